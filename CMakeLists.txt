@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.28)
+project(headrace VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+
+# Fused multiply-add would make float results differ from one CPU to another.
+add_compile_options(-ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers)
+# Each shared library adds to every start.
+add_link_options(-Wl,--as-needed)
+
+include(cmake/Dependencies.cmake)
+
+# A layer is a folder of src/, and may use only the layers before it.
+function(add_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  add_library(headrace_${name} STATIC ${sources})
+  target_include_directories(headrace_${name} PUBLIC src)
+  target_link_libraries(headrace_${name} ${ARGN})
+endfunction()
+
+add_layer(base PUBLIC fmt::fmt Threads::Threads)
+add_layer(column PUBLIC headrace_base PRIVATE FastFloat::fast_float)
+add_layer(cxl PUBLIC headrace_column PRIVATE re2::re2 utf8proc::utf8proc)
+add_layer(format PUBLIC headrace_column
+  PRIVATE FastFloat::fast_float hwy::hwy re2::re2 simdjson::simdjson simdutf::simdutf)
+add_layer(plan PUBLIC headrace_cxl headrace_format PRIVATE nlohmann_json::nlohmann_json)
+add_layer(exec PUBLIC headrace_plan PRIVATE lz4::lz4 xxhash::xxhash)
+add_layer(dialect PUBLIC headrace_plan PRIVATE yaml-cpp::yaml-cpp)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_executable(headrace ${cli_sources})
+target_link_libraries(headrace PRIVATE headrace_dialect headrace_exec CLI11::CLI11)
+target_compile_definitions(headrace PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
+install(TARGETS headrace)
+
+find_package(GTest QUIET)
+if(GTest_FOUND)
+  add_subdirectory(tests/unit EXCLUDE_FROM_ALL)
+endif()

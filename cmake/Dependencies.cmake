@@ -1,0 +1,24 @@
+find_package(Threads REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(FastFloat REQUIRED)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(re2 REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(simdutf REQUIRED)
+find_package(utf8proc REQUIRED)
+find_package(yaml-cpp REQUIRED)
+
+# For a library that ships no CMake package.
+function(import_library name header)
+  find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
+  find_library(${name}_LIBRARY ${name} REQUIRED)
+  add_library(${name}::${name} UNKNOWN IMPORTED)
+  set_target_properties(${name}::${name} PROPERTIES
+    IMPORTED_LOCATION ${${name}_LIBRARY}
+    INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
+endfunction()
+
+import_library(lz4 lz4.h)
+import_library(xxhash xxhash.h)

@@ -1,0 +1,21 @@
+# Added to environment.yml for tests, linters and benchmarks.
+name: headrace
+channels:
+  - conda-forge
+dependencies:
+  - gtest >=1.15,<2
+  - clangxx >=22,<23
+  - compiler-rt >=22,<23
+  - clang-tools >=22,<23
+  - lld >=22,<23
+  - python >=3.12,<3.14
+  - pytest >=8
+  - pytest-xdist >=3
+  - pyyaml >=6
+  - types-pyyaml
+  - mypy >=1.10
+  - ruff >=0.8
+  - numpy >=2
+  - polars >=1.30
+  - duckdb-cli >=1.2
+  - python-duckdb >=1.2

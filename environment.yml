@@ -1,0 +1,23 @@
+# What the binary needs to build and run. `./dev` creates this environment.
+name: headrace
+channels:
+  - conda-forge
+dependencies:
+  - gxx >=15,<16
+  - sysroot_linux-64 =2.28
+  - cmake >=3.28,<5
+  - ninja >=1.11
+  - ccache >=4.8
+  - cli11 >=2.4,<3
+  - fast_float >=8,<9
+  - fmt >=11,<13
+  - libhwy >=1.2,<2
+  - lz4-c >=1.9,<2
+  - nlohmann_json >=3.11,<4
+  - re2 >=2024
+  - simdjson >=3.10,<5
+  - simdutf >=6
+  - libutf8proc >=2.9,<3
+  - xxhash >=0.8,<0.9
+  - yaml-cpp >=0.8,<0.10
+  - tzdata

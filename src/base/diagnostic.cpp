@@ -1,0 +1,133 @@
+#include "base/diagnostic.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
+
+namespace headrace {
+namespace {
+
+std::size_t width_of(std::string_view text) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
+}
+
+class Painter {
+ public:
+  explicit Painter(bool colour) : colour_(colour) {}
+  std::string operator()(std::string_view style, std::string_view text) const {
+    return colour_ ? formatted("\x1b[{}m{}\x1b[0m", style, text) : std::string(text);
+  }
+
+ private:
+  bool colour_;
+};
+
+constexpr std::string_view kBold = "1";
+constexpr std::string_view kRed = "1;31";
+constexpr std::string_view kYellow = "1;33";
+constexpr std::string_view kBlue = "1;34";
+
+/// The place, its line, and a mark under the span.
+std::string excerpt(const Span& place, std::string_view label, std::string_view style,
+                    const Painter& paint) {
+  constexpr std::size_t kContext = 100;
+  const Span span = place.in_file();
+  const std::string_view text = span.source->text;
+  const std::size_t begin = std::min(span.begin, text.size());
+  const std::size_t line_start = text.substr(0, begin).rfind('\n') + 1;
+  const std::size_t line_end = std::min(text.find_first_of("\r\n", begin), text.size());
+  const std::size_t end = std::clamp(span.end, begin, line_end);
+  const auto line = 1 + std::count(text.begin(), text.begin() + line_start, '\n');
+
+  std::string_view before = text.substr(line_start, begin - line_start);
+  const std::size_t column = width_of(before) + 1;
+  const bool cut = before.size() > kContext;
+  if (cut) before.remove_prefix(before.size() - kContext);
+  while (cut && !before.empty() && (before[0] & 0xC0) == 0x80) before.remove_prefix(1);
+  const std::string left = (cut ? "…" : "") + printable(before, std::string::npos);
+  const std::string marked = printable(text.substr(begin, end - begin), kContext);
+  const std::string right = printable(text.substr(end, line_end - end), kContext);
+
+  const std::string number = std::to_string(line);
+  const std::string margin(number.size(), ' ');
+  std::string mark(std::max<std::size_t>(1, width_of(marked)), '^');
+  if (!label.empty()) mark += formatted(" {}", label);
+  return formatted("{}{} {}:{}:{}\n", margin, paint(kBlue, "-->"), span.source->name, line,
+                   column) +
+         formatted("{} {}{}{}\n", paint(kBlue, number + " |"), left, marked, right) +
+         formatted("{} {}{}\n", paint(kBlue, margin + " |"), std::string(width_of(left), ' '),
+                   paint(style, mark));
+}
+
+}  // namespace
+
+Diagnostic Diagnostic::error(std::string_view code, std::string message) {
+  return {.code = std::string(code), .message = std::move(message)};
+}
+
+Diagnostic Diagnostic::warning(std::string_view code, std::string message) {
+  return {.severity = Severity::Warning, .code = std::string(code), .message = std::move(message)};
+}
+
+Diagnostic& Diagnostic::at(Span place, std::string text) {
+  span = std::move(place);
+  label = std::move(text);
+  return *this;
+}
+
+Diagnostic& Diagnostic::note(std::string text, Span place) {
+  notes.push_back({std::move(text), std::move(place)});
+  return *this;
+}
+
+Diagnostic& Diagnostic::help(std::string text) {
+  helps.push_back(std::move(text));
+  return *this;
+}
+
+Diagnostic& Diagnostic::suggest(std::string_view word, std::span<const std::string> candidates) {
+  constexpr std::size_t kMostListed = 24;
+  if (const auto meant = closest(word, candidates)) {
+    return help(formatted("did you mean `{}`?", printable(*meant)));
+  }
+  if (candidates.empty()) return *this;
+  const std::size_t listed = std::min(candidates.size(), kMostListed);
+  return help(formatted("expected one of: {}{}", printable(join(candidates.first(listed)), 1000),
+                        listed < candidates.size() ? ", …" : ""));
+}
+
+Diagnostic& Diagnostic::exits(ExitCode status) {
+  exit_code = status;
+  return *this;
+}
+
+void Diagnostic::raise() const { throw Error(*this); }
+
+std::string Diagnostic::render(bool colour) const {
+  const Painter paint(colour);
+  const bool is_error = severity == Severity::Error;
+  const std::string_view style = is_error ? kRed : kYellow;
+  std::string heading = is_error ? "error" : "warning";
+  if (!code.empty()) heading += formatted("[{}]", code);
+
+  std::string text = formatted("{}: {}\n", paint(style, heading), paint(kBold, message));
+  if (span) text += excerpt(span, label, style, paint);
+  for (const Note& each : notes) {
+    text += formatted("  {} {}\n", paint(kBold, "note:"), each.text);
+    if (each.span) text += excerpt(each.span, {}, kBlue, paint);
+  }
+  for (const std::string& each : helps) text += formatted("  {} {}\n", paint(kBold, "help:"), each);
+  return text;
+}
+
+Error::Error(Diagnostic diagnostic) : diagnostic_(std::move(diagnostic)) {}
+
+void fail_check(const char* condition, const char* file, int line) {
+  std::fprintf(stderr, "internal error: %s:%d: expected %s\nThis is a bug in Headrace.\n", file,
+               line, condition);
+  std::abort();
+}
+
+}  // namespace headrace

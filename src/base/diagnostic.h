@@ -1,0 +1,73 @@
+// What Headrace tells an author: what failed, where, the cause and the fix.
+// Bad input raises an Error. A broken invariant fails a HEADRACE_CHECK.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/span.h"
+#include "base/strings.h"
+
+namespace headrace {
+
+enum class ExitCode : std::uint8_t {
+  Ok = 0,
+  Invalid = 1,  ///< The pipeline, the command line, or a guard that the pipeline sets.
+  DeadLetters = 2,
+  Data = 3,  ///< A row or a total could not be computed.
+  Io = 4,    ///< A file could not be read or written, or does not hold what was declared.
+  Interrupted = 130,
+};
+
+struct Diagnostic {
+  enum class Severity : std::uint8_t { Error, Warning };
+  struct Note {
+    std::string text;
+    Span span;
+  };
+
+  Severity severity = Severity::Error;
+  std::string code;  ///< Such as "E366". May be empty.
+  std::string message;
+  Span span;
+  std::string label;
+  std::vector<Note> notes;
+  std::vector<std::string> helps;
+  ExitCode exit_code = ExitCode::Invalid;
+
+  static Diagnostic error(std::string_view code, std::string message);
+  static Diagnostic warning(std::string_view code, std::string message);
+
+  Diagnostic& at(Span place, std::string text = {});
+  Diagnostic& note(std::string text, Span place = {});
+  Diagnostic& help(std::string text);
+  /// Adds "did you mean" if a candidate is close to `word`, and otherwise lists the candidates.
+  Diagnostic& suggest(std::string_view word, std::span<const std::string> candidates);
+  Diagnostic& exits(ExitCode status);
+  [[noreturn]] void raise() const;
+
+  /// The lines for a terminal, each ending in a line break.
+  std::string render(bool colour = false) const;
+};
+
+class Error : public std::exception {
+ public:
+  explicit Error(Diagnostic diagnostic);
+  const Diagnostic& diagnostic() const { return diagnostic_; }
+  const char* what() const noexcept override { return diagnostic_.message.c_str(); }
+
+ private:
+  Diagnostic diagnostic_;
+};
+
+[[noreturn]] void fail_check(const char* condition, const char* file, int line);
+
+}  // namespace headrace
+
+/// Asserts an invariant in every build. Keep it out of per-row loops.
+#define HEADRACE_CHECK(condition) \
+  ((condition) ? void() : ::headrace::fail_check(#condition, __FILE_NAME__, __LINE__))

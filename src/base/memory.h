@@ -1,0 +1,60 @@
+// Accounting for the memory that steps hold between batches.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <utility>
+
+namespace headrace {
+
+/// One step's part of the run's memory limit. Thread-safe.
+class MemoryAccount {
+ public:
+  /// With `refuses_all`, `try_reserve` always fails, so that tests reach every spill path.
+  explicit MemoryAccount(std::size_t limit, bool refuses_all = false)
+      : limit_(limit), refuses_all_(refuses_all) {}
+
+  /// Fails if the account would pass its limit. The caller then spills.
+  [[nodiscard]] bool try_reserve(std::size_t bytes);
+  /// For the small working set without which a step cannot move on. Never fails.
+  void reserve(std::size_t bytes);
+  void release(std::size_t bytes) { used_ -= bytes; }
+
+  std::size_t limit() const { return limit_; }
+  std::size_t used() const { return used_; }
+  std::size_t peak() const { return peak_; }
+
+ private:
+  void note_peak(std::size_t used);
+
+  std::size_t limit_;
+  bool refuses_all_;
+  std::atomic<std::size_t> used_ = 0;
+  std::atomic<std::size_t> peak_ = 0;
+};
+
+/// Bytes held against an account, returned on destruction. Used by one thread at a time.
+class Reservation {
+ public:
+  explicit Reservation(MemoryAccount& account) : account_(&account) {}
+  Reservation(Reservation&& other) noexcept
+      : account_(other.account_), bytes_(std::exchange(other.bytes_, 0)) {}
+  Reservation& operator=(Reservation&& other) noexcept {
+    std::swap(account_, other.account_);
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
+  ~Reservation() { account_->release(bytes_); }
+
+  /// Shrinking always succeeds. On failure the reservation stays as it was.
+  [[nodiscard]] bool try_resize(std::size_t bytes);
+  /// As `MemoryAccount::reserve`.
+  void resize(std::size_t bytes);
+  std::size_t bytes() const { return bytes_; }
+
+ private:
+  MemoryAccount* account_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace headrace

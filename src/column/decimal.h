@@ -1,0 +1,32 @@
+// Exact decimal arithmetic. A result that needs more than 38 digits is absent.
+#pragma once
+
+#include <optional>
+
+#include "column/type.h"
+
+namespace headrace::decimal {
+
+/// 10^exponent, for exponents 0 to 38.
+Int128 power_of_ten(int exponent);
+
+std::optional<Decimal> add(Decimal a, Decimal b);
+std::optional<Decimal> subtract(Decimal a, Decimal b);
+std::optional<Decimal> multiply(Decimal a, Decimal b);
+/// Also absent if `b` is zero.
+std::optional<Decimal> divide(Decimal a, Decimal b);
+std::optional<Decimal> remainder(Decimal a, Decimal b);
+
+/// Rounds half to even to at most `scale` places. Never pads.
+Decimal round(Decimal value, int scale);
+/// The same number with exactly `scale` places. Absent if that would round it.
+std::optional<Decimal> with_scale(Decimal value, int scale);
+/// The same number without trailing zeros after the point.
+Decimal normalised(Decimal value);
+
+/// The nearest float.
+double to_float(Decimal value);
+/// The shortest digits that read back as `value`.
+std::optional<Decimal> from_float(double value);
+
+}  // namespace headrace::decimal

@@ -1,0 +1,100 @@
+#include "column/value.h"
+
+#include <algorithm>
+
+#include "column/decimal.h"
+
+namespace headrace {
+namespace {
+
+Decimal as_decimal(const Value& exact) {
+  return exact.kind() == Kind::Int ? Decimal(exact.as<std::int64_t>(), 0) : exact.as<Decimal>();
+}
+
+/// A long double holds every int and every float exactly.
+long double as_wide(const Value& number) {
+  if (number.kind() == Kind::Int) return static_cast<long double>(number.as<std::int64_t>());
+  return number.kind() == Kind::Float ? number.as<double>() : decimal::to_float(as_decimal(number));
+}
+
+std::weak_ordering compare_numbers(const Value& a, const Value& b) {
+  if (a.kind() != Kind::Float && b.kind() != Kind::Float) return as_decimal(a) <=> as_decimal(b);
+  const long double x = as_wide(a);
+  const long double y = as_wide(b);
+  if (x < y) return std::weak_ordering::less;
+  if (x > y) return std::weak_ordering::greater;
+  return __builtin_isnan(x) <=> __builtin_isnan(y);
+}
+
+std::weak_ordering compare(const Value::Map::value_type& a, const Value::Map::value_type& b) {
+  if (const auto order = a.first <=> b.first; order != 0) return order;
+  return headrace::compare(a.second, b.second);
+}
+
+template <class Items>
+std::weak_ordering compare_items(const Items& a, const Items& b) {
+  for (std::size_t i = 0; i < std::min(a.size(), b.size()); ++i) {
+    if (const auto order = compare(a[i], b[i]); order != 0) return order;
+  }
+  return a.size() <=> b.size();
+}
+
+}  // namespace
+
+Value::Value() = default;
+Value::Value(bool value) : data_(value) {}
+Value::Value(std::int64_t value) : data_(value) {}
+Value::Value(double value) : data_(value) {}
+Value::Value(Decimal value) : data_(value) {}
+Value::Value(Date value) : data_(value) {}
+Value::Value(DateTime value) : data_(value) {}
+Value::Value(std::string value) : data_(std::move(value)) {}
+Value::Value(std::string_view value) : data_(std::string(value)) {}
+Value::Value(const char* value) : data_(std::string(value)) {}
+Value::Value(Array items) : data_(std::make_shared<const Array>(std::move(items))) {}
+Value::Value(Map entries) : data_(std::make_shared<const Map>(std::move(entries))) {}
+Value::Value(const Value& other) = default;
+Value::Value(Value&& other) noexcept = default;
+Value& Value::operator=(const Value& other) = default;
+Value& Value::operator=(Value&& other) noexcept = default;
+Value::~Value() = default;
+
+const Value* Value::find(std::string_view key) const {
+  for (const auto& [name, value] : map()) {
+    if (name == key) return &value;
+  }
+  return nullptr;
+}
+
+std::size_t Value::heap_bytes() const {
+  constexpr std::size_t kInlineText = 15;
+  constexpr std::size_t kAllocation = 24;
+  const auto text_bytes = [](const std::string& text) {
+    return text.size() > kInlineText ? text.size() + kAllocation : 0;
+  };
+  if (kind() == Kind::String) return text_bytes(as<std::string>());
+  if (!is_boxed(kind())) return 0;
+  std::size_t bytes = 3 * kAllocation;
+  if (kind() == Kind::Array) {
+    for (const Value& item : array()) bytes += item.heap_bytes();
+    return bytes + (array().capacity() * sizeof(Value));
+  }
+  for (const auto& [key, value] : map()) bytes += text_bytes(key) + value.heap_bytes();
+  return bytes + (map().capacity() * sizeof(Map::value_type));
+}
+
+std::weak_ordering compare(const Value& a, const Value& b) {
+  if (is_numeric(a.kind()) && is_numeric(b.kind())) return compare_numbers(a, b);
+  if (a.kind() != b.kind()) return a.kind() <=> b.kind();
+  switch (a.kind()) {
+    case Kind::Bool: return a.as<bool>() <=> b.as<bool>();
+    case Kind::Date: return a.as<Date>() <=> b.as<Date>();
+    case Kind::DateTime: return a.as<DateTime>() <=> b.as<DateTime>();
+    case Kind::String: return a.as<std::string>() <=> b.as<std::string>();
+    case Kind::Array: return compare_items(a.array(), b.array());
+    case Kind::Map: return compare_items(a.map(), b.map());
+    default: return std::weak_ordering::equivalent;
+  }
+}
+
+}  // namespace headrace

@@ -1,0 +1,33 @@
+// Running checked CXL over batches. Nothing is kept between calls, so any thread may call.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "column/batch.h"
+#include "column/row_failures.h"
+#include "cxl/statement.h"
+
+namespace headrace::cxl {
+
+/// One value for each row, of the expression's kind. Failed rows are added to `failures`.
+Column evaluate(const Expr& expr, const Batch& batch, RowFailures& failures);
+
+/// The rows for which `condition` is true and did not fail.
+std::vector<Row> select(const Expr& condition, const Batch& batch, RowFailures& failures);
+
+struct StatementOutput {
+  /// Takes the rows that passed, in sequence, with the assigned columns added. An `emit each` may
+  /// call it many times, so that a large expansion is never held whole.
+  std::function<void(Batch)> rows;
+  /// Takes a Trace statement and its value for each row that passed the guard. May be empty.
+  std::function<void(const Statement&, const Column&)> trace;
+};
+
+/// Runs the statements in turn. A row that fails or is filtered out sees no later statement.
+/// Returns the failures by their rows in `batch`.
+RowFailures execute(std::span<const Statement> statements, const Batch& batch,
+                    const StatementOutput& output);
+
+}  // namespace headrace::cxl

@@ -1,0 +1,82 @@
+// Checked CXL expressions: immutable trees over column ids, shared freely between threads.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/span.h"
+#include "column/schema.h"
+#include "column/value.h"
+
+namespace headrace::cxl {
+
+struct BoundFunction;
+struct Expr;
+using ExprPtr = std::shared_ptr<const Expr>;
+
+enum class Op : std::uint8_t {
+  Literal,
+  Column,
+  Convert,  ///< To the expression's type. The checker makes every conversion explicit.
+  Negate,
+  Add,
+  Subtract,
+  Multiply,
+  Divide,
+  Modulo,
+  Equal,
+  NotEqual,
+  Less,
+  LessOrEqual,
+  Greater,
+  GreaterOrEqual,
+  Not,
+  // These four are guards: a later argument is computed, and can fail, only for the rows that need
+  // it.
+  And,
+  Or,
+  Coalesce,
+  If,  ///< Condition, then, else.
+  Index,
+  Array,
+  Map,      ///< Keys and values in turn.
+  Closure,  ///< Its argument reads an array's element as `column`.
+  Call,
+};
+
+struct Expr {
+  Op op = Op::Literal;
+  Type type = {};
+  std::vector<ExprPtr> args = {};
+  Span span = {};
+  ColumnId column = {};
+  Value literal = {};
+  std::shared_ptr<const BoundFunction> function = {};
+};
+
+ExprPtr literal(Value value);
+ExprPtr column(const Field& field);
+/// A logical, comparing or arithmetic operator, or `If`, typed and converted as the checker does
+/// it.
+ExprPtr apply(Op op, std::vector<ExprPtr> args, Span span = {});
+/// `expr` itself if it has that kind already.
+ExprPtr convert(ExprPtr expr, Kind kind);
+/// The one type that holds values of both, as for the branches of an `if`.
+Type common_type(Type a, Type b);
+
+ColumnSet columns_read(const Expr& expr);
+/// False only if no row can fail.
+bool can_fail(const Expr& expr);
+/// Whether both compute the same, wherever they were written.
+bool same_expression(const Expr& a, const Expr& b);
+/// The operands of a chain of `and`, left to right.
+std::vector<ExprPtr> conjuncts(const ExprPtr& condition);
+/// Replaces each column for which `replacement` gives an expression, which has the column's kind.
+ExprPtr substitute(const ExprPtr& expr, const std::function<ExprPtr(ColumnId)>& replacement);
+/// As CXL, without the conversions that the checker added.
+std::string to_text(const Expr& expr, const ColumnCatalog& columns);
+
+}  // namespace headrace::cxl

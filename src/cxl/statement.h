@@ -1,0 +1,48 @@
+// Checked CXL statements that work on one row at a time.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "cxl/expr.h"
+
+namespace headrace::cxl {
+
+struct Statement {
+  enum class Action : std::uint8_t {
+    Assign,   ///< `target` = `expr`: a `let` or an `emit`.
+    Filter,   ///< Keeps the rows for which `expr` is true.
+    Require,  ///< Fails, with `message`, the rows for which `expr` is not true.
+    /// `emit each`: runs `body` with `target` as each element of `expr`. If one element fails, the
+    /// input row fails and gives no rows at all.
+    Expand,
+    /// Reports `expr` for the rows that pass `guard`, if there is one. It never fails a row.
+    Trace,
+  };
+
+  Action action = Action::Assign;
+  ExprPtr expr = {};
+  ColumnId target = {};
+
+  /// What a failure here reports, beside its cause.
+  std::string field = {};
+  std::string route = {};
+  std::string message = {};
+
+  std::vector<Statement> body = {};
+  bool outer = false;
+  std::uint64_t max_expansion = 0;
+
+  ExprPtr guard = {};
+  std::string level = {};
+};
+
+using Statements = std::vector<Statement>;
+
+bool can_fail(const Statement& statement);
+ColumnSet columns_read(const Statement& statement);
+ColumnSet columns_written(const Statement& statement);
+std::string to_text(const Statement& statement, const ColumnCatalog& columns);
+
+}  // namespace headrace::cxl

@@ -1,0 +1,1 @@
+// Keeps the layer's library from being empty.

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "exec/run_options.h"
+
+namespace headrace {
+
+struct Plan;
+
+struct RunResult {
+  struct Output {
+    std::string path;
+    std::uint64_t rows = 0;
+  };
+
+  std::uint64_t rows_read = 0;
+  std::uint64_t bytes_read = 0;
+  std::uint64_t bytes_spilled = 0;
+  std::uint64_t dead_letters = 0;
+  std::vector<Output> outputs;
+  std::vector<Output> dead_letter_files;
+  /// The rows that left each step, by StepId.
+  std::vector<std::uint64_t> rows_out;
+  double seconds = 0;
+};
+
+/// Runs the plan and publishes its outputs, or raises an Error and leaves them as they were.
+RunResult execute(const Plan& plan, const RunOptions& options);
+
+}  // namespace headrace

@@ -1,0 +1,74 @@
+// How rows are pushed through a plan.
+//
+// Steps finish one after another, in the plan's schedule. To finish, an operator gives out the rows
+// that it still has (a Source: all of them) as a sequence of pieces. Workers claim the pieces in
+// sequence, and each takes its piece through every step that streams, while it is in cache. That is
+// one stage. Row sequence is the sequence of pieces, and within a piece that of the batches pushed.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+
+#include "column/batch.h"
+
+namespace headrace {
+
+class Worker;
+
+class Receiver {
+ public:
+  virtual ~Receiver() = default;
+  /// The batch's text may pin a read buffer: compact what you keep past the end of the piece.
+  virtual void push(Batch batch) = 0;
+};
+
+/// One worker's share of an operator in one stage. Calls never overlap.
+class Consumer : public Receiver {
+ public:
+  /// Called for each piece that the worker claims, also one that brought no rows, after upstream
+  /// consumers have ended it. It may still push rows.
+  virtual void end_piece() {}
+  /// Called once the worker has no more pieces, and only if the stage has not failed so far. The
+  /// place to hand thread-local state to the operator. It pushes no rows.
+  virtual void end_stage() {}
+};
+
+/// Pushes one piece's rows, in batches of at most about `Run::batch_rows`.
+using PieceWork = std::move_only_function<void(Worker&, Receiver&)>;
+/// Gives the next piece, or an empty function at the end. Calls never overlap, so keep them short.
+/// Every piece given is run.
+using Pieces = std::move_only_function<PieceWork()>;
+
+/// Pieces 0 to `count` - 1.
+Pieces numbered_pieces(std::size_t count,
+                       std::function<void(std::size_t, Worker&, Receiver&)> work);
+
+class Outlet {
+ public:
+  virtual ~Outlet() = default;
+  /// Runs one stage on all workers and returns when it is done, or raises its first failure.
+  virtual void drain(Pieces pieces) = 0;
+};
+
+/// The running form of a step. An input may arrive over several stages, so what must last belongs
+/// here and not in a consumer. A run can start again or fail at any point, so an operator changes
+/// nothing that outlasts it, and may be destroyed between any two calls.
+class Operator {
+ public:
+  virtual ~Operator() = default;
+
+  /// Called by each worker as it joins a stage, perhaps at the same time. The consumer gets no
+  /// empty batch, and exactly the columns in `Step::needs[input]`. What it pushes to `next` must
+  /// hold those in `Step::wanted`.
+  virtual std::unique_ptr<Consumer> consumer(std::size_t input, Worker& worker, Receiver& next) = 0;
+
+  // These two are called between stages, so they may use all workers.
+
+  /// No more rows will come from `input`. Inputs end in sequence.
+  virtual void end_input(std::size_t /*input*/) {}
+  /// Called once, after all inputs have ended. May drain any number of times.
+  virtual void finish(Outlet& /*outlet*/) {}
+};
+
+}  // namespace headrace

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "base/diagnostic.h"
+
+namespace headrace {
+
+/// Counters that another thread may read while a run goes on.
+struct Progress {
+  std::atomic<std::uint64_t> bytes_total = 0;
+  std::atomic<std::uint64_t> bytes_read = 0;
+  std::atomic<std::uint64_t> rows_read = 0;
+};
+
+/// How to run a plan. None of this changes the bytes written.
+struct RunOptions {
+  /// For these three, 0 means the pipeline's setting, or else the default.
+  unsigned threads = 0;
+  std::size_t batch_rows = 0;
+  std::uint64_t memory_limit = 0;
+  /// By default, the system's folder for temporary files.
+  std::string spill_dir;
+  /// For tests: every step that can spill does.
+  bool force_spill = false;
+
+  /// Replace outputs even where a Sink says `if_exists: error`.
+  bool force = false;
+  /// Do all the work, but leave no file.
+  bool discard_outputs = false;
+
+  Progress* progress = nullptr;
+  /// The run ends soon after this turns true.
+  const std::atomic<bool>* interrupted = nullptr;
+  /// Gets each distinct warning once, also those of a run that then fails.
+  std::function<void(const Diagnostic&)> warn;
+  /// Gets the lines of `trace` statements, one call at a time.
+  std::function<void(std::string_view level, std::string_view line)> trace;
+};
+
+}  // namespace headrace

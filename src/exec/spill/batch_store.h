@@ -1,0 +1,45 @@
+// Where operators keep rows: in memory while their account allows, and on disk after that.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "base/memory.h"
+#include "column/batch.h"
+
+namespace headrace {
+
+class SpillSpace;
+
+/// Thread-safe. Its file, if it comes to need one, vanishes with it or with the process.
+class BatchStore {
+ public:
+  /// A stored batch. It is small, and valid as long as the store.
+  struct Ticket {
+    std::uint64_t place = 0;
+    std::uint32_t rows = 0;
+    std::uint32_t bytes = 0;  ///< In memory, once it is fetched.
+  };
+
+  BatchStore(SpillSpace& space, MemoryAccount& account);
+  ~BatchStore();
+
+  /// Keeps a compact copy. If the account is full, it goes to disk.
+  Ticket put(const Batch& batch);
+  /// Straight to disk, for a caller that is freeing memory.
+  Ticket spill(const Batch& batch);
+  /// A compact batch, as often as needed.
+  Batch get(Ticket ticket) const;
+  /// The last `get`: it frees the batch's memory.
+  Batch take(Ticket ticket);
+  /// Moves all that is in memory to disk. Tickets stay valid.
+  void spill_all();
+  bool has_spilled() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace headrace

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+
+#include "base/file.h"
+
+namespace headrace {
+
+/// The folder in which a run spills. Thread-safe.
+class SpillSpace {
+ public:
+  explicit SpillSpace(std::string folder) : folder_(std::move(folder)) {}
+
+  /// A file with no name, private to the user, that vanishes when it is closed.
+  File create_file() const;
+
+  void count_written(std::uint64_t bytes) { bytes_written_ += bytes; }
+  std::uint64_t bytes_written() const { return bytes_written_; }
+
+ private:
+  std::string folder_;
+  std::atomic<std::uint64_t> bytes_written_ = 0;
+};
+
+}  // namespace headrace

@@ -1,0 +1,81 @@
+// One thread's view of the stage that it works in.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/diagnostic.h"
+#include "column/batch.h"
+#include "column/row_failures.h"
+
+namespace headrace {
+
+class Run;
+class Stage;
+struct Step;
+
+class Worker {
+ public:
+  Worker(Run& run, Stage& stage, unsigned index) : run_(run), stage_(stage), index_(index) {}
+
+  Run& run() const { return run_; }
+  /// Below `Run::threads`.
+  unsigned index() const { return index_; }
+  /// The number of the piece in hand. Numbers rise through the whole run, by one within a stage.
+  std::uint64_t piece() const { return piece_; }
+
+  /// Dead-letters the failed rows, or ends the run with the first, as the pipeline says. `batch`
+  /// has the columns of the step's FailureSite. The caller drops those rows and goes on.
+  void reject(const Step& step, const Batch& batch, RowFailures failures);
+
+  /// Ends the run under either strategy, unless a failure earlier in row sequence does. The caller
+  /// goes on to the end of the piece, in which an earlier one may yet turn up. An exception from a
+  /// piece counts as a failure after its last row.
+  void fail(std::uint64_t ordinal, Diagnostic diagnostic);
+
+  /// Nothing that this stage reads after that row is needed, and no failure there counts.
+  void stop_after(std::uint64_t ordinal);
+
+  /// Throws if the piece has become needless or the run was interrupted. Call it in long loops.
+  void check_cancelled() const;
+
+ private:
+  friend class Stage;
+  friend class Turnstile;
+
+  Run& run_;
+  Stage& stage_;
+  unsigned index_;
+  std::uint64_t piece_ = 0;
+};
+
+/// Lets pieces through one at a time, in sequence: for the short part of an operator's work that
+/// depends on the pieces before. Each piece must enter and leave, at the latest in `end_piece`.
+class Turnstile {
+ public:
+  /// Waits until all earlier pieces have left. Entering again before leaving does nothing.
+  void enter(const Worker& worker) const;
+  /// Whether `enter` would not wait.
+  bool is_open(const Worker& worker) const;
+  void leave(const Worker& worker);
+
+ private:
+  std::atomic<std::uint64_t> next_ = 0;
+};
+
+/// Gives each row that reaches one consumer its position: (piece, count within it), packed so that
+/// positions rise in row sequence, also from one stage to the next.
+class Numbering {
+ public:
+  /// The position of the first of the next `rows` rows. The others follow it.
+  std::int64_t take(const Worker& worker, std::size_t rows);
+  /// The same, as an Int column.
+  Column take_column(const Worker& worker, std::size_t rows);
+
+ private:
+  std::uint64_t piece_ = 0;
+  std::uint64_t count_ = 0;
+};
+
+}  // namespace headrace

@@ -1,0 +1,49 @@
+// Which files a Source reads, and in what sequence.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/span.h"
+#include "column/type.h"
+
+namespace headrace {
+
+struct FileSelection {
+  enum class Matcher : std::uint8_t { Path, Paths, Glob, Regex };
+  enum class SortBy : std::uint8_t { Name, Created, Modified };
+  enum class OnNoMatch : std::uint8_t { Error, Warn, Skip };
+
+  Matcher matcher = Matcher::Path;
+  std::vector<Name> patterns;  ///< One, but for `Paths`.
+  std::vector<std::string> exclude;
+  std::optional<DateTime> modified_after;  ///< In UTC.
+  std::optional<DateTime> modified_before;
+  std::optional<std::uint64_t> min_size;
+  std::optional<std::uint64_t> max_size;
+  SortBy sort_by = SortBy::Name;
+  bool descending = false;
+  std::optional<std::uint64_t> take_first;
+  std::optional<std::uint64_t> take_last;
+  std::optional<bool> recursive;
+  OnNoMatch on_no_match = OnNoMatch::Error;
+};
+
+struct InputFile {
+  std::string path;  ///< To open.
+  std::string name;  ///< As the pipeline spells it, for messages and `$source.file`.
+  std::uint64_t size = 0;
+};
+
+struct SelectedFiles {
+  std::vector<InputFile> files;
+  /// The paths that were named one by one and do not exist.
+  std::vector<Name> missing;
+};
+
+/// Lists the files and opens none. Relative patterns start at `base_dir`.
+SelectedFiles select_files(const FileSelection& selection, const std::string& base_dir);
+
+}  // namespace headrace

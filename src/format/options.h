@@ -1,0 +1,100 @@
+// What an author can say about reading and writing files.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/span.h"
+#include "column/type.h"
+
+namespace headrace {
+
+enum class Format : std::uint8_t { Csv, Json };
+
+struct ColumnSpec {
+  Name name;
+  /// Of each element, if the column is `multiple`. A decimal's declared scale is the type's.
+  Type type;
+  std::string source_name;  ///< Its name in the file, if that differs.
+  /// strftime patterns, tried in turn, in place of the default spellings of a date.
+  std::vector<std::string> date_formats;
+  std::optional<int> precision;
+  bool multiple = false;
+  /// Read in place of a missing or empty value.
+  std::optional<std::string> default_text;
+  /// Fails a row whose value is null or empty.
+  bool required = false;
+  /// If any, the only values allowed.
+  std::vector<std::string> allowed;
+
+  const std::string& name_in_file() const { return source_name.empty() ? name.text : source_name; }
+  /// As CXL sees it.
+  Type column_type() const { return multiple ? Type{Kind::Array, true} : type; }
+};
+
+/// Several values in one cell.
+struct SplitValues {
+  Name field;
+  std::string delimiter = ";";
+  std::string escape;
+  bool json = false;
+};
+
+/// One row for each element of a JSON array.
+struct SplitToRows {
+  Name field;
+  bool keep_empty = true;
+  bool extract =
+      true;  ///< Lift an element's keys to the top, instead of keeping them under `field`.
+  std::string position_column;
+};
+
+enum class Encoding : std::uint8_t { Utf8, Latin1 };
+enum class JsonShape : std::uint8_t { Array, Lines, Object };
+enum class OnUnmapped : std::uint8_t { Carry, Drop, Reject };
+
+struct ReadOptions {
+  Format format = Format::Csv;
+  std::vector<ColumnSpec> columns;
+  OnUnmapped on_unmapped = OnUnmapped::Carry;
+  std::vector<SplitValues> split_values;
+
+  // CSV. An option that is absent was not written.
+  std::optional<char> delimiter;
+  char quote = '"';
+  bool has_header = true;
+  std::optional<Encoding> encoding;
+
+  // JSON.
+  std::optional<JsonShape> json_shape;
+  std::vector<std::string> record_path;
+  std::vector<SplitToRows> split_to_rows;
+};
+
+/// How a CSV cell holds an array.
+struct JoinValues {
+  enum class OnConflict : std::uint8_t { Error, Escape, EncodeJson };
+
+  Name field;
+  std::string delimiter = ";";
+  OnConflict on_conflict = OnConflict::Error;
+  std::string escape = "\\";
+};
+
+struct WriteOptions {
+  Format format = Format::Csv;
+
+  // CSV.
+  char delimiter = ',';
+  bool include_header = true;
+  std::vector<JoinValues> join_values;
+
+  // JSON.
+  bool json_lines = false;
+  bool pretty = false;
+  bool preserve_nulls = false;
+};
+
+}  // namespace headrace

@@ -1,0 +1,74 @@
+// The one interface behind which every input format is read. A file is cut into pieces that threads
+// load at the same time, and a piece into blocks whose columns are built only on demand.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "base/diagnostic.h"
+#include "column/column.h"
+#include "column/row_failures.h"
+#include "format/file_selection.h"
+#include "format/options.h"
+
+namespace headrace {
+
+/// At most a batch of rows. Columns are numbered as in `ReadOptions::columns`.
+class RowBlock {
+ public:
+  virtual ~RowBlock() = default;
+
+  virtual std::size_t size() const = 0;
+  /// The row's number in its file, from 1. Rows split from one record share its number.
+  virtual void row_numbers(std::span<std::int64_t> numbers) const = 0;
+
+  /// Fails the rows that are wrong as a whole, as with too few cells or bytes that are not UTF-8.
+  /// Called first.
+  virtual void check_rows(RowFailures& failures) = 0;
+  /// Checks the column's type in every row, and builds it.
+  virtual Column read(std::size_t column, RowFailures& failures) = 0;
+  /// Checks every row too, but builds only `rows`, which ascend and may be none.
+  virtual Column read_some(std::size_t column, Rows rows, RowFailures& failures) = 0;
+  /// The undeclared columns of `rows`, packed as in `column/extras.h`.
+  virtual Column read_extras(Rows rows) = 0;
+  /// The column as the file has it, unchecked, for the dead letters of `rows`.
+  virtual Column read_raw(std::size_t column, Rows rows) = 0;
+};
+
+class FilePiece {
+ public:
+  virtual ~FilePiece() = default;
+  /// Passes on the piece's blocks in sequence. It may wait for earlier pieces to find where they
+  /// end, so every piece that was handed out must be loaded, and no later than its successors.
+  virtual void load(const std::function<void(RowBlock&)>& on_block) = 0;
+  /// How much of the file this piece stands for, to show progress.
+  virtual std::uint64_t bytes() const = 0;
+};
+
+class FileReader {
+ public:
+  virtual ~FileReader() = default;
+  /// The next piece, or null at the end. Calls never overlap, and should leave all the work they
+  /// can to `load`. Pieces may outlive their reader.
+  virtual std::unique_ptr<FilePiece> next_piece() = 0;
+};
+
+/// Outlives the readers and pieces made for it.
+struct ReadRequest {
+  const ReadOptions& options;
+  /// For each column, whether it may be built. The others are only checked.
+  std::vector<bool> built;
+  bool extras = false;
+  /// Rows in a block. Pieces grow with it, and never depend on the number of threads.
+  std::size_t batch_rows = 0;
+  /// Thread-safe. Says each distinct warning once.
+  std::function<void(Diagnostic)> warn;
+};
+
+/// A file that cannot be read at all raises an Error with ExitCode::Io, here or in a piece.
+std::unique_ptr<FileReader> open_reader(const InputFile& file, const ReadRequest& request);
+
+}  // namespace headrace

@@ -1,0 +1,187 @@
+// A job as its author described it: names unresolved and CXL still text. Every front end builds
+// this, and `make_plan` checks it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "base/span.h"
+#include "column/value.h"
+#include "format/file_selection.h"
+#include "format/options.h"
+#include "plan/settings.h"
+
+namespace headrace {
+
+/// CXL: the span's text is the code.
+using Code = Span;
+
+struct SortField {
+  enum class Nulls : std::uint8_t { Last, First, Drop };
+
+  Name field;
+  bool descending = false;
+  Nulls nulls = Nulls::Last;
+};
+
+struct SourceSpec {
+  FileSelection files;
+  ReadOptions read;
+  std::vector<SortField> sort_order;
+  bool repair_unsorted = true;
+  std::vector<Name> correlation_key;
+  /// `dlq_granularity: document`: one failed row rejects its whole file.
+  bool rejects_whole_file = false;
+};
+
+struct TransformSpec {
+  struct Window {
+    std::vector<Name> group_by;
+    std::vector<SortField> sort_by;
+  };
+  struct Validation {
+    std::string name;
+    std::optional<Name> field;
+    Code check;  ///< A condition, or the name of a check on `field`, such as `not_empty`.
+    std::vector<std::pair<Name, Value>> args;
+    bool warns_only = false;
+    std::string message;
+  };
+  /// A `$record` variable.
+  struct Variable {
+    Name name;
+    Kind kind{};
+    Value initial;
+  };
+
+  Code cxl;
+  std::optional<Window> window;
+  std::vector<Validation> validations;
+  std::vector<Variable> declares;
+  std::uint64_t max_expansion = 10'000;
+};
+
+struct AggregateSpec {
+  enum class Strategy : std::uint8_t { Auto, Hash, Streaming };
+
+  std::vector<Name> group_by;
+  Code cxl;
+  Strategy strategy = Strategy::Auto;
+  Span strategy_span;
+  std::optional<bool> across_files;
+};
+
+struct RouteSpec {
+  std::vector<std::pair<Name, Code>> conditions;
+  Name default_branch;
+  bool inclusive = false;
+};
+
+/// Both modes give the inputs as listed.
+struct MergeSpec {};
+
+struct CombineSpec {
+  enum class Match : std::uint8_t { First, All, Collect, One };
+  enum class OnMiss : std::uint8_t { NullFields, Skip, Error };
+  enum class Propagate : std::uint8_t { Driver, All, Named };
+
+  std::vector<Name> qualifiers;  ///< One for each input of the node.
+  Code where;
+  Code cxl;
+  std::optional<Match> match;
+  OnMiss on_miss = OnMiss::NullFields;
+  bool keeps_unmatched_build = false;  ///< `on_miss_build: null_fields`
+  std::optional<Name> drive;
+  std::optional<std::uint64_t> max_output_rows;
+  Propagate propagate_ck = Propagate::Driver;
+  std::vector<Name> propagated_keys;
+};
+
+struct ReshapeSpec {
+  using Assignments = std::vector<std::pair<Name, Code>>;
+  struct Synthesize {
+    bool copies_trigger = true;
+    Assignments overrides;
+  };
+  struct Rule {
+    Name name;
+    Code when;
+    Assignments set;
+    std::optional<Synthesize> synthesize;
+  };
+
+  std::vector<Name> partition_by;
+  std::vector<SortField> order_by;
+  std::vector<Rule> rules;
+};
+
+struct CullSpec {
+  std::vector<Name> partition_by;
+  std::vector<SortField> order_by;
+  std::vector<std::pair<Name, Code>> rules;
+  Name removed_to;
+};
+
+struct SortSpec {
+  std::vector<SortField> by;
+};
+
+struct LimitSpec {
+  std::uint64_t rows = 0;
+};
+
+struct SinkSpec {
+  struct Mapping {
+    Name output;
+    Name input;
+  };
+
+  Name path;
+  WriteOptions write;
+  bool include_unmapped = true;
+  bool include_correlation_keys = false;
+  std::vector<Mapping> mapping;
+  std::vector<Name> exclude;
+  std::vector<ColumnSpec> schema;
+  std::vector<SortField> sort_order;
+  bool any_row_order = false;
+  IfExists if_exists = IfExists::Overwrite;
+  int unique_suffix_width = 0;
+  std::optional<SplitSettings> split;
+};
+
+struct Node;
+
+/// One call of a composition, with its file already read.
+struct CompositionSpec {
+  struct Port {
+    Name name;
+    std::vector<ColumnSpec> schema;  ///< The least that the input must have.
+  };
+
+  std::vector<Port> inputs;  ///< One for each input of the node. The body reads them by name.
+  std::vector<std::pair<Name, Name>> outputs;         ///< A port, and what in the body it gives.
+  std::vector<std::pair<std::string, Value>> config;  ///< Read as `$config.NAME`.
+  std::vector<Node> body;
+};
+
+struct Node {
+  Name name;
+  std::vector<Name> inputs;  ///< Each is "node" or "node.port".
+  std::variant<SourceSpec, TransformSpec, AggregateSpec, RouteSpec, MergeSpec, CombineSpec,
+               ReshapeSpec, CullSpec, SortSpec, LimitSpec, CompositionSpec, SinkSpec>
+      spec;
+};
+
+struct Graph {
+  JobSettings settings;
+  std::vector<std::pair<std::string, Value>> variables;  ///< Read as `$vars.NAME`.
+  std::vector<Node> nodes;                               ///< In any sequence.
+};
+
+}  // namespace headrace

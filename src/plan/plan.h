@@ -1,0 +1,74 @@
+// A checked job, ready to be explained or run.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/diagnostic.h"
+#include "column/schema.h"
+#include "format/file_selection.h"
+#include "plan/order.h"
+#include "plan/settings.h"
+#include "plan/step.h"
+
+namespace headrace {
+
+/// What the planner knows about one of the author's nodes, however its steps were fused or moved.
+struct PlannedNode {
+  /// One of the node's outputs.
+  struct Port {
+    std::string name;  ///< Empty for the main one.
+    StepId step = 0;
+    Schema schema;
+  };
+  struct Grouping {
+    bool streaming = false;
+    std::vector<std::string> keys;  ///< In the order's order, if streaming.
+    std::string why;
+  };
+
+  std::string name;  ///< "call.node" inside a composition.
+  std::string_view type;
+  Span span;
+  std::optional<NodeId> inside;  ///< The composition call whose body holds it.
+  std::vector<NodeId> inputs;
+  std::vector<Port> ports;
+  Order order;  ///< Of its output.
+  std::optional<Grouping> aggregate;
+};
+
+struct PlannedFile {
+  InputFile input;
+  NodeId source = 0;
+};
+
+/// A rewrite that was applied or declined.
+struct RewriteNote {
+  std::string_view rule;
+  NodeId node = 0;
+  bool applied = false;
+  std::string why;
+  std::string advice;  ///< What the author can do about a declined one.
+};
+
+struct Plan {
+  JobSettings settings;
+  DateTime now{};
+  ColumnCatalog columns;
+  /// Topologically, ties as written.
+  std::vector<PlannedNode> nodes;
+  /// In no sequence. Only those in `schedule` run.
+  std::vector<Step> steps;
+  /// The steps in the sequence in which they finish. Each follows its inputs.
+  std::vector<StepId> schedule;
+  /// Each Source's files, in the sequence in which it reads them.
+  std::vector<PlannedFile> files;
+  /// Inputs that were not found. They stop a run, but a plan can be checked and read without them.
+  std::vector<Diagnostic> missing_inputs;
+  std::vector<Diagnostic> warnings;
+  std::vector<RewriteNote> rewrites;
+};
+
+}  // namespace headrace

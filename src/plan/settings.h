@@ -1,0 +1,65 @@
+// Settings that pass from the graph to the run as they were written.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/span.h"
+
+namespace headrace {
+
+struct DeadLetterSettings {
+  /// Ends the run if more than `max_rate` of the rows are dead-lettered.
+  struct RateLimit {
+    std::optional<double> max_rate;
+    std::optional<std::uint64_t> min_records;
+  };
+  struct ForSource {
+    Name source;
+    std::optional<Name> path;
+    RateLimit limit;
+  };
+
+  std::optional<Name> path;
+  bool include_reason = true;
+  bool include_source_row = true;
+  RateLimit limit;
+  std::vector<ForSource> per_source;
+};
+
+struct ErrorSettings {
+  bool continues = false;  ///< `strategy: continue`
+  DeadLetterSettings dead_letters;
+  std::optional<double> type_error_threshold;
+  std::uint64_t max_group_buffer = 100'000;
+};
+
+struct JobSettings {
+  std::string name;
+  /// Where every relative path starts. Empty for the working directory.
+  std::string base_dir;
+  /// Where `use` looks for CXL modules, already resolved.
+  std::string rules_path;
+  std::optional<std::uint64_t> memory_limit;
+  std::optional<std::size_t> batch_rows;
+  std::optional<unsigned> threads;
+  ErrorSettings errors;
+};
+
+enum class IfExists : std::uint8_t { Overwrite, Error, UniqueSuffix };
+
+struct SplitSettings {
+  enum class Oversize : std::uint8_t { Warn, Error, Allow };
+
+  std::optional<std::uint64_t> max_records;
+  std::optional<std::uint64_t> max_bytes;
+  std::optional<Name> group_key;
+  Name naming = {"{stem}_{seq:04}.{ext}", {}};
+  bool repeat_header = true;
+  Oversize oversize_group = Oversize::Warn;
+};
+
+}  // namespace headrace

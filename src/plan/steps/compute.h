@@ -1,0 +1,22 @@
+#pragma once
+
+#include "cxl/statement.h"
+#include "plan/step.h"
+
+namespace headrace {
+
+/// Runs CXL statements on each row. Its input's columns pass through.
+struct Compute final : Operation {
+  explicit Compute(cxl::Statements body) : statements(std::move(body)) {}
+
+  cxl::Statements statements;
+
+  std::string describe(const ColumnCatalog& columns) const override;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
+  bool can_fail() const override;
+};
+
+cxl::Statement assignment(const Field& target, cxl::ExprPtr value);
+cxl::Statement filter(cxl::ExprPtr condition);
+
+}  // namespace headrace

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "cxl/expr.h"
+#include "format/options.h"
+#include "plan/step.h"
+
+namespace headrace {
+
+/// Reads a Source's files, and checks every declared type and the declared order.
+struct Read final : Operation {
+  ReadOptions options;
+  std::vector<Field> fields;  ///< One for each of `options.columns`.
+  std::vector<Field> hidden;  ///< The hidden columns that it can make, told apart by name.
+  /// Its range of `Plan::files`.
+  std::size_t first_file = 0;
+  std::size_t file_count = 0;
+
+  std::vector<SortKey> declared_order;
+  bool repair_unsorted = true;
+  bool rejects_whole_file = false;
+
+  /// Conditions that cannot fail. Other columns are built only for the rows that pass them all.
+  std::vector<cxl::ExprPtr> filters;
+  /// Stop after this many rows, having checked only those.
+  std::optional<std::uint64_t> sample_rows;
+  /// Set by `narrow`: the columns whose values are built, for the output, the filters or the order.
+  ColumnSet built;
+
+  std::string describe(const ColumnCatalog& columns) const override;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
+  bool can_fail() const override { return true; }
+  /// Repairing a file sorts it.
+  bool holds_rows() const override { return repair_unsorted && !declared_order.empty(); }
+};
+
+}  // namespace headrace

@@ -1,0 +1,83 @@
+"""Runs the built `headrace` for the tests."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("HEADRACE_BUILD", ROOT / "build" / "release"))
+HEADRACE = BUILD / "headrace"
+
+# No way of running may change a byte. Words with `=` before the flags are environment variables.
+WAYS = {
+    "one thread": ["--threads", "1"],
+    "many threads": ["--threads", "5"],
+    "one-row batches": ["--threads", "3", "--batch-size", "1"],
+    "tiny batches": ["--threads", "7", "--batch-size", "3"],
+    "as written": ["--no-rewrite"],
+    "spilling": ["HEADRACE_FORCE_SPILL=1", "--threads", "2", "--batch-size", "2"],
+}
+
+
+def headrace(*words, cwd=None, env=None, timeout=120, **options):
+    """One call of the command line. A crash or a sanitizer's report fails the test."""
+    variables = {**os.environ, **(env or {})}
+    arguments = []
+    for word in map(str, words):
+        if word.startswith("HEADRACE_"):
+            name, _, value = word.partition("=")
+            variables[name] = value
+        else:
+            arguments.append(word)
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    done = subprocess.run(
+        [HEADRACE, *arguments],
+        cwd=cwd,
+        env=variables,
+        capture_output=True,
+        encoding="utf-8",
+        errors="surrogateescape",
+        timeout=timeout,
+        **options,
+    )
+    crashed = done.returncode < 0 or "Sanitizer" in done.stderr or "runtime error:" in done.stderr
+    assert not crashed, done.stderr
+    return done
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def read_files(folder):
+    """Every file below `folder`, hidden ones too, as bytes by relative path."""
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+
+
+def run_every_way(folder, pipeline="pipeline.yaml", exit_code=0, ways=None):
+    """Runs a pipeline in each way, checks that all leave the same files, and returns those."""
+    inputs = read_files(folder)
+    results = []
+    for way, flags in (ways or WAYS).items():
+        done = headrace("run", pipeline, *flags, cwd=folder)
+        assert done.returncode == exit_code, f"{way}: {done.stderr}"
+        outputs = {name: data for name, data in read_files(folder).items() if name not in inputs}
+        results.append({name: without_letter_ids(data) for name, data in outputs.items()})
+        assert results[-1] == results[0], way
+        for name in outputs:
+            (folder / name).unlink()
+    return results[0]
+
+
+def without_letter_ids(data):
+    """A dead-letter file without the id and time of each letter, which differ from run to run."""
+    header = b"_cxl_dlq_id,_cxl_dlq_timestamp,"
+    if not data.startswith(header):
+        return data
+    return re.sub(rb"(?m)^[0-9a-f-]{36},[^,]*,", b"", data.removeprefix(header))

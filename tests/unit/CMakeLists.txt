@@ -1,0 +1,13 @@
+# One test program for each layer that has a folder here. pytest runs them.
+add_custom_target(unit_tests)
+
+foreach(layer base column cxl format plan exec dialect)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  if(sources)
+    add_executable(${layer}_tests ${sources})
+    target_link_libraries(${layer}_tests PRIVATE headrace_${layer} GTest::gtest_main)
+    # Optimising tests costs more time than it saves.
+    target_compile_options(${layer}_tests PRIVATE -O0)
+    add_dependencies(unit_tests ${layer}_tests)
+  endif()
+endforeach()
