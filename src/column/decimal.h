@@ -1,4 +1,5 @@
-// Exact decimal arithmetic. A result that needs more than 38 digits is absent.
+// Decimal arithmetic in 38 digits. To fit, a result is rounded, half to even, but never to fewer
+// than nine places: one that still does not fit is absent.
 #pragma once
 
 #include <optional>
@@ -13,7 +14,7 @@ Int128 power_of_ten(int exponent);
 std::optional<Decimal> add(Decimal a, Decimal b);
 std::optional<Decimal> subtract(Decimal a, Decimal b);
 std::optional<Decimal> multiply(Decimal a, Decimal b);
-/// Also absent if `b` is zero.
+/// Also absent if `b` is zero. An endless quotient is rounded to 28 places, or to 96 bits.
 std::optional<Decimal> divide(Decimal a, Decimal b);
 std::optional<Decimal> remainder(Decimal a, Decimal b);
 
