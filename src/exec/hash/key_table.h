@@ -37,8 +37,9 @@ class KeyTable {
 
   std::size_t size() const;
   std::size_t bytes() const;
-  /// The keys of the given groups, each as it first appeared. Their text lasts until `clear`.
+  /// The keys of the given groups, each as it first appeared. They may outlast the table.
   std::vector<Column> keys(Rows groups) const;
+  /// Also frees the memory.
   void clear();
 
  private:
