@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <string_view>
+
+#include "base/buffer.h"
+#include "base/file.h"
+
+namespace headrace {
+
+class SpillSpace;
+
+/// Records of bytes on disk, each with a checksum, and compressed where that pays. Thread-safe.
+/// It takes one file handle, and only from the first `append`.
+class SpillFile {
+ public:
+  explicit SpillFile(SpillSpace& space) : space_(space) {}
+
+  /// Returns the record's place.
+  std::uint64_t append(std::string_view bytes);
+  /// Exactly the bytes that were appended. Raises if they have changed on disk.
+  Buffer read(std::uint64_t place) const;
+
+  bool empty() const { return end_ == 0; }
+
+ private:
+  /// Compresses into `into` and returns the size, or 0 if the bytes are better left as they are.
+  std::size_t compress(std::string_view bytes, Buffer& into);
+  [[noreturn]] void raise_damaged() const;
+
+  SpillSpace& space_;
+  std::mutex opening_;
+  File file_;
+  std::atomic<std::uint64_t> end_ = 0;
+  /// After a record that compressed badly, this many more are not even tried.
+  std::atomic<int> untried_ = 0;
+};
+
+}  // namespace headrace
