@@ -1,0 +1,220 @@
+#include "column/print.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <string_view>
+
+#include "column/calendar.h"
+
+namespace headrace {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "digits are laid out in words");
+
+constexpr std::uint64_t kEightZeros = 0x3030'3030'3030'3030;
+
+constexpr auto kPowersOfTen = [] {
+  std::array<std::uint64_t, 20> powers{1};
+  for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
+  return powers;
+}();
+
+/// The text of "000" to "999", in the low three bytes.
+constexpr auto kTriples = [] {
+  std::array<std::uint32_t, 1000> triples{};
+  for (std::uint32_t n = 0; n < triples.size(); ++n) {
+    triples[n] = 0x30'3030U | (n / 100) | ((n / 10 % 10) << 8) | ((n % 10) << 16);
+  }
+  return triples;
+}();
+
+/// Writes all of `word`, and counts its first `length` bytes.
+template <class Word>
+char* put(char* out, Word word, int length) {
+  std::memcpy(out, &word, sizeof word);
+  return out + length;
+}
+
+char* put(char* out, std::string_view text) { return std::ranges::copy(text, out).out; }
+
+char* put_two_digits(char* out, int number) {
+  return put(out, kTriples[static_cast<std::size_t>(number)] >> 8, 2);
+}
+
+/// The digits of a number below 10^8, one in each byte as 0 to 9, the first in the lowest.
+std::uint64_t eight_digits(std::uint64_t number) {
+  const std::uint64_t fours = (number / 10'000) | ((number % 10'000) << 32);
+  const std::uint64_t high_pairs = ((fours * 10'486) >> 20) & 0x0000'007F'0000'007F;
+  const std::uint64_t pairs = high_pairs | ((fours - (high_pairs * 100)) << 16);
+  const std::uint64_t tens = ((pairs * 103) >> 10) & 0x000F'000F'000F'000F;
+  return tens | ((pairs - (tens * 10)) << 8);
+}
+
+/// A number below 10^8, without a branch on its length.
+char* put_short(char* out, std::uint64_t number) {
+  const std::uint64_t digits = eight_digits(number);
+  const int zeros = std::countr_zero(digits | (std::uint64_t{1} << 56)) / 8;
+  return put(out, (digits | kEightZeros) >> (8 * zeros), 8 - zeros);
+}
+
+char* put_long(char* out, std::uint64_t number) {
+  const std::uint64_t high = number / kPowersOfTen[8];
+  out = high < kPowersOfTen[8] ? put_short(out, high) : put_long(out, high);
+  return put(out, eight_digits(number % kPowersOfTen[8]) | kEightZeros, 8);
+}
+
+[[gnu::always_inline]] inline char* put_unsigned(char* out, std::uint64_t number) {
+  return number < kPowersOfTen[8] ? put_short(out, number) : put_long(out, number);
+}
+
+/// The last `width` digits of `number`, with leading zeros.
+char* put_padded(char* out, std::uint64_t number, int width) {
+  for (int i = width; i-- > 0; number /= 10) out[i] = static_cast<char>('0' + (number % 10));
+  return out + width;
+}
+
+char* put_sign(char* out, bool negative) {
+  *out = '-';
+  return out + (negative ? 1 : 0);
+}
+
+/// The point and the digits of `fraction` / 10^19, without trailing zeros. Nothing for zero.
+char* put_fraction(char* out, std::uint64_t fraction) {
+  const std::uint32_t first = kTriples[fraction / kPowersOfTen[16]];
+  const std::uint64_t rest = fraction % kPowersOfTen[16];
+  put(out, '.' | (first << 8), 4);
+  if (rest == 0) return out + 4 - (std::countl_zero((first ^ 0x30'3030U) << 8) / 8);
+  const std::uint64_t middle = eight_digits(rest / kPowersOfTen[8]);
+  const std::uint64_t last = eight_digits(rest % kPowersOfTen[8]);
+  out = put(put(out + 4, middle | kEightZeros, 8), last | kEightZeros, 8);
+  return out - ((last != 0 ? std::countl_zero(last) : 64 + std::countl_zero(middle)) / 8);
+}
+
+/// The float `mantissa` / 2^`shift`, for shifts of 1 to 63, which are the magnitudes from 0.0005 to
+/// 4e15. There one exact 128-bit product finds the shortest digits.
+///
+/// Count in units of 10^-places, with `places` such that neighbouring floats are 1 to 10 units
+/// apart. The numbers that read back as this float then hold at most one multiple of ten, which is
+/// the shortest if it exists; otherwise the nearest unit is. The ends of that interval need more
+/// places than there are, so they are never hit.
+char* put_ordinary_float(char* out, std::uint64_t mantissa, int shift) {
+  const int places = ((shift * 78'913) >> 18) + 1;  // log10(2) is 78,913 / 2^18.
+  const std::uint64_t gap = kPowersOfTen[places];
+  const std::uint64_t one = std::uint64_t{1} << shift;
+  const UInt128 scaled = UInt128{mantissa & (one - 1)} * gap;
+
+  const auto highest = static_cast<std::uint64_t>((scaled + (gap / 2)) >> shift);
+  const std::uint64_t tens = highest / 10 * 10;
+  std::uint64_t units = tens;
+  if ((UInt128{tens} << shift) + (gap / 2) < scaled) {
+    units = static_cast<std::uint64_t>(scaled >> shift);
+    const std::uint64_t left = static_cast<std::uint64_t>(scaled) & (one - 1);
+    units += left + (units & 1) > one / 2 ? 1 : 0;
+  }
+  return put_fraction(put_unsigned(out, mantissa >> shift), units * kPowersOfTen[19 - places]);
+}
+
+/// Writes `digits` with the point after `whole` of them, adding zeros on either side as needed.
+char* put_with_point(char* out, std::string_view digits, int whole) {
+  const auto count = static_cast<int>(digits.size());
+  if (whole >= count) return std::fill_n(put(out, digits), whole - count, '0');
+  if (whole <= 0) return put(std::fill_n(put(out, "0."), -whole, '0'), digits);
+  return put(put(put(out, digits.substr(0, whole)), "."), digits.substr(whole));
+}
+
+char* put_any_float(char* out, double magnitude) {
+  if (std::isinf(magnitude)) return put(out, "inf");
+  if (magnitude == 0) return put(out, "0");
+  // "d.ddde+xx" or "de+xx". The fixed format would give large numbers all their exact digits.
+  std::array<char, 32> text{};
+  char* const start = text.data();
+  char* const end =
+      std::to_chars(start, start + text.size(), magnitude, std::chars_format::scientific).ptr;
+  char* const mark = std::find(start, end, 'e');
+  int exponent = 0;
+  std::from_chars(mark + (mark[1] == '+' ? 2 : 1), end, exponent);
+  return put_with_point(out, {start, std::remove(start, mark, '.')}, exponent + 1);
+}
+
+}  // namespace
+
+char* print(char* out, bool value) { return put(out, value ? "true" : std::string_view("false")); }
+
+char* print(char* out, std::int64_t value) {
+  const auto bits = static_cast<std::uint64_t>(value);
+  return put_unsigned(put_sign(out, value < 0), value < 0 ? 0 - bits : bits);
+}
+
+char* print(char* out, double value) {
+  if (std::isnan(value)) return put(out, "NaN");
+  constexpr std::uint64_t kHiddenBit = std::uint64_t{1} << 52;
+  const auto bits = std::bit_cast<std::uint64_t>(value);
+  const int shift = 1075 - static_cast<int>((bits >> 52) & 0x7FF);
+  out = put_sign(out, std::signbit(value));
+  if (shift < 1 || shift > 63) return put_any_float(out, std::fabs(value));
+  return put_ordinary_float(out, (bits & (kHiddenBit - 1)) | kHiddenBit, shift);
+}
+
+char* print(char* out, Decimal value) {
+  const auto bits = static_cast<UInt128>(value.coefficient());
+  const UInt128 magnitude = value.coefficient() < 0 ? 0 - bits : bits;
+  const auto low = static_cast<std::uint64_t>(magnitude);
+  const int scale = value.scale();
+  out = put_sign(out, value.coefficient() < 0);
+  if (magnitude == low && scale >= 1 && scale <= 8) {
+    out = put(put_unsigned(out, low / kPowersOfTen[scale]), '.', 1);
+    const std::uint64_t digits = eight_digits(low % kPowersOfTen[scale]) | kEightZeros;
+    return put(out, digits >> (8 * (8 - scale)), scale);
+  }
+  std::array<char, 48> text{};
+  char* end = text.data();
+  if (magnitude == low) {
+    end = put_unsigned(end, low);
+  } else {
+    end = put_unsigned(end, static_cast<std::uint64_t>(magnitude / kPowersOfTen[19]));
+    end = put_padded(end, static_cast<std::uint64_t>(magnitude % kPowersOfTen[19]), 19);
+  }
+  return put_with_point(out, {text.data(), end}, static_cast<int>(end - text.data()) - scale);
+}
+
+char* print(char* out, Date value) {
+  const CivilDate date = to_civil(value);
+  out = put_two_digits(put_two_digits(out, date.year / 100), date.year % 100);
+  out = put_two_digits(put(out, '-', 1), date.month);
+  return put_two_digits(put(out, '-', 1), date.day);
+}
+
+char* print(char* out, DateTime value) {
+  const int second = second_of_day(value);
+  out = put_two_digits(put(print(out, date_of(value)), 'T', 1), second / 3600);
+  out = put_two_digits(put(out, ':', 1), second / 60 % 60);
+  out = put_two_digits(put(out, ':', 1), second % 60);
+  if (value.nanos == 0) return out;
+  out = put_padded(put(out, '.', 1), static_cast<std::uint64_t>(value.nanos), 9);
+  if (value.nanos % 1'000'000 == 0) return out - 6;
+  return value.nanos % 1000 == 0 ? out - 3 : out;
+}
+
+std::string to_text(const Value& value) {
+  std::array<char, kMaxScalarBytes> room;
+  const auto printed = [&](auto scalar) {
+    return std::string(room.data(), print(room.data(), scalar));
+  };
+  switch (value.kind()) {
+    case Kind::Null: return {};
+    case Kind::Bool: return printed(value.as<bool>());
+    case Kind::Int: return printed(value.as<std::int64_t>());
+    case Kind::Float: return printed(value.as<double>());
+    case Kind::Decimal: return printed(value.as<Decimal>());
+    case Kind::Date: return printed(value.as<Date>());
+    case Kind::DateTime: return printed(value.as<DateTime>());
+    case Kind::String: return value.as<std::string>();
+    default: return to_json(value);
+  }
+}
+
+}  // namespace headrace

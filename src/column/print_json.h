@@ -1,0 +1,27 @@
+// Values as JSON text.
+#pragma once
+
+#include <string_view>
+
+#include "base/buffer.h"
+#include "column/value.h"
+
+namespace headrace {
+
+/// As `print`, for a finite float: 3 is "3.0", and below 1e-5 or from 1e16 there is an exponent.
+char* print_json(char* out, double value);
+
+/// What stands between the quotes of a JSON string.
+void append_json_escaped(std::string_view text, ByteWriter& out);
+
+struct JsonStyle {
+  /// One item a line, indented by two spaces for each level.
+  bool pretty = false;
+  /// Drops the backslash with which a map key marks a literal `@`, `#text` or backslash.
+  bool decodes_keys = false;
+};
+
+/// Decimals and dates become strings, and non-finite floats null. `depth` is the value's level.
+void append_json(const Value& value, JsonStyle style, int depth, ByteWriter& out);
+
+}  // namespace headrace

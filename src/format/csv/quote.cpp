@@ -1,0 +1,22 @@
+#include "format/csv/quote.h"
+
+#include <algorithm>
+
+namespace headrace {
+
+void append_csv_cell(std::string_view text, char delimiter, ByteWriter& out) {
+  const bool plain = std::ranges::none_of(text, [delimiter](char byte) {
+    return byte == delimiter || byte == '"' || byte == '\n' || byte == '\r';
+  });
+  if (plain) return out.append(text);
+  out.append('"');
+  for (std::size_t quote = 0; (quote = text.find('"')) != std::string_view::npos;) {
+    out.append(text.substr(0, quote + 1));
+    out.append('"');
+    text.remove_prefix(quote + 1);
+  }
+  out.append(text);
+  out.append('"');
+}
+
+}  // namespace headrace

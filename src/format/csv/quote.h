@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/buffer.h"
+
+namespace headrace {
+
+/// Appends one cell, in quotes if it holds the delimiter, a quote, CR or LF. `text` needs no
+/// padding.
+void append_csv_cell(std::string_view text, char delimiter, ByteWriter& out);
+
+}  // namespace headrace
