@@ -53,6 +53,8 @@ struct FailureSite {
   std::string stage;          ///< As in a dead letter: "transform:clean".
   std::string_view category;  ///< The usual dead-letter category. Must be a literal.
   std::optional<ColumnId> origin;
+  /// All its rows go to a limit that stops the read, so a failure past that limit does not count.
+  bool ends_at_limit = false;
 
   // Under `strategy: continue` only.
   std::vector<Field> row;  ///< What a dead letter shows.
