@@ -90,6 +90,7 @@ struct WriteOptions {
   char delimiter = ',';
   bool include_header = true;
   std::vector<JoinValues> join_values;
+  bool escape_formulas = false;
 
   // JSON.
   bool json_lines = false;

@@ -1,0 +1,352 @@
+#include "format/csv/csv_writer.h"
+
+#include <cctype>
+#include <cerrno>
+#include <map>
+#include <mutex>
+
+#include "column/extras.h"
+#include "format/csv/csv_cells.h"
+#include "format/csv/quote.h"
+#include "format/text_rows.h"
+
+namespace headrace {
+namespace {
+
+/// A row's only cell is quoted when it is empty, as readers skip blank lines.
+constexpr std::string_view kLoneEmptyCell = "\"\"";
+
+/// The columns of the header at one point in row sequence.
+struct Header {
+  static constexpr std::size_t kSkipped = ~std::size_t{0};
+
+  std::vector<std::string> names;
+  /// The column of each undeclared name, or `kSkipped`.
+  std::map<std::string, std::size_t, std::less<>> places;
+};
+
+/// Copies the whole rows at the front of `text`, with empty cells added to make `columns`. Calls
+/// `row_done` after each, and returns the bytes that it has used.
+template <class RowDone>
+std::size_t pad_rows(std::string_view text, std::size_t columns, char delimiter, ByteWriter& out,
+                     RowDone row_done) {
+  std::size_t start = 0;
+  std::size_t cells = 1;
+  bool quoted = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    quoted ^= text[i] == '"';
+    if (quoted) continue;
+    if (text[i] == delimiter) ++cells;
+    if (text[i] != '\n') continue;
+    const std::string_view row = text.substr(start, i - start);
+    if (!row.empty() && row != kLoneEmptyCell) {
+      out.append(row);
+    } else if (columns == 1) {
+      out.append(kLoneEmptyCell);
+    }
+    for (; cells < columns; ++cells) out.append(delimiter);
+    out.append('\n');
+    row_done();
+    start = i + 1;
+    cells = 1;
+  }
+  return start;
+}
+
+/// Turns rows into lines under one header, a grid at a time.
+class LineEncoder {
+ public:
+  LineEncoder(const WriteRequest& request, const Header& header, std::size_t most_rows)
+      : request_(request), header_(header), grid_(header.names.size(), most_rows) {}
+
+  /// Returns the row at which it stopped.
+  std::size_t encode(const OutputRows& rows, std::size_t first, ByteWriter& out,
+                     std::vector<std::size_t>& ends) {
+    while (first < rows.size) {
+      const std::size_t wanted = std::min(grid_.capacity(), rows.size - first);
+      grid_.clear();
+      bytes_ = 0;
+      const std::size_t count =
+          rows.extras.empty() ? wanted : fill_extras(rows.extras.subspan(first, wanted));
+      for (std::size_t i = 0; i < rows.columns.size(); ++i) fill(i, rows.columns[i], first, count);
+      join_cells(count, out, ends);
+      first += count;
+      if (count < wanted) break;
+    }
+    return first;
+  }
+
+ private:
+  /// A function from text to its cell, which is nearly always the text itself.
+  auto text_cells() {
+    const WriteOptions& options = request_.options;
+    return [this, &options, guards = options.escape_formulas,
+            delimiter = static_cast<unsigned char>(options.delimiter)](Text text) {
+      const bool needs_quotes = has_byte(text, [delimiter](SixteenBytes bytes) {
+        return (bytes == delimiter) | (bytes == '"') | (bytes == '\n') | (bytes == '\r');
+      });
+      if (!needs_quotes && (!guards || text.empty() || !starts_formula(text[0]))) return text;
+      return grid_.build(
+          [text, &options](ByteWriter& out) { append_csv_text(text, options, out); });
+    };
+  }
+
+  Text value_cell(const Value& value, std::string_view name) {
+    return grid_.build(
+        [&](ByteWriter& out) { append_csv_value(value, name, request_.options, out); });
+  }
+
+  void fill(std::size_t index, const Column& column, std::size_t first, std::size_t count) {
+    visit_kind(column.kind(), [&]<class T>(std::type_identity<T>) {
+      const std::span<const T> values = column.values<T>().subspan(first, count);
+      if constexpr (std::is_same_v<T, Text>) {
+        bytes_ += grid_.fill(index, values, text_cells());
+      } else if constexpr (std::is_same_v<T, Value>) {
+        bytes_ += grid_.fill(index, values, [&](const Value& value) {
+          return value_cell(value, request_.names[index]);
+        });
+      } else {
+        bytes_ += grid_.fill_printed(index, values,
+                                     [](char* out, const T& value) { return print(out, value); });
+        if (scalars_can_hold_delimiter()) quote_printed(index, count);
+      }
+    });
+    grid_.mask(index, column, first, count, kEmptyText);
+  }
+
+  bool scalars_can_hold_delimiter() const {
+    const char delimiter = request_.options.delimiter;
+    return std::isalnum(static_cast<unsigned char>(delimiter)) != 0 ||
+           std::string_view("-.:").contains(delimiter);
+  }
+
+  void quote_printed(std::size_t index, std::size_t count) {
+    for (std::size_t row = 0; row < count; ++row) {
+      Text& cell = grid_.row(row)[index];
+      cell = grid_.build(
+          [&](ByteWriter& out) { append_csv_cell(cell, request_.options.delimiter, out); });
+      bytes_ += 2;
+    }
+  }
+
+  /// The entry for a row's `position`th undeclared column, if the header has one. Rows mostly have
+  /// the same ones as the row before.
+  const std::pair<const std::string, std::size_t>* find(std::string_view name,
+                                                        std::size_t position) {
+    if (position >= recent_.size()) recent_.resize(position + 1);
+    auto*& recent = recent_[position];
+    if (recent == nullptr || recent->first != name) [[unlikely]] {
+      const auto found = header_.places.find(name);
+      recent = found == header_.places.end() ? nullptr : &*found;
+    }
+    return recent;
+  }
+
+  /// Returns the number of rows before the first with a column that the header lacks.
+  std::size_t fill_extras(std::span<const Text> extras) {
+    const auto text_cell = text_cells();
+    for (std::size_t row = 0; row < extras.size(); ++row) {
+      Text* const cells = grid_.row(row);
+      std::fill(cells + request_.names.size(), cells + grid_.columns(), kEmptyText);
+      std::size_t position = 0;
+      bool fits = true;
+      const auto put = [&](std::string_view name, Text cell) {
+        const auto* place = find(name, position++);
+        if (place == nullptr) {
+          fits = false;
+        } else if (place->second != Header::kSkipped) {
+          cells[place->second] = cell;
+          bytes_ += cell.size();
+        }
+      };
+      for_each_extra(
+          extras[row], [&](std::string_view name, Text text) { put(name, text_cell(text)); },
+          [&](std::string_view name, const Value& value) { put(name, value_cell(value, name)); });
+      if (!fits) return row;
+    }
+    return extras.size();
+  }
+
+  void join_cells(std::size_t count, ByteWriter& text, std::vector<std::size_t>& ends) const {
+    const std::size_t columns = grid_.columns();
+    const char delimiter = request_.options.delimiter;
+    char* out = text.reserve(bytes_ + (count * (columns + kLoneEmptyCell.size() + 1)));
+    const char* const start = out - text.size();
+    const Text* cell = grid_.row(0);
+    ends.resize(ends.size() + count);
+    for (std::size_t& end : std::span(ends).last(count)) {
+      if (columns == 1 && cell->empty()) out = std::ranges::copy(kLoneEmptyCell, out).out;
+      for (const Text* const row_end = cell + columns; cell != row_end; ++cell) {
+        out = copy_text(out, *cell);
+        *out++ = delimiter;
+      }
+      if (columns == 0) ++out;
+      out[-1] = '\n';
+      end = static_cast<std::size_t>(out - start);
+    }
+    text.commit(out);
+  }
+
+  const WriteRequest& request_;
+  const Header& header_;
+  CellGrid grid_;
+  std::size_t bytes_ = 0;  // At least those of the grid's cells.
+  std::vector<const std::pair<const std::string, std::size_t>*> recent_;
+};
+
+class CsvWriter final : public Writer {
+ public:
+  explicit CsvWriter(const WriteRequest& request) : request_(request) {
+    Header header{.names = request.names};
+    for (const std::string& name : request.skipped_extras) header.places[name] = Header::kSkipped;
+    header_ = std::make_shared<const Header>(std::move(header));
+  }
+
+  const WriteRequest& request() const { return request_; }
+  std::shared_ptr<const Header> header() const {
+    const std::scoped_lock lock(mutex_);
+    return header_;
+  }
+
+  void check(const OutputRows& rows, RowFailures& failures) const override;
+  std::unique_ptr<RowBuffer> new_buffer() const override;
+  void widen(Text extras) override;
+  void settle(RowBuffer& rows) override;
+  std::unique_ptr<FileWriter> new_file(bool with_header) override;
+
+ private:
+  const WriteRequest& request_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Header> header_;
+};
+
+/// Lines that all have the columns of one header.
+class CsvRows final : public TextRows {
+ public:
+  explicit CsvRows(const CsvWriter& writer) : writer_(writer) {}
+
+  std::size_t add(const OutputRows& rows, std::size_t first) override {
+    if (size() == 0) header_ = writer_.header();
+    return LineEncoder(writer_.request(), *header_, rows.size).encode(rows, first, text_, ends_);
+  }
+
+  void settle() {
+    const std::shared_ptr<const Header> narrower = std::exchange(header_, writer_.header());
+    if (narrower == header_) return;
+    const ByteWriter lines = std::exchange(text_, {});
+    ends_.clear();
+    pad_rows(lines.view(), header_->names.size(), writer_.request().options.delimiter, text_,
+             [this] { ends_.push_back(text_.size()); });
+  }
+
+ private:
+  const CsvWriter& writer_;
+  std::shared_ptr<const Header> header_;
+};
+
+class CsvFile final : public FileWriter {
+ public:
+  CsvFile(const CsvWriter& writer, bool with_header)
+      : writer_(writer), header_(writer.header()), with_header_(with_header) {}
+
+  std::string head() override { return line_of(*header_); }
+  std::string_view append(RowBuffer& rows, std::size_t first, std::size_t end) override {
+    return static_cast<CsvRows&>(rows).text(first, end);
+  }
+  std::string tail() override { return {}; }
+
+  bool is_outdated() const override { return header_ != writer_.header(); }
+
+  void rewrite(const File& outdated, const File& fresh) const override {
+    constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
+    const std::shared_ptr<const Header> header = writer_.header();
+    fresh.write(line_of(*header));
+    ByteWriter padded;
+    Buffer block(kBlockBytes);
+    std::uint64_t offset = line_of(*header_).size();
+    while (const std::size_t bytes = outdated.read_at(offset, block.data(), block.size())) {
+      const std::size_t used = pad_rows({block.data(), bytes}, header->names.size(),
+                                        writer_.request().options.delimiter, padded, [] {});
+      // A row may be longer than the block.
+      if (used == 0 && bytes < block.size()) raise_io_error("read", outdated.name(), EIO);
+      if (used == 0) block = Buffer(2 * block.size());
+      offset += used;
+      fresh.write(padded.view());
+      padded.clear();
+    }
+  }
+
+ private:
+  std::string line_of(const Header& header) const {
+    const WriteOptions& options = writer_.request().options;
+    if (!with_header_ || !options.include_header) return {};
+    ByteWriter line;
+    for (const std::string& name : header.names) {
+      if (&name != header.names.data()) line.append(options.delimiter);
+      append_csv_text(name, options, line);
+    }
+    if (header.names.size() == 1 && line.size() == 0) line.append(kLoneEmptyCell);
+    line.append('\n');
+    return std::string(line.view());
+  }
+
+  const CsvWriter& writer_;
+  std::shared_ptr<const Header> header_;
+  bool with_header_;
+};
+
+void CsvWriter::check(const OutputRows& rows, RowFailures& failures) const {
+  const auto check_value = [&](Row row, std::string_view name, const Value& value) {
+    if (auto failure = check_csv_value(value, name, request_.options)) {
+      failure->row = row;
+      failures.add(*std::move(failure));
+    }
+  };
+  for (std::size_t i = 0; i < rows.columns.size(); ++i) {
+    const Column& column = rows.columns[i];
+    if (!is_boxed(column.kind())) continue;
+    for (Row row = 0; row < rows.size; ++row) {
+      if (!column.is_null(row)) check_value(row, request_.names[i], column.values<Value>()[row]);
+    }
+  }
+  if (!request_.extras_can_nest) return;
+  for (Row row = 0; row < rows.extras.size(); ++row) {
+    for_each_extra(
+        rows.extras[row], [](std::string_view, Text) {},
+        [&](std::string_view name, const Value& value) {
+          if (is_boxed(value.kind()) && !std::ranges::contains(request_.skipped_extras, name)) {
+            check_value(row, name, value);
+          }
+        });
+  }
+}
+
+std::unique_ptr<RowBuffer> CsvWriter::new_buffer() const {
+  return std::make_unique<CsvRows>(*this);
+}
+
+void CsvWriter::widen(Text extras) {
+  const std::scoped_lock lock(mutex_);
+  Header wider = *header_;
+  const auto add = [&](std::string_view name, const auto& /*value*/) {
+    if (wider.places.emplace(name, wider.names.size()).second) wider.names.emplace_back(name);
+  };
+  for_each_extra(extras, add, add);
+  if (wider.names.size() > header_->names.size()) {
+    header_ = std::make_shared<const Header>(std::move(wider));
+  }
+}
+
+void CsvWriter::settle(RowBuffer& rows) { static_cast<CsvRows&>(rows).settle(); }
+
+std::unique_ptr<FileWriter> CsvWriter::new_file(bool with_header) {
+  return std::make_unique<CsvFile>(*this, with_header);
+}
+
+}  // namespace
+
+std::unique_ptr<Writer> make_csv_writer(const WriteRequest& request) {
+  return std::make_unique<CsvWriter>(request);
+}
+
+}  // namespace headrace

@@ -1,0 +1,222 @@
+#include "format/json/json_writer.h"
+
+#include <cmath>
+#include <map>
+
+#include "column/extras.h"
+#include "column/print_json.h"
+#include "format/json/object_shape.h"
+#include "format/text_rows.h"
+
+namespace headrace {
+namespace {
+
+/// Whether values of this kind are written as strings.
+bool is_quoted(Kind kind) { return kind >= Kind::Decimal && kind <= Kind::String; }
+
+std::unique_ptr<ObjectShape> declared_shape(const WriteRequest& request) {
+  auto shape = std::make_unique<ObjectShape>(request, request.options.json_lines ? 0 : 1);
+  for (std::size_t i = 0; i < request.names.size(); ++i) {
+    shape->add(request.names[i], is_quoted(request.types[i].kind));
+  }
+  return shape;
+}
+
+const double* find_non_finite(const Value& value) {
+  if (value.kind() == Kind::Float && !std::isfinite(value.as<double>())) return &value.as<double>();
+  if (value.kind() == Kind::Array) {
+    for (const Value& item : value.array()) {
+      if (const double* found = find_non_finite(item)) return found;
+    }
+  } else if (value.kind() == Kind::Map) {
+    for (const auto& entry : value.map()) {
+      if (const double* found = find_non_finite(entry.second)) return found;
+    }
+  }
+  return nullptr;
+}
+
+/// In an array, each row starts with the comma that ends the row before.
+class JsonRows final : public TextRows {
+ public:
+  JsonRows(const WriteRequest& request, const ObjectShape& declared)
+      : request_(request), declared_(declared) {
+    if (!request.options.json_lines) opening_ = request.options.pretty ? ",\n  " : ",\n";
+  }
+
+  std::size_t add(const OutputRows& rows, std::size_t first) override {
+    CellGrid grid(rows.columns.size(), rows.size);
+    while (first < rows.size) {
+      const std::size_t count = std::min(grid.capacity(), rows.size - first);
+      std::size_t bytes = 0;
+      grid.clear();
+      for (std::size_t i = 0; i < rows.columns.size(); ++i) {
+        bytes += fill(grid, i, rows.columns[i], first, count);
+      }
+      for (std::size_t row = 0; row < count; ++row, ++first) {
+        if (rows.extras.empty() || rows.extras[first].empty()) {
+          append_object(declared_, grid.row(row), bytes);
+        } else {
+          append_with_extras(grid, row, rows.extras[first], bytes);
+        }
+      }
+    }
+    return first;
+  }
+
+ private:
+  static Text text_cell(CellGrid& grid, Text text) {
+    const bool needs_escapes = has_byte(
+        text, [](SixteenBytes bytes) { return (bytes < ' ') | (bytes == '"') | (bytes == '\\'); });
+    if (!needs_escapes) return text;
+    return grid.build([text](ByteWriter& out) { append_json_escaped(text, out); });
+  }
+
+  Text value_cell(CellGrid& grid, const Value& value, std::string_view name) const {
+    if (value.is_null()) return {};
+    const JsonStyle style{.pretty = request_.options.pretty, .decodes_keys = true};
+    const int depth = style.pretty && is_boxed(value.kind()) ? declared_.depth_of(name) : 0;
+    return grid.build([&](ByteWriter& out) { append_json(value, style, depth, out); });
+  }
+
+  std::size_t fill(CellGrid& grid, std::size_t index, const Column& column, std::size_t first,
+                   std::size_t count) const {
+    const std::size_t bytes = visit_kind(column.kind(), [&]<class T>(std::type_identity<T>) {
+      const std::span<const T> values = column.values<T>().subspan(first, count);
+      if constexpr (std::is_same_v<T, Text>) {
+        return grid.fill(index, values, [&](Text text) { return text_cell(grid, text); });
+      } else if constexpr (std::is_same_v<T, Value>) {
+        return grid.fill(index, values, [&](const Value& value) {
+          return value_cell(grid, value, request_.names[index]);
+        });
+      } else if constexpr (std::is_same_v<T, double>) {
+        // A null row may hold anything.
+        return grid.fill_printed(index, values, [](char* out, double value) {
+          return std::isfinite(value) ? print_json(out, value) : out;
+        });
+      } else {
+        return grid.fill_printed(index, values,
+                                 [](char* out, const T& value) { return print(out, value); });
+      }
+    });
+    grid.mask(index, column, first, count, {});
+    return bytes;
+  }
+
+  /// `bytes` is at least the size of the cells.
+  void append_object(const ObjectShape& shape, const Text* cells, std::size_t bytes) {
+    char* out = text_.reserve(opening_.size() + shape.overhead() + bytes + 1);
+    for (const char byte : opening_) *out++ = byte;
+    out = shape.write(cells, out);
+    if (request_.options.json_lines) *out++ = '\n';
+    text_.commit(out);
+    ends_.push_back(text_.size());
+  }
+
+  void append_with_extras(CellGrid& grid, std::size_t row, Text extras, std::size_t bytes) {
+    cells_.assign(grid.row(row), grid.row(row) + grid.columns());
+    signature_.clear();
+    const auto add = [&](std::string_view name, bool quoted, Text cell) {
+      encode_text(name, signature_);
+      signature_.append(static_cast<char>(quoted));
+      cells_.push_back(cell);
+      bytes += cell.size();
+    };
+    for_each_extra(
+        extras, [&](std::string_view name, Text text) { add(name, true, text_cell(grid, text)); },
+        [&](std::string_view name, const Value& value) {
+          add(name, false, value_cell(grid, value, name));
+        });
+    append_object(shape_of(signature_.view()), cells_.data(), bytes);
+  }
+
+  /// A signature has each undeclared column's name, and whether its cell needs quotes.
+  const ObjectShape& shape_of(std::string_view signature) {
+    constexpr std::size_t kMostShapes = 64;
+    if (const auto known = shapes_.find(signature); known != shapes_.end()) return *known->second;
+    if (shapes_.size() == kMostShapes) shapes_.clear();
+    std::unique_ptr<ObjectShape> shape = declared_shape(request_);
+    for (const char* in = signature.data(); in != signature.data() + signature.size(); ++in) {
+      const std::string_view name = decode_text(in);
+      if (std::ranges::contains(request_.skipped_extras, name)) {
+        shape->skip();
+      } else {
+        shape->add(name, *in != 0);
+      }
+    }
+    return *shapes_.emplace(signature, std::move(shape)).first->second;
+  }
+
+  const WriteRequest& request_;
+  const ObjectShape& declared_;
+  std::string_view opening_;
+  std::map<std::string, std::unique_ptr<ObjectShape>, std::less<>> shapes_;
+  ByteWriter signature_;
+  std::vector<Text> cells_;
+};
+
+class JsonFile final : public FileWriter {
+ public:
+  explicit JsonFile(bool is_array) : is_array_(is_array) {}
+
+  std::string head() override { return is_array_ ? "[" : ""; }
+  std::string_view append(RowBuffer& rows, std::size_t first, std::size_t end) override {
+    const bool is_first = !std::exchange(has_rows_, true);
+    return static_cast<JsonRows&>(rows).text(first, end).substr(is_array_ && is_first ? 1 : 0);
+  }
+  std::string tail() override {
+    if (!is_array_) return {};
+    return has_rows_ ? "\n]\n" : "]\n";
+  }
+
+ private:
+  bool is_array_;
+  bool has_rows_ = false;
+};
+
+class JsonWriter final : public Writer {
+ public:
+  explicit JsonWriter(const WriteRequest& request)
+      : request_(request), declared_(declared_shape(request)) {}
+
+  void check(const OutputRows& rows, RowFailures& failures) const override {
+    for (std::size_t i = 0; i < rows.columns.size(); ++i) {
+      const Column& column = rows.columns[i];
+      const auto check_float = [&](Row row, double value) {
+        if (std::isfinite(value) || column.is_null(row)) return;
+        failures.add({.row = row,
+                      .message = "JSON has no such number; filter the row or replace the value",
+                      .field = request_.names[i],
+                      .value = to_text(Value(value))});
+      };
+      if (column.kind() == Kind::Float) {
+        for (Row row = 0; row < rows.size; ++row) check_float(row, column.values<double>()[row]);
+      } else if (is_boxed(column.kind())) {
+        for (Row row = 0; row < rows.size; ++row) {
+          if (const double* bad = find_non_finite(column.values<Value>()[row])) {
+            check_float(row, *bad);
+          }
+        }
+      }
+    }
+  }
+
+  std::unique_ptr<RowBuffer> new_buffer() const override {
+    return std::make_unique<JsonRows>(request_, *declared_);
+  }
+  std::unique_ptr<FileWriter> new_file(bool /*with_header*/) override {
+    return std::make_unique<JsonFile>(!request_.options.json_lines);
+  }
+
+ private:
+  const WriteRequest& request_;
+  std::unique_ptr<ObjectShape> declared_;
+};
+
+}  // namespace
+
+std::unique_ptr<Writer> make_json_writer(const WriteRequest& request) {
+  return std::make_unique<JsonWriter>(request);
+}
+
+}  // namespace headrace

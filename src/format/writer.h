@@ -1,0 +1,96 @@
+// The one interface behind which every output format is written. Workers encode rows into buffers
+// of their own, all at once. Then, one at a time and in row sequence, they have a file's writer
+// turn each buffer into the bytes that come next in that file.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/file.h"
+#include "base/span.h"
+#include "column/column.h"
+#include "column/row_failures.h"
+#include "format/options.h"
+
+namespace headrace {
+
+/// The dead-letter category of the one failure of a write that need not end the run.
+inline constexpr std::string_view kJoinCollision = "multi_value_join_collision";
+
+/// Outlives the writers made for it.
+struct WriteRequest {
+  WriteOptions options;
+  std::vector<std::string> names;
+  std::vector<Type> types;
+  /// The undeclared columns that are not to be written.
+  std::vector<std::string> skipped_extras;
+  /// Whether an undeclared column can hold an array or a map.
+  bool extras_can_nest = false;
+  /// The Sink, for messages.
+  Span span;
+};
+
+struct OutputRows {
+  std::size_t size = 0;
+  std::vector<Column> columns;  ///< One for each name of the request.
+  /// Packed as in `column/extras.h`. Empty if no undeclared columns are written.
+  std::span<const Text> extras;
+};
+
+/// Encoded rows on their way to a file. Used by one thread at a time.
+class RowBuffer {
+ public:
+  virtual ~RowBuffer() = default;
+
+  /// Adds the rows from `first` on, and returns the row at which it stopped. It stops early only at
+  /// a row with a column that it has no place for: empty the buffer, `widen` the writer, and go on.
+  virtual std::size_t add(const OutputRows& rows, std::size_t first) = 0;
+  virtual std::size_t size() const = 0;
+  /// What the rows from `first` up to `end` add to a file.
+  virtual std::size_t bytes(std::size_t first, std::size_t end) const = 0;
+  virtual void clear() = 0;
+};
+
+/// The bytes of one file: its head, those of each `append`, and its tail.
+class FileWriter {
+ public:
+  virtual ~FileWriter() = default;
+
+  virtual std::string head() = 0;
+  /// The rows from `first` up to `end` of a settled buffer. The bytes last until it next changes.
+  virtual std::string_view append(RowBuffer& rows, std::size_t first, std::size_t end) = 0;
+  virtual std::string tail() = 0;
+
+  /// Whether the writer was widened after the file began, so that it needs a `rewrite` at the end.
+  virtual bool is_outdated() const { return false; }
+  virtual void rewrite(const File& /*outdated*/, const File& /*fresh*/) const {}
+};
+
+/// Writes files that share their columns. Const methods are thread-safe. The others, and those of
+/// its FileWriters, are called one at a time, in row sequence.
+class Writer {
+ public:
+  virtual ~Writer() = default;
+
+  /// Fails the rows that the format cannot hold. Only the others may be added to a buffer.
+  virtual void check(const OutputRows& rows, RowFailures& failures) const = 0;
+  virtual std::unique_ptr<RowBuffer> new_buffer() const = 0;
+
+  /// Makes places for one row's undeclared columns.
+  virtual void widen(Text /*extras*/) {}
+  /// Brings a buffer up to the columns that earlier rows have added since it was filled.
+  virtual void settle(RowBuffer& /*rows*/) {}
+  virtual std::unique_ptr<FileWriter> new_file(bool with_header) = 0;
+};
+
+/// Raises if the format cannot hold these columns.
+std::unique_ptr<Writer> make_writer(const WriteRequest& request);
+
+/// Whether `check` can fail a row with `kJoinCollision`.
+bool can_reject_rows(const WriteRequest& request);
+
+}  // namespace headrace
