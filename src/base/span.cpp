@@ -29,6 +29,17 @@ std::size_t align(std::string_view inner, std::size_t offset, std::string_view o
   return next;
 }
 
+/// The bytes that were written for byte `offset` of a text with substitutions.
+std::pair<std::size_t, std::size_t> written_range(const SourceText& source, std::size_t offset) {
+  std::size_t written = offset;
+  for (const SourceText::Substitution& each : source.substitutions) {
+    if (offset < each.begin) break;
+    if (offset < each.end) return {each.written_begin, each.written_end};
+    written = each.written_end + (offset - each.end);
+  }
+  return {written, written + 1};
+}
+
 }  // namespace
 
 Span Span::of_file(std::string name, std::string text) {
@@ -49,6 +60,10 @@ std::string_view Span::text() const {
 Span Span::in_file() const {
   if (!source || !source->written_at) return *this;
   const Span& written = source->written_at;
+  if (!source->substitutions.empty()) {
+    const std::size_t from = written_range(*source, begin).first;
+    return written.part(from, end > begin ? written_range(*source, end - 1).second : from);
+  }
   const std::string_view outer = std::string_view(written.source->text).substr(written.begin);
   const std::size_t from = align(source->text, begin, outer);
   const std::size_t to = end > begin ? align(source->text, end - 1, outer) + 1 : from;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace headrace {
 
@@ -34,9 +35,17 @@ struct Span {
 };
 
 struct SourceText {
+  /// Bytes `begin` to `end` of the text stand for other bytes of `written_at`, as for `${NAME}`.
+  struct Substitution {
+    std::size_t begin, end;
+    std::size_t written_begin, written_end;
+  };
+
   std::string name;
   std::string text;
   Span written_at;
+  /// In sequence. If there are any, they are all that the text changes.
+  std::vector<Substitution> substitutions;
 };
 
 /// A word of the author's, and where it stands.
