@@ -1,0 +1,252 @@
+#include "exec/sort/row_codec.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "base/diagnostic.h"
+#include "column/codec.h"
+#include "exec/sort/value_forms.h"
+
+namespace headrace {
+
+struct RowCodec::Form {
+  /// Each moves one cursor for each row of `column` from `first` on.
+  void (*write)(const Part& part, const Column& column, std::size_t first,
+                std::span<char*> cursors);
+  void (*read)(const Part& part, Column& column, std::size_t first, std::span<const char*> cursors);
+  std::size_t most_bytes;
+  std::size_t bytes_per_text_byte;
+};
+
+namespace {
+
+using Part = RowCodec::Part;
+
+/// Rows are visited once for each column, so only as many at a time as stay in the nearest cache.
+constexpr std::size_t kChunkRows = 128;
+
+template <class F>
+constexpr bool kHoldsText = std::is_same_v<typename F::Type, Text>;
+
+template <class F>
+void write_column(const Part& part, const Column& column, std::size_t first,
+                  std::span<char*> cursors) {
+  const auto* values = column.values<typename F::Type>().data() + first;
+  const std::uint64_t flip = part.flip;
+  if (column.null_mask() == nullptr) {
+    for (char*& out : cursors) out = F::write(out, *values++, flip);
+    return;
+  }
+  const std::uint8_t* nulls = column.null_mask() + first;
+  for (char*& out : cursors) {
+    out = *nulls++ != 0 ? store_bytes(out, part.null_byte) : F::write(out, *values, flip);
+    ++values;
+  }
+}
+
+template <class F>
+void read_column(const Part& part, Column& column, std::size_t first,
+                 std::span<const char*> cursors) {
+  auto* const values = column.mutable_values<typename F::Type>().data();
+  const std::uint64_t flip = part.flip;
+  const char null_byte = part.null_byte;
+  [[maybe_unused]] TextArena& arena = column.arena();
+  std::size_t row = first;
+  for (const char*& in : cursors) {
+    if (*in == null_byte) {
+      column.set_null(row);
+      ++in;
+    } else if constexpr (kHoldsText<F>) {
+      in = F::read(in, values[row], flip, arena);
+    } else {
+      in = F::read(in, values[row], flip);
+    }
+    ++row;
+  }
+}
+
+template <class F>
+constexpr RowCodec::Form kForm = [] {
+  RowCodec::Form form{write_column<F>, read_column<F>, F::kMostBytes, 0};
+  if constexpr (kHoldsText<F>) form.bytes_per_text_byte = F::kBytesPerTextByte;
+  return form;
+}();
+
+const RowCodec::Form* key_form(Kind kind) {
+  switch (kind) {
+    case Kind::Null:
+    case Kind::Bool: return &kForm<form::Bool>;
+    case Kind::Int: return &kForm<form::Int>;
+    case Kind::Float: return &kForm<form::FloatKey>;
+    case Kind::Decimal: return &kForm<form::DecimalKey>;
+    case Kind::Date: return &kForm<form::Day>;
+    case Kind::DateTime: return &kForm<form::Time>;
+    default: return &kForm<form::TextKey>;
+  }
+}
+
+/// The form for what a column's key, if it has one, leaves out. Null if that is nothing.
+const RowCodec::Form* rest_form(Kind kind, bool is_key) {
+  if (kind == Kind::Decimal) return &kForm<form::ScaledDecimal>;
+  if (kind == Kind::Float) return is_key ? &kForm<form::FloatSign> : &kForm<form::Float>;
+  if (is_boxed(kind)) return &kForm<form::SizedText>;
+  if (is_key) return nullptr;
+  return kind == Kind::String ? &kForm<form::SizedText> : key_form(kind);
+}
+
+/// Boxed values travel as text.
+Column unboxed(const Column& boxed, void (*append)(const Value&, ByteWriter&)) {
+  Column texts = Column::allocate(Kind::String, boxed.size());
+  ByteWriter bytes;
+  for (std::size_t row = 0; row < boxed.size(); ++row) {
+    bytes.clear();
+    append(boxed.values<Value>()[row], bytes);
+    texts.mutable_values<Text>()[row] = texts.arena().copy(bytes.view());
+  }
+  texts.add_nulls_of(boxed);
+  return texts;
+}
+
+Column boxed(Kind kind, const Column& texts) {
+  Column values = Column::allocate(kind, texts.size());
+  for (std::size_t row = 0; row < texts.size(); ++row) {
+    const char* in = texts.values<Text>()[row].data();
+    if (!texts.is_null(row)) values.mutable_values<Value>()[row] = decode_value(in);
+  }
+  values.add_nulls_of(texts);
+  return values;
+}
+
+/// Gives each row room of its own in `scratch`, with enough to spare for forms that write too much.
+void make_room(std::span<const Part> parts, std::span<const Column> columns, std::size_t first,
+               ByteWriter& scratch, std::span<char*> starts) {
+  constexpr std::size_t kSpare = 32;
+  std::size_t fixed = PackedRow::kSizeBytes + PackedRow::kPositionBytes + kSpare;
+  for (const Part& part : parts) fixed += part.form->most_bytes;
+  std::array<std::size_t, kChunkRows> sizes;
+  sizes.fill(fixed);
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const std::size_t factor = parts[i].form->bytes_per_text_byte;
+    if (factor == 0) continue;
+    const Text* const texts = columns[i].values<Text>().data() + first;
+    for (std::size_t row = 0; row < starts.size(); ++row) sizes[row] += factor * texts[row].size();
+  }
+  std::size_t total = 0;
+  for (std::size_t row = 0; row < starts.size(); ++row) total += sizes[row];
+  char* next = scratch.reserve(total);
+  for (std::size_t row = 0; row < starts.size(); ++row) {
+    starts[row] = std::exchange(next, next + sizes[row]);
+  }
+}
+
+/// Appends the rows without the gaps between them, and fills in their sizes.
+void close_up(std::span<char* const> starts, std::span<char* const> ends, ByteWriter& out) {
+  std::size_t total = 0;
+  std::size_t largest = 0;
+  for (std::size_t row = 0; row < starts.size(); ++row) {
+    const auto size = static_cast<std::size_t>(ends[row] - starts[row]);
+    store_bytes(starts[row], static_cast<std::uint32_t>(size));
+    total += size;
+    largest = std::max(largest, size);
+  }
+  HEADRACE_CHECK(largest <= std::numeric_limits<std::uint32_t>::max());
+  char* next = out.reserve(total);
+  for (char* const start : starts) next = copy_padded(next, start, PackedRow(start).size());
+  out.commit(next);
+}
+
+}  // namespace
+
+RowCodec::RowCodec(const Batch& sample, std::span<const SortKey> keys) {
+  ColumnSet key_columns;
+  for (const SortKey& key : keys) {
+    if (key_columns.contains(key.column)) continue;
+    key_columns.insert(key.column);
+    const Kind kind = sample[key.column].kind();
+    parts_.push_back({key.column, kind, key_form(kind), key.descending ? ~std::uint64_t{0} : 0,
+                      key.nulls_first ? form::kNullFirst : form::kNullLast});
+  }
+  key_count_ = parts_.size();
+  for (const ColumnId id : sample.ids()) {
+    const Kind kind = sample[id].kind();
+    const Form* const rest = rest_form(kind, key_columns.contains(id));
+    if (rest != nullptr) parts_.push_back({id, kind, rest, 0, form::kNullFirst});
+  }
+}
+
+void RowCodec::encode(const Batch& batch, std::int64_t position, ByteWriter& out) const {
+  std::vector<Column> columns;
+  columns.reserve(parts_.size());
+  for (const Part& part : parts_) {
+    const Column& column = batch[part.column];
+    HEADRACE_CHECK(column.kind() == part.kind);
+    const auto append = columns.size() < key_count_ ? form::append_ordered : encode_value;
+    columns.push_back(is_boxed(part.kind) ? unboxed(column, append) : column);
+  }
+
+  ByteWriter scratch;
+  std::array<char*, kChunkRows> all_starts;
+  std::array<char*, kChunkRows> all_cursors;
+  for (std::size_t first = 0; first < batch.size(); first += kChunkRows) {
+    const std::size_t count = std::min(kChunkRows, batch.size() - first);
+    const std::span starts(all_starts.data(), count);
+    const std::span cursors(all_cursors.data(), count);
+    const auto write_parts = [&](std::size_t from, std::size_t to) {
+      for (; from < to; ++from)
+        parts_[from].form->write(parts_[from], columns[from], first, cursors);
+    };
+    make_room(parts_, columns, first, scratch, starts);
+    for (std::size_t row = 0; row < count; ++row)
+      cursors[row] = starts[row] + PackedRow::kSizeBytes;
+    write_parts(0, key_count_);
+    for (char*& cursor : cursors) cursor = store_bytes(cursor, std::byteswap(position++));
+    write_parts(key_count_, parts_.size());
+    close_up(starts, cursors, out);
+  }
+}
+
+Batch RowCodec::decode(std::span<const SortEntry> rows,
+                       const std::shared_ptr<const void>& owner) const {
+  // A key and the rest of its value are read into one column.
+  std::vector<Column> columns;
+  std::vector<std::size_t> column_of(parts_.size());
+  const auto keys = std::span(parts_).first(key_count_);
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    const auto key = std::ranges::find(keys, parts_[i].column, &Part::column);
+    const bool has_key = i >= key_count_ && key != keys.end();
+    column_of[i] = has_key ? static_cast<std::size_t>(key - keys.begin()) : columns.size();
+    if (has_key) continue;
+    const Kind kind = is_boxed(parts_[i].kind) ? Kind::String : parts_[i].kind;
+    columns.push_back(Column::allocate(kind, rows.size()));
+    if (kind == Kind::String) columns.back().keep_alive(owner);
+  }
+
+  std::array<const char*, kChunkRows> all_cursors;
+  for (std::size_t first = 0; first < rows.size(); first += kChunkRows) {
+    const std::span cursors(all_cursors.data(), std::min(kChunkRows, rows.size() - first));
+    const auto read_parts = [&](std::size_t from, std::size_t to) {
+      for (; from < to; ++from) {
+        parts_[from].form->read(parts_[from], columns[column_of[from]], first, cursors);
+      }
+    };
+    for (std::size_t row = 0; row < cursors.size(); ++row) {
+      rows[first + row].row.prefetch();
+      cursors[row] = rows[first + row].row.start() + PackedRow::kSizeBytes;
+    }
+    read_parts(0, key_count_);
+    for (const char*& cursor : cursors) cursor += PackedRow::kPositionBytes;
+    read_parts(key_count_, parts_.size());
+  }
+
+  Batch batch(rows.size());
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    const Part& part = parts_[i];
+    if (batch.has(part.column)) continue;
+    const Column& column = columns[column_of[i]];
+    batch.set(part.column, is_boxed(part.kind) ? boxed(part.kind, column) : column);
+  }
+  return batch;
+}
+
+}  // namespace headrace

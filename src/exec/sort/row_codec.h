@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/buffer.h"
+#include "column/batch.h"
+#include "exec/sort/radix_sort.h"
+
+namespace headrace {
+
+/// Turns batches into packed rows and back, a column at a time. Packed rows are ordered as by
+/// `compare_rows`, and then by position. A value that can be read back from its key is stored once.
+class RowCodec {
+ public:
+  /// For batches with the columns of `sample`, which include the keys.
+  RowCodec(const Batch& sample, std::span<const SortKey> keys);
+
+  /// Appends the rows, with positions that rise from `position`.
+  void encode(const Batch& batch, std::int64_t position, ByteWriter& out) const;
+  /// The batch's text points into the rows, which `owner` keeps alive.
+  Batch decode(std::span<const SortEntry> rows, const std::shared_ptr<const void>& owner) const;
+
+  /// How the values of one column are written and read.
+  struct Form;
+  /// One part of every row.
+  struct Part {
+    ColumnId column;
+    Kind kind;
+    const Form* form;
+    std::uint64_t flip;
+    char null_byte;
+  };
+
+ private:
+  std::vector<Part> parts_;  ///< The keys first.
+  std::size_t key_count_ = 0;
+};
+
+}  // namespace headrace

@@ -1,0 +1,113 @@
+#include "exec/sort/run_store.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace headrace {
+namespace {
+
+std::size_t index_bytes(const std::vector<RowBlock>& blocks) {
+  std::size_t bytes = blocks.capacity() * sizeof(RowBlock);
+  for (const RowBlock& block : blocks) bytes += block.fence.capacity();
+  return bytes;
+}
+
+std::string shortest_fence(PackedRow before, PackedRow after) {
+  return std::string(after.content().substr(0, after.shared_bytes(before) + 1));
+}
+
+}  // namespace
+
+std::size_t PackedRun::open_bytes() const {
+  std::size_t most = 0;
+  for (const RowBlock& block : blocks) {
+    most = std::max(most, (memory ? 0 : block.bytes) + (block.rows * sizeof(std::uint32_t)));
+  }
+  return most;
+}
+
+/// The list of blocks stays in memory. Once it is large, blocks double whenever it has grown a
+/// little more, so it grows with the logarithm of the input.
+std::size_t RunStore::block_bytes() const {
+  constexpr std::size_t kFreeSteps = 3;
+  constexpr std::size_t kMostDoublings = 6;
+  const std::size_t steps = index_bytes_ / ((account_.limit() / 32) + 1);
+  return first_block_bytes_ << std::min(steps - std::min(steps, kFreeSteps), kMostDoublings);
+}
+
+std::vector<RowBlock> RunStore::write(std::span<const SortEntry> rows, std::string fence,
+                                      std::size_t first_bytes, char* memory) {
+  constexpr std::size_t kRowsAhead = 16;
+  std::vector<RowBlock> blocks;
+  ByteWriter for_disk;
+  std::size_t written = 0;
+  for (std::size_t next = 0; next < rows.size();) {
+    const std::size_t target = blocks.empty() ? first_bytes : block_bytes();
+    RowBlock& block = blocks.emplace_back();
+    block.fence =
+        next == 0 ? std::exchange(fence, {}) : shortest_fence(rows[next - 1].row, rows[next].row);
+    const std::size_t first = next;
+    std::size_t bytes = 0;
+    do {
+      rows[std::min(next + kRowsAhead, rows.size() - 1)].row.prefetch();
+      const PackedRow row = rows[next++].row;
+      const std::size_t size = row.size();
+      if (memory != nullptr) {
+        copy_padded(memory + written + bytes, row.start(), size);
+      } else {
+        for_disk.commit(copy_padded(for_disk.reserve(size), row.start(), size));
+      }
+      bytes += size;
+    } while (bytes < target && next < rows.size());
+    block.place = memory != nullptr ? written : file_.append(for_disk.view());
+    for_disk.clear();
+    block.bytes = bytes;
+    block.rows = next - first;
+    written += bytes;
+  }
+  blocks.shrink_to_fit();
+  return blocks;
+}
+
+PackedRun RunStore::add(std::span<const SortEntry> rows, std::size_t bytes) {
+  constexpr std::size_t kFirstFenceBytes = 64;
+  // The merge needs some of the account.
+  const bool has_room = account_.used() + bytes <= account_.limit() / 8 * 7;
+  PackedRun run{{}, nullptr, Reservation(account_)};
+  if (has_room && run.reservation.try_resize(bytes)) run.memory = std::make_shared<Buffer>(bytes);
+
+  // Runs of random rows would all start their blocks at about the same keys, and the merge would
+  // get a few huge pieces. First blocks of many sizes spread the fences evenly.
+  const std::size_t first_bytes = block_bytes() * (runs_added_++ * 159 % 256) / 256;
+  run.blocks = write(rows, std::string(rows.front().row.content().substr(0, kFirstFenceBytes)),
+                     first_bytes, run.memory ? run.memory->data() : nullptr);
+  const std::size_t index = index_bytes(run.blocks);
+  index_bytes_ += index;
+  run.reservation.resize(run.reservation.bytes() + index);
+  return run;
+}
+
+std::vector<RowBlock> RunStore::spill(std::span<const SortEntry> rows, std::string fence) {
+  return write(rows, std::move(fence), block_bytes(), nullptr);
+}
+
+PackedRun RunStore::run_on_disk(std::vector<RowBlock> blocks) {
+  PackedRun run{std::move(blocks), nullptr, Reservation(account_)};
+  run.reservation.resize(index_bytes(run.blocks));
+  return run;
+}
+
+OpenBlock RunStore::open(const PackedRun& run, const RowBlock& block) const {
+  OpenBlock open;
+  open.owner = run.memory ? run.memory : std::make_shared<const Buffer>(file_.read(block.place));
+  open.start = open.owner->data() + (run.memory ? block.place : 0);
+  open.offsets.resize(block.rows);
+  std::size_t next = 0;
+  for (std::uint32_t& offset : open.offsets) {
+    offset = static_cast<std::uint32_t>(next);
+    next += PackedRow(open.start + next).size();
+  }
+  return open;
+}
+
+}  // namespace headrace

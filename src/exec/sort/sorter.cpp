@@ -1,0 +1,252 @@
+// Each worker packs its rows into bytes and sorts them into runs that fit the cache. Runs stay in
+// memory while the account allows. The merge divides the keys into ranges, each of which is a
+// piece.
+#include "exec/sort/sorter.h"
+
+#include <algorithm>
+#include <deque>
+#include <iterator>
+#include <mutex>
+
+#include "exec/run.h"
+#include "exec/sort/run_builder.h"
+#include "exec/sort/run_merger.h"
+#include "exec/worker.h"
+
+namespace headrace {
+namespace {
+
+constexpr std::size_t kKilobyte = 1024;
+constexpr std::size_t kMegabyte = 1024 * kKilobyte;
+
+/// What the sort may use now. The account may be shared with a step that has already filled it.
+std::size_t free_bytes(const MemoryAccount& account) {
+  const std::size_t limit = account.limit();
+  return std::max({limit - std::min(limit, account.used()), limit / 8, 256 * kKilobyte});
+}
+
+/// How the account is divided.
+struct Sizes {
+  std::size_t run;          ///< For each worker's unsorted rows.
+  std::size_t block;        ///< Small enough that one pass merges hundreds of runs.
+  std::size_t range;        ///< The most for one piece of the merge.
+  std::size_t open_blocks;  ///< For one block of each run in a merge.
+
+  static Sizes of(const Run& run, const MemoryAccount& account) {
+    // So small that a few rows take every path.
+    if (run.options().force_spill) return {512, 96, 192, 1024};
+    const std::size_t free = free_bytes(account);
+    const std::size_t share = free / run.threads();
+    return {
+        .run = std::min(share / 3 * 2, std::clamp(share / 16, 16 * kMegabyte, 64 * kMegabyte)),
+        .block = std::clamp(free / 768, 4 * kKilobyte, 64 * kKilobyte),
+        .range = std::max(share / 16, 16 * kKilobyte),
+        .open_blocks = free / 2,
+    };
+  }
+
+  /// A range fits the cache, unless there are so many runs that searching them would cost more.
+  std::size_t range_for(std::size_t runs) const {
+    return std::min(range, std::max(512 * kKilobyte, runs * 4 * kKilobyte));
+  }
+};
+
+std::size_t open_bytes(std::span<const PackedRun> runs) {
+  std::size_t bytes = 0;
+  for (const PackedRun& run : runs) bytes += run.open_bytes();
+  return bytes;
+}
+
+class Sorter final : public Operator {
+ public:
+  Sorter(Run& run, MemoryAccount& account, SorterOptions options)
+      : run_(run), account_(account), options_(std::move(options)), builders_(run.threads()) {}
+
+  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
+                                     Receiver& /*next*/) override {
+    return std::make_unique<Intake>(*this, worker);
+  }
+
+  void finish(Outlet& outlet) override {
+    if (!codec_) return;
+    std::vector<PackedRun> runs = finish_runs();
+    const Sizes sizes = Sizes::of(run_, account_);
+    reduce(runs, sizes);
+    give_out(runs, sizes, outlet);
+    runs.clear();
+    store_.reset();
+  }
+
+ private:
+  class Intake final : public Consumer {
+   public:
+    Intake(Sorter& sorter, Worker& worker) : sorter_(sorter), worker_(worker) {}
+
+    void push(Batch batch) override {
+      if (sorter_.options_.top == 0U) return;
+      sorter_.builder(worker_, batch).add(batch, numbering_.take(worker_, batch.size()));
+    }
+
+   private:
+    Sorter& sorter_;
+    Worker& worker_;
+    Numbering numbering_;
+  };
+
+  /// The first batch shows the columns, and the account is divided as it stands then.
+  RunBuilder& builder(const Worker& worker, const Batch& batch) {
+    std::unique_ptr<RunBuilder>& builder = builders_[worker.index()];
+    if (builder) return *builder;
+    const std::scoped_lock lock(starting_);
+    if (!codec_) {
+      const Sizes sizes = Sizes::of(run_, account_);
+      run_bytes_ = sizes.run;
+      store_.emplace(run_.spill(), account_, sizes.block);
+      codec_.emplace(batch, options_.keys);
+    }
+    builder = std::make_unique<RunBuilder>(options_, *codec_, *store_, account_, run_bytes_);
+    return *builder;
+  }
+
+  std::vector<PackedRun> finish_runs() {
+    std::erase(builders_, nullptr);
+    std::vector<std::vector<PackedRun>> built(builders_.size());
+    run_.parallel(builders_.size(), [&](std::size_t index, Worker& /*worker*/) {
+      built[index] = builders_[index]->finish();
+    });
+    std::vector<PackedRun> runs;
+    for (auto& some : built) std::ranges::move(some, std::back_inserter(runs));
+    return runs;
+  }
+
+  /// Merges runs on disk into longer ones, and no more than it must, until one merge can take all.
+  void reduce(std::vector<PackedRun>& runs, const Sizes& sizes) {
+    std::size_t needed = open_bytes(runs);
+    std::deque<PackedRun> on_disk;
+    for (PackedRun& run : std::exchange(runs, {})) {
+      if (run.memory) {
+        runs.push_back(std::move(run));
+      } else {
+        on_disk.push_back(std::move(run));
+      }
+    }
+    while (needed > sizes.open_blocks && on_disk.size() > 2) {
+      const std::size_t wanted = std::min(needed - sizes.open_blocks, sizes.open_blocks);
+      std::vector<PackedRun> group;
+      for (std::size_t bytes = 0; !on_disk.empty() && (group.size() < 2 || bytes < wanted);) {
+        bytes += group.emplace_back(std::move(on_disk.front())).open_bytes();
+        on_disk.pop_front();
+      }
+      needed += on_disk.emplace_back(merge_to_disk(group, sizes)).open_bytes();
+      needed -= open_bytes(group);
+    }
+    std::ranges::move(on_disk, std::back_inserter(runs));
+  }
+
+  PackedRun merge_to_disk(std::span<const PackedRun> runs, const Sizes& sizes) {
+    RunMerger merger(*store_, runs, sizes.range_for(runs.size()));
+    std::deque<std::vector<RowBlock>> stretches;
+    std::mutex mutex;
+    run_.parallel(run_.threads(), [&](std::size_t /*index*/, Worker& worker) {
+      std::unique_lock lock(mutex);
+      while (const std::optional<KeyRange> range = merger.next()) {
+        std::vector<RowBlock>& stretch = stretches.emplace_back();
+        lock.unlock();
+        worker.check_cancelled();
+        stretch = store_->spill(range->merge().rows, range->low);
+        lock.lock();
+      }
+    });
+    std::vector<RowBlock> blocks;
+    for (auto& stretch : stretches) std::ranges::move(stretch, std::back_inserter(blocks));
+    return store_->run_on_disk(std::move(blocks));
+  }
+
+  void give_out(std::span<const PackedRun> runs, const Sizes& sizes, Outlet& outlet) {
+    const std::size_t range_bytes = sizes.range_for(runs.size());
+    Reservation working_set(account_);
+    working_set.resize(open_bytes(runs) + (2 * range_bytes * run_.threads()));
+    RunMerger merger(*store_, runs, range_bytes);
+    outlet.drain([&]() -> PieceWork {
+      if (options_.top && rows_given_ == *options_.top) return {};
+      std::optional<KeyRange> range = merger.next();
+      if (!range) return {};
+      return [this, keys = std::move(*range)](Worker& worker, Receiver& next) mutable {
+        give_out(std::exchange(keys, {}).merge(), worker, next);
+      };
+    });
+  }
+
+  void give_out(const MergedRows& merged, const Worker& worker, Receiver& next) {
+    std::span<const SortEntry> rows = merged.rows;
+    if (options_.top) {
+      turnstile_.enter(worker);
+      rows = rows.first(std::min(rows.size(), *options_.top - rows_given_));
+      rows_given_ += rows.size();
+      turnstile_.leave(worker);
+    }
+    while (!rows.empty()) {
+      const std::size_t count = std::min(rows.size(), run_.batch_rows());
+      next.push(codec_->decode(rows.first(count), merged.owner));
+      rows = rows.subspan(count);
+    }
+  }
+
+  Run& run_;
+  MemoryAccount& account_;
+  SorterOptions options_;
+
+  std::mutex starting_;
+  std::optional<RowCodec> codec_;
+  std::optional<RunStore> store_;
+  std::size_t run_bytes_ = 0;
+  /// By worker, as the input may arrive over several stages.
+  std::vector<std::unique_ptr<RunBuilder>> builders_;
+
+  Turnstile turnstile_;
+  std::atomic<std::uint64_t> rows_given_ = 0;
+};
+
+/// The batches in sequence, a few to a piece.
+Pieces stored_pieces(BatchStore& store, std::span<const BatchStore::Ticket> tickets) {
+  return [&store, tickets]() mutable -> PieceWork {
+    constexpr std::size_t kPieceBytes = 512 * kKilobyte;
+    std::size_t count = 0;
+    for (std::size_t bytes = 0; count < tickets.size() && bytes < kPieceBytes; ++count) {
+      bytes += tickets[count].bytes;
+    }
+    if (count == 0) return {};
+    const auto piece = std::exchange(tickets, tickets.subspan(count)).first(count);
+    return [&store, piece](Worker& /*worker*/, Receiver& next) {
+      for (const BatchStore::Ticket ticket : piece) {
+        Batch batch = store.take(ticket);
+        if (!batch.empty()) next.push(std::move(batch));
+      }
+    };
+  };
+}
+
+}  // namespace
+
+std::unique_ptr<Operator> make_sorter(Run& run, MemoryAccount& account, SorterOptions options) {
+  return std::make_unique<Sorter>(run, account, std::move(options));
+}
+
+// The caller's batches may be too large to hold one of each run, and have no fences. So they are
+// packed like any input: the sort is stable, and passes over rows that are in order already.
+void merge_runs(Run& run, MemoryAccount& account, BatchStore& store, std::vector<SortedRun> runs,
+                std::span<const SortKey> keys, Outlet& outlet) {
+  std::erase_if(runs, [](const SortedRun& sorted) { return sorted.empty(); });
+  if (runs.empty()) return;
+  if (runs.size() == 1) return outlet.drain(stored_pieces(store, runs.front()));
+
+  SortedRun tickets;
+  for (const SortedRun& sorted : std::exchange(runs, {})) {
+    tickets.insert(tickets.end(), sorted.begin(), sorted.end());
+  }
+  Sorter sorter(run, account, {.keys = {keys.begin(), keys.end()}});
+  run.outlet_into(sorter)->drain(stored_pieces(store, tickets));
+  sorter.finish(outlet);
+}
+
+}  // namespace headrace

@@ -1,0 +1,123 @@
+#include "exec/sort/value_forms.h"
+
+#include <algorithm>
+#include <array>
+
+#include "column/decimal.h"
+
+namespace headrace::form {
+namespace {
+
+constexpr char kEscape = 1;
+
+constexpr auto kPowersOfTen = [] {
+  std::array<UInt128, Decimal::kMaxDigits + 1> powers{1};
+  for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
+  return powers;
+}();
+
+template <class Form>
+void append_form(typename Form::Type value, ByteWriter& out) {
+  out.commit(Form::write(out.reserve(Form::kMostBytes), value, 0));
+}
+
+void append_text(std::string_view text, ByteWriter& out) {
+  out.commit(TextKey::write_escaped(out.reserve((2 * text.size()) + 1), text, 0));
+}
+
+/// The decimal that a float equals in `compare`. Where there is none, no int or decimal rounds to
+/// that float, and any value will do.
+Decimal equal_decimal(double value) {
+  constexpr double kAllWholeFrom = 0x1p53;
+  constexpr double kBeyondDecimals = 1e38;
+  if (std::isnan(value) || std::abs(value) > kBeyondDecimals) return {0, 0};
+  if (std::abs(value) >= kAllWholeFrom) return {static_cast<Int128>(value), 0};
+  return decimal::from_float(value).value_or(Decimal(0, 0));
+}
+
+/// Numbers of all kinds are ordered by their nearest float, and then by their exact value.
+void append_number(double nearest, Decimal exact, ByteWriter& out) {
+  append_form<FloatKey>(nearest, out);
+  append_form<DecimalKey>(exact, out);
+}
+
+}  // namespace
+
+char* DecimalKey::write(char* out, Decimal value, std::uint64_t flip) {
+  constexpr int kZero = 0x80;
+  const Int128 coefficient = flip == 0 ? value.coefficient() : -value.coefficient();
+  const auto magnitude = static_cast<UInt128>(coefficient < 0 ? -coefficient : coefficient);
+  const auto digits = std::ranges::upper_bound(kPowersOfTen, magnitude) - kPowersOfTen.begin();
+  const auto exponent = static_cast<int>(digits) - value.scale() + Decimal::kMaxDigits;
+  UInt128 padded = magnitude * kPowersOfTen[Decimal::kMaxDigits - digits];
+  int first = coefficient == 0 ? kZero : kZero + exponent;
+  if (coefficient < 0) {
+    first = kZero - exponent;
+    padded = ~padded;
+  }
+  *out = static_cast<char>(first);
+  out = store_bytes(out + 1, std::byteswap(static_cast<std::uint64_t>(padded >> 64)));
+  return store_bytes(out, std::byteswap(static_cast<std::uint64_t>(padded)));
+}
+
+char* TextKey::write_escaped(char* out, std::string_view text, std::uint64_t flip) {
+  const auto put = [&](int byte) { *out++ = static_cast<char>(byte ^ flip); };
+  for (const char byte : text) {
+    const bool escaped = byte == 0 || byte == kEscape;
+    if (escaped) put(kEscape);
+    put(escaped ? byte + 1 : byte);
+  }
+  put(0);
+  return out;
+}
+
+const char* TextKey::read_escaped(const char* in, Text& text, std::uint64_t flip,
+                                  TextArena& arena) {
+  const auto mask = static_cast<char>(flip);
+  const char* end = in;
+  while (*end != mask) ++end;
+  const auto room = static_cast<std::size_t>(end - in);
+  char* const start = arena.allocate(room);
+  char* out = start;
+  while (in != end) {
+    const auto byte = static_cast<char>(*in++ ^ mask);
+    *out++ = byte == kEscape ? static_cast<char>((*in++ ^ mask) - 1) : byte;
+  }
+  text = {start, out};
+  return end + 1;
+}
+
+void append_ordered(const Value& value, ByteWriter& out) {
+  // An array or a map ends with a byte below that of any kind or entry.
+  constexpr char kEnd = 0;
+  constexpr char kEntry = 1;
+  const Kind kind = value.kind();
+  out.append(static_cast<char>(static_cast<int>(is_numeric(kind) ? Kind::Int : kind) + 1));
+  switch (kind) {
+    case Kind::Bool: return append_form<Bool>(value.as<bool>(), out);
+    case Kind::Int: {
+      const auto number = value.as<std::int64_t>();
+      return append_number(static_cast<double>(number), {number, 0}, out);
+    }
+    case Kind::Float:
+      return append_number(value.as<double>(), equal_decimal(value.as<double>()), out);
+    case Kind::Decimal:
+      return append_number(decimal::to_float(value.as<Decimal>()), value.as<Decimal>(), out);
+    case Kind::Date: return append_form<Day>(value.as<Date>(), out);
+    case Kind::DateTime: return append_form<Time>(value.as<DateTime>(), out);
+    case Kind::String: return append_text(value.as<std::string>(), out);
+    case Kind::Array:
+      for (const Value& item : value.array()) append_ordered(item, out);
+      return out.append(kEnd);
+    case Kind::Map:
+      for (const auto& [key, item] : value.map()) {
+        out.append(kEntry);
+        append_text(key, out);
+        append_ordered(item, out);
+      }
+      return out.append(kEnd);
+    default: return;
+  }
+}
+
+}  // namespace headrace::form

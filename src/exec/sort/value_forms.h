@@ -1,0 +1,225 @@
+// The forms that values take in a packed row.
+//
+// A form writes a value that is not null, in at most `kMostBytes` (text aside), and reads it back.
+// Its first byte is never `kNullFirst` or `kNullLast`. An ordered form's bytes compare as the
+// values do, or in reverse where `flip` is all ones, and none is the front of another. Any form may
+// read and write a little past its end.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+
+#include "base/buffer.h"
+#include "column/type.h"
+#include "column/value.h"
+#include "exec/sort/packed_row.h"
+
+namespace headrace::form {
+
+inline constexpr char kNullFirst = '\x00';
+inline constexpr char kNullLast = '\xFF';
+inline constexpr char kPresent = '\x80';
+
+/// Ordered: a byte for sign and length, then only the bytes that the number needs.
+struct Int {
+  using Type = std::int64_t;
+  static constexpr std::size_t kMostBytes = 9;
+
+  static char* write(char* out, Type value, std::uint64_t flip) {
+    const std::uint64_t bits = static_cast<std::uint64_t>(value) ^ flip;
+    const auto sign = static_cast<std::uint64_t>(static_cast<Type>(bits) >> 63);
+    const int length = (std::bit_width(((bits ^ sign) << 1) | 1) + 6) / 8;
+    *out = static_cast<char>((0x80 + length) ^ sign);
+    store_bytes(out + 1, std::byteswap(std::rotr(bits, 8 * length)));
+    return out + 1 + length;
+  }
+  static const char* read(const char* in, Type& value, std::uint64_t flip) {
+    const auto sign = static_cast<std::uint64_t>(Type{static_cast<std::int8_t>(~*in)} >> 7);
+    const auto length = static_cast<int>((static_cast<std::uint8_t>(*in) ^ sign) & 0xF);
+    const std::uint64_t word = std::byteswap(load_bytes<std::uint64_t>(in + 1)) ^ sign;
+    const int half_shift = 32 - (4 * length);  // One shift cannot be by 64.
+    value = static_cast<Type>((word >> half_shift >> half_shift) ^ sign ^ flip);
+    return in + 1 + length;
+  }
+};
+
+/// Ordered: a bool or a date, as an Int.
+template <class T, class Bits>
+struct Small {
+  using Type = T;
+  static constexpr std::size_t kMostBytes = 1 + sizeof(T);
+
+  static char* write(char* out, T value, std::uint64_t flip) {
+    return Int::write(out, std::bit_cast<Bits>(value), flip);
+  }
+  static const char* read(const char* in, T& value, std::uint64_t flip) {
+    std::int64_t number = 0;
+    in = Int::read(in, number, flip);
+    value = std::bit_cast<T>(static_cast<Bits>(number));
+    return in;
+  }
+};
+using Bool = Small<bool, std::uint8_t>;
+using Day = Small<Date, std::int32_t>;
+
+/// Ordered.
+struct Time {
+  using Type = DateTime;
+  static constexpr std::size_t kMostBytes = 2 * Int::kMostBytes;
+
+  static char* write(char* out, Type value, std::uint64_t flip) {
+    return Int::write(Int::write(out, value.seconds, flip), value.nanos, flip);
+  }
+  static const char* read(const char* in, Type& value, std::uint64_t flip) {
+    return Int::read(Int::read(in, value.seconds, flip), value.nanos, flip);
+  }
+};
+
+/// Ordered. It makes all NaNs one and drops the sign of zero, which `FloatSign` then brings back.
+struct FloatKey {
+  using Type = double;
+  static constexpr std::size_t kMostBytes = 9;
+  static constexpr std::uint64_t kSign = std::uint64_t{1} << 63;
+
+  static char* write(char* out, Type value, std::uint64_t flip) {
+    const double plain = std::isnan(value) ? std::numeric_limits<double>::quiet_NaN() : value + 0.0;
+    const auto bits = std::bit_cast<std::uint64_t>(plain);
+    *out = kPresent;
+    return store_bytes(out + 1, std::byteswap((bits < kSign ? bits | kSign : ~bits) ^ flip));
+  }
+  static const char* read(const char* in, Type& value, std::uint64_t flip) {
+    const std::uint64_t bits = std::byteswap(load_bytes<std::uint64_t>(in + 1)) ^ flip;
+    value = std::bit_cast<double>(bits < kSign ? ~bits : bits ^ kSign);
+    return in + kMostBytes;
+  }
+};
+
+struct FloatSign {
+  using Type = double;
+  static constexpr std::size_t kMostBytes = 1;
+
+  static char* write(char* out, Type value, std::uint64_t /*flip*/) {
+    *out = std::signbit(value) ? '-' : '+';
+    return out + 1;
+  }
+  static const char* read(const char* in, Type& value, std::uint64_t /*flip*/) {
+    value = std::copysign(value, *in == '-' ? -1.0 : 1.0);
+    return in + 1;
+  }
+};
+
+struct Float {
+  using Type = double;
+  static constexpr std::size_t kMostBytes = 9;
+
+  static char* write(char* out, Type value, std::uint64_t /*flip*/) {
+    return store_bytes(store_bytes(out, kPresent), value);
+  }
+  static const char* read(const char* in, Type& value, std::uint64_t /*flip*/) {
+    value = load_bytes<double>(in + 1);
+    return in + kMostBytes;
+  }
+};
+
+/// Ordered: sign and magnitude, then the digits, padded to 38. The scale is lost, so reading only
+/// skips it.
+struct DecimalKey {
+  using Type = Decimal;
+  static constexpr std::size_t kMostBytes = 17;
+
+  static char* write(char* out, Type value, std::uint64_t flip);
+  static const char* read(const char* in, Type& /*value*/, std::uint64_t /*flip*/) {
+    return in + kMostBytes;
+  }
+};
+
+struct ScaledDecimal {
+  using Type = Decimal;
+  static constexpr std::size_t kMostBytes = 3 * Int::kMostBytes;
+
+  static char* write(char* out, Type value, std::uint64_t /*flip*/) {
+    out = Int::write(out, value.scale(), 0);
+    out = Int::write(out, static_cast<std::int64_t>(value.coefficient() >> 64), 0);
+    return Int::write(out, static_cast<std::int64_t>(value.coefficient()), 0);
+  }
+  static const char* read(const char* in, Type& value, std::uint64_t /*flip*/) {
+    std::int64_t scale = 0;
+    std::int64_t high = 0;
+    std::int64_t low = 0;
+    in = Int::read(Int::read(Int::read(in, scale, 0), high, 0), low, 0);
+    value =
+        Decimal((Int128{high} << 64) | static_cast<std::uint64_t>(low), static_cast<int>(scale));
+    return in;
+  }
+};
+
+/// Ordered: the bytes and a closing 0. Bytes 0 and 1 are escaped as 1 1 and 1 2.
+struct TextKey {
+  using Type = Text;
+  static constexpr std::size_t kMostBytes = 2;
+  static constexpr std::size_t kBytesPerTextByte = 2;
+
+  static char* write(char* out, Text text, std::uint64_t flip) {
+    *out++ = kPresent;
+    for (std::size_t done = 0; done < text.size(); done += 8) {
+      const auto word = load_bytes<std::uint64_t>(text.data() + done);
+      const std::size_t plain = plain_bytes(word);
+      if (plain < 8 && done + plain < text.size()) return write_escaped(out, text, flip);
+      store_bytes(out + done, word ^ flip);
+    }
+    return store_bytes(out + text.size(), static_cast<char>(flip));
+  }
+  /// Text that stands in the row as it is stays there. Other text goes to `arena`.
+  static const char* read(const char* in, Text& text, std::uint64_t flip, TextArena& arena) {
+    ++in;
+    if (flip != 0) return read_escaped(in, text, flip, arena);
+    std::size_t size = 0;
+    for (std::size_t plain = 8; plain == 8; size += plain) {
+      plain = plain_bytes(load_bytes<std::uint64_t>(in + size));
+    }
+    if (in[size] != 0) return read_escaped(in, text, flip, arena);
+    text = {in, size};
+    return in + size + 1;
+  }
+
+  /// The bytes after the first, one by one. `text` needs no padding.
+  static char* write_escaped(char* out, std::string_view text, std::uint64_t flip);
+
+ private:
+  /// How many of a word's bytes come before the first 0 or 1.
+  static std::size_t plain_bytes(std::uint64_t word) {
+    return std::countr_zero((word - 0x0202'0202'0202'0202) & ~word & 0x8080'8080'8080'8080) / 8;
+  }
+  static const char* read_escaped(const char* in, Text& text, std::uint64_t flip, TextArena& arena);
+};
+
+/// The length, then the bytes.
+struct SizedText {
+  using Type = Text;
+  static constexpr std::size_t kMostBytes = 5;
+  static constexpr std::size_t kBytesPerTextByte = 1;
+  static constexpr std::uint8_t kLong = 0xFE;
+
+  static char* write(char* out, Text text, std::uint64_t /*flip*/) {
+    if (text.size() + 1 < kLong) {
+      *out++ = static_cast<char>(text.size() + 1);
+    } else {
+      out = store_bytes(store_bytes(out, kLong), static_cast<std::uint32_t>(text.size()));
+    }
+    return copy_padded(out, text.data(), text.size());
+  }
+  static const char* read(const char* in, Text& text, std::uint64_t /*flip*/,
+                          TextArena& /*arena*/) {
+    const auto first = static_cast<std::uint8_t>(*in);
+    text = first < kLong ? Text(in + 1, first - 1U)
+                         : Text(in + kMostBytes, load_bytes<std::uint32_t>(in + 1));
+    return text.data() + text.size();
+  }
+};
+
+/// Appends bytes that are ordered as `compare` orders values of any kind.
+void append_ordered(const Value& value, ByteWriter& out);
+
+}  // namespace headrace::form

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+#include "plan/step.h"
+
+namespace headrace {
+
+/// Keeps the first rows, in row sequence.
+struct Limit final : Operation {
+  explicit Limit(std::uint64_t count) : rows(count) {}
+
+  std::uint64_t rows;
+  /// Nothing else needs what its stage reads after the last of them, so the stage may stop there.
+  bool stops_read = false;
+
+  std::string describe(const ColumnCatalog& columns) const override;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
+};
+
+}  // namespace headrace

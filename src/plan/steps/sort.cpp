@@ -1,0 +1,26 @@
+#include "plan/steps/sort.h"
+
+#include "base/strings.h"
+
+namespace headrace {
+
+std::string Sort::describe(const ColumnCatalog& columns) const {
+  std::string text =
+      (sorted_runs ? "merge sorted runs by " : "sort by ") + describe_order(keys, columns);
+  if (top) text += ", keeping the top " + counted(*top, "row");
+  return text;
+}
+
+std::vector<ColumnSet> Sort::narrow(const ColumnSet& wanted, bool /*keep_failures*/) {
+  ColumnSet needs = wanted;
+  for (const SortKey& key : keys) needs.insert(key.column);
+  return {needs};
+}
+
+std::optional<Crossing> Sort::crossing(std::size_t /*input*/) const {
+  Crossing crossing{Crossing::Kind::Range, {}};
+  for (const SortKey& key : keys) crossing.keys.push_back(key.column);
+  return crossing;
+}
+
+}  // namespace headrace
