@@ -1,0 +1,21 @@
+// Both operators keep the first row of each key, in row sequence.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "base/memory.h"
+#include "exec/operator.h"
+
+namespace headrace {
+
+class Run;
+
+/// Streams while its keys fit the account. It gives the rest in `finish`.
+std::unique_ptr<Operator> make_distinct(Run& run, MemoryAccount& account,
+                                        std::vector<ColumnId> keys);
+
+/// For rows whose equal keys are neighbours. It holds only the last key.
+std::unique_ptr<Operator> make_grouped_distinct(std::vector<ColumnId> keys);
+
+}  // namespace headrace

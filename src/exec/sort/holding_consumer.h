@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "exec/operator.h"
+
+namespace headrace {
+
+/// For a step that must see pieces in sequence. It holds a piece's batches until the piece ends, so
+/// that its turn at a Turnstile is short, and the steps before and after it stay parallel.
+class HoldingConsumer : public Consumer {
+ public:
+  static constexpr std::size_t kMostRows = 32'768;
+
+  /// A piece with `most_rows` or more takes its turn early, and keeps it to its end.
+  explicit HoldingConsumer(std::size_t most_rows = kMostRows) : most_rows_(most_rows) {}
+
+  void push(Batch batch) final {
+    held_rows_ += batch.size();
+    held_.push_back(std::move(batch));
+    if (held_rows_ >= most_rows_) release(false);
+  }
+  void end_piece() final { release(true); }
+
+ protected:
+  /// Gets the piece's next batches. With `ends_piece` there may be none, and it must leave.
+  virtual void take_turn(std::vector<Batch> batches, bool ends_piece) = 0;
+
+ private:
+  void release(bool ends_piece) {
+    held_rows_ = 0;
+    take_turn(std::exchange(held_, {}), ends_piece);
+  }
+
+  std::size_t most_rows_;
+  std::vector<Batch> held_;
+  std::size_t held_rows_ = 0;
+};
+
+}  // namespace headrace
