@@ -6,6 +6,7 @@ foreach(layer base column cxl format plan exec dialect)
   if(sources)
     add_executable(${layer}_tests ${sources})
     target_link_libraries(${layer}_tests PRIVATE headrace_${layer} GTest::gtest_main)
+    target_compile_definitions(${layer}_tests PRIVATE HEADRACE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
     # Optimising tests costs more time than it saves.
     target_compile_options(${layer}_tests PRIVATE -O0)
     add_dependencies(unit_tests ${layer}_tests)

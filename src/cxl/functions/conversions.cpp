@@ -1,0 +1,206 @@
+// Conversions. Each is written once, giving null where it cannot convert: that is its `try_` form,
+// and its `to_` form fails those rows.
+#include <algorithm>
+
+#include "column/calendar.h"
+#include "column/decimal.h"
+#include "column/parse.h"
+#include "column/print.h"
+#include "cxl/functions/overload.h"
+#include "cxl/functions/topics.h"
+
+namespace headrace::cxl {
+namespace {
+
+std::optional<std::int64_t> int_of_float(double value) {
+  if (value >= -0x1p63 && value < 0x1p63) return static_cast<std::int64_t>(value);
+  return std::nullopt;
+}
+
+std::optional<std::int64_t> int_of_decimal(Decimal value) {
+  const Int128 whole = value.coefficient() / decimal::power_of_ten(value.scale());
+  if (whole == static_cast<std::int64_t>(whole)) return static_cast<std::int64_t>(whole);
+  return std::nullopt;
+}
+
+BoundFunction try_int(const CallSite& call) {
+  return choose(
+      call, {unchanged({Kind::Int}), each_row<int_of_float>(), each_row<int_of_decimal>(),
+             each_row([](bool value) -> std::int64_t { return value; }), each_row<parse_int>()});
+}
+
+BoundFunction try_float(const CallSite& call) {
+  return choose(call,
+                {unchanged({Kind::Float}), each_row<decimal::to_float>(), each_row<parse_float>()});
+}
+
+BoundFunction try_decimal(const CallSite& call) {
+  const Type from = call.args[0]->type;
+  return choose(call,
+                {unchanged({Kind::Decimal}).with_scale(from.kind == Kind::Int ? 0 : from.scale),
+                 each_row<decimal::from_float>(), each_row<parse_decimal>()});
+}
+
+std::optional<bool> bool_of_text(Text text) {
+  // Only a Source reads "on" and "off".
+  if (text.starts_with('o') || text.starts_with('O')) return std::nullopt;
+  return parse_bool(text);
+}
+
+BoundFunction try_bool(const CallSite& call) {
+  return choose(call,
+                {unchanged({Kind::Bool}), each_row([](std::int64_t value) { return value != 0; }),
+                 each_row<bool_of_text>()});
+}
+
+BoundFunction try_date(const CallSite& call) {
+  return choose(
+      call, {unchanged({Kind::Date}), each_row<date_of>(),
+             each_row([](Text text) { return parse_date(text, "%Y-%m-%d"); }),
+             unchanged({Kind::Date, Kind::String}),
+             each_row([](DateTime time, Text) { return date_of(time); }), each_row<parse_date>()});
+}
+
+BoundFunction try_datetime(const CallSite& call) {
+  return choose(
+      call, {unchanged({Kind::DateTime}), each_row([](Text text) { return parse_date_time(text); }),
+             unchanged({Kind::DateTime, Kind::String}), each_row<parse_date_time>()});
+}
+
+RowFailure not_converted(std::span<const Column> args, Row row, Kind target) {
+  const Value value = args[0].value(row);
+  std::string text = to_text(value);
+  std::string message = formatted("cannot convert the {} `{}` to {}", kind_name(value.kind()),
+                                  printable(text), kind_name(target));
+  if (args.size() > 1) {
+    message += formatted(" with the format `{}`", printable(to_text(args[1].value(row))));
+  }
+  return {.row = row, .message = std::move(message), .value = std::move(text)};
+}
+
+/// Whether `lenient` gives null only for null.
+bool always_converts(const CallSite& call, BoundFunction (*lenient)(const CallSite&)) {
+  std::vector<ExprPtr> never_null;
+  for (const ExprPtr& arg : call.args) {
+    never_null.push_back(std::make_shared<const Expr>(Op::Column, Type{arg->type.kind}));
+  }
+  std::vector<Diagnostic> repeated_warnings;
+  return !lenient({call.name, never_null, call.span, repeated_warnings}).result.nullable;
+}
+
+template <auto Lenient>
+BoundFunction strict(const CallSite& call) {
+  std::vector<Diagnostic> always_null;
+  BoundFunction bound = Lenient({call.name, call.args, call.span, always_null});
+  if (!always_null.empty()) {
+    reject(call, call.span,
+           formatted("`{}` cannot convert a value of type {}", call.name,
+                     kind_name(call.args[0]->type.kind)));
+  }
+  if (call.args[0]->type.kind == Kind::Null || always_converts(call, Lenient)) return bound;
+  bound.can_fail = true;
+  bound.result.nullable =
+      std::ranges::any_of(call.args, [](const ExprPtr& arg) { return may_be_null(arg->type); });
+  bound.kernel = [convert = std::move(bound.kernel)](std::span<const Column> args,
+                                                     RowFailures& failures) {
+    Column result = convert(args, failures);
+    if (result.null_mask() == nullptr) return result;
+    for (Row row = 0; row < result.size(); ++row) {
+      if (!result.is_null(row) || args.front().is_null(row) || args.back().is_null(row)) continue;
+      failures.add(not_converted(args, row, result.kind()));
+    }
+    return result;
+  };
+  return bound;
+}
+
+template <std::size_t Arguments>
+BoundFunction bind_to_string(const CallSite& call) {
+  expect_arguments(call, Arguments, Arguments);
+  return {call.name,
+          {Kind::String, may_be_null(call.args[0]->type)},
+          false,
+          [](std::span<const Column> args, RowFailures&) { return strings_of(args[0]); }};
+}
+
+/// Where the `T` of a printed date_time stands. `to_string` has a space there.
+constexpr std::size_t kDateBytes = 10;
+
+template <class T>
+Text text_of(const T& value, TextArena& arena) {
+  if constexpr (std::is_same_v<T, Value>) {
+    return arena.copy(string_of(value));
+  } else if constexpr (std::is_same_v<T, Text>) {
+    return value;
+  } else {
+    std::array<char, kMaxScalarBytes> text;
+    char* const end = print(text.data(), value);
+    if (std::is_same_v<T, DateTime>) text[kDateBytes] = ' ';
+    return arena.copy({text.data(), end});
+  }
+}
+
+constexpr std::string_view kTopic = "Conversions";
+constexpr std::string_view kOrNull = "The same, but null where that would fail the row.";
+
+constexpr auto kFunctions = std::to_array<Function>({
+    {"to_int", kTopic, "any.to_int() -> int",
+     "From a string of digits, a number (cut towards zero) or a bool (1 or 0).", "(-6.9).to_int()",
+     "-6", strict<try_int>},
+    {"try_int", kTopic, "any.try_int() -> int", kOrNull, R"("6.0".try_int())", "null", try_int},
+    {"to_float", kTopic, "any.to_float() -> float", "From a number or a string.",
+     R"("1.5e3".to_float())", "1500.0", strict<try_float>},
+    {"try_float", kTopic, "any.try_float() -> float", kOrNull, R"("n/a".try_float())", "null",
+     try_float},
+    {"to_decimal", kTopic, "any.to_decimal() -> decimal",
+     "From a string, with the places written, from an int, or from a float's shortest digits.",
+     R"("12.50".to_decimal())", R"("12.50")", strict<try_decimal>},
+    {"try_decimal", kTopic, "any.try_decimal() -> decimal", kOrNull, R"("$12".try_decimal())",
+     "null", try_decimal},
+    {"to_bool", kTopic, "any.to_bool() -> bool",
+     "From `true`, `yes`, `1`, `false`, `no` or `0` in any case, or from an int (0 is false).",
+     R"("No".to_bool())", "false", strict<try_bool>},
+    {"try_bool", kTopic, "any.try_bool() -> bool", kOrNull, R"("on".try_bool())", "null", try_bool},
+    {"to_date", kTopic, "any.to_date(format?: string) -> date",
+     "From a date_time, or from a string in a [date format](#date-formats), by default "
+     "`%Y-%m-%d`.",
+     R"("04.11.2025".to_date("%d.%m.%Y"))", R"("2025-11-04")", strict<try_date>},
+    {"try_date", kTopic, "any.try_date(format?: string) -> date", kOrNull,
+     R"("2025-02-30".try_date())", "null", try_date},
+    {"to_datetime", kTopic, "any.to_datetime(format?: string) -> date_time",
+     "From a date (its midnight), or from a string in a date format, by default those that a "
+     "Source reads. A time with an offset is moved to UTC.",
+     R"("2025-11-04T09:00:00+01:00".to_datetime())", R"("2025-11-04T08:00:00")",
+     strict<try_datetime>},
+    {"try_datetime", kTopic, "any.try_datetime(format?: string) -> date_time", kOrNull,
+     R"("noon".try_datetime())", "null", try_datetime},
+    {"to_string", kTopic, "any.to_string() -> string",
+     "As a CSV Sink writes it, but with a space in a date_time, and arrays and maps as JSON.",
+     "4.0.to_string()", R"("4")", bind_to_string<0>},
+    {"format", kTopic, "any.format(ignored: string) -> string",
+     "As `to_string`. The argument has no effect.", R"(8.25.format(""))", R"("8.25")",
+     bind_to_string<1>},
+});
+
+}  // namespace
+
+std::string string_of(const Value& value) {
+  std::string text = to_text(value);
+  if (value.kind() == Kind::DateTime) text[kDateBytes] = ' ';
+  return text;
+}
+
+Column strings_of(const Column& column) {
+  if (column.kind() == Kind::String) return column;
+  Column strings = Column::allocate(Kind::String, column.size());
+  strings.add_nulls_of(column);
+  visit_kind(column.kind(), [&]<class T>(std::type_identity<T>) {
+    std::ranges::transform(column.values<T>(), strings.mutable_values<Text>().begin(),
+                           [&](const T& value) { return text_of(value, strings.arena()); });
+  });
+  return strings;
+}
+
+std::span<const Function> conversion_functions() { return kFunctions; }
+
+}  // namespace headrace::cxl

@@ -1,0 +1,100 @@
+// The functions that see null, rather than pass it on.
+#include <algorithm>
+
+#include "cxl/functions/overload.h"
+#include "cxl/functions/topics.h"
+
+namespace headrace::cxl {
+namespace {
+
+Kind kind_at(const Column& column, std::size_t row) {
+  if (column.is_null(row)) return Kind::Null;
+  return column.kind() == Kind::Any ? column.values<Value>()[row].kind() : column.kind();
+}
+
+Column type_of(std::span<const Column> args, RowFailures& /*failures*/) {
+  Column result = Column::allocate(Kind::String, args[0].size());
+  std::array<Text, static_cast<std::size_t>(Kind::Any)> names;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const auto kind = static_cast<Kind>(i);
+    names[i] = result.arena().copy(kind == Kind::DateTime ? "datetime" : kind_name(kind));
+  }
+  for (std::size_t row = 0; row < result.size(); ++row) {
+    result.mutable_values<Text>()[row] = names[static_cast<std::size_t>(kind_at(args[0], row))];
+  }
+  return result;
+}
+
+bool is_null(const Column& column, std::size_t row) { return column.is_null(row); }
+
+bool is_empty(const Column& column, std::size_t row) {
+  const Kind kind = kind_at(column, row);
+  if (kind == Kind::Array) return column.values<Value>()[row].array().empty();
+  if (kind != Kind::String) return kind == Kind::Null;
+  if (column.kind() == Kind::Any) return column.values<Value>()[row].as<std::string>().empty();
+  return column.values<Text>()[row].empty();
+}
+
+template <auto Test>
+BoundFunction bind_test(const CallSite& call) {
+  const auto kernel = [](std::span<const Column> args, RowFailures&) {
+    Column result = Column::allocate(Kind::Bool, args[0].size());
+    const std::span<bool> answers = result.mutable_values<bool>();
+    for (std::size_t row = 0; row < answers.size(); ++row) answers[row] = Test(args[0], row);
+    return result;
+  };
+  return choose(call, {{{Kind::Any}, {Kind::Bool}, false, kernel}});
+}
+
+BoundFunction bind_type_of(const CallSite& call) {
+  return choose(call, {{{Kind::Any}, {Kind::String}, false, type_of}});
+}
+
+Column first_not_null(std::span<const Column> args, RowFailures& /*failures*/) {
+  if (args[0].null_mask() == nullptr) return args[0];
+  const auto size = static_cast<Row>(args[0].size());
+  std::vector<Row> rows(size);
+  for (Row row = 0; row < size; ++row) rows[row] = args[0].is_null(row) ? size + row : row;
+  return take(concat(args), rows);
+}
+
+BoundFunction bind_catch(const CallSite& call) {
+  expect_arguments(call, 1, 1);
+  read_literals_exactly(call);
+  Type type = common_type(call.args[0]->type, call.args[1]->type);
+  type.nullable = may_be_null(call.args[0]->type) && may_be_null(call.args[1]->type);
+  for (ExprPtr& arg : call.args) arg = convert(arg, type.kind);
+  return {call.name, type, false, first_not_null};
+}
+
+BoundFunction bind_debug(const CallSite& call) {
+  expect_arguments(call, 0, 1);
+  return {call.name, call.args[0]->type, false,
+          [](std::span<const Column> args, RowFailures&) { return args[0]; }};
+}
+
+constexpr std::string_view kTopic = "Nulls and types";
+
+constexpr auto kFunctions = std::to_array<Function>({
+    {"is_null", kTopic, "any.is_null() -> bool", "Whether it is null.", R"("".is_null())", "false",
+     bind_test<is_null>},
+    {"is_empty", kTopic, "any.is_empty() -> bool",
+     "Whether it is null, the empty string or an empty array.", R"("".is_empty())", "true",
+     bind_test<is_empty>},
+    {"catch", kTopic, "any.catch(fallback: any) -> any",
+     "`fallback` if it is null, like `??`. It catches no failures.", R"("x".try_int().catch(0))",
+     "0", bind_catch},
+    {"type_of", kTopic, "any.type_of() -> string",
+     "One of `null`, `bool`, `int`, `float`, `decimal`, `date`, `datetime`, `string`, `array` and "
+     "`map`.",
+     "1.5.type_of()", R"("float")", bind_type_of},
+    {"debug", kTopic, "any.debug(label?: string) -> any",
+     "The value itself. Nothing is logged: the `trace` statement does that.", R"(7.debug("days"))",
+     "7", bind_debug},
+});
+
+}  // namespace
+
+std::span<const Function> inspection_functions() { return kFunctions; }
+
+}  // namespace headrace::cxl

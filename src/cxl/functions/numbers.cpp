@@ -1,0 +1,150 @@
+// Rounding and bounding numbers.
+#include <cmath>
+#include <limits>
+
+#include "column/decimal.h"
+#include "cxl/functions/overload.h"
+#include "cxl/functions/topics.h"
+
+namespace headrace::cxl {
+namespace {
+
+Checked<std::int64_t> abs_int(std::int64_t value) {
+  if (value == std::numeric_limits<std::int64_t>::min()) {
+    return failure("`abs` of {} overflows an int", value);
+  }
+  return std::abs(value);
+}
+
+double abs_float(double value) { return std::abs(value); }
+
+Decimal abs_decimal(Decimal value) {
+  return {value.coefficient() < 0 ? -value.coefficient() : value.coefficient(), value.scale()};
+}
+
+BoundFunction bind_abs(const CallSite& call) {
+  return choose(call, {each_row<abs_int>(), each_row<abs_float>(),
+                       each_row<abs_decimal>().with_scale(call.args[0]->type.scale)});
+}
+
+/// `Direction` is 1 for `ceil` and -1 for `floor`.
+template <int Direction>
+BoundFunction bind_whole(const CallSite& call) {
+  const auto of_float = [](double value) -> Checked<std::int64_t> {
+    const double whole = Direction > 0 ? std::ceil(value) : std::floor(value);
+    if (whole >= -0x1p63 && whole < 0x1p63) return static_cast<std::int64_t>(whole);
+    return failure("`{}` of {} does not fit an int", Direction > 0 ? "ceil" : "floor", value);
+  };
+  const auto of_decimal = [](Decimal value) {
+    const Int128 one = decimal::power_of_ten(value.scale());
+    const bool moves = (value.coefficient() % one) * Direction > 0;
+    return Decimal((value.coefficient() / one) + (moves ? Direction : 0), 0);
+  };
+  return choose(call,
+                {unchanged({Kind::Int}), each_row(of_float), each_row(of_decimal).with_scale(0)});
+}
+
+class RoundFloat {
+ public:
+  double operator()(double value, std::int64_t places) {
+    if (places != places_) {
+      places_ = places;
+      factor_ = std::pow(10.0, std::abs(static_cast<double>(places)));
+    }
+    if (places < 0 && std::isinf(factor_)) return value * 0;
+    const double rounded =
+        places < 0 ? std::round(value / factor_) * factor_ : std::round(value * factor_) / factor_;
+    // Scaling overflows only where the value has no digits left to round.
+    return std::isfinite(rounded) ? rounded : value;
+  }
+
+ private:
+  std::int64_t places_ = 0;
+  double factor_ = 1;
+};
+
+Checked<Decimal> round_decimal(Decimal value, std::int64_t places) {
+  constexpr std::int64_t kMost = Decimal::kMaxDigits;
+  if (places >= 0) return decimal::round(value, static_cast<int>(std::min(places, kMost)));
+  if (places < -kMost) return Decimal(0, 0);
+  const auto zeros = static_cast<int>(-places);
+  const Int128 rounded = decimal::round(value, -zeros).coefficient() * decimal::power_of_ten(zeros);
+  if (rounded >= decimal::power_of_ten(kMost) || rounded <= -decimal::power_of_ten(kMost)) {
+    return failure("rounding to {} places needs more than {} digits", places, kMost);
+  }
+  return Decimal(rounded, 0);
+}
+
+BoundFunction bind_round_to(const CallSite& call) {
+  const Value* const literal = literal_argument(call, 1, Kind::Int);
+  const std::int64_t places = literal != nullptr ? literal->as<std::int64_t>() : -1;
+  const bool known = places >= 0 && places <= Decimal::kMaxDigits;
+  return choose(call,
+                {unchanged({Kind::Int, Kind::Int}), each_row(RoundFloat()),
+                 each_row<round_decimal>()
+                     .safe_if(places >= 0)
+                     .with_scale(known ? static_cast<int>(places) : call.args[0]->type.scale)});
+}
+
+BoundFunction bind_round(const CallSite& call) {
+  expect_arguments(call, 0, 1);
+  if (call.args.size() == 2) return bind_round_to(call);
+  return choose(call,
+                {unchanged({Kind::Int}), each_row([](double value) { return std::round(value); }),
+                 each_row([](Decimal value) { return decimal::round(value, 0); }).with_scale(0)});
+}
+
+template <class T>
+struct Min {
+  T operator()(T value, T other) const { return other < value ? other : value; }
+};
+template <class T>
+struct Max {
+  T operator()(T value, T other) const { return value < other ? other : value; }
+};
+template <class T>
+struct Clamp {
+  T operator()(T value, T low, T high) const { return value < low ? low : Min<T>()(value, high); }
+};
+
+template <template <class> class Pick>
+BoundFunction bind_ordered(const CallSite& call) {
+  read_literals_exactly(call);
+  return choose(
+      call, {each_row(Pick<std::int64_t>()), each_row(Pick<double>()), each_row(Pick<Decimal>()),
+             each_row(Pick<Date>()), each_row(Pick<DateTime>()), each_row(Pick<Text>())});
+}
+
+constexpr std::string_view kTopic = "Numbers";
+
+constexpr auto kFunctions = std::to_array<Function>({
+    {"abs", kTopic, "number.abs() -> number", "Without its sign.", "(-7.5).abs()", "7.5", bind_abs},
+    {"ceil", kTopic, "number.ceil() -> int or decimal",
+     "The nearest whole number at or above it. A decimal stays a decimal.", "(-1.5).ceil()", "-1",
+     bind_whole<1>},
+    {"floor", kTopic, "number.floor() -> int or decimal",
+     "The nearest whole number at or below it. A decimal stays a decimal.", "(-1.5).floor()", "-2",
+     bind_whole<-1>},
+    {"round", kTopic, "number.round(places?: int) -> number",
+     "Rounded to `places`, by default 0: a float half away from zero, a decimal half to even and "
+     "never padded. An int is left as it is.",
+     "2.5.round()", "3.0", bind_round},
+    {"round_to", kTopic, "number.round_to(places: int) -> number",
+     "As `round`, but `places` must be given.", R"("2.665".to_decimal().round_to(2))", R"("2.66")",
+     bind_round_to},
+    {"min", kTopic, "number.min(other: number) -> number",
+     "The smaller of the two. Also for dates, times and strings.", "12.min(9)", "9",
+     bind_ordered<Min>},
+    {"max", kTopic, "number.max(other: number) -> number",
+     "The larger of the two. Also for dates, times and strings.", "12.max(9.5)", "12.0",
+     bind_ordered<Max>},
+    {"clamp", kTopic, "number.clamp(low: number, high: number) -> number",
+     "`low` if it is below that, `high` if it is above that, otherwise itself.", "14.clamp(1, 12)",
+     "12", bind_ordered<Clamp>},
+});
+
+}  // namespace
+
+std::span<const Function> number_functions() { return kFunctions; }
+
+}  // namespace headrace::cxl

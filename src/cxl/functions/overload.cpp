@@ -1,0 +1,248 @@
+#include "cxl/functions/overload.h"
+
+#include <algorithm>
+
+#include "column/calendar.h"
+#include "column/print.h"
+
+namespace headrace::cxl {
+namespace {
+
+bool widens(Kind from, Kind to) {
+  if (from == Kind::Int) return to == Kind::Float || to == Kind::Decimal;
+  return from == Kind::Date && to == Kind::DateTime;
+}
+
+/// Whether an argument of `kind` can, at least in some rows, be given to `parameter`.
+bool fits(Kind kind, Kind parameter) {
+  return kind == parameter || parameter == Kind::Any || kind == Kind::Any || kind == Kind::Null ||
+         widens(kind, parameter);
+}
+
+bool fits(std::span<const Kind> kinds, const Overload& overload) {
+  return std::ranges::equal(kinds, overload.parameters, [](Kind a, Kind b) { return fits(a, b); });
+}
+
+template <class From, class To, class Convert>
+Column converted(const Column& column, Convert convert) {
+  Column result = Column::allocate(detail::kind_of<To>(), column.size());
+  std::ranges::transform(column.values<From>(), result.mutable_values<To>().begin(), convert);
+  result.add_nulls_of(column);
+  return result;
+}
+
+/// `column` as a parameter that it fits takes it.
+Column as_parameter(const Column& column, Kind parameter) {
+  if (parameter == column.kind() || parameter == Kind::Any) return column;
+  if (column.kind() == Kind::Null) return Column::nulls(parameter, column.size());
+  if (parameter == Kind::DateTime) return converted<Date, DateTime>(column, midnight);
+  if (parameter == Kind::Float) {
+    return converted<std::int64_t, double>(column, [](auto n) { return static_cast<double>(n); });
+  }
+  return converted<std::int64_t, Decimal>(column, [](auto n) { return Decimal(n, 0); });
+}
+
+Column run(const Overload& overload, std::span<const Column> args, RowFailures& failures) {
+  if (std::ranges::equal(args, overload.parameters, {}, &Column::kind)) {
+    return overload.kernel(args, failures);
+  }
+  std::vector<Column> fitted;
+  fitted.reserve(args.size());
+  for (std::size_t i = 0; i < args.size(); ++i) {
+    fitted.push_back(as_parameter(args[i], overload.parameters[i]));
+  }
+  return overload.kernel(fitted, failures);
+}
+
+/// The rows of a batch whose arguments have the same kinds.
+struct KindGroup {
+  std::vector<Kind> kinds;
+  std::vector<Row> rows;
+};
+
+std::vector<KindGroup> group_by_kinds(std::span<const Column> args) {
+  std::vector<KindGroup> groups;
+  std::vector<Kind> kinds(args.size());
+  for (Row row = 0; row < args[0].size(); ++row) {
+    std::ranges::transform(args, kinds.begin(), [row](const Column& arg) {
+      if (arg.kind() != Kind::Any) return arg.kind();
+      return arg.is_null(row) ? Kind::Null : arg.values<Value>()[row].kind();
+    });
+    auto group = std::ranges::find(groups, kinds, &KindGroup::kinds);
+    if (group == groups.end()) group = groups.insert(group, {kinds, {}});
+    group->rows.push_back(row);
+  }
+  return groups;
+}
+
+Column run_by_kind(std::span<const Overload> overloads, Kind result_kind,
+                   std::span<const Column> args, RowFailures& failures) {
+  Column result = Column::nulls(result_kind, args[0].size());
+  for (const KindGroup& group : group_by_kinds(args)) {
+    const auto overload = std::ranges::find_if(
+        overloads, [&](const Overload& candidate) { return fits(group.kinds, candidate); });
+    if (overload == overloads.end()) continue;
+    std::vector<Column> typed;
+    for (std::size_t i = 0; i < args.size(); ++i) {
+      Column part = take(args[i], group.rows);
+      if (part.kind() == Kind::Any) part = Column::of(group.kinds[i], part.values<Value>());
+      typed.push_back(std::move(part));
+    }
+    RowFailures group_failures;
+    const Column values = run(*overload, typed, group_failures);
+    failures.add_selected(std::move(group_failures), group.rows);
+    for (std::size_t i = 0; i < group.rows.size(); ++i) result.set(group.rows[i], values.value(i));
+  }
+  return result;
+}
+
+BoundFunction bind_by_kind(const CallSite& call, std::vector<Overload> overloads) {
+  BoundFunction bound{call.name, {overloads[0].result.kind, true}};
+  for (const Overload& overload : overloads) {
+    if (overload.result.kind != bound.result.kind) bound.result.kind = Kind::Any;
+    bound.can_fail |= overload.can_fail;
+  }
+  bound.kernel = [overloads = std::move(overloads), kind = bound.result.kind](
+                     std::span<const Column> args, RowFailures& failures) {
+    return run_by_kind(overloads, kind, args, failures);
+  };
+  return bound;
+}
+
+BoundFunction bind_one(const CallSite& call, Overload overload) {
+  BoundFunction bound{call.name, overload.result, overload.can_fail};
+  for (std::size_t i = 0; i < call.args.size(); ++i) {
+    if (overload.parameters[i] == Kind::Any || call.args[i]->op == Op::Closure) continue;
+    bound.result.nullable |= may_be_null(call.args[i]->type);
+  }
+  bound.kernel = [overload = std::move(overload)](std::span<const Column> args,
+                                                  RowFailures& failures) {
+    return run(overload, args, failures);
+  };
+  return bound;
+}
+
+std::string signature_help(const CallSite& call) {
+  return formatted("it is called as `{}`", find_function(call.name)->signature);
+}
+
+BoundFunction bind_always_null(const CallSite& call, Kind kind) {
+  warn_always_null(call);
+  return {call.name, {kind, true}, false, [kind](std::span<const Column> args, RowFailures&) {
+            return Column::nulls(kind, args[0].size());
+          }};
+}
+
+}  // namespace
+
+Overload Overload::safe_if(bool safe) && {
+  can_fail = can_fail && !safe;
+  return std::move(*this);
+}
+
+Overload Overload::with_scale(int scale) && {
+  result.scale = static_cast<std::int8_t>(scale);
+  return std::move(*this);
+}
+
+BoundFunction choose(const CallSite& call, std::initializer_list<Overload> overloads) {
+  const auto arity = [](const Overload& overload) { return overload.parameters.size() - 1; };
+  expect_arguments(call, arity(std::ranges::min(overloads, {}, arity)),
+                   arity(std::ranges::max(overloads, {}, arity)));
+  std::vector<Overload> left(overloads);
+  std::erase_if(left, [&](const Overload& o) { return o.parameters.size() != call.args.size(); });
+  const Kind usual_result = left[0].result.kind;
+
+  bool by_kind = false;
+  for (std::size_t i = 0; i < call.args.size(); ++i) {
+    const Expr& arg = *call.args[i];
+    const Kind kind = arg.op == Op::Closure ? Kind::Array : arg.type.kind;
+    const Kind expected = left[0].parameters[i];
+    std::erase_if(left, [&](const Overload& o) { return !fits(kind, o.parameters[i]); });
+    if (left.empty() && i == 0) return bind_always_null(call, usual_result);
+    if (left.empty()) {
+      reject(call, arg.span,
+             formatted("argument {} of `{}` must be {} here, not {}", i, call.name,
+                       kind_name(expected), kind_name(kind)));
+    }
+    by_kind |= kind == Kind::Any && expected != Kind::Any;
+  }
+  return by_kind ? bind_by_kind(call, std::move(left)) : bind_one(call, std::move(left[0]));
+}
+
+void reject(const CallSite& call, const Span& place, std::string message) {
+  Diagnostic::error("E200", std::move(message))
+      .at(place ? place : call.span)
+      .help(signature_help(call))
+      .raise();
+}
+
+void expect_arguments(const CallSite& call, std::size_t fewest, std::size_t most) {
+  const std::size_t given = call.args.size() - 1;
+  if (given >= fewest && given <= most) return;
+  const std::string least = fewest == most ? "" : formatted("{} or ", fewest);
+  reject(call, call.span,
+         formatted("`{}` takes {}{}, not {}", call.name, least, counted(most, "argument"), given));
+}
+
+void warn_always_null(const CallSite& call) {
+  call.warnings.push_back(
+      Diagnostic::warning("", formatted("`{}` always gives null on a value of type {}", call.name,
+                                        kind_name(call.args[0]->type.kind)))
+          .at(call.span)
+          .help(signature_help(call)));
+}
+
+const Value* literal_argument(const CallSite& call, std::size_t index, Kind kind) {
+  if (index >= call.args.size()) return nullptr;
+  const Expr& arg = *call.args[index];
+  return arg.op == Op::Literal && arg.literal.kind() == kind ? &arg.literal : nullptr;
+}
+
+void read_literals_exactly(const CallSite& call) {
+  bool has_decimal = false;
+  for (const ExprPtr& arg : call.args) has_decimal |= arg->type.kind == Kind::Decimal;
+  for (ExprPtr& arg : call.args) {
+    const Expr& magnitude = arg->op == Op::Negate ? *arg->args[0] : *arg;
+    if (has_decimal && magnitude.op == Op::Literal && arg->type.kind == Kind::Float) {
+      arg = convert(arg, Kind::Decimal);
+    }
+  }
+}
+
+Overload unchanged(std::vector<Kind> parameters) {
+  const Type result{parameters[0]};
+  return {std::move(parameters), result, false, [](std::span<const Column> args, RowFailures&) {
+            const auto masked = [](const Column& arg) { return arg.null_mask() != nullptr; };
+            if (std::ranges::none_of(args.subspan(1), masked)) return args[0];
+            std::vector<Row> rows(args[0].size());
+            for (Row row = 0; row < rows.size(); ++row) {
+              const auto is_null = [row](const Column& arg) { return arg.is_null(row); };
+              rows[row] = std::ranges::any_of(args, is_null) ? kNoRow : row;
+            }
+            return take_or_null(args[0], rows);
+          }};
+}
+
+namespace detail {
+
+Results::Results(Kind kind, std::span<const Kind> parameters, std::span<const Column> args,
+                 RowFailures& row_failures)
+    : column(Column::allocate(kind, args[0].size())), receiver(args[0]), failures(row_failures) {
+  for (std::size_t i = 0; i < args.size(); ++i) {
+    if (parameters[i] != Kind::Any) column.add_nulls_of(args[i]);
+    if (kind == Kind::String && args[i].kind() == Kind::String) column.keep_alive(args[i]);
+  }
+  if (column.null_mask() == nullptr) return;
+  for (std::size_t row = 0; row < column.size(); ++row) {
+    if (column.is_null(row)) column.set_null(row);
+  }
+}
+
+void Results::fail(Row row, std::string message) {
+  column.set_null(row);
+  failures.add({.row = row, .message = std::move(message), .value = to_text(receiver.value(row))});
+}
+
+}  // namespace detail
+}  // namespace headrace::cxl

@@ -1,0 +1,206 @@
+// Turns a function of one row into a vector kernel, and fits a call to one of several such.
+#pragma once
+
+#include <array>
+#include <expected>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "cxl/function.h"
+
+namespace headrace::cxl {
+
+/// A result, or why the row fails.
+template <class T>
+using Checked = std::expected<T, std::string>;
+
+template <class... Args>
+std::unexpected<std::string> failure(fmt::format_string<const Args&...> pattern,
+                                     const Args&... args) {
+  return std::unexpected(formatted(pattern, args...));
+}
+
+/// One form of a function.
+struct Overload {
+  /// A null argument makes the result null, but for `Any`, which takes each column as it is.
+  std::vector<Kind> parameters;
+  /// Nullable if arguments that are not null can give null.
+  Type result;
+  bool can_fail = false;
+  BoundFunction::Kernel kernel;
+
+  /// For a form that literal arguments can make safe.
+  Overload safe_if(bool safe) &&;
+  Overload with_scale(int scale) &&;
+};
+
+/// Binds the first overload that fits. An int fits a float or a decimal, and a date a date_time.
+/// With arguments of kind `any` the choice is made by row, and a row that fits none gives null.
+/// So does a receiver that never fits, with a warning; any other such argument raises E200.
+BoundFunction choose(const CallSite& call, std::initializer_list<Overload> overloads);
+
+/// Raises E200, with the function's signature.
+[[noreturn]] void reject(const CallSite& call, const Span& place, std::string message);
+/// Raises E200 unless the call has so many arguments, the receiver aside.
+void expect_arguments(const CallSite& call, std::size_t fewest, std::size_t most);
+
+/// Warns that the function has no meaning for its receiver's type.
+void warn_always_null(const CallSite& call);
+
+constexpr bool may_be_null(Type type) {
+  return type.nullable || type.kind == Kind::Null || type.kind == Kind::Any;
+}
+
+/// The value of an argument that is a literal of that kind.
+const Value* literal_argument(const CallSite& call, std::size_t index, Kind kind);
+
+/// Makes a decimal of each number that is written out beside a decimal.
+void read_literals_exactly(const CallSite& call);
+
+namespace detail {
+
+template <class T>
+constexpr Kind kind_of() {
+  if (std::is_same_v<T, bool>) return Kind::Bool;
+  if (std::is_same_v<T, std::int64_t>) return Kind::Int;
+  if (std::is_same_v<T, double>) return Kind::Float;
+  if (std::is_same_v<T, Decimal>) return Kind::Decimal;
+  if (std::is_same_v<T, Date>) return Kind::Date;
+  if (std::is_same_v<T, DateTime>) return Kind::DateTime;
+  if (std::is_same_v<T, Text>) return Kind::String;
+  if (std::is_same_v<T, Value::Array>) return Kind::Array;
+  if (std::is_same_v<T, Value::Map>) return Kind::Map;
+  return Kind::Any;
+}
+
+template <class T>
+decltype(auto) load(const Column& column, Row row) {
+  if constexpr (std::is_same_v<T, Value>) {
+    return column.value(row);
+  } else if constexpr (std::is_same_v<T, Value::Array>) {
+    return column.values<Value>()[row].array();
+  } else if constexpr (std::is_same_v<T, Value::Map>) {
+    return column.values<Value>()[row].map();
+  } else {
+    return column.values<T>()[row];
+  }
+}
+
+/// Where a kernel puts the results of one batch.
+struct Results {
+  /// The rows that a null argument makes null are already so.
+  Results(Kind kind, std::span<const Kind> parameters, std::span<const Column> args,
+          RowFailures& row_failures);
+  void fail(Row row, std::string message);
+
+  Column column;
+  const Column& receiver;
+  RowFailures& failures;
+};
+
+template <class T>
+struct Returned {
+  static constexpr Type kType{kind_of<T>(), kind_of<T>() == Kind::Any};
+  static constexpr bool kCanFail = false;
+  static void store(Results& out, Row row, T&& value) {
+    if constexpr (is_boxed(kType.kind)) {
+      out.column.set(row, Value(std::move(value)));
+    } else {
+      out.column.mutable_values<T>()[row] = value;
+    }
+  }
+};
+
+template <class T>
+struct Returned<std::optional<T>> {
+  static constexpr Type kType{Returned<T>::kType.kind, true};
+  static constexpr bool kCanFail = false;
+  static void store(Results& out, Row row, std::optional<T>&& value) {
+    if (!value) return out.column.set_null(row);
+    Returned<T>::store(out, row, *std::move(value));
+  }
+};
+
+template <class T>
+struct Returned<Checked<T>> {
+  static constexpr Type kType = Returned<T>::kType;
+  static constexpr bool kCanFail = true;
+  static void store(Results& out, Row row, Checked<T>&& value) {
+    if (!value) return out.fail(row, std::move(value).error());
+    Returned<T>::store(out, row, *std::move(value));
+  }
+};
+
+template <class R, class... Args>
+struct Signature {
+  static constexpr std::array<Kind, sizeof...(Args)> kParameters = {kind_of<Args>()...};
+
+  template <class F, std::size_t... I>
+  static Column run(F function, std::span<const Column> args, RowFailures& failures,
+                    std::index_sequence<I...> /*indices*/) {
+    Results out(Returned<R>::kType.kind, kParameters, args, failures);
+    TextArena& arena = out.column.arena();
+    const std::uint8_t* const nulls = out.column.null_mask();
+    const auto size = static_cast<Row>(out.column.size());
+    for (Row row = 0; row < size; ++row) {
+      if (nulls != nullptr && nulls[row] != 0) continue;
+      if constexpr (std::is_invocable_v<F&, TextArena&, const Args&...>) {
+        Returned<R>::store(out, row, function(arena, load<Args>(args[I], row)...));
+      } else {
+        Returned<R>::store(out, row, function(load<Args>(args[I], row)...));
+      }
+    }
+    return std::move(out.column);
+  }
+
+  template <class F>
+  static Overload make(F function) {
+    return {{kParameters.begin(), kParameters.end()},
+            Returned<R>::kType,
+            Returned<R>::kCanFail,
+            [function = std::move(function)](std::span<const Column> args, RowFailures& failures) {
+              return run(function, args, failures, std::index_sequence_for<Args...>{});
+            }};
+  }
+};
+
+template <class R, class... Args>
+struct Signature<R, TextArena, Args...> : Signature<R, Args...> {};
+
+template <class R, class F, class... Args>
+Signature<R, std::remove_cvref_t<Args>...> signature_of(R (F::*)(Args...) const);
+template <class R, class F, class... Args>
+Signature<R, std::remove_cvref_t<Args>...> signature_of(R (F::*)(Args...));
+
+}  // namespace detail
+
+/// An overload from a lambda that computes one row, and whose types give the kinds. It may return
+/// an `optional` for null or a `Checked` to fail the row. Returned text points into an argument, or
+/// into a `TextArena&` taken as the first parameter. Each batch works on its own copy of the
+/// lambda, so a mutable one can keep a cache.
+template <class F>
+Overload each_row(F function) {
+  return decltype(detail::signature_of(&F::operator()))::make(std::move(function));
+}
+
+/// The same for a named function.
+template <auto Function>
+Overload each_row() {
+  return []<class R, class... Args>(R (*)(Args...)) {
+    return each_row([](Args... args) { return Function(args...); });
+  }(Function);
+}
+
+/// Binds a function whose forms are all named functions.
+template <auto... Functions>
+BoundFunction forms(const CallSite& call) {
+  return choose(call, {each_row<Functions>()...});
+}
+
+/// Gives its receiver.
+Overload unchanged(std::vector<Kind> parameters);
+
+}  // namespace headrace::cxl

@@ -1,0 +1,226 @@
+// Functions on strings. Positions and lengths count code points.
+#include <algorithm>
+
+#include "cxl/functions/overload.h"
+#include "cxl/functions/topics.h"
+#include "cxl/functions/utf8.h"
+
+namespace headrace::cxl {
+namespace {
+
+/// No function grows a string past this.
+constexpr std::int64_t kMaxBytes = 10 << 20;
+
+std::unexpected<std::string> too_long(std::string_view function) {
+  return failure("`{}` would make a string longer than {}", function, byte_size(kMaxBytes));
+}
+
+char* write(char* out, Text text) { return std::ranges::copy(text, out).out; }
+
+/// Unicode's White_Space property.
+bool is_space(Text character) {
+  const std::int32_t code = utf8::decode(character);
+  if (code < 0x80) return code == ' ' || (code >= '\t' && code <= '\r');
+  return code == 0x85 || code == 0xA0 || code == 0x1680 || (code >= 0x2000 && code <= 0x200A) ||
+         code == 0x2028 || code == 0x2029 || code == 0x202F || code == 0x205F || code == 0x3000;
+}
+
+Text trim_start(Text text) {
+  while (!text.empty() && is_space(utf8::first(text))) text.remove_prefix(utf8::first(text).size());
+  return text;
+}
+
+Text trim_end(Text text) {
+  while (!text.empty() && is_space(utf8::last(text))) text.remove_suffix(utf8::last(text).size());
+  return text;
+}
+
+Text trim(Text text) { return trim_start(trim_end(text)); }
+
+bool starts_with(Text text, Text part) { return text.starts_with(part); }
+bool ends_with(Text text, Text part) { return text.ends_with(part); }
+bool contains(Text text, Text part) { return text.contains(part); }
+
+std::int64_t array_length(const Value::Array& items) { return std::ssize(items); }
+
+Text rest_from(Text text, std::int64_t start) {
+  return text.substr(utf8::prefix(text, start).size());
+}
+
+Text substring(Text text, std::int64_t start, std::int64_t length) {
+  return utf8::prefix(rest_from(text, start), length);
+}
+
+Text right(Text text, std::int64_t count) {
+  return rest_from(text, utf8::length(text) - std::max<std::int64_t>(count, 0));
+}
+
+/// Calls `on_piece` with the text before, between and after the occurrences of `separator`. An
+/// empty one occurs at both ends and between all code points.
+template <class OnPiece>
+void for_each_piece(Text text, Text separator, OnPiece on_piece) {
+  if (separator.empty()) {
+    on_piece(text.substr(0, 0));
+    for (; !text.empty(); text.remove_prefix(utf8::first(text).size())) on_piece(utf8::first(text));
+  } else {
+    for (std::size_t at = text.find(separator); at != Text::npos; at = text.find(separator)) {
+      on_piece(text.substr(0, at));
+      text.remove_prefix(at + separator.size());
+    }
+  }
+  on_piece(text);
+}
+
+Checked<Text> replace(TextArena& arena, Text text, Text old_part, Text new_part) {
+  std::size_t pieces = 0;
+  for_each_piece(text, old_part, [&](Text) { ++pieces; });
+  if (pieces == 1) return text;
+  const std::size_t size =
+      text.size() - ((pieces - 1) * old_part.size()) + ((pieces - 1) * new_part.size());
+  if (size > std::max<std::size_t>(text.size(), kMaxBytes)) return too_long("replace");
+  char* const begin = arena.allocate(size);
+  char* out = begin;
+  for_each_piece(text, old_part, [&](Text piece) {
+    out = write(out, piece);
+    if (--pieces > 0) out = write(out, new_part);
+  });
+  return Text(begin, size);
+}
+
+BoundFunction bind_replace(const CallSite& call) {
+  const Value* const old_part = literal_argument(call, 1, Kind::String);
+  const Value* const new_part = literal_argument(call, 2, Kind::String);
+  const bool never_grows = old_part != nullptr && new_part != nullptr &&
+                           new_part->as<std::string>().size() <= old_part->as<std::string>().size();
+  return choose(call, {each_row<replace>().safe_if(never_grows)});
+}
+
+Value::Array split(Text text, Text separator) {
+  Value::Array pieces;
+  for_each_piece(text, separator, [&](Text piece) {
+    if (!piece.empty() || !separator.empty()) pieces.emplace_back(piece);
+  });
+  return pieces;
+}
+
+enum class Side : std::uint8_t { Left, Right };
+
+template <Side Where>
+Checked<Text> pad(TextArena& arena, Text text, std::int64_t width, Text fill) {
+  const std::int64_t length = utf8::length(text);
+  if (width <= length) return text;
+  fill = fill.empty() ? " " : utf8::first(fill);
+  if (width - length > kMaxBytes / std::ssize(fill)) {
+    return too_long(Where == Side::Left ? "pad_left" : "pad_right");
+  }
+  char* const begin = arena.allocate(text.size() + ((width - length) * fill.size()));
+  char* out = Where == Side::Right ? write(begin, text) : begin;
+  for (std::int64_t count = length; count < width; ++count) out = write(out, fill);
+  return Text(begin, Where == Side::Left ? write(out, text) : out);
+}
+
+template <Side Where>
+BoundFunction bind_pad(const CallSite& call) {
+  constexpr int kLongestCodePoint = 4;
+  const Value* const width = literal_argument(call, 1, Kind::Int);
+  const bool safe = width != nullptr && width->as<std::int64_t>() <= kMaxBytes / kLongestCodePoint;
+  const auto with_spaces = [](TextArena& arena, Text text, std::int64_t count) {
+    return pad<Where>(arena, text, count, " ");
+  };
+  return choose(call, {each_row(with_spaces).safe_if(safe), each_row<pad<Where>>().safe_if(safe)});
+}
+
+Checked<Text> repeat(TextArena& arena, Text text, std::int64_t count) {
+  if (count <= 0 || text.empty()) return kEmptyText;
+  if (count > kMaxBytes / std::ssize(text)) return too_long("repeat");
+  char* const begin = arena.allocate(count * text.size());
+  char* out = begin;
+  for (; count > 0; --count) out = write(out, text);
+  return Text(begin, out);
+}
+
+Text reverse(TextArena& arena, Text text) {
+  char* const begin = arena.allocate(text.size());
+  char* out = begin;
+  for (; !text.empty(); text.remove_suffix(utf8::last(text).size())) {
+    out = write(out, utf8::last(text));
+  }
+  return {begin, out};
+}
+
+Column concatenate(std::span<const Column> args, RowFailures& /*failures*/) {
+  std::vector<Column> parts(args.size());
+  std::ranges::transform(args, parts.begin(), strings_of);
+  std::size_t most_bytes = 0;
+  for (const Column& part : parts) {
+    for (const Text text : part.values<Text>()) most_bytes += text.size();
+  }
+  Column result = Column::allocate(Kind::String, args[0].size());
+  result.add_nulls_of(args[0]);
+  char* out = result.arena().allocate(most_bytes);
+  for (std::size_t row = 0; row < result.size(); ++row) {
+    char* const begin = out;
+    for (const Column& part : parts) {
+      if (!part.is_null(row)) out = write(out, part.values<Text>()[row]);
+    }
+    result.mutable_values<Text>()[row] = {begin, out};
+  }
+  return result;
+}
+
+BoundFunction bind_concat(const CallSite& call) {
+  return {call.name, {Kind::String, may_be_null(call.args[0]->type)}, false, concatenate};
+}
+
+constexpr std::string_view kTopic = "Strings";
+
+constexpr auto kFunctions = std::to_array<Function>({
+    {"trim", kTopic, "string.trim() -> string", "Without white space at either end.",
+     R"("  tea ".trim())", R"("tea")", forms<trim>},
+    {"trim_start", kTopic, "string.trim_start() -> string", "Without white space at the start.",
+     R"(" tea ".trim_start())", R"("tea ")", forms<trim_start>},
+    {"trim_end", kTopic, "string.trim_end() -> string", "Without white space at the end.",
+     R"(" tea ".trim_end())", R"(" tea")", forms<trim_end>},
+    {"starts_with", kTopic, "string.starts_with(part: string) -> bool",
+     "Whether it starts with `part`.", R"("INV-17".starts_with("INV"))", "true",
+     forms<starts_with>},
+    {"ends_with", kTopic, "string.ends_with(part: string) -> bool", "Whether it ends with `part`.",
+     R"("INV-17".ends_with("7"))", "true", forms<ends_with>},
+    {"contains", kTopic, "string.contains(part: string) -> bool", "Whether `part` occurs in it.",
+     R"("INV-17".contains("v"))", "false", forms<contains>},
+    {"length", kTopic, "(string or array).length() -> int",
+     "The number of code points, or of elements.", R"("naïve".length())", "5",
+     forms<utf8::length, array_length>},
+    {"substring", kTopic, "string.substring(start: int, length?: int) -> string",
+     "From position `start`, counted from 0, to the end or for `length` code points.",
+     R"("2024-Q3".substring(5, 2))", R"("Q3")", forms<rest_from, substring>},
+    {"left", kTopic, "string.left(count: int) -> string", "The first `count` code points.",
+     R"("Zürich".left(3))", R"("Zür")", forms<utf8::prefix>},
+    {"right", kTopic, "string.right(count: int) -> string", "The last `count` code points.",
+     R"("Zürich".right(4))", R"("rich")", forms<right>},
+    {"replace", kTopic, "string.replace(old: string, new: string) -> string",
+     "With every `old` changed to `new`.", R"("1,250,000".replace(",", ""))", R"("1250000")",
+     bind_replace},
+    {"split", kTopic, "string.split(separator: string) -> array",
+     "The pieces between separators. An empty separator gives each code point.",
+     R"("a;;b".split(";"))", R"(["a","","b"])", forms<split>},
+    {"pad_left", kTopic, "string.pad_left(width: int, fill?: string) -> string",
+     "Filled on the left to `width`, with spaces or the first code point of `fill`. Never cut.",
+     R"("731".pad_left(6, "0"))", R"("000731")", bind_pad<Side::Left>},
+    {"pad_right", kTopic, "string.pad_right(width: int, fill?: string) -> string",
+     "The same, on the right.", R"("Total".pad_right(8, "."))", R"("Total...")",
+     bind_pad<Side::Right>},
+    {"repeat", kTopic, "string.repeat(count: int) -> string", "`count` copies in a row.",
+     R"("-=".repeat(2))", R"("-=-=")", forms<repeat>},
+    {"reverse", kTopic, "string.reverse() -> string", "Its code points, last first.",
+     R"("stock".reverse())", R"("kcots")", forms<reverse>},
+    {"concat", kTopic, "any.concat(parts: any...) -> string",
+     "All in a row, each as by `to_string`. A null part counts as empty.",
+     R"("bay ".concat(4, null, "b"))", R"("bay 4b")", bind_concat},
+});
+
+}  // namespace
+
+std::span<const Function> string_functions() { return kFunctions; }
+
+}  // namespace headrace::cxl
