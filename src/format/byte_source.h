@@ -1,0 +1,69 @@
+// The bytes of one input, cut into chunks. A regular file is read at offsets, by the threads that
+// load its chunks; anything else is read in sequence, as its chunks are handed out.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "base/buffer.h"
+#include "format/file_selection.h"
+
+namespace headrace {
+
+/// Bytes with room in front of them, for the start of a row that the chunk before left unfinished.
+struct Chunk {
+  Chunk() = default;
+  Chunk(std::size_t headroom, std::size_t size)
+      : buffer(headroom + size + 1), begin(headroom), end(headroom + size) {}
+
+  std::string_view text() const { return {buffer.data() + begin, end - begin}; }
+  /// Leaves a byte of room, and moves the bytes only if that needs it.
+  void prepend(std::string_view front);
+  /// There is room for one byte, such as a missing line end.
+  void append(char byte) { buffer.data()[end++] = byte; }
+
+  Buffer buffer;
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+struct PendingChunk {
+  /// Called once, on any thread. It may outlive its source.
+  std::move_only_function<Chunk()> load;
+  /// How much of the input it stands for.
+  std::uint64_t bytes = 0;
+  /// The last chunk may be empty.
+  bool last = false;
+};
+
+class ByteSource {
+ public:
+  virtual ~ByteSource() = default;
+
+  /// The next `bytes`, or fewer at the end, without consuming them. Padded, and valid until the
+  /// next call.
+  virtual std::string_view peek(std::size_t bytes) = 0;
+  /// Consumes bytes that were peeked at.
+  virtual void skip(std::size_t bytes) = 0;
+  /// Consumes the next `bytes`. Not to be called after the last chunk.
+  virtual PendingChunk next_chunk(std::size_t bytes, std::size_t headroom) = 0;
+};
+
+/// Fills `into`, and returns less than `bytes` only at the end.
+using ByteStream = std::move_only_function<std::size_t(char* into, std::size_t bytes)>;
+std::unique_ptr<ByteSource> sequential_bytes(ByteStream stream);
+
+/// Skips a UTF-8 byte order mark. A regular file that has changed since it was selected, or changes
+/// while it is read, raises an Error.
+std::unique_ptr<ByteSource> open_bytes(const InputFile& input);
+
+/// The size of a text format's pieces. With a piece's index and columns it fits the L2 cache.
+std::size_t piece_bytes(std::size_t batch_rows);
+
+/// No row of a text format may be longer, so that a quote left open cannot fill the memory.
+inline constexpr std::size_t kMaxRowBytes = std::size_t{16} << 20;
+
+}  // namespace headrace

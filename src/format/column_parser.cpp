@@ -1,0 +1,293 @@
+#include "format/column_parser.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/strings.h"
+#include "column/decimal.h"
+#include "column/parse.h"
+#include "format/encoding.h"
+#include "format/short_forms.h"
+#include "format/split_values.h"
+
+namespace headrace {
+namespace {
+
+template <class T>
+constexpr bool kIsParsed = !std::is_same_v<T, Text> && !std::is_same_v<T, Value>;
+
+template <class T>
+bool assign(const std::optional<T>& parsed, T& value) {
+  if (parsed) value = *parsed;
+  return parsed.has_value();
+}
+
+template <class T, class Parse>
+bool parse_time(Parse parse, std::string_view text, const ColumnSpec& spec, T& value) {
+  if (spec.date_formats.empty()) return assign(parse(text, {}), value);
+  return std::ranges::any_of(spec.date_formats, [&](const std::string& format) {
+    return assign(parse(text, format), value);
+  });
+}
+
+/// The declared scale and precision, for the decimals that `short_form` reads.
+class ShortDecimalRule {
+ public:
+  explicit ShortDecimalRule(const ColumnSpec& spec)
+      : scale_(spec.type.scale),
+        limit_(decimal::power_of_ten(
+            std::clamp(spec.precision.value_or(Decimal::kMaxDigits), 0, Decimal::kMaxDigits))) {}
+
+  bool apply(Decimal& value) const {
+    if (scale_ != Type::kUnknownScale) {
+      const auto padding = static_cast<std::size_t>(scale_ - value.scale());
+      if (padding >= short_form::kPowersOfTen.size()) return false;
+      const auto digits = static_cast<std::int64_t>(value.coefficient());
+      value = Decimal(Int128{digits} * short_form::kPowersOfTen[padding], scale_);
+    }
+    return value.coefficient() < limit_ && value.coefficient() > -limit_;
+  }
+
+ private:
+  int scale_;
+  Int128 limit_;
+};
+
+/// Reads short forms from `row` on, and returns the first row that is not one.
+template <class T, bool kBuild>
+[[gnu::noinline]] std::size_t read_short_forms(std::span<const Text> cells, std::size_t row,
+                                               const ShortDecimalRule& rule, T* values) {
+  for (; row < cells.size(); ++row) {
+    T value{};
+    if (!short_form::read(cells[row], value)) break;
+    if constexpr (std::is_same_v<T, Decimal>) {
+      if (!rule.apply(value)) break;
+    }
+    if constexpr (kBuild) values[row] = value;
+  }
+  return row;
+}
+
+std::string why_not(const ColumnSpec& spec, std::string_view text) {
+  const std::string_view kind = kind_name(spec.type.kind);
+  std::string why = formatted("cannot read \"{}\" as {}", printable(text), kind);
+  if (!spec.date_formats.empty()) why += " in the format " + join(spec.date_formats, " or ");
+  return why;
+}
+
+}  // namespace
+
+ColumnParser::ColumnParser(const ReadOptions& options, std::size_t column)
+    : spec_(&options.columns[column]) {
+  for (const SplitValues& split : options.split_values) {
+    if (split.field.text == spec_->name_in_file()) split_ = &split;
+  }
+}
+
+bool ColumnParser::accepts_any_text() const {
+  return (spec_->type.kind == Kind::String || spec_->type.kind == Kind::Any) && !spec_->multiple &&
+         !spec_->required && spec_->allowed.empty();
+}
+
+Column ColumnParser::parse(Column cells, RowFailures& failures) const {
+  const Kind kind = spec_->column_type().kind;
+  if (kind == Kind::String) return parse_strings(std::move(cells), failures);
+  Column values = Column::allocate(kind, cells.size());
+  if (kind == Kind::Null || is_boxed(kind)) {
+    for (Row row = 0; row < cells.size(); ++row) parse_boxed(cells, row, values, failures);
+    return values;
+  }
+  visit_kind(kind, [&]<class T>(std::type_identity<T>) {
+    if constexpr (kIsParsed<T>) parse_scalars<T, true>(cells, values, failures);
+  });
+  return values;
+}
+
+void ColumnParser::check(const Column& cells, RowFailures& failures) const {
+  const Kind kind = spec_->column_type().kind;
+  Column nothing;
+  if (kind == Kind::Null || is_boxed(kind)) {
+    for (Row row = 0; row < cells.size(); ++row) parse_boxed(cells, row, nothing, failures);
+    return;
+  }
+  visit_kind(kind, [&]<class T>(std::type_identity<T>) {
+    if constexpr (!std::is_same_v<T, Value>) parse_scalars<T, false>(cells, nothing, failures);
+  });
+}
+
+/// Tries the short forms, then the plain parsers. Only defaults and failures are boxed.
+template <class T, bool kBuild>
+void ColumnParser::parse_scalars(const Column& cells, Column& values, RowFailures& failures) const {
+  const std::span<const Text> texts = cells.values<Text>();
+  T* const out = values.mutable_values<T>().data();
+  [[maybe_unused]] const ShortDecimalRule rule(*spec_);
+  [[maybe_unused]] const bool usual_spelling =
+      spec_->date_formats.empty() && spec_->allowed.empty();
+  const bool empty_is_plain_null = empty_is_null() && !spec_->default_text && !spec_->required;
+  std::uint8_t* nulls = nullptr;
+
+  for (std::size_t row = 0; row < texts.size(); ++row) {
+    if constexpr (kIsParsed<T>) {
+      if (usual_spelling && !texts[row].empty()) {
+        row = read_short_forms<T, kBuild>(texts, row, rule, out);
+        if (row == texts.size()) break;
+      }
+    }
+    T value{};
+    if (texts[row].empty() && empty_is_plain_null) {
+      if constexpr (kBuild) {
+        if (nulls == nullptr) nulls = values.mutable_null_mask();
+        nulls[row] = 1;
+        out[row] = value;
+      }
+    } else if (!texts[row].empty() && convert(texts[row], value) && is_allowed(texts[row])) {
+      if constexpr (kBuild) out[row] = value;
+    } else {
+      parse_boxed(cells, static_cast<Row>(row), values, failures);
+    }
+  }
+}
+
+Column ColumnParser::parse_strings(Column cells, RowFailures& failures) const {
+  if (accepts_any_text() && !spec_->default_text && cells.null_mask() == nullptr) return cells;
+  for (Row row = 0; row < cells.size(); ++row) {
+    const Text text = cells.values<Text>()[row];
+    if (text.empty() || !is_allowed(text)) parse_boxed(cells, row, cells, failures);
+  }
+  return cells;
+}
+
+/// Stores nothing if `values` has no rows.
+void ColumnParser::parse_boxed(const Column& cells, Row row, Column& values,
+                               RowFailures& failures) const {
+  std::expected<Value, std::string> value = parse_cell(cells, row);
+  if (!value) failures.add(failure(row, std::move(value.error()), cells.values<Text>()[row]));
+  if (row < values.size()) values.set(row, std::move(value).value_or(Value()));
+}
+
+std::expected<Value, std::string> ColumnParser::parse_cell(const Column& cells, Row row) const {
+  std::string_view text = cells.values<Text>()[row];
+  if (text.empty() && spec_->default_text) {
+    text = *spec_->default_text;
+  } else if (text.empty() && spec_->required) {
+    return std::unexpected("a value is required, and there is none");
+  } else if (cells.is_null(row)) {
+    const Type type = spec_->column_type();
+    if (type.nullable || type.kind == Kind::Any || type.kind == Kind::Null) return Value();
+    return std::unexpected(formatted("there is no value, and {} is not nullable", type_name(type)));
+  }
+  return spec_->multiple ? parse_list(text) : parse_value(text);
+}
+
+std::expected<Value, std::string> ColumnParser::parse_list(std::string_view text) const {
+  const std::optional<CellParts> parts =
+      split_ != nullptr ? split_cell(text, *split_) : CellParts{std::string(text)};
+  if (!parts) {
+    return std::unexpected(formatted("cannot read \"{}\" as a JSON array", printable(text)));
+  }
+  Value::Array items;
+  for (const std::optional<std::string>& part : *parts) {
+    if (!part && !spec_->type.nullable && spec_->type.kind != Kind::Any) {
+      return std::unexpected(
+          formatted("an element is null, and {} is not nullable", type_name(spec_->type)));
+    }
+    std::expected<Value, std::string> item = part ? parse_value(*part) : Value();
+    if (!item) return item;
+    items.push_back(std::move(*item));
+  }
+  return Value(std::move(items));
+}
+
+std::expected<Value, std::string> ColumnParser::parse_value(std::string_view text) const {
+  const Kind kind = spec_->type.kind;
+  if (text.empty() && empty_is_null()) return Value();
+  std::optional<Value> value;
+  if (kind == Kind::String || kind == Kind::Any) {
+    value.emplace(text);
+  } else if (text.empty()) {
+    return std::unexpected(
+        formatted("the value is empty, and {} is not nullable", kind_name(kind)));
+  } else if (kind != Kind::Null) {
+    visit_kind(kind, [&]<class T>(std::type_identity<T>) {
+      if constexpr (kIsParsed<T>) {
+        if (T scalar{}; convert(text, scalar)) value.emplace(scalar);
+      }
+    });
+  }
+  if (!value) {
+    const std::optional<Decimal> misfit =
+        kind == Kind::Decimal ? parse_decimal(text) : std::nullopt;
+    if (!misfit) return std::unexpected(why_not(*spec_, text));
+    return std::unexpected(formatted("{}: {}", why_not(*spec_, text), fit(*misfit).error()));
+  }
+  if (!is_allowed(text)) {
+    return std::unexpected(
+        formatted("\"{}\" is not one of {}", printable(text), printable(join(spec_->allowed))));
+  }
+  return std::move(*value);
+}
+
+template <class T>
+bool ColumnParser::convert(std::string_view text, T& value) const {
+  if constexpr (std::is_same_v<T, bool>) {
+    return assign(parse_bool(text), value);
+  } else if constexpr (std::is_same_v<T, std::int64_t>) {
+    return assign(parse_int(text), value);
+  } else if constexpr (std::is_same_v<T, double>) {
+    return assign(parse_float(text), value);
+  } else if constexpr (std::is_same_v<T, Date>) {
+    return parse_time(parse_date, text, *spec_, value);
+  } else if constexpr (std::is_same_v<T, DateTime>) {
+    return parse_time(parse_date_time, text, *spec_, value);
+  } else if constexpr (std::is_same_v<T, Decimal>) {
+    if (!assign(parse_decimal(text), value)) return false;
+    const std::expected<Decimal, std::string> fitted = fit(value);
+    if (fitted) value = *fitted;
+    return fitted.has_value();
+  } else {
+    value = text;
+    return true;
+  }
+}
+
+std::expected<Decimal, std::string> ColumnParser::fit(Decimal value) const {
+  const int scale = spec_->type.scale;
+  const int precision =
+      std::min(spec_->precision.value_or(Decimal::kMaxDigits), Decimal::kMaxDigits);
+  if (scale != Type::kUnknownScale && decimal::normalised(value).scale() > scale) {
+    return std::unexpected(formatted("it would have to be rounded to the scale of {}", scale));
+  }
+  const std::optional<Decimal> scaled =
+      scale == Type::kUnknownScale ? value : decimal::with_scale(value, scale);
+  const Int128 limit = decimal::power_of_ten(precision);
+  if (!scaled || scaled->coefficient() >= limit || scaled->coefficient() <= -limit) {
+    return std::unexpected(formatted("it has more digits than the precision of {}", precision));
+  }
+  return *scaled;
+}
+
+bool ColumnParser::is_allowed(std::string_view text) const {
+  const std::vector<std::string>& allowed = spec_->allowed;
+  if (allowed.empty() || std::ranges::find(allowed, text) != allowed.end()) return true;
+  // 1.50 is the same number as 1.5.
+  const std::optional<Value> value = parse_scalar(spec_->type.kind, text);
+  return value && std::ranges::any_of(allowed, [&](const std::string& choice) {
+           const std::optional<Value> other = parse_scalar(spec_->type.kind, choice);
+           return other && std::is_eq(compare(*value, *other));
+         });
+}
+
+bool ColumnParser::empty_is_null() const {
+  const Kind kind = spec_->type.kind;
+  return kind == Kind::Null || (spec_->type.nullable && kind != Kind::String && kind != Kind::Any);
+}
+
+RowFailure ColumnParser::failure(Row row, std::string why, std::string_view text) const {
+  return {.row = row,
+          .message = std::move(why),
+          .field = spec_->name.text,
+          .value = with_bad_bytes_escaped(text),
+          .span = spec_->name.span};
+}
+
+}  // namespace headrace

@@ -1,0 +1,211 @@
+#include "format/csv/layout.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "column/parse.h"
+#include "format/encoding.h"
+
+namespace headrace::csv {
+namespace {
+
+using Names = std::vector<std::string>;
+
+struct FirstRow {
+  Names cells;  ///< None if the file has only blank lines.
+  std::size_t bytes = 0;
+};
+
+Diagnostic file_error(const Layout& layout, std::string_view what) {
+  return Diagnostic::error("", formatted("{} {}", printable(layout.file_name), what))
+      .exits(ExitCode::Io);
+}
+
+/// The row at the front of `text`, if it ends there.
+std::optional<FirstRow> first_row_in(std::string_view text, Syntax syntax, ScanState& state) {
+  const Buffer index((text.size() + kScanSlack) * sizeof(CellEnd));
+  const ScanResult found = scan(text.data(), 0, text.size(), syntax, {}, index.as<CellEnd>());
+  state = found.state;
+  if (found.rows == 0) return std::nullopt;
+  FirstRow row{.bytes = text.find_first_not_of("\r\n")};
+  for (const CellEnd* end = index.as<CellEnd>();; ++end) {
+    const std::string_view written = text.substr(row.bytes, offset_of(*end) - row.bytes);
+    std::string& cell = row.cells.emplace_back(written);
+    cell.resize(
+        static_cast<std::size_t>(unquote(written, syntax.quote, cell.data()) - cell.data()));
+    row.bytes = offset_of(*end) + 1;
+    if (is_line_end(text[offset_of(*end)])) return row;
+  }
+}
+
+FirstRow peek_first_row(ByteSource& bytes, const Layout& layout, bool is_header) {
+  for (std::size_t wanted = 1024;; wanted *= 4) {
+    const std::string_view front = bytes.peek(wanted);
+    const bool whole_file = front.size() < wanted;
+    ByteWriter text;
+    text.append(front);
+    if (whole_file) text.append('\n');
+    ScanState state;
+    if (std::optional<FirstRow> row = first_row_in(text.view(), layout.syntax, state)) {
+      row->bytes = std::min(row->bytes, front.size());
+      return std::move(*row);
+    }
+    if (whole_file && !state.in_quotes) return {};
+    if (whole_file || wanted >= kMaxRowBytes) {
+      raise_endless_row(layout, is_header ? 0 : 1, front, state.in_quotes);
+    }
+  }
+}
+
+std::string name_by_position(std::size_t cell) { return formatted("col_{}", cell); }
+
+Names header_names(Names cells, const Layout& layout) {
+  if (cells.empty()) {
+    file_error(layout, "is empty: it has no header line")
+        .help("to pass over empty files, set `min_size: 1` on the Source")
+        .raise();
+  }
+  bool met_blank = false;
+  for (std::size_t cell = 0; cell < cells.size(); ++cell) {
+    std::string& name = cells[cell];
+    if (layout.latin1) name = latin1_to_utf8(name);
+    if (!is_utf8(name)) {
+      file_error(layout, formatted("has a header that is not UTF-8: \"{}\"", printable(name)))
+          .help("if the file is Latin-1, set `encoding: iso-8859-1` in the Source's `options`")
+          .raise();
+    }
+    // Spreadsheets leave any number of columns without a name.
+    if (name.empty() && std::exchange(met_blank, true)) name = name_by_position(cell);
+  }
+  return cells;
+}
+
+void bind_by_name(const Names& names, const ReadOptions& options, Layout& layout) {
+  std::unordered_map<std::string_view, std::size_t> cells;
+  for (std::size_t cell = 0; cell < names.size(); ++cell) {
+    const auto [first, is_new] = cells.emplace(names[cell], cell);
+    if (is_new) continue;
+    const bool is_read =
+        options.on_unmapped != OnUnmapped::Drop ||
+        std::ranges::contains(options.columns, names[cell], &ColumnSpec::name_in_file);
+    if (!is_read) continue;
+    file_error(layout, formatted("has two columns named `{}`: columns {} and {}",
+                                 printable(names[cell]), first->second + 1, cell + 1))
+        .help(
+            "rename one in the file, or leave both undeclared and set `on_unmapped: {mode: drop}`")
+        .raise();
+  }
+  for (std::size_t column = 0; column < options.columns.size(); ++column) {
+    const auto found = cells.find(options.columns[column].name_in_file());
+    if (found != cells.end()) layout.declared[column].cell = found->second;
+  }
+}
+
+bool may_be_missing(const ColumnSpec& spec) {
+  const Type type = spec.column_type();
+  return spec.default_text || (!spec.required && (type.nullable || type.kind == Kind::Any));
+}
+
+/// A column takes the cell at its place in the schema, or the one that a name like `col_2` asks
+/// for. Returns the names of the cells, of which there are as many as in the first row unless that
+/// is too short to be right.
+Names bind_by_position(std::size_t first_row_cells, const ReadOptions& options, Layout& layout) {
+  constexpr std::string_view kPrefix = "col_";
+  constexpr std::int64_t kMostCells = 100'000;
+  std::size_t width = std::max<std::size_t>(first_row_cells, 1);
+  for (std::size_t column = 0; column < options.columns.size(); ++column) {
+    const std::string_view name = options.columns[column].name_in_file();
+    const auto asked =
+        name.starts_with(kPrefix) ? parse_int(name.substr(kPrefix.size())) : std::nullopt;
+    const bool asks = asked && *asked >= 0 && *asked < kMostCells;
+    const std::size_t cell = asks ? static_cast<std::size_t>(*asked) : column;
+    layout.declared[column].cell = cell;
+    if (!may_be_missing(options.columns[column])) width = std::max(width, cell + 1);
+  }
+  for (Layout::Declared& column : layout.declared) {
+    if (column.cell >= width) column.cell.reset();
+  }
+  Names names;
+  for (std::size_t cell = 0; cell < width; ++cell) names.push_back(name_by_position(cell));
+  return names;
+}
+
+void list_undeclared(const Names& names, Layout& layout) {
+  std::vector<bool> declared(names.size());
+  for (const Layout::Declared& column : layout.declared) {
+    if (column.cell) declared[*column.cell] = true;
+  }
+  for (std::size_t cell = 0; cell < names.size(); ++cell) {
+    if (!declared[cell]) layout.undeclared.push_back({names[cell], cell});
+  }
+}
+
+/// A column that may be missing reads as null, which would hide a misspelt name.
+void explain_missing(const Names& names, const ReadRequest& request, Layout& layout) {
+  for (std::size_t column = 0; column < layout.declared.size(); ++column) {
+    if (layout.declared[column].cell) continue;
+    const ColumnSpec& spec = request.options.columns[column];
+    Names unused;
+    for (const Layout::Undeclared& other : layout.undeclared) unused.push_back(other.name);
+    const std::optional<std::string> near = closest(spec.name_in_file(), unused);
+    std::string& why = layout.declared[column].why_missing;
+    why = formatted("the header has no column `{}`; ", spec.name_in_file());
+    why += near ? formatted("did you mean `{}`?", printable(*near))
+                : formatted("it has {}", printable(join(names)));
+    if (near && may_be_missing(spec) && request.options.has_header) {
+      request.warn(Diagnostic::warning("", why).at(spec.name.span, "read as missing in every row"));
+    }
+  }
+}
+
+}  // namespace
+
+Layout read_layout(ByteSource& bytes, const InputFile& file, const ReadRequest& request) {
+  const ReadOptions& options = request.options;
+  Layout layout{.file_name = file.name,
+                .syntax = {options.delimiter.value_or(','), options.quote},
+                .latin1 = options.encoding == Encoding::Latin1};
+  for (std::size_t column = 0; column < options.columns.size(); ++column) {
+    layout.declared.push_back({ColumnParser(options, column), std::nullopt});
+  }
+
+  FirstRow first = peek_first_row(bytes, layout, options.has_header);
+  Names names;
+  if (options.has_header) {
+    bytes.skip(first.bytes);
+    names = header_names(std::move(first.cells), layout);
+    bind_by_name(names, options, layout);
+  } else {
+    names = bind_by_position(first.cells.size(), options, layout);
+  }
+  layout.width = names.size();
+  list_undeclared(names, layout);
+  explain_missing(names, request, layout);
+
+  if (options.on_unmapped == OnUnmapped::Reject && !layout.undeclared.empty()) {
+    file_error(layout, formatted("has a column `{}` that the schema does not declare",
+                                 printable(layout.undeclared.front().name)))
+        .help("declare it, or set `on_unmapped: {mode: drop}` in place of `reject`")
+        .raise();
+  }
+  return layout;
+}
+
+void raise_endless_row(const Layout& layout, std::uint64_t row, std::string_view text,
+                       bool in_quotes) {
+  constexpr std::size_t kShown = 80;
+  const std::string place = row == 0 ? "its header" : formatted("row {}", row);
+  const bool too_long = text.size() >= kMaxRowBytes;
+  Diagnostic error =
+      file_error(layout, too_long ? formatted("has more than {} in {}, the limit for one row",
+                                              byte_size(kMaxRowBytes), place)
+                                  : formatted("ends inside a quote that opens in {}", place));
+  error.note(formatted("the row starts: {}", printable(text, kShown)));
+  if (in_quotes) {
+    error.help("close the quote; if quotes are plain text in this file, set another `quote_char`");
+  }
+  error.raise();
+}
+
+}  // namespace headrace::csv
