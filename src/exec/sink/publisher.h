@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "exec/execute.h"
+#include "plan/output_path.h"
 #include "plan/settings.h"
 
 namespace headrace {
@@ -17,13 +18,20 @@ struct OutputTarget {
   IfExists if_exists = IfExists::Overwrite;
   int unique_suffix_width = 0;
   bool dead_letters = false;
+  /// A folder above `path` in which to stage it, so that outputs in many folders share one handle.
+  std::string root = {};
+  /// One of a series, which a later run may find surplus.
+  bool is_part = false;
 };
 
+/// Used by one thread at a time, and not after its Publisher has gone.
 class StagedFile {
  public:
   virtual ~StagedFile() = default;
   /// Open for reading and writing until `close`.
   virtual const File& file() const = 0;
+  /// Gives up the file's handle until `file` is next called.
+  virtual void set_aside() = 0;
   /// Syncs and closes it. Only a closed file is published.
   virtual void close(std::uint64_t rows) = 0;
 };
@@ -38,6 +46,8 @@ class Publisher {
   std::unique_ptr<StagedFile> stage(const OutputTarget& target);
   /// On success, removes this file: an old output that this run has nothing to put in place of.
   void retire(std::string path);
+  /// On success, removes the parts after the first `count` that an earlier run wrote.
+  void retire_parts(PartNames names, std::uint64_t count);
   /// Renames every closed file into place, and lists them in `result`.
   void publish(RunResult& result);
 

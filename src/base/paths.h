@@ -1,0 +1,27 @@
+// Paths as text, and where they really lead.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace headrace {
+
+/// `path` itself if it is absolute or `folder` is empty.
+std::string path_in(std::string_view folder, std::string_view path);
+
+/// All up to and including the last slash, which is nothing for a bare name.
+std::string_view folder_of(std::string_view path);
+std::string_view name_of(std::string_view path);
+/// The name without its extension, and the extension with its dot.
+std::string_view stem_of(std::string_view path);
+std::string_view extension_of(std::string_view path);
+
+/// The absolute path of the file that writing to `path` would reach: without `.`, `..` or symbolic
+/// links. Nothing on the way need exist.
+std::string real_path(std::string_view path);
+
+/// Whether `path` leads to a device, a pipe or an open descriptor: something to write into, which
+/// cannot be replaced.
+bool is_stream(const std::string& path);
+
+}  // namespace headrace

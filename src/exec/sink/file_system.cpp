@@ -1,0 +1,172 @@
+#include "exec/sink/file_system.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <tuple>
+
+#include "base/paths.h"
+#include "base/strings.h"
+
+namespace headrace::file_system {
+namespace {
+
+constexpr const char* kSignatureAttribute = "user.headrace.written";
+
+File open_or_raise(const std::string& path, int flags, mode_t mode, const std::string& output) {
+  const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC, mode);
+  if (descriptor < 0) raise_io_error("write", output, errno);
+  return {descriptor, output};
+}
+
+Lock lock(const std::string& path, int flags, const std::string& output) {
+  const int descriptor = ::open(path.c_str(), flags | O_NOFOLLOW | O_CLOEXEC, 0666);
+  if (descriptor < 0) {
+    if (errno == ENOENT && (flags & O_CREAT) == 0) return {};
+    if (errno == EACCES || errno == ENOTDIR || errno == ELOOP) return {Lock::Outcome::Unsupported};
+    raise_io_error("write", output, errno);
+  }
+  File file(descriptor, output);
+  if (::flock(descriptor, LOCK_EX | LOCK_NB) != 0) {
+    return {errno == EWOULDBLOCK ? Lock::Outcome::Busy : Lock::Outcome::Unsupported};
+  }
+  struct stat locked{};
+  struct stat named{};
+  if (::fstat(descriptor, &locked) != 0 || ::lstat(path.c_str(), &named) != 0) return {};
+  if (locked.st_ino != named.st_ino) return {};
+  return {Lock::Outcome::Held, std::move(file)};
+}
+
+std::string signature(const struct stat& status, std::string_view name) {
+  return formatted("{} {}.{} {}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
+                   name);
+}
+
+}  // namespace
+
+std::optional<Status> status(const std::string& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+  return Status{S_ISDIR(status.st_mode), status.st_mode & 0777, status.st_uid, status.st_gid};
+}
+
+std::vector<std::string> list(const std::string& folder) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> entries(::opendir(folder.c_str()), ::closedir);
+  std::vector<std::string> names;
+  while (const dirent* entry = entries ? ::readdir(entries.get()) : nullptr) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+void make_folders(const std::string& folder, const std::string& output,
+                  std::vector<std::string>& made) {
+  if (status(folder)) return;
+  for (std::size_t end = 0; (end = folder.find('/', end + 1)) != std::string::npos;) {
+    std::string path = folder.substr(0, end);
+    if (!status(path) && make_folder(path, output)) made.push_back(std::move(path));
+  }
+}
+
+bool make_folder(const std::string& path, const std::string& output) {
+  if (::mkdir(path.c_str(), 0777) == 0) return true;
+  if (errno != EEXIST && errno != ENOENT) raise_io_error("write", output, errno);
+  return false;
+}
+
+void check_writable(const std::string& folder, const std::string& output) {
+  if (::access(folder.c_str(), W_OK | X_OK) != 0) raise_io_error("write", output, errno);
+}
+
+File create(const std::string& path, const std::optional<Status>& replaced,
+            const std::string& output) {
+  return open_or_raise(path, O_RDWR | O_CREAT | O_EXCL, replaced ? 0600 : 0666, output);
+}
+
+void copy_access(const File& file, const Status& from) {
+  if (::fchown(file.descriptor(), from.owner, from.group) != 0) {
+    std::ignore = ::fchown(file.descriptor(), static_cast<uid_t>(-1), from.group);
+  }
+  // Some file systems have no permissions to set.
+  ::fchmod(file.descriptor(), from.permissions);
+}
+
+File reopen(const std::string& path, const std::string& output) {
+  return open_or_raise(path, O_RDWR, 0, output);
+}
+
+File open_stream(const std::string& path) {
+  return open_or_raise(path, O_WRONLY | O_APPEND | O_NOCTTY, 0, path);
+}
+
+void start_write_back(const File& file, std::uint64_t offset, std::uint64_t bytes) {
+  // Only a hint: the sync reports what went wrong.
+  ::sync_file_range(file.descriptor(), static_cast<off_t>(offset), static_cast<off_t>(bytes),
+                    SYNC_FILE_RANGE_WRITE);
+}
+
+bool rename(const std::string& from, const std::string& to, bool replace,
+            const std::string& output) {
+  if (!replace) {
+    if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
+    // Where that flag is unknown, the folder's lock keeps at least other runs away.
+    if (errno == EEXIST || status(to)) return false;
+  }
+  if (::rename(from.c_str(), to.c_str()) != 0) raise_io_error("replace", output, errno);
+  return true;
+}
+
+void remove_file(const std::string& path) {
+  if (::unlink(path.c_str()) != 0 && errno != ENOENT) raise_io_error("remove", path, errno);
+}
+
+void sync_folder(const std::string& folder) {
+  const File entries(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), folder);
+  // A folder that may be written but not read cannot be synced, nor can any on some file systems.
+  if (entries.descriptor() >= 0 && ::fsync(entries.descriptor()) == 0) return;
+  if (errno != EACCES && errno != EINVAL) raise_io_error("sync", folder, errno);
+}
+
+void discard_file(const std::string& path) noexcept { ::unlink(path.c_str()); }
+
+void discard_folder(const std::string& path) noexcept { ::rmdir(path.c_str()); }
+
+Lock lock_folder(const std::string& path, const std::string& output) {
+  return lock(path, O_RDONLY | O_DIRECTORY, output);
+}
+
+Lock lock_file(const std::string& path, const std::string& output) {
+  // Network file systems lock only what is open for writing; another user's file can only be read.
+  Lock writing = lock(path, O_RDWR | O_CREAT, output);
+  if (writing.outcome != Lock::Outcome::Unsupported) return writing;
+  return lock(path, O_RDONLY | O_CREAT, output);
+}
+
+void sign(const File& file, std::string_view name) {
+  struct stat status{};
+  if (::fstat(file.descriptor(), &status) != 0) raise_io_error("examine", file.name(), errno);
+  const std::string text = signature(status, name);
+  if (::fsetxattr(file.descriptor(), kSignatureAttribute, text.data(), text.size(), 0) == 0) return;
+  if (errno == ENOSPC || errno == EDQUOT || errno == EIO) raise_io_error("write", file.name(), errno);
+}
+
+bool is_signed(const std::string& path) {
+  struct stat status{};
+  if (::lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  const std::string expected = signature(status, name_of(path));
+  std::string found(expected.size(), '\0');
+  return ::lgetxattr(path.c_str(), kSignatureAttribute, found.data(), found.size()) > 0 &&
+         found == expected;
+}
+
+}  // namespace headrace::file_system

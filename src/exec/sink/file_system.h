@@ -1,0 +1,74 @@
+// The system calls behind publishing. With those of `File`, they are all that change an output.
+// A failure raises an Error that names `output`, as the author knows no staged path.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+
+namespace headrace::file_system {
+
+struct Status {
+  bool is_folder = false;
+  std::uint32_t permissions = 0;
+  std::uint32_t owner = 0;
+  std::uint32_t group = 0;
+};
+
+/// Absent if there is nothing at `path` that can be reached.
+std::optional<Status> status(const std::string& path);
+/// Sorted. Empty if the folder cannot be read.
+std::vector<std::string> list(const std::string& folder);
+
+/// Makes the missing folders of an absolute path, and appends them to `made`, outermost first.
+void make_folders(const std::string& folder, const std::string& output,
+                  std::vector<std::string>& made);
+/// Returns false if the name is taken, or the folder above has just gone.
+bool make_folder(const std::string& path, const std::string& output);
+/// Raises unless files can be made in the folder.
+void check_writable(const std::string& folder, const std::string& output);
+
+/// A new file that is no more widely readable than the one that it is to replace.
+File create(const std::string& path, const std::optional<Status>& replaced,
+            const std::string& output);
+/// Gives the file the permissions of another, and its owner and group as far as that is allowed.
+void copy_access(const File& file, const Status& from);
+File reopen(const std::string& path, const std::string& output);
+/// Opens a device or a pipe for writing. A pipe waits for its reader.
+File open_stream(const std::string& path);
+/// Asks for those bytes to go to disk soon, so that a later sync has less to wait for.
+void start_write_back(const File& file, std::uint64_t offset, std::uint64_t bytes);
+
+/// Returns false if `to` exists and may not be replaced.
+bool rename(const std::string& from, const std::string& to, bool replace,
+            const std::string& output);
+/// A file that is not there is no failure.
+void remove_file(const std::string& path);
+void sync_folder(const std::string& folder);
+
+/// Both are for cleaning up, and so never fail. A folder goes only if it is empty.
+void discard_file(const std::string& path) noexcept;
+void discard_folder(const std::string& path) noexcept;
+
+/// An exclusive lock lasts until its File is closed, or its process ends in any way.
+struct Lock {
+  enum class Outcome : std::uint8_t { Held, Busy, Unsupported };
+
+  Outcome outcome = Outcome::Busy;
+  File file = {};
+};
+/// Both are Busy also if the holder has just removed what was locked. Neither waits.
+Lock lock_folder(const std::string& path, const std::string& output);
+/// Makes the file if it is missing.
+Lock lock_file(const std::string& path, const std::string& output);
+
+/// Records, in an extended attribute where the file system has them, that Headrace wrote this file
+/// as it now is, to be called `name`.
+void sign(const File& file, std::string_view name);
+/// False once the file has been renamed or changed.
+bool is_signed(const std::string& path);
+
+}  // namespace headrace::file_system
