@@ -64,6 +64,11 @@ class FileWriter {
   /// The rows from `first` up to `end` of a settled buffer. The bytes last until it next changes.
   virtual std::string_view append(RowBuffer& rows, std::size_t first, std::size_t end) = 0;
   virtual std::string tail() = 0;
+  /// The bytes still to come if those rows were the last. With them, the file has a row.
+  virtual std::size_t bytes_to_end(const RowBuffer& rows, std::size_t first,
+                                   std::size_t end) const {
+    return rows.bytes(first, end);
+  }
 
   /// Whether the writer was widened after the file began, so that it needs a `rewrite` at the end.
   virtual bool is_outdated() const { return false; }

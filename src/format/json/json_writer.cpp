@@ -166,10 +166,16 @@ class JsonFile final : public FileWriter {
   }
   std::string tail() override {
     if (!is_array_) return {};
-    return has_rows_ ? "\n]\n" : "]\n";
+    return std::string(kClosing.substr(has_rows_ ? 0 : 1));
+  }
+  std::size_t bytes_to_end(const RowBuffer& rows, std::size_t first,
+                           std::size_t end) const override {
+    return rows.bytes(first, end) + (is_array_ ? kClosing.size() - (has_rows_ ? 0 : 1) : 0);
   }
 
  private:
+  static constexpr std::string_view kClosing = "\n]\n";
+
   bool is_array_;
   bool has_rows_ = false;
 };

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "exec/sink/publisher.h"
+#include "format/writer.h"
+
+namespace headrace {
+
+/// Bytes that have their place in a file, and that any thread may now write there.
+struct Extent {
+  const File* file = nullptr;
+  std::uint64_t offset = 0;
+  std::string_view bytes = {};
+
+  void write() const;
+};
+
+/// One staged file of a Sink. Calls never overlap.
+class OutputFile {
+ public:
+  OutputFile(Publisher& publisher, OutputTarget target, Writer& writer, bool with_header);
+
+  std::uint64_t rows() const { return rows_; }
+  /// The size that the file would have if it ended after those rows, of which there may be none.
+  std::uint64_t bytes_with(const RowBuffer& rows, std::size_t first, std::size_t end) const {
+    return bytes_ + format_->bytes_to_end(rows, first, end);
+  }
+
+  /// Writes the head, unless that is done. It has the columns that the writer has by now.
+  void begin();
+  /// Places those rows at the end. The extent is valid until the buffer changes or the file is set
+  /// aside.
+  Extent place(RowBuffer& rows, std::size_t first, std::size_t end);
+  /// Gives up the file's handle for now.
+  void set_aside() { staged_->set_aside(); }
+  /// Once all extents are written: writes the tail, and sets the file aside.
+  void end();
+  /// Once the writer will not be widened any more: brings the file up to date and syncs it.
+  void close();
+
+ private:
+  Extent place(std::string_view bytes);
+
+  Publisher& publisher_;
+  OutputTarget target_;
+  Writer& writer_;
+  bool with_header_;
+  std::unique_ptr<StagedFile> staged_;
+  std::unique_ptr<FileWriter> format_;
+  std::uint64_t rows_ = 0;
+  std::uint64_t bytes_ = 0;
+};
+
+}  // namespace headrace

@@ -1,0 +1,28 @@
+#include "plan/steps/write.h"
+
+#include "base/strings.h"
+
+namespace headrace {
+
+std::string Write::describe(const ColumnCatalog& /*columns*/) const {
+  std::string text =
+      formatted("write {} to {}", counted(sources.size(), "column"), printable(path.text));
+  if (extras) text += ", with any undeclared ones";
+  if (file) text += ", one output for each input file";
+  if (split) text += ", in parts";
+  if (any_row_order) text += ", in any row order";
+  return text;
+}
+
+std::vector<ColumnSet> Write::narrow(const ColumnSet& wanted, bool /*keep_failures*/) {
+  ColumnSet needed = wanted;
+  for (const Source& source : sources) {
+    if (source.id) needed.insert(*source.id);
+  }
+  for (const std::optional<ColumnId>& id : {extras, origin, file, group_key}) {
+    if (id) needed.insert(*id);
+  }
+  return {needed};
+}
+
+}  // namespace headrace

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "format/writer.h"
+#include "plan/settings.h"
+#include "plan/step.h"
+
+namespace headrace {
+
+/// Writes rows to a Sink's files, and passes on those that it wrote.
+struct Write final : Operation {
+  /// Where one written column gets its values.
+  struct Source {
+    std::optional<ColumnId> id;
+    Name undeclared = {};           ///< Without an id, the undeclared column that it shows.
+    std::optional<int> scale = {};  ///< Decimals are rounded to this.
+  };
+  /// One file, or with `split`, one series of parts.
+  struct Destination {
+    std::string path;  ///< Resolved.
+    /// Whether it is written even if no row comes to it.
+    bool always = true;
+  };
+
+  WriteRequest request;
+  std::vector<Source> sources;  ///< One for each name of the request.
+  /// The undeclared columns, if they are written.
+  std::optional<ColumnId> extras;
+  /// The names that `mapping` gives, which an undeclared column may turn out to have too.
+  std::vector<Name> new_names;
+  /// Set if the format may refuse a value, so that the message can name its row.
+  std::optional<ColumnId> origin;
+
+  Name path;         ///< As written.
+  std::string root;  ///< The folder that holds all destinations, resolved.
+  std::vector<Destination> destinations;
+  /// If each input file has a destination: the column that tells the file, and by `Plan::files`,
+  /// each one's destination.
+  std::optional<ColumnId> file;
+  std::vector<std::uint32_t> destination_of_file;
+
+  std::optional<SplitSettings> split;
+  std::optional<ColumnId> group_key;
+  bool any_row_order = false;
+  IfExists if_exists = IfExists::Overwrite;
+  int unique_suffix_width = 0;
+
+  std::string describe(const ColumnCatalog& columns) const override;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
+  bool can_fail() const override { return can_reject_rows(request); }
+};
+
+}  // namespace headrace
