@@ -5,22 +5,35 @@
 // again, once, with the unsorted files sorted.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
-#include <memory>
+#include <optional>
 #include <vector>
 
 #include "base/diagnostic.h"
+#include "base/file.h"
+#include "exec/source/order_check.h"
+#include "format/file_selection.h"
 
 namespace headrace {
 
 class Run;
 struct Plan;
 
+struct FileFindings {
+  FileOrder order;
+  /// It is sorted as it is read. Set only between attempts.
+  bool repaired = false;
+  std::atomic<std::uint64_t> rows = 0;
+  std::atomic<std::uint64_t> failed_rows = 0;
+  /// All that a pipe gave, if the run may need it twice.
+  std::optional<File> copy;
+};
+
 /// Thread-safe. Files are numbered as in `Plan::files`.
 class SourceFindings {
  public:
   explicit SourceFindings(const Plan& plan);
-  ~SourceFindings();
 
   /// Called when an attempt has failed: verifies the order of every file that is not verified yet.
   /// Returns whether a file has newly been found to need repair, in which case the failure counts
@@ -31,12 +44,18 @@ class SourceFindings {
   std::vector<Diagnostic> repairs() const;
 
   /// For a file that has been read to its end: its rows, and how many of them had a type failure.
-  std::uint64_t rows(std::size_t file) const;
-  std::uint64_t failed_rows(std::size_t file) const;
+  std::uint64_t rows(std::size_t file) const { return files_[file].rows; }
+  std::uint64_t failed_rows(std::size_t file) const { return files_[file].failed_rows; }
+
+  // For Sources.
+
+  FileFindings& file(std::size_t file) { return files_[file]; }
+  /// What to open. One thread at a time may ask for a file.
+  InputFile input(Run& run, std::size_t file);
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  const Plan& plan_;
+  std::vector<FileFindings> files_;
 };
 
 }  // namespace headrace

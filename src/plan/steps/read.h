@@ -8,6 +8,14 @@
 
 namespace headrace {
 
+/// The hidden columns that CXL reads to learn where a row came from.
+namespace source_column {
+inline constexpr std::string_view kFile = "$source.file";  ///< As the pipeline spells it.
+inline constexpr std::string_view kPath = "$source.path";  ///< As it was opened.
+inline constexpr std::string_view kName = "$source.name";
+inline constexpr std::string_view kRow = "$source.row";
+}  // namespace source_column
+
 /// Reads a Source's files, and checks every declared type and the declared order.
 struct Read final : Operation {
   ReadOptions options;
@@ -27,6 +35,9 @@ struct Read final : Operation {
   std::optional<std::uint64_t> sample_rows;
   /// Set by `narrow`: the columns whose values are built, for the output, the filters or the order.
   ColumnSet built;
+
+  /// The columns that the order and the filters need in every row.
+  ColumnSet tested() const;
 
   std::string describe(const ColumnCatalog& columns) const override;
   std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;

@@ -1,0 +1,67 @@
+// From a reader's block to a batch, building no more than is needed.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "column/batch.h"
+#include "column/row_failures.h"
+#include "format/reader.h"
+#include "plan/plan.h"
+#include "plan/steps/read.h"
+
+namespace headrace {
+
+/// A block, and where it stands.
+struct PlacedBlock {
+  RowBlock& rows;
+  std::size_t file;
+  std::uint64_t first_ordinal;
+  /// Rows past this many are ignored.
+  std::size_t limit;
+};
+
+struct DecodedBlock {
+  /// The rows that passed their checks and the filters, with the built columns.
+  Batch passed;
+  /// The rows that passed their checks, with the order's columns and the rows' numbers.
+  Batch ordered;
+  /// The rows that failed, with the columns of the FailureSite, and why.
+  Batch failed;
+  RowFailures failures;
+};
+
+/// Thread-safe.
+class BlockDecoder {
+ public:
+  /// With `order_only`, every type is checked but only `DecodedBlock::ordered` is made.
+  BlockDecoder(const Plan& plan, const Step& step, bool order_only);
+
+  DecodedBlock decode(const PlacedBlock& block) const;
+
+  /// As in `ReadRequest`.
+  std::vector<bool> built_fields() const;
+  bool builds_extras() const;
+  /// The column of `DecodedBlock::ordered` that holds the rows' numbers.
+  ColumnId row_numbers() const { return row_numbers_; }
+
+ private:
+  /// For which rows a column is built.
+  enum class Extent : std::uint8_t { None, Passing, All };
+
+  Batch filter(const Batch& all, std::vector<Row>& rows) const;
+  Column hidden_column(const Field& field, const PlacedBlock& block, const Rows* rows) const;
+  void set_aside(const PlacedBlock& block, const Batch& all, RowFailures failures,
+                 DecodedBlock& decoded) const;
+
+  const Plan& plan_;
+  const Step& step_;
+  const Read& read_;
+  bool order_only_;
+  ColumnId row_numbers_{};
+  /// One for each of the Read's `fields`, and of its `hidden`.
+  std::vector<Extent> field_extents_;
+  std::vector<Extent> hidden_extents_;
+};
+
+}  // namespace headrace

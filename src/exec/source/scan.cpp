@@ -1,0 +1,190 @@
+#include "exec/source/scan.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "column/print.h"
+#include "exec/run.h"
+#include "exec/source/findings.h"
+#include "exec/worker.h"
+
+namespace headrace {
+namespace {
+
+/// Runs work that gives out no rows.
+class NoRows final : public Operator {
+ public:
+  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& /*worker*/,
+                                     Receiver& /*next*/) override {
+    struct Nothing final : Consumer {
+      void push(Batch /*batch*/) override {}
+    };
+    return std::make_unique<Nothing>();
+  }
+};
+
+bool is_fault_of_file(const Error& error) { return error.diagnostic().exit_code == ExitCode::Io; }
+
+std::string describe_row(const KeyedRow& row, const Read& read, const ColumnCatalog& columns) {
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < row.key.size(); ++i) {
+    const Value& value = row.key[i];
+    std::string text = value.is_null() ? "null" : printable(to_text(value));
+    if (value.kind() == Kind::String) text = formatted("\"{}\"", text);
+    parts.push_back(formatted("{} = {}", columns[read.declared_order[i].column].name, text));
+  }
+  return formatted("row {} ({})", row.number, join(parts));
+}
+
+}  // namespace
+
+Scan::Scan(Run& run, const Step& step, Purpose purpose)
+    : run_(run),
+      step_(step),
+      read_(*step.as<Read>()),
+      purpose_(purpose),
+      decoder_(run.plan(), step, purpose == Purpose::Verify),
+      request_{.options = read_.options,
+               .built = decoder_.built_fields(),
+               .extras = decoder_.builds_extras(),
+               .batch_rows = run.batch_rows(),
+               .warn = [&run](Diagnostic warning) { run.warn(std::move(warning)); }},
+      sample_left_(read_.sample_rows) {}
+
+void Scan::read(std::span<const std::size_t> files, Outlet& outlet) {
+  unopened_ = files;
+  if (!sample_left_) return outlet.drain([this] { return next_work(); });
+  // Only a piece that has been read tells whether the next is needed.
+  while (*sample_left_ > 0) {
+    PieceWork work = next_work();
+    if (!work) return;
+    outlet.drain([&work] { return std::exchange(work, nullptr); });
+  }
+}
+
+PieceWork Scan::next_work() {
+  while (reader_ || !unopened_.empty()) {
+    std::unique_ptr<FilePiece> piece;
+    try {
+      piece = next_piece();
+    } catch (const Error& error) {
+      if (purpose_ == Purpose::Deliver || !is_fault_of_file(error)) throw;
+    }
+    if (!piece) {
+      reader_.reset();
+      continue;
+    }
+    const PiecePlace place{next_.file, next_.index++};
+    return [this, piece = std::move(piece), place](Worker& worker, Receiver& out) {
+      read_piece(*piece, place, worker, out);
+    };
+  }
+  return {};
+}
+
+/// Null at the end of a file.
+std::unique_ptr<FilePiece> Scan::next_piece() {
+  if (!reader_) open(std::exchange(unopened_, unopened_.subspan(1)).front());
+  FileOrder& order = run_.sources().file(next_.file).order;
+  if (purpose_ == Purpose::Verify && !sample_left_ && !order.wants_more()) return nullptr;
+  std::unique_ptr<FilePiece> piece = reader_->next_piece();
+  if (!piece && verifies(next_.file)) order.end(next_.index);
+  return piece;
+}
+
+void Scan::open(std::size_t file) {
+  FileFindings& findings = run_.sources().file(file);
+  if (verifies(file)) findings.order.start();
+  if (purpose_ == Purpose::Deliver) {
+    findings.rows = 0;
+    findings.failed_rows = 0;
+  }
+  next_ = {file, 0};
+  reader_ = open_reader(run_.sources().input(run_, file), request_);
+}
+
+bool Scan::verifies(std::size_t file) const {
+  return !read_.declared_order.empty() && !run_.sources().file(file).repaired;
+}
+
+void Scan::read_piece(FilePiece& piece, PiecePlace place, Worker& worker, Receiver& out) {
+  FileOrder& order = run_.sources().file(place.file).order;
+  OrderSummary summary;
+  std::exception_ptr failure;
+  try {
+    read_blocks(piece, place.file, summary, worker, out);
+  } catch (const Error& error) {
+    summary.whole = false;
+    if (purpose_ == Purpose::Deliver || !is_fault_of_file(error))
+      failure = std::current_exception();
+  }
+  if (verifies(place.file)) order.add(place.index, std::move(summary), read_.declared_order);
+  if (failure) std::rethrow_exception(failure);
+  if (purpose_ == Purpose::Verify) return;
+
+  run_.progress().bytes_read += piece.bytes();
+  if (!verifies(place.file)) return;
+  if (const std::optional<Inversion> inversion = order.inversion()) {
+    worker.fail(0, unsorted_file(run_.plan(), step_, place.file, *inversion));
+  }
+}
+
+void Scan::read_blocks(FilePiece& piece, std::size_t file, OrderSummary& order, Worker& worker,
+                       Receiver& out) {
+  FileFindings& findings = run_.sources().file(file);
+  std::uint64_t ordinal = 0;
+  piece.load([&](RowBlock& rows) {
+    worker.check_cancelled();
+    const std::size_t count =
+        std::min<std::uint64_t>(rows.size(), sample_left_.value_or(rows.size()));
+    if (count == 0) return;
+    if (sample_left_) *sample_left_ -= count;
+    DecodedBlock block =
+        decoder_.decode({rows, file, std::exchange(ordinal, ordinal + count), count});
+    if (verifies(file)) {
+      order.append(OrderSummary::of(block.ordered, decoder_.row_numbers(), read_.declared_order),
+                   read_.declared_order);
+    }
+    if (purpose_ == Purpose::Verify) return;
+    run_.progress().rows_read += count;
+    findings.rows += count;
+    findings.failed_rows += block.failures.size();
+    worker.reject(step_, block.failed, std::move(block.failures));
+    if (!block.passed.empty()) out.push(std::move(block.passed));
+  });
+}
+
+void verify_order(Run& run, const Step& step) {
+  const Read& read = *step.as<Read>();
+  if (read.declared_order.empty()) return;
+  std::vector<std::size_t> files;
+  for (std::size_t file = read.first_file; file < read.first_file + read.file_count; ++file) {
+    // Where a sample ends depends on all files before.
+    if (read.sample_rows || !run.sources().file(file).order.is_settled()) files.push_back(file);
+  }
+  if (files.empty()) return;
+  NoRows no_rows;
+  Scan(run, step, Scan::Purpose::Verify).read(files, *run.outlet_into(no_rows));
+}
+
+Diagnostic unsorted_file(const Plan& plan, const Step& step, std::size_t file,
+                         const Inversion& inversion) {
+  const Read& read = *step.as<Read>();
+  const PlannedNode& node = plan.nodes[step.node];
+  std::string message = formatted("{} of Source `{}` is not sorted by {}: {} comes after {}",
+                                  printable(plan.files[file].input.name), node.name,
+                                  describe_order(read.declared_order, plan.columns),
+                                  describe_row(inversion.after, read, plan.columns),
+                                  describe_row(inversion.before, read, plan.columns));
+  if (read.repair_unsorted) {
+    return Diagnostic::warning("W307", std::move(message))
+        .at(node.span)
+        .note("the file's rows were sorted as they were read, so the results are right")
+        .help("to save that time, sort the file beforehand or correct `sort_order`");
+  }
+  return Diagnostic::error("E366", std::move(message))
+      .at(node.span)
+      .help("sort the file, correct `sort_order`, or set `on_unsorted: warn` to have it sorted");
+}
+
+}  // namespace headrace

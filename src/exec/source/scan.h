@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "exec/operator.h"
+#include "exec/source/block_decoder.h"
+#include "exec/source/order_check.h"
+#include "format/reader.h"
+
+namespace headrace {
+
+class Run;
+
+/// One pass over files of a Read step. What it learns of them goes to the run's SourceFindings.
+class Scan {
+ public:
+  enum class Purpose : std::uint8_t {
+    Deliver,
+    /// Gives out no rows and raises no failure of a file's: it only checks each file's order, as
+    /// far as the file can be read.
+    Verify,
+  };
+
+  Scan(Run& run, const Step& step, Purpose purpose);
+
+  /// `files` index `Plan::files`. A sample is counted over all calls.
+  void read(std::span<const std::size_t> files, Outlet& outlet);
+
+ private:
+  struct PiecePlace {
+    std::size_t file;
+    std::size_t index;
+  };
+
+  PieceWork next_work();
+  std::unique_ptr<FilePiece> next_piece();
+  void open(std::size_t file);
+  bool verifies(std::size_t file) const;
+  void read_piece(FilePiece& piece, PiecePlace place, Worker& worker, Receiver& out);
+  void read_blocks(FilePiece& piece, std::size_t file, OrderSummary& order, Worker& worker,
+                   Receiver& out);
+
+  Run& run_;
+  const Step& step_;
+  const Read& read_;
+  Purpose purpose_;
+  BlockDecoder decoder_;
+  ReadRequest request_;
+  std::optional<std::uint64_t> sample_left_;
+
+  std::span<const std::size_t> unopened_;
+  std::unique_ptr<FileReader> reader_;
+  PiecePlace next_{};
+};
+
+/// Reads again each file of the step whose order is not settled.
+void verify_order(Run& run, const Step& step);
+
+/// E366, or W307 if the file is repaired.
+Diagnostic unsorted_file(const Plan& plan, const Step& step, std::size_t file,
+                         const Inversion& inversion);
+
+}  // namespace headrace

@@ -1,0 +1,166 @@
+#include <algorithm>
+#include <utility>
+
+#include "format/column_parser.h"
+#include "plan/bind/binder.h"
+#include "plan/steps/read.h"
+#include "plan/steps/sort.h"
+
+namespace headrace {
+namespace {
+
+void report_missing(const Binder& binder, const FileSelection& selection, Diagnostic diagnostic) {
+  if (selection.on_no_match == FileSelection::OnNoMatch::Skip) return;
+  const std::string& base = binder.plan().settings.base_dir;
+  if (!base.empty()) diagnostic.note(formatted("relative paths start at {}", printable(base)));
+  if (selection.on_no_match == FileSelection::OnNoMatch::Warn) {
+    diagnostic.severity = Diagnostic::Severity::Warning;
+    binder.plan().warnings.push_back(std::move(diagnostic));
+    return;
+  }
+  diagnostic.help("if the job may run without it, set `files: {on_no_match: skip}`");
+  binder.plan().missing_inputs.push_back(std::move(diagnostic));
+}
+
+void add_files(const Binder& binder, const FileSelection& selection, Read& read) {
+  Plan& plan = binder.plan();
+  SelectedFiles selected = select_files(selection, plan.settings.base_dir);
+  for (const Name& path : selected.missing) {
+    report_missing(binder, selection,
+                   Diagnostic::error("E216", formatted("`{}` reads {}, which does not exist",
+                                                       binder.name(), printable(path.text)))
+                       .at(path.span));
+  }
+  if (selected.files.empty() && selected.missing.empty()) {
+    const Name pattern = selection.patterns.empty() ? Name{} : selection.patterns.front();
+    report_missing(binder, selection,
+                   Diagnostic::error("E216", formatted("`{}` selects no file with {}",
+                                                       binder.name(), printable(pattern.text)))
+                       .at(pattern.span));
+  }
+  read.first_file = plan.files.size();
+  read.file_count = selected.files.size();
+  for (InputFile& file : selected.files) plan.files.push_back({std::move(file), binder.node_id()});
+}
+
+void check_default(const ReadOptions& options, std::size_t column) {
+  const ColumnSpec& spec = options.columns[column];
+  if (!spec.default_text) return;
+  RowFailures failures;
+  ColumnParser(options, column).check(Column::nulls(Kind::String, 1), failures);
+  if (failures.empty()) return;
+  Diagnostic::error("", formatted("the default of `{}` does not fit the column: {}", spec.name.text,
+                                  failures.all().front().message))
+      .at(spec.name.span)
+      .raise();
+}
+
+Schema make_schema(const Binder& binder, const ReadOptions& options) {
+  Schema schema;
+  for (const ColumnSpec& column : options.columns) {
+    if (schema.find(column.name.text) != nullptr) {
+      Diagnostic::error("", formatted("`{}` declares `{}` twice", binder.name(), column.name.text))
+          .at(column.name.span)
+          .raise();
+    }
+    check_default(options, schema.fields.size());
+    schema.fields.push_back(binder.new_column(column.name.text, column.column_type()));
+  }
+  const auto hide = [&](std::string_view name, Kind kind) {
+    schema.hidden.push_back(binder.new_column(std::string(name), {kind}));
+  };
+  hide(hidden_name::kOrigin, Kind::Int);
+  hide(hidden_name::kFile, Kind::Int);
+  if (options.on_unmapped == OnUnmapped::Carry) hide(hidden_name::kExtras, Kind::String);
+  hide(source_column::kFile, Kind::String);
+  hide(source_column::kPath, Kind::String);
+  hide(source_column::kName, Kind::String);
+  hide(source_column::kRow, Kind::Int);
+  return schema;
+}
+
+/// Ascending, with nulls last.
+std::vector<SortKey> correlation_order(const Binder& binder, const SourceSpec& spec,
+                                       const Schema& schema) {
+  std::vector<SortField> fields;
+  for (const Name& name : spec.correlation_key) {
+    if (schema.find(name.text) == nullptr) {
+      Diagnostic::error("E153",
+                        formatted("the `correlation_key` of `{}` names `{}`, which is not in "
+                                  "its schema",
+                                  binder.name(), printable(name.text)))
+          .at(name.span)
+          .suggest(name.text, schema.names())
+          .raise();
+    }
+    fields.push_back({name});
+  }
+  return binder.sort_keys(schema, fields, "correlation_key");
+}
+
+/// A failed row has no typed values, so its dead letter shows other columns: the text as read.
+FailureSite failure_site(const Binder& binder, const Schema& schema, std::vector<Field> key) {
+  FailureSite site{.stage = "source",
+                   .category = "type_coercion_failure",
+                   .origin = schema.find_hidden(hidden_name::kOrigin)->id};
+  if (!binder.dead_letters()) return site;
+  site.correlation_key = std::move(key);
+  if (!binder.plan().settings.errors.dead_letters.include_source_row) return site;
+  for (const Field& field : schema.fields) {
+    site.row.push_back(binder.new_column(field.name, {Kind::Any, true}));
+  }
+  return site;
+}
+
+/// Makes one stream of all files, with the rows of each key together.
+void order_by_key(const Binder& binder, std::vector<SortKey> key, std::size_t files, Stream& rows) {
+  const std::vector<SortKey>& declared = rows.order.keys;
+  const bool files_are_sorted = key.size() <= declared.size() &&
+                                std::ranges::equal(key, std::span(declared).first(key.size()), {},
+                                                   &SortKey::column, &SortKey::column);
+  if (files_are_sorted) key.clear();
+  for (const SortKey& field : declared) {
+    if (!std::ranges::contains(key, field.column, &SortKey::column)) key.push_back(field);
+  }
+  if (!files_are_sorted || files > 1) {
+    auto sort = std::make_unique<Sort>(key);
+    sort->sorted_runs = files_are_sorted;
+    rows.step = binder.add(std::move(sort), {rows.step});
+  }
+  rows.order = {.keys = std::move(key)};
+  rows.source.reset();
+}
+
+}  // namespace
+
+Stream bind_node(const Binder& binder, const SourceSpec& spec) {
+  Stream rows{.schema = make_schema(binder, spec.read)};
+  auto read = std::make_unique<Read>();
+  read->options = spec.read;
+  read->fields = rows.schema.fields;
+  read->hidden = rows.schema.hidden;
+  read->declared_order = binder.sort_keys(rows.schema, spec.sort_order, "sort_order");
+  read->repair_unsorted = spec.repair_unsorted;
+  read->rejects_whole_file = spec.rejects_whole_file;
+  add_files(binder, spec.files, *read);
+
+  rows.order = {.keys = read->declared_order,
+                .per_file = spec.files.matcher != FileSelection::Matcher::Path};
+  if (rows.order.per_file) rows.source = binder.node_id();
+
+  std::vector<SortKey> key = correlation_order(binder, spec, rows.schema);
+  std::vector<Field> key_fields;
+  for (const SortKey& part : key) {
+    Field field = binder.plan().columns[part.column];
+    field.name.insert(0, hidden_name::kCorrelationPrefix);
+    rows.schema.hidden.push_back(field);
+    key_fields.push_back(std::move(field));
+  }
+  const std::size_t files = read->file_count;
+  rows.step =
+      binder.add(std::move(read), {}, failure_site(binder, rows.schema, std::move(key_fields)));
+  if (!key.empty()) order_by_key(binder, std::move(key), files, rows);
+  return rows;
+}
+
+}  // namespace headrace
