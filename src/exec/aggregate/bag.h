@@ -1,0 +1,77 @@
+// All the values of one group, for the functions that cannot do with less.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "exec/aggregate/saved.h"
+#include "exec/spill/batch_store.h"
+
+namespace headrace {
+
+/// Where large groups keep their values. Without one, all stay in memory and within saved states.
+struct ValueSpace {
+  BatchStore& store;
+  /// What one thread may use to finish one group.
+  std::size_t work_bytes;
+  /// The largest result that can be held.
+  std::size_t result_bytes;
+};
+
+/// The newest values stand packed in memory. When they make a chunk, it moves to the store. So a
+/// bag stays small however large its group, and merging two costs no more than the newest values.
+class Bag {
+ public:
+  /// The columns of a chunk.
+  static constexpr ColumnId kValue{0};
+  static constexpr ColumnId kPosition{1};
+
+  /// What all the bags of one function have in common.
+  struct Form {
+    Kind kind;
+    /// Whether each value has a position. Only then can it be null.
+    bool placed;
+    const ValueSpace* space;
+  };
+
+  /// `packed` is one value as `save_value` writes it. In a placed bag its position comes first, and
+  /// a null is only its position, with all bits flipped.
+  void add(std::string_view packed) {
+    newest_.append(packed);
+    ++newest_count_;
+  }
+  bool is_full() const { return newest_.size() >= kChunkBytes; }
+  /// Removes the newest values.
+  Batch take_newest(const Form& form);
+  void store(const Batch& chunk, const Form& form);
+
+  std::size_t size() const;
+  /// About the memory that all values take as columns.
+  std::size_t value_bytes() const;
+  std::size_t heap_bytes() const {
+    return newest_.capacity() + (chunks_.capacity() * sizeof(BatchStore::Ticket));
+  }
+
+  /// Visits all values, a chunk at a time.
+  void scan(const Form& form, const std::function<void(const Batch&)>& visit) const;
+  /// The last scan, which frees them.
+  void drain(const Form& form, const std::function<void(const Batch&)>& visit);
+
+  /// The stored chunks pass to whichever bag merges this.
+  void save(ByteWriter& out) const;
+  void merge(const char* saved);
+
+ private:
+  static constexpr std::size_t kChunkBytes = std::size_t{32} << 10;
+
+  Batch unpack_newest(const Form& form) const;
+
+  std::string newest_;
+  std::size_t newest_count_ = 0;
+  std::vector<BatchStore::Ticket> chunks_;
+};
+
+}  // namespace headrace

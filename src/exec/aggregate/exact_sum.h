@@ -1,0 +1,136 @@
+// Sums that lose nothing, so that the sequence of their terms plays no part.
+//
+// A quick sum is a few words, and refuses a term that it cannot take exactly. That is rare, and
+// its owner then moves it into an ExactSum, which takes anything.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "base/buffer.h"
+#include "column/value.h"
+#include "exec/aggregate/wide_number.h"
+
+namespace headrace {
+
+class ExactSum {
+ public:
+  void add(double term);
+  void add(Int128 term);
+  void add(std::int64_t term) { add(Int128{term}); }
+  void add(Decimal term);
+  /// Null adds nothing. A value that is not a number spoils the sum: see `kind`.
+  void add(const Value& term);
+  void add(const ExactSum& other);
+
+  void add_square(double term);
+  void add_square(std::int64_t term) { add(Int128{term} * term); }
+  void add_square(Decimal term);
+  void add_square(const Value& term);
+
+  template <class T>
+  static ExactSum of(const T& term) {
+    ExactSum sum;
+    sum.add(term);
+    return sum;
+  }
+  ExactSum times(const ExactSum& other) const;
+
+  /// The last of Null, Int, Decimal, Float and Any that a term had. Any means not a number.
+  Kind kind() const { return kind_; }
+  /// Rounded once. Infinite and NaN terms, and a total out of range, give what `+` gives.
+  double to_float() const;
+  /// See `WideNumber::extended`.
+  long double to_extended() const;
+  /// These three are for a sum without floats, and absent if it does not fit.
+  std::optional<std::int64_t> to_int() const;
+  /// With the largest scale of its terms.
+  std::optional<Decimal> to_decimal() const;
+  /// With fewer places, if it has too many digits.
+  std::optional<Decimal> to_rounded_decimal() const;
+
+  std::size_t heap_bytes() const { return scaled_.heap_bytes(); }
+  void encode(ByteWriter& out) const;
+  static ExactSum decode(const char*& in);
+
+ private:
+  void add_scaled(Int128 value, int exponent, int scale, Kind kind);
+  void add_scaled(const WideNumber& value, int scale);
+  void widen(Kind kind);
+
+  WideNumber scaled_;  // The sum of the finite terms, times 10^scale.
+  double non_finite_ = 0;
+  int scale_ = 0;
+  Kind kind_ = Kind::Null;
+};
+
+/// Two floats whose sum is exact.
+struct QuickFloatSum {
+  double high = 0;
+  double low = 0;
+
+  [[nodiscard]] bool try_add(double term) {
+    const auto [sum, error] = two_sum(high, term);
+    const auto [rest, lost] = two_sum(low, error);
+    // An overflow or a non-finite term makes this NaN.
+    if (lost != 0) return false;
+    *this = {sum, rest};
+    return true;
+  }
+  [[nodiscard]] bool try_add(QuickFloatSum other) {
+    if (!other.try_add(high) || !other.try_add(low)) return false;
+    *this = other;
+    return true;
+  }
+  double rounded() const { return high + low; }
+  void add_to(ExactSum& sum) const {
+    sum.add(high);
+    sum.add(low);
+  }
+
+ private:
+  /// Knuth's error-free addition: the rounded sum, and what rounding took from it.
+  static QuickFloatSum two_sum(double a, double b) {
+    const double sum = a + b;
+    const double b_part = sum - a;
+    return {sum, (a - (sum - b_part)) + (b - b_part)};
+  }
+};
+
+/// 128 bits, as two words so that it needs no more than their alignment.
+struct QuickIntSum {
+  std::uint64_t low = 0;
+  std::int64_t high = 0;
+
+  Int128 value() const { return (Int128{high} << 64) | low; }
+  [[nodiscard]] bool try_add(Int128 term) {
+    if (__builtin_add_overflow(value(), term, &term)) return false;
+    *this = {static_cast<std::uint64_t>(term), static_cast<std::int64_t>(term >> 64)};
+    return true;
+  }
+  [[nodiscard]] bool try_add(QuickIntSum other) { return try_add(other.value()); }
+  void add_to(ExactSum& sum) const { sum.add(value()); }
+};
+
+/// 128 bits at the largest scale so far, which can be more than a decimal's 38 digits.
+struct QuickDecimalSum {
+  Decimal value{0, 0};
+
+  [[nodiscard]] bool try_add(Decimal term) {
+    Int128 sum = 0;
+    if (term.scale() != value.scale()) return try_add_rescaled(term);
+    if (__builtin_add_overflow(value.coefficient(), term.coefficient(), &sum)) return false;
+    value = {sum, term.scale()};
+    return true;
+  }
+  [[nodiscard]] bool try_add(QuickDecimalSum other) { return try_add(other.value); }
+  void add_to(ExactSum& sum) const { sum.add(value); }
+  /// Whether `value` is a valid decimal.
+  bool fits() const;
+
+ private:
+  bool try_add_rescaled(Decimal term);
+};
+
+}  // namespace headrace

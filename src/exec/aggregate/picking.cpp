@@ -1,0 +1,164 @@
+// The functions whose result is one of their rows' values.
+#include <algorithm>
+#include <bit>
+#include <string>
+
+#include "exec/aggregate/fold.h"
+#include "plan/steps/aggregate.h"
+
+namespace headrace {
+namespace {
+
+using Function = cxl::AggregateFunction;
+
+/// `min` and `max` of ints and dates, without a branch. Values map to ranks of which the highest
+/// wins, so that a state of zeros loses to all.
+template <class T, class Rank>
+class RankFold : public Fold {
+ public:
+  struct State {
+    Rank rank;
+    Rank seen;
+  };
+
+  explicit RankFold(Function function) : flip_(function == Function::Max ? kSign : ~kSign) {}
+
+  auto adder(const Arguments& rows) const {
+    return [flip = flip_, input = Input<T>(rows.columns[0])](State& state, std::size_t row) {
+      if (!input.has(row)) return;
+      state = {std::max<Rank>(state.rank, std::bit_cast<Rank>(input.values[row]) ^ flip), 1};
+    };
+  }
+
+  static void merge(State& state, const char* saved) {
+    const auto other = load<State>(saved);
+    state = {std::max(state.rank, other.rank), state.seen | other.seen};
+  }
+
+  Fault finish(const State& state, Column& results, Row row) const {
+    if (state.seen == 0) return put_null(results, row);
+    return put(results, row, std::bit_cast<T>(state.rank ^ flip_));
+  }
+
+ private:
+  static constexpr Rank kSign = Rank{1} << ((8 * sizeof(Rank)) - 1);
+
+  Rank flip_;
+};
+
+struct OwnedText {
+  std::string text;
+  std::size_t heap_bytes() const { return text.capacity(); }
+};
+
+/// Keeps the best row so far: by its value and then its position, or by its position alone.
+template <class T>
+class PickFold : public Fold {
+  static constexpr bool kIsText = std::is_same_v<T, Text>;
+  static constexpr bool kInAnnex = kIsText || std::is_same_v<T, Value>;
+
+ public:
+  struct Mark {
+    std::int64_t position;
+    bool seen;
+    bool has_value;
+  };
+  struct State {
+    std::conditional_t<kInAnnex, std::uint32_t, T> value;
+    Mark mark;
+  };
+
+  explicit PickFold(Function function)
+      : by_value_(function == Function::Min || function == Function::Max),
+        takes_lower_(function == Function::Min || function == Function::First) {}
+
+  auto adder(const Arguments& rows) {
+    return [this, positions = rows.positions, input = Input<T>(rows.columns[0])](State& state,
+                                                                                 std::size_t row) {
+      const std::int64_t position = positions == nullptr ? 0 : positions[row];
+      offer(state, input.has(row) ? &input.values[row] : nullptr, position);
+    };
+  }
+
+  void save(const State& state, ByteWriter& out) const {
+    out.append_raw(state.mark.position);
+    out.append_raw(state.mark.seen);
+    out.append_raw(state.mark.has_value);
+    if (state.mark.has_value) save_value<T>(held(state), out);
+  }
+
+  void merge(State& state, const char* saved) {
+    const auto position = load<std::int64_t>(saved);
+    if (!load<bool>(saved)) return;
+    if (!load<bool>(saved)) return offer(state, nullptr, position);
+    const T value = load<T>(saved);
+    offer(state, &value, position);
+  }
+
+  Fault finish(const State& state, Column& results, Row row) const {
+    if (!state.mark.has_value) return put_null(results, row);
+    if constexpr (kIsText) {
+      results.mutable_values<T>()[row] = results.arena().copy(held(state));
+    } else {
+      results.mutable_values<T>()[row] = held(state);
+    }
+    return Fault::None;
+  }
+
+  std::size_t heap_bytes() const { return annex_.bytes(); }
+  void clear() { annex_ = {}; }
+
+ private:
+  decltype(auto) held(const State& state) const {
+    if constexpr (kIsText) {
+      return Text(annex_[state.value].text);
+    } else if constexpr (kInAnnex) {
+      return annex_[state.value];
+    } else {
+      return state.value;
+    }
+  }
+
+  bool beats(const State& state, const T* value, std::int64_t position) const {
+    if (by_value_ && value == nullptr) return false;
+    if (!state.mark.seen) return true;
+    const bool earlier = position < state.mark.position;
+    if (!by_value_) return earlier == takes_lower_;
+    const std::weak_ordering order = order_of<T>(*value, held(state));
+    return order == 0 ? earlier : (order < 0) == takes_lower_;
+  }
+
+  /// `value` is absent for null.
+  [[gnu::always_inline]] void offer(State& state, const T* value, std::int64_t position) {
+    if (!beats(state, value, position)) return;
+    state.mark = {position, true, value != nullptr};
+    if (value == nullptr) return;
+    if constexpr (kIsText) {
+      annex_.change(state.value, [&](OwnedText& owned) { owned.text = *value; });
+    } else if constexpr (kInAnnex) {
+      annex_.change(state.value, [&](Value& owned) { owned = *value; });
+    } else {
+      state.value = *value;
+    }
+  }
+
+  Annex<std::conditional_t<kIsText, OwnedText, Value>> annex_;
+  bool by_value_;
+  bool takes_lower_;
+};
+
+}  // namespace
+
+std::unique_ptr<Accumulator> make_picking(const Total& total) {
+  const Kind kind = total.args.front().type.kind;
+  if (total.function == Function::Min || total.function == Function::Max) {
+    if (kind == Kind::Int)
+      return make_fold(RankFold<std::int64_t, std::uint64_t>(total.function), kind);
+    if (kind == Kind::Date) return make_fold(RankFold<Date, std::uint32_t>(total.function), kind);
+  }
+  return visit_kind(kind, [&]<class T>(std::type_identity<T>) {
+    return make_fold(PickFold<T>(total.function), kind);
+  });
+}
+
+}  // namespace headrace

@@ -1,0 +1,298 @@
+// The functions that come from counts and exact sums.
+#include <cmath>
+
+#include "column/decimal.h"
+#include "exec/aggregate/exact_sum.h"
+#include "exec/aggregate/fold.h"
+#include "plan/steps/aggregate.h"
+
+namespace headrace {
+namespace {
+
+using Function = cxl::AggregateFunction;
+
+/// For `any` values, which all go to the exact sum.
+struct NoQuickSum {
+  static bool try_add(const Value& /*term*/) { return false; }
+  static bool try_add(NoQuickSum /*other*/) { return true; }
+  static void add_to(ExactSum& /*sum*/) {}
+};
+
+template <class T>
+using QuickSum =
+    std::conditional_t<std::is_same_v<T, double>, QuickFloatSum,
+                       std::conditional_t<std::is_same_v<T, std::int64_t>, QuickIntSum,
+                                          std::conditional_t<std::is_same_v<T, Decimal>,
+                                                             QuickDecimalSum, NoQuickSum>>>;
+
+/// The total is the quick part plus, if there is one, the exact part.
+template <class T>
+struct Sum {
+  QuickSum<T> quick;
+  std::uint32_t exact;
+};
+
+/// The base of the folds whose states hold sums.
+class SumsFold : public Fold {
+ public:
+  std::size_t heap_bytes() const { return exact_.bytes(); }
+  void clear() { exact_ = {}; }
+
+ protected:
+  template <class T>
+  [[gnu::always_inline]] void add(Sum<T>& sum, const auto& term) {
+    if (!sum.quick.try_add(term)) [[unlikely]]
+      sum = added_exactly(sum, term);
+  }
+
+  /// By value, so that the caller's loop can keep the sum in registers.
+  template <class T>
+  [[gnu::noinline]] Sum<T> added_exactly(Sum<T> sum, const auto term) {
+    exact_.change(sum.exact, [&](ExactSum& exact) {
+      sum.quick.add_to(exact);
+      exact.add(term);
+    });
+    return {{}, sum.exact};
+  }
+
+  void save_exact(std::uint32_t number, ByteWriter& out) const {
+    if (number != 0) exact_[number].encode(out);
+  }
+
+  /// `in` is at what `save_exact` wrote for `other`.
+  void merge_exact(std::uint32_t& number, std::uint32_t other, const char*& in) {
+    if (other != 0) exact_.change(number, [&](ExactSum& sum) { sum.add(ExactSum::decode(in)); });
+  }
+
+  template <class T>
+  void merge_sum(Sum<T>& sum, const Sum<T>& other, const char*& in) {
+    if (!sum.quick.try_add(other.quick)) {
+      exact_.change(sum.exact, [&](ExactSum& exact) { other.quick.add_to(exact); });
+    }
+    merge_exact(sum.exact, other.exact, in);
+  }
+
+  template <class T>
+  ExactSum whole(const Sum<T>& sum) const {
+    ExactSum total = sum.exact == 0 ? ExactSum() : exact_[sum.exact];
+    sum.quick.add_to(total);
+    return total;
+  }
+
+  Annex<ExactSum> exact_;
+};
+
+Fault put_sum(const ExactSum& sum, Column& results, Row row) {
+  if (sum.kind() == Kind::Any) return put_null(results, row, Fault::NotANumber);
+  if (sum.kind() == Kind::Float || results.kind() == Kind::Float) {
+    return put(results, row, sum.to_float());
+  }
+  return sum.kind() == Kind::Int ? put(results, row, sum.to_int())
+                                 : put(results, row, sum.to_decimal());
+}
+
+/// Each sum is rounded once, and then they are divided.
+Fault put_quotient(const ExactSum& dividend, const ExactSum& divisor, Column& results, Row row) {
+  if (dividend.kind() == Kind::Any) return put_null(results, row, Fault::NotANumber);
+  if (divisor.to_extended() == 0) return put_null(results, row);
+  if (dividend.kind() == Kind::Decimal && results.kind() != Kind::Float) {
+    const std::optional<Decimal> a = dividend.to_rounded_decimal();
+    const std::optional<Decimal> b = divisor.to_rounded_decimal();
+    return put(results, row, a && b ? decimal::divide(*a, *b) : std::nullopt);
+  }
+  const double a = dividend.to_float();
+  const double b = divisor.to_float();
+  if (std::isfinite(a) && std::isfinite(b)) return put(results, row, a / b);
+  // A mean can be in range though its sum is not.
+  return put(results, row, static_cast<double>(dividend.to_extended() / divisor.to_extended()));
+}
+
+struct CountFold : Fold {
+  using State = std::int64_t;
+
+  static auto adder(const Arguments& rows) {
+    const std::uint8_t* const nulls = rows.columns.empty() ? nullptr : rows.columns[0].null_mask();
+    return
+        [nulls](State& count, std::size_t row) { count += nulls == nullptr ? 1 : 1 - nulls[row]; };
+  }
+  static void merge(State& count, const char* saved) { count += load<State>(saved); }
+  static Fault finish(State count, Column& results, Row row) { return put(results, row, count); }
+};
+
+/// `sum` and `avg`.
+template <class T>
+class SumFold : public SumsFold {
+ public:
+  struct State {
+    Sum<T> sum;
+    std::int64_t count;
+  };
+
+  explicit SumFold(bool averages) : averages_(averages) {}
+
+  auto adder(const Arguments& rows) {
+    return [this, input = Input<T>(rows.columns[0])](State& state, std::size_t row) {
+      if (!input.has(row)) return;
+      add(state.sum, input.values[row]);
+      ++state.count;
+    };
+  }
+
+  void save(const State& state, ByteWriter& out) const {
+    out.append_raw(state);
+    save_exact(state.sum.exact, out);
+  }
+
+  void merge(State& state, const char* saved) {
+    const auto other = load<State>(saved);
+    merge_sum(state.sum, other.sum, saved);
+    state.count += other.count;
+  }
+
+  Fault finish(const State& state, Column& results, Row row) const {
+    if (state.count == 0) return put_null(results, row);
+    if (state.sum.exact == 0 && finish_quickly(state.sum.quick, state.count, results, row)) {
+      return Fault::None;
+    }
+    if (!averages_) return put_sum(whole(state.sum), results, row);
+    return put_quotient(whole(state.sum), ExactSum::of(state.count), results, row);
+  }
+
+ private:
+  /// The common cases of `put_sum` and `put_quotient`. Returns whether it wrote the result.
+  bool finish_quickly(const QuickSum<T>& sum, std::int64_t count, Column& results, Row row) const {
+    const auto done = [&](const auto& result) { return put(results, row, result) == Fault::None; };
+    const auto divisor = static_cast<double>(count);
+    if constexpr (std::is_same_v<T, double>) {
+      const double total = sum.rounded();
+      return std::isfinite(total) && done(averages_ ? total / divisor : total);
+    } else if constexpr (std::is_same_v<T, std::int64_t>) {
+      const auto total = static_cast<std::int64_t>(sum.value());
+      if (total != sum.value()) return false;
+      return averages_ ? done(static_cast<double>(total) / divisor) : done(total);
+    } else if constexpr (std::is_same_v<T, Decimal>) {
+      if (!sum.fits()) return false;
+      return averages_ ? done(decimal::divide(sum.value, Decimal(count, 0))) : done(sum.value);
+    } else {
+      return false;
+    }
+  }
+
+  bool averages_;
+};
+
+/// `sum(value * weight) / sum(weight)`, over the rows that have both.
+template <class T>
+class WeightedFold : public SumsFold {
+ public:
+  struct State {
+    Sum<T> products;
+    Sum<T> weights;
+  };
+
+  auto adder(const Arguments& rows) {
+    return [this, values = Input<T>(rows.columns[0]), weights = Input<T>(rows.columns[1])](
+               State& state, std::size_t row) {
+      if (!values.has(row) || !weights.has(row)) return;
+      add_product(state.products, values.values[row], weights.values[row]);
+      add(state.weights, weights.values[row]);
+    };
+  }
+
+  void save(const State& state, ByteWriter& out) const {
+    out.append_raw(state);
+    save_exact(state.products.exact, out);
+    save_exact(state.weights.exact, out);
+  }
+
+  void merge(State& state, const char* saved) {
+    const auto other = load<State>(saved);
+    merge_sum(state.products, other.products, saved);
+    merge_sum(state.weights, other.weights, saved);
+  }
+
+  Fault finish(const State& state, Column& results, Row row) const {
+    return put_quotient(whole(state.products), whole(state.weights), results, row);
+  }
+
+ private:
+  void add_product(Sum<T>& sum, const T& a, const T& b) {
+    if constexpr (std::is_same_v<T, double>) {
+      add(sum, a * b);
+    } else if constexpr (std::is_same_v<T, std::int64_t>) {
+      add(sum, Int128{a} * b);
+    } else {
+      if constexpr (std::is_same_v<T, Decimal>) {
+        if (const auto product = decimal::multiply(a, b)) return add(sum, *product);
+      }
+      sum = added_exactly(sum, ExactSum::of(a).times(ExactSum::of(b)));
+    }
+  }
+};
+
+/// Of a sample. The textbook formula is safe here, as nothing is rounded before it subtracts.
+template <class T>
+class StddevFold : public SumsFold {
+ public:
+  struct State {
+    Sum<T> sum;
+    std::uint32_t squares;
+    std::int64_t count;
+  };
+
+  auto adder(const Arguments& rows) {
+    return [this, input = Input<T>(rows.columns[0])](State& state, std::size_t row) {
+      if (!input.has(row)) return;
+      add(state.sum, input.values[row]);
+      exact_.change(state.squares, [&](ExactSum& sum) { sum.add_square(input.values[row]); });
+      ++state.count;
+    };
+  }
+
+  void save(const State& state, ByteWriter& out) const {
+    out.append_raw(state);
+    save_exact(state.sum.exact, out);
+    save_exact(state.squares, out);
+  }
+
+  void merge(State& state, const char* saved) {
+    const auto other = load<State>(saved);
+    merge_sum(state.sum, other.sum, saved);
+    merge_exact(state.squares, other.squares, saved);
+    state.count += other.count;
+  }
+
+  Fault finish(const State& state, Column& results, Row row) const {
+    const ExactSum sum = whole(state.sum);
+    if (sum.kind() == Kind::Any) return put_null(results, row, Fault::NotANumber);
+    if (state.count < 2) return put_null(results, row);
+    ExactSum spread = exact_[state.squares].times(ExactSum::of(state.count));
+    spread.add(sum.times(sum).times(ExactSum::of(std::int64_t{-1})));
+    const auto count = static_cast<long double>(state.count);
+    const long double variance = spread.to_extended() / (count * (count - 1));
+    return put(results, row, static_cast<double>(std::sqrt(variance)));
+  }
+};
+
+template <class T>
+std::unique_ptr<Accumulator> make_for(Function function, Kind result) {
+  if (function == Function::WeightedAvg) return make_fold(WeightedFold<T>(), result);
+  if (function == Function::Stddev) return make_fold(StddevFold<T>(), result);
+  return make_fold(SumFold<T>(function == Function::Avg), result);
+}
+
+}  // namespace
+
+std::unique_ptr<Accumulator> make_summing(const Total& total) {
+  const Kind result = total.result.type.kind;
+  if (total.function == Function::Count) return make_fold(CountFold(), result);
+  switch (total.args.front().type.kind) {
+    case Kind::Float: return make_for<double>(total.function, result);
+    case Kind::Decimal: return make_for<Decimal>(total.function, result);
+    case Kind::Any: return make_for<Value>(total.function, result);
+    // A Null column has no value to read.
+    default: return make_for<std::int64_t>(total.function, result);
+  }
+}
+
+}  // namespace headrace

@@ -1,0 +1,171 @@
+#include "exec/aggregate/totals.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/strings.h"
+
+namespace headrace {
+namespace {
+
+using Function = cxl::AggregateFunction;
+
+/// A fault's code is its total's index times this, plus the Fault.
+constexpr std::int64_t kFaultKinds = 4;
+/// States of up to this size stay in cache.
+constexpr std::size_t kCachedBytes = std::size_t{256} << 10;
+constexpr std::size_t kBatchWeight = std::size_t{512} << 10;
+
+std::unique_ptr<Accumulator> make_accumulator(const Total& total, const ValueSpace* space) {
+  if (total.keeps_values()) return make_keeping(total, space);
+  switch (total.function) {
+    case Function::Min:
+    case Function::Max:
+    case Function::First:
+    case Function::Last: return make_picking(total);
+    default: return make_summing(total);
+  }
+}
+
+/// Calls `use` with the total's arguments in `rows`.
+void with_arguments(const Total& total, const Batch& rows, ColumnId position, auto use) {
+  std::vector<Column> columns;
+  columns.reserve(total.args.size());
+  for (const Field& arg : total.args) columns.push_back(rows[arg.id]);
+  use(Arguments{columns,
+                total.needs_positions() ? rows[position].values<std::int64_t>().data() : nullptr});
+}
+
+std::string describe(Fault fault, const Total& total) {
+  const std::string& call = total.result.name;
+  if (fault == Fault::TooLarge) return formatted("`{}` does not fit in memory", call);
+  if (fault == Fault::NotANumber) return formatted("`{}` has a value that is not a number", call);
+  switch (total.result.type.kind) {
+    case Kind::Int: return formatted("`{}` overflows the 64 bits of an int", call);
+    case Kind::Decimal: return formatted("`{}` overflows the 38 digits of a decimal", call);
+    default: return formatted("`{}` overflows", call);
+  }
+}
+
+}  // namespace
+
+Totals::Totals(std::span<const Total> totals, ColumnId position, const ValueSpace* space)
+    : position_(position) {
+  constexpr std::size_t kWord = sizeof(std::uint64_t);
+  for (const Total& total : totals) {
+    parts_.push_back({&total, make_accumulator(total, space), stride_});
+    stride_ += (parts_.back().accumulator->state_bytes() + kWord - 1) / kWord * kWord;
+  }
+}
+
+std::size_t Totals::bytes() const {
+  std::size_t bytes = states_.size();
+  for (const Part& part : parts_) bytes += part.accumulator->heap_bytes();
+  return bytes;
+}
+
+void Totals::grow(std::size_t size) {
+  if (size <= size_) return;
+  if (size * stride_ > states_.size()) {
+    states_.resize(std::max(size * stride_, states_.size() + (states_.size() / 2)));
+  }
+  std::memset(states_.data() + (size_ * stride_), 0, (size - size_) * stride_);
+  size_ = size;
+}
+
+void Totals::clear() {
+  size_ = 0;
+  if (states_.size() > kCachedBytes) states_ = Buffer(0);
+  for (const Part& part : parts_) part.accumulator->clear();
+}
+
+void Totals::prefetch(Rows groups) const {
+  if (states_.size() <= kCachedBytes) return;
+  for (const Row group : groups) {
+    const char* const state = states_.data() + (group * stride_);
+    __builtin_prefetch(state, 1, 2);
+    __builtin_prefetch(state + stride_ - 1, 1, 2);
+  }
+}
+
+void Totals::add(const Batch& rows, Rows groups) {
+  prefetch(groups);
+  for (const Part& part : parts_) {
+    with_arguments(*part.total, rows, position_, [&](const Arguments& arguments) {
+      part.accumulator->add(states(part), arguments, groups);
+    });
+  }
+}
+
+void Totals::add_runs(const Batch& rows, std::size_t first, Rows ends) {
+  for (const Part& part : parts_) {
+    with_arguments(*part.total, rows, position_, [&](const Arguments& arguments) {
+      part.accumulator->add_runs(states(part, first), arguments, ends);
+    });
+  }
+}
+
+void Totals::save(std::size_t first, Batch& out) const {
+  for (const Part& part : parts_) {
+    out.set(part.total->state, part.accumulator->save(states(part, first), out.size()));
+  }
+}
+
+void Totals::merge(const Batch& saved, Rows groups) {
+  prefetch(groups);
+  for (const Part& part : parts_) {
+    part.accumulator->merge(states(part), saved[part.total->state], groups);
+  }
+}
+
+Column Totals::finish(std::size_t first, Batch& out) {
+  Column codes = Column::allocate(Kind::Int, out.size());
+  const std::span<std::int64_t> code = codes.mutable_values<std::int64_t>();
+  std::ranges::fill(code, 0);
+  std::vector<Fault> faults(out.size());
+  for (std::int64_t index = 0; index < std::ssize(parts_); ++index) {
+    const Part& part = parts_[index];
+    out.set(part.total->result.id, part.accumulator->finish(states(part, first), faults));
+    for (std::size_t row = 0; row < faults.size(); ++row) {
+      if (faults[row] == Fault::None || code[row] != 0) continue;
+      code[row] = (index * kFaultKinds) + static_cast<std::int64_t>(faults[row]);
+    }
+  }
+  return codes;
+}
+
+std::vector<GroupRange> Totals::batches(GroupRange groups, std::size_t max_groups) const {
+  std::vector<GroupRange> ranges;
+  const std::size_t end = groups.first + groups.count;
+  for (std::size_t first = groups.first; first < end; first += max_groups) {
+    std::vector<std::size_t> weights(std::min(max_groups, end - first));
+    for (const Part& part : parts_) part.accumulator->weigh(states(part, first), weights);
+    std::size_t start = 0;
+    std::size_t weight = 0;
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      weight += weights[i];
+      if (weight < kBatchWeight && i + 1 < weights.size()) continue;
+      ranges.push_back({first + start, i + 1 - start});
+      start = i + 1;
+      weight = 0;
+    }
+  }
+  return ranges;
+}
+
+RowFailures failures_of(std::span<const Total> totals, const Column& faults) {
+  RowFailures failures;
+  const std::span<const std::int64_t> codes = faults.values<std::int64_t>();
+  for (Row row = 0; row < codes.size(); ++row) {
+    if (codes[row] == 0) continue;
+    const Total& total = totals[codes[row] / kFaultKinds];
+    const auto fault = static_cast<Fault>(codes[row] % kFaultKinds);
+    failures.add({.row = row,
+                  .message = describe(fault, total),
+                  .span = total.span,
+                  .category = fault == Fault::TooLarge ? kGroupTooLarge : ""});
+  }
+  return failures;
+}
+
+}  // namespace headrace

@@ -1,0 +1,80 @@
+// The running totals of groups that the caller numbers from 0. It needs no run or plan, so windows
+// and Cull rules can use it as the Aggregate does.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/buffer.h"
+#include "column/batch.h"
+#include "column/row_failures.h"
+#include "exec/aggregate/accumulator.h"
+#include "plan/steps/aggregate.h"
+
+namespace headrace {
+
+/// Groups `first` to `first + count - 1`.
+struct GroupRange {
+  std::size_t first;
+  std::size_t count;
+};
+
+/// Used by one thread at a time. Batches hold the totals' arguments and, if a total
+/// `needs_positions`, the Int column `position`. A `median` takes no `any` argument.
+class Totals {
+ public:
+  /// `totals` and `space` must outlast it.
+  Totals(std::span<const Total> totals, ColumnId position, const ValueSpace* space = nullptr);
+
+  std::size_t size() const { return size_; }
+  std::size_t bytes() const;
+  /// Adds empty groups, to make `size` in all.
+  void grow(std::size_t size);
+  /// Drops all groups.
+  void clear();
+
+  /// Adds each row to its group.
+  void add(const Batch& rows, Rows groups);
+  /// Adds the rows before `ends[0]` to group `first`, those from there to `ends[1]` to the next
+  /// group, and so on.
+  void add_runs(const Batch& rows, std::size_t first, Rows ends);
+
+  // Each group is either saved or finished, once. `out` has a row for each, from `first`.
+
+  /// Sets each total's `state` column.
+  void save(std::size_t first, Batch& out) const;
+  /// Adds each row's saved states to its group. A saved row is merged only once.
+  void merge(const Batch& saved, Rows groups);
+  /// Sets each total's `result` column. Returns an Int column that is 0 where no total failed.
+  Column finish(std::size_t first, Batch& out);
+
+  /// Cuts `groups` into ranges of at most `max_groups`, each light enough for one batch.
+  std::vector<GroupRange> batches(GroupRange groups, std::size_t max_groups) const;
+
+ private:
+  struct Part {
+    const Total* total;
+    std::unique_ptr<Accumulator> accumulator;
+    std::size_t offset;
+  };
+
+  States states(const Part& part, std::size_t first = 0) const {
+    return {states_.data() + (first * stride_) + part.offset, stride_};
+  }
+  void prefetch(Rows groups) const;
+
+  std::vector<Part> parts_;
+  ColumnId position_;
+  Buffer states_{0};
+  std::size_t stride_ = 0;
+  std::size_t size_ = 0;
+};
+
+/// The failures in a column from `Totals::finish`.
+RowFailures failures_of(std::span<const Total> totals, const Column& faults);
+/// The category of a failure that more memory would avoid. It must end the run.
+inline constexpr std::string_view kGroupTooLarge = "group_too_large";
+
+}  // namespace headrace

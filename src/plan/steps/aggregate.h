@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "cxl/calls.h"
+#include "plan/step.h"
+
+namespace headrace {
+
+/// One aggregate call, over plain columns.
+struct Total {
+  cxl::AggregateFunction function{};
+  std::vector<Field> args;
+  Field result;
+  /// Holds its partial state, where that is saved.
+  ColumnId state{};
+  Span span = {};
+
+  bool can_fail() const;
+  /// Whether its state grows with the group.
+  bool keeps_values() const;
+  /// Whether its result can depend on row sequence.
+  bool needs_positions() const;
+};
+
+/// One row for each group: the keys, under their input ids, and the totals. Equal keys can be
+/// written differently (1.0 and 1.00, 0 and -0), and a group shows one form for all of them.
+struct Aggregate final : Operation {
+  enum class Method : std::uint8_t {
+    Streaming,  ///< A group's rows are neighbours.
+    Merging,    ///< They are so within each file. The files' partial totals are merged.
+    Hash,
+  };
+
+  Method method = Method::Hash;
+  /// Starts with `file` where each file has groups of its own.
+  std::vector<Field> keys;
+  /// The hidden `$file` column, where it plays a part.
+  std::optional<ColumnId> file;
+  /// A total whose result has its argument's id carries that column through, and is never dropped.
+  std::vector<Total> totals;
+  /// The sequence of the groups. If empty, they come by first appearance.
+  std::vector<SortKey> group_order;
+  /// Whether each worker totals its own rows before the crossing.
+  bool partial_totals = true;
+
+  /// With no key but `file`: each of this range of `Plan::files` that had rows gives a group, also
+  /// if none of them arrived.
+  std::size_t first_file = 0;
+  std::size_t file_count = 0;
+
+  // Int columns that only the operator sees.
+  Field position;  ///< Of a row, and of a group's first row.
+  ColumnId first_position_state{};
+  ColumnId fault{};  ///< Which of a group's totals failed, and how.
+
+  /// Whether the author named no key. Such a step gives a row even for no input.
+  bool is_global() const;
+  bool keeps_values() const;
+  std::vector<ColumnId> key_ids() const;
+  /// All that it reads.
+  ColumnSet inputs() const;
+
+  std::string describe(const ColumnCatalog& columns) const override;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
+  bool can_fail() const override;
+  bool streams(std::size_t /*input*/) const override {
+    return method == Method::Streaming && !keys.empty();
+  }
+  bool holds_rows() const override { return method != Method::Streaming || keeps_values(); }
+  std::optional<Crossing> crossing(std::size_t input) const override;
+};
+
+}  // namespace headrace
