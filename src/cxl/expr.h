@@ -45,6 +45,8 @@ enum class Op : std::uint8_t {
   Map,      ///< Keys and values in turn.
   Closure,  ///< Its argument reads an array's element as `column`.
   Call,
+  Match,          ///< Computes its first argument once; the second reads that as `column`.
+  Comprehension,  ///< An array, then an item and a condition that read its elements as `column`.
 };
 
 struct Expr {

@@ -1,0 +1,254 @@
+// Checking calls: of methods, of a module's functions, and of functions that span rows.
+#include <algorithm>
+#include <utility>
+
+#include "cxl/checker/checker.h"
+#include "cxl/checker/signatures.h"
+#include "cxl/checker/typing.h"
+#include "cxl/function.h"
+
+namespace headrace::cxl {
+namespace {
+
+using Form = syntax::Node::Form;
+
+std::vector<std::string> method_names() {
+  std::vector<std::string> names;
+  for (const Function& function : all_functions()) names.emplace_back(function.name);
+  return names;
+}
+
+[[noreturn]] void fail_unknown_method(const Name& name) {
+  Diagnostic error =
+      Diagnostic::error("E203", formatted("unknown method `{}`", printable(name.text)));
+  if (std::ranges::contains(aggregate_function_names(), name.text)) {
+    error.help(formatted("in an Aggregate, write `{}(field)`", name.text));
+  } else {
+    error.suggest(name.text, method_names());
+  }
+  error.at(name.span).raise();
+}
+
+[[noreturn]] void fail_unknown_function(const Name& name, std::vector<std::string> known) {
+  Diagnostic error =
+      Diagnostic::error("E203", formatted("unknown function `{}`", printable(name.text)));
+  if (find_function(name.text) != nullptr) {
+    error.help(formatted("it is a method: write `value.{}(...)`", name.text));
+  } else {
+    if (known.empty()) known = method_names();
+    error.suggest(name.text, known);
+  }
+  error.at(name.span).raise();
+}
+
+[[noreturn]] void fail_aggregate_outside_group(const Name& name) {
+  Diagnostic error =
+      Diagnostic::error("E200", formatted("`{}(...)` needs a group of rows", name.text));
+  error.at(name.span).help(
+      "use it in an Aggregate, or use a `$window` function in a Transform with `analytic_window`");
+  if (find_function(name.text) != nullptr) {
+    error.help(formatted("for the method, write `value.{}(...)`", name.text));
+  }
+  error.raise();
+}
+
+/// The declaration that `name` stands for, called with `arg_count` arguments or not called.
+const syntax::Statement& declaration_for(const Module& module, const Name& name,
+                                         std::optional<std::size_t> arg_count) {
+  const syntax::Statement* declaration = module.find(name.text);
+  if (declaration == nullptr) {
+    Diagnostic::error("E203",
+                      formatted("module `{}` has no `{}`", module.name, printable(name.text)))
+        .at(name.span)
+        .suggest(name.text, module.member_names())
+        .raise();
+  }
+  const bool is_function = declaration->form == syntax::Statement::Form::Function;
+  if (is_function ? arg_count == declaration->parameters.size() : !arg_count) return *declaration;
+  Diagnostic::error("E200",
+                    formatted("`{}.{}` is {}", module.name, printable(name.text),
+                              is_function ? "a function that takes " +
+                                                counted(declaration->parameters.size(), "argument")
+                                          : "a constant, so it cannot be called"))
+      .at(name.span)
+      .note("it is declared here", declaration->name.span)
+      .raise();
+}
+
+void warn_about_window(const WindowCall& call, const Scope& scope) {
+  if (call.function == WindowFunction::Sum && scope.window == Scope::Window::Sorted) {
+    scope.warnings.push_back(
+        Diagnostic::warning("", "`$window.sum` covers the whole partition, even with `sort_by`")
+            .at(call.span)
+            .help("for a running total, write `$window.cumulative_sum`"));
+  }
+  const bool ranks =
+      call.function == WindowFunction::Rank || call.function == WindowFunction::DenseRank;
+  if (ranks && scope.window == Scope::Window::Unsorted) {
+    scope.warnings.push_back(Diagnostic::warning("", "without `sort_by`, every row has rank 1")
+                                 .at(call.span)
+                                 .help("add `sort_by` to `analytic_window`"));
+  }
+}
+
+bool same_parameters(const AggregateCall& a, const AggregateCall& b) {
+  return a.function == b.function;
+}
+
+bool same_parameters(const WindowCall& a, const WindowCall& b) {
+  return a.function == b.function && a.offset == b.offset;
+}
+
+/// Reads the result of `call`, which is added to `calls` unless an equal one is there.
+template <class Call>
+ExprPtr lift(Call call, std::vector<Call>& calls, ColumnCatalog& columns) {
+  const auto same = [](const ExprPtr& a, const ExprPtr& b) { return same_expression(*a, *b); };
+  for (const Call& known : calls) {
+    if (same_parameters(known, call) && std::ranges::equal(known.args, call.args, same)) {
+      return placed(column(known.result), call.span);
+    }
+  }
+  call.result = columns.add(printable(call.span.text()), call.result.type);
+  calls.push_back(std::move(call));
+  return placed(column(calls.back().result), calls.back().span);
+}
+
+/// `count(*)` is `count()`.
+std::span<const syntax::NodePtr> without_star(const Name& function,
+                                              std::span<const syntax::NodePtr> args) {
+  const bool star = function.text == "count" && args.size() == 1 && args[0]->form == Form::Star;
+  return star ? args.first(0) : args;
+}
+
+}  // namespace
+
+ExprPtr Checker::free_call(const Node& node) {
+  const Name& name = node.name;
+  if (frame_.module->find(name.text) != nullptr) return expand(*frame_.module, node, node.children);
+  if (in_module()) fail_unknown_function(name, frame_.module->member_names());
+  std::vector<std::string> aggregates = aggregate_function_names();
+  if (!std::ranges::contains(aggregates, name.text)) {
+    if (lifted_.aggregates == nullptr) aggregates.clear();
+    fail_unknown_function(name, std::move(aggregates));
+  }
+  if (lifted_.aggregates == nullptr) fail_aggregate_outside_group(name);
+  return aggregate_call(node);
+}
+
+ExprPtr Checker::method(const Node& node) {
+  const Node& receiver = *node.children.front();
+  const Nodes rest = Nodes(node.children).subspan(1);
+  if (receiver.form == Form::Variable && receiver.name.text == "$window") {
+    return window_call(node, node);
+  }
+  const Function* function = find_function(node.name.text);
+  if (const Module* module = module_named(receiver)) {
+    // A field may have a module's name, and keeps its methods.
+    const bool of_field = module->find(node.name.text) == nullptr && function != nullptr &&
+                          !in_module() && names_.find_input_field(receiver.name.text) != nullptr;
+    if (!of_field) return expand(*module, node, rest);
+  }
+  std::vector<ExprPtr> args = {check(receiver)};
+  if (function == nullptr) fail_unknown_method(node.name);
+  const bool takes_closure = function->closure != Function::Closure::None && rest.size() == 1;
+  for (const syntax::NodePtr& arg : rest) {
+    args.push_back(takes_closure && arg->form == Form::Closure ? closure(*arg) : check(*arg));
+  }
+  auto bound = std::make_shared<const BoundFunction>(
+      function->bind({function->name, args, node.span, scope_.warnings}));
+  return make({.op = Op::Call,
+               .type = bound->result,
+               .args = std::move(args),
+               .span = node.span,
+               .function = bound});
+}
+
+ExprPtr Checker::closure(const Node& node) {
+  const ColumnId element = bind_element(node.name);
+  ExprPtr body = check(*node.children.front());
+  frame_.locals.pop_back();
+  return make({Op::Closure, {Kind::Array, true}, {std::move(body)}, node.span, element});
+}
+
+const Module* Checker::module_named(const Node& node) const {
+  if (node.form != Form::Name || find_binding(frame_.locals, node.name.text) != nullptr) {
+    return nullptr;
+  }
+  return frame_.module->find_import(node.name.text);
+}
+
+ExprPtr Checker::expand(const Module& module, const Node& node, std::optional<Nodes> args) {
+  const syntax::Statement& declaration =
+      declaration_for(module, node.name, args ? std::optional(args->size()) : std::nullopt);
+  Frame frame{&module, {}};
+  for (std::size_t i = 0; i < declaration.parameters.size(); ++i) {
+    frame.locals.push_back({declaration.parameters[i].text, check(*(*args)[i])});
+  }
+  const bool from_pipeline = !in_module();
+  std::swap(frame_, frame);
+  try {
+    ExprPtr body = check(*declaration.value);
+    std::swap(frame_, frame);
+    return body;
+  } catch (const Error& error) {
+    if (!from_pipeline) throw;
+    Diagnostic(error.diagnostic())
+        .note(formatted("`{}.{}` is used here", module.name, printable(node.name.text)), node.span)
+        .raise();
+  }
+}
+
+ExprPtr Checker::row_argument(const Node& node, const Name& function) {
+  const bool warned = std::exchange(names_.warns_of_overwritten, false);
+  ExprPtr arg = check(node);
+  names_.warns_of_overwritten = warned;
+  if (const Expr* beyond = find_beyond_row(*arg)) {
+    Diagnostic::error("E200", formatted("the argument of `{}` can read only the input row",
+                                        printable(function.text)))
+        .at(beyond->span, "this is not known from one input row")
+        .help("compute it in an earlier node")
+        .raise();
+  }
+  return arg;
+}
+
+ExprPtr Checker::aggregate_call(const Node& node) {
+  std::vector<ExprPtr> args;
+  for (const syntax::NodePtr& arg : without_star(node.name, node.children)) {
+    args.push_back(row_argument(*arg, node.name));
+  }
+  return lift(bind_aggregate(node.name, std::move(args), node.span), *lifted_.aggregates,
+              scope_.columns);
+}
+
+// `whole` is the call, or the call and a field: `$window.lag(1).amount`.
+ExprPtr Checker::window_call(const Node& call, const Node& whole) {
+  const Name& name = call.name;
+  if (lifted_.windows == nullptr || scope_.window == Scope::Window::None || in_module()) {
+    Diagnostic::error("E200", "`$window` works only in the `cxl` of a Transform with a window")
+        .at(call.span)
+        .help("add `analytic_window`, with `group_by` and perhaps `sort_by`, to the Transform")
+        .raise();
+  }
+  if (picks_row(name.text) && &whole == &call) {
+    Diagnostic::error("E200", formatted("`$window.{}` picks a row, and needs a field", name.text))
+        .at(call.span)
+        .help(formatted("for example: `{}.amount`", printable(call.span.text())))
+        .raise();
+  }
+  std::vector<ExprPtr> args;
+  for (const syntax::NodePtr& arg : without_star(name, Nodes(call.children).subspan(1))) {
+    args.push_back(inlined(row_argument(*arg, name)));
+  }
+  if (&whole != &call) {
+    const Node field{.form = Form::Name, .span = whole.name.span, .name = whole.name};
+    args.push_back(inlined(row_argument(field, name)));
+  }
+  const std::size_t known = lifted_.windows->size();
+  ExprPtr result =
+      lift(bind_window(name, std::move(args), whole.span), *lifted_.windows, scope_.columns);
+  if (lifted_.windows->size() > known) warn_about_window(lifted_.windows->back(), scope_);
+  return name.text == "not_exists" ? apply(Op::Not, {result}, whole.span) : result;
+}
+
+}  // namespace headrace::cxl

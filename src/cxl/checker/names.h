@@ -1,0 +1,65 @@
+// What the names in a pipeline's CXL stand for. An unknown name raises E203.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cxl/check.h"
+#include "cxl/syntax/tree.h"
+
+namespace headrace::cxl {
+
+/// A name that the text itself defines.
+struct Binding {
+  std::string name;
+  ExprPtr value;
+};
+
+/// The last binding of that name.
+const Binding* find_binding(const std::vector<Binding>& bindings, std::string_view name);
+
+/// Resolves every name but those of `let`s, parameters and modules.
+class Names {
+ public:
+  /// `combine_code` is the code for a field that a Combine's input lacks.
+  Names(const Scope& scope, std::string_view combine_code)
+      : scope_(scope), combine_code_(combine_code) {}
+
+  /// The field or variable that a name, or a dotted name taken whole, stands for. May be null.
+  ExprPtr find(const syntax::Node& node);
+  /// Raises for a name that `find` did not know. `others` are more names that are in scope.
+  [[noreturn]] void fail_unknown(const syntax::Node& node, std::vector<std::string> others) const;
+
+  /// A field of the row, or of just one of a Combine's inputs.
+  const Field* find_input_field(std::string_view name) const;
+  const Schema* find_input(std::string_view qualifier) const;
+  /// The type of a variable that `emit` may write.
+  Type writable_type(const Name& variable) const;
+
+  /// Later statements read `value` under this name, unless the input has such a field.
+  void add_emitted(const std::string& name, ExprPtr value, const Expr& source);
+  void add_written_variable(const std::string& name, ExprPtr value);
+  /// Takes out of scope the emitted names and variables that stand for these columns.
+  void forget(const ColumnSet& columns);
+
+  /// Off where a name can only mean the input's value, as inside `sum(...)`.
+  bool warns_of_overwritten = true;
+
+ private:
+  ExprPtr find_field(const std::string& name, const Span& span);
+  ExprPtr find_variable(const std::string& name, const Span& span) const;
+  const Field* find_qualified(std::string_view name) const;
+  [[noreturn]] void fail_unknown_variable(const Name& variable) const;
+
+  const Scope& scope_;
+  std::string_view combine_code_;
+  std::vector<Binding> emitted_;
+  std::vector<Binding> variables_;
+  std::vector<std::string> overwritten_;
+};
+
+/// The name or variable with which a dotted name starts.
+const syntax::Node& root_of(const syntax::Node& dotted);
+
+}  // namespace headrace::cxl

@@ -1,0 +1,186 @@
+#include "cxl/checker/signatures.h"
+
+#include <algorithm>
+#include <array>
+#include <span>
+#include <utility>
+
+#include "base/diagnostic.h"
+#include "cxl/checker/typing.h"
+
+namespace headrace::cxl {
+namespace {
+
+/// What a function takes, and how its result's type follows.
+enum class Rule : std::uint8_t {
+  Position,   ///< Nothing, to an int.
+  Count,      ///< Anything or nothing, to an int.
+  CountOf,    ///< Anything, to an int.
+  Total,      ///< A number, to its own kind.
+  Mean,       ///< A number, to a float, or a decimal for decimals.
+  Weighted,   ///< Two numbers, as for Mean.
+  Spread,     ///< A number, to a float.
+  Extreme,    ///< What can be ordered, to its own kind.
+  Pick,       ///< Anything, to its own kind.
+  Gather,     ///< Anything, to an array.
+  Predicate,  ///< A bool, to a bool.
+};
+
+template <class Function>
+struct Signature {
+  std::string_view name;
+  Function function;
+  Rule rule;
+};
+
+constexpr auto kAggregates = std::to_array<Signature<AggregateFunction>>({
+    {"sum", AggregateFunction::Sum, Rule::Total},
+    {"count", AggregateFunction::Count, Rule::Count},
+    {"avg", AggregateFunction::Avg, Rule::Mean},
+    {"min", AggregateFunction::Min, Rule::Extreme},
+    {"max", AggregateFunction::Max, Rule::Extreme},
+    {"collect", AggregateFunction::Collect, Rule::Gather},
+    {"weighted_avg", AggregateFunction::WeightedAvg, Rule::Weighted},
+    {"count_distinct", AggregateFunction::CountDistinct, Rule::CountOf},
+    {"median", AggregateFunction::Median, Rule::Mean},
+    {"stddev", AggregateFunction::Stddev, Rule::Spread},
+    {"first", AggregateFunction::First, Rule::Pick},
+    {"last", AggregateFunction::Last, Rule::Pick},
+});
+
+constexpr auto kWindows = std::to_array<Signature<WindowFunction>>({
+    {"sum", WindowFunction::Sum, Rule::Total},
+    {"cumulative_sum", WindowFunction::CumulativeSum, Rule::Total},
+    {"count", WindowFunction::Count, Rule::Count},
+    {"avg", WindowFunction::Avg, Rule::Mean},
+    {"min", WindowFunction::Min, Rule::Extreme},
+    {"max", WindowFunction::Max, Rule::Extreme},
+    {"collect", WindowFunction::Collect, Rule::Gather},
+    {"distinct", WindowFunction::Distinct, Rule::Gather},
+    {"any", WindowFunction::Any, Rule::Predicate},
+    {"exists", WindowFunction::Any, Rule::Predicate},
+    {"not_exists", WindowFunction::Any, Rule::Predicate},
+    {"every", WindowFunction::Every, Rule::Predicate},
+    {"row_number", WindowFunction::RowNumber, Rule::Position},
+    {"rank", WindowFunction::Rank, Rule::Position},
+    {"dense_rank", WindowFunction::DenseRank, Rule::Position},
+    {"first_value", WindowFunction::FirstValue, Rule::Pick},
+    {"last_value", WindowFunction::LastValue, Rule::Pick},
+    {"first", WindowFunction::FirstValue, Rule::Pick},
+    {"last", WindowFunction::LastValue, Rule::Pick},
+    {"lag", WindowFunction::Shift, Rule::Pick},
+    {"lead", WindowFunction::Shift, Rule::Pick},
+});
+
+template <class Table>
+std::vector<std::string> names_in(const Table& table) {
+  std::vector<std::string> names;
+  names.reserve(table.size());
+  for (const auto& signature : table) names.emplace_back(signature.name);
+  return names;
+}
+
+template <class Table>
+auto look_up(const Table& table, const Name& name, std::string_view what) {
+  for (const auto& signature : table) {
+    if (signature.name == name.text) return signature;
+  }
+  Diagnostic::error("E203", formatted("unknown {} function `{}`", what, printable(name.text)))
+      .at(name.span)
+      .suggest(name.text, names_in(table))
+      .raise();
+}
+
+void check_count(const Name& name, Rule rule, std::size_t count) {
+  const std::size_t wanted = rule == Rule::Position ? 0 : (rule == Rule::Weighted ? 2 : 1);
+  if (count == wanted || (rule == Rule::Count && count == 0)) return;
+  Diagnostic::error(
+      "E200", formatted("`{}` takes {}, not {}", name.text, counted(wanted, "argument"), count))
+      .at(name.span)
+      .raise();
+}
+
+void require_numbers(const Name& name, std::span<ExprPtr> args) {
+  for (ExprPtr& arg : args) {
+    if (arg->type.kind == Kind::Null) arg = convert(arg, Kind::Int);
+    if (is_numeric(arg->type.kind) || arg->type.kind == Kind::Any) continue;
+    Diagnostic::error("E200", formatted("`{}` needs a number", name.text))
+        .at(arg->span, described(*arg))
+        .help(
+            "declare the column as a number, or convert it with `.to_int()`, `.to_float()` or "
+            "`.to_decimal()`")
+        .raise();
+  }
+}
+
+Type result_type(const Name& name, Rule rule, std::span<ExprPtr> args, const Span& span) {
+  check_count(name, rule, args.size());
+  if (rule >= Rule::Total && rule <= Rule::Spread) require_numbers(name, args);
+  switch (rule) {
+    case Rule::Position:
+    case Rule::Count:
+    case Rule::CountOf: return {Kind::Int};
+    case Rule::Weighted: unify(args[0], args[1], "apply `weighted_avg` to", span); [[fallthrough]];
+    case Rule::Mean:
+      return {args[0]->type.kind == Kind::Int ? Kind::Float : args[0]->type.kind, true};
+    case Rule::Spread: return {Kind::Float, true};
+    case Rule::Gather: return {Kind::Array};
+    case Rule::Predicate:
+      args[0] = require(args[0], Kind::Bool, formatted("`{}`", name.text));
+      return {Kind::Bool};
+    case Rule::Extreme:
+      if (args[0]->type.kind == Kind::Array || args[0]->type.kind == Kind::Map) {
+        Diagnostic::error("E200", formatted("`{}` needs values that have an order", name.text))
+            .at(args[0]->span, described(*args[0]))
+            .raise();
+      }
+      break;
+    case Rule::Total:
+    case Rule::Pick: break;
+  }
+  return args[0]->type.or_null();
+}
+
+/// Removes the distance from the arguments of `lag` or `lead`.
+std::int64_t take_distance(const Name& name, std::vector<ExprPtr>& args) {
+  if (args.size() == 1) return 1;
+  const ExprPtr distance = args.front();
+  if (args.size() > 2 || distance->op != Op::Literal || distance->literal.kind() != Kind::Int ||
+      distance->literal.as<std::int64_t>() < 0) {
+    Diagnostic::error("E200", formatted("`{}` takes a fixed number of rows, 0 or more", name.text))
+        .at(distance->span)
+        .help(formatted("for example: `$window.{}(1).amount`", name.text))
+        .raise();
+  }
+  args.erase(args.begin());
+  return distance->literal.as<std::int64_t>();
+}
+
+}  // namespace
+
+std::vector<std::string> aggregate_function_names() { return names_in(kAggregates); }
+
+AggregateCall bind_aggregate(const Name& name, std::vector<ExprPtr> args, const Span& span) {
+  const auto signature = look_up(kAggregates, name, "aggregate");
+  const Type type = result_type(name, signature.rule, args, span);
+  return {signature.function, std::move(args), {.type = type}, span};
+}
+
+bool picks_row(std::string_view window_function) {
+  return window_function == "lag" || window_function == "lead" || window_function == "first" ||
+         window_function == "last";
+}
+
+WindowCall bind_window(const Name& name, std::vector<ExprPtr> args, const Span& span) {
+  const auto signature = look_up(kWindows, name, "window");
+  std::int64_t offset = 0;
+  if (signature.function == WindowFunction::Shift) {
+    offset = take_distance(name, args) * (name.text == "lag" ? -1 : 1);
+  } else if (picks_row(name.text)) {
+    check_count(name, Rule::Position, args.size() - 1);
+  }
+  const Type type = result_type(name, signature.rule, args, span);
+  return {signature.function, std::move(args), offset, {.type = type}, span};
+}
+
+}  // namespace headrace::cxl

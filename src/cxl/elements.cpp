@@ -1,0 +1,136 @@
+#include "cxl/elements.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "cxl/evaluate.h"
+#include "cxl/kernels/nested.h"
+
+namespace headrace::cxl {
+namespace {
+
+constexpr std::size_t kElementsAtOnce = 2048;
+
+/// Gives each of `rows` that holds an array the `results` of its elements. Others become null.
+void collect(const Column& results, Rows owners, const Column& arrays, Rows rows, Column& out,
+             RowFailures& failures) {
+  std::size_t next = 0;
+  for (const Row row : rows) {
+    Value::Array items;
+    for (; next < owners.size() && owners[next] == row; ++next)
+      items.push_back(results.value(next));
+    if (array_at(arrays, row) == nullptr) {
+      out.set_null(row);
+    } else if (is_boxed(results.kind())) {
+      set_built(out, row, Value(std::move(items)), failures);
+    } else {
+      out.set(row, Value(std::move(items)));
+    }
+  }
+}
+
+RowFailures before_first_true(RowFailures failed, const Column& results, Rows owners) {
+  std::vector<bool> is_reached(owners.size());
+  Row decided = kNoRow;
+  for (Row element = 0; element < owners.size(); ++element) {
+    is_reached[element] = owners[element] != decided;
+    const Value result = results.value(element);
+    if (result.kind() == Kind::Bool && result.as<bool>()) decided = owners[element];
+  }
+  RowFailures reached;
+  for (RowFailure& failure : failed.all()) {
+    if (is_reached[failure.row]) reached.add(std::move(failure));
+  }
+  return reached;
+}
+
+/// Keeps the elements for which `condition` is true.
+void filter(Elements& elements, const Expr& condition, RowFailures& failures) {
+  RowFailures failed;
+  std::vector<Row> kept = select(condition, elements.batch, failed);
+  fail_owners(std::move(failed), elements.owners, failures);
+  for (std::size_t i = 0; i < kept.size(); ++i) elements.owners[i] = elements.owners[kept[i]];
+  elements.owners.resize(kept.size());
+  elements.batch = elements.batch.select(std::move(kept));
+}
+
+}  // namespace
+
+Elements spread(const Batch& batch, const Column& arrays, Rows rows, ColumnId element,
+                bool keep_empty) {
+  std::vector<Row> owners;
+  std::vector<const Value*> values;
+  const Value null;
+  for (const Row row : rows) {
+    if (const Value::Array* array = array_at(arrays, row)) {
+      for (const Value& value : *array) values.push_back(&value);
+    }
+    if (keep_empty && values.size() == owners.size()) values.push_back(&null);
+    owners.resize(values.size(), row);
+  }
+  Column column = Column::allocate(Kind::Any, values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) column.set(i, *values[i]);
+  Elements elements{batch.select(owners), std::move(owners)};
+  elements.batch.set(element, std::move(column));
+  return elements;
+}
+
+std::vector<std::vector<Row>> split_by_elements(const Column& arrays, std::size_t max_rows) {
+  std::vector<std::vector<Row>> runs;
+  std::size_t elements = 0;
+  for (Row row = 0; row < arrays.size(); ++row) {
+    if (runs.empty() || elements >= kElementsAtOnce || runs.back().size() >= max_rows) {
+      runs.emplace_back();
+      elements = 0;
+    }
+    runs.back().push_back(row);
+    if (const Value::Array* array = array_at(arrays, row)) elements += array->size();
+  }
+  return runs;
+}
+
+void fail_owners(RowFailures of_elements, Rows owners, RowFailures& failures) {
+  std::vector<RowFailure*> by_element(of_elements.empty() ? 0 : owners.size());
+  for (RowFailure& failure : of_elements.all()) by_element[failure.row] = &failure;
+  for (RowFailure* failure : by_element) {
+    if (failure == nullptr) continue;
+    failure->row = owners[failure->row];
+    failures.add(std::move(*failure));
+  }
+}
+
+Column apply_closure(const Expr& closure, const Column& arrays, bool until_true, const Batch& batch,
+                     RowFailures& failures) {
+  Column out = Column::allocate(Kind::Array, batch.size());
+  for (const std::vector<Row>& rows : split_by_elements(arrays, batch.size())) {
+    const Elements elements = spread(batch, arrays, rows, closure.column);
+    RowFailures failed;
+    const Column results = evaluate(*closure.args[0], elements.batch, failed);
+    if (until_true && !failed.empty()) {
+      failed = before_first_true(std::move(failed), results, elements.owners);
+    }
+    fail_owners(std::move(failed), elements.owners, failures);
+    collect(results, elements.owners, arrays, rows, out, failures);
+  }
+  return out;
+}
+
+Column comprehend(const Expr& comprehension, const Batch& batch, RowFailures& failures) {
+  const Column arrays = evaluate(*comprehension.args[0], batch, failures);
+  for (Row row = 0; row < batch.size(); ++row) {
+    if (!arrays.is_null(row)) continue;
+    failures.add({.row = row, .message = "`for` needs an array, found null"});
+  }
+  Column out = Column::allocate(Kind::Array, batch.size());
+  for (const std::vector<Row>& rows : split_by_elements(arrays, batch.size())) {
+    Elements elements = spread(batch, arrays, rows, comprehension.column);
+    if (comprehension.args.size() > 2) filter(elements, *comprehension.args[2], failures);
+    RowFailures failed;
+    const Column results = evaluate(*comprehension.args[1], elements.batch, failed);
+    fail_owners(std::move(failed), elements.owners, failures);
+    collect(results, elements.owners, arrays, rows, out, failures);
+  }
+  return out;
+}
+
+}  // namespace headrace::cxl

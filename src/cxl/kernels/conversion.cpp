@@ -1,0 +1,112 @@
+#include "cxl/kernels/conversion.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/strings.h"
+#include "column/calendar.h"
+#include "column/decimal.h"
+#include "column/print.h"
+
+namespace headrace::cxl {
+namespace {
+
+template <class From, class To, class Convert>
+Column convert_each(const Column& column, Kind to, Convert convert) {
+  Column result = Column::allocate(to, column.size());
+  std::ranges::transform(column.values<From>(), result.mutable_values<To>().begin(), convert);
+  result.add_nulls_of(column);
+  return result;
+}
+
+Column float_to_decimal(const Column& column, RowFailures& failures) {
+  Row row = 0;
+  return convert_each<double, Decimal>(column, Kind::Decimal, [&](double number) {
+    const auto exact = decimal::from_float(number);
+    if (!exact && !column.is_null(row)) {
+      failures.add({.row = row,
+                    .message = "the float does not fit a decimal",
+                    .value = to_text(Value(number))});
+    }
+    ++row;
+    return exact.value_or(Decimal(0, 0));
+  });
+}
+
+Column convert_boxed(const Column& column, Kind to, RowFailures& failures) {
+  Column result = Column::allocate(to, column.size());
+  for (Row row = 0; row < column.size(); ++row) {
+    const Value value = column.value(row);
+    if (to == Kind::Any || value.kind() == to) {
+      result.set(row, value);
+      continue;
+    }
+    const auto fitted = converted(value, to);
+    result.set(row, fitted.value_or(Value()));
+    if (fitted) continue;
+    failures.add({.row = row,
+                  .message = formatted("expected {}, found {}", with_article(to),
+                                       with_article(value.kind())),
+                  .value = to_text(value)});
+  }
+  return result;
+}
+
+}  // namespace
+
+bool is_convertible(Kind from, Kind to) {
+  if (from == to || from == Kind::Null || from == Kind::Any || to == Kind::Any) return true;
+  if (from == Kind::Date) return to == Kind::DateTime;
+  return is_numeric(from) && (to == Kind::Float || to == Kind::Decimal);
+}
+
+bool conversion_can_fail(Kind from, Kind to) {
+  return from == Kind::Any || (from == Kind::Float && to == Kind::Decimal);
+}
+
+std::optional<Value> converted(const Value& value, Kind to) {
+  const Kind from = value.kind();
+  if (from == to || from == Kind::Null || to == Kind::Any) return value;
+  if (!is_convertible(from, to)) return std::nullopt;
+  if (from == Kind::Date) return Value(midnight(value.as<Date>()));
+  if (from == Kind::Decimal) return Value(decimal::to_float(value.as<Decimal>()));
+  if (from == Kind::Int) {
+    const auto number = value.as<std::int64_t>();
+    return to == Kind::Float ? Value(static_cast<double>(number)) : Value(Decimal(number, 0));
+  }
+  const auto exact = decimal::from_float(value.as<double>());
+  return exact ? std::optional(Value(*exact)) : std::nullopt;
+}
+
+Column converted(const Column& column, Kind to, RowFailures& failures) {
+  const Kind from = column.kind();
+  if (from == Kind::Null) return Column::nulls(to, column.size());
+  if (is_boxed(from) || is_boxed(to)) return convert_boxed(column, to, failures);
+  if (from == Kind::Date) return convert_each<Date, DateTime>(column, to, midnight);
+  if (from == Kind::Decimal) return convert_each<Decimal, double>(column, to, decimal::to_float);
+  if (from == Kind::Float) return float_to_decimal(column, failures);
+  if (to == Kind::Float) {
+    return convert_each<std::int64_t, double>(
+        column, to, [](std::int64_t number) { return static_cast<double>(number); });
+  }
+  return convert_each<std::int64_t, Decimal>(
+      column, to, [](std::int64_t number) { return Decimal(number, 0); });
+}
+
+bool unify_values(Value& a, bool a_is_constant, Value& b, bool b_is_constant) {
+  if (a.kind() == b.kind()) return true;
+  // Every conversion goes to a later kind.
+  if (a.kind() > b.kind()) return unify_values(b, b_is_constant, a, a_is_constant);
+  if (a.kind() == Kind::Float && !a_is_constant) return false;
+  auto widened = converted(a, b.kind());
+  if (widened) a = std::move(*widened);
+  return widened.has_value();
+}
+
+std::string with_article(Kind kind) {
+  if (kind == Kind::Null) return "null";
+  if (kind == Kind::Any) return "of type any";
+  return formatted("{} {}", kind == Kind::Int || kind == Kind::Array ? "an" : "a", kind_name(kind));
+}
+
+}  // namespace headrace::cxl

@@ -1,0 +1,67 @@
+// The value of an expression for the rows of one batch.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "column/column.h"
+
+namespace headrace::cxl {
+
+/// A value for each row, or one that stands for all, so that a literal never fills a column.
+struct Operand {
+  Column column;
+  /// Then the column has one row, which is not null.
+  bool is_constant = false;
+
+  Kind kind() const { return column.kind(); }
+  /// Where the column holds the value of `row`.
+  std::size_t place(std::size_t row) const { return is_constant ? 0 : row; }
+  Value value(std::size_t row) const { return column.value(place(row)); }
+  bool is_null(std::size_t row) const { return !is_constant && column.is_null(row); }
+  const std::uint8_t* null_mask() const { return is_constant ? nullptr : column.null_mask(); }
+
+  /// For a boxed kind and a row that is not null.
+  const Value& boxed(std::size_t row) const { return column.values<Value>()[place(row)]; }
+};
+
+/// Reads as an array of one value.
+template <class T>
+struct Repeated {
+  T value;
+  T operator[](std::size_t /*row*/) const { return value; }
+};
+
+/// Calls `loop(a, b)` with both as arrays of T, so that it is compiled for each shape. At most one
+/// of them is constant.
+template <class T, class Loop>
+auto with_arrays(const Operand& a, const Operand& b, Loop loop) {
+  const T* const left = a.column.values<T>().data();
+  const T* const right = b.column.values<T>().data();
+  if (a.is_constant) return loop(Repeated<T>{*left}, right);
+  if (b.is_constant) return loop(left, Repeated<T>{*right});
+  return loop(left, right);
+}
+
+/// The number of rows of two operands, of which at most one is constant.
+inline std::size_t size_of(const Operand& a, const Operand& b) {
+  return (a.is_constant ? b : a).column.size();
+}
+
+/// A column for the result of an operation that gives null if either operand is.
+inline Column allocate_result(Kind kind, const Operand& a, const Operand& b) {
+  Column result = Column::allocate(kind, size_of(a, b));
+  if (!a.is_constant) result.add_nulls_of(a.column);
+  if (!b.is_constant) result.add_nulls_of(b.column);
+  return result;
+}
+
+/// Bools as the bytes 0 and 1, with which loops vectorise.
+inline const std::uint8_t* bytes_of(const Column& bools) {
+  return bools.values<std::uint8_t>().data();
+}
+inline std::uint8_t* mutable_bytes_of(Column& bools) {
+  return bools.mutable_values<std::uint8_t>().data();
+}
+
+}  // namespace headrace::cxl
