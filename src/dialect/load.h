@@ -1,4 +1,7 @@
 // From a pipeline file in Clinker's YAML dialect to a graph.
+//
+// A file is parsed into a tree (yaml.h), the tree is checked against the key table (keys/), and the
+// readers (readers.h) then build the graph, checking only what depends on several keys.
 #pragma once
 
 #include <optional>
@@ -6,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/diagnostic.h"
 #include "plan/graph.h"
 
 namespace headrace {
@@ -16,9 +20,12 @@ struct LoadOptions {
   std::optional<std::string> rules_path;
   /// Values for `pipeline.vars`, as text.
   std::vector<std::pair<std::string, std::string>> variables;
+  /// What a file's age is counted from, in UTC. By default, the clock.
+  std::optional<DateTime> now;
 };
 
 /// Also reads the compositions and schema files that the pipeline names. Raises the first fault.
-Graph load_pipeline(const std::string& path, const LoadOptions& options);
+Graph load_pipeline(const std::string& path, const LoadOptions& options,
+                    std::vector<Diagnostic>& warnings);
 
 }  // namespace headrace

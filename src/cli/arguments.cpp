@@ -1,0 +1,272 @@
+// The only file that includes CLI11, which is slow to compile. Every option is taken as text and
+// converted by option_values.h, so that few of its templates are used and messages are our own.
+#include "cli/arguments.h"
+
+#include <CLI/CLI.hpp>
+
+#include "base/diagnostic.h"
+#include "cli/option_values.h"
+
+namespace headrace::cli {
+namespace {
+
+using Word = const std::string&;
+
+constexpr const char* kExamples = R"(Examples:
+  headrace run pipeline.yaml
+  headrace explain pipeline.yaml
+  headrace eval -e 'emit total = price * 3' --field price=2.5
+
+Exit codes:
+  0 done, 1 wrong pipeline or command line, 2 done with dead letters,
+  3 a row could not be computed, 4 a file could not be read or written, 130 interrupted)";
+
+constexpr const char* kRunExamples = R"(Examples:
+  headrace run pipeline.yaml
+  headrace run pipeline.yaml --memory-limit 128M --spill-dir /scratch
+  headrace run pipeline.yaml --var region=north --now 2024-03-01T00:00:00Z
+  headrace run pipeline.yaml -n 1000)";
+
+constexpr const char* kCheckExamples = R"(Example:
+  headrace check pipeline.yaml --var region=north)";
+
+constexpr const char* kExplainExamples = R"(Examples:
+  headrace explain pipeline.yaml
+  headrace explain pipeline.yaml --format dot | dot -Tsvg > plan.svg)";
+
+constexpr const char* kEvalExamples = R"(Examples:
+  headrace eval -e 'emit greeting = name.upper()' --field name=ada
+  headrace eval -e 'let tax = 0.2' -e 'emit net = price * (1 - tax)' --record '{"price": 100}')";
+
+struct Refusal {
+  const char* flag;
+  const char* why;
+};
+
+constexpr Refusal kRefusals[] = {
+    {"--channel", "Headrace has no channels; vary a run with `--var` or `${NAME}`"},
+    {"--group", "Headrace has no channels or groups of them"},
+    {"--no-auto-groups", "Headrace has no channels or groups of them"},
+    {"--env", "Headrace has no channels; set the environment in the shell"},
+    {"--machine", "Headrace has no event stream; go by the exit code"},
+    {"--lineage", "Headrace records no lineage; `explain --format json` gives the plan"},
+    {"--lineage-events", "Headrace records no lineage"},
+    {"--metrics-spool-dir", "Headrace writes no counters or metrics files"},
+    {"--error-threshold", "set `error_handling.type_error_threshold` in the pipeline"},
+    {"--dry-run-output", "`-n` writes no rows; put a `limit` node before a Sink"},
+};
+
+/// `take` is called for each use of the option, so the last one wins.
+CLI::Option* add_option(CLI::App& command, const char* name, const char* value, const char* help,
+                        std::function<void(Word)> take) {
+  const auto take_all = [take = std::move(take)](const CLI::results_t& words) {
+    for (Word word : words) take(word);
+    return true;
+  };
+  return command.add_option(name, CLI::callback_t(take_all), help)
+      ->type_name(value)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+CLI::Option* add_flag(CLI::App& command, const char* name, const char* help, bool& flag) {
+  return command.add_flag_callback(name, [&flag] { flag = true; }, help);
+}
+
+void add_file(CLI::App& command, const char* name, const char* help, std::string& path) {
+  add_option(command, name, "", help, [&](Word word) {
+    path = word;
+  })->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+}
+
+void add_now(CLI::App& command, std::optional<DateTime>& now) {
+  add_option(command, "--now", "TIME", "The value of `now`, such as 2024-03-01T00:00:00Z",
+             [&](Word word) { now = to_time("--now", word); });
+}
+
+void add_log_level(CLI::App& command, LogLevel& level) {
+  add_option(command, "--log-level", "LEVEL",
+             "Print `trace` statements down to error, warn, info (default), debug or trace",
+             [&](Word word) { level = to_log_level(word); });
+}
+
+void add_planning_options(CLI::App& command, JobArguments& job) {
+  command.option_defaults()->group("PLANNING");
+  add_option(command, "--var", "NAME=VALUE", "Set one of `pipeline.vars`",
+             [&](Word word) { job.variables.push_back(to_assignment("--var", word)); });
+  add_now(command, job.now);
+  add_option(command, "--base-dir", "DIR", "Where relative paths start (default: beside PIPELINE)",
+             [&](Word word) { job.base_dir = word; });
+  add_option(command, "--rules-path", "DIR", "Where CXL modules are (default: rules)",
+             [&](Word word) { job.rules_path = word; });
+  add_option(command, "--batch-id", "TEXT", "The value of `$pipeline.batch_id`",
+             [&](Word word) { job.batch_id = word; });
+  add_flag(command, "--no-rewrite", "Keep the plan as it was written", job.no_rewrite);
+  // Absolute paths are always allowed.
+  command.add_flag_callback("--allow-absolute-paths", [] {})->group("");
+}
+
+void add_tuning_options(CLI::App& command, JobArguments& job) {
+  command.option_defaults()->group("TUNING (never changes an output)");
+  add_option(command, "--threads", "N", "Threads to use (default: one for each CPU)",
+             [&](Word word) { job.threads = to_count("--threads", word, 1024); });
+  add_option(command, "--memory-limit", "SIZE", "Spill to disk to stay below this (default: 512M)",
+             [&](Word word) { job.memory_limit = to_size("--memory-limit", word); });
+  add_option(command, "--spill-dir", "DIR", "Where to spill (default: the temporary folder)",
+             [&](Word word) { job.spill_dir = word; });
+  add_option(command, "--batch-size", "N", "The most rows in a batch",
+             [&](Word word) { job.batch_size = to_count("--batch-size", word, 1U << 30); });
+}
+
+void add_job_options(CLI::App& command, JobArguments& job) {
+  add_file(command, "PIPELINE", "The pipeline's YAML file", job.pipeline);
+  add_flag(command, "--force", "Replace outputs in spite of `if_exists: error`", job.force);
+  add_flag(command, "-q,--quiet", "Print no summary or progress, only warnings", job.quiet);
+  add_log_level(command, job.log_level);
+  add_planning_options(command, job);
+  add_tuning_options(command, job);
+  for (const Refusal& refusal : kRefusals) {
+    add_option(command, refusal.flag, "", "",
+               [&refusal](Word) {
+                 Diagnostic::error(
+                     "", formatted("`{}` is not supported: {}", refusal.flag, refusal.why))
+                     .raise();
+               })
+        ->expected(0, 1)
+        ->group("");
+  }
+}
+
+/// Gathers the words of all commands, of which one is given.
+class Parser {
+ public:
+  Parser() {
+    app_.set_version_flag("--version", "headrace " HEADRACE_VERSION, "Print the version");
+    app_.require_subcommand(0, 1)->allow_extras()->footer(kExamples);
+    app_.get_formatter()->enable_footer_formatting(false);
+    add_run();
+    add_job_options(add_command("check", "Check a pipeline, reading no rows", kCheckExamples),
+                    job_);
+    add_explain();
+    add_eval();
+  }
+
+  Command parse(int count, const char* const* words) {
+    try {
+      app_.parse(count, words);
+    } catch (const CLI::CallForVersion& version) {
+      return PrintArguments{formatted("{}\n", version.what())};
+    } catch (const CLI::CallForHelp&) {
+      return PrintArguments{app_.help()};
+    } catch (const CLI::ParseError& fault) {
+      Diagnostic::error("", printable(fault.what())).help("see `headrace --help`").raise();
+    }
+    const std::vector<CLI::App*> given = app_.get_subcommands();
+    if (given.empty() || !app_.remaining().empty()) raise_no_command();
+    check_no_extras(*given.front());
+    return command_named(given.front()->get_name());
+  }
+
+ private:
+  CLI::App& add_command(const char* name, const char* help, const char* examples) {
+    names_.emplace_back(name);
+    return *app_.add_subcommand(name, help)->group("COMMANDS")->footer(examples);
+  }
+
+  void add_run() {
+    CLI::App& run = add_command("run", "Run a pipeline", kRunExamples);
+    add_option(run, "-n,--dry-run-n", "N", "Try the first N rows of each Source; write nothing",
+               [this](Word word) { sample_rows_ = to_count("-n", word); });
+    add_flag(run, "--dry-run", "Without -n, the same as `check`", dry_run_);
+    add_option(run, "--explain", "[FORMAT]", "The same as `explain`", [this](Word word) {
+      format_ = word;
+    })->expected(0, 1);
+    add_job_options(run, job_);
+  }
+
+  void add_explain() {
+    CLI::App& explain =
+        add_command("explain", "Show how a pipeline would run, and why", kExplainExamples);
+    add_option(explain, "--format", "FORMAT", "text (default), json or dot",
+               [this](Word word) { format_ = word; });
+    add_job_options(explain, job_);
+  }
+
+  void add_eval() {
+    CLI::App& eval = add_command("eval", "Run CXL on one row, and print JSON", kEvalExamples);
+    add_file(eval, "FILE", "A file of CXL statements, in place of -e", eval_.file);
+    add_option(eval, "-e,--expr", "CXL", "A statement; repeat it for more",
+               [this](Word word) { eval_.lines.push_back(word); });
+    add_option(eval, "--record", "JSON", "The row, as an object",
+               [this](Word word) { eval_.record = word; });
+    add_option(eval, "--field", "NAME=VALUE", "One field of the row",
+               [this](Word word) { eval_.fields.push_back(to_assignment("--field", word)); });
+    add_now(eval, eval_.now);
+    add_option(eval, "--rules-path", "DIR", "Where CXL modules are (default: rules)",
+               [this](Word word) { eval_.rules_path = word; });
+    add_log_level(eval, eval_.log_level);
+  }
+
+  [[noreturn]] void raise_no_command() const {
+    const std::vector<std::string> words = app_.remaining();
+    if (words.empty()) {
+      Diagnostic::error("", "no command is given")
+          .help(formatted("the commands are {}; see `headrace --help`", join(names_)))
+          .raise();
+    }
+    const std::string word = printable(words.front());
+    Diagnostic error = Diagnostic::error("", formatted("`{}` is not a command", word));
+    if (word.starts_with('-')) error.help("options go after the command; see `headrace --help`");
+    if (word.ends_with(".yaml") || word.ends_with(".yml")) {
+      error.help(formatted("did you mean `headrace run {}`?", word)).raise();
+    }
+    error.suggest(word, names_).raise();
+  }
+
+  static void check_no_extras(const CLI::App& command) {
+    std::vector<std::string> extras = command.remaining();
+    std::erase(extras, "--");
+    if (extras.empty()) return;
+    std::vector<std::string> known;
+    for (const CLI::Option* option : command.get_options()) {
+      if (!option->get_group().empty()) known.push_back(option->get_name());
+    }
+    const std::string word = extras.front().substr(0, extras.front().find('='));
+    Diagnostic error = Diagnostic::error(
+        "", formatted("`{}` does not take `{}`", command.get_name(), printable(word)));
+    const auto meant = closest(word, known);
+    error.help(meant ? formatted("did you mean `{}`?", *meant)
+                     : formatted("see `headrace {} --help`", command.get_name()));
+    error.raise();
+  }
+
+  Command command_named(Word name) {
+    if (name == "eval") return eval_;
+    // In `run --explain pipeline.yaml`, the file is taken for the format.
+    if (name == "run" && job_.pipeline.empty() && format_) job_.pipeline.swap(*format_);
+    if (job_.pipeline.empty()) {
+      Diagnostic::error("", formatted("`{}` needs a pipeline file", name))
+          .help(formatted("as in `headrace {} pipeline.yaml`", name))
+          .raise();
+    }
+    if (name == "explain" || format_) return ExplainArguments{job_, to_format(format_)};
+    if (name == "check" || (dry_run_ && !sample_rows_)) return CheckArguments{job_};
+    return RunArguments{job_, sample_rows_};
+  }
+
+  CLI::App app_{"Headrace runs batch data jobs: read files, clean, join, total, write.",
+                "headrace"};
+  std::vector<std::string> names_;
+  JobArguments job_;
+  EvalArguments eval_;
+  std::optional<std::uint64_t> sample_rows_;
+  std::optional<std::string> format_;
+  bool dry_run_ = false;
+};
+
+}  // namespace
+
+Command parse_command_line(int count, const char* const* words) {
+  return Parser().parse(count, words);
+}
+
+}  // namespace headrace::cli

@@ -1,0 +1,75 @@
+// The command line, parsed. Nothing here has been checked against a file.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "column/type.h"
+
+namespace headrace::cli {
+
+/// From the fewest `trace` lines to the most.
+enum class LogLevel : std::uint8_t { Error, Warn, Info, Debug, Trace };
+
+using Assignments = std::vector<std::pair<std::string, std::string>>;
+
+/// What every command that plans a pipeline takes. A count of 0 was not given.
+struct JobArguments {
+  std::string pipeline;
+  std::optional<std::string> base_dir;
+  std::optional<std::string> rules_path;
+  Assignments variables;
+  std::optional<DateTime> now;
+  std::string batch_id;
+  bool no_rewrite = false;
+
+  unsigned threads = 0;
+  std::size_t batch_size = 0;
+  std::uint64_t memory_limit = 0;
+  std::string spill_dir;
+  bool force = false;
+  bool quiet = false;
+  LogLevel log_level = LogLevel::Info;
+};
+
+struct RunArguments {
+  JobArguments job;
+  std::optional<std::uint64_t> sample_rows;
+};
+
+struct CheckArguments {
+  JobArguments job;
+};
+
+struct ExplainArguments {
+  JobArguments job;
+  std::string format = "text";
+};
+
+struct EvalArguments {
+  std::vector<std::string> lines;
+  std::string file;
+  std::optional<std::string> record;
+  Assignments fields;
+  std::optional<DateTime> now;
+  std::string rules_path = "rules";
+  LogLevel log_level = LogLevel::Info;
+};
+
+/// `--help` or `--version`.
+struct PrintArguments {
+  std::string text;
+};
+
+using Command =
+    std::variant<PrintArguments, RunArguments, CheckArguments, ExplainArguments, EvalArguments>;
+
+/// Raises if the command line is wrong.
+Command parse_command_line(int count, const char* const* words);
+
+}  // namespace headrace::cli

@@ -1,0 +1,19 @@
+// `headrace check`
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/job.h"
+
+namespace headrace::cli {
+
+ExitCode perform(const CheckArguments& arguments) {
+  const Plan plan = plan_job(arguments.job);
+  warn_of_missing_inputs(plan);
+  if (!arguments.job.quiet) {
+    print_line(formatted("{} is valid: {}, {}; no rows were read",
+                         printable(arguments.job.pipeline), counted(plan.nodes.size(), "node"),
+                         counted(plan.files.size(), "input file")));
+  }
+  return ExitCode::Ok;
+}
+
+}  // namespace headrace::cli

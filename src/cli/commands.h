@@ -1,0 +1,14 @@
+// The commands, each in a file of its own. They raise an Error if they fail.
+#pragma once
+
+#include "base/diagnostic.h"
+#include "cli/arguments.h"
+
+namespace headrace::cli {
+
+ExitCode perform(const RunArguments& arguments);
+ExitCode perform(const CheckArguments& arguments);
+ExitCode perform(const ExplainArguments& arguments);
+ExitCode perform(const EvalArguments& arguments);
+
+}  // namespace headrace::cli

@@ -1,0 +1,65 @@
+#include "cli/console.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+
+#include "base/file.h"
+#include "cli/option_values.h"
+
+namespace headrace::cli {
+namespace {
+
+bool write_all(std::FILE* stream, std::string_view text) {
+  return std::fwrite(text.data(), 1, text.size(), stream) == text.size() &&
+         std::fflush(stream) == 0;
+}
+
+void write_message(std::string_view text, bool is_status) {
+  static std::mutex mutex;
+  static bool shows_status = false;
+  const std::scoped_lock lock(mutex);
+  write_all(stderr, formatted("{}{}", shows_status ? "\r\x1b[K" : "", text));
+  shows_status = is_status && !text.empty();
+}
+
+bool wants_colour() {
+  const char* refusal = std::getenv("NO_COLOR");
+  return is_terminal() && (refusal == nullptr || *refusal == '\0');
+}
+
+}  // namespace
+
+void print_data(std::string_view text) {
+  if (!write_all(stdout, text) && errno != EPIPE) raise_io_error("write", "standard output", errno);
+}
+
+void print_line(std::string_view line) { write_message(formatted("{}\n", line), false); }
+
+void print_diagnostic(const Diagnostic& diagnostic) {
+  write_message(diagnostic.render(wants_colour()), false);
+}
+
+void print_trace(std::string_view level, std::string_view line, LogLevel finest) {
+  if (to_log_level(level) <= finest) print_line(formatted("{}: {}", level, printable(line, 4096)));
+}
+
+bool is_terminal() {
+  const char* kind = std::getenv("TERM");
+  return ::isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+void show_status(std::string_view line) {
+  // A line that wraps could not be erased.
+  winsize window{};
+  if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0) {
+    line = line.substr(0, window.ws_col - 1U);
+  }
+  write_message(line, true);
+}
+
+}  // namespace headrace::cli

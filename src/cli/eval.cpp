@@ -1,0 +1,123 @@
+// `headrace eval`
+#include <algorithm>
+#include <ctime>
+
+#include "base/file.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/record.h"
+#include "column/print.h"
+#include "cxl/check.h"
+#include "cxl/evaluate.h"
+
+namespace headrace::cli {
+namespace {
+
+Span read_program(const EvalArguments& arguments) {
+  if (arguments.lines.empty() == arguments.file.empty()) {
+    Diagnostic::error("", "`eval` takes its CXL either from `-e` or from a file")
+        .help("as in `headrace eval -e 'emit answer = 6 * 7'`")
+        .raise();
+  }
+  if (arguments.file.empty()) return Span::of_file("-e", join(arguments.lines, "\n"));
+  return Span::of_file(arguments.file, read_whole_file(arguments.file));
+}
+
+/// What a pipeline would provide.
+std::vector<std::pair<std::string, Value>> constants(const EvalArguments& arguments) {
+  const Value now(arguments.now.value_or(DateTime{std::time(nullptr), 0}));
+  const Value id("00000000-0000-0000-0000-000000000000");
+  return {{"now", now},
+          {"$pipeline.start_time", now},
+          {"$pipeline.name", Value("cxl-eval")},
+          {"$pipeline.execution_id", id},
+          {"$pipeline.batch_id", id}};
+}
+
+/// Also declares the fields in `scope`.
+Batch make_row(const Value::Map& record, cxl::Scope& scope) {
+  Batch row(1);
+  for (const auto& [name, value] : record) {
+    const Field& field = scope.columns.add(name, {value.kind(), value.is_null()});
+    scope.row.put(field);
+    row.set(field.id, Column::constant(value.kind(), value, 1));
+  }
+  return row;
+}
+
+/// The rows that pass: none after a `filter`, and perhaps several after `emit each`.
+std::vector<Batch> run_statements(const cxl::Statements& statements, const std::vector<Batch>& rows,
+                                  LogLevel finest) {
+  std::vector<Batch> passed;
+  const cxl::StatementOutput output{
+      .rows = [&](const Batch& batch) { passed.push_back(batch.compacted()); },
+      .trace =
+          [&](const cxl::Statement& statement, const Column& values) {
+            for (std::size_t row = 0; row < values.size(); ++row) {
+              print_trace(statement.level, to_text(values.value(row)), finest);
+            }
+          }};
+  for (const Batch& batch : rows) {
+    const RowFailures failures = cxl::execute(statements, batch, output);
+    if (failures.empty()) continue;
+    const RowFailure& failure = failures.all().front();
+    Diagnostic::error("", failure.message).at(failure.span).exits(ExitCode::Data).raise();
+  }
+  return passed;
+}
+
+/// The first row with each key.
+std::vector<Batch> keep_distinct(const std::vector<Batch>& batches, std::span<const ColumnId> ids) {
+  std::vector<SortKey> keys;
+  for (const ColumnId id : ids) keys.push_back({id});
+  std::vector<Batch> kept;
+  for (const Batch& batch : batches) {
+    for (Row row = 0; row < batch.size(); ++row) {
+      const auto repeats = [&](const Batch& earlier) {
+        return std::is_eq(compare_rows(earlier, 0, batch, row, keys));
+      };
+      if (std::ranges::none_of(kept, repeats)) kept.push_back(batch.slice(row, 1));
+    }
+  }
+  return kept;
+}
+
+std::string to_json_lines(const std::vector<Batch>& batches, std::span<const cxl::Emitted> fields) {
+  std::string text;
+  for (const Batch& batch : batches) {
+    for (Row row = 0; row < batch.size(); ++row) {
+      Value::Map object;
+      for (const auto& [field, span] : fields) {
+        object.emplace_back(field.name, batch[field.id].value(row));
+      }
+      text += to_json(Value(std::move(object))) + '\n';
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+ExitCode perform(const EvalArguments& arguments) {
+  const Span code = read_program(arguments);
+  ColumnCatalog columns;
+  std::vector<Diagnostic> warnings;
+  cxl::Scope scope{.columns = columns,
+                   .warnings = warnings,
+                   .constants = constants(arguments),
+                   .rules_path = arguments.rules_path};
+  std::vector<Batch> rows = {make_row(read_record(arguments), scope)};
+  const cxl::RowProgram program = cxl::check_row_program(code, scope);
+  for (const Diagnostic& warning : warnings) print_diagnostic(warning);
+
+  for (const cxl::RowProgram::Part& part : program.parts) {
+    rows = run_statements(part.statements, rows, arguments.log_level);
+    if (part.distinct) rows = keep_distinct(rows, part.distinct_keys);
+  }
+  const std::string text = to_json_lines(rows, program.emitted);
+  if (text.empty()) print_line("the row was filtered out");
+  print_data(text);
+  return ExitCode::Ok;
+}
+
+}  // namespace headrace::cli

@@ -1,0 +1,74 @@
+#include "cli/job.h"
+
+#include <sys/stat.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+
+#include "cli/console.h"
+#include "dialect/load.h"
+#include "plan/planner.h"
+
+namespace headrace::cli {
+namespace {
+
+std::atomic<bool> interrupted = false;
+
+void catch_interrupts() {
+  // Without SA_RESTART, so that a read from a silent pipe returns.
+  struct sigaction action{};
+  action.sa_handler = [](int) { interrupted = true; };
+  action.sa_flags = SA_RESETHAND;
+  for (const int signal : {SIGINT, SIGTERM}) ::sigaction(signal, &action, nullptr);
+}
+
+void check_base_dir(const std::optional<std::string>& path) {
+  struct stat facts{};
+  if (!path || path->empty()) return;
+  if (::stat(path->c_str(), &facts) == 0 && S_ISDIR(facts.st_mode)) return;
+  Diagnostic::error("", formatted("`--base-dir`: there is no folder `{}`", printable(*path)))
+      .raise();
+}
+
+}  // namespace
+
+Plan plan_job(const JobArguments& job, std::optional<std::uint64_t> sample_rows) {
+  check_base_dir(job.base_dir);
+  std::vector<Diagnostic> warnings;
+  const Graph graph =
+      load_pipeline(job.pipeline, {job.base_dir, job.rules_path, job.variables, job.now}, warnings);
+  for (const Diagnostic& warning : warnings) print_diagnostic(warning);
+
+  Plan plan = make_plan(graph, {.rewrite = !job.no_rewrite,
+                                .now = job.now,
+                                .batch_id = job.batch_id,
+                                .sample_rows = sample_rows});
+  for (const Diagnostic& warning : plan.warnings) print_diagnostic(warning);
+  return plan;
+}
+
+void warn_of_missing_inputs(const Plan& plan) {
+  for (Diagnostic missing : plan.missing_inputs) {
+    missing.severity = Diagnostic::Severity::Warning;
+    print_diagnostic(missing);
+  }
+}
+
+RunOptions prepare_run(const JobArguments& job) {
+  catch_interrupts();
+  const char* spill = std::getenv("HEADRACE_FORCE_SPILL");
+  return {.threads = job.threads,
+          .batch_rows = job.batch_size,
+          .memory_limit = job.memory_limit,
+          .spill_dir = job.spill_dir,
+          .force_spill = spill != nullptr && std::string_view(spill) == "1",
+          .force = job.force,
+          .interrupted = &interrupted,
+          .warn = print_diagnostic,
+          .trace = [finest = job.log_level](std::string_view level, std::string_view line) {
+            print_trace(level, line, finest);
+          }};
+}
+
+}  // namespace headrace::cli

@@ -1,0 +1,23 @@
+// What the commands that take a pipeline share.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "cli/arguments.h"
+#include "exec/run_options.h"
+#include "plan/plan.h"
+
+namespace headrace::cli {
+
+/// Loads and plans the pipeline, and prints the warnings.
+Plan plan_job(const JobArguments& job, std::optional<std::uint64_t> sample_rows = {});
+
+/// For the commands that can do without them.
+void warn_of_missing_inputs(const Plan& plan);
+
+/// They print warnings and `trace` lines. From this call on, SIGINT and SIGTERM end a run cleanly;
+/// a second signal ends the process at once.
+RunOptions prepare_run(const JobArguments& job);
+
+}  // namespace headrace::cli

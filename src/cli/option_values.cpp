@@ -1,0 +1,60 @@
+#include "cli/option_values.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/diagnostic.h"
+#include "column/calendar.h"
+#include "column/parse.h"
+
+namespace headrace::cli {
+namespace {
+
+[[noreturn]] void raise_bad_value(std::string_view flag, std::string_view word,
+                                  std::string_view wanted) {
+  Diagnostic::error("", formatted("`{}` takes {}, not `{}`", flag, wanted, printable(word)))
+      .raise();
+}
+
+}  // namespace
+
+std::uint64_t to_count(std::string_view flag, std::string_view word, std::uint64_t most) {
+  const std::int64_t count = parse_int(word).value_or(0);
+  if (count < 1) raise_bad_value(flag, word, "a positive whole number");
+  if (std::cmp_greater(count, most)) raise_bad_value(flag, word, formatted("at most {}", most));
+  return static_cast<std::uint64_t>(count);
+}
+
+std::uint64_t to_size(std::string_view flag, std::string_view word) {
+  if (word.find_first_not_of(" \t") == std::string_view::npos) return 0;
+  const std::uint64_t size = parse_byte_size(word).value_or(0);
+  if (size == 0) raise_bad_value(flag, word, "a size such as `256M` or `2G`");
+  return size;
+}
+
+DateTime to_time(std::string_view flag, std::string_view word) {
+  if (const auto time = parse_date_time(word)) return *time;
+  if (const auto date = parse_date(word)) return midnight(*date);
+  raise_bad_value(flag, word, "a time such as `2024-03-01T09:30:00Z`, or a date");
+}
+
+std::pair<std::string, std::string> to_assignment(std::string_view flag, std::string_view word) {
+  const std::size_t sign = word.find('=');
+  if (sign == 0 || sign == std::string_view::npos) raise_bad_value(flag, word, "`NAME=VALUE`");
+  return {std::string(word.substr(0, sign)), std::string(word.substr(sign + 1))};
+}
+
+LogLevel to_log_level(std::string_view word) {
+  constexpr std::array<std::string_view, 5> kLevels = {"error", "warn", "info", "debug", "trace"};
+  const auto found = std::ranges::find(kLevels, word);
+  if (found != kLevels.end()) return static_cast<LogLevel>(found - kLevels.begin());
+  raise_bad_value("--log-level", word, "error, warn, info, debug or trace");
+}
+
+std::string to_format(const std::optional<std::string>& word) {
+  if (!word || word->empty()) return "text";
+  if (word == "text" || word == "json" || word == "dot") return *word;
+  raise_bad_value("explain", *word, "the format text, json or dot");
+}
+
+}  // namespace headrace::cli

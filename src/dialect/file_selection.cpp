@@ -1,0 +1,120 @@
+// The keys that choose a Source's files.
+#include <algorithm>
+#include <cctype>
+
+#include "column/calendar.h"
+#include "column/parse.h"
+#include "dialect/readers.h"
+#include "dialect/values.h"
+
+namespace headrace::dialect {
+namespace {
+
+struct Unit {
+  std::string_view name;
+  double factor;
+};
+
+constexpr Unit kSecondsIn[] = {{"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86'400}, {"w", 604'800}};
+constexpr Unit kBytesIn[] = {{"", 1},         {"b", 1},       {"kb", 1e3},     {"mb", 1e6},
+                             {"gb", 1e9},     {"tb", 1e12},   {"kib", 0x1p10}, {"mib", 0x1p20},
+                             {"gib", 0x1p30}, {"tib", 0x1p40}};
+
+/// Reads a number and its unit, such as "1.5 MB".
+std::optional<std::int64_t> parse_quantity(std::string_view text, std::span<const Unit> units) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  std::string name;
+  for (const unsigned char letter : text.substr(digits)) {
+    if (letter != ' ') name += static_cast<char>(std::tolower(letter));
+  }
+  const auto number = parse_float(text.substr(0, digits));
+  const auto unit = std::ranges::find(units, name, &Unit::name);
+  if (!number || unit == units.end() || *number * unit->factor > 0x1p62) return {};
+  return static_cast<std::int64_t>((*number * unit->factor) + 0x1p-10);
+}
+
+std::optional<DateTime> read_time(const Yaml& value, DateTime now) {
+  if (!value) return {};
+  if (const auto time = parse_date_time(value.text)) return time;
+  if (const auto date = parse_date(value.text)) return midnight(*date);
+  if (const auto age = parse_quantity(value.text, kSecondsIn)) {
+    return DateTime{now.seconds - *age, now.nanos};
+  }
+  Diagnostic::error("", formatted("`{}` is neither a time nor an age", printable(value.text)))
+      .at(value.span)
+      .help("write a time such as `2024-03-01T00:00:00Z`, or an age such as `90m`, `12h` or `3d`")
+      .raise();
+}
+
+std::optional<std::uint64_t> read_file_size(const Yaml& value) {
+  if (!value) return {};
+  if (const auto size = parse_quantity(value.text, kBytesIn)) return *size;
+  Diagnostic::error("", formatted("`{}` is not a file size", printable(value.text)))
+      .at(value.span)
+      .help("write a number of bytes, or one with a unit such as `KB` (1000) or `KiB` (1024)")
+      .raise();
+}
+
+/// The one key among `path`, `paths`, `glob` and `regex`.
+const Yaml::Entry& find_matcher(const Yaml& config, const Name& node) {
+  const Yaml::Entry* matcher = nullptr;
+  for (const std::string_view key : {"path", "paths", "glob", "regex"}) {
+    if (!config[key]) continue;
+    if (matcher != nullptr) {
+      Diagnostic::error("E210", formatted("`{}` has both `{}` and `{}`", printable(node.text),
+                                          matcher->key.text, key))
+          .at(config.find(key)->key.span)
+          .help("keep one of them")
+          .raise();
+    }
+    matcher = config.find(key);
+  }
+  if (matcher != nullptr) return *matcher;
+  Diagnostic::error("E211", formatted("`{}` names no file to read", printable(node.text)))
+      .at(node.span)
+      .help("add `path`, `paths`, `glob` or `regex` to its `config`")
+      .raise();
+}
+
+void read_listing(const Yaml& files, FileSelection& selection) {
+  using enum FileSelection::SortBy;
+  using enum FileSelection::OnNoMatch;
+  selection.sort_by = read_word<FileSelection::SortBy>(
+      files["sort_by"], {{"name", Name}, {"created", Created}, {"modified", Modified}});
+  selection.descending = files["sort_order"].text == "desc";
+  selection.take_first = read_count(files["take_first"]);
+  selection.take_last = read_count(files["take_last"]);
+  if (files["recursive"]) selection.recursive = read_flag(files["recursive"], false);
+  selection.on_no_match = read_word<FileSelection::OnNoMatch>(
+      files["on_no_match"], {{"error", Error}, {"warn", Warn}, {"skip", Skip}});
+  if (selection.take_first && selection.take_last) {
+    Diagnostic::error("", "`files` has both `take_first` and `take_last`")
+        .at(files.find("take_last")->key.span)
+        .help("keep one of them")
+        .raise();
+  }
+}
+
+}  // namespace
+
+FileSelection read_file_selection(const Yaml& config, const Name& node, DateTime now) {
+  using enum FileSelection::Matcher;
+  const auto& [key, patterns] = find_matcher(config, node);
+  FileSelection selection{
+      .matcher = read_word<FileSelection::Matcher>(
+          {.text = key.text}, {{"path", Path}, {"paths", Paths}, {"glob", Glob}, {"regex", Regex}}),
+      .patterns = read_names(patterns),
+      .exclude = read_texts(config["exclude"]),
+      .modified_after = read_time(config["modified_after"], now),
+      .modified_before = read_time(config["modified_before"], now),
+      .min_size = read_file_size(config["min_size"]),
+      .max_size = read_file_size(config["max_size"])};
+  for (const Name& pattern : selection.patterns) {
+    if (!pattern.text.empty()) continue;
+    Diagnostic::error("E211", formatted("`{}` is empty", key.text)).at(pattern.span).raise();
+  }
+  read_listing(config["files"], selection);
+  return selection;
+}
+
+}  // namespace headrace::dialect

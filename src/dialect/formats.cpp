@@ -1,0 +1,64 @@
+// What Sources and Sinks share about formats.
+#include <algorithm>
+#include <cctype>
+
+#include "dialect/readers.h"
+
+namespace headrace::dialect {
+namespace {
+
+struct Extension {
+  std::string_view ending;
+  FormatChoice choice;
+};
+
+constexpr Extension kExtensions[] = {
+    {".csv", {.format = Format::Csv}},
+    {".tsv", {.format = Format::Csv, .tabs = true}},
+    {".json", {.format = Format::Json}},
+    {".ndjson", {.format = Format::Json, .json_lines = true}},
+    {".jsonl", {.format = Format::Json, .json_lines = true}},
+};
+
+}  // namespace
+
+FormatChoice read_format(const Yaml& config, const Name& path) {
+  if (const Yaml& type = config["type"]) return {type.text == "csv" ? Format::Csv : Format::Json};
+
+  std::string name = path.text;
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  if (config["regex"] && name.ends_with('$')) name.pop_back();
+  for (const auto& [ending, choice] : kExtensions) {
+    if (name.ends_with(ending)) return choice;
+  }
+  Diagnostic::error("", formatted("the name `{}` does not show a format", printable(path.text)))
+      .at(path.span)
+      .help("add `type: csv` or `type: json` beside it")
+      .raise();
+}
+
+void refuse_for_format(const Yaml& block, std::initializer_list<std::string_view> keys,
+                       Format format, std::string_view code) {
+  for (const std::string_view key : keys) {
+    if (!block[key]) continue;
+    const std::string_view name = format == Format::Csv ? "CSV" : "JSON";
+    Diagnostic::error(code, formatted("`{}` has no meaning for a {} file", key, name))
+        .at(block.find(key)->key.span)
+        .help("remove it, or change the `type`")
+        .raise();
+  }
+}
+
+std::optional<char> read_character(const Yaml& options, std::string_view key) {
+  const Yaml& value = options[key];
+  if (!value) return {};
+  const std::string& text = value.text;
+  const bool is_ascii = text.size() == 1 && static_cast<unsigned char>(text[0]) < 0x80;
+  if (is_ascii && text != "\n" && text != "\r") return text[0];
+  Diagnostic error = Diagnostic::error(
+      "", formatted("`{}` must be one ASCII character that is not a line end", key));
+  if (text == "\\t" || text == "tab") error.help(R"(for a tab, write "\t" in double quotes)");
+  error.at(value.span).raise();
+}
+
+}  // namespace headrace::dialect

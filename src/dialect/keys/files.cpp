@@ -1,0 +1,204 @@
+// The keys of schemas, Sources and Sinks.
+#include "dialect/keys/table.h"
+#include "dialect/keys/vocabulary.h"
+
+namespace headrace::dialect {
+namespace {
+
+constexpr Key kRefusedTypes[] = {
+    refused("numeric", "a column's type must be concrete", "use `int`, `float` or `decimal`",
+            "E158"),
+};
+constexpr Shape kTypeName = choice(
+    "string int float decimal bool date date_time array map any null nullable(string) "
+    "nullable(int) nullable(float) nullable(decimal) nullable(bool) nullable(date) "
+    "nullable(date_time) nullable(array) nullable(map) nullable(any)",
+    kRefusedTypes);
+constexpr Key kNullable[] = {must("nullable", kTypeName, "the type of the values that are there")};
+
+constexpr Key kColumn[] = {
+    must("name", kText, "what CXL and the output call the column"),
+    must("type", kEither<kTypeName, kBlock<"a type", kNullable>>,
+         "such as `string`, `int` or `nullable(date)`"),
+    may("source_name", kText, "the column's name in the file, if that differs"),
+    may("format", kText, "the strftime pattern of a date or a date_time"),
+    may("precision", kInteger<1, 38>, "the most digits that a decimal may have"),
+    may("scale", kInteger<0, 38>, "a decimal's digits after the point"),
+    may("multiple", kFlag, "the column holds an array of values of its type"),
+    may("required", kFlag, "a null or empty value fails the row"),
+    may("default", kText, "read in place of a missing or empty value"),
+    may("enum", kList<kText, 1>, "the only values allowed"),
+    may("coerce", kFlag, "no effect: every value is read as its declared type"),
+    may("long_unique", kFlag, "a storage hint, with no effect"),
+    refused("path", lacks::kXml, "for a column with another name in the file, use `source_name`"),
+    refused("start", lacks::kFixedWidth),
+    refused("width", lacks::kFixedWidth),
+    refused("end", lacks::kFixedWidth),
+    refused("justify", lacks::kFixedWidth),
+    refused("pad", lacks::kFixedWidth),
+    refused("trim", lacks::kFixedWidth, "to trim text, use `.trim()` in a Transform"),
+    refused("truncation", lacks::kFixedWidth),
+};
+
+constexpr Key kSortKeys[] = {
+    must("field", kText, "the field to sort by"),
+    may("order", kChoice<"asc desc">, "the direction"),
+    may("null_order", kChoice<"last first drop">, "where rows with a null go"),
+};
+
+constexpr Key kRefusedFormats[] = {
+    refused("xml", lacks::kXml),     refused("fixed_width", lacks::kFixedWidth),
+    refused("edifact", lacks::kEdi), refused("x12", lacks::kEdi),
+    refused("hl7", lacks::kEdi),     refused("swift", lacks::kEdi),
+};
+constexpr Shape kFormat = choice("csv json", kRefusedFormats);
+
+constexpr Key kRefusedTransports[] = {refused("rest", lacks::kRest)};
+constexpr Shape kTransportName = choice("file", kRefusedTransports);
+constexpr Key kTransport[] = {must("kind", kTransportName, "where the rows come from")};
+
+constexpr Key kReadOptions[] = {
+    may("delimiter", kText, "CSV: the character between cells"),
+    may("quote_char", kText, "CSV: the character around a quoted cell"),
+    may("has_header", kFlag, "CSV: the first line names the columns"),
+    may("encoding", kText, "CSV: `utf-8` or `iso-8859-1`"),
+    may("format", kChoice<"array ndjson object">, "JSON: the file's layout, by default detected"),
+    may("record_path", kText, "JSON: the keys that lead to the array of rows, joined by dots"),
+    may("max_index_bytes", kText, "JSON: a memory hint, with no effect"),
+};
+
+constexpr Key kFiles[] = {
+    may("sort_by", kChoice<"name created modified">, "what puts the files in sequence"),
+    may("sort_order", kChoice<"asc desc">, "the direction of that sequence"),
+    may("take_first", kCount, "read only the first so many files"),
+    may("take_last", kCount, "read only the last so many files"),
+    may("recursive", kFlag, "also look in folders below"),
+    may("on_no_match", kChoice<"error warn skip">, "what to do if no file matches"),
+};
+
+constexpr Key kOnUnmapped[] = {
+    must("mode", kChoice<"auto_widen drop reject">, "carry them along, drop them, or fail"),
+};
+
+constexpr Key kSplitToRows[] = {
+    must("field", kText, "the array, by its dotted name in the file"),
+    may("keep_empty", kFlag, "keep a row whose array is empty or absent"),
+    may("mode", kChoice<"extract split">, "lift an element's keys, or keep their dotted names"),
+    may("position_column", kText, "a column for each element's position, from 1"),
+};
+
+constexpr Key kSplitValues[] = {
+    must("field", kText, "a `multiple` column, by its name in the file"),
+    may("delimiter", kText, "the text between values, by default `;`"),
+    may("escape", kText, "the character that protects a delimiter"),
+    may("json", kFlag, "the cell holds a JSON array"),
+};
+
+constexpr Key kSource[] = {
+    may("type", kFormat, "the format, by default that of the file's extension"),
+    may("transport", kEither<kTransportName, kBlock<"`transport`", kTransport>>, "always `file`"),
+    refused("watermark", lacks::kTimeWindows),
+    refused("envelope", lacks::kEnvelopes),
+    refused("resource", lacks::kResources, "name the file with `path`"),
+    refused("array_paths", "the key is retired",
+            "use `split_to_rows`, `split_values`, or a column's `multiple: true`", "E360"),
+    may("name", kText, "no effect: the node's name is used"),
+    may("path", kText, "one file"),
+    may("paths", kList<kText, 1>, "several files"),
+    may("glob", kText, "the files that match a pattern with `*`, `?`, `[a-z]` and `**`"),
+    may("regex", kText, "the files whose paths match a regular expression"),
+    may("exclude", kList<kText>, "patterns of files to leave out"),
+    may("modified_after", kText, "a time, or an age such as `3d`"),
+    may("modified_before", kText, "a time, or an age such as `3d`"),
+    may("min_size", kText, "leave out smaller files, such as `1KB`"),
+    may("max_size", kText, "leave out larger files, such as `2GB`"),
+    may("files", kBlock<"`files`", kFiles>, "the sequence and number of the files"),
+    must("schema", kSchema, "a list of `{name, type}` columns, or the path of a file with one"),
+    may("options", kBlock<"a Source's `options`", kReadOptions>, "details of the format"),
+    may("sort_order", kList<kSortField>, "the order of each file's rows, which is verified"),
+    may("on_unsorted", kChoice<"warn error">, "sort a file that is out of order, or fail"),
+    may("correlation_key", kEither<kText, kList<kText, 1>>, "rows that share it fail together"),
+    may("on_unmapped", kBlock<"`on_unmapped`", kOnUnmapped>, "what becomes of undeclared columns"),
+    may("dlq_granularity", kChoice<"record document">, "a failure rejects its row, or its file"),
+    may("split_to_rows", kList<kEither<kText, kBlock<"`split_to_rows`", kSplitToRows>>>,
+        "JSON: one row for each element of an array"),
+    may("split_values", kList<kEither<kText, kBlock<"`split_values`", kSplitValues>>>,
+        "cells that hold several values"),
+    may("_notes", kAnything, "for other tools"),
+};
+
+constexpr Key kWriteOptions[] = {
+    may("delimiter", kText, "CSV: the character between cells"),
+    may("format", kChoice<"array ndjson">, "JSON: one array, or one object a line"),
+    may("pretty", kFlag, "JSON: indent the objects"),
+    refused("envelope", lacks::kEnvelopes),
+};
+
+constexpr Key kJoinValues[] = {
+    must("field", kText, "a column that holds arrays"),
+    may("delimiter", kText, "the text between values, by default `;`"),
+    may("on_conflict", kChoice<"error escape encode_json">, "if a value holds the delimiter"),
+    may("escape", kText, "the character that protects a delimiter, by default `\\`"),
+    refused("repeat_as", lacks::kXml, {}, "E362"),
+    refused("wrap_in", lacks::kXml, {}, "E362"),
+};
+
+constexpr Key kSplit[] = {
+    may("max_records", kPositive, "the rows in each file"),
+    may("max_bytes", kText, "the size of each file, such as `10M`"),
+    may("group_key", kText, "never split between rows that share this field's value"),
+    may("naming", kText, "the files' names, by default `{stem}_{seq:04}.{ext}`"),
+    may("repeat_header", kFlag, "give each CSV file the header"),
+    may("oversize_group", kChoice<"warn error allow">, "if one group exceeds a limit"),
+};
+
+constexpr Key kRefusedMeta[] = {
+    refused("true", "Headrace writes no lineage or `.meta.json` files")};
+constexpr Key kRefusedEnvelope[] = {refused("true", lacks::kEnvelopes)};
+constexpr Shape kWriteMeta = choice("false", kRefusedMeta);
+constexpr Shape kReconstructEnvelope = choice("false", kRefusedEnvelope);
+
+constexpr Key kSink[] = {
+    may("type", kFormat, "the format, by default that of the file's extension"),
+    may("write_meta", kWriteMeta, "only `false`"),
+    may("reconstruct_envelope", kReconstructEnvelope, "only `false`"),
+    may("name", kText, "no effect: the node's name is used"),
+    must("path", kText, "the file to write"),
+    may("options", kBlock<"a Sink's `options`", kWriteOptions>, "details of the format"),
+    may("include_unmapped", kFlag, "also write the columns that were not emitted or mapped"),
+    may("include_header", kFlag, "CSV: start with the columns' names"),
+    may("escape_formulas", kFlag, "CSV: keep a spreadsheet from reading text as a formula"),
+    may("include_correlation_keys", kFlag, "also write the hidden correlation columns"),
+    // A map is read only to show how to write it as a list.
+    may("mapping", kEither<kList<kEither<kText, kMap<kText>>>, kMap<kText>>,
+        "the first columns, each `name` or `new_name: name`"),
+    may("exclude", kList<kText>, "columns to leave out"),
+    may("schema", kSchema, "columns whose decimals are rounded to a `scale`"),
+    may("sort_order", kList<kSortField>, "sort the rows before writing"),
+    may("row_order", kChoice<"preserve any">, "`any` writes rows as they are ready"),
+    may("preserve_nulls", kFlag, "JSON: write `null` instead of leaving the key out"),
+    may("join_values", kList<kEither<kText, kBlock<"`join_values`", kJoinValues>>>,
+        "CSV: how a cell holds an array"),
+    may("if_exists", kChoice<"overwrite error unique_suffix">, "what to do if the file exists"),
+    may("unique_suffix_width", kInteger<0, 20>, "the least digits of that suffix"),
+    may("split", kBlock<"`split`", kSplit>, "write several files of limited size"),
+    may("correlation_fanout_policy", kFanoutPolicy, "always `any`"),
+    may("_notes", kAnything, "for other tools"),
+};
+
+constexpr Key kSchemaKinds[] = {
+    refused("discriminator", lacks::kMultiRecord),
+    refused("records", lacks::kMultiRecord),
+    refused("generated", lacks::kEdi, {}, "E159"),
+};
+
+}  // namespace
+
+constexpr Shape kColumns = {
+    .form = Shape::Form::List, .keys = kSchemaKinds, .item = &kBlock<"a column", kColumn>};
+constexpr Shape kSchema = kEither<kColumns, kText>;
+constexpr Shape kSortField = kEither<kText, kBlock<"a sort field", kSortKeys>>;
+constexpr Shape kSourceConfig = block("a Source's `config`", kSource);
+constexpr Shape kSinkConfig = block("a Sink's `config`", kSink);
+
+}  // namespace headrace::dialect

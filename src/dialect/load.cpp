@@ -1,0 +1,132 @@
+#include "dialect/load.h"
+
+#include <algorithm>
+#include <ctime>
+
+#include "dialect/keys/table.h"
+#include "dialect/readers.h"
+#include "dialect/text.h"
+#include "dialect/values.h"
+
+namespace headrace {
+namespace dialect {
+namespace {
+
+Yaml read_pipeline_file(const std::string& path) {
+  try {
+    Yaml file = parse_yaml(read_text(path));
+    if (file.form != Yaml::Form::Map) {
+      Diagnostic::error("", formatted("`{}` is not a pipeline", printable(path)))
+          .help("a pipeline is a YAML file with a list of `nodes`")
+          .raise();
+    }
+    check_shape(file, kPipelineFile, {path});
+    return file;
+  } catch (const Error& error) {
+    // Also when it cannot be read: the fault is in the command line, not in the data.
+    Diagnostic(error.diagnostic()).exits(ExitCode::Invalid).raise();
+  }
+}
+
+DeadLetterSettings::RateLimit read_rate_limit(const Yaml& block) {
+  return {read_number(block["max_rate"]), read_count(block["min_records"])};
+}
+
+ErrorSettings read_error_handling(const Yaml& block) {
+  const Yaml& dlq = block["dlq"];
+  ErrorSettings errors{
+      .continues = block["strategy"].text == "continue",
+      .dead_letters = {.path = read_name(dlq["path"]),
+                       .include_reason = read_flag(dlq["include_reason"], true),
+                       .include_source_row = read_flag(dlq["include_source_row"], true),
+                       .limit = read_rate_limit(dlq)},
+      .type_error_threshold = read_number(block["type_error_threshold"])};
+  errors.max_group_buffer = read_count(block["max_group_buffer"]).value_or(errors.max_group_buffer);
+  for (const auto& [source, own] : dlq["per_source"].entries) {
+    errors.dead_letters.per_source.push_back(
+        {source, read_name(own["path"]), read_rate_limit(own)});
+  }
+  return errors;
+}
+
+std::string stem_of(std::string_view path) {
+  path.remove_prefix(path.rfind('/') + 1);
+  return std::string(path.substr(0, path.rfind('.')));
+}
+
+JobSettings read_settings(const Yaml& file, const std::string& path, const LoadOptions& options) {
+  const Yaml& pipeline = file["pipeline"];
+  const std::string base_dir = options.base_dir.value_or(folder_of(path));
+  const std::string rules = read_text_or(pipeline["rules_path"], "rules");
+  return {.name = read_text_or(pipeline["name"], stem_of(path)),
+          .base_dir = base_dir,
+          .rules_path = path_from(base_dir, options.rules_path.value_or(rules)),
+          .memory_limit = read_byte_size(pipeline["memory"]["limit"]),
+          .batch_rows = read_count(pipeline["batch_size"]),
+          .threads = read_count(pipeline["concurrency"]["threads"]),
+          .errors = read_error_handling(file["error_handling"])};
+}
+
+void check_variables_declared(const Yaml& vars, const LoadOptions& options) {
+  for (const auto& [name, text] : options.variables) {
+    if (vars[name]) continue;
+    std::vector<std::string> names;
+    for (const Yaml::Entry& entry : vars.entries) names.push_back(entry.key.text);
+    Diagnostic::error(
+        "", formatted("`--var` sets `{}`, which `pipeline.vars` does not declare", printable(name)))
+        .suggest(name, names)
+        .raise();
+  }
+}
+
+/// The last `--var` of that name wins over the default.
+Value read_variable(const Yaml::Entry& declaration, const LoadOptions& options,
+                    std::vector<Diagnostic>& warnings) {
+  const auto& [name, variable] = declaration;
+  const Kind kind = *kind_named(variable["type"].text);
+  const std::string shown = printable(name.text);
+  Value value;
+  if (const Yaml& initial = variable["default"]) {
+    value = read_value(kind, initial.name(), formatted("the default of `{}`", shown));
+  }
+  for (const auto& [given, text] : options.variables) {
+    if (given != name.text) continue;
+    value = read_value(kind, {text, variable["type"].span}, formatted("`--var {}`", shown));
+  }
+  if (value.is_null()) {
+    warnings.push_back(Diagnostic::warning("", formatted("`$vars.{}` is null", shown))
+                           .at(name.span, "it has no `default`")
+                           .help(formatted("give it a value with `--var {}=VALUE`", shown)));
+  }
+  return value;
+}
+
+Graph read_graph(const std::string& path, const LoadOptions& options,
+                 std::vector<Diagnostic>& warnings) {
+  const Yaml file = read_pipeline_file(path);
+  Graph graph{.settings = read_settings(file, path, options)};
+
+  const Yaml& vars = file["pipeline"]["vars"];
+  check_variables_declared(vars, options);
+  for (const Yaml::Entry& declaration : vars.entries) {
+    graph.variables.emplace_back(declaration.key.text,
+                                 read_variable(declaration, options, warnings));
+  }
+
+  Context context{.warnings = warnings,
+                  .base_dir = graph.settings.base_dir,
+                  .now = options.now.value_or(DateTime{std::time(nullptr), 0}),
+                  .date_formats = read_texts(file["pipeline"]["date_formats"])};
+  graph.nodes = read_nodes(file["nodes"], context);
+  return graph;
+}
+
+}  // namespace
+}  // namespace dialect
+
+Graph load_pipeline(const std::string& path, const LoadOptions& options,
+                    std::vector<Diagnostic>& warnings) {
+  return dialect::read_graph(path, options, warnings);
+}
+
+}  // namespace headrace

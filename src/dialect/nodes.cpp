@@ -1,0 +1,177 @@
+// The list of nodes, and those that stand between Sources and Sinks.
+#include <algorithm>
+
+#include "dialect/readers.h"
+#include "dialect/values.h"
+
+namespace headrace::dialect {
+namespace {
+
+/// Calls within calls multiply, so the size of the files is no bound.
+constexpr std::size_t kMaxNodes = 100'000;
+
+TransformSpec::Validation read_validation(const Yaml& item) {
+  TransformSpec::Validation validation{.name = read_text_or(item["name"], ""),
+                                       .field = read_name(item["field"]),
+                                       .check = read_code(item["check"]),
+                                       .warns_only = item["severity"].text == "warn",
+                                       .message = read_text_or(item["message"], "")};
+  for (const auto& [name, value] : item["args"].entries) {
+    validation.args.emplace_back(name, read_untyped(value));
+  }
+  return validation;
+}
+
+TransformSpec::Variable read_declaration(const Yaml& item) {
+  TransformSpec::Variable variable{item["name"].name(), *kind_named(item["type"].text)};
+  if (const Yaml& initial = item["default"]) {
+    variable.initial = read_value(variable.kind, initial.name(), "the `default`");
+  }
+  return variable;
+}
+
+TransformSpec read_transform(const Yaml& config, const Name& node, Context& context) {
+  TransformSpec spec{.cxl = read_code(config["cxl"])};
+  if (const Yaml& window = config["analytic_window"]) {
+    spec.window = {read_names(window["group_by"]), read_sort_fields(window["sort_by"])};
+  }
+  for (const Yaml& item : config["validations"].items) {
+    spec.validations.push_back(read_validation(item));
+  }
+  for (const Yaml& item : config["declares"].items) spec.declares.push_back(read_declaration(item));
+  spec.max_expansion = read_count(config["max_expansion"]).value_or(spec.max_expansion);
+  if (!config["log"].items.empty()) {
+    context.warnings.push_back(
+        Diagnostic::warning("", formatted("the `log` events of `{}` are not emitted: Headrace "
+                                          "sends no telemetry",
+                                          printable(node.text)))
+            .at(config.find("log")->key.span)
+            .help("a `trace` statement prints a row's values to standard error"));
+  }
+  return spec;
+}
+
+AggregateSpec read_aggregate(const Yaml& config) {
+  using enum AggregateSpec::Strategy;
+  AggregateSpec spec{
+      .group_by = read_names(config["group_by"]),
+      .cxl = read_code(config["cxl"]),
+      .strategy = read_word<AggregateSpec::Strategy>(
+          config["strategy"], {{"auto", Auto}, {"hash", Hash}, {"streaming", Streaming}}),
+      .strategy_span = config["strategy"].span};
+  if (const Yaml& across = config["across_files"]) spec.across_files = read_flag(across, false);
+  return spec;
+}
+
+RouteSpec read_route(const Yaml& config) {
+  return {read_codes(config["conditions"]), config["default"].name(),
+          config["mode"].text == "inclusive"};
+}
+
+CombineSpec read_combine(const Yaml& node) {
+  using Match = CombineSpec::Match;
+  using OnMiss = CombineSpec::OnMiss;
+  using Propagate = CombineSpec::Propagate;
+  const Yaml& config = node["config"];
+  const Yaml& keys = config["propagate_ck"];
+  CombineSpec spec{
+      .where = read_code(config["where"]),
+      .cxl = config["cxl"] ? read_code(config["cxl"]) : Span::embedded("", node["name"].span),
+      .on_miss = read_word<OnMiss>(
+          config["on_miss"],
+          {{"null_fields", OnMiss::NullFields}, {"skip", OnMiss::Skip}, {"error", OnMiss::Error}}),
+      .keeps_unmatched_build = config["on_miss_build"].text == "null_fields",
+      .drive = read_name(config["drive"]),
+      .max_output_rows = read_count(config["max_output_rows"]),
+      .propagate_ck =
+          read_word<Propagate>(keys, {{"driver", Propagate::Driver}, {"all", Propagate::All}}),
+      .propagated_keys = read_names(keys["named"])};
+  if (keys["named"]) spec.propagate_ck = Propagate::Named;
+  if (const Yaml& match = config["match"]) {
+    spec.match = read_word<Match>(match, {{"first", Match::First},
+                                          {"all", Match::All},
+                                          {"collect", Match::Collect},
+                                          {"one", Match::One}});
+  }
+  for (const Yaml::Entry& input : node["input"].entries) spec.qualifiers.push_back(input.key);
+  return spec;
+}
+
+ReshapeSpec read_reshape(const Yaml& config) {
+  ReshapeSpec spec{read_names(config["partition_by"]), read_sort_fields(config["order_by"])};
+  for (const Yaml& item : config["rules"].items) {
+    ReshapeSpec::Rule& rule = spec.rules.emplace_back(item["name"].name(), read_code(item["when"]),
+                                                      read_codes(item["mutate"]["set"]));
+    if (const Yaml& added = item["synthesize"]) {
+      rule.synthesize = {added["copy_from"].text == "trigger", read_codes(added["overrides"])};
+    }
+  }
+  return spec;
+}
+
+CullSpec read_cull(const Yaml& config) {
+  CullSpec spec{.partition_by = read_names(config["partition_by"]),
+                .order_by = read_sort_fields(config["order_by"]),
+                .removed_to = config["removed_to"].name()};
+  for (const Yaml& rule : config["rules"].items) {
+    spec.rules.emplace_back(rule["name"].name(), read_code(rule["drop_group_when"]));
+  }
+  return spec;
+}
+
+decltype(Node::spec) read_spec(const Yaml& node, Context& context) {
+  const std::string& type = node["type"].text;
+  const Yaml& config = node["config"];
+  if (type == "source") return read_source(config, node["name"].name(), context);
+  if (type == "transform") return read_transform(config, node["name"].name(), context);
+  if (type == "aggregate") return read_aggregate(config);
+  if (type == "route") return read_route(config);
+  if (type == "merge") return MergeSpec{};
+  if (type == "combine") return read_combine(node);
+  if (type == "reshape") return read_reshape(config);
+  if (type == "cull") return read_cull(config);
+  if (type == "sort") return SortSpec{read_sort_fields(config["by"])};
+  if (type == "limit") return LimitSpec{*read_count(config["rows"])};
+  HEADRACE_CHECK(type == "sink");
+  return read_sink(config, context);
+}
+
+std::vector<Name> read_inputs(const Yaml& node) {
+  std::vector<Name> inputs = read_names(node[node["inputs"] ? "inputs" : "input"]);
+  for (const Yaml::Entry& qualified : node["input"].entries) {
+    inputs.push_back(qualified.value.name());
+  }
+  return inputs;
+}
+
+void check_node_name(const Yaml& name) {
+  if (name.text.empty()) Diagnostic::error("", "a node's `name` is empty").at(name.span).raise();
+  if (!name.text.contains('.')) return;
+  std::string mended = name.text;
+  std::ranges::replace(mended, '.', '_');
+  Diagnostic::error("E010", formatted("the node name `{}` holds a dot", printable(name.text)))
+      .at(name.span, "a dot separates a node from its port")
+      .help(formatted("call it `{}`, here and wherever it is read", printable(mended)))
+      .raise();
+}
+
+}  // namespace
+
+std::vector<Node> read_nodes(const Yaml& list, Context& context) {
+  std::vector<Node> nodes;
+  for (const Yaml& node : list.items) {
+    check_node_name(node["name"]);
+    if (++context.nodes_read > kMaxNodes) {
+      Diagnostic::error("", formatted("with its compositions expanded, the pipeline has over {}",
+                                      counted(kMaxNodes, "node")))
+          .at(node["name"].span)
+          .raise();
+    }
+    nodes.push_back(node["type"].text == "composition"
+                        ? read_composition_call(node, context)
+                        : Node{node["name"].name(), read_inputs(node), read_spec(node, context)});
+  }
+  return nodes;
+}
+
+}  // namespace headrace::dialect

@@ -1,0 +1,64 @@
+// From checked YAML to the parts of a graph.
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/diagnostic.h"
+#include "dialect/yaml.h"
+#include "plan/graph.h"
+
+namespace headrace::dialect {
+
+/// What the readers share while one pipeline is loaded.
+struct Context {
+  struct Call {
+    std::string file;  ///< Its real path.
+    Name use;
+  };
+
+  std::vector<Diagnostic>& warnings;
+  std::string base_dir;
+  DateTime now{};
+  std::vector<std::string> date_formats;
+  /// The composition calls that are being read, the outermost first.
+  std::vector<Call> calls;
+  /// Checked compositions, by real path.
+  std::map<std::string, Yaml> compositions;
+  std::size_t nodes_read = 0;
+};
+
+std::vector<Node> read_nodes(const Yaml& list, Context& context);
+SourceSpec read_source(const Yaml& config, const Name& node, const Context& context);
+SinkSpec read_sink(const Yaml& config, const Context& context);
+/// Reads the composition's file, and binds its ports and parameters.
+Node read_composition_call(const Yaml& call, Context& context);
+
+FileSelection read_file_selection(const Yaml& config, const Name& node, DateTime now);
+/// A list of columns, or the path of a file that holds one.
+std::vector<ColumnSpec> read_schema(const Yaml& schema, const Context& context);
+
+/// A format, and what else the file's extension tells when there is no `type`.
+struct FormatChoice {
+  Format format = Format::Csv;
+  bool tabs = false;
+  bool json_lines = false;
+};
+FormatChoice read_format(const Yaml& config, const Name& path);
+/// Raises if `block` has any of `keys`, which mean nothing for `format`.
+void refuse_for_format(const Yaml& block, std::initializer_list<std::string_view> keys,
+                       Format format, std::string_view code = {});
+/// A delimiter or a quote.
+std::optional<char> read_character(const Yaml& options, std::string_view key);
+
+/// Empty for the working directory.
+std::string folder_of(std::string_view path);
+std::string path_from(std::string_view folder, std::string_view path);
+/// Where a file that `reference` names may be: beside the file that names it, or in `base_dir`.
+std::optional<std::string> find_named_file(const Yaml& reference, const Context& context);
+
+}  // namespace headrace::dialect

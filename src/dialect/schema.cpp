@@ -1,0 +1,107 @@
+// Schemas: the columns of a Source, a Sink or a port.
+#include "dialect/keys/table.h"
+#include "dialect/readers.h"
+#include "dialect/text.h"
+#include "dialect/values.h"
+
+namespace headrace::dialect {
+namespace {
+
+Type read_type(const Yaml& type) {
+  constexpr std::string_view kNullable = "nullable(";
+  if (type.form == Yaml::Form::Map) return read_type(type["nullable"]).or_null();
+  std::string_view name = type.text;
+  const bool wrapped = name.starts_with(kNullable);
+  if (wrapped) name = name.substr(kNullable.size(), name.size() - kNullable.size() - 1);
+  const Kind kind = *kind_named(name);
+  return {kind, wrapped || kind == Kind::Any || kind == Kind::Null};
+}
+
+void check_applies(const Yaml& column, std::string_view key, bool applies, std::string_view to) {
+  if (applies || !column[key]) return;
+  Diagnostic::error("", formatted("`{}` is only for a column of type {}", key, to))
+      .at(column.find(key)->key.span)
+      .note("the type is declared here", column["type"].span)
+      .raise();
+}
+
+void read_digits(const Yaml& column, ColumnSpec& spec) {
+  for (const std::string_view key : {"precision", "scale"}) {
+    check_applies(column, key, spec.type.kind == Kind::Decimal, "`decimal`");
+  }
+  const auto precision = read_count(column["precision"]);
+  const auto scale = read_count(column["scale"]);
+  if (precision) spec.precision = static_cast<int>(*precision);
+  if (scale) spec.type.scale = static_cast<std::int8_t>(*scale);
+  if (precision && scale && *scale > *precision) {
+    Diagnostic::error(
+        "", formatted("a `scale` of {} does not fit a `precision` of {}", *scale, *precision))
+        .at(column["scale"].span)
+        .help("`precision` counts the digits on both sides of the point")
+        .raise();
+  }
+}
+
+void read_date_formats(const Yaml& column, const Context& context, ColumnSpec& spec) {
+  const bool is_date = spec.type.kind == Kind::Date || spec.type.kind == Kind::DateTime;
+  check_applies(column, "format", is_date, "`date` or `date_time`");
+  if (const Yaml& format = column["format"]) {
+    spec.date_formats = {format.text};
+  } else if (is_date && !context.date_formats.empty()) {
+    spec.date_formats = context.date_formats;
+    spec.date_formats.emplace_back();  // Stands for the default spellings.
+  }
+}
+
+ColumnSpec read_column(const Yaml& column, const Context& context) {
+  ColumnSpec spec{.name = column["name"].name(),
+                  .type = read_type(column["type"]),
+                  .source_name = read_text_or(column["source_name"], ""),
+                  .multiple = read_flag(column["multiple"], false),
+                  .required = read_flag(column["required"], false),
+                  .allowed = read_texts(column["enum"])};
+  if (const Yaml& fallback = column["default"]) spec.default_text = fallback.text;
+  read_digits(column, spec);
+  read_date_formats(column, context, spec);
+  return spec;
+}
+
+Yaml read_schema_file(const Yaml& reference, const Context& context) {
+  if (reference.text == "generated") {
+    Diagnostic::error("E159", "`schema: generated` is not supported: it is only for EDI")
+        .at(reference.span)
+        .raise();
+  }
+  const auto path = find_named_file(reference, context);
+  if (!path) {
+    Diagnostic::error("E157", formatted("there is no schema file `{}`", printable(reference.text)))
+        .at(reference.span)
+        .help("its path starts at the folder of the file that names it")
+        .raise();
+  }
+  try {
+    Yaml columns = parse_yaml(read_text(*path));
+    check_shape(columns, kColumns, {*path});
+    return columns;
+  } catch (const Error& error) {
+    Diagnostic fault = error.diagnostic();
+    if (fault.code.empty()) fault.code = "E157";
+    fault.note("the schema file is named here", reference.span).exits(ExitCode::Invalid).raise();
+  }
+}
+
+}  // namespace
+
+std::vector<ColumnSpec> read_schema(const Yaml& schema, const Context& context) {
+  if (schema.is_scalar()) return read_schema(read_schema_file(schema, context), context);
+  std::vector<ColumnSpec> columns;
+  std::vector<Name> names;
+  for (const Yaml& column : schema.items) {
+    columns.push_back(read_column(column, context));
+    names.push_back(columns.back().name);
+  }
+  check_distinct(names, "schema");
+  return columns;
+}
+
+}  // namespace headrace::dialect

@@ -1,0 +1,194 @@
+// A Source's `config`.
+#include <algorithm>
+#include <cctype>
+
+#include "dialect/readers.h"
+#include "dialect/values.h"
+
+namespace headrace::dialect {
+namespace {
+
+std::optional<Encoding> read_encoding(const Yaml& value) {
+  if (!value) return {};
+  std::string name;
+  for (const unsigned char letter : value.text) {
+    if (letter != '-' && letter != '_') name += static_cast<char>(std::tolower(letter));
+  }
+  if (name == "utf8") return Encoding::Utf8;
+  if (name == "iso88591" || name == "latin1") return Encoding::Latin1;
+  Diagnostic::error("", formatted("the encoding `{}` is not supported", printable(value.text)))
+      .at(value.span)
+      .help("use `utf-8` or `iso-8859-1`")
+      .raise();
+}
+
+void read_csv_options(const Yaml& options, bool tabs, ReadOptions& read) {
+  refuse_for_format(options, {"format", "record_path", "max_index_bytes"}, Format::Csv);
+  read.delimiter = read_character(options, "delimiter");
+  if (tabs && !read.delimiter) read.delimiter = '\t';
+  read.quote = read_character(options, "quote_char").value_or(read.quote);
+  read.has_header = read_flag(options["has_header"], true);
+  read.encoding = read_encoding(options["encoding"]);
+  if (read.quote == read.delimiter.value_or(',')) {
+    Diagnostic::error("", "the delimiter and the quote character must differ")
+        .at(options[options["quote_char"] ? "quote_char" : "delimiter"].span)
+        .raise();
+  }
+}
+
+std::vector<std::string> read_dotted_path(const Name& path, std::string_view code) {
+  std::vector<std::string> keys(1);
+  for (const char letter : path.text) {
+    if (letter == '.') {
+      keys.emplace_back();
+    } else {
+      keys.back() += letter;
+    }
+  }
+  const bool anchored = path.text.starts_with("$.") || path.text.starts_with('/');
+  if (!anchored && std::ranges::none_of(keys, &std::string::empty)) return keys;
+  Diagnostic::error(code, formatted("`{}` is not a path of keys", printable(path.text)))
+      .at(path.span)
+      .help("join the keys with single dots, with no `$.` or `/` in front: `data.rows`")
+      .raise();
+}
+
+void read_json_options(const Yaml& options, ReadOptions& read) {
+  using enum JsonShape;
+  refuse_for_format(options, {"delimiter", "quote_char", "has_header", "encoding"}, Format::Json);
+  if (const Yaml& shape = options["format"]) {
+    read.json_shape =
+        read_word<JsonShape>(shape, {{"array", Array}, {"ndjson", Lines}, {"object", Object}});
+  }
+  if (const Yaml& path = options["record_path"]) {
+    read.record_path = read_dotted_path(path.name(), "E363");
+    read.json_shape = Object;
+  }
+}
+
+[[noreturn]] void raise_bad_split(const Name& field, std::string_view fault, std::string help) {
+  Diagnostic::error("E358", formatted("`{}` {}", printable(field.text), fault))
+      .at(field.span)
+      .help(std::move(help))
+      .raise();
+}
+
+const ColumnSpec* column_reading(const ReadOptions& read, const Name& field) {
+  const auto found = std::ranges::find(read.columns, field.text, &ColumnSpec::name_in_file);
+  return found == read.columns.end() ? nullptr : &*found;
+}
+
+void check_split_values(const SplitValues& split, const ReadOptions& read) {
+  const ColumnSpec* column = column_reading(read, split.field);
+  if (column == nullptr || !column->multiple) {
+    raise_bad_split(split.field, "is in `split_values`, but no `multiple` column reads it",
+                    "declare the column `multiple: true`, and name it here as the file does");
+  }
+  if (split.delimiter.empty()) {
+    raise_bad_split(split.field, "is split at an empty `delimiter`", "leave it out to use `;`");
+  }
+  if (split.json && !split.escape.empty()) {
+    raise_bad_split(split.field, "has both `json` and `escape`", "keep one of them");
+  }
+  if (split.escape.size() > 1 || split.escape == split.delimiter) {
+    raise_bad_split(split.field, "has an `escape` that cannot be used",
+                    "use one ASCII character that is not the delimiter");
+  }
+}
+
+void read_split_values(const Yaml& list, ReadOptions& read) {
+  check_distinct(read_names(list), "split_values", "E358");
+  for (const Yaml& item : list.items) {
+    read.split_values.push_back({field_of(item).name(), read_text_or(item["delimiter"], ";"),
+                                 read_text_or(item["escape"], ""), read_flag(item["json"], false)});
+    check_split_values(read.split_values.back(), read);
+  }
+}
+
+/// Against the schema and the entries before it.
+void check_split_to_rows(const SplitToRows& split, const ReadOptions& read) {
+  read_dotted_path(split.field, "E358");
+  if (const ColumnSpec* column = column_reading(read, split.field); column && column->multiple) {
+    raise_bad_split(split.field, "is in `split_to_rows`, and also a `multiple` column",
+                    "choose one row for each element, or one array");
+  }
+  for (const SplitToRows& earlier : read.split_to_rows) {
+    if (earlier.extract && split.field.text.starts_with(earlier.field.text + '.')) {
+      raise_bad_split(split.field, "lies inside a field whose keys `mode: extract` has lifted",
+                      formatted("give `{}` `mode: split`", printable(earlier.field.text)));
+    }
+  }
+}
+
+void read_split_to_rows(const Yaml& list, ReadOptions& read) {
+  check_distinct(read_names(list), "split_to_rows", "E358");
+  std::vector<Name> positions;
+  for (const Yaml& item : list.items) {
+    const Yaml& position = item["position_column"];
+    if (position) positions.push_back(position.name());
+    const SplitToRows split{field_of(item).name(), read_flag(item["keep_empty"], true),
+                            item["mode"].text != "split", read_text_or(position, "")};
+    check_split_to_rows(split, read);
+    read.split_to_rows.push_back(split);
+  }
+  check_distinct(positions, "position_column", "E358");
+}
+
+void check_cells_are_split(const ReadOptions& read) {
+  for (const ColumnSpec& column : read.columns) {
+    const auto splits = [&](const SplitValues& s) { return s.field.text == column.name_in_file(); };
+    if (!column.multiple || std::ranges::any_of(read.split_values, splits)) continue;
+    Diagnostic::error("E361", formatted("`{}` is `multiple`, but a CSV cell holds one text",
+                                        printable(column.name.text)))
+        .at(column.name.span)
+        .help(formatted("add `split_values: [{}]` to split it at `;`",
+                        printable(column.name_in_file())))
+        .raise();
+  }
+}
+
+ReadOptions read_reading(const Yaml& config, const Name& path, const Context& context) {
+  using enum OnUnmapped;
+  const FormatChoice choice = read_format(config, path);
+  ReadOptions read{.format = choice.format,
+                   .columns = read_schema(config["schema"], context),
+                   .on_unmapped = read_word<OnUnmapped>(
+                       config["on_unmapped"]["mode"],
+                       {{"auto_widen", Carry}, {"drop", Drop}, {"reject", Reject}})};
+  read_split_values(config["split_values"], read);
+  if (read.format == Format::Csv) {
+    refuse_for_format(config, {"split_to_rows"}, Format::Csv, "E358");
+    read_csv_options(config["options"], choice.tabs, read);
+    check_cells_are_split(read);
+  } else {
+    if (choice.json_lines) read.json_shape = JsonShape::Lines;
+    read_json_options(config["options"], read);
+    read_split_to_rows(config["split_to_rows"], read);
+  }
+  return read;
+}
+
+void check_keeps_nulls(const Yaml& sort_order) {
+  for (const Yaml& item : sort_order.items) {
+    if (item["null_order"].text != "drop") continue;
+    Diagnostic::error("", "a Source's `sort_order` cannot have `null_order: drop`")
+        .at(item["null_order"].span, "declaring an order never removes rows")
+        .help("use `first` or `last`, and remove the rows with a `filter`")
+        .raise();
+  }
+}
+
+}  // namespace
+
+SourceSpec read_source(const Yaml& config, const Name& node, const Context& context) {
+  check_keeps_nulls(config["sort_order"]);
+  const FileSelection files = read_file_selection(config, node, context.now);
+  return {.files = files,
+          .read = read_reading(config, files.patterns.front(), context),
+          .sort_order = read_sort_fields(config["sort_order"]),
+          .repair_unsorted = config["on_unsorted"].text != "error",
+          .correlation_key = read_names(config["correlation_key"]),
+          .rejects_whole_file = config["dlq_granularity"].text == "document"};
+}
+
+}  // namespace headrace::dialect

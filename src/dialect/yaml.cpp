@@ -1,0 +1,295 @@
+#include "dialect/yaml.h"
+
+#include <yaml-cpp/anchor.h>
+#include <yaml-cpp/emitterstyle.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <optional>
+#include <spanstream>
+#include <unordered_map>
+#include <utility>
+
+#include "base/diagnostic.h"
+
+namespace headrace::dialect {
+namespace {
+
+constexpr std::size_t kMaxDepth = 64;
+constexpr std::size_t kMaxValues = 1'000'000;
+/// A long text counts as one value for each so many bytes.
+constexpr std::size_t kBytesPerValue = 100;
+constexpr std::size_t kNowhere = std::string_view::npos;
+
+/// Where the quoted scalar that starts at `begin` ends.
+std::size_t end_of_quoted(std::string_view text, std::size_t begin) {
+  const char quote = text[begin];
+  for (std::size_t at = begin + 1; at < text.size(); ++at) {
+    const bool escapes = quote == '"' ? text[at] == '\\' : text.substr(at).starts_with("''");
+    if (escapes) {
+      ++at;
+    } else if (text[at] == quote) {
+      return at + 1;
+    }
+  }
+  return kNowhere;
+}
+
+Diagnostic syntax_error(const Span& place, std::string_view cause) {
+  return Diagnostic::error("", formatted("this is not valid YAML: {}", printable(cause))).at(place);
+}
+
+void check_unique_keys(const Yaml& map) {
+  std::unordered_map<std::string_view, const Name*> seen;
+  for (const auto& [key, value] : map.entries) {
+    const auto [first, is_new] = seen.emplace(key.text, &key);
+    if (is_new) continue;
+    Diagnostic::error("", formatted("the key `{}` is written twice", printable(key.text)))
+        .at(key.span)
+        .note("it is first written here", first->second->span)
+        .raise();
+  }
+}
+
+/// Replaces `<<: *defaults` with those entries of the defaults that the map does not have.
+void expand_merge_key(Yaml& map) {
+  const auto is_merge = [](const Yaml::Entry& entry) { return entry.key.text == "<<"; };
+  const auto merge = std::ranges::find_if(map.entries, is_merge);
+  if (merge == map.entries.end()) return;
+  Yaml::Entry merged = std::move(*merge);
+  map.entries.erase(merge);
+
+  std::unordered_map<std::string, bool> taken;
+  for (const Yaml::Entry& entry : map.entries) taken[entry.key.text] = true;
+  const bool several = merged.value.form == Yaml::Form::List;
+  for (Yaml& from : several ? std::span(merged.value.items) : std::span(&merged.value, 1)) {
+    if (from.form != Yaml::Form::Map) {
+      Diagnostic::error("", "`<<` takes a map or a list of maps").at(merged.key.span).raise();
+    }
+    for (Yaml::Entry& entry : from.entries) {
+      if (!std::exchange(taken[entry.key.text], true)) map.entries.push_back(std::move(entry));
+    }
+  }
+}
+
+class TreeBuilder final : public YAML::EventHandler {
+ public:
+  explicit TreeBuilder(Span file) : file_(std::move(file)), text_(file_.text()) {}
+
+  Yaml take() { return std::exchange(root_, {}); }
+  const Span& document_start() const { return document_start_; }
+
+  Span place(const YAML::Mark& mark, std::size_t size = 1) const {
+    const std::size_t begin = std::min(static_cast<std::size_t>(mark.pos), text_.size());
+    return file_.part(begin, std::min(begin + size, text_.size()));
+  }
+
+  void OnDocumentStart(const YAML::Mark& mark) override { document_start_ = place(mark); }
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    Yaml null{.span = place(mark)};
+    for (const std::string_view word : {"null", "Null", "NULL", "~"}) {
+      if (place(mark, word.size()).text() != word) continue;
+      null = {.text = std::string(word), .span = place(mark, word.size())};
+    }
+    add(std::move(null), anchor);
+  }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& value) override {
+    add({.form = Yaml::Form::Scalar,
+         .quoted = tag != "?",
+         .text = value,
+         .span = scalar_span(place(mark).begin, value.size())},
+        anchor);
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end()) {
+      Diagnostic::error("", "an alias cannot stand inside the value that it names")
+          .at(place(mark))
+          .raise();
+    }
+    count_copy(found->second, open_.size(), place(mark));
+    add(found->second, YAML::NullAnchor);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open(Yaml::Form::List, mark, anchor);
+  }
+  void OnSequenceEnd() override { close(); }
+
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open(Yaml::Form::Map, mark, anchor);
+  }
+  void OnMapEnd() override {
+    check_unique_keys(open_.back().value);
+    expand_merge_key(open_.back().value);
+    close();
+  }
+
+ private:
+  struct Open {
+    Yaml value;
+    YAML::anchor_t anchor;
+    std::optional<Name> key;  ///< Still without its value.
+  };
+
+  /// The parser only tells where a scalar's anchor, tag or block header starts.
+  Span scalar_span(std::size_t begin, std::size_t size) const {
+    const auto starts_with_any = [&](std::string_view signs) {
+      return begin < text_.size() && signs.contains(text_[begin]);
+    };
+    const auto skip_past = [&](std::string_view ends) {
+      const std::size_t end = text_.find_first_of(ends, begin);
+      begin = std::min(text_.find_first_not_of(" \t\n", end), text_.size());
+    };
+    while (starts_with_any("&!")) skip_past(" \t\n");
+    if (starts_with_any("\"'")) {
+      const std::size_t end = end_of_quoted(text_, begin);
+      if (end != kNowhere) return file_.part(begin, end);
+      syntax_error(file_.part(begin, begin + 1), "the quote is never closed").raise();
+    }
+    if (size > 0 && starts_with_any("|>")) skip_past("\n");
+    return file_.part(begin, std::min(begin + size, text_.size()));
+  }
+
+  void count(const Yaml& value, std::size_t depth, const Span& place) {
+    values_ += 1 + (value.text.size() / kBytesPerValue);
+    if (depth > kMaxDepth) {
+      Diagnostic::error("", formatted("values are nested more than {} deep", kMaxDepth))
+          .at(place)
+          .raise();
+    }
+    if (values_ > kMaxValues) {
+      Diagnostic::error("", formatted("with its aliases expanded, the file holds more than {}",
+                                      counted(kMaxValues, "value")))
+          .at(place)
+          .raise();
+    }
+  }
+
+  void count_copy(const Yaml& value, std::size_t depth, const Span& place) {
+    count(value, depth, place);
+    for (const Yaml& item : value.items) count_copy(item, depth + 1, place);
+    for (const Yaml::Entry& entry : value.entries) {
+      values_ += entry.key.text.size() / kBytesPerValue;
+      count_copy(entry.value, depth + 1, place);
+    }
+  }
+
+  void open(Yaml::Form form, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    open_.push_back({{.form = form, .span = place(mark)}, anchor});
+    count(open_.back().value, open_.size(), place(mark));
+  }
+
+  void close() {
+    Open done = std::move(open_.back());
+    open_.pop_back();
+    add(std::move(done.value), done.anchor);
+  }
+
+  void add(Yaml value, YAML::anchor_t anchor) {
+    count(value, open_.size(), value.span);
+    if (anchor != YAML::NullAnchor) {
+      count_copy(value, open_.size(), value.span);
+      anchors_[anchor] = value;
+    }
+    if (open_.empty()) {
+      root_ = std::move(value);
+    } else if (open_.back().value.form == Yaml::Form::List) {
+      open_.back().value.items.push_back(std::move(value));
+    } else {
+      add_to_map(open_.back(), std::move(value));
+    }
+  }
+
+  static void add_to_map(Open& map, Yaml value) {
+    if (map.key) {
+      // An empty value has no place of its own.
+      if (!value && value.text.empty()) value.span = map.key->span;
+      map.value.entries.push_back({std::move(*map.key), std::move(value)});
+      map.key.reset();
+    } else if (!value || value.is_scalar()) {
+      map.key = Name{std::move(value.text), std::move(value.span)};
+    } else {
+      Diagnostic::error("", "a key must be text, not a list or a map")
+          .at(value.span)
+          .help("put quotes around text that starts with `{` or `[`")
+          .raise();
+    }
+  }
+
+  Span file_;
+  std::string_view text_;
+  Span document_start_;
+  std::vector<Open> open_;
+  std::unordered_map<YAML::anchor_t, Yaml> anchors_;
+  std::size_t values_ = 0;
+  Yaml root_;
+};
+
+/// Adds the likely cause to the parser's own words.
+Diagnostic explain(const std::string& cause, const Span& place) {
+  const std::string_view text = place.source->text;
+  const std::string_view before = text.substr(0, place.begin);
+  const std::string_view line = text.substr(before.rfind('\n') + 1);
+  Diagnostic error = syntax_error(place, cause);
+  if (line.substr(0, line.find_first_not_of(" \t")).contains('\t')) {
+    error.help("indent with spaces, not tabs");
+  } else if (cause == YAML::ErrorMsg::MAP_VALUE) {
+    error.help("check the indentation, and put quotes around text that holds `: `");
+  } else if (cause == YAML::ErrorMsg::END_OF_MAP || cause == YAML::ErrorMsg::END_OF_SEQ) {
+    error.help("check the indentation of this line and the one before");
+  } else if (cause == YAML::ErrorMsg::END_OF_MAP_FLOW || cause == YAML::ErrorMsg::END_OF_SEQ_FLOW) {
+    error.help("close each `{` and `[`, and put quotes around text in them that holds `,?:[]{}`");
+  } else if (cause.starts_with(YAML::ErrorMsg::INVALID_ESCAPE)) {
+    error.help("use single quotes around text that holds `\\`");
+  } else if (text.substr(place.begin).starts_with('*') || before.ends_with('*')) {
+    error.help("put quotes around text that starts with `*`");
+  }
+  return error;
+}
+
+}  // namespace
+
+const Yaml::Entry* Yaml::find(std::string_view key) const {
+  for (const Entry& entry : entries) {
+    if (entry.key.text == key) return &entry;
+  }
+  return nullptr;
+}
+
+const Yaml& Yaml::operator[](std::string_view key) const {
+  static const Yaml absent;
+  const Entry* entry = find(key);
+  return entry != nullptr ? entry->value : absent;
+}
+
+Yaml parse_yaml(const Span& file) {
+  std::ispanstream stream(std::span<const char>(file.text()));
+  TreeBuilder builder(file);
+  try {
+    YAML::Parser parser(stream);
+    parser.HandleNextDocument(builder);
+    Yaml root = builder.take();
+    // A last `---` with nothing after it is harmless.
+    if (parser.HandleNextDocument(builder) &&
+        (builder.take() || parser.HandleNextDocument(builder))) {
+      Diagnostic::error("", "the file holds more than one YAML document")
+          .at(builder.document_start(), "another starts here")
+          .raise();
+    }
+    return root;
+  } catch (const YAML::Exception& fault) {
+    explain(fault.msg, builder.place(fault.mark)).raise();
+  }
+}
+
+}  // namespace headrace::dialect

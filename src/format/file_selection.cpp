@@ -1,0 +1,232 @@
+#include "format/file_selection.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <re2/re2.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "base/diagnostic.h"
+#include "base/file.h"
+
+namespace headrace {
+namespace {
+
+using Parts = std::span<const std::string>;
+constexpr std::string_view kAnyFolders = "**";
+
+struct Candidate {
+  InputFile file;
+  /// Of its name, without those that are `.`. Comparing these gives path order.
+  std::vector<std::string> parts;
+  DateTime created{};
+  DateTime modified{};
+  unsigned mode = 0;
+};
+
+std::vector<std::string> split_path(std::string_view path) {
+  std::vector<std::string> parts;
+  for (std::size_t begin = 0; begin < path.size();) {
+    const std::size_t end = std::min(path.find('/', begin), path.size());
+    const std::string_view part = path.substr(begin, end - begin);
+    const bool repeats = part == kAnyFolders && !parts.empty() && parts.back() == part;
+    if (!part.empty() && part != "." && !repeats) parts.emplace_back(part);
+    begin = end + 1;
+  }
+  return parts;
+}
+
+bool matches_part(const std::string& pattern, const std::string& name) {
+  return ::fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD) == 0;
+}
+
+bool matches_path(Parts pattern, Parts path) {
+  if (pattern.empty() || path.empty()) return pattern.empty() && path.empty();
+  if (pattern[0] == kAnyFolders) {
+    return pattern.size() == 1 || matches_path(pattern.subspan(1), path) ||
+           matches_path(pattern, path.subspan(1));
+  }
+  return matches_part(pattern[0], path[0]) && matches_path(pattern.subspan(1), path.subspan(1));
+}
+
+/// Looks at files by the names that a pipeline gives them.
+class Finder {
+ public:
+  explicit Finder(const std::string& base_dir) : base_dir_(base_dir) {}
+
+  std::optional<Candidate> describe(const std::string& name, int flags = 0) const {
+    const std::string path = path_of(name);
+    struct statx facts{};
+    if (::statx(AT_FDCWD, path.c_str(), flags, STATX_BASIC_STATS | STATX_BTIME, &facts) != 0) {
+      if (errno == ENOENT || errno == ENOTDIR) return {};
+      raise_io_error("look at", path, errno);
+    }
+    const auto& birth = (facts.stx_mask & STATX_BTIME) != 0 ? facts.stx_btime : facts.stx_mtime;
+    return Candidate{{path, name, facts.stx_size},
+                     split_path(name),
+                     {birth.tv_sec, birth.tv_nsec},
+                     {facts.stx_mtime.tv_sec, facts.stx_mtime.tv_nsec},
+                     facts.stx_mode};
+  }
+
+  /// Adds the files below `folder`, which is empty or ends in `/`, that match `pattern`.
+  void glob(const std::string& folder, Parts pattern, std::vector<Candidate>& found) const {
+    const std::string& part = pattern.front();
+    if (part == kAnyFolders) {
+      glob(folder, pattern.subspan(1), found);
+      for (const std::string& entry : list(folder, "*")) {
+        // A link could lead in a circle.
+        const auto below = describe(folder + entry, AT_SYMLINK_NOFOLLOW);
+        if (below && S_ISDIR(below->mode)) glob(folder + entry + '/', pattern, found);
+      }
+      return;
+    }
+    const bool is_literal = part.find_first_of("*?[\\") == std::string::npos;
+    for (const std::string& entry : is_literal ? std::vector{part} : list(folder, part)) {
+      if (pattern.size() > 1) {
+        glob(folder + entry + '/', pattern.subspan(1), found);
+      } else if (auto file = describe(folder + entry); file && !S_ISDIR(file->mode)) {
+        found.push_back(std::move(*file));
+      }
+    }
+  }
+
+ private:
+  std::string path_of(std::string_view name) const {
+    if (base_dir_.empty() || name.starts_with('/')) return std::string(name.empty() ? "." : name);
+    if (name.starts_with("./")) name.remove_prefix(2);
+    return formatted("{}{}{}", base_dir_, base_dir_.ends_with('/') ? "" : "/", name);
+  }
+
+  /// A folder that cannot be read is an error: leaving its files out would change the totals.
+  std::vector<std::string> list(const std::string& folder, const std::string& pattern) const {
+    const std::string path = path_of(folder);
+    const auto close = [](DIR* open) { ::closedir(open); };
+    const std::unique_ptr<DIR, decltype(close)> listing(::opendir(path.c_str()));
+    if (!listing) {
+      if (errno == ENOENT || errno == ENOTDIR) return {};
+      raise_io_error("list", path, errno);
+    }
+    std::vector<std::string> names;
+    while (const dirent* entry = ::readdir(listing.get())) {
+      std::string name = entry->d_name;
+      if (name == "." || name == ".." || !matches_part(pattern, name)) continue;
+      names.push_back(std::move(name));
+    }
+    return names;
+  }
+
+  const std::string& base_dir_;
+};
+
+std::vector<Candidate> find_named(const FileSelection& selection, const Finder& finder,
+                                  std::vector<Name>& missing) {
+  std::vector<Candidate> found;
+  for (const Name& name : selection.patterns) {
+    auto file = finder.describe(name.text);
+    if (!file) {
+      missing.push_back(name);
+    } else if (S_ISDIR(file->mode)) {
+      Diagnostic::error("", formatted("`{}` is a folder, not a file", printable(name.text)))
+          .at(name.span)
+          .help("to read the files in it, use `glob`, as in `glob: data/*.csv`")
+          .raise();
+    } else {
+      found.push_back(std::move(*file));
+    }
+  }
+  return found;
+}
+
+std::vector<Candidate> find_by_glob(const FileSelection& selection, const Finder& finder) {
+  const std::string& text = selection.patterns.front().text;
+  std::vector<std::string> pattern = split_path(text);
+  if (pattern.empty()) return {};
+  if (pattern.back() == kAnyFolders) pattern.emplace_back("*");
+  if (selection.recursive == false) std::erase(pattern, kAnyFolders);
+  if (selection.recursive == true && std::ranges::count(pattern, kAnyFolders) == 0) {
+    pattern.emplace(pattern.end() - 1, kAnyFolders);
+  }
+
+  std::vector<Candidate> found;
+  const char* relative_start = text.starts_with("./") ? "./" : "";
+  finder.glob(text.starts_with('/') ? "/" : relative_start, pattern, found);
+  // With two `**`, there can be several ways to one file.
+  std::ranges::sort(found, {}, &Candidate::parts);
+  found.erase(std::ranges::unique(found, {}, &Candidate::parts).begin(), found.end());
+  return found;
+}
+
+std::vector<Candidate> find_by_regex(const FileSelection& selection, const Finder& finder) {
+  const Name& pattern = selection.patterns.front();
+  const RE2 regex(pattern.text, RE2::Quiet);
+  if (!regex.ok()) {
+    Diagnostic::error("", formatted("`regex` is not valid: {}", printable(regex.error())))
+        .at(pattern.span)
+        .help("for a pattern such as `*.csv`, use `glob`")
+        .raise();
+  }
+  std::vector<Candidate> found;
+  finder.glob("", split_path(selection.recursive.value_or(true) ? "**/*" : "*"), found);
+  std::erase_if(found, [&](const Candidate& each) {
+    return !RE2::PartialMatch(each.file.name, regex) &&
+           !RE2::PartialMatch("./" + each.file.name, regex) &&
+           !RE2::PartialMatch(each.parts.back(), regex);
+  });
+  return found;
+}
+
+bool is_wanted(const Candidate& each, const FileSelection& selection) {
+  const auto excludes = [&](const std::string& pattern) {
+    return pattern.contains('/') ? matches_path(split_path(pattern), each.parts)
+                                 : matches_part(pattern, each.parts.back());
+  };
+  return std::ranges::none_of(selection.exclude, excludes) &&
+         (!selection.modified_after || each.modified > *selection.modified_after) &&
+         (!selection.modified_before || each.modified < *selection.modified_before) &&
+         each.file.size >= selection.min_size.value_or(0) &&
+         each.file.size <= selection.max_size.value_or(each.file.size);
+}
+
+void put_in_sequence(std::vector<Candidate>& files, const FileSelection& selection) {
+  std::ranges::sort(files, [&](const Candidate& a, const Candidate& b) {
+    using enum FileSelection::SortBy;
+    if (selection.sort_by == Created && a.created != b.created) return a.created < b.created;
+    if (selection.sort_by == Modified && a.modified != b.modified) return a.modified < b.modified;
+    return a.parts != b.parts ? a.parts < b.parts : a.file.name < b.file.name;
+  });
+  if (selection.descending) std::ranges::reverse(files);
+}
+
+}  // namespace
+
+SelectedFiles select_files(const FileSelection& selection, const std::string& base_dir) {
+  const Finder finder(base_dir);
+  SelectedFiles selected;
+  std::vector<Candidate> found;
+  switch (selection.matcher) {
+    case FileSelection::Matcher::Glob: found = find_by_glob(selection, finder); break;
+    case FileSelection::Matcher::Regex: found = find_by_regex(selection, finder); break;
+    default: found = find_named(selection, finder, selected.missing);
+  }
+  std::erase_if(found, [&](const Candidate& each) { return !is_wanted(each, selection); });
+  put_in_sequence(found, selection);
+
+  std::span<Candidate> taken = found;
+  if (selection.take_first && *selection.take_first < taken.size()) {
+    taken = taken.first(*selection.take_first);
+  }
+  if (selection.take_last && *selection.take_last < taken.size()) {
+    taken = taken.last(*selection.take_last);
+  }
+  for (Candidate& each : taken) selected.files.push_back(std::move(each.file));
+  return selected;
+}
+
+}  // namespace headrace
