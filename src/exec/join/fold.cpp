@@ -1,0 +1,107 @@
+#include "exec/join/fold.h"
+
+#include <deque>
+#include <utility>
+
+namespace headrace {
+
+class Fold::Folder final : public Consumer {
+ public:
+  Folder(Fold& fold, Worker& worker, Receiver& next) : fold_(fold), worker_(worker), next_(next) {}
+
+  void push(Batch batch) override {
+    // A piece that fans out this far waits for its turn, and holds nothing after that.
+    constexpr std::size_t kMostRowsAhead = std::size_t{1} << 15;
+    append(held_, fold_.summarise(batch, run_starts(batch), next_));
+    rows_in_piece_ += batch.size();
+    if (rows_in_piece_ < kMostRowsAhead) return;
+    take_turn();
+    std::optional<Batch> open = take_last_run();
+    give_held();
+    held_.push_back(std::move(*open));
+  }
+
+  void end_piece() override {
+    take_turn();
+    if (const std::optional<Batch> open = take_last_run()) fold_.carried_ = open->compacted();
+    fold_.turnstile_.leave(worker_);
+    rows_in_piece_ = 0;
+    give_held();
+  }
+
+ private:
+  std::int64_t position(const Batch& batch, std::size_t row) const {
+    return batch[fold_.position_].values<std::int64_t>()[row];
+  }
+
+  std::vector<Row> run_starts(const Batch& batch) const {
+    const std::span<const std::int64_t> positions = batch[fold_.position_].values<std::int64_t>();
+    std::vector<Row> starts(positions.size() + 1);
+    std::size_t runs = 1;
+    for (Row row = 1; row < positions.size(); ++row) {
+      starts[runs] = row;
+      runs += Row{positions[row] != positions[row - 1]};
+    }
+    starts[runs] = static_cast<Row>(positions.size());
+    starts.resize(runs + 1);
+    return starts;
+  }
+
+  void append(std::deque<Batch>& runs, Batch later) const {
+    if (runs.empty() || position(runs.back(), runs.back().size() - 1) != position(later, 0)) {
+      runs.push_back(std::move(later));
+      return;
+    }
+    Batch merged = fold_.merge(pop_last(runs), later.slice(0, 1));
+    merged.set_ordinals(later.ordinal(0));
+    runs.push_back(std::move(merged));
+    if (later.size() > 1) runs.push_back(later.slice(1, later.size() - 1));
+  }
+
+  static Batch pop_last(std::deque<Batch>& runs) {
+    const Batch batch = std::move(runs.back());
+    runs.pop_back();
+    if (batch.size() > 1) runs.push_back(batch.slice(0, batch.size() - 1));
+    return batch.slice(batch.size() - 1, 1);
+  }
+
+  std::optional<Batch> take_last_run() {
+    if (held_.empty()) return std::nullopt;
+    return pop_last(held_);
+  }
+
+  /// Puts the run that earlier pieces left open in front of this piece's.
+  void take_turn() {
+    fold_.turnstile_.enter(worker_);
+    if (held_.empty() || !fold_.carried_) return;
+    std::deque<Batch> front = {*std::exchange(fold_.carried_, std::nullopt)};
+    append(front, std::move(held_.front()));
+    held_.pop_front();
+    held_.insert(held_.begin(), front.begin(), front.end());
+  }
+
+  void give_held() {
+    for (; !held_.empty(); held_.pop_front()) fold_.give(std::move(held_.front()), worker_, next_);
+  }
+
+  Fold& fold_;
+  Worker& worker_;
+  Receiver& next_;
+  std::deque<Batch> held_;
+  std::size_t rows_in_piece_ = 0;
+};
+
+std::unique_ptr<Consumer> Fold::consumer(std::size_t /*input*/, Worker& worker, Receiver& next) {
+  return std::make_unique<Folder>(*this, worker, next);
+}
+
+void Fold::finish(Outlet& outlet) {
+  if (carried_) {
+    outlet.drain(numbered_pieces(1, [this](std::size_t /*index*/, Worker& worker, Receiver& next) {
+      give(*std::exchange(carried_, std::nullopt), worker, next);
+    }));
+  }
+  end();
+}
+
+}  // namespace headrace

@@ -1,0 +1,18 @@
+// The operators of the steps in `plan/steps/join.h`.
+#pragma once
+
+#include <memory>
+
+#include "exec/operator.h"
+
+namespace headrace {
+
+class Run;
+struct Step;
+
+std::unique_ptr<Operator> make_join(Run& run, const Step& step);
+std::unique_ptr<Operator> make_pick_match(Run& run, const Step& step);
+std::unique_ptr<Operator> make_collect_matches(Run& run, const Step& step);
+std::unique_ptr<Operator> make_row_cap(Run& run, const Step& step);
+
+}  // namespace headrace

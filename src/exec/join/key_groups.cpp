@@ -1,0 +1,163 @@
+#include "exec/join/key_groups.h"
+
+#include <algorithm>
+#include <array>
+
+#include "exec/run.h"
+
+namespace headrace {
+namespace {
+
+constexpr std::size_t kShards = 16;
+/// Below this, one table is built so soon that shards would only slow the look-ups.
+constexpr std::size_t kShardedRows = std::size_t{1} << 17;
+constexpr std::size_t kBlockRows = std::size_t{1} << 14;
+
+/// Some rows, dealt out by shard.
+struct Dealt {
+  std::vector<Row> rows;
+  std::vector<std::uint64_t> hashes;
+  std::array<Row, kShards + 1> starts{};
+
+  Dealt() = default;
+  Dealt(std::span<const Column> keys, std::size_t first, std::size_t count)
+      : rows(count), hashes(count) {
+    std::vector<Column> slices;
+    for (const Column& key : keys) slices.push_back(key.slice(first, count));
+    std::vector<std::uint64_t> by_row(count);
+    hash_keys(slices, by_row);
+    const auto shard = [](std::uint64_t hash) { return (hash >> 32) % kShards; };
+    for (const std::uint64_t hash : by_row) ++starts[shard(hash) + 1];
+    for (std::size_t i = 0; i < kShards; ++i) starts[i + 1] += starts[i];
+    auto next = starts;
+    for (std::size_t i = 0; i < count; ++i) {
+      const Row place = next[shard(by_row[i])]++;
+      rows[place] = static_cast<Row>(first + i);
+      hashes[place] = by_row[i];
+    }
+  }
+
+  Rows rows_of(std::size_t shard) const {
+    return std::span(rows).subspan(starts[shard], starts[shard + 1] - starts[shard]);
+  }
+  std::span<const std::uint64_t> hashes_of(std::size_t shard) const {
+    return std::span(hashes).subspan(starts[shard], starts[shard + 1] - starts[shard]);
+  }
+};
+
+std::vector<Column> take_each(std::span<const Column> keys, Rows rows) {
+  std::vector<Column> taken;
+  for (const Column& key : keys) taken.push_back(take(key, rows));
+  return taken;
+}
+
+}  // namespace
+
+void spread(Run* run, std::size_t count, const std::function<void(std::size_t)>& work) {
+  if (run != nullptr && count > 1) {
+    run->parallel(count, [&](std::size_t index, Worker&) { work(index); });
+    return;
+  }
+  for (std::size_t index = 0; index < count; ++index) work(index);
+}
+
+KeyGroups::KeyGroups(std::span<const Column> keys, std::span<Row> groups, Run* run) {
+  if (keys.empty()) {
+    std::ranges::fill(groups, 0);
+    return;
+  }
+  if (try_dense(keys, groups)) return;
+  std::vector<Kind> kinds;
+  for (const Column& key : keys) kinds.push_back(key.kind());
+  const bool is_sharded = groups.size() >= kShardedRows && run != nullptr && run->threads() > 1;
+  for (std::size_t i = 0; i < (is_sharded ? kShards : 1); ++i) shards_.push_back({KeyTable(kinds)});
+  if (is_sharded) {
+    fill_shards(keys, groups, run);
+    return;
+  }
+  std::vector<std::uint64_t> hashes(groups.size());
+  hash_keys(keys, hashes);
+  shards_[0].table.insert(keys, hashes, groups);
+  size_ = shards_[0].table.size();
+}
+
+bool KeyGroups::try_dense(std::span<const Column> keys, std::span<Row> groups) {
+  constexpr std::size_t kNumbersPerRow = 4;
+  if (keys.size() != 1 || keys[0].kind() != Kind::Int || groups.empty()) return false;
+  const auto [least, most] = std::ranges::minmax(keys[0].values<std::int64_t>());
+  const std::uint64_t width = static_cast<std::uint64_t>(most) - static_cast<std::uint64_t>(least);
+  if (width >= std::min<std::uint64_t>(groups.size() * kNumbersPerRow, kNoRow - 1)) return false;
+  least_ = least;
+  size_ = width + 1;
+  find_dense(keys[0], groups);
+  return true;
+}
+
+void KeyGroups::fill_shards(std::span<const Column> keys, std::span<Row> groups, Run* run) {
+  std::vector<Dealt> blocks((groups.size() + kBlockRows - 1) / kBlockRows);
+  spread(run, blocks.size(), [&](std::size_t block) {
+    const std::size_t first = block * kBlockRows;
+    blocks[block] = Dealt(keys, first, std::min(kBlockRows, groups.size() - first));
+  });
+  // Numbers are first written in dealt sequence, so that workers do not share cache lines.
+  const auto numbers_of = [&](std::size_t block) { return groups.subspan(block * kBlockRows); };
+  spread(run, kShards, [&](std::size_t shard) {
+    for (std::size_t block = 0; block < blocks.size(); ++block) {
+      const Dealt& dealt = blocks[block];
+      const Rows rows = dealt.rows_of(shard);
+      if (rows.empty()) continue;
+      shards_[shard].table.insert(take_each(keys, rows), dealt.hashes_of(shard),
+                                  numbers_of(block).subspan(dealt.starts[shard], rows.size()));
+    }
+  });
+  size_ = 0;
+  for (Shard& shard : shards_) {
+    shard.first_group = static_cast<Row>(size_);
+    size_ += shard.table.size();
+  }
+  spread(run, blocks.size(), [&](std::size_t block) {
+    const Dealt& dealt = blocks[block];
+    const Rows written = numbers_of(block).first(dealt.rows.size());
+    const std::vector<Row> numbers(written.begin(), written.end());
+    for (std::size_t shard = 0; shard < kShards; ++shard) {
+      for (Row i = dealt.starts[shard]; i < dealt.starts[shard + 1]; ++i) {
+        groups[dealt.rows[i]] = shards_[shard].first_group + numbers[i];
+      }
+    }
+  });
+}
+
+void KeyGroups::find_dense(const Column& key, std::span<Row> groups) const {
+  const auto least = static_cast<std::uint64_t>(least_);
+  const std::size_t size = size_;
+  std::ranges::transform(key.values<std::int64_t>(), groups.begin(), [=](std::int64_t value) {
+    const std::uint64_t distance = static_cast<std::uint64_t>(value) - least;
+    return distance < size ? static_cast<Row>(distance) : kNoRow;
+  });
+}
+
+void KeyGroups::find(std::span<const Column> keys, std::span<Row> groups) const {
+  if (keys.empty()) {
+    std::ranges::fill(groups, 0);
+  } else if (shards_.empty()) {
+    find_dense(keys[0], groups);
+  } else if (shards_.size() == 1) {
+    std::vector<std::uint64_t> hashes(groups.size());
+    hash_keys(keys, hashes);
+    shards_[0].table.find(keys, hashes, groups);
+  } else {
+    const Dealt dealt(keys, 0, groups.size());
+    std::vector<Row> numbers;
+    for (std::size_t shard = 0; shard < kShards; ++shard) {
+      const Rows rows = dealt.rows_of(shard);
+      if (rows.empty()) continue;
+      numbers.resize(rows.size());
+      shards_[shard].table.find(take_each(keys, rows), dealt.hashes_of(shard), numbers);
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        groups[rows[i]] = numbers[i] == kNoRow ? kNoRow : shards_[shard].first_group + numbers[i];
+      }
+    }
+  }
+}
+
+}  // namespace headrace

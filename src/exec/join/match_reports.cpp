@@ -1,0 +1,113 @@
+#include "exec/join/match_reports.h"
+
+#include <algorithm>
+#include <array>
+
+#include "column/print.h"
+#include "cxl/evaluate.h"
+#include "exec/run.h"
+#include "exec/worker.h"
+
+namespace headrace {
+
+/// "orders.csv row 3, with o.product = "x"".
+std::string MatchReports::label(const Batch& batch, Row row) const {
+  const Batch one = batch.slice(row, 1);
+  std::vector<std::string> keys;
+  for (const DriverLabel::Key& key : rules_.label.keys) {
+    RowFailures failures;
+    const Value value = cxl::evaluate(*key.value, one, failures).value(0);
+    if (!failures.empty()) continue;
+    const bool is_bare = !value.is_null() && value.kind() != Kind::String;
+    keys.push_back(key.text + " = " + printable(is_bare ? to_text(value) : to_json(value)));
+  }
+  std::string text = "the row";
+  if (const auto id = rules_.label.origin; id && !one[*id].is_null(0)) {
+    const Origin origin = Origin::unpack(one[*id].values<std::int64_t>()[0]);
+    text =
+        formatted("row {} of {}", origin.row, printable(run_.plan().files[origin.file].input.name));
+  }
+  return keys.empty() ? text : formatted("{} ({})", text, join(keys));
+}
+
+void MatchReports::missed(Worker& worker, const Batch& batch, Rows rows) const {
+  if (rows.empty()) return;
+  worker.fail(
+      batch.ordinal(rows.front()),
+      Diagnostic::error("E319", formatted("`{}` found no match in {} for {}", run_.node(step_).name,
+                                          rules_.others, label(batch, rows.front())))
+          .at(rules_.span)
+          .help("`on_miss: null_fields` keeps such rows, and `on_miss: skip` drops them"));
+}
+
+void MatchReports::had_too_many(Worker& worker, const Batch& batch, Rows rows) {
+  if (rows.empty()) return;
+  if (rules_.match == MatchRules::Match::One) {
+    worker.fail(
+        batch.ordinal(rows.front()),
+        Diagnostic::error("E328",
+                          formatted("`{}` found a second match in {} for {}", run_.node(step_).name,
+                                    rules_.others, label(batch, rows.front())))
+            .at(rules_.span, "`match: one` allows only one")
+            .help("remove the duplicate or narrow `where`; or use `match: first` or `all`"));
+    return;
+  }
+  const std::scoped_lock lock(mutex_);
+  if (count_ == 0 || worker.piece() < first_piece_) {
+    first_piece_ = worker.piece();
+    first_ = label(batch, rows.front());
+  }
+  count_ += rows.size();
+}
+
+void MatchReports::warn_of_choice() const {
+  if (count_ == 0) return;
+  run_.warn(Diagnostic::warning(
+                "W328", formatted("`{}` found several matches in {} for {}, and took the first",
+                                  run_.node(step_).name, rules_.others, counted(count_, "row")))
+                .at(rules_.span)
+                .note("first for " + first_)
+                .help("set `match`: `first` to accept this, `all` for every match, `one` to fail"));
+}
+
+void MatchReports::warn_of_cut() const {
+  if (count_ == 0) return;
+  run_.warn(Diagnostic::warning("W329", formatted("`{}` collected only the first {} of {} for {}",
+                                                  run_.node(step_).name,
+                                                  counted(CollectMatches::kMostMatches, "row"),
+                                                  rules_.others, counted(count_, "row")))
+                .at(rules_.span)
+                .note("first for " + first_)
+                .help("`match: all` gives every match"));
+}
+
+void Reporter::push(Batch batch) {
+  using Outcome = Join::Outcome;
+  const bool keeps_misses = shape_.join.null_extends_build();
+  const auto worst_kept =
+      static_cast<std::int64_t>(keeps_misses ? Outcome::Missed : Outcome::Matched);
+  const std::span<const std::int64_t> outcomes = batch[shape_.join.outcome].values<std::int64_t>();
+  std::int64_t any = 0;
+  for (const std::int64_t outcome : outcomes) any |= outcome;
+  if (any <= worst_kept) return next_.push(std::move(batch));
+
+  std::array<std::vector<Row>, 4> rows;
+  for (Row row = 0; row < outcomes.size(); ++row) {
+    rows[outcomes[row] <= worst_kept ? 0 : outcomes[row]].push_back(row);
+  }
+  auto& [kept, missed, second, failed] = rows;
+  reports_.missed(worker_, batch, missed);
+  reports_.had_too_many(worker_, batch, second);
+  if (!failed.empty()) reject(batch.select(std::move(failed)));
+  if (!kept.empty()) next_.push(batch.select(std::move(kept)));
+}
+
+/// Each row holds the pair that failed, so testing it again gives the cause.
+void Reporter::reject(const Batch& failed) const {
+  RowFailures failures;
+  shape_.test_pairs(failed, failures);
+  HEADRACE_CHECK(failures.size() == failed.size());
+  worker_.reject(shape_.step, failed, std::move(failures));
+}
+
+}  // namespace headrace

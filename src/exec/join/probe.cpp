@@ -1,0 +1,211 @@
+#include "exec/join/probe.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "exec/run.h"
+#include "exec/worker.h"
+
+namespace headrace {
+namespace {
+
+using Match = MatchRules::Match;
+using OnMiss = MatchRules::OnMiss;
+
+}  // namespace
+
+Probe::Probe(const JoinShape& shape, BuildTable& table, const Batch& driver, Worker& worker,
+             Receiver& next)
+    : shape_(shape),
+      table_(table),
+      driver_(driver),
+      worker_(worker),
+      next_(next),
+      batch_rows_(std::max(worker.run().batch_rows(), driver.size())) {}
+
+void Probe::run() {
+  if (table_.is_unique()) return match_unique();
+  std::vector<Row> seen(driver_.size());
+  if (needs_screening(shape_)) {
+    screen(seen);
+    end_screening(seen);
+  }
+  match(seen, true);
+}
+
+void Probe::match_unique() {
+  std::vector<Row> build = table_.only_matches(driver_);
+  Batch output = driver_;
+  if (shape_.join.rules.on_miss == OnMiss::Skip && std::ranges::contains(build, kNoRow)) {
+    std::vector<Row> matched(build.size());
+    std::size_t kept = 0;
+    for (Row row = 0; row < build.size(); ++row) {
+      const Row match = build[row];
+      matched[kept] = row;
+      build[kept] = match;
+      kept += Row{match != kNoRow};
+    }
+    if (kept == 0) return;
+    matched.resize(kept);
+    build.resize(kept);
+    output = driver_.select(std::move(matched));
+  }
+  Column outcomes = Column::allocate(Kind::Int, build.size());
+  std::ranges::transform(build, outcomes.mutable_values<std::int64_t>().begin(), [](Row row) {
+    return static_cast<std::int64_t>(row == kNoRow ? Outcome::Missed : Outcome::Matched);
+  });
+  if (shape_.join.keeps_unpaired_build) {
+    for (const Row row : build) {
+      if (row != kNoRow) table_.mark_paired(row);
+    }
+  }
+  push(std::move(output), std::move(build), std::move(outcomes));
+}
+
+void Probe::screen(std::span<Row> seen) {
+  const std::vector<Found> found = search(seen);
+  for (Row row = 0; row < found.size(); ++row) {
+    if (found[row].failed != kNoRow) give(row, found[row].failed, Outcome::Failed);
+  }
+  flush();
+}
+
+void Probe::match(std::span<Row> seen, bool is_last) {
+  const bool gives_misses = is_last && shape_.join.rules.on_miss != OnMiss::Skip;
+  if (shape_.join.rules.match == Match::All) return match_all(seen, gives_misses);
+  const std::vector<Found> found = search(seen);
+  for (Row row = 0; row < found.size(); ++row) {
+    const auto [first, second, failed] = found[row];
+    if (first != kNoRow) give(row, first, Outcome::Matched);
+    if (second != kNoRow) give(row, second, Outcome::SecondMatch);
+    if (failed != kNoRow) give(row, failed, Outcome::Failed);
+    if (gives_misses && seen[row] == 0) give(row, kNoRow, Outcome::Missed);
+  }
+  flush();
+}
+
+/// Row after row, so that any number of matches can leave as they are found.
+void Probe::match_all(std::span<Row> seen, bool gives_misses) {
+  Row settled = 0;
+  const auto settle_before = [&](std::size_t end) {
+    for (; gives_misses && settled < end; ++settled) {
+      if (seen[settled] == 0) give(settled, kNoRow, Outcome::Missed);
+    }
+  };
+  const auto visit = [&](Row row, Row build, bool failed) {
+    if (failed || seen[row] >= shape_.most_matches) return;
+    settle_before(row);
+    ++seen[row];
+    give(row, build, Outcome::Matched);
+  };
+  Searches searches = table_.start_searches(driver_);
+  for (Row row = 0; row < seen.size(); ++row) {
+    while (!searches.slots[row].done() && seen[row] < shape_.most_matches) {
+      add_candidates(searches, row, batch_rows_);
+      if (candidates_ == batch_rows_) test_candidates(visit);
+    }
+  }
+  test_candidates(visit);
+  settle_before(seen.size());
+  flush();
+}
+
+/// In rounds that each take more candidates of every row, so that a row which is soon decided costs
+/// little however many candidates it has.
+std::vector<Probe::Found> Probe::search(std::span<Row> seen) {
+  std::vector<Found> found(seen.size());
+  const bool wants_first = shape_.join.rules.match == Match::First;
+  const auto visit = [&](Row row, Row build, bool failed) {
+    if (seen[row] >= shape_.most_matches) return;
+    if (!failed) {
+      (seen[row]++ == 0 ? found[row].first : found[row].second) = build;
+    } else if (!wants_first || seen[row] == 0) {
+      // Looking on after the first match serves only the warning, and must add no failure.
+      found[row].failed = build;
+      seen[row] = kRejected;
+    }
+  };
+  Searches searches = table_.start_searches(driver_);
+  const auto is_decided = [&](Row row) {
+    return searches.slots[row].done() || seen[row] >= shape_.most_matches;
+  };
+  std::vector<Row> open;
+  open.reserve(seen.size());
+  for (Row row = 0; row < seen.size(); ++row) {
+    if (!is_decided(row)) open.push_back(row);
+  }
+  for (std::size_t most = std::min<Row>(shape_.most_matches, 2); !open.empty();
+       most = std::min(2 * most, batch_rows_)) {
+    for (const Row row : open) {
+      add_candidates(searches, row, most);
+      if (candidates_ == batch_rows_) test_candidates(visit);
+    }
+    test_candidates(visit);
+    std::erase_if(open, is_decided);
+  }
+  return found;
+}
+
+void Probe::add_candidates(Searches& searches, Row row, std::size_t most) {
+  if (candidate_builds_.empty()) {
+    candidate_drivers_.resize(batch_rows_);
+    candidate_builds_.resize(batch_rows_);
+  }
+  const std::span<Row> room =
+      std::span(candidate_builds_).subspan(candidates_, std::min(most, batch_rows_ - candidates_));
+  const std::size_t count = searches.indexes[row]->next(searches.slots[row], room);
+  std::fill_n(candidate_drivers_.begin() + candidates_, count, row);
+  candidates_ += count;
+}
+
+template <class Visit>
+void Probe::test_candidates(const Visit& visit) {
+  worker_.check_cancelled();
+  const Rows drivers = std::span(candidate_drivers_).first(candidates_);
+  const Rows builds = std::span(candidate_builds_).first(std::exchange(candidates_, 0));
+  if (shape_.pair_tests.empty() || drivers.empty()) {
+    for (std::size_t i = 0; i < drivers.size(); ++i) visit(drivers[i], builds[i], false);
+    return;
+  }
+  Batch pairs(drivers.size());
+  for (const ColumnId id : shape_.pair_reads) {
+    pairs.set(id, driver_.has(id) ? take(driver_[id], drivers) : take(table_.rows()[id], builds));
+  }
+  RowFailures failures;
+  std::vector<Row> decided = shape_.test_pairs(std::move(pairs), failures);
+  for (const RowFailure& failure : failures.all()) decided.push_back(failure.row);
+  if (!failures.empty()) std::ranges::sort(decided);
+  for (const Row pair : decided) visit(drivers[pair], builds[pair], failures.has(pair));
+}
+
+void Probe::give(Row driver, Row build, Outcome outcome) {
+  if (shape_.join.keeps_unpaired_build && outcome == Outcome::Matched) table_.mark_paired(build);
+  drivers_.push_back(driver);
+  builds_.push_back(build);
+  outcomes_.push_back(outcome);
+  if (drivers_.size() == batch_rows_) flush();
+}
+
+void Probe::flush() {
+  if (drivers_.empty()) return;
+  Column outcomes = Column::allocate(Kind::Int, outcomes_.size());
+  std::ranges::transform(outcomes_, outcomes.mutable_values<std::int64_t>().begin(),
+                         [](Outcome outcome) { return static_cast<std::int64_t>(outcome); });
+  outcomes_.clear();
+  push(driver_.select(std::exchange(drivers_, {})), std::exchange(builds_, {}),
+       std::move(outcomes));
+}
+
+void Probe::push(Batch output, std::vector<Row> build, Column outcomes) {
+  const Batch& rows = table_.rows();
+  if (std::ranges::contains(build, kNoRow)) {
+    for (const ColumnId id : shape_.build_given) output.set(id, take_or_null(rows[id], build));
+  } else if (!shape_.build_given.empty()) {
+    const Batch matches = rows.select(std::move(build));
+    for (const ColumnId id : shape_.build_given) output.set_from(id, matches, id);
+  }
+  output.set(shape_.join.outcome, std::move(outcomes));
+  next_.push(std::move(output));
+}
+
+}  // namespace headrace

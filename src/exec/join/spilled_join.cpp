@@ -1,0 +1,255 @@
+#include "exec/join/spilled_join.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "exec/join/probe.h"
+#include "exec/run.h"
+#include "exec/sort/sorter.h"
+#include "exec/worker.h"
+
+namespace headrace {
+namespace {
+
+constexpr std::size_t kMostPartitions = 128;
+constexpr int kDeepestSplit = 6;
+constexpr std::size_t kLargestBuffer = std::size_t{8} << 20;
+
+std::size_t rows_in(const Tickets& tickets) {
+  std::size_t rows = 0;
+  for (const BatchStore::Ticket ticket : tickets) rows += ticket.rows;
+  return rows;
+}
+
+Batch counts_as_batch(ColumnId id, Rows counts) {
+  Column column = Column::allocate(Kind::Int, counts.size());
+  std::ranges::copy(counts, column.mutable_values<std::int64_t>().begin());
+  Batch batch(counts.size());
+  batch.set(id, std::move(column));
+  return batch;
+}
+
+/// Makes unpaired build rows look like the pairs, and sort after them.
+class AfterAllPairs final : public Receiver {
+ public:
+  AfterAllPairs(const Join& join, Receiver& next) : join_(join), next_(next) {}
+
+  void push(Batch batch) override {
+    constexpr std::int64_t kAfterAnyDriver = std::int64_t{1} << 62;
+    Column positions = Column::allocate(Kind::Int, batch.size());
+    std::ranges::transform(batch[join_.position].values<std::int64_t>(),
+                           positions.mutable_values<std::int64_t>().begin(),
+                           [](std::int64_t position) { return position | kAfterAnyDriver; });
+    batch.set(join_.position, std::move(positions));
+    const Value kept(static_cast<std::int64_t>(Join::Outcome::Matched));
+    batch.set(join_.outcome, Column::constant(Kind::Int, kept, batch.size()));
+    next_.push(std::move(batch));
+  }
+
+ private:
+  const Join& join_;
+  Receiver& next_;
+};
+
+}  // namespace
+
+class SpilledJoin::DriverIntake final : public Consumer {
+ public:
+  DriverIntake(SpilledJoin& join, Worker& worker)
+      : join_(join),
+        worker_(worker),
+        splitter_(join.shape_, JoinSide::Driver, join.store_, join.first_split_) {}
+
+  void push(Batch batch) override {
+    batch = batch.compacted();
+    batch.set(join_.shape_.join.position, numbering_.take_column(worker_, batch.size()));
+    splitter_.add(std::move(batch));
+  }
+
+  void end_stage() override {
+    const std::vector<Tickets> written = splitter_.finish();
+    const std::scoped_lock lock(join_.mutex_);
+    for (std::size_t i = 0; i < written.size(); ++i) {
+      join_.partitions_[i].driver.append_range(written[i]);
+    }
+  }
+
+ private:
+  SpilledJoin& join_;
+  Worker& worker_;
+  Numbering numbering_;
+  Splitter splitter_;
+};
+
+SpilledJoin::SpilledJoin(Run& run, const JoinShape& shape, BatchStore& store, const Tickets& build)
+    : run_(run),
+      shape_(shape),
+      store_(store),
+      reservation_(run.memory(shape.step)),
+      // A forced spill has a few partitions, and chunks where a key is common.
+      table_limit_(run.options().force_spill ? (table_bytes(build) / 3) + 1
+                                             : run.memory(shape.step).limit() / 8 * 5),
+      sorter_account_(run.memory(shape.step).limit() / 8 * 3, run.options().force_spill),
+      sorter_(make_sorter(run, sorter_account_, {.keys = {{shape.join.position}}})),
+      first_split_(split_options(build, 0)) {
+  reservation_.resize(run.memory(shape.step).limit());
+  for (Tickets& part : split(build, JoinSide::Build, first_split_)) {
+    partitions_.push_back({.build = std::move(part)});
+  }
+}
+
+std::unique_ptr<Consumer> SpilledJoin::driver_consumer(Worker& worker) {
+  return std::make_unique<DriverIntake>(*this, worker);
+}
+
+void SpilledJoin::finish(Outlet& outlet) {
+  for (Partition& partition : partitions_) join_partition(std::exchange(partition, {}), 1);
+  sorter_->finish(outlet);
+}
+
+std::size_t SpilledJoin::table_bytes(std::span<const BatchStore::Ticket> build) const {
+  std::size_t bytes = 0;
+  for (const BatchStore::Ticket ticket : build)
+    bytes += shape_.table_bytes(ticket.rows, ticket.bytes);
+  return bytes;
+}
+
+Splitter::Options SpilledJoin::split_options(const Tickets& build, int depth) const {
+  // With room for partitions that come out larger than the mean.
+  const std::size_t wanted = (table_bytes(build) / 4 * 5 / table_limit_) + 1;
+  return {.partitions = shape_.partition_keys.empty() ? 1 : std::min(wanted, kMostPartitions),
+          .depth = depth,
+          // A buffer is copied once as it is written.
+          .buffer_bytes = std::min(table_limit_ / 3 / run_.threads(), kLargestBuffer),
+          .batch_rows = run_.batch_rows()};
+}
+
+std::vector<Tickets> SpilledJoin::split(const Tickets& rows, JoinSide side,
+                                        const Splitter::Options& options) {
+  if (options.partitions == 1) return {rows};
+  const std::size_t shares = run_.threads();
+  std::vector<std::vector<Tickets>> written(shares);
+  run_.parallel(shares, [&](std::size_t share, Worker& worker) {
+    Splitter splitter(shape_, side, store_, options);
+    for (std::size_t i = rows.size() * share / shares; i < rows.size() * (share + 1) / shares;
+         ++i) {
+      worker.check_cancelled();
+      splitter.add(store_.take(rows[i]));
+    }
+    written[share] = splitter.finish();
+  });
+  std::vector<Tickets> parts(options.partitions);
+  for (const std::vector<Tickets>& share : written) {
+    for (std::size_t i = 0; i < parts.size(); ++i) parts[i].append_range(share[i]);
+  }
+  return parts;
+}
+
+void SpilledJoin::join_partition(const Partition& partition, int depth) {
+  if (partition.driver.empty() && !shape_.join.keeps_unpaired_build) return;
+  if (table_bytes(partition.build) <= table_limit_) return join_whole(partition);
+  if (shape_.partition_keys.empty() || depth == kDeepestSplit) return join_by_chunks(partition);
+
+  const Splitter::Options options = split_options(partition.build, depth);
+  std::vector<Tickets> build = split(partition.build, JoinSide::Build, options);
+  std::vector<Tickets> driver = split(partition.driver, JoinSide::Driver, options);
+  for (std::size_t i = 0; i < build.size(); ++i) {
+    // A part that kept nearly all the rows is mostly one key.
+    const bool is_stuck = rows_in(build[i]) * 8 > rows_in(partition.build) * 7;
+    join_partition({std::move(build[i]), std::move(driver[i])},
+                   is_stuck ? kDeepestSplit : depth + 1);
+  }
+}
+
+void SpilledJoin::join_whole(const Partition& partition) {
+  BuildTable table(run_, shape_, store_, partition.build);
+  run_.outlet_into(*sorter_)->drain(
+      numbered_pieces(partition.driver.size(), [&](std::size_t i, Worker& worker, Receiver& next) {
+        const Batch driver = store_.take(partition.driver[i]);
+        Probe(shape_, table, driver, worker, next).run();
+      }));
+  give_unpaired(table);
+}
+
+std::vector<std::span<const BatchStore::Ticket>> SpilledJoin::cut_into_chunks(
+    const Tickets& build) const {
+  std::vector<std::span<const BatchStore::Ticket>> chunks;
+  for (std::span rest(build); !rest.empty(); rest = rest.subspan(chunks.back().size())) {
+    std::size_t count = 1;
+    for (std::size_t bytes = table_bytes(rest.first(1)); count < rest.size(); ++count) {
+      bytes += table_bytes(rest.subspan(count, 1));
+      if (bytes > table_limit_) break;
+    }
+    chunks.push_back(rest.first(count));
+  }
+  return chunks;
+}
+
+void SpilledJoin::join_by_chunks(const Partition& partition) {
+  const auto chunks = cut_into_chunks(partition.build);
+  std::vector<Waiting> waiting;
+  for (const BatchStore::Ticket rows : partition.driver) waiting.push_back({rows});
+  const auto search_all = [&](Pass pass, Pass last_pass) {
+    for (const auto& chunk : chunks) {
+      std::erase_if(waiting, [](const Waiting& batch) { return batch.rows.rows == 0; });
+      if (waiting.empty() && !shape_.join.keeps_unpaired_build) return;
+      // Batches on disk can be taken again.
+      BuildTable table(run_, shape_, store_, chunk);
+      run_.outlet_into(*sorter_)->drain(
+          numbered_pieces(waiting.size(), [&](std::size_t i, Worker& worker, Receiver& next) {
+            search_chunk(table, &chunk == &chunks.back() ? last_pass : pass, waiting[i], worker,
+                         next);
+          }));
+      if (pass == Pass::Match) give_unpaired(table);
+    }
+  };
+  if (Probe::needs_screening(shape_)) search_all(Pass::Screen, Pass::LastScreen);
+  search_all(Pass::Match, Pass::LastMatch);
+}
+
+void SpilledJoin::search_chunk(BuildTable& table, Pass pass, Waiting& waiting, Worker& worker,
+                               Receiver& next) {
+  const ColumnId counts = shape_.join.outcome;
+  const Batch driver = store_.get(waiting.rows);
+  std::vector<Row> seen(driver.size());
+  if (waiting.seen) {
+    std::ranges::copy(store_.get(*waiting.seen)[counts].values<std::int64_t>(), seen.begin());
+  }
+  const std::vector<Row> seen_before = seen;
+  Probe probe(shape_, table, driver, worker, next);
+  if (pass == Pass::Screen || pass == Pass::LastScreen) {
+    probe.screen(seen);
+  } else {
+    probe.match(seen, pass == Pass::LastMatch);
+  }
+  if (pass == Pass::LastMatch) return;
+  if (pass == Pass::LastScreen) Probe::end_screening(seen);
+
+  // Once most rows are decided, later chunks read only the others.
+  const Row decided = pass == Pass::Match ? shape_.most_matches : Probe::kRejected;
+  std::vector<Row> open;
+  for (Row row = 0; row < seen.size(); ++row) {
+    if (seen[row] < decided) open.push_back(row);
+  }
+  if (open.empty()) {
+    waiting = {};
+    return;
+  }
+  if (open.size() * 2 <= seen.size()) {
+    for (std::size_t i = 0; i < open.size(); ++i) seen[i] = seen[open[i]];
+    seen.resize(open.size());
+    waiting.rows = store_.spill(driver.select(std::move(open)));
+  }
+  if (seen != seen_before) waiting.seen = store_.spill(counts_as_batch(counts, seen));
+}
+
+void SpilledJoin::give_unpaired(const BuildTable& table) {
+  if (!shape_.join.keeps_unpaired_build) return;
+  run_.outlet_into(*sorter_)->drain(
+      numbered_pieces(table.batches(), [&](std::size_t i, Worker& /*worker*/, Receiver& next) {
+        AfterAllPairs after(shape_.join, next);
+        table.give_unpaired(i, after);
+      }));
+}
+
+}  // namespace headrace

@@ -1,0 +1,71 @@
+// A join whose build side does not fit in memory.
+//
+// Both sides are split by the hash of their equalities, and again where a partition is still too
+// large. What no hash can divide, such as one very common key or a join on ranges alone, is loaded
+// a chunk at a time. The pairs go to a sorter, which returns them to driver sequence; as it is
+// stable, and chunks come in build sequence, so do each row's matches.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/memory.h"
+#include "exec/join/build_table.h"
+#include "exec/join/splitter.h"
+#include "exec/operator.h"
+
+namespace headrace {
+
+class SpilledJoin {
+ public:
+  /// `build` is in sequence, and on disk. Its rows hold their positions if unpaired ones are kept.
+  SpilledJoin(Run& run, const JoinShape& shape, BatchStore& store, const Tickets& build);
+
+  std::unique_ptr<Consumer> driver_consumer(Worker& worker);
+  /// Gives the rows of a Probe, then any unpaired build rows.
+  void finish(Outlet& outlet);
+
+ private:
+  class DriverIntake;
+  struct Partition {
+    Tickets build;   ///< In sequence.
+    Tickets driver;  ///< In any sequence.
+  };
+  /// Driver rows between one chunk and the next.
+  struct Waiting {
+    BatchStore::Ticket rows;
+    /// Their counts, as a Probe keeps them. Absent while all are zero.
+    std::optional<BatchStore::Ticket> seen;
+  };
+  enum class Pass : std::uint8_t { Screen, LastScreen, Match, LastMatch };
+
+  std::size_t table_bytes(std::span<const BatchStore::Ticket> build) const;
+  Splitter::Options split_options(const Tickets& build, int depth) const;
+  std::vector<Tickets> split(const Tickets& rows, JoinSide side, const Splitter::Options& options);
+  std::vector<std::span<const BatchStore::Ticket>> cut_into_chunks(const Tickets& build) const;
+
+  void join_partition(const Partition& partition, int depth);
+  void join_whole(const Partition& partition);
+  void join_by_chunks(const Partition& partition);
+  void search_chunk(BuildTable& table, Pass pass, Waiting& waiting, Worker& worker, Receiver& next);
+  void give_unpaired(const BuildTable& table);
+
+  Run& run_;
+  const JoinShape& shape_;
+  BatchStore& store_;
+  Reservation reservation_;
+  /// The account is divided between one table, or the buffers of a split, and the sorter.
+  std::size_t table_limit_;
+  MemoryAccount sorter_account_;
+  std::unique_ptr<Operator> sorter_;
+
+  Splitter::Options first_split_;
+  std::mutex mutex_;
+  std::vector<Partition> partitions_;
+};
+
+}  // namespace headrace

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "exec/join/join_shape.h"
+#include "exec/spill/batch_store.h"
+
+namespace headrace {
+
+using Tickets = std::vector<BatchStore::Ticket>;
+
+/// One worker's means of dealing one side's rows out to partitions on disk, each in sequence.
+class Splitter {
+ public:
+  struct Options {
+    std::size_t partitions = 1;
+    /// How often these rows have been split before. Each time, the hash divides them anew.
+    int depth = 0;
+    std::size_t buffer_bytes = 0;
+    std::size_t batch_rows = 0;
+  };
+
+  Splitter(const JoinShape& shape, JoinSide side, BatchStore& store, const Options& options)
+      : shape_(shape),
+        side_(side),
+        store_(store),
+        options_(options),
+        written_(options.partitions) {}
+
+  /// Keeps the batch, which must be compact.
+  void add(Batch batch);
+  /// The batches of each partition.
+  std::vector<Tickets> finish();
+
+ private:
+  void flush();
+
+  const JoinShape& shape_;
+  JoinSide side_;
+  BatchStore& store_;
+  Options options_;
+  std::vector<Batch> buffer_;
+  std::size_t buffered_bytes_ = 0;
+  std::vector<Tickets> written_;
+};
+
+}  // namespace headrace

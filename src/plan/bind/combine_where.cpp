@@ -1,0 +1,294 @@
+#include "plan/bind/combine_where.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include "plan/steps/compute.h"
+
+namespace headrace {
+namespace {
+
+using cxl::ExprPtr;
+using cxl::Op;
+using Role = JoinCondition::Role;
+
+/// One bit for each input.
+using Inputs = std::uint64_t;
+
+Inputs only(std::size_t input) { return Inputs{1} << input; }
+bool within(Inputs some, Inputs all) { return (some & ~all) == 0; }
+
+/// One operand of the `and` in `where`.
+struct Conjunct {
+  ExprPtr expr;
+  Inputs inputs = 0;
+  /// What each side of a comparison reads, if both read something and they share no input.
+  Inputs left = 0;
+  Inputs right = 0;
+  /// Something that reads two inputs is written before it.
+  bool follows_pairing = false;
+
+  /// Whether it compares `input` with inputs that are `joined` already.
+  bool links(Inputs joined, std::size_t input) const {
+    return (left == only(input) && within(right, joined)) ||
+           (right == only(input) && within(left, joined));
+  }
+};
+
+Inputs inputs_read(const cxl::Expr& expr, const cxl::Scope& scope, std::size_t driver) {
+  Inputs inputs = 0;
+  for (const ColumnId id : cxl::columns_read(expr)) {
+    // Hidden columns are the driver's.
+    std::size_t owner = driver;
+    for (std::size_t input = 0; input < scope.inputs.size(); ++input) {
+      if (std::ranges::contains(scope.inputs[input].second.fields, id, &Field::id)) owner = input;
+    }
+    inputs |= only(owner);
+  }
+  return inputs;
+}
+
+bool is_comparison(const cxl::Expr& expr) {
+  if (expr.op != Op::Equal && (expr.op < Op::Less || expr.op > Op::GreaterOrEqual)) return false;
+  return std::ranges::none_of(expr.args, [](const ExprPtr& operand) {
+    return operand->type.kind == Kind::Array || operand->type.kind == Kind::Map;
+  });
+}
+
+std::vector<Conjunct> split(const ExprPtr& where, const cxl::Scope& scope, std::size_t driver) {
+  std::vector<Conjunct> conjuncts;
+  bool paired = false;
+  for (const ExprPtr& expr : cxl::conjuncts(where)) {
+    Conjunct conjunct{.expr = expr, .inputs = inputs_read(*expr, scope, driver)};
+    if (is_comparison(*expr)) {
+      const Inputs left = inputs_read(*expr->args[0], scope, driver);
+      const Inputs right = inputs_read(*expr->args[1], scope, driver);
+      if (left != 0 && right != 0 && (left & right) == 0) {
+        conjunct.left = left;
+        conjunct.right = right;
+      }
+    }
+    conjunct.follows_pairing = paired;
+    paired |= std::popcount(conjunct.inputs) > 1;
+    conjuncts.push_back(std::move(conjunct));
+  }
+  return conjuncts;
+}
+
+[[noreturn]] void refuse_unlinked(const Binder& binder, const CombineSpec& spec,
+                                  std::span<const Conjunct> conjuncts, std::size_t driver,
+                                  std::size_t input) {
+  const bool is_related = std::ranges::any_of(conjuncts, [&](const Conjunct& conjunct) {
+    return (conjunct.inputs & only(input)) != 0 && conjunct.inputs != only(input);
+  });
+  const std::string& name = spec.qualifiers[input].text;
+  const std::string& other = spec.qualifiers[driver].text;
+  Diagnostic::error(
+      is_related ? "E313" : "E305",
+      formatted("`{}` has no equality or range that ties `{}` to `{}`", binder.name(), name, other))
+      .at(spec.where, is_related ? "this would test every pair of rows"
+                                 : formatted("this compares `{}` with no other input", name))
+      .help(formatted("add a comparison with one input on each side, such as `{}.id == {}.id`, "
+                      "joined to the rest by `and`",
+                      other, name))
+      .raise();
+}
+
+/// The inputs as listed, except that each waits until something ties it to those before it.
+std::vector<JoinLink> choose_sequence(const Binder& binder, const CombineSpec& spec,
+                                      std::span<const Conjunct> conjuncts, std::size_t driver) {
+  std::vector<std::size_t> waiting;
+  for (std::size_t input = 0; input < spec.qualifiers.size(); ++input) {
+    if (input != driver) waiting.push_back(input);
+  }
+  std::vector<JoinLink> links;
+  for (Inputs joined = only(driver); !waiting.empty();) {
+    const auto next = std::ranges::find_if(waiting, [&](std::size_t input) {
+      return std::ranges::any_of(conjuncts,
+                                 [&](const Conjunct& each) { return each.links(joined, input); });
+    });
+    if (next == waiting.end()) refuse_unlinked(binder, spec, conjuncts, driver, waiting.front());
+    links.push_back({.input = *next});
+    joined |= only(*next);
+    waiting.erase(next);
+  }
+  return links;
+}
+
+/// The conjuncts that each link tests, as written.
+std::vector<std::vector<Conjunct>> place(const CombineSpec& spec,
+                                         std::span<const Conjunct> conjuncts,
+                                         std::span<const JoinLink> links, std::size_t driver) {
+  // Then each link stands alone: it gives its rows or its nulls, whatever the others find.
+  const bool keeps_misses = spec.on_miss == CombineSpec::OnMiss::NullFields;
+  const bool may_wait = !keeps_misses && spec.match != CombineSpec::Match::Collect;
+  std::vector<std::vector<Conjunct>> placed(links.size());
+  std::vector<bool> has_key(links.size());
+  std::size_t furthest = 0;
+  for (const Conjunct& conjunct : conjuncts) {
+    if (keeps_misses && within(conjunct.inputs, only(driver))) {
+      for (std::vector<Conjunct>& link : placed) link.push_back(conjunct);
+      continue;
+    }
+    std::size_t link = 0;
+    Inputs joined = only(driver);
+    while (!within(conjunct.inputs, joined | only(links[link].input))) {
+      joined |= only(links[link++].input);
+    }
+    // What can fail waits for all that is written before it, unless its link has no other key.
+    const bool is_key = conjunct.links(joined, links[link].input);
+    const bool is_needed = is_key && !has_key[link];
+    if (is_key) has_key[link] = true;
+    furthest = std::max(furthest, link);
+    const bool waits = may_wait && !is_needed && cxl::can_fail(*conjunct.expr);
+    placed[waits ? furthest : link].push_back(conjunct);
+  }
+  return placed;
+}
+
+Op mirrored(Op op) {
+  switch (op) {
+    case Op::Less: return Op::Greater;
+    case Op::LessOrEqual: return Op::GreaterOrEqual;
+    case Op::Greater: return Op::Less;
+    case Op::GreaterOrEqual: return Op::LessOrEqual;
+    default: return op;
+  }
+}
+
+/// On one line, or as the planner reads it where it has no place in the text.
+std::string written(const cxl::Expr& expr, const ColumnCatalog& columns) {
+  if (!expr.span && expr.op == Op::Convert) return written(*expr.args[0], columns);
+  const std::string_view text = expr.span ? expr.span.text() : "";
+  return text.empty() || text.contains('\n') ? cxl::to_text(expr, columns) : std::string(text);
+}
+
+/// In CXL null equals null, but a null key matches nothing.
+ExprPtr without_null_keys(const ExprPtr& comparison) {
+  if (comparison->op != Op::Equal) return comparison;
+  const ExprPtr present = cxl::apply(Op::NotEqual, {comparison->args[0], cxl::literal(Value())});
+  return cxl::apply(Op::And, {comparison, present}, comparison->span);
+}
+
+/// Gives each conjunct of one link its role.
+class Classifier {
+ public:
+  Classifier(const Binder& binder, JoinLink& link, Inputs joined)
+      : binder_(binder), link_(link), joined_(joined) {}
+
+  void add(const Conjunct& conjunct) {
+    JoinCondition condition{
+        .test = conjunct.left != 0 ? without_null_keys(conjunct.expr) : conjunct.expr,
+        .text = written(*conjunct.expr, binder_.plan().columns)};
+    const bool is_safe = !cxl::can_fail(*conjunct.expr) || !(paired_ || conjunct.follows_pairing);
+    if (conjunct.links(joined_, link_.input)) {
+      make_key(conjunct, condition);
+    } else if (is_safe && within(conjunct.inputs, joined_)) {
+      condition.role = Role::DriverOnly;
+      driver_guard_ = guard(condition, driver_guard_, link_.driver_statements);
+    } else if (is_safe && conjunct.inputs == only(link_.input)) {
+      condition.role = Role::BuildOnly;
+      build_guard_ = guard(condition, build_guard_, link_.build_statements);
+    }
+    paired_ |= condition.role != Role::DriverOnly && condition.role != Role::BuildOnly;
+    link_.conditions.push_back(std::move(condition));
+  }
+
+ private:
+  void make_key(const Conjunct& conjunct, JoinCondition& condition) {
+    const cxl::Expr& comparison = *conjunct.expr;
+    const bool build_first = conjunct.left == only(link_.input);
+    const Kind kind = cxl::common_type(comparison.args[0]->type, comparison.args[1]->type).kind;
+    condition.role = comparison.op == Op::Equal ? Role::Equality : Role::Bound;
+    condition.op = build_first ? mirrored(comparison.op) : comparison.op;
+    condition.driver = cxl::convert(comparison.args[build_first ? 1 : 0], kind);
+    condition.build = cxl::convert(comparison.args[build_first ? 0 : 1], kind);
+    label(comparison.args[build_first ? 1 : 0]);
+    if (paired_ || !condition.is_guarded_key()) return;
+    condition.driver = compute_ahead(condition.driver, driver_guard_, link_.driver_statements);
+    condition.build = compute_ahead(condition.build, build_guard_, link_.build_statements);
+    condition.test = without_null_keys(
+        cxl::apply(condition.op, {condition.driver, condition.build}, comparison.span));
+  }
+
+  void label(ExprPtr key) {
+    std::string text = written(*key, binder_.plan().columns);
+    if (std::ranges::contains(link_.keys, text, &DriverLabel::Key::text)) return;
+    link_.keys.push_back({std::move(text), std::move(key)});
+  }
+
+  /// Returns all the conditions on that side so far.
+  ExprPtr guard(JoinCondition& condition, const ExprPtr& earlier, cxl::Statements& statements) {
+    condition.test = compute_ahead(condition.test, earlier, statements);
+    return earlier ? cxl::apply(Op::And, {earlier, condition.test}) : condition.test;
+  }
+
+  /// An expression that cannot fail, and equals `value` in the rows that pass `guard`.
+  ExprPtr compute_ahead(ExprPtr value, const ExprPtr& guard, cxl::Statements& statements) const {
+    if (!cxl::can_fail(*value)) return value;
+    const Field& result =
+        binder_.new_column(written(*value, binder_.plan().columns), value->type.or_null());
+    if (guard) value = cxl::apply(Op::If, {guard, value, cxl::literal(Value())});
+    statements.push_back(assignment(result, std::move(value)));
+    return cxl::column(result);
+  }
+
+  const Binder& binder_;
+  JoinLink& link_;
+  Inputs joined_;
+  bool paired_ = false;
+  ExprPtr driver_guard_;
+  ExprPtr build_guard_;
+};
+
+/// The index takes two bounds, and narrows most with one from each direction.
+void keep_two_bounds(std::span<JoinCondition> conditions) {
+  std::vector<JoinCondition*> bounds;
+  for (JoinCondition& condition : conditions) {
+    if (condition.role == Role::Bound) bounds.push_back(&condition);
+  }
+  if (bounds.size() <= 2) return;
+  const auto is_upper = [](const JoinCondition* bound) { return bound->op <= Op::LessOrEqual; };
+  std::stable_partition(bounds.begin() + 1, bounds.end(), [&](const JoinCondition* bound) {
+    return is_upper(bound) != is_upper(bounds.front());
+  });
+  for (JoinCondition* bound : std::span(bounds).subspan(2)) bound->role = Role::Residual;
+}
+
+/// A guarded key narrows some searches and not others. That must not decide whether a condition
+/// before it fails, so after such a condition it is only tested.
+void demote_guarded_keys(std::span<JoinCondition> conditions) {
+  bool failed_before = false;
+  for (JoinCondition& condition : conditions) {
+    if (failed_before && condition.is_guarded_key()) condition.role = Role::Residual;
+    const bool fails_by_pair = !condition.is_key() || is_boxed(condition.driver->type.kind);
+    failed_before |= fails_by_pair && condition.tests_pairs() && cxl::can_fail(*condition.test);
+  }
+}
+
+}  // namespace
+
+std::vector<JoinLink> link_inputs(const Binder& binder, const CombineSpec& spec,
+                                  const cxl::Scope& scope, std::size_t driver,
+                                  const ExprPtr& where) {
+  const std::vector<Conjunct> conjuncts = split(where, scope, driver);
+  std::vector<JoinLink> links = choose_sequence(binder, spec, conjuncts, driver);
+  const std::vector<std::vector<Conjunct>> placed = place(spec, conjuncts, links, driver);
+  Inputs joined = only(driver);
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    Classifier classifier(binder, links[i], joined);
+    for (const Conjunct& conjunct : placed[i]) {
+      classifier.add(conjunct);
+      for (JoinLink& earlier : std::span(links).first(i)) {
+        earlier.feeds_later |= (conjunct.inputs & only(earlier.input)) != 0;
+      }
+    }
+    keep_two_bounds(links[i].conditions);
+    demote_guarded_keys(links[i].conditions);
+    joined |= only(links[i].input);
+  }
+  return links;
+}
+
+}  // namespace headrace

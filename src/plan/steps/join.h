@@ -1,0 +1,154 @@
+// The steps of a Combine.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cxl/expr.h"
+#include "plan/step.h"
+
+namespace headrace {
+
+/// One operand of the `and` that pairs rows. It reads columns under the ids of the Join's output.
+struct JoinCondition {
+  enum class Role : std::uint8_t {
+    Equality,    ///< `driver == build`, looked up by hash.
+    Bound,       ///< `driver op build`, looked up by order. A Join has at most two.
+    DriverOnly,  ///< Cannot fail.
+    BuildOnly,   ///< Cannot fail.
+    Residual,    ///< Tested on each pair that the others leave.
+  };
+
+  Role role = Role::Residual;
+  cxl::ExprPtr test;
+  std::string text;  ///< As written.
+
+  // For a key. Both operands have one kind.
+  cxl::Op op = cxl::Op::Equal;
+  cxl::ExprPtr driver;
+  cxl::ExprPtr build;
+
+  bool is_key() const { return role == Role::Equality || role == Role::Bound; }
+  /// A key with an operand that can fail. Such a failure counts only for a pair of rows that passes
+  /// the conditions before it, so the key may narrow a search but never decides alone.
+  bool is_guarded_key() const;
+  /// Whether `test` runs on each candidate pair.
+  bool tests_pairs() const;
+};
+
+/// How a message points at a driver row.
+struct DriverLabel {
+  struct Key {
+    std::string text;
+    cxl::ExprPtr value;
+  };
+
+  std::vector<Key> keys;
+  std::optional<ColumnId> origin;
+
+  ColumnSet columns() const;
+};
+
+/// What to do with a driver row that has no match, or several.
+struct MatchRules {
+  enum class Match : std::uint8_t { First, One, All };
+  enum class OnMiss : std::uint8_t { NullFields, Skip, Error };
+
+  Match match = Match::First;
+  OnMiss on_miss = OnMiss::NullFields;
+  /// Under `First`: count the driver rows that had a choice, and warn.
+  bool warns = false;
+
+  std::string others;  ///< What was searched, for messages: "`products`".
+  DriverLabel label;
+  Span span;
+
+  /// Whether a driver row can raise a warning or end the run. Then dropping rows earlier shows.
+  bool reports() const { return warns || match == Match::One || on_miss == OnMiss::Error; }
+};
+
+/// Pairs each driver row with the build rows that pass all conditions. Rows leave in driver
+/// sequence, and a row's matches in build sequence. The driver's columns pass through.
+struct Join final : Operation {
+  static constexpr std::size_t kBuild = 0;
+  static constexpr std::size_t kDriver = 1;
+
+  /// The build side's columns get new ids, as both inputs may come from one step.
+  struct BuildColumn {
+    ColumnId input{};
+    ColumnId output{};
+  };
+  /// The values of the `outcome` column. Only the first two leave the step.
+  enum class Outcome : std::uint8_t { Matched, Missed, SecondMatch, Failed };
+
+  std::vector<BuildColumn> build_columns;
+  std::vector<JoinCondition> conditions;  ///< As written.
+  MatchRules rules;
+  /// Under `All`: a driver row's later matches are not looked for.
+  std::optional<std::uint32_t> most_matches;
+  /// The build rows that were paired with no driver row follow all others.
+  bool keeps_unpaired_build = false;
+
+  // Two Int columns that it adds.
+  ColumnId position{};  ///< Rises from one driver row to the next.
+  ColumnId outcome{};
+
+  /// Whether the output can hold nulls in place of a row of that side.
+  bool null_extends_build() const { return rules.on_miss == MatchRules::OnMiss::NullFields; }
+  bool null_extends_driver() const { return keeps_unpaired_build; }
+  /// The output ids of `build_columns`.
+  ColumnSet build_outputs() const;
+
+  std::string describe(const ColumnCatalog& columns) const override;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
+  /// It rejects only driver rows.
+  bool can_fail() const override;
+  bool streams(std::size_t input) const override { return input == kDriver; }
+  bool holds_rows() const override { return true; }
+  std::optional<Crossing> crossing(std::size_t input) const override;
+};
+
+/// Follows a chain of Joins in which a later one reads the build side of an earlier one, so that
+/// only now is it known which combinations are complete. Of the rows that one driver row became,
+/// those count in which most inputs matched.
+struct PickMatch final : Operation {
+  ColumnId position{};             ///< Of the first Join.
+  std::vector<ColumnId> outcomes;  ///< Of each Join.
+  MatchRules rules;
+
+  // Two Int columns for its own use.
+  ColumnId misses{};
+  ColumnId ties{};
+
+  std::string describe(const ColumnCatalog& columns) const override;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
+};
+
+/// Follows a Join. Of the rows that one driver row became it keeps the first, and adds an array
+/// that holds a map for each match.
+struct CollectMatches final : Operation {
+  static constexpr std::uint32_t kMostMatches = 10'000;
+
+  ColumnId position{};
+  ColumnId outcome{};
+  std::vector<Field> fields;  ///< Of each map.
+  ColumnId array{};
+  MatchRules rules;
+
+  std::string describe(const ColumnCatalog& columns) const override;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
+};
+
+/// Ends the run if more than `rows` rows pass.
+struct RowCap final : Operation {
+  explicit RowCap(std::uint64_t most) : rows(most) {}
+
+  std::uint64_t rows;
+
+  std::string describe(const ColumnCatalog& columns) const override;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
+};
+
+}  // namespace headrace
