@@ -1,0 +1,139 @@
+"""Reading CSV against Python's `csv` module, and inputs that a test file cannot describe."""
+
+import csv
+import io
+import json
+import os
+import random
+import re
+import resource
+import threading
+
+import pytest
+from harness import WAYS, headrace, run_every_way, write_files
+
+
+def pipeline(columns, **source):
+    schema = [{"name": name, "type": kind} for name, kind in columns.items()]
+    sink = {"path": "out.csv"}
+    nodes = [
+        {"type": "source", "name": "rows", "config": {"schema": schema, **source}},
+        {"type": "sink", "name": "out", "input": "rows", "config": sink},
+    ]
+    return json.dumps({"nodes": nodes})
+
+
+def as_csv(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def rows_of(data):
+    return list(csv.reader(io.StringIO(data.decode(), newline="")))
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_cells_survive_any_cut(tmp_path, quoting):
+    draw = random.Random(quoting)
+
+    def cell():
+        return "".join(draw.choices('ab é€,,""\n\r', k=draw.choice([0, 1, 3, 8, 8, 8, 700])))
+
+    rows = [["a", "b", "undeclared"], *([cell(), cell(), cell()] for _ in range(300))]
+    job = pipeline({"a": "string", "b": "string"}, path="in.csv")
+    write_files(tmp_path, {"in.csv": as_csv(rows, quoting=quoting), "pipeline.yaml": job})
+    assert rows_of(run_every_way(tmp_path)["out.csv"]) == rows
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_first_inversion_is_found_at_any_seam(tmp_path, seed):
+    draw = random.Random(seed)
+
+    def key(row):
+        return row[0], row[1] is None, -(row[1] or 0)
+
+    names = ["", "a", "ab", "a" * 16, "a" * 17, "a" * 16 + "b", "é"]
+    rows = sorted(
+        ([draw.choice(names), draw.choice([None, *range(9)])] for _ in range(400)), key=key
+    )
+    for _ in range(3):
+        rows.insert(draw.randrange(400), rows.pop(draw.randrange(400)))
+    rows = [[*row, "x" * draw.randrange(150)] for row in rows]
+    first = next(i for i in range(1, len(rows)) if key(rows[i]) < key(rows[i - 1]))
+    order = ["k", {"field": "n", "order": "desc"}]
+    job = pipeline({"k": "string", "n": {"nullable": "int"}}, path="in.csv", sort_order=order)
+    header = ["k", "n", "rest"]
+    write_files(tmp_path, {"in.csv": as_csv([header, *rows]), "pipeline.yaml": job})
+    expected = as_csv([header, *sorted(rows, key=key)], lineterminator="\n")
+    for flags in WAYS.values():
+        done = headrace("run", "pipeline.yaml", *flags, cwd=tmp_path)
+        assert re.findall(r"row (\d+) \(", done.stderr) == [str(first + 1), str(first)]
+        assert (tmp_path / "out.csv").read_text() == expected
+
+
+def test_an_open_quote_is_reported_without_reading_on(tmp_path):
+    job = pipeline({"a": "string", "b": "string"}, path="in.csv")
+    write_files(tmp_path, {"in.csv": 'a,b\n1,2\n3,"4\n5,6\n', "pipeline.yaml": job})
+    os.truncate(tmp_path / "in.csv", 1 << 40)
+    done = headrace("run", "pipeline.yaml", cwd=tmp_path, timeout=60)
+    assert done.returncode == 4
+    assert "more than 16" in done.stderr
+    assert "in row 2" in done.stderr
+
+
+def test_a_row_may_span_many_pieces(tmp_path):
+    text = 'a,b\n1,"' + 'line, ""quoted""\n' * 200_000 + '"\n2,short\n'
+    job = pipeline({"a": "int", "b": "string"}, path="in.csv")
+    write_files(tmp_path, {"in.csv": text, "pipeline.yaml": job})
+    assert run_every_way(tmp_path)["out.csv"] == text.encode()
+
+
+def test_many_files_need_few_descriptors(tmp_path):
+    files = {f"in/{n:04}.csv": f"n\n{n}\n" for n in range(500)}
+    job = pipeline({"n": "int"}, glob="in/*.csv", sort_order=["n"])
+    write_files(tmp_path, {**files, "pipeline.yaml": job})
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
+
+    done = headrace("run", "pipeline.yaml", "--threads", "4", cwd=tmp_path, preexec_fn=limit)
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "out.csv").read_text().split() == ["n", *map(str, range(500))]
+
+
+def run_while_feeding(folder, feed):
+    """Runs the pipeline, and calls `feed` with the pipe `a.csv` once the run has opened it."""
+    os.mkfifo(folder / "a.csv")
+
+    def open_and_feed():
+        with (folder / "a.csv").open("w") as pipe:
+            feed(pipe)
+
+    threading.Thread(target=open_and_feed, daemon=True).start()
+    return headrace("run", "pipeline.yaml", "--batch-size", "16", cwd=folder, timeout=60)
+
+
+@pytest.mark.parametrize("order", [[], ["n"]])
+def test_a_named_pipe_is_read_and_can_be_repaired(tmp_path, order):
+    numbers = list(range(20_000, 0, -1))
+    write_files(tmp_path, {"pipeline.yaml": pipeline({"n": "int"}, path="a.csv", sort_order=order)})
+    done = run_while_feeding(tmp_path, lambda pipe: print("n", *numbers, sep="\n", file=pipe))
+    assert done.returncode == 0, done.stderr
+    expected = sorted(numbers) if order else numbers
+    assert (tmp_path / "out.csv").read_text().split() == ["n", *map(str, expected)]
+
+
+@pytest.mark.parametrize("changed", ["", "n\n1\n", "n\n1\n2\n3\n"])
+def test_a_file_that_changes_during_the_run_is_an_error(tmp_path, changed):
+    job = pipeline({"n": "int"}, paths=["a.csv", "b.csv"])
+    write_files(tmp_path, {"b.csv": "n\n1\n2\n", "pipeline.yaml": job})
+
+    def feed(pipe):
+        (tmp_path / "b.csv").write_text(changed)
+        pipe.write("n\n0\n")
+
+    done = run_while_feeding(tmp_path, feed)
+    assert done.returncode == 4
+    assert "b.csv changed while it was being read" in done.stderr
+    assert not (tmp_path / "out.csv").exists()

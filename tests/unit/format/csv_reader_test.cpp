@@ -1,0 +1,140 @@
+// The reader against a parser that takes one byte at a time, with seams at every offset and on
+// every instruction set.
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include <random>
+#include <string>
+#include <vector>
+
+#include "format/csv/reader.h"
+
+namespace headrace {
+namespace {
+
+constexpr std::size_t kWidth = 3;
+using Cells = std::vector<std::string>;
+
+struct Table {
+  /// A row with the wrong number of cells is left empty.
+  std::vector<Cells> rows;
+  bool ends_in_quotes = false;
+  bool operator==(const Table&) const = default;
+};
+
+Table parse_plainly(const std::string& text) {
+  enum class At : std::uint8_t { RowStart, CellStart, Plain, Quoted, AfterQuote };
+  Table table;
+  Cells row(1);
+  At at = At::RowStart;
+  for (const char byte : text + "\n") {
+    if (at == At::Quoted) {
+      at = byte == '"' ? At::AfterQuote : At::Quoted;
+      if (byte != '"') row.back() += byte;
+    } else if (byte == '"' && at != At::Plain) {
+      if (at == At::AfterQuote) row.back() += byte;
+      at = At::Quoted;
+    } else if (byte == ',') {
+      row.emplace_back();
+      at = At::CellStart;
+    } else if (byte == '\n' || byte == '\r') {
+      if (at != At::RowStart) table.rows.push_back(row.size() == kWidth ? row : Cells());
+      row = Cells(1);
+      at = At::RowStart;
+    } else {
+      row.back() += byte;
+      at = At::Plain;
+    }
+  }
+  table.ends_in_quotes = at == At::Quoted;
+  return table;
+}
+
+void append_block(RowBlock& block, Table& table) {
+  RowFailures failures;
+  block.check_rows(failures);
+  std::vector<std::int64_t> numbers(block.size());
+  block.row_numbers(numbers);
+  EXPECT_EQ(numbers.front(), static_cast<std::int64_t>(table.rows.size()) + 1);
+  const std::size_t first = table.rows.size();
+  table.rows.resize(first + block.size());
+  for (std::size_t column = 0; column < kWidth; ++column) {
+    const Column cells = block.read(column, failures);
+    for (const Row row : failures.survivors(block.size())) {
+      table.rows[first + row].emplace_back(cells.values<Text>()[row]);
+    }
+  }
+}
+
+Table read_in_pieces(const std::string& body, std::size_t piece_size) {
+  ReadOptions options;
+  for (const char* name : {"a", "b", "c"}) options.columns.push_back({{name, {}}, {Kind::String}});
+  const ReadRequest request{.options = options, .batch_rows = 4};
+  auto bytes = sequential_bytes(
+      [text = "a,b,c\n" + body, at = std::size_t{0}](char* into, std::size_t size) mutable {
+        const std::size_t copied = text.copy(into, size, at);
+        at += copied;
+        return copied;
+      });
+  const auto reader = csv::make_reader(std::move(bytes), {}, request, piece_size);
+  Table table;
+  try {
+    while (const auto piece = reader->next_piece()) {
+      piece->load([&](RowBlock& block) { append_block(block, table); });
+    }
+  } catch (const Error& error) {
+    const std::string row = formatted("quote that opens in row {}", table.rows.size() + 1);
+    EXPECT_TRUE(error.diagnostic().message.ends_with(row)) << error.what();
+    table.ends_in_quotes = true;
+  }
+  return table;
+}
+
+std::string noise(std::string_view alphabet, std::size_t size, std::mt19937& random) {
+  std::string text;
+  while (text.size() < size) text += alphabet[random() % alphabet.size()];
+  return text;
+}
+
+/// Mostly rows of the right width, in all the spellings that mislead a guess.
+std::string random_file(std::mt19937& random) {
+  if (random() % 4 == 0) return noise("ab,,\"\"\n\r", random() % 200, random);
+  std::string text;
+  for (auto rows = random() % 9; rows > 0; --rows) {
+    for (std::size_t cell = 0; cell < kWidth; ++cell) {
+      const std::size_t size = random() % (random() % 12 == 0 ? 150 : 6);
+      if (random() % 2 == 0) {
+        text += noise(random() % 4 == 0 ? "xyz\"" : "xyz", size, random);
+      } else {
+        text += '"';
+        for (const char byte : noise("xy,\n\r\"", size, random))
+          text.append(byte == '"' ? 2 : 1, byte);
+        text += random() % 10 == 0 ? "\"tail" : "\"";
+      }
+      text += cell + 1 < kWidth ? "," : noise("\n\n\r", 1 + (random() % 3), random);
+    }
+  }
+  if (!text.empty() && random() % 3 == 0) text.pop_back();
+  return text;
+}
+
+TEST(CsvReader, AgreesWithAPlainParserWhereverTheSeamsFall) {
+  std::mt19937 random(1);
+  for (std::int64_t targets = hwy::SupportedTargets(); targets != 0; targets &= targets - 1) {
+    hwy::SetSupportedTargetsForTest(targets);
+    hwy::GetChosenTarget().Update(targets);
+    for (int round = 0; round < 40; ++round) {
+      const std::string text = random_file(random);
+      const Table expected = parse_plainly(text);
+      for (std::size_t piece_size = 1; piece_size <= text.size() + 1; ++piece_size) {
+        ASSERT_TRUE(read_in_pieces(text, piece_size) == expected)
+            << hwy::TargetName(targets & -targets) << ", pieces of " << piece_size << ": "
+            << printable(text, text.size() * 4);
+      }
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+}  // namespace
+}  // namespace headrace
