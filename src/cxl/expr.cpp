@@ -25,6 +25,12 @@ bool is_literal_other_than(const ExprPtr& expr, std::int64_t number) {
   return is_literal(expr) && std::is_neq(compare(expr->literal, Value(number)));
 }
 
+/// Whether dividing by it makes no number larger.
+bool is_literal_beyond_one(const ExprPtr& expr) {
+  return is_literal(expr) && (std::is_gteq(compare(expr->literal, Value(std::int64_t{1}))) ||
+                              std::is_lteq(compare(expr->literal, Value(std::int64_t{-1}))));
+}
+
 bool arithmetic_can_fail(const Expr& expr) {
   const ExprPtr& right = expr.args.back();
   switch (expr.type.kind) {
@@ -35,7 +41,9 @@ bool arithmetic_can_fail(const Expr& expr) {
       if (expr.op == Op::Modulo) return !is_literal_other_than(right, 0);
       return expr.op != Op::Divide || !is_literal_other_than(right, 0) ||
              !is_literal_other_than(right, -1);
-    case Kind::Decimal: return expr.op != Op::Negate;
+    case Kind::Decimal:
+      if (expr.op == Op::Modulo) return !is_literal_other_than(right, 0);
+      return expr.op == Op::Divide ? !is_literal_beyond_one(right) : expr.op != Op::Negate;
     default: return true;
   }
 }
