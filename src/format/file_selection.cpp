@@ -14,6 +14,7 @@
 
 #include "base/diagnostic.h"
 #include "base/file.h"
+#include "base/paths.h"
 
 namespace headrace {
 namespace {
@@ -40,6 +41,10 @@ std::vector<std::string> split_path(std::string_view path) {
     begin = end + 1;
   }
   return parts;
+}
+
+bool is_literal(const std::string& part) {
+  return part.find_first_of("*?[\\") == std::string::npos;
 }
 
 bool matches_part(const std::string& pattern, const std::string& name) {
@@ -87,8 +92,7 @@ class Finder {
       }
       return;
     }
-    const bool is_literal = part.find_first_of("*?[\\") == std::string::npos;
-    for (const std::string& entry : is_literal ? std::vector{part} : list(folder, part)) {
+    for (const std::string& entry : is_literal(part) ? std::vector{part} : list(folder, part)) {
       if (pattern.size() > 1) {
         glob(folder + entry + '/', pattern.subspan(1), found);
       } else if (auto file = describe(folder + entry); file && !S_ISDIR(file->mode)) {
@@ -144,15 +148,25 @@ std::vector<Candidate> find_named(const FileSelection& selection, const Finder& 
   return found;
 }
 
-std::vector<Candidate> find_by_glob(const FileSelection& selection, const Finder& finder) {
-  const std::string& text = selection.patterns.front().text;
-  std::vector<std::string> pattern = split_path(text);
+/// Where a `glob` or `regex` looks.
+std::vector<std::string> search_pattern(const FileSelection& selection) {
+  if (selection.matcher == FileSelection::Matcher::Regex) {
+    return split_path(selection.recursive.value_or(true) ? "**/*" : "*");
+  }
+  std::vector<std::string> pattern = split_path(selection.patterns.front().text);
   if (pattern.empty()) return {};
   if (pattern.back() == kAnyFolders) pattern.emplace_back("*");
   if (selection.recursive == false) std::erase(pattern, kAnyFolders);
   if (selection.recursive == true && std::ranges::count(pattern, kAnyFolders) == 0) {
     pattern.emplace(pattern.end() - 1, kAnyFolders);
   }
+  return pattern;
+}
+
+std::vector<Candidate> find_by_glob(const FileSelection& selection, const Finder& finder) {
+  const std::string& text = selection.patterns.front().text;
+  const std::vector<std::string> pattern = search_pattern(selection);
+  if (pattern.empty()) return {};
 
   std::vector<Candidate> found;
   const char* relative_start = text.starts_with("./") ? "./" : "";
@@ -161,6 +175,12 @@ std::vector<Candidate> find_by_glob(const FileSelection& selection, const Finder
   std::ranges::sort(found, {}, &Candidate::parts);
   found.erase(std::ranges::unique(found, {}, &Candidate::parts).begin(), found.end());
   return found;
+}
+
+bool matches_regex(const Candidate& each, const RE2& regex) {
+  return RE2::PartialMatch(each.file.name, regex) ||
+         RE2::PartialMatch("./" + each.file.name, regex) ||
+         RE2::PartialMatch(each.parts.back(), regex);
 }
 
 std::vector<Candidate> find_by_regex(const FileSelection& selection, const Finder& finder) {
@@ -173,21 +193,20 @@ std::vector<Candidate> find_by_regex(const FileSelection& selection, const Finde
         .raise();
   }
   std::vector<Candidate> found;
-  finder.glob("", split_path(selection.recursive.value_or(true) ? "**/*" : "*"), found);
-  std::erase_if(found, [&](const Candidate& each) {
-    return !RE2::PartialMatch(each.file.name, regex) &&
-           !RE2::PartialMatch("./" + each.file.name, regex) &&
-           !RE2::PartialMatch(each.parts.back(), regex);
-  });
+  finder.glob("", search_pattern(selection), found);
+  std::erase_if(found, [&](const Candidate& each) { return !matches_regex(each, regex); });
   return found;
 }
 
-bool is_wanted(const Candidate& each, const FileSelection& selection) {
-  const auto excludes = [&](const std::string& pattern) {
+bool is_excluded(const Candidate& each, const FileSelection& selection) {
+  return std::ranges::any_of(selection.exclude, [&](const std::string& pattern) {
     return pattern.contains('/') ? matches_path(split_path(pattern), each.parts)
                                  : matches_part(pattern, each.parts.back());
-  };
-  return std::ranges::none_of(selection.exclude, excludes) &&
+  });
+}
+
+bool is_wanted(const Candidate& each, const FileSelection& selection) {
+  return !is_excluded(each, selection) &&
          (!selection.modified_after || each.modified > *selection.modified_after) &&
          (!selection.modified_before || each.modified < *selection.modified_before) &&
          each.file.size >= selection.min_size.value_or(0) &&
@@ -227,6 +246,32 @@ SelectedFiles select_files(const FileSelection& selection, const std::string& ba
   }
   for (Candidate& each : taken) selected.files.push_back(std::move(each.file));
   return selected;
+}
+
+std::vector<std::string> paths_in_reach(const FileSelection& selection, const std::string& base_dir,
+                                        std::vector<std::string> paths) {
+  const bool is_regex = selection.matcher == FileSelection::Matcher::Regex;
+  if (!is_regex && selection.matcher != FileSelection::Matcher::Glob) return {};
+  const std::string& text = selection.patterns.front().text;
+  const std::vector<std::string> whole = search_pattern(selection);
+  // The folders that the pattern spells out may be links.
+  Parts pattern = whole;
+  std::string start = !is_regex && text.starts_with('/') ? "/" : "";
+  for (; pattern.size() > 1 && is_literal(pattern[0]); pattern = pattern.subspan(1)) {
+    start += pattern[0] + '/';
+  }
+  const std::string real_start = path_in(real_path(path_in(base_dir, start)), "");
+  std::optional<RE2> regex;
+  if (is_regex) regex.emplace(text, RE2::Quiet);
+
+  std::erase_if(paths, [&](const std::string& path) {
+    if (!path.starts_with(real_start)) return true;
+    const std::string below = path.substr(real_start.size());
+    const Candidate each{{.name = start + below}, split_path(start + below)};
+    return !matches_path(pattern, split_path(below)) || is_excluded(each, selection) ||
+           (regex && !matches_regex(each, *regex));
+  });
+  return paths;
 }
 
 }  // namespace headrace

@@ -46,4 +46,9 @@ struct SelectedFiles {
 /// Lists the files and opens none. Relative patterns start at `base_dir`.
 SelectedFiles select_files(const FileSelection& selection, const std::string& base_dir);
 
+/// Those of the real paths at which a `glob` or `regex` would find a file, whatever its size and
+/// age.
+std::vector<std::string> paths_in_reach(const FileSelection& selection, const std::string& base_dir,
+                                        std::vector<std::string> paths);
+
 }  // namespace headrace

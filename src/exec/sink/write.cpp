@@ -82,6 +82,19 @@ class WriteOperator final : public Operator {
     destinations_[index].writer().widen(extras);
   }
 
+  /// Lets the piece leave the turnstile without waiting: if it is early, its predecessor does it.
+  void leave_out_of_turn(const Worker& worker) {
+    const std::scoped_lock lock(mutex_);
+    if (!turnstile_.is_open(worker)) {
+      early_.emplace(worker.piece(), worker);
+      return;
+    }
+    turnstile_.leave(worker);
+    for (std::uint64_t next = worker.piece() + 1; const auto early = early_.extract(next); ++next) {
+      turnstile_.leave(early.mapped());
+    }
+  }
+
   Run& run_;
   const Step& step_;
   const Write& write_;
@@ -89,7 +102,8 @@ class WriteOperator final : public Operator {
   std::deque<Destination> destinations_;
   std::size_t last_used_ = 0;
   Turnstile turnstile_;
-  std::mutex mutex_;  // All that takes turns where any row order will do.
+  std::map<std::uint64_t, Worker> early_;  // By piece, as each was when it ended that piece.
+  std::mutex mutex_;                       // All that takes turns where any row order will do.
 };
 
 class WriteConsumer final : public Consumer {
@@ -117,7 +131,10 @@ class WriteConsumer final : public Consumer {
     next_.push(std::move(batch));
   }
 
-  void end_piece() override { flush(true); }
+  void end_piece() override {
+    if (write_.any_row_order) sink_.leave_out_of_turn(worker_);
+    flush(true);
+  }
 
  private:
   RowFailures check(const Batch& batch, const OutputRows& rows) const {
@@ -191,7 +208,8 @@ class WriteConsumer final : public Consumer {
         pending.changes.emplace_back(batch[*write_.group_key].slice(first, end - first), before);
       }
       if (end == rows.size) return;
-      // Which place a new column gets depends on all the rows before it.
+      // Which place a new column gets depends on all the rows before it, under any row order.
+      sink_.turnstile_.enter(worker_);
       flush(false);
       sink_.widen(index, rows.extras[end]);
       first = end;

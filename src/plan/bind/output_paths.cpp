@@ -4,6 +4,7 @@
 #include "base/paths.h"
 #include "plan/bind/binder.h"
 #include "plan/output_path.h"
+#include "plan/steps/read.h"
 #include "plan/steps/write.h"
 
 namespace headrace {
@@ -72,6 +73,24 @@ class OutputPaths {
     if (const Series* series = series_with(path)) raise_overwrites(series->use, input);
   }
 
+  /// An output that becomes an input would have its rows counted twice.
+  void check_pattern(const std::string& reader, const FileSelection& selection,
+                     const std::string& base_dir) const {
+    std::vector<std::string> paths;
+    for (const auto& [path, use] : files_) paths.push_back(path);
+    for (const auto& [prefix, series] : series_) paths.push_back(series.real_names.path_of(1));
+    paths = paths_in_reach(selection, base_dir, std::move(paths));
+    if (paths.empty()) return;
+    const Series* series = series_with(paths.front());
+    const Use& output = series != nullptr ? series->use : files_.at(paths.front());
+    Diagnostic::error("E322", formatted("{} would write {}, which {} would read on the next run",
+                                        output.user, printable(output.path, 1000), reader))
+        .at(output.span)
+        .note("this pattern matches it", selection.patterns.front().span)
+        .help("write to another folder, or list the file in the Source's `exclude`")
+        .raise();
+  }
+
  private:
   const Series* series_with(std::string_view path, const Series* except = nullptr) const {
     for (std::size_t size = folder_of(path).size(); size < path.size(); ++size) {
@@ -114,6 +133,11 @@ void check_output_paths(const Plan& plan) {
   }
   add_dead_letters(plan.settings, outputs);
   outputs.check_series();
+  for (const Step& step : plan.steps) {
+    const Read* read = step.as<Read>();
+    if (read != nullptr)
+      outputs.check_pattern(user(step.node), read->selection, plan.settings.base_dir);
+  }
   for (const PlannedFile& file : plan.files)
     outputs.check_input({user(file.source), file.input.path});
 }

@@ -136,6 +136,7 @@ void order_by_key(const Binder& binder, std::vector<SortKey> key, std::size_t fi
 Stream bind_node(const Binder& binder, const SourceSpec& spec) {
   Stream rows{.schema = make_schema(binder, spec.read)};
   auto read = std::make_unique<Read>();
+  read->selection = spec.files;
   read->options = spec.read;
   read->fields = rows.schema.fields;
   read->hidden = rows.schema.hidden;

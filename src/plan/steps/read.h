@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "cxl/expr.h"
+#include "format/file_selection.h"
 #include "format/options.h"
 #include "plan/step.h"
 
@@ -18,6 +19,7 @@ inline constexpr std::string_view kRow = "$source.row";
 
 /// Reads a Source's files, and checks every declared type and the declared order.
 struct Read final : Operation {
+  FileSelection selection;
   ReadOptions options;
   std::vector<Field> fields;  ///< One for each of `options.columns`.
   std::vector<Field> hidden;  ///< The hidden columns that it can make, told apart by name.
