@@ -16,6 +16,9 @@ struct Compute final : Operation {
   bool can_fail() const override;
 };
 
+/// The `level` of a Trace that stands for a validation of severity `warn`. Its rows are counted.
+inline constexpr std::string_view kValidationLevel = "validation";
+
 cxl::Statement assignment(const Field& target, cxl::ExprPtr value);
 cxl::Statement filter(cxl::ExprPtr condition);
 

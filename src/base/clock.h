@@ -1,0 +1,37 @@
+// Time, and the ids made from it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace headrace {
+
+/// Since 1970, in UTC.
+std::int64_t wall_clock_nanos();
+/// From an arbitrary start. Never runs backwards.
+std::int64_t steady_clock_nanos();
+
+class Stopwatch {
+ public:
+  double seconds() const { return static_cast<double>(steady_clock_nanos() - start_) / 1e9; }
+
+ private:
+  std::int64_t start_ = steady_clock_nanos();
+};
+
+/// Version 7 UUIDs that share one time and random part, and count up from there.
+class UuidSeries {
+ public:
+  static constexpr std::size_t kLength = 36;
+
+  UuidSeries();
+  /// Writes the id with this index, and returns its end.
+  char* print(char* out, std::uint64_t index) const;
+  std::string first() const;
+
+ private:
+  std::uint64_t high_;
+  std::uint64_t low_;
+};
+
+}  // namespace headrace

@@ -1,0 +1,238 @@
+#include "plan/bind/bind_graph.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/clock.h"
+#include "column/calendar.h"
+#include "plan/bind/binder.h"
+#include "plan/bind/gate.h"
+#include "plan/bind/wiring.h"
+
+namespace headrace {
+namespace {
+
+/// Rows are pushed, and plans are walked, by recursion.
+constexpr std::size_t kMostNodes = 5000;
+
+std::string_view type_of(const Node& node) {
+  constexpr std::array<std::string_view, std::variant_size_v<decltype(Node::spec)>> kTypes = {
+      "source",  "transform", "aggregate", "route", "merge",       "combine",
+      "reshape", "cull",      "sort",      "limit", "composition", "sink"};
+  return kTypes[node.spec.index()];
+}
+
+Outputs as_outputs(Outputs outputs) { return outputs; }
+Outputs as_outputs(Stream stream) { return {{"", std::move(stream)}}; }
+
+void check_port(const Binder& call, const CompositionSpec::Port& port, const Name& reference,
+                const Schema& given) {
+  for (const ColumnSpec& column : port.schema) {
+    const Field* field = given.find(column.name.text);
+    const Kind wanted = column.column_type().kind;
+    if (field != nullptr && (wanted == Kind::Any || field->type.kind == wanted ||
+                             field->type.kind == Kind::Any || field->type.kind == Kind::Null)) {
+      continue;
+    }
+    Diagnostic::error(
+        "E102", formatted("port `{}` of `{}` needs `{}` as {}, but `{}` {}", port.name.text,
+                          call.name(), column.name.text, kind_name(wanted), reference.text,
+                          field == nullptr ? std::string("has no such field")
+                                           : formatted("has it as {}", type_name(field->type))))
+        .at(reference.span)
+        .note("the port is declared here", column.name.span)
+        .raise();
+  }
+}
+
+/// Binds the nodes of a pipeline, or of one call of a composition.
+class BodyBinder {
+ public:
+  BodyBinder(Plan& plan, const PlanOptions& options, Binder::Constants constants,
+             std::optional<NodeId> call)
+      : plan_(plan), options_(options), constants_(std::move(constants)), call_(call) {}
+
+  void add_port(const Name& name, NodeId from, Stream stream) {
+    ports_.push_back(name);
+    bound_[name.text] = {from, as_outputs(std::move(stream)), {true}};
+  }
+
+  void bind(std::span<const Node> nodes) {
+    for (const std::size_t index : binding_sequence(nodes, ports_)) bind(nodes[index]);
+  }
+
+  /// The node and the rows that a reference names. A bare Route gives the branch `own_name`.
+  std::pair<NodeId, Stream> read(const Name& reference, std::string_view own_name = {}) {
+    auto [name, port] = split_reference(reference.text);
+    const auto found = bound_.find(name);
+    if (found == bound_.end()) {
+      Diagnostic::error("E004", formatted("no node is called `{}`", printable(name)))
+          .at(reference.span)
+          .raise();
+    }
+    Bound& from = found->second;
+    const std::string_view type = plan_.nodes[from.node].type;
+    if (type == "sink") {
+      Diagnostic::error("", formatted("`{}` is a Sink, so no node can read it", name))
+          .at(reference.span)
+          .raise();
+    }
+    std::vector<std::string> choices;
+    for (std::size_t i = 0; i < from.outputs.size(); ++i) {
+      const auto& [each, stream] = from.outputs[i];
+      const bool implied = type == "route" ? each == own_name : from.outputs.size() == 1;
+      if (each == port || (port.empty() && implied)) {
+        from.read[i] = true;
+        return {from.node, stream};
+      }
+      choices.push_back(each.empty() ? std::string(name) : formatted("{}.{}", name, each));
+    }
+    Diagnostic::error("E004", port.empty()
+                                  ? formatted("name the output of `{}` that is meant", name)
+                                  : formatted("`{}` has no output `{}`", name, printable(port)))
+        .at(reference.span)
+        .suggest(port.empty() ? "" : reference.text, choices)
+        .raise();
+  }
+
+  void warn_of_unread_rows() const {
+    for (const auto& [name, each] : bound_) {
+      const PlannedNode& node = plan_.nodes[each.node];
+      if (node.type == "sink") continue;
+      for (std::size_t i = 0; i < each.outputs.size(); ++i) {
+        if (each.read[i]) continue;
+        const std::string& port = each.outputs[i].first;
+        const std::string message =
+            each.outputs.size() == 1
+                ? formatted("no node reads `{}`, so it is not run", node.name)
+                : formatted("no node reads `{}{}{}`, so the rows sent there count as filtered",
+                            node.name, port.empty() ? "" : ".", port);
+        plan_.warnings.push_back(Diagnostic::warning("", message).at(node.span));
+      }
+    }
+  }
+
+ private:
+  struct Bound {
+    NodeId node = 0;
+    Outputs outputs;
+    std::vector<bool> read;
+  };
+
+  void bind(const Node& node) {
+    if (plan_.nodes.size() == kMostNodes) {
+      Diagnostic::error("",
+                        formatted("the pipeline has more than the limit of {}, counting those in "
+                                  "each call of a composition",
+                                  counted(kMostNodes, "node")))
+          .at(node.name.span)
+          .raise();
+    }
+    PlannedNode planned{
+        .name = call_ ? plan_.nodes[*call_].name + "." + node.name.text : node.name.text,
+        .type = type_of(node),
+        .span = node.name.span,
+        .inside = call_};
+    std::vector<Stream> inputs;
+    for (const Name& reference : node.inputs) {
+      auto [from, stream] = read(reference, planned.type == "sink" ? node.name.text : "");
+      planned.inputs.push_back(from);
+      inputs.push_back(std::move(stream));
+    }
+    const NodeId id = plan_.nodes.size();
+    plan_.nodes.push_back(std::move(planned));
+
+    const Binder binder(plan_, options_, constants_, id);
+    Outputs outputs = std::visit(
+        [&](const auto& spec) { return bind_spec(binder, node, spec, std::move(inputs)); },
+        node.spec);
+    for (const auto& [port, stream] : outputs) {
+      plan_.nodes[id].ports.push_back({port, stream.step, stream.schema});
+      plan_.steps[stream.step].written.insert(ColumnSet(ids_of(stream.schema.fields)));
+    }
+    if (!outputs.empty()) plan_.nodes[id].order = outputs.front().second.order;
+    std::vector<bool> read(outputs.size());
+    bound_[node.name.text] = {id, std::move(outputs), std::move(read)};
+  }
+
+  template <class Spec>
+  Outputs bind_spec(const Binder& binder, const Node& node, const Spec& spec,
+                    std::vector<Stream> inputs) {
+    if constexpr (std::is_same_v<Spec, SourceSpec>) {
+      return as_outputs(gate_groups(binder, spec, bind_node(binder, spec)));
+    } else if constexpr (std::is_same_v<Spec, CompositionSpec>) {
+      return bind_call(binder, node, spec, std::move(inputs));
+    } else if constexpr (std::is_same_v<Spec, MergeSpec> || std::is_same_v<Spec, CombineSpec>) {
+      return as_outputs(bind_node(binder, spec, std::move(inputs)));
+    } else {
+      HEADRACE_CHECK(inputs.size() == 1);
+      return as_outputs(bind_node(binder, spec, std::move(inputs.front())));
+    }
+  }
+
+  Outputs bind_call(const Binder& call, const Node& node, const CompositionSpec& spec,
+                    std::vector<Stream> inputs) {
+    Binder::Constants constants = constants_;
+    std::erase_if(constants, [](const auto& each) { return each.first.starts_with("$config."); });
+    for (const auto& [name, value] : spec.config) constants.emplace_back("$config." + name, value);
+
+    BodyBinder body(plan_, options_, std::move(constants), call.node_id());
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      check_port(call, spec.inputs[i], node.inputs[i], inputs[i].schema);
+      body.add_port(spec.inputs[i].name, call.node().inputs[i], std::move(inputs[i]));
+    }
+    body.bind(spec.body);
+    Outputs outputs;
+    for (const auto& [port, reference] : spec.outputs) {
+      outputs.emplace_back(port.text, body.read(reference).second).second.emitted.clear();
+    }
+    body.warn_of_unread_rows();
+    return outputs;
+  }
+
+  Plan& plan_;
+  const PlanOptions& options_;
+  Binder::Constants constants_;
+  std::optional<NodeId> call_;
+  std::vector<Name> ports_;
+  std::map<std::string, Bound, std::less<>> bound_;
+};
+
+DateTime clock_time() {
+  // To the microsecond, as most stores of timestamps are.
+  const std::int64_t nanos = wall_clock_nanos() / 1000 * 1000;
+  return {nanos / kNanosPerSecond, nanos % kNanosPerSecond};
+}
+
+Binder::Constants run_constants(const Graph& graph, const PlanOptions& options, DateTime now) {
+  const std::string id = UuidSeries().first();
+  Binder::Constants constants = {
+      {"now", Value(now)},
+      {"$pipeline.name", Value(graph.settings.name)},
+      {"$pipeline.start_time", Value(now)},
+      {"$pipeline.execution_id", Value(id)},
+      {"$pipeline.batch_id", Value(options.batch_id.empty() ? id : options.batch_id)},
+      {"$source.ingestion_timestamp", Value(now)}};
+  for (const auto& [name, value] : graph.variables) constants.emplace_back("$vars." + name, value);
+  return constants;
+}
+
+}  // namespace
+
+Plan bind_graph(const Graph& graph, const PlanOptions& options) {
+  Plan plan{.settings = graph.settings, .now = options.now.value_or(clock_time())};
+  BodyBinder pipeline(plan, options, run_constants(graph, options, plan.now), std::nullopt);
+  pipeline.bind(graph.nodes);
+  if (!std::ranges::contains(plan.nodes, "sink", &PlannedNode::type)) {
+    Diagnostic::error("", "the pipeline has no Sink, so it would write nothing")
+        .help("add a node of `type: sink`")
+        .raise();
+  }
+  pipeline.warn_of_unread_rows();
+  check_error_handling(graph);
+  check_output_paths(plan);
+  return plan;
+}
+
+}  // namespace headrace

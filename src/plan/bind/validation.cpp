@@ -1,0 +1,73 @@
+#include "plan/bind/validation.h"
+
+#include "plan/steps/compute.h"
+
+namespace headrace {
+namespace {
+
+using cxl::Op;
+
+cxl::ExprPtr differs(const Field& field, Value value) {
+  return cxl::apply(Op::NotEqual, {cxl::column(field), cxl::literal(std::move(value))});
+}
+
+/// `args` are read by their bare names.
+cxl::ExprPtr written_condition(const Binder& binder, const TransformSpec::Validation& validation,
+                               Schema row) {
+  std::vector<std::pair<ColumnId, Value>> args;
+  for (const auto& [name, value] : validation.args) {
+    const Field& field = binder.new_column(name.text, {value.kind(), value.is_null()});
+    row.put(field);
+    args.emplace_back(field.id, value);
+  }
+  return cxl::substitute(cxl::check_condition(validation.check, binder.scope(row)),
+                         [&](ColumnId column) -> cxl::ExprPtr {
+                           for (const auto& [id, value] : args) {
+                             if (id == column) return cxl::literal(value);
+                           }
+                           return nullptr;
+                         });
+}
+
+cxl::ExprPtr condition_of(const Binder& binder, const TransformSpec::Validation& validation,
+                          const Schema& row) {
+  const std::string_view check = validation.check.text();
+  const Field* field =
+      validation.field ? &binder.field(row, *validation.field, "validations") : nullptr;
+  if (check != "not_empty" && check != "not_null")
+    return written_condition(binder, validation, row);
+  if (field == nullptr) {
+    Diagnostic::error("", formatted("the check `{}` needs a `field`", check))
+        .at(validation.check)
+        .raise();
+  }
+  cxl::ExprPtr present = differs(*field, Value());
+  const bool may_be_text = field->type.kind == Kind::String || field->type.kind == Kind::Any;
+  if (check == "not_null" || !may_be_text) return present;
+  return cxl::apply(Op::And, {std::move(present), differs(*field, Value(""))}, validation.check);
+}
+
+}  // namespace
+
+cxl::Statement bind_validation(const Binder& binder, const TransformSpec::Validation& validation,
+                               const Schema& row) {
+  cxl::Statement statement{.action = cxl::Statement::Action::Require,
+                           .expr = condition_of(binder, validation, row),
+                           .field = validation.field ? validation.field->text : "",
+                           .message = validation.message};
+  if (statement.message.empty()) {
+    statement.message =
+        formatted("validation `{}` failed{}",
+                  validation.name.empty() ? validation.check.text() : validation.name,
+                  statement.field.empty() ? "" : formatted(" for `{}`", statement.field));
+  }
+  if (validation.warns_only) {
+    statement.action = cxl::Statement::Action::Trace;
+    statement.level = kValidationLevel;
+    statement.guard = cxl::apply(Op::NotEqual, {statement.expr, cxl::literal(Value(true))});
+    statement.expr = cxl::literal(Value(true));
+  }
+  return statement;
+}
+
+}  // namespace headrace
