@@ -8,6 +8,7 @@
 
 namespace headrace {
 
+struct JobSettings;
 struct Plan;
 
 struct RunResult {
@@ -26,6 +27,9 @@ struct RunResult {
   std::vector<std::uint64_t> rows_out;
   double seconds = 0;
 };
+
+/// The threads that a run would use.
+unsigned threads_for(const JobSettings& job, const RunOptions& options);
 
 /// Runs the plan and publishes its outputs, or raises an Error and leaves them as they were.
 RunResult execute(const Plan& plan, const RunOptions& options);

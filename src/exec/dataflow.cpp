@@ -1,0 +1,103 @@
+#include "exec/dataflow.h"
+
+#include <atomic>
+#include <utility>
+
+#include "exec/operators.h"
+#include "exec/run.h"
+#include "exec/stage.h"
+#include "plan/schedule.h"
+
+namespace headrace {
+namespace {
+
+/// One worker's link from a step to all that read it.
+class Edge final : public Consumer {
+ public:
+  explicit Edge(std::atomic<std::uint64_t>& total_rows) : total_rows_(total_rows) {}
+
+  void connect(Receiver& reader, const ColumnSet& needs) { readers_.emplace_back(&reader, &needs); }
+
+  void push(Batch batch) override {
+    if (batch.empty() || readers_.empty()) return;
+    rows_ += batch.size();
+    for (const Reader& reader : std::span(readers_).first(readers_.size() - 1)) reader.give(batch);
+    readers_.back().give(std::move(batch));
+  }
+
+  void end_stage() override { total_rows_ += rows_; }
+
+ private:
+  struct Reader {
+    Receiver* receiver;
+    const ColumnSet* needs;
+
+    void give(Batch batch) const {
+      batch.keep(*needs);
+      receiver->push(std::move(batch));
+    }
+  };
+
+  std::vector<Reader> readers_;
+  std::uint64_t rows_ = 0;
+  std::atomic<std::uint64_t>& total_rows_;
+};
+
+class Dataflow final : private Outlet {
+ public:
+  explicit Dataflow(Run& run)
+      : run_(run),
+        plan_(run.plan()),
+        readers_(step_readers(plan_, plan_.schedule)),
+        operators_(plan_.steps.size()),
+        rows_out_(plan_.steps.size()) {
+    for (const StepId id : plan_.schedule) operators_[id] = make_operator(run, plan_.steps[id]);
+  }
+
+  std::vector<std::uint64_t> finish_all() {
+    for (const StepId id : plan_.schedule) {
+      finishing_ = id;
+      operators_[id]->finish(*this);
+      operators_[id].reset();
+      for (const Reading& reader : readers_[id]) operators_[reader.step]->end_input(reader.input);
+    }
+    return {rows_out_.begin(), rows_out_.end()};
+  }
+
+ private:
+  void drain(Pieces pieces) override {
+    Stage::run(run_, std::move(pieces), [this](Worker& worker, Chain& chain) {
+      Edge& head = add_edge(finishing_, chain);
+      connect_readers(finishing_, head, worker, chain);
+      chain.head = &head;
+    });
+  }
+
+  Edge& add_edge(StepId from, Chain& chain) {
+    return static_cast<Edge&>(
+        *chain.consumers.emplace_back(std::make_unique<Edge>(rows_out_[from])));
+  }
+
+  void connect_readers(StepId from, Edge& edge, Worker& worker, Chain& chain) {
+    for (const auto [id, input] : readers_[from]) {
+      const Step& step = plan_.steps[id];
+      Edge& next = add_edge(id, chain);
+      edge.connect(*chain.consumers.emplace_back(operators_[id]->consumer(input, worker, next)),
+                   step.needs[input]);
+      if (step.operation->streams(input)) connect_readers(id, next, worker, chain);
+    }
+  }
+
+  Run& run_;
+  const Plan& plan_;
+  std::vector<std::vector<Reading>> readers_;
+  std::vector<std::unique_ptr<Operator>> operators_;
+  std::vector<std::atomic<std::uint64_t>> rows_out_;
+  StepId finishing_ = 0;
+};
+
+}  // namespace
+
+std::vector<std::uint64_t> run_steps(Run& run) { return Dataflow(run).finish_all(); }
+
+}  // namespace headrace

@@ -1,0 +1,97 @@
+#include "exec/execute.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "base/clock.h"
+#include "exec/dataflow.h"
+#include "exec/failure/dead_letters.h"
+#include "exec/failure/rejections.h"
+#include "exec/memory_shares.h"
+#include "exec/run.h"
+#include "exec/sink/publisher.h"
+#include "exec/source/findings.h"
+#include "exec/spill/spill_space.h"
+#include "exec/thread_pool.h"
+
+namespace headrace {
+namespace {
+
+RunOptions with_defaults(RunOptions options, const JobSettings& job, Progress& progress) {
+  constexpr std::size_t kDefaultBatchRows = 2048;
+  if (options.memory_limit == 0)
+    options.memory_limit = job.memory_limit.value_or(kDefaultMemoryLimit);
+  if (options.batch_rows == 0) options.batch_rows = job.batch_rows.value_or(kDefaultBatchRows);
+  options.threads = threads_for(job, options);
+  if (options.spill_dir.empty()) {
+    const char* folder = std::getenv("TMPDIR");
+    options.spill_dir = folder != nullptr && *folder != '\0' ? folder : "/tmp";
+  }
+  if (options.progress == nullptr) options.progress = &progress;
+  if (!options.warn) options.warn = [](const Diagnostic& /*warning*/) {};
+  return options;
+}
+
+void report_warnings(Run& run) {
+  for (const Diagnostic& warning : run.sources().repairs()) run.options().warn(warning);
+  for (const Diagnostic& warning : run.take_warnings()) run.options().warn(warning);
+}
+
+/// Returns nothing if the run must start again, now knowing of an unsorted file or a failed group.
+std::optional<RunResult> attempt(const Run::Shared& shared) {
+  Run run(shared);
+  run.progress().bytes_read = 0;
+  run.progress().rows_read = 0;
+  RunResult result;
+  try {
+    result.rows_out = run_steps(run);
+    if (run.dead_letters().reject_failed_groups()) return std::nullopt;
+    result.rows_read = run.progress().rows_read;
+    result.bytes_read = run.progress().bytes_read;
+    result.dead_letters = run.dead_letters().write();
+  } catch (const Error& error) {
+    if (error.diagnostic().exit_code == ExitCode::Interrupted) throw;
+    if (run.sources().finish_verifying(run)) return std::nullopt;
+    report_warnings(run);
+    throw;
+  }
+  report_warnings(run);
+  run.check_interrupted();
+  run.publisher().publish(result);
+  return result;
+}
+
+}  // namespace
+
+unsigned threads_for(const JobSettings& job, const RunOptions& options) {
+  const std::uint64_t limit = options.memory_limit != 0
+                                  ? options.memory_limit
+                                  : job.memory_limit.value_or(kDefaultMemoryLimit);
+  return threads_within(
+      limit, options.threads != 0 ? options.threads : job.threads.value_or(available_cores()));
+}
+
+RunResult execute(const Plan& plan, const RunOptions& options) {
+  if (!plan.missing_inputs.empty()) plan.missing_inputs.front().raise();
+  const Stopwatch stopwatch;
+  Progress progress;
+  const RunOptions settled = with_defaults(options, plan.settings, progress);
+  std::uint64_t bytes = 0;
+  for (const PlannedFile& file : plan.files) bytes += file.input.size;
+  settled.progress->bytes_total = bytes;
+
+  ThreadPool pool(settled.threads);
+  SpillSpace spill(settled.spill_dir);
+  SourceFindings sources(plan);
+  Rejections rejections(spill, settled.force_spill);
+  while (true) {
+    if (auto result = attempt({plan, settled, pool, spill, sources, rejections})) {
+      result->bytes_spilled = spill.bytes_written();
+      result->seconds = stopwatch.seconds();
+      return *std::move(result);
+    }
+  }
+}
+
+}  // namespace headrace

@@ -1,0 +1,166 @@
+#include "exec/failure/dead_letters.h"
+
+#include <algorithm>
+
+#include "column/codec.h"
+#include "column/print.h"
+#include "exec/failure/letter_files.h"
+#include "exec/failure/row_error.h"
+#include "exec/failure/thresholds.h"
+#include "exec/run.h"
+#include "format/csv/quote.h"
+#include "plan/steps/gate.h"
+
+namespace headrace {
+namespace {
+
+/// The round of a letter that is written only if this attempt is the last.
+constexpr unsigned kLastRound = (1U << 24) - 1;
+
+/// By node, but rows that only share a group's fate come after all causes.
+std::int64_t rank_of(const Plan& plan, const Step& step, unsigned round) {
+  const std::size_t node = step.node + (step.as<Gate>() != nullptr ? plan.nodes.size() : 0);
+  return static_cast<std::int64_t>((((node << 8) + step.failure.phase) << 24) + round);
+}
+
+void append_facts(const DeadLetterSettings& settings, const Step& step, const RowFailure& failure,
+                  ByteWriter& out) {
+  const auto cell = [&](std::string_view text) {
+    append_csv_cell(text, ',', out);
+    out.append(',');
+  };
+  cell(failure.field);
+  cell(failure.value);
+  if (settings.include_reason) {
+    cell(failure.category.empty() ? step.failure.category : failure.category);
+    cell(cause_of(failure));
+  }
+  cell(step.failure.stage);
+  cell({});
+  const bool collateral = step.as<Gate>() != nullptr && failure.category.empty();
+  out.append(collateral ? "false" : "true");
+}
+
+void append_cells(std::span<const Column> columns, Row row, ByteWriter& out) {
+  for (const Column& column : columns) {
+    if (column.kind() == Kind::String && !column.is_null(row)) {
+      encode_text(column.values<Text>()[row], out);
+    } else {
+      encode_text(to_text(column.value(row)), out);
+    }
+  }
+}
+
+}  // namespace
+
+DeadLetters::DeadLetters(Run& run) : run_(run), finder_(run.plan()), arrivals_(run.threads()) {}
+
+bool DeadLetters::accepts(const Step& step) const {
+  const ErrorSettings& errors = run_.plan().settings.errors;
+  // A row that cannot be read exists nowhere else, so the author must have asked for dead letters.
+  return errors.continues &&
+         (!step.inputs.empty() || errors.dead_letters.declared || errors.dead_letters.path);
+}
+
+void DeadLetters::add(const Worker& worker, const Step& step, const Batch& batch,
+                      RowFailures failures) {
+  const auto id = static_cast<StepId>(&step - run_.plan().steps.data());
+  const Rejections& earlier = run_.rejections();
+  std::ranges::sort(failures.all(), {}, &RowFailure::row);
+
+  FailedGroups failed;
+  std::vector<RowFailure> recurring;
+  std::vector<RowFailure> causes;
+  const bool at_gate = step.as<Gate>() != nullptr;
+  for (RowFailure& failure : failures.all()) {
+    const std::size_t known = failed.groups.size();
+    if (!at_gate) {
+      for (const GroupId group : finder_.groups_of(id, batch, failure.row)) {
+        if (!earlier.rejects(group)) failed.groups.push_back(group);
+      }
+    }
+    // A Source stands before the Gate, so it fails the same rows in each attempt.
+    const bool is_cause = failed.groups.size() > known && !step.inputs.empty();
+    if (const auto origin = origin_of(step.failure, batch, failure.row); origin && is_cause) {
+      failed.causes.push_back(origin->packed());
+    }
+    (is_cause ? causes : recurring).push_back(std::move(failure));
+  }
+
+  const LetterPile letters = make_letters(worker, id, batch, recurring, kLastRound);
+  failed.letters = make_letters(worker, id, batch, causes, earlier.rounds());
+  const std::scoped_lock lock(mutex_);
+  letters_.add(letters);
+  failed_.letters.add(failed.letters);
+  failed_.groups.insert(failed_.groups.end(), failed.groups.begin(), failed.groups.end());
+  failed_.causes.insert(failed_.causes.end(), failed.causes.begin(), failed.causes.end());
+}
+
+LetterPile DeadLetters::make_letters(const Worker& worker, StepId id, const Batch& batch,
+                                     std::span<const RowFailure> failures, unsigned round) {
+  if (failures.empty()) return {};
+  const Plan& plan = run_.plan();
+  const Step& step = plan.steps[id];
+  const FailureSite& site = step.failure;
+  const std::size_t count = failures.size();
+
+  std::vector<Row> rows;
+  for (const RowFailure& failure : failures) rows.push_back(failure.row);
+  const Batch failed = batch.select(std::move(rows));
+  std::vector<Column> shown;
+  shown.reserve(site.row.size());
+  for (const Field& field : site.row) shown.push_back(failed[field.id]);
+
+  LetterPile pile;
+  Column facts = Column::allocate(Kind::String, count);
+  Column cells = Column::allocate(Kind::String, count);
+  ByteWriter text;
+  for (Row row = 0; row < count; ++row) {
+    text.clear();
+    append_facts(plan.settings.errors.dead_letters, step, failures[row], text);
+    facts.mutable_values<Text>()[row] = facts.arena().copy(text.view());
+    text.clear();
+    append_cells(shown, row, text);
+    cells.mutable_values<Text>()[row] = cells.arena().copy(text.view());
+    const std::optional<Origin> origin = origin_of(site, failed, row);
+    ++pile.counts[{origin ? std::optional(plan.files[origin->file].source) : std::nullopt, id}];
+  }
+
+  Batch letters(count);
+  letters.set(letter::kRank, Column::constant(Kind::Int, Value(rank_of(plan, step, round)), count));
+  letters.set(letter::kPosition, site.position
+                                     ? failed[*site.position]
+                                     : arrivals_[worker.index()].take_column(worker, count));
+  letters.set(letter::kOrigin,
+              site.origin ? failed[*site.origin] : Column::nulls(Kind::Int, count));
+  letters.set(letter::kStep,
+              Column::constant(Kind::Int, Value(static_cast<std::int64_t>(id)), count));
+  letters.set(letter::kFacts, facts);
+  letters.set(letter::kCells, cells);
+  pile.batches.push_back(run_.rejections().store().put(letters));
+  return pile;
+}
+
+void DeadLetters::add_oversize(GroupId group, std::int64_t first_origin) {
+  const std::scoped_lock lock(mutex_);
+  failed_.groups.push_back(group);
+  failed_.oversize.push_back(first_origin);
+}
+
+bool DeadLetters::reject_failed_groups() {
+  if (failed_.groups.empty()) return false;
+  run_.rejections().add(failed_);
+  return true;
+}
+
+std::uint64_t DeadLetters::write() {
+  if (!run_.plan().settings.errors.continues) return 0;
+  letters_.add(run_.rejections().letters());
+  check_thresholds(run_, letters_);
+  write_letter_files(run_, letters_);
+  std::uint64_t total = 0;
+  for (const auto& [key, count] : letters_.counts) total += count;
+  return total;
+}
+
+}  // namespace headrace

@@ -1,0 +1,238 @@
+#include "exec/failure/letter_files.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/clock.h"
+#include "base/paths.h"
+#include "column/codec.h"
+#include "column/print.h"
+#include "exec/failure/rejections.h"
+#include "exec/memory_shares.h"
+#include "exec/run.h"
+#include "exec/sink/publisher.h"
+#include "exec/sort/sorter.h"
+#include "exec/source/findings.h"
+#include "exec/worker.h"
+#include "format/csv/quote.h"
+
+namespace headrace {
+namespace {
+
+/// One dead-letter file, or without a path, the warning that stands in for one.
+struct Destination {
+  std::string path;
+  std::uint64_t letters = 0;
+  std::vector<std::string> columns;
+  /// For each rejecting step and each of `columns`, which of the step's cells goes there.
+  std::map<StepId, std::vector<std::optional<std::size_t>>> layouts;
+  std::unique_ptr<StagedFile> staged;
+};
+
+/// Rows of one layout keep their columns' sequence. Several layouts give the alphabetical union.
+void lay_out(const Plan& plan, Destination& destination) {
+  std::set<std::vector<std::string>> layouts;
+  std::set<std::string> all;
+  for (const auto& [step, places] : destination.layouts) {
+    const std::vector<std::string> names = Schema{plan.steps[step].failure.row}.names();
+    all.insert(names.begin(), names.end());
+    layouts.insert(names);
+  }
+  destination.columns =
+      layouts.size() == 1 ? *layouts.begin() : std::vector(all.begin(), all.end());
+  for (auto& [step, places] : destination.layouts) {
+    const std::vector<Field>& row = plan.steps[step].failure.row;
+    for (const std::string& name : destination.columns) {
+      const auto found = std::ranges::find(row, name, &Field::name);
+      places.emplace_back();
+      if (found != row.end()) places.back() = found - row.begin();
+    }
+  }
+}
+
+void append_cell(std::string_view text, ByteWriter& out) {
+  out.append(',');
+  append_csv_cell(text, ',', out);
+}
+
+std::string header_of(const DeadLetterSettings& settings, std::span<const std::string> columns) {
+  ByteWriter out;
+  out.append(
+      "_cxl_dlq_id,_cxl_dlq_timestamp,_cxl_dlq_source_file,_cxl_dlq_source_name,"
+      "_cxl_dlq_source_row,_cxl_dlq_triggering_field,_cxl_dlq_triggering_value,");
+  if (settings.include_reason) out.append("_cxl_dlq_error_category,_cxl_dlq_error_detail,");
+  out.append("_cxl_dlq_stage,_cxl_dlq_route,_cxl_dlq_trigger");
+  for (const std::string& name : columns) append_cell(name, out);
+  out.append('\n');
+  return std::string(out.view());
+}
+
+/// Takes the letters in their final sequence.
+class LetterWriter final : public Operator {
+ public:
+  LetterWriter(Run& run, const LetterPile& letters)
+      : run_(run), plan_(run.plan()), timestamp_(to_text(Value(plan_.now)) + "Z") {
+    const DeadLetterSettings& settings = plan_.settings.errors.dead_letters;
+    destination_for(settings.path);
+    by_source_.resize(plan_.nodes.size());
+    for (const DeadLetterSettings::ForSource& each : settings.per_source) {
+      if (!each.path) continue;
+      const auto node = std::ranges::find(plan_.nodes, each.source.text, &PlannedNode::name);
+      by_source_[node - plan_.nodes.begin()] = destination_for(each.path);
+    }
+    for (const auto& [key, count] : letters.counts) {
+      Destination& destination = destinations_[key.first ? by_source_[*key.first] : 0];
+      destination.letters += count;
+      destination.layouts[key.second];
+    }
+    for (Destination& destination : destinations_) open(destination);
+
+    // A row's number keeps counting from one file of a Source to the next.
+    for (std::size_t file = 0; file < plan_.files.size(); ++file) {
+      const bool follows = file > 0 && plan_.files[file - 1].source == plan_.files[file].source;
+      rows_before_.push_back(follows ? rows_before_.back() + run.sources().rows(file - 1) : 0);
+    }
+  }
+
+  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
+                                     Receiver& /*next*/) override {
+    return std::make_unique<Share>(*this, worker);
+  }
+
+  void close() {
+    for (Destination& destination : destinations_) {
+      if (destination.staged) destination.staged->close(destination.letters);
+    }
+    if (unwritten_.notes.empty()) return;
+    unwritten_.message = formatted("{} dead-lettered, but no file is set for dead letters",
+                                   counted(destinations_[0].letters, "row"));
+    run_.warn(unwritten_.help("to keep them, set `error_handling.dlq.path`"));
+  }
+
+ private:
+  /// One letter among a piece's text. It is made before its id is known.
+  struct Line {
+    std::size_t destination;
+    std::size_t end;
+  };
+
+  class Share final : public Consumer {
+   public:
+    Share(LetterWriter& writer, Worker& worker) : writer_(writer), worker_(worker) {}
+
+    void push(Batch batch) override {
+      for (Row row = 0; row < batch.size(); ++row)
+        lines_.push_back(writer_.append(batch, row, text_));
+    }
+
+    void end_piece() override {
+      writer_.turnstile_.enter(worker_);
+      writer_.write(lines_, text_.view());
+      writer_.turnstile_.leave(worker_);
+      lines_.clear();
+      text_.clear();
+    }
+
+   private:
+    LetterWriter& writer_;
+    Worker& worker_;
+    std::vector<Line> lines_;
+    ByteWriter text_;
+  };
+
+  std::size_t destination_for(const std::optional<Name>& written) {
+    const std::string path = written ? path_in(plan_.settings.base_dir, written->text) : "";
+    const auto found = std::ranges::find(destinations_, path, &Destination::path);
+    if (found != destinations_.end()) return found - destinations_.begin();
+    destinations_.emplace_back().path = path;
+    return destinations_.size() - 1;
+  }
+
+  void open(Destination& destination) {
+    lay_out(plan_, destination);
+    if (destination.path.empty()) return;
+    if (destination.letters == 0) return run_.publisher().retire(destination.path);
+    destination.staged = run_.publisher().stage({.path = destination.path, .dead_letters = true});
+    destination.staged->file().write(
+        header_of(plan_.settings.errors.dead_letters, destination.columns));
+  }
+
+  /// The cells after the id and the time, each with a comma before it.
+  Line append(const Batch& batch, Row row, ByteWriter& out) const {
+    std::size_t destination = 0;
+    if (const Column& origins = batch[letter::kOrigin]; origins.is_null(row)) {
+      out.append(",<merged>,<merged>,");
+    } else {
+      const Origin origin = Origin::unpack(origins.values<std::int64_t>()[row]);
+      const PlannedFile& file = plan_.files[origin.file];
+      destination = by_source_[file.source];
+      append_cell(file.input.name, out);
+      append_cell(plan_.nodes[file.source].name, out);
+      append_cell(std::to_string(rows_before_[origin.file] + origin.row), out);
+    }
+    out.append(',');
+    out.append(batch[letter::kFacts].values<Text>()[row]);
+
+    thread_local std::vector<std::string_view> cells;
+    cells.clear();
+    const Text packed = batch[letter::kCells].values<Text>()[row];
+    for (const char* in = packed.data(); in != packed.data() + packed.size();)
+      cells.push_back(decode_text(in));
+    const auto step = static_cast<StepId>(batch[letter::kStep].values<std::int64_t>()[row]);
+    for (const auto& place : destinations_[destination].layouts.at(step)) {
+      append_cell(place ? cells[*place] : "", out);
+    }
+    return {destination, out.size()};
+  }
+
+  void write(std::span<const Line> lines, std::string_view text) {
+    constexpr std::size_t kMostShown = 10;
+    std::vector<ByteWriter> outs(destinations_.size());
+    std::size_t start = 0;
+    for (const auto [destination, end] : lines) {
+      const std::string_view cells = text.substr(start, end - start);
+      start = end;
+      if (!destinations_[destination].staged) {
+        if (unwritten_.notes.size() < kMostShown) unwritten_.note(printable(cells.substr(1)));
+        continue;
+      }
+      ByteWriter& out = outs[destination];
+      out.commit(ids_.print(out.reserve(UuidSeries::kLength), next_id_++));
+      append_cell(timestamp_, out);
+      out.append(cells);
+      out.append('\n');
+    }
+    for (std::size_t i = 0; i < outs.size(); ++i) {
+      if (outs[i].size() > 0) destinations_[i].staged->file().write(outs[i].view());
+    }
+  }
+
+  Run& run_;
+  const Plan& plan_;
+  std::string timestamp_;
+  std::vector<Destination> destinations_;  // The first is the pipeline's own.
+  std::vector<std::size_t> by_source_;
+  std::vector<std::uint64_t> rows_before_;
+
+  Turnstile turnstile_;
+  UuidSeries ids_;
+  std::uint64_t next_id_ = 0;
+  Diagnostic unwritten_ = Diagnostic::warning("", {});
+};
+
+}  // namespace
+
+void write_letter_files(Run& run, const LetterPile& letters) {
+  LetterWriter writer(run, letters);
+  MemoryAccount memory(memory_for_rows(run.options()), run.options().force_spill);
+  const auto sorter = make_sorter(run, memory, {.keys = {{letter::kRank}, {letter::kPosition}}});
+  run.outlet_into(*sorter)->drain(numbered_pieces(
+      letters.batches.size(), [&](std::size_t index, Worker& /*worker*/, Receiver& out) {
+        out.push(run.rejections().store().take(letters.batches[index]));
+      }));
+  sorter->end_input(0);
+  sorter->finish(*run.outlet_into(writer));
+  writer.close();
+}
+
+}  // namespace headrace

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/diagnostic.h"
+#include "column/batch.h"
+#include "column/row_failures.h"
+#include "plan/plan.h"
+
+namespace headrace {
+
+/// Where a row of a rejected batch was read. A total, or an unmatched build row, has no origin.
+std::optional<Origin> origin_of(const FailureSite& site, const Batch& batch, Row row);
+
+/// The cause of a failure, as a dead letter or an error gives it.
+std::string cause_of(const RowFailure& failure);
+
+/// The error with which a failed row ends the run.
+Diagnostic row_error(const Plan& plan, const Step& step, const Batch& batch, const RowFailure& failure);
+
+}  // namespace headrace

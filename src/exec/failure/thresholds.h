@@ -1,0 +1,13 @@
+#pragma once
+
+#include "exec/failure/letters.h"
+
+namespace headrace {
+
+class Run;
+
+/// Raises if too great a share of the rows failed. The share is of all rows read, so it does not
+/// depend on where in the input the failures lie.
+void check_thresholds(const Run& run, const LetterPile& letters);
+
+}  // namespace headrace

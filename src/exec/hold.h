@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "exec/operator.h"
+
+namespace headrace {
+
+class Run;
+struct Step;
+
+std::unique_ptr<Operator> make_hold(Run& run, const Step& step);
+
+}  // namespace headrace

@@ -1,1 +1,0 @@
-// Keeps the layer's library from being empty.

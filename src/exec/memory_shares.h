@@ -1,0 +1,35 @@
+// How the memory limit is divided. It covers the whole process, so the program itself and each
+// worker's buffers come off first, and the steps that hold rows share the rest.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+
+#include "base/memory.h"
+#include "exec/run_options.h"
+#include "plan/plan.h"
+
+namespace headrace {
+
+inline constexpr std::uint64_t kDefaultMemoryLimit = std::uint64_t{512} << 20;
+/// Dead letters wait in this much memory, and beyond it on disk.
+inline constexpr std::uint64_t kDeadLetterMemory = std::uint64_t{2} << 20;
+
+/// At most `wanted`, and fewer if the limit is tight. Raises if it is too small even for one.
+unsigned threads_within(std::uint64_t memory_limit, unsigned wanted);
+
+/// What is left for rows.
+std::uint64_t memory_for_rows(const RunOptions& options);
+
+class MemoryShares {
+ public:
+  /// A Source needs a share only if it is `repairing` files.
+  MemoryShares(const Plan& plan, const RunOptions& options, bool repairing);
+
+  MemoryAccount& account(StepId step) { return accounts_[step]; }
+
+ private:
+  std::deque<MemoryAccount> accounts_;
+};
+
+}  // namespace headrace

@@ -1,0 +1,43 @@
+#include "exec/operators.h"
+
+#include "exec/failure/gate.h"
+#include "exec/hold.h"
+#include "exec/rowwise/rowwise.h"
+#include "exec/run.h"
+#include "exec/sort/distinct.h"
+#include "exec/sort/limit.h"
+#include "exec/sort/sorter.h"
+#include "plan/steps/compute.h"
+#include "plan/steps/distinct.h"
+#include "plan/steps/gate.h"
+#include "plan/steps/hold.h"
+#include "plan/steps/limit.h"
+#include "plan/steps/merge.h"
+#include "plan/steps/number.h"
+#include "plan/steps/sort.h"
+
+namespace headrace {
+
+std::unique_ptr<Operator> make_operator(Run& run, const Step& step) {
+  if (step.as<Compute>() != nullptr) return make_compute(run, step);
+
+  if (step.as<Number>() != nullptr) return make_number(run, step);
+
+  if (step.as<Merge>() != nullptr) return make_merge(run, step);
+
+  if (step.as<Hold>() != nullptr) return make_hold(run, step);
+
+  if (step.as<Gate>() != nullptr) return make_gate(run, step);
+
+  if (const auto* limit = step.as<Limit>()) return make_limit(*limit);
+  if (const auto* sort = step.as<Sort>()) {
+    return make_sorter(run, run.memory(step), {.keys = sort->keys, .top = sort->top});
+  }
+  if (const auto* distinct = step.as<Distinct>()) {
+    return distinct->grouped ? make_grouped_distinct(distinct->keys)
+                             : make_distinct(run, run.memory(step), distinct->keys);
+  }
+  fail_check("an operator for each kind of step", __FILE_NAME__, __LINE__);
+}
+
+}  // namespace headrace

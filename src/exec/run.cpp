@@ -1,0 +1,135 @@
+#include "exec/run.h"
+
+#include <mutex>
+#include <utility>
+
+#include "exec/failure/dead_letters.h"
+#include "exec/memory_shares.h"
+#include "exec/sink/publisher.h"
+#include "exec/source/findings.h"
+#include "exec/stage.h"
+
+namespace headrace {
+namespace {
+
+class Discard final : public Consumer {
+ public:
+  void push(Batch /*batch*/) override {}
+};
+
+class HelperOutlet final : public Outlet {
+ public:
+  HelperOutlet(Run& run, Operator& helper, std::size_t input)
+      : run_(run), helper_(helper), input_(input) {}
+
+  void drain(Pieces pieces) override {
+    Stage::run(run_, std::move(pieces), [&](Worker& worker, Chain& chain) {
+      chain.head = chain.consumers.emplace_back(helper_.consumer(input_, worker, discard_)).get();
+    });
+  }
+
+ private:
+  Run& run_;
+  Operator& helper_;
+  std::size_t input_;
+  Discard discard_;
+};
+
+class ThroughOutlet final : public Outlet {
+ public:
+  ThroughOutlet(Run& run, Operator& helper, std::size_t input, Outlet& onward)
+      : run_(run), helper_(helper), input_(input), onward_(onward) {}
+
+  void drain(Pieces pieces) override {
+    std::vector<Lane> lanes(run_.threads());
+    onward_.drain([&]() -> PieceWork {
+      PieceWork work = pieces();
+      if (!work) return {};
+      return [&, work = std::move(work)](Worker& worker, Receiver& out) mutable {
+        Lane& lane = lanes[worker.index()];
+        lane.out = &out;
+        if (lane.consumer == nullptr) {
+          std::unique_ptr<Consumer> consumer = helper_.consumer(input_, worker, lane);
+          lane.consumer = consumer.get();
+          Stage::adopt(worker, std::move(consumer));
+        }
+        work(worker, *lane.consumer);
+        lane.consumer->end_piece();
+      };
+    });
+  }
+
+ private:
+  /// One worker's consumer of the helper, and where the piece in hand goes from there.
+  struct Lane final : Receiver {
+    void push(Batch batch) override { out->push(std::move(batch)); }
+    Consumer* consumer = nullptr;
+    Receiver* out = nullptr;
+  };
+
+  Run& run_;
+  Operator& helper_;
+  std::size_t input_;
+  Outlet& onward_;
+};
+
+}  // namespace
+
+struct Run::State {
+  explicit State(Run& run)
+      : shares(run.plan(), run.options(), !run.sources().repairs().empty()),
+        publisher(run.options()),
+        dead_letters(run) {}
+
+  MemoryShares shares;
+  Publisher publisher;
+  DeadLetters dead_letters;
+  std::mutex mutex;
+  std::vector<Diagnostic> warnings;
+};
+
+Run::Run(const Shared& shared) : shared_(shared), state_(std::make_unique<State>(*this)) {}
+Run::~Run() = default;
+
+MemoryAccount& Run::memory(const Step& step) const {
+  return state_->shares.account(static_cast<StepId>(&step - plan().steps.data()));
+}
+
+DeadLetters& Run::dead_letters() const { return state_->dead_letters; }
+Publisher& Run::publisher() const { return state_->publisher; }
+
+void Run::warn(Diagnostic warning) {
+  const std::scoped_lock lock(state_->mutex);
+  for (const Diagnostic& earlier : state_->warnings) {
+    if (earlier.message == warning.message) return;
+  }
+  state_->warnings.push_back(std::move(warning));
+}
+
+std::vector<Diagnostic> Run::take_warnings() { return std::exchange(state_->warnings, {}); }
+
+void Run::parallel(std::size_t count, const std::function<void(std::size_t, Worker&)>& work) {
+  Discard discard;
+  Stage::run(*this,
+             numbered_pieces(count, [&](std::size_t index, Worker& worker,
+                                        Receiver& /*out*/) { work(index, worker); }),
+             [&](Worker& /*worker*/, Chain& chain) { chain.head = &discard; });
+}
+
+std::unique_ptr<Outlet> Run::outlet_into(Operator& helper, std::size_t input) {
+  return std::make_unique<HelperOutlet>(*this, helper, input);
+}
+
+std::unique_ptr<Outlet> Run::outlet_through(Operator& helper, std::size_t input, Outlet& onward) {
+  return std::make_unique<ThroughOutlet>(*this, helper, input, onward);
+}
+
+void Run::check_interrupted() const {
+  if (options().interrupted != nullptr && *options().interrupted) {
+    Diagnostic::error("", "interrupted; no output was changed")
+        .exits(ExitCode::Interrupted)
+        .raise();
+  }
+}
+
+}  // namespace headrace

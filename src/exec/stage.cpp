@@ -1,0 +1,177 @@
+#include "exec/stage.h"
+
+#include <utility>
+
+#include "exec/run.h"
+#include "exec/thread_pool.h"
+
+namespace headrace {
+namespace {
+
+constexpr std::uint64_t kAfterLastRow = ~std::uint64_t{0};
+
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#endif
+}
+
+}  // namespace
+
+/// Where a piece's rows enter the chain. It knows whether an exception came from the chain, or from
+/// the making of the piece.
+class Stage::Entry final : public Receiver {
+ public:
+  void push(Batch batch) override {
+    if (chain.head == nullptr) throw Cancelled{};
+    inside = true;
+    chain.head->push(std::move(batch));
+    inside = false;
+  }
+
+  Chain chain;
+  bool inside = false;
+};
+
+Stage::Stage(Run& run, Pieces pieces, const Wiring& wiring)
+    : run_(run),
+      wiring_(wiring),
+      first_piece_(run.next_piece_),
+      adopted_(run.threads()),
+      pieces_(std::move(pieces)) {}
+
+void Stage::run(Run& run, Pieces pieces, const Wiring& wiring) {
+  Stage stage(run, std::move(pieces), wiring);
+  run.pool().run([&](unsigned index) { stage.work(index); });
+  run.check_interrupted();
+  stage.raise_first_failure();
+}
+
+void Stage::adopt(Worker& worker, std::unique_ptr<Consumer> consumer) {
+  worker.stage_.adopted_[worker.index()].push_back(std::move(consumer));
+}
+
+PieceWork Stage::claim(Worker& worker) {
+  const std::scoped_lock lock(claiming_);
+  if (exhausted_ || run_.next_piece_ > last_needed_piece_) return {};
+  worker.piece_ = run_.next_piece_++;
+  // Stays so if the next line throws.
+  exhausted_ = true;
+  run_.check_interrupted();
+  PieceWork work = pieces_();
+  exhausted_ = !work;
+  return work;
+}
+
+void Stage::work(unsigned index) {
+  Worker worker(run_, *this, index);
+  Entry entry;
+  std::vector<std::unique_ptr<Consumer>>& adopted = adopted_[index];
+  const auto guarded = [&](const auto& action) {
+    try {
+      action();
+    } catch (const Cancelled&) {
+      return;
+    } catch (...) {
+      fail({worker.piece_, kAfterLastRow}, std::current_exception(), !entry.inside);
+    }
+  };
+
+  guarded([&] {
+    while (PieceWork piece = claim(worker)) {
+      if (entry.chain.head == nullptr) {
+        if (index == 0) run_.pool().wake_helpers();
+        // The piece must run even so: later ones may be waiting for it inside a reader.
+        entry.inside = true;
+        guarded([&] { wiring_(worker, entry.chain); });
+        entry.inside = false;
+      }
+      piece(worker, entry);
+      if (entry.chain.head == nullptr) return;
+      entry.inside = true;
+      for (const auto& consumer : entry.chain.consumers) consumer->end_piece();
+      entry.inside = false;
+    }
+  });
+  entry.inside = true;
+  guarded([&] {
+    if (has_failed()) return;
+    for (const auto& consumer : adopted) consumer->end_stage();
+    for (const auto& consumer : entry.chain.consumers) consumer->end_stage();
+  });
+  adopted.clear();
+}
+
+void Stage::fail(Place place, std::exception_ptr error, bool past_limit_is_moot) {
+  {
+    const std::scoped_lock lock(mutex_);
+    std::optional<Failure>& first = past_limit_is_moot ? moot_past_limit_ : failure_;
+    if (!first || place < first->place) first = {place, std::move(error)};
+  }
+  cancel_after(place.piece);
+}
+
+void Stage::stop(Place place) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!limit_ || place < *limit_) limit_ = place;
+  }
+  cancel_after(place.piece);
+}
+
+void Stage::cancel_after(std::uint64_t piece) {
+  const std::scoped_lock lock(mutex_);
+  if (piece < last_needed_piece_) last_needed_piece_ = piece;
+  turn_changed_.notify_all();
+}
+
+bool Stage::has_failed() const {
+  const std::scoped_lock lock(mutex_);
+  return failure_.has_value();
+}
+
+void Stage::raise_first_failure() const {
+  std::optional<Failure> first = failure_;
+  if (moot_past_limit_ && (!limit_ || moot_past_limit_->place <= *limit_)) {
+    if (!first || moot_past_limit_->place <= first->place) first = moot_past_limit_;
+  }
+  if (first) std::rethrow_exception(first->error);
+}
+
+void Stage::check_cancelled(std::uint64_t piece) const {
+  if (piece > last_needed_piece_) throw Cancelled{};
+  run_.check_interrupted();
+}
+
+void Stage::wait(const std::atomic<std::uint64_t>& turn, std::uint64_t piece) {
+  // The piece ahead is usually microseconds from leaving, which is less than a sleep costs.
+  static const unsigned cores = available_cores();
+  constexpr int kSpins = 4000;
+  for (int spin = run_.threads() <= cores ? 0 : kSpins; spin < kSpins; ++spin) {
+    if (turn == piece) return;
+    relax();
+  }
+  std::unique_lock lock(mutex_);
+  ++waiters_;
+  turn_changed_.wait(lock, [&] { return turn == piece || piece > last_needed_piece_; });
+  --waiters_;
+  if (turn != piece) throw Cancelled{};
+}
+
+void Stage::wake_waiters() {
+  if (waiters_ == 0) return;
+  const std::scoped_lock lock(mutex_);
+  turn_changed_.notify_all();
+}
+
+Pieces numbered_pieces(std::size_t count,
+                       std::function<void(std::size_t, Worker&, Receiver&)> work) {
+  auto shared = std::make_shared<const decltype(work)>(std::move(work));
+  return [shared, count, next = std::size_t{0}]() mutable -> PieceWork {
+    if (next == count) return {};
+    return
+        [shared, index = next++](Worker& worker, Receiver& out) { (*shared)(index, worker, out); };
+  };
+}
+
+}  // namespace headrace

@@ -1,0 +1,61 @@
+#include "exec/worker.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "exec/failure/dead_letters.h"
+#include "exec/failure/row_error.h"
+#include "exec/run.h"
+#include "exec/stage.h"
+
+namespace headrace {
+
+void Worker::reject(const Step& step, const Batch& batch, RowFailures failures) {
+  if (failures.empty()) return;
+  if (run_.dead_letters().accepts(step)) {
+    run_.dead_letters().add(*this, step, batch, std::move(failures));
+    return;
+  }
+  const RowFailure& first = *std::ranges::min_element(failures.all(), {}, &RowFailure::row);
+  stage_.fail({piece_, batch.ordinal(first.row)},
+              std::make_exception_ptr(Error(row_error(run_.plan(), step, batch, first))),
+              step.failure.ends_at_limit);
+}
+
+void Worker::fail(std::uint64_t ordinal, Diagnostic diagnostic) {
+  stage_.fail({piece_, ordinal}, std::make_exception_ptr(Error(std::move(diagnostic))), false);
+}
+
+void Worker::stop_after(std::uint64_t ordinal) { stage_.stop({piece_, ordinal}); }
+
+void Worker::check_cancelled() const { stage_.check_cancelled(piece_); }
+
+bool Turnstile::is_open(const Worker& worker) const {
+  return worker.piece_ == worker.stage_.first_piece_ || next_ == worker.piece_;
+}
+
+void Turnstile::enter(const Worker& worker) const {
+  if (!is_open(worker)) worker.stage_.wait(next_, worker.piece_);
+}
+
+void Turnstile::leave(const Worker& worker) {
+  next_ = worker.piece_ + 1;
+  worker.stage_.wake_waiters();
+}
+
+std::int64_t Numbering::take(const Worker& worker, std::size_t rows) {
+  constexpr int kCountBits = 34;
+  if (std::exchange(piece_, worker.piece()) != worker.piece()) count_ = 0;
+  HEADRACE_CHECK((count_ + rows) >> kCountBits == 0 && piece_ >> (63 - kCountBits) == 0);
+  return static_cast<std::int64_t>((piece_ << kCountBits) | std::exchange(count_, count_ + rows));
+}
+
+Column Numbering::take_column(const Worker& worker, std::size_t rows) {
+  Column positions = Column::allocate(Kind::Int, rows);
+  const std::span<std::int64_t> values = positions.mutable_values<std::int64_t>();
+  std::iota(values.begin(), values.end(), take(worker, rows));
+  return positions;
+}
+
+}  // namespace headrace
