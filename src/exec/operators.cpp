@@ -2,6 +2,7 @@
 
 #include "exec/failure/gate.h"
 #include "exec/hold.h"
+#include "exec/join/join_operators.h"
 #include "exec/rowwise/rowwise.h"
 #include "exec/run.h"
 #include "exec/sort/distinct.h"
@@ -11,6 +12,7 @@
 #include "plan/steps/distinct.h"
 #include "plan/steps/gate.h"
 #include "plan/steps/hold.h"
+#include "plan/steps/join.h"
 #include "plan/steps/limit.h"
 #include "plan/steps/merge.h"
 #include "plan/steps/number.h"
@@ -24,6 +26,11 @@ std::unique_ptr<Operator> make_operator(Run& run, const Step& step) {
   if (step.as<Number>() != nullptr) return make_number(run, step);
 
   if (step.as<Merge>() != nullptr) return make_merge(run, step);
+
+  if (step.as<Join>() != nullptr) return make_join(run, step);
+  if (step.as<PickMatch>() != nullptr) return make_pick_match(run, step);
+  if (step.as<CollectMatches>() != nullptr) return make_collect_matches(run, step);
+  if (step.as<RowCap>() != nullptr) return make_row_cap(run, step);
 
   if (step.as<Hold>() != nullptr) return make_hold(run, step);
 
