@@ -5,6 +5,7 @@
 #include "exec/join/join_operators.h"
 #include "exec/rowwise/rowwise.h"
 #include "exec/run.h"
+#include "exec/sink/write.h"
 #include "exec/sort/distinct.h"
 #include "exec/sort/limit.h"
 #include "exec/sort/sorter.h"
@@ -17,10 +18,13 @@
 #include "plan/steps/merge.h"
 #include "plan/steps/number.h"
 #include "plan/steps/sort.h"
+#include "plan/steps/write.h"
 
 namespace headrace {
 
 std::unique_ptr<Operator> make_operator(Run& run, const Step& step) {
+  if (step.as<Write>() != nullptr) return make_write(run, step);
+
   if (step.as<Compute>() != nullptr) return make_compute(run, step);
 
   if (step.as<Number>() != nullptr) return make_number(run, step);
