@@ -30,6 +30,8 @@ class ColumnParser {
 
   /// One value, or one element of a `multiple` column, or why `text` is not one.
   std::expected<Value, std::string> parse_value(std::string_view text) const;
+  /// The array that `text` gives a `multiple` column.
+  std::expected<Value, std::string> parse_list(std::string_view text) const;
   /// `value` at the declared scale, or why it does not fit.
   std::expected<Decimal, std::string> fit(Decimal value) const;
   RowFailure failure(Row row, std::string why, std::string_view text) const;
@@ -42,7 +44,6 @@ class ColumnParser {
   void parse_boxed(const Column& cells, Row row, Column& values, RowFailures& failures) const;
   Column parse_strings(Column cells, RowFailures& failures) const;
   std::expected<Value, std::string> parse_cell(const Column& cells, Row row) const;
-  std::expected<Value, std::string> parse_list(std::string_view text) const;
   bool is_allowed(std::string_view text) const;
   bool empty_is_null() const;
 

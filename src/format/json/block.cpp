@@ -1,0 +1,85 @@
+#include "format/json/block.h"
+
+#include <algorithm>
+
+#include "column/extras.h"
+#include "format/json/column_reader.h"
+#include "format/json/tree.h"
+
+namespace headrace::json {
+
+Block::Block(const Layout& layout, std::shared_ptr<PieceText> text, TreeParser& nested,
+             std::size_t capacity)
+    : layout_(layout),
+      text_(std::move(text)),
+      nested_(nested),
+      capacity_(capacity),
+      tokens_(capacity * layout.width * sizeof(Token)),
+      open_row_(tokens_.as<Token>()) {
+  numbers_.reserve(capacity);
+}
+
+[[gnu::noinline]] void Block::put_extra(const FlatName& name, Token token) {
+  if (token.tag == Tag::String) return append_extra(name.text, token.text(), extras_);
+  append_extra(name.text,
+               token.is_nested() ? to_value(**nested_.parse(token.text())) : to_value(token),
+               extras_);
+}
+
+void Block::fail_row(RowFailure failure) {
+  failure.row = static_cast<Row>(size());
+  failed_.push_back(std::move(failure));
+}
+
+void Block::clear() {
+  open_row_ = tokens_.as<Token>();
+  numbers_.clear();
+  failed_.clear();
+  extras_ends_.resize(1);
+}
+
+void Block::row_numbers(std::span<std::int64_t> numbers) const {
+  std::ranges::copy(numbers_, numbers.begin());
+}
+
+void Block::check_rows(RowFailures& failures) {
+  for (const RowFailure& failure : failed_) failures.add(failure);
+}
+
+TokenColumn Block::tokens(std::size_t column) const {
+  return {tokens_.as<Token>() + layout_.cell_of_column[column], layout_.width, size(), text_};
+}
+
+Column Block::read(std::size_t column, RowFailures& failures) {
+  return ColumnReader(layout_.request.options, column, nested_).read(tokens(column), failures);
+}
+
+Column Block::read_some(std::size_t column, Rows rows, RowFailures& failures) {
+  if (!rows.empty()) return take(read(column, failures), rows);
+  const ReadOptions& options = layout_.request.options;
+  ColumnReader(options, column, nested_).check(tokens(column), failures);
+  return Column::allocate(options.columns[column].column_type().kind, 0);
+}
+
+Column Block::read_extras(Rows rows) {
+  Column packed = Column::allocate(Kind::String, rows.size());
+  std::ranges::transform(rows, packed.mutable_values<Text>().begin(), [&](Row row) {
+    if (!layout_.request.extras) return kEmptyText;
+    const std::size_t begin = extras_ends_[row];
+    return packed.arena().copy(extras_.view().substr(begin, extras_ends_[row + 1] - begin));
+  });
+  return packed;
+}
+
+Column Block::read_raw(std::size_t column, Rows rows) {
+  const TokenColumn all = tokens(column);
+  Column raw = Column::allocate(Kind::String, rows.size());
+  raw.keep_alive(text_);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    raw.mutable_values<Text>()[i] = all[rows[i]].text();
+    if (all[rows[i]].tag == Tag::Null) raw.set_null(i);
+  }
+  return raw;
+}
+
+}  // namespace headrace::json

@@ -1,0 +1,79 @@
+// Rows of tokens, filled a value at a time and then read a column at a time.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "format/json/keys.h"
+#include "format/json/token.h"
+
+namespace headrace::json {
+
+/// What a piece's tokens and String columns point into.
+struct PieceText {
+  Buffer written;
+  TextArena made;
+};
+
+class TreeParser;
+struct TokenColumn;
+
+class Block final : public RowBlock {
+ public:
+  /// `nested` parses arrays and objects, as they are read, and nothing else.
+  Block(const Layout& layout, std::shared_ptr<PieceText> text, TreeParser& nested,
+        std::size_t capacity);
+
+  // For its filler. One row is always open.
+
+  /// Empties the open row.
+  void start_row() {
+    std::uninitialized_fill_n(open_row_, layout_.width, Token());
+    extras_.truncate(extras_ends_.back());
+  }
+  void put(const FlatName& name, Token token) {
+    if (name.rule.cell) {
+      open_row_[*name.rule.cell] = token;
+    } else if (layout_.request.extras && is_undeclared(name, token)) {
+      put_extra(name, token);
+    }
+  }
+  void fail_row(RowFailure failure);
+  void end_row(std::int64_t number) {
+    numbers_.push_back(number);
+    if (layout_.request.extras) extras_ends_.push_back(extras_.size());
+    open_row_ += layout_.width;
+  }
+  bool full() const { return size() == capacity_; }
+  void clear();
+
+  /// A null in place of an object whose members are declared only makes those null.
+  static bool is_undeclared(const FlatName& name, Token token) {
+    return !name.rule.cell && (token.tag != Tag::Null || !name.rule.is_prefix);
+  }
+
+  std::size_t size() const override { return numbers_.size(); }
+  void row_numbers(std::span<std::int64_t> numbers) const override;
+  void check_rows(RowFailures& failures) override;
+  Column read(std::size_t column, RowFailures& failures) override;
+  Column read_some(std::size_t column, Rows rows, RowFailures& failures) override;
+  Column read_extras(Rows rows) override;
+  Column read_raw(std::size_t column, Rows rows) override;
+
+ private:
+  void put_extra(const FlatName& name, Token token);
+  TokenColumn tokens(std::size_t column) const;
+
+  const Layout& layout_;
+  std::shared_ptr<PieceText> text_;
+  TreeParser& nested_;
+  std::size_t capacity_;
+  Buffer tokens_;
+  Token* open_row_;
+  std::vector<std::int64_t> numbers_;
+  std::vector<RowFailure> failed_;
+  ByteWriter extras_;
+  std::vector<std::size_t> extras_ends_{0};
+};
+
+}  // namespace headrace::json

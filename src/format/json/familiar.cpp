@@ -1,0 +1,92 @@
+#include "format/json/familiar.h"
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace headrace::json {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// Trying more gaps than this after one key costs more than it saves.
+constexpr std::size_t kMostGaps = 8;
+
+void remember(Key& after, Text text, Key* next) {
+  if (after.gaps.size() == kMostGaps) return;
+  if (std::ranges::any_of(after.gaps, [&](const Gap& gap) { return gap.text == text; })) return;
+  Gap gap{{}, {}, text, next};
+  const std::size_t size = std::min(text.size(), sizeof gap.first_bytes);
+  std::memcpy(gap.first_bytes.data(), text.data(), size);
+  std::memset(gap.first_bytes_mask.data(), 0xFF, size);
+  after.gaps.push_back(gap);
+}
+
+bool starts_with(const char* at, const char* end, const Gap& gap) {
+  const std::uint64_t differences =
+      ((short_form::load(at) & gap.first_bytes_mask[0]) ^ gap.first_bytes[0]) |
+      ((short_form::load(at + 8) & gap.first_bytes_mask[1]) ^ gap.first_bytes[1]);
+  if (differences != 0 || end - at < std::ssize(gap.text)) return false;
+  return gap.text.size() <= sizeof gap.first_bytes || Text(at, gap.text.size()) == gap.text;
+}
+
+/// As `scan_number`, for a string without escapes. A line break stops it at the end of a record.
+const char* scan_string(const char* quote, Token& token) {
+  const hn::Full128<std::uint8_t> d;
+  for (const char* at = quote + 1;; at += hn::Lanes(d)) {
+    const auto bytes = hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(at));
+    const auto special = hn::Or(hn::Eq(bytes, hn::Set(d, '"')), hn::Eq(bytes, hn::Set(d, '\\')));
+    const auto control = hn::Eq(hn::And(bytes, hn::Set(d, 0xE0)), hn::Zero(d));
+    const std::uint64_t stops = hn::BitsFromMask(d, hn::Or(special, control));
+    if (stops == 0) continue;
+    at += std::countr_zero(stops);
+    token = {Tag::String, quote + 1, at};
+    return *at == '"' ? at + 1 : nullptr;
+  }
+}
+
+}  // namespace
+
+void learn_gaps(Text record, std::span<const Leaf> leaves, Key& top) {
+  if (std::ranges::any_of(leaves, [](const Leaf& leaf) { return leaf.node->token.is_nested(); })) {
+    return;
+  }
+  Key* previous = &top;
+  const char* at = record.data();
+  for (const Leaf& leaf : leaves) {
+    const Text value = leaf.node->written;
+    remember(*previous, {at, value.data()}, leaf.key);
+    previous = leaf.key;
+    at = value.data() + value.size();
+  }
+  remember(*previous, {at, record.data() + record.size()}, nullptr);
+}
+
+[[gnu::flatten]] bool read_familiar(Text record, const Key& top, std::uint64_t attempt,
+                                    Block& block) {
+  const char* const end = record.data() + record.size();
+  const char* at = record.data();
+  for (const Key* key = &top;;) {
+    const char* after_value = nullptr;
+    Token token;
+    for (const Gap& gap : key->gaps) {
+      if (!starts_with(at, end, gap)) continue;
+      const char* const value = at + gap.text.size();
+      if (gap.next == nullptr) {
+        if (value == end) return true;
+        continue;
+      }
+      after_value = *value == '"' ? scan_string(value, token) : scan_unquoted(value, token);
+      if (after_value == nullptr) continue;
+      key = gap.next;
+      break;
+    }
+    if (after_value == nullptr || std::exchange(key->name->seen_in, attempt) == attempt)
+      return false;
+    block.put(*key->name, token);
+    at = after_value;
+  }
+}
+
+}  // namespace headrace::json

@@ -1,0 +1,56 @@
+// The keys that the records of one piece have had so far.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "format/json/layout.h"
+
+namespace headrace::json {
+
+/// A flattened name. `{"a": {"b": 1}}` and `{"a.b": 1}` have different keys with one name.
+struct FlatName {
+  std::string_view text;
+  NameRule rule;
+  /// The last attempt at a row in which it had a value, and which of that row's values it was.
+  std::uint64_t seen_in = 0;
+  std::size_t seen_at = 0;
+};
+
+struct Key;
+
+/// Text that was once found between two values, keys and all.
+struct Gap {
+  std::array<std::uint64_t, 2> first_bytes;
+  std::array<std::uint64_t, 2> first_bytes_mask;
+  std::string_view text;
+  Key* next;  ///< Whose value follows. Null if the record ends.
+};
+
+/// A path of keys from the top of a record.
+struct Key {
+  FlatName* name = nullptr;  ///< Null at the top.
+  std::unordered_map<std::string_view, Key*> members;
+  /// What has followed its value. At the top, what has started a record.
+  std::vector<Gap> gaps;
+};
+
+class Keys {
+ public:
+  explicit Keys(const Layout& layout) : layout_(layout), keys_(1) {}
+
+  Key& top() { return keys_.front(); }
+  /// `text` must outlive this.
+  Key& member(Key& parent, std::string_view text);
+  FlatName& named(std::string text);
+
+ private:
+  const Layout& layout_;
+  std::deque<Key> keys_;
+  std::unordered_map<std::string, FlatName> names_;
+};
+
+}  // namespace headrace::json

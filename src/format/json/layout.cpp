@@ -1,0 +1,41 @@
+#include "format/json/layout.h"
+
+namespace headrace::json {
+
+Layout::Layout(const InputFile& file, const ReadRequest& read_request)
+    : file_name(file.name), request(read_request) {
+  const auto rule_for = [this](std::string_view declared) -> NameRule& {
+    const std::string name = flattened_name(declared);
+    for (std::size_t at = 0; at < name.size(); ++at) {
+      if (name[at] == '.') rules[name.substr(0, at)].is_prefix = true;
+    }
+    return rules[name];
+  };
+  for (const ColumnSpec& column : request.options.columns) {
+    NameRule& rule = rule_for(column.name_in_file());
+    if (!rule.cell) rule.cell = width++;
+    rule.multiple |= column.multiple;
+    rule.takes_objects |= column.type.kind == Kind::Map || column.type.kind == Kind::Any;
+    cell_of_column.push_back(*rule.cell);
+  }
+  for (const SplitToRows& split : request.options.split_to_rows) {
+    rule_for(split.field.text).split_to_rows = true;
+  }
+}
+
+Diagnostic Layout::error(std::string_view problem) const {
+  return Diagnostic::error("", formatted("{} {}", printable(file_name), problem))
+      .exits(ExitCode::Io);
+}
+
+std::string flattened_name(std::string_view declared) {
+  std::string name;
+  for (std::size_t at = 0; at < declared.size(); ++at) {
+    const bool escapes = declared[at] == '\\' && at + 1 < declared.size() &&
+                         std::string_view(".[\\").contains(declared[at + 1]);
+    name += declared[escapes ? ++at : at];
+  }
+  return name;
+}
+
+}  // namespace headrace::json

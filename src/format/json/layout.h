@@ -1,0 +1,39 @@
+// What a Source's options say about each flattened name, such as `address.city`.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/reader.h"
+
+namespace headrace::json {
+
+struct NameRule {
+  /// Its place among a row's tokens, if a column reads it.
+  std::optional<std::uint32_t> cell;
+  bool multiple = false;
+  bool takes_objects = false;
+  bool split_to_rows = false;
+  /// Whether longer names that start with this one have rules.
+  bool is_prefix = false;
+};
+
+struct Layout {
+  Layout(const InputFile& file, const ReadRequest& read_request);
+
+  /// An error that ends the run: "`file` `problem`".
+  Diagnostic error(std::string_view problem) const;
+
+  std::string file_name;
+  const ReadRequest& request;
+  std::map<std::string, NameRule, std::less<>> rules;
+  std::vector<std::uint32_t> cell_of_column;
+  std::uint32_t width = 0;
+};
+
+/// A declared name without the backslashes of `\.`, `\[` and `\\`.
+std::string flattened_name(std::string_view declared);
+
+}  // namespace headrace::json

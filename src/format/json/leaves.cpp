@@ -1,0 +1,89 @@
+#include "format/json/leaves.h"
+
+#include <algorithm>
+
+namespace headrace::json {
+
+Flattener::Flattener(const Layout& layout, Keys& keys, TextArena& arena)
+    : keys_(keys), arena_(arena) {
+  for (const SplitToRows& split : layout.request.options.split_to_rows) {
+    const std::string& position = split.position_column;
+    splits_.push_back({split, keys.named(flattened_name(split.field.text)),
+                       position.empty() ? nullptr : &keys.member(keys.top(), position)});
+  }
+}
+
+void Flattener::for_each_row(const Node& record, const OnRow& on_row) {
+  leaves_.clear();
+  add_members(keys_.top(), record, 0, false);
+  fan_out(0, on_row);
+}
+
+void Flattener::add_members(Key& key, const Node& object, std::size_t rank, bool declared_only) {
+  for (const Node& member : object) {
+    const Leaf leaf{&keys_.member(key, member.key), &member, rank};
+    if (leaf.key->name->rule.split_to_rows) {
+      leaves_.push_back(leaf);
+    } else {
+      add_value(leaf, declared_only);
+    }
+  }
+}
+
+/// A column may hold an object whole. What is in it is then not undeclared, but may have columns
+/// too.
+void Flattener::add_value(Leaf leaf, bool declared_only) {
+  const NameRule& rule = leaf.key->name->rule;
+  if (leaf.node->token.tag != Tag::Object) {
+    if (rule.cell || !declared_only) leaves_.push_back(leaf);
+    return;
+  }
+  const bool whole = rule.cell && (rule.takes_objects || !rule.is_prefix);
+  if (whole) leaves_.push_back(leaf);
+  declared_only = declared_only || whole;
+  if (rule.is_prefix || !declared_only)
+    add_members(*leaf.key, *leaf.node, leaf.rank, declared_only);
+}
+
+/// Leaves `leaves_` as it found them.
+void Flattener::fan_out(std::size_t split, const OnRow& on_row) {
+  if (split == splits_.size()) return on_row(leaves_);
+  const std::vector<Leaf> before = leaves_;
+  Leaf field{};
+  std::erase_if(leaves_, [&](const Leaf& leaf) {
+    if (leaf.key->name == &splits_[split].field) field = leaf;
+    return leaf.key->name == &splits_[split].field;
+  });
+
+  std::size_t count = 0;
+  const Tag tag = field.node != nullptr ? field.node->token.tag : Tag::Null;
+  if (tag == Tag::Array) {
+    for (const Node& element : *field.node) {
+      add_occurrence(split, {field.key, &element, split + 1}, ++count, on_row);
+    }
+  } else if (tag != Tag::Null) {
+    add_occurrence(split, {field.key, field.node, split + 1}, ++count, on_row);
+  }
+  if (count == 0 && splits_[split].options.keep_empty) fan_out(split + 1, on_row);
+  leaves_ = before;
+}
+
+void Flattener::add_occurrence(std::size_t split, Leaf element, std::size_t position,
+                               const OnRow& on_row) {
+  const std::size_t shared = leaves_.size();
+  if (splits_[split].options.extract && element.node->token.tag == Tag::Object) {
+    add_members(keys_.top(), *element.node, element.rank, false);
+  } else {
+    add_value(element, false);
+  }
+  Node number;
+  if (splits_[split].position != nullptr) {
+    number.written = arena_.copy(std::to_string(position));
+    number.token = {Tag::Integer, number.written};
+    leaves_.push_back({splits_[split].position, &number, splits_.size() + 1 + split});
+  }
+  fan_out(split + 1, on_row);
+  leaves_.resize(shared);
+}
+
+}  // namespace headrace::json

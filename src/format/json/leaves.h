@@ -1,0 +1,50 @@
+// From a parsed record to the named values of its rows: objects are flattened, and the fields of
+// `split_to_rows` fan out.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "format/json/keys.h"
+#include "format/json/tree.h"
+
+namespace headrace::json {
+
+struct Leaf {
+  Key* key;
+  const Node* node;
+  /// Of two values with one name, that with the higher rank stands: an element's, over its
+  /// parent's.
+  std::size_t rank = 0;
+};
+
+class Flattener {
+ public:
+  using OnRow = std::function<void(std::span<const Leaf>)>;
+
+  /// The text of positions is put in `arena`.
+  Flattener(const Layout& layout, Keys& keys, TextArena& arena);
+
+  /// Passes on each row's leaves. Without splits there is one row, in document order.
+  void for_each_row(const Node& record, const OnRow& on_row);
+
+ private:
+  struct Split {
+    const SplitToRows& options;
+    const FlatName& field;
+    Key* position;
+  };
+
+  void add_members(Key& key, const Node& object, std::size_t rank, bool declared_only);
+  void add_value(Leaf leaf, bool declared_only);
+  void fan_out(std::size_t split, const OnRow& on_row);
+  void add_occurrence(std::size_t split, Leaf element, std::size_t position, const OnRow& on_row);
+
+  Keys& keys_;
+  TextArena& arena_;
+  std::vector<Split> splits_;
+  std::vector<Leaf> leaves_;
+};
+
+}  // namespace headrace::json
