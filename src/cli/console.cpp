@@ -45,7 +45,7 @@ void print_diagnostic(const Diagnostic& diagnostic) {
 }
 
 void print_trace(std::string_view level, std::string_view line, LogLevel finest) {
-  if (to_log_level(level) <= finest) print_line(formatted("{}: {}", level, printable(line, 4096)));
+  if (to_log_level(level) <= finest) print_line(formatted("{}: {}", level, line));
 }
 
 bool is_terminal() {

@@ -14,7 +14,7 @@ void print_data(std::string_view text);
 
 void print_line(std::string_view line);
 void print_diagnostic(const Diagnostic& diagnostic);
-/// Prints the line of a `trace` statement, unless its level is finer than `finest`.
+/// Prints the `printable` line of a `trace` statement, unless its level is finer than `finest`.
 void print_trace(std::string_view level, std::string_view line, LogLevel finest);
 
 /// Whether standard error is a terminal that can redraw a line.

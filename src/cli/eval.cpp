@@ -54,7 +54,7 @@ std::vector<Batch> run_statements(const cxl::Statements& statements, const std::
       .trace =
           [&](const cxl::Statement& statement, const Column& values) {
             for (std::size_t row = 0; row < values.size(); ++row) {
-              print_trace(statement.level, to_text(values.value(row)), finest);
+              print_trace(statement.level, printable(to_text(values.value(row)), 2000), finest);
             }
           }};
   for (const Batch& batch : rows) {

@@ -2,8 +2,6 @@
 
 #include <sys/stat.h>
 
-#include <atomic>
-#include <csignal>
 #include <cstdlib>
 
 #include "cli/console.h"
@@ -12,16 +10,6 @@
 
 namespace headrace::cli {
 namespace {
-
-std::atomic<bool> interrupted = false;
-
-void catch_interrupts() {
-  // Without SA_RESTART, so that a read from a silent pipe returns.
-  struct sigaction action{};
-  action.sa_handler = [](int) { interrupted = true; };
-  action.sa_flags = SA_RESETHAND;
-  for (const int signal : {SIGINT, SIGTERM}) ::sigaction(signal, &action, nullptr);
-}
 
 void check_base_dir(const std::optional<std::string>& path) {
   struct stat facts{};
@@ -55,8 +43,7 @@ void warn_of_missing_inputs(const Plan& plan) {
   }
 }
 
-RunOptions prepare_run(const JobArguments& job) {
-  catch_interrupts();
+RunOptions run_options(const JobArguments& job) {
   const char* spill = std::getenv("HEADRACE_FORCE_SPILL");
   return {.threads = job.threads,
           .batch_rows = job.batch_size,
@@ -64,7 +51,6 @@ RunOptions prepare_run(const JobArguments& job) {
           .spill_dir = job.spill_dir,
           .force_spill = spill != nullptr && std::string_view(spill) == "1",
           .force = job.force,
-          .interrupted = &interrupted,
           .warn = print_diagnostic,
           .trace = [finest = job.log_level](std::string_view level, std::string_view line) {
             print_trace(level, line, finest);

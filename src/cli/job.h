@@ -16,8 +16,7 @@ Plan plan_job(const JobArguments& job, std::optional<std::uint64_t> sample_rows 
 /// For the commands that can do without them.
 void warn_of_missing_inputs(const Plan& plan);
 
-/// They print warnings and `trace` lines. From this call on, SIGINT and SIGTERM end a run cleanly;
-/// a second signal ends the process at once.
-RunOptions prepare_run(const JobArguments& job);
+/// They print warnings and `trace` lines.
+RunOptions run_options(const JobArguments& job);
 
 }  // namespace headrace::cli

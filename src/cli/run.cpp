@@ -1,4 +1,7 @@
 // `headrace run`
+#include <atomic>
+#include <csignal>
+
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/job.h"
@@ -9,6 +12,17 @@ namespace headrace::cli {
 namespace {
 
 using Outputs = std::vector<RunResult::Output>;
+
+std::atomic<bool> interrupted = false;
+
+/// The first signal ends the run cleanly, and a second ends the process.
+void catch_interrupts() {
+  // Without SA_RESTART, so that a read from a silent pipe returns.
+  struct sigaction action{};
+  action.sa_handler = [](int) { interrupted = true; };
+  action.sa_flags = SA_RESETHAND;
+  for (const int signal : {SIGINT, SIGTERM}) ::sigaction(signal, &action, nullptr);
+}
 
 /// "3 rows to a.csv, 1 row to b.csv", or only totals if there are many.
 std::string describe_outputs(const Outputs& outputs) {
@@ -62,7 +76,9 @@ RunResult execute_showing_progress(const Plan& plan, RunOptions options, bool qu
 ExitCode perform(const RunArguments& arguments) {
   const auto& [job, sample_rows] = arguments;
   const Plan plan = plan_job(job, sample_rows);
-  RunOptions options = prepare_run(job);
+  RunOptions options = run_options(job);
+  options.interrupted = &interrupted;
+  catch_interrupts();
   options.discard_outputs = sample_rows.has_value();
   const RunResult result = execute_showing_progress(plan, std::move(options), job.quiet);
 
