@@ -9,6 +9,7 @@
 #include "exec/sort/distinct.h"
 #include "exec/sort/limit.h"
 #include "exec/sort/sorter.h"
+#include "exec/source/source.h"
 #include "plan/steps/compute.h"
 #include "plan/steps/distinct.h"
 #include "plan/steps/gate.h"
@@ -17,12 +18,14 @@
 #include "plan/steps/limit.h"
 #include "plan/steps/merge.h"
 #include "plan/steps/number.h"
+#include "plan/steps/read.h"
 #include "plan/steps/sort.h"
 #include "plan/steps/write.h"
 
 namespace headrace {
 
 std::unique_ptr<Operator> make_operator(Run& run, const Step& step) {
+  if (step.as<Read>() != nullptr) return make_source(run, step);
   if (step.as<Write>() != nullptr) return make_write(run, step);
 
   if (step.as<Compute>() != nullptr) return make_compute(run, step);
