@@ -46,7 +46,7 @@ char* put_two_digits(char* out, int number) {
 }
 
 /// The digits of a number below 10^8, one in each byte as 0 to 9, the first in the lowest.
-std::uint64_t eight_digits(std::uint64_t number) {
+[[gnu::always_inline]] inline std::uint64_t eight_digits(std::uint64_t number) {
   const std::uint64_t fours = (number / 10'000) | ((number % 10'000) << 32);
   const std::uint64_t high_pairs = ((fours * 10'486) >> 20) & 0x0000'007F'0000'007F;
   const std::uint64_t pairs = high_pairs | ((fours - (high_pairs * 100)) << 16);
@@ -54,21 +54,25 @@ std::uint64_t eight_digits(std::uint64_t number) {
   return tens | ((pairs - (tens * 10)) << 8);
 }
 
-/// A number below 10^8, without a branch on its length.
-char* put_short(char* out, std::uint64_t number) {
-  const std::uint64_t digits = eight_digits(number);
-  const int zeros = std::countr_zero(digits | (std::uint64_t{1} << 56)) / 8;
-  return put(out, (digits | kEightZeros) >> (8 * zeros), 8 - zeros);
+/// `count` digits of text, in the low bytes of a word, without their leading zeros and without a
+/// branch on their number.
+char* put_trimmed(char* out, std::uint64_t text, int count) {
+  const std::uint64_t last_digit = std::uint64_t{1} << (8 * (count - 1));
+  const int zeros = std::countr_zero((text ^ kEightZeros) | last_digit) / 8;
+  return put(out, text >> (8 * zeros), count - zeros);
 }
 
 char* put_long(char* out, std::uint64_t number) {
   const std::uint64_t high = number / kPowersOfTen[8];
-  out = high < kPowersOfTen[8] ? put_short(out, high) : put_long(out, high);
-  return put(out, eight_digits(number % kPowersOfTen[8]) | kEightZeros, 8);
+  const std::uint64_t low = eight_digits(number % kPowersOfTen[8]) | kEightZeros;
+  return high == 0 ? put_trimmed(out, low, 8) : put(put_long(out, high), low, 8);
 }
 
 [[gnu::always_inline]] inline char* put_unsigned(char* out, std::uint64_t number) {
-  return number < kPowersOfTen[8] ? put_short(out, number) : put_long(out, number);
+  if (number >= kPowersOfTen[6]) return put_long(out, number);
+  const auto small = static_cast<std::uint32_t>(number);
+  return put_trimmed(out, kTriples[small / 1000] | (std::uint64_t{kTriples[small % 1000]} << 24),
+                     6);
 }
 
 /// The last `width` digits of `number`, with leading zeros.
@@ -82,16 +86,24 @@ char* put_sign(char* out, bool negative) {
   return out + (negative ? 1 : 0);
 }
 
-/// The point and the digits of `fraction` / 10^19, without trailing zeros. Nothing for zero.
+/// The point and the digits of `thousandths`, without trailing zeros. Nothing for zero.
+char* put_short_fraction(char* out, std::uint64_t thousandths) {
+  const std::uint32_t text = kTriples[thousandths] << 8;
+  const std::uint64_t used = std::uint64_t{text ^ 0x3030'3000U} << 8;
+  return put(out, '.' | text, (63 - std::countl_zero(used | 1)) / 8);
+}
+
+/// The same for `fraction` / 10^19.
 char* put_fraction(char* out, std::uint64_t fraction) {
-  const std::uint32_t first = kTriples[fraction / kPowersOfTen[16]];
   const std::uint64_t rest = fraction % kPowersOfTen[16];
-  put(out, '.' | (first << 8), 4);
-  if (rest == 0) return out + 4 - (std::countl_zero((first ^ 0x30'3030U) << 8) / 8);
+  char* const short_end = put_short_fraction(out, fraction / kPowersOfTen[16]);
+  if (rest == 0) return short_end;
   const std::uint64_t middle = eight_digits(rest / kPowersOfTen[8]);
   const std::uint64_t last = eight_digits(rest % kPowersOfTen[8]);
   out = put(put(out + 4, middle | kEightZeros, 8), last | kEightZeros, 8);
-  return out - ((last != 0 ? std::countl_zero(last) : 64 + std::countl_zero(middle)) / 8);
+  const int middle_zeros = std::countl_zero(middle | 1) / 8;
+  return out - (std::countl_zero(last | 1) / 8) -
+         (static_cast<int>(last == 0) * (1 + middle_zeros));
 }
 
 /// The float `mantissa` / 2^`shift`, for shifts of 1 to 63, which are the magnitudes from 0.0005 to
@@ -104,17 +116,17 @@ char* put_fraction(char* out, std::uint64_t fraction) {
 char* put_ordinary_float(char* out, std::uint64_t mantissa, int shift) {
   const int places = ((shift * 78'913) >> 18) + 1;  // log10(2) is 78,913 / 2^18.
   const std::uint64_t gap = kPowersOfTen[places];
-  const std::uint64_t one = std::uint64_t{1} << shift;
-  const UInt128 scaled = UInt128{mantissa & (one - 1)} * gap;
+  // Fixed point, with whole units in the high word.
+  const UInt128 exact = UInt128{mantissa << (64 - shift)} * gap;
+  const UInt128 half_gap = UInt128{std::uint64_t{1} << (63 - shift)} * gap;
+  const auto whole = [](UInt128 units) { return static_cast<std::uint64_t>(units >> 64); };
 
-  const auto highest = static_cast<std::uint64_t>((scaled + (gap / 2)) >> shift);
-  const std::uint64_t tens = highest / 10 * 10;
-  std::uint64_t units = tens;
-  if ((UInt128{tens} << shift) + (gap / 2) < scaled) {
-    units = static_cast<std::uint64_t>(scaled >> shift);
-    const std::uint64_t left = static_cast<std::uint64_t>(scaled) & (one - 1);
-    units += left + (units & 1) > one / 2 ? 1 : 0;
-  }
+  const std::uint64_t tens = whole(exact + half_gap) / 10 * 10;
+  const std::uint64_t below_half = (std::uint64_t{1} << 63) - 1;
+  const std::uint64_t nearest = whole(exact + below_half + (whole(exact) & 1));
+  const bool tens_read_back = (UInt128{tens} << 64) + half_gap > exact;
+  const std::uint64_t units =
+      nearest + ((tens - nearest) * static_cast<std::uint64_t>(tens_read_back));
   return put_fraction(put_unsigned(out, mantissa >> shift), units * kPowersOfTen[19 - places]);
 }
 
@@ -126,9 +138,8 @@ char* put_with_point(char* out, std::string_view digits, int whole) {
   return put(put(put(out, digits.substr(0, whole)), "."), digits.substr(whole));
 }
 
-char* put_any_float(char* out, double magnitude) {
+[[gnu::noinline]] char* put_any_float(char* out, double magnitude) {
   if (std::isinf(magnitude)) return put(out, "inf");
-  if (magnitude == 0) return put(out, "0");
   // "d.ddde+xx" or "de+xx". The fixed format would give large numbers all their exact digits.
   std::array<char, 32> text{};
   char* const start = text.data();
@@ -151,11 +162,21 @@ char* print(char* out, std::int64_t value) {
 
 char* print(char* out, double value) {
   if (std::isnan(value)) return put(out, "NaN");
-  constexpr std::uint64_t kHiddenBit = std::uint64_t{1} << 52;
-  const auto bits = std::bit_cast<std::uint64_t>(value);
-  const int shift = 1075 - static_cast<int>((bits >> 52) & 0x7FF);
   out = put_sign(out, std::signbit(value));
-  if (shift < 1 || shift > 63) return put_any_float(out, std::fabs(value));
+  const double magnitude = std::fabs(value);
+  // Of all decimals with up to 15 digits, at most one reads back as a given float.
+  if (magnitude < 1e12) {
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): the guess is checked.
+    const auto thousandths = static_cast<std::int64_t>((magnitude * 1000) + 0.5);
+    if (static_cast<double>(thousandths) / 1000 == magnitude) {
+      const auto digits = static_cast<std::uint64_t>(thousandths);
+      return put_short_fraction(put_unsigned(out, digits / 1000), digits % 1000);
+    }
+  }
+  constexpr std::uint64_t kHiddenBit = std::uint64_t{1} << 52;
+  const auto bits = std::bit_cast<std::uint64_t>(magnitude);
+  const int shift = 1075 - static_cast<int>(bits >> 52);
+  if (shift < 1 || shift > 63) return put_any_float(out, magnitude);
   return put_ordinary_float(out, (bits & (kHiddenBit - 1)) | kHiddenBit, shift);
 }
 

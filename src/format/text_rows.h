@@ -48,7 +48,8 @@ bool has_byte(Text text, Test test) {
   std::size_t left = text.size();
   for (; left > kWidth; left -= kWidth, next += kWidth) found |= hits(next);
   found |= hits(next) & load(kOnesThenZeros.data() + kWidth - left);
-  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(found);
+  using TwoWords = std::uint64_t __attribute__((vector_size(16)));
+  const auto halves = std::bit_cast<TwoWords>(found);
   return (halves[0] | halves[1]) != 0;
 }
 

@@ -109,16 +109,22 @@ File open_stream(const std::string& path) {
   return open_or_raise(path, O_WRONLY | O_APPEND | O_NOCTTY, 0, path);
 }
 
-void start_write_back(const File& file, std::uint64_t offset, std::uint64_t bytes) {
+File duplicate(const File& file) {
+  const int descriptor = ::fcntl(file.descriptor(), F_DUPFD_CLOEXEC, 0);
+  if (descriptor < 0) raise_io_error("write", file.name(), errno);
+  return {descriptor, file.name()};
+}
+
+void start_write_back(const File& file) {
   // Only a hint: the sync reports what went wrong.
-  ::sync_file_range(file.descriptor(), static_cast<off_t>(offset), static_cast<off_t>(bytes),
-                    SYNC_FILE_RANGE_WRITE);
+  ::sync_file_range(file.descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 bool rename(const std::string& from, const std::string& to, bool replace,
             const std::string& output) {
   if (!replace) {
-    if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
+    if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0)
+      return true;
     // Where that flag is unknown, the folder's lock keeps at least other runs away.
     if (errno == EEXIST || status(to)) return false;
   }
@@ -157,7 +163,8 @@ void sign(const File& file, std::string_view name) {
   if (::fstat(file.descriptor(), &status) != 0) raise_io_error("examine", file.name(), errno);
   const std::string text = signature(status, name);
   if (::fsetxattr(file.descriptor(), kSignatureAttribute, text.data(), text.size(), 0) == 0) return;
-  if (errno == ENOSPC || errno == EDQUOT || errno == EIO) raise_io_error("write", file.name(), errno);
+  if (errno == ENOSPC || errno == EDQUOT || errno == EIO)
+    raise_io_error("write", file.name(), errno);
 }
 
 bool is_signed(const std::string& path) {

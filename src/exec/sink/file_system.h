@@ -39,8 +39,10 @@ void copy_access(const File& file, const Status& from);
 File reopen(const std::string& path, const std::string& output);
 /// Opens a device or a pipe for writing. A pipe waits for its reader.
 File open_stream(const std::string& path);
-/// Asks for those bytes to go to disk soon, so that a later sync has less to wait for.
-void start_write_back(const File& file, std::uint64_t offset, std::uint64_t bytes);
+/// Another handle for the same open file.
+File duplicate(const File& file);
+/// Starts the file on its way to disk, so that syncing many small ones waits less for each.
+void start_write_back(const File& file);
 
 /// Returns false if `to` exists and may not be replaced.
 bool rename(const std::string& from, const std::string& to, bool replace,

@@ -6,14 +6,9 @@ namespace headrace {
 
 void Extent::write() const {
   if (bytes.empty()) return;
-  file->write_at(offset, bytes);
-  // The disk works while the run computes. It stays a window behind, where other workers are done.
-  constexpr std::uint64_t kWindow = std::uint64_t{4} << 20;
-  const std::uint64_t first = std::max<std::uint64_t>(offset / kWindow, 1);
-  const std::uint64_t last = (offset + bytes.size()) / kWindow;
-  if (last > first) {
-    file_system::start_write_back(*file, (first - 1) * kWindow, (last - first) * kWindow);
-  }
+  staged->file().write_at(offset, bytes);
+  constexpr std::uint64_t kSyncInterval = std::uint64_t{8} << 20;
+  if ((offset + bytes.size()) / kSyncInterval > offset / kSyncInterval) staged->sync_soon();
 }
 
 OutputFile::OutputFile(Publisher& publisher, OutputTarget target, Writer& writer, bool with_header)
@@ -24,7 +19,9 @@ OutputFile::OutputFile(Publisher& publisher, OutputTarget target, Writer& writer
       staged_(publisher.stage(target_)) {}
 
 Extent OutputFile::place(std::string_view bytes) {
-  return {&staged_->file(), std::exchange(bytes_, bytes_ + bytes.size()), bytes};
+  // Opened here, as the extents of several threads may be written at once.
+  staged_->file();
+  return {staged_.get(), std::exchange(bytes_, bytes_ + bytes.size()), bytes};
 }
 
 void OutputFile::begin() {
@@ -42,7 +39,7 @@ Extent OutputFile::place(RowBuffer& rows, std::size_t first, std::size_t end) {
 void OutputFile::end() {
   begin();
   place(format_->tail()).write();
-  file_system::start_write_back(staged_->file(), 0, bytes_);
+  file_system::start_write_back(staged_->file());
   set_aside();
 }
 

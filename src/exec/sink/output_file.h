@@ -11,7 +11,7 @@ namespace headrace {
 
 /// Bytes that have their place in a file, and that any thread may now write there.
 struct Extent {
-  const File* file = nullptr;
+  const StagedFile* staged = nullptr;
   std::uint64_t offset = 0;
   std::string_view bytes = {};
 

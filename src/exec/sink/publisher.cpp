@@ -9,6 +9,7 @@
 
 #include "base/buffer.h"
 #include "base/paths.h"
+#include "exec/sink/background_sync.h"
 #include "exec/sink/file_system.h"
 #include "exec/sink/staging.h"
 #include "exec/spill/spill_space.h"
@@ -37,7 +38,7 @@ struct Entry {
 
 class Staged final : public StagedFile {
  public:
-  explicit Staged(Entry& entry) : entry_(entry) {}
+  Staged(Entry& entry, BackgroundSync& background) : entry_(entry), background_(background) {}
   Staged(const Staged&) = delete;
   Staged& operator=(const Staged&) = delete;
   ~Staged() override {
@@ -51,6 +52,10 @@ class Staged final : public StagedFile {
       entry_.file = file_system::reopen(entry_.staged_path, entry_.target.path);
     }
     return entry_.file;
+  }
+
+  void sync_soon() const override {
+    if (entry_.way == Entry::Way::Rename) background_.request(entry_.file);
   }
 
   void set_aside() override {
@@ -69,6 +74,7 @@ class Staged final : public StagedFile {
 
  private:
   Entry& entry_;
+  BackgroundSync& background_;
 };
 
 [[noreturn]] void raise_exists(const OutputTarget& target) {
@@ -154,6 +160,7 @@ struct Publisher::State {
   std::vector<std::string> retired;
   std::vector<Series> series;
   std::set<std::string> changed_folders;
+  BackgroundSync background;
 };
 
 void Publisher::State::open(Entry& entry) {
@@ -223,9 +230,9 @@ void Publisher::State::remove_surplus_parts() {
       }
     }
     if (kept.empty() || !options.warn) continue;
-    options.warn(Diagnostic::warning("", formatted("kept {} that this run did not write: {}",
-                                                   counted(kept.size(), "part"),
-                                                   printable(join(kept), 1000)))
+    options.warn(Diagnostic::warning(
+                     "", formatted("kept {} that this run did not write: {}",
+                                   counted(kept.size(), "part"), printable(join(kept), 1000)))
                      .note("a surplus part is removed only if it is still as Headrace wrote it"));
   }
 }
@@ -246,7 +253,8 @@ std::unique_ptr<StagedFile> Publisher::stage(const OutputTarget& target) {
   }
   const std::scoped_lock lock(state_->mutex);
   state_->open(entry);
-  return std::make_unique<Staged>(state_->entries.emplace_back(std::move(entry)));
+  return std::make_unique<Staged>(state_->entries.emplace_back(std::move(entry)),
+                                  state_->background);
 }
 
 void Publisher::retire(std::string path) {
@@ -262,6 +270,7 @@ void Publisher::retire_parts(PartNames names, std::uint64_t count) {
 void Publisher::publish(RunResult& result) {
   State& state = *state_;
   const std::scoped_lock lock(state.mutex);
+  state.background.finish();
   state.entries.sort([](const Entry& a, const Entry& b) { return a.target.path < b.target.path; });
   for (const Entry& entry : state.entries) {
     if (entry.rows && entry.way == Entry::Way::Copy) copy_into_stream(entry);

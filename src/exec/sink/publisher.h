@@ -24,12 +24,14 @@ struct OutputTarget {
   bool is_part = false;
 };
 
-/// Used by one thread at a time, and not after its Publisher has gone.
+/// It may not outlive its Publisher.
 class StagedFile {
  public:
   virtual ~StagedFile() = default;
   /// Open for reading and writing until `close`.
   virtual const File& file() const = 0;
+  /// Has what is written so far synced in the background. Any thread may call it on an open file.
+  virtual void sync_soon() const = 0;
   /// Gives up the file's handle until `file` is next called.
   virtual void set_aside() = 0;
   /// Syncs and closes it. Only a closed file is published.

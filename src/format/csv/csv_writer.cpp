@@ -66,6 +66,7 @@ class LineEncoder {
       const std::size_t wanted = std::min(grid_.capacity(), rows.size - first);
       grid_.clear();
       bytes_ = 0;
+      blank_extras(wanted);
       const std::size_t count =
           rows.extras.empty() ? wanted : fill_extras(rows.extras.subspan(first, wanted));
       for (std::size_t i = 0; i < rows.columns.size(); ++i) fill(i, rows.columns[i], first, count);
@@ -142,12 +143,17 @@ class LineEncoder {
     return recent;
   }
 
+  void blank_extras(std::size_t count) const {
+    for (std::size_t column = request_.names.size(); column < grid_.columns(); ++column) {
+      for (std::size_t row = 0; row < count; ++row) grid_.row(row)[column] = kEmptyText;
+    }
+  }
+
   /// Returns the number of rows before the first with a column that the header lacks.
   std::size_t fill_extras(std::span<const Text> extras) {
     const auto text_cell = text_cells();
     for (std::size_t row = 0; row < extras.size(); ++row) {
       Text* const cells = grid_.row(row);
-      std::fill(cells + request_.names.size(), cells + grid_.columns(), kEmptyText);
       std::size_t position = 0;
       bool fits = true;
       const auto put = [&](std::string_view name, Text cell) {
