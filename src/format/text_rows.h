@@ -29,7 +29,7 @@ using SixteenBytes = unsigned char __attribute__((vector_size(16)));
 
 /// Whether `test`, a comparison of SixteenBytes, holds for any byte of padded text.
 template <class Test>
-bool has_byte(Text text, Test test) {
+[[gnu::always_inline]] inline bool has_byte(Text text, Test test) {
   constexpr std::size_t kWidth = sizeof(SixteenBytes);
   static constexpr auto kOnesThenZeros = [] {
     std::array<char, 2 * kWidth> bytes{};
@@ -51,6 +51,14 @@ bool has_byte(Text text, Test test) {
   using TwoWords = std::uint64_t __attribute__((vector_size(16)));
   const auto halves = std::bit_cast<TwoWords>(found);
   return (halves[0] | halves[1]) != 0;
+}
+
+/// Compares padded text, without a call if it is short.
+inline bool same_text(Text a, Text b) {
+  if (a.size() != b.size() || a.size() > sizeof(SixteenBytes)) return a == b;
+  SixteenBytes other{};
+  std::memcpy(&other, b.data(), sizeof other);
+  return !has_byte(a, [other](SixteenBytes bytes) { return bytes != other; });
 }
 
 /// The cells of as many rows as stay in the first-level cache. Every cell is padded text.

@@ -7,7 +7,7 @@
 #include "exec/run.h"
 #include "exec/sink/destination.h"
 #include "exec/sink/output_columns.h"
-#include "exec/worker.h"
+#include "exec/sink/turns.h"
 
 namespace headrace {
 namespace {
@@ -23,16 +23,14 @@ std::size_t most_buffered_bytes(const Run& run) {
                                    kCachedBytes, kMost);
 }
 
-/// A worker's rows for one destination.
-struct Pending {
-  std::unique_ptr<RowBuffer> rows;
-  std::vector<KeyChanges> changes;
-};
-
 class WriteOperator final : public Operator {
  public:
   WriteOperator(Run& run, const Step& step)
-      : run_(run), step_(step), write_(*step.as<Write>()), columns_(write_) {
+      : run_(run),
+        step_(step),
+        write_(*step.as<Write>()),
+        columns_(write_),
+        turns_(most_buffered_bytes(run) / 2) {
     for (const Write::Destination& each : write_.destinations) {
       destinations_.emplace_back(run, write_, each.path);
     }
@@ -66,33 +64,53 @@ class WriteOperator final : public Operator {
  private:
   friend class WriteConsumer;
 
-  /// Returns the bytes that are left for the caller to write.
-  Extent append(std::size_t index, const Pending& pending) {
+  /// Gives the rows their places, and returns the bytes that are left for the caller to write.
+  Extent place(const Pending& pending) {
     const std::scoped_lock lock(mutex_);
-    Destination& destination = destinations_[index];
-    if (!write_.file) return destination.append(*pending.rows, pending.changes);
-    // There may be more destinations than handles, so only the last one used stays open.
-    if (last_used_ != index) destinations_[std::exchange(last_used_, index)].set_aside();
-    destination.append(*pending.rows, pending.changes).write();
+    for (const auto& [index, share] : pending.shares) {
+      Destination& destination = destinations_[index];
+      if (!write_.file) return destination.append(*share.rows, share.changes);
+      // There may be more destinations than handles, so only the last one used stays open.
+      if (last_used_ != index) destinations_[std::exchange(last_used_, index)].set_aside();
+      destination.append(*share.rows, share.changes).write();
+    }
     return {};
+  }
+
+  void clear(Pending& pending) const {
+    pending.bytes = 0;
+    if (write_.file) pending.shares.clear();
+    for (auto& [index, share] : pending.shares) {
+      share.rows->clear();
+      share.changes.clear();
+    }
+  }
+
+  /// Writes the last rows of a piece that has the turn. The turn passes on before the slow part.
+  std::optional<Turns::Parked> end_turn(const Worker& worker, Pending& pending) {
+    const Extent unwritten = place(pending);
+    std::optional<Turns::Parked> next = turns_.leave(worker);
+    unwritten.write();
+    clear(pending);
+    return next;
+  }
+
+  void end_piece(const Worker& worker, Pending& pending) {
+    // A group that is too large must fail its own piece, to be the same failure at any width.
+    if (!write_.group_key && turns_.try_park(worker, pending)) return;
+    turns_.enter(worker);
+    for (std::optional<Turns::Parked> next = end_turn(worker, pending); next;) {
+      Turns::Parked parked = *std::move(next);
+      next.reset();
+      if (auto following = end_turn(parked.worker, parked.pending))
+        next.emplace(*std::move(following));
+      turns_.recycle(std::move(parked.pending));
+    }
   }
 
   void widen(std::size_t index, Text extras) {
     const std::scoped_lock lock(mutex_);
     destinations_[index].writer().widen(extras);
-  }
-
-  /// Lets the piece leave the turnstile without waiting: if it is early, its predecessor does it.
-  void leave_out_of_turn(const Worker& worker) {
-    const std::scoped_lock lock(mutex_);
-    if (!turnstile_.is_open(worker)) {
-      early_.emplace(worker.piece(), worker);
-      return;
-    }
-    turnstile_.leave(worker);
-    for (std::uint64_t next = worker.piece() + 1; const auto early = early_.extract(next); ++next) {
-      turnstile_.leave(early.mapped());
-    }
   }
 
   Run& run_;
@@ -101,9 +119,8 @@ class WriteOperator final : public Operator {
   OutputColumns columns_;
   std::deque<Destination> destinations_;
   std::size_t last_used_ = 0;
-  Turnstile turnstile_;
-  std::map<std::uint64_t, Worker> early_;  // By piece, as each was when it ended that piece.
-  std::mutex mutex_;                       // All that takes turns where any row order will do.
+  Turns turns_;
+  std::mutex mutex_;  // All that takes turns where any row order will do.
 };
 
 class WriteConsumer final : public Consumer {
@@ -126,14 +143,14 @@ class WriteConsumer final : public Consumer {
     } else {
       add(0, batch, rows);
     }
-    const bool has_turn = write_.any_row_order || sink_.turnstile_.is_open(worker_);
-    if (buffered_ >= (has_turn ? kCachedBytes : most_buffered_bytes(sink_.run_))) flush(false);
+    const bool has_turn = write_.any_row_order || sink_.turns_.is_open(worker_);
+    if (pending_.bytes >= (has_turn ? kCachedBytes : most_buffered_bytes(sink_.run_))) flush();
     next_.push(std::move(batch));
   }
 
   void end_piece() override {
-    if (write_.any_row_order) sink_.leave_out_of_turn(worker_);
-    flush(true);
+    if (write_.any_row_order) flush();
+    sink_.end_piece(worker_, pending_);
   }
 
  private:
@@ -199,46 +216,35 @@ class WriteConsumer final : public Consumer {
 
   void add(std::size_t index, const Batch& batch, const OutputRows& rows) {
     for (std::size_t first = 0;;) {
-      Pending& pending = pending_[index];
-      if (!pending.rows) pending.rows = sink_.destinations_[index].writer().new_buffer();
-      const std::size_t before = pending.rows->size();
-      const std::size_t end = pending.rows->add(rows, first);
-      buffered_ += pending.rows->bytes(before, pending.rows->size());
+      Pending::Share& share = pending_.shares[index];
+      if (!share.rows) share.rows = sink_.destinations_[index].writer().new_buffer();
+      const std::size_t before = share.rows->size();
+      const std::size_t end = share.rows->add(rows, first);
+      pending_.bytes += share.rows->bytes(before, share.rows->size());
       if (write_.group_key && end > first) {
-        pending.changes.emplace_back(batch[*write_.group_key].slice(first, end - first), before);
+        share.changes.emplace_back(batch[*write_.group_key].slice(first, end - first), before);
       }
       if (end == rows.size) return;
       // Which place a new column gets depends on all the rows before it, under any row order.
-      sink_.turnstile_.enter(worker_);
-      flush(false);
+      sink_.turns_.enter(worker_);
+      flush();
       sink_.widen(index, rows.extras[end]);
       first = end;
     }
   }
 
   /// Waits for the piece's turn, which then lasts until the piece ends.
-  void flush(bool ends_piece) {
-    const bool takes_turns = !write_.any_row_order;
-    if (takes_turns) sink_.turnstile_.enter(worker_);
-    Extent unwritten;
-    for (const auto& [index, pending] : pending_) unwritten = sink_.append(index, pending);
-    if (takes_turns && ends_piece) sink_.turnstile_.leave(worker_);
-    unwritten.write();
-
-    buffered_ = 0;
-    if (write_.file) pending_.clear();
-    for (auto& [index, pending] : pending_) {
-      pending.rows->clear();
-      pending.changes.clear();
-    }
+  void flush() {
+    if (!write_.any_row_order) sink_.turns_.enter(worker_);
+    sink_.place(pending_).write();
+    sink_.clear(pending_);
   }
 
   WriteOperator& sink_;
   const Write& write_;
   Worker& worker_;
   Receiver& next_;
-  std::map<std::size_t, Pending> pending_;  // By destination.
-  std::size_t buffered_ = 0;
+  Pending pending_;
 };
 
 std::unique_ptr<Consumer> WriteOperator::consumer(std::size_t /*input*/, Worker& worker,

@@ -19,6 +19,7 @@ constexpr std::string_view kLoneEmptyCell = "\"\"";
 /// The columns of the header at one point in row sequence.
 struct Header {
   static constexpr std::size_t kSkipped = ~std::size_t{0};
+  static constexpr std::size_t kMissing = kSkipped - 1;
 
   std::vector<std::string> names;
   /// The column of each undeclared name, or `kSkipped`.
@@ -130,17 +131,18 @@ class LineEncoder {
     }
   }
 
-  /// The entry for a row's `position`th undeclared column, if the header has one. Rows mostly have
-  /// the same ones as the row before.
-  const std::pair<const std::string, std::size_t>* find(std::string_view name,
-                                                        std::size_t position) {
-    if (position >= recent_.size()) recent_.resize(position + 1);
-    auto*& recent = recent_[position];
-    if (recent == nullptr || recent->first != name) [[unlikely]] {
-      const auto found = header_.places.find(name);
-      recent = found == header_.places.end() ? nullptr : &*found;
+  /// The column of a row's `position`th undeclared name. Rows mostly repeat the row before.
+  std::size_t place_of(Text name, std::size_t position) {
+    if (position >= recent_.size() || !same_text(recent_[position].first, name)) [[unlikely]] {
+      look_up(name, position);
     }
-    return recent;
+    return recent_[position].second;
+  }
+
+  [[gnu::noinline]] void look_up(Text name, std::size_t position) {
+    const auto found = header_.places.find(name);
+    if (position == recent_.size()) recent_.emplace_back();
+    recent_[position] = {name, found == header_.places.end() ? Header::kMissing : found->second};
   }
 
   void blank_extras(std::size_t count) const {
@@ -157,12 +159,12 @@ class LineEncoder {
       std::size_t position = 0;
       bool fits = true;
       const auto put = [&](std::string_view name, Text cell) {
-        const auto* place = find(name, position++);
-        if (place == nullptr) {
-          fits = false;
-        } else if (place->second != Header::kSkipped) {
-          cells[place->second] = cell;
+        const std::size_t place = place_of(name, position++);
+        if (place < grid_.columns()) {
+          cells[place] = cell;
           bytes_ += cell.size();
+        } else if (place == Header::kMissing) {
+          fits = false;
         }
       };
       for_each_extra(
@@ -197,7 +199,7 @@ class LineEncoder {
   const Header& header_;
   CellGrid grid_;
   std::size_t bytes_ = 0;  // At least those of the grid's cells.
-  std::vector<const std::pair<const std::string, std::size_t>*> recent_;
+  std::vector<std::pair<Text, std::size_t>> recent_;
 };
 
 class CsvWriter final : public Writer {

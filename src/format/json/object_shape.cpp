@@ -122,7 +122,10 @@ char* ObjectShape::write_members(const Member& object, const Text* cells, char* 
       // An object with nothing in it is left out, and its last comma always is.
       if (end != start) out = copy_text(end - 1, member.after);
     } else if (const Text cell = cells[member.cell]; cell.data() != nullptr) {
-      out = copy_text(copy_text(copy_text(out, member.before), cell), member.after);
+      const Text after = member.after;
+      out = copy_text(copy_text(out, member.before), cell);
+      std::memcpy(out, after.data(), 2);  // A comma, perhaps after a quote.
+      out += after.size();
     } else if (request_.options.preserve_nulls) {
       const std::size_t quotes = member.after.size() - 1;
       out = copy_text(out, member.before) - quotes;
