@@ -9,6 +9,7 @@ constexpr std::size_t kPrefetchDistance = 16;
 
 std::vector<Column> pick(const SideKeys& keys, std::span<const std::size_t> places) {
   std::vector<Column> picked;
+  picked.reserve(places.size());
   for (const std::size_t place : places) picked.push_back(keys.values[place]);
   return picked;
 }

@@ -12,6 +12,15 @@ namespace {
 using Match = MatchRules::Match;
 using OnMiss = MatchRules::OnMiss;
 
+/// The text of matches lies all over the table. Asked for together, its cache misses overlap; met
+/// one by one by a later step, they would not.
+void prefetch_text(const Column& column) {
+  for (const Text text : column.values<Text>()) {
+    __builtin_prefetch(text.data(), 0, 2);
+    __builtin_prefetch(text.data() + text.size(), 0, 2);
+  }
+}
+
 }  // namespace
 
 Probe::Probe(const JoinShape& shape, BuildTable& table, const Batch& driver, Worker& worker,
@@ -203,6 +212,10 @@ void Probe::push(Batch output, std::vector<Row> build, Column outcomes) {
   } else if (!shape_.build_given.empty()) {
     const Batch matches = rows.select(std::move(build));
     for (const ColumnId id : shape_.build_given) output.set_from(id, matches, id);
+  }
+  constexpr std::size_t kRowsInCache = std::size_t{1} << 13;
+  for (const ColumnId id : shape_.build_given) {
+    if (rows.size() > kRowsInCache && rows[id].kind() == Kind::String) prefetch_text(output[id]);
   }
   output.set(shape_.join.outcome, std::move(outcomes));
   next_.push(std::move(output));

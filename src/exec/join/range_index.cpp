@@ -11,7 +11,7 @@ namespace {
 
 using cxl::Op;
 
-constexpr std::size_t kLongestWalk = 48;
+constexpr std::size_t kLongestWalk = 32;
 constexpr std::size_t kLeafSlots = 32;
 constexpr std::size_t kChildren = 8;
 
@@ -132,8 +132,9 @@ std::optional<std::size_t> RangeIndex::walk(SlotSearch& search, std::span<Row> s
     if (steps == kLongestWalk) return std::nullopt;
     const Ranked& row = ranked_[end - 1];
     const bool passes = row.y < search.corner[1];
-    if (passes && row.slot >= search.next) found[count++] = row.slot;
-    end = passes ? end - 1 : row.lower;
+    found[count] = row.slot;
+    count += Row{passes} & Row{row.slot >= search.next};
+    end = row.lower + (Row{passes} * (end - 1 - row.lower));
   }
   if (count > 1) std::sort(found.begin(), found.begin() + count);
   search.next = count > slots.size() ? found[slots.size()] : search.end;
@@ -144,7 +145,6 @@ std::optional<std::size_t> RangeIndex::walk(SlotSearch& search, std::span<Row> s
 
 std::size_t RangeIndex::descend(std::size_t level, std::size_t node, SlotSearch& search,
                                 std::span<Row> slots) const {
-  if (!levels_[level].holds_point(node, search)) return 0;
   const std::size_t first = std::max<std::size_t>(node * levels_[level].width, search.next);
   const std::size_t end = std::min<std::size_t>((node + 1) * levels_[level].width, search.end);
   std::size_t count = 0;
@@ -157,6 +157,7 @@ std::size_t RangeIndex::descend(std::size_t level, std::size_t node, SlotSearch&
   }
   const std::size_t width = levels_[level - 1].width;
   for (std::size_t child = first / width; child * width < end && count < slots.size(); ++child) {
+    if (!levels_[level - 1].holds_point(child, search)) continue;
     count += descend(level - 1, child, search, slots.subspan(count));
   }
   return count;
@@ -201,6 +202,8 @@ bool RangeIndex::Level::holds_point(std::size_t node, const SlotSearch& search) 
   // The last step to the left of the corner is the lowest there.
   while (left > 1) {
     const std::size_t half = left / 2;
+    __builtin_prefetch(step + (half / 2));
+    __builtin_prefetch(step + half + (half / 2));
     step += step[half].x < search.corner[0] ? half : 0;
     left -= half;
   }
