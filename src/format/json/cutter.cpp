@@ -139,7 +139,7 @@ inline bool Cutter::follow(std::size_t at, CutState& state) {
   return !in_array;
 }
 
-void Cutter::end_record(std::size_t end, std::size_t next) {
+inline void Cutter::end_record(std::size_t end, std::size_t next) {
   cuts_.records.emplace_back(cuts_.rest.data(), text_.data() + end);
   cuts_.rest = text_.substr(next);
 }

@@ -31,8 +31,18 @@ bool starts_with(const char* at, const char* end, const Gap& gap) {
   return gap.text.size() <= sizeof gap.first_bytes || Text(at, gap.text.size()) == gap.text;
 }
 
-/// As `scan_number`, for a string without escapes. A line break stops it at the end of a record.
-const char* scan_string(const char* quote, Token& token) {
+[[gnu::noinline]] const char* scan_escaped(Text rest, TreeParser& parser, Token& token) {
+  std::size_t at = 1;
+  while (at < rest.size() && rest[at] != '"') at += rest[at] == '\\' ? 2 : 1;
+  if (at >= rest.size()) return nullptr;
+  const std::optional<Text> text = parser.unescape(rest.substr(0, at + 1));
+  if (!text) return nullptr;
+  token = {Tag::String, *text};
+  return rest.data() + at + 1;
+}
+
+/// As `scan_number`, for a string. A line break stops it at the end of a record.
+const char* scan_string(const char* quote, const char* end, TreeParser& parser, Token& token) {
   const hn::Full128<std::uint8_t> d;
   for (const char* at = quote + 1;; at += hn::Lanes(d)) {
     const auto bytes = hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(at));
@@ -41,8 +51,15 @@ const char* scan_string(const char* quote, Token& token) {
     const std::uint64_t stops = hn::BitsFromMask(d, hn::Or(special, control));
     if (stops == 0) continue;
     at += std::countr_zero(stops);
+    if (*at != '"') [[unlikely]] {
+      // Apart from `token`, so that that can stay in registers.
+      Token escaped;
+      at = scan_escaped({quote, end}, parser, escaped);
+      token = escaped;
+      return at;
+    }
     token = {Tag::String, quote + 1, at};
-    return *at == '"' ? at + 1 : nullptr;
+    return at + 1;
   }
 }
 
@@ -64,7 +81,7 @@ void learn_gaps(Text record, std::span<const Leaf> leaves, Key& top) {
 }
 
 [[gnu::flatten]] bool read_familiar(Text record, const Key& top, std::uint64_t attempt,
-                                    Block& block) {
+                                    TreeParser& parser, Block& block) {
   const char* const end = record.data() + record.size();
   const char* at = record.data();
   for (const Key* key = &top;;) {
@@ -77,7 +94,8 @@ void learn_gaps(Text record, std::span<const Leaf> leaves, Key& top) {
         if (value == end) return true;
         continue;
       }
-      after_value = *value == '"' ? scan_string(value, token) : scan_unquoted(value, token);
+      after_value =
+          *value == '"' ? scan_string(value, end, parser, token) : scan_unquoted(value, token);
       if (after_value == nullptr) continue;
       key = gap.next;
       break;

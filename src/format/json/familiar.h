@@ -15,8 +15,9 @@ namespace headrace::json {
 void learn_gaps(Text record, std::span<const Leaf> leaves, Key& top);
 
 /// Puts the record's values into the block's open row. Gives up, perhaps part of the way, at a gap
-/// that is new, a name that repeats, an array, an escape or any fault. `record` is valid UTF-8 that
+/// that is new, a name that repeats, an array or any fault. `record` is valid UTF-8 that
 /// a `Cutter` has cut, and `attempt` a number not used before.
-bool read_familiar(Text record, const Key& top, std::uint64_t attempt, Block& block);
+bool read_familiar(Text record, const Key& top, std::uint64_t attempt, TreeParser& parser,
+                   Block& block);
 
 }  // namespace headrace::json

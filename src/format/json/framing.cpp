@@ -75,9 +75,9 @@ class PathWalker {
     if (!written.contains('\\')) return written;
     TextArena arena;
     TreeParser parser(arena);
-    const auto list = parser.parse(arena.copy(formatted("[\"{}\"]", written)));
-    if (!list) raise_malformed();
-    return std::string((*(*list)->begin()).token.text());
+    const std::optional<Text> key = parser.unescape(arena.copy('"' + written + '"'));
+    if (!key) raise_malformed();
+    return std::string(*key);
   }
 
   /// Consumes the comma or bracket after the value too, and returns it.

@@ -78,7 +78,8 @@ void Flattener::add_occurrence(std::size_t split, Leaf element, std::size_t posi
   }
   Node number;
   if (splits_[split].position != nullptr) {
-    number.written = arena_.copy(std::to_string(position));
+    if (position > positions_.size()) positions_.push_back(arena_.copy(std::to_string(position)));
+    number.written = positions_[position - 1];
     number.token = {Tag::Integer, number.written};
     leaves_.push_back({splits_[split].position, &number, splits_.size() + 1 + split});
   }

@@ -45,6 +45,7 @@ class Flattener {
   TextArena& arena_;
   std::vector<Split> splits_;
   std::vector<Leaf> leaves_;
+  std::vector<Text> positions_;  ///< "1", "2" and so on, so that each is made once.
 };
 
 }  // namespace headrace::json

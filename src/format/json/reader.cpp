@@ -69,7 +69,9 @@ class Piece final : public FilePiece {
     seam.unfinished_record += cuts.rest;
     // Between commas, a blank is a fault. It is only allowed as all that an array holds.
     const bool sole = seam.state.records_ended && seam.records_before + std::ssize(records) == 1;
-    if (framing_.shape != JsonShape::Array || sole) std::erase_if(records, is_blank);
+    if (framing_.shape != JsonShape::Array || sole) {
+      std::erase_if(records, [](Text record) { return is_blank(record); });
+    }
     piece.records_before = seam.records_before;
     seam.records_before += std::ssize(records);
   }

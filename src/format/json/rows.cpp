@@ -46,7 +46,7 @@ class RowReader {
     ++number_;
     if (record.size() > kMaxRowBytes) stop(record_too_long(layout_, number_, record));
     block_.start_row();
-    if (read_familiar(record, keys_.top(), ++attempt_, block_)) {
+    if (read_familiar(record, keys_.top(), ++attempt_, parser_, block_)) {
       end_row();
     } else {
       parse(record);

@@ -29,6 +29,17 @@ class TreeParser::Builder {
     return document.at_end() ? simdjson::SUCCESS : simdjson::TRAILING_CONTENT;
   }
 
+  std::optional<Text> unescape(Text quoted) {
+    ondemand::document document;
+    Text text;
+    if (parser_.iterate(quoted.data(), quoted.size(), quoted.size() + kPadding).get(document) !=
+            simdjson::SUCCESS ||
+        document.get_string().get(text) != simdjson::SUCCESS) {
+      return std::nullopt;
+    }
+    return arena_.copy(text);
+  }
+
   const Node& root() const { return nodes_.front(); }
 
  private:
@@ -117,6 +128,8 @@ std::expected<const Node*, std::string> TreeParser::parse(Text text) {
     default: return std::unexpected("is not valid JSON");
   }
 }
+
+std::optional<Text> TreeParser::unescape(Text quoted) { return builder_->unescape(quoted); }
 
 Value to_value(Token scalar) {
   const Text text = scalar.text();

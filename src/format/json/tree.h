@@ -3,6 +3,7 @@
 
 #include <expected>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/buffer.h"
@@ -48,6 +49,9 @@ class TreeParser {
   /// The root, valid until the next call, or what is wrong, to follow "the row ...". Takes text
   /// whose first byte after white space is a bracket.
   std::expected<const Node*, std::string> parse(Text text);
+
+  /// What a string stands for, if it is valid. `quoted` is padded, and includes both quotes.
+  std::optional<Text> unescape(Text quoted);
 
  private:
   class Builder;
