@@ -8,6 +8,7 @@ import random
 import re
 import resource
 import threading
+from datetime import date
 
 import pytest
 from harness import WAYS, headrace, run_every_way, write_files
@@ -44,6 +45,30 @@ def test_cells_survive_any_cut(tmp_path, quoting):
     job = pipeline({"a": "string", "b": "string"}, path="in.csv")
     write_files(tmp_path, {"in.csv": as_csv(rows, quoting=quoting), "pipeline.yaml": job})
     assert rows_of(run_every_way(tmp_path)["out.csv"]) == rows
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("quoted", [0, 0.1, 0.9, 1])
+def test_short_and_long_numbers_mix_in_a_column(tmp_path, line_end, quoted):
+    draw = random.Random(1)
+
+    def number():
+        return draw.randrange(-999, 99_999) * draw.choice([*[1] * 9, 10**9])
+
+    def row():
+        day = date.fromordinal(draw.randrange(738_800, 739_000))
+        return [draw.choice([*[value] * 9, ""]) for value in (number(), number() / 100, day)]
+
+    def line(cells):
+        cells = (f'"{cell}"' if draw.random() < quoted else str(cell) for cell in cells)
+        return ",".join(cells) + line_end * draw.choice([*[1] * 30, 2])
+
+    rows = [["n", "x", "day"], *(row() for _ in range(1000))]
+    kinds = {"n": "int", "x": "float", "day": "date"}
+    job = pipeline({name: {"nullable": kind} for name, kind in kinds.items()}, path="in.csv")
+    write_files(tmp_path, {"in.csv": "".join(map(line, rows)), "pipeline.yaml": job})
+    expected = [[str(cell).removesuffix(".0") for cell in row] for row in rows]
+    assert rows_of(run_every_way(tmp_path)["out.csv"]) == expected
 
 
 @pytest.mark.parametrize("seed", range(4))

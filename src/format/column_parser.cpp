@@ -7,6 +7,7 @@
 #include "column/decimal.h"
 #include "column/parse.h"
 #include "format/encoding.h"
+#include "format/short_cells.h"
 #include "format/short_forms.h"
 #include "format/split_values.h"
 
@@ -68,6 +69,13 @@ template <class T, bool kBuild>
   return row;
 }
 
+/// Whether any value in a short form is right for the column.
+bool has_usual_spelling(const ColumnSpec& spec) {
+  const bool iso_dates = spec.date_formats.empty() ||
+                         (spec.type.kind == Kind::Date && spec.date_formats.front() == "%Y-%m-%d");
+  return iso_dates && spec.allowed.empty();
+}
+
 std::string why_not(const ColumnSpec& spec, std::string_view text) {
   const std::string_view kind = kind_name(spec.type.kind);
   std::string why = formatted("cannot read \"{}\" as {}", printable(text), kind);
@@ -87,6 +95,11 @@ ColumnParser::ColumnParser(const ReadOptions& options, std::size_t column)
 bool ColumnParser::accepts_any_text() const {
   return (spec_->type.kind == Kind::String || spec_->type.kind == Kind::Any) && !spec_->multiple &&
          !spec_->required && spec_->allowed.empty();
+}
+
+std::optional<Kind> ColumnParser::short_kind() const {
+  const Kind kind = spec_->column_type().kind;
+  return has_short_cells(kind) && has_usual_spelling(*spec_) ? std::optional(kind) : std::nullopt;
 }
 
 Column ColumnParser::parse(Column cells, RowFailures& failures) const {
@@ -121,8 +134,7 @@ void ColumnParser::parse_scalars(const Column& cells, Column& values, RowFailure
   const std::span<const Text> texts = cells.values<Text>();
   T* const out = values.mutable_values<T>().data();
   [[maybe_unused]] const ShortDecimalRule rule(*spec_);
-  [[maybe_unused]] const bool usual_spelling =
-      spec_->date_formats.empty() && spec_->allowed.empty();
+  [[maybe_unused]] const bool usual_spelling = has_usual_spelling(*spec_);
   const bool empty_is_plain_null = empty_is_null() && !spec_->default_text && !spec_->required;
   std::uint8_t* nulls = nullptr;
 

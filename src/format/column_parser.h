@@ -2,6 +2,7 @@
 #pragma once
 
 #include <expected>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -22,6 +23,8 @@ class ColumnParser {
 
   /// Whether checking cells that are not null is needless.
   bool accepts_any_text() const;
+  /// The column's kind, if its cells may first be tried as `ShortCells`.
+  std::optional<Kind> short_kind() const;
 
   /// A row that fails is null. Text is not copied, so `cells` may be changed and returned.
   Column parse(Column cells, RowFailures& failures) const;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "column/extras.h"
+#include "format/csv/short_column.h"
 #include "format/encoding.h"
 
 namespace headrace::csv {
@@ -35,6 +36,17 @@ struct Grid {
   std::vector<RaggedRow> ragged = {};
 };
 
+/// Puts each of `from`'s scalars in its row of `to`.
+void scatter(const Column& from, Rows rows, Column& to) {
+  const auto place = [rows](const auto* values, auto* out) {
+    for (const Row row : rows) out[row] = *values++;
+  };
+  visit_kind(to.kind(), [&]<class T>(std::type_identity<T>) {
+    place(from.values<T>().data(), to.mutable_values<T>().data());
+  });
+  if (from.null_mask() != nullptr) place(from.null_mask(), to.mutable_null_mask());
+}
+
 class Block final : public RowBlock {
  public:
   Block(const Layout& layout, std::shared_ptr<PieceText> text, Grid grid, std::uint64_t rows_before)
@@ -64,7 +76,16 @@ class Block final : public RowBlock {
   Column read(std::size_t column, RowFailures& failures) override {
     const Layout::Declared& declared = layout_.declared[column];
     if (!declared.cell) return read_missing(declared, failures);
-    return declared.parser.parse(cells(*declared.cell, AllRows{size()}), failures);
+    const std::optional<Kind> kind = short_kind(declared);
+    if (!kind) return declared.parser.parse(cells(*declared.cell, AllRows{size()}), failures);
+    Column values = Column::allocate(*kind, size());
+    const std::vector<Row> missed =
+        read_short_column(*kind, strided(*declared.cell), values.mutable_values<char>().data());
+    if (missed.empty()) return values;
+    RowFailures of_missed;
+    scatter(declared.parser.parse(cells(*declared.cell, Rows(missed)), of_missed), missed, values);
+    failures.add_selected(std::move(of_missed), missed);
+    return values;
   }
 
   Column read_some(std::size_t column, Rows rows, RowFailures& failures) override {
@@ -72,8 +93,8 @@ class Block final : public RowBlock {
     if (!declared.cell) return take(read(column, failures), rows);
     if (!declared.parser.accepts_any_text()) {
       // Parsing many rows a second time costs more than building all.
-      if (rows.size() > size() / 4) return take(read(column, failures), rows);
-      declared.parser.check(cells(*declared.cell, AllRows{size()}), failures);
+      if (rows.size() > size() / 8) return take(read(column, failures), rows);
+      check(declared, failures);
     }
     RowFailures known;
     return declared.parser.parse(cells(*declared.cell, rows), known);
@@ -92,6 +113,27 @@ class Block final : public RowBlock {
   }
 
  private:
+  std::optional<Kind> short_kind(const Layout::Declared& declared) const {
+    // A quote that can be part of a number would go unnoticed.
+    constexpr std::string_view kInNumbers = "0123456789-.";
+    return kInNumbers.contains(layout_.syntax.quote) ? std::nullopt : declared.parser.short_kind();
+  }
+
+  StridedCells strided(std::size_t cell) const {
+    return {text_->written.data(), grid_.ends + cell, layout_.width, size(), cell == 0,
+            layout_.syntax.quote};
+  }
+
+  void check(const Layout::Declared& declared, RowFailures& failures) const {
+    const std::optional<Kind> kind = short_kind(declared);
+    if (!kind) return declared.parser.check(cells(*declared.cell, AllRows{size()}), failures);
+    const std::vector<Row> missed = read_short_column(*kind, strided(*declared.cell), nullptr);
+    if (missed.empty()) return;
+    RowFailures of_missed;
+    declared.parser.check(cells(*declared.cell, Rows(missed)), of_missed);
+    failures.add_selected(std::move(of_missed), missed);
+  }
+
   std::string_view written(std::size_t first_row, std::size_t rows) const {
     const CellEnd* const before = grid_.ends + (first_row * layout_.width) - 1;
     const char* const text = text_->written.data();

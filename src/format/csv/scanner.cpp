@@ -2,13 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
+#include <span>
 
-// Highway compiles this file once for each instruction set, and picks one when it is first called.
-// Those that add nothing here are left out, as are those whose vectors have no fixed size.
-#ifndef HWY_DISABLED_TARGETS
-#define HWY_DISABLED_TARGETS (~(HWY_AVX2 | HWY_SSE4 | HWY_SSE2 | HWY_NEON_WITHOUT_AES | HWY_EMU128))
-#endif
+#include "format/simd_targets.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "format/csv/scanner.cpp"
 #include <hwy/foreach_target.h>
@@ -25,124 +22,153 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Bits = std::uint64_t;
 constexpr std::size_t kBlock = 64;
 
-struct Classes {
-  Bits delimiters = 0;
-  Bits line_ends = 0;
-  Bits quotes = 0;
+/// Three short loops pass over a few blocks in turn, as their iterations overlap better than those
+/// of one long loop would.
+struct Block {
+  // From `classify`.
+  Bits delimiters;
+  Bits line_ends;
+  Bits quotes;
+  Bits quote_parity;
+  // From `find_ends`.
+  Bits ends;
+  Bits marked;
 };
-
-HWY_INLINE Classes classify(const char* block, Syntax syntax) {
-  const hn::CappedTag<std::uint8_t, kBlock> d;
-  Classes found;
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < kBlock; i += hn::Lanes(d)) {
-    const auto bytes = hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(block + i));
-    const auto line_ends = hn::Or(hn::Eq(bytes, hn::Set(d, '\n')), hn::Eq(bytes, hn::Set(d, '\r')));
-    found.line_ends |= hn::BitsFromMask(d, line_ends) << i;
-    found.delimiters |= hn::BitsFromMask(d, hn::Eq(bytes, hn::Set(d, syntax.delimiter))) << i;
-    found.quotes |= hn::BitsFromMask(d, hn::Eq(bytes, hn::Set(d, syntax.quote))) << i;
-  }
-  return found;
-}
+constexpr std::size_t kBlocksInTurn = 64;
 
 /// Each bit becomes the parity of itself and all below it.
 HWY_INLINE Bits running_parity(Bits bits) {
-#pragma GCC unroll 6
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4
+  const hn::Full128<Bits> d;
+  return hn::GetLane(hn::CLMulLower(hn::Set(d, bits), hn::Set(d, ~Bits{0})));
+#else
   for (unsigned shift = 1; shift < kBlock; shift *= 2) bits ^= bits << shift;
   return bits;
+#endif
 }
 
-/// For each byte, the places of its bits.
-constexpr auto kBitPlaces = [] {
-  std::array<std::array<std::uint8_t, 8>, 256> table{};
-  for (unsigned byte = 0; byte < table.size(); ++byte) {
-    std::size_t count = 0;
-    for (std::uint8_t place = 0; place < 8; ++place) {
-      if ((byte >> place) % 2 != 0) table[byte][count++] = place;
+HWY_NOINLINE void classify(const char* text, Syntax syntax, std::span<Block> blocks) {
+  const hn::CappedTag<std::uint8_t, kBlock> d;
+  for (Block& block : blocks) {
+    Bits delimiters = 0;
+    Bits line_ends = 0;
+    Bits quotes = 0;
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < kBlock; i += hn::Lanes(d)) {
+      const auto bytes = hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(text + i));
+      const auto breaks = hn::Or(hn::Eq(bytes, hn::Set(d, '\n')), hn::Eq(bytes, hn::Set(d, '\r')));
+      line_ends |= hn::BitsFromMask(d, breaks) << i;
+      delimiters |= hn::BitsFromMask(d, hn::Eq(bytes, hn::Set(d, syntax.delimiter))) << i;
+      quotes |= hn::BitsFromMask(d, hn::Eq(bytes, hn::Set(d, syntax.quote))) << i;
     }
+    block.delimiters = delimiters;
+    block.line_ends = line_ends;
+    block.quotes = quotes;
+    block.quote_parity = running_parity(quotes);
+    text += kBlock;
   }
-  return table;
-}();
-
-/// Writes `base` plus the place of each bit. The work is the same for any bits, so no branch is
-/// mispredicted.
-HWY_INLINE CellEnd* write_places(Bits bits, std::size_t base, CellEnd* out) {
-  const hn::CappedTag<CellEnd, 8> d;
-  const hn::Rebind<std::uint8_t, decltype(d)> narrow;
-  auto bases = hn::Set(d, static_cast<CellEnd>(base));
-#pragma GCC unroll 8
-  for (unsigned shift = 0; shift < kBlock; shift += 8) {
-    const Bits byte = (bits >> shift) & 0xFF;
-#pragma GCC unroll 2
-    for (std::size_t i = 0; i < 8; i += hn::Lanes(d)) {
-      const auto places = hn::PromoteTo(d, hn::LoadU(narrow, kBitPlaces[byte].data() + i));
-      hn::StoreU(hn::Add(places, bases), d, out + i);
-    }
-    out += hwy::PopCount(byte);
-    bases = hn::Add(bases, hn::Set(d, 8));
-  }
-  return out;
 }
 
-/// What one block tells the next. Each is 0 or 1.
+/// What one block tells the next. Each but `rows` is 0 or 1.
 struct Carries {
   Bits in_quotes;
   Bits quote_may_open;
   Bits after_line_end;
   Bits after_closing = 0;
   Bits cell_is_marked = 0;
+  std::size_t rows = 0;
 };
 
-/// Scans the first `size` bytes of the block at `base`.
-HWY_INLINE CellEnd* scan_block(const char* text, std::size_t base, std::size_t size, Syntax syntax,
-                               Carries& carry, std::size_t& rows, CellEnd* out) {
-  const std::size_t last = size - 1;
+/// Only the block's first `size` bytes count.
+HWY_INLINE Carries find_ends(Block& block, std::size_t size, const Carries& carry) {
   const Bits valid = ~Bits{0} >> (kBlock - size);
-  const Classes found = classify(text + base, syntax);
-  const Bits separators = (found.delimiters | found.line_ends) & valid;
+  const Bits separators = block.delimiters | block.line_ends;
 
   // Take every quote to open or close. The first that would open in the middle of a cell is plain
-  // text, and changes the meaning of those after it.
-  Bits quotes = found.quotes & valid;
-  Bits inside = 0;
+  // text, and turns all after it inside out.
+  Bits quotes = block.quotes;
+  Bits inside = block.quote_parity ^ (0 - carry.in_quotes);
   while (true) {
-    inside = running_parity(quotes) ^ (0 - carry.in_quotes);
-    const Bits plain = quotes & inside & ~(((separators | quotes) << 1) | carry.quote_may_open);
+    const Bits plain =
+        quotes & inside & valid & ~(((separators | quotes) << 1) | carry.quote_may_open);
     if (HWY_LIKELY(plain == 0)) break;
-    quotes ^= plain & (0 - plain);
+    const Bits first = plain & (0 - plain);
+    quotes ^= first;
+    inside ^= 0 - first;
   }
 
-  const Bits line_ends = found.line_ends & valid & ~inside;
+  const Bits line_ends = block.line_ends & valid & ~inside;
   const Bits row_ends = line_ends & ~((line_ends << 1) | carry.after_line_end);
-  const Bits ends = (found.delimiters & valid & ~inside) | row_ends;
+  const Bits ends = (block.delimiters & valid & ~inside) | row_ends;
   const Bits closing = quotes & ~inside;
   // A cell that goes on after a closing quote is marked: the addition carries to its end.
   const Bits goes_on = ((closing << 1) | carry.after_closing) & ~separators;
   Bits carried = 0;
   const bool unended = __builtin_add_overflow(~ends, goes_on | carry.cell_is_marked, &carried);
-  carry = {(inside >> last) & 1, ((separators | quotes) >> last) & 1, (line_ends >> last) & 1,
-           closing >> (kBlock - 1), Bits{unended}};
+  block.ends = ends;
+  block.marked = carried & ends;
 
-  if (ends == 0) return out;
-  rows += hwy::PopCount(row_ends);
-  CellEnd* const next = write_places(ends, base, out);
-  for (Bits marked = carried & ends; HWY_UNLIKELY(marked != 0); marked &= marked - 1) {
-    out[hwy::PopCount(ends & ~marked & (marked - 1))] |= kNeedsUnquoting;
+  const auto last = [size](Bits bits) { return (bits >> (size - 1)) & 1; };
+  return {last(inside),  last(separators | quotes),           last(line_ends), last(closing),
+          Bits{unended}, carry.rows + hwy::PopCount(row_ends)};
+}
+
+HWY_NOINLINE Carries find_ends(std::span<Block> blocks, std::size_t bytes, Carries before) {
+  Carries carry = before;
+  for (Block& block : blocks.first(bytes / kBlock)) carry = find_ends(block, kBlock, carry);
+  return bytes % kBlock == 0 ? carry : find_ends(blocks.back(), bytes % kBlock, carry);
+}
+
+/// For each byte, the places of its bits.
+alignas(32) constexpr auto kBitPlaces = [] {
+  std::array<std::array<CellEnd, 8>, 256> table{};
+  for (unsigned byte = 0; byte < table.size(); ++byte) {
+    std::size_t count = 0;
+    for (CellEnd place = 0; place < 8; ++place) {
+      if ((byte >> place) % 2 != 0) table[byte][count++] = place;
+    }
   }
-  return next;
+  return table;
+}();
+
+/// Writes `base` plus the place of each end. The work is the same for any bits, so no branch is
+/// mispredicted.
+HWY_NOINLINE CellEnd* write_ends(std::span<const Block> blocks, std::size_t base, CellEnd* out) {
+  const hn::CappedTag<CellEnd, 8> d;
+  auto bases = hn::Set(d, static_cast<CellEnd>(base));
+  for (const Block& block : blocks) {
+    CellEnd* const first = out;
+#pragma GCC unroll 8
+    for (std::size_t part = 0; part < sizeof(Bits); ++part) {
+      const std::size_t byte = reinterpret_cast<const std::uint8_t*>(&block.ends)[part];
+#pragma GCC unroll 2
+      for (std::size_t i = 0; i < 8; i += hn::Lanes(d)) {
+        hn::StoreU(hn::Add(bases, hn::Load(d, kBitPlaces[byte].data() + i)), d, out + i);
+      }
+      out += hwy::PopCount(byte);
+      bases = hn::Add(bases, hn::Set(d, 8));
+    }
+    for (Bits marked = block.marked; HWY_UNLIKELY(marked != 0); marked &= marked - 1) {
+      first[hwy::PopCount(block.ends & ~marked & (marked - 1))] |= kNeedsUnquoting;
+    }
+  }
+  return out;
 }
 
 ScanResult scan_blocks(const char* text, std::size_t from, std::size_t to, Syntax syntax,
                        ScanState state, CellEnd* ends) {
   Carries carry{Bits{state.in_quotes}, Bits{state.quote_may_open}, Bits{state.after_line_end}};
-  std::size_t rows = 0;
   CellEnd* out = ends;
-  for (; from + kBlock <= to; from += kBlock) {
-    out = scan_block(text, from, kBlock, syntax, carry, rows, out);
+  std::array<Block, kBlocksInTurn> room;
+  for (; from < to; from += kBlocksInTurn * kBlock) {
+    const std::size_t bytes = std::min(to - from, kBlocksInTurn * kBlock);
+    const std::span<Block> blocks(room.data(), (bytes + kBlock - 1) / kBlock);
+    classify(text + from, syntax, blocks);
+    carry = find_ends(blocks, bytes, carry);
+    out = write_ends(blocks, from, out);
   }
-  if (from < to) out = scan_block(text, from, to - from, syntax, carry, rows, out);
   return {static_cast<std::size_t>(out - ends),
-          rows,
+          carry.rows,
           {carry.in_quotes != 0, carry.quote_may_open != 0, carry.after_line_end != 0}};
 }
 

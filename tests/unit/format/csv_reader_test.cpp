@@ -1,12 +1,12 @@
 // The reader against a parser that takes one byte at a time, with seams at every offset and on
 // every instruction set.
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 
 #include <random>
 #include <string>
 #include <vector>
 
+#include "every_target.h"
 #include "format/csv/reader.h"
 
 namespace headrace {
@@ -120,20 +120,16 @@ std::string random_file(std::mt19937& random) {
 
 TEST(CsvReader, AgreesWithAPlainParserWhereverTheSeamsFall) {
   std::mt19937 random(1);
-  for (std::int64_t targets = hwy::SupportedTargets(); targets != 0; targets &= targets - 1) {
-    hwy::SetSupportedTargetsForTest(targets);
-    hwy::GetChosenTarget().Update(targets);
+  on_every_simd_target([&] {
     for (int round = 0; round < 40; ++round) {
       const std::string text = random_file(random);
       const Table expected = parse_plainly(text);
       for (std::size_t piece_size = 1; piece_size <= text.size() + 1; ++piece_size) {
         ASSERT_TRUE(read_in_pieces(text, piece_size) == expected)
-            << hwy::TargetName(targets & -targets) << ", pieces of " << piece_size << ": "
-            << printable(text, text.size() * 4);
+            << "pieces of " << piece_size << ": " << printable(text, text.size() * 4);
       }
     }
-  }
-  hwy::SetSupportedTargetsForTest(0);
+  });
 }
 
 }  // namespace

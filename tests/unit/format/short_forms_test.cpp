@@ -1,4 +1,4 @@
-// Whatever a short form accepts, it must read exactly as the plain parser does.
+// Whatever a short form or a short cell accepts, it must read exactly as the plain parser does.
 #include "format/short_forms.h"
 
 #include <gtest/gtest.h>
@@ -9,9 +9,17 @@
 #include "base/buffer.h"
 #include "base/strings.h"
 #include "column/parse.h"
+#include "every_target.h"
+#include "format/short_cells.h"
 
 namespace headrace {
 namespace {
+
+/// So that the sign of zero and the scale of a decimal count.
+template <class T>
+auto bytes_of(const T& value) {
+  return std::bit_cast<std::array<char, sizeof(T)>>(value);
+}
 
 /// Returns whether the short form took the text. Digits follow it, as they may in a file.
 template <class T>
@@ -19,9 +27,7 @@ bool agrees(const std::string& text, const std::optional<T>& plain) {
   const std::string padded = text + std::string(kPadding, text.size() % 2 == 0 ? '7' : '.');
   T value{};
   if (!short_form::read(Text(padded.data(), text.size()), value)) return false;
-  // By bytes, so that the sign of zero and the scale of a decimal count.
-  const auto bytes = [](const T& x) { return std::bit_cast<std::array<char, sizeof(T)>>(x); };
-  EXPECT_TRUE(plain && bytes(*plain) == bytes(value)) << printable(text);
+  EXPECT_TRUE(plain && bytes_of(*plain) == bytes_of(value)) << printable(text);
   return true;
 }
 
@@ -102,6 +108,57 @@ TEST(ShortForms, BoolsAgreeWithThePlainParser) {
     const std::string text = mutated(i % 2 == 0 ? "true" : "false", random);
     agrees(text, parse_bool(text));
   }
+}
+
+/// Reads runs of cells from `make`, and returns how many were taken.
+template <class T, class Make, class Parse>
+int short_cells_taken(Kind kind, int runs, Make make, Parse parse) {
+  int taken = 0;
+  for (int run = 0; run < runs; ++run) {
+    ShortCells cells{};
+    std::array<std::string, ShortCells::kCount> texts;
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      texts[i] = make();
+      const std::string padded = texts[i] + std::string(16, "7.-"[i % 3]);
+      cells.sizes[i] = texts[i].size();
+      cells.first_bytes[i] = short_form::load(padded.data());
+      cells.next_bytes[i] = short_form::load(padded.data() + 8);
+    }
+    std::array<T, ShortCells::kCount> values{};
+    const std::uint64_t missed = read_short_cells(kind, cells, values.data());
+    EXPECT_EQ(read_short_cells(kind, cells, nullptr), missed);
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      if ((missed >> i) % 2 != 0) continue;
+      ++taken;
+      const std::optional<T> plain = parse(texts[i]);
+      EXPECT_TRUE(plain && bytes_of(*plain) == bytes_of(values[i])) << printable(texts[i]);
+    }
+  }
+  return taken;
+}
+
+TEST(ShortCells, NumbersAgreeWithThePlainParsers) {
+  std::mt19937 random(4);
+  const auto number = [&] {
+    std::string text = (random() % 3 == 0 ? "-" : "") + digits(random() % 7, random);
+    text += (random() % 2 == 0 ? "." : "") + digits(random() % 5, random);
+    return mutated(text, random);
+  };
+  on_every_simd_target([&] {
+    EXPECT_GT(short_cells_taken<std::int64_t>(Kind::Int, 300, number, parse_int), 3'000);
+    EXPECT_GT(short_cells_taken<double>(Kind::Float, 600, number, parse_float), 12'000);
+  });
+}
+
+TEST(ShortCells, DatesAgreeWithThePlainParser) {
+  std::mt19937 random(5);
+  const auto date = [&] {
+    const auto year = random() % 2 == 0 ? random() % 10'000 : random() % 100 * 100;
+    return mutated(formatted("{:04}-{:02}-{:02}", year, random() % 18, random() % 33), random);
+  };
+  const auto parse = [](std::string_view text) { return parse_date(text); };
+  on_every_simd_target(
+      [&] { EXPECT_GT(short_cells_taken<Date>(Kind::Date, 600, date, parse), 6'000); });
 }
 
 }  // namespace
