@@ -47,6 +47,7 @@ struct Dealt {
 
 std::vector<Column> take_each(std::span<const Column> keys, Rows rows) {
   std::vector<Column> taken;
+  taken.reserve(keys.size());
   for (const Column& key : keys) taken.push_back(take(key, rows));
   return taken;
 }

@@ -143,7 +143,7 @@ std::optional<std::size_t> RangeIndex::walk(SlotSearch& search, std::span<Row> s
   return count;
 }
 
-std::size_t RangeIndex::descend(std::size_t level, std::size_t node, SlotSearch& search,
+std::size_t RangeIndex::descend(std::size_t level, std::size_t node, const SlotSearch& search,
                                 std::span<Row> slots) const {
   const std::size_t first = std::max<std::size_t>(node * levels_[level].width, search.next);
   const std::size_t end = std::min<std::size_t>((node + 1) * levels_[level].width, search.end);

@@ -69,7 +69,7 @@ class RangeIndex {
   };
 
   std::optional<std::size_t> walk(SlotSearch& search, std::span<Row> slots) const;
-  std::size_t descend(std::size_t level, std::size_t node, SlotSearch& search,
+  std::size_t descend(std::size_t level, std::size_t node, const SlotSearch& search,
                       std::span<Row> slots) const;
   void build_tree() const;
 
