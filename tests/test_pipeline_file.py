@@ -1,0 +1,137 @@
+"""Pipeline files as editors save them, files that must be refused, and the loader's limits."""
+
+import os
+
+import pytest
+from harness import headrace, write_files
+
+SOURCE = "{type: source, name: rows, config: {path: in.csv, schema: [{name: n, type: int}]}}"
+SINK = "{type: sink, name: out, input: rows, config: {path: out.csv}}"
+PIPELINE = f"# Größen\nnodes:\n  - {SOURCE}\n  - {SINK}\n"
+
+
+def call(command, folder, text, *flags):
+    write_files(folder, {"pipeline.yaml": text, "in.csv": "n\n1\n"})
+    return headrace(command, "pipeline.yaml", *flags, cwd=folder)
+
+
+def refusal(folder, text):
+    done = call("check", folder, text)
+    assert done.returncode == 1, done.stderr
+    return done.stderr
+
+
+def with_source(keys):
+    return PIPELINE.replace("path: in.csv", f"path: in.csv, {keys}")
+
+
+def with_sink(keys):
+    return PIPELINE.replace("path: out.csv", f"path: out.csv, {keys}")
+
+
+def with_node(kind, config):
+    return f"{PIPELINE}  - {{type: {kind}, name: step, input: rows, config: {{{config}}}}}\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_encodings_and_line_ends_move_no_place(tmp_path, encoding, line_end):
+    text = PIPELINE.replace("\n", line_end)
+    assert call("run", tmp_path, text.encode(encoding)).returncode == 0
+    assert (tmp_path / "out.csv").read_text() == "n\n1\n"
+    assert "pipeline.yaml:4:29" in refusal(
+        tmp_path, text.replace("input", "imput").encode(encoding)
+    )
+
+
+REFUSED = {
+    "`watermark` is not supported": with_source("watermark: {column: n}"),
+    "`time_window` is not supported": with_node("aggregate", "time_window: {}"),
+    "`type: xml` is not supported": with_source("options: {attribute_prefix: x}, type: xml"),
+    "`type: fixed_width` is not supported": with_sink("type: fixed_width"),
+    "`type: x12` is not supported": with_source("type: x12"),
+    "`kind: rest` is not supported": with_source("transport: {kind: rest}"),
+    "multi-record": PIPELINE.replace("[{name: n, type: int}]", "{records: []}"),
+    "`type: envelope` is not supported": with_node("envelope", ""),
+    "`scope: source` is not supported": with_node("transform", "declares: [{scope: source}]"),
+    "cannot read another Source": with_node("transform", "analytic_window: {source: rows}"),
+    "`write_meta: true` is not supported": with_sink("write_meta: true"),
+    "`metrics` is not supported": "pipeline: {metrics: {spool_dir: m}}\n" + PIPELINE,
+    "E010": PIPELINE.replace("name: out", "name: out.put"),
+    "E119": "pipeline: {date_locale: de}\n" + PIPELINE,
+    "E157": PIPELINE.replace("[{name: n, type: int}]", "absent.yaml"),
+    "E158": PIPELINE.replace("type: int", "type: numeric"),
+    "E210": with_source("glob: '*.csv'"),
+    "E211": PIPELINE.replace("path: in.csv", "type: csv"),
+    "E358": with_source("split_values: [n]"),
+    "E360": with_source("array_paths: []"),
+    "E361": PIPELINE.replace("type: int", "type: int, multiple: true"),
+    "E362": with_sink("join_values: [{field: n, delimiter: ab}]"),
+    "E363": with_source("type: json, options: {record_path: $.rows}"),
+    "E364": with_sink("mapping: {m: n}"),
+    "E376": PIPELINE.replace("type: sink", "type: output"),
+    "`delimiter` must be one ASCII character": with_source("options: {delimiter: '||'}"),
+    "`pretty` has no meaning for a CSV file": with_sink("options: {pretty: true}"),
+    "does not show a format": PIPELINE.replace("out.csv", "out.dat"),
+    "`regex` is not valid": PIPELINE.replace("path: in.csv", "regex: '*.csv'"),
+    "`lots` is not a size": "pipeline: {memory: {limit: lots}}\n" + PIPELINE,
+    "a number from 0 to 1": "error_handling: {type_error_threshold: 5}\n" + PIPELINE,
+    "`HEADRACE_UNSET` is not set": PIPELINE.replace("in.csv", "${HEADRACE_UNSET}"),
+    "is not a pipeline": "",
+    "is not UTF-8": PIPELINE.encode("latin-1"),
+    "indent with spaces": "nodes:\n\t- a\n",
+    "the quote is never closed": PIPELINE + '_notes: "open\n',
+    "more than one YAML document": PIPELINE + "---\n" + PIPELINE,
+    "inside the value that it names": PIPELINE + "_notes: &loop [*loop]\n",
+    "nested more than 64 deep": PIPELINE + "_notes: " + "[" * 5000 + "]" * 5000,
+    "with its aliases expanded": "_notes:\n  - &v0 [x]\n"
+    + "".join(f"  - &v{i + 1} [*v{i}, *v{i}]\n" for i in range(40)),
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_refused(tmp_path, message):
+    assert message in refusal(tmp_path, REFUSED[message])
+
+
+@pytest.mark.parametrize(
+    ("depth", "calls", "message"),
+    [(51, 1, "nested more than 50 deep"), (30, 2, "over 100,000 nodes")],
+)
+def test_compositions_cannot_grow_without_bound(tmp_path, depth, calls, message):
+    def uses(level, name):
+        return f"  - {{type: composition, name: {name}, input: rows, use: {level}.yaml}}\n"
+
+    header = "_compose: {name: part, inputs: {rows: {}}, outputs: {out: c0}}\nnodes:\n"
+    for level in range(depth):
+        body = "".join(uses(level + 1, f"c{i}") for i in range(calls))
+        write_files(tmp_path, {f"{level}.yaml": header + body})
+    last = "  - {type: limit, name: c0, input: rows, config: {rows: 1}}\n"
+    write_files(tmp_path, {f"{depth}.yaml": header + last})
+    assert message in refusal(tmp_path, PIPELINE + uses(0, "call"))
+
+
+@pytest.mark.parametrize(
+    ("keys", "rows"),
+    [
+        ("files: {sort_by: modified}", "3 2 1"),
+        ("files: {sort_by: modified, take_last: 1}", "1"),
+        ("modified_after: 1970-01-07T12:00:00Z", "1 2"),
+        ("modified_before: 36h", "2 3"),
+    ],
+)
+def test_files_by_time(tmp_path, keys, rows):
+    for age in (1, 2, 4):
+        number = min(age, 3)
+        write_files(tmp_path, {f"data/{number}.csv": f"n\n{number}\n"})
+        os.utime(tmp_path / f"data/{number}.csv", (0, (10 - age) * 86_400))
+    text = PIPELINE.replace("path: in.csv", f"glob: data/*.csv, {keys}")
+    assert call("run", tmp_path, text, "--now", "1970-01-11").returncode == 0
+    assert (tmp_path / "out.csv").read_text().split()[1:] == rows.split()
+
+
+def test_a_link_to_a_folder_above_repeats_no_file(tmp_path):
+    write_files(tmp_path, {"data/a.csv": "n\n7\n"})
+    (tmp_path / "data/again").symlink_to(".")
+    call("run", tmp_path, PIPELINE.replace("path: in.csv", "glob: data/**/*.csv"))
+    assert (tmp_path / "out.csv").read_text() == "n\n7\n"
