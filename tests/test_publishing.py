@@ -171,6 +171,25 @@ def test_a_dead_run_is_cleared_away(tmp_path, start):
     assert os.listdir(tmp_path / "out") == ["other.csv"]
 
 
+def test_an_interrupted_run_cleans_up_even_while_it_waits_for_a_reader(tmp_path, start):
+    process, _ = start_held_run(tmp_path, start)
+    time.sleep(0.1)
+    process.terminate()
+    assert process.wait(10) == 130
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_closed_standard_output_is_no_error(tmp_path):
+    job(tmp_path, {"type": "csv", "path": "/dev/stdout"}, rows=200_000)
+    command = [HEADRACE, "run", "job.yaml", "--quiet"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, cwd=tmp_path, stdout=pipe, stderr=pipe) as process:
+        assert process.stdout.readline() == b"text\n"
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert process.returncode == 0
+
+
 def test_killed_runs_leave_old_or_whole_outputs(tmp_path, start):
     names = ["a.csv", "b.csv"]
     new = job(tmp_path, *({"path": f"out/{name}"} for name in names), rows=300_000)

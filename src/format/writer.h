@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -72,7 +73,9 @@ class FileWriter {
 
   /// Whether the writer was widened after the file began, so that it needs a `rewrite` at the end.
   virtual bool is_outdated() const { return false; }
-  virtual void rewrite(const File& /*outdated*/, const File& /*fresh*/) const {}
+  /// Reads the file, and passes the bytes that should replace it to `write`, a block at a time.
+  virtual void rewrite(const File& /*outdated*/,
+                       const std::function<void(std::string_view)>& /*write*/) const {}
 };
 
 /// Writes files that share their columns. Const methods are thread-safe. The others, and those of

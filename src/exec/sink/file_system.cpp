@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -105,8 +106,25 @@ File reopen(const std::string& path, const std::string& output) {
   return open_or_raise(path, O_RDWR, 0, output);
 }
 
-File open_stream(const std::string& path) {
-  return open_or_raise(path, O_WRONLY | O_APPEND | O_NOCTTY, 0, path);
+std::optional<File> open_stream(const std::string& path) {
+  const int descriptor =
+      ::open(path.c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+  if (descriptor >= 0) return File(descriptor, path);
+  const int cause = errno;
+  struct stat status{};
+  if (cause == ENXIO && ::stat(path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode)) return {};
+  raise_io_error("write", path, cause);
+}
+
+std::optional<std::size_t> write_some(const File& stream, std::string_view bytes) {
+  constexpr int kMomentMilliseconds = 50;
+  const ssize_t written = ::write(stream.descriptor(), bytes.data(), bytes.size());
+  if (written >= 0) return written;
+  if (errno == EPIPE) return std::nullopt;
+  if (errno != EAGAIN && errno != EINTR) raise_io_error("write", stream.name(), errno);
+  pollfd room{.fd = stream.descriptor(), .events = POLLOUT};
+  ::poll(&room, 1, kMomentMilliseconds);
+  return 0;
 }
 
 File duplicate(const File& file) {

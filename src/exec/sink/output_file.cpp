@@ -1,6 +1,7 @@
 #include "exec/sink/output_file.h"
 
 #include "exec/sink/file_system.h"
+#include "exec/worker.h"
 
 namespace headrace {
 
@@ -43,11 +44,15 @@ void OutputFile::end() {
   set_aside();
 }
 
-void OutputFile::close() {
+void OutputFile::close(const Worker& worker) {
+  worker.check_cancelled();
   if (format_->is_outdated()) {
-    std::unique_ptr<StagedFile> fresh = publisher_.stage(target_);
-    format_->rewrite(staged_->file(), fresh->file());
-    staged_ = std::move(fresh);
+    const std::unique_ptr<StagedFile> outdated = std::exchange(staged_, publisher_.stage(target_));
+    bytes_ = 0;
+    format_->rewrite(outdated->file(), [&](std::string_view bytes) {
+      worker.check_cancelled();
+      place(bytes).write();
+    });
   }
   staged_->close(rows_);
 }

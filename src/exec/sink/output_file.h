@@ -9,6 +9,8 @@
 
 namespace headrace {
 
+class Worker;
+
 /// Bytes that have their place in a file, and that any thread may now write there.
 struct Extent {
   const StagedFile* staged = nullptr;
@@ -39,7 +41,7 @@ class OutputFile {
   /// Once all extents are written: writes the tail, and sets the file aside.
   void end();
   /// Once the writer will not be widened any more: brings the file up to date and syncs it.
-  void close();
+  void close(const Worker& worker);
 
  private:
   Extent place(std::string_view bytes);

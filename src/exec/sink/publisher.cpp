@@ -104,13 +104,19 @@ std::string folder_for_staging(const Entry& entry) {
   return std::string(folder_of(entry.real_path));
 }
 
-void copy_into_stream(const Entry& entry) {
-  const File stream = file_system::open_stream(entry.target.path);
-  Buffer block(std::size_t{256} << 10);
+void copy_into_stream(const Entry& entry, const std::atomic<bool>* interrupted) {
+  std::optional<File> stream;
+  while (!(stream = file_system::open_stream(entry.target.path))) wait_a_moment(interrupted);
+  const Buffer block(std::size_t{64} << 10);
   std::uint64_t offset = 0;
   while (const std::size_t bytes = entry.file.read_at(offset, block.data(), block.size())) {
-    stream.write({block.data(), bytes});
-    offset += bytes;
+    check_interrupted(interrupted);
+    const std::optional<std::size_t> taken =
+        file_system::write_some(*stream, {block.data(), bytes});
+    // Whoever reads standard output may stop early, as `head` does.
+    if (!taken && entry.real_path.ends_with("/fd/1")) return;
+    if (!taken) raise_io_error("write", entry.target.path, EPIPE);
+    offset += *taken;
   }
 }
 
@@ -273,7 +279,8 @@ void Publisher::publish(RunResult& result) {
   state.background.finish();
   state.entries.sort([](const Entry& a, const Entry& b) { return a.target.path < b.target.path; });
   for (const Entry& entry : state.entries) {
-    if (entry.rows && entry.way == Entry::Way::Copy) copy_into_stream(entry);
+    if (entry.rows && entry.way == Entry::Way::Copy)
+      copy_into_stream(entry, state.options.interrupted);
   }
   {
     std::list<PublishingLock> locks;

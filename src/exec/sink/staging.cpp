@@ -34,6 +34,17 @@ void clear_dead_runs(const std::string& parent, const std::string& output) {
 
 }  // namespace
 
+void check_interrupted(const std::atomic<bool>* interrupted) {
+  if (interrupted == nullptr || !*interrupted) return;
+  Diagnostic::error("", "interrupted; no file was replaced").exits(ExitCode::Interrupted).raise();
+}
+
+void wait_a_moment(const std::atomic<bool>* interrupted) {
+  constexpr useconds_t kMoment = 2000;
+  check_interrupted(interrupted);
+  ::usleep(kMoment);
+}
+
 StagingFolder::StagingFolder(const std::string& parent, const std::string& output,
                              std::vector<std::string>& made)
     : output_(output) {
@@ -66,15 +77,11 @@ StagingFolder::~StagingFolder() {
 PublishingLock::PublishingLock(const std::string& folder, const std::string& output,
                                const std::atomic<bool>* interrupted)
     : path_(path_in(folder, kPublishingLock)) {
-  constexpr useconds_t kPause = 2000;
   while (true) {
     Lock lock = file_system::lock_file(path_, output);
     lock_ = std::move(lock.file);
     if (lock.outcome != Lock::Outcome::Busy) return;
-    if (interrupted != nullptr && *interrupted) {
-      Diagnostic::error("", "interrupted").exits(ExitCode::Interrupted).raise();
-    }
-    ::usleep(kPause);
+    wait_a_moment(interrupted);
   }
 }
 

@@ -11,6 +11,11 @@
 
 namespace headrace {
 
+/// Raises if `interrupted` is there and true.
+void check_interrupted(const std::atomic<bool>* interrupted);
+/// The same, and then sleeps briefly: for waiting on another process.
+void wait_a_moment(const std::atomic<bool>* interrupted);
+
 /// A run's own hidden folder inside an output folder. One lock covers all the files in it, so they
 /// need not stay open. It is removed on destruction, with all that is in it.
 class StagingFolder {

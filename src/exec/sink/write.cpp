@@ -51,10 +51,7 @@ class WriteOperator final : public Operator {
     constexpr std::size_t kMostClosers = 8;
     const std::size_t closers = std::min(files.size(), kMostClosers);
     run_.parallel(closers, [&](std::size_t first, Worker& worker) {
-      for (std::size_t i = first; i < files.size(); i += closers) {
-        worker.check_cancelled();
-        files[i]->close();
-      }
+      for (std::size_t i = first; i < files.size(); i += closers) files[i]->close(worker);
     });
     for (Diagnostic& warning : columns_.warnings(run_.node(step_).name)) {
       run_.warn(std::move(warning));

@@ -265,10 +265,11 @@ class CsvFile final : public FileWriter {
 
   bool is_outdated() const override { return header_ != writer_.header(); }
 
-  void rewrite(const File& outdated, const File& fresh) const override {
+  void rewrite(const File& outdated,
+               const std::function<void(std::string_view)>& write) const override {
     constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
     const std::shared_ptr<const Header> header = writer_.header();
-    fresh.write(line_of(*header));
+    write(line_of(*header));
     ByteWriter padded;
     Buffer block(kBlockBytes);
     std::uint64_t offset = line_of(*header_).size();
@@ -279,7 +280,7 @@ class CsvFile final : public FileWriter {
       if (used == 0 && bytes < block.size()) raise_io_error("read", outdated.name(), EIO);
       if (used == 0) block = Buffer(2 * block.size());
       offset += used;
-      fresh.write(padded.view());
+      write(padded.view());
       padded.clear();
     }
   }
