@@ -201,7 +201,7 @@ def test_eval_guesses_the_types_of_fields():
 
 
 def test_eval_prints_a_line_for_each_row():
-    assert evaluate("-e", "filter false") == []
+    assert evaluate("-e", "filter false", "--record", "{}") == []
     code = "emit each it in items { emit item = it }"
     assert evaluate("-e", code, "--record", '{"items": [1, 2]}') == [{"item": 1}, {"item": 2}]
 

@@ -79,6 +79,8 @@ REFUSED = {
     "`HEADRACE_UNSET` is not set": PIPELINE.replace("in.csv", "${HEADRACE_UNSET}"),
     "is not a pipeline": "",
     "is not UTF-8": PIPELINE.encode("latin-1"),
+    "no-break space": "nodes:\n  - type:\u00a0source\n    name: rows\n",
+    "remove the lines of backticks": f"```yaml\n{PIPELINE}```\n",
     "indent with spaces": "nodes:\n\t- a\n",
     "the quote is never closed": PIPELINE + '_notes: "open\n',
     "more than one YAML document": PIPELINE + "---\n" + PIPELINE,

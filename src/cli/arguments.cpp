@@ -60,7 +60,9 @@ constexpr Refusal kRefusals[] = {
 CLI::Option* add_option(CLI::App& command, const char* name, const char* value, const char* help,
                         std::function<void(Word)> take) {
   const auto take_all = [take = std::move(take)](const CLI::results_t& words) {
-    for (Word word : words) take(word);
+    // CLI11 puts a mark of its own after a lone `{}`.
+    const bool marked = words == CLI::results_t{"{}", "%%"};
+    for (Word word : std::span(words).first(marked ? 1 : words.size())) take(word);
     return true;
   };
   return command.add_option(name, CLI::callback_t(take_all), help)

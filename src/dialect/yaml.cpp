@@ -243,6 +243,14 @@ Diagnostic explain(const std::string& cause, const Span& place) {
   Diagnostic error = syntax_error(place, cause);
   if (line.substr(0, line.find_first_not_of(" \t")).contains('\t')) {
     error.help("indent with spaces, not tabs");
+  } else if (text.contains(":\u00A0")) {
+    const std::size_t space = text.find(":\u00A0") + 1;
+    error
+        .note("this is a no-break space, which YAML reads as text",
+              {place.source, space, space + 2})
+        .help("replace it with an ordinary space");
+  } else if (line.starts_with("```")) {
+    error.help("remove the lines of backticks that mark a code block in Markdown");
   } else if (cause == YAML::ErrorMsg::MAP_VALUE) {
     error.help("check the indentation, and put quotes around text that holds `: `");
   } else if (cause == YAML::ErrorMsg::END_OF_MAP || cause == YAML::ErrorMsg::END_OF_SEQ) {
