@@ -102,6 +102,10 @@ std::optional<Kind> ColumnParser::short_kind() const {
   return has_short_cells(kind) && has_usual_spelling(*spec_) ? std::optional(kind) : std::nullopt;
 }
 
+bool ColumnParser::empty_is_plain_null() const {
+  return empty_is_null() && !spec_->default_text && !spec_->required;
+}
+
 Column ColumnParser::parse(Column cells, RowFailures& failures) const {
   const Kind kind = spec_->column_type().kind;
   if (kind == Kind::String) return parse_strings(std::move(cells), failures);
@@ -135,7 +139,7 @@ void ColumnParser::parse_scalars(const Column& cells, Column& values, RowFailure
   T* const out = values.mutable_values<T>().data();
   [[maybe_unused]] const ShortDecimalRule rule(*spec_);
   [[maybe_unused]] const bool usual_spelling = has_usual_spelling(*spec_);
-  const bool empty_is_plain_null = empty_is_null() && !spec_->default_text && !spec_->required;
+  const bool plain_nulls = empty_is_plain_null();
   std::uint8_t* nulls = nullptr;
 
   for (std::size_t row = 0; row < texts.size(); ++row) {
@@ -146,7 +150,7 @@ void ColumnParser::parse_scalars(const Column& cells, Column& values, RowFailure
       }
     }
     T value{};
-    if (texts[row].empty() && empty_is_plain_null) {
+    if (texts[row].empty() && plain_nulls) {
       if constexpr (kBuild) {
         if (nulls == nullptr) nulls = values.mutable_null_mask();
         nulls[row] = 1;

@@ -25,6 +25,8 @@ class ColumnParser {
   bool accepts_any_text() const;
   /// The column's kind, if its cells may first be tried as `ShortCells`.
   std::optional<Kind> short_kind() const;
+  /// Whether an empty cell is null, with no default or rule to apply.
+  bool empty_is_plain_null() const;
 
   /// A row that fails is null. Text is not copied, so `cells` may be changed and returned.
   Column parse(Column cells, RowFailures& failures) const;

@@ -75,6 +75,12 @@ HWY_INLINE auto to_float(Words number) {
   return hn::Sub(as<double>(hn::Or(number, two_to_52)), as<double>(two_to_52));
 }
 
+HWY_INLINE auto is_empty(Words sizes) { return hn::Eq(sizes, all(0)); }
+
+HWY_INLINE Words unless_empty(Words sizes, Words values) {
+  return hn::IfThenZeroElse(is_empty(sizes), values);
+}
+
 struct Signed {
   Words sizes;
   Words negative;
@@ -98,7 +104,7 @@ HWY_INLINE Words read(const ShortCells& cells, std::size_t at, std::int64_t* val
   const auto [sizes, negative, digits] = load_signed(cells, at);
   if constexpr (kBuild) {
     const Words value = hn::Sub(hn::Xor(value_of(digits), negative), negative);
-    hn::StoreU(as<std::int64_t>(value), As<std::int64_t>(), values + at);
+    hn::StoreU(as<std::int64_t>(unless_empty(sizes, value)), As<std::int64_t>(), values + at);
   }
   return hn::Or(excess(digits, kNines), outside(sizes, hn::Sub(all(1), negative), all(8)));
 }
@@ -118,7 +124,8 @@ HWY_INLINE Words read(const ShortCells& cells, std::size_t at, double* values) {
     const Words ones =
         hn::And(hn::Or(points, hn::ShiftLeft<56>(no_point)), all(0x0101'0101'0101'0101));
     const auto size = hn::Div(to_float(value_of(digits)), to_float(value_of(ones)));
-    hn::StoreU(hn::Or(size, as<double>(hn::ShiftLeft<63>(negative))), As<double>(), values + at);
+    const Words value = hn::Or(as<Word>(size), hn::ShiftLeft<63>(negative));
+    hn::StoreU(as<double>(unless_empty(sizes, value)), As<double>(), values + at);
   }
   const Words shortest = hn::Add(hn::Sub(all(2), negative), no_point);
   return hn::Or(excess(digits, kNines), outside(sizes, shortest, all(8)));
@@ -154,7 +161,8 @@ HWY_INLINE Words read(const ShortCells& cells, std::size_t at, Date* values) {
         hn::Add(hn::Sub(hn::ShiftRight<2>(times(year, 1461)), century), hn::ShiftRight<2>(century));
     const Words days = hn::Sub(hn::Add(before, in_year), all(kDaysFromCountingStartTo1970 + 1));
     const hn::Rebind<std::uint32_t, Tag> narrow;
-    hn::StoreU(hn::TruncateTo(narrow, days), narrow, reinterpret_cast<std::uint32_t*>(values + at));
+    hn::StoreU(hn::TruncateTo(narrow, unless_empty(sizes, days)), narrow,
+               reinterpret_cast<std::uint32_t*>(values + at));
   }
   return hn::Or(
       hn::Or3(excess(front, 0x0009'0900'0909'0909), excess(back, kNines), hn::Xor(sizes, all(10))),
@@ -162,21 +170,23 @@ HWY_INLINE Words read(const ShortCells& cells, std::size_t at, Date* values) {
 }
 
 template <class T, bool kBuild>
-std::uint64_t read_all(const ShortCells& cells, T* values) {
+ShortOutcome read_all(const ShortCells& cells, T* values) {
   std::uint64_t done = 0;
+  std::uint64_t empty = 0;
   for (std::size_t at = 0; at < ShortCells::kCount; at += hn::Lanes(Tag())) {
     done |= hn::BitsFromMask(Tag(), hn::Eq(read<kBuild>(cells, at, values), all(0))) << at;
+    empty |= hn::BitsFromMask(Tag(), is_empty(hn::LoadU(Tag(), cells.sizes.data() + at))) << at;
   }
-  return ~done;
+  return {~done, empty};
 }
 
 template <class T>
-std::uint64_t read_as(const ShortCells& cells, void* values) {
+ShortOutcome read_as(const ShortCells& cells, void* values) {
   return values != nullptr ? read_all<T, true>(cells, static_cast<T*>(values))
                            : read_all<T, false>(cells, nullptr);
 }
 
-std::uint64_t read_kind(Kind kind, const ShortCells& cells, void* values) {
+ShortOutcome read_kind(Kind kind, const ShortCells& cells, void* values) {
   if (kind == Kind::Int) return read_as<std::int64_t>(cells, values);
   return kind == Kind::Float ? read_as<double>(cells, values) : read_as<Date>(cells, values);
 }
@@ -191,7 +201,7 @@ namespace {
 HWY_EXPORT(read_kind);
 }
 
-std::uint64_t read_short_cells(Kind kind, const ShortCells& cells, void* values) {
+ShortOutcome read_short_cells(Kind kind, const ShortCells& cells, void* values) {
   return HWY_DYNAMIC_DISPATCH(read_kind)(kind, cells, values);
 }
 

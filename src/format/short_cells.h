@@ -25,7 +25,13 @@ constexpr bool has_short_cells(Kind kind) {
   return kind == Kind::Int || kind == Kind::Float || kind == Kind::Date;
 }
 
-/// Returns a bit for each cell that it missed. Unless `values` is null, it writes all `kCount`.
-std::uint64_t read_short_cells(Kind kind, const ShortCells& cells, void* values);
+/// One bit for each cell.
+struct ShortOutcome {
+  std::uint64_t missed = 0;
+  std::uint64_t empty = 0;  ///< These are missed too, and their values are zero.
+};
+
+/// Unless `values` is null, it writes all `kCount` of them.
+ShortOutcome read_short_cells(Kind kind, const ShortCells& cells, void* values);
 
 }  // namespace headrace

@@ -79,8 +79,8 @@ class Block final : public RowBlock {
     const std::optional<Kind> kind = short_kind(declared);
     if (!kind) return declared.parser.parse(cells(*declared.cell, AllRows{size()}), failures);
     Column values = Column::allocate(*kind, size());
-    const std::vector<Row> missed =
-        read_short_column(*kind, strided(*declared.cell), values.mutable_values<char>().data());
+    const std::vector<Row> missed = read_short_column(
+        *kind, strided(*declared.cell), declared.parser.empty_is_plain_null(), &values);
     if (missed.empty()) return values;
     RowFailures of_missed;
     scatter(declared.parser.parse(cells(*declared.cell, Rows(missed)), of_missed), missed, values);
@@ -127,7 +127,8 @@ class Block final : public RowBlock {
   void check(const Layout::Declared& declared, RowFailures& failures) const {
     const std::optional<Kind> kind = short_kind(declared);
     if (!kind) return declared.parser.check(cells(*declared.cell, AllRows{size()}), failures);
-    const std::vector<Row> missed = read_short_column(*kind, strided(*declared.cell), nullptr);
+    const std::vector<Row> missed = read_short_column(
+        *kind, strided(*declared.cell), declared.parser.empty_is_plain_null(), nullptr);
     if (missed.empty()) return;
     RowFailures of_missed;
     declared.parser.check(cells(*declared.cell, Rows(missed)), of_missed);

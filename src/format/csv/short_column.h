@@ -22,6 +22,7 @@ struct StridedCells {
 
 /// Reads what `read_short_cells` can into `values`, or only checks it if that is null. Returns the
 /// other rows: all that remain, once most turn out to be missed.
-std::vector<Row> read_short_column(Kind kind, const StridedCells& cells, void* values);
+std::vector<Row> read_short_column(Kind kind, const StridedCells& cells, bool empty_is_null,
+                                   Column* values);
 
 }  // namespace headrace::csv

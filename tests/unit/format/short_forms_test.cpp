@@ -125,9 +125,11 @@ int short_cells_taken(Kind kind, int runs, Make make, Parse parse) {
       cells.next_bytes[i] = short_form::load(padded.data() + 8);
     }
     std::array<T, ShortCells::kCount> values{};
-    const std::uint64_t missed = read_short_cells(kind, cells, values.data());
-    EXPECT_EQ(read_short_cells(kind, cells, nullptr), missed);
+    const auto [missed, empty] = read_short_cells(kind, cells, values.data());
+    EXPECT_EQ(read_short_cells(kind, cells, nullptr).missed, missed);
     for (std::size_t i = 0; i < texts.size(); ++i) {
+      EXPECT_EQ((empty >> i) % 2 != 0, texts[i].empty());
+      EXPECT_TRUE(!texts[i].empty() || bytes_of(values[i]) == bytes_of(T{}));
       if ((missed >> i) % 2 != 0) continue;
       ++taken;
       const std::optional<T> plain = parse(texts[i]);
