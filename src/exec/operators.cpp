@@ -1,5 +1,6 @@
 #include "exec/operators.h"
 
+#include "exec/aggregate/aggregate.h"
 #include "exec/failure/gate.h"
 #include "exec/hold.h"
 #include "exec/join/join_operators.h"
@@ -10,6 +11,8 @@
 #include "exec/sort/limit.h"
 #include "exec/sort/sorter.h"
 #include "exec/source/source.h"
+
+#include "plan/steps/aggregate.h"
 #include "plan/steps/compute.h"
 #include "plan/steps/distinct.h"
 #include "plan/steps/gate.h"
@@ -33,6 +36,8 @@ std::unique_ptr<Operator> make_operator(Run& run, const Step& step) {
   if (step.as<Number>() != nullptr) return make_number(run, step);
 
   if (step.as<Merge>() != nullptr) return make_merge(run, step);
+
+  if (step.as<Aggregate>() != nullptr) return make_aggregate(run, step);
 
   if (step.as<Join>() != nullptr) return make_join(run, step);
   if (step.as<PickMatch>() != nullptr) return make_pick_match(run, step);

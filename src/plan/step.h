@@ -56,7 +56,7 @@ struct FailureSite {
   /// All its rows go to a limit that stops the read, so a failure past that limit does not count.
   bool ends_at_limit = false;
 
-  // Under `strategy: continue` only.
+  // Under `strategy: continue` only, but a failed group always has its keys in `row`.
   std::vector<Field> row;  ///< What a dead letter shows.
   std::optional<ColumnId>
       position;   ///< Orders the node's letters. Without it, they go as they come.

@@ -1,5 +1,7 @@
 #include "exec/failure/row_error.h"
 
+#include "column/print.h"
+
 namespace headrace {
 
 std::optional<Origin> origin_of(const FailureSite& site, const Batch& batch, Row row) {
@@ -12,6 +14,22 @@ std::string cause_of(const RowFailure& failure) {
   return formatted("{}, in the condition of branch `{}`", failure.message, failure.route);
 }
 
+std::string group_place(const Plan& plan, std::span<const Field> keys, const Batch& batch,
+                        Row row) {
+  std::vector<std::string> values;
+  std::string file;
+  for (const Field& key : keys) {
+    const Value value = batch[key.id].value(row);
+    if (key.name == hidden_name::kFile) {
+      file = " in " + printable(plan.files[value.as<std::int64_t>()].input.name, 1000);
+    } else {
+      values.push_back(value.is_null() ? key.name + " null"
+                                       : formatted("{} `{}`", key.name, printable(to_text(value))));
+    }
+  }
+  return values.empty() ? file : " on the group with " + join(values) + file;
+}
+
 Diagnostic row_error(const Plan& plan, const Step& step, const Batch& batch,
                      const RowFailure& failure) {
   const PlannedNode& node = plan.nodes[step.node];
@@ -20,6 +38,8 @@ Diagnostic row_error(const Plan& plan, const Step& step, const Batch& batch,
   if (const auto origin = origin_of(step.failure, batch, failure.row)) {
     place = formatted(" on row {} of {}", origin->row,
                       printable(plan.files[origin->file].input.name, 1000));
+  } else if (!reading) {
+    place = group_place(plan, step.failure.row, batch, failure.row);
   }
   if (!failure.field.empty()) {
     place += formatted(", {} `{}`", reading ? "column" : "field", printable(failure.field));

@@ -16,7 +16,11 @@ std::optional<Origin> origin_of(const FailureSite& site, const Batch& batch, Row
 /// The cause of a failure, as a dead letter or an error gives it.
 std::string cause_of(const RowFailure& failure);
 
+/// Names a group by its keys, for a message: " on the group with dept `art`". Empty without keys.
+std::string group_place(const Plan& plan, std::span<const Field> keys, const Batch& batch, Row row);
+
 /// The error with which a failed row ends the run.
-Diagnostic row_error(const Plan& plan, const Step& step, const Batch& batch, const RowFailure& failure);
+Diagnostic row_error(const Plan& plan, const Step& step, const Batch& batch,
+                     const RowFailure& failure);
 
 }  // namespace headrace

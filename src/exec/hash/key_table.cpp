@@ -23,7 +23,7 @@ constexpr std::size_t kChunkRows = 256;
 constexpr std::size_t kFirstSlots = 64;
 /// A table with fewer slots stays in cache. It is kept sparse, as each collision costs a
 /// mispredicted branch; a larger one is kept dense and prefetched.
-constexpr std::size_t kCachedSlots = std::size_t{1} << 15;
+constexpr std::size_t kCachedSlots = 8192;
 
 /// Some rows of a batch, ready to be looked up.
 struct Chunk {
@@ -47,8 +47,8 @@ struct KeyTable::State {
 
   std::size_t key_bytes() const { return layout.words() * sizeof(Word); }
   Word* key_of(Row group) const { return keys.as<Word>() + (group * layout.words()); }
-  bool is_cached() const { return mask < kCachedSlots; }
-  std::size_t capacity() const { return (mask + 1) / (mask + 1 < kCachedSlots ? 8 : 2); }
+  bool is_cached() const { return mask + 1 < kCachedSlots; }
+  std::size_t capacity() const { return (mask + 1) / (is_cached() ? 8 : 2); }
 
   void resize_slots(std::size_t count) {
     const Buffer old = std::exchange(slots, Buffer(count * sizeof(Slot)));

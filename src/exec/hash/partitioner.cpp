@@ -48,13 +48,8 @@ Partitioner::Partitioner(HashBits bits, std::size_t bytes, Deliver deliver)
     : bits_(bits), bin_bytes_(bytes / bits.partitions()), deliver_(std::move(deliver)) {}
 
 void Partitioner::start(const Batch& batch) {
-  std::size_t row_bytes = 1;
-  for (const ColumnId id : batch.ids()) {
-    ids_.push_back(id);
-    row_bytes += value_width(batch[id].kind());
-  }
-  // Half for the columns' slots, and half for their text.
-  bin_rows_ = std::max<std::size_t>(bin_bytes_ / 2 / row_bytes, 1);
+  for (const ColumnId id : batch.ids()) ids_.push_back(id);
+  bin_rows_ = std::max<std::size_t>(bin_bytes_ * batch.size() / batch.bytes(), 1);
   bins_.resize(bits_.partitions());
 }
 
@@ -88,7 +83,7 @@ void Partitioner::append(std::size_t partition, std::span<const Column> columns,
     });
   }
   bin.rows += rows.size();
-  if (bin.rows == bin_rows_ || bin.heap_bytes > bin_bytes_ / 2) deliver(partition);
+  if (bin.rows == bin_rows_ || bin.heap_bytes > bin_bytes_) deliver(partition);
 }
 
 void Partitioner::deliver(std::size_t partition) {

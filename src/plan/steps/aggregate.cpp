@@ -41,10 +41,6 @@ bool Total::needs_positions() const {
   return function == Function::Collect || function == Function::First || function == Function::Last;
 }
 
-bool Aggregate::is_global() const {
-  return keys.empty() || (keys.size() == 1 && keys.front().id == file);
-}
-
 bool Aggregate::keeps_values() const { return std::ranges::any_of(totals, &Total::keeps_values); }
 
 bool Aggregate::can_fail() const { return std::ranges::any_of(totals, &Total::can_fail); }
@@ -57,7 +53,6 @@ std::vector<ColumnId> Aggregate::key_ids() const {
 
 ColumnSet Aggregate::inputs() const {
   ColumnSet ids(key_ids());
-  if (file) ids.insert(*file);
   for (const Total& total : totals) {
     for (const Field& arg : total.args) ids.insert(arg.id);
   }
@@ -66,7 +61,7 @@ ColumnSet Aggregate::inputs() const {
 
 std::string Aggregate::describe(const ColumnCatalog& columns) const {
   std::vector<ColumnId> named = key_ids();
-  const bool per_file = file && std::erase(named, *file) > 0;
+  if (per_file) named.erase(named.begin());
   std::string text = method == Method::Hash ? "hash aggregate" : "streaming aggregate";
   if (!named.empty()) text += " by " + columns.names(named);
   if (per_file) text += ", per file";

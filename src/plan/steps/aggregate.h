@@ -36,10 +36,9 @@ struct Aggregate final : Operation {
   };
 
   Method method = Method::Hash;
-  /// Starts with `file` where each file has groups of its own.
   std::vector<Field> keys;
-  /// The hidden `$file` column, where it plays a part.
-  std::optional<ColumnId> file;
+  /// Each file has groups of its own: the first key is the hidden `$file` column.
+  bool per_file = false;
   /// A total whose result has its argument's id carries that column through, and is never dropped.
   std::vector<Total> totals;
   /// The sequence of the groups. If empty, they come by first appearance.
@@ -47,8 +46,8 @@ struct Aggregate final : Operation {
   /// Whether each worker totals its own rows before the crossing.
   bool partial_totals = true;
 
-  /// With no key but `file`: each of this range of `Plan::files` that had rows gives a group, also
-  /// if none of them arrived.
+  /// With no key but the file: each of this range of `Plan::files` that had rows gives a group,
+  /// also if none of them arrived.
   std::size_t first_file = 0;
   std::size_t file_count = 0;
 
@@ -58,7 +57,7 @@ struct Aggregate final : Operation {
   ColumnId fault{};  ///< Which of a group's totals failed, and how.
 
   /// Whether the author named no key. Such a step gives a row even for no input.
-  bool is_global() const;
+  bool is_global() const { return keys.size() == (per_file ? 1 : 0); }
   bool keeps_values() const;
   std::vector<ColumnId> key_ids() const;
   /// All that it reads.

@@ -1,0 +1,92 @@
+#include "exec/aggregate/group_table.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace headrace {
+namespace {
+
+std::vector<Kind> key_kinds(const Aggregate& aggregate) {
+  std::vector<Kind> kinds(aggregate.keys.size());
+  std::ranges::transform(aggregate.keys, kinds.begin(),
+                         [](const Field& key) { return key.type.kind; });
+  return kinds;
+}
+
+Partitioner::Deliver delivering(const GroupSplitter::Deliver& deliver, Content content) {
+  return [=](std::size_t partition, const Batch& batch) { deliver(partition, batch, content); };
+}
+
+}  // namespace
+
+GroupTable::GroupTable(const Grouping& grouping)
+    : grouping_(grouping),
+      key_ids_(grouping.aggregate().key_ids()),
+      keys_(key_kinds(grouping.aggregate())),
+      totals_(grouping.make_totals()) {}
+
+void GroupTable::add(const Batch& batch, Content content) {
+  const Buffer scratch(batch.size() * (sizeof(std::uint64_t) + sizeof(Row)));
+  const std::span hashes(scratch.as<std::uint64_t>(), batch.size());
+  const std::span groups(reinterpret_cast<Row*>(hashes.data() + hashes.size()), batch.size());
+  const std::vector<Column> keys = batch.columns(key_ids_);
+  hash_keys(keys, hashes);
+  keys_.insert(keys, hashes, groups);
+  totals_.grow(keys_.size());
+  if (content == Content::Rows) {
+    totals_.add(batch, groups);
+  } else {
+    totals_.merge(batch, groups);
+  }
+}
+
+void GroupTable::empty_into(const std::function<void(Batch, std::size_t)>& take) {
+  for (const GroupRange range : totals_.batches({0, size()}, grouping_.run().batch_rows())) {
+    std::vector<Row> groups(range.count);
+    std::iota(groups.begin(), groups.end(), static_cast<Row>(range.first));
+    std::vector<Column> columns = keys_.keys(groups);
+    Batch keys(range.count);
+    for (std::size_t i = 0; i < columns.size(); ++i) keys.set(key_ids_[i], std::move(columns[i]));
+    take(std::move(keys), range.first);
+    grouping_.run().check_interrupted();
+  }
+  keys_.clear();
+  totals_ = grouping_.make_totals();
+}
+
+void GroupTable::save_all(const std::function<void(Batch)>& take) {
+  empty_into([&](Batch keys, std::size_t first) {
+    totals_.save(first, keys);
+    take(std::move(keys));
+  });
+}
+
+void GroupTable::finish_all(Receiver& next) {
+  empty_into([&](Batch keys, std::size_t first) {
+    next.push(grouping_.finish(std::move(keys), totals_, first));
+  });
+}
+
+GroupSplitter::GroupSplitter(const Aggregate& aggregate, HashBits bits, std::size_t bytes,
+                             const Deliver& deliver)
+    : key_ids_(aggregate.key_ids()),
+      rows_(bits, bytes, delivering(deliver, Content::Rows)),
+      states_(bits, bytes, delivering(deliver, Content::States)) {}
+
+void GroupSplitter::add(const Batch& batch, Content content) {
+  hashes_.resize(batch.size());
+  hash_keys(batch.columns(key_ids_), hashes_);
+  (content == Content::Rows ? rows_ : states_).add(batch, hashes_);
+}
+
+void GroupSplitter::add(GroupTable& table) {
+  table.save_all([&](const Batch& states) { add(states, Content::States); });
+  states_.flush();
+}
+
+void GroupSplitter::flush() {
+  rows_.flush();
+  states_.flush();
+}
+
+}  // namespace headrace

@@ -1,0 +1,58 @@
+// Groups and their totals, found by key.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <vector>
+
+#include "exec/aggregate/grouping.h"
+#include "exec/hash/key_table.h"
+#include "exec/hash/partitioner.h"
+
+namespace headrace {
+
+/// Used by one thread at a time.
+class GroupTable {
+ public:
+  explicit GroupTable(const Grouping& grouping);
+
+  void add(const Batch& batch, Content content);
+  std::size_t size() const { return keys_.size(); }
+  std::size_t bytes() const { return keys_.bytes() + totals_.bytes(); }
+
+  // These two give all groups, and leave the table empty.
+
+  void save_all(const std::function<void(Batch)>& take);
+  void finish_all(Receiver& next);
+
+ private:
+  void empty_into(const std::function<void(Batch keys, std::size_t first)>& take);
+
+  const Grouping& grouping_;
+  std::vector<ColumnId> key_ids_;
+  KeyTable keys_;
+  Totals totals_;
+};
+
+/// Deals rows and states into partitions by their keys. Used by one thread at a time.
+class GroupSplitter {
+ public:
+  using Deliver = std::function<void(std::size_t partition, const Batch&, Content)>;
+
+  /// It holds about `bytes` of each content.
+  GroupSplitter(const Aggregate& aggregate, HashBits bits, std::size_t bytes,
+                const Deliver& deliver);
+
+  void add(const Batch& batch, Content content);
+  /// Empties the table, and delivers all its states.
+  void add(GroupTable& table);
+  void flush();
+
+ private:
+  std::vector<ColumnId> key_ids_;
+  std::vector<std::uint64_t> hashes_;
+  Partitioner rows_;
+  Partitioner states_;
+};
+
+}  // namespace headrace
