@@ -98,9 +98,8 @@ class CombineBinder {
     if (!collects()) add_body();
     if (spec_.max_output_rows) append(std::make_unique<RowCap>(*spec_.max_output_rows));
     keep_correlation_keys();
-    out_.order =
-        out_.order.dropped(binder_.loss("is a Combine, which keeps no order",
-                                        formatted("add a `sort` node after `{}`", binder_.name())));
+    out_.order = out_.order.dropped(
+        binder_.loss("is a Combine", formatted("add a `sort` node after `{}`", binder_.name())));
     out_.order.per_file = false;
     out_.source.reset();
     out_.emitted.clear();
