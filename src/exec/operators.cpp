@@ -11,7 +11,6 @@
 #include "exec/sort/limit.h"
 #include "exec/sort/sorter.h"
 #include "exec/source/source.h"
-
 #include "plan/steps/aggregate.h"
 #include "plan/steps/compute.h"
 #include "plan/steps/distinct.h"

@@ -1,0 +1,169 @@
+"""The Aggregate against plain Python, on seeded data, under every strategy."""
+
+import json
+import math
+import random
+import statistics
+from decimal import Decimal
+from fractions import Fraction
+
+import pytest
+from harness import headrace, run_every_way, write_files
+
+TIGHT = {"in memory": [], "tight": ["--memory-limit", "24M"]}
+
+
+def pipeline(schema, calls, source=None, **aggregate):
+    columns = [{"name": name, "type": kind} for name, kind in schema.items()]
+    source = {"glob": "in/*.csv", "schema": columns, **(source or {})}
+    cxl = "".join(f"emit c{i} = {call}\n" for i, call in enumerate(calls))
+    aggregate = {"cxl": cxl, "across_files": True, **aggregate}
+    sink = {"path": "out.ndjson", "preserve_nulls": True}
+    nodes = [
+        {"type": "source", "name": "in", "config": source},
+        {"type": "aggregate", "name": "totals", "input": "in", "config": aggregate},
+        {"type": "sink", "name": "out", "input": "totals", "config": sink},
+    ]
+    return json.dumps({"nodes": nodes})
+
+
+def csv_text(names, rows):
+    lines = (",".join("" if cell is None else str(cell) for cell in row) for row in [names, *rows])
+    return "\n".join(lines) + "\n"
+
+
+def results(folder, ways=None):
+    lines = run_every_way(folder, ways=ways)["out.ndjson"].splitlines()
+    return [list(json.loads(line).values()) for line in lines]
+
+
+def grouped(rows):
+    groups = {}
+    for key, *values in rows:
+        groups.setdefault(key, []).append(values)
+    return groups
+
+
+def of_values(function, least=1):
+    """As `function` of the values that are not null, or null if there are too few."""
+
+    def apply(values):
+        present = [value for value in values if value is not None]
+        return function(present) if len(present) >= least else None
+
+    return apply
+
+
+SCHEMA = {
+    "k": "string",
+    "f": "nullable(float)",
+    "i": "nullable(int)",
+    "d": "decimal",
+    "s": "string",
+}
+CALLS = {
+    ("sum", "f"): of_values(math.fsum),
+    ("avg", "f"): of_values(lambda values: math.fsum(values) / len(values)),
+    ("min", "f"): of_values(min),
+    ("median", "f"): of_values(statistics.median),
+    ("stddev", "f"): of_values(lambda v: pytest.approx(statistics.stdev(v), rel=3e-16), 2),
+    ("count", "f"): of_values(len, 0),
+    ("sum", "i"): of_values(sum),
+    ("max", "i"): of_values(max),
+    ("avg", "i"): of_values(lambda values: float(Fraction(sum(values), len(values)))),
+    ("first", "i"): lambda values: values[0],
+    ("collect", "i"): list,
+    ("sum", "d"): lambda values: str(sum(values)),
+    ("min", "d"): lambda values: str(min(values)),
+    ("count_distinct", "d"): lambda values: len(set(values)),
+    ("max", "s"): max,
+    ("last", "s"): lambda values: values[-1],
+    ("count_distinct", "s"): lambda values: len(set(values)),
+}
+
+
+def random_row(rng):
+    number = int(rng.paretovariate(0.5)) % 60
+    return [
+        "key" * (number % 8) + str(number),
+        rng.choice([None, rng.uniform(-1, 1) * 10.0 ** rng.randint(-40, 40), 1e30, -1e30]),
+        rng.choice([None, rng.randint(-(10**12), 10**12), 7]),
+        Decimal(rng.choice([10, 100, 250, 1234])).scaleb(-rng.randint(0, 3)),
+        "x" * rng.randint(1, 20),
+    ]
+
+
+def expected_row(key, rows):
+    columns = dict(zip(list(SCHEMA)[1:], zip(*rows, strict=True), strict=True))
+    pairs = [(f, i) for f, i, *_ in rows if f is not None and i is not None]
+    weighted = math.fsum(f * i for f, i in pairs) / sum(i for _, i in pairs) if pairs else None
+    return [key, *(total(columns[name]) for (_, name), total in CALLS.items()), weighted]
+
+
+@pytest.mark.parametrize("files", [1, 4])
+@pytest.mark.parametrize(
+    ("strategy", "is_sorted"), [("hash", False), ("hash", True), ("streaming", True)]
+)
+def test_every_function(tmp_path, strategy, is_sorted, files):
+    rng = random.Random(files)
+    parts = [[random_row(rng) for _ in range(600 // files)] for _ in range(files)]
+    for number, part in enumerate(parts):
+        if is_sorted:
+            part.sort(key=lambda row: row[0])
+        write_files(tmp_path, {f"in/{number}.csv": csv_text(SCHEMA, part)})
+    calls = [f"{function}({name})" for function, name in CALLS] + ["weighted_avg(f, i)"]
+    source = {"sort_order": ["k"]} if is_sorted else {}
+    text = pipeline(SCHEMA, calls, source, group_by=["k"], strategy=strategy)
+    write_files(tmp_path, {"pipeline.yaml": text})
+
+    groups = grouped(row for part in parts for row in part)
+    keys = sorted(groups) if is_sorted else groups
+    assert results(tmp_path) == [expected_row(key, groups[key]) for key in keys]
+
+
+def test_float_sums_over_the_whole_range(tmp_path):
+    rng = random.Random(5)
+    rows = []
+    for key in range(60):
+        centre = rng.choice([-1074, -1030, 0, 900])
+        terms = [math.ldexp(rng.uniform(-1, 1), centre + rng.randint(0, 120)) for _ in range(8)]
+        tie = [2.0**centre, 2.0 ** (centre - 53), rng.choice([0.0, 5e-324, -5e-324])]
+        rows += [[key, term] for term in (terms if key % 2 else tie) + [1.7e308, -1.7e308] * 2]
+    rng.shuffle(rows)
+    schema = {"k": "int", "f": "float"}
+    text = pipeline(schema, ["sum(f)"], group_by=["k"])
+    write_files(tmp_path, {"in/0.csv": csv_text(schema, rows), "pipeline.yaml": text})
+    sums = [[k, float(sum(Fraction(f) for (f,) in v))] for k, v in grouped(rows).items()]
+    assert results(tmp_path) == sums
+
+
+@pytest.mark.parametrize("strategy", ["hash", "streaming"])
+def test_one_key_with_most_rows_in_little_memory(tmp_path, strategy):
+    rng = random.Random(6)
+    rows = [[0 if n < 400_000 else n, rng.randrange(300_000)] for n in range(450_000)]
+    schema = {"k": "int", "v": "int"}
+    calls = ["median(v)", "count_distinct(v)", "last(v)"]
+    text = pipeline(schema, calls, {"sort_order": ["k"]}, group_by=["k"], strategy=strategy)
+    write_files(tmp_path, {"in/0.csv": csv_text(schema, rows), "pipeline.yaml": text})
+    groups = {key: [v for (v,) in values] for key, values in grouped(rows).items()}
+    totals = [[k, statistics.median(v), len(set(v)), v[-1]] for k, v in groups.items()]
+    assert results(tmp_path, TIGHT) == totals
+
+
+def test_partitions_that_must_split_again(tmp_path):
+    """Many totals make each group large, so that few rows fill a partition."""
+    keys = [n * 7919 % 150_001 for n in range(160_000)]
+    total = " + ".join(f"sum(k + {n})" for n in range(40))
+    text = pipeline({"k": "int"}, [total], group_by=["k"])
+    write_files(tmp_path, {"in/0.csv": csv_text(["k"], zip(keys)), "pipeline.yaml": text})
+    totals = [[k, (40 * k + 780) * len(rows)] for k, rows in grouped(zip(keys)).items()]
+    assert results(tmp_path, TIGHT) == totals
+
+
+def test_an_array_that_cannot_fit_names_its_group(tmp_path):
+    text = pipeline({"k": "string"}, ["collect(k)"], group_by=["k"])
+    write_files(tmp_path, {"in/0.csv": "k\nsmall\n" + "large\n" * 300_000, "pipeline.yaml": text})
+    done = headrace("run", "pipeline.yaml", *TIGHT["tight"], cwd=tmp_path)
+    assert done.returncode == 1
+    assert "E310" in done.stderr
+    assert "k `large`" in done.stderr
