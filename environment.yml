@@ -20,4 +20,8 @@ dependencies:
   - libutf8proc >=2.9,<3
   - xxhash >=0.8,<0.9
   - yaml-cpp >=0.8,<0.10
+  - zstd >=1.5,<2
+  - isa-l >=2.30,<3
+  - libarrow >=23,<26
+  - libparquet >=23,<26
   - tzdata

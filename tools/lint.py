@@ -1,0 +1,86 @@
+"""Runs clang-format, ruff, mypy and clang-tidy. Call it as `./dev lint [PATH...]`.
+
+With paths, clang-tidy checks only the files below them. A file that has passed is not checked again
+until it, a header that it includes, its flags or the checks change.
+"""
+
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build" / "sanitize"
+PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "headrace" / "clang-tidy"
+INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
+
+
+def passes(*command: str | Path) -> bool:
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    if done.returncode != 0:
+        print(done.stdout + done.stderr, flush=True)
+    return done.returncode == 0
+
+
+@cache
+def own_includes(path: Path) -> list[Path]:
+    names = INCLUDE.findall(path.read_text())
+    places = (folder / name for name in names for folder in (ROOT / "src", path.parent))
+    return [place for place in places if place.is_file()]
+
+
+def with_headers(source: Path) -> list[Path]:
+    found = [source]
+    for path in found:
+        found += [header for header in own_includes(path) if header not in found]
+    return found
+
+
+def tidy(source: Path, command: str, tool_version: bytes) -> bool:
+    prefix = os.environ.get("CMAKE_PREFIX_PATH") or str(ROOT)
+    digest = hashlib.sha256(
+        tool_version + command.replace(prefix, "").replace(str(ROOT), "").encode()
+    )
+    for path in [ROOT / ".clang-tidy", *with_headers(source)]:
+        digest.update(path.read_bytes())
+    mark = PASSED / digest.hexdigest()
+    if not mark.exists() and passes("clang-tidy", "--quiet", "-p", BUILD, source):
+        mark.touch()
+    return mark.exists()
+
+
+def tidy_all(below: list[Path]) -> bool:
+    PASSED.mkdir(parents=True, exist_ok=True)
+    version = subprocess.check_output(["clang-tidy", "--version"])
+    commands = {
+        Path(entry["file"]): entry["command"]
+        for entry in json.loads((BUILD / "compile_commands.json").read_text())
+        if any(Path(entry["file"]).is_relative_to(path) for path in below)
+    }
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = list(pool.map(lambda source: tidy(source, commands[source], version), commands))
+    return bool(results) and all(results)
+
+
+def main() -> int:
+    folders = [ROOT / "src", ROOT / "tests"]
+    cpp = [path for top in folders for path in top.rglob("*") if path.suffix in (".h", ".cpp")]
+    results = {
+        "clang-format": passes("clang-format", "--dry-run", "--Werror", *cpp),
+        "ruff check": passes("ruff", "check"),
+        "ruff format": passes("ruff", "format", "--check"),
+        "mypy": passes("mypy"),
+        "clang-tidy": tidy_all([Path(path).resolve() for path in sys.argv[1:]] or folders),
+    }
+    for name, passed in results.items():
+        print(f"{name}: {'ok' if passed else 'FAILED'}")
+    return 0 if all(results.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
