@@ -108,6 +108,7 @@ class Flow {
     for (RowFailure& failure : failed.all()) {
       if (!statement.field.empty()) failure.field = statement.field;
       failure.route = statement.route;
+      if (!statement.category.empty()) failure.category = statement.category;
     }
     if (!origins_.empty()) return fail_owners(std::move(failed), origins_, failures_);
     for (RowFailure& failure : failed.all()) failures_.add(std::move(failure));

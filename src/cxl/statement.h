@@ -29,6 +29,7 @@ struct Statement {
   std::string field = {};
   std::string route = {};
   std::string message = {};
+  std::string_view category = {};  ///< As in RowFailure.
 
   std::vector<Statement> body = {};
   bool outer = false;

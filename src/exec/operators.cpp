@@ -2,6 +2,7 @@
 
 #include "exec/aggregate/aggregate.h"
 #include "exec/failure/gate.h"
+#include "exec/groups/group_operators.h"
 #include "exec/hold.h"
 #include "exec/join/join_operators.h"
 #include "exec/rowwise/rowwise.h"
@@ -12,6 +13,7 @@
 #include "exec/sort/sorter.h"
 #include "exec/source/source.h"
 #include "plan/steps/aggregate.h"
+#include "plan/steps/call.h"
 #include "plan/steps/compute.h"
 #include "plan/steps/distinct.h"
 #include "plan/steps/gate.h"
@@ -22,6 +24,8 @@
 #include "plan/steps/number.h"
 #include "plan/steps/read.h"
 #include "plan/steps/sort.h"
+#include "plan/steps/synthesize.h"
+#include "plan/steps/window.h"
 #include "plan/steps/write.h"
 
 namespace headrace {
@@ -29,24 +33,20 @@ namespace headrace {
 std::unique_ptr<Operator> make_operator(Run& run, const Step& step) {
   if (step.as<Read>() != nullptr) return make_source(run, step);
   if (step.as<Write>() != nullptr) return make_write(run, step);
-
   if (step.as<Compute>() != nullptr) return make_compute(run, step);
-
+  if (step.as<Call>() != nullptr) return make_call(run, step);
   if (step.as<Number>() != nullptr) return make_number(run, step);
-
   if (step.as<Merge>() != nullptr) return make_merge(run, step);
-
   if (step.as<Aggregate>() != nullptr) return make_aggregate(run, step);
-
   if (step.as<Join>() != nullptr) return make_join(run, step);
   if (step.as<PickMatch>() != nullptr) return make_pick_match(run, step);
   if (step.as<CollectMatches>() != nullptr) return make_collect_matches(run, step);
   if (step.as<RowCap>() != nullptr) return make_row_cap(run, step);
-
   if (step.as<Hold>() != nullptr) return make_hold(run, step);
-
+  if (step.as<Window>() != nullptr) return make_window(run, step);
+  if (step.as<SortWithinGroups>() != nullptr) return make_sort_within_groups(run, step);
+  if (step.as<Synthesize>() != nullptr) return make_synthesize(run, step);
   if (step.as<Gate>() != nullptr) return make_gate(run, step);
-
   if (const auto* limit = step.as<Limit>()) return make_limit(*limit);
   if (const auto* sort = step.as<Sort>()) {
     return make_sorter(run, run.memory(step), {.keys = sort->keys, .top = sort->top});

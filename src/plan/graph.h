@@ -135,6 +135,17 @@ struct LimitSpec {
   std::uint64_t rows = 0;
 };
 
+class FunctionBody;
+
+struct FunctionSpec {
+  std::shared_ptr<const FunctionBody> body;
+  /// Without them the body is opaque: it takes whole records, and `writes` is all of its output.
+  std::optional<std::vector<Name>> reads;
+  std::vector<ColumnSpec> writes;
+  /// Each result depends on its own row alone, and a call has no other effect.
+  bool pure = false;
+};
+
 struct SinkSpec {
   struct Mapping {
     Name output;
@@ -174,7 +185,7 @@ struct Node {
   Name name;
   std::vector<Name> inputs;  ///< Each is "node" or "node.port".
   std::variant<SourceSpec, TransformSpec, AggregateSpec, RouteSpec, MergeSpec, CombineSpec,
-               ReshapeSpec, CullSpec, SortSpec, LimitSpec, CompositionSpec, SinkSpec>
+               ReshapeSpec, CullSpec, SortSpec, LimitSpec, FunctionSpec, CompositionSpec, SinkSpec>
       spec;
 };
 

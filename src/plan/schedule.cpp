@@ -47,7 +47,9 @@ class Scheduler {
   StepId hold(StepId reader, std::size_t input) {
     const StepId id = plan_.steps.size();
     const StepId from = std::exchange(plan_.steps[reader].inputs[input], id);
-    plan_.steps.push_back({plan_.steps[reader].node, {from}, std::make_unique<Hold>()});
+    plan_.steps.push_back({plan_.steps[reader].node,
+                           {from},
+                           std::make_unique<Hold>("the earlier inputs have ended")});
     finish_.emplace_back();
     first_output_.emplace_back();
     append(id);

@@ -1,5 +1,7 @@
 #include "plan/stages.h"
 
+#include <algorithm>
+
 namespace headrace {
 
 StageGraph cut_stages(const Plan& plan) {
@@ -29,6 +31,15 @@ StageGraph cut_stages(const Plan& plan) {
     graph.stages[stage].members.push_back({id, std::nullopt});
   }
   return graph;
+}
+
+std::vector<NodeId> nodes_of(const Plan& plan, const PlannedStage& stage) {
+  std::vector<NodeId> nodes;
+  for (const PlannedStage::Member& member : stage.members) {
+    const NodeId node = plan.steps[member.step].node;
+    if (!std::ranges::contains(nodes, node)) nodes.push_back(node);
+  }
+  return nodes;
 }
 
 }  // namespace headrace

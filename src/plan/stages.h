@@ -1,4 +1,5 @@
-// A plan cut at its crossings. Within a stage, each piece of output is made from one piece of input.
+// A plan cut at its crossings. Within a stage, each piece of output is made from one piece of
+// input.
 #pragma once
 
 #include <cstddef>
@@ -40,5 +41,8 @@ struct StageGraph {
 };
 
 StageGraph cut_stages(const Plan& plan);
+
+/// The author's nodes that have a step in the stage, each once.
+std::vector<NodeId> nodes_of(const Plan& plan, const PlannedStage& stage);
 
 }  // namespace headrace

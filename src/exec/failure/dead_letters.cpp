@@ -31,13 +31,15 @@ void append_facts(const DeadLetterSettings& settings, const Step& step, const Ro
   };
   cell(failure.field);
   cell(failure.value);
+  const std::string_view category =
+      failure.category.empty() ? step.failure.category : failure.category;
   if (settings.include_reason) {
-    cell(failure.category.empty() ? step.failure.category : failure.category);
+    cell(category);
     cell(cause_of(failure));
   }
   cell(step.failure.stage);
   cell({});
-  const bool collateral = step.as<Gate>() != nullptr && failure.category.empty();
+  const bool collateral = category == "correlated" || category == "document_rejected";
   out.append(collateral ? "false" : "true");
 }
 
@@ -58,7 +60,7 @@ DeadLetters::DeadLetters(Run& run) : run_(run), finder_(run.plan()), arrivals_(r
 bool DeadLetters::accepts(const Step& step) const {
   const ErrorSettings& errors = run_.plan().settings.errors;
   // A row that cannot be read exists nowhere else, so the author must have asked for dead letters.
-  return errors.continues &&
+  return errors.continues && !step.failure.category.empty() &&
          (!step.inputs.empty() || errors.dead_letters.declared || errors.dead_letters.path);
 }
 

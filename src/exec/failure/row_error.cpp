@@ -51,6 +51,7 @@ Diagnostic row_error(const Plan& plan, const Step& step, const Batch& batch,
   const std::string value = printable(failure.value);
   if (!value.empty() && !failure.message.contains(value))
     error.note(formatted("the value is `{}`", value));
+  if (step.failure.category.empty()) return error;
   if (plan.settings.errors.continues) {
     error.help("to go on past such rows, say where they go: `error_handling.dlq.path`");
   } else {

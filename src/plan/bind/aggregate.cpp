@@ -6,6 +6,7 @@
 
 #include "plan/bind/aggregate_method.h"
 #include "plan/bind/binder.h"
+#include "plan/bind/totals.h"
 #include "plan/steps/compute.h"
 
 namespace headrace {
@@ -42,36 +43,6 @@ void add_key_checks(const AggregateSpec& spec, std::span<const Field> keys,
                                          ? "a group key cannot be NaN"
                                          : "a group key cannot be NaN, an array or a map"});
   }
-}
-
-/// The column that holds `arg`, assigned in `before` unless it is there already.
-Field argument_column(const Binder& binder, const cxl::ExprPtr& arg, cxl::Statements& before) {
-  const ColumnCatalog& columns = binder.plan().columns;
-  if (arg->op == cxl::Op::Column) return columns[arg->column];
-  for (const cxl::Statement& earlier : before) {
-    if (earlier.action == cxl::Statement::Action::Assign &&
-        cxl::same_expression(*earlier.expr, *arg)) {
-      return columns[earlier.target];
-    }
-  }
-  const Field& field = binder.new_column("$" + cxl::to_text(*arg, columns), arg->type);
-  before.push_back(assignment(field, arg));
-  return field;
-}
-
-ColumnId state_column(const Binder& binder) {
-  return binder.new_column("$state", {Kind::String}).id;
-}
-
-Total make_total(const Binder& binder, const cxl::AggregateCall& call, cxl::Statements& before) {
-  Total total{call.function, {}, call.result, state_column(binder), call.span};
-  for (cxl::ExprPtr arg : call.args) {
-    if (call.function == cxl::AggregateFunction::Median && arg->type.kind == Kind::Any) {
-      arg = cxl::convert(arg, Kind::Float);
-    }
-    total.args.push_back(argument_column(binder, arg, before));
-  }
-  return total;
 }
 
 /// Gives each group its first row's value of the column, under the same id.

@@ -18,8 +18,8 @@ constexpr std::size_t kMostNodes = 5000;
 
 std::string_view type_of(const Node& node) {
   constexpr std::array<std::string_view, std::variant_size_v<decltype(Node::spec)>> kTypes = {
-      "source",  "transform", "aggregate", "route", "merge",       "combine",
-      "reshape", "cull",      "sort",      "limit", "composition", "sink"};
+      "source", "transform", "aggregate", "route",    "merge",       "combine", "reshape",
+      "cull",   "sort",      "limit",     "function", "composition", "sink"};
   return kTypes[node.spec.index()];
 }
 

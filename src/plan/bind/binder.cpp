@@ -1,5 +1,7 @@
 #include "plan/bind/binder.h"
 
+#include <algorithm>
+
 #include "plan/steps/compute.h"
 #include "plan/steps/number.h"
 
@@ -100,6 +102,11 @@ StepId Binder::compute(StepId input, cxl::Statements statements, FailureSite sit
 
 OrderLoss Binder::loss(std::string why, std::string fix, Span span) const {
   return {name(), std::move(why), std::move(fix), span ? std::move(span) : node().span};
+}
+
+bool spans_files(const Plan& plan, const Stream& stream) {
+  return stream.order.per_file &&
+         std::ranges::count(plan.files, stream.source, &PlannedFile::source) > 1;
 }
 
 std::vector<ColumnId> ids_of(std::span<const Field> fields) {

@@ -77,6 +77,9 @@ class Binder {
   NodeId node_;
 };
 
+/// Whether the stream's order holds only within each of several files.
+bool spans_files(const Plan& plan, const Stream& stream);
+
 std::vector<ColumnId> ids_of(std::span<const Field> fields);
 
 Stream bind_node(const Binder& binder, const SourceSpec& spec);
@@ -85,6 +88,7 @@ Stream bind_node(const Binder& binder, const AggregateSpec& spec, Stream input);
 Stream bind_node(const Binder& binder, const ReshapeSpec& spec, Stream input);
 Stream bind_node(const Binder& binder, const SortSpec& spec, Stream input);
 Stream bind_node(const Binder& binder, const LimitSpec& spec, Stream input);
+Stream bind_node(const Binder& binder, const FunctionSpec& spec, Stream input);
 Stream bind_node(const Binder& binder, const SinkSpec& spec, Stream input);
 Stream bind_node(const Binder& binder, const MergeSpec& spec, std::vector<Stream> inputs);
 Stream bind_node(const Binder& binder, const CombineSpec& spec, std::vector<Stream> inputs);

@@ -4,10 +4,9 @@
 #include "base/paths.h"
 #include "plan/bind/binder.h"
 #include "plan/bind/sink_columns.h"
+#include "plan/bind/sort.h"
 #include "plan/output_path.h"
-#include "plan/steps/compute.h"
 #include "plan/steps/read.h"
-#include "plan/steps/sort.h"
 #include "plan/steps/write.h"
 
 namespace headrace {
@@ -152,21 +151,6 @@ Schema with_mapped_names(Schema schema, const Write& write, const ColumnCatalog&
   return schema;
 }
 
-void add_sort(const Binder& binder, std::span<const SortField> order, const Schema& names,
-              Stream& stream) {
-  const std::vector<SortKey> keys = binder.sort_keys(names, order, "sort_order", true);
-  cxl::Statements drops;
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    const Field& field = binder.plan().columns[keys[i].column];
-    if (order[i].nulls != SortField::Nulls::Drop) continue;
-    drops.push_back(filter(cxl::apply(cxl::Op::NotEqual, {cxl::column(field), cxl::literal({})})));
-  }
-  stream.step = binder.compute(stream.step, std::move(drops));
-  stream.step = binder.add(std::make_unique<Sort>(keys), {stream.step});
-  stream.order = {.keys = keys};
-  stream.source.reset();
-}
-
 }  // namespace
 
 Stream bind_node(const Binder& binder, const SinkSpec& spec, Stream input) {
@@ -204,7 +188,7 @@ Stream bind_node(const Binder& binder, const SinkSpec& spec, Stream input) {
   FailureSite site;
   if (write->can_fail())
     site = binder.failure_site(input, "output:" + binder.name(), kJoinCollision);
-  if (!spec.sort_order.empty()) add_sort(binder, spec.sort_order, names, input);
+  if (!spec.sort_order.empty()) add_sort(binder, spec.sort_order, "sort_order", names, input);
   if (write->any_row_order) {
     input.order = input.order.dropped(binder.loss("takes rows in any order", "remove `row_order`"));
   }

@@ -1,25 +1,31 @@
-#include "plan/steps/sort.h"
+#include "plan/bind/sort.h"
 
-#include "plan/bind/binder.h"
+#include "plan/rewrite/drop_sort.h"
 #include "plan/steps/compute.h"
+#include "plan/steps/sort.h"
 
 namespace headrace {
 
-Stream bind_node(const Binder& binder, const SortSpec& spec, Stream input) {
-  std::vector<SortKey> keys = binder.sort_keys(input.schema, spec.by, "by", true);
-
+void add_sort(const Binder& binder, std::span<const SortField> by, std::string_view key,
+              const Schema& names, Stream& stream) {
+  std::vector<SortKey> keys = binder.sort_keys(names, by, key, true);
   cxl::Statements drops;
-  for (const SortField& sort_field : spec.by) {
-    if (sort_field.nulls != SortField::Nulls::Drop) continue;
-    const Field& field = binder.field(input.schema, sort_field.field, "by");
-    drops.push_back(filter(cxl::apply(
-        cxl::Op::NotEqual, {cxl::column(field), cxl::literal(Value())}, sort_field.field.span)));
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (by[i].nulls != SortField::Nulls::Drop) continue;
+    const cxl::ExprPtr value = cxl::column(binder.plan().columns[keys[i].column]);
+    drops.push_back(
+        filter(cxl::apply(cxl::Op::NotEqual, {value, cxl::literal({})}, by[i].field.span)));
   }
+  stream.step = binder.compute(stream.step, std::move(drops));
+  if (!is_already_sorted(binder, stream, keys)) {
+    stream.step = binder.add(std::make_unique<Sort>(keys), {stream.step});
+  }
+  stream.order = {.keys = std::move(keys)};
+  stream.source.reset();
+}
 
-  input.step =
-      binder.add(std::make_unique<Sort>(keys), {binder.compute(input.step, std::move(drops))});
-  input.order = {.keys = std::move(keys)};
-  input.source.reset();
+Stream bind_node(const Binder& binder, const SortSpec& spec, Stream input) {
+  add_sort(binder, spec.by, "by", input.schema, input);
   return input;
 }
 

@@ -54,7 +54,8 @@ cxl::Statement bind_validation(const Binder& binder, const TransformSpec::Valida
   cxl::Statement statement{.action = cxl::Statement::Action::Require,
                            .expr = condition_of(binder, validation, row),
                            .field = validation.field ? validation.field->text : "",
-                           .message = validation.message};
+                           .message = validation.message,
+                           .category = "validation_failure"};
   if (statement.message.empty()) {
     statement.message =
         formatted("validation `{}` failed{}",

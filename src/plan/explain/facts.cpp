@@ -1,7 +1,5 @@
 #include "plan/explain/facts.h"
 
-#include <algorithm>
-
 #include "plan/steps/read.h"
 
 namespace headrace {
@@ -29,15 +27,6 @@ PlanFacts::PlanFacts(const Plan& plan, const ExplainOptions& options)
 
 unsigned PlanFacts::width(std::size_t stage) const {
   return graph.stages[stage].single_piece ? 1 : options.threads;
-}
-
-std::vector<NodeId> PlanFacts::nodes_of(std::size_t stage) const {
-  std::vector<NodeId> nodes;
-  for (const PlannedStage::Member& member : graph.stages[stage].members) {
-    const NodeId node = plan.steps[member.step].node;
-    if (!std::ranges::contains(nodes, node)) nodes.push_back(node);
-  }
-  return nodes;
 }
 
 std::vector<std::string> PlanFacts::key_names(const Crossing& crossing) const {

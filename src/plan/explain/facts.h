@@ -20,8 +20,6 @@ struct PlanFacts {
   PlanFacts(const Plan& plan, const ExplainOptions& options);
 
   unsigned width(std::size_t stage) const;
-  /// The author's nodes that have a step in the stage, each once.
-  std::vector<NodeId> nodes_of(std::size_t stage) const;
   std::vector<std::string> key_names(const Crossing& crossing) const;
 
   const Plan& plan;

@@ -56,7 +56,7 @@ Json stage_json(const PlanFacts& facts, std::size_t stage) {
   Json json;
   json["id"] = stage;
   json["steps"] = Json::array();
-  for (const NodeId node : facts.nodes_of(stage))
+  for (const NodeId node : nodes_of(facts.plan, facts.graph.stages[stage]))
     json["steps"].push_back(facts.plan.nodes[node].name);
   json["width"] = facts.width(stage);
   return json;

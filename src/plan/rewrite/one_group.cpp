@@ -1,7 +1,5 @@
 #include "plan/rewrite/one_group.h"
 
-#include <algorithm>
-
 namespace headrace {
 
 bool holds_one_group(const Binder& binder, const Stream& input, std::span<const ColumnId> keys,
@@ -21,8 +19,7 @@ bool holds_one_group(const Binder& binder, const Stream& input, std::span<const 
                 input.order.lost ? input.order.lost->fix
                                  : formatted("if the input is sorted by {}, declare it", names));
   }
-  if (input.order.per_file &&
-      std::ranges::count(plan.files, input.source, &PlannedFile::source) > 1) {
+  if (spans_files(plan, input)) {
     return note(false, formatted("{} spans files, and the order holds only within each", what));
   }
   return note(true,

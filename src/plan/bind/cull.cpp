@@ -1,0 +1,41 @@
+// A Cull gives each row its group's totals, and each port is a filter on what the rules make of
+// them.
+#include "plan/bind/groups.h"
+#include "plan/bind/totals.h"
+#include "plan/steps/compute.h"
+
+namespace headrace {
+
+Outputs bind_node(const Binder& binder, const CullSpec& spec, Stream input) {
+  using cxl::Op;
+  const std::vector<Field> keys = binder.fields(input.schema, spec.partition_by, "partition_by");
+  std::vector<cxl::AggregateCall> calls;
+  cxl::ExprPtr any_rule;
+  for (const auto& [name, code] : spec.rules) {
+    const cxl::ExprPtr condition =
+        cxl::check_group_condition(code, binder.scope(input.schema), keys, calls);
+    const cxl::ExprPtr holds = cxl::apply(Op::Equal, {condition, cxl::literal(Value(true))}, code);
+    any_rule = any_rule ? cxl::apply(Op::Or, {any_rule, holds}) : holds;
+  }
+
+  const FailureSite site =
+      binder.failure_site(input, "cull:" + binder.name(), "aggregate_finalize");
+  GroupSteps steps(binder, input, ids_of(keys),
+                   binder.sort_keys(input.schema, spec.order_by, "order_by"), "the Cull");
+  cxl::Statements arguments;
+  for (const cxl::AggregateCall& call : calls)
+    steps.window().totals.push_back(make_total(binder, call, arguments));
+  steps.add_window(std::move(arguments), site);
+  const Field& removed = binder.new_column("removed", {Kind::Bool});
+  steps.compute({assignment(removed, any_rule ? any_rule : cxl::literal(Value(false)))}, site);
+  const StepId judged = steps.by_first_appearance();
+
+  const Stream port{.schema = input.schema, .order = order_after_regrouping(binder, input.order)};
+  Outputs outputs = {{"", port}, {spec.removed_to.text, port}};
+  outputs[0].second.step =
+      binder.compute(judged, {filter(cxl::apply(Op::Not, {cxl::column(removed)}))});
+  outputs[1].second.step = binder.compute(judged, {filter(cxl::column(removed))});
+  return outputs;
+}
+
+}  // namespace headrace

@@ -1,0 +1,132 @@
+// Narrowing, fusion, partial totals and the shared read need no step to be edited: they are how a
+// plan is narrowed and run. What they came to is reported here, beside the other rewrites.
+#include <algorithm>
+
+#include "plan/rewrite/rules.h"
+#include "plan/schedule.h"
+#include "plan/stages.h"
+#include "plan/steps/aggregate.h"
+#include "plan/steps/call.h"
+#include "plan/steps/read.h"
+
+namespace headrace {
+namespace {
+
+std::string some_names(const Plan& plan, std::span<const NodeId> nodes) {
+  constexpr std::size_t kMostNamed = 6;
+  std::vector<std::string> names;
+  for (const NodeId node : nodes.first(std::min(nodes.size(), kMostNamed)))
+    names.push_back("`" + plan.nodes[node].name + "`");
+  if (nodes.size() > kMostNamed)
+    names.push_back(formatted("and {} more", nodes.size() - kMostNamed));
+  return join(names);
+}
+
+/// The steps that a step's rows reach.
+std::vector<const Step*> downstream_of(const Plan& plan, StepId from) {
+  std::vector<bool> reached(plan.steps.size());
+  reached[from] = true;
+  std::vector<const Step*> steps;
+  for (const StepId id : plan.schedule) {
+    if (std::ranges::none_of(plan.steps[id].inputs, [&](StepId input) { return reached[input]; }))
+      continue;
+    reached[id] = true;
+    steps.push_back(&plan.steps[id]);
+  }
+  return steps;
+}
+
+void note_narrow_read(Plan& plan, const Step& step, std::span<const Step* const> downstream) {
+  const Read& read = *step.as<Read>();
+  std::vector<ColumnId> skipped;
+  for (const Field& field : read.fields) {
+    if (!read.built.contains(field.id)) skipped.push_back(field.id);
+  }
+  const auto note = [&](bool applied, std::string why, std::string advice = {}) {
+    plan.rewrites.push_back({"narrow_read", step.node, applied, std::move(why), std::move(advice)});
+  };
+  if (!skipped.empty()) {
+    return note(true,
+                formatted("builds {} of {}; nothing uses {}", read.fields.size() - skipped.size(),
+                          counted(read.fields.size(), "column"), plan.columns.names(skipped)));
+  }
+  for (const Step* each : downstream) {
+    const std::string& name = plan.nodes[each->node].name;
+    if (const Call* call = each->as<Call>(); call != nullptr && call->opaque) {
+      return note(false,
+                  formatted("whole records are read: the body of `{}` can be called but not "
+                            "read, so it may use any field",
+                            name),
+                  "declare the fields that it `reads` and `writes`, or select fields before it");
+    }
+    if (each->operation->can_fail() && !each->failure.row.empty() &&
+        plan.nodes[each->node].type != "sink") {
+      return note(
+          false,
+          formatted("whole records are read: a dead letter of `{}` shows its whole row", name),
+          "set `error_handling.dlq.include_source_row: false`");
+    }
+  }
+}
+
+void note_shared_read(Plan& plan, const Step& step, std::span<const Step* const> downstream) {
+  std::vector<NodeId> sinks;
+  for (const Step* each : downstream) {
+    if (plan.nodes[each->node].type == "sink" && !std::ranges::contains(sinks, each->node))
+      sinks.push_back(each->node);
+  }
+  if (sinks.size() < 2) return;
+  plan.rewrites.push_back(
+      {"read_once", step.node, true, formatted("one read feeds {}", some_names(plan, sinks))});
+}
+
+/// Where it matters most: before a step that holds its rows.
+void note_narrow_input(Plan& plan, const Step& step) {
+  const PlannedNode& node = plan.nodes[step.node];
+  if (!step.operation->holds_rows() || step.as<Aggregate>() != nullptr || node.inputs.size() != 1)
+    return;
+  std::vector<ColumnId> dropped;
+  for (const Field& field : plan.nodes[node.inputs[0]].ports.front().schema.fields) {
+    if (!step.needs[0].contains(field.id)) dropped.push_back(field.id);
+  }
+  if (dropped.empty()) return;
+  plan.rewrites.push_back({"narrow_between_steps", step.node, true,
+                           formatted("holds its rows without {}", plan.columns.names(dropped))});
+}
+
+void note_partial_totals(Plan& plan, const Step& step) {
+  const Aggregate* aggregate = step.as<Aggregate>();
+  if (aggregate == nullptr || !aggregate->crossing(0)) return;
+  plan.rewrites.push_back({"partial_aggregation", step.node, true,
+                           "each worker totals its own rows, and only those totals cross"});
+}
+
+void note_fusion(Plan& plan) {
+  for (const PlannedStage& stage : cut_stages(plan).stages) {
+    const std::vector<NodeId> nodes = nodes_of(plan, stage);
+    if (nodes.size() < 2) continue;
+    plan.rewrites.push_back(
+        {"fuse_steps", nodes.front(), true,
+         formatted("{} run as one pass over each piece", some_names(plan, nodes))});
+  }
+}
+
+}  // namespace
+
+void note_built_in_rewrites(Plan& plan) {
+  for (const StepId id : plan.schedule) {
+    const Step& step = plan.steps[id];
+    if (step.as<Read>() != nullptr) {
+      const std::vector<const Step*> downstream = downstream_of(plan, id);
+      note_narrow_read(plan, step, downstream);
+      note_shared_read(plan, step, downstream);
+    } else {
+      note_narrow_input(plan, step);
+      note_partial_totals(plan, step);
+    }
+  }
+  note_fusion(plan);
+  std::ranges::stable_sort(plan.rewrites, {}, &RewriteNote::node);
+}
+
+}  // namespace headrace

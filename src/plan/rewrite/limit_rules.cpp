@@ -1,0 +1,96 @@
+// What a limit can save upstream: a sort need keep only its top rows, and a read may stop.
+#include <algorithm>
+
+#include "plan/rewrite/rules.h"
+#include "plan/schedule.h"
+#include "plan/steps/compute.h"
+#include "plan/steps/limit.h"
+#include "plan/steps/number.h"
+#include "plan/steps/read.h"
+#include "plan/steps/sort.h"
+
+namespace headrace {
+namespace {
+
+using Action = cxl::Statement::Action;
+
+/// The row-wise steps before a limit, and the step that gives them their rows.
+struct Feed {
+  std::vector<Step*> rowwise;
+  Step* origin = nullptr;
+  bool shared = false;
+
+  bool has(std::initializer_list<Action> actions) const {
+    return std::ranges::any_of(rowwise, [&](const Step* step) {
+      const Compute* compute = step->as<Compute>();
+      return compute != nullptr &&
+             std::ranges::any_of(compute->statements, [&](const auto& statement) {
+               return std::ranges::contains(actions, statement.action);
+             });
+    });
+  }
+  bool can_fail() const {
+    return std::ranges::any_of(rowwise,
+                               [](const Step* step) { return step->operation->can_fail(); });
+  }
+};
+
+/// Calls `rule(limit, feed)` for each limit fed by a step of kind Origin. The rule returns why it
+/// declines, or nothing once it has made its change.
+template <class Origin, class Rule>
+void for_each_limit(Plan& plan, std::string_view name, std::string_view gain, const Rule& rule) {
+  const std::vector<StepId> steps = live_steps(plan);
+  const std::vector<std::vector<Reading>> readers = step_readers(plan, steps);
+  for (const StepId id : steps) {
+    Limit* limit = plan.steps[id].as<Limit>();
+    if (limit == nullptr) continue;
+    Feed feed;
+    for (StepId from = plan.steps[id].inputs[0];; from = plan.steps[from].inputs[0]) {
+      feed.origin = &plan.steps[from];
+      feed.shared = feed.shared || readers[from].size() > 1;
+      if (feed.origin->as<Compute>() == nullptr && feed.origin->as<Number>() == nullptr) break;
+      feed.rowwise.push_back(feed.origin);
+    }
+    if (feed.origin->as<Origin>() == nullptr) continue;
+    const std::string_view obstacle = feed.shared ? "another node depends on those rows too"
+                                      : feed.has({Action::Require, Action::Trace})
+                                          ? "a validation or a trace must see every row"
+                                          : rule(*limit, feed);
+    const std::string& origin = plan.nodes[feed.origin->node].name;
+    plan.rewrites.push_back(
+        {name, plan.steps[id].node, obstacle.empty(),
+         obstacle.empty() ? formatted("`{}` {} {}", origin, gain, counted(limit->rows, "row"))
+                          : formatted("`{}` gives all its rows: {}", origin, obstacle)});
+  }
+}
+
+constexpr std::string_view kDeadLettersDue = "rows past the limit may be due a dead letter";
+
+}  // namespace
+
+void keep_top_rows(Plan& plan) {
+  for_each_limit<Sort>(plan, "top_rows", "keeps only its first",
+                       [&](const Limit& limit, const Feed& feed) -> std::string_view {
+                         if (feed.has({Action::Filter, Action::Expand}))
+                           return "rows are dropped or multiplied before the limit";
+                         if (plan.settings.errors.continues && feed.can_fail())
+                           return kDeadLettersDue;
+                         feed.origin->as<Sort>()->top = limit.rows;
+                         return {};
+                       });
+}
+
+void stop_read_at_limit(Plan& plan) {
+  for_each_limit<Read>(plan, "stop_at_limit", "stops reading once the limit has its",
+                       [&](Limit& limit, const Feed& feed) -> std::string_view {
+                         if (!feed.origin->as<Read>()->declared_order.empty())
+                           return "its declared order must be verified to the end";
+                         if (plan.settings.errors.continues) return kDeadLettersDue;
+                         limit.stops_read = true;
+                         feed.origin->failure.ends_at_limit = true;
+                         for (Step* step : feed.rowwise) step->failure.ends_at_limit = true;
+                         return {};
+                       });
+}
+
+}  // namespace headrace

@@ -1,0 +1,28 @@
+// The rewrites, each in the file of its name. All keep these promises:
+//  - the same rows leave in the same sequence, and no failure is added;
+//  - under `strategy: continue`, the same rows are dead-lettered for the same causes;
+//  - under `fail_fast`, work that no output needs may be skipped, and with it its failures, but
+//  never
+//    a check that the author asked for.
+// Each says in `Plan::rewrites` what it did, or why it could not.
+#pragma once
+
+#include "plan/plan.h"
+
+namespace headrace {
+
+// Before scheduling, in this sequence.
+void fold_constants(Plan& plan);
+void push_filters(Plan& plan);
+void share_expressions(Plan& plan);
+void keep_top_rows(Plan& plan);
+void stop_read_at_limit(Plan& plan);
+
+/// In place of all rewrites: each node's rows are complete before the next node starts.
+void unfuse_nodes(Plan& plan);
+
+/// For a finished plan: notes the rewrites that are part of how any plan is bound, narrowed and
+/// run.
+void note_built_in_rewrites(Plan& plan);
+
+}  // namespace headrace
