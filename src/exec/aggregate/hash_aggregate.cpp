@@ -33,7 +33,7 @@ struct Spilled {
 struct Sizes {
   Sizes(std::size_t limit, unsigned threads)
       : own_table(std::min(limit / 8 / threads, 16 * kMegabyte)),
-        splitter(std::min(limit / 8 / threads, 4 * kMegabyte)),
+        splitter(std::min(limit / 8 / threads, 16 * kMegabyte)),
         partitions(limit / 2),
         reloaded_table(partitions / threads) {}
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/strings.h"
+#include "exec/hash/touch.h"
 
 namespace headrace {
 namespace {
@@ -83,8 +84,8 @@ void Totals::prefetch(Rows groups) const {
   if (states_.size() <= kCachedBytes) return;
   for (const Row group : groups) {
     const char* const state = states_.data() + (group * stride_);
-    __builtin_prefetch(state, 1, 2);
-    __builtin_prefetch(state + stride_ - 1, 1, 2);
+    touch(state);
+    touch(state + stride_ - 1);
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/diagnostic.h"
 #include "exec/hash/key_layout.h"
+#include "exec/hash/touch.h"
 
 namespace headrace {
 namespace {
@@ -77,10 +78,12 @@ struct KeyTable::State {
   /// Asks for each row's slot, and then for the key that the slot names.
   void prefetch(const Chunk& chunk) const {
     const Slot* const table = slots.as<Slot>();
-    for (std::size_t i = 0; i < chunk.size; ++i) __builtin_prefetch(&table[chunk.hashes[i] & mask]);
+    for (std::size_t i = 0; i < chunk.size; ++i) touch(&table[chunk.hashes[i] & mask]);
     for (std::size_t i = 0; i < chunk.size; ++i) {
       const Row group = table[chunk.hashes[i] & mask].group;
-      __builtin_prefetch(key_of(group == kNoRow ? 0 : group));
+      const Word* const key = group == kNoRow ? chunk.keys : key_of(group);
+      touch(key);
+      touch(key + layout.words() - 1);
     }
   }
 
