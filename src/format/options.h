@@ -8,10 +8,16 @@
 
 #include "base/span.h"
 #include "column/type.h"
+#include "format/arrow/stored_type.h"
 
 namespace headrace {
 
-enum class Format : std::uint8_t { Csv, Json };
+enum class Format : std::uint8_t { Csv, Json, Parquet, Arrow };
+
+/// Whether files of this format say what columns they have, and of what types.
+constexpr bool is_typed(Format format) {
+  return format == Format::Parquet || format == Format::Arrow;
+}
 
 struct ColumnSpec {
   Name name;
@@ -28,6 +34,8 @@ struct ColumnSpec {
   bool required = false;
   /// If any, the only values allowed.
   std::vector<std::string> allowed;
+  /// How typed files hold the column: as planning found it, or as a Sink's `schema` asks.
+  std::optional<StoredType> stored;
 
   const std::string& name_in_file() const { return source_name.empty() ? name.text : source_name; }
   /// As CXL sees it.
@@ -96,6 +104,9 @@ struct WriteOptions {
   bool json_lines = false;
   bool pretty = false;
   bool preserve_nulls = false;
+
+  // Parquet and Arrow.
+  std::string codec;  ///< By Arrow's name for it. Empty for none.
 };
 
 }  // namespace headrace

@@ -56,6 +56,17 @@ class FileReader {
   virtual std::unique_ptr<FilePiece> next_piece() = 0;
 };
 
+/// What a file's statistics say of one column, in a run of rows.
+struct ColumnRange {
+  bool may_have_nulls = true;
+  bool may_have_values = true;
+  /// No value but NaN lies outside them. Null if unknown.
+  Value least = {};
+  Value most = {};
+};
+/// Gives the range of a column, by its number.
+using ColumnRanges = std::function<ColumnRange(std::size_t)>;
+
 /// Outlives the readers and pieces made for it.
 struct ReadRequest {
   const ReadOptions& options;
@@ -66,6 +77,10 @@ struct ReadRequest {
   std::size_t batch_rows = 0;
   /// Thread-safe. Says each distinct warning once.
   std::function<void(Diagnostic)> warn;
+  /// Whether a typed format must check even the columns that are not built.
+  bool checks_all = false;
+  /// If it is there and says no, a typed format may skip those rows.
+  std::function<bool(const ColumnRanges&)> may_be_wanted = {};
 };
 
 /// A file that cannot be read at all raises an Error with ExitCode::Io, here or in a piece.

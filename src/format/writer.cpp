@@ -10,6 +10,7 @@ std::unique_ptr<Writer> make_writer(const WriteRequest& request) {
   switch (request.options.format) {
     case Format::Csv: return make_csv_writer(request);
     case Format::Json: return make_json_writer(request);
+    default: break;
   }
   std::unreachable();
 }

@@ -33,6 +33,15 @@ struct WriteRequest {
   bool extras_can_nest = false;
   /// The Sink, for messages.
   Span span;
+
+  // Typed formats only.
+  struct SortedBy {
+    std::size_t column = 0;
+    bool descending = false;
+    bool nulls_first = false;
+  };
+  std::vector<StoredType> stored = {};  ///< One for each name.
+  std::vector<SortedBy> sorted_by = {};
 };
 
 struct OutputRows {

@@ -37,6 +37,8 @@ struct SourceSpec {
   std::vector<Name> correlation_key;
   /// `dlq_granularity: document`: one failed row rejects its whole file.
   bool rejects_whole_file = false;
+  /// If set, each `key=value` folder of a file's name gives a column, but for those in this prefix.
+  std::optional<std::string> partition_root;
 };
 
 struct TransformSpec {
@@ -164,6 +166,8 @@ struct SinkSpec {
   IfExists if_exists = IfExists::Overwrite;
   int unique_suffix_width = 0;
   std::optional<SplitSettings> split;
+  /// With these, `path` is a folder.
+  std::vector<Name> partition_by;
 };
 
 struct Node;

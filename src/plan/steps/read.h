@@ -27,6 +27,15 @@ struct Read final : Operation {
   std::size_t first_file = 0;
   std::size_t file_count = 0;
 
+  /// A column whose value is in the name of a `key=value` folder. It is made as `hidden` ones are.
+  struct PartitionKey {
+    Field field;
+    std::vector<Value> values;  ///< One for each of the Read's files.
+  };
+  std::vector<PartitionKey> partition_keys;
+  /// Indexes of `Plan::files`, ascending: by their keys, no row of these can pass the filters.
+  std::vector<std::size_t> skipped_files;
+
   std::vector<SortKey> declared_order;
   bool repair_unsorted = true;
   bool rejects_whole_file = false;

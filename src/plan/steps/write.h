@@ -41,6 +41,10 @@ struct Write final : Operation {
   std::optional<ColumnId> file;
   std::vector<std::uint32_t> destination_of_file;
 
+  /// If any, rows arrive sorted by these, and the one destination is not written: it names the file
+  /// that each `key=value` folder under `root` gets.
+  std::vector<Field> partition_keys;
+
   std::optional<SplitSettings> split;
   std::optional<ColumnId> group_key;
   bool any_row_order = false;
