@@ -10,6 +10,8 @@
 
 namespace headrace {
 
+class Profiler;
+
 /// Counters that another thread may read while a run goes on.
 struct Progress {
   std::atomic<std::uint64_t> bytes_total = 0;
@@ -34,6 +36,8 @@ struct RunOptions {
   bool discard_outputs = false;
 
   Progress* progress = nullptr;
+  /// Measures the run. Without one, no clock is read for a piece or a batch.
+  Profiler* profiler = nullptr;
   /// The run ends soon after this turns true.
   const std::atomic<bool>* interrupted = nullptr;
   /// Gets each distinct warning once, also those of a run that then fails.

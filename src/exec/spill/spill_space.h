@@ -16,10 +16,17 @@ class SpillSpace {
   /// A file with no name, private to the user, that vanishes when it is closed.
   File create_file() const;
 
-  void count_written(std::uint64_t bytes) { bytes_written_ += bytes; }
+  void count_written(std::uint64_t bytes) {
+    bytes_written_ += bytes;
+    bytes_of_thread_ += bytes;
+  }
   std::uint64_t bytes_written() const { return bytes_written_; }
+  /// By the calling thread, to any space. It tells which step spilled.
+  static std::uint64_t bytes_of_thread() { return bytes_of_thread_; }
 
  private:
+  static inline thread_local std::uint64_t bytes_of_thread_ = 0;
+
   std::string folder_;
   std::atomic<std::uint64_t> bytes_written_ = 0;
 };
