@@ -35,11 +35,12 @@ struct Sizes {
       : own_table(std::min(limit / 8 / threads, 16 * kMegabyte)),
         splitter(std::min(limit / 8 / threads, 16 * kMegabyte)),
         partitions(limit / 2),
-        reloaded_table(partitions / threads) {}
+        reloaded_table(partitions / 2 / threads) {}
 
   std::size_t own_table;
   std::size_t splitter;
   std::size_t partitions;
+  /// Half of a worker's room, as a table is measured only after it has grown.
   std::size_t reloaded_table;
 };
 
