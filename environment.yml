@@ -22,6 +22,7 @@ dependencies:
   - yaml-cpp >=0.8,<0.10
   - zstd >=1.5,<2
   - isa-l >=2.30,<3
+  - zlib >=1.3,<2
   - libarrow >=23,<26
   - libparquet >=23,<26
   - tzdata

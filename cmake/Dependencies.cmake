@@ -21,5 +21,8 @@ function(import_library name header)
     INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
 endfunction()
 
+import_library(isal isa-l/igzip_lib.h)
+import_library(z zlib.h)
+import_library(zstd zstd.h)
 import_library(lz4 lz4.h)
 import_library(xxhash xxhash.h)

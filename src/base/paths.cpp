@@ -37,8 +37,20 @@ std::string_view folder_of(std::string_view path) { return path.substr(0, path.r
 
 std::string_view name_of(std::string_view path) { return path.substr(folder_of(path).size()); }
 
+std::string_view compression_ending(std::string_view path) {
+  const std::size_t dot = name_of(path).rfind('.');
+  if (dot == 0 || dot == std::string_view::npos) return {};
+  const std::string_view ending = name_of(path).substr(dot);
+  const auto fold = [](char letter) { return static_cast<char>(letter | 0x20); };
+  for (const std::string_view known : {".gz", ".gzip", ".zst", ".zstd"}) {
+    if (std::ranges::equal(ending, known, {}, fold)) return ending;
+  }
+  return {};
+}
+
 std::string_view stem_of(std::string_view path) {
-  const std::string_view name = name_of(path);
+  std::string_view name = name_of(path);
+  name.remove_suffix(compression_ending(name).size());
   const std::size_t dot = name.rfind('.');
   return dot == 0 ? name : name.substr(0, dot);
 }

@@ -12,7 +12,9 @@ std::string path_in(std::string_view folder, std::string_view path);
 /// All up to and including the last slash, which is nothing for a bare name.
 std::string_view folder_of(std::string_view path);
 std::string_view name_of(std::string_view path);
-/// The name without its extension, and the extension with its dot.
+/// The `.gz` or `.zst` at the end of a name, as it is spelt there, or nothing.
+std::string_view compression_ending(std::string_view path);
+/// The name without its extension, and the extension with its dot, such as `.csv` or `.csv.gz`.
 std::string_view stem_of(std::string_view path);
 std::string_view extension_of(std::string_view path);
 

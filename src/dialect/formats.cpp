@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/paths.h"
 #include "dialect/readers.h"
 
 namespace headrace::dialect {
@@ -20,17 +21,28 @@ constexpr Extension kExtensions[] = {
     {".jsonl", {.format = Format::Json, .json_lines = true}},
 };
 
-}  // namespace
-
-FormatChoice read_format(const Yaml& config, const Name& path) {
-  if (const Yaml& type = config["type"]) return {type.text == "csv" ? Format::Csv : Format::Json};
-
-  std::string name = path.text;
+std::optional<FormatChoice> format_shown(std::string name, bool is_regex) {
+  if (name == "-") return FormatChoice{};
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-  if (config["regex"] && name.ends_with('$')) name.pop_back();
+  if (is_regex && name.ends_with('$')) name.pop_back();
+  if (is_regex) std::erase(name, '\\');
+  name.resize(name.size() - compression_ending(name).size());
   for (const auto& [ending, choice] : kExtensions) {
     if (name.ends_with(ending)) return choice;
   }
+  return std::nullopt;
+}
+
+}  // namespace
+
+FormatChoice read_format(const Yaml& config, const Name& path) {
+  const std::optional<FormatChoice> shown =
+      format_shown(path.text, static_cast<bool>(config["regex"]));
+  if (const Yaml& type = config["type"]) {
+    const Format format = type.text == "csv" ? Format::Csv : Format::Json;
+    return {.format = format, .tabs = format == Format::Csv && shown && shown->tabs};
+  }
+  if (shown) return *shown;
   Diagnostic::error("", formatted("the name `{}` does not show a format", printable(path.text)))
       .at(path.span)
       .help("add `type: csv` or `type: json` beside it")

@@ -16,20 +16,52 @@ std::optional<Encoding> read_encoding(const Yaml& value) {
   }
   if (name == "utf8") return Encoding::Utf8;
   if (name == "iso88591" || name == "latin1") return Encoding::Latin1;
+  if (name == "windows1252" || name == "cp1252") return Encoding::Windows1252;
+  if (name == "utf16") return Encoding::Utf16;
   Diagnostic::error("", formatted("the encoding `{}` is not supported", printable(value.text)))
       .at(value.span)
-      .help("use `utf-8` or `iso-8859-1`")
+      .help("use `utf-8`, `utf-16`, `iso-8859-1` or `windows-1252`")
       .raise();
+}
+
+void read_separators(const Yaml& options, ReadOptions& read) {
+  const Yaml& decimal = options["decimal_separator"];
+  const Yaml& thousands = options["thousands_separator"];
+  if (decimal) read.decimal_separator = decimal.text.front();
+  if (!thousands) return;
+  read.thousands_separator = thousands.text;
+  if (thousands.text.empty() ||
+      thousands.text.find_first_of("0123456789+-eE") != std::string::npos) {
+    Diagnostic::error("", "`thousands_separator` must be a mark that is no other part of a number")
+        .at(thousands.span)
+        .help(R"(for example ",", ".", "'" or " ")")
+        .raise();
+  }
+  if (thousands.text.contains(read.decimal_separator)) {
+    Diagnostic::error("", "the thousands separator and the decimal separator must differ")
+        .at(thousands.span)
+        .help(R"(for numbers such as 1.234,5, set `decimal_separator: ","` as well)")
+        .raise();
+  }
 }
 
 void read_csv_options(const Yaml& options, bool tabs, ReadOptions& read) {
   refuse_for_format(options, {"format", "record_path", "max_index_bytes"}, Format::Csv);
   read.delimiter = read_character(options, "delimiter");
-  if (tabs && !read.delimiter) read.delimiter = '\t';
+  if (tabs) read.usual_delimiter = '\t';
   read.quote = read_character(options, "quote_char").value_or(read.quote);
   read.has_header = read_flag(options["has_header"], true);
   read.encoding = read_encoding(options["encoding"]);
-  if (read.quote == read.delimiter.value_or(',')) {
+  read.skip_rows = read_count(options["skip_rows"]);
+  read.comment = read_text_or(options["comment"], "");
+  read.null_values = read_texts(options["null_values"]);
+  read_separators(options, read);
+  if (read.comment.find_first_of(std::string{read.quote, '\r', '\n'}) != std::string::npos) {
+    Diagnostic::error("", "`comment` cannot hold the quote character or a line end")
+        .at(options["comment"].span)
+        .raise();
+  }
+  if (read.quote == read.delimiter.value_or(read.usual_delimiter)) {
     Diagnostic::error("", "the delimiter and the quote character must differ")
         .at(options[options["quote_char"] ? "quote_char" : "delimiter"].span)
         .raise();
@@ -55,7 +87,10 @@ std::vector<std::string> read_dotted_path(const Name& path, std::string_view cod
 
 void read_json_options(const Yaml& options, ReadOptions& read) {
   using enum JsonShape;
-  refuse_for_format(options, {"delimiter", "quote_char", "has_header", "encoding"}, Format::Json);
+  refuse_for_format(options,
+                    {"delimiter", "quote_char", "has_header", "encoding", "skip_rows", "comment",
+                     "null_values", "decimal_separator", "thousands_separator"},
+                    Format::Json);
   if (const Yaml& shape = options["format"]) {
     read.json_shape =
         read_word<JsonShape>(shape, {{"array", Array}, {"ndjson", Lines}, {"object", Object}});

@@ -8,6 +8,7 @@
 
 #include "base/diagnostic.h"
 #include "base/file.h"
+#include "format/compression.h"
 
 namespace headrace {
 namespace {
@@ -16,6 +17,11 @@ struct stat status_of(const File& file) {
   struct stat status{};
   if (::fstat(file.descriptor(), &status) != 0) raise_io_error("examine", file.name(), errno);
   return status;
+}
+
+std::uint64_t newly_used(const ByteSource& bytes, std::uint64_t& reported) {
+  const std::uint64_t before = std::exchange(reported, bytes.position());
+  return reported - before;
 }
 
 /// A regular file that must stay as it was.
@@ -47,7 +53,7 @@ class SeekableBytes final : public ByteSource {
     bytes = std::min<std::uint64_t>(bytes, left_);
     if (bytes > peeked_.size()) {
       buffer_ = Buffer(bytes);
-      file_->read(offset(), buffer_.data(), bytes);
+      file_->read(position(), buffer_.data(), bytes);
       peeked_ = {buffer_.data(), bytes};
     }
     return peeked_.substr(0, bytes);
@@ -60,30 +66,29 @@ class SeekableBytes final : public ByteSource {
 
   PendingChunk next_chunk(std::size_t bytes, std::size_t headroom) override {
     bytes = std::min<std::uint64_t>(bytes, left_);
-    auto load = [file = file_, from = offset(), bytes, headroom] {
+    auto load = [file = file_, from = position(), bytes, headroom] {
       Chunk chunk(headroom, bytes);
       file->read(from, chunk.buffer.data() + chunk.begin, bytes);
       return chunk;
     };
     skip(bytes);
-    return {std::move(load), bytes, left_ == 0};
+    return {std::move(load), newly_used(*this, reported_), left_ == 0};
   }
 
- private:
-  std::uint64_t offset() const { return file_->input.size - left_; }
+  std::uint64_t position() const override { return file_->input.size - left_; }
 
+ private:
   std::uint64_t left_;
+  std::uint64_t reported_ = 0;
   std::shared_ptr<const SteadyFile> file_;
   Buffer buffer_;
   std::string_view peeked_;
 };
 
-class SequentialBytes final : public ByteSource {
+class SequentialBytes : public ByteSource {
  public:
-  explicit SequentialBytes(ByteStream stream) : stream_(std::move(stream)) {}
-
   std::string_view peek(std::size_t bytes) override {
-    if (bytes > peeked_.size()) {
+    if (bytes > peeked_.size() && !ended_) {
       Buffer larger(bytes);
       const std::size_t size = read(larger.data(), bytes);
       buffer_ = std::move(larger);
@@ -98,36 +103,93 @@ class SequentialBytes final : public ByteSource {
     Chunk chunk(headroom, bytes);
     const std::size_t size = read(chunk.buffer.data() + chunk.begin, bytes);
     chunk.end = chunk.begin + size;
-    return {[loaded = std::move(chunk)]() mutable { return std::move(loaded); }, size,
-            size < bytes};
+    return {[loaded = std::move(chunk)]() mutable { return std::move(loaded); },
+            newly_used(*this, reported_), size < bytes};
   }
 
  private:
+  /// As a ByteStream.
+  virtual std::size_t fill(char* into, std::size_t bytes) = 0;
+
   std::size_t read(char* into, std::size_t bytes) {
     std::size_t size = peeked_.copy(into, bytes);
     skip(size);
     if (size < bytes && !ended_) {
-      size += stream_(into + size, bytes - size);
+      size += fill(into + size, bytes - size);
       ended_ = size < bytes;
     }
     return size;
   }
 
-  ByteStream stream_;
   bool ended_ = false;
+  std::uint64_t reported_ = 0;
   Buffer buffer_;
   std::string_view peeked_;
 };
 
-std::unique_ptr<ByteSource> open_raw_bytes(const InputFile& input) {
-  File file = File::open_for_reading(input.path);
+class StreamedBytes final : public SequentialBytes {
+ public:
+  explicit StreamedBytes(ByteStream stream) : stream_(std::move(stream)) {}
+
+  std::uint64_t position() const override { return position_; }
+
+ private:
+  std::size_t fill(char* into, std::size_t bytes) override {
+    const std::size_t size = stream_(into, bytes);
+    position_ += size;
+    return size;
+  }
+
+  ByteStream stream_;
+  std::uint64_t position_ = 0;
+};
+
+class ConvertedBytes final : public SequentialBytes {
+ public:
+  ConvertedBytes(std::unique_ptr<ByteSource> input, std::unique_ptr<Converter> converter)
+      : input_(std::move(input)), converter_(std::move(converter)) {}
+
+  std::uint64_t position() const override { return input_->position(); }
+
+ private:
+  std::size_t fill(char* into, std::size_t bytes) override {
+    constexpr std::size_t kWindow = std::size_t{64} << 10;
+    std::span<char> room(into, bytes);
+    while (!room.empty()) {
+      if (window_.empty()) {
+        input_->skip(window_size_);
+        window_ = input_->peek(kWindow);
+        window_size_ = window_.size();
+      }
+      const std::size_t before = room.size();
+      converter_->convert(window_, room);
+      if (window_size_ == 0 && room.size() == before) {
+        converter_->check_end();
+        break;
+      }
+    }
+    return bytes - room.size();
+  }
+
+  std::unique_ptr<ByteSource> input_;
+  std::unique_ptr<Converter> converter_;
+  std::string_view window_;  // What is left of the last peek.
+  std::size_t window_size_ = 0;
+};
+
+std::unique_ptr<ByteSource> open_raw_bytes(const InputFile& input, WhileWaiting while_waiting) {
+  File file = open_input(input.path);
   const struct stat status = status_of(file);
-  // Files that the kernel makes up as they are read have no size.
-  if (S_ISREG(status.st_mode) && (status.st_size > 0 || input.size > 0)) {
+  // Files that the kernel makes up as they are read have no size, nor has standard input if a part
+  // of it is gone.
+  const bool has_size = input.size > 0 || (status.st_size > 0 && input.path != kStandardInput);
+  if (S_ISREG(status.st_mode) && has_size) {
     return std::make_unique<SeekableBytes>(SteadyFile{std::move(file), input, status.st_mtim});
   }
   return sequential_bytes(
-      [pipe = std::move(file)](char* into, std::size_t bytes) { return pipe.read(into, bytes); });
+      [pipe = std::move(file), waiting = std::move(while_waiting)](char* into, std::size_t bytes) {
+        return read_patiently(pipe, into, bytes, waiting);
+      });
 }
 
 }  // namespace
@@ -143,16 +205,16 @@ void Chunk::prepend(std::string_view front) {
 }
 
 std::unique_ptr<ByteSource> sequential_bytes(ByteStream stream) {
-  return std::make_unique<SequentialBytes>(std::move(stream));
+  return std::make_unique<StreamedBytes>(std::move(stream));
 }
 
-std::unique_ptr<ByteSource> open_bytes(const InputFile& input) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  // Enough for the reader's own first look, which then needs no further call.
-  constexpr std::size_t kFirstLook = 4096;
-  std::unique_ptr<ByteSource> bytes = open_raw_bytes(input);
-  if (bytes->peek(kFirstLook).starts_with(kByteOrderMark)) bytes->skip(kByteOrderMark.size());
-  return bytes;
+std::unique_ptr<ByteSource> converted(std::unique_ptr<ByteSource> input,
+                                      std::unique_ptr<Converter> converter) {
+  return std::make_unique<ConvertedBytes>(std::move(input), std::move(converter));
+}
+
+std::unique_ptr<ByteSource> open_bytes(const InputFile& input, WhileWaiting while_waiting) {
+  return decompressed(open_raw_bytes(input, std::move(while_waiting)), input.name);
 }
 
 std::size_t piece_bytes(std::size_t batch_rows) {

@@ -6,10 +6,12 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "base/buffer.h"
 #include "format/file_selection.h"
+#include "format/pipe.h"
 
 namespace headrace {
 
@@ -33,7 +35,7 @@ struct Chunk {
 struct PendingChunk {
   /// Called once, on any thread. It may outlive its source.
   std::move_only_function<Chunk()> load;
-  /// How much of the input it stands for.
+  /// How much of the input it stands for, with what was skipped before it.
   std::uint64_t bytes = 0;
   /// The last chunk may be empty.
   bool last = false;
@@ -50,15 +52,33 @@ class ByteSource {
   virtual void skip(std::size_t bytes) = 0;
   /// Consumes the next `bytes`. Not to be called after the last chunk.
   virtual PendingChunk next_chunk(std::size_t bytes, std::size_t headroom) = 0;
+  /// How much of the input, as it is stored, has been used up.
+  virtual std::uint64_t position() const = 0;
 };
+
+/// Enough for each of the looks at a file's start, which then need only one call between them.
+inline constexpr std::size_t kFirstLook = 4096;
 
 /// Fills `into`, and returns less than `bytes` only at the end.
 using ByteStream = std::move_only_function<std::size_t(char* into, std::size_t bytes)>;
 std::unique_ptr<ByteSource> sequential_bytes(ByteStream stream);
 
-/// Skips a UTF-8 byte order mark. A regular file that has changed since it was selected, or changes
-/// while it is read, raises an Error.
-std::unique_ptr<ByteSource> open_bytes(const InputFile& input);
+/// Turns one stream of bytes into another.
+class Converter {
+ public:
+  virtual ~Converter() = default;
+  /// Takes from the front of `input`, fills the front of `output`, or both, and removes those
+  /// parts. `input` is empty only once it has ended, and then doing neither ends the output.
+  virtual void convert(std::string_view& input, std::span<char>& output) = 0;
+  /// Raises if the input should not have ended where it did.
+  virtual void check_end() const {}
+};
+std::unique_ptr<ByteSource> converted(std::unique_ptr<ByteSource> input,
+                                      std::unique_ptr<Converter> converter);
+
+/// The file's bytes, decompressed if it is an archive. For text, see `decoded`. A regular file that
+/// has changed since it was selected, or changes while it is read, raises an Error.
+std::unique_ptr<ByteSource> open_bytes(const InputFile& input, WhileWaiting while_waiting = {});
 
 /// The size of a text format's pieces. With a piece's index and columns it fits the L2 cache.
 std::size_t piece_bytes(std::size_t batch_rows);

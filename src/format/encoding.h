@@ -1,10 +1,13 @@
 // Columns hold UTF-8, whatever the file held.
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "format/byte_source.h"
+#include "format/options.h"
 
 namespace headrace {
 
@@ -13,8 +16,14 @@ bool is_utf8(std::string_view bytes);
 /// Spells each byte that is not part of a UTF-8 character as `\xNN`.
 std::string with_bad_bytes_escaped(std::string_view bytes);
 
-/// ISO-8859-1 has one byte for each character, so its text can be converted in any parts.
-std::string latin1_to_utf8(std::string_view bytes);
-Chunk latin1_to_utf8(Chunk chunk);
+struct DecodedText {
+  /// UTF-8 without a byte order mark. What the file's encoding does not allow is passed on as bytes
+  /// that UTF-8 does not allow, so that only its row fails.
+  std::unique_ptr<ByteSource> bytes;
+  Encoding encoding;
+};
+
+/// Without an `encoding`, the file is UTF-16 if it starts as only that can, and otherwise UTF-8.
+DecodedText decoded(std::unique_ptr<ByteSource> bytes, std::optional<Encoding> encoding);
 
 }  // namespace headrace

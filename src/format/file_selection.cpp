@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 #include <re2/re2.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -15,6 +16,7 @@
 #include "base/diagnostic.h"
 #include "base/file.h"
 #include "base/paths.h"
+#include "format/pipe.h"
 
 namespace headrace {
 namespace {
@@ -129,11 +131,21 @@ class Finder {
   const std::string& base_dir_;
 };
 
+/// It has a size if it is the whole of a regular file, and can then be read as any other.
+Candidate standard_input(const std::string& name) {
+  struct stat status{};
+  if (::fstat(STDIN_FILENO, &status) != 0) raise_io_error("read", kStandardInput, errno);
+  const bool whole = S_ISREG(status.st_mode) && ::lseek(STDIN_FILENO, 0, SEEK_CUR) == 0;
+  const std::uint64_t size = whole ? status.st_size : 0;
+  return {{std::string(kStandardInput), name == "-" ? "stdin" : name, size}, {name}};
+}
+
 std::vector<Candidate> find_named(const FileSelection& selection, const Finder& finder,
                                   std::vector<Name>& missing) {
   std::vector<Candidate> found;
   for (const Name& name : selection.patterns) {
-    auto file = finder.describe(name.text);
+    auto file = name.text == "-" || name.text == kStandardInput ? standard_input(name.text)
+                                                                : finder.describe(name.text);
     if (!file) {
       missing.push_back(name);
     } else if (S_ISDIR(file->mode)) {

@@ -59,7 +59,7 @@ struct SplitToRows {
   std::string position_column;
 };
 
-enum class Encoding : std::uint8_t { Utf8, Latin1 };
+enum class Encoding : std::uint8_t { Utf8, Utf16, Latin1, Windows1252 };
 enum class JsonShape : std::uint8_t { Array, Lines, Object };
 enum class OnUnmapped : std::uint8_t { Carry, Drop, Reject };
 
@@ -74,6 +74,17 @@ struct ReadOptions {
   char quote = '"';
   bool has_header = true;
   std::optional<Encoding> encoding;
+  /// The delimiter that is tried first if none was written.
+  char usual_delimiter = ',';
+  /// Lines to pass over at the start, as an editor counts them: blank ones too, whatever quotes
+  /// they hold.
+  std::optional<std::uint64_t> skip_rows;
+  /// What a line to pass over starts with, if anything.
+  std::string comment;
+  /// Cells of declared columns that stand for a missing value.
+  std::vector<std::string> null_values;
+  char decimal_separator = '.';
+  std::string thousands_separator;
 
   // JSON.
   std::optional<JsonShape> json_shape;

@@ -2,13 +2,19 @@
 
 #include "format/byte_source.h"
 #include "format/csv/reader.h"
+#include "format/encoding.h"
 #include "format/json/reader.h"
 
 namespace headrace {
 
 std::unique_ptr<FileReader> open_reader(const InputFile& file, const ReadRequest& request) {
   const auto make = request.options.format == Format::Json ? json::make_reader : csv::make_reader;
-  return make(open_bytes(file), file, request, piece_bytes(request.batch_rows));
+  DecodedText text = decoded(open_bytes(file, request.while_waiting), request.options.encoding);
+  if (text.encoding == Encoding::Utf16 && !request.options.encoding) {
+    request.warn(Diagnostic::warning("", "read UTF-16 text")
+                     .note(formatted("first in {}", printable(file.name))));
+  }
+  return make(std::move(text.bytes), file, request, piece_bytes(request.batch_rows));
 }
 
 }  // namespace headrace

@@ -36,6 +36,8 @@ class RowBlock {
   virtual Column read_extras(Rows rows) = 0;
   /// The column as the file has it, unchecked, for the dead letters of `rows`.
   virtual Column read_raw(std::size_t column, Rows rows) = 0;
+  /// Whether the row has nothing but delimiters and spaces. If it fails, it is passed over.
+  virtual bool is_empty(Row /*row*/) const { return false; }
 };
 
 class FilePiece {
@@ -81,6 +83,8 @@ struct ReadRequest {
   bool checks_all = false;
   /// If it is there and says no, a typed format may skip those rows.
   std::function<bool(const ColumnRanges&)> may_be_wanted = {};
+  /// As in `format/pipe.h`.
+  std::function<void()> while_waiting = {};
 };
 
 /// A file that cannot be read at all raises an Error with ExitCode::Io, here or in a piece.

@@ -69,7 +69,6 @@ Names header_names(Names cells, const Layout& layout) {
   bool met_blank = false;
   for (std::size_t cell = 0; cell < cells.size(); ++cell) {
     std::string& name = cells[cell];
-    if (layout.latin1) name = latin1_to_utf8(name);
     if (!is_utf8(name)) {
       file_error(layout, formatted("has a header that is not UTF-8: \"{}\"", printable(name)))
           .help("if the file is Latin-1, set `encoding: iso-8859-1` in the Source's `options`")
@@ -164,8 +163,7 @@ void explain_missing(const Names& names, const ReadRequest& request, Layout& lay
 Layout read_layout(ByteSource& bytes, const InputFile& file, const ReadRequest& request) {
   const ReadOptions& options = request.options;
   Layout layout{.file_name = file.name,
-                .syntax = {options.delimiter.value_or(','), options.quote},
-                .latin1 = options.encoding == Encoding::Latin1};
+                .syntax = {options.delimiter.value_or(options.usual_delimiter), options.quote}};
   for (std::size_t column = 0; column < options.columns.size(); ++column) {
     layout.declared.push_back({ColumnParser(options, column), std::nullopt});
   }

@@ -27,7 +27,6 @@ struct Layout {
 
   std::string file_name;
   Syntax syntax;
-  bool latin1 = false;
   /// The cells in a row.
   std::size_t width = 0;
   std::vector<Declared> declared;

@@ -14,7 +14,6 @@
 #include "format/csv/layout.h"
 #include "format/csv/rows.h"
 #include "format/csv/scanner.h"
-#include "format/encoding.h"
 
 namespace headrace::csv {
 namespace {
@@ -103,7 +102,6 @@ class Piece final : public FilePiece {
  private:
   Chunk load_chunk() {
     Chunk chunk = std::exchange(pending_.load, nullptr)();
-    if (layout_->latin1) chunk = latin1_to_utf8(std::move(chunk));
     if (pending_.last) chunk.append('\n');
     return chunk;
   }

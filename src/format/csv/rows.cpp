@@ -67,7 +67,7 @@ class Block final : public RowBlock {
                     .message = formatted("the row has {}, and should have {}",
                                          counted(ragged.cells, "cell"), layout_.width)});
     }
-    if (layout_.latin1 || is_utf8(written(0, size()))) return;
+    if (is_utf8(written(0, size()))) return;
     for (Row row = 0; row < size(); ++row) {
       if (!is_utf8(written(row, 1))) failures.add(encoding_failure(row));
     }

@@ -1,0 +1,157 @@
+// Reading archives. One thread at a time decompresses a chunk, while the others parse theirs.
+#include <isa-l/igzip_lib.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <new>
+#include <utility>
+
+#include "base/diagnostic.h"
+#include "format/compression.h"
+
+namespace headrace {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::string_view kGzipMagic = "\x1F\x8B";
+
+Diagnostic archive_error(std::string_view file_name, std::string_view fault) {
+  return Diagnostic::error("", formatted("{} {}", printable(file_name), fault)).exits(ExitCode::Io);
+}
+
+[[noreturn]] void raise_cut_short(std::string_view file_name, std::string_view kind) {
+  archive_error(file_name, formatted("is cut short: its {} archive does not end", kind))
+      .help("copy the file again, or wait for the program that writes it")
+      .raise();
+}
+
+class Gunzip final : public Converter {
+ public:
+  explicit Gunzip(std::string file_name) : file_name_(std::move(file_name)) { start_member(); }
+
+  void convert(std::string_view& input, std::span<char>& output) override {
+    if (part_ == Part::Between) {
+      // Tapes and some uploads pad an archive with zeros.
+      input.remove_prefix(std::min(input.find_first_not_of('\0'), input.size()));
+      if (input.empty()) return;
+      if (input.front() != kGzipMagic.front()) raise_corrupt("other bytes follow its end");
+      start_member();
+    }
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): isa-l only reads it.
+    state_.next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(input.data()));
+    state_.avail_in = static_cast<std::uint32_t>(input.size());
+    state_.next_out = reinterpret_cast<std::uint8_t*>(output.data());
+    state_.avail_out = static_cast<std::uint32_t>(output.size());
+    if (part_ == Part::Header) read_header();
+    if (part_ == Part::Body) read_body();
+    input.remove_prefix(input.size() - state_.avail_in);
+    output = output.last(state_.avail_out);
+  }
+
+  void check_end() const override {
+    if (part_ != Part::Between) raise_cut_short(file_name_, "gzip");
+  }
+
+ private:
+  enum class Part : std::uint8_t { Header, Body, Between };
+
+  void start_member() {
+    ::isal_inflate_init(&state_);
+    ::isal_gzip_header_init(&header_);
+    state_.crc_flag = ISAL_GZIP_NO_HDR_VER;
+    part_ = Part::Header;
+  }
+
+  void read_header() {
+    const int status = ::isal_read_gzip_header(&state_, &header_);
+    if (status == ISAL_END_INPUT) return;
+    if (status != ISAL_DECOMP_OK) raise_corrupt("a header is not valid");
+    part_ = Part::Body;
+  }
+
+  void read_body() {
+    const int status = ::isal_inflate(&state_);
+    if (status == ISAL_INCORRECT_CHECKSUM) raise_corrupt("its checksum does not match");
+    if (status != ISAL_DECOMP_OK) raise_corrupt("its data cannot be decoded");
+    if (state_.block_state == ISAL_BLOCK_FINISH) part_ = Part::Between;
+  }
+
+  [[noreturn]] void raise_corrupt(std::string_view why) const {
+    archive_error(file_name_, formatted("is a corrupt gzip archive: {}", why)).raise();
+  }
+
+  std::string file_name_;
+  Part part_ = Part::Header;
+  isal_gzip_header header_{};
+  inflate_state state_{};
+};
+
+class Unzstd final : public Converter {
+ public:
+  explicit Unzstd(std::string file_name) : file_name_(std::move(file_name)) {
+    if (!context_) throw std::bad_alloc();
+  }
+
+  void convert(std::string_view& input, std::span<char>& output) override {
+    if (input.empty() && !in_frame_) return;
+    ZSTD_inBuffer from{input.data(), input.size(), 0};
+    ZSTD_outBuffer to{output.data(), output.size(), 0};
+    const std::size_t status = ZSTD_decompressStream(context_.get(), &to, &from);
+    if (ZSTD_isError(status) != 0) {
+      archive_error(file_name_, formatted("is a zstd archive that is corrupt or cannot be read: {}",
+                                          ZSTD_getErrorName(status)))
+          .raise();
+    }
+    in_frame_ = status != 0;
+    input.remove_prefix(from.pos);
+    output = output.subspan(to.pos);
+  }
+
+  void check_end() const override {
+    if (in_frame_) raise_cut_short(file_name_, "zstd");
+  }
+
+ private:
+  std::string file_name_;
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  bool in_frame_ = false;
+};
+
+bool starts_zstd(std::string_view start) {
+  const bool skippable =
+      start.size() >= 4 && (start[0] & 0xF0) == 0x50 && start.substr(1, 3) == "\x2A\x4D\x18";
+  return skippable || start.starts_with("\x28\xB5\x2F\xFD");
+}
+
+/// Empty for a file that is none of them.
+std::string_view other_archive(std::string_view start) {
+  if (start.starts_with("PK\x03\x04")) return "a zip archive or a spreadsheet's workbook";
+  if (start.starts_with("\xFD\x37zXZ\0"sv)) return "an xz archive";
+  if (start.starts_with("BZh") && start.find("1AY&SY") == 4) return "a bzip2 archive";
+  return {};
+}
+
+}  // namespace
+
+std::unique_ptr<ByteSource> decompressed(std::unique_ptr<ByteSource> bytes,
+                                         const std::string& file_name) {
+  const std::string_view start = bytes->peek(kFirstLook);
+  if (start.starts_with(kGzipMagic)) {
+    return converted(std::move(bytes), std::make_unique<Gunzip>(file_name));
+  }
+  if (starts_zstd(start)) return converted(std::move(bytes), std::make_unique<Unzstd>(file_name));
+  if (const std::string_view other = other_archive(start); !other.empty()) {
+    archive_error(file_name, formatted("is {}; only gzip and zstd are read", other))
+        .help("unpack or export it first, or pipe its text into a Source with `path: \"-\"`")
+        .raise();
+  }
+  if (compression_of(file_name) != Compression::None) {
+    archive_error(file_name, "is named as an archive, but does not start as one")
+        .help("if it holds plain text, rename it")
+        .raise();
+  }
+  return bytes;
+}
+
+}  // namespace headrace
