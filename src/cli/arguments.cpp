@@ -5,7 +5,9 @@
 #include <CLI/CLI.hpp>
 
 #include "base/diagnostic.h"
+#include "cli/completions.h"
 #include "cli/option_values.h"
+#include "dialect/json_schema.h"
 
 namespace headrace::cli {
 namespace {
@@ -37,6 +39,13 @@ constexpr const char* kExplainExamples = R"(Examples:
 constexpr const char* kEvalExamples = R"(Examples:
   headrace eval -e 'emit greeting = name.upper()' --field name=ada
   headrace eval -e 'let tax = 0.2' -e 'emit net = price * (1 - tax)' --record '{"price": 100}')";
+
+constexpr const char* kSchemaExamples = R"(Example:
+  headrace schema > headrace.schema.json)";
+
+constexpr const char* kCompletionsExamples = R"(Examples:
+  source <(headrace completions bash)
+  headrace completions fish > ~/.config/fish/completions/headrace.fish)";
 
 struct Refusal {
   const char* flag;
@@ -86,8 +95,8 @@ void add_now(CLI::App& command, std::optional<DateTime>& now) {
 }
 
 void add_log_level(CLI::App& command, LogLevel& level) {
-  add_option(command, "--log-level", "LEVEL",
-             "Print `trace` statements down to error, warn, info (default), debug or trace",
+  add_option(command, "--log-level", "error|warn|info|debug|trace",
+             "Print `trace` statements down to this level (default: info)",
              [&](Word word) { level = to_log_level(word); });
 }
 
@@ -138,6 +147,20 @@ void add_job_options(CLI::App& command, JobArguments& job) {
   }
 }
 
+CommandOutline outline_of(const CLI::App& command) {
+  CommandOutline outline{command.get_name(), command.get_description()};
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->get_group().empty()) continue;
+    WordOutline& word = outline.words.emplace_back();
+    for (Word name : option->get_snames()) word.flags.push_back("-" + name);
+    for (Word name : option->get_lnames()) word.flags.push_back("--" + name);
+    if (option->get_expected_min() > 0) word.value = option->get_type_name();
+    if (word.flags.empty() && word.value.empty()) word.value = option->get_name();
+    word.help = option->get_description();
+  }
+  return outline;
+}
+
 /// Gathers the words of all commands, of which one is given.
 class Parser {
  public:
@@ -150,6 +173,7 @@ class Parser {
                     job_);
     add_explain();
     add_eval();
+    add_set_up();
   }
 
   Command parse(int count, const char* const* words) {
@@ -188,7 +212,7 @@ class Parser {
   void add_explain() {
     CLI::App& explain =
         add_command("explain", "Show how a pipeline would run, and why", kExplainExamples);
-    add_option(explain, "--format", "FORMAT", "text (default), json or dot",
+    add_option(explain, "--format", "text|json|dot", "The form of the plan (default: text)",
                [this](Word word) { format_ = word; });
     add_job_options(explain, job_);
   }
@@ -206,6 +230,18 @@ class Parser {
     add_option(eval, "--rules-path", "DIR", "Where CXL modules are (default: rules)",
                [this](Word word) { eval_.rules_path = word; });
     add_log_level(eval, eval_.log_level);
+  }
+
+  void add_set_up() {
+    add_command("schema", "Print a JSON Schema of the pipeline file, for editors", kSchemaExamples);
+    add_option(add_command("completions", "Print a shell's completions", kCompletionsExamples),
+               "SHELL", kShells, "The shell", [this](Word word) { shell_ = word; });
+  }
+
+  std::string completions() const {
+    std::vector<CommandOutline> commands;
+    for (Word name : names_) commands.push_back(outline_of(*app_.get_subcommand(name)));
+    return completion_script(shell_, outline_of(app_), commands);
   }
 
   [[noreturn]] void raise_no_command() const {
@@ -243,6 +279,8 @@ class Parser {
 
   Command command_named(Word name) {
     if (name == "eval") return eval_;
+    if (name == "schema") return PrintArguments{pipeline_json_schema()};
+    if (name == "completions") return PrintArguments{completions()};
     // In `run --explain pipeline.yaml`, the file is taken for the format.
     if (name == "run" && job_.pipeline.empty() && format_) job_.pipeline.swap(*format_);
     if (job_.pipeline.empty()) {
@@ -260,6 +298,7 @@ class Parser {
   std::vector<std::string> names_;
   JobArguments job_;
   EvalArguments eval_;
+  std::string shell_;
   std::optional<std::uint64_t> sample_rows_;
   std::optional<std::string> format_;
   bool dry_run_ = false;
