@@ -1,9 +1,7 @@
 // A call of a composition: its file, its ports and its parameters.
 #include <algorithm>
-#include <array>
-#include <climits>
-#include <cstdlib>
 
+#include "base/paths.h"
 #include "dialect/keys/table.h"
 #include "dialect/readers.h"
 #include "dialect/text.h"
@@ -16,7 +14,7 @@ constexpr std::size_t kMaxNesting = 50;
 
 /// The one file of that name in the base folder or up to two folders below it.
 std::optional<std::string> find_by_file_name(const Yaml& use, const Context& context) {
-  const std::string name = use.text.substr(use.text.rfind('/') + 1);
+  const std::string name(name_of(use.text));
   if (name.empty() || name.find_first_of("*?[\\") != std::string::npos) return {};
   std::vector<std::string> found;
   for (const char* folders : {"", "*/", "*/*/"}) {
@@ -44,11 +42,6 @@ std::string locate(const Yaml& call, Context& context) {
       .at(use.span)
       .help("its path starts at the folder of the file that names it")
       .raise();
-}
-
-std::string real_path(const std::string& path) {
-  std::array<char, PATH_MAX> resolved{};
-  return ::realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
 }
 
 void check_nesting(const Context::Call& call, std::span<const Context::Call> outer) {

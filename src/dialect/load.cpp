@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <ctime>
 
+#include "base/paths.h"
 #include "dialect/keys/table.h"
 #include "dialect/readers.h"
 #include "dialect/text.h"
 #include "dialect/values.h"
+#include "plan/memory_limit.h"
 
 namespace headrace {
 namespace dialect {
@@ -49,19 +51,27 @@ ErrorSettings read_error_handling(const Yaml& block) {
   return errors;
 }
 
-std::string stem_of(std::string_view path) {
-  path.remove_prefix(path.rfind('/') + 1);
-  return std::string(path.substr(0, path.rfind('.')));
+/// Clinker's limit counts only rows, so a pipeline may set a tiny one to have them spill.
+std::optional<std::uint64_t> read_memory_limit(const Yaml& memory,
+                                               std::vector<Diagnostic>& warnings) {
+  const std::optional<std::uint64_t> limit = read_byte_size(memory["limit"]);
+  if (!limit || *limit >= kLeastMemoryLimit || memory["backpressure"].text != "spill") return limit;
+  warnings.push_back(Diagnostic::warning(
+                         "", formatted("the memory limit is raised to {}, the least that can start",
+                                       byte_size(kLeastMemoryLimit)))
+                         .at(memory["limit"].span, "it covers the whole process"));
+  return kLeastMemoryLimit;
 }
 
-JobSettings read_settings(const Yaml& file, const std::string& path, const LoadOptions& options) {
+JobSettings read_settings(const Yaml& file, const std::string& path, const LoadOptions& options,
+                          std::vector<Diagnostic>& warnings) {
   const Yaml& pipeline = file["pipeline"];
-  const std::string base_dir = options.base_dir.value_or(folder_of(path));
+  const std::string base_dir = options.base_dir.value_or(std::string(folder_of(path)));
   const std::string rules = read_text_or(pipeline["rules_path"], "rules");
   return {.name = read_text_or(pipeline["name"], stem_of(path)),
           .base_dir = base_dir,
-          .rules_path = path_from(base_dir, options.rules_path.value_or(rules)),
-          .memory_limit = read_byte_size(pipeline["memory"]["limit"]),
+          .rules_path = path_in(base_dir, options.rules_path.value_or(rules)),
+          .memory_limit = read_memory_limit(pipeline["memory"], warnings),
           .batch_rows = read_count(pipeline["batch_size"]),
           .threads = read_count(pipeline["concurrency"]["threads"]),
           .errors = read_error_handling(file["error_handling"])};
@@ -104,7 +114,7 @@ Value read_variable(const Yaml::Entry& declaration, const LoadOptions& options,
 Graph read_graph(const std::string& path, const LoadOptions& options,
                  std::vector<Diagnostic>& warnings) {
   const Yaml file = read_pipeline_file(path);
-  Graph graph{.settings = read_settings(file, path, options)};
+  Graph graph{.settings = read_settings(file, path, options, warnings)};
 
   const Yaml& vars = file["pipeline"]["vars"];
   check_variables_declared(vars, options);

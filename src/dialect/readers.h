@@ -55,9 +55,6 @@ void refuse_for_format(const Yaml& block, std::initializer_list<std::string_view
 /// A delimiter or a quote.
 std::optional<char> read_character(const Yaml& options, std::string_view key);
 
-/// Empty for the working directory.
-std::string folder_of(std::string_view path);
-std::string path_from(std::string_view folder, std::string_view path);
 /// Where a file that `reference` names may be: beside the file that names it, or in `base_dir`.
 std::optional<std::string> find_named_file(const Yaml& reference, const Context& context);
 

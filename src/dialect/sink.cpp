@@ -1,6 +1,4 @@
 // A Sink's `config`.
-#include <algorithm>
-
 #include "dialect/readers.h"
 #include "dialect/values.h"
 
@@ -20,7 +18,7 @@ SinkSpec::Mapping read_mapping_item(const Yaml& item) {
   return {item.entries[0].key, item.entries[0].value.name()};
 }
 
-std::vector<SinkSpec::Mapping> read_mapping(const Yaml& list, const std::vector<Name>& excluded) {
+std::vector<SinkSpec::Mapping> read_mapping(const Yaml& list) {
   if (!list) return {};
   if (!list.entries.empty()) {
     raise_bad_mapping(list.span, "`mapping` must be a list, but is a map",
@@ -30,50 +28,20 @@ std::vector<SinkSpec::Mapping> read_mapping(const Yaml& list, const std::vector<
     raise_bad_mapping(list.span, "`mapping` is empty", "remove it to write every column");
   }
   std::vector<SinkSpec::Mapping> mapping;
-  std::vector<Name> outputs;
-  for (const Yaml& item : list.items) {
-    const auto& [output, input] = mapping.emplace_back(read_mapping_item(item));
-    outputs.push_back(output);
-    if (std::ranges::find(excluded, input.text, &Name::text) == excluded.end()) continue;
-    raise_bad_mapping(
-        input.span,
-        formatted("`mapping` reads `{}`, which `exclude` removes first", printable(input.text)),
-        "take it out of `exclude`: a renamed column is not written under its old name");
-  }
-  check_distinct(outputs, "mapping", "E364");
+  for (const Yaml& item : list.items) mapping.push_back(read_mapping_item(item));
   return mapping;
-}
-
-std::size_t count_characters(std::string_view text) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
-}
-
-/// Why a cell that is joined in this way could not be split again.
-std::string_view find_fault(const JoinValues& join) {
-  if (join.on_conflict == JoinValues::OnConflict::EncodeJson) return {};
-  if (count_characters(join.delimiter) != 1) return "the `delimiter` must be one character";
-  if (join.on_conflict != JoinValues::OnConflict::Escape) return {};
-  if (count_characters(join.escape) != 1) return "the `escape` must be one character";
-  return join.escape == join.delimiter ? "the `escape` must differ from the `delimiter`" : "";
 }
 
 std::vector<JoinValues> read_join_values(const Yaml& list) {
   using OnConflict = JoinValues::OnConflict;
-  check_distinct(read_names(list), "join_values", "E362");
   std::vector<JoinValues> joins;
   for (const Yaml& item : list.items) {
-    const JoinValues& join = joins.emplace_back(
+    joins.emplace_back(
         field_of(item).name(), read_text_or(item["delimiter"], ";"),
         read_word<OnConflict>(item["on_conflict"], {{"error", OnConflict::Error},
                                                     {"escape", OnConflict::Escape},
                                                     {"encode_json", OnConflict::EncodeJson}}),
         read_text_or(item["escape"], "\\"));
-    const std::string_view fault = find_fault(join);
-    if (fault.empty()) continue;
-    Diagnostic::error("E362", formatted("cannot join `{}`: {}", printable(join.field.text), fault))
-        .at(join.field.span)
-        .raise();
   }
   return joins;
 }
@@ -86,7 +54,6 @@ WriteOptions read_writing(const Yaml& config) {
   } else {
     refuse_for_format(options, {"delimiter"}, Format::Json);
     refuse_for_format(config, {"escape_formulas"}, Format::Json);
-    refuse_for_format(config, {"join_values"}, Format::Json, "E362");
   }
   WriteOptions write{.format = choice.format};
   write.delimiter = read_character(options, "delimiter").value_or(choice.tabs ? '\t' : ',');
@@ -96,11 +63,6 @@ WriteOptions read_writing(const Yaml& config) {
   write.json_lines = options["format"] ? options["format"].text == "ndjson" : choice.json_lines;
   write.pretty = read_flag(options["pretty"], false);
   write.preserve_nulls = read_flag(config["preserve_nulls"], false);
-  if (write.delimiter == '"') {
-    Diagnostic::error("", "the delimiter and the quote character must differ")
-        .at(options["delimiter"].span)
-        .raise();
-  }
   return write;
 }
 
@@ -124,13 +86,12 @@ std::optional<SplitSettings> read_split(const Yaml& split) {
 SinkSpec read_sink(const Yaml& config, const Context& context) {
   const Yaml& path = config["path"];
   if (path.text.empty()) Diagnostic::error("", "`path` is empty").at(path.span).raise();
-  const std::vector<Name> excluded = read_names(config["exclude"]);
   return {.path = path.name(),
           .write = read_writing(config),
           .include_unmapped = read_flag(config["include_unmapped"], true),
           .include_correlation_keys = read_flag(config["include_correlation_keys"], false),
-          .mapping = read_mapping(config["mapping"], excluded),
-          .exclude = excluded,
+          .mapping = read_mapping(config["mapping"]),
+          .exclude = read_names(config["exclude"]),
           .schema = read_schema(config["schema"], context),
           .sort_order = read_sort_fields(config["sort_order"]),
           .any_row_order = config["row_order"].text == "any",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "plan/memory_limit.h"
 #include "plan/schedule.h"
 
 namespace headrace {
@@ -13,17 +14,16 @@ constexpr std::uint64_t kMegabyte = std::uint64_t{1} << 20;
 constexpr std::uint64_t kProgramMemory = 14 * kMegabyte;
 /// A piece's read buffer, columns and output.
 constexpr std::uint64_t kWorkerMemory = 4 * kMegabyte;
-constexpr std::uint64_t kLeastForRows = 6 * kMegabyte;
+static_assert(kLeastMemoryLimit > kProgramMemory + kWorkerMemory);
 
 }  // namespace
 
 unsigned threads_within(std::uint64_t memory_limit, unsigned wanted) {
-  constexpr std::uint64_t kLeast = kProgramMemory + kWorkerMemory + kLeastForRows;
-  if (memory_limit < kLeast) {
+  if (memory_limit < kLeastMemoryLimit) {
     Diagnostic::error("E312", formatted("a memory limit of {} is too small to start: it covers the "
                                         "whole process",
                                         byte_size(memory_limit)))
-        .help(formatted("the least that would do is {}M", kLeast / kMegabyte))
+        .help(formatted("the least that would do is {}M", kLeastMemoryLimit / kMegabyte))
         .raise();
   }
   const std::uint64_t for_workers = (memory_limit - kProgramMemory) / 3;

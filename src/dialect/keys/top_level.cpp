@@ -7,7 +7,8 @@ namespace {
 
 constexpr Key kMemory[] = {
     may("limit", kText, "the most memory that a run may use, by default `512M`"),
-    may("backpressure", kChoice<"pause spill both">, "a tuning hint, with no effect"),
+    may("backpressure", kChoice<"pause spill both">,
+        "`spill` raises a limit that is too small to start"),
     may("resume_threshold", kFraction, "a tuning hint, with no effect"),
 };
 
