@@ -1,0 +1,143 @@
+"""Runs every pipeline and every piece of CXL that the README and the docs show.
+
+A block of YAML may be a whole pipeline, some nodes, a composition's file, or a few keys. What it
+leaves out is filled in, and each file that it reads is made up from the Source's schema.
+"""
+
+import csv
+import io
+import json
+import re
+
+import pytest
+import yaml
+from harness import ROOT, headrace, write_files
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# The fields of any input that a block names and does not define.
+FIELDS = {
+    **dict.fromkeys(["account", "dept", "region", "status"], "string"),
+    **dict.fromkeys(["id", "qty"], "int"),
+    **dict.fromkeys(["amount", "price", "total"], "float"),
+    "day": "date",
+}
+SOURCE_KEYS = {"schema", "glob", "path", "options", "sort_order", "correlation_key"}
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
+
+
+def shown(language):
+    return [
+        pytest.param(page, block, id=f"{page.name}-{number}")
+        for page in PAGES
+        for number, block in enumerate(blocks(page, language), 1)
+    ]
+
+
+def source(name, **config):
+    schema = [{"name": field, "type": kind} for field, kind in FIELDS.items()]
+    path = {} if "glob" in config else {"path": f"{name}.csv"}
+    return {"type": "source", "name": name, "config": {**path, "schema": schema, **config}}
+
+
+def sink(name):
+    path = f"written/{name}.ndjson"
+    return {
+        "type": "sink",
+        "name": "to_" + name.replace(".", "_"),
+        "input": name,
+        "config": {"path": path},
+    }
+
+
+def inputs_of(node):
+    named = node.get("inputs", node.get("input", []))
+    return (
+        [named]
+        if isinstance(named, str)
+        else list(named.values() if isinstance(named, dict) else named)
+    )
+
+
+def main_output(node, files):
+    if node["type"] == "route":
+        return f"{node['name']}.{node['config']['default']}"
+    if node["type"] == "composition":
+        return f"{node['name']}.{next(iter(yaml.safe_load(files[node['use']])['_compose']['outputs']))}"
+    return node["name"]
+
+
+def completed(nodes, files):
+    read = {name.split(".")[0] for node in nodes for name in inputs_of(node)}
+    missing = sorted(read - {node["name"] for node in nodes})
+    unread = [node for node in nodes if node["type"] != "sink" and node["name"] not in read]
+    return [*map(source, missing), *nodes, *(sink(main_output(node, files)) for node in unread)]
+
+
+def as_pipeline(block, files):
+    if isinstance(block, list):
+        block = {"nodes": block}
+    elif "vars" in block:
+        block = {"pipeline": {"name": "shown", **block}}
+    elif SOURCE_KEYS & set(block):
+        block = {"nodes": [source("rows", **block)]}
+    return {**block, "nodes": completed(block.get("nodes", [source("rows")]), files)}
+
+
+def cell(column, row):
+    kind = str(column["type"])
+    if "date" in kind:
+        spelling = column.get("format", "%Y-%m-%dT00:00:00" if "time" in kind else "%Y-%m-%d")
+        day = {"until": 20}.get(column["name"], 10) + row
+        return spelling.replace("%Y", "2024").replace("%m", "03").replace("%d", str(day))
+    return "true" if "bool" in kind else f"text {row}" if "string" in kind else row + 1
+
+
+def made_up_file(config):
+    path = config.get("path") or config["glob"].replace("**/", "").replace("*", "1")
+    rows = [
+        {c.get("source_name", c["name"]): cell(c, row) for c in config["schema"]}
+        for row in range(2)
+    ]
+    if "json" in path:
+        return path, "".join(json.dumps(row) + "\n" for row in rows)
+    text = io.StringIO()
+    writer = csv.DictWriter(
+        text, rows[0], delimiter=config.get("options", {}).get("delimiter", ",")
+    )
+    writer.writeheader()
+    writer.writerows(rows)
+    return path, text.getvalue()
+
+
+@pytest.mark.parametrize(("page", "text"), shown("yaml"))
+def test_yaml(page, text, tmp_path):
+    # A composition's block starts with its path, and is run by the block that uses it.
+    files = {b[2 : b.index("\n")]: b for b in blocks(page, "yaml") if "_compose:" in b}
+    if "_compose:" in text:
+        assert any(f"use: {path}" in page.read_text() for path in files if files[path] == text)
+        return
+    pipeline = as_pipeline(yaml.safe_load(text), files)
+    files.update(
+        made_up_file(node["config"]) for node in pipeline["nodes"] if node["type"] == "source"
+    )
+    write_files(tmp_path, {**files, "pipeline.yaml": yaml.safe_dump(pipeline, sort_keys=False)})
+    done = headrace("run", "pipeline.yaml", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "read 0 rows" not in done.stderr
+
+
+@pytest.mark.parametrize(("page", "text"), shown("cxl"))
+def test_cxl(page, text):
+    done = headrace("eval", "-e", text)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout.splitlines()[0])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text())
+    for target in re.findall(r"\]\((?!https:|#)([^)#]+)", prose):
+        assert (page.parent / target).exists(), target
