@@ -19,7 +19,7 @@ ExitCode perform_command_line(int count, const char* const* words) {
     return std::visit([](const auto& arguments) { return perform(arguments); },
                       parse_command_line(count, words));
   } catch (const Error& error) {
-    print_diagnostic(error.diagnostic());
+    if (error.diagnostic().exit_code != ExitCode::Ok) print_diagnostic(error.diagnostic());
     return error.diagnostic().exit_code;
   }
 }

@@ -1,14 +1,17 @@
 #include "format/column_parser.h"
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "base/strings.h"
 #include "column/decimal.h"
 #include "column/parse.h"
+#include "format/adaptation.h"
 #include "format/encoding.h"
 #include "format/short_cells.h"
 #include "format/short_forms.h"
+#include "format/spellings.h"
 #include "format/split_values.h"
 
 namespace headrace {
@@ -23,13 +26,11 @@ bool assign(const std::optional<T>& parsed, T& value) {
   return parsed.has_value();
 }
 
-template <class T, class Parse>
-bool parse_time(Parse parse, std::string_view text, const ColumnSpec& spec, T& value) {
-  if (spec.date_formats.empty()) return assign(parse(text, {}), value);
-  return std::ranges::any_of(spec.date_formats, [&](const std::string& format) {
-    return assign(parse(text, format), value);
-  });
+bool is_number(Kind kind) {
+  return kind == Kind::Int || kind == Kind::Float || kind == Kind::Decimal;
 }
+
+bool is_text(Kind kind) { return kind == Kind::String || kind == Kind::Any; }
 
 /// The declared scale and precision, for the decimals that `short_form` reads.
 class ShortDecimalRule {
@@ -69,37 +70,38 @@ template <class T, bool kBuild>
   return row;
 }
 
-/// Whether any value in a short form is right for the column.
-bool has_usual_spelling(const ColumnSpec& spec) {
-  const bool iso_dates = spec.date_formats.empty() ||
-                         (spec.type.kind == Kind::Date && spec.date_formats.front() == "%Y-%m-%d");
-  return iso_dates && spec.allowed.empty();
-}
-
-std::string why_not(const ColumnSpec& spec, std::string_view text) {
-  const std::string_view kind = kind_name(spec.type.kind);
-  std::string why = formatted("cannot read \"{}\" as {}", printable(text), kind);
-  if (!spec.date_formats.empty()) why += " in the format " + join(spec.date_formats, " or ");
-  return why;
-}
-
 }  // namespace
 
-ColumnParser::ColumnParser(const ReadOptions& options, std::size_t column)
-    : spec_(&options.columns[column]) {
+ColumnParser::ColumnParser(const ReadOptions& options, std::size_t column, const Warn* warn)
+    : options_(&options), spec_(&options.columns[column]), warn_(warn) {
   for (const SplitValues& split : options.split_values) {
     if (split.field.text == spec_->name_in_file()) split_ = &split;
   }
 }
 
 bool ColumnParser::accepts_any_text() const {
-  return (spec_->type.kind == Kind::String || spec_->type.kind == Kind::Any) && !spec_->multiple &&
-         !spec_->required && spec_->allowed.empty();
+  const bool takes_nulls = spec_->type.nullable || spec_->type.kind == Kind::Any;
+  return is_text(spec_->type.kind) && !spec_->multiple && !spec_->required &&
+         spec_->allowed.empty() && (takes_nulls || options_->null_values.empty());
+}
+
+/// Whether any value in a short form is right for the column.
+bool ColumnParser::has_usual_spelling() const {
+  const Kind kind = spec_->type.kind;
+  const std::vector<std::string>& formats = spec_->date_formats;
+  const bool iso_dates = formats.empty() || (kind == Kind::Date && formats.front() == "%Y-%m-%d");
+  const bool has_point = kind == Kind::Float || kind == Kind::Decimal;
+  const auto is_value = [&](const std::string& text) {
+    return parse_scalar(kind, text).has_value();
+  };
+  return iso_dates && spec_->allowed.empty() &&
+         (!has_point || options_->decimal_separator == '.') &&
+         std::ranges::none_of(options_->null_values, is_value);
 }
 
 std::optional<Kind> ColumnParser::short_kind() const {
   const Kind kind = spec_->column_type().kind;
-  return has_short_cells(kind) && has_usual_spelling(*spec_) ? std::optional(kind) : std::nullopt;
+  return has_short_cells(kind) && has_usual_spelling() ? std::optional(kind) : std::nullopt;
 }
 
 bool ColumnParser::empty_is_plain_null() const {
@@ -138,7 +140,7 @@ void ColumnParser::parse_scalars(const Column& cells, Column& values, RowFailure
   const std::span<const Text> texts = cells.values<Text>();
   T* const out = values.mutable_values<T>().data();
   [[maybe_unused]] const ShortDecimalRule rule(*spec_);
-  [[maybe_unused]] const bool usual_spelling = has_usual_spelling(*spec_);
+  [[maybe_unused]] const bool usual_spelling = has_usual_spelling();
   const bool plain_nulls = empty_is_plain_null();
   std::uint8_t* nulls = nullptr;
 
@@ -150,13 +152,14 @@ void ColumnParser::parse_scalars(const Column& cells, Column& values, RowFailure
       }
     }
     T value{};
-    if (texts[row].empty() && plain_nulls) {
+    const bool missing = texts[row].empty() || is_null_value(texts[row]);
+    if (missing && plain_nulls) {
       if constexpr (kBuild) {
         if (nulls == nullptr) nulls = values.mutable_null_mask();
         nulls[row] = 1;
         out[row] = value;
       }
-    } else if (!texts[row].empty() && convert(texts[row], value) && is_allowed(texts[row])) {
+    } else if (!missing && is_listed(texts[row]) && read_scalar(texts[row], value)) {
       if constexpr (kBuild) out[row] = value;
     } else {
       parse_boxed(cells, static_cast<Row>(row), values, failures);
@@ -165,10 +168,12 @@ void ColumnParser::parse_scalars(const Column& cells, Column& values, RowFailure
 }
 
 Column ColumnParser::parse_strings(Column cells, RowFailures& failures) const {
-  if (accepts_any_text() && !spec_->default_text && cells.null_mask() == nullptr) return cells;
+  const bool as_written = !spec_->default_text && options_->null_values.empty();
+  if (accepts_any_text() && as_written && cells.null_mask() == nullptr) return cells;
   for (Row row = 0; row < cells.size(); ++row) {
     const Text text = cells.values<Text>()[row];
-    if (text.empty() || !is_allowed(text)) parse_boxed(cells, row, cells, failures);
+    if (text.empty() || is_null_value(text) || !is_listed(text))
+      parse_boxed(cells, row, cells, failures);
   }
   return cells;
 }
@@ -183,11 +188,19 @@ void ColumnParser::parse_boxed(const Column& cells, Row row, Column& values,
 
 std::expected<Value, std::string> ColumnParser::parse_cell(const Column& cells, Row row) const {
   std::string_view text = cells.values<Text>()[row];
+  const bool is_null = cells.is_null(row) || is_null_value(text);
+  const bool is_blank = !is_text(spec_->type.kind) && trimmed(text).empty();
+  if (is_blank && !text.empty()) report(Adaptation::Spaces);
+  if (is_null || is_blank) text = {};
+  std::string respelt;
   if (text.empty() && spec_->default_text) {
-    text = *spec_->default_text;
+    // A pipeline writes its numbers with a point, whatever the file does.
+    text = respelt = *spec_->default_text;
+    if (is_number(spec_->type.kind))
+      std::ranges::replace(respelt, '.', options_->decimal_separator);
   } else if (text.empty() && spec_->required) {
     return std::unexpected("a value is required, and there is none");
-  } else if (cells.is_null(row)) {
+  } else if (is_null) {
     const Type type = spec_->column_type();
     if (type.nullable || type.kind == Kind::Any || type.kind == Kind::Null) return Value();
     return std::unexpected(formatted("there is no value, and {} is not nullable", type_name(type)));
@@ -218,7 +231,7 @@ std::expected<Value, std::string> ColumnParser::parse_value(std::string_view tex
   const Kind kind = spec_->type.kind;
   if (text.empty() && empty_is_null()) return Value();
   std::optional<Value> value;
-  if (kind == Kind::String || kind == Kind::Any) {
+  if (is_text(kind)) {
     value.emplace(text);
   } else if (text.empty()) {
     return std::unexpected(
@@ -226,21 +239,69 @@ std::expected<Value, std::string> ColumnParser::parse_value(std::string_view tex
   } else if (kind != Kind::Null) {
     visit_kind(kind, [&]<class T>(std::type_identity<T>) {
       if constexpr (kIsParsed<T>) {
-        if (T scalar{}; convert(text, scalar)) value.emplace(scalar);
+        if (T scalar{}; read_scalar(text, scalar)) value.emplace(scalar);
       }
     });
   }
-  if (!value) {
-    const std::optional<Decimal> misfit =
-        kind == Kind::Decimal ? parse_decimal(text) : std::nullopt;
-    if (!misfit) return std::unexpected(why_not(*spec_, text));
-    return std::unexpected(formatted("{}: {}", why_not(*spec_, text), fit(*misfit).error()));
-  }
-  if (!is_allowed(text)) {
+  if (!value) return std::unexpected(why_not(text));
+  if (!is_allowed(text, *value)) {
     return std::unexpected(
         formatted("\"{}\" is not one of {}", printable(text), printable(join(spec_->allowed))));
   }
   return std::move(*value);
+}
+
+std::string ColumnParser::why_not(std::string_view text) const {
+  const Kind kind = spec_->type.kind;
+  std::string why = formatted("cannot read \"{}\" as {}", printable(text), kind_name(kind));
+  if (kind == Kind::Date || kind == Kind::DateTime) return why + date_hint(trimmed(text), *spec_);
+  if (!is_number(kind)) return why;
+  const std::optional<std::string> plain = plain_number(trimmed(text), *options_);
+  const auto misfit = plain && kind == Kind::Decimal ? parse_decimal(*plain) : std::nullopt;
+  if (misfit) return formatted("{}: {}", why, fit(*misfit).error());
+  return why + number_hint(trimmed(text), kind, *options_);
+}
+
+/// Adapts only what cannot be read as it is written.
+template <class T>
+bool ColumnParser::read_scalar(std::string_view text, T& value) const {
+  const bool has_marks =
+      options_->decimal_separator != '.' || !options_->thousands_separator.empty();
+  const auto read = [&](std::string_view written) {
+    if (!has_marks || !is_number(spec_->type.kind)) return convert(written, value);
+    const std::optional<std::string> plain = plain_number(written, *options_);
+    return plain && convert(*plain, value);
+  };
+  if (read(text)) return true;
+  const std::string_view bare = trimmed(text);
+  if (bare.size() == text.size() || !read(bare)) {
+    if constexpr (std::is_same_v<T, Date> || std::is_same_v<T, DateTime>) {
+      if (!read_other_spelling(bare, *spec_, value)) return false;
+      report(Adaptation::DateSpelling);
+    } else {
+      return false;
+    }
+  }
+  if (bare.size() < text.size()) report(Adaptation::Spaces);
+  return true;
+}
+
+void ColumnParser::report(Adaptation adaptation) const {
+  const std::atomic_ref reported(reported_);
+  const std::uint8_t bit = std::to_underlying(adaptation);
+  if (warn_ == nullptr || (reported.load(std::memory_order_relaxed) & bit) != 0) return;
+  reported |= bit;
+  (*warn_)(Diagnostic::warning(
+      "", adaptation == Adaptation::Spaces
+              ? "read numbers, dates and bools without the spaces around them"
+              : formatted("read dates in `{}` that are not spelt as usual", spec_->name.text)));
+}
+
+bool ColumnParser::is_null_value(std::string_view text) const {
+  const std::vector<std::string>& values = options_->null_values;
+  if (values.empty()) return false;
+  return std::ranges::contains(values, text) ||
+         (!is_text(spec_->type.kind) && std::ranges::contains(values, trimmed(text)));
 }
 
 template <class T>
@@ -251,10 +312,8 @@ bool ColumnParser::convert(std::string_view text, T& value) const {
     return assign(parse_int(text), value);
   } else if constexpr (std::is_same_v<T, double>) {
     return assign(parse_float(text), value);
-  } else if constexpr (std::is_same_v<T, Date>) {
-    return parse_time(parse_date, text, *spec_, value);
-  } else if constexpr (std::is_same_v<T, DateTime>) {
-    return parse_time(parse_date_time, text, *spec_, value);
+  } else if constexpr (std::is_same_v<T, Date> || std::is_same_v<T, DateTime>) {
+    return read_as_declared(text, *spec_, value);
   } else if constexpr (std::is_same_v<T, Decimal>) {
     if (!assign(parse_decimal(text), value)) return false;
     const std::expected<Decimal, std::string> fitted = fit(value);
@@ -282,14 +341,15 @@ std::expected<Decimal, std::string> ColumnParser::fit(Decimal value) const {
   return *scaled;
 }
 
-bool ColumnParser::is_allowed(std::string_view text) const {
-  const std::vector<std::string>& allowed = spec_->allowed;
-  if (allowed.empty() || std::ranges::find(allowed, text) != allowed.end()) return true;
+bool ColumnParser::is_listed(std::string_view text) const {
+  return spec_->allowed.empty() || std::ranges::contains(spec_->allowed, text);
+}
+
+bool ColumnParser::is_allowed(std::string_view text, const Value& value) const {
   // 1.50 is the same number as 1.5.
-  const std::optional<Value> value = parse_scalar(spec_->type.kind, text);
-  return value && std::ranges::any_of(allowed, [&](const std::string& choice) {
+  return is_listed(text) || std::ranges::any_of(spec_->allowed, [&](const std::string& choice) {
            const std::optional<Value> other = parse_scalar(spec_->type.kind, choice);
-           return other && std::is_eq(compare(*value, *other));
+           return other && std::is_eq(compare(value, *other));
          });
 }
 
@@ -299,11 +359,13 @@ bool ColumnParser::empty_is_null() const {
 }
 
 RowFailure ColumnParser::failure(Row row, std::string why, std::string_view text) const {
+  const bool swapped = fits_only_swapped(trimmed(text), *spec_);
   return {.row = row,
           .message = std::move(why),
           .field = spec_->name.text,
           .value = with_bad_bytes_escaped(text),
-          .span = spec_->name.span};
+          .span = spec_->name.span,
+          .category = swapped ? kSwappedDate : std::string_view()};
 }
 
 }  // namespace headrace

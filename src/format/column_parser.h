@@ -2,15 +2,21 @@
 #pragma once
 
 #include <expected>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/diagnostic.h"
 #include "column/column.h"
 #include "column/row_failures.h"
 #include "format/options.h"
 
 namespace headrace {
+
+/// The category of a failure that shows other rows to have been misread, with day and month
+/// swapped. It ends the run under either strategy.
+inline constexpr std::string_view kSwappedDate = "swapped_date";
 
 /// Applies all that a ColumnSpec says. Cheap to make, and thread-safe.
 ///
@@ -18,8 +24,10 @@ namespace headrace {
 /// text.
 class ColumnParser {
  public:
-  /// `options` outlives it.
-  ColumnParser(const ReadOptions& options, std::size_t column);
+  using Warn = std::function<void(Diagnostic)>;
+
+  /// `options` outlives it, as does `warn`, which hears of cells that needed adapting.
+  ColumnParser(const ReadOptions& options, std::size_t column, const Warn* warn = nullptr);
 
   /// Whether checking cells that are not null is needless.
   bool accepts_any_text() const;
@@ -42,17 +50,29 @@ class ColumnParser {
   RowFailure failure(Row row, std::string why, std::string_view text) const;
 
  private:
+  enum class Adaptation : std::uint8_t { Spaces = 1, DateSpelling = 2 };
+
   template <class T, bool kBuild>
   void parse_scalars(const Column& cells, Column& values, RowFailures& failures) const;
   template <class T>
   bool convert(std::string_view text, T& value) const;
+  template <class T>
+  bool read_scalar(std::string_view text, T& value) const;
+  std::string why_not(std::string_view text) const;
+  void report(Adaptation adaptation) const;
+  bool is_null_value(std::string_view text) const;
+  bool has_usual_spelling() const;
   void parse_boxed(const Column& cells, Row row, Column& values, RowFailures& failures) const;
   Column parse_strings(Column cells, RowFailures& failures) const;
   std::expected<Value, std::string> parse_cell(const Column& cells, Row row) const;
-  bool is_allowed(std::string_view text) const;
+  bool is_listed(std::string_view text) const;
+  bool is_allowed(std::string_view text, const Value& value) const;
   bool empty_is_null() const;
 
+  const ReadOptions* options_;
   const ColumnSpec* spec_;
+  const Warn* warn_;
+  mutable std::uint8_t reported_ = 0;  // Adaptations. Accessed atomically.
   const SplitValues* split_ = nullptr;
 };
 

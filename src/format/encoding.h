@@ -11,6 +11,10 @@
 
 namespace headrace {
 
+inline constexpr std::string_view kEncodingHelp =
+    "set `encoding: iso-8859-1` or `encoding: windows-1252` in the Source's `options`, if the file "
+    "is in one of those";
+
 bool is_utf8(std::string_view bytes);
 
 /// Spells each byte that is not part of a UTF-8 character as `\xNN`.

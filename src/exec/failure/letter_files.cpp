@@ -10,6 +10,7 @@
 #include "exec/failure/rejections.h"
 #include "exec/memory_shares.h"
 #include "exec/run.h"
+#include "exec/sink/archive_writer.h"
 #include "exec/sink/publisher.h"
 #include "exec/sort/sorter.h"
 #include "exec/source/findings.h"
@@ -27,6 +28,12 @@ struct Destination {
   /// For each rejecting step and each of `columns`, which of the step's cells goes there.
   std::map<StepId, std::vector<std::optional<std::size_t>>> layouts;
   std::unique_ptr<StagedFile> staged;
+  std::unique_ptr<ArchiveWriter> archive;
+
+  void write(std::string_view bytes) const {
+    if (!archive) return staged->file().write(bytes);
+    for (const ArchiveWriter::Block& block : archive->add(bytes)) archive->write(block);
+  }
 };
 
 /// Rows of one layout keep their columns' sequence. Several layouts give the alphabetical union.
@@ -101,6 +108,7 @@ class LetterWriter final : public Operator {
 
   void close() {
     for (Destination& destination : destinations_) {
+      if (destination.archive) destination.archive->end();
       if (destination.staged) destination.staged->close(destination.letters);
     }
     if (unwritten_.notes.empty()) return;
@@ -153,8 +161,10 @@ class LetterWriter final : public Operator {
     if (destination.path.empty()) return;
     if (destination.letters == 0) return run_.publisher().retire(destination.path);
     destination.staged = run_.publisher().stage({.path = destination.path, .dead_letters = true});
-    destination.staged->file().write(
-        header_of(plan_.settings.errors.dead_letters, destination.columns));
+    if (const Compression kind = compression_of(destination.path); kind != Compression::None) {
+      destination.archive = std::make_unique<ArchiveWriter>(kind, *destination.staged);
+    }
+    destination.write(header_of(plan_.settings.errors.dead_letters, destination.columns));
   }
 
   /// The cells after the id and the time, each with a comma before it.
@@ -203,7 +213,7 @@ class LetterWriter final : public Operator {
       out.append('\n');
     }
     for (std::size_t i = 0; i < outs.size(); ++i) {
-      if (outs[i].size() > 0) destinations_[i].staged->file().write(outs[i].view());
+      if (outs[i].size() > 0) destinations_[i].write(outs[i].view());
     }
   }
 

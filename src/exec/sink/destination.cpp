@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "exec/run.h"
+#include "exec/sink/flow.h"
 
 namespace headrace {
 
@@ -18,7 +19,8 @@ OutputFile& Destination::current() {
                       .if_exists = write_.if_exists,
                       .unique_suffix_width = write_.unique_suffix_width,
                       .root = write_.root,
-                      .is_part = part_names_.has_value()};
+                      .is_part = part_names_.has_value(),
+                      .flow = flow_of(run_.plan(), write_)};
   const bool with_header = files_.empty() || write_.split->repeat_header;
   files_.emplace_back(run_.publisher(), std::move(target), *writer_, with_header);
   has_current_ = true;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/file.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@
 
 #include "base/paths.h"
 #include "base/strings.h"
+#include "format/pipe.h"
 
 namespace headrace::file_system {
 namespace {
@@ -106,7 +108,20 @@ File reopen(const std::string& path, const std::string& output) {
   return open_or_raise(path, O_RDWR, 0, output);
 }
 
+File open_standard_output() {
+  const std::string path(kStandardOutput);
+  // Opened anew, a pipe can be made not to block without its other writers noticing. A file must
+  // share its offset with them.
+  struct stat status{};
+  const bool is_pipe = ::fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
+  int descriptor = is_pipe ? ::open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+  if (descriptor < 0) descriptor = ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+  if (descriptor < 0) raise_io_error("write", path, errno);
+  return {descriptor, path};
+}
+
 std::optional<File> open_stream(const std::string& path) {
+  if (path == kStandardOutput) return open_standard_output();
   const int descriptor =
       ::open(path.c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
   if (descriptor >= 0) return File(descriptor, path);
@@ -118,13 +133,22 @@ std::optional<File> open_stream(const std::string& path) {
 
 std::optional<std::size_t> write_some(const File& stream, std::string_view bytes) {
   constexpr int kMomentMilliseconds = 50;
-  const ssize_t written = ::write(stream.descriptor(), bytes.data(), bytes.size());
+  ssize_t written = ::send(stream.descriptor(), bytes.data(), bytes.size(), MSG_DONTWAIT);
+  if (written < 0 && errno == ENOTSOCK) {
+    written = ::write(stream.descriptor(), bytes.data(), bytes.size());
+  }
   if (written >= 0) return written;
-  if (errno == EPIPE) return std::nullopt;
+  if (errno == EPIPE || errno == ECONNRESET) return std::nullopt;
   if (errno != EAGAIN && errno != EINTR) raise_io_error("write", stream.name(), errno);
   pollfd room{.fd = stream.descriptor(), .events = POLLOUT};
   ::poll(&room, 1, kMomentMilliseconds);
   return 0;
+}
+
+void cut_off(const File& file, std::uint64_t size) {
+  if (file.size() > size && ::ftruncate(file.descriptor(), static_cast<off_t>(size)) != 0) {
+    raise_io_error("write", file.name(), errno);
+  }
 }
 
 File duplicate(const File& file) {

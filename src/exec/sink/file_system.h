@@ -37,10 +37,13 @@ File create(const std::string& path, const std::optional<Status>& replaced,
 /// Gives the file the permissions of another, and its owner and group as far as that is allowed.
 void copy_access(const File& file, const Status& from);
 File reopen(const std::string& path, const std::string& output);
+File open_standard_output();
 /// Opens a device or a pipe for writing. Absent while a pipe has no reader.
 std::optional<File> open_stream(const std::string& path);
 /// Returns how many bytes the stream took within a moment, or nothing if its reader has gone.
 std::optional<std::size_t> write_some(const File& stream, std::string_view bytes);
+/// Removes all past the first `size` bytes.
+void cut_off(const File& file, std::uint64_t size);
 /// Another handle for the same open file.
 File duplicate(const File& file);
 /// Starts the file on its way to disk, so that syncing many small ones waits less for each.

@@ -6,6 +6,7 @@
 namespace headrace {
 
 void Extent::write() const {
+  for (const ArchiveWriter::Block& block : blocks) archive->write(block);
   if (bytes.empty()) return;
   staged->file().write_at(offset, bytes);
   constexpr std::uint64_t kSyncInterval = std::uint64_t{8} << 20;
@@ -16,13 +17,26 @@ OutputFile::OutputFile(Publisher& publisher, OutputTarget target, Writer& writer
     : publisher_(publisher),
       target_(std::move(target)),
       writer_(writer),
-      with_header_(with_header),
-      staged_(publisher.stage(target_)) {}
+      with_header_(with_header) {
+  stage();
+}
+
+void OutputFile::stage() {
+  staged_ = publisher_.stage(target_);
+  bytes_ = 0;
+  if (const Compression compression = compression_of(target_.path);
+      compression != Compression::None) {
+    archive_ = std::make_unique<ArchiveWriter>(compression, *staged_);
+  }
+}
 
 Extent OutputFile::place(std::string_view bytes) {
   // Opened here, as the extents of several threads may be written at once.
   staged_->file();
-  return {staged_.get(), std::exchange(bytes_, bytes_ + bytes.size()), bytes};
+  const std::uint64_t offset = std::exchange(bytes_, bytes_ + bytes.size());
+  if (archive_) return {.archive = archive_.get(), .blocks = archive_->add(bytes)};
+  if (staged_->try_send(bytes)) return {};
+  return {staged_.get(), offset, bytes};
 }
 
 void OutputFile::begin() {
@@ -37,22 +51,54 @@ Extent OutputFile::place(RowBuffer& rows, std::size_t first, std::size_t end) {
   return place(format_->append(rows, first, end));
 }
 
+void OutputFile::set_aside() {
+  if (archive_) archive_->set_aside();
+  staged_->set_aside();
+}
+
+void OutputFile::end_archive() {
+  if (archive_) archive_->end();
+  archive_.reset();
+}
+
 void OutputFile::end() {
   begin();
   place(format_->tail()).write();
+  end_archive();
   file_system::start_write_back(staged_->file());
   set_aside();
+}
+
+/// The copy is never closed, and so never published.
+std::unique_ptr<StagedFile> OutputFile::unpack(const StagedFile& packed,
+                                               const Worker& worker) const {
+  std::unique_ptr<StagedFile> plain = publisher_.stage(target_);
+  const std::unique_ptr<ByteSource> bytes = decompressed(
+      sequential_bytes([&, offset = std::uint64_t{0}](char* into, std::size_t wanted) mutable {
+        return packed.file().read_at(std::exchange(offset, offset + wanted), into, wanted);
+      }),
+      "a staged output");
+  for (bool last = false; !last;) {
+    worker.check_cancelled();
+    PendingChunk chunk = bytes->next_chunk(ArchiveFrame::kBlockBytes, /*headroom=*/0);
+    plain->file().write(chunk.load().text());
+    last = chunk.last;
+  }
+  return plain;
 }
 
 void OutputFile::close(const Worker& worker) {
   worker.check_cancelled();
   if (format_->is_outdated()) {
-    const std::unique_ptr<StagedFile> outdated = std::exchange(staged_, publisher_.stage(target_));
-    bytes_ = 0;
+    HEADRACE_CHECK(target_.flow == Flow::OnSuccess);
+    std::unique_ptr<StagedFile> outdated = std::move(staged_);
+    if (compression_of(target_.path) != Compression::None) outdated = unpack(*outdated, worker);
+    stage();
     format_->rewrite(outdated->file(), [&](std::string_view bytes) {
       worker.check_cancelled();
       place(bytes).write();
     });
+    end_archive();
   }
   staged_->close(rows_);
 }

@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <vector>
 
+#include "exec/sink/archive_writer.h"
 #include "exec/sink/publisher.h"
 #include "format/writer.h"
 
@@ -16,11 +18,14 @@ struct Extent {
   const StagedFile* staged = nullptr;
   std::uint64_t offset = 0;
   std::string_view bytes = {};
+  /// For a compressed file, these take the place of the bytes.
+  ArchiveWriter* archive = nullptr;
+  std::vector<ArchiveWriter::Block> blocks = {};
 
   void write() const;
 };
 
-/// One staged file of a Sink. Calls never overlap.
+/// One staged file of a Sink, compressed if its name says so. Calls never overlap.
 class OutputFile {
  public:
   OutputFile(Publisher& publisher, OutputTarget target, Writer& writer, bool with_header);
@@ -37,23 +42,27 @@ class OutputFile {
   /// aside.
   Extent place(RowBuffer& rows, std::size_t first, std::size_t end);
   /// Gives up the file's handle for now.
-  void set_aside() { staged_->set_aside(); }
+  void set_aside();
   /// Once all extents are written: writes the tail, and sets the file aside.
   void end();
   /// Once the writer will not be widened any more: brings the file up to date and syncs it.
   void close(const Worker& worker);
 
  private:
+  void stage();
   Extent place(std::string_view bytes);
+  void end_archive();
+  std::unique_ptr<StagedFile> unpack(const StagedFile& packed, const Worker& worker) const;
 
   Publisher& publisher_;
   OutputTarget target_;
   Writer& writer_;
   bool with_header_;
   std::unique_ptr<StagedFile> staged_;
+  std::unique_ptr<ArchiveWriter> archive_;
   std::unique_ptr<FileWriter> format_;
   std::uint64_t rows_ = 0;
-  std::uint64_t bytes_ = 0;
+  std::uint64_t bytes_ = 0;  // Before compression.
 };
 
 }  // namespace headrace

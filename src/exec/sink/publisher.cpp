@@ -24,6 +24,7 @@ struct Entry {
   enum class Way : std::uint8_t {
     Rename,
     Copy,  ///< Into a device or a pipe, which must not see rows that the run may yet take back.
+    Send,  ///< To standard output, at once.
     Discard,
   };
 
@@ -36,9 +37,21 @@ struct Entry {
   std::optional<std::uint64_t> rows = {};  ///< Once it is closed.
 };
 
+/// Returns false if the stream's reader has gone.
+bool send(const File& stream, std::string_view bytes, const std::atomic<bool>* interrupted) {
+  while (!bytes.empty()) {
+    check_interrupted(interrupted);
+    const std::optional<std::size_t> taken = file_system::write_some(stream, bytes);
+    if (!taken) return false;
+    bytes.remove_prefix(*taken);
+  }
+  return true;
+}
+
 class Staged final : public StagedFile {
  public:
-  Staged(Entry& entry, BackgroundSync& background) : entry_(entry), background_(background) {}
+  Staged(Entry& entry, BackgroundSync& background, const std::atomic<bool>* interrupted)
+      : entry_(entry), background_(background), interrupted_(interrupted) {}
   Staged(const Staged&) = delete;
   Staged& operator=(const Staged&) = delete;
   ~Staged() override {
@@ -54,12 +67,20 @@ class Staged final : public StagedFile {
     return entry_.file;
   }
 
+  bool try_send(std::string_view bytes) override {
+    if (entry_.way != Entry::Way::Send) return false;
+    if (!send(entry_.file, bytes, interrupted_) && entry_.target.flow == Flow::AtOnceAndAlone) {
+      Diagnostic::error("", "standard output was closed").exits(ExitCode::Ok).raise();
+    }
+    return true;
+  }
+
   void sync_soon() const override {
     if (entry_.way == Entry::Way::Rename) background_.request(entry_.file);
   }
 
   void set_aside() override {
-    if (entry_.way != Entry::Way::Copy) entry_.file = {};
+    if (entry_.way != Entry::Way::Copy && entry_.way != Entry::Way::Send) entry_.file = {};
   }
 
   void close(std::uint64_t rows) override {
@@ -75,6 +96,7 @@ class Staged final : public StagedFile {
  private:
   Entry& entry_;
   BackgroundSync& background_;
+  const std::atomic<bool>* interrupted_;
 };
 
 [[noreturn]] void raise_exists(const OutputTarget& target) {
@@ -110,13 +132,11 @@ void copy_into_stream(const Entry& entry, const std::atomic<bool>* interrupted) 
   const Buffer block(std::size_t{64} << 10);
   std::uint64_t offset = 0;
   while (const std::size_t bytes = entry.file.read_at(offset, block.data(), block.size())) {
-    check_interrupted(interrupted);
-    const std::optional<std::size_t> taken =
-        file_system::write_some(*stream, {block.data(), bytes});
+    const bool taken = send(*stream, {block.data(), bytes}, interrupted);
     // Whoever reads standard output may stop early, as `head` does.
     if (!taken && entry.real_path.ends_with("/fd/1")) return;
     if (!taken) raise_io_error("write", entry.target.path, EPIPE);
-    offset += *taken;
+    offset += bytes;
   }
 }
 
@@ -175,6 +195,9 @@ void Publisher::State::open(Entry& entry) {
   if (options.discard_outputs || entry.real_path == kNullDevice) {
     entry.way = Entry::Way::Discard;
     entry.staged_path = kNullDevice;
+  } else if (entry.target.flow != Flow::OnSuccess) {
+    entry.way = Entry::Way::Send;
+    entry.file = file_system::open_standard_output();
   } else if (is_stream(path)) {
     entry.way = Entry::Way::Copy;
     entry.file = SpillSpace(options.spill_dir).create_file();
@@ -260,7 +283,7 @@ std::unique_ptr<StagedFile> Publisher::stage(const OutputTarget& target) {
   const std::scoped_lock lock(state_->mutex);
   state_->open(entry);
   return std::make_unique<Staged>(state_->entries.emplace_back(std::move(entry)),
-                                  state_->background);
+                                  state_->background, state_->options.interrupted);
 }
 
 void Publisher::retire(std::string path) {

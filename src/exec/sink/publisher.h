@@ -13,6 +13,14 @@
 
 namespace headrace {
 
+/// When a stream gets its bytes.
+enum class Flow : std::uint8_t {
+  OnSuccess,
+  AtOnce,
+  /// There is no other output, so when its reader goes, the run ends by an Error with ExitCode::Ok.
+  AtOnceAndAlone,
+};
+
 struct OutputTarget {
   std::string path;  ///< Resolved.
   IfExists if_exists = IfExists::Overwrite;
@@ -22,6 +30,7 @@ struct OutputTarget {
   std::string root = {};
   /// One of a series, which a later run may find surplus.
   bool is_part = false;
+  Flow flow = Flow::OnSuccess;
 };
 
 /// It may not outlive its Publisher.
@@ -30,6 +39,8 @@ class StagedFile {
   virtual ~StagedFile() = default;
   /// Open for reading and writing until `close`.
   virtual const File& file() const = 0;
+  /// If bytes flow at once, writes these as the next. Otherwise returns false: they go to `file`.
+  virtual bool try_send(std::string_view bytes) = 0;
   /// Has what is written so far synced in the background. Any thread may call it on an open file.
   virtual void sync_soon() const = 0;
   /// Gives up the file's handle until `file` is next called.

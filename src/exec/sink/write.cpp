@@ -30,6 +30,7 @@ class WriteOperator final : public Operator {
         step_(step),
         write_(*step.as<Write>()),
         columns_(write_),
+        compresses_(compression_of(write_.path.text) != Compression::None),
         turns_(most_buffered_bytes(run) / 2) {
     for (const Write::Destination& each : write_.destinations) {
       destinations_.emplace_back(run, write_, each.path);
@@ -94,7 +95,7 @@ class WriteOperator final : public Operator {
 
   void end_piece(const Worker& worker, Pending& pending) {
     // A group that is too large must fail its own piece, to be the same failure at any width.
-    if (!write_.group_key && turns_.try_park(worker, pending)) return;
+    if (!write_.group_key && !compresses_ && turns_.try_park(worker, pending)) return;
     turns_.enter(worker);
     for (std::optional<Turns::Parked> next = end_turn(worker, pending); next;) {
       Turns::Parked parked = *std::move(next);
@@ -114,6 +115,8 @@ class WriteOperator final : public Operator {
   const Step& step_;
   const Write& write_;
   OutputColumns columns_;
+  /// Then each worker keeps its rows to the end of the piece, and compresses after its turn.
+  bool compresses_;
   std::deque<Destination> destinations_;
   std::size_t last_used_ = 0;
   Turns turns_;
@@ -141,7 +144,8 @@ class WriteConsumer final : public Consumer {
       add(0, batch, rows);
     }
     const bool has_turn = write_.any_row_order || sink_.turns_.is_open(worker_);
-    if (pending_.bytes >= (has_turn ? kCachedBytes : most_buffered_bytes(sink_.run_))) flush();
+    const bool writes_soon = has_turn && !sink_.compresses_;
+    if (pending_.bytes >= (writes_soon ? kCachedBytes : most_buffered_bytes(sink_.run_))) flush();
     next_.push(std::move(batch));
   }
 

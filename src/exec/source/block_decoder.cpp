@@ -5,13 +5,21 @@
 #include <utility>
 
 #include "cxl/evaluate.h"
+#include "format/column_parser.h"
 
 namespace headrace {
 namespace {
 
-/// A row that fails in several columns reports the first as declared, whichever was read first.
+/// A row that fails in several columns reports the first as declared, whichever was read first. But
+/// nothing may hide a swapped date, unless the row is wrong as a whole.
 RowFailures first_of_each_row(std::span<RowFailures> by_cause, std::size_t limit) {
   RowFailures failures;
+  for (const RowFailures& cause : by_cause) {
+    for (const RowFailure& failure : cause.all()) {
+      if (failure.category != kSwappedDate || by_cause.front().has(failure.row)) continue;
+      if (failure.row < limit) failures.add(failure);
+    }
+  }
   for (RowFailures& cause : by_cause) {
     for (RowFailure& failure : cause.all()) {
       if (failure.row < limit) failures.add(std::move(failure));
@@ -169,6 +177,10 @@ void BlockDecoder::set_aside(const PlacedBlock& block, const Batch& all, RowFail
   std::ranges::sort(failures.all(), {}, &RowFailure::row);
   std::vector<Row> rows;
   for (RowFailure& failure : failures.all()) {
+    if (block.rows.is_empty(failure.row)) {
+      ++decoded.empty_rows;
+      continue;
+    }
     rows.push_back(std::exchange(failure.row, static_cast<Row>(rows.size())));
     decoded.failures.add(std::move(failure));
   }

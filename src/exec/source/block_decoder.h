@@ -29,6 +29,8 @@ struct DecodedBlock {
   /// The rows that failed, with the columns of the FailureSite, and why.
   Batch failed;
   RowFailures failures;
+  /// Rows with nothing in them, which would have failed and were passed over.
+  std::size_t empty_rows = 0;
 };
 
 /// Thread-safe.

@@ -7,6 +7,7 @@
 #include "exec/run.h"
 #include "exec/source/scan.h"
 #include "exec/spill/spill_space.h"
+#include "format/pipe.h"
 
 namespace headrace {
 namespace {
@@ -22,27 +23,46 @@ void for_each_file(const Plan& plan, Visit visit) {
   }
 }
 
-bool may_read_twice(const Plan& plan) {
+template <class Test>
+bool any_read(const Plan& plan, Test test) {
   return std::ranges::any_of(plan.schedule, [&](StepId id) {
-    const Step& step = plan.steps[id];
-    const Read* const read = step.as<Read>();
-    return read != nullptr && (!read->declared_order.empty() || read->rejects_whole_file ||
-                               !step.failure.correlation_key.empty());
+    const Read* const read = plan.steps[id].as<Read>();
+    return read != nullptr && test(plan.steps[id], *read);
   });
 }
 
+bool may_start_again(const Plan& plan) {
+  return any_read(plan, [&](const Step& step, const Read& read) {
+    const bool has_groups = read.rejects_whole_file || !step.failure.correlation_key.empty();
+    return (read.repair_unsorted && !read.declared_order.empty()) ||
+           (has_groups && plan.settings.errors.continues);
+  });
+}
+
+/// Its order is verified to the end after a failure or a limit, and several Sources may name it.
+bool may_read_twice(const Plan& plan, const std::string& path) {
+  std::size_t passes = 0;
+  for_each_file(plan, [&](const Step& step, std::size_t file) {
+    if (plan.files[file].input.path != path) return;
+    passes += step.as<Read>()->declared_order.empty() ? 1 : 2;
+  });
+  return passes > 1 || may_start_again(plan);
+}
+
 bool is_pipe(const std::string& path) {
+  if (path == kStandardInput) return true;
   struct stat status{};
   return ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
 File copy_of(Run& run, const std::string& path) {
   constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
-  const File pipe = File::open_for_reading(path);
+  const File pipe = open_input(path);
   File copy = run.spill().create_file();
   const Buffer block(kBlockBytes);
-  while (const std::size_t bytes = pipe.read(block.data(), block.size())) {
-    run.check_interrupted();
+  const WhileWaiting check = [&run] { run.check_interrupted(); };
+  for (std::size_t bytes = kBlockBytes; bytes == kBlockBytes;) {
+    bytes = read_patiently(pipe, block.data(), kBlockBytes, check);
     copy.write({block.data(), bytes});
     run.spill().count_written(bytes);
   }
@@ -50,6 +70,12 @@ File copy_of(Run& run, const std::string& path) {
 }
 
 }  // namespace
+
+bool has_provisional_rows(const Plan& plan) {
+  return may_start_again(plan) || any_read(plan, [](const Step& /*step*/, const Read& read) {
+           return !read.declared_order.empty();
+         });
+}
 
 SourceFindings::SourceFindings(const Plan& plan) : plan_(plan), files_(plan.files.size()) {}
 
@@ -79,8 +105,11 @@ std::vector<Diagnostic> SourceFindings::repairs() const {
 
 InputFile SourceFindings::input(Run& run, std::size_t file) {
   const InputFile& planned = plan_.files[file].input;
-  std::optional<File>& copy = files_[file].copy;
-  if (!copy && planned.size == 0 && is_pipe(planned.path) && may_read_twice(plan_)) {
+  if (planned.size > 0 || !is_pipe(planned.path)) return planned;
+  const auto first = std::ranges::find_if(
+      plan_.files, [&](const PlannedFile& each) { return each.input.path == planned.path; });
+  std::optional<File>& copy = files_[first - plan_.files.begin()].copy;
+  if (!copy && may_read_twice(plan_, planned.path)) {
     // If copying fails, what it took from the pipe is gone, and a second try would wait for ever.
     copy = run.spill().create_file();
     copy = copy_of(run, planned.path);

@@ -20,6 +20,9 @@ namespace headrace {
 class Run;
 struct Plan;
 
+/// Whether rows that a Source has given out may turn out not to count.
+bool has_provisional_rows(const Plan& plan);
+
 struct FileFindings {
   FileOrder order;
   /// It is sorted as it is read. Set only between attempts.

@@ -4,9 +4,11 @@
 #include <utility>
 
 #include "column/print.h"
+#include "exec/failure/row_error.h"
 #include "exec/run.h"
 #include "exec/source/findings.h"
 #include "exec/worker.h"
+#include "format/column_parser.h"
 
 namespace headrace {
 namespace {
@@ -48,7 +50,8 @@ Scan::Scan(Run& run, const Step& step, Purpose purpose)
                .built = decoder_.built_fields(),
                .extras = decoder_.builds_extras(),
                .batch_rows = run.batch_rows(),
-               .warn = [&run](Diagnostic warning) { run.warn(std::move(warning)); }},
+               .warn = [&run](Diagnostic warning) { run.warn(std::move(warning)); },
+               .while_waiting = [&run] { run.check_interrupted(); }},
       sample_left_(read_.sample_rows) {}
 
 void Scan::read(std::span<const std::size_t> files, Outlet& outlet) {
@@ -146,12 +149,25 @@ void Scan::read_blocks(FilePiece& piece, std::size_t file, OrderSummary& order, 
                    read_.declared_order);
     }
     if (purpose_ == Purpose::Verify) return;
-    run_.progress().rows_read += count;
-    findings.rows += count;
+    run_.progress().rows_read += count - block.empty_rows;
+    findings.rows += count - block.empty_rows;
     findings.failed_rows += block.failures.size();
-    worker.reject(step_, block.failed, std::move(block.failures));
+    if (block.empty_rows > 0) run_.warn(Diagnostic::warning("", "passed over rows that are empty"));
+    reject(block, worker);
     if (!block.passed.empty()) out.push(std::move(block.passed));
   });
+}
+
+void Scan::reject(DecodedBlock& block, Worker& worker) const {
+  const std::span<const RowFailure> all = block.failures.all();
+  const auto swapped = std::ranges::find(all, kSwappedDate, &RowFailure::category);
+  if (swapped != all.end() && run_.plan().settings.errors.continues) {
+    Diagnostic error = row_error(run_.plan(), step_, block.failed, *swapped);
+    error.helps.clear();
+    error.note("this ends the run under either strategy, as other rows may have been misread");
+    worker.fail(block.failed.ordinal(swapped->row), std::move(error));
+  }
+  worker.reject(step_, block.failed, std::move(block.failures));
 }
 
 void verify_order(Run& run, const Step& step) {

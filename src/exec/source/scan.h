@@ -43,6 +43,7 @@ class Scan {
   void read_piece(FilePiece& piece, PiecePlace place, Worker& worker, Receiver& out);
   void read_blocks(FilePiece& piece, std::size_t file, OrderSummary& order, Worker& worker,
                    Receiver& out);
+  void reject(DecodedBlock& block, Worker& worker) const;
 
   Run& run_;
   const Step& step_;

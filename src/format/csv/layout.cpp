@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "column/parse.h"
+#include "format/adaptation.h"
+#include "format/csv/preamble.h"
 #include "format/encoding.h"
 
 namespace headrace::csv {
@@ -12,31 +14,9 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-struct FirstRow {
-  Names cells;  ///< None if the file has only blank lines.
-  std::size_t bytes = 0;
-};
-
 Diagnostic file_error(const Layout& layout, std::string_view what) {
   return Diagnostic::error("", formatted("{} {}", printable(layout.file_name), what))
       .exits(ExitCode::Io);
-}
-
-/// The row at the front of `text`, if it ends there.
-std::optional<FirstRow> first_row_in(std::string_view text, Syntax syntax, ScanState& state) {
-  const Buffer index((text.size() + kScanSlack) * sizeof(CellEnd));
-  const ScanResult found = scan(text.data(), 0, text.size(), syntax, {}, index.as<CellEnd>());
-  state = found.state;
-  if (found.rows == 0) return std::nullopt;
-  FirstRow row{.bytes = text.find_first_not_of("\r\n")};
-  for (const CellEnd* end = index.as<CellEnd>();; ++end) {
-    const std::string_view written = text.substr(row.bytes, offset_of(*end) - row.bytes);
-    std::string& cell = row.cells.emplace_back(written);
-    cell.resize(
-        static_cast<std::size_t>(unquote(written, syntax.quote, cell.data()) - cell.data()));
-    row.bytes = offset_of(*end) + 1;
-    if (is_line_end(text[offset_of(*end)])) return row;
-  }
 }
 
 FirstRow peek_first_row(ByteSource& bytes, const Layout& layout, bool is_header) {
@@ -71,13 +51,47 @@ Names header_names(Names cells, const Layout& layout) {
     std::string& name = cells[cell];
     if (!is_utf8(name)) {
       file_error(layout, formatted("has a header that is not UTF-8: \"{}\"", printable(name)))
-          .help("if the file is Latin-1, set `encoding: iso-8859-1` in the Source's `options`")
+          .help(std::string(kEncodingHelp))
           .raise();
     }
     // Spreadsheets leave any number of columns without a name.
     if (name.empty() && std::exchange(met_blank, true)) name = name_by_position(cell);
   }
   return cells;
+}
+
+/// Gives its declared spelling to each name that differs from it only in letter case or in the
+/// spaces around it, unless the header has that spelling too.
+void respell_names(Names& names, const ReadRequest& request, const Layout& layout) {
+  const std::vector<ColumnSpec>& columns = request.options.columns;
+  Names loose;  // Empty for a name that is declared as it is.
+  bool padded = false;
+  for (const ColumnSpec& column : columns) {
+    const std::string& declared = column.name_in_file();
+    if (std::ranges::contains(names, declared)) continue;
+    for (const std::string& name : std::span(names).subspan(loose.size())) {
+      const bool taken = std::ranges::contains(columns, name, &ColumnSpec::name_in_file);
+      loose.push_back(taken ? "" : loose_name(name));
+    }
+    const std::string wanted = loose_name(declared);
+    const auto found = std::ranges::find(loose, wanted);
+    if (found == loose.end() || wanted.empty()) continue;
+    std::string& name = names[found - loose.begin()];
+    if (const auto other = std::find(found + 1, loose.end(), wanted); other != loose.end()) {
+      file_error(layout, formatted("has two columns that `{}` could mean: `{}` and `{}`", declared,
+                                   printable(name), printable(names[other - loose.begin()])))
+          .at(column.name.span)
+          .help("name one of them in the column's `source_name`")
+          .raise();
+    }
+    request.warn(adapted_names(layout.file_name));
+    padded = padded || trimmed(name).size() < name.size();
+    name = declared;
+    found->clear();
+  }
+  for (std::size_t cell = 0; padded && cell < names.size(); ++cell) {
+    if (!loose[cell].empty()) names[cell] = std::string(trimmed(names[cell]));
+  }
 }
 
 void bind_by_name(const Names& names, const ReadOptions& options, Layout& layout) {
@@ -93,17 +107,13 @@ void bind_by_name(const Names& names, const ReadOptions& options, Layout& layout
                                  printable(names[cell]), first->second + 1, cell + 1))
         .help(
             "rename one in the file, or leave both undeclared and set `on_unmapped: {mode: drop}`")
+        .help("to read both by position, set `has_header: false` and `skip_rows: 1`")
         .raise();
   }
   for (std::size_t column = 0; column < options.columns.size(); ++column) {
     const auto found = cells.find(options.columns[column].name_in_file());
     if (found != cells.end()) layout.declared[column].cell = found->second;
   }
-}
-
-bool may_be_missing(const ColumnSpec& spec) {
-  const Type type = spec.column_type();
-  return spec.default_text || (!spec.required && (type.nullable || type.kind == Kind::Any));
 }
 
 /// A column takes the cell at its place in the schema, or the one that a name like `col_2` asks
@@ -160,12 +170,12 @@ void explain_missing(const Names& names, const ReadRequest& request, Layout& lay
 
 }  // namespace
 
-Layout read_layout(ByteSource& bytes, const InputFile& file, const ReadRequest& request) {
+Layout read_layout(ByteSource& bytes, Syntax syntax, const InputFile& file,
+                   const ReadRequest& request) {
   const ReadOptions& options = request.options;
-  Layout layout{.file_name = file.name,
-                .syntax = {options.delimiter.value_or(options.usual_delimiter), options.quote}};
+  Layout layout{.file_name = file.name, .syntax = syntax};
   for (std::size_t column = 0; column < options.columns.size(); ++column) {
-    layout.declared.push_back({ColumnParser(options, column), std::nullopt});
+    layout.declared.push_back({ColumnParser(options, column, &request.warn), std::nullopt});
   }
 
   FirstRow first = peek_first_row(bytes, layout, options.has_header);
@@ -173,6 +183,7 @@ Layout read_layout(ByteSource& bytes, const InputFile& file, const ReadRequest& 
   if (options.has_header) {
     bytes.skip(first.bytes);
     names = header_names(std::move(first.cells), layout);
+    respell_names(names, request, layout);
     bind_by_name(names, options, layout);
   } else {
     names = bind_by_position(first.cells.size(), options, layout);

@@ -34,7 +34,8 @@ struct Layout {
 };
 
 /// Consumes the header, if the file has one.
-Layout read_layout(ByteSource& bytes, const InputFile& file, const ReadRequest& request);
+Layout read_layout(ByteSource& bytes, Syntax syntax, const InputFile& file,
+                   const ReadRequest& request);
 
 /// Raises the Error for a row that does not end: in the file, or else within `kMaxRowBytes`. Row 0
 /// is the header.

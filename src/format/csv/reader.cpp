@@ -11,7 +11,9 @@
 #include <future>
 #include <utility>
 
+#include "format/csv/comments.h"
 #include "format/csv/layout.h"
+#include "format/csv/preamble.h"
 #include "format/csv/rows.h"
 #include "format/csv/scanner.h"
 
@@ -155,10 +157,10 @@ class Piece final : public FilePiece {
 
 class Reader final : public FileReader {
  public:
-  Reader(std::unique_ptr<ByteSource> bytes, const InputFile& file, const ReadRequest& request,
-         std::size_t piece_size)
+  Reader(std::unique_ptr<ByteSource> bytes, Syntax syntax, const InputFile& file,
+         const ReadRequest& request, std::size_t piece_size)
       : bytes_(std::move(bytes)),
-        layout_(std::make_shared<const Layout>(read_layout(*bytes_, file, request))),
+        layout_(std::make_shared<const Layout>(read_layout(*bytes_, syntax, file, request))),
         batch_rows_(request.batch_rows),
         piece_size_(piece_size) {
     std::promise<Seam> start;
@@ -185,7 +187,11 @@ class Reader final : public FileReader {
 
 std::unique_ptr<FileReader> make_reader(std::unique_ptr<ByteSource> bytes, const InputFile& file,
                                         const ReadRequest& request, std::size_t piece_size) {
-  return std::make_unique<Reader>(std::move(bytes), file, request, piece_size);
+  const Syntax syntax = skip_preamble(*bytes, file, request);
+  if (const std::string& mark = request.options.comment; !mark.empty()) {
+    bytes = without_comments(std::move(bytes), syntax, mark);
+  }
+  return std::make_unique<Reader>(std::move(bytes), syntax, file, request, piece_size);
 }
 
 }  // namespace headrace::csv

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "column/extras.h"
+#include "format/adaptation.h"
 #include "format/csv/short_column.h"
 #include "format/encoding.h"
 
@@ -110,6 +111,18 @@ class Block final : public RowBlock {
       if (!is_utf8(text)) text = raw.arena().copy(with_bad_bytes_escaped(text));
     }
     return raw;
+  }
+
+  bool is_empty(Row row) const override {
+    const std::string_view line = written(row, 1);
+    const std::string nothing = {' ', '\t', '\r', '\n', layout_.syntax.delimiter};
+    if (line.find_first_not_of(nothing) == std::string_view::npos) return true;
+    // Alone in its row, `""` is how an empty value is told from an empty line.
+    if (layout_.width == 1) return false;
+    for (std::size_t cell = 0; cell < layout_.width; ++cell) {
+      if (!trimmed(cells(cell, Rows(&row, 1)).values<Text>().front()).empty()) return false;
+    }
+    return true;
   }
 
  private:
@@ -227,8 +240,7 @@ Column Block::read_extras(Rows rows) {
 
 RowFailure Block::encoding_failure(Row row) const {
   const auto why = [](std::string_view text) {
-    return formatted("\"{}\" is not UTF-8; if the file is Latin-1, set `encoding: iso-8859-1`",
-                     printable(text));
+    return formatted("\"{}\" is not UTF-8; {}", printable(text), kEncodingHelp);
   };
   for (const Layout::Declared& declared : layout_.declared) {
     if (!declared.cell) continue;

@@ -51,13 +51,13 @@ TokenColumn Block::tokens(std::size_t column) const {
 }
 
 Column Block::read(std::size_t column, RowFailures& failures) {
-  return ColumnReader(layout_.request.options, column, nested_).read(tokens(column), failures);
+  return ColumnReader(layout_.request, column, nested_).read(tokens(column), failures);
 }
 
 Column Block::read_some(std::size_t column, Rows rows, RowFailures& failures) {
   if (!rows.empty()) return take(read(column, failures), rows);
   const ReadOptions& options = layout_.request.options;
-  ColumnReader(options, column, nested_).check(tokens(column), failures);
+  ColumnReader(layout_.request, column, nested_).check(tokens(column), failures);
   return Column::allocate(options.columns[column].column_type().kind, 0);
 }
 

@@ -41,8 +41,10 @@ std::optional<std::int64_t> exact_int(Text fraction) {
 
 }  // namespace
 
-ColumnReader::ColumnReader(const ReadOptions& options, std::size_t column, TreeParser& nested)
-    : spec_(options.columns[column]), parser_(options, column), nested_(nested) {}
+ColumnReader::ColumnReader(const ReadRequest& request, std::size_t column, TreeParser& nested)
+    : spec_(request.options.columns[column]),
+      parser_(request.options, column, &request.warn),
+      nested_(nested) {}
 
 Column ColumnReader::read(const TokenColumn& tokens, RowFailures& failures) {
   if (is_boxed(spec_.column_type().kind)) return read_boxed(tokens, failures);

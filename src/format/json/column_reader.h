@@ -7,6 +7,7 @@
 
 #include "format/column_parser.h"
 #include "format/json/tree.h"
+#include "format/reader.h"
 
 namespace headrace::json {
 
@@ -22,7 +23,7 @@ struct TokenColumn {
 
 class ColumnReader {
  public:
-  ColumnReader(const ReadOptions& options, std::size_t column, TreeParser& nested);
+  ColumnReader(const ReadRequest& request, std::size_t column, TreeParser& nested);
 
   Column read(const TokenColumn& tokens, RowFailures& failures);
   /// Fails the same rows.

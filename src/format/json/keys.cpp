@@ -1,13 +1,24 @@
 #include "format/json/keys.h"
 
+#include "format/adaptation.h"
+
 namespace headrace::json {
 
 Key& Keys::member(Key& parent, std::string_view text) {
   Key*& key = parent.members[text];
-  if (key == nullptr) {
-    key = &keys_.emplace_back();
-    key->name = &named(parent.name == nullptr ? std::string(text)
-                                              : formatted("{}.{}", parent.name->text, text));
+  if (key != nullptr) return *key;
+  const auto below = [](const Key& above, std::string_view name) {
+    return above.name == nullptr ? std::string(name) : formatted("{}.{}", above.name->text, name);
+  };
+  key = &keys_.emplace_back();
+  key->name = &named(below(parent.as_written != nullptr ? *parent.as_written : parent, text));
+  if (layout_.rules.contains(key->name->text)) return *key;
+
+  const auto declared = layout_.by_loose_name.find(loose_name(below(parent, trimmed(text))));
+  if (declared != layout_.by_loose_name.end() && !declared->second.empty()) {
+    key->as_written = &keys_.emplace_back(key->name);
+    key->name = &named(declared->second);
+    has_loose_keys_ = true;
   }
   return *key;
 }

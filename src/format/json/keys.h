@@ -33,6 +33,8 @@ struct Gap {
 /// A path of keys from the top of a record.
 struct Key {
   FlatName* name = nullptr;  ///< Null at the top.
+  /// Set if `name` is a declared one that it has only loosely: the same key, with its own name.
+  Key* as_written = nullptr;
   std::unordered_map<std::string_view, Key*> members;
   /// What has followed its value. At the top, what has started a record.
   std::vector<Gap> gaps;
@@ -46,11 +48,13 @@ class Keys {
   /// `text` must outlive this.
   Key& member(Key& parent, std::string_view text);
   FlatName& named(std::string text);
+  bool has_loose_keys() const { return has_loose_keys_; }
 
  private:
   const Layout& layout_;
   std::deque<Key> keys_;
   std::unordered_map<std::string, FlatName> names_;
+  bool has_loose_keys_ = false;
 };
 
 }  // namespace headrace::json

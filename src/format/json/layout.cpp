@@ -1,5 +1,7 @@
 #include "format/json/layout.h"
 
+#include "format/adaptation.h"
+
 namespace headrace::json {
 
 Layout::Layout(const InputFile& file, const ReadRequest& read_request)
@@ -20,6 +22,10 @@ Layout::Layout(const InputFile& file, const ReadRequest& read_request)
   }
   for (const SplitToRows& split : request.options.split_to_rows) {
     rule_for(split.field.text).split_to_rows = true;
+  }
+  for (const auto& [name, rule] : rules) {
+    const auto [entry, is_new] = by_loose_name.emplace(loose_name(name), name);
+    if (!is_new) entry->second.clear();
   }
 }
 

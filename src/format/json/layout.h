@@ -29,6 +29,8 @@ struct Layout {
   std::string file_name;
   const ReadRequest& request;
   std::map<std::string, NameRule, std::less<>> rules;
+  /// The names of `rules` by `loose_name`. Empty where two are alike in that.
+  std::map<std::string, std::string> by_loose_name;
   std::vector<std::uint32_t> cell_of_column;
   std::uint32_t width = 0;
 };

@@ -5,6 +5,7 @@
 // rest before it parses any.
 #include "format/json/reader.h"
 
+#include <algorithm>
 #include <future>
 #include <utility>
 
@@ -124,10 +125,29 @@ class Reader final : public FileReader {
   std::future<Seam> seam_;
 };
 
+/// JSON has a CR only as white space, so that LF can take its place.
+class CrToLf final : public Converter {
+ public:
+  void convert(std::string_view& input, std::span<char>& output) override {
+    const std::size_t size = std::min(input.size(), output.size());
+    std::ranges::replace_copy(input.substr(0, size), output.begin(), '\r', '\n');
+    input.remove_prefix(size);
+    output = output.subspan(size);
+  }
+};
+
+bool has_only_cr(ByteSource& bytes) {
+  constexpr std::size_t kSearchedBytes = std::size_t{64} << 10;
+  if (bytes.peek(kFirstLook).contains('\n')) return false;
+  const std::string_view start = bytes.peek(kSearchedBytes);
+  return start.contains('\r') && !start.contains('\n');
+}
+
 }  // namespace
 
 std::unique_ptr<FileReader> make_reader(std::unique_ptr<ByteSource> bytes, const InputFile& file,
                                         const ReadRequest& request, std::size_t piece_size) {
+  if (has_only_cr(*bytes)) bytes = converted(std::move(bytes), std::make_unique<CrToLf>());
   return std::make_unique<Reader>(std::move(bytes), file, request, piece_size);
 }
 

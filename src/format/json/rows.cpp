@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "format/adaptation.h"
 #include "format/encoding.h"
 #include "format/json/familiar.h"
 #include "format/json/leaves.h"
@@ -9,7 +10,7 @@
 namespace headrace::json {
 namespace {
 
-Text trimmed(Text text) {
+Text without_white_space(Text text) {
   text.remove_prefix(std::min(text.find_first_not_of(kWhiteSpace), text.size()));
   return text.substr(0, text.find_last_not_of(kWhiteSpace) + 1);
 }
@@ -66,7 +67,7 @@ class RowReader {
   };
 
   void parse(Text record) {
-    const Text text = trimmed(record);
+    const Text text = without_white_space(record);
     if (!text.starts_with('{')) {
       const bool is_value = !text.empty() && parser_.parse(arena_.copy(formatted("[{}]", text)));
       return reject(text, is_value ? "is not a JSON object" : "is not valid JSON", !is_value);
@@ -74,8 +75,31 @@ class RowReader {
     const auto root = parser_.parse(text);
     if (!root) return reject(text, root.error(), true);
     flattener_.for_each_row(**root, [&](std::span<const Leaf> leaves) {
-      if (add_row(leaves) && learns_) learn_gaps(record, leaves, keys_.top());
+      const bool as_named = !keys_.has_loose_keys() || settle_loose_keys(leaves);
+      if (add_row(leaves) && as_named && learns_) learn_gaps(record, leaves, keys_.top());
     });
+  }
+
+  /// A key stands for a declared name that it has only loosely, unless the row has that very name
+  /// too. Returns whether `leaves` stay as they were.
+  bool settle_loose_keys(std::span<const Leaf>& leaves) {
+    ++attempt_;
+    for (const Leaf& leaf : leaves) {
+      if (leaf.key->as_written == nullptr) leaf.key->name->seen_in = attempt_;
+    }
+    settled_.assign(leaves.begin(), leaves.end());
+    bool same = true;
+    for (Leaf& leaf : settled_) {
+      if (leaf.key->as_written == nullptr) continue;
+      if (leaf.key->name->seen_in == attempt_ || !leaf.key->name->rule.cell) {
+        leaf.key = leaf.key->as_written;
+        same = false;
+      } else if (!std::exchange(told_of_names_, true)) {
+        layout_.request.warn(adapted_names(layout_.file_name));
+      }
+    }
+    leaves = settled_;
+    return same;
   }
 
   void reject(Text record, std::string_view problem, bool malformed) {
@@ -175,9 +199,11 @@ class RowReader {
   Flattener flattener_;
   Block block_;
   std::vector<Entry> entries_;
+  std::vector<Leaf> settled_;
   std::int64_t number_;
   std::uint64_t attempt_ = 0;
   bool learns_ = false;
+  bool told_of_names_ = false;
 };
 
 }  // namespace

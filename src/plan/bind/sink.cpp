@@ -2,6 +2,7 @@
 #include <map>
 
 #include "base/paths.h"
+#include "format/pipe.h"
 #include "plan/bind/binder.h"
 #include "plan/bind/sink_columns.h"
 #include "plan/bind/sort.h"
@@ -100,6 +101,15 @@ const Field& file_column(const Binder& binder, const Schema& schema, const Name&
 void choose_destinations(const Binder& binder, const Stream& input, std::vector<const Read*> reads,
                          Write& write) {
   const Plan& plan = binder.plan();
+  if (write.path.text == "-") {
+    if (write.split) {
+      Diagnostic::error("", formatted("`{}` cannot `split` standard output", binder.name()))
+          .at(write.path.span)
+          .raise();
+    }
+    write.destinations.push_back({std::string(kStandardOutput)});
+    return;
+  }
   const PathTemplate pattern(write.path);
   const std::string batch = batch_id(binder);
   const auto path_for = [&](std::string_view input_name) {

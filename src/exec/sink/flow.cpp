@@ -1,0 +1,57 @@
+#include "exec/sink/flow.h"
+
+#include <algorithm>
+
+#include "exec/source/findings.h"
+#include "format/pipe.h"
+#include "plan/plan.h"
+#include "plan/steps/compute.h"
+#include "plan/steps/distinct.h"
+#include "plan/steps/hold.h"
+#include "plan/steps/limit.h"
+#include "plan/steps/number.h"
+#include "plan/steps/read.h"
+#include "plan/steps/sort.h"
+#include "plan/steps/write.h"
+
+namespace headrace {
+namespace {
+
+/// Whether the step's rows are all rows of one CSV file, and so have the same undeclared columns.
+bool has_one_header(const Plan& plan, const Step& step) {
+  if (const Read* const read = step.as<Read>()) {
+    return read->options.format == Format::Csv && read->file_count == 1;
+  }
+  const bool keeps_rows = step.as<Compute>() != nullptr || step.as<Distinct>() != nullptr ||
+                          step.as<Hold>() != nullptr || step.as<Limit>() != nullptr ||
+                          step.as<Number>() != nullptr || step.as<Sort>() != nullptr ||
+                          step.as<Write>() != nullptr;
+  return keeps_rows && has_one_header(plan, plan.steps[step.inputs.front()]);
+}
+
+bool writes_standard_output(const Write& write) {
+  return write.destinations.size() == 1 && write.destinations.front().path == kStandardOutput;
+}
+
+}  // namespace
+
+Flow flow_of(const Plan& plan, const Write& write) {
+  if (!writes_standard_output(write) || has_provisional_rows(plan)) return Flow::OnSuccess;
+  const auto& errors = plan.settings.errors;
+  bool alone =
+      !errors.continues || (!errors.dead_letters.path && errors.dead_letters.per_source.empty());
+  for (const StepId id : plan.schedule) {
+    const Write* const each = plan.steps[id].as<Write>();
+    if (each == &write) {
+      const bool may_widen = write.extras && write.request.options.format == Format::Csv &&
+                             !has_one_header(plan, plan.steps[id]);
+      if (may_widen) return Flow::OnSuccess;
+    } else if (each != nullptr) {
+      if (writes_standard_output(*each)) return Flow::OnSuccess;
+      alone = false;
+    }
+  }
+  return alone ? Flow::AtOnceAndAlone : Flow::AtOnce;
+}
+
+}  // namespace headrace

@@ -1,0 +1,22 @@
+// What the readers share in adapting to files as people save them.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/diagnostic.h"
+
+namespace headrace {
+
+/// Without the spaces, tabs and no-break spaces at its ends.
+std::string_view trimmed(std::string_view text);
+
+/// The same for names that differ only in letter case, in the spaces around them, or in how their
+/// accents are composed.
+std::string loose_name(std::string_view name);
+
+/// The file is only in a note, so that a run says it once for all files.
+Diagnostic adapted(std::string what, std::string_view file_name);
+Diagnostic adapted_names(std::string_view file_name);
+
+}  // namespace headrace

@@ -1,0 +1,202 @@
+#include "format/csv/preamble.h"
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+#include "format/adaptation.h"
+
+namespace headrace::csv {
+namespace {
+
+constexpr std::string_view kLineEnds = "\r\n";
+
+/// With its line end. All of `text` if it has none.
+std::size_t line_size(std::string_view text) {
+  const std::size_t end = text.find_first_of(kLineEnds);
+  if (end == std::string_view::npos) return text.size();
+  return end + (text.substr(end).starts_with(kLineEnds) ? 2 : 1);
+}
+
+/// Returns false at the end of the file.
+bool skip_line(ByteSource& bytes) {
+  for (std::size_t wanted = 256;; wanted = kFirstLook) {
+    const std::string_view text = bytes.peek(wanted);
+    const std::size_t size = line_size(text);
+    if (size < text.size() || text.size() < wanted) {
+      bytes.skip(size);
+      return size > 0;
+    }
+    bytes.skip(size - kLineEnds.size());
+  }
+}
+
+/// What a first line such as `sep=;` names. Spreadsheets write it in quotes too, and pad it.
+std::optional<char> announced_delimiter(std::string_view text, char quote) {
+  constexpr std::string_view kKey = "sep=";
+  text = text.substr(0, text.find_first_of(kLineEnds));
+  if (text.starts_with(quote)) text.remove_prefix(1);
+  if (text.size() <= kKey.size() || loose_name(text.substr(0, kKey.size())) != kKey) return {};
+  const char delimiter = text[kKey.size()];
+  const std::string padding = {delimiter, quote, ' '};
+  const bool alone = text.find_first_not_of(padding, kKey.size()) == std::string_view::npos;
+  return alone && delimiter != quote && (delimiter & 0x80) == 0 ? std::optional(delimiter)
+                                                                : std::nullopt;
+}
+
+/// One way to read a file's start.
+struct Candidate {
+  std::size_t lines_before = 0;  ///< Without blank ones and comments.
+  std::size_t offset = 0;
+  char delimiter = ',';
+  std::size_t found = 0;  ///< Declared columns.
+  bool complete = true;   ///< It has all that may not be missing.
+  std::size_t filled_cells = 0;
+};
+
+class HeaderSearch {
+ public:
+  HeaderSearch(const ReadOptions& options, std::string_view text, bool whole_file)
+      : options_(options) {
+    buffer_.append(text);
+    if (whole_file) buffer_.append('\n');
+    for (const ColumnSpec& column : options.columns) {
+      names_.push_back(loose_name(column.name_in_file()));
+    }
+  }
+
+  /// Takes the first line, unless another reading is plainly better.
+  Candidate best(std::string_view delimiters, std::size_t most_lines) const {
+    std::optional<Candidate> best;
+    std::vector<std::size_t> widest_above(delimiters.size());
+    std::size_t offset = 0;
+    for (std::size_t line = 0; line < most_lines && offset < buffer_.size();) {
+      const std::string_view rest = buffer_.view().substr(offset);
+      const bool is_comment = !options_.comment.empty() && rest.starts_with(options_.comment);
+      if (!is_line_end(rest.front()) && !is_comment) {
+        for (std::size_t i = 0; i < delimiters.size(); ++i) {
+          const Candidate each = read({line, offset, delimiters[i]});
+          if (!best || is_better(each, *best, widest_above[i])) best = each;
+          if (best->found == names_.size()) return *best;
+          widest_above[i] = std::max(widest_above[i], each.filled_cells);
+        }
+        ++line;
+      }
+      offset += line_size(rest);
+    }
+    return best.value_or(Candidate{.delimiter = delimiters.front()});
+  }
+
+ private:
+  /// A row of data may hold a column's name by chance, so a later line needs more than one match or
+  /// only narrower lines above it.
+  static bool is_better(const Candidate& each, const Candidate& best, std::size_t widest_above) {
+    if (each.found <= best.found) return false;
+    if (each.offset == best.offset || widest_above == 0) return true;
+    const bool best_will_do = best.found > 0 && best.complete;
+    const bool below_title = widest_above < each.filled_cells;
+    return best_will_do ? below_title && each.complete : below_title || each.found > 1;
+  }
+
+  Candidate read(Candidate candidate) const {
+    const Syntax syntax{candidate.delimiter, options_.quote};
+    const std::string_view rest = buffer_.view().substr(candidate.offset);
+    ScanState state;
+    std::optional<FirstRow> row = first_row_in(rest.substr(0, line_size(rest)), syntax, state);
+    if (!row) row = first_row_in(rest, syntax, state);
+    std::unordered_set<std::string> cells;
+    for (const std::string& cell : row.value_or(FirstRow()).cells) {
+      if (!trimmed(cell).empty()) ++candidate.filled_cells;
+      cells.insert(loose_name(cell));
+    }
+    for (std::size_t column = 0; column < names_.size(); ++column) {
+      if (cells.contains(names_[column])) {
+        ++candidate.found;
+      } else if (!may_be_missing(options_.columns[column])) {
+        candidate.complete = false;
+      }
+    }
+    return candidate;
+  }
+
+  const ReadOptions& options_;
+  ByteWriter buffer_;
+  std::vector<std::string> names_;
+};
+
+Candidate find_header(ByteSource& bytes, const ReadOptions& options, std::optional<char> known) {
+  constexpr std::size_t kSearchedBytes = std::size_t{64} << 10;
+  constexpr std::size_t kSearchedLines = 30;
+  std::string delimiters(1, known.value_or(options.usual_delimiter));
+  const auto search = [&](std::size_t wanted, std::size_t lines) {
+    const std::string_view text = bytes.peek(wanted);
+    return HeaderSearch(options, text, text.size() < wanted).best(delimiters, lines);
+  };
+  if (const Candidate plain = search(kFirstLook, 1); plain.found == options.columns.size()) {
+    return plain;
+  }
+  for (const char other : std::string_view(known ? "" : ",;\t|")) {
+    if (other != options.quote && other != delimiters.front()) delimiters += other;
+  }
+  return search(kSearchedBytes, options.skip_rows ? 1 : kSearchedLines);
+}
+
+std::string describe(char delimiter) {
+  return delimiter == '\t' ? "a tab" : formatted("`{}`", printable({&delimiter, 1}));
+}
+
+}  // namespace
+
+std::optional<FirstRow> first_row_in(std::string_view text, Syntax syntax, ScanState& state) {
+  const Buffer index((text.size() + kScanSlack) * sizeof(CellEnd));
+  const ScanResult found = scan(text.data(), 0, text.size(), syntax, {}, index.as<CellEnd>());
+  state = found.state;
+  if (found.rows == 0) return std::nullopt;
+  FirstRow row{.bytes = text.find_first_not_of("\r\n")};
+  for (const CellEnd* end = index.as<CellEnd>();; ++end) {
+    const std::string_view written = text.substr(row.bytes, offset_of(*end) - row.bytes);
+    std::string& cell = row.cells.emplace_back(written);
+    cell.resize(
+        static_cast<std::size_t>(unquote(written, syntax.quote, cell.data()) - cell.data()));
+    row.bytes = offset_of(*end) + 1;
+    if (is_line_end(text[offset_of(*end)])) return row;
+  }
+}
+
+bool may_be_missing(const ColumnSpec& spec) {
+  const Type type = spec.column_type();
+  return spec.default_text || (!spec.required && (type.nullable || type.kind == Kind::Any));
+}
+
+Syntax skip_preamble(ByteSource& bytes, const InputFile& file, const ReadRequest& request) {
+  const ReadOptions& options = request.options;
+  std::optional<char> delimiter = options.delimiter;
+  std::uint64_t lines = options.skip_rows.value_or(0);
+  if (const auto announced = announced_delimiter(bytes.peek(kFirstLook), options.quote)) {
+    if (!options.skip_rows) lines = 1;
+    if (!delimiter && lines > 0) {
+      delimiter = announced;
+      request.warn(adapted(
+          formatted("took {} as the delimiter, as a `sep=` line says", describe(*announced)),
+          file.name));
+    }
+  }
+  while (lines > 0 && skip_line(bytes)) --lines;
+  if (!options.has_header) return {delimiter.value_or(options.usual_delimiter), options.quote};
+
+  const Candidate header = find_header(bytes, options, delimiter);
+  if (header.delimiter != delimiter.value_or(options.usual_delimiter)) {
+    request.warn(adapted(formatted("took {} as the delimiter, which shows the declared columns",
+                                   describe(header.delimiter)),
+                         file.name)
+                     .help("to choose it yourself, set `delimiter` in the Source's `options`"));
+  }
+  if (header.lines_before > 0) {
+    request.warn(adapted("passed over the lines above the header", file.name)
+                     .help("to choose how many, set `skip_rows` in the Source's `options`"));
+  }
+  bytes.skip(header.offset);
+  return {header.delimiter, options.quote};
+}
+
+}  // namespace headrace::csv

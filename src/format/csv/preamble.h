@@ -1,0 +1,31 @@
+// What stands before a CSV file's first row: a `sep=` line, a title, comments.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/byte_source.h"
+#include "format/csv/scanner.h"
+#include "format/reader.h"
+
+namespace headrace::csv {
+
+struct FirstRow {
+  std::vector<std::string> cells;  ///< None if the file has only blank lines.
+  std::size_t bytes = 0;
+};
+
+/// The row at the front of padded `text`, if it ends there. `state` is that at the end of the text.
+std::optional<FirstRow> first_row_in(std::string_view text, Syntax syntax, ScanState& state);
+
+/// Whether a file may lack the column.
+bool may_be_missing(const ColumnSpec& spec);
+
+/// Consumes all before the header, or without one, before the first row. Unless the options say
+/// otherwise, the header is the line, and the delimiter the one, that show the declared columns.
+Syntax skip_preamble(ByteSource& bytes, const InputFile& file, const ReadRequest& request);
+
+}  // namespace headrace::csv
