@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "base/allocator.h"
+
 namespace headrace {
 namespace {
 
@@ -28,6 +30,7 @@ Buffer::Buffer(std::size_t size) : size_(size) {
     data_ = checked(std::malloc(size + kPadding));
     return;
   }
+  make_room_for(size);
   data_ = checked(
       ::mmap(nullptr, size + kPadding, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   ::madvise(data_, size + kPadding, MADV_HUGEPAGE);

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "base/allocator.h"
 #include "base/clock.h"
 #include "exec/dataflow.h"
 #include "exec/failure/dead_letters.h"
@@ -24,6 +25,7 @@ RunOptions with_defaults(RunOptions options, const JobSettings& job, Progress& p
     options.memory_limit = job.memory_limit.value_or(kDefaultMemoryLimit);
   if (options.batch_rows == 0) options.batch_rows = job.batch_rows.value_or(kDefaultBatchRows);
   options.threads = threads_for(job, options);
+  options.batch_rows = batch_rows_within(options.memory_limit, options.threads, options.batch_rows);
   if (options.spill_dir.empty()) {
     const char* folder = std::getenv("TMPDIR");
     options.spill_dir = folder != nullptr && *folder != '\0' ? folder : "/tmp";
@@ -81,6 +83,7 @@ RunResult execute(const Plan& plan, const RunOptions& options) {
   for (const PlannedFile& file : plan.files) bytes += file.input.size;
   settled.progress->bytes_total = bytes;
 
+  fit_allocator_to(settled.memory_limit, settled.threads);
   ThreadPool pool(settled.threads);
   SpillSpace spill(settled.spill_dir);
   SourceFindings sources(plan);

@@ -1,20 +1,87 @@
 #include "exec/memory_shares.h"
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
+#include "format/compression.h"
 #include "plan/memory_limit.h"
 #include "plan/schedule.h"
+#include "plan/steps/aggregate.h"
+#include "plan/steps/compute.h"
+#include "plan/steps/join.h"
+#include "plan/steps/read.h"
+#include "plan/steps/window.h"
 
 namespace headrace {
 namespace {
 
 constexpr std::uint64_t kMegabyte = std::uint64_t{1} << 20;
-/// Code, libraries and the plan.
+/// Code, libraries and a plan of the usual size.
 constexpr std::uint64_t kProgramMemory = 14 * kMegabyte;
-/// A piece's read buffer, columns and output.
+/// An input's names, and what is known of its order.
+constexpr std::uint64_t kFileMemory = 1024;
+/// A piece's read buffer, columns and output: this much, or more for large batches.
 constexpr std::uint64_t kWorkerMemory = 4 * kMegabyte;
-static_assert(kLeastMemoryLimit > kProgramMemory + kWorkerMemory);
+constexpr std::uint64_t kBatchRowMemory = 2048;
+constexpr std::uint64_t kLeastForRows = 4 * kMegabyte;
+static_assert(kLeastMemoryLimit >= kProgramMemory + kWorkerMemory + kLeastForRows);
+
+std::uint64_t most_for_workers(std::uint64_t memory_limit) {
+  return std::max((memory_limit - kProgramMemory) / 3, kWorkerMemory);
+}
+
+/// The size of the text that a step's rows come from, where that says how large they are.
+std::optional<std::uint64_t> text_bytes(const Plan& plan, StepId id) {
+  while (plan.steps[id].as<Compute>() != nullptr) id = plan.steps[id].inputs.front();
+  const Read* const read = plan.steps[id].as<Read>();
+  if (read == nullptr) return std::nullopt;
+  if (read->options.format != Format::Csv && read->options.format != Format::Json) {
+    return std::nullopt;
+  }
+  std::uint64_t bytes = 0;
+  for (const PlannedFile& file :
+       std::span(plan.files).subspan(read->first_file, read->file_count)) {
+    const bool may_be_pipe = file.input.size == 0;
+    if (may_be_pipe || compression_of(file.input.path) != Compression::None) return std::nullopt;
+    bytes += file.input.size;
+  }
+  return bytes;
+}
+
+/// The most of `total` that the step is likely to have a use for. A wrong guess makes it spill.
+std::uint64_t appetite(const Plan& plan, const Step& step, std::uint64_t total) {
+  const std::uint64_t little = std::max(total / 16, 6 * kMegabyte);
+  if (const Window* window = step.as<Window>()) {
+    return std::ranges::any_of(window->totals, &Total::keeps_values) ? total : little;
+  }
+  if (const Aggregate* aggregate = step.as<Aggregate>()) {
+    return aggregate->keys.empty() && !aggregate->keeps_values() ? little : total;
+  }
+  if (step.as<Join>() != nullptr) {
+    // A row of a few bytes takes this many times its text in a table.
+    constexpr std::uint64_t kMostGrowth = 24;
+    const std::optional<std::uint64_t> bytes = text_bytes(plan, step.inputs[Join::kBuild]);
+    if (bytes) return std::max(total / 16, kMegabyte + (*bytes * kMostGrowth));
+  }
+  return total;
+}
+
+struct Holder {
+  StepId step;
+  std::uint64_t appetite;
+};
+
+/// Lowers `shares` to an even division, in which those who want less leave the rest to the others.
+void divide(std::uint64_t total, std::vector<Holder> holders, std::span<std::uint64_t> shares) {
+  std::ranges::stable_sort(holders, {}, &Holder::appetite);
+  for (std::size_t left = holders.size(); const Holder& holder : holders) {
+    const std::uint64_t even = total / left--;
+    const std::uint64_t share = left == 0 ? even : std::min(even, holder.appetite);
+    shares[holder.step] = std::min(shares[holder.step], share);
+    total -= share;
+  }
+}
 
 }  // namespace
 
@@ -26,33 +93,39 @@ unsigned threads_within(std::uint64_t memory_limit, unsigned wanted) {
         .help(formatted("the least that would do is {}M", kLeastMemoryLimit / kMegabyte))
         .raise();
   }
-  const std::uint64_t for_workers = (memory_limit - kProgramMemory) / 3;
-  return static_cast<unsigned>(std::clamp<std::uint64_t>(for_workers / kWorkerMemory, 1, wanted));
+  const std::uint64_t most = most_for_workers(memory_limit) / kWorkerMemory;
+  return static_cast<unsigned>(std::min<std::uint64_t>(most, wanted));
 }
 
-std::uint64_t memory_for_rows(const RunOptions& options) {
-  const std::uint64_t left =
-      options.memory_limit - kProgramMemory - (options.threads * kWorkerMemory);
+std::size_t batch_rows_within(std::uint64_t memory_limit, unsigned threads, std::size_t wanted) {
+  return std::min(most_for_workers(memory_limit) / threads / kBatchRowMemory, wanted);
+}
+
+std::uint64_t memory_for_rows(const Plan& plan, const RunOptions& options) {
+  const std::uint64_t worker = std::max(kWorkerMemory, options.batch_rows * kBatchRowMemory);
+  const std::uint64_t taken = kProgramMemory + (plan.files.size() * kFileMemory) +
+                              (options.threads * worker) +
+                              (plan.settings.errors.continues ? kDeadLetterMemory : 0);
+  const std::uint64_t left = std::max(options.memory_limit, taken + kLeastForRows) - taken;
   // The allocator's own waste is resident too.
   return left - (left / 8);
 }
 
 MemoryShares::MemoryShares(const Plan& plan, const RunOptions& options, bool repairing) {
+  const std::uint64_t total = memory_for_rows(plan, options);
   const std::vector<Lifetime> lifetimes = step_lifetimes(plan);
-  std::vector<std::uint64_t> holders(plan.schedule.size());
+  std::vector<std::vector<Holder>> holders_at(plan.schedule.size());
   for (const StepId id : plan.schedule) {
     const Step& step = plan.steps[id];
     if (!step.operation->holds_rows() || (step.inputs.empty() && !repairing)) continue;
-    for (std::size_t time = lifetimes[id].first; time <= lifetimes[id].last; ++time)
-      ++holders[time];
-  }
-  for (const Lifetime& lifetime : lifetimes) {
-    std::uint64_t sharers = 1;
-    for (std::size_t time = lifetime.first; time <= lifetime.last; ++time) {
-      sharers = std::max(sharers, holders[time]);
+    const Holder holder{id, appetite(plan, step, total)};
+    for (std::size_t time = lifetimes[id].first; time <= lifetimes[id].last; ++time) {
+      holders_at[time].push_back(holder);
     }
-    accounts_.emplace_back(memory_for_rows(options) / sharers, options.force_spill);
   }
+  std::vector<std::uint64_t> shares(plan.steps.size(), total);
+  for (std::vector<Holder>& holders : holders_at) divide(total, std::move(holders), shares);
+  for (const std::uint64_t share : shares) accounts_.emplace_back(share, options.force_spill);
 }
 
 }  // namespace headrace

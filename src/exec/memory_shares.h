@@ -2,6 +2,7 @@
 // worker's buffers come off first, and the steps that hold rows share the rest.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <deque>
 
@@ -18,8 +19,11 @@ inline constexpr std::uint64_t kDeadLetterMemory = std::uint64_t{2} << 20;
 /// At most `wanted`, and fewer if the limit is tight. Raises if it is too small even for one.
 unsigned threads_within(std::uint64_t memory_limit, unsigned wanted);
 
+/// At most `wanted`, and fewer if the workers' buffers would take too much of the limit.
+std::size_t batch_rows_within(std::uint64_t memory_limit, unsigned threads, std::size_t wanted);
+
 /// What is left for rows.
-std::uint64_t memory_for_rows(const RunOptions& options);
+std::uint64_t memory_for_rows(const Plan& plan, const RunOptions& options);
 
 class MemoryShares {
  public:

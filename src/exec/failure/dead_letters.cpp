@@ -1,6 +1,7 @@
 #include "exec/failure/dead_letters.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "column/codec.h"
 #include "column/print.h"
@@ -151,7 +152,7 @@ void DeadLetters::add_oversize(GroupId group, std::int64_t first_origin) {
 
 bool DeadLetters::reject_failed_groups() {
   if (failed_.groups.empty()) return false;
-  run_.rejections().add(failed_);
+  run_.rejections().add(std::exchange(failed_, {}));
   return true;
 }
 

@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "column/codec.h"
 #include "column/decimal.h"
@@ -21,7 +22,8 @@ std::string key_text(const Value& value) {
 }
 
 template <class T>
-void add_sorted(std::vector<T>& sorted, const std::vector<T>& more) {
+void add_sorted(std::vector<T>& sorted, std::vector<T> more) {
+  if (more.size() > sorted.size()) sorted.swap(more);
   sorted.insert(sorted.end(), more.begin(), more.end());
   std::sort(sorted.begin(), sorted.end());
   sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
@@ -45,10 +47,10 @@ GroupId group_of_file(std::uint32_t file) { return {0, file}; }
 Rejections::Rejections(SpillSpace& spill, bool force_spill)
     : memory_(kDeadLetterMemory, force_spill), store_(spill, memory_) {}
 
-void Rejections::add(const FailedGroups& found) {
-  add_sorted(all_.groups, found.groups);
-  add_sorted(all_.causes, found.causes);
-  add_sorted(all_.oversize, found.oversize);
+void Rejections::add(FailedGroups found) {
+  add_sorted(all_.groups, std::move(found.groups));
+  add_sorted(all_.causes, std::move(found.causes));
+  add_sorted(all_.oversize, std::move(found.oversize));
   all_.letters.add(found.letters);
   ++rounds_;
 }

@@ -42,7 +42,7 @@ class Rejections {
  public:
   Rejections(SpillSpace& spill, bool force_spill);
 
-  void add(const FailedGroups& found);
+  void add(FailedGroups found);
 
   bool empty() const { return all_.groups.empty(); }
   bool rejects(GroupId group) const;

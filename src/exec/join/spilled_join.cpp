@@ -61,9 +61,8 @@ class SpilledJoin::DriverIntake final : public Consumer {
         splitter_(join.shape_, JoinSide::Driver, join.store_, join.first_split_) {}
 
   void push(Batch batch) override {
-    batch = batch.compacted();
     batch.set(join_.shape_.join.position, numbering_.take_column(worker_, batch.size()));
-    splitter_.add(std::move(batch));
+    splitter_.add(batch);
   }
 
   void end_stage() override {
@@ -89,10 +88,9 @@ SpilledJoin::SpilledJoin(Run& run, const JoinShape& shape, BatchStore& store, co
       // A forced spill has a few partitions, and chunks where a key is common.
       table_limit_(run.options().force_spill ? (table_bytes(build) / 3) + 1
                                              : run.memory(shape.step).limit() / 8 * 5),
-      sorter_account_(run.memory(shape.step).limit() / 8 * 3, run.options().force_spill),
-      sorter_(make_sorter(run, sorter_account_, {.keys = {{shape.join.position}}})),
+      sorter_(make_sorter(run, run.memory(shape.step), {.keys = {{shape.join.position}}})),
       first_split_(split_options(build, 0)) {
-  reservation_.resize(run.memory(shape.step).limit());
+  reservation_.resize(table_limit_);
   for (Tickets& part : split(build, JoinSide::Build, first_split_)) {
     partitions_.push_back({.build = std::move(part)});
   }
@@ -104,6 +102,7 @@ std::unique_ptr<Consumer> SpilledJoin::driver_consumer(Worker& worker) {
 
 void SpilledJoin::finish(Outlet& outlet) {
   for (Partition& partition : partitions_) join_partition(std::exchange(partition, {}), 1);
+  reservation_.resize(0);
   sorter_->finish(outlet);
 }
 
@@ -119,8 +118,8 @@ Splitter::Options SpilledJoin::split_options(const Tickets& build, int depth) co
   const std::size_t wanted = (table_bytes(build) / 4 * 5 / table_limit_) + 1;
   return {.partitions = shape_.partition_keys.empty() ? 1 : std::min(wanted, kMostPartitions),
           .depth = depth,
-          // A buffer is copied once as it is written.
-          .buffer_bytes = std::min(table_limit_ / 3 / run_.threads(), kLargestBuffer),
+          // Long texts can take as much again.
+          .buffer_bytes = std::min(table_limit_ / 2 / run_.threads(), kLargestBuffer),
           .batch_rows = run_.batch_rows()};
 }
 

@@ -60,7 +60,6 @@ class SpilledJoin {
   Reservation reservation_;
   /// The account is divided between one table, or the buffers of a split, and the sorter.
   std::size_t table_limit_;
-  MemoryAccount sorter_account_;
   std::unique_ptr<Operator> sorter_;
 
   Splitter::Options first_split_;

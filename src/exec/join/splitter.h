@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "exec/hash/partitioner.h"
 #include "exec/join/join_shape.h"
 #include "exec/spill/batch_store.h"
 
@@ -21,27 +22,21 @@ class Splitter {
     std::size_t batch_rows = 0;
   };
 
-  Splitter(const JoinShape& shape, JoinSide side, BatchStore& store, const Options& options)
-      : shape_(shape),
-        side_(side),
-        store_(store),
-        options_(options),
-        written_(options.partitions) {}
+  Splitter(const JoinShape& shape, JoinSide side, BatchStore& store, const Options& options);
+  Splitter(Splitter&&) = delete;
 
-  /// Keeps the batch, which must be compact.
-  void add(Batch batch);
+  void add(const Batch& batch);
   /// The batches of each partition.
   std::vector<Tickets> finish();
 
  private:
-  void flush();
+  void write(std::size_t partition, const Batch& rows);
 
   const JoinShape& shape_;
   JoinSide side_;
   BatchStore& store_;
   Options options_;
-  std::vector<Batch> buffer_;
-  std::size_t buffered_bytes_ = 0;
+  Partitioner partitioner_;
   std::vector<Tickets> written_;
 };
 

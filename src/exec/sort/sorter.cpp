@@ -207,46 +207,10 @@ class Sorter final : public Operator {
   std::atomic<std::uint64_t> rows_given_ = 0;
 };
 
-/// The batches in sequence, a few to a piece.
-Pieces stored_pieces(BatchStore& store, std::span<const BatchStore::Ticket> tickets) {
-  return [&store, tickets]() mutable -> PieceWork {
-    constexpr std::size_t kPieceBytes = 512 * kKilobyte;
-    std::size_t count = 0;
-    for (std::size_t bytes = 0; count < tickets.size() && bytes < kPieceBytes; ++count) {
-      bytes += tickets[count].bytes;
-    }
-    if (count == 0) return {};
-    const auto piece = std::exchange(tickets, tickets.subspan(count)).first(count);
-    return [&store, piece](Worker& /*worker*/, Receiver& next) {
-      for (const BatchStore::Ticket ticket : piece) {
-        Batch batch = store.take(ticket);
-        if (!batch.empty()) next.push(std::move(batch));
-      }
-    };
-  };
-}
-
 }  // namespace
 
 std::unique_ptr<Operator> make_sorter(Run& run, MemoryAccount& account, SorterOptions options) {
   return std::make_unique<Sorter>(run, account, std::move(options));
-}
-
-// The caller's batches may be too large to hold one of each run, and have no fences. So they are
-// packed like any input: the sort is stable, and passes over rows that are in order already.
-void merge_runs(Run& run, MemoryAccount& account, BatchStore& store, std::vector<SortedRun> runs,
-                std::span<const SortKey> keys, Outlet& outlet) {
-  std::erase_if(runs, [](const SortedRun& sorted) { return sorted.empty(); });
-  if (runs.empty()) return;
-  if (runs.size() == 1) return outlet.drain(stored_pieces(store, runs.front()));
-
-  SortedRun tickets;
-  for (const SortedRun& sorted : std::exchange(runs, {})) {
-    tickets.insert(tickets.end(), sorted.begin(), sorted.end());
-  }
-  Sorter sorter(run, account, {.keys = {keys.begin(), keys.end()}});
-  run.outlet_into(sorter)->drain(stored_pieces(store, tickets));
-  sorter.finish(outlet);
 }
 
 }  // namespace headrace

@@ -8,7 +8,6 @@
 
 #include "base/memory.h"
 #include "exec/operator.h"
-#include "exec/spill/batch_store.h"
 
 namespace headrace {
 
@@ -22,13 +21,5 @@ struct SorterOptions {
 
 /// A stable, parallel sort that spills. It streams nothing, and `finish` gives all rows.
 std::unique_ptr<Operator> make_sorter(Run& run, MemoryAccount& account, SorterOptions options);
-
-/// Batches whose rows are sorted, within each batch and from one to the next.
-using SortedRun = std::vector<BatchStore::Ticket>;
-
-/// Merges any number of runs on all workers, within the account, taking their batches from `store`.
-/// Of equal rows, the earlier run's come first.
-void merge_runs(Run& run, MemoryAccount& account, BatchStore& store, std::vector<SortedRun> runs,
-                std::span<const SortKey> keys, Outlet& outlet);
 
 }  // namespace headrace

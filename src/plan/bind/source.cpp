@@ -122,11 +122,8 @@ void order_by_key(const Binder& binder, std::vector<SortKey> key, std::size_t fi
   for (const SortKey& field : declared) {
     if (!std::ranges::contains(key, field.column, &SortKey::column)) key.push_back(field);
   }
-  if (!files_are_sorted || files > 1) {
-    auto sort = std::make_unique<Sort>(key);
-    sort->sorted_runs = files_are_sorted;
-    rows.step = binder.add(std::move(sort), {rows.step});
-  }
+  if (!files_are_sorted || files > 1)
+    rows.step = binder.add(std::make_unique<Sort>(key), {rows.step});
   rows.order = {.keys = std::move(key)};
   rows.source.reset();
 }

@@ -5,8 +5,7 @@
 namespace headrace {
 
 std::string Sort::describe(const ColumnCatalog& columns) const {
-  std::string text =
-      (sorted_runs ? "merge sorted runs by " : "sort by ") + describe_order(keys, columns);
+  std::string text = "sort by " + describe_order(keys, columns);
   if (top) text += ", keeping the top " + counted(*top, "row");
   return text;
 }

@@ -13,8 +13,6 @@ struct Sort final : Operation {
   std::vector<SortKey> keys;
   /// Only this many rows from the front are wanted.
   std::optional<std::uint64_t> top;
-  /// The input is a few long runs that are each sorted already, so they need only be merged.
-  bool sorted_runs = false;
 
   std::string describe(const ColumnCatalog& columns) const override;
   std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;

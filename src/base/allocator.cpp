@@ -1,0 +1,49 @@
+#include "base/allocator.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdlib>
+#include <limits>
+
+namespace headrace {
+namespace {
+
+constexpr std::uint64_t kMegabyte = std::uint64_t{1} << 20;
+
+std::atomic<std::uint64_t> trim_above = std::numeric_limits<std::uint64_t>::max();
+
+/// 0 if the system does not say.
+std::uint64_t resident_bytes() {
+  const int file = ::open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return 0;
+  std::array<char, 64> text{};
+  const ssize_t size = ::read(file, text.data(), text.size() - 1);
+  ::close(file);
+  if (size <= 0) return 0;
+  // In pages: all that is mapped, then what is resident.
+  const char* const resident = std::ranges::find(text.begin(), text.end() - 1, ' ');
+  return std::strtoull(resident, nullptr, 10) * static_cast<std::uint64_t>(::getpagesize());
+}
+
+}  // namespace
+
+void fit_allocator_to(std::uint64_t memory_limit, unsigned threads) {
+  const auto set = [](int option, std::uint64_t bytes) {
+    ::mallopt(option, static_cast<int>(std::clamp(bytes, 2 * kMegabyte, 32 * kMegabyte)));
+  };
+  set(M_MMAP_THRESHOLD, memory_limit / 32);
+  // For the heap of each thread.
+  set(M_TRIM_THRESHOLD, memory_limit / 4 / threads);
+  trim_above = memory_limit / 8 * 7;
+}
+
+void make_room_for(std::size_t bytes) {
+  if (resident_bytes() + bytes > trim_above) ::malloc_trim(0);
+}
+
+}  // namespace headrace

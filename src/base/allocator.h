@@ -1,0 +1,15 @@
+// What the allocator keeps for reuse is resident, and what it gives back must be faulted in again.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace headrace {
+
+/// Lets it keep as much as a process with that limit can afford. Call it before threads start.
+void fit_allocator_to(std::uint64_t memory_limit, unsigned threads);
+
+/// Makes it give back what it keeps, if `bytes` more would bring the process close to its limit.
+void make_room_for(std::size_t bytes);
+
+}  // namespace headrace
