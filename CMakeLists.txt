@@ -33,10 +33,11 @@ add_layer(format PUBLIC headrace_column
 add_layer(plan PUBLIC headrace_cxl headrace_format PRIVATE nlohmann_json::nlohmann_json)
 add_layer(exec PUBLIC headrace_plan PRIVATE lz4::lz4 xxhash::xxhash)
 add_layer(dialect PUBLIC headrace_plan PRIVATE simdutf::simdutf yaml-cpp::yaml-cpp)
+add_layer(inspect PUBLIC headrace_dialect headrace_exec PRIVATE utf8proc::utf8proc)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(headrace ${cli_sources})
-target_link_libraries(headrace PRIVATE headrace_dialect headrace_exec CLI11::CLI11 simdjson::simdjson)
+target_link_libraries(headrace PRIVATE headrace_inspect CLI11::CLI11 simdjson::simdjson)
 target_compile_definitions(headrace PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
 install(TARGETS headrace)
 

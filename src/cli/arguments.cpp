@@ -34,7 +34,17 @@ constexpr const char* kCheckExamples = R"(Example:
 
 constexpr const char* kExplainExamples = R"(Examples:
   headrace explain pipeline.yaml
-  headrace explain pipeline.yaml --format dot | dot -Tsvg > plan.svg)";
+  headrace explain pipeline.yaml --analyze
+  headrace explain pipeline.yaml --format dot | dot -Tsvg > plan.svg
+  headrace explain --code W307)";
+
+constexpr const char* kPeekExamples = R"(Examples:
+  headrace peek pipeline.yaml --at clean
+  headrace peek pipeline.yaml --at by_size.large -n 5)";
+
+constexpr const char* kDiffExamples = R"(Examples:
+  headrace diff old.csv new.csv
+  headrace diff old.csv new.ndjson --equal ordered --tolerance 1e-9)";
 
 constexpr const char* kEvalExamples = R"(Examples:
   headrace eval -e 'emit greeting = name.upper()' --field name=ada
@@ -172,6 +182,8 @@ class Parser {
     add_job_options(add_command("check", "Check a pipeline, reading no rows", kCheckExamples),
                     job_);
     add_explain();
+    add_peek();
+    add_diff();
     add_eval();
     add_set_up();
   }
@@ -206,6 +218,8 @@ class Parser {
     add_option(run, "--explain", "[FORMAT]", "The same as `explain`", [this](Word word) {
       format_ = word;
     })->expected(0, 1);
+    add_option(run, "--profile", "FILE", "Write a trace of the run, for Perfetto",
+               [this](Word word) { profile_ = word; });
     add_job_options(run, job_);
   }
 
@@ -214,7 +228,58 @@ class Parser {
         add_command("explain", "Show how a pipeline would run, and why", kExplainExamples);
     add_option(explain, "--format", "text|json|dot", "The form of the plan (default: text)",
                [this](Word word) { format_ = word; });
+    add_flag(explain, "--analyze", "Run the plan and measure it; write no output", analyze_);
+    add_option(explain, "--code", "CODE", "Explain a diagnostic's code, such as W307",
+               [this](Word word) { code_ = word; });
     add_job_options(explain, job_);
+  }
+
+  void add_peek() {
+    CLI::App& peek = add_command("peek", "Show the first rows that leave a node", kPeekExamples);
+    add_option(peek, "--at", "NODE", "The node, or NODE.PORT, or CALL.NODE in a composition",
+               [this](Word word) { peek_.at = word; });
+    add_option(peek, "-n", "N", "Rows to show (default: 20)",
+               [this](Word word) { peek_.rows = to_count("-n", word, 100'000); });
+    add_option(peek, "--sample", "N", "Rows to read of each Source (default: 1,000 or as needed)",
+               [this](Word word) { peek_.sample_rows = to_count("--sample", word); });
+    add_job_options(peek, job_);
+  }
+
+  void add_diff() {
+    CLI::App& diff = add_command("diff", "Compare the rows of two data files", kDiffExamples);
+    add_file(diff, "A", "A data file", diff_.paths[0]);
+    add_file(diff, "B", "The file to compare it with", diff_.paths[1]);
+    add_option(diff, "--equal", "unordered|ordered|bytes",
+               "What counts as equal (default: unordered)",
+               [this](Word word) { diff_.equality = to_equality(word); });
+    add_option(diff, "--tolerance", "X", "The relative difference allowed between fractions",
+               [this](Word word) { diff_.tolerance = to_tolerance(word); });
+    add_option(diff, "-n", "N", "Differences to show (default: 10)",
+               [this](Word word) { diff_.most_shown = to_count("-n", word, 100'000); });
+    add_flag(diff, "-q,--quiet", "Give only the exit code", job_.quiet);
+    add_tuning_options(diff, job_);
+  }
+
+  PeekArguments peek_arguments() {
+    if (peek_.at.empty()) {
+      Diagnostic::error("", "`peek` needs a node")
+          .help("as in `headrace peek pipeline.yaml --at clean`")
+          .raise();
+    }
+    peek_.job = job_;
+    return peek_;
+  }
+
+  DiffArguments diff_arguments() const {
+    if (diff_.paths[1].empty()) {
+      Diagnostic::error("", "`diff` needs two files")
+          .help("as in `headrace diff a.csv b.csv`")
+          .raise();
+    }
+    if (diff_.equality == Equality::Bytes && diff_.tolerance > 0) {
+      Diagnostic::error("", "`--tolerance` has no meaning with `--equal bytes`").raise();
+    }
+    return {diff_, job_};
   }
 
   void add_eval() {
@@ -279,6 +344,8 @@ class Parser {
 
   Command command_named(Word name) {
     if (name == "eval") return eval_;
+    if (name == "diff") return diff_arguments();
+    if (code_) return CodeArguments{*code_};
     if (name == "schema") return PrintArguments{pipeline_json_schema()};
     if (name == "completions") return PrintArguments{completions()};
     // In `run --explain pipeline.yaml`, the file is taken for the format.
@@ -288,15 +355,21 @@ class Parser {
           .help(formatted("as in `headrace {} pipeline.yaml`", name))
           .raise();
     }
-    if (name == "explain" || format_) return ExplainArguments{job_, to_format(format_)};
+    if (name == "peek") return peek_arguments();
+    if (name == "explain" || format_) return ExplainArguments{job_, to_format(format_), analyze_};
     if (name == "check" || (dry_run_ && !sample_rows_)) return CheckArguments{job_};
-    return RunArguments{job_, sample_rows_};
+    return RunArguments{job_, sample_rows_, profile_};
   }
 
   CLI::App app_{"Headrace runs batch data jobs: read files, clean, join, total, write.",
                 "headrace"};
   std::vector<std::string> names_;
   JobArguments job_;
+  PeekArguments peek_;
+  DiffRequest diff_;
+  std::string profile_;
+  std::optional<std::string> code_;
+  bool analyze_ = false;
   EvalArguments eval_;
   std::string shell_;
   std::optional<std::uint64_t> sample_rows_;

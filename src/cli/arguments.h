@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "column/type.h"
+#include "inspect/diff/diff.h"
 
 namespace headrace::cli {
 
@@ -40,6 +41,8 @@ struct JobArguments {
 struct RunArguments {
   JobArguments job;
   std::optional<std::uint64_t> sample_rows;
+  /// Where to write a trace, if anywhere.
+  std::string profile;
 };
 
 struct CheckArguments {
@@ -49,6 +52,24 @@ struct CheckArguments {
 struct ExplainArguments {
   JobArguments job;
   std::string format = "text";
+  bool analyze = false;
+};
+
+/// `explain --code`.
+struct CodeArguments {
+  std::string code;
+};
+
+struct PeekArguments {
+  JobArguments job;
+  std::string at;
+  std::uint64_t rows = 20;
+  std::optional<std::uint64_t> sample_rows;
+};
+
+struct DiffArguments {
+  DiffRequest request;
+  JobArguments tuning;
 };
 
 struct EvalArguments {
@@ -66,8 +87,8 @@ struct PrintArguments {
   std::string text;
 };
 
-using Command =
-    std::variant<PrintArguments, RunArguments, CheckArguments, ExplainArguments, EvalArguments>;
+using Command = std::variant<PrintArguments, RunArguments, CheckArguments, ExplainArguments,
+                             CodeArguments, PeekArguments, DiffArguments, EvalArguments>;
 
 /// Raises if the command line is wrong.
 Command parse_command_line(int count, const char* const* words);

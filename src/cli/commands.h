@@ -9,6 +9,9 @@ namespace headrace::cli {
 ExitCode perform(const RunArguments& arguments);
 ExitCode perform(const CheckArguments& arguments);
 ExitCode perform(const ExplainArguments& arguments);
+ExitCode perform(const CodeArguments& arguments);
+ExitCode perform(const PeekArguments& arguments);
+ExitCode perform(const DiffArguments& arguments);
 ExitCode perform(const EvalArguments& arguments);
 
 }  // namespace headrace::cli

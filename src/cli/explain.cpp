@@ -1,17 +1,32 @@
 // `headrace explain`
 #include "plan/explain/explain.h"
 
+#include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/job.h"
 #include "exec/execute.h"
+#include "inspect/analyze.h"
+#include "plan/explain/codes.h"
 
 namespace headrace::cli {
 
 ExitCode perform(const ExplainArguments& arguments) {
+  const Stopwatch planning;
   const Plan plan = plan_job(arguments.job);
-  warn_of_missing_inputs(plan);
-  const ExplainOptions options{.threads = threads_for(plan.settings, run_options(arguments.job))};
+  const double planning_seconds = planning.seconds();
+  const RunOptions running = run_options(arguments.job);
+
+  ExplainOptions options{.threads = threads_for(plan.settings, running)};
+  Measurements measured;
+  if (arguments.analyze) {
+    measured = analyze(plan, running);
+    measured.planning_seconds = planning_seconds;
+    options.measured = &measured;
+  } else {
+    warn_of_missing_inputs(plan);
+  }
+
   if (arguments.format == "json") {
     print_data(explain_json(plan, options));
   } else if (arguments.format == "dot") {
@@ -19,6 +34,11 @@ ExitCode perform(const ExplainArguments& arguments) {
   } else {
     print_data(explain_text(plan, options));
   }
+  return ExitCode::Ok;
+}
+
+ExitCode perform(const CodeArguments& arguments) {
+  print_data(explain_code(arguments.code));
   return ExitCode::Ok;
 }
 

@@ -21,17 +21,24 @@ void check_base_dir(const std::optional<std::string>& path) {
 
 }  // namespace
 
-Plan plan_job(const JobArguments& job, std::optional<std::uint64_t> sample_rows) {
+Graph load_job(const JobArguments& job) {
   check_base_dir(job.base_dir);
   std::vector<Diagnostic> warnings;
-  const Graph graph =
+  Graph graph =
       load_pipeline(job.pipeline, {job.base_dir, job.rules_path, job.variables, job.now}, warnings);
   for (const Diagnostic& warning : warnings) print_diagnostic(warning);
+  return graph;
+}
 
-  Plan plan = make_plan(graph, {.rewrite = !job.no_rewrite,
-                                .now = job.now,
-                                .batch_id = job.batch_id,
-                                .sample_rows = sample_rows});
+PlanOptions plan_options(const JobArguments& job, std::optional<std::uint64_t> sample_rows) {
+  return {.rewrite = !job.no_rewrite,
+          .now = job.now,
+          .batch_id = job.batch_id,
+          .sample_rows = sample_rows};
+}
+
+Plan plan_job(const JobArguments& job, std::optional<std::uint64_t> sample_rows) {
+  Plan plan = make_plan(load_job(job), plan_options(job, sample_rows));
   for (const Diagnostic& warning : plan.warnings) print_diagnostic(warning);
   return plan;
 }

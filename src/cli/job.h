@@ -6,9 +6,14 @@
 
 #include "cli/arguments.h"
 #include "exec/run_options.h"
-#include "plan/plan.h"
+#include "plan/graph.h"
+#include "plan/planner.h"
 
 namespace headrace::cli {
+
+/// Prints the warnings.
+Graph load_job(const JobArguments& job);
+PlanOptions plan_options(const JobArguments& job, std::optional<std::uint64_t> sample_rows);
 
 /// Loads and plans the pipeline, and prints the warnings.
 Plan plan_job(const JobArguments& job, std::optional<std::uint64_t> sample_rows = {});

@@ -51,6 +51,19 @@ LogLevel to_log_level(std::string_view word) {
   raise_bad_value("--log-level", word, "error, warn, info, debug or trace");
 }
 
+Equality to_equality(std::string_view word) {
+  if (word == "unordered") return Equality::Unordered;
+  if (word == "ordered") return Equality::Ordered;
+  if (word == "bytes") return Equality::Bytes;
+  raise_bad_value("--equal", word, "unordered, ordered or bytes");
+}
+
+double to_tolerance(std::string_view word) {
+  const double tolerance = parse_float(word).value_or(-1);
+  if (tolerance >= 0 && tolerance < 1) return tolerance;
+  raise_bad_value("--tolerance", word, "a number from 0 to below 1, such as `1e-9`");
+}
+
 std::string to_format(const std::optional<std::string>& word) {
   if (!word || word->empty()) return "text";
   if (word == "text" || word == "json" || word == "dot") return *word;

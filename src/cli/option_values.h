@@ -20,6 +20,8 @@ std::uint64_t to_size(std::string_view flag, std::string_view word);
 DateTime to_time(std::string_view flag, std::string_view word);
 std::pair<std::string, std::string> to_assignment(std::string_view flag, std::string_view word);
 LogLevel to_log_level(std::string_view word);
+Equality to_equality(std::string_view word);
+double to_tolerance(std::string_view word);
 /// The format of `explain`.
 std::string to_format(const std::optional<std::string>& word);
 

@@ -1,12 +1,21 @@
 // `headrace run`
+#include <fcntl.h>
+
+#include <algorithm>
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/paths.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/job.h"
 #include "cli/progress_line.h"
 #include "exec/execute.h"
+#include "exec/profiler.h"
+#include "inspect/analyze.h"
 
 namespace headrace::cli {
 namespace {
@@ -71,16 +80,51 @@ RunResult execute_showing_progress(const Plan& plan, RunOptions options, bool qu
   return execute(plan, options);
 }
 
+/// Opened before the run, so that a wrong path does not waste it.
+File open_profile(const std::string& path, const Plan& plan, const std::string& pipeline) {
+  const std::string real = real_path(path);
+  const auto is_it = [&](const PlannedFile& file) { return real_path(file.input.path) == real; };
+  if (real_path(pipeline) == real || std::ranges::any_of(plan.files, is_it)) {
+    Diagnostic::error(
+        "E322", formatted("`--profile` would overwrite {}, which the run reads", printable(path)))
+        .raise();
+  }
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (descriptor < 0) raise_io_error("write", path, errno);
+  return {descriptor, path};
+}
+
+/// A run that fails leaves the trace of what it did until then.
+RunResult execute_profiled(const Plan& plan, RunOptions options, const RunArguments& arguments,
+                           double planning_seconds) {
+  const File file = open_profile(arguments.profile, plan, arguments.job.pipeline);
+  Profiler profiler;
+  options.profiler = &profiler;
+  const auto write = [&] { file.write(chrome_trace(plan, profiler.timeline(), planning_seconds)); };
+  RunResult result;
+  try {
+    result = execute_showing_progress(plan, std::move(options), arguments.job.quiet);
+  } catch (const Error&) {
+    write();
+    throw;
+  }
+  write();
+  return result;
+}
+
 }  // namespace
 
 ExitCode perform(const RunArguments& arguments) {
-  const auto& [job, sample_rows] = arguments;
+  const auto& [job, sample_rows, profile] = arguments;
+  const Stopwatch planning;
   const Plan plan = plan_job(job, sample_rows);
   RunOptions options = run_options(job);
   options.interrupted = &interrupted;
   catch_interrupts();
   options.discard_outputs = sample_rows.has_value();
-  const RunResult result = execute_showing_progress(plan, std::move(options), job.quiet);
+  const RunResult result =
+      profile.empty() ? execute_showing_progress(plan, std::move(options), job.quiet)
+                      : execute_profiled(plan, std::move(options), arguments, planning.seconds());
 
   if (sample_rows) {
     print_line(summarise_sample(result, *sample_rows));

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "exec/operators.h"
+#include "exec/profiler.h"
 #include "exec/run.h"
 #include "exec/stage.h"
 #include "plan/schedule.h"
@@ -19,8 +20,8 @@ class Edge final : public Consumer {
   void connect(Receiver& reader, const ColumnSet& needs) { readers_.emplace_back(&reader, &needs); }
 
   void push(Batch batch) override {
-    if (batch.empty() || readers_.empty()) return;
     rows_ += batch.size();
+    if (batch.empty() || readers_.empty()) return;
     for (const Reader& reader : std::span(readers_).first(readers_.size() - 1)) reader.give(batch);
     readers_.back().give(std::move(batch));
   }
@@ -48,6 +49,7 @@ class Dataflow final : private Outlet {
   explicit Dataflow(Run& run)
       : run_(run),
         plan_(run.plan()),
+        profiler_(run.options().profiler),
         readers_(step_readers(plan_, plan_.schedule)),
         operators_(plan_.steps.size()),
         rows_out_(plan_.steps.size()) {
@@ -57,14 +59,25 @@ class Dataflow final : private Outlet {
   std::vector<std::uint64_t> finish_all() {
     for (const StepId id : plan_.schedule) {
       finishing_ = id;
-      operators_[id]->finish(*this);
-      operators_[id].reset();
-      for (const Reading& reader : readers_[id]) operators_[reader.step]->end_input(reader.input);
+      measured(id, [&] {
+        operators_[id]->finish(*this);
+        operators_[id].reset();
+      });
+      for (const Reading& reader : readers_[id]) {
+        measured(reader.step, [&] { operators_[reader.step]->end_input(reader.input); });
+      }
     }
     return {rows_out_.begin(), rows_out_.end()};
   }
 
  private:
+  template <class Work>
+  void measured(StepId step, const Work& work) {
+    if (profiler_ != nullptr) profiler_->begin_finishing(run_, step);
+    work();
+    if (profiler_ != nullptr) profiler_->end_finishing(run_);
+  }
+
   void drain(Pieces pieces) override {
     Stage::run(run_, std::move(pieces), [this](Worker& worker, Chain& chain) {
       Edge& head = add_edge(finishing_, chain);
@@ -82,14 +95,17 @@ class Dataflow final : private Outlet {
     for (const auto [id, input] : readers_[from]) {
       const Step& step = plan_.steps[id];
       Edge& next = add_edge(id, chain);
-      edge.connect(*chain.consumers.emplace_back(operators_[id]->consumer(input, worker, next)),
-                   step.needs[input]);
+      std::unique_ptr<Consumer> consumer = operators_[id]->consumer(input, worker, next);
+      if (profiler_ != nullptr)
+        consumer = profiler_->metered(std::move(consumer), worker, id, input);
+      edge.connect(*chain.consumers.emplace_back(std::move(consumer)), step.needs[input]);
       if (step.operation->streams(input)) connect_readers(id, next, worker, chain);
     }
   }
 
   Run& run_;
   const Plan& plan_;
+  Profiler* profiler_;
   std::vector<std::vector<Reading>> readers_;
   std::vector<std::unique_ptr<Operator>> operators_;
   std::vector<std::atomic<std::uint64_t>> rows_out_;

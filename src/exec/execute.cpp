@@ -10,6 +10,7 @@
 #include "exec/failure/dead_letters.h"
 #include "exec/failure/rejections.h"
 #include "exec/memory_shares.h"
+#include "exec/profiler.h"
 #include "exec/run.h"
 #include "exec/sink/publisher.h"
 #include "exec/source/findings.h"
@@ -45,6 +46,7 @@ std::optional<RunResult> attempt(const Run::Shared& shared) {
   Run run(shared);
   run.progress().bytes_read = 0;
   run.progress().rows_read = 0;
+  if (Profiler* profiler = run.options().profiler) profiler->begin_attempt(run);
   RunResult result;
   try {
     result.rows_out = run_steps(run);
@@ -91,6 +93,8 @@ RunResult execute(const Plan& plan, const RunOptions& options) {
   while (true) {
     if (auto result = attempt({plan, settled, pool, spill, sources, rejections})) {
       result->bytes_spilled = spill.bytes_written();
+      for (std::size_t file = 0; file < plan.files.size(); ++file)
+        result->file_rows.push_back(sources.rows(file));
       result->seconds = stopwatch.seconds();
       return *std::move(result);
     }

@@ -25,6 +25,8 @@ struct RunResult {
   std::vector<Output> dead_letter_files;
   /// The rows that left each step, by StepId.
   std::vector<std::uint64_t> rows_out;
+  /// The rows read, by `Plan::files`.
+  std::vector<std::uint64_t> file_rows;
   double seconds = 0;
 };
 

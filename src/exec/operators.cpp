@@ -1,6 +1,7 @@
 #include "exec/operators.h"
 
 #include "exec/aggregate/aggregate.h"
+#include "exec/demand.h"
 #include "exec/failure/gate.h"
 #include "exec/groups/group_operators.h"
 #include "exec/hold.h"
@@ -55,6 +56,7 @@ std::unique_ptr<Operator> make_operator(Run& run, const Step& step) {
     return distinct->grouped ? make_grouped_distinct(distinct->keys)
                              : make_distinct(run, run.memory(step), distinct->keys);
   }
+  if (const auto* demand = step.as<Demand>()) return demand->make_operator(run, step);
   fail_check("an operator for each kind of step", __FILE_NAME__, __LINE__);
 }
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "exec/profiler.h"
 #include "exec/run.h"
 #include "exec/thread_pool.h"
 
@@ -24,6 +25,7 @@ class Stage::Entry final : public Receiver {
  public:
   void push(Batch batch) override {
     if (chain.head == nullptr) throw Cancelled{};
+    rows += batch.size();
     inside = true;
     chain.head->push(std::move(batch));
     inside = false;
@@ -31,6 +33,7 @@ class Stage::Entry final : public Receiver {
 
   Chain chain;
   bool inside = false;
+  std::uint64_t rows = 0;
 };
 
 Stage::Stage(Run& run, Pieces pieces, const Wiring& wiring)
@@ -42,7 +45,13 @@ Stage::Stage(Run& run, Pieces pieces, const Wiring& wiring)
 
 void Stage::run(Run& run, Pieces pieces, const Wiring& wiring) {
   Stage stage(run, std::move(pieces), wiring);
-  run.pool().run([&](unsigned index) { stage.work(index); });
+  Profiler* const profiler = run.options().profiler;
+  const StepId maker = profiler != nullptr ? profiler->finishing() : Profiler::kNoStep;
+  const Profiler::Charge waiting(profiler, 0, Profiler::kNoStep);
+  run.pool().run([&](unsigned index) {
+    const Profiler::Charge working(profiler, index, maker);
+    stage.work(index);
+  });
   run.check_interrupted();
   stage.raise_first_failure();
 }
@@ -66,6 +75,7 @@ PieceWork Stage::claim(Worker& worker) {
 void Stage::work(unsigned index) {
   Worker worker(run_, *this, index);
   Entry entry;
+  Profiler* const profiler = run_.options().profiler;
   std::vector<std::unique_ptr<Consumer>>& adopted = adopted_[index];
   const auto guarded = [&](const auto& action) {
     try {
@@ -79,6 +89,7 @@ void Stage::work(unsigned index) {
 
   guarded([&] {
     while (PieceWork piece = claim(worker)) {
+      if (profiler != nullptr) profiler->begin_piece(index);
       if (entry.chain.head == nullptr) {
         if (index == 0) run_.pool().wake_helpers();
         // The piece must run even so: later ones may be waiting for it inside a reader.
@@ -91,6 +102,7 @@ void Stage::work(unsigned index) {
       entry.inside = true;
       for (const auto& consumer : entry.chain.consumers) consumer->end_piece();
       entry.inside = false;
+      if (profiler != nullptr) profiler->end_piece(index, std::exchange(entry.rows, 0));
     }
   });
   entry.inside = true;

@@ -1,6 +1,7 @@
 #include "plan/planner.h"
 
 #include "plan/bind/bind_graph.h"
+#include "plan/finish.h"
 #include "plan/narrow.h"
 #include "plan/rewrite/rules.h"
 #include "plan/schedule.h"
@@ -9,7 +10,12 @@ namespace headrace {
 
 Plan make_plan(const Graph& graph, const PlanOptions& options) {
   Plan plan = bind_graph(graph, options);
-  if (options.rewrite) {
+  finish_plan(plan, options.rewrite);
+  return plan;
+}
+
+void finish_plan(Plan& plan, bool rewrite) {
+  if (rewrite) {
     fold_constants(plan);
     push_filters(plan);
     share_expressions(plan);
@@ -19,9 +25,8 @@ Plan make_plan(const Graph& graph, const PlanOptions& options) {
     unfuse_nodes(plan);
   }
   schedule_steps(plan);
-  narrow_columns(plan, !options.rewrite);
-  if (options.rewrite) note_built_in_rewrites(plan);
-  return plan;
+  narrow_columns(plan, !rewrite);
+  if (rewrite) note_built_in_rewrites(plan);
 }
 
 }  // namespace headrace

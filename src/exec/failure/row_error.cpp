@@ -1,8 +1,55 @@
 #include "exec/failure/row_error.h"
 
+#include <algorithm>
+#include <cctype>
+
 #include "column/print.h"
 
 namespace headrace {
+namespace {
+
+/// As a shell would read it back.
+std::string shell_word(std::string_view word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || std::string_view("_-./").contains(letter);
+  };
+  if (std::ranges::all_of(word, is_plain)) return std::string(word);
+  std::string quoted = "'";
+  for (const char letter : printable(word, 1000))
+    quoted += letter == '\'' ? std::string(R"('\'')") : std::string(1, letter);
+  return quoted + "'";
+}
+
+/// The node or port whose rows reach the step, as `peek` names it. For a Combine, the driver.
+std::string input_name(const Plan& plan, const Step& step) {
+  const Step* feeder = &step;
+  const auto is_port = [&](const PlannedNode::Port& port) {
+    return &plan.steps[port.step] == feeder;
+  };
+  while (feeder->node == step.node) feeder = &plan.steps[feeder->inputs.back()];
+  // Rows that are held leave by a step after the port's.
+  const PlannedNode& node = plan.nodes[feeder->node];
+  for (; node.ports.size() > 1 && !feeder->inputs.empty();
+       feeder = &plan.steps[feeder->inputs[0]]) {
+    const auto port = std::ranges::find_if(node.ports, is_port);
+    if (port == node.ports.end()) continue;
+    return port->name.empty() ? node.name : node.name + "." + port->name;
+  }
+  return node.name;
+}
+
+void suggest_peek(const Plan& plan, const Step& step, Diagnostic& error) {
+  const PlannedNode* outermost = &plan.nodes[step.node];
+  if (outermost->inputs.empty()) return;
+  while (outermost->inside) outermost = &plan.nodes[*outermost->inside];
+  // A graph that was built in code has no file.
+  if (!outermost->span) return;
+  error.help(formatted("to see the rows that reach it: `headrace peek {} --at {}`",
+                       shell_word(outermost->span.in_file().source->name),
+                       shell_word(input_name(plan, step))));
+}
+
+}  // namespace
 
 std::optional<Origin> origin_of(const FailureSite& site, const Batch& batch, Row row) {
   if (!site.origin || batch[*site.origin].is_null(row)) return std::nullopt;
@@ -52,6 +99,7 @@ Diagnostic row_error(const Plan& plan, const Step& step, const Batch& batch,
   if (!value.empty() && !failure.message.contains(value))
     error.note(formatted("the value is `{}`", value));
   if (step.failure.category.empty()) return error;
+  suggest_peek(plan, step, error);
   if (plan.settings.errors.continues) {
     error.help("to go on past such rows, say where they go: `error_handling.dlq.path`");
   } else {

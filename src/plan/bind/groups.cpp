@@ -22,7 +22,7 @@ GroupSteps::GroupSteps(const Binder& binder, const Stream& input, std::vector<Co
     in_order = rest.size() >= order.size() && std::ranges::equal(rest.first(order.size()), order);
   }
   if (!in_order) {
-    position_ = binder.new_column("arrival", {Kind::Int});
+    position_ = binder.new_column("$arrival", {Kind::Int});
     add(std::make_unique<Number>(position_->id));
   }
   if (!group_order_) {
@@ -31,7 +31,7 @@ GroupSteps::GroupSteps(const Binder& binder, const Stream& input, std::vector<Co
     for (const ColumnId key : keys) by.push_back({key});
     by.insert(by.end(), order.begin(), order.end());
     add(std::make_unique<Sort>(std::move(by)));
-    const Field& first = binder.new_column("first arrival", {Kind::Int});
+    const Field& first = binder.new_column("$first arrival", {Kind::Int});
     window_->totals.push_back(total_of(binder, cxl::AggregateFunction::Min, {*position_}, first));
     group_position_ = first.id;
   } else if (!in_order) {

@@ -5,10 +5,13 @@
 
 namespace headrace {
 
+struct Measurements;
 struct Plan;
 
 struct ExplainOptions {
   unsigned threads = 1;
+  /// Of a run of this very plan, to be shown beside it.
+  const Measurements* measured = nullptr;
 };
 
 std::string explain_text(const Plan& plan, const ExplainOptions& options);

@@ -1,6 +1,11 @@
 #include "plan/explain/facts.h"
 
+#include <algorithm>
+
+#include "format/compression.h"
+#include "plan/explain/wording.h"
 #include "plan/steps/read.h"
+#include "plan/steps/window.h"
 
 namespace headrace {
 namespace {
@@ -15,24 +20,93 @@ ReadFacts facts_of(const Read& read, const ColumnCatalog& columns) {
   return facts;
 }
 
+/// Why the step holds its stage to one worker, if it does.
+std::string why_narrow(const Plan& plan, const Step& step) {
+  if (const Read* read = step.as<Read>(); read != nullptr && read->file_count == 1) {
+    const InputFile& file = plan.files[read->first_file].input;
+    if (compression_of(file.path) == Compression::None) return {};
+    return formatted("{} is one compressed stream, so all rows wait for the worker that unpacks it",
+                     file.name);
+  }
+  if (const Window* window = step.as<Window>(); window != nullptr && window->keys.empty()) {
+    return formatted("`{}` has no keys, so all its rows are one group", plan.nodes[step.node].name);
+  }
+  return {};
+}
+
+StageFacts facts_of(const Plan& plan, const PlannedStage& stage, unsigned threads) {
+  StageFacts facts;
+  if (stage.single_piece) {
+    facts.why_narrow = formatted("`{}` is a grand total, which is one row",
+                                 plan.nodes[plan.steps[stage.members.front().step].node].name);
+  }
+  for (const auto& [id, ending_input] : stage.members) {
+    facts.nodes.push_back(plan.steps[id].node);
+    if (facts.why_narrow.empty() && !ending_input)
+      facts.why_narrow = why_narrow(plan, plan.steps[id]);
+  }
+  if (facts.why_narrow.empty() && threads == 1) facts.why_narrow = "the run has one thread";
+  if (facts.why_narrow.empty()) facts.width = threads;
+  return facts;
+}
+
+/// For each node, whether it leads to a Sink.
+std::vector<bool> needed_nodes(const Plan& plan, const std::vector<bool>& runs) {
+  std::vector<bool> needed(plan.nodes.size());
+  for (NodeId id = plan.nodes.size(); id-- > 0;) {
+    const PlannedNode& node = plan.nodes[id];
+    if (node.type == "sink") needed[id] = true;
+    if (!needed[id]) continue;
+    for (const NodeId input : node.inputs) needed[input] = true;
+  }
+  // A body's nodes are read through their call.
+  for (NodeId id = 0; id < plan.nodes.size(); ++id) {
+    const PlannedNode& node = plan.nodes[id];
+    if (!node.inside || !needed[*node.inside]) continue;
+    needed[id] = std::ranges::any_of(node.ports, [&](const auto& port) { return runs[port.step]; });
+  }
+  return needed;
+}
+
 }  // namespace
 
 PlanFacts::PlanFacts(const Plan& plan, const ExplainOptions& options)
-    : plan(plan), options(options), graph(cut_stages(plan)), reads(plan.nodes.size()) {
+    : plan(plan),
+      options(options),
+      graph(cut_stages(plan)),
+      runs(plan.steps.size()),
+      reads(plan.nodes.size()) {
   for (const StepId id : plan.schedule) {
+    runs[id] = true;
     const Step& step = plan.steps[id];
     if (const Read* read = step.as<Read>()) reads[step.node] = facts_of(*read, plan.columns);
   }
+  is_needed_ = needed_nodes(plan, runs);
+
+  for (const PlannedStage& stage : graph.stages)
+    stages.push_back(facts_of(plan, stage, options.threads));
+  for (NodeId id = 0; id < plan.nodes.size(); ++id) {
+    const std::optional<std::size_t> home = home_of(id);
+    if (home && plan.nodes[id].type != "composition") stages[*home].nodes.push_back(id);
+  }
+  for (StageFacts& stage : stages) {
+    std::ranges::sort(stage.nodes);
+    stage.nodes.erase(std::ranges::unique(stage.nodes).begin(), stage.nodes.end());
+  }
 }
 
-unsigned PlanFacts::width(std::size_t stage) const {
-  return graph.stages[stage].single_piece ? 1 : options.threads;
+std::optional<std::size_t> PlanFacts::home_of(NodeId node) const {
+  if (!is_needed_[node]) return std::nullopt;
+  for (const PlannedNode::Port& port : plan.nodes[node].ports) {
+    if (runs[port.step]) return graph.stage_of[port.step];
+  }
+  return std::nullopt;
 }
 
 std::vector<std::string> PlanFacts::key_names(const Crossing& crossing) const {
   std::vector<std::string> names;
   names.reserve(crossing.keys.size());
-  for (const ColumnId key : crossing.keys) names.push_back(plan.columns[key].name);
+  for (const ColumnId key : crossing.keys) names.push_back(plain_words(plan.columns[key].name));
   return names;
 }
 

@@ -1,6 +1,7 @@
 // What every form of a plan says, worked out once.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,17 +17,32 @@ struct ReadFacts {
   std::vector<std::string> filters;
 };
 
+struct StageFacts {
+  /// The author's nodes that have a step or their output in the stage, each after its inputs.
+  std::vector<NodeId> nodes;
+  unsigned width = 1;
+  /// Set if the width is one.
+  std::string why_narrow;
+};
+
 struct PlanFacts {
   PlanFacts(const Plan& plan, const ExplainOptions& options);
 
-  unsigned width(std::size_t stage) const;
+  /// The stage that a node's output is in. Nothing for a node that is not run.
+  std::optional<std::size_t> home_of(NodeId node) const;
   std::vector<std::string> key_names(const Crossing& crossing) const;
 
   const Plan& plan;
   const ExplainOptions& options;
   StageGraph graph;
+  std::vector<StageFacts> stages;
+  /// By StepId.
+  std::vector<bool> runs;
   /// By node, for each Source that is read.
   std::vector<std::optional<ReadFacts>> reads;
+
+ private:
+  std::vector<bool> is_needed_;
 };
 
 std::string_view crossing_name(Crossing::Kind kind);

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "plan/explain/facts.h"
+#include "plan/explain/volumes.h"
 
 namespace headrace {
 namespace {
@@ -56,9 +56,10 @@ Json stage_json(const PlanFacts& facts, std::size_t stage) {
   Json json;
   json["id"] = stage;
   json["steps"] = Json::array();
-  for (const NodeId node : nodes_of(facts.plan, facts.graph.stages[stage]))
+  for (const NodeId node : facts.stages[stage].nodes)
     json["steps"].push_back(facts.plan.nodes[node].name);
-  json["width"] = facts.width(stage);
+  json["width"] = facts.stages[stage].width;
+  if (facts.stages[stage].width == 1) json["width_why"] = facts.stages[stage].why_narrow;
   return json;
 }
 
@@ -82,6 +83,47 @@ Json rewrite_json(const Plan& plan, const RewriteNote& note) {
   return json;
 }
 
+void add_volume(const FlowVolume& volume, Json& json) {
+  json["seconds"] = volume.seconds;
+  json["rows"] = volume.pieces.rows;
+  json["bytes"] = volume.bytes;
+  json["bytes_spilled"] = volume.bytes_spilled;
+  json["pieces"] = volume.pieces.count;
+  Json& sizes = json["rows_per_piece"];
+  sizes["min"] = volume.pieces.least;
+  sizes["mean"] = volume.pieces.mean();
+  sizes["max"] = volume.pieces.most;
+  sizes["skew"] = volume.pieces.skew();
+}
+
+void add_volume(const PlannedNode& node, const NodeVolume& volume, Json& json) {
+  json["rows_in"] = volume.rows_in;
+  json["rows_out"] = volume.rows_out;
+  for (std::size_t i = 0; node.ports.size() > 1 && i < node.ports.size(); ++i)
+    json["rows_by_port"][node.ports[i].name] = volume.port_rows[i];
+  json["busy_seconds"] = volume.busy_seconds;
+  json["bytes_spilled"] = volume.bytes_spilled;
+}
+
+void add_measurements(const PlanFacts& facts, const Measurements& measured, Json& json) {
+  const Volumes volumes(facts, measured);
+  for (NodeId id = 0; id < volumes.nodes.size(); ++id)
+    add_volume(facts.plan.nodes[id], volumes.nodes[id], json["nodes"][id]);
+  for (std::size_t i = 0; i < volumes.stages.size(); ++i)
+    add_volume(volumes.stages[i], json["stages"][i]);
+  for (std::size_t i = 0; i < volumes.crossings.size(); ++i)
+    add_volume(volumes.crossings[i], json["crossings"][i]);
+
+  Json& run = json["run"];
+  run["planning_seconds"] = measured.planning_seconds;
+  run["running_seconds"] = measured.running_seconds;
+  run["peak_memory"] = measured.peak_memory;
+  run["bytes_spilled"] = measured.bytes_spilled;
+  run["dead_letters"] = measured.dead_letters;
+  run["restarts"] = measured.restarts;
+  run["abandoned_seconds"] = measured.abandoned_seconds;
+}
+
 }  // namespace
 
 std::string explain_json(const Plan& plan, const ExplainOptions& options) {
@@ -97,6 +139,7 @@ std::string explain_json(const Plan& plan, const ExplainOptions& options) {
   }
   for (const RewriteNote& note : plan.rewrites)
     json["rewrites"].push_back(rewrite_json(plan, note));
+  if (options.measured != nullptr) add_measurements(facts, *options.measured, json);
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

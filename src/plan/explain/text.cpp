@@ -1,44 +1,19 @@
+// The plan as a listing that breaks at each crossing.
 #include <algorithm>
 #include <cctype>
+#include <map>
+#include <set>
 
-#include "plan/explain/facts.h"
+#include "plan/explain/page.h"
+#include "plan/explain/volumes.h"
+#include "plan/explain/wording.h"
+#include "plan/steps/hold.h"
 
 namespace headrace {
 namespace {
 
-/// Text in lines of at most 100 columns.
-class Page {
- public:
-  /// Later lines of a paragraph are indented a little more than the first.
-  void paragraph(std::size_t indent, std::string_view raw) {
-    constexpr std::size_t kWidth = 100;
-    const std::string safe = printable(raw, std::string::npos);
-    std::string_view rest = safe;
-    for (std::size_t margin = indent; !rest.empty(); margin = indent + 4) {
-      std::size_t end = std::min(rest.size(), kWidth - margin);
-      if (end < rest.size()) {
-        const std::size_t space = rest.rfind(' ', end);
-        if (space != std::string_view::npos && space > 0) end = space;
-        while ((rest[end] & 0xC0) == 0x80) --end;
-      }
-      text_.append(margin, ' ').append(rest.substr(0, end)) += '\n';
-      rest.remove_prefix(std::min(rest.size(), rest.find_first_not_of(' ', end)));
-    }
-  }
-  void heading(std::string_view title) {
-    text_ += formatted("{}{}\n", text_.empty() ? "" : "\n", title);
-  }
-  std::string take() { return std::move(text_); }
-
- private:
-  std::string text_;
-};
-
-std::string title_of(const PlannedNode& node) {
-  std::string title = formatted("{} {}", node.type, node.name);
-  title[0] = static_cast<char>(std::toupper(title[0]));
-  return title;
-}
+constexpr std::size_t kNodeIndent = 2;
+constexpr std::size_t kDetailIndent = 6;
 
 std::string order_of(const Plan& plan, const PlannedNode& node) {
   const Order& order = node.order;
@@ -52,72 +27,196 @@ std::string order_of(const Plan& plan, const PlannedNode& node) {
   return formatted("order: none, lost at {}", order.lost->node);
 }
 
-void write_node(const PlanFacts& facts, NodeId id, Page& page) {
-  const PlannedNode& node = facts.plan.nodes[id];
-  std::string line = title_of(node);
-  if (node.aggregate) {
-    line += formatted(": {} on [{}]", node.aggregate->streaming ? "streaming" : "hash",
-                      join(node.aggregate->keys));
-  }
-  std::vector<std::string> inputs;
-  for (const NodeId input : node.inputs) inputs.push_back(facts.plan.nodes[input].name);
-  if (!inputs.empty()) line += formatted("  <- {}", join(inputs));
-  page.paragraph(2, line);
-
-  if (const auto& read = facts.reads[id]) {
-    page.paragraph(6, "reads: " + (read->built.empty() ? "no values" : join(read->built)));
-    if (!read->only_checked.empty()) page.paragraph(6, "skips: " + join(read->only_checked));
-    if (!read->filters.empty()) page.paragraph(6, "filters: " + join(read->filters, " and "));
-  }
-  if (node.aggregate) page.paragraph(6, "why: " + node.aggregate->why);
-  if (node.type != "sink") page.paragraph(6, order_of(facts.plan, node));
+std::string spill_text(std::uint64_t bytes) {
+  return bytes == 0 ? "" : ", spilled " + byte_size(bytes);
 }
 
-void write_stage(const PlanFacts& facts, std::size_t stage, Page& page) {
-  const Plan& plan = facts.plan;
-  page.paragraph(2, formatted("Stage {}, width {}{}", stage, facts.width(stage),
-                              facts.width(stage) == 1 ? " (!) one worker does all of this" : ""));
-  for (const auto& [id, ending_input] : facts.graph.stages[stage].members) {
-    const Step& step = plan.steps[id];
-    const std::string& name = plan.nodes[step.node].name;
-    if (!ending_input) {
-      const std::string what = step.operation->describe(plan.columns);
-      if (!what.empty()) page.paragraph(6, formatted("{}: {}", name, what));
-    } else if (const auto crossing = step.operation->crossing(*ending_input)) {
-      const std::string keys = join(facts.key_names(*crossing));
-      page.paragraph(6,
-                     formatted("{}: crossing to stage {}, {}{}", name, facts.graph.stage_of[id],
-                               crossing_name(crossing->kind), keys.empty() ? "" : " on " + keys));
-    } else {
-      page.paragraph(6, formatted("{}: goes on in stage {}", name, facts.graph.stage_of[id]));
+std::string pieces_text(const PieceSizes& pieces) {
+  if (pieces.count == 0) return "no rows";
+  if (pieces.count == 1) return "1 piece of " + counted(pieces.rows, "row");
+  return formatted("{} of {} to {}, skew {:.1f}", counted(pieces.count, "piece"),
+                   with_commas(pieces.least), counted(pieces.most, "row"), pieces.skew());
+}
+
+class Listing {
+ public:
+  Listing(const Plan& plan, const ExplainOptions& options)
+      : plan_(plan), facts_(plan, options), introduced_(plan.nodes.size()) {
+    if (options.measured != nullptr) volumes_.emplace(facts_, *options.measured);
+    for (const PlannedCrossing& crossing : facts_.graph.crossings)
+      crossings_.emplace(std::pair(crossing.step, crossing.input), crossings_.size());
+    for (const StepId id : plan.schedule) {
+      for (StepId input : plan.steps[id].inputs) {
+        while (plan.steps[input].as<Hold>() != nullptr) input = plan.steps[input].inputs[0];
+        readings_.emplace(plan.steps[id].node, input);
+      }
     }
   }
-}
 
-void write_rewrites(const Plan& plan, bool applied, Page& page) {
-  if (!std::ranges::contains(plan.rewrites, applied, &RewriteNote::applied)) return;
-  page.heading(applied ? "Rewrites applied" : "Rewrites declined");
-  for (const RewriteNote& note : plan.rewrites) {
-    if (note.applied != applied) continue;
-    page.paragraph(2, formatted("{} at {}: {}", note.rule, plan.nodes[note.node].name, note.why));
-    if (!note.advice.empty()) page.paragraph(6, "you can: " + note.advice);
+  std::string write() {
+    for (std::size_t stage = 0; stage < facts_.stages.size(); ++stage) write_stage(stage);
+    write_idle_nodes();
+    write_rewrites(true);
+    write_rewrites(false);
+    if (volumes_) {
+      write_totals(*facts_.options.measured);
+    } else {
+      page_.heading(
+          "Volumes and times are not measured. `explain --analyze` runs the plan for them.");
+    }
+    return page_.take();
   }
-}
+
+ private:
+  using Member = PlannedStage::Member;
+
+  void detail(std::string_view text) { page_.paragraph(kDetailIndent, text); }
+
+  void write_stage(std::size_t stage) {
+    const StageFacts& facts = facts_.stages[stage];
+    std::string title = formatted("Stage {}, width {}", stage, facts.width);
+    if (!facts.why_narrow.empty()) title += " (!): " + facts.why_narrow;
+    page_.heading(title);
+    if (volumes_) {
+      const FlowVolume& volume = volumes_->stages[stage];
+      page_.paragraph(kNodeIndent,
+                      formatted("measured: {}, {}{}", duration_text(volume.seconds),
+                                pieces_text(volume.pieces), spill_text(volume.bytes_spilled)));
+    }
+    std::map<NodeId, std::vector<Member>> members;
+    for (const Member& member : facts_.graph.stages[stage].members)
+      members[plan_.steps[member.step].node].push_back(member);
+    for (const NodeId node : facts.nodes) write_node(node, stage, members[node]);
+  }
+
+  /// With the port, if the input has several and the node reads one of them.
+  std::string input_name(NodeId reader, NodeId input) const {
+    const PlannedNode& node = plan_.nodes[input];
+    std::vector<std::string> ports;
+    for (const PlannedNode::Port& port : node.ports) {
+      if (node.ports.size() > 1 && readings_.contains({reader, port.step}))
+        ports.push_back(port.name);
+    }
+    return ports.size() == 1 && !ports[0].empty() ? node.name + "." + ports[0] : node.name;
+  }
+
+  void write_title(NodeId id) {
+    const PlannedNode& node = plan_.nodes[id];
+    std::string title = formatted("{} {}", node.type, node.name);
+    title[0] = static_cast<char>(std::toupper(title[0]));
+    if (introduced_[id]) return page_.paragraph(kNodeIndent, title + ", continued");
+    introduced_[id] = true;
+    if (node.aggregate) {
+      title += formatted(": {} on [{}]", node.aggregate->streaming ? "streaming" : "hash",
+                         join(node.aggregate->keys));
+    }
+    std::vector<std::string> inputs;
+    inputs.reserve(node.inputs.size());
+    for (const NodeId input : node.inputs) inputs.push_back(input_name(id, input));
+    if (!inputs.empty()) title += formatted("  <- {}", join(inputs));
+    page_.paragraph(kNodeIndent, title);
+    if (node.aggregate) detail("why: " + node.aggregate->why);
+  }
+
+  void write_node(NodeId id, std::size_t stage, std::span<const Member> members) {
+    write_title(id);
+    for (const Member& member : members) {
+      if (member.ending_input) {
+        write_exit(member.step, *member.ending_input);
+        continue;
+      }
+      const Step& step = plan_.steps[member.step];
+      for (const std::string& action : actions_of(plan_, step)) detail(action);
+      if (step.inputs.empty()) write_read(*facts_.reads[id]);
+    }
+    if (facts_.home_of(id) != stage) return;
+    if (plan_.nodes[id].type != "sink") detail(order_of(plan_, plan_.nodes[id]));
+    if (volumes_) write_volume(plan_.nodes[id], volumes_->nodes[id]);
+  }
+
+  void write_read(const ReadFacts& read) {
+    detail("reads: " + (read.built.empty() ? "no values" : join(read.built)));
+    detail("skips: " + (read.only_checked.empty() ? "no column" : join(read.only_checked)));
+    if (!read.filters.empty()) detail("filters: " + join(read.filters, "; "));
+  }
+
+  /// Where rows leave the stage.
+  void write_exit(StepId step, std::size_t input) {
+    const std::size_t next = facts_.graph.stage_of[step];
+    const auto found = crossings_.find({step, input});
+    if (found == crossings_.end()) return detail(formatted("-> goes on in stage {}", next));
+    const Crossing& crossing = facts_.graph.crossings[found->second].crossing;
+    const std::string keys = join(facts_.key_names(crossing));
+    detail(formatted("=> crossing to stage {}: {}{}", next, crossing_name(crossing.kind),
+                     keys.empty() ? "" : " on " + keys));
+    if (!volumes_) return;
+    const FlowVolume& volume = volumes_->crossings[found->second];
+    detail(formatted("measured: {} and {} go in{}", counted(volume.pieces.rows, "row"),
+                     byte_size(volume.bytes), spill_text(volume.bytes_spilled)));
+  }
+
+  void write_volume(const PlannedNode& node, const NodeVolume& volume) {
+    std::vector<std::string> ports;
+    for (std::size_t i = 0; node.ports.size() > 1 && i < node.ports.size(); ++i) {
+      const std::string& name = node.ports[i].name;
+      ports.push_back(
+          formatted("{} {}", name.empty() ? "main" : name, with_commas(volume.port_rows[i])));
+    }
+    detail(formatted("measured: {} in, {} out{}, busy {}{}", counted(volume.rows_in, "row"),
+                     with_commas(volume.rows_out), ports.empty() ? "" : " (" + join(ports) + ")",
+                     duration_text(volume.busy_seconds), spill_text(volume.bytes_spilled)));
+  }
+
+  void write_idle_nodes() {
+    std::vector<std::string> names;
+    for (NodeId id = 0; id < plan_.nodes.size(); ++id) {
+      if (!facts_.home_of(id)) names.push_back(plan_.nodes[id].name);
+    }
+    if (!names.empty()) page_.heading("Not run, as no Sink needs them: " + join(names));
+  }
+
+  void write_rewrites(bool applied) {
+    if (!std::ranges::contains(plan_.rewrites, applied, &RewriteNote::applied)) return;
+    page_.heading(applied ? "Rewrites applied" : "Rewrites declined");
+    for (const RewriteNote& note : plan_.rewrites) {
+      if (note.applied != applied) continue;
+      page_.paragraph(kNodeIndent, formatted("{} at {}: {}", note.rule, plan_.nodes[note.node].name,
+                                             plain_words(note.why)));
+      if (!note.advice.empty()) detail("you can: " + plain_words(note.advice));
+    }
+  }
+
+  void write_totals(const Measurements& measured) {
+    page_.heading(formatted("Planned in {}, ran in {}. Peak memory {}{}. No output was written.",
+                            duration_text(measured.planning_seconds),
+                            duration_text(measured.running_seconds),
+                            byte_size(measured.peak_memory), spill_text(measured.bytes_spilled)));
+    if (measured.dead_letters > 0) {
+      page_.block(0,
+                  formatted("A run would dead-letter {}.", counted(measured.dead_letters, "row")));
+    }
+    if (measured.restarts == 0) return;
+    page_.block(0, formatted("{} of that went into {}, for an unsorted file or a failed group. The "
+                             "stages show the last attempt.",
+                             duration_text(measured.abandoned_seconds),
+                             counted(measured.restarts, "abandoned attempt")));
+  }
+
+  const Plan& plan_;
+  PlanFacts facts_;
+  std::optional<Volumes> volumes_;
+  /// From a step and its input, to an index into the graph's crossings.
+  std::map<std::pair<StepId, std::size_t>, std::size_t> crossings_;
+  /// Each node, with each step that it reads.
+  std::set<std::pair<NodeId, StepId>> readings_;
+  std::vector<bool> introduced_;
+  Page page_;
+};
 
 }  // namespace
 
 std::string explain_text(const Plan& plan, const ExplainOptions& options) {
-  const PlanFacts facts(plan, options);
-  Page page;
-  page.heading("Nodes");
-  for (NodeId id = 0; id < plan.nodes.size(); ++id) write_node(facts, id, page);
-  page.heading("Stages");
-  for (std::size_t stage = 0; stage < facts.graph.stages.size(); ++stage)
-    write_stage(facts, stage, page);
-  write_rewrites(plan, true, page);
-  write_rewrites(plan, false, page);
-  page.heading("This is the shape of the work. Volumes and times are not measured.");
-  return page.take();
+  return Listing(plan, options).write();
 }
 
 }  // namespace headrace

@@ -8,6 +8,7 @@
 #include "plan/steps/aggregate.h"
 #include "plan/steps/call.h"
 #include "plan/steps/read.h"
+#include "plan/steps/write.h"
 
 namespace headrace {
 namespace {
@@ -101,6 +102,14 @@ void note_partial_totals(Plan& plan, const Step& step) {
                            "each worker totals its own rows, and only those totals cross"});
 }
 
+void note_any_row_order(Plan& plan, const Step& step) {
+  const Write* write = step.as<Write>();
+  if (write == nullptr || !write->any_row_order) return;
+  plan.rewrites.push_back(
+      {"any_row_order", step.node, true,
+       "the merge by position is dropped, so a slow piece holds back no other"});
+}
+
 void note_fusion(Plan& plan) {
   for (const PlannedStage& stage : cut_stages(plan).stages) {
     const std::vector<NodeId> nodes = nodes_of(plan, stage);
@@ -123,6 +132,7 @@ void note_built_in_rewrites(Plan& plan) {
     } else {
       note_narrow_input(plan, step);
       note_partial_totals(plan, step);
+      note_any_row_order(plan, step);
     }
   }
   note_fusion(plan);

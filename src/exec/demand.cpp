@@ -1,0 +1,17 @@
+#include "exec/demand.h"
+
+#include <utility>
+
+namespace headrace {
+
+void replace_sinks(Plan& plan, Demand demand, std::vector<StepId> inputs) {
+  NodeId sink = 0;
+  for (NodeId id = 0; id < plan.nodes.size(); ++id) {
+    if (plan.nodes[id].type != "sink") continue;
+    plan.nodes[id].ports.front().step = plan.steps.size();
+    sink = id;
+  }
+  plan.steps.push_back({sink, std::move(inputs), std::make_unique<Demand>(std::move(demand))});
+}
+
+}  // namespace headrace

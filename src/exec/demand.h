@@ -1,0 +1,35 @@
+// How a caller takes rows from a plan, in place of a Sink's files.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "exec/operator.h"
+#include "plan/plan.h"
+
+namespace headrace {
+
+class Run;
+
+/// A step whose operator the caller brings. It is made anew each time the run starts again.
+struct Demand final : Operation {
+  /// What it takes from each input.
+  std::vector<ColumnSet> columns;
+  std::function<std::unique_ptr<Operator>(Run&, const Step&)> make_operator;
+
+  std::string describe(const ColumnCatalog& /*columns*/) const override {
+    return "hand rows to the caller";
+  }
+  std::vector<ColumnSet> narrow(const ColumnSet& /*wanted*/, bool /*keep_failures*/) override {
+    return columns;
+  }
+  bool streams(std::size_t /*input*/) const override { return false; }
+  bool holds_rows() const override { return true; }
+};
+
+/// In a plan that is bound but not finished, puts the demand in the place of every Sink. Then only
+/// the steps that lead to `inputs` run.
+void replace_sinks(Plan& plan, Demand demand, std::vector<StepId> inputs);
+
+}  // namespace headrace

@@ -1,0 +1,132 @@
+#include "inspect/diff/diff.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "base/file.h"
+#include "dialect/readers.h"
+#include "exec/demand.h"
+#include "exec/execute.h"
+#include "inspect/diff/compare_rows.h"
+#include "plan/bind/bind_graph.h"
+#include "plan/finish.h"
+#include "plan/planner.h"
+
+namespace headrace {
+namespace {
+
+std::optional<std::string> excerpt_at(std::string_view block, std::size_t place) {
+  constexpr std::size_t kReach = 40;
+  if (place >= block.size()) return std::nullopt;
+  const std::size_t line = block.substr(0, place).rfind('\n') + 1;
+  const std::size_t begin = std::max(line, place - std::min(place, kReach));
+  const std::size_t line_end = std::min(block.find('\n', place), block.size() - 1) + 1;
+  return std::string(block.substr(begin, std::min(line_end, place + kReach) - begin));
+}
+
+std::optional<DiffResult::Place> first_differing_byte(const std::array<std::string, 2>& paths) {
+  constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
+  const File a = File::open_for_reading(paths[0]);
+  const File b = File::open_for_reading(paths[1]);
+  std::string left(kBlockBytes, '\0');
+  std::string right(kBlockBytes, '\0');
+  for (DiffResult::Place place{1, 1}; !left.empty();) {
+    left.resize(a.read(left.data(), left.size()));
+    right.resize(b.read(right.data(), right.size()));
+    const bool differ = left != right;
+    const auto end = differ ? std::ranges::mismatch(left, right).in1 : left.end();
+    const auto same = static_cast<std::size_t>(end - left.begin());
+    place.byte += same;
+    place.line += std::count(left.begin(), end, '\n');
+    if (!differ) continue;
+    place.excerpts = {excerpt_at(left, same), excerpt_at(right, same)};
+    return place;
+  }
+  return std::nullopt;
+}
+
+std::optional<dialect::FormatChoice> format_in_name(const std::string& path) {
+  try {
+    return dialect::read_format({}, {path});
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+/// A file whose name shows no format, such as a pipe, is taken to be like the other.
+SourceSpec source_of(const std::string& path, const std::string& other) {
+  if (path != "-" && ::access(path.c_str(), R_OK) != 0) raise_io_error("read", path, errno);
+  std::optional<dialect::FormatChoice> choice = format_in_name(path == "-" ? other : path);
+  if (!choice) choice = format_in_name(other);
+  if (!choice) {
+    Diagnostic::error("", formatted("the name `{}` does not show a format", printable(path)))
+        .help("name it .csv, .tsv, .json or .ndjson, or compare with `--equal bytes`")
+        .raise();
+  }
+  SourceSpec source{.files = {.patterns = {{path}}}, .read = {.format = choice->format}};
+  if (choice->tabs) source.read.delimiter = '\t';
+  return source;
+}
+
+/// The readers' advice is about keys of a pipeline, and there is none.
+[[noreturn]] void raise_without_advice(const Error& error) {
+  Diagnostic fault = error.diagnostic();
+  if (fault.exit_code == ExitCode::Io)
+    std::erase_if(fault.helps, [](const std::string& help) {
+      return help.contains("error_handling") || help.contains("Source");
+    });
+  fault.raise();
+}
+
+DiffResult diff_rows(const DiffRequest& request, const RunOptions& options) {
+  const std::array sources = {source_of(request.paths[0], request.paths[1]),
+                              source_of(request.paths[1], request.paths[0])};
+  Graph graph;
+  graph.nodes = {{{"A"}, {}, sources[0]},
+                 {{"B"}, {}, sources[1]},
+                 {{"diff"}, {{"A"}}, SinkSpec{.path = {"/dev/null"}}}};
+  Plan plan = bind_graph(graph, {});
+
+  Demand demand;
+  std::array<comparison::FileColumns, 2> files;
+  std::vector<StepId> inputs;
+  for (std::size_t file = 0; file < files.size(); ++file) {
+    const PlannedNode::Port& port = plan.nodes[file].ports.front();
+    files[file] = {port.schema.fields, {}, sources[file].read.format == Format::Json};
+    ColumnSet& columns = demand.columns.emplace_back();
+    for (const Field& field : port.schema.fields) columns.insert(field.id);
+    if (const Field* extras = port.schema.find_hidden(hidden_name::kExtras)) {
+      files[file].extras = extras->id;
+      columns.insert(extras->id);
+    }
+    inputs.push_back(port.step);
+  }
+  const Format format = sources[0].read.format;
+  const bool typed = format == sources[1].read.format && format != Format::Csv;
+  DiffResult result;
+  demand.make_operator = [&](Run& run, const Step& step) {
+    return comparison::make_comparison(run, step, request, files, typed, result);
+  };
+  replace_sinks(plan, std::move(demand), std::move(inputs));
+  finish_plan(plan, true);
+  const std::uint64_t spilled = execute(plan, options).bytes_spilled;
+  result.bytes_spilled = spilled;
+  return result;
+}
+
+}  // namespace
+
+DiffResult diff(const DiffRequest& request, const RunOptions& options) {
+  if (request.equality == Equality::Bytes)
+    return {.first_byte = first_differing_byte(request.paths)};
+  try {
+    return diff_rows(request, options);
+  } catch (const Error& error) {
+    raise_without_advice(error);
+  }
+}
+
+}  // namespace headrace

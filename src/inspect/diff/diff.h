@@ -1,0 +1,78 @@
+// Whether two data files are equal, and in what sense.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "column/value.h"
+#include "exec/run_options.h"
+
+namespace headrace {
+
+enum class Equality : std::uint8_t {
+  Unordered,  ///< The same rows, each as often.
+  Ordered,    ///< The same rows in the same sequence.
+  Bytes,
+};
+
+struct DiffRequest {
+  std::array<std::string, 2> paths;
+  Equality equality = Equality::Unordered;
+  /// From 0 to below 1. In a column that has a fraction anywhere, two numbers are equal if they
+  /// differ by at most this part of the larger.
+  double tolerance = 0;
+  /// How many differences to return: for unordered rows, of each file.
+  std::size_t most_shown = 10;
+};
+
+/// A row of one file that the other lacks, or with `Ordered`, two rows that differ.
+struct Difference {
+  /// From 1.
+  std::uint64_t row = 0;
+  /// By file: a value for each of `DiffResult::columns`, if the row is in that file.
+  std::array<std::optional<std::vector<Value>>, 2> values;
+  /// The columns in which two rows differ.
+  std::vector<std::size_t> columns;
+  /// How many rows with these values have no partner.
+  std::uint64_t copies = 1;
+};
+
+struct DiffResult {
+  struct Place {
+    std::uint64_t byte = 0;  ///< From 1, as is the line.
+    std::uint64_t line = 0;
+    /// By file: the rest of the line from a little before that byte, unless the file has ended.
+    std::array<std::optional<std::string>, 2> excerpts;
+  };
+
+  /// With `Bytes`, this is all there is.
+  std::optional<Place> first_byte;
+
+  /// Those that are compared.
+  std::vector<std::string> columns;
+  /// By file, the columns that the other lacks.
+  std::array<std::vector<std::string>, 2> own_columns;
+  std::array<std::uint64_t, 2> rows{};
+  /// By file, the rows that have no equal partner.
+  std::array<std::uint64_t, 2> unmatched{};
+  /// The first ones, by row.
+  std::vector<Difference> differences;
+  /// So many rows were within the tolerance of each other that not every pairing was tried. Then
+  /// rows may be reported that have a partner, but files that differ are never called equal.
+  bool crowded = false;
+  std::uint64_t bytes_spilled = 0;
+
+  bool equal() const {
+    return !first_byte && own_columns[0].empty() && own_columns[1].empty() && unmatched[0] == 0 &&
+           unmatched[1] == 0;
+  }
+};
+
+/// Needs no schema, and keeps to the memory limit. Raises if a file cannot be read.
+DiffResult diff(const DiffRequest& request, const RunOptions& options);
+
+}  // namespace headrace

@@ -1,0 +1,142 @@
+#include "inspect/diff/pairing.h"
+
+#include <algorithm>
+
+#include "inspect/diff/cells.h"
+
+namespace headrace::comparison {
+namespace {
+
+using Copies = Pairing::Copies;
+
+/// Of both files together. Pairing them can take the square of this.
+constexpr std::size_t kMostOpen = 4096;
+
+/// Pairs as many rows as can be: first greedily, then along augmenting paths.
+class Matcher {
+ public:
+  Matcher(std::vector<Copies>& left, std::vector<Copies>& right, double tolerance)
+      : left_(left), right_(right), tolerance_(tolerance) {}
+
+  void match() {
+    if (match_greedily()) return;
+    visited_.resize(right_.size());
+    for (std::size_t left = 0; left < left_.size(); ++left) {
+      while (left_[left].unpaired > 0) {
+        const std::uint64_t moved = augment(left, left_[left].unpaired);
+        // What a failed search has visited leads nowhere for the next one either.
+        if (moved == 0) break;
+        left_[left].unpaired -= moved;
+        visited_.assign(right_.size(), false);
+      }
+    }
+  }
+
+ private:
+  struct Share {
+    std::size_t left;
+    std::uint64_t rows;
+  };
+
+  bool fit(std::size_t left, std::size_t right) const {
+    return std::ranges::equal(left_[left].numbers, right_[right].numbers,
+                              [&](double a, double b) { return is_close(a, b, tolerance_); });
+  }
+
+  std::uint64_t pair(std::size_t left, std::size_t right, std::uint64_t most) {
+    const std::uint64_t rows = std::min(most, right_[right].unpaired);
+    right_[right].unpaired -= rows;
+    partners_[right].push_back({left, rows});
+    return rows;
+  }
+
+  /// Returns whether nothing could be better. With one number, that is always so.
+  bool match_greedily() {
+    partners_.resize(right_.size());
+    std::size_t first_free = 0;
+    for (std::size_t left = 0; left < left_.size(); ++left) {
+      std::uint64_t& unpaired = left_[left].unpaired;
+      for (std::size_t right = first_free; right < right_.size() && unpaired > 0; ++right) {
+        if (right_[right].unpaired > 0 && fit(left, right)) unpaired -= pair(left, right, unpaired);
+      }
+      while (first_free < right_.size() && right_[first_free].unpaired == 0) ++first_free;
+    }
+    return first_free == right_.size() || right_.front().numbers.size() < 2;
+  }
+
+  /// Finds partners for up to `wanted` rows of `left`, moving others to do so.
+  std::uint64_t augment(std::size_t left, std::uint64_t wanted) {
+    for (std::size_t right = 0; right < right_.size(); ++right) {
+      if (visited_[right] || !fit(left, right)) continue;
+      visited_[right] = true;
+      if (right_[right].unpaired > 0) return pair(left, right, wanted);
+      for (Share& share : partners_[right]) {
+        const std::uint64_t moved =
+            share.rows == 0 ? 0 : augment(share.left, std::min(wanted, share.rows));
+        if (moved == 0) continue;
+        share.rows -= moved;
+        partners_[right].push_back({left, moved});
+        return moved;
+      }
+    }
+    return 0;
+  }
+
+  std::vector<Copies>& left_;
+  std::vector<Copies>& right_;
+  double tolerance_;
+  std::vector<std::vector<Share>> partners_;
+  std::vector<bool> visited_;
+};
+
+}  // namespace
+
+void Pairing::add(std::size_t file, std::uint64_t row, std::string_view key,
+                  std::span<const double> numbers) {
+  const double first_number = numbers.empty() ? 0 : numbers.front();
+  if (key != key_ || !is_close(last_first_number_, first_number, tolerance_)) {
+    end_cluster();
+    key_ = key;
+  }
+  last_first_number_ = first_number;
+  std::vector<Copies>& open = open_[file];
+  if (!open.empty() && std::ranges::equal(open.back().numbers, numbers)) {
+    ++open.back().unpaired;
+    return;
+  }
+  if (open_[0].size() + open_[1].size() == kMostOpen) make_room(first_number);
+  open.push_back({{numbers.begin(), numbers.end()}, row, 1});
+}
+
+void Pairing::end_cluster() {
+  const bool is_one_pair = open_[0].size() == 1 && open_[1].size() == 1 &&
+                           open_[0][0].unpaired == open_[1][0].unpaired &&
+                           open_[0][0].numbers == open_[1][0].numbers;
+  if (!is_one_pair) Matcher(open_[0], open_[1], tolerance_).match();
+  for (std::size_t file = 0; file < open_.size(); ++file) {
+    for (const Copies& copies : open_[file]) {
+      if (!is_one_pair && copies.unpaired > 0) report_(file, key_, copies);
+    }
+    open_[file].clear();
+  }
+}
+
+/// Settles the pairs found so far, and the rows that no later one can be close to.
+void Pairing::make_room(double first_number) {
+  const bool has_several_numbers = open_[open_[0].empty() ? 1 : 0].front().numbers.size() > 1;
+  Matcher(open_[0], open_[1], tolerance_).match();
+  for (std::size_t file = 0; file < open_.size(); ++file) {
+    std::vector<Copies>& open = open_[file];
+    std::erase_if(open, [](const Copies& copies) { return copies.unpaired == 0; });
+    auto kept = std::ranges::find_if(open, [&](const Copies& copies) {
+      return is_close(copies.numbers.front(), first_number, tolerance_);
+    });
+    constexpr std::ptrdiff_t kMostKept = kMostOpen * 3 / 8;
+    crowded_ = crowded_ || has_several_numbers || open.end() - kept > kMostKept;
+    if (open.end() - kept > kMostKept) kept = open.end() - kMostKept;
+    std::for_each(open.begin(), kept, [&](const Copies& copies) { report_(file, key_, copies); });
+    open.erase(open.begin(), kept);
+  }
+}
+
+}  // namespace headrace::comparison

@@ -1,0 +1,160 @@
+#include "inspect/diff/stored_files.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "column/extras.h"
+#include "column/parse.h"
+#include "exec/rowwise/rowwise.h"
+#include "exec/worker.h"
+#include "inspect/diff/cells.h"
+
+namespace headrace::comparison {
+namespace {
+
+/// Calls `visit(name, cell)` for each cell of a row. It may take the cell's text.
+template <class Visit>
+void for_each_cell(const FileColumns& file, const Batch& batch, Row row, bool typed,
+                   std::string& cell, const Visit& visit) {
+  const auto add = [&](std::string_view name, const auto& value) {
+    make_cell(value, typed, cell);
+    visit(name, cell);
+  };
+  for (const Field& field : file.fields) add(field.name, batch[field.id].value(row));
+  if (file.extras && !batch[*file.extras].is_null(row))
+    for_each_extra(batch[*file.extras].values<Text>()[row], add, add);
+}
+
+/// Finds the entries of a map for each row's names, which are mostly those of the row before.
+template <class Entry>
+class NameCache {
+ public:
+  void start_row() { place_ = 0; }
+
+  template <class LookUp>
+  Entry& find(std::string_view name, const LookUp& look_up) {
+    if (place_ == entries_.size()) entries_.push_back(nullptr);
+    Entry*& entry = entries_[place_++];
+    if (entry == nullptr || entry->first != name) entry = &look_up();
+    return *entry;
+  }
+
+ private:
+  std::vector<Entry*> entries_;
+  std::size_t place_ = 0;
+};
+
+/// Takes a number out of its cell.
+double take_number(std::string& cell) {
+  if (!has_tag(cell, Tag::Whole) && !has_tag(cell, Tag::Fraction)) return 0;
+  const std::optional<double> number = parse_float(std::string_view(cell).substr(1));
+  if (number) cell.assign(1, static_cast<char>(Tag::Inexact));
+  return number.value_or(0);
+}
+
+}  // namespace
+
+std::unique_ptr<Consumer> StoredFiles::consumer(std::size_t file, Worker& worker) {
+  return for_each_batch([this, file, &worker, numbering = Numbering()](const Batch& batch) mutable {
+    add(file, numbering.take(worker, batch.size()), batch);
+  });
+}
+
+void StoredFiles::add(std::size_t file, std::int64_t position, const Batch& batch) {
+  Census seen;
+  NameCache<Census::value_type> names;
+  std::string scratch;
+  for (Row row = 0; row < batch.size(); ++row) {
+    names.start_row();
+    for_each_cell(files_[file], batch, row, typed_, scratch,
+                  [&](std::string_view name, std::string_view cell) {
+                    ColumnFacts& facts =
+                        names
+                            .find(name,
+                                  [&]() -> auto& {
+                                    const ColumnFacts fresh{.first = {file, position, seen.size()}};
+                                    return *seen.try_emplace(std::string(name), fresh).first;
+                                  })
+                            .second;
+                    facts.has_value |= !cell.empty();
+                    facts.has_fraction |= has_tag(cell, Tag::Fraction);
+                  });
+  }
+  const BatchStore::Ticket ticket = store_.put(batch);
+
+  const std::scoped_lock lock(mutex_);
+  parts_[file].push_back({position, ticket});
+  for (const auto& [name, facts] : seen) {
+    ColumnFacts& known = census_.try_emplace(name, facts).first->second;
+    known.first = std::min(known.first, facts.first);
+    known.is_named[file] = true;
+    known.has_value |= facts.has_value;
+    known.has_fraction |= facts.has_fraction;
+  }
+}
+
+void StoredFiles::settle(bool has_tolerance, DiffResult& result) {
+  for (std::size_t file = 0; file < parts_.size(); ++file) {
+    std::ranges::sort(parts_[file], {}, &Part::position);
+    for (Part& part : parts_[file]) {
+      part.first_row = result.rows[file] + 1;
+      result.rows[file] += part.ticket.rows;
+    }
+  }
+
+  std::vector<Census::value_type*> columns;
+  for (Census::value_type& column : census_) columns.push_back(&column);
+  std::ranges::sort(columns, {}, [](const auto* column) { return column->second.first; });
+  for (auto* const column : columns) {
+    auto& [name, facts] = *column;
+    const std::size_t lacking = facts.is_named[0] ? 1 : 0;
+    const bool is_lacking = !facts.is_named[lacking] && result.rows[lacking] > 0 &&
+                            (facts.has_value || !files_[lacking].omits_nulls);
+    if (is_lacking) {
+      result.own_columns[1 - lacking].push_back(name);
+      continue;
+    }
+    if (has_tolerance && facts.has_fraction) inexact_columns_.push_back(compared_);
+    facts.index = compared_++;
+    result.columns.push_back(name);
+  }
+}
+
+Batch StoredFiles::take_keyed(std::size_t file, const Part& part) {
+  const Batch batch = store_.take(part.ticket);
+  Column keys = Column::allocate(Kind::String, batch.size());
+  std::vector<Column> numbers(inexact_columns_.size());
+  for (Column& column : numbers) column = Column::allocate(Kind::Float, batch.size());
+
+  NameCache<Census::value_type> names;
+  std::vector<std::string> cells(compared_);
+  std::string scratch;
+  ByteWriter key;
+  for (Row row = 0; row < batch.size(); ++row) {
+    for (std::string& cell : cells) cell.clear();
+    names.start_row();
+    for_each_cell(
+        files_[file], batch, row, typed_, scratch, [&](std::string_view name, std::string& cell) {
+          const auto& column = names.find(name, [&]() -> auto& { return *census_.find(name); });
+          if (column.second.index) cells[*column.second.index].swap(cell);
+        });
+    for (std::size_t i = 0; i < numbers.size(); ++i)
+      numbers[i].mutable_values<double>()[row] = take_number(cells[inexact_columns_[i]]);
+    key.clear();
+    for (const std::string& cell : cells) encode_text(cell, key);
+    keys.mutable_values<Text>()[row] = keys.arena().copy(key.view());
+  }
+
+  Column rows = Column::allocate(Kind::Int, batch.size());
+  const std::span<std::int64_t> row_numbers = rows.mutable_values<std::int64_t>();
+  std::iota(row_numbers.begin(), row_numbers.end(), static_cast<std::int64_t>(part.first_row));
+  Batch keyed(batch.size());
+  keyed.set(kKey, keys);
+  keyed.set(kFile,
+            Column::constant(Kind::Int, Value(static_cast<std::int64_t>(file)), batch.size()));
+  keyed.set(kRow, rows);
+  for (std::size_t i = 0; i < numbers.size(); ++i) keyed.set(number_column(i), numbers[i]);
+  return keyed;
+}
+
+}  // namespace headrace::comparison

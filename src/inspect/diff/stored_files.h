@@ -1,0 +1,80 @@
+// Both files' rows, kept while it turns out which columns there are and which of them hold
+// fractions. Only then can a row be given its key.
+#pragma once
+
+#include <array>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "exec/operator.h"
+#include "exec/spill/batch_store.h"
+#include "inspect/diff/diff.h"
+
+namespace headrace::comparison {
+
+/// The columns of a keyed batch.
+inline constexpr ColumnId kKey{0};   ///< A String: the row's cells. See `values_of`.
+inline constexpr ColumnId kFile{1};  ///< An Int: 0 or 1.
+inline constexpr ColumnId kRow{2};   ///< An Int, from 1.
+/// A Float for each inexact column, which is 0 where the cell is not a number.
+constexpr ColumnId number_column(std::size_t index) { return static_cast<ColumnId>(3 + index); }
+
+/// How one file's rows arrive.
+struct FileColumns {
+  /// Those that the file gives a type.
+  std::vector<Field> fields;
+  std::optional<ColumnId> extras;
+  /// Whether a column that no row has a value in may go unnamed, as in JSON.
+  bool omits_nulls = false;
+};
+
+class StoredFiles {
+ public:
+  struct Part {
+    std::int64_t position;
+    BatchStore::Ticket ticket;
+    std::uint64_t first_row = 0;
+  };
+
+  /// With `typed`, a string differs from the number or the null that it looks like.
+  StoredFiles(BatchStore& store, const std::array<FileColumns, 2>& files, bool typed)
+      : store_(store), files_(files), typed_(typed) {}
+
+  std::unique_ptr<Consumer> consumer(std::size_t file, Worker& worker);
+  /// After the last row: chooses the columns to compare, and notes them and the counts of rows.
+  void settle(bool has_tolerance, DiffResult& result);
+
+  /// In row sequence.
+  const std::vector<Part>& parts(std::size_t file) const { return parts_[file]; }
+  /// Indexes of `DiffResult::columns`.
+  const std::vector<std::size_t>& inexact_columns() const { return inexact_columns_; }
+  /// Thread-safe. Once for each part.
+  Batch take_keyed(std::size_t file, const Part& part);
+
+ private:
+  struct ColumnFacts {
+    /// The file, the batch and the cell in which it first appears.
+    std::tuple<std::size_t, std::int64_t, std::size_t> first;
+    std::array<bool, 2> is_named{};
+    bool has_value = false;
+    bool has_fraction = false;
+    /// Among the columns that are compared.
+    std::optional<std::size_t> index;
+  };
+  using Census = std::map<std::string, ColumnFacts, std::less<>>;
+
+  void add(std::size_t file, std::int64_t position, const Batch& batch);
+
+  BatchStore& store_;
+  const std::array<FileColumns, 2>& files_;
+  bool typed_;
+  std::mutex mutex_;
+  std::array<std::vector<Part>, 2> parts_;
+  Census census_;
+  std::size_t compared_ = 0;
+  std::vector<std::size_t> inexact_columns_;
+};
+
+}  // namespace headrace::comparison

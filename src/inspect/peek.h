@@ -1,0 +1,44 @@
+// Running only what leads to one node, on the first rows of its Sources.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "exec/run_options.h"
+#include "inspect/table.h"
+#include "plan/planner.h"
+
+namespace headrace {
+
+struct PeekRequest {
+  /// "node", "node.port" or, inside a composition, "call.node".
+  std::string at;
+  /// The most rows to return.
+  std::uint64_t rows = 20;
+  /// Its `sample_rows` fixes how much of each Source is read. Without it, the sample grows from a
+  /// thousand rows to a million, until the node has given `rows`.
+  PlanOptions planning;
+};
+
+struct PeekResult {
+  struct Source {
+    std::string name;
+    std::uint64_t rows_read = 0;
+    bool read_whole = false;
+  };
+
+  Table table;
+  /// All that the node gave for the sample.
+  std::uint64_t rows = 0;
+  std::uint64_t dead_letters = 0;
+  std::vector<Source> sources;
+  /// Nodes on the way that group, sort or join, and did not see all their rows.
+  std::vector<std::string> partial_nodes;
+};
+
+/// Writes no file. Raises if a row of the sample fails on its way to the node.
+PeekResult peek(const Graph& graph, const PeekRequest& request, RunOptions options);
+
+}  // namespace headrace

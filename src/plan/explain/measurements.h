@@ -1,0 +1,67 @@
+// What a plan cannot hold: volumes, evenness and time, as one run showed them.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+namespace headrace {
+
+/// The rows in each of a series of pieces.
+struct PieceSizes {
+  std::uint64_t count = 0;
+  std::uint64_t rows = 0;
+  std::uint64_t least = 0;
+  std::uint64_t most = 0;
+
+  void add(std::uint64_t piece_rows) { add({1, piece_rows, piece_rows, piece_rows}); }
+  void add(const PieceSizes& other) {
+    if (other.count == 0) return;
+    least = count == 0 ? other.least : std::min(least, other.least);
+    most = std::max(most, other.most);
+    count += other.count;
+    rows += other.rows;
+  }
+  double mean() const { return count == 0 ? 0 : static_cast<double>(rows) / count; }
+  /// The largest piece over the mean: 1 if all are alike.
+  double skew() const { return rows == 0 ? 1 : most / mean(); }
+};
+
+/// What one input brought to a step.
+struct InputMeasurements {
+  PieceSizes pieces;
+  /// Of the values. Counted only where rows cross.
+  std::uint64_t bytes = 0;
+};
+
+struct StepMeasurements {
+  std::vector<InputMeasurements> inputs;
+  std::uint64_t rows_out = 0;
+  /// Summed over the workers, without the steps that it pushes to.
+  double busy_seconds = 0;
+  std::uint64_t bytes_spilled = 0;
+
+  // From the end of its inputs until it had finished, with all that its rows streamed through.
+  double seconds = 0;
+  std::uint64_t bytes_spilled_meanwhile = 0;
+};
+
+/// If the run started again, `steps` and `file_rows` are those of its last attempt.
+struct Measurements {
+  /// By StepId.
+  std::vector<StepMeasurements> steps;
+  /// The rows read, by `Plan::files`.
+  std::vector<std::uint64_t> file_rows;
+  std::uint64_t dead_letters = 0;
+
+  double planning_seconds = 0;
+  double running_seconds = 0;
+  unsigned restarts = 0;
+  /// The part of `running_seconds` before the last attempt.
+  double abandoned_seconds = 0;
+  std::uint64_t bytes_spilled = 0;
+  /// The most that the process has had resident.
+  std::uint64_t peak_memory = 0;
+};
+
+}  // namespace headrace

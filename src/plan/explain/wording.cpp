@@ -1,0 +1,132 @@
+#include "plan/explain/wording.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "plan/steps/compute.h"
+#include "plan/steps/number.h"
+#include "plan/steps/read.h"
+#include "plan/steps/write.h"
+
+namespace headrace {
+namespace {
+
+using Action = cxl::Statement::Action;
+
+constexpr std::pair<std::string_view, std::string_view> kMeanings[] = {
+    {": $first arrival, ", ": "}, {"$first arrival", "each group's first position"},
+    {"$arrival", "position"},     {hidden_name::kExtras, "undeclared columns"},
+    {hidden_name::kFile, "file"},
+};
+
+/// An argument of a total, a shared expression, or a hidden column on its way through a node.
+bool is_internal(std::string_view name) {
+  if (name.starts_with("$record.") || name.starts_with("$meta.")) return false;
+  return name.starts_with('$') || name.starts_with('(');
+}
+
+/// A Route computes a flag for each branch, and a Cull one for its rules. Each port tests one.
+bool is_port_filter(const Plan& plan, const Step& step) {
+  const std::vector<PlannedNode::Port>& ports = plan.nodes[step.node].ports;
+  return ports.size() > 1 && std::ranges::any_of(ports, [&](const PlannedNode::Port& port) {
+           return &plan.steps[port.step] == &step;
+         });
+}
+
+std::string branch_text(const Plan& plan, const cxl::Statement& flag) {
+  const cxl::Expr* test = flag.expr.get();
+  const bool follows_another = test->op == cxl::Op::And && test->args[0]->op == cxl::Op::Column &&
+                               plan.columns[test->args[0]->column].name == "unmatched";
+  if (follows_another) test = test->args[1].get();
+  return formatted("{}to {} if {}", follows_another ? "else " : "", flag.route,
+                   cxl::to_text(*test, plan.columns));
+}
+
+/// A shared expression is a column whose name is its text in parentheses.
+std::string without_shared_names(std::string text) {
+  for (auto open = text.find("`("); open != std::string::npos; open = text.find("`(", open + 1)) {
+    const std::size_t close = text.find('`', open + 1);
+    if (close != std::string::npos && text[close - 1] == ')') text.erase(close, 1).erase(open, 1);
+  }
+  return text;
+}
+
+/// As `emit a.*` does for each field.
+bool only_carries(const Plan& plan, const cxl::Statement& statement) {
+  if (statement.action != Action::Assign || statement.expr->op != cxl::Op::Column) return false;
+  const std::string& name = plan.columns[statement.target].name;
+  return statement.route.empty() && !is_internal(name) &&
+         name == plan.columns[statement.expr->column].name;
+}
+
+/// Empty for one that the author did not write.
+std::string statement_text(const Plan& plan, const Step& step, const cxl::Statement& statement) {
+  if (statement.action != Action::Assign) return cxl::to_text(statement, plan.columns);
+  if (!statement.route.empty()) return branch_text(plan, statement);
+  const bool is_flag = plan.nodes[step.node].type == "route";
+  if (is_flag || is_internal(plan.columns[statement.target].name)) return {};
+  return cxl::to_text(statement, plan.columns);
+}
+
+std::vector<std::string> actions_of(const Plan& plan, const Step& step, const Compute& compute) {
+  std::vector<std::string> lines;
+  std::vector<std::string> carried;
+  for (const cxl::Statement& statement : compute.statements) {
+    if (only_carries(plan, statement)) {
+      carried.push_back(plan.columns[statement.target].name);
+      continue;
+    }
+    const cxl::Expr& test =
+        statement.expr->op == cxl::Op::Not ? *statement.expr->args[0] : *statement.expr;
+    if (test.op == cxl::Op::Column && is_port_filter(plan, step)) continue;
+    std::string line = statement_text(plan, step, statement);
+    if (!line.empty()) lines.push_back(without_shared_names(std::move(line)));
+  }
+  if (!carried.empty()) lines.insert(lines.begin(), "carry " + join(carried));
+  return lines;
+}
+
+std::vector<std::string> actions_of(const Plan& plan, const Read& read) {
+  std::uint64_t bytes = 0;
+  for (std::size_t i = 0; i < read.file_count; ++i)
+    bytes += plan.files[read.first_file + i].input.size;
+  std::string line = "from " + (read.file_count == 1 ? plan.files[read.first_file].input.name
+                                                     : counted(read.file_count, "file"));
+  if (bytes > 0) line += formatted(" ({})", byte_size(bytes));
+  if (!read.declared_order.empty()) line += ", verifying the declared order";
+  return {line};
+}
+
+}  // namespace
+
+std::string plain_words(std::string text) {
+  for (const auto& [name, meaning] : kMeanings) {
+    for (auto at = text.find(name); at != std::string::npos; at = text.find(name, at))
+      text.replace(at, name.size(), meaning);
+  }
+  return text;
+}
+
+std::vector<std::string> actions_of(const Plan& plan, const Step& step) {
+  if (step.as<Number>() != nullptr) return {};
+  if (const Compute* compute = step.as<Compute>()) return actions_of(plan, step, *compute);
+  if (const Read* read = step.as<Read>()) return actions_of(plan, *read);
+  std::vector<std::string> lines = {plain_words(step.operation->describe(plan.columns))};
+  if (const Write* write = step.as<Write>(); write != nullptr && write->any_row_order) {
+    lines.emplace_back("no merge by position: pieces are written as they finish");
+  }
+  return lines;
+}
+
+std::string with_commas(std::uint64_t number) {
+  std::string digits = std::to_string(number);
+  for (std::size_t at = digits.size(); at > 3; at -= 3) digits.insert(at - 3, 1, ',');
+  return digits;
+}
+
+std::string duration_text(double seconds) {
+  if (seconds >= 1) return formatted("{:.2f} s", seconds);
+  return formatted("{:.{}f} ms", seconds * 1000, seconds < 0.01 ? 1 : 0);
+}
+
+}  // namespace headrace
