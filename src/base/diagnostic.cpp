@@ -24,6 +24,9 @@ class Painter {
   bool colour_;
 };
 
+/// Names come from files too, so no text of a diagnostic is trusted.
+std::string escaped(std::string_view text) { return printable(text, std::string::npos); }
+
 constexpr std::string_view kBold = "1";
 constexpr std::string_view kRed = "1;31";
 constexpr std::string_view kYellow = "1;33";
@@ -46,15 +49,15 @@ std::string excerpt(const Span& place, std::string_view label, std::string_view 
   const bool cut = before.size() > kContext;
   if (cut) before.remove_prefix(before.size() - kContext);
   while (cut && !before.empty() && (before[0] & 0xC0) == 0x80) before.remove_prefix(1);
-  const std::string left = (cut ? "…" : "") + printable(before, std::string::npos);
+  const std::string left = (cut ? "…" : "") + escaped(before);
   const std::string marked = printable(text.substr(begin, end - begin), kContext);
   const std::string right = printable(text.substr(end, line_end - end), kContext);
 
   const std::string number = std::to_string(line);
   const std::string margin(number.size(), ' ');
   std::string mark(std::max<std::size_t>(1, width_of(marked)), '^');
-  if (!label.empty()) mark += formatted(" {}", label);
-  return formatted("{}{} {}:{}:{}\n", margin, paint(kBlue, "-->"), span.source->name, line,
+  if (!label.empty()) mark += formatted(" {}", escaped(label));
+  return formatted("{}{} {}:{}:{}\n", margin, paint(kBlue, "-->"), escaped(span.source->name), line,
                    column) +
          formatted("{} {}{}{}\n", paint(kBlue, number + " |"), left, marked, right) +
          formatted("{} {}{}\n", paint(kBlue, margin + " |"), std::string(width_of(left), ' '),
@@ -112,13 +115,14 @@ std::string Diagnostic::render(bool colour) const {
   std::string heading = is_error ? "error" : "warning";
   if (!code.empty()) heading += formatted("[{}]", code);
 
-  std::string text = formatted("{}: {}\n", paint(style, heading), paint(kBold, message));
+  std::string text = formatted("{}: {}\n", paint(style, heading), paint(kBold, escaped(message)));
   if (span) text += excerpt(span, label, style, paint);
   for (const Note& each : notes) {
-    text += formatted("  {} {}\n", paint(kBold, "note:"), each.text);
+    text += formatted("  {} {}\n", paint(kBold, "note:"), escaped(each.text));
     if (each.span) text += excerpt(each.span, {}, kBlue, paint);
   }
-  for (const std::string& each : helps) text += formatted("  {} {}\n", paint(kBold, "help:"), each);
+  for (const std::string& each : helps)
+    text += formatted("  {} {}\n", paint(kBold, "help:"), escaped(each));
   return text;
 }
 
