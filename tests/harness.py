@@ -8,6 +8,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("HEADRACE_BUILD", ROOT / "build" / "release"))
 HEADRACE = BUILD / "headrace"
+# Such a build is slow and large, so tests of time and memory skip it.
+SANITIZED = BUILD.name in ("sanitize", "thread")
 
 # No way of running may change a byte. Words with `=` before the flags are environment variables.
 WAYS = {

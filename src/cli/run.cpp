@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <ctime>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -24,12 +25,24 @@ using Outputs = std::vector<RunResult::Output>;
 
 std::atomic<bool> interrupted = false;
 
-/// The first signal ends the run cleanly, and a second ends the process.
+/// The first signal ends the run cleanly, and a later one ends the process. Those of the next
+/// second are the same request: `timeout` sends its signal twice.
+void on_interrupt(int signal) {
+  constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
+  static constinit std::atomic<std::int64_t> first = 0;
+  timespec time{};
+  ::clock_gettime(CLOCK_MONOTONIC, &time);
+  const std::int64_t now = (time.tv_sec * kNanosPerSecond) + time.tv_nsec;
+  interrupted = true;
+  std::int64_t since = 0;
+  if (first.compare_exchange_strong(since, now) || now - since < kNanosPerSecond) return;
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
 void catch_interrupts() {
-  // Without SA_RESTART, so that a read from a silent pipe returns.
   struct sigaction action{};
-  action.sa_handler = [](int) { interrupted = true; };
-  action.sa_flags = SA_RESETHAND;
+  action.sa_handler = on_interrupt;
   for (const int signal : {SIGINT, SIGTERM}) ::sigaction(signal, &action, nullptr);
 }
 
