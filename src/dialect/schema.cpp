@@ -94,6 +94,14 @@ Yaml read_schema_file(const Yaml& reference, const Context& context) {
 
 std::vector<ColumnSpec> read_schema(const Yaml& schema, const Context& context) {
   if (schema.is_scalar()) return read_schema(read_schema_file(schema, context), context);
+  constexpr std::size_t kMaxColumns = 20'000;
+  if (schema.items.size() > kMaxColumns) {
+    Diagnostic::error(
+        "", formatted("this schema has more than {}, the limit", counted(kMaxColumns, "column")))
+        .at(schema.items[kMaxColumns].span)
+        .help("declare only the columns that the pipeline reads: the others are carried through")
+        .raise();
+  }
   std::vector<ColumnSpec> columns;
   std::vector<Name> names;
   for (const Yaml& column : schema.items) {

@@ -121,13 +121,12 @@ void bind_by_name(const Names& names, const ReadOptions& options, Layout& layout
 /// is too short to be right.
 Names bind_by_position(std::size_t first_row_cells, const ReadOptions& options, Layout& layout) {
   constexpr std::string_view kPrefix = "col_";
-  constexpr std::int64_t kMostCells = 100'000;
   std::size_t width = std::max<std::size_t>(first_row_cells, 1);
   for (std::size_t column = 0; column < options.columns.size(); ++column) {
     const std::string_view name = options.columns[column].name_in_file();
     const auto asked =
         name.starts_with(kPrefix) ? parse_int(name.substr(kPrefix.size())) : std::nullopt;
-    const bool asks = asked && *asked >= 0 && *asked < kMostCells;
+    const bool asks = asked && *asked >= 0 && std::cmp_less(*asked, kMaxColumns);
     const std::size_t cell = asks ? static_cast<std::size_t>(*asked) : column;
     layout.declared[column].cell = cell;
     if (!may_be_missing(options.columns[column])) width = std::max(width, cell + 1);
@@ -179,6 +178,11 @@ Layout read_layout(ByteSource& bytes, Syntax syntax, const InputFile& file,
   }
 
   FirstRow first = peek_first_row(bytes, layout, options.has_header);
+  if (first.cells.size() > kMaxColumns) {
+    file_error(layout, formatted("has more than {}, the limit", counted(kMaxColumns, "column")))
+        .help("check that its rows end in line breaks, and the Source's `delimiter`")
+        .raise();
+  }
   Names names;
   if (options.has_header) {
     bytes.skip(first.bytes);

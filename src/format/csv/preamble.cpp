@@ -159,7 +159,7 @@ std::optional<FirstRow> first_row_in(std::string_view text, Syntax syntax, ScanS
     cell.resize(
         static_cast<std::size_t>(unquote(written, syntax.quote, cell.data()) - cell.data()));
     row.bytes = offset_of(*end) + 1;
-    if (is_line_end(text[offset_of(*end)])) return row;
+    if (is_line_end(text[offset_of(*end)]) || row.cells.size() > kMaxColumns) return row;
   }
 }
 

@@ -13,8 +13,11 @@
 
 namespace headrace::csv {
 
+inline constexpr std::size_t kMaxColumns = 100'000;
+
 struct FirstRow {
-  std::vector<std::string> cells;  ///< None if the file has only blank lines.
+  /// None if the file has only blank lines, and never more than one past `kMaxColumns`.
+  std::vector<std::string> cells;
   std::size_t bytes = 0;
 };
 
