@@ -63,6 +63,9 @@ std::optional<Status> status(const std::string& path) {
 
 std::vector<std::string> list(const std::string& folder) {
   const std::unique_ptr<DIR, int (*)(DIR*)> entries(::opendir(folder.c_str()), ::closedir);
+  if (!entries && (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == EIO)) {
+    raise_io_error("list", folder, errno);
+  }
   std::vector<std::string> names;
   while (const dirent* entry = entries ? ::readdir(entries.get()) : nullptr) {
     const std::string_view name = entry->d_name;

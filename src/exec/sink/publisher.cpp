@@ -162,6 +162,18 @@ void rename_into_place(Entry& entry) {
       with_suffix(is_link ? entry.real_path : target.path, number, target.unique_suffix_width);
 }
 
+/// Any other failure means that the old outputs stand, so this one must say that they do not.
+void after_renaming(const auto& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    Diagnostic(error.diagnostic())
+        .note("all outputs are in place, but the run could not finish with their folders")
+        .help("run the job again: a surplus file may be left, or a crash may undo a rename")
+        .raise();
+  }
+}
+
 }  // namespace
 
 struct Publisher::State {
@@ -314,17 +326,19 @@ void Publisher::publish(RunResult& result) {
       if (entry.rows && entry.way == Entry::Way::Rename) state.prepare(entry);
     }
     state.rename_all();
-    state.remove_surplus_parts();
-    for (const std::string& path : state.retired) {
-      const std::optional<file_system::Status> status = file_system::status(path);
-      if (status && !status->is_folder && !is_stream(path)) state.remove(real_path(path));
-    }
+    after_renaming([&] {
+      state.remove_surplus_parts();
+      for (const std::string& path : state.retired) {
+        const std::optional<file_system::Status> status = file_system::status(path);
+        if (status && !status->is_folder && !is_stream(path)) state.remove(real_path(path));
+      }
+    });
   }
   state.staging.clear();
   for (const std::string& made : std::exchange(state.made_folders, {})) {
     state.changed_folders.emplace(folder_of(made));
   }
-  for (const std::string& folder : state.changed_folders) file_system::sync_folder(folder);
+  after_renaming([&] { std::ranges::for_each(state.changed_folders, file_system::sync_folder); });
 
   for (const Entry& entry : state.entries) {
     if (!entry.rows) continue;
