@@ -41,6 +41,14 @@ target_link_libraries(headrace PRIVATE headrace_inspect CLI11::CLI11 simdjson::s
 target_compile_definitions(headrace PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
 install(TARGETS headrace)
 
+if(HEADRACE_SANITIZED)
+  include(cmake/Sanitizers.cmake)
+endif()
+
+add_subdirectory(tests/faults EXCLUDE_FROM_ALL)
+if(HEADRACE_FUZZ)
+  add_subdirectory(tests/fuzz EXCLUDE_FROM_ALL)
+endif()
 find_package(GTest QUIET)
 if(GTest_FOUND)
   add_subdirectory(tests/unit EXCLUDE_FROM_ALL)

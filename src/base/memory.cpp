@@ -1,9 +1,13 @@
 #include "base/memory.h"
 
+/// Null, unless the fault tests have preloaded a library that refuses chosen reservations.
+extern "C" [[gnu::weak, gnu::visibility("default")]] bool headrace_refuses_reservation();
+
 namespace headrace {
 
 bool MemoryAccount::try_reserve(std::size_t bytes) {
   if (refuses_all_) return false;
+  if (headrace_refuses_reservation != nullptr && headrace_refuses_reservation()) return false;
   std::size_t used = used_;
   do {
     if (used + bytes > limit_) return false;

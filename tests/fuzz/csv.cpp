@@ -1,0 +1,22 @@
+// The CSV reader. The first byte of an input chooses the options, the second the size of a piece.
+#include "reading.h"
+#include "target.h"
+
+namespace headrace::fuzz {
+
+void try_input(std::string_view input) {
+  if (input.size() < 2) return;
+  const auto chosen = [&](int bit) { return (input[0] >> bit & 1) != 0; };
+  ReadOptions options = options_with_every_kind(Format::Csv);
+  options.has_header = !chosen(0);
+  if (chosen(1)) options.encoding = Encoding::Latin1;
+  if (chosen(2)) options.delimiter = '\t';
+  if (chosen(3)) {
+    options.columns[1].multiple = true;
+    options.split_values.push_back({.field = {"i", {}}, .escape = "\\", .json = chosen(4)});
+  }
+  read_both_ways(csv::make_reader, options, input.substr(2),
+                 1 + static_cast<unsigned char>(input[1]));
+}
+
+}  // namespace headrace::fuzz

@@ -1,0 +1,61 @@
+"""Runs the libFuzzer targets. Call it as `./dev fuzz [SECONDS] [TARGET]`.
+
+Each target starts from tests/fuzz/seeds, from the project's own examples, and from what its earlier
+runs kept in build/sanitize/fuzz. An input that fails is saved there too.
+"""
+
+import hashlib
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build" / "sanitize"
+SEEDS = ROOT / "tests" / "fuzz" / "seeds"
+LONGEST_INPUT = {"csv": 600, "json": 600, "cxl": 400, "pipeline": 2000}
+
+
+def examples(target: str) -> list[str]:
+    if target == "cxl":
+        manual = (ROOT / "docs" / "functions.md").read_text()
+        return [f"emit x = {call}" for call in re.findall(r"`([^`]+)` is `", manual)]
+    if target == "pipeline":
+        section = re.compile(r"^--- pipeline\n(.*?)^--- ", re.MULTILINE | re.DOTALL)
+        tests = (ROOT / "tests" / "pipelines").rglob("*.test")
+        return [text for path in tests for text in section.findall(path.read_text())]
+    return []
+
+
+def survives(target: str, seconds: int) -> bool:
+    corpus = BUILD / "fuzz" / target
+    corpus.mkdir(parents=True, exist_ok=True)
+    for text in examples(target):
+        (corpus / hashlib.sha1(text.encode()).hexdigest()).write_text(text)
+    options = {
+        "max_total_time": seconds,
+        "max_len": LONGEST_INPUT[target],
+        "timeout": 60,
+        "artifact_prefix": f"{corpus}-",
+    }
+    flags = [f"-{name}={value}" for name, value in options.items()]
+    done = subprocess.run(
+        [BUILD / f"fuzz_{target}", *flags, corpus, SEEDS / target],
+        stderr=subprocess.PIPE,
+        text=True,
+        errors="replace",
+    )
+    lines = [line for line in done.stderr.splitlines() if not re.match(r"#\d|\tNEW_FUNC", line)]
+    print(f"{target}:", "\n".join(lines) if done.returncode else lines[-1], flush=True)
+    return done.returncode == 0
+
+
+def main(seconds: str = "5", *targets: str) -> int:
+    if not seconds.isdigit() or int(seconds) == 0 or not set(targets) <= set(LONGEST_INPUT):
+        sys.exit(f"usage: ./dev fuzz [SECONDS] [{'|'.join(LONGEST_INPUT)}]")
+    results = [survives(target, int(seconds)) for target in targets or LONGEST_INPUT]
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
