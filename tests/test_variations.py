@@ -64,6 +64,15 @@ def with_empty_rows(kind):
     return f"{header}\n{empty}{rest}{empty}"
 
 
+def spaced(kind):
+    rows = [row.replace('"', '""') for row in ["Zürich; 𝄞", ' a, "b" ', ""]]
+    lines = [
+        NAMES,
+        *([str(r[0]), f'"{s}"', str(r[2]), r[3]] for r, s in zip(ROWS, rows, strict=True)),
+    ]
+    return "".join(f"{DELIMITERS[kind]} ".join(line) + "\n" for line in lines)
+
+
 # Each has what a run says of it, if anything.
 OF_ANY_FORMAT = {
     "clean": (text_of, None),
@@ -86,6 +95,7 @@ OF_ANY_FORMAT = {
 }
 OF_TABLES = {
     "empty rows": (with_empty_rows, "rows that are empty"),
+    "spaced": (spaced, "space after each delimiter"),
     "title": (above('Sales, "north\n\n'), "above the header"),
     "padded title": (above("Sales|||\nid|7||\n|||\n"), "above the header"),
     "sep line": (lambda kind: "sep=;\r\n" + text_of(kind, delimiter=";"), "`sep=`"),
@@ -181,6 +191,7 @@ def test_a_cell_is_read(tmp_path, kind, cell, options, value):
         ("float", "1.5", "decimal_separator: ','", '`decimal_separator: "."`'),
         ("float", "1,5", "thousands_separator: ','", '`decimal_separator: ","`'),
         ("float", "0,123", "thousands_separator: ','", '`decimal_separator: ","`'),
+        ("float", "n/a", "", "`null_values`"),
         ("date", "1/2/24", "", "year has two digits"),
         ("date", "2024-01-31 08:30:00", "", "cannot read"),
         ("date", "2024-01-31T02:00:00+02:00", "", "cannot read"),

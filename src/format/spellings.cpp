@@ -201,6 +201,9 @@ bool fits_only_swapped(std::string_view text, const ColumnSpec& spec) {
 
 std::string number_hint(std::string_view text, Kind kind, const ReadOptions& options) {
   if (options.format != Format::Csv) return {};
+  if (text.find_first_of(kDigits) == std::string_view::npos) {
+    return "; if it stands for a missing value, list it in `null_values` in the Source's `options`";
+  }
   struct Marks {
     char decimal;
     std::string_view thousands;

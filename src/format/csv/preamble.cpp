@@ -141,6 +141,19 @@ Candidate find_header(ByteSource& bytes, const ReadOptions& options, std::option
   return search(kSearchedBytes, options.skip_rows ? 1 : kSearchedLines);
 }
 
+/// Whether each delimiter outside quotes has a space after it, and no space starts the line.
+bool is_spaced(std::string_view line, Syntax syntax) {
+  bool in_quotes = false;
+  bool found = false;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (line[at] == syntax.quote) in_quotes = !in_quotes;
+    if (in_quotes || line[at] != syntax.delimiter) continue;
+    if (!line.substr(at + 1).starts_with(' ')) return false;
+    found = true;
+  }
+  return found && !line.starts_with(' ');
+}
+
 std::string describe(char delimiter) {
   return delimiter == '\t' ? "a tab" : formatted("`{}`", printable({&delimiter, 1}));
 }
@@ -197,6 +210,23 @@ Syntax skip_preamble(ByteSource& bytes, const InputFile& file, const ReadRequest
   }
   bytes.skip(header.offset);
   return {header.delimiter, options.quote};
+}
+
+Clutter find_clutter(ByteSource& bytes, Syntax syntax, const InputFile& file,
+                     const ReadRequest& request) {
+  const ReadOptions& options = request.options;
+  const auto declares_space = [](const ColumnSpec& column) {
+    return column.name_in_file().starts_with(' ');
+  };
+  const std::string_view text = bytes.peek(kFirstLook);
+  const std::string_view rest = text.substr(line_size(text));
+  const bool spaced = options.has_header && syntax.delimiter != ' ' &&
+                      is_spaced(text.substr(0, line_size(text)), syntax) &&
+                      is_spaced(rest.substr(0, line_size(rest)), syntax) &&
+                      std::ranges::none_of(options.columns, declares_space);
+  if (spaced)
+    request.warn(adapted("took the space after each delimiter as a part of it", file.name));
+  return {options.comment, spaced};
 }
 
 }  // namespace headrace::csv

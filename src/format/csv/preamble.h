@@ -9,6 +9,7 @@
 
 #include "format/byte_source.h"
 #include "format/csv/scanner.h"
+#include "format/csv/tidy.h"
 #include "format/reader.h"
 
 namespace headrace::csv {
@@ -30,5 +31,10 @@ bool may_be_missing(const ColumnSpec& spec);
 /// Consumes all before the header, or without one, before the first row. Unless the options say
 /// otherwise, the header is the line, and the delimiter the one, that show the declared columns.
 Syntax skip_preamble(ByteSource& bytes, const InputFile& file, const ReadRequest& request);
+
+/// From the header on. A space belongs to the delimiter if the header and the first row have it
+/// after each.
+Clutter find_clutter(ByteSource& bytes, Syntax syntax, const InputFile& file,
+                     const ReadRequest& request);
 
 }  // namespace headrace::csv

@@ -11,11 +11,11 @@
 #include <future>
 #include <utility>
 
-#include "format/csv/comments.h"
 #include "format/csv/layout.h"
 #include "format/csv/preamble.h"
 #include "format/csv/rows.h"
 #include "format/csv/scanner.h"
+#include "format/csv/tidy.h"
 
 namespace headrace::csv {
 namespace {
@@ -188,9 +188,8 @@ class Reader final : public FileReader {
 std::unique_ptr<FileReader> make_reader(std::unique_ptr<ByteSource> bytes, const InputFile& file,
                                         const ReadRequest& request, std::size_t piece_size) {
   const Syntax syntax = skip_preamble(*bytes, file, request);
-  if (const std::string& mark = request.options.comment; !mark.empty()) {
-    bytes = without_comments(std::move(bytes), syntax, mark);
-  }
+  Clutter clutter = find_clutter(*bytes, syntax, file, request);
+  bytes = without(std::move(clutter), std::move(bytes), syntax);
   return std::make_unique<Reader>(std::move(bytes), syntax, file, request, piece_size);
 }
 

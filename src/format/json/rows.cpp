@@ -109,8 +109,11 @@ class RowReader {
                                     : formatted("the row starts: {}", printable(record))));
     }
     block_.start_row();
-    block_.fail_row({.message = formatted("the row {}: {}", problem, printable(record)),
-                     .value = with_bad_bytes_escaped(record)});
+    const bool opens_array = malformed && number_ == 1 && record.starts_with('[');
+    block_.fail_row(
+        {.message = formatted("the row {}: {}{}", problem, printable(record),
+                              opens_array ? "; if the file is one array, set `format: array`" : ""),
+         .value = with_bad_bytes_escaped(record)});
     end_row();
   }
 

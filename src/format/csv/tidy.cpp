@@ -1,13 +1,16 @@
-#include "format/csv/comments.h"
+#include "format/csv/tidy.h"
 
 #include <utility>
 
 namespace headrace::csv {
 namespace {
 
-class CommentFilter final : public Converter {
+class Tidier final : public Converter {
  public:
-  CommentFilter(Syntax syntax, std::string mark) : syntax_(syntax), mark_(std::move(mark)) {}
+  Tidier(Syntax syntax, Clutter clutter)
+      : syntax_(syntax),
+        mark_(std::move(clutter.comment)),
+        drops_space_(clutter.space_after_delimiter) {}
 
   void convert(std::string_view& input, std::span<char>& output) override {
     if (ready_.empty()) filter(std::exchange(input, {}));
@@ -17,18 +20,29 @@ class CommentFilter final : public Converter {
   }
 
  private:
-  enum class Place : std::uint8_t { LineStart, Comment, CellStart, Plain, Quoted };
+  enum class Place : std::uint8_t {
+    LineStart,
+    Comment,
+    AfterDelimiter,
+    QuoteMayOpen,
+    Plain,
+    Quoted
+  };
 
   void filter(std::string_view input) {
     kept_.clear();
     char* out = kept_.reserve(input.size() + mark_.size());
     for (const char byte : input) {
-      if (place_ == Place::LineStart && byte == mark_[matched_]) {
+      if (place_ == Place::LineStart && !mark_.empty() && byte == mark_[matched_]) {
         if (++matched_ < mark_.size()) continue;
         matched_ = 0;
         place_ = Place::Comment;
       }
       if (matched_ > 0) out = give_back(out);
+      if (drops_space_ && place_ == Place::AfterDelimiter && byte == ' ') {
+        place_ = Place::QuoteMayOpen;
+        continue;
+      }
       place_ = after(place_, byte);
       if (place_ != Place::Comment) *out++ = byte;
     }
@@ -47,15 +61,16 @@ class CommentFilter final : public Converter {
 
   Place after(Place place, char byte) const {
     // A quote right after a closing one opens again, which is how two stand for one.
-    if (place == Place::Quoted) return byte == syntax_.quote ? Place::CellStart : place;
+    if (place == Place::Quoted) return byte == syntax_.quote ? Place::QuoteMayOpen : place;
     if (is_line_end(byte)) return Place::LineStart;
     if (place == Place::Comment) return place;
-    if (byte == syntax_.delimiter) return Place::CellStart;
+    if (byte == syntax_.delimiter) return Place::AfterDelimiter;
     return byte == syntax_.quote && place != Place::Plain ? Place::Quoted : Place::Plain;
   }
 
   Syntax syntax_;
   std::string mark_;
+  bool drops_space_;
   Place place_ = Place::LineStart;
   std::size_t matched_ = 0;  // Bytes of the mark, held back.
   ByteWriter kept_;
@@ -64,9 +79,10 @@ class CommentFilter final : public Converter {
 
 }  // namespace
 
-std::unique_ptr<ByteSource> without_comments(std::unique_ptr<ByteSource> bytes, Syntax syntax,
-                                             std::string mark) {
-  return converted(std::move(bytes), std::make_unique<CommentFilter>(syntax, std::move(mark)));
+std::unique_ptr<ByteSource> without(Clutter clutter, std::unique_ptr<ByteSource> bytes,
+                                    Syntax syntax) {
+  if (clutter.comment.empty() && !clutter.space_after_delimiter) return bytes;
+  return converted(std::move(bytes), std::make_unique<Tidier>(syntax, std::move(clutter)));
 }
 
 }  // namespace headrace::csv
