@@ -41,6 +41,8 @@ class Stage {
   struct Place {
     std::uint64_t piece;
     std::uint64_t ordinal;
+    /// The rows of one group, or made from one row, share an ordinal. The earliest step wins there.
+    std::size_t step = ~std::size_t{0};
     auto operator<=>(const Place&) const = default;
   };
   struct Failure {

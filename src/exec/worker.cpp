@@ -18,7 +18,8 @@ void Worker::reject(const Step& step, const Batch& batch, RowFailures failures) 
     return;
   }
   const RowFailure& first = *std::ranges::min_element(failures.all(), {}, &RowFailure::row);
-  stage_.fail({piece_, batch.ordinal(first.row)},
+  const auto id = static_cast<StepId>(&step - run_.plan().steps.data());
+  stage_.fail({piece_, batch.ordinal(first.row), id},
               std::make_exception_ptr(Error(row_error(run_.plan(), step, batch, first))),
               step.failure.ends_at_limit);
 }

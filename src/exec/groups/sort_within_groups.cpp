@@ -70,7 +70,7 @@ class SortWithinGroupsOperator final : public Operator {
       if (ends_piece) owner_.turnstile_.leave(worker_);
 
       owner_.give(cut.closed, next_);
-      owner_.give(cut.whole, next_);
+      owner_.give(owner_.sorted(cut.whole), next_);
       for (const BatchStore::Ticket part : too_large.parts) sorter_->push(owner_.store_.take(part));
       if (overflowed && !groups.rows.empty()) sorter_->push(groups.rows);
       if (ends_piece) sorter_->end_piece();
@@ -92,10 +92,18 @@ class SortWithinGroupsOperator final : public Operator {
     std::vector<Batch> parts;
     parts.reserve(group.parts.size());
     for (const BatchStore::Ticket part : group.parts) parts.push_back(store_.take(part));
-    give(find_groups(parts, {}), out);
+    Batch rows = sorted(find_groups(parts, {}));
+    group.place(rows, 0);
+    give(rows, out);
   }
 
-  void give(const Groups& groups, Receiver& out) const {
+  void give(const Batch& rows, Receiver& out) const {
+    for (std::size_t from = 0; from < rows.size(); from += run_.batch_rows()) {
+      out.push(rows.slice(from, std::min(run_.batch_rows(), rows.size() - from)));
+    }
+  }
+
+  Batch sorted(const Groups& groups) const {
     std::vector<Row> rows(groups.rows.size());
     std::iota(rows.begin(), rows.end(), Row{0});
     Row first = 0;
@@ -105,10 +113,7 @@ class SortWithinGroupsOperator final : public Operator {
         return std::is_eq(order) ? a < b : std::is_lt(order);
       });
     }
-    const Batch sorted = groups.rows.select(std::move(rows));
-    for (std::size_t from = 0; from < sorted.size(); from += run_.batch_rows()) {
-      out.push(sorted.slice(from, std::min(run_.batch_rows(), sorted.size() - from)));
-    }
+    return groups.rows.select(std::move(rows));
   }
 
   Run& run_;

@@ -208,7 +208,7 @@ class WindowOperator final : public Operator {
     for (const BatchStore::Ticket part : group.parts) {
       worker.check_cancelled();
       Batch rows = store_.get(part);
-      rows.set_ordinals(std::exchange(given, given + part.rows));
+      group.place(rows, std::exchange(given, given + part.rows));
       for (std::size_t i = 0; i < shifts_.size(); ++i)
         rows.set(shifts_[i]->result.id, readers[i].next(part.rows));
       complete({std::move(rows), {part.rows}}, totals, running, worker, out);

@@ -185,10 +185,11 @@ class Sorter final : public Operator {
       rows_given_ += rows.size();
       turnstile_.leave(worker);
     }
-    while (!rows.empty()) {
-      const std::size_t count = std::min(rows.size(), run_.batch_rows());
-      next.push(codec_->decode(rows.first(count), merged.owner));
-      rows = rows.subspan(count);
+    for (std::size_t given = 0; given < rows.size(); given += run_.batch_rows()) {
+      const std::size_t count = std::min(rows.size() - given, run_.batch_rows());
+      Batch batch = codec_->decode(rows.subspan(given, count), merged.owner);
+      batch.set_ordinals(given);
+      next.push(std::move(batch));
     }
   }
 
