@@ -6,12 +6,13 @@ A file is a comment, then sections that each start with a `--- ` line:
     pipeline           written as pipeline.yaml
     flags              more arguments for `run` and `explain`
     exit CODE          the exit code, if not 0
-    output PATH        the whole file after the run, byte for byte; also `escaped`
+    output PATH        the whole file after the run, but for dead letters' ids; also `escaped`
     output PATH unordered       its lines, in any sequence
     columns PATH       those columns of a CSV file that the section's header names
     stderr contains    each line must occur; `stderr lacks`, none may
     plan contains      the same for the text of `explain`; also `plan lacks`
     plan json          YAML of {node: {key: value}}, for `explain --format json`
+    plan rewrites      lines of `applied RULE: part of the reason`, or `declined RULE: ...`
     skip WAY           a way of running that rightly differs here
 
 The run may leave no file but those named, and may change no input that is not also an output.
@@ -66,19 +67,30 @@ def check_run(sections, done, files, inputs):
         elif kind == "output" and "unordered" in words[1:]:
             assert sorted(files[words[0]].decode().splitlines()) == sorted(body.splitlines())
         elif kind == "output":
-            assert files[words[0]].decode("latin-1") == content(words, body).decode("latin-1")
+            written = without_letter_ids(files[words[0]])
+            assert written.decode("latin-1") == content(words, body).decode("latin-1")
         elif kind == "columns":
             header, *expected = csv.reader(io.StringIO(body))
             rows = csv.DictReader(io.StringIO(files[words[0]].decode(), newline=""))
             assert [[row[name] for name in header] for row in rows] == expected
 
 
+def check_rewrites(notes, body):
+    said = [(f"{'applied' if n['applied'] else 'declined'} {n['rule']}", n["why"]) for n in notes]
+    for line in body.splitlines():
+        verdict, reason = line.split(": ", 1)
+        assert any(each == verdict and reason in why for each, why in said), f"{line}\n{said}"
+
+
 def check_plan(words, body, flags, folder):
-    form = "json" if words == ["json"] else "text"
+    form = "json" if words[0] in ("json", "rewrites") else "text"
     done = headrace("explain", "pipeline.yaml", "--format", form, *flags, cwd=folder)
     assert done.returncode == 0, done.stderr
     if form == "text":
         check_text(done.stdout, words, body)
+        return
+    if words == ["rewrites"]:
+        check_rewrites(json.loads(done.stdout)["rewrites"], body)
         return
     nodes = {node["name"]: node for node in json.loads(done.stdout)["nodes"]}
     for name, facts in yaml.safe_load(body).items():

@@ -131,9 +131,9 @@ LetterPile DeadLetters::make_letters(const Worker& worker, StepId id, const Batc
 
   Batch letters(count);
   letters.set(letter::kRank, Column::constant(Kind::Int, Value(rank_of(plan, step, round)), count));
-  letters.set(letter::kPosition, site.position
-                                     ? failed[*site.position]
-                                     : arrivals_[worker.index()].take_column(worker, count));
+  const Column arrivals = arrivals_[worker.index()].take_column(worker, count);
+  letters.set(letter::kPosition, site.position ? failed[*site.position] : arrivals);
+  letters.set(letter::kArrival, arrivals);
   letters.set(letter::kOrigin,
               site.origin ? failed[*site.origin] : Column::nulls(Kind::Int, count));
   letters.set(letter::kStep,

@@ -235,7 +235,9 @@ class LetterWriter final : public Operator {
 void write_letter_files(Run& run, const LetterPile& letters) {
   LetterWriter writer(run, letters);
   MemoryAccount memory(memory_for_rows(run.plan(), run.options()), run.options().force_spill);
-  const auto sorter = make_sorter(run, memory, {.keys = {{letter::kRank}, {letter::kPosition}}});
+  const auto sorter = make_sorter(
+      run, memory,
+      {.keys = {{letter::kRank}, {letter::kPosition}, {letter::kStep}, {letter::kArrival}}});
   run.outlet_into(*sorter)->drain(numbered_pieces(
       letters.batches.size(), [&](std::size_t index, Worker& /*worker*/, Receiver& out) {
         out.push(run.rejections().store().take(letters.batches[index]));

@@ -1,4 +1,5 @@
-// Dead letters on their way to a file: rows of a batch, so that they spill and sort like any others.
+// Dead letters on their way to a file: rows of a batch, so that they spill and sort like any
+// others.
 #pragma once
 
 #include <cstdint>
@@ -14,17 +15,19 @@
 namespace headrace {
 
 namespace letter {
-/// Ints. Letters are ordered by rank, then position.
+/// Ints. Letters are ordered by rank, position, step and arrival.
 inline constexpr ColumnId kRank{0};
 inline constexpr ColumnId kPosition{1};
 /// A packed Origin, or null.
 inline constexpr ColumnId kOrigin{2};
 /// The step that rejected the row, whose FailureSite names the cells.
 inline constexpr ColumnId kStep{3};
-/// Strings: the CSV cells from the triggering field to the trigger flag, and the row's cells, each as
-/// by `encode_text`.
+/// Strings: the CSV cells from the triggering field to the trigger flag, and the row's cells, each
+/// as by `encode_text`.
 inline constexpr ColumnId kFacts{4};
 inline constexpr ColumnId kCells{5};
+/// An Int that rises in the step's row sequence. Rows made from one input row share a position.
+inline constexpr ColumnId kArrival{6};
 }  // namespace letter
 
 struct LetterPile {
