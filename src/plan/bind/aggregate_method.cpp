@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "plan/steps/limit.h"
+
 namespace headrace {
 namespace {
 
@@ -47,9 +49,9 @@ std::span<const PlannedFile> separate_files(const Plan& plan, const Stream& inpu
 }
 
 /// How many files a limit reads past its last row depends on the threads.
-bool follows_limit(const Plan& plan, NodeId node) {
-  for (; !plan.nodes[node].inputs.empty(); node = plan.nodes[node].inputs.front()) {
-    if (plan.nodes[node].type == "limit") return true;
+bool follows_limit(const Plan& plan, StepId step) {
+  for (; !plan.steps[step].inputs.empty(); step = plan.steps[step].inputs.front()) {
+    if (plan.steps[step].as<Limit>() != nullptr) return true;
   }
   return false;
 }
@@ -75,7 +77,7 @@ void group_per_file(const Binder& binder, const AggregateSpec& spec, const Strea
   if (aggregate.method == Method::Streaming) aggregate.method = Method::Merging;
   aggregate.group_order = {{file.id}};
   aggregate.first_file = static_cast<std::size_t>(files.data() - plan.files.data());
-  if (!follows_limit(plan, binder.node_id())) aggregate.file_count = files.size();
+  if (!follows_limit(plan, input.step)) aggregate.file_count = files.size();
 }
 
 }  // namespace
