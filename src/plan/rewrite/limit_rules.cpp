@@ -14,19 +14,20 @@ namespace {
 
 using Action = cxl::Statement::Action;
 
+bool changes_row_count(const cxl::Statement& statement) {
+  return statement.action == Action::Filter || statement.action == Action::Expand;
+}
+
 /// The row-wise steps before a limit, and the step that gives them their rows.
 struct Feed {
   std::vector<Step*> rowwise;
   Step* origin = nullptr;
   bool shared = false;
 
-  bool has(std::initializer_list<Action> actions) const {
+  bool has(bool (*test)(const cxl::Statement&)) const {
     return std::ranges::any_of(rowwise, [&](const Step* step) {
       const Compute* compute = step->as<Compute>();
-      return compute != nullptr &&
-             std::ranges::any_of(compute->statements, [&](const auto& statement) {
-               return std::ranges::contains(actions, statement.action);
-             });
+      return compute != nullptr && std::ranges::any_of(compute->statements, test);
     });
   }
   bool can_fail() const {
@@ -53,7 +54,7 @@ void for_each_limit(Plan& plan, std::string_view name, std::string_view gain, co
     }
     if (feed.origin->as<Origin>() == nullptr) continue;
     const std::string_view obstacle = feed.shared ? "another node depends on those rows too"
-                                      : feed.has({Action::Require, Action::Trace})
+                                      : feed.has(must_see_every_row)
                                           ? "a validation or a trace must see every row"
                                           : rule(*limit, feed);
     const std::string& origin = plan.nodes[feed.origin->node].name;
@@ -71,7 +72,7 @@ constexpr std::string_view kDeadLettersDue = "rows past the limit may be due a d
 void keep_top_rows(Plan& plan) {
   for_each_limit<Sort>(plan, "top_rows", "keeps only its first",
                        [&](const Limit& limit, const Feed& feed) -> std::string_view {
-                         if (feed.has({Action::Filter, Action::Expand}))
+                         if (feed.has(changes_row_count))
                            return "rows are dropped or multiplied before the limit";
                          if (plan.settings.errors.continues && feed.can_fail())
                            return kDeadLettersDue;

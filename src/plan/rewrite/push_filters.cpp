@@ -181,7 +181,7 @@ class FilterPusher {
       return FilterMove::declined(kFilterAtRead,
                                   formatted("stays after {} in `{}`", why, name_of(id)));
     };
-    if (statement.action == Action::Require || statement.action == Action::Trace) {
+    if (must_see_every_row(statement)) {
       return stays("a validation or a trace, which must see every row,");
     }
     const bool can_fail = cxl::can_fail(statement);
@@ -239,6 +239,11 @@ class FilterPusher {
 };
 
 }  // namespace
+
+bool must_see_every_row(const cxl::Statement& statement) {
+  return statement.action == Action::Require || statement.action == Action::Trace ||
+         std::ranges::any_of(statement.body, must_see_every_row);
+}
 
 void push_filters(Plan& plan) { FilterPusher(plan).push_all(); }
 

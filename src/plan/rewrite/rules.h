@@ -1,15 +1,18 @@
 // The rewrites, each in the file of its name. All keep these promises:
 //  - the same rows leave in the same sequence, and no failure is added;
 //  - under `strategy: continue`, the same rows are dead-lettered for the same causes;
-//  - under `fail_fast`, work that no output needs may be skipped, and with it its failures, but
-//  never
-//    a check that the author asked for.
+//  - under `fail_fast`, work that no output needs may be skipped, and with it its failures,
+//    but never a check that the author asked for.
 // Each says in `Plan::rewrites` what it did, or why it could not.
 #pragma once
 
+#include "cxl/statement.h"
 #include "plan/plan.h"
 
 namespace headrace {
+
+/// Whether it is, or holds, a validation or a trace.
+bool must_see_every_row(const cxl::Statement& statement);
 
 // Before scheduling, in this sequence.
 void fold_constants(Plan& plan);

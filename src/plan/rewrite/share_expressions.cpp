@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "column/print.h"
+#include "cxl/operators.h"
 #include "plan/rewrite/rules.h"
 #include "plan/schedule.h"
 #include "plan/steps/compute.h"
@@ -18,10 +19,13 @@ bool guards_later_arguments(Op op) {
   return op == Op::And || op == Op::Or || op == Op::Coalesce || op == Op::If;
 }
 
-/// A Trace swallows failures, and an expansion changes which rows there are.
-bool takes_part(const cxl::Statement& statement) {
-  return statement.action != Action::Trace && statement.action != Action::Expand;
+/// The later arguments of a `match` or a comprehension read a column that exists only inside it.
+std::size_t open_arguments(const cxl::Expr& expr) {
+  return cxl::binds_column(expr.op) ? 1 : expr.args.size();
 }
+
+/// A Trace swallows failures.
+bool takes_part(const cxl::Statement& statement) { return statement.action != Action::Trace; }
 
 class Sharer {
  public:
@@ -72,11 +76,10 @@ class Sharer {
   /// The parts of a repeated expression count once, as they are shared along with it.
   void count(const ExprPtr& expr) {
     if (!is_candidate(*expr) || ++entry(expr).uses_left > 1) return;
-    for (const ExprPtr& arg : expr->args) count(arg);
+    for (std::size_t i = 0; i < open_arguments(*expr); ++i) count(expr->args[i]);
   }
 
   ExprPtr rewrite(const ExprPtr& expr, bool guarded) {
-    if (expr->op == Op::Closure) may_have_failed_ = may_have_failed_ || cxl::can_fail(*expr);
     if (!is_candidate(*expr)) return expr;
     Shared& shared = entry(expr);
     if (shared.column) return shared.column;
@@ -85,7 +88,7 @@ class Sharer {
     if (is_used_again) --shared.uses_left;
     const bool failure_came_first = may_have_failed_;
     cxl::Expr rewritten = *expr;
-    for (std::size_t i = 0; i < rewritten.args.size(); ++i) {
+    for (std::size_t i = 0; i < open_arguments(*expr); ++i) {
       rewritten.args[i] =
           rewrite(expr->args[i], guarded || (i > 0 && guards_later_arguments(expr->op)));
     }
