@@ -8,6 +8,12 @@ namespace headrace {
 
 Outputs bind_node(const Binder& binder, const CullSpec& spec, Stream input) {
   using cxl::Op;
+  if (spec.removed_to.text.empty()) {
+    Diagnostic::error("E200", formatted("`removed_to` of `{}` is empty", binder.name()))
+        .at(spec.removed_to.span)
+        .help("name the port that gives the removed rows, such as `review`")
+        .raise();
+  }
   const std::vector<Field> keys = binder.fields(input.schema, spec.partition_by, "partition_by");
   std::vector<cxl::AggregateCall> calls;
   cxl::ExprPtr any_rule;

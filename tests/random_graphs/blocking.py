@@ -1,0 +1,235 @@
+"""Nodes that bring rows together: sort, Aggregate, Cull, Reshape and Combine."""
+
+from random_graphs.expressions import ORDERED, SCALARS, Field
+from random_graphs.rowwise import limit
+from random_graphs.sources import source
+from random_graphs.streams import Stream, sql_order, sql_partition
+
+
+def sort(job, stream):
+    names = job.key_fields(stream, least=1)
+    if not names:
+        return limit(job, stream)
+    by = job.sort_fields(names)
+    rows = stream.table
+    if job.chance(0.15):
+        by[0]["null_order"] = "drop"
+        rows += f" WHERE {names[0]} IS NOT NULL"
+    output = stream.but(
+        name=job.node("sort", {"by": by}, input=stream.name),
+        table=job.renumbered(stream.columns, rows, [*sql_order(by), "seq"]),
+        order=tuple(names),
+        keys=tuple(names),
+    )
+    return limit(job, output) if job.chance(0.2) else output
+
+
+def aggregate(job, stream):
+    keys = job.key_fields(stream)
+    scope = job.expressions(stream.fields)
+    kinds = dict(stream.fields)
+    fields, columns, lines, where = [Field(k, kinds[k]) for k in keys], list(keys), [], "true"
+    if job.chance(0.2):
+        condition = scope.condition()
+        lines, where = [f"filter {condition.cxl}"], condition.sql
+    for _ in range(job.random.randint(1, 3)):
+        name, (total, kind) = job.new_name("f"), scope.total()
+        divides = kind == "int" and not job.plain and job.chance(0.25)
+        lines.append(f"emit {name} = {'12 / ' if divides else ''}{total.cxl}")
+        columns.append(f"{total.sql} AS {name}")
+        fields.append(Field(name, kind))
+
+    config = {
+        "group_by": keys,
+        "cxl": "\n".join(lines),
+        "across_files": job.plain or job.chance(0.5),
+    }
+    config["strategy"] = job.random.choice(["auto", "auto", "hash"])
+    # The groups of sorted files come in key order, which the SQL does not follow.
+    rows = merged(job, stream) if job.plain and job.has_sorted_files and keys else stream.name
+    return Stream(
+        job.node("aggregate", config, input=rows),
+        tuple(fields),
+        job.table(
+            f"SELECT {', '.join(columns)}, coalesce(min(seq), 0) AS seq FROM {stream.table} "
+            f"WHERE {where} GROUP BY ({', '.join(keys)})"
+        ),
+        order=stream.order[: len(keys)] if set(keys) == set(stream.order[: len(keys)]) else (),
+        keys=tuple(keys),
+    )
+
+
+def merged(job, stream):
+    return job.node("merge", {}, inputs=[stream.name])
+
+
+def cull(job, stream):
+    keys = job.key_fields(stream)
+    order_by = job.order_within(stream, keys)
+    scope = job.expressions(stream.fields)
+    rules, tests = [], []
+    partition = sql_partition(keys)
+    for number in range(job.random.randint(1, 2)):
+        value, bound = scope.of("int", 1), job.random.randint(3, 20)
+        function = job.random.choice(["sum", "count", "max"])
+        divides = not job.plain and job.chance(0.2)
+        rule = f"{'12 / ' if divides else ''}{function}({value.cxl}) > {bound}"
+        rules.append({"name": f"r{number}", "drop_group_when": rule})
+        tests.append(f"({function}({value.sql}) OVER ({partition}) > {bound}) IS TRUE")
+    config = {"partition_by": keys, "order_by": order_by, "rules": rules, "removed_to": "removed"}
+    name = job.node("cull", config, input=stream.name)
+    judged = job.table(
+        f"SELECT *, {' OR '.join(tests)} AS removed, min(seq) OVER ({partition}) AS start "
+        f"FROM {stream.table}"
+    )
+    order = ["start", *sql_order(order_by), "seq"]
+    ports = [
+        Stream(port, stream.fields, job.renumbered(stream.columns, rows, order), keys=tuple(keys))
+        for port, rows in [
+            (name, f"{judged} WHERE NOT removed"),
+            (f"{name}.removed", f"{judged} WHERE removed"),
+        ]
+    ]
+    job.spare.append(ports.pop(0 if job.chance(0.3) else 1))
+    return ports[0]
+
+
+def reshape(job, stream):
+    keys = job.key_fields(stream)
+    order_by = job.order_within(stream, keys)
+    scope = job.expressions(stream.fields)
+    # A rule that fails ends the run under either strategy, so that is kept rare.
+    scope.plain = job.plain or job.chance(0.85)
+    scalars = [each for each in stream.fields if each.kind in SCALARS]
+    free = [each for each in scalars if each.name not in keys]
+    free = job.random.sample(free, min(len(free), 2))
+    rules, mutated, added = [], {}, []
+    for number in range(job.random.randint(1, 3)):
+        when = scope.condition()
+        rule = {"name": f"r{number}", "when": when.cxl}
+        if free and job.chance(0.7):
+            name, kind = job.random.choice(free) if job.continues and not job.plain else free.pop()
+            value = scope.of(kind, 1)
+            rule["mutate"] = {"set": {name: value.cxl}}
+            mutated[name] = f"CASE WHEN {when.sql} THEN {value.sql} ELSE {name} END"
+        if "mutate" not in rule or job.chance(0.3):
+            chosen = job.random.sample(scalars, min(len(scalars), 1))
+            values = {name: scope.of(kind, 1) for name, kind in chosen}
+            overrides = {name: value.cxl for name, value in values.items()}
+            rule["synthesize"] = {"copy_from": "trigger", "overrides": overrides}
+            added.append(({name: value.sql for name, value in values.items()}, when.sql))
+        rules.append(rule)
+
+    within = ", ".join([*sql_order(order_by), "seq"])
+    placed = job.table(
+        f"SELECT *, min(seq) OVER ({sql_partition(keys)}) AS start, "
+        f"row_number() OVER (ORDER BY {within}) AS place FROM {stream.table}"
+    )
+    parts = [
+        f"SELECT {', '.join(f'{values.get(name, name)} AS {name}' for name in stream.names)}, "
+        f"start, {number} AS part, place FROM {placed} WHERE {when}"
+        for number, (values, when) in enumerate([(mutated, "true"), *added])
+    ]
+    rows = f"({' UNION ALL '.join(parts)})"
+    config = {"partition_by": keys, "order_by": order_by, "rules": rules}
+    return Stream(
+        job.node("reshape", config, input=stream.name),
+        stream.fields,
+        job.renumbered(stream.columns, rows, ["start", "part", "place"]),
+        keys=tuple(keys),
+    )
+
+
+def qualified(qualifier, stream):
+    return [Field(f"{qualifier}.{name}", kind) for name, kind in stream.fields]
+
+
+def link(job, left, right):
+    """The CXL and SQL of a condition that ties two sides, if they have fields to compare."""
+    pairs = [(a, b) for a in left for b in right if a.kind == b.kind and a.kind in ORDERED]
+    if not pairs:
+        return None
+    alike = [(a, b) for a, b in pairs if a.name[2:] == b.name[2:]]
+    pairs = alike if alike and job.chance(0.7) else pairs
+    parts = []
+    for _ in range(job.random.choice([1, 1, 1, 2])):
+        a, b = job.random.choice(pairs)
+        op = job.random.choice(["==", "==", "==", "==", "<=", ">"])
+        divides = a.kind == "int" and not job.plain and job.chance(0.2)
+        a, b = job.random.sample([a.name, b.name], 2)
+        parts.append((f"{'6 / ' if divides else ''}{a} {op} {b}", f"{a} {op} {b}"))
+    if job.chance(0.3):
+        # Inside `where`, an equality of the two sides is a key, and null keys do not match.
+        residual = job.expressions(left + right).comparison(1)
+        parts.append((f"({residual.cxl} or false)", residual.sql))
+    return tuple(" and ".join(texts) for texts in zip(*parts, strict=True))
+
+
+def combine(job, stream):
+    sides = {"l": stream}
+    for qualifier in "rq" if not job.plain and job.chance(0.2) else "r":
+        sides[qualifier] = stream if job.in_composition or job.chance(0.25) else source(job)
+    fields = {qualifier: qualified(qualifier, side) for qualifier, side in sides.items()}
+    match = job.random.choice(["first", "all", "all", "all"] + ["collect"] * (not job.plain))
+    links = [link(job, fields["l"], fields["r"])]
+    if "q" in sides:
+        links.append(
+            link(job, fields["l" if match == "collect" else job.random.choice("lr")], fields["q"])
+        )
+    if None in links:
+        return limit(job, stream)
+
+    on_miss = job.random.choice(["skip", "skip", "null_fields"])
+    config = {"where": " and ".join(cxl for cxl, _ in links), "match": match, "on_miss": on_miss}
+    if not job.plain:
+        config["propagate_ck"] = job.random.choice(["driver", "all"])
+        checks = [{"on_miss": "error"}, {"max_output_rows": 20}, {"match": "one"}]
+        if match != "collect" and job.chance(0.1):
+            config |= job.random.choice(checks)
+    inputs = {qualifier: side.name for qualifier, side in sides.items()}
+    if match == "collect":
+        name = job.node("combine", config, input=inputs)
+        counted = job.new_name("f")
+        # A CSV cell cannot hold the maps.
+        body = [f"emit {counted} = r.length()"] + [
+            f"emit {q} = {q}.length()" for q in list(sides)[1:]
+        ]
+        kinds = dict(stream.fields) | {counted: "int"} | dict.fromkeys(list(sides)[1:], "int")
+        name = job.node("transform", {"cxl": "\n".join(body)}, input=name)
+        return Stream(name, tuple(Field(*each) for each in kinds.items()), "")
+    if len(sides) == 2 and job.chance(0.2):
+        config["on_miss_build"] = "null_fields"
+
+    scope = job.expressions(each for side in fields.values() for each in side)
+    emits = [(name, kind, f"l.{name}", f"l.{name}") for name, kind in stream.fields]
+    lines = ["emit l.*"]
+    for built in [job.random.choice(fields[q]) for q in sides if q != "l" for _ in range(2)]:
+        emits.append((job.new_name("f"), built.kind, built.name, built.name))
+    if job.chance(0.5):
+        kind = scope.kind()
+        emits.append((job.new_name("f"), kind, *scope.of(kind)))
+    lines += [f"emit {name} = {cxl}" for name, _, cxl, _ in emits[len(stream.fields) :]]
+    config["cxl"] = "\n".join(lines)
+    return Stream(
+        job.node("combine", config, input=inputs),
+        tuple(Field(name, kind) for name, kind, _, _ in emits),
+        joined_table(
+            job, sides, links[0][1], config, [f"{sql} AS {name}" for name, _, _, sql in emits]
+        ),
+        keys=(emits[len(stream.fields)][0],),
+    )
+
+
+def joined_table(job, sides, condition, config, columns):
+    left, right = sides["l"].table, sides["r"].table
+    first = "QUALIFY row_number() OVER (PARTITION BY l.seq ORDER BY r.seq) = 1"
+    pairs = job.table(
+        f"SELECT l.seq AS driver, r.seq AS build FROM {left} l JOIN {right} r ON {condition} "
+        + (first if config["match"] == "first" else "")
+    )
+    rows = (
+        f"{pairs} {'RIGHT' if config['on_miss'] == 'null_fields' else ''} JOIN {left} l "
+        f"ON l.seq = driver {'FULL' if 'on_miss_build' in config else 'LEFT'} JOIN {right} r "
+        "ON r.seq = build"
+    )
+    return job.renumbered(", ".join(columns), rows, ["l.seq NULLS LAST", "r.seq"])

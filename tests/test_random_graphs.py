@@ -1,0 +1,136 @@
+"""Random jobs give the same bytes as written and rewritten, and the same rows as DuckDB.
+
+`HEADRACE_GRAPHS=20000` sets how many, and `HEADRACE_GRAPHS=1@4711` the first seed too. A failure
+names its seed and leaves the job's files in place. With `-rP`, pytest shows how many gave rows.
+"""
+
+import csv
+import io
+import json
+import os
+import random
+import re
+import shutil
+from decimal import Decimal
+
+import duckdb
+import pytest
+from harness import headrace, read_files, without_letter_ids, write_files
+from random_graphs import random_job
+
+COUNT, _, FIRST = os.environ.get("HEADRACE_GRAPHS", "300").partition("@")
+SEEDS = range(int(FIRST or 0), int(FIRST or 0) + int(COUNT))
+SHARE = 100
+SUCCEEDED = (0, 2)
+
+
+def run(folder, *flags):
+    """The exit code, and the files written or else the failure."""
+    done = headrace("run", "pipeline.yaml", "--quiet", *flags, cwd=folder)
+    if done.returncode not in SUCCEEDED:
+        return done.returncode, done.stderr[re.search(r"(?m)^error", done.stderr).start() :]
+    files = {name: without_letter_ids(data) for name, data in read_files(folder / "out").items()}
+    shutil.rmtree(folder / "out", ignore_errors=True)
+    return done.returncode, files
+
+
+def some_width(generator):
+    threads, rows = generator.choice([2, 3, 5]), generator.choice([1, 2, 3, 7, 16])
+    return ["--threads", threads, "--batch-size", rows]
+
+
+def check_ways(folder, job, generator):
+    """Returns the files, if the run succeeds."""
+    spills = "HEADRACE_FORCE_SPILL=1"
+    ways = [["--threads", 1], some_width(generator), [spills, *some_width(generator)]]
+    written = run(folder, "--no-rewrite", *generator.choice(ways))
+    rewritten, *others = (run(folder, *way) for way in ways)
+    for way, other in zip(ways[1:], others, strict=True):
+        assert other == rewritten, way
+    if written[0] in SUCCEEDED:
+        assert rewritten == written
+        return written[1]
+    if job.continues:
+        assert rewritten[0] not in SUCCEEDED, written[1]
+    assert "failed" in written[1] or re.match(r"error\[E3(19|25|28)\]", written[1]), written[1]
+    return {}
+
+
+def as_value(kind, cell):
+    """A CSV file shows null and the empty string alike."""
+    if cell is None or cell == "":
+        return None
+    return {"int": int, "float": float, "decimal": Decimal}.get(kind, str)(
+        str(cell).lower() if kind == "bool" else cell
+    )
+
+
+def check_against_sql(database, job, files):
+    for path, (query, fields) in job.queries.items():
+        header, *rows = csv.reader(io.StringIO(files[path.removeprefix("out/")].decode()))
+        assert header == [field.name for field in fields]
+        ours, theirs = (
+            [[as_value(f.kind, cell) for f, cell in zip(fields, row, strict=True)] for row in each]
+            for each in (rows, database.execute(query).fetchall())
+        )
+        assert ours == theirs, query
+
+
+def has_rows(files):
+    return any(data.count(b"\n") > 1 for name, data in files.items() if name.startswith("rows"))
+
+
+@pytest.mark.parametrize("start", range(0, len(SEEDS), SHARE))
+def test_graphs_give_the_same_in_every_way(start, tmp_path):
+    database = duckdb.connect(config={"threads": 1})
+    # The queries are tiny, and a reference is better off without rewrites of its own.
+    database.execute("PRAGMA disable_optimizer")
+    seeds = SEEDS[start : start + SHARE]
+    with_rows = 0
+    for seed in seeds:
+        job, folder = random_job(seed), tmp_path / str(seed)
+        write_files(folder, job.files)
+        try:
+            files = check_ways(folder, job, random.Random(seed))
+            check_against_sql(database, job, files)
+        except Exception as error:
+            error.add_note(f"seed {seed}, in {folder}")
+            raise
+        with_rows += has_rows(files)
+        shutil.rmtree(folder)
+    print(f"{with_rows} of {len(seeds)} succeed with rows")
+
+
+def test_every_rule_fires_and_most_graphs_give_rows(tmp_path):
+    rules = {
+        "drop_sort",
+        "filter_at_read",
+        "filter_below_aggregate",
+        "filter_below_distinct",
+        "filter_below_sort",
+        "filter_below_window",
+        "filter_through_combine",
+        "filter_through_merge",
+        "fold_constants",
+        "fuse_steps",
+        "narrow_between_steps",
+        "narrow_read",
+        "one_group_at_a_time",
+        "partial_aggregation",
+        "read_once",
+        "share_expressions",
+        "stop_at_limit",
+        "top_rows",
+    }
+    applied, with_rows, count = set(), 0, 300
+    for seed in range(count):
+        write_files(tmp_path, random_job(seed).files)
+        plan = headrace("explain", "pipeline.yaml", "--format", "json", cwd=tmp_path).stdout
+        applied |= {note["rule"] for note in json.loads(plan)["rewrites"] if note["applied"]}
+        code, files = run(tmp_path, "--threads", 1)
+        with_rows += code in SUCCEEDED and has_rows(files)
+        shutil.rmtree(tmp_path / "out", ignore_errors=True)
+        for path in tmp_path.iterdir():
+            path.unlink()
+    assert applied == rules
+    assert with_rows >= count / 2
