@@ -29,7 +29,7 @@ add_layer(column PUBLIC headrace_base PRIVATE FastFloat::fast_float)
 add_layer(cxl PUBLIC headrace_column PRIVATE re2::re2 utf8proc::utf8proc)
 add_layer(format PUBLIC headrace_column
   PRIVATE FastFloat::fast_float hwy::hwy nlohmann_json::nlohmann_json re2::re2
-  simdjson::simdjson simdutf::simdutf utf8proc::utf8proc isal::isal z::z zstd::zstd)
+  simdjson::simdjson simdutf::simdutf utf8proc::utf8proc isal::isal z::z zstd::zstd ${CMAKE_DL_LIBS})
 add_layer(plan PUBLIC headrace_cxl headrace_format PRIVATE nlohmann_json::nlohmann_json)
 add_layer(exec PUBLIC headrace_plan PRIVATE lz4::lz4 xxhash::xxhash)
 add_layer(dialect PUBLIC headrace_plan PRIVATE simdutf::simdutf yaml-cpp::yaml-cpp)
@@ -39,7 +39,16 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(headrace ${cli_sources})
 target_link_libraries(headrace PRIVATE headrace_inspect CLI11::CLI11 simdjson::simdjson)
 target_compile_definitions(headrace PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
-install(TARGETS headrace)
+
+# Only this module links Arrow. The program loads it when a job needs it.
+file(GLOB module_sources CONFIGURE_DEPENDS src/arrow_module/*.cpp)
+add_library(headrace_arrow MODULE ${module_sources})
+target_include_directories(headrace_arrow PRIVATE src)
+target_link_libraries(headrace_arrow PRIVATE Parquet::parquet_shared)
+set_target_properties(headrace_arrow PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+add_dependencies(headrace headrace_arrow)
+
+install(TARGETS headrace headrace_arrow LIBRARY DESTINATION lib)
 
 if(HEADRACE_SANITIZED)
   include(cmake/Sanitizers.cmake)

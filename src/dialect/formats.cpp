@@ -4,6 +4,7 @@
 
 #include "base/paths.h"
 #include "dialect/readers.h"
+#include "dialect/values.h"
 
 namespace headrace::dialect {
 namespace {
@@ -19,11 +20,17 @@ constexpr Extension kExtensions[] = {
     {".json", {.format = Format::Json}},
     {".ndjson", {.format = Format::Json, .json_lines = true}},
     {".jsonl", {.format = Format::Json, .json_lines = true}},
+    {".parquet", {.format = Format::Parquet}},
+    {".arrow", {.format = Format::Arrow}},
+    {".arrows", {.format = Format::Arrow}},
+    {".feather", {.format = Format::Arrow}},
+    {".ipc", {.format = Format::Arrow}},
 };
 
 std::optional<FormatChoice> format_shown(std::string name, bool is_regex) {
   if (name == "-") return FormatChoice{};
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  if (name.ends_with('/')) name.pop_back();
   if (is_regex && name.ends_with('$')) name.pop_back();
   if (is_regex) std::erase(name, '\\');
   name.resize(name.size() - compression_ending(name).size());
@@ -39,13 +46,16 @@ FormatChoice read_format(const Yaml& config, const Name& path) {
   const std::optional<FormatChoice> shown =
       format_shown(path.text, static_cast<bool>(config["regex"]));
   if (const Yaml& type = config["type"]) {
-    const Format format = type.text == "csv" ? Format::Csv : Format::Json;
+    const Format format = read_word<Format>(type, {{"csv", Format::Csv},
+                                                   {"json", Format::Json},
+                                                   {"parquet", Format::Parquet},
+                                                   {"arrow", Format::Arrow}});
     return {.format = format, .tabs = format == Format::Csv && shown && shown->tabs};
   }
   if (shown) return *shown;
   Diagnostic::error("", formatted("the name `{}` does not show a format", printable(path.text)))
       .at(path.span)
-      .help("add `type: csv` or `type: json` beside it")
+      .help("add `type: csv`, `type: json`, `type: parquet` or `type: arrow` beside it")
       .raise();
 }
 
@@ -53,8 +63,9 @@ void refuse_for_format(const Yaml& block, std::initializer_list<std::string_view
                        Format format, std::string_view code) {
   for (const std::string_view key : keys) {
     if (!block[key]) continue;
-    const std::string_view name = format == Format::Csv ? "CSV" : "JSON";
-    Diagnostic::error(code, formatted("`{}` has no meaning for a {} file", key, name))
+    constexpr std::string_view kNames[] = {"a CSV", "a JSON", "a Parquet", "an Arrow"};
+    const std::string_view name = kNames[static_cast<std::size_t>(format)];
+    Diagnostic::error(code, formatted("`{}` has no meaning for {} file", key, name))
         .at(block.find(key)->key.span)
         .help("remove it, or change the `type`")
         .raise();

@@ -3,6 +3,7 @@
 #include "dialect/readers.h"
 #include "dialect/text.h"
 #include "dialect/values.h"
+#include "format/arrow/types.h"
 
 namespace headrace::dialect {
 namespace {
@@ -53,6 +54,15 @@ void read_date_formats(const Yaml& column, const Context& context, ColumnSpec& s
   }
 }
 
+void read_timestamp(const Yaml& column, ColumnSpec& spec) {
+  for (const std::string_view key : {"unit", "utc"}) {
+    check_applies(column, key, spec.type.kind == Kind::DateTime, "`date_time`");
+  }
+  if (!column["unit"] && !column["utc"]) return;
+  spec.stored = arrow_c::timestamp_type(read_text_or(column["unit"], "us").front(),
+                                        read_flag(column["utc"], false) ? "UTC" : "");
+}
+
 ColumnSpec read_column(const Yaml& column, const Context& context) {
   ColumnSpec spec{.name = column["name"].name(),
                   .type = read_type(column["type"]),
@@ -62,6 +72,7 @@ ColumnSpec read_column(const Yaml& column, const Context& context) {
                   .allowed = read_texts(column["enum"])};
   if (const Yaml& fallback = column["default"]) spec.default_text = fallback.text;
   read_digits(column, spec);
+  read_timestamp(column, spec);
   read_date_formats(column, context, spec);
   return spec;
 }

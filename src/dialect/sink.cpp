@@ -46,9 +46,29 @@ std::vector<JoinValues> read_join_values(const Yaml& list) {
   return joins;
 }
 
+WriteOptions read_typed_writing(const Yaml& config, Format format) {
+  const Yaml& options = config["options"];
+  refuse_for_format(options, {"delimiter", "format", "pretty"}, format);
+  refuse_for_format(config, {"escape_formulas", "include_header", "preserve_nulls"}, format);
+  refuse_for_format(config, {"join_values"}, format, "E362");
+  const Yaml& written = options["compression"];
+  std::string codec = read_text_or(written, format == Format::Parquet ? "zstd" : "none");
+  if (format == Format::Arrow && (codec == "snappy" || codec == "gzip")) {
+    Diagnostic::error("", formatted("an Arrow file cannot be compressed with {}", codec))
+        .at(written.span)
+        .help("use `zstd` or `lz4`")
+        .raise();
+  }
+  if (codec == "none") codec.clear();
+  if (codec == "lz4" && format == Format::Parquet) codec = "lz4_raw";
+  return {.format = format, .codec = std::move(codec)};
+}
+
 WriteOptions read_writing(const Yaml& config) {
   const FormatChoice choice = read_format(config, config["path"].name());
+  if (is_typed(choice.format)) return read_typed_writing(config, choice.format);
   const Yaml& options = config["options"];
+  refuse_for_format(options, {"compression"}, choice.format);
   if (choice.format == Format::Csv) {
     refuse_for_format(options, {"format", "pretty"}, Format::Csv);
   } else {
@@ -101,7 +121,8 @@ SinkSpec read_sink(const Yaml& config, const Context& context) {
                                                         {"unique_suffix", IfExists::UniqueSuffix}}),
           .unique_suffix_width =
               static_cast<int>(read_count(config["unique_suffix_width"]).value_or(0)),
-          .split = read_split(config["split"])};
+          .split = read_split(config["split"]),
+          .partition_by = read_names(config["partition_by"])};
 }
 
 }  // namespace headrace::dialect

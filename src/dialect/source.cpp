@@ -1,7 +1,10 @@
 // A Source's `config`.
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <cctype>
 
+#include "base/paths.h"
 #include "dialect/readers.h"
 #include "dialect/values.h"
 
@@ -190,6 +193,18 @@ ReadOptions read_reading(const Yaml& config, const Name& path, const Context& co
                    .on_unmapped = read_word<OnUnmapped>(
                        config["on_unmapped"]["mode"],
                        {{"auto_widen", Carry}, {"drop", Drop}, {"reject", Reject}})};
+  if (is_typed(read.format)) {
+    refuse_for_format(config, {"options"}, read.format);
+    refuse_for_format(config, {"split_values", "split_to_rows"}, read.format, "E358");
+    return read;
+  }
+  if (!config["schema"]) {
+    Diagnostic::error("", "a Source's `config` needs `schema`")
+        .at(config.span)
+        .note("only Parquet and Arrow files say what their columns are")
+        .help("`headrace init FILE` finds the schema of a file")
+        .raise();
+  }
   read_split_values(config["split_values"], read);
   if (read.format == Format::Csv) {
     refuse_for_format(config, {"split_to_rows"}, Format::Csv, "E358");
@@ -201,6 +216,41 @@ ReadOptions read_reading(const Yaml& config, const Name& path, const Context& co
     read_split_to_rows(config["split_to_rows"], read);
   }
   return read;
+}
+
+bool names_folder(const FileSelection& files, const Context& context) {
+  if (files.matcher != FileSelection::Matcher::Path) return false;
+  const std::string& path = files.patterns.front().text;
+  struct stat status{};
+  return path.ends_with('/') ||
+         (::stat(path_in(context.base_dir, path).c_str(), &status) == 0 && S_ISDIR(status.st_mode));
+}
+
+/// Selects the data files at any depth. Returns a name that may show their format.
+Name select_folder(FileSelection& files, const Context& context) {
+  Name shown = files.patterns.front();
+  std::string folder;
+  for (const char letter : shown.text) {
+    if (std::string_view("*?[\\").contains(letter)) folder += '\\';
+    folder += letter;
+  }
+  files.matcher = FileSelection::Matcher::Glob;
+  files.patterns.front().text = path_in(folder, "**/*");
+  files.exclude.insert(files.exclude.end(), {"_*", path_in(folder, "**/_temporary/**")});
+  const std::vector<InputFile> found = select_files(files, context.base_dir).files;
+  if (!found.empty() && !extension_of(found.front().name).empty()) shown.text = found.front().name;
+  return shown;
+}
+
+/// Unasked, keys come from the folders below a `path`, or that a typed format's `glob` leaves open.
+std::optional<std::string> read_partition_root(const Yaml& config, bool is_folder, Format format) {
+  if (const Yaml& flag = config["partitioned"]) {
+    return read_flag(flag, false) ? std::optional<std::string>("") : std::nullopt;
+  }
+  if (is_folder) return config["path"].text;
+  if (!config["glob"] || !is_typed(format)) return std::nullopt;
+  const std::string& glob = config["glob"].text;
+  return std::string(folder_of(std::string_view(glob).substr(0, glob.find_first_of("*?["))));
 }
 
 void check_keeps_nulls(const Yaml& sort_order) {
@@ -217,13 +267,17 @@ void check_keeps_nulls(const Yaml& sort_order) {
 
 SourceSpec read_source(const Yaml& config, const Name& node, const Context& context) {
   check_keeps_nulls(config["sort_order"]);
-  const FileSelection files = read_file_selection(config, node, context.now);
+  FileSelection files = read_file_selection(config, node, context.now);
+  const bool is_folder = names_folder(files, context);
+  const Name shown = is_folder ? select_folder(files, context) : files.patterns.front();
+  const ReadOptions read = read_reading(config, shown, context);
   return {.files = files,
-          .read = read_reading(config, files.patterns.front(), context),
+          .read = read,
           .sort_order = read_sort_fields(config["sort_order"]),
           .repair_unsorted = config["on_unsorted"].text != "error",
           .correlation_key = read_names(config["correlation_key"]),
-          .rejects_whole_file = config["dlq_granularity"].text == "document"};
+          .rejects_whole_file = config["dlq_granularity"].text == "document",
+          .partition_root = read_partition_root(config, is_folder, read.format)};
 }
 
 }  // namespace headrace::dialect

@@ -6,6 +6,7 @@
 
 #include "base/allocator.h"
 #include "base/clock.h"
+#include "exec/arrow_memory.h"
 #include "exec/dataflow.h"
 #include "exec/failure/dead_letters.h"
 #include "exec/failure/rejections.h"
@@ -80,7 +81,8 @@ RunResult execute(const Plan& plan, const RunOptions& options) {
   if (!plan.missing_inputs.empty()) plan.missing_inputs.front().raise();
   const Stopwatch stopwatch;
   Progress progress;
-  const RunOptions settled = with_defaults(options, plan.settings, progress);
+  RunOptions settled = with_defaults(options, plan.settings, progress);
+  leave_room_for_arrow(plan, settled);
   std::uint64_t bytes = 0;
   for (const PlannedFile& file : plan.files) bytes += file.input.size;
   settled.progress->bytes_total = bytes;

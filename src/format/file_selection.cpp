@@ -151,7 +151,7 @@ std::vector<Candidate> find_named(const FileSelection& selection, const Finder& 
     } else if (S_ISDIR(file->mode)) {
       Diagnostic::error("", formatted("`{}` is a folder, not a file", printable(name.text)))
           .at(name.span)
-          .help("to read the files in it, use `glob`, as in `glob: data/*.csv`")
+          .help("to read the files in it, use `path`, or use `glob`, as in `glob: data/*.csv`")
           .raise();
     } else {
       found.push_back(std::move(*file));

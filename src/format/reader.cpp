@@ -1,6 +1,7 @@
 #include "format/reader.h"
 
 #include "format/adaptation.h"
+#include "format/arrow/reader.h"
 #include "format/byte_source.h"
 #include "format/csv/reader.h"
 #include "format/encoding.h"
@@ -9,6 +10,7 @@
 namespace headrace {
 
 std::unique_ptr<FileReader> open_reader(const InputFile& file, const ReadRequest& request) {
+  if (is_typed(request.options.format)) return make_typed_reader(file, request);
   const auto make = request.options.format == Format::Json ? json::make_reader : csv::make_reader;
   DecodedText text = decoded(open_bytes(file, request.while_waiting), request.options.encoding);
   if (text.encoding == Encoding::Utf16 && !request.options.encoding) {

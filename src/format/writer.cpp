@@ -1,5 +1,6 @@
 #include "format/writer.h"
 
+#include "format/arrow/writer.h"
 #include "format/csv/csv_cells.h"
 #include "format/csv/csv_writer.h"
 #include "format/json/json_writer.h"
@@ -10,7 +11,8 @@ std::unique_ptr<Writer> make_writer(const WriteRequest& request) {
   switch (request.options.format) {
     case Format::Csv: return make_csv_writer(request);
     case Format::Json: return make_json_writer(request);
-    default: break;
+    case Format::Parquet:
+    case Format::Arrow: return make_typed_writer(request);
   }
   std::unreachable();
 }

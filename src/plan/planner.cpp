@@ -1,9 +1,11 @@
 #include "plan/planner.h"
 
 #include "plan/bind/bind_graph.h"
+#include "plan/bind/source_columns.h"
 #include "plan/finish.h"
 #include "plan/narrow.h"
 #include "plan/rewrite/rules.h"
+#include "plan/rewrite/skip_files.h"
 #include "plan/schedule.h"
 
 namespace headrace {
@@ -18,6 +20,7 @@ void finish_plan(Plan& plan, bool rewrite) {
   if (rewrite) {
     fold_constants(plan);
     push_filters(plan);
+    skip_files(plan);
     share_expressions(plan);
     keep_top_rows(plan);
     stop_read_at_limit(plan);
@@ -26,6 +29,7 @@ void finish_plan(Plan& plan, bool rewrite) {
   }
   schedule_steps(plan);
   narrow_columns(plan, !rewrite);
+  refuse_lacking_types(plan);
   if (rewrite) note_built_in_rewrites(plan);
 }
 

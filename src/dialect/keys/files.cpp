@@ -24,6 +24,8 @@ constexpr Key kColumn[] = {
     may("format", kText, "the strftime pattern of a date or a date_time"),
     may("precision", kInteger<1, 38>, "the most digits that a decimal may have"),
     may("scale", kInteger<0, 38>, "a decimal's digits after the point"),
+    may("unit", kChoice<"us s ms ns">, "the unit of a date_time in a Parquet or Arrow file"),
+    may("utc", kFlag, "a Parquet or Arrow file marks the date_time as UTC"),
     may("multiple", kFlag, "the column holds an array of values of its type"),
     may("required", kFlag, "a null or empty value fails the row"),
     may("default", kText, "read in place of a missing or empty value"),
@@ -51,7 +53,7 @@ constexpr Key kRefusedFormats[] = {
     refused("edifact", lacks::kEdi), refused("x12", lacks::kEdi),
     refused("hl7", lacks::kEdi),     refused("swift", lacks::kEdi),
 };
-constexpr Shape kFormat = choice("csv json", kRefusedFormats);
+constexpr Shape kFormat = choice("csv json parquet arrow", kRefusedFormats);
 
 constexpr Key kRefusedTransports[] = {refused("rest", lacks::kRest)};
 constexpr Shape kTransportName = choice("file", kRefusedTransports);
@@ -108,7 +110,7 @@ constexpr Key kSource[] = {
     refused("array_paths", "the key is retired",
             "use `split_to_rows`, `split_values`, or a column's `multiple: true`", "E360"),
     may("name", kText, "no effect: the node's name is used"),
-    may("path", kText, "one file, or `-` for standard input"),
+    may("path", kText, "one file, a folder of files, or `-` for standard input"),
     may("paths", kList<kText, 1>, "several files"),
     may("glob", kText, "the files that match a pattern with `*`, `?`, `[a-z]` and `**`"),
     may("regex", kText, "the files whose paths match a regular expression"),
@@ -118,7 +120,8 @@ constexpr Key kSource[] = {
     may("min_size", kText, "leave out smaller files, such as `1KB`"),
     may("max_size", kText, "leave out larger files, such as `2GB`"),
     may("files", kBlock<"`files`", kFiles>, "the sequence and number of the files"),
-    must("schema", kSchema, "a list of `{name, type}` columns, or the path of a file with one"),
+    may("schema", kSchema, "a list of `{name, type}` columns, or the path of a file with one"),
+    may("partitioned", kFlag, "whether `key=value` folders give columns"),
     may("options", kBlock<"a Source's `options`", kReadOptions>, "details of the format"),
     may("sort_order", kList<kSortField>, "the order of each file's rows, which is verified"),
     may("on_unsorted", kChoice<"warn error">, "sort a file that is out of order, or fail"),
@@ -135,6 +138,7 @@ constexpr Key kSource[] = {
 constexpr Key kWriteOptions[] = {
     may("delimiter", kText, "CSV: the character between cells"),
     may("format", kChoice<"array ndjson">, "JSON: one array, or one object a line"),
+    may("compression", kChoice<"zstd snappy lz4 gzip none">, "Parquet and Arrow: the codec"),
     may("pretty", kFlag, "JSON: indent the objects"),
     refused("envelope", lacks::kEnvelopes),
 };
@@ -178,7 +182,7 @@ constexpr Key kSink[] = {
     may("mapping", kEither<kList<kEither<kText, kMap<kText>>>, kMap<kText>>,
         "the first columns, each `name` or `new_name: name`"),
     may("exclude", kList<kText>, "columns to leave out"),
-    may("schema", kSchema, "columns whose decimals are rounded to a `scale`"),
+    may("schema", kSchema, "a decimal's `scale`, and the types in a Parquet or Arrow file"),
     may("sort_order", kList<kSortField>, "sort the rows before writing"),
     may("row_order", kChoice<"preserve any">, "`any` writes rows as they are ready"),
     may("preserve_nulls", kFlag, "JSON: write `null` instead of leaving the key out"),
@@ -186,6 +190,8 @@ constexpr Key kSink[] = {
         "CSV: how a cell holds an array"),
     may("if_exists", kChoice<"overwrite error unique_suffix">, "what to do if the file exists"),
     may("unique_suffix_width", kInteger<0, 20>, "the least digits of that suffix"),
+    may("partition_by", kEither<kText, kList<kText, 1>>,
+        "write a `key=value` folder for each value"),
     may("split", kBlock<"`split`", kSplit>, "write several files of limited size"),
     may("correlation_fanout_policy", kFanoutPolicy, "always `any`"),
     may("_notes", kAnything, "for other tools"),

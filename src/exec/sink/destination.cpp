@@ -7,8 +7,9 @@
 
 namespace headrace {
 
-Destination::Destination(Run& run, const Write& write, std::string path)
-    : run_(run), write_(write), path_(std::move(path)), writer_(make_writer(write.request)) {
+Destination::Destination(Run& run, const Write& write, std::string path,
+                         std::shared_ptr<Writer> writer)
+    : run_(run), write_(write), path_(std::move(path)), writer_(std::move(writer)) {
   if (write.split) part_names_ = PartNames::of(path_, write.split->naming);
   if (write.group_key) groups_.emplace(*write.split, path_);
 }
@@ -84,7 +85,8 @@ void Destination::set_aside() {
 
 std::deque<OutputFile>& Destination::end() {
   current().end();
-  if (part_names_ && write_.if_exists != IfExists::UniqueSuffix) {
+  // A partition is replaced as a whole.
+  if (part_names_ && write_.if_exists != IfExists::UniqueSuffix && write_.partition_keys.empty()) {
     run_.publisher().retire_parts(*part_names_, files_.size());
   }
   if (auto warning = groups_ ? groups_->warning() : std::nullopt) run_.warn(*std::move(warning));

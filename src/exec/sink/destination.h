@@ -16,9 +16,10 @@ class Run;
 /// One file of a Sink, or one series of parts. Calls never overlap, and come in row sequence.
 class Destination {
  public:
-  Destination(Run& run, const Write& write, std::string path);
+  Destination(Run& run, const Write& write, std::string path, std::shared_ptr<Writer> writer);
 
   Writer& writer() const { return *writer_; }
+  const std::shared_ptr<Writer>& shared_writer() const { return writer_; }
   bool is_unused() const { return files_.empty(); }
 
   /// The file that takes the next rows. It is staged if there is none.
@@ -39,7 +40,7 @@ class Destination {
   Run& run_;
   const Write& write_;
   std::string path_;
-  std::unique_ptr<Writer> writer_;
+  std::shared_ptr<Writer> writer_;
   std::optional<PartNames> part_names_;
   std::optional<GroupTracker> groups_;
   std::deque<OutputFile> files_;

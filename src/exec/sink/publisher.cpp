@@ -13,6 +13,7 @@
 #include "exec/sink/file_system.h"
 #include "exec/sink/staging.h"
 #include "exec/spill/spill_space.h"
+#include "format/partition_names.h"
 
 namespace headrace {
 namespace {
@@ -140,6 +141,16 @@ void copy_into_stream(const Entry& entry, const std::atomic<bool>* interrupted) 
   }
 }
 
+std::vector<std::string> data_files_in(const std::string& folder) {
+  std::vector<std::string> paths;
+  for (const std::string& name : file_system::list(folder)) {
+    std::string path = path_in(folder, name);
+    const std::optional<file_system::Status> status = file_system::status(path);
+    if (is_data_file(name) && status && !status->is_folder) paths.push_back(std::move(path));
+  }
+  return paths;
+}
+
 /// "out-2.csv" for "out.csv".
 std::string with_suffix(std::string_view path, std::uint64_t number, int width) {
   return formatted("{}{}-{:0{}}{}", folder_of(path), stem_of(path), number, std::max(width, 1),
@@ -189,6 +200,7 @@ struct Publisher::State {
   void rename_all();
   void remove(const std::string& path);
   void remove_surplus_parts();
+  void clear_replaced_folders();
 
   const RunOptions& options;
   std::mutex mutex;
@@ -197,6 +209,7 @@ struct Publisher::State {
   std::list<Entry> entries;
   std::vector<std::string> retired;
   std::vector<Series> series;
+  std::vector<std::string> replaced_folders;
   std::set<std::string> changed_folders;
   BackgroundSync background;
 };
@@ -278,6 +291,16 @@ void Publisher::State::remove_surplus_parts() {
   }
 }
 
+void Publisher::State::clear_replaced_folders() {
+  std::set<std::string_view> written;
+  for (const Entry& entry : entries) written.insert(entry.target.path);
+  for (const std::string& folder : replaced_folders) {
+    for (const std::string& path : data_files_in(folder)) {
+      if (!written.contains(path)) remove(path);
+    }
+  }
+}
+
 Publisher::Publisher(const RunOptions& options) : state_(std::make_unique<State>(options)) {}
 
 Publisher::~Publisher() {
@@ -308,6 +331,16 @@ void Publisher::retire_parts(PartNames names, std::uint64_t count) {
   if (!state_->options.discard_outputs) state_->series.push_back({std::move(names), count});
 }
 
+void Publisher::replace_folder(std::string folder, IfExists if_exists) {
+  if (state_->options.discard_outputs) return;
+  if (if_exists == IfExists::Error && !state_->options.force) {
+    if (const auto old = data_files_in(folder); !old.empty()) raise_exists({old.front()});
+    return;
+  }
+  const std::scoped_lock lock(state_->mutex);
+  state_->replaced_folders.push_back(std::move(folder));
+}
+
 void Publisher::publish(RunResult& result) {
   State& state = *state_;
   const std::scoped_lock lock(state.mutex);
@@ -328,6 +361,7 @@ void Publisher::publish(RunResult& result) {
     state.rename_all();
     after_renaming([&] {
       state.remove_surplus_parts();
+      state.clear_replaced_folders();
       for (const std::string& path : state.retired) {
         const std::optional<file_system::Status> status = file_system::status(path);
         if (status && !status->is_folder && !is_stream(path)) state.remove(real_path(path));

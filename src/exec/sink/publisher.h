@@ -61,6 +61,9 @@ class Publisher {
   void retire(std::string path);
   /// On success, removes the parts after the first `count` that an earlier run wrote.
   void retire_parts(PartNames names, std::uint64_t count);
+  /// On success, removes the data files of this folder that the run did not write. Under
+  /// `IfExists::Error` it raises instead if there are any.
+  void replace_folder(std::string folder, IfExists if_exists);
   /// Renames every closed file into place, and lists them in `result`.
   void publish(RunResult& result);
 

@@ -19,9 +19,10 @@ struct Pending {
   struct Share {
     std::unique_ptr<RowBuffer> rows;
     std::vector<KeyChanges> changes;
+    std::string folder;  ///< Of its partition, if the Sink has any.
   };
 
-  std::map<std::size_t, Share> shares;  ///< By destination.
+  std::map<std::size_t, Share> shares;  ///< By destination, or partitions in sequence.
   std::size_t bytes = 0;
 };
 

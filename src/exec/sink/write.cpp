@@ -7,6 +7,7 @@
 #include "exec/run.h"
 #include "exec/sink/destination.h"
 #include "exec/sink/output_columns.h"
+#include "exec/sink/partitions.h"
 #include "exec/sink/turns.h"
 
 namespace headrace {
@@ -33,16 +34,21 @@ class WriteOperator final : public Operator {
         compresses_(compression_of(write_.path.text) != Compression::None),
         turns_(most_buffered_bytes(run) / 2) {
     for (const Write::Destination& each : write_.destinations) {
-      destinations_.emplace_back(run, write_, each.path);
+      destinations_.emplace_back(run, write_, each.path, make_writer(write_.request));
     }
-    // An output that cannot be written is better found before the work than after it.
-    if (!write_.file) destinations_.front().current();
+    if (!write_.partition_keys.empty()) {
+      partitions_.emplace(run, write_, destinations_.front().shared_writer());
+    } else if (!write_.file) {
+      // An output that cannot be written is better found before the work than after it.
+      destinations_.front().current();
+    }
   }
 
   std::unique_ptr<Consumer> consumer(std::size_t input, Worker& worker, Receiver& next) override;
 
   void finish(Outlet& /*outlet*/) override {
     std::vector<OutputFile*> files;
+    if (partitions_) files = partitions_->end();
     for (std::size_t i = 0; i < destinations_.size(); ++i) {
       if (!write_.destinations[i].always && destinations_[i].is_unused()) continue;
       run_.check_interrupted();
@@ -66,6 +72,10 @@ class WriteOperator final : public Operator {
   Extent place(const Pending& pending) {
     const std::scoped_lock lock(mutex_);
     for (const auto& [index, share] : pending.shares) {
+      if (partitions_) {
+        partitions_->of(share.folder).append(*share.rows, share.changes).write();
+        continue;
+      }
       Destination& destination = destinations_[index];
       if (!write_.file) return destination.append(*share.rows, share.changes);
       // There may be more destinations than handles, so only the last one used stays open.
@@ -77,7 +87,7 @@ class WriteOperator final : public Operator {
 
   void clear(Pending& pending) const {
     pending.bytes = 0;
-    if (write_.file) pending.shares.clear();
+    if (write_.file || partitions_) pending.shares.clear();
     for (auto& [index, share] : pending.shares) {
       share.rows->clear();
       share.changes.clear();
@@ -118,6 +128,7 @@ class WriteOperator final : public Operator {
   /// Then each worker keeps its rows to the end of the piece, and compresses after its turn.
   bool compresses_;
   std::deque<Destination> destinations_;
+  std::optional<Partitions> partitions_;
   std::size_t last_used_ = 0;
   Turns turns_;
   std::mutex mutex_;  // All that takes turns where any row order will do.
@@ -140,12 +151,12 @@ class WriteConsumer final : public Consumer {
     sink_.columns_.note_written(rows);
     if (write_.file) {
       add_by_file(batch, rows);
+    } else if (sink_.partitions_) {
+      add_by_partition(batch);
     } else {
       add(0, batch, rows);
     }
-    const bool has_turn = write_.any_row_order || sink_.turns_.is_open(worker_);
-    const bool writes_soon = has_turn && !sink_.compresses_;
-    if (pending_.bytes >= (writes_soon ? kCachedBytes : most_buffered_bytes(sink_.run_))) flush();
+    flush_if_full();
     next_.push(std::move(batch));
   }
 
@@ -215,9 +226,30 @@ class WriteConsumer final : public Consumer {
     }
   }
 
-  void add(std::size_t index, const Batch& batch, const OutputRows& rows) {
+  void add_by_partition(const Batch& batch) {
+    for (const auto& [folder, first, count] : partition_runs(write_, batch)) {
+      Batch part = batch.slice(first, count);
+      add(0, part, sink_.columns_.of(part), folder);
+      flush_if_full();
+    }
+  }
+
+  Pending::Share& share_of(std::size_t index, const std::string& folder) {
+    // What a buffer holds however few its rows.
+    constexpr std::size_t kBufferBytes = std::size_t{64} << 10;
+    auto& shares = pending_.shares;
+    if (folder.empty()) return shares[index];
+    if (shares.empty() || shares.rbegin()->second.folder != folder) {
+      shares.emplace(shares.size(), Pending::Share{.folder = folder});
+      pending_.bytes += kBufferBytes;
+    }
+    return shares.rbegin()->second;
+  }
+
+  void add(std::size_t index, const Batch& batch, const OutputRows& rows,
+           const std::string& folder = {}) {
     for (std::size_t first = 0;;) {
-      Pending::Share& share = pending_.shares[index];
+      Pending::Share& share = share_of(index, folder);
       if (!share.rows) share.rows = sink_.destinations_[index].writer().new_buffer();
       const std::size_t before = share.rows->size();
       const std::size_t end = share.rows->add(rows, first);
@@ -232,6 +264,12 @@ class WriteConsumer final : public Consumer {
       sink_.widen(index, rows.extras[end]);
       first = end;
     }
+  }
+
+  void flush_if_full() {
+    const bool has_turn = write_.any_row_order || sink_.turns_.is_open(worker_);
+    const bool writes_soon = has_turn && !sink_.compresses_;
+    if (pending_.bytes >= (writes_soon ? kCachedBytes : most_buffered_bytes(sink_.run_))) flush();
   }
 
   /// Waits for the piece's turn, which then lasts until the piece ends.

@@ -138,6 +138,10 @@ Batch BlockDecoder::filter(const Batch& all, std::vector<Row>& rows) const {
 Column BlockDecoder::hidden_column(const Field& field, const PlacedBlock& block,
                                    const Rows* rows) const {
   const std::size_t size = rows != nullptr ? rows->size() : block.rows.size();
+  for (const Read::PartitionKey& key : read_.partition_keys) {
+    if (key.field.id != field.id) continue;
+    return Column::constant(field.type.kind, key.values[block.file - read_.first_file], size);
+  }
   if (field.name == hidden_name::kExtras) {
     if (rows != nullptr) return block.rows.read_extras(*rows);
     std::vector<Row> every_row(size);
@@ -189,7 +193,13 @@ void BlockDecoder::set_aside(const PlacedBlock& block, const Batch& all, RowFail
   decoded.failed.keep(site.columns());
   decoded.failed.set(*site.origin, take(origins_of(block), rows));
   for (std::size_t i = 0; i < site.row.size(); ++i) {
-    decoded.failed.set(site.row[i].id, block.rows.read_raw(i, rows));
+    if (i < read_.fields.size()) {
+      decoded.failed.set(site.row[i].id, block.rows.read_raw(i, rows));
+      continue;
+    }
+    const Value& key =
+        read_.partition_keys[i - read_.fields.size()].values[block.file - read_.first_file];
+    decoded.failed.set(site.row[i].id, Column::constant(Kind::Any, key, rows.size()));
   }
 }
 

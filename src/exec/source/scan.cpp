@@ -7,8 +7,10 @@
 #include "exec/failure/row_error.h"
 #include "exec/run.h"
 #include "exec/source/findings.h"
+#include "exec/source/range_test.h"
 #include "exec/worker.h"
 #include "format/column_parser.h"
+#include "plan/rewrite/skip_files.h"
 
 namespace headrace {
 namespace {
@@ -23,6 +25,10 @@ class NoRows final : public Operator {
     };
     return std::make_unique<Nothing>();
   }
+};
+
+struct SkippedFile final : FileReader {
+  std::unique_ptr<FilePiece> next_piece() override { return nullptr; }
 };
 
 bool is_fault_of_file(const Error& error) { return error.diagnostic().exit_code == ExitCode::Io; }
@@ -52,7 +58,16 @@ Scan::Scan(Run& run, const Step& step, Purpose purpose)
                .batch_rows = run.batch_rows(),
                .warn = [&run](Diagnostic warning) { run.warn(std::move(warning)); },
                .while_waiting = [&run] { run.check_interrupted(); }},
-      sample_left_(read_.sample_rows) {}
+      sample_left_(read_.sample_rows) {
+  request_.checks_all = run.plan().settings.errors.continues;
+  // A declared order is verified over all rows.
+  if (!read_.filters.empty() && read_.declared_order.empty() &&
+      why_all_rows_are_read(run.plan(), read_).empty()) {
+    request_.may_be_wanted = [this](const ColumnRanges& ranges) {
+      return may_pass_filters(read_, ranges);
+    };
+  }
+}
 
 void Scan::read(std::span<const std::size_t> files, Outlet& outlet) {
   unopened_ = files;
@@ -103,7 +118,9 @@ void Scan::open(std::size_t file) {
     findings.failed_rows = 0;
   }
   next_ = {file, 0};
-  reader_ = open_reader(run_.sources().input(run_, file), request_);
+  reader_ = std::ranges::binary_search(read_.skipped_files, file)
+                ? std::make_unique<SkippedFile>()
+                : open_reader(run_.sources().input(run_, file), request_);
 }
 
 bool Scan::verifies(std::size_t file) const {

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "base/paths.h"
+#include "format/partition_names.h"
 #include "plan/bind/binder.h"
 #include "plan/output_path.h"
 #include "plan/steps/read.h"
@@ -55,6 +56,21 @@ class OutputPaths {
     series_.emplace(key, Series{use, std::move(names)});
   }
 
+  /// Any file in a folder that starts so may be replaced.
+  void add_partitions(const Use& use, const std::string& root, const std::string& key) {
+    partitions_.emplace_back(path_in(real_path(root), partition_folder(key, Value(""))), use);
+  }
+
+  void check_partitions() const {
+    for (const auto& [start, owner] : partitions_) {
+      const auto check = [&](const std::string& path, const Use& use) {
+        if (path.starts_with(start) && use.user != owner.user) raise_shared(owner, use, use.path);
+      };
+      for (const auto& [path, use] : files_) check(path, use);
+      for (const auto& [prefix, series] : series_) check(prefix, series.use);
+    }
+  }
+
   void check_series() const {
     for (const auto& [path, use] : files_) {
       if (const Series* series = series_with(path)) raise_shared(series->use, use, use.path);
@@ -71,6 +87,9 @@ class OutputPaths {
       raise_overwrites(file->second, input);
     }
     if (const Series* series = series_with(path)) raise_overwrites(series->use, input);
+    for (const auto& [start, owner] : partitions_) {
+      if (path.starts_with(start)) raise_overwrites(owner, input);
+    }
   }
 
   /// An output that becomes an input would have its rows counted twice.
@@ -103,6 +122,7 @@ class OutputPaths {
 
   std::map<std::string, Use> files_;                        // By real path.
   std::multimap<std::string, Series, std::less<>> series_;  // By real prefix.
+  std::vector<std::pair<std::string, Use>> partitions_;
 };
 
 void add_dead_letters(const JobSettings& settings, OutputPaths& outputs) {
@@ -124,6 +144,9 @@ void check_output_paths(const Plan& plan) {
     if (write == nullptr) continue;
     for (const Write::Destination& destination : write->destinations) {
       const Use use{user(step.node), destination.path, write->path.span};
+      if (!write->partition_keys.empty()) {
+        outputs.add_partitions(use, write->root, write->partition_keys.front().name);
+      }
       if (write->split) {
         outputs.add_series(use, PartNames::of(use.path, write->split->naming));
       } else {
@@ -133,6 +156,7 @@ void check_output_paths(const Plan& plan) {
   }
   add_dead_letters(plan.settings, outputs);
   outputs.check_series();
+  outputs.check_partitions();
   for (const Step& step : plan.steps) {
     const Read* read = step.as<Read>();
     if (read != nullptr)

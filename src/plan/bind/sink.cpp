@@ -2,9 +2,11 @@
 #include <map>
 
 #include "base/paths.h"
+#include "format/partition_names.h"
 #include "format/pipe.h"
 #include "plan/bind/binder.h"
 #include "plan/bind/sink_columns.h"
+#include "plan/bind/sink_types.h"
 #include "plan/bind/sort.h"
 #include "plan/output_path.h"
 #include "plan/steps/read.h"
@@ -75,6 +77,10 @@ void check_format(const Binder& binder, const WriteRequest& request) {
 
 bool may_refuse_values(const WriteRequest& request) {
   if (request.options.format == Format::Csv && request.extras_can_nest) return true;
+  const auto may_not_fit = [](const StoredType& type) {
+    return type.kind == Kind::Decimal || type.kind == Kind::DateTime;
+  };
+  if (std::ranges::any_of(request.stored, may_not_fit)) return true;
   return std::ranges::any_of(request.types, [&](Type type) {
     return is_boxed(type.kind) ||
            (type.kind == Kind::Float && request.options.format == Format::Json);
@@ -151,6 +157,94 @@ void choose_destinations(const Binder& binder, const Stream& input, std::vector<
   }
 }
 
+std::string_view ending_for(const WriteOptions& options) {
+  switch (options.format) {
+    case Format::Csv: return options.delimiter == '\t' ? ".tsv" : ".csv";
+    case Format::Json: return options.json_lines ? ".ndjson" : ".json";
+    case Format::Parquet: return ".parquet";
+    case Format::Arrow: return ".arrow";
+  }
+  std::unreachable();
+}
+
+/// Makes `path` the root of the partitions, and the destination a sample of their files' paths.
+void choose_partition_paths(const Binder& binder, Write& write) {
+  if (write.file || write.path.text == "-") {
+    Diagnostic::error(
+        "", formatted("`{}` has `partition_by`, so its `path` must name one folder", binder.name()))
+        .at(write.path.span)
+        .raise();
+  }
+  Write::Destination& sample = write.destinations.front();
+  const std::string name =
+      formatted("data{}{}", ending_for(write.request.options), compression_ending(sample.path));
+  write.root = path_in(sample.path, "");
+  sample = {write.root, false};
+  for (const Field& key : write.partition_keys) {
+    sample.path += partition_folder(key.name, Value("VALUE")) + '/';
+  }
+  sample.path += name;
+}
+
+/// Moves the keys out of the written columns, as the folders' names hold them.
+void take_partition_keys(const Binder& binder, std::span<const Name> keys, const Schema& names,
+                         Write& write) {
+  WriteRequest& request = write.request;
+  for (const Name& name : keys) {
+    Field key = binder.field(names, name, "partition_by");
+    const auto place = std::ranges::find(request.names, name.text) - request.names.begin();
+    if (key.type.kind == Kind::Float || is_boxed(key.type.kind)) {
+      Diagnostic::error("", formatted("`{}` cannot name folders by `{}`, which is {}",
+                                      binder.name(), printable(name.text), type_name(key.type)))
+          .at(name.span)
+          .help("emit a key that is an int, a string or a date")
+          .raise();
+    }
+    write.partition_keys.push_back(std::move(key));
+    if (place == std::ssize(request.names)) continue;
+    request.names.erase(request.names.begin() + place);
+    request.types.erase(request.types.begin() + place);
+    write.sources.erase(write.sources.begin() + place);
+  }
+  if (keys.empty() || !request.names.empty()) return;
+  Diagnostic::error("", formatted("`{}` has no column but its `partition_by` keys", binder.name()))
+      .at(keys.front().span)
+      .help("the keys go into the names of folders, so the files need another column")
+      .raise();
+}
+
+/// The keys of the folders, and within each folder the Sink's own order.
+std::vector<SortField> order_to_write(const SinkSpec& spec) {
+  std::vector<SortField> order;
+  for (const Name& key : spec.partition_by) order.push_back({key});
+  for (const SortField& field : spec.sort_order) {
+    const auto keys = std::span(order).first(spec.partition_by.size());
+    const auto same = std::ranges::find(keys, field.field.text,
+                                        [](const SortField& key) { return key.field.text; });
+    if (same == keys.end()) {
+      order.push_back(field);
+    } else {
+      *same = field;
+    }
+  }
+  return order;
+}
+
+/// As much of the Sink's `sort_order` as the file has columns for.
+void record_order(const Binder& binder, const SinkSpec& spec, const Schema& names, Write& write) {
+  for (const SortKey& key : binder.sort_keys(names, spec.sort_order, "sort_order", true)) {
+    if (std::ranges::contains(write.partition_keys, key.column, &Field::id)) continue;
+    const auto source = std::ranges::find(write.sources, key.column, &Write::Source::id);
+    if (source == write.sources.end()) return;
+    const auto column = static_cast<std::size_t>(source - write.sources.begin());
+    // As JSON text, values are in another order.
+    if (is_boxed(write.request.types[column].kind)) return;
+    write.request.sorted_by.push_back({column, key.descending, key.nulls_first});
+    // Rounding makes ties, within which later fields are not in order.
+    if (source->scale) return;
+  }
+}
+
 /// The input's fields, also under the names that `mapping` gives them.
 Schema with_mapped_names(Schema schema, const Write& write, const ColumnCatalog& columns) {
   for (std::size_t i = 0; i < write.sources.size(); ++i) {
@@ -164,10 +258,11 @@ Schema with_mapped_names(Schema schema, const Write& write, const ColumnCatalog&
 }  // namespace
 
 Stream bind_node(const Binder& binder, const SinkSpec& spec, Stream input) {
+  const std::vector<SortField> order = order_to_write(spec);
   auto write = std::make_unique<Write>();
   write->path = spec.path;
   write->split = spec.split;
-  write->any_row_order = spec.any_row_order && spec.sort_order.empty();
+  write->any_row_order = spec.any_row_order && order.empty();
   write->if_exists = spec.if_exists;
   write->unique_suffix_width = spec.unique_suffix_width;
 
@@ -182,10 +277,16 @@ Stream bind_node(const Binder& binder, const SinkSpec& spec, Stream input) {
                                      read->options.on_unmapped == OnUnmapped::Carry;
                             });
   choose_columns(binder, spec, input, *write);
+  const Schema names = with_mapped_names(input.schema, *write, binder.plan().columns);
+  take_partition_keys(binder, spec.partition_by, names, *write);
+  if (is_typed(request.options.format)) {
+    choose_stored_types(binder, spec, *write);
+    record_order(binder, spec, names, *write);
+  }
   check_format(binder, request);
   choose_destinations(binder, input, reads, *write);
+  if (!spec.partition_by.empty()) choose_partition_paths(binder, *write);
 
-  const Schema names = with_mapped_names(input.schema, *write, binder.plan().columns);
   if (spec.split) PartNames::of(spec.path.text, spec.split->naming);
   if (spec.split && spec.split->group_key) {
     write->group_key = binder.field(names, *spec.split->group_key, "group_key").id;
@@ -198,7 +299,7 @@ Stream bind_node(const Binder& binder, const SinkSpec& spec, Stream input) {
   FailureSite site;
   if (write->can_fail())
     site = binder.failure_site(input, "output:" + binder.name(), kJoinCollision);
-  if (!spec.sort_order.empty()) add_sort(binder, spec.sort_order, "sort_order", names, input);
+  if (!order.empty()) add_sort(binder, order, "sort_order", names, input);
   if (write->any_row_order) {
     input.order = input.order.dropped(binder.loss("takes rows in any order", "remove `row_order`"));
   }

@@ -3,6 +3,8 @@
 
 #include "format/column_parser.h"
 #include "plan/bind/binder.h"
+#include "plan/bind/source_columns.h"
+#include "plan/bind/source_partitions.h"
 #include "plan/steps/read.h"
 #include "plan/steps/sort.h"
 
@@ -79,6 +81,21 @@ Schema make_schema(const Binder& binder, const ReadOptions& options) {
   return schema;
 }
 
+/// Those that are declared, then those of typed files, then the keys of folders.
+Schema add_columns(const Binder& binder, const SourceSpec& spec, Read& read) {
+  const auto files = std::span(binder.plan().files).subspan(read.first_file);
+  const SourcePartitions partitions(files, spec.partition_root);
+  if (is_typed(read.options.format)) {
+    add_stored_columns(binder, files, partitions.names(), read.options);
+  }
+  partitions.declare(read.options, binder.node().span);
+  Schema schema = make_schema(binder, read.options);
+  read.fields = schema.fields;
+  read.hidden = schema.hidden;
+  partitions.take_keys(read);
+  return schema;
+}
+
 /// Ascending, with nulls last.
 std::vector<SortKey> correlation_order(const Binder& binder, const SourceSpec& spec,
                                        const Schema& schema) {
@@ -99,16 +116,19 @@ std::vector<SortKey> correlation_order(const Binder& binder, const SourceSpec& s
 }
 
 /// A failed row has no typed values, so its dead letter shows other columns: the text as read.
-FailureSite failure_site(const Binder& binder, const Schema& schema, std::vector<Field> key) {
+FailureSite failure_site(const Binder& binder, const Read& read, const Schema& schema,
+                         std::vector<Field> key) {
   FailureSite site{.stage = "source",
                    .category = "type_coercion_failure",
                    .origin = schema.find_hidden(hidden_name::kOrigin)->id};
   if (!binder.dead_letters()) return site;
   site.correlation_key = std::move(key);
   if (!binder.plan().settings.errors.dead_letters.include_source_row) return site;
-  for (const Field& field : schema.fields) {
+  const auto show = [&](const Field& field) {
     site.row.push_back(binder.new_column(field.name, {Kind::Any, true}));
-  }
+  };
+  for (const Field& field : read.fields) show(field);
+  for (const Read::PartitionKey& folder : read.partition_keys) show(folder.field);
   return site;
 }
 
@@ -131,17 +151,15 @@ void order_by_key(const Binder& binder, std::vector<SortKey> key, std::size_t fi
 }  // namespace
 
 Stream bind_node(const Binder& binder, const SourceSpec& spec) {
-  Stream rows{.schema = make_schema(binder, spec.read)};
   auto read = std::make_unique<Read>();
   read->selection = spec.files;
   read->options = spec.read;
-  read->fields = rows.schema.fields;
-  read->hidden = rows.schema.hidden;
+  add_files(binder, spec.files, *read);
+  Stream rows{.schema = add_columns(binder, spec, *read)};
   read->declared_order = binder.sort_keys(rows.schema, spec.sort_order, "sort_order");
   read->repair_unsorted = spec.repair_unsorted;
   read->rejects_whole_file = spec.rejects_whole_file;
   read->sample_rows = binder.options().sample_rows;
-  add_files(binder, spec.files, *read);
 
   rows.order = {.keys = read->declared_order,
                 .per_file = spec.files.matcher != FileSelection::Matcher::Path};
@@ -156,8 +174,8 @@ Stream bind_node(const Binder& binder, const SourceSpec& spec) {
     key_fields.push_back(std::move(field));
   }
   const std::size_t files = read->file_count;
-  rows.step =
-      binder.add(std::move(read), {}, failure_site(binder, rows.schema, std::move(key_fields)));
+  FailureSite site = failure_site(binder, *read, rows.schema, std::move(key_fields));
+  rows.step = binder.add(std::move(read), {}, std::move(site));
   if (!key.empty()) order_by_key(binder, std::move(key), files, rows);
   return rows;
 }

@@ -2,21 +2,30 @@
 
 #include <algorithm>
 
+#include "format/arrow/types.h"
 #include "format/compression.h"
 #include "plan/explain/wording.h"
 #include "plan/steps/read.h"
 #include "plan/steps/window.h"
+#include "plan/steps/write.h"
 
 namespace headrace {
 namespace {
 
-ReadFacts facts_of(const Read& read, const ColumnCatalog& columns) {
-  ReadFacts facts;
+ReadFacts facts_of(const Read& read, const Plan& plan) {
+  ReadFacts facts{.file_count = read.file_count};
   for (const Field& field : read.fields) {
     (read.built.contains(field.id) ? facts.built : facts.only_checked).push_back(field.name);
   }
+  for (const Read::PartitionKey& key : read.partition_keys) {
+    (read.built.contains(key.field.id) ? facts.built : facts.only_checked)
+        .push_back(key.field.name);
+  }
+  for (const std::size_t file : read.skipped_files) {
+    facts.skipped_files.push_back(plan.files[file].input.name);
+  }
   for (const cxl::ExprPtr& filter : read.filters)
-    facts.filters.push_back(cxl::to_text(*filter, columns));
+    facts.filters.push_back(cxl::to_text(*filter, plan.columns));
   return facts;
 }
 
@@ -75,11 +84,17 @@ PlanFacts::PlanFacts(const Plan& plan, const ExplainOptions& options)
       options(options),
       graph(cut_stages(plan)),
       runs(plan.steps.size()),
-      reads(plan.nodes.size()) {
+      reads(plan.nodes.size()),
+      stored_types(plan.nodes.size()) {
   for (const StepId id : plan.schedule) {
     runs[id] = true;
     const Step& step = plan.steps[id];
-    if (const Read* read = step.as<Read>()) reads[step.node] = facts_of(*read, plan.columns);
+    if (const Read* read = step.as<Read>()) reads[step.node] = facts_of(*read, plan);
+    if (const Write* write = step.as<Write>()) {
+      for (const StoredType& type : write->request.stored) {
+        stored_types[step.node].emplace_back(type.name, arrow_c::describe(type));
+      }
+    }
   }
   is_needed_ = needed_nodes(plan, runs);
 

@@ -15,6 +15,8 @@ struct ReadFacts {
   std::vector<std::string> built;
   std::vector<std::string> only_checked;
   std::vector<std::string> filters;
+  std::size_t file_count = 0;
+  std::vector<std::string> skipped_files;
 };
 
 struct StageFacts {
@@ -40,6 +42,8 @@ struct PlanFacts {
   std::vector<bool> runs;
   /// By node, for each Source that is read.
   std::vector<std::optional<ReadFacts>> reads;
+  /// By node, for each Parquet or Arrow Sink: the name and the type of each column in its files.
+  std::vector<std::vector<std::pair<std::string, std::string>>> stored_types;
 
  private:
   std::vector<bool> is_needed_;

@@ -37,7 +37,10 @@ Json node_json(const PlanFacts& facts, NodeId id) {
     json["reads"] = read->built;
     json["skips"] = read->only_checked;
     json["filters"] = read->filters;
+    json["files"] = read->file_count - read->skipped_files.size();
+    json["skipped_files"] = read->skipped_files;
   }
+  for (const auto& [name, type] : facts.stored_types[id]) json["stored_types"][name] = type;
   if (node.aggregate) {
     json["strategy"] = node.aggregate->streaming ? "streaming" : "hash";
     json["group_by"] = node.aggregate->keys;

@@ -130,6 +130,7 @@ class Listing {
       if (step.inputs.empty()) write_read(*facts_.reads[id]);
     }
     if (facts_.home_of(id) != stage) return;
+    write_stored_types(id);
     if (plan_.nodes[id].type != "sink") detail(order_of(plan_, plan_.nodes[id]));
     if (volumes_) write_volume(plan_.nodes[id], volumes_->nodes[id]);
   }
@@ -138,6 +139,16 @@ class Listing {
     detail("reads: " + (read.built.empty() ? "no values" : join(read.built)));
     detail("skips: " + (read.only_checked.empty() ? "no column" : join(read.only_checked)));
     if (!read.filters.empty()) detail("filters: " + join(read.filters, "; "));
+    if (read.skipped_files.empty()) return;
+    detail(formatted("files: {} of {}, as the filters skip the others",
+                     read.file_count - read.skipped_files.size(), read.file_count));
+  }
+
+  void write_stored_types(NodeId id) {
+    std::vector<std::string> columns;
+    for (const auto& [name, type] : facts_.stored_types[id])
+      columns.push_back(formatted("{} {}", name, type));
+    if (!columns.empty()) detail("writes: " + join(columns));
   }
 
   /// Where rows leave the stage.

@@ -16,10 +16,15 @@ std::string Read::describe(const ColumnCatalog& columns) const {
   for (const Field& field : fields) {
     if (built.contains(field.id)) names.push_back(field.name);
   }
+  const std::size_t unbuilt = fields.size() - names.size();
+  for (const PartitionKey& key : partition_keys) {
+    if (built.contains(key.field.id)) names.push_back(key.field.name);
+  }
   std::string text = formatted("read {} from {}", names.empty() ? "no columns" : join(names),
-                               counted(file_count, "file"));
-  if (names.size() < fields.size()) {
-    text += formatted(", only checking {} more", fields.size() - names.size());
+                               counted(file_count - skipped_files.size(), "file"));
+  if (unbuilt > 0) {
+    text +=
+        formatted(", {} {} more", is_typed(options.format) ? "skipping" : "only checking", unbuilt);
   }
   std::vector<std::string> conditions;
   conditions.reserve(filters.size());

@@ -1,0 +1,27 @@
+// Linking Apache Arrow would slow every start, so it lives in a module that is loaded on first use.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "format/arrow/module_table.h"
+#include "format/options.h"
+
+namespace headrace::arrow_module {
+
+/// Thread-safe. Raises if the module cannot be loaded.
+const Table& table();
+
+/// Closes an Input, a Cursor or an Output.
+template <class T>
+using Handle = std::unique_ptr<T, void (*)(T*)>;
+
+inline Container container_of(Format format) {
+  return format == Format::Parquet ? Container::Parquet : Container::Ipc;
+}
+
+inline std::string_view name_of(Format format) {
+  return format == Format::Parquet ? "Parquet" : "Arrow IPC";
+}
+
+}  // namespace headrace::arrow_module

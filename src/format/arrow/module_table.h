@@ -1,0 +1,72 @@
+// All that passes between the program and the module that links Apache Arrow: plain data, the
+// structures of the C data interface, and no exception.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "format/arrow/c_data.h"
+
+namespace headrace::arrow_module {
+
+/// Raise it with any change to this file.
+inline constexpr int kVersion = 1;
+
+enum class Container : std::uint8_t { Parquet, Ipc };
+
+/// An open file. Thread-safe.
+class Input;
+/// Some columns of one row group. It may outlive its Input.
+class Cursor;
+/// Makes a file's bytes in memory.
+class Output;
+
+struct SortingColumn {
+  int column;
+  bool descending;
+  bool nulls_first;
+};
+
+struct OutputOptions {
+  Container container;
+  const char* codec;  ///< Empty for none.
+  const SortingColumn* sorted_by;
+  std::size_t sorted_by_count;
+};
+
+/// Null for success. Otherwise the cause, valid until this thread's next call.
+using Fault = const char*;
+
+/// Schemas and batches are structs of columns. Whoever receives one releases it.
+struct Table {
+  int version;
+
+  Fault (*open_input)(Container container, const char* path, Input** input, ArrowSchema* schema);
+  void (*close_input)(Input* input);
+  /// An IPC file is one group, whose rows are not known beforehand: -1.
+  int (*group_count)(const Input* input);
+  std::int64_t (*group_rows)(const Input* input, int group);
+  /// `nulls` is -1 if unknown. If the least and the greatest value are known, `bounds` gets both.
+  Fault (*statistics)(const Input* input, int group, int column, std::int64_t* nulls,
+                      ArrowSchema* type, ArrowArray* bounds);
+
+  /// `columns` ascend.
+  Fault (*open_cursor)(const Input* input, int group, const int* columns, std::size_t count,
+                       Cursor** cursor);
+  /// A few megabytes at most, but for a single large row. At the end, it fills in neither.
+  Fault (*next_batch)(Cursor* cursor, ArrowSchema* schema, ArrowArray* batch);
+  void (*close_cursor)(Cursor* cursor);
+
+  /// Batches hold plain values, also for a column that `schema` calls a dictionary.
+  Fault (*open_output)(const OutputOptions* options, ArrowSchema* schema, Output** output);
+  Fault (*write_batch)(Output* output, ArrowArray* batch, bool starts_group);
+  Fault (*finish_output)(Output* output);
+  /// The bytes made since the last call, valid until the next call on this output.
+  const char* (*take_bytes)(Output* output, std::size_t* size);
+  void (*close_output)(Output* output);
+};
+
+/// The one symbol that the module exports: a function that returns the address of its Table.
+inline constexpr const char* kEntryPoint = "headrace_arrow_table";
+
+}  // namespace headrace::arrow_module

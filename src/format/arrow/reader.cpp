@@ -1,0 +1,206 @@
+// A row group is a piece, decoded by the thread that loads it. One that is very large, or of a size
+// that is not known, is decoded as pieces are handed out, so that all threads share what follows.
+#include "format/arrow/reader.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "format/arrow/conform.h"
+#include "format/arrow/import.h"
+#include "format/arrow/typed_file.h"
+
+namespace headrace {
+namespace {
+
+constexpr std::uint64_t kMostRowsInPiece = std::uint64_t{1} << 20;
+
+/// What the reader and the pieces of one file share.
+struct OpenFile {
+  OpenFile(const InputFile& input, const ReadRequest& asked)
+      : file(input, asked.options.format), request(asked) {
+    for (std::size_t i = 0; i < request.options.columns.size(); ++i) {
+      const ColumnSpec& spec = request.options.columns[i];
+      const bool is_lacking = spec.stored && spec.stored->kind == Kind::Any;
+      is_read.push_back(request.built[i] || (request.checks_all && !is_lacking));
+      places.push_back(is_read.back() ? file.find(spec.name_in_file()) : std::nullopt);
+      if (!places.back()) continue;
+      check_unchanged(file.columns()[*places.back()], spec);
+      decoded.push_back(*places.back());
+    }
+    std::ranges::sort(decoded);
+    decoded.erase(std::ranges::unique(decoded).begin(), decoded.end());
+  }
+
+  void check_unchanged(const StoredType& stored, const ColumnSpec& spec) const {
+    if (stored.kind != Kind::Any && can_conform(stored, spec)) return;
+    Diagnostic::error("",
+                      formatted("{} has changed since the job was planned", printable(file.name())))
+        .exits(ExitCode::Io)
+        .raise();
+  }
+
+  bool may_be_wanted(int group) const {
+    return !request.may_be_wanted || request.may_be_wanted([&](std::size_t column) {
+      const ColumnSpec& spec = request.options.columns[column];
+      // Statistics speak of the values as stored.
+      const bool as_stored = places[column] && !spec.default_text &&
+                             file.columns()[*places[column]].kind == spec.column_type().kind;
+      return as_stored ? file.range(group, *places[column]) : ColumnRange{};
+    });
+  }
+
+  TypedFile file;
+  const ReadRequest& request;
+  /// For each column of the request: whether it is read, and where the file has it.
+  std::vector<bool> is_read;
+  std::vector<std::optional<int>> places;
+  /// The file's columns that a batch holds.
+  std::vector<int> decoded;
+};
+
+class TypedBlock final : public RowBlock {
+ public:
+  TypedBlock(const OpenFile& source, const TypedBatch& batch, std::size_t first, std::size_t size,
+             std::uint64_t rows_before)
+      : source_(source), batch_(batch), first_(first), size_(size), rows_before_(rows_before) {}
+
+  std::size_t size() const override { return size_; }
+  void row_numbers(std::span<std::int64_t> numbers) const override {
+    std::iota(numbers.begin(), numbers.end(), static_cast<std::int64_t>(rows_before_) + 1);
+  }
+  void check_rows(RowFailures& /*failures*/) override {}
+
+  Column read(std::size_t column, RowFailures& failures) override {
+    const ReadOptions& options = source_.request.options;
+    RowFailures unheld;
+    Column values = as_stored(column, unheld);
+    for (RowFailure& failure : unheld.all()) {
+      failure.field = options.columns[column].name.text;
+      failure.span = options.columns[column].name.span;
+      failures.add(std::move(failure));
+    }
+    return conform(std::move(values), options, column, failures);
+  }
+
+  Column read_some(std::size_t column, Rows rows, RowFailures& failures) override {
+    if (!source_.is_read[column]) return {};
+    return take(read(column, failures), rows);
+  }
+
+  /// Planning declares every column that is carried.
+  Column read_extras(Rows rows) override {
+    return Column::constant(Kind::String, Value(""), rows.size());
+  }
+
+  Column read_raw(std::size_t column, Rows rows) override {
+    RowFailures ignored;
+    const Column values = as_stored(column, ignored);
+    Column raw = Column::allocate(Kind::Any, rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) raw.set(i, values.value(rows[i]));
+    return raw;
+  }
+
+ private:
+  Column as_stored(std::size_t column, RowFailures& failures) const {
+    const std::optional<int> place = source_.places[column];
+    if (!place) return Column::nulls(Kind::Null, size_);
+    const auto child = std::ranges::lower_bound(source_.decoded, *place) - source_.decoded.begin();
+    return arrow_c::import_column(batch_.table.children[child], *batch_.array->children[child],
+                                  first_, size_, failures);
+  }
+
+  const OpenFile& source_;
+  const TypedBatch& batch_;
+  std::size_t first_;
+  std::size_t size_;
+  std::uint64_t rows_before_;
+};
+
+class TypedPiece final : public FilePiece {
+ public:
+  /// Without a batch, it is all of the group.
+  TypedPiece(std::shared_ptr<const OpenFile> source, int group, std::optional<TypedBatch> batch,
+             std::uint64_t rows_before, std::uint64_t bytes)
+      : source_(std::move(source)),
+        group_(group),
+        batch_(std::move(batch)),
+        rows_before_(rows_before),
+        bytes_(bytes) {}
+
+  void load(const std::function<void(RowBlock&)>& on_block) override {
+    if (batch_) return pass_on(*batch_, on_block);
+    const TypedFile::Cursor cursor = source_->file.open(group_, source_->decoded);
+    while (const auto batch = source_->file.next(cursor)) pass_on(*batch, on_block);
+  }
+  std::uint64_t bytes() const override { return bytes_; }
+
+ private:
+  void pass_on(const TypedBatch& batch, const std::function<void(RowBlock&)>& on_block) {
+    for (std::size_t first = 0; first < batch.size();) {
+      const std::size_t size = std::min(batch.size() - first, source_->request.batch_rows);
+      TypedBlock block(*source_, batch, first, size, rows_before_);
+      on_block(block);
+      first += size;
+      rows_before_ += size;
+    }
+  }
+
+  std::shared_ptr<const OpenFile> source_;
+  int group_;
+  std::optional<TypedBatch> batch_;
+  std::uint64_t rows_before_;
+  std::uint64_t bytes_;
+};
+
+class TypedReader final : public FileReader {
+ public:
+  TypedReader(const InputFile& input, const ReadRequest& request)
+      : source_(std::make_shared<OpenFile>(input, request)),
+        file_(source_->file),
+        group_bytes_(input.size / std::max(file_.group_count(), 1)) {}
+
+  std::unique_ptr<FilePiece> next_piece() override {
+    while (true) {
+      if (cursor_) {
+        if (std::optional<TypedBatch> batch = file_.next(*cursor_)) {
+          const std::size_t rows = batch->size();
+          return piece(std::move(batch), rows);
+        }
+        cursor_.reset();
+      }
+      if (++group_ >= file_.group_count()) return nullptr;
+      const std::optional<std::uint64_t> rows = file_.group_rows(group_);
+      unreported_bytes_ += group_bytes_;
+      if (rows && (*rows == 0 || !source_->may_be_wanted(group_))) {
+        rows_before_ += *rows;
+      } else if (rows && *rows <= kMostRowsInPiece) {
+        return piece(std::nullopt, *rows);
+      } else {
+        cursor_ = file_.open(group_, source_->decoded);
+      }
+    }
+  }
+
+ private:
+  std::unique_ptr<FilePiece> piece(std::optional<TypedBatch> batch, std::uint64_t rows) {
+    return std::make_unique<TypedPiece>(source_, group_, std::move(batch),
+                                        std::exchange(rows_before_, rows_before_ + rows),
+                                        std::exchange(unreported_bytes_, 0));
+  }
+
+  std::shared_ptr<const OpenFile> source_;
+  const TypedFile& file_;
+  std::uint64_t group_bytes_;
+  int group_ = -1;
+  std::optional<TypedFile::Cursor> cursor_;
+  std::uint64_t rows_before_ = 0;
+  std::uint64_t unreported_bytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<FileReader> make_typed_reader(const InputFile& file, const ReadRequest& request) {
+  return std::make_unique<TypedReader>(file, request);
+}
+
+}  // namespace headrace

@@ -1,0 +1,52 @@
+// A Parquet or Arrow IPC file, seen through the module. Every failure names the file.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "format/arrow/module.h"
+#include "format/arrow/stored_type.h"
+#include "format/reader.h"
+
+namespace headrace {
+
+struct TypedBatch {
+  StoredType table;
+  arrow_c::Owned<ArrowArray> array;
+
+  std::size_t size() const { return static_cast<std::size_t>(array->length); }
+};
+
+/// Thread-safe.
+class TypedFile {
+ public:
+  using Cursor = arrow_module::Handle<arrow_module::Cursor>;
+
+  TypedFile(const InputFile& file, Format format);
+
+  const std::string& name() const { return name_; }
+  const std::vector<StoredType>& columns() const { return table_.children; }
+  std::optional<int> find(std::string_view column) const;
+
+  int group_count() const;
+  /// Absent if only reading them would tell.
+  std::optional<std::uint64_t> group_rows(int group) const;
+  ColumnRange range(int group, int column) const;
+
+  /// `columns` ascend.
+  Cursor open(int group, std::span<const int> columns) const;
+  std::optional<TypedBatch> next(const Cursor& cursor) const;
+
+ private:
+  void check(arrow_module::Fault fault) const;
+
+  const arrow_module::Table& module_;
+  std::string name_;
+  Format format_;
+  arrow_module::Handle<arrow_module::Input> input_;
+  StoredType table_;
+};
+
+}  // namespace headrace

@@ -1,0 +1,135 @@
+#include "plan/bind/sink_types.h"
+
+#include <algorithm>
+#include <map>
+
+#include "format/arrow/types.h"
+#include "plan/steps/aggregate.h"
+#include "plan/steps/compute.h"
+#include "plan/steps/merge.h"
+#include "plan/steps/read.h"
+
+namespace headrace {
+namespace {
+
+/// For a decimal whose scale varies by value. It leaves 20 digits before the point.
+constexpr int kOpenScale = 18;
+
+StoredType default_type(Type type) {
+  if (type.kind != Kind::Decimal) return arrow_c::scalar_type(type.kind);
+  return arrow_c::decimal_type(Decimal::kMaxDigits,
+                               type.scale == Type::kUnknownScale ? kOpenScale : type.scale);
+}
+
+/// As `spec` declares it. `otherwise` gives what the declaration leaves open.
+StoredType declared_type(const ColumnSpec& spec, const std::optional<StoredType>& otherwise) {
+  if (spec.multiple) {
+    ColumnSpec element = spec;
+    element.multiple = false;
+    if (element.stored && element.stored->kind == Kind::Array) element.stored.reset();
+    const bool is_list = otherwise && otherwise->kind == Kind::Array;
+    return arrow_c::list_type(
+        declared_type(element, is_list ? std::optional(otherwise->children[0]) : std::nullopt));
+  }
+  const Kind kind = spec.type.kind;
+  const bool agrees = otherwise && (otherwise->kind == kind || kind == Kind::Any);
+  StoredType type = agrees ? *otherwise : default_type(spec.type);
+  if (kind == Kind::DateTime && spec.stored && spec.stored->kind == kind) return *spec.stored;
+  if (kind != Kind::Decimal) return type;
+  const int scale = spec.type.scale == Type::kUnknownScale ? type.scale : spec.type.scale;
+  const bool is_open = spec.type.scale == Type::kUnknownScale && scale == kOpenScale;
+  const int precision =
+      is_open ? type.precision
+              : spec.precision.value_or(scale == type.scale ? type.precision : Decimal::kMaxDigits);
+  return arrow_c::decimal_type(precision, std::min(scale, precision));
+}
+
+/// Follows columns back through the steps that only copy or pick values.
+class Origins {
+ public:
+  explicit Origins(const Plan& plan) {
+    for (const Step& step : plan.steps) add(step);
+  }
+
+  /// Absent if any of the column's values are computed.
+  std::optional<StoredType> type_of(ColumnId id) const {
+    const auto found = types_.find(id);
+    return found == types_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+ private:
+  /// While binding, a step follows its inputs.
+  void add(const Step& step) {
+    if (const Read* read = step.as<Read>()) {
+      for (std::size_t i = 0; i < read->fields.size(); ++i) {
+        const ColumnSpec& spec = read->options.columns[i];
+        if (spec.stored && spec.stored->kind == Kind::Any) continue;
+        types_.emplace(read->fields[i].id, declared_type(spec, spec.stored));
+      }
+    } else if (const Compute* compute = step.as<Compute>()) {
+      for (const cxl::Statement& each : compute->statements) {
+        if (each.action == cxl::Statement::Action::Assign && each.expr->op == cxl::Op::Column) {
+          copy({&each.expr->column, 1}, each.target);
+        }
+      }
+    } else if (const Merge* merge = step.as<Merge>()) {
+      for (const Merge::Output& output : merge->outputs) copy(output.from, output.id);
+    } else if (const Aggregate* aggregate = step.as<Aggregate>()) {
+      using enum cxl::AggregateFunction;
+      for (const Total& total : aggregate->totals) {
+        if (std::ranges::contains(std::array{Min, Max, First, Last}, total.function)) {
+          copy({&total.args[0].id, 1}, total.result.id);
+        }
+      }
+    }
+  }
+
+  void copy(std::span<const ColumnId> from, ColumnId to) {
+    std::optional<StoredType> type = StoredType{};
+    for (const ColumnId id : from) {
+      const std::optional<StoredType> part = type_of(id);
+      type = type && part ? arrow_c::common_form(*type, *part) : std::nullopt;
+    }
+    if (type) types_.emplace(to, *std::move(type));
+  }
+
+  std::map<ColumnId, StoredType> types_;
+};
+
+void check_declared(const Binder& binder, const ColumnSpec& declared, Kind kind) {
+  const Kind wanted = declared.column_type().kind;
+  if (kind == wanted || kind == Kind::Any || kind == Kind::Null || wanted == Kind::Any) return;
+  if (kind == Kind::Int && wanted == Kind::Decimal) return;
+  Diagnostic::error("",
+                    formatted("`{}` declares `{}` as {}, but it is {}", binder.name(),
+                              printable(declared.name.text), kind_name(wanted), kind_name(kind)))
+      .at(declared.name.span)
+      .help("convert the column in a Transform")
+      .raise();
+}
+
+}  // namespace
+
+void choose_stored_types(const Binder& binder, const SinkSpec& spec, Write& write) {
+  const Origins origins(binder.plan());
+  WriteRequest& request = write.request;
+  for (std::size_t i = 0; i < request.names.size(); ++i) {
+    Write::Source& source = write.sources[i];
+    const Type type = request.types[i];
+    const std::optional<StoredType> origin = source.id ? origins.type_of(*source.id) : std::nullopt;
+    StoredType stored = origin.value_or(default_type(type));
+    for (const ColumnSpec& declared : spec.schema) {
+      if (declared.name.text != request.names[i]) continue;
+      check_declared(binder, declared, type.kind);
+      stored = declared_type(declared, stored);
+    }
+    // A quotient has no last digit. What was read has one, and is never rounded unasked.
+    if (type.kind == Kind::Decimal && type.scale == Type::kUnknownScale && !origin) {
+      source.scale = stored.scale;
+    }
+    stored.name = request.names[i];
+    request.stored.push_back(std::move(stored));
+  }
+}
+
+}  // namespace headrace

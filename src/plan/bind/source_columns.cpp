@@ -1,0 +1,187 @@
+#include "plan/bind/source_columns.h"
+
+#include <algorithm>
+
+#include "format/arrow/conform.h"
+#include "format/arrow/typed_file.h"
+#include "format/arrow/types.h"
+#include "plan/steps/read.h"
+
+namespace headrace {
+namespace {
+
+using arrow_c::describe;
+
+/// Gathers what the files say, one file at a time.
+class ColumnGatherer {
+ public:
+  ColumnGatherer(const Binder& binder, std::span<const std::string> folder_keys,
+                 ReadOptions& options)
+      : binder_(binder), folder_keys_(folder_keys), options_(options) {}
+
+  void add(const TypedFile& file) {
+    for (const ColumnSpec& spec : options_.columns) check_declared(file, spec);
+    for (const StoredType& column : file.columns()) {
+      if (std::ranges::count(file.columns(), column.name, &StoredType::name) > 1) {
+        fault(formatted("{} has two columns named `{}`", printable(file.name()),
+                        printable(column.name)))
+            .raise();
+      }
+      if (is_declared(column.name) || takes_undeclared(file, column.name)) add_column(file, column);
+    }
+    ++files_;
+  }
+
+  void finish() {
+    for (ColumnSpec& spec : options_.columns) {
+      const auto found = std::ranges::find(found_, spec.name_in_file(), &Found::name);
+      if (found == found_.end() || (found->differs && found->type.kind != Kind::Any)) continue;
+      if (!spec.stored || found->type.kind == Kind::Any) spec.stored = found->type;
+      if (spec.type.scale == Type::kUnknownScale && spec.type.kind == found->type.kind) {
+        spec.type.scale = scale_of(found->type);
+      }
+    }
+    for (const Found& column : found_) {
+      if (is_declared(column.name)) continue;
+      const bool nullable = column.nullable || column.files < files_;
+      options_.columns.push_back({.name = {column.name, binder_.node().span},
+                                  .type = {column.type.kind, nullable, scale_of(column.type)},
+                                  .stored = column.type});
+    }
+    options_.on_unmapped = OnUnmapped::Drop;
+  }
+
+ private:
+  struct Found {
+    std::string name;
+    StoredType type;
+    std::string first_file;  ///< The first that gave it that kind.
+    bool nullable = false;
+    bool differs = false;
+    std::size_t files = 0;
+  };
+
+  static std::int8_t scale_of(const StoredType& type) {
+    return type.kind == Kind::Decimal ? static_cast<std::int8_t>(type.scale) : Type::kUnknownScale;
+  }
+
+  Diagnostic fault(std::string message, const Span* span = nullptr) const {
+    return Diagnostic::error("", std::move(message))
+        .at(span != nullptr ? *span : binder_.node().span)
+        .exits(ExitCode::Io);
+  }
+
+  bool is_declared(const std::string& name) const {
+    return std::ranges::contains(options_.columns, name, &ColumnSpec::name_in_file);
+  }
+
+  bool takes_undeclared(const TypedFile& file, const std::string& name) const {
+    if (options_.on_unmapped == OnUnmapped::Reject && !std::ranges::contains(folder_keys_, name)) {
+      fault(formatted("{} has a column `{}`, which `{}` does not declare", printable(file.name()),
+                      printable(name), binder_.name()))
+          .help("declare it, or change `on_unmapped`")
+          .raise();
+    }
+    // A declared column may have taken its name.
+    return options_.on_unmapped == OnUnmapped::Carry &&
+           std::ranges::none_of(options_.columns,
+                                [&](const ColumnSpec& spec) { return spec.name.text == name; });
+  }
+
+  void check_declared(const TypedFile& file, const ColumnSpec& spec) const {
+    const std::string& name = spec.name_in_file();
+    if (std::ranges::contains(folder_keys_, name)) return;
+    const std::optional<int> place = file.find(name);
+    if (!place) {
+      if (spec.type.nullable || spec.default_text) return;
+      std::vector<std::string> names;
+      for (const StoredType& column : file.columns()) names.push_back(column.name);
+      fault(formatted("{} has no column `{}`", printable(file.name()), printable(name)),
+            &spec.name.span)
+          .suggest(name, names)
+          .help("if some files lack it, make its type nullable or give it a `default`")
+          .raise();
+    }
+    const StoredType& stored = file.columns()[*place];
+    if (stored.kind == Kind::Any || can_conform(stored, spec)) return;
+    fault(formatted("`{}` is declared {}{}, but in {} it is {}", printable(name),
+                    spec.multiple ? "as several of " : "", kind_name(spec.type.kind),
+                    printable(file.name()), printable(describe(stored))),
+          &spec.name.span)
+        .help("declare the file's type, and convert the column in a Transform")
+        .raise();
+  }
+
+  void add_column(const TypedFile& file, const StoredType& column) {
+    const StoredType form = arrow_c::written_form(column);
+    auto known = std::ranges::find(found_, column.name, &Found::name);
+    if (known == found_.end()) known = found_.insert(known, {column.name, form, file.name()});
+    known->nullable |= column.nullable;
+    ++known->files;
+    std::optional<StoredType> both = arrow_c::common_form(known->type, form);
+    if (!both && !is_declared(column.name)) raise_conflict(*known, file, form);
+    // Declared columns may differ from file to file. What is written for them is then the default.
+    known->differs |= !both;
+    if (!both) return;
+    if (both->kind != known->type.kind) known->first_file = file.name();
+    known->type = *std::move(both);
+  }
+
+  [[noreturn]] void raise_conflict(const Found& known, const TypedFile& file,
+                                   const StoredType& type) const {
+    fault(formatted("`{}` is {} in {}, but {} in {}", printable(known.name),
+                    printable(describe(type)), printable(file.name()),
+                    printable(describe(known.type)), printable(known.first_file)))
+        .help(
+            "declare it in the Source's `schema`, with a type that holds both, such as `float` "
+            "or `any`")
+        .raise();
+  }
+
+  const Binder& binder_;
+  std::span<const std::string> folder_keys_;
+  ReadOptions& options_;
+  std::vector<Found> found_;
+  std::size_t files_ = 0;
+};
+
+}  // namespace
+
+void add_stored_columns(const Binder& binder, std::span<const PlannedFile> files,
+                        std::span<const std::string> folder_keys, ReadOptions& options) {
+  if (options.columns.empty()) {
+    options.on_unmapped = OnUnmapped::Carry;
+    const std::vector<Diagnostic>& missing = binder.plan().missing_inputs;
+    if (files.empty()) {
+      Diagnostic error =
+          missing.empty() ? Diagnostic::error("E216", formatted("`{}` has no file", binder.name()))
+                                .at(binder.node().span)
+                          : missing.back();
+      error.note("with neither a file nor a `schema`, the columns are not known").raise();
+    }
+  }
+  ColumnGatherer gatherer(binder, folder_keys, options);
+  for (const PlannedFile& file : files) gatherer.add(TypedFile(file.input, options.format));
+  gatherer.finish();
+}
+
+void refuse_lacking_types(const Plan& plan) {
+  for (const StepId id : plan.schedule) {
+    const Read* const read = plan.steps[id].as<Read>();
+    for (std::size_t i = 0; read != nullptr && i < read->fields.size(); ++i) {
+      const ColumnSpec& spec = read->options.columns[i];
+      if (!spec.stored || spec.stored->kind != Kind::Any) continue;
+      if (!read->built.contains(read->fields[i].id)) continue;
+      Diagnostic::error("", formatted("`{}` needs the column `{}`, but Headrace lacks its type: {}",
+                                      plan.nodes[plan.steps[id].node].name,
+                                      printable(spec.name.text), printable(describe(*spec.stored))))
+          .at(spec.name.span)
+          .help(
+              "list it in the Sink's `exclude`, or give the Source a `schema` without it and "
+              "`on_unmapped: {mode: drop}`")
+          .raise();
+    }
+  }
+}
+
+}  // namespace headrace

@@ -1,0 +1,39 @@
+// The columns that a Source takes from `key=value` folders.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "plan/plan.h"
+#include "plan/steps/read.h"
+
+namespace headrace {
+
+class SourcePartitions {
+ public:
+  /// Without a root, there are no keys.
+  SourcePartitions(std::span<const PlannedFile> files, const std::optional<std::string>& root);
+
+  std::vector<std::string> names() const;
+  /// Appends a column for each key that has none, of the type that all its values have.
+  void declare(ReadOptions& options, Span span) const;
+  /// Moves the keys from the Read's fields to its `partition_keys`.
+  void take_keys(Read& read) const;
+
+ private:
+  struct Key {
+    std::string name;
+    std::vector<std::optional<std::string>> values;  ///< One for each file.
+    std::size_t files_with_it = 0;
+  };
+
+  std::optional<std::vector<Value>> parse(const Key& key, const ReadOptions& options,
+                                          std::size_t column) const;
+
+  std::span<const PlannedFile> files_;
+  std::vector<Key> keys_;
+};
+
+}  // namespace headrace

@@ -1,0 +1,67 @@
+#include "plan/rewrite/skip_files.h"
+
+#include <algorithm>
+
+#include "cxl/evaluate.h"
+#include "plan/steps/aggregate.h"
+
+namespace headrace {
+namespace {
+
+constexpr std::string_view kRule = "skip_files";
+
+/// The files whose keys fail a filter that reads nothing else.
+std::vector<std::size_t> unwanted_files(const Read& read) {
+  Batch files(read.file_count);
+  for (const auto& [field, values] : read.partition_keys) {
+    files.set(field.id, Column::of(field.type.kind, values));
+  }
+  const ColumnSet keys = files.ids();
+  std::vector<std::size_t> unwanted;
+  for (const cxl::ExprPtr& filter : read.filters) {
+    if (!keys.covers(cxl::columns_read(*filter))) continue;
+    RowFailures none;
+    const std::vector<Row> passing = cxl::select(*filter, files, none);
+    for (Row file = 0; file < read.file_count; ++file) {
+      if (!std::ranges::binary_search(passing, file)) unwanted.push_back(read.first_file + file);
+    }
+  }
+  std::ranges::sort(unwanted);
+  unwanted.erase(std::ranges::unique(unwanted).begin(), unwanted.end());
+  return unwanted;
+}
+
+}  // namespace
+
+std::string_view why_all_rows_are_read(const Plan& plan, const Read& read) {
+  if (plan.settings.errors.continues)
+    return "under `strategy: continue` their rows may give dead letters";
+  if (read.sample_rows) return "the sample counts their rows";
+  const bool counts_files = std::ranges::any_of(plan.steps, [&](const Step& step) {
+    const Aggregate* const total = step.as<Aggregate>();
+    return total != nullptr && total->per_file && total->is_global() &&
+           total->first_file == read.first_file;
+  });
+  return counts_files ? "an Aggregate gives a total for each file that has rows" : "";
+}
+
+void skip_files(Plan& plan) {
+  for (const Step& step : plan.steps) {
+    Read* const read = step.as<Read>();
+    if (read == nullptr || read->partition_keys.empty()) continue;
+    std::vector<std::size_t> unwanted = unwanted_files(*read);
+    if (unwanted.empty()) continue;
+    const std::string files =
+        formatted("{} of {}", unwanted.size(), counted(read->file_count, "file"));
+    if (const std::string_view why = why_all_rows_are_read(plan, *read); !why.empty()) {
+      plan.rewrites.push_back(
+          {kRule, step.node, false, formatted("the filters rule out {}, but {}", files, why)});
+      continue;
+    }
+    read->skipped_files = std::move(unwanted);
+    plan.rewrites.push_back(
+        {kRule, step.node, true, formatted("skips {}, whose folders fail the filters", files)});
+  }
+}
+
+}  // namespace headrace

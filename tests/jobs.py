@@ -1,0 +1,47 @@
+"""Jobs of one Source, at most one step, and one Sink."""
+
+import json
+import subprocess
+import sys
+
+from harness import BUILD, HEADRACE, headrace, write_files
+
+
+def job(folder, source, sink, step=None, **settings):
+    """Writes pipeline.yaml. `step` is a Transform's CXL, or an Aggregate's config."""
+    nodes = [{"type": "source", "name": "rows", "config": source}]
+    if step:
+        kind, config = (
+            ("transform", {"cxl": step}) if isinstance(step, str) else ("aggregate", step)
+        )
+        nodes.append({"type": kind, "name": "step", "input": "rows", "config": config})
+    nodes.append({"type": "sink", "name": "out", "input": nodes[-1]["name"], "config": sink})
+    write_files(folder, {"pipeline.yaml": json.dumps({**settings, "nodes": nodes}, indent=1)})
+
+
+def run(folder, source, sink, step=None, exit_code=0, flags=()):
+    job(folder, source, sink, step)
+    done = headrace("run", "pipeline.yaml", *flags, cwd=folder)
+    assert done.returncode == exit_code, done.stderr
+    return done
+
+
+def planned(folder):
+    """The nodes of the plan, by name."""
+    done = headrace("explain", "pipeline.yaml", "--format", "json", cwd=folder)
+    return {node["name"]: node for node in json.loads(done.stdout)["nodes"]}
+
+
+def peak_megabytes(folder, *flags):
+    """Runs the job with 64 file handles. Under a sanitizer the peak means nothing, and is zero."""
+    # A child's peak starts at its parent's size, so the parent must be a small process.
+    script = (
+        "import resource as r, subprocess, sys\n"
+        "r.setrlimit(r.RLIMIT_NOFILE, (64, 64))\n"
+        "subprocess.run(sys.argv[1:], check=True)\n"
+        "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-c", script, HEADRACE, "run", "pipeline.yaml", *flags]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return int(done.stdout) / 1024 if BUILD.name == "release" else 0
