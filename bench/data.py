@@ -4,6 +4,7 @@ Each value is a hash of its row's number, so a table is the same on every run. D
 files, which are kept and reused.
 """
 
+import fcntl
 import hashlib
 import shutil
 import subprocess
@@ -42,12 +43,15 @@ class Table:
         """The table's file, or a glob for its files. Writes them if they are not there yet."""
         digest = hashlib.sha256(repr(self).encode()).hexdigest()[:8]
         home = folder / f"{self.name}-{self.rows}-{digest}"
-        if not home.exists():
-            draft = home.with_suffix(".draft")
-            shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir(parents=True)
-            self._write(draft / f"{self.name}.{self.format}")
-            draft.rename(home)
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not home.exists():
+                draft = home.with_suffix(".draft")
+                shutil.rmtree(draft, ignore_errors=True)
+                draft.mkdir()
+                self._write(draft / f"{self.name}.{self.format}")
+                draft.rename(home)
         return home / f"{self.name if self.files == 1 else '*'}.{self.format}"
 
     def _write(self, path: Path) -> None:

@@ -25,6 +25,7 @@ class CollectOperator final : public Fold {
 
   Batch summarise(const Batch& rows, Rows starts, Receiver& /*next*/) const override {
     std::vector<Column> columns;
+    columns.reserve(collect_.fields.size());
     for (const Field& field : collect_.fields) columns.push_back(rows[field.id]);
     const auto outcomes = rows[collect_.outcome].values<std::int64_t>();
     Batch runs = rows.select({starts.begin(), starts.end() - 1});

@@ -41,6 +41,7 @@ JoinIndex::JoinIndex(const JoinShape& shape, const JoinKeys& keys, const SideKey
   starts_ = fill_slots(groups, rows);
   if (bounds_.empty()) return;
   std::vector<RangeIndex::Bound> bounds;
+  bounds.reserve(bounds_.size());
   for (const std::size_t place : bounds_) {
     bounds.push_back({shape.keys[place]->op, take(build.values[place], slots_)});
   }
