@@ -4,6 +4,7 @@ import pytest
 from harness import BUILD, HEADRACE
 
 from bench import workloads
+from bench.data import Table
 from bench.jobs import Failure, Job, Settings
 
 ROWS = 400_000
@@ -40,3 +41,11 @@ def test_a_group_that_cannot_fit_is_named(settings):
     collect = workloads.totals(["state"], cxl="emit all = collect(remark)")
     with pytest.raises(Failure, match=r"(?s)E310.*the group with state `"):
         Job(JOBS["sort"].tables, [collect]).run(settings, "24M")
+
+
+def test_a_row_that_cannot_fit_is_named(settings):
+    size = "CASE i WHEN 7 THEN 2000000 ELSE 1 END"
+    table = Table("notes", 10, {"note": ("string", f"repeat('x', {size})")})
+    with pytest.raises(Failure, match=r"(?s)E310.*row 8 of .*--memory-limit` to 31M"):
+        Job([table], []).run(settings, "24M")
+    Job([table], []).run(settings, "31M")

@@ -9,6 +9,7 @@
 #include "exec/source/findings.h"
 #include "exec/source/range_test.h"
 #include "exec/worker.h"
+#include "format/byte_source.h"
 #include "format/column_parser.h"
 #include "plan/rewrite/skip_files.h"
 
@@ -42,6 +43,30 @@ std::string describe_row(const KeyedRow& row, const Read& read, const ColumnCata
     parts.push_back(formatted("{} = {}", columns[read.declared_order[i].column].name, text));
   }
   return formatted("row {} ({})", row.number, join(parts));
+}
+
+/// A row is held whole, in several copies. `kept` are rows of `block`, which starts at `ordinal`.
+void check_rows_fit(const Run& run, std::size_t file, const RowBlock& block, std::uint64_t ordinal,
+                    const Batch& kept) {
+  constexpr std::uint64_t kLimitPerByte = 16;
+  const std::uint64_t most = run.options().memory_limit / kLimitPerByte;
+  if (most >= kMaxRowBytes) return;
+  std::vector<std::uint64_t> sizes(kept.size());
+  for (const ColumnId id : kept.ids()) {
+    if (kept[id].kind() != Kind::String) continue;
+    const std::span<const Text> texts = kept[id].values<Text>();
+    for (std::size_t row = 0; row < sizes.size(); ++row) sizes[row] += texts[row].size();
+  }
+  const auto large = std::ranges::find_if(sizes, [&](std::uint64_t size) { return size > most; });
+  if (large == sizes.end()) return;
+  std::vector<std::int64_t> numbers(block.size());
+  block.row_numbers(numbers);
+  Diagnostic::error(
+      "E310", formatted("row {} of {} holds {} of text, which does not fit the memory limit",
+                        numbers[kept.ordinal(static_cast<Row>(large - sizes.begin())) - ordinal],
+                        printable(run.plan().files[file].input.name), byte_size(*large)))
+      .help(formatted("raise `--memory-limit` to {}M", (*large * kLimitPerByte >> 20) + 1))
+      .raise();
 }
 
 }  // namespace
@@ -171,6 +196,7 @@ void Scan::read_blocks(FilePiece& piece, std::size_t file, OrderSummary& order, 
     findings.failed_rows += block.failures.size();
     if (block.empty_rows > 0) run_.warn(Diagnostic::warning("", "passed over rows that are empty"));
     reject(block, worker);
+    check_rows_fit(run_, file, rows, ordinal - count, block.passed);
     if (!block.passed.empty()) out.push(std::move(block.passed));
   });
 }
