@@ -198,3 +198,15 @@ def test_reshape(tmp_path, order, keys):
         expected += [row | {"id": -row["id"]} for row in group if is_large(row)]
         expected += [row | {"key": row["id"]} for row in group if row["day"] == 0]
     assert written == as_written(expected)
+
+
+def test_reshape_with_many_rules_on_one_field(tmp_path):
+    """Any two of them might conflict."""
+    rows = random_rows(4, [])[:40]
+    rules = [
+        {"name": f"r{n}", "when": f"id == {n}", "mutate": {"set": {"n": "0 - id"}}}
+        for n in range(30)
+    ]
+    config = {"partition_by": [], "rules": rules}
+    (written,) = run(tmp_path, rows, [], {"type": "reshape", "config": config})
+    assert written == as_written([r | {"n": -r["id"]} if r["id"] < 30 else r for r in rows])

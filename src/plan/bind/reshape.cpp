@@ -193,35 +193,52 @@ class ReshapeBinder {
     return conflicts;
   }
 
-  void reject(const Conflict& conflict, std::string_view category) {
-    FailureSite site = site_;
-    if (!conflict.rules.empty()) site.stage += ":" + conflict.rules;
-    steps_.compute({{.action = cxl::Statement::Action::Require,
-                     .expr = cxl::apply(Op::Not, {conflict.occurs}, conflict.field.span),
-                     .field = conflict.field.text,
-                     .message = conflict.message,
-                     .category = category}},
-                   site);
+  /// Fails the rows on which `occurs` holds.
+  static cxl::Statement rejection(const Conflict& conflict, std::string_view category) {
+    return {.action = cxl::Statement::Action::Require,
+            .expr = cxl::apply(Op::Not, {conflict.occurs}, conflict.field.span),
+            .field = conflict.field.text,
+            .message = conflict.message,
+            .category = category};
+  }
+
+  /// By halves, as there may be thousands.
+  static ExprPtr any_of(std::span<const Conflict> conflicts) {
+    if (conflicts.size() == 1) return conflicts.front().occurs;
+    const std::size_t half = conflicts.size() / 2;
+    return either(any_of(conflicts.first(half)), any_of(conflicts.subspan(half)));
   }
 
   /// A row on which two rules set one field takes its whole group with it.
   void reject_conflicts() {
     const std::vector<Conflict> conflicts = possible_conflicts();
-    ExprPtr any_conflict;
-    for (const Conflict& conflict : conflicts) any_conflict = either(any_conflict, conflict.occurs);
-    const bool takes_group = any_conflict && binder_.dead_letters();
+    const bool takes_group = !conflicts.empty() && binder_.dead_letters();
     cxl::Statements arguments;
     const Field& in_group = binder_.new_column("conflict in group", {Kind::Bool});
     if (takes_group) {
-      steps_.window().totals.push_back(
-          make_total(binder_, {cxl::AggregateFunction::Max, {any_conflict}, in_group}, arguments));
+      steps_.window().totals.push_back(make_total(
+          binder_, {cxl::AggregateFunction::Max, {any_of(conflicts)}, in_group}, arguments));
     }
     steps_.add_window(std::move(arguments), site_);
-    for (const Conflict& conflict : conflicts) reject(conflict, site_.category);
-    if (takes_group)
-      reject({.occurs = cxl::column(in_group),
-              .message = "rules conflict on another row of its group"},
-             "correlated");
+
+    // A stage that names its pair of rules takes a step, and rows pass through steps by recursion.
+    constexpr std::size_t kMostNamedStages = 200;
+    cxl::Statements others;
+    for (const Conflict& conflict : conflicts) {
+      if (conflicts.size() > kMostNamedStages) {
+        others.push_back(rejection(conflict, site_.category));
+        continue;
+      }
+      FailureSite site = site_;
+      site.stage += ":" + conflict.rules;
+      steps_.compute({rejection(conflict, site_.category)}, site);
+    }
+    if (takes_group) {
+      others.push_back(rejection({.occurs = cxl::column(in_group),
+                                  .message = "rules conflict on another row of its group"},
+                                 "correlated"));
+    }
+    steps_.compute(std::move(others), site_);
   }
 
   const Binder& binder_;
