@@ -26,7 +26,8 @@ class DeadLetters {
 
   // For when all steps have finished.
 
-  /// Passes the groups that have newly failed on to the next attempt, and says if there must be one.
+  /// Passes the groups that have newly failed on to the next attempt, and says if there must be
+  /// one.
   bool reject_failed_groups();
   /// Raises if there are more letters than the pipeline allows. Otherwise stages their files, and
   /// returns how many letters there are.

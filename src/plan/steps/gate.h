@@ -11,7 +11,8 @@ struct Gate final : Operation {
   std::vector<Field> key;
 
   std::string describe(const ColumnCatalog& /*columns*/) const override {
-    return key.empty() ? "reject files that have a failed row" : "reject groups that have a failed row";
+    return key.empty() ? "reject files that have a failed row"
+                       : "reject groups that have a failed row";
   }
   std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool /*keep_failures*/) override {
     ColumnSet needs = wanted;
