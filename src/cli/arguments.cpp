@@ -15,6 +15,7 @@ namespace {
 using Word = const std::string&;
 
 constexpr const char* kExamples = R"(Examples:
+  headrace init sales.csv > pipeline.yaml
   headrace run pipeline.yaml
   headrace explain pipeline.yaml
   headrace eval -e 'emit total = price * 3' --field price=2.5
@@ -49,6 +50,9 @@ constexpr const char* kDiffExamples = R"(Examples:
 constexpr const char* kEvalExamples = R"(Examples:
   headrace eval -e 'emit greeting = name.upper()' --field name=ada
   headrace eval -e 'let tax = 0.2' -e 'emit net = price * (1 - tax)' --record '{"price": 100}')";
+
+constexpr const char* kInitExamples = R"(Example:
+  headrace init sales.csv > pipeline.yaml && headrace run pipeline.yaml)";
 
 constexpr const char* kSchemaExamples = R"(Example:
   headrace schema > headrace.schema.json)";
@@ -298,6 +302,10 @@ class Parser {
   }
 
   void add_set_up() {
+    CLI::App& init = add_command("init", "Print a pipeline that reads a file", kInitExamples);
+    add_file(init, "FILE", "A CSV, JSON, NDJSON, Parquet or Arrow file", init_.file);
+    add_option(init, "--sample", "N", "Look at only the first N rows",
+               [this](Word word) { init_.sample_rows = to_count("--sample", word); });
     add_command("schema", "Print a JSON Schema of the pipeline file, for editors", kSchemaExamples);
     add_option(add_command("completions", "Print a shell's completions", kCompletionsExamples),
                "SHELL", kShells, "The shell", [this](Word word) { shell_ = word; });
@@ -346,6 +354,12 @@ class Parser {
     if (name == "eval") return eval_;
     if (name == "diff") return diff_arguments();
     if (code_) return CodeArguments{*code_};
+    if (name == "init" && init_.file.empty()) {
+      Diagnostic::error("", "`init` needs a data file")
+          .help("as in `headrace init sales.csv`")
+          .raise();
+    }
+    if (name == "init") return init_;
     if (name == "schema") return PrintArguments{pipeline_json_schema()};
     if (name == "completions") return PrintArguments{completions()};
     // In `run --explain pipeline.yaml`, the file is taken for the format.
@@ -371,6 +385,7 @@ class Parser {
   std::optional<std::string> code_;
   bool analyze_ = false;
   EvalArguments eval_;
+  InitArguments init_;
   std::string shell_;
   std::optional<std::uint64_t> sample_rows_;
   std::optional<std::string> format_;

@@ -82,12 +82,17 @@ struct EvalArguments {
   LogLevel log_level = LogLevel::Info;
 };
 
-/// `--help` or `--version`.
+struct InitArguments {
+  std::string file;
+  std::optional<std::uint64_t> sample_rows;
+};
+
+/// A text that the command line alone decides, as for `--help`.
 struct PrintArguments {
   std::string text;
 };
 
-using Command = std::variant<PrintArguments, RunArguments, CheckArguments, ExplainArguments,
+using Command = std::variant<PrintArguments, InitArguments, RunArguments, CheckArguments, ExplainArguments,
                              CodeArguments, PeekArguments, DiffArguments, EvalArguments>;
 
 /// Raises if the command line is wrong.

@@ -6,6 +6,7 @@
 
 namespace headrace::cli {
 
+ExitCode perform(const InitArguments& arguments);
 ExitCode perform(const RunArguments& arguments);
 ExitCode perform(const CheckArguments& arguments);
 ExitCode perform(const ExplainArguments& arguments);

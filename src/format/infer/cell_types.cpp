@@ -1,0 +1,176 @@
+#include "format/infer/cell_types.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/strings.h"
+
+namespace headrace::infer {
+namespace {
+
+constexpr std::string_view kNullWords[] = {"NA",   "N/A", "n/a", "#N/A", "NULL", "null",
+                                           "None", "\\N", "NaN", "nan",  "-"};
+
+std::uint32_t null_word_bit(std::string_view text) {
+  if (text.empty() || text.size() > 4 || (text.back() >= '0' && text.back() <= '9')) return 0;
+  const auto* const word = std::ranges::find(kNullWords, text);
+  return word == std::end(kNullWords) ? 0 : 1U << (word - kNullWords);
+}
+
+struct Separators {
+  char point = '.';
+  /// Whether some column can be read with no other point.
+  bool is_shown = false;
+  std::string_view grouping;
+};
+
+Separators choose_point(std::span<const CellEvidence> evidence, char delimiter) {
+  int points = 0;
+  int commas = 0;
+  for (const CellEvidence& column : evidence) {
+    const NumberEvidence& point = column.with_point;
+    const NumberEvidence& comma = column.with_comma;
+    points += point.fits() && !comma.fits() ? 1 : 0;
+    commas += comma.fits() && !point.fits() && comma.has_fraction() ? 1 : 0;
+  }
+  // Where commas part cells, "1,5" may as well be a list.
+  if (commas > points && delimiter != ',') return {',', true};
+  return {'.', points > 0};
+}
+
+std::string how_to_read(char point, std::string_view grouping) {
+  std::string options = point == ',' ? "`decimal_separator: \",\"`" : "";
+  if (grouping.empty()) return options;
+  return formatted("{}{}`thousands_separator: \"{}\"`", options, options.empty() ? "" : " and ",
+                   grouping);
+}
+
+std::string kept_as_text(const CellEvidence& column) {
+  std::vector<std::string> ways;
+  if (column.with_point.fits()) ways.push_back(how_to_read('.', column.with_point.grouping()));
+  if (column.with_comma.fits()) ways.push_back(how_to_read(',', column.with_comma.grouping()));
+  if (column.example.empty() || std::ranges::contains(ways, "")) return {};
+  return formatted("Kept as text: `{}` may be a number. If so, write `type: decimal` and set {}.",
+                   printable(column.example), join(ways, " or "));
+}
+
+std::string declare_number(const CellEvidence& column, Separators& separators, ColumnSpec& spec) {
+  const NumberEvidence& numbers = separators.point == ',' ? column.with_comma : column.with_point;
+  if (!numbers.fits()) return kept_as_text(column);
+  if (numbers.may_be_code()) return "Kept as text: some values are more like codes than numbers.";
+  const std::optional<Type> type = numbers.type();
+  if (!type) return "Kept as text: any type of number would round some values.";
+
+  if (const std::string_view grouping = numbers.grouping(); !grouping.empty()) {
+    // Telephone numbers have spaces too.
+    const bool is_sure =
+        grouping == "," || grouping == "." ? separators.is_shown : numbers.has_fraction();
+    const bool agrees = separators.grouping.empty() || separators.grouping == grouping;
+    if (!is_sure || !agrees) return kept_as_text(column);
+    separators.grouping = grouping;
+  }
+  spec.type = *type;
+  return {};
+}
+
+std::string declare_column(const CellEvidence& column, Separators& separators, ColumnSpec& spec) {
+  if (!column.has_values) return {};
+  if (column.all_bools) {
+    spec.type.kind = Kind::Bool;
+    return {};
+  }
+  if (column.dates.fits()) return column.dates.declare(spec);
+  if (!column.with_point.fits() && !column.with_comma.fits()) return {};
+  return declare_number(column, separators, spec);
+}
+
+/// A word that some text column holds is no null, which may make text of further columns.
+std::uint32_t choose_null_words(std::span<const CellEvidence> evidence, Inference& found) {
+  std::uint32_t in_text = 0;
+  std::uint32_t all = 0;
+  for (bool grew = true; std::exchange(grew, false);) {
+    for (std::size_t i = 0; i < evidence.size(); ++i) {
+      ColumnSpec& spec = found.options.columns[i];
+      const std::uint32_t words = evidence[i].null_words;
+      all |= words;
+      if (spec.type.kind != Kind::String && (words & in_text) != 0) {
+        found.column_notes[i] = formatted(
+            "Kept as text: it is of type `{}` but for a word that `null_values` would take out of "
+            "a text column too.",
+            kind_name(spec.type.kind));
+        spec.type = {Kind::String};
+        spec.date_formats.clear();
+      }
+      if (spec.type.kind != Kind::String || (words & ~in_text) == 0) continue;
+      in_text |= words;
+      grew = true;
+    }
+  }
+  return all & ~in_text;
+}
+
+}  // namespace
+
+std::string_view trimmed(std::string_view cell) {
+  const auto is_space = [](char letter) { return letter == ' ' || letter == '\t'; };
+  while (!cell.empty() && is_space(cell.front())) cell.remove_prefix(1);
+  while (!cell.empty() && is_space(cell.back())) cell.remove_suffix(1);
+  return cell;
+}
+
+bool is_null_word(std::string_view text) { return null_word_bit(text) != 0; }
+
+void CellEvidence::add(std::string_view cell) {
+  const std::string_view text = trimmed(cell);
+  if (text.empty()) {
+    has_empty = true;
+    return;
+  }
+  if (const std::uint32_t word = null_word_bit(text)) {
+    null_words |= word;
+    return;
+  }
+  has_values = true;
+  // Any other spelling would not be written back as it was.
+  all_bools = all_bools && (cell == "true" || cell == "false");
+  if (dates.fits()) dates.add(text);
+  if (!with_point.fits() && !with_comma.fits()) return;
+  with_point.add(text);
+  with_comma.add(text);
+  const auto is_separator = [](char letter) { return letter == '.' || letter == ','; };
+  if (example.empty() && std::ranges::any_of(text, is_separator)) example = text;
+}
+
+void declare_columns(std::span<const CellEvidence> evidence, Inference& found) {
+  ReadOptions& options = found.options;
+  const char delimiter = options.delimiter.value_or(',');
+  Separators separators = choose_point(evidence, delimiter);
+  for (std::size_t i = 0; i < evidence.size(); ++i) {
+    ColumnSpec& spec = options.columns[i];
+    std::string note = declare_column(evidence[i], separators, spec);
+    if (spec.type.kind == Kind::Decimal && !separators.is_shown && delimiter == ';') {
+      note =
+          formatted("The point in `{}` is read as a decimal point. If it parts thousands, set {}.",
+                    evidence[i].example, how_to_read(',', "."));
+    }
+    found.column_notes.push_back(std::move(note));
+  }
+  options.decimal_separator = separators.point;
+  options.thousands_separator = separators.grouping;
+
+  const std::uint32_t nulls = choose_null_words(evidence, found);
+  for (const std::string_view word : kNullWords) {
+    if ((nulls & null_word_bit(word)) != 0) options.null_values.emplace_back(word);
+  }
+  if (nulls != 0) {
+    found.notes.emplace_back(
+        "The `null_values` stand only among numbers or dates, and become null.");
+  }
+  for (std::size_t i = 0; i < evidence.size(); ++i) {
+    Type& type = options.columns[i].type;
+    type.nullable =
+        type.kind != Kind::String && (evidence[i].has_empty || evidence[i].null_words != 0);
+  }
+}
+
+}  // namespace headrace::infer

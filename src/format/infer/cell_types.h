@@ -1,0 +1,40 @@
+// From the cells of a CSV file to the types of its columns. The separators in numbers and the words
+// for null are options of the whole file, so its columns are decided together.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "format/infer/dates.h"
+#include "format/infer/infer.h"
+#include "format/infer/numbers.h"
+
+namespace headrace::infer {
+
+/// Without the spaces and tabs around it.
+std::string_view trimmed(std::string_view cell);
+/// Such as `NA`.
+bool is_null_word(std::string_view text);
+
+struct CellEvidence {
+  /// `cell` is padded.
+  void add(std::string_view cell);
+
+  NumberEvidence with_point{'.'};
+  NumberEvidence with_comma{','};
+  DateEvidence dates;
+  bool all_bools = true;
+  bool has_values = false;
+  bool has_empty = false;
+  /// A bit for each null word that was met.
+  std::uint32_t null_words = 0;
+  /// The first that holds a point or a comma, while the values may be numbers.
+  std::string example;
+};
+
+/// Sets the type and the note of each column of `found`, and the options that those need.
+void declare_columns(std::span<const CellEvidence> evidence, Inference& found);
+
+}  // namespace headrace::infer

@@ -1,0 +1,303 @@
+#include "format/infer/csv_start.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/buffer.h"
+#include "base/strings.h"
+#include "column/parse.h"
+#include "format/csv/scanner.h"
+#include "format/encoding.h"
+#include "format/infer/cell_types.h"
+
+namespace headrace::infer {
+namespace {
+
+/// Of two that fit as well the earlier is taken: a comma is the likeliest to stand in a cell.
+constexpr std::string_view kDelimiters = "\t;|,";
+constexpr std::size_t kMostRows = 1000;
+constexpr std::size_t kMostTitleRows = 100;
+
+struct Line {
+  std::vector<std::string> cells;
+  std::size_t begin = 0;
+  std::size_t end = 0;  ///< Where its line end is.
+
+  std::size_t filled() const {
+    return static_cast<std::size_t>(std::ranges::count_if(
+        cells, [](const std::string& cell) { return !trimmed(cell).empty(); }));
+  }
+  bool is_remark() const { return cells.front().starts_with('#'); }
+};
+using Lines = std::span<const Line>;
+
+struct Table {
+  char delimiter = ',';
+  std::vector<Line> lines;
+  std::size_t width = 1;
+  /// The share of the lines that have that width.
+  double agreement = 0;
+};
+
+/// The whole rows of `text` that hold anything.
+std::vector<Line> cut_lines(std::string_view text, char delimiter) {
+  const csv::Syntax syntax{.delimiter = delimiter};
+  const Buffer index((text.size() + csv::kScanSlack) * sizeof(csv::CellEnd));
+  const csv::ScanResult found =
+      csv::scan(text.data(), 0, text.size(), syntax, {}, index.as<csv::CellEnd>());
+  std::vector<Line> lines;
+  Line line;
+  std::size_t at = 0;
+  for (std::size_t i = 0; i < found.cells && lines.size() < kMostRows; ++i) {
+    if (line.cells.empty()) at = line.begin = text.find_first_not_of("\r\n", at);
+    line.end = csv::offset_of(index.as<csv::CellEnd>()[i]);
+    const std::string_view written = text.substr(at, line.end - at);
+    std::string& cell = line.cells.emplace_back(written);
+    cell.resize(csv::unquote(written, syntax.quote, cell.data()) - cell.data());
+    at = line.end + 1;
+    if (!csv::is_line_end(text[line.end])) continue;
+    if (line.filled() > 0) lines.push_back(std::move(line));
+    line = {};
+  }
+  return lines;
+}
+
+Table cut_table(std::string_view text, char delimiter) {
+  Table table{delimiter, cut_lines(text, delimiter)};
+  std::map<std::size_t, std::size_t> counts;
+  std::size_t most = 0;
+  std::size_t total = 0;
+  for (const Line& line : table.lines) {
+    if (line.is_remark() && line.cells.size() == 1) continue;
+    ++total;
+    if (line.cells.size() == 1 || ++counts[line.cells.size()] <= most) continue;
+    table.width = line.cells.size();
+    ++most;
+  }
+  if (total > 0) table.agreement = static_cast<double>(most) / static_cast<double>(total);
+  return table;
+}
+
+bool looks_like_value(std::string_view cell) {
+  cell = trimmed(cell);
+  const std::size_t digit = cell.find_first_of("0123456789");
+  return digit <= 2 && cell.find_first_not_of("0123456789+-.,:/ TZeE%") == std::string_view::npos &&
+         cell.find_first_of("TZeE") > digit;
+}
+
+bool is_year(std::string_view cell) {
+  const std::int64_t number = parse_int(trimmed(cell)).value_or(0);
+  return number >= 1900 && number <= 2100;
+}
+
+enum class Role : std::uint8_t { Unclear, Header, Data };
+
+/// What one cell says of its row, given the cells below it.
+Role role_in_column(std::string_view top, std::size_t cell, Lines below) {
+  if (trimmed(top).empty() || is_null_word(trimmed(top))) return Role::Unclear;
+  std::size_t values = 0;
+  std::size_t words = 0;
+  bool all_years = true;
+  bool recurs = false;
+  for (const Line& line : below) {
+    const std::string_view text = cell < line.cells.size() ? trimmed(line.cells[cell]) : "";
+    if (text.empty() || is_null_word(text) || line.is_remark()) continue;
+    ++(looks_like_value(text) ? values : words);
+    all_years = all_years && is_year(text);
+    recurs = recurs || text == top;
+  }
+  if (looks_like_value(top)) {
+    const bool is_label = values == 0 || (is_year(top) && !all_years && !recurs);
+    return is_label ? Role::Unclear : Role::Data;
+  }
+  if (values > 2 * words) return Role::Header;
+  return recurs ? Role::Data : Role::Unclear;
+}
+
+/// A word above a column of numbers or dates outweighs all else.
+Role role_of_first(Lines lines) {
+  Role role = Role::Unclear;
+  for (std::size_t cell = 0; cell < lines.front().cells.size(); ++cell) {
+    const Role said = role_in_column(lines.front().cells[cell], cell, lines.subspan(1));
+    if (said == Role::Header) return said;
+    if (said == Role::Data) role = said;
+  }
+  return std::ranges::all_of(lines.front().cells, looks_like_value) && lines.size() == 1
+             ? Role::Data
+             : role;
+}
+
+/// One column under a name, whose cells only happen to hold a delimiter, as `1,5` does.
+bool is_one_column(const Table& table) {
+  const Lines lines = table.lines;
+  if (table.width == 1) return true;
+  if (lines.front().cells.size() > 1 || lines.front().is_remark()) return false;
+  const auto is_wide = [](const Line& line) { return line.cells.size() > 1; };
+  const Lines body(std::ranges::find_if(lines, is_wide), lines.end());
+  const auto wide = static_cast<std::size_t>(std::ranges::count_if(body, is_wide));
+  if (role_of_first(body) == Role::Header) return wide * 2 < body.size();
+  return wide < 2 || wide * 10 < body.size() * 9 || (table.delimiter == ',' && table.width == 2);
+}
+
+Table choose_table(std::string_view text) {
+  const std::string_view hint = text.substr(text.starts_with('"') ? 1 : 0);
+  if (hint.starts_with("sep=") && kDelimiters.contains(hint[4])) {
+    Table table = cut_table(text, hint[4]);
+    if (table.lines.size() > 1) table.lines.erase(table.lines.begin());
+    table.width = std::max(table.width, table.lines.front().cells.size());
+    return table;
+  }
+  Table best;
+  for (const char delimiter : kDelimiters) {
+    Table table = cut_table(text, delimiter);
+    if (table.agreement > best.agreement && !is_one_column(table)) best = std::move(table);
+  }
+  if (best.width > 1) return best;
+  for (const char unused : std::string_view(",;\t|\x1F")) {
+    best = cut_table(text, unused);
+    if (best.width == 1) break;
+  }
+  return best;
+}
+
+/// A spreadsheet fills a title's row with empty cells.
+bool may_be_title(const Line& line) {
+  return line.is_remark() ||
+         (line.filled() * 2 <= line.cells.size() && trimmed(line.cells.back()).empty());
+}
+
+/// The first line that is no title.
+std::size_t find_first_row(const Table& table) {
+  const Lines lines = table.lines;
+  const auto next_row = [&](std::size_t from, bool past_titles) {
+    const auto is_row = [&](const Line& line) {
+      return line.cells.size() == table.width && !(past_titles && may_be_title(line));
+    };
+    return static_cast<std::size_t>(std::ranges::find_if(lines.subspan(from), is_row) -
+                                    lines.begin());
+  };
+  const std::size_t first = next_row(0, false);
+  if (first >= std::min(lines.size(), kMostTitleRows)) return 0;
+
+  if (const std::size_t later = next_row(first, true);
+      later < std::min(lines.size(), kMostTitleRows)) {
+    const Role role = role_of_first(lines.subspan(later));
+    const bool plain_title = lines[first].filled() == 1 && table.width > 2;
+    if (role == Role::Header || (role == Role::Unclear && plain_title)) return later;
+  }
+  // A header need not have the width that most rows have.
+  const bool names_above = first > 0 && lines[first - 1].filled() > 1 &&
+                           !lines[first - 1].is_remark() &&
+                           role_of_first(lines.subspan(first)) == Role::Data;
+  return names_above ? first - 1 : first;
+}
+
+std::uint64_t count_line_ends(std::string_view text) {
+  std::uint64_t count = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    count += csv::is_line_end(text[at]) && !text.substr(at).starts_with("\r\n") ? 1 : 0;
+  }
+  return count;
+}
+
+/// Whether the rows and their header differ in width only by delimiters at the end of a line.
+bool differs_by_empty_cells(Lines rows, std::size_t width) {
+  const std::size_t shared = std::min(width, rows.front().cells.size());
+  return std::ranges::all_of(rows, [&](const Line& line) {
+    return std::ranges::all_of(std::span(line.cells).subspan(std::min(shared, line.cells.size())),
+                               &std::string::empty);
+  });
+}
+
+/// Returns whether the header gave each column a name of its own.
+bool name_columns(std::span<const std::string> header, std::vector<ColumnSpec>& columns) {
+  std::set<std::string, std::less<>> written;
+  for (const std::string& cell : header) written.emplace(trimmed(cell));
+  std::set<std::string> taken;
+  bool as_written = header.size() == columns.size();
+  for (std::size_t cell = 0; cell < columns.size(); ++cell) {
+    const std::string_view given = cell < header.size() ? trimmed(header[cell]) : "";
+    const std::string stem =
+        given.empty() ? formatted("col_{}", cell) : with_bad_bytes_escaped(given);
+    std::string name = stem;
+    for (int copy = 2; taken.contains(name) || (name != given && written.contains(name)); ++copy) {
+      name = formatted("{}_{}", stem, copy);
+    }
+    as_written = as_written && name == given;
+    taken.insert(name);
+    columns[cell] = {.name = {name}, .type = {Kind::String}};
+  }
+  for (std::size_t cell = 0; cell < columns.size(); ++cell) {
+    ColumnSpec& column = columns[cell];
+    // Without a header, a name such as `col_2` would ask for that cell.
+    if (as_written || column.name.text.starts_with("col_")) {
+      const std::string source = as_written ? header[cell] : formatted("col_{}", cell);
+      if (source != column.name.text) column.source_name = source;
+    }
+  }
+  return as_written;
+}
+
+void find_comments(Lines rows, std::size_t width, Inference& found) {
+  const auto is_data = [&](const Line& line) {
+    return line.is_remark() && line.cells.size() == width;
+  };
+  if (std::ranges::none_of(rows, &Line::is_remark) || std::ranges::any_of(rows, is_data)) return;
+  found.options.comment = "#";
+  found.notes.emplace_back("Lines that start with `#` are taken for comments.");
+}
+
+void find_columns(std::string_view text, Lines rows, std::size_t width, Inference& found) {
+  ReadOptions& options = found.options;
+  const Line& first = rows.front();
+  const Role role = role_of_first(rows);
+  if (role != Role::Data && !differs_by_empty_cells(rows, width)) width = first.cells.size();
+  options.columns.resize(width);
+  options.has_header =
+      name_columns(role == Role::Data ? std::vector<std::string>() : first.cells, options.columns);
+  if (role == Role::Data) {
+    found.notes.emplace_back(
+        "The first row looks like data, so columns are read by position and can be renamed freely. "
+        "If it is a header, add 1 to `skip_rows`.");
+  } else if (!options.has_header) {
+    options.skip_rows = count_line_ends(text.substr(0, first.end)) + 1;
+    found.notes.emplace_back(
+        "The header lacks a name or repeats one, so it is skipped and columns are read by "
+        "position.");
+  } else if (role == Role::Unclear && rows.size() > 1) {
+    found.notes.emplace_back(
+        "The first row is taken for the header. If it is data, set the option `has_header: "
+        "false`.");
+  }
+  find_comments(rows, width, found);
+}
+
+}  // namespace
+
+Inference read_csv_start(std::string_view start, bool is_all) {
+  ByteWriter padded;
+  padded.append(start);
+  if (is_all) padded.append('\n');
+  const std::string_view text = padded.view();
+  const Table table = choose_table(text);
+  Inference found;
+  if (table.lines.empty()) return found;
+  found.options.delimiter = table.delimiter;
+
+  const std::size_t first = find_first_row(table);
+  const std::string_view above = text.substr(0, table.lines[first].begin);
+  if (above.find_first_not_of("\r\n") != std::string_view::npos) {
+    found.options.skip_rows = count_line_ends(above);
+  }
+  if (first > 0) {
+    const Line& title = table.lines.front();
+    found.notes.push_back(
+        formatted("`skip_rows` passes over what looks like a title: {}",
+                  printable(text.substr(title.begin, title.end - title.begin), 60)));
+  }
+  find_columns(text, Lines(table.lines).subspan(first), table.width, found);
+  return found;
+}
+
+}  // namespace headrace::infer

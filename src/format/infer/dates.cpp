@@ -1,0 +1,103 @@
+#include "format/infer/dates.h"
+
+#include <bit>
+#include <vector>
+
+#include "base/strings.h"
+#include "column/calendar.h"
+#include "column/parse.h"
+#include "format/short_forms.h"
+
+namespace headrace::infer {
+namespace {
+
+struct Spelling {
+  Kind kind;
+  std::string format;  ///< Empty for RFC 3339.
+};
+
+constexpr std::string_view kIsoDate = "%Y-%m-%d";
+constexpr std::size_t kDateLength = 10;
+
+/// Where two can read the same texts, the month-first one comes first.
+const std::vector<Spelling>& spellings() {
+  static const std::vector<Spelling> all = [] {
+    std::vector<Spelling> list = {{Kind::Date, std::string(kIsoDate)},
+                                  {Kind::DateTime, ""},
+                                  {Kind::DateTime, "%Y-%m-%dT%H:%M"}};
+    for (const std::string day :
+         {"%Y-%m-%d", "%Y/%m/%d", "%m/%d/%Y", "%d/%m/%Y", "%m-%d-%Y", "%d-%m-%Y", "%d.%m.%Y",
+          "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%b %d %Y"}) {
+      if (day != kIsoDate) list.push_back({Kind::Date, day});
+      for (const char* time : {" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p"}) {
+        list.push_back({Kind::DateTime, day + time});
+      }
+    }
+    return list;
+  }();
+  return all;
+}
+
+bool has_too_fine_a_fraction(std::string_view time) {
+  constexpr std::size_t kPlaces = 9;
+  const std::size_t point = time.find('.', time.find(':'));
+  if (point == std::string_view::npos) return false;
+  return std::min(time.find_first_not_of("0123456789", point + 1), time.size()) - point >
+         kPlaces + 1;
+}
+
+/// `4711-1-2` is more likely a part's number.
+bool is_likely(std::optional<Date> date) {
+  if (!date) return false;
+  const int year = to_civil(*date).year;
+  return (year >= 1700 && year <= 2200) || year == 9999;
+}
+
+bool reads(const Spelling& spelling, std::string_view text) {
+  if (spelling.kind == Kind::Date) {
+    Date date{};
+    if (spelling.format == kIsoDate && short_form::read(text, date)) return true;
+    return is_likely(parse_date(text, spelling.format));
+  }
+  if (spelling.format.empty() && (text.size() <= kDateLength || text[4] != '-')) return false;
+  return parse_date_time(text, spelling.format) && !has_too_fine_a_fraction(text);
+}
+
+}  // namespace
+
+void DateEvidence::add(std::string_view text) {
+  if (fitting_ == 0 || text == last_) return;
+  const std::vector<Spelling>& all = spellings();
+  for (std::uint64_t left = fitting_; left != 0; left &= left - 1) {
+    const auto index = static_cast<std::size_t>(std::countr_zero(left));
+    if (index >= all.size() || !reads(all[index], text)) fitting_ &= ~(std::uint64_t{1} << index);
+  }
+  last_ = text;
+  if (fitting_ == 0 || !all[std::countr_zero(fitting_)].format.empty()) return;
+  const std::size_t zone = text.find_first_of("Zz+-", kDateLength + 1);
+  if (zone == std::string_view::npos) {
+    lacks_zone_ = true;
+  } else {
+    has_zone_ = true;
+    has_offset_ |= text.find_first_not_of("0:", zone + 1) != std::string_view::npos;
+  }
+}
+
+std::string DateEvidence::declare(ColumnSpec& column) const {
+  const Spelling& first = spellings()[std::countr_zero(fitting_)];
+  const Spelling& last = spellings()[std::bit_width(fitting_) - 1];
+  if (first.format.starts_with("%m") && last.format.starts_with("%d")) {
+    return formatted(
+        "Kept as text: `{}` may be month first or day first. For dates, write `type: {}` and "
+        "`format: \"{}\"` or `\"{}\"`.",
+        printable(last_), kind_name(first.kind), first.format, last.format);
+  }
+  if (has_offset_ || (has_zone_ && lacks_zone_)) {
+    return "Kept as text, with its offsets from UTC. `type: date_time` moves these times to UTC.";
+  }
+  column.type.kind = first.kind;
+  if (!first.format.empty() && first.format != kIsoDate) column.date_formats = {first.format};
+  return has_zone_ ? "These times are in UTC." : "";
+}
+
+}  // namespace headrace::infer

@@ -1,0 +1,57 @@
+#include "format/infer/infer.h"
+
+#include <algorithm>
+
+#include "base/diagnostic.h"
+#include "base/paths.h"
+#include "format/encoding.h"
+#include "format/infer/csv_table.h"
+#include "format/infer/json_table.h"
+#include "format/infer/trial.h"
+
+namespace headrace::infer {
+namespace {
+
+std::optional<Format> typed_format(std::string_view start) {
+  if (start.starts_with("PAR1\x15")) return Format::Parquet;
+  if (start.starts_with("ARROW1") || start.starts_with("\xFF\xFF\xFF\xFF")) return Format::Arrow;
+  return std::nullopt;
+}
+
+/// A header such as `[id],[name]` starts with a bracket too.
+bool is_json(std::string_view start, std::string_view name) {
+  std::string marks;
+  for (std::size_t at = 0; at < start.size() && marks.size() < 2; ++at) {
+    if (static_cast<unsigned char>(start[at]) > ' ') marks += start[at];
+  }
+  if (marks == "{\"" || marks == "{}" || marks == "[{" || marks == "[]") return true;
+  return name.contains(".json") && (marks.starts_with('{') || marks.starts_with('['));
+}
+
+[[noreturn]] void raise_no_table(const InputFile& file, std::string_view why) {
+  Diagnostic::error("", formatted("{} {}", printable(file.name), why))
+      .help("Headrace reads CSV, JSON objects, NDJSON, Parquet and Arrow files")
+      .exits(ExitCode::Io)
+      .raise();
+}
+
+}  // namespace
+
+Inference infer_reading(const InputFile& file, std::uint64_t most_rows) {
+  std::unique_ptr<ByteSource> bytes = open_bytes(file);
+  if (const auto format = typed_format(bytes->peek(kFirstLook))) {
+    return {.options = {.format = *format}};
+  }
+  const DecodedText text = decoded(std::move(bytes), std::nullopt);
+  const std::string_view start = text.bytes->peek(kFirstLook);
+  if (std::ranges::count(start, '\0') * 100 > std::ssize(start))
+    raise_no_table(file, "is not text");
+
+  Inference found = is_json(start, name_of(file.name)) ? infer_json(file, most_rows)
+                                                       : infer_csv(file, text.encoding, most_rows);
+  if (found.options.columns.empty()) raise_no_table(file, "holds no rows to find columns in");
+  found.trial = try_reading(file, found.options, most_rows);
+  return found;
+}
+
+}  // namespace headrace::infer

@@ -1,0 +1,50 @@
+// Finds out how a file is to be read: its format, its layout and the types of its columns.
+//
+// No choice may change a value. Where the file leaves one open, the value stays text and a note
+// says what else it could be.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "format/file_selection.h"
+#include "format/options.h"
+
+namespace headrace::infer {
+
+inline constexpr std::uint64_t kAllRows = std::numeric_limits<std::uint64_t>::max();
+
+struct SortedBy {
+  std::size_t column = 0;
+  bool descending = false;
+};
+
+/// What the readers make of a file.
+struct Trial {
+  std::uint64_t rows = 0;
+  bool read_all = false;
+  std::uint64_t failed_rows = 0;
+  std::string first_failure;
+  /// An order that the other rows are in, if any.
+  std::vector<SortedBy> order;
+};
+
+/// Notes are sentences for the author, safe to print.
+struct Inference {
+  /// With no columns, for a format whose files declare their own.
+  ReadOptions options;
+  std::vector<std::string> notes;
+  /// One for each column, most of them empty.
+  std::vector<std::string> column_notes;
+  /// The columns in which an array may stand.
+  std::vector<std::string> array_columns;
+  Trial trial;
+};
+
+/// Looks at the first `most_rows` rows, in bounded memory. The file is read more than once, so it
+/// must not be a pipe. Raises if it holds no table.
+Inference infer_reading(const InputFile& file, std::uint64_t most_rows = kAllRows);
+
+}  // namespace headrace::infer

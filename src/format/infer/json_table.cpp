@@ -1,0 +1,185 @@
+#include "format/infer/json_table.h"
+
+#include <bit>
+#include <map>
+#include <utility>
+
+#include "base/paths.h"
+#include "format/encoding.h"
+#include "format/infer/dates.h"
+#include "format/infer/json_start.h"
+#include "format/infer/numbers.h"
+#include "format/json/cutter.h"
+#include "format/json/tree.h"
+
+namespace headrace::infer {
+namespace {
+
+using json::Node;
+using json::Tag;
+
+constexpr std::size_t kWindow = std::size_t{1} << 20;
+/// Objects that are keyed by their data have no end of names.
+constexpr std::size_t kMostNames = 2000;
+
+constexpr unsigned bit(Tag tag) { return 1U << std::to_underlying(tag); }
+constexpr unsigned kNumbers = bit(Tag::Integer) | bit(Tag::Fraction);
+
+/// The values of one flattened name.
+struct Field {
+  void add(const Node& node);
+  /// Returns a note, or nothing.
+  std::string declare(ColumnSpec& column) const;
+
+  std::string name;
+  unsigned tags = 0;
+  std::uint64_t values = 0;
+  std::uint64_t last_row = 0;
+  bool has_empty_text = false;
+  bool has_text = false;
+  /// Those inside arrays too.
+  NumberEvidence numbers{'.'};
+  DateEvidence dates;
+};
+
+void Field::add(const Node& node) {
+  tags |= bit(node.token.tag);
+  if (node.token.tag == Tag::String) {
+    const Text text = node.token.text();
+    (text.empty() ? has_empty_text : has_text) = true;
+    if (!text.empty()) dates.add(text);
+  } else if (node.token.tag != Tag::Object) {
+    for (const Node& part : std::span(&node, node.extent)) {
+      const bool is_read_whole = &part != &node && part.token.tag == Tag::Integer;
+      if ((bit(part.token.tag) & kNumbers) != 0 && !is_read_whole) numbers.add(part.token.text());
+    }
+  }
+}
+
+std::string Field::declare(ColumnSpec& column) const {
+  const unsigned kinds = tags & ~(bit(Tag::Null) | bit(Tag::Object));
+  if (kinds == bit(Tag::String)) {
+    column.type.kind = Kind::String;
+    return has_text && dates.fits() ? dates.declare(column) : "";
+  }
+  const std::optional<Type> number = numbers.type();
+  if (kinds != 0 && (kinds & ~kNumbers) == 0 && number) {
+    column.type = *number;
+    return {};
+  }
+  column.type.kind = Kind::Any;
+  if (kinds == bit(Tag::Bool)) column.type.kind = Kind::Bool;
+  if (kinds == bit(Tag::Array)) column.type.kind = Kind::Array;
+  if (!numbers.fits_float() && (numbers.has_fraction() || !number)) {
+    return "Some numbers here have more digits than a float, and are rounded.";
+  }
+  return std::popcount(kinds) > 1 ? "Its values are of several types." : "";
+}
+
+class Fields {
+ public:
+  void add_row(const Node& record) {
+    ++rows_;
+    add_members(record);
+  }
+
+  void declare(Inference& found) const {
+    for (const Field& field : fields_) {
+      const bool only_holds_others = (field.tags & ~bit(Tag::Null)) == bit(Tag::Object);
+      if (only_holds_others || field.name.empty()) continue;
+      ColumnSpec& column = found.options.columns.emplace_back(Name{field.name});
+      found.column_notes.push_back(field.declare(column));
+      column.type.nullable = column.type.kind == Kind::Any || field.values < rows_ ||
+                             (field.has_empty_text && column.type.kind != Kind::String);
+      if (field.name.contains('\\')) column.source_name = with_backslashes_doubled(field.name);
+      if ((field.tags & bit(Tag::Array)) != 0) found.array_columns.push_back(field.name);
+    }
+    if (fields_.size() < kMostNames) return;
+    found.notes.push_back(formatted(
+        "Only the first {} keys are declared. The others are carried as they are.", kMostNames));
+  }
+
+ private:
+  static std::string with_backslashes_doubled(std::string_view name) {
+    std::string doubled;
+    for (const char letter : name) doubled.append(letter == '\\' ? 2 : 1, letter);
+    return doubled;
+  }
+
+  /// Rows mostly repeat their keys in one sequence, so the next field is tried first.
+  Field* field_named(const std::string& name) {
+    if (next_ >= fields_.size() || fields_[next_].name != name) {
+      const auto known = places_.find(name);
+      if (known == places_.end() && fields_.size() == kMostNames) return nullptr;
+      next_ = known == places_.end() ? fields_.size() : known->second;
+      if (next_ == fields_.size()) places_.emplace(fields_.emplace_back(name).name, next_);
+    }
+    return &fields_[next_++];
+  }
+
+  void add_members(const Node& object) {
+    const std::size_t prefix = name_.size();
+    for (const Node& member : object) {
+      name_ += member.key;
+      const Tag tag = member.token.tag;
+      if (Field* field = field_named(name_)) {
+        field->add(member);
+        const bool is_value = tag != Tag::Null && tag != Tag::Object;
+        if (is_value && std::exchange(field->last_row, rows_) != rows_) ++field->values;
+      }
+      if (tag == Tag::Object) {
+        name_ += '.';
+        add_members(member);
+      }
+      name_.resize(prefix);
+    }
+  }
+
+  std::vector<Field> fields_;
+  std::map<std::string, std::size_t> places_;
+  std::size_t next_ = 0;
+  std::string name_;
+  std::uint64_t rows_ = 0;
+};
+
+/// Passes over what is malformed, which the trial reports.
+void add_records(ByteSource& bytes, json::Framing framing, std::uint64_t most_rows,
+                 Fields& fields) {
+  json::CutState state{.depth = framing.depth};
+  std::string unfinished;
+  for (bool more = true; more && most_rows > 0 && unfinished.size() <= kMaxRowBytes;) {
+    PendingChunk pending = bytes.next_chunk(kWindow, /*headroom=*/0);
+    Chunk chunk = pending.load();
+    if (pending.last) chunk.append('\n');
+    const json::Cuts cuts = json::Cutter(chunk.text(), framing).cut(state);
+    TextArena arena;
+    json::TreeParser parser(arena);
+    for (Text record : cuts.records) {
+      if (!unfinished.empty()) record = arena.copy(std::exchange(unfinished, {}).append(record));
+      if (json::is_blank(record) || most_rows == 0) continue;
+      --most_rows;
+      record.remove_prefix(record.find_first_not_of(json::kWhiteSpace));
+      if (!record.starts_with('{')) continue;
+      if (const auto root = parser.parse(record)) fields.add_row(**root);
+    }
+    unfinished += cuts.rest;
+    more = !pending.last && cuts.fault.empty();
+  }
+}
+
+}  // namespace
+
+Inference infer_json(const InputFile& file, std::uint64_t most_rows) {
+  const DecodedText text = decoded(open_bytes(file), std::nullopt);
+  const std::string_view name = name_of(file.name);
+  Inference found = read_json_start(text.bytes->peek(4 * kWindow),
+                                    !name.contains(".ndjson") && !name.contains(".jsonl"));
+  const ReadRequest request{.options = found.options, .warn = [](const Diagnostic&) {}};
+  const json::Framing framing = json::find_records(*text.bytes, json::Layout(file, request));
+  Fields fields;
+  add_records(*text.bytes, framing, most_rows, fields);
+  fields.declare(found);
+  return found;
+}
+
+}  // namespace headrace::infer

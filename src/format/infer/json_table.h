@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+
+#include "format/infer/infer.h"
+
+namespace headrace::infer {
+
+/// All but the trial. Strings may become dates, but never numbers.
+Inference infer_json(const InputFile& file, std::uint64_t most_rows);
+
+}  // namespace headrace::infer

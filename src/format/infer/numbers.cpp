@@ -1,0 +1,119 @@
+#include "format/infer/numbers.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <string>
+
+#include "column/parse.h"
+
+namespace headrace::infer {
+namespace {
+
+/// The last two are the no-break spaces.
+constexpr std::string_view kGroupings[] = {",", ".", " ", "'", "\u00A0", "\u202F"};
+
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+std::size_t take_digits(std::string_view& text) {
+  const auto count =
+      static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
+  text.remove_prefix(count);
+  return count;
+}
+
+bool take(std::string_view& text, char letter) {
+  if (!text.starts_with(letter)) return false;
+  text.remove_prefix(1);
+  return true;
+}
+
+std::string significant_digits(std::string_view number) {
+  std::string digits;
+  for (const char letter : number.substr(0, number.find_first_of("eE"))) {
+    if (is_digit(letter) && (letter != '0' || !digits.empty())) digits += letter;
+  }
+  digits.resize(digits.find_last_not_of('0') + 1);
+  return digits;
+}
+
+/// Whether the nearest float is written with the same digits.
+bool survives_as_float(std::string_view number) {
+  const std::optional<double> value = parse_float(number);
+  if (!value) return false;
+  std::array<char, 32> text{};
+  const char* const end =
+      std::to_chars(text.begin(), text.end(), *value, std::chars_format::scientific).ptr;
+  return significant_digits({text.data(), end}) == significant_digits(number);
+}
+
+}  // namespace
+
+void NumberEvidence::add(std::string_view text) { fits_ = fits_ && read(text); }
+
+bool NumberEvidence::read(std::string_view text) {
+  std::string_view rest = text;
+  take(rest, '-');
+  const bool starts_with_zero = rest.starts_with('0');
+  std::size_t whole = take_digits(rest);
+  if (!rest.empty() && rest.front() != point_ && !read_groups(rest, whole)) return false;
+  if (starts_with_zero && whole > 1) return false;
+
+  const bool has_point = take(rest, point_);
+  const std::size_t scale = take_digits(rest);
+  if (has_point ? scale == 0 : whole == 0) return false;
+  has_last_zero_ |= has_point && text[text.size() - rest.size() - 1] == '0';
+
+  const bool has_exponent = take(rest, 'e') || take(rest, 'E');
+  if (has_exponent) {
+    const bool has_sign = take(rest, '-') || take(rest, '+');
+    if (take_digits(rest) == 0) return false;
+    has_exponent_ = true;
+    has_bare_exponent_ |= !has_sign && !has_point;
+  }
+  if (!rest.empty()) return false;
+
+  most_whole_digits_ = std::max(most_whole_digits_, whole);
+  least_scale_ = std::min(least_scale_, scale);
+  most_scale_ = std::max(most_scale_, scale);
+  if (has_exponent || whole + scale > kSafeDigits) measure(text);
+  return true;
+}
+
+bool NumberEvidence::read_groups(std::string_view& text, std::size_t& digits) {
+  const auto* const mark = std::ranges::find_if(
+      kGroupings, [&](std::string_view each) { return text.starts_with(each); });
+  if (mark == std::end(kGroupings)) return true;
+  if (digits == 0 || digits > 3 || (!grouping_.empty() && grouping_ != *mark)) return false;
+  grouping_ = *mark;
+  for (; text.starts_with(*mark); digits += 3) {
+    text.remove_prefix(mark->size());
+    if (take_digits(text) != 3) return false;
+  }
+  return true;
+}
+
+/// For the numbers that some type may be too narrow for.
+void NumberEvidence::measure(std::string_view text) {
+  std::string number;
+  for (const char letter : text) {
+    if (letter == point_) number += '.';
+    if (is_digit(letter) || std::string_view("+-eE").contains(letter)) number += letter;
+  }
+  fits_int_ = fits_int_ && parse_int(number);
+  fits_float_ = fits_float_ && survives_as_float(number);
+  fits_decimal_ = fits_decimal_ && parse_decimal(number);
+}
+
+std::optional<Type> NumberEvidence::type() const {
+  if (!has_fraction() && fits_int_) return Type{Kind::Int};
+  const bool one_scale = least_scale_ == most_scale_ && !has_exponent_;
+  // Amounts have a fixed number of places, and measurements as many as they need.
+  const bool is_measured = has_exponent_ || (!one_scale && !has_last_zero_);
+  if (fits_float_ && (is_measured || !fits_decimal_)) return Type{Kind::Float};
+  if (!fits_decimal_) return std::nullopt;
+  return Type{Kind::Decimal, false,
+              one_scale ? static_cast<std::int8_t>(most_scale_) : Type::kUnknownScale};
+}
+
+}  // namespace headrace::infer
