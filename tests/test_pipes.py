@@ -18,7 +18,8 @@ SMALL_PIECES = ["--batch-size", "8"]
 def pipeline(source='path: "-"', sink='path: "-"', more=""):
     return (
         "nodes:\n"
-        f"  - {{type: source, name: rows, config: {{{source}, schema: [{{name: id, type: int}}]}}}}\n"
+        "  - {type: source, name: rows,\n"
+        f"     config: {{{source}, schema: [{{name: id, type: int}}]}}}}\n"
         f"  - {{type: sink, name: out, input: rows, config: {{{sink}}}}}\n{more}"
     )
 

@@ -30,7 +30,8 @@ FORMATS = ["csv", "tsv", "json", "ndjson"]
 def pipeline(path, schema=SCHEMA, options="", more=""):
     return (
         "nodes:\n"
-        f"  - {{type: source, name: rows, config: {{{path}, schema: {schema}, options: {{{options}}}}}}}\n"
+        "  - {type: source, name: rows,\n"
+        f"     config: {{{path}, schema: {schema}, options: {{{options}}}}}}}\n"
         f"  - {{type: sink, name: out, input: rows, config: {{path: out.csv}}}}\n{more}"
     )
 

@@ -326,7 +326,7 @@ bool ColumnParser::convert(std::string_view text, T& value) const {
 }
 
 std::expected<Decimal, std::string> ColumnParser::fit(Decimal value) const {
-  const int scale = spec_->type.scale;
+  const auto scale = spec_->type.scale;
   const int precision =
       std::min(spec_->precision.value_or(Decimal::kMaxDigits), Decimal::kMaxDigits);
   if (scale != Type::kUnknownScale && decimal::normalised(value).scale() > scale) {

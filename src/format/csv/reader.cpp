@@ -95,10 +95,9 @@ class Piece final : public FilePiece {
       throw;
     }
     // The last line end is certain, so a row that it did not finish has an open quote.
-    const Seam rest = pending_.last ? std::move(seam) : Seam{};
-    if (!pending_.last) to_next_.set_value(std::move(seam));
+    if (!pending_.last) to_next_.set_value(std::exchange(seam, {}));
     if (rows.count > 0) for_each_block(std::move(rows), *layout_, batch_rows_, on_block);
-    if (!rest.unfinished_row.empty()) raise_endless(rest);
+    if (!seam.unfinished_row.empty()) raise_endless(seam);
   }
 
  private:

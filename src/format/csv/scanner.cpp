@@ -218,7 +218,10 @@ char* unquote(std::string_view written, char quote, char* out) {
   std::size_t at = 0;
   if (written.starts_with(quote)) {
     for (at = 1; at < written.size(); ++at) {
-      if (written[at] == quote && (++at == written.size() || written[at] != quote)) break;
+      if (written[at] == quote) {
+        ++at;
+        if (!written.substr(at).starts_with(quote)) break;
+      }
       *out++ = written[at];
     }
   }

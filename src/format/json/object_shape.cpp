@@ -44,7 +44,9 @@ std::vector<std::string> ObjectShape::path_of(std::string_view name) const {
       path.emplace_back();
       continue;
     }
-    if (name[i] == '\\' && (++i == name.size() || !std::string_view(".[\\").contains(name[i]))) {
+    const bool escapes = name[i] == '\\';
+    if (escapes) ++i;
+    if (escapes && (i == name.size() || !std::string_view(".[\\").contains(name[i]))) {
       cannot_write(request_, column(), "a backslash in a name must precede `.`, `[` or `\\`")
           .help(formatted("for a backslash itself, name it `{}`", escaped(name, '\\')))
           .raise();
