@@ -224,7 +224,7 @@ def test_a_thousand_nodes_are_planned_quickly_and_run(job, tmp_path, shape):
         start = time.perf_counter()
         assert headrace(*words, "pipeline.yaml").returncode == 0
         seconds[words[-1]] = time.perf_counter() - start
-    # Loose enough for a sanitizer on a busy machine. Work that doubles with each diamond never ends.
+    # Loose enough for a sanitizer. Work that doubles with each diamond would never end.
     assert max(seconds.values()) < 30, seconds
     assert len((tmp_path / "out.csv").read_text().splitlines()) == ROWS + 1
 
