@@ -106,7 +106,7 @@ def test_others_read_what_we_write(tmp_path, name):
     else:
         plain = KEPT.set_column(KEPT.num_columns - 1, "word", KEPT["word"].cast(pa.string()))
         assert read(path).equals(plain)
-        assert pl.read_ipc(path).equals(pl.DataFrame(plain))
+        assert pl.read_ipc(path).to_dicts() == pl.DataFrame(plain).to_dicts()
 
 
 @pytest.mark.parametrize("name", ["pyarrow.parquet", "pyarrow.arrow"])

@@ -1,7 +1,6 @@
 // Inside the module a failure is an exception. At its border it becomes a Fault.
 #pragma once
 
-#include <arrow/memory_pool.h>
 #include <arrow/result.h>
 
 #include <stdexcept>
@@ -32,9 +31,6 @@ Fault guarded(Work work) {
     return cause.c_str();
   }
 }
-
-/// Arrow's default pool keeps what is freed, which would count against the memory limit.
-inline arrow::MemoryPool* pool() { return arrow::system_memory_pool(); }
 
 void add_reading(Table& table);
 void add_writing(Table& table);

@@ -17,6 +17,7 @@
 #include <span>
 
 #include "arrow_module/guard.h"
+#include "arrow_module/pool.h"
 
 namespace headrace::arrow_module {
 

@@ -13,6 +13,7 @@
 #include <span>
 
 #include "arrow_module/guard.h"
+#include "arrow_module/pool.h"
 
 namespace headrace::arrow_module {
 namespace {

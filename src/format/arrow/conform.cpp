@@ -56,7 +56,7 @@ Column boxed(const Column& values) {
 }
 
 bool fits_already(const Column& values, const ColumnSpec& spec) {
-  const int scale = spec.type.scale;
+  const std::int8_t scale = spec.type.scale;
   const Int128 limit = decimal::power_of_ten(spec.precision.value_or(Decimal::kMaxDigits));
   return std::ranges::all_of(values.values<Decimal>(), [&](Decimal value) {
     return (scale == Type::kUnknownScale || value.scale() == scale) &&
@@ -80,7 +80,7 @@ Column fitted(const Column& values, const ColumnParser& parser, RowFailures& fai
 }
 
 /// The conversions that need no text.
-Column widened(Column values, Kind kind) {
+Column widened(const Column& values, Kind kind) {
   const Kind from = values.kind();
   if (from == Kind::Int && kind == Kind::Float) {
     return converted<std::int64_t, double>(
@@ -111,7 +111,7 @@ Column conform(Column values, const ReadOptions& options, std::size_t column,
   const ColumnSpec& spec = options.columns[column];
   const ColumnParser parser(options, column);
   const Type type = spec.column_type();
-  values = widened(std::move(values), type.kind);
+  values = widened(values, type.kind);
 
   const bool has_rules =
       spec.default_text || !spec.allowed.empty() || (spec.required && type.kind == Kind::String);

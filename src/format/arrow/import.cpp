@@ -276,6 +276,7 @@ class Importer {
 
   void structs() {
     std::vector<Column> parts;
+    parts.reserve(type_.children.size());
     RowFailures faults;
     for (std::size_t i = 0; i < type_.children.size(); ++i) {
       parts.push_back(

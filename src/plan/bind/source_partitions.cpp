@@ -28,7 +28,8 @@ Kind kind_of(Texts texts) {
   return Kind::String;
 }
 
-[[noreturn]] void raise_bad_folder(const PlannedFile& file, std::string_view why, Span span = {}) {
+[[noreturn]] void raise_bad_folder(const PlannedFile& file, std::string_view why,
+                                   const Span& span = {}) {
   Diagnostic::error("",
                     formatted("cannot read the folders of {}: {}", printable(file.input.name), why))
       .at(span)
@@ -66,7 +67,7 @@ std::vector<std::string> SourcePartitions::names() const {
   return names;
 }
 
-void SourcePartitions::declare(ReadOptions& options, Span span) const {
+void SourcePartitions::declare(ReadOptions& options, const Span& span) const {
   for (const Key& key : keys_) {
     if (std::ranges::contains(options.columns, key.name, &ColumnSpec::name_in_file)) continue;
     const bool has_nulls = std::ranges::contains(key.values, std::optional<std::string>());

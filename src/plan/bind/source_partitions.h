@@ -18,7 +18,7 @@ class SourcePartitions {
 
   std::vector<std::string> names() const;
   /// Appends a column for each key that has none, of the type that all its values have.
-  void declare(ReadOptions& options, Span span) const;
+  void declare(ReadOptions& options, const Span& span) const;
   /// Moves the keys from the Read's fields to its `partition_keys`.
   void take_keys(Read& read) const;
 
