@@ -8,10 +8,10 @@ namespace headrace {
 namespace {
 
 /// A summary is a run's first row, with the array of its matches.
-class CollectOperator final : public Fold {
+class CollectOperator final : public RunFold {
  public:
   CollectOperator(Run& run, const Step& step, const CollectMatches& collect)
-      : Fold(collect.position), collect_(collect), reports_(run, step, collect.rules) {}
+      : RunFold(collect.position), collect_(collect), reports_(run, step, collect.rules) {}
 
  private:
   Value as_map(std::span<const Column> columns, Row row) const {

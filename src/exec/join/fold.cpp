@@ -5,9 +5,10 @@
 
 namespace headrace {
 
-class Fold::Folder final : public Consumer {
+class RunFold::Folder final : public Consumer {
  public:
-  Folder(Fold& fold, Worker& worker, Receiver& next) : fold_(fold), worker_(worker), next_(next) {}
+  Folder(RunFold& fold, Worker& worker, Receiver& next)
+      : fold_(fold), worker_(worker), next_(next) {}
 
   void push(Batch batch) override {
     // A piece that fans out this far waits for its turn, and holds nothing after that.
@@ -84,18 +85,18 @@ class Fold::Folder final : public Consumer {
     for (; !held_.empty(); held_.pop_front()) fold_.give(std::move(held_.front()), worker_, next_);
   }
 
-  Fold& fold_;
+  RunFold& fold_;
   Worker& worker_;
   Receiver& next_;
   std::deque<Batch> held_;
   std::size_t rows_in_piece_ = 0;
 };
 
-std::unique_ptr<Consumer> Fold::consumer(std::size_t /*input*/, Worker& worker, Receiver& next) {
+std::unique_ptr<Consumer> RunFold::consumer(std::size_t /*input*/, Worker& worker, Receiver& next) {
   return std::make_unique<Folder>(*this, worker, next);
 }
 
-void Fold::finish(Outlet& outlet) {
+void RunFold::finish(Outlet& outlet) {
   if (carried_) {
     outlet.drain(numbered_pieces(1, [this](std::size_t /*index*/, Worker& worker, Receiver& next) {
       give(*std::exchange(carried_, std::nullopt), worker, next);

@@ -10,10 +10,10 @@ namespace headrace {
 
 /// Turns the neighbouring rows that came from one driver row into one row, in parallel. Such a run
 /// may cross batches and pieces, so each piece hands its last run on to the next.
-class Fold : public Operator {
+class RunFold : public Operator {
  public:
   /// Rows of one run are equal in the Int column `position`.
-  explicit Fold(ColumnId position) : position_(position) {}
+  explicit RunFold(ColumnId position) : position_(position) {}
 
   std::unique_ptr<Consumer> consumer(std::size_t input, Worker& worker, Receiver& next) final;
   void finish(Outlet& outlet) final;

@@ -11,10 +11,10 @@ using Match = MatchRules::Match;
 using Ints = std::span<const std::int64_t>;
 
 /// A summary is the first of a run's rows with the fewest misses, and a count of such rows.
-class PickOperator final : public Fold {
+class PickOperator final : public RunFold {
  public:
   PickOperator(Run& run, const Step& step, const PickMatch& pick)
-      : Fold(pick.position), pick_(pick), reports_(run, step, pick.rules) {}
+      : RunFold(pick.position), pick_(pick), reports_(run, step, pick.rules) {}
 
  private:
   std::vector<std::int64_t> count_misses(const Batch& rows) const {

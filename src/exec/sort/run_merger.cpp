@@ -7,7 +7,7 @@ namespace headrace {
 
 class SharedBlock {
  public:
-  SharedBlock(const RunStore& store, const PackedRun& run, const RowBlock& block)
+  SharedBlock(const RunStore& store, const PackedRun& run, const PackedBlock& block)
       : store_(store), run_(run), block_(block) {}
 
   const OpenBlock& open() {
@@ -19,7 +19,7 @@ class SharedBlock {
  private:
   const RunStore& store_;
   const PackedRun& run_;
-  const RowBlock& block_;
+  const PackedBlock& block_;
   std::mutex mutex_;
   OpenBlock open_;
 };

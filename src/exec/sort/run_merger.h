@@ -49,7 +49,9 @@ class RunMerger {
     std::size_t block;
   };
 
-  const RowBlock& block_at(Cursor cursor) const { return runs_[cursor.run].blocks[cursor.block]; }
+  const PackedBlock& block_at(Cursor cursor) const {
+    return runs_[cursor.run].blocks[cursor.block];
+  }
 
   const RunStore& store_;
   std::span<const PackedRun> runs_;

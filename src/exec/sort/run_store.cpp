@@ -6,9 +6,9 @@
 namespace headrace {
 namespace {
 
-std::size_t index_bytes(const std::vector<RowBlock>& blocks) {
-  std::size_t bytes = blocks.capacity() * sizeof(RowBlock);
-  for (const RowBlock& block : blocks) bytes += block.fence.capacity();
+std::size_t index_bytes(const std::vector<PackedBlock>& blocks) {
+  std::size_t bytes = blocks.capacity() * sizeof(PackedBlock);
+  for (const PackedBlock& block : blocks) bytes += block.fence.capacity();
   return bytes;
 }
 
@@ -20,7 +20,7 @@ std::string shortest_fence(PackedRow before, PackedRow after) {
 
 std::size_t PackedRun::open_bytes() const {
   std::size_t most = 0;
-  for (const RowBlock& block : blocks) {
+  for (const PackedBlock& block : blocks) {
     most = std::max(most, (memory ? 0 : block.bytes) + (block.rows * sizeof(std::uint32_t)));
   }
   return most;
@@ -35,15 +35,15 @@ std::size_t RunStore::block_bytes() const {
   return first_block_bytes_ << std::min(steps - std::min(steps, kFreeSteps), kMostDoublings);
 }
 
-std::vector<RowBlock> RunStore::write(std::span<const SortEntry> rows, std::string fence,
-                                      std::size_t first_bytes, char* memory) {
+std::vector<PackedBlock> RunStore::write(std::span<const SortEntry> rows, std::string fence,
+                                         std::size_t first_bytes, char* memory) {
   constexpr std::size_t kRowsAhead = 16;
-  std::vector<RowBlock> blocks;
+  std::vector<PackedBlock> blocks;
   ByteWriter for_disk;
   std::size_t written = 0;
   for (std::size_t next = 0; next < rows.size();) {
     const std::size_t target = blocks.empty() ? first_bytes : block_bytes();
-    RowBlock& block = blocks.emplace_back();
+    PackedBlock& block = blocks.emplace_back();
     block.fence =
         next == 0 ? std::exchange(fence, {}) : shortest_fence(rows[next - 1].row, rows[next].row);
     const std::size_t first = next;
@@ -87,17 +87,17 @@ PackedRun RunStore::add(std::span<const SortEntry> rows, std::size_t bytes) {
   return run;
 }
 
-std::vector<RowBlock> RunStore::spill(std::span<const SortEntry> rows, std::string fence) {
+std::vector<PackedBlock> RunStore::spill(std::span<const SortEntry> rows, std::string fence) {
   return write(rows, std::move(fence), block_bytes(), nullptr);
 }
 
-PackedRun RunStore::run_on_disk(std::vector<RowBlock> blocks) {
+PackedRun RunStore::run_on_disk(std::vector<PackedBlock> blocks) {
   PackedRun run{std::move(blocks), nullptr, Reservation(account_)};
   run.reservation.resize(index_bytes(run.blocks));
   return run;
 }
 
-OpenBlock RunStore::open(const PackedRun& run, const RowBlock& block) const {
+OpenBlock RunStore::open(const PackedRun& run, const PackedBlock& block) const {
   OpenBlock open;
   open.owner = run.memory ? run.memory : std::make_shared<const Buffer>(file_.read(block.place));
   open.start = open.owner->data() + (run.memory ? block.place : 0);

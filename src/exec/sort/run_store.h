@@ -16,7 +16,7 @@
 
 namespace headrace {
 
-struct RowBlock {
+struct PackedBlock {
   /// The block's rows do not precede it, and those of the run's earlier blocks do. So a merge can
   /// be divided between workers without reading a block.
   std::string fence;
@@ -26,7 +26,7 @@ struct RowBlock {
 };
 
 struct PackedRun {
-  std::vector<RowBlock> blocks;
+  std::vector<PackedBlock> blocks;
   std::shared_ptr<const Buffer> memory;
   Reservation reservation;
 
@@ -52,15 +52,15 @@ class RunStore {
   PackedRun add(std::span<const SortEntry> rows, std::size_t bytes);
 
   /// Writes a stretch of a longer run to disk. `fence` is that of its first block.
-  std::vector<RowBlock> spill(std::span<const SortEntry> rows, std::string fence);
-  PackedRun run_on_disk(std::vector<RowBlock> blocks);
+  std::vector<PackedBlock> spill(std::span<const SortEntry> rows, std::string fence);
+  PackedRun run_on_disk(std::vector<PackedBlock> blocks);
 
-  OpenBlock open(const PackedRun& run, const RowBlock& block) const;
+  OpenBlock open(const PackedRun& run, const PackedBlock& block) const;
 
  private:
   std::size_t block_bytes() const;
-  std::vector<RowBlock> write(std::span<const SortEntry> rows, std::string fence,
-                              std::size_t first_bytes, char* memory);
+  std::vector<PackedBlock> write(std::span<const SortEntry> rows, std::string fence,
+                                 std::size_t first_bytes, char* memory);
 
   MemoryAccount& account_;
   SpillFile file_;

@@ -145,19 +145,19 @@ class Sorter final : public Operator {
 
   PackedRun merge_to_disk(std::span<const PackedRun> runs, const Sizes& sizes) {
     RunMerger merger(*store_, runs, sizes.range_for(runs.size()));
-    std::deque<std::vector<RowBlock>> stretches;
+    std::deque<std::vector<PackedBlock>> stretches;
     std::mutex mutex;
     run_.parallel(run_.threads(), [&](std::size_t /*index*/, Worker& worker) {
       std::unique_lock lock(mutex);
       while (const std::optional<KeyRange> range = merger.next()) {
-        std::vector<RowBlock>& stretch = stretches.emplace_back();
+        std::vector<PackedBlock>& stretch = stretches.emplace_back();
         lock.unlock();
         worker.check_cancelled();
         stretch = store_->spill(range->merge().rows, range->low);
         lock.lock();
       }
     });
-    std::vector<RowBlock> blocks;
+    std::vector<PackedBlock> blocks;
     for (auto& stretch : stretches) std::ranges::move(stretch, std::back_inserter(blocks));
     return store_->run_on_disk(std::move(blocks));
   }
