@@ -22,6 +22,8 @@ COUNT, _, FIRST = os.environ.get("HEADRACE_GRAPHS", "300").partition("@")
 SEEDS = range(int(FIRST or 0), int(FIRST or 0) + int(COUNT))
 SHARE = 100
 SUCCEEDED = (0, 2)
+# Any other error is a fault of the generator, or of the checker.
+CAUSED_BY_DATA = re.compile(r"error(\[E3(19|25|28)\]|.* (failed|cannot write))")
 
 
 def run(folder, *flags):
@@ -52,7 +54,7 @@ def check_ways(folder, job, generator):
         return written[1]
     if job.continues:
         assert rewritten[0] not in SUCCEEDED, written[1]
-    assert "failed" in written[1] or re.match(r"error\[E3(19|25|28)\]", written[1]), written[1]
+    assert CAUSED_BY_DATA.match(written[1]), written[1]
     return {}
 
 
