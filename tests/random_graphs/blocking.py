@@ -166,6 +166,10 @@ def link(job, left, right):
 
 
 def combine(job, stream):
+    if job.has_join:
+        # Joins of joins would multiply a few rows into millions.
+        stream = limit(job, stream, 40)
+    job.has_join = True
     sides = {"l": stream}
     for qualifier in "rq" if not job.plain and job.chance(0.2) else "r":
         sides[qualifier] = stream if job.in_composition or job.chance(0.25) else source(job)

@@ -171,8 +171,8 @@ def mixed_kind(fields):
     return next((kind for kind in ("float", "decimal") if kinds == {"int", kind}), "any")
 
 
-def limit(job, stream):
-    rows = job.random.choice([0, 1, 2, 3, 3, 5, 5, 8, 13, 100])
+def limit(job, stream, rows=None):
+    rows = rows or job.random.choice([0, 1, 2, 3, 3, 5, 5, 8, 13, 100])
     return stream.but(
         name=job.node("limit", {"rows": rows}, input=stream.name),
         table=job.table(f"FROM {stream.table} ORDER BY seq LIMIT {rows}"),

@@ -45,6 +45,7 @@ class Builder:
     spare: list = field(default_factory=list)
     in_composition: bool = False
     has_sorted_files: bool = False
+    has_join: bool = False
     count: int = 0
 
     def chance(self, share):
