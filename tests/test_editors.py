@@ -95,7 +95,8 @@ def offered(shell, line, folder):
     if not shutil.which(shell):
         pytest.skip(f"{shell} is not installed")
     ask = {
-        "bash": 'COMP_WORDS=(headrace "$@"); COMP_CWORD=$#; _headrace; printf "%s\\n" "${COMPREPLY[@]}"',
+        "bash": 'COMP_WORDS=(headrace "$@"); COMP_CWORD=$#; _headrace; '
+        'printf "%s\\n" "${COMPREPLY[@]}"',
         "fish": 'complete -C "headrace $argv" | cut -f1 | string trim -r -c /',
     }[shell]
     script = headrace("completions", shell).stdout + ask

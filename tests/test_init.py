@@ -9,6 +9,7 @@ import random
 from dataclasses import dataclass
 from decimal import Decimal
 
+import polars
 import pytest
 import yaml
 from harness import headrace, write_files
@@ -162,6 +163,9 @@ def table_variations(delimiter):
         "comments": f"# exported\n{header}\n# checked\n{body}",
         "spaces in the header": header.replace(delimiter, f" {delimiter} ") + f"\n{body}",
         "delimiter after each row": f"{header}\n" + body.replace("\n", f"{delimiter}\n"),
+        "spaces after delimiters": as_csv(TABLE, delimiter="\0")
+        .replace("\0", f"{delimiter} ")
+        .replace(TABLE[2][1], f'"{TABLE[2][1]}"'),
         "all quoted": as_csv(TABLE, delimiter=delimiter, quoting=csv.QUOTE_ALL),
     }
 
@@ -182,8 +186,9 @@ def text_variations(clean):
 @pytest.mark.parametrize(("name", "delimiter"), [("a.csv", ","), ("a.tsv", "\t"), ("a.txt", ";")])
 def test_variations_of_a_table(tmp_path, name, delimiter, variation):
     started = start(tmp_path, table_variations(delimiter)[variation], name=name)
-    assert started.rows[0] == TABLE[0]
-    assert [row[:4] for row in started.rows] == TABLE
+    # Nothing says that the cell after a last delimiter is always empty, so it is a column.
+    more = [["col_4"], [""], [""], [""]] if variation == "delimiter after each row" else [[]] * 4
+    assert started.rows == [row + extra for row, extra in zip(TABLE, more, strict=True)]
     assert started.columns["day"]["type"] == "date"
 
 
@@ -217,6 +222,19 @@ def test_json_numbers_keep_their_digits(tmp_path):
         ["a", "b", "c\\.d"],
         ["12345678901234567890123", "0.1234567890123456789", "7"],
     ]
+
+
+def test_parquet_needs_no_schema(tmp_path):
+    frame = polars.DataFrame({"zip": ["01067"], "tags": [["a;b"]]})
+    frame.write_parquet(content := io.BytesIO())
+    started = start(tmp_path, content.getvalue(), name="in.parquet")
+    assert "schema" not in started.source
+    assert started.rows == [["zip", "tags"], ["01067", '["a;b"]']]
+
+
+def test_a_line_of_ndjson_that_is_not_json_is_set_aside(tmp_path):
+    started = start(tmp_path, '// exported\n{"a": 1}\n', name="in.jsonl", exit_code=2)
+    assert started.rows == [["a"], ["1"]]
 
 
 def test_odd_names(tmp_path):

@@ -92,8 +92,9 @@ struct PrintArguments {
   std::string text;
 };
 
-using Command = std::variant<PrintArguments, InitArguments, RunArguments, CheckArguments, ExplainArguments,
-                             CodeArguments, PeekArguments, DiffArguments, EvalArguments>;
+using Command =
+    std::variant<PrintArguments, InitArguments, RunArguments, CheckArguments, ExplainArguments,
+                 CodeArguments, PeekArguments, DiffArguments, EvalArguments>;
 
 /// Raises if the command line is wrong.
 Command parse_command_line(int count, const char* const* words);

@@ -82,12 +82,11 @@ std::string without_variables(std::string text) {
   return text;
 }
 
-/// `stem.csv`, unless that is the input, wherever the pipeline is saved.
-std::string output_name(std::string_view stem, std::string_view input) {
-  std::string name = formatted("{}.csv", stem);
+/// `name`, unless that is the input, wherever the pipeline is saved.
+std::string output_name(const std::string& name, std::string_view input) {
   const std::string real = real_path(input);
   const bool is_input = name == name_of(input) || name == name_of(real) || real_path(name) == real;
-  return is_input ? formatted("{}-2.csv", stem) : name;
+  return is_input ? formatted("{}-2{}", stem_of(name), extension_of(name)) : name;
 }
 
 Texts csv_options(const ReadOptions& read, std::string_view path) {
@@ -165,7 +164,9 @@ std::string order_lines(const Inference& found) {
 std::string sink_lines(std::string_view path, const Inference& found) {
   std::string lines =
       formatted("  - type: sink\n    name: out\n    input: rows\n    config:\n      path: {}\n",
-                output_name("out", path));
+                output_name(found.has_maps ? "out.ndjson" : "out.csv", path));
+  if (found.has_maps)
+    return lines + comment(kConfig, "CSV cannot hold this file's nested columns.");
   if (found.array_columns.empty()) return lines;
   lines += comment(kConfig, "Arrays are written as JSON.") + formatted("{}join_values:\n", kConfig);
   for (const std::string& name : found.array_columns) {
@@ -180,7 +181,7 @@ std::string failure_lines(std::string_view path, const infer::Trial& trial) {
          comment("", formatted("{} cannot be read, and will be set aside. The first is {}.",
                                counted(trial.failed_rows, "row"), trial.first_failure)) +
          formatted("error_handling:\n  strategy: continue\n  dlq: {{path: {}}}\n",
-                   output_name("rejected", path));
+                   output_name("rejected.csv", path));
 }
 
 std::string heading(const Inference& found) {

@@ -8,7 +8,7 @@
 
 namespace headrace::cli {
 
-/// Reads `path` as `found` says, and writes every row to a CSV file that is not the input.
+/// Reads `path` as `found` says, and writes every row to a file that is not the input.
 std::string starter_pipeline(std::string_view path, const infer::Inference& found);
 
 }  // namespace headrace::cli

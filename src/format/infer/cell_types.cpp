@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/strings.h"
+#include "format/adaptation.h"
 
 namespace headrace::infer {
 namespace {
@@ -110,13 +111,6 @@ std::uint32_t choose_null_words(std::span<const CellEvidence> evidence, Inferenc
 }
 
 }  // namespace
-
-std::string_view trimmed(std::string_view cell) {
-  const auto is_space = [](char letter) { return letter == ' ' || letter == '\t'; };
-  while (!cell.empty() && is_space(cell.front())) cell.remove_prefix(1);
-  while (!cell.empty() && is_space(cell.back())) cell.remove_suffix(1);
-  return cell;
-}
 
 bool is_null_word(std::string_view text) { return null_word_bit(text) != 0; }
 

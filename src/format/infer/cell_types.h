@@ -13,8 +13,6 @@
 
 namespace headrace::infer {
 
-/// Without the spaces and tabs around it.
-std::string_view trimmed(std::string_view cell);
 /// Such as `NA`.
 bool is_null_word(std::string_view text);
 

@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/strings.h"
 #include "column/parse.h"
+#include "format/adaptation.h"
 #include "format/csv/scanner.h"
 #include "format/encoding.h"
 #include "format/infer/cell_types.h"
@@ -228,6 +229,10 @@ bool name_columns(std::span<const std::string> header, std::vector<ColumnSpec>& 
     taken.insert(name);
     columns[cell] = {.name = {name}, .type = {Kind::String}};
   }
+  // The reader takes a space after every delimiter as part of it, unless a name claims the space.
+  const auto after_space = [](const std::string& cell) { return cell.starts_with(' '); };
+  if (as_written && header.size() > 1 && std::ranges::all_of(header.subspan(1), after_space))
+    return true;
   for (std::size_t cell = 0; cell < columns.size(); ++cell) {
     ColumnSpec& column = columns[cell];
     // Without a header, a name such as `col_2` would ask for that cell.

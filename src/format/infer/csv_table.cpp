@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "format/adaptation.h"
 #include "format/encoding.h"
 #include "format/infer/cell_types.h"
 #include "format/infer/csv_start.h"

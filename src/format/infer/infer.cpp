@@ -4,6 +4,7 @@
 
 #include "base/diagnostic.h"
 #include "base/paths.h"
+#include "format/arrow/typed_file.h"
 #include "format/encoding.h"
 #include "format/infer/csv_table.h"
 #include "format/infer/json_table.h"
@@ -18,6 +19,16 @@ std::optional<Format> typed_format(std::string_view start) {
   return std::nullopt;
 }
 
+Inference infer_typed(const InputFile& file, Format format) {
+  Inference found{.options = {.format = format}};
+  const TypedFile typed(file, format);
+  for (const StoredType& column : typed.columns()) {
+    if (column.kind == Kind::Array) found.array_columns.push_back(column.name);
+    found.has_maps |= column.kind == Kind::Map;
+  }
+  return found;
+}
+
 /// A header such as `[id],[name]` starts with a bracket too.
 bool is_json(std::string_view start, std::string_view name) {
   std::string marks;
@@ -25,7 +36,8 @@ bool is_json(std::string_view start, std::string_view name) {
     if (static_cast<unsigned char>(start[at]) > ' ') marks += start[at];
   }
   if (marks == "{\"" || marks == "{}" || marks == "[{" || marks == "[]") return true;
-  return name.contains(".json") && (marks.starts_with('{') || marks.starts_with('['));
+  name.remove_suffix(compression_ending(name).size());
+  return !marks.empty() && (name.ends_with("json") || name.ends_with(".jsonl"));
 }
 
 [[noreturn]] void raise_no_table(const InputFile& file, std::string_view why) {
@@ -40,7 +52,7 @@ bool is_json(std::string_view start, std::string_view name) {
 Inference infer_reading(const InputFile& file, std::uint64_t most_rows) {
   std::unique_ptr<ByteSource> bytes = open_bytes(file);
   if (const auto format = typed_format(bytes->peek(kFirstLook))) {
-    return {.options = {.format = *format}};
+    return infer_typed(file, *format);
   }
   const DecodedText text = decoded(std::move(bytes), std::nullopt);
   const std::string_view start = text.bytes->peek(kFirstLook);

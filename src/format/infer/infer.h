@@ -40,6 +40,7 @@ struct Inference {
   std::vector<std::string> column_notes;
   /// The columns in which an array may stand.
   std::vector<std::string> array_columns;
+  bool has_maps = false;
   Trial trial;
 };
 

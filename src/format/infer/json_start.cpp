@@ -85,7 +85,7 @@ class Outline {
 }  // namespace
 
 Inference read_json_start(std::string_view start, bool may_wrap) {
-  start.remove_prefix(start.find_first_not_of(json::kWhiteSpace));
+  start.remove_prefix(std::min(start.find_first_not_of(json::kWhiteSpace), start.size()));
   Inference found{.options = {.format = Format::Json, .json_shape = JsonShape::Array}};
   if (start.starts_with('[')) return found;
 
@@ -101,7 +101,8 @@ Inference read_json_start(std::string_view start, bool may_wrap) {
   }
   const bool fills_a_line = !start.substr(0, outline.end()).contains('\n') &&
                             json::is_blank(rest.substr(0, rest.find('\n')));
-  found.options.json_shape = fills_a_line ? JsonShape::Lines : JsonShape::Object;
+  found.options.json_shape =
+      fills_a_line || !start.starts_with('{') ? JsonShape::Lines : JsonShape::Object;
   return found;
 }
 

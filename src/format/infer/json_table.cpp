@@ -167,13 +167,24 @@ void add_records(ByteSource& bytes, json::Framing framing, std::uint64_t most_ro
   }
 }
 
+void check_starts_as_json(const InputFile& file, std::string_view start) {
+  if (start.find_first_not_of(json::kWhiteSpace) == start.find_first_of("[{")) return;
+  Diagnostic::error("", formatted("{} does not start with `[` or `{{`", printable(file.name)))
+      .note(formatted("it starts: {}", printable(start, 60)))
+      .help("remove what stands before the JSON")
+      .exits(ExitCode::Io)
+      .raise();
+}
+
 }  // namespace
 
 Inference infer_json(const InputFile& file, std::uint64_t most_rows) {
   const DecodedText text = decoded(open_bytes(file), std::nullopt);
   const std::string_view name = name_of(file.name);
-  Inference found = read_json_start(text.bytes->peek(4 * kWindow),
-                                    !name.contains(".ndjson") && !name.contains(".jsonl"));
+  const bool by_lines = name.contains(".ndjson") || name.contains(".jsonl");
+  const std::string_view start = text.bytes->peek(4 * kWindow);
+  if (!by_lines) check_starts_as_json(file, start);
+  Inference found = read_json_start(start, !by_lines);
   const ReadRequest request{.options = found.options, .warn = [](const Diagnostic&) {}};
   const json::Framing framing = json::find_records(*text.bytes, json::Layout(file, request));
   Fields fields;
