@@ -1,6 +1,6 @@
 # For the `sanitize` and `thread` presets. They do not optimise, which leaves the standard headers
 # as a third of the compiler's work, so those are precompiled.
-set(layers base column cxl format plan exec dialect)
+set(layers base column cxl format plan exec dialect inspect)
 list(TRANSFORM layers PREPEND headrace_)
 foreach(target headrace ${layers})
   target_precompile_headers(${target} PRIVATE
@@ -12,7 +12,7 @@ endforeach()
 
 if(HEADRACE_FUZZ)
   # Coverage slows the tests, and no fuzzer reaches the executor.
-  list(REMOVE_ITEM layers headrace_exec)
+  list(REMOVE_ITEM layers headrace_exec headrace_inspect)
   foreach(target ${layers})
     target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from harness import BUILD, HEADRACE, headrace, write_files
+from harness import HEADRACE, SANITIZED, headrace, write_files
 
 
 def job(folder, source, sink, step=None, **settings):
@@ -44,4 +44,4 @@ def peak_megabytes(folder, *flags):
     command = [sys.executable, "-c", script, HEADRACE, "run", "pipeline.yaml", *flags]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    return int(done.stdout) / 1024 if BUILD.name == "release" else 0
+    return 0 if SANITIZED else int(done.stdout) / 1024

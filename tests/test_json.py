@@ -3,13 +3,12 @@
 import csv
 import io
 import json
-import os
 import random
 import subprocess
 import sys
 
 import pytest
-from harness import HEADRACE, headrace, run_every_way, write_files
+from harness import HEADRACE, SANITIZED, headrace, run_every_way, write_files
 
 TEXTS = ["", "tea", "a,b", 'say "hi"', "\\", "\\" * 70, '\\"', "]},{[", "é€😀", "\n\t", "x" * 150]
 SCHEMA = [
@@ -168,7 +167,7 @@ def test_a_file_may_have_no_records(text, tmp_path):
     assert run_every_way(tmp_path)["out.json"] == b""
 
 
-@pytest.mark.skipif("HEADRACE_BUILD" in os.environ, reason="sanitizers hold on to freed memory")
+@pytest.mark.skipif(SANITIZED, reason="sanitizers hold on to freed memory")
 def test_a_large_array_is_not_loaded_whole(tmp_path):
     thousand = ",".join([json.dumps({"id": 1, "text": "x" * 1000})] * 1000)
     with (tmp_path / "in.json").open("w") as file:

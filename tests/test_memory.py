@@ -1,7 +1,7 @@
 """Resident memory, measured from outside, stays within a limit that the rows do not fit."""
 
 import pytest
-from harness import BUILD, HEADRACE
+from harness import HEADRACE, SANITIZED
 
 from bench import workloads
 from bench.data import Table
@@ -11,7 +11,7 @@ ROWS = 400_000
 LIMIT_MB = 32
 JOBS = workloads.blocking(ROWS) | workloads.awkward(ROWS)
 
-pytestmark = pytest.mark.skipif(BUILD.name != "release", reason="sanitizers add their own memory")
+pytestmark = pytest.mark.skipif(SANITIZED, reason="sanitizers add their own memory")
 
 
 @pytest.fixture(scope="module")
