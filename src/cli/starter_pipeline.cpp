@@ -60,6 +60,7 @@ std::string scalar(std::string_view text) {
 
 std::string list(const Texts& texts) {
   Texts items;
+  items.reserve(texts.size());
   for (const std::string& text : texts) items.push_back(scalar(text));
   return formatted("[{}]", join(items));
 }

@@ -85,6 +85,7 @@ void check_declared(const Yaml& given, const Yaml& declared, std::string_view no
   for (const auto& [name, value] : given.entries) {
     if (declared.find(name.text) != nullptr) continue;
     std::vector<std::string> names;
+    names.reserve(declared.entries.size());
     for (const Yaml::Entry& entry : declared.entries) names.push_back(entry.key.text);
     Diagnostic::error("E103", formatted("`{}` has no {} `{}`", printable(call["use"].text), noun,
                                         printable(name.text)))

@@ -28,6 +28,7 @@ std::vector<SinkSpec::Mapping> read_mapping(const Yaml& list) {
     raise_bad_mapping(list.span, "`mapping` is empty", "remove it to write every column");
   }
   std::vector<SinkSpec::Mapping> mapping;
+  mapping.reserve(list.items.size());
   for (const Yaml& item : list.items) mapping.push_back(read_mapping_item(item));
   return mapping;
 }
@@ -35,6 +36,7 @@ std::vector<SinkSpec::Mapping> read_mapping(const Yaml& list) {
 std::vector<JoinValues> read_join_values(const Yaml& list) {
   using OnConflict = JoinValues::OnConflict;
   std::vector<JoinValues> joins;
+  joins.reserve(list.items.size());
   for (const Yaml& item : list.items) {
     joins.emplace_back(
         field_of(item).name(), read_text_or(item["delimiter"], ";"),

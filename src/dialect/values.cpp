@@ -41,12 +41,14 @@ std::optional<std::uint64_t> read_byte_size(const Yaml& value) {
 std::vector<Name> read_names(const Yaml& value) {
   if (value.is_scalar()) return {value.name()};
   std::vector<Name> names;
+  names.reserve(value.items.size());
   for (const Yaml& item : value.items) names.push_back(field_of(item).name());
   return names;
 }
 
 std::vector<std::string> read_texts(const Yaml& list) {
   std::vector<std::string> texts;
+  texts.reserve(list.items.size());
   for (const Yaml& item : list.items) texts.push_back(item.text);
   return texts;
 }
@@ -54,6 +56,7 @@ std::vector<std::string> read_texts(const Yaml& list) {
 std::vector<SortField> read_sort_fields(const Yaml& list) {
   using enum SortField::Nulls;
   std::vector<SortField> fields;
+  fields.reserve(list.items.size());
   for (const Yaml& item : list.items) {
     fields.push_back({field_of(item).name(), item["order"].text == "desc",
                       read_word<SortField::Nulls>(
@@ -62,6 +65,7 @@ std::vector<SortField> read_sort_fields(const Yaml& list) {
   return fields;
 }
 
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): either way it is a part of `item`.
 const Yaml& field_of(const Yaml& item) { return item.is_scalar() ? item : item["field"]; }
 
 Code read_code(const Yaml& value) {
@@ -74,6 +78,7 @@ Code read_code(const Yaml& value) {
 
 std::vector<std::pair<Name, Code>> read_codes(const Yaml& map) {
   std::vector<std::pair<Name, Code>> codes;
+  codes.reserve(map.entries.size());
   for (const auto& [name, value] : map.entries) codes.emplace_back(name, read_code(value));
   return codes;
 }
