@@ -16,7 +16,7 @@ dependencies:
   - mypy >=1.10
   - ruff >=0.8
   - numpy >=2
-  - pyarrow-core >=23,<26
+  - pyarrow >=23,<26
   - jsonschema >=4
   - polars >=1.30
   - duckdb-cli >=1.2

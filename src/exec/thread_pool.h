@@ -12,8 +12,8 @@ class ThreadPool {
   ~ThreadPool();
 
   /// Runs `task(0)` here and returns when all threads are done. The other threads run their
-  /// `task(index)` only if it calls `wake_helpers`, so that a small task wakes nobody. Tasks must not
-  /// throw.
+  /// `task(index)` only if it calls `wake_helpers`, so that a small task wakes nobody. Tasks must
+  /// not throw.
   void run(const std::function<void(unsigned)>& task);
   void wake_helpers();
 

@@ -77,8 +77,9 @@ PathTemplate::PathTemplate(const Name& path) : segments_(segments_of(path)) {
 }
 
 bool PathTemplate::is_per_file() const {
-  return std::ranges::any_of(
-      segments_, [](const Segment& segment) { return segment.placeholder.starts_with("{source_"); });
+  return std::ranges::any_of(segments_, [](const Segment& segment) {
+    return segment.placeholder.starts_with("{source_");
+  });
 }
 
 std::string PathTemplate::root() const { return std::string(folder_of(segments_.front().text)); }
@@ -120,7 +121,8 @@ PartNames PartNames::of(std::string_view path, const Name& naming) {
       if (names.width != 0) refuse("has more than one `{seq:NN}`");
       const std::string_view digits = std::string_view(placeholder).substr(kSequence.size());
       names.width = whole_number<int>(digits.substr(0, digits.size() - 1)).value_or(0);
-      if (names.width < 1 || names.width > kWidest) refuse("needs a width of 1 to 20 in `{seq:NN}`");
+      if (names.width < 1 || names.width > kWidest)
+        refuse("needs a width of 1 to 20 in `{seq:NN}`");
     } else if (!placeholder.empty()) {
       raise_unknown(naming, placeholder, std::vector<std::string>{"{stem}", "{ext}", "{seq:NN}"});
     }

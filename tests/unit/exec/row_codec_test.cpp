@@ -47,7 +47,8 @@ Values awkward_floats() {
 Values awkward_decimals() {
   const Int128 most = decimal::power_of_ten(Decimal::kMaxDigits) - 1;
   Values values;
-  for (const Int128 coefficient : {Int128{0}, Int128{1}, Int128{10}, Int128{15}, Int128{150}, most}) {
+  for (const Int128 coefficient :
+       {Int128{0}, Int128{1}, Int128{10}, Int128{15}, Int128{150}, most}) {
     for (const int scale : {0, 1, 2, 28}) {
       values.emplace_back(Decimal(coefficient, scale));
       values.emplace_back(Decimal(-coefficient, scale));
@@ -59,7 +60,8 @@ Values awkward_decimals() {
 Values awkward_strings() {
   Values values;
   for (const std::string& front : {""s, "seven77"s, "eight888"s, std::string(252, 'x')}) {
-    for (const std::string& end : {""s, "\0"s, "\0\0"s, "\1"s, "\2"s, "a"s, "a\0b"s, "é"s, "\xFF"s}) {
+    for (const std::string& end :
+         {""s, "\0"s, "\0\0"s, "\1"s, "\2"s, "a"s, "a\0b"s, "é"s, "\xFF"s}) {
       values.emplace_back(front + end);
     }
   }
@@ -73,7 +75,8 @@ Values awkward_values(Kind kind) {
     case Kind::Int: return awkward_ints();
     case Kind::Float: return awkward_floats();
     case Kind::Decimal: return awkward_decimals();
-    case Kind::Date: return {Value(Date{-719'528}), Value(Date{-1}), Value(Date{0}), Value(Date{256})};
+    case Kind::Date:
+      return {Value(Date{-719'528}), Value(Date{-1}), Value(Date{0}), Value(Date{256})};
     case Kind::DateTime:
       return {Value(DateTime{-1, 999'999'999}), Value(DateTime{0, 0}), Value(DateTime{0, 1})};
     case Kind::String: return awkward_strings();

@@ -100,7 +100,9 @@ TEST(BatchStore, KeepsWithinItsAccountAndItsTicketsSurviveSpilling) {
   }
   EXPECT_LE(account.peak(), account.limit());
 
-  const auto last_value = [&](const Batch& batch) { return batch[kColumn].values<std::int64_t>()[999]; };
+  const auto last_value = [&](const Batch& batch) {
+    return batch[kColumn].values<std::int64_t>()[999];
+  };
   EXPECT_EQ(last_value(store.take(tickets[0])), 0);
   EXPECT_EQ(account.used(), tickets[1].bytes);
   store.spill_all();
