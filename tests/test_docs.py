@@ -5,6 +5,7 @@ leaves out is filled in, and each file that it reads is made up from the Source'
 """
 
 import csv
+import gzip
 import io
 import json
 import re
@@ -65,7 +66,8 @@ def main_output(node, files):
     if node["type"] == "route":
         return f"{node['name']}.{node['config']['default']}"
     if node["type"] == "composition":
-        return f"{node['name']}.{next(iter(yaml.safe_load(files[node['use']])['_compose']['outputs']))}"
+        ports = yaml.safe_load(files[node["use"]])["_compose"]["outputs"]
+        return f"{node['name']}.{next(iter(ports))}"
     return node["name"]
 
 
@@ -109,7 +111,8 @@ def made_up_file(config):
     )
     writer.writeheader()
     writer.writerows(rows)
-    return path, text.getvalue()
+    data = text.getvalue().encode()
+    return path, gzip.compress(data) if path.endswith(".gz") else data
 
 
 @pytest.mark.parametrize(("page", "text"), shown("yaml"))
