@@ -129,7 +129,10 @@ std::string byte_size(std::uint64_t bytes) {
   if (bytes < 1024) return formatted("{} B", bytes);
   auto size = static_cast<double>(bytes) / 1024;
   std::string_view units = "KMGTPE";
-  for (; size >= 1024; size /= 1024) units.remove_prefix(1);
+  while (size >= 1024) {
+    size /= 1024;
+    units.remove_prefix(1);
+  }
   return formatted("{:.{}f} {}B", size, size < 10 ? 1 : 0, units[0]);
 }
 

@@ -313,6 +313,7 @@ class Parser {
 
   std::string completions() const {
     std::vector<CommandOutline> commands;
+    commands.reserve(names_.size());
     for (Word name : names_) commands.push_back(outline_of(*app_.get_subcommand(name)));
     return completion_script(shell_, outline_of(app_), commands);
   }

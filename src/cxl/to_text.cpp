@@ -34,7 +34,9 @@ std::string literal_text(const Value& value) {
 }
 
 const Expr& unconverted(const Expr& expr) {
-  return expr.op == Op::Convert ? unconverted(*expr.args[0]) : expr;
+  const Expr* inner = &expr;
+  while (inner->op == Op::Convert) inner = inner->args[0].get();
+  return *inner;
 }
 
 Precedence precedence_of(const Expr& expr) {

@@ -25,6 +25,7 @@ Batch awkward_rows(cxl::Scope& scope) {
   };
   const auto add_parsed = [&](const char* name, Kind kind, std::array<const char*, 3> texts) {
     std::vector<Value> values;
+    values.reserve(texts.size());
     for (const char* text : texts) values.push_back(parse_scalar(kind, text).value());
     add(name, kind, std::move(values));
   };

@@ -14,6 +14,7 @@ void describe(RowBlock& block, std::size_t width, std::string& text) {
   RowFailures failures;
   block.check_rows(failures);
   std::vector<Column> columns;
+  columns.reserve(width);
   for (std::size_t column = 0; column < width; ++column) {
     columns.push_back(block.read(column, failures));
   }

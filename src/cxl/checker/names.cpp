@@ -49,7 +49,9 @@ const Binding* find_binding(const std::vector<Binding>& bindings, std::string_vi
 }
 
 const Node& root_of(const Node& dotted) {
-  return dotted.form == Node::Form::Member ? root_of(*dotted.children.front()) : dotted;
+  const Node* root = &dotted;
+  while (root->form == Node::Form::Member) root = root->children.front().get();
+  return *root;
 }
 
 ExprPtr Names::find(const Node& node) {
@@ -149,6 +151,7 @@ void Names::fail_unknown(const Node& node, std::vector<std::string> others) cons
 void Names::fail_unknown_variable(const Name& variable) const {
   refuse_unsupported(variable);
   std::vector<std::string> known;
+  known.reserve(scope_.constants.size());
   for (const auto& [name, value] : scope_.constants) known.push_back(name);
   for (const auto& [name, type] : scope_.writable) known.push_back(name);
   for (const Field& hidden : scope_.row.hidden) {

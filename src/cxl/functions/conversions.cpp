@@ -81,6 +81,7 @@ RowFailure not_converted(std::span<const Column> args, Row row, Kind target) {
 /// Whether `lenient` gives null only for null.
 bool always_converts(const CallSite& call, BoundFunction (*lenient)(const CallSite&)) {
   std::vector<ExprPtr> never_null;
+  never_null.reserve(call.args.size());
   for (const ExprPtr& arg : call.args) {
     never_null.push_back(std::make_shared<const Expr>(Op::Column, Type{arg->type.kind}));
   }

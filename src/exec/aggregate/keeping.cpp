@@ -72,6 +72,7 @@ class BagFold : public Fold {
 
   std::size_t heap_bytes() const { return bags_.bytes(); }
   std::size_t weight(State state) const { return state == 0 ? 0 : weight(bags_[state]); }
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): a fold's type is static.
   void clear() { bags_ = {}; }
 
  protected:

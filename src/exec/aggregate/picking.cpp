@@ -106,6 +106,7 @@ class PickFold : public Fold {
   }
 
   std::size_t heap_bytes() const { return annex_.bytes(); }
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): a fold's type is static.
   void clear() { annex_ = {}; }
 
  private:

@@ -36,6 +36,7 @@ struct Sum {
 class SumsFold : public Fold {
  public:
   std::size_t heap_bytes() const { return exact_.bytes(); }
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): a fold's type is static.
   void clear() { exact_ = {}; }
 
  protected:

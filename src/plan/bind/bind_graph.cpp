@@ -158,7 +158,7 @@ class BodyBinder {
 
   template <class Spec>
   Outputs bind_spec(const Binder& binder, const Node& node, const Spec& spec,
-                    std::vector<Stream> inputs) {
+                    std::vector<Stream>&& inputs) {
     if constexpr (std::is_same_v<Spec, SourceSpec>) {
       return as_outputs(gate_groups(binder, spec, bind_node(binder, spec)));
     } else if constexpr (std::is_same_v<Spec, CompositionSpec>) {

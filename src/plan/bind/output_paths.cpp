@@ -96,6 +96,7 @@ class OutputPaths {
   void check_pattern(const std::string& reader, const FileSelection& selection,
                      const std::string& base_dir) const {
     std::vector<std::string> paths;
+    paths.reserve(files_.size() + series_.size());
     for (const auto& [path, use] : files_) paths.push_back(path);
     for (const auto& [prefix, series] : series_) paths.push_back(series.real_names.path_of(1));
     paths = paths_in_reach(selection, base_dir, std::move(paths));

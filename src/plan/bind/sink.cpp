@@ -216,6 +216,7 @@ void take_partition_keys(const Binder& binder, std::span<const Name> keys, const
 /// The keys of the folders, and within each folder the Sink's own order.
 std::vector<SortField> order_to_write(const SinkSpec& spec) {
   std::vector<SortField> order;
+  order.reserve(spec.partition_by.size() + spec.sort_order.size());
   for (const Name& key : spec.partition_by) order.push_back({key});
   for (const SortField& field : spec.sort_order) {
     const auto keys = std::span(order).first(spec.partition_by.size());

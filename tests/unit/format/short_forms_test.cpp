@@ -95,7 +95,8 @@ TEST(ShortForms, TimesAgreeWithThePlainParsers) {
     std::string time = formatted("{}{}{:02}:{:02}:{:02}", day, "T "[random() % 2], random() % 26,
                                  random() % 63, random() % 63);
     if (random() % 2 == 0) time += "." + digits(random() % 12, random);
-    time = mutated(time + (random() % 2 == 0 ? "Z" : ""), random);
+    if (random() % 2 == 0) time += "Z";
+    time = mutated(time, random);
     times += agrees(time, parse_date_time(time)) ? 1 : 0;
   }
   EXPECT_GT(times, 5'000);
