@@ -1,4 +1,4 @@
-# Added to environment.yml for tests, linters and benchmarks.
+# Added to environment.yml for Python, the page, packages, tests, linters and benchmarks.
 name: headrace
 channels:
   - conda-forge
@@ -21,3 +21,14 @@ dependencies:
   - polars >=1.30
   - duckdb-cli >=1.2
   - python-duckdb >=1.2
+  - pandas >=2.2
+  - nanobind >=2.4,<3
+  - scikit-build-core >=0.10
+  - pip
+  - patchelf
+  - cloudpickle >=3
+  - distributed >=2025.1
+  - nodejs >=22
+  - selenium >=4.20
+  - firefox
+  - geckodriver
