@@ -187,6 +187,10 @@ std::unique_ptr<Consumer> Profiler::metered(std::unique_ptr<Consumer> consumer,
   return std::make_unique<Meter>(*this, std::move(consumer), worker, step, input);
 }
 
+void Profiler::add_body_time(unsigned worker, StepId step, const BodyMeasurements& time) {
+  lanes_[worker].steps[step].body.add(time);
+}
+
 Measurements Profiler::measurements() const {
   Measurements all{.steps = steps_,
                    .restarts = attempts_ - 1,
@@ -198,6 +202,7 @@ Measurements Profiler::measurements() const {
       const StepMeasurements& part = lane.steps[id];
       total.busy_seconds += part.busy_seconds;
       total.bytes_spilled += part.bytes_spilled;
+      total.body.add(part.body);
       for (std::size_t input = 0; input < total.inputs.size(); ++input) {
         total.inputs[input].pieces.add(part.inputs[input].pieces);
         total.inputs[input].bytes += part.inputs[input].bytes;

@@ -70,6 +70,7 @@ class Profiler {
   /// `consumer`, counting what `input` brings to it and charging its time to `step`.
   std::unique_ptr<Consumer> metered(std::unique_ptr<Consumer> consumer, const Worker& worker,
                                     StepId step, std::size_t input);
+  void add_body_time(unsigned worker, StepId step, const BodyMeasurements& time);
 
   // Once the run has ended.
 

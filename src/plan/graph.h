@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -29,7 +30,12 @@ struct SortField {
   Nulls nulls = Nulls::Last;
 };
 
+class MemoryTable;
+
 struct SourceSpec {
+  /// Its rows are those of `table`, which is attached after loading, and `files` is not used.
+  bool in_memory = false;
+  std::shared_ptr<const MemoryTable> table;
   FileSelection files;
   ReadOptions read;
   std::vector<SortField> sort_order;
@@ -140,12 +146,25 @@ struct LimitSpec {
 class FunctionBody;
 
 struct FunctionSpec {
+  /// `module:function`. Empty if only a program that attaches the body can run the node.
+  Name function;
+  /// The folder of the file that holds the node, where the module is looked for first.
+  std::string folder;
+  /// Attached after loading. A plan can be made without it, but not run.
   std::shared_ptr<const FunctionBody> body;
   /// Without them the body is opaque: it takes whole records, and `writes` is all of its output.
   std::optional<std::vector<Name>> reads;
+  /// An opaque body or one over groups that has none gives the columns that it takes.
   std::vector<ColumnSpec> writes;
-  /// Each result depends on its own row alone, and a call has no other effect.
+  /// With these, the body takes a group at a time, and gives any number of rows for it.
+  std::optional<std::vector<Name>> group_by;
+  std::vector<SortField> order_by;  ///< Within a group.
+  /// Each result depends on its own row or group alone, and a call has no other effect.
   bool pure = false;
+  /// Worker processes for the body. With 0 it runs in the engine's own.
+  unsigned processes = 0;
+  /// The most rows in a call. With 0 the engine chooses.
+  std::size_t batch_rows = 0;
 };
 
 struct SinkSpec {

@@ -34,12 +34,31 @@ struct InputMeasurements {
   std::uint64_t bytes = 0;
 };
 
+/// Where the time of a function's step went, summed over the workers.
+struct BodyMeasurements {
+  std::uint64_t calls = 0;
+  /// In the author's code.
+  double body_seconds = 0;
+  /// Turning columns into what the body takes, and its results back.
+  double conversion_seconds = 0;
+  /// Passing rows to another process and back, and waiting for a turn to run.
+  double crossing_seconds = 0;
+
+  void add(const BodyMeasurements& other) {
+    calls += other.calls;
+    body_seconds += other.body_seconds;
+    conversion_seconds += other.conversion_seconds;
+    crossing_seconds += other.crossing_seconds;
+  }
+};
+
 struct StepMeasurements {
   std::vector<InputMeasurements> inputs;
   std::uint64_t rows_out = 0;
   /// Summed over the workers, without the steps that it pushes to.
   double busy_seconds = 0;
   std::uint64_t bytes_spilled = 0;
+  BodyMeasurements body;
 
   // From the end of its inputs until it had finished, with all that its rows streamed through.
   double seconds = 0;

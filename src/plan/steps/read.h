@@ -9,6 +9,8 @@
 
 namespace headrace {
 
+class MemoryTable;
+
 /// The hidden columns that CXL reads to learn where a row came from.
 namespace source_column {
 inline constexpr std::string_view kFile = "$source.file";  ///< As the pipeline spells it.
@@ -19,6 +21,9 @@ inline constexpr std::string_view kRow = "$source.row";
 
 /// Reads a Source's files, and checks every declared type and the declared order.
 struct Read final : Operation {
+  /// Its one "file" is then `table`. Without that it can be planned, but not run.
+  bool in_memory = false;
+  std::shared_ptr<const MemoryTable> table;
   FileSelection selection;
   ReadOptions options;
   std::vector<Field> fields;  ///< One for each of `options.columns`.

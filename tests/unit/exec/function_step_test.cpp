@@ -57,12 +57,15 @@ class FunctionStep : public testing::Test {
 
   FunctionSpec declared(bool pure) {
     body_->compute = [](Reads reads) { return Results{doubled(reads[0])}; };
-    return {body_, {{name("n")}}, {column("twice", Kind::Int)}, pure};
+    return {.body = body_,
+            .reads = {{name("n")}},
+            .writes = {column("twice", Kind::Int)},
+            .pure = pure};
   }
 
   FunctionSpec opaque() {
     body_->compute = [](Reads reads) { return Results{reads[0], doubled(reads[1])}; };
-    return {body_, std::nullopt, {column("k", Kind::String), column("twice", Kind::Int)}};
+    return {.body = body_, .writes = {column("k", Kind::String), column("twice", Kind::Int)}};
   }
 
   Plan plan_of(FunctionSpec function, const std::string& condition = "k == \"b\"") const {
