@@ -20,6 +20,9 @@ WAYS = {
     "as written": ["--no-rewrite"],
     "spilling": ["HEADRACE_FORCE_SPILL=1", "--threads", "2", "--batch-size", "2"],
 }
+if SANITIZED:
+    # Each start is slow, and these two reach nearly all that the others do.
+    WAYS = {way: WAYS[way] for way in ("tiny batches", "spilling")}
 
 
 def headrace(*words, cwd=None, env=None, timeout=120, **options):

@@ -242,6 +242,7 @@ def test_a_profile_has_a_track_for_each_worker(job, tmp_path):
     assert (tmp_path / "out.csv").exists()
 
 
+@pytest.mark.large
 def test_a_long_run_gives_a_profile_of_bounded_size(job, tmp_path):
     job(sales(), sink("sales"))
     write_files(tmp_path, {"sales.csv": SALES + SALES.split("\n", 1)[1] * 199})
