@@ -91,7 +91,7 @@ RunResult execute(const Plan& plan, const RunOptions& options) {
   ThreadPool pool(settled.threads);
   SpillSpace spill(settled.spill_dir);
   SourceFindings sources(plan);
-  Rejections rejections(spill, settled.force_spill);
+  Rejections rejections(spill, settled);
   while (true) {
     if (auto result = attempt({plan, settled, pool, spill, sources, rejections})) {
       result->bytes_spilled = spill.bytes_written();

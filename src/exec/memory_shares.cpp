@@ -9,6 +9,7 @@
 #include "plan/schedule.h"
 #include "plan/steps/aggregate.h"
 #include "plan/steps/compute.h"
+#include "plan/steps/gate.h"
 #include "plan/steps/join.h"
 #include "plan/steps/read.h"
 #include "plan/steps/window.h"
@@ -103,9 +104,11 @@ std::size_t batch_rows_within(std::uint64_t memory_limit, unsigned threads, std:
 
 std::uint64_t memory_for_rows(const Plan& plan, const RunOptions& options) {
   const std::uint64_t worker = std::max(kWorkerMemory, options.batch_rows * kBatchRowMemory);
+  const bool has_groups = std::ranges::any_of(plan.steps, &Step::as<Gate>);
   const std::uint64_t taken = kProgramMemory + (plan.files.size() * kFileMemory) +
                               (options.threads * worker) +
-                              (plan.settings.errors.continues ? kDeadLetterMemory : 0);
+                              (plan.settings.errors.continues ? kDeadLetterMemory : 0) +
+                              (has_groups ? 2 * memory_for_failed_groups(options.memory_limit) : 0);
   const std::uint64_t left = std::max(options.memory_limit, taken + kLeastForRows) - taken;
   // The allocator's own waste is resident too.
   return left - (left / 8);

@@ -2,6 +2,7 @@
 // worker's buffers come off first, and the steps that hold rows share the rest.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -21,6 +22,11 @@ unsigned threads_within(std::uint64_t memory_limit, unsigned wanted);
 
 /// At most `wanted`, and fewer if the workers' buffers would take too much of the limit.
 std::size_t batch_rows_within(std::uint64_t memory_limit, unsigned threads, std::size_t wanted);
+
+/// For the ids of failed correlation groups: those of this attempt, and as much for earlier ones.
+constexpr std::uint64_t memory_for_failed_groups(std::uint64_t memory_limit) {
+  return std::min(memory_limit / 32, std::uint64_t{1} << 30);
+}
 
 /// What is left for rows.
 std::uint64_t memory_for_rows(const Plan& plan, const RunOptions& options);

@@ -1,6 +1,7 @@
 #include "exec/failure/dead_letters.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "column/codec.h"
@@ -56,7 +57,11 @@ void append_cells(std::span<const Column> columns, Row row, ByteWriter& out) {
 
 }  // namespace
 
-DeadLetters::DeadLetters(Run& run) : run_(run), finder_(run.plan()), arrivals_(run.threads()) {}
+DeadLetters::DeadLetters(Run& run)
+    : run_(run),
+      finder_(run.plan()),
+      arrivals_(run.threads()),
+      failed_(run.spill(), run.options()) {}
 
 bool DeadLetters::accepts(const Step& step) const {
   const ErrorSettings& errors = run_.plan().settings.errors;
@@ -71,32 +76,31 @@ void DeadLetters::add(const Worker& worker, const Step& step, const Batch& batch
   const Rejections& earlier = run_.rejections();
   std::ranges::sort(failures.all(), {}, &RowFailure::row);
 
-  FailedGroups failed;
+  std::vector<WideId> ids;
   std::vector<RowFailure> recurring;
   std::vector<RowFailure> causes;
   const bool at_gate = step.as<Gate>() != nullptr;
   for (RowFailure& failure : failures.all()) {
-    const std::size_t known = failed.groups.size();
+    const std::size_t known = ids.size();
     if (!at_gate) {
       for (const GroupId group : finder_.groups_of(id, batch, failure.row)) {
-        if (!earlier.rejects(group)) failed.groups.push_back(group);
+        if (!earlier.rejects(group)) ids.push_back(group);
       }
     }
     // A Source stands before the Gate, so it fails the same rows in each attempt.
-    const bool is_cause = failed.groups.size() > known && !step.inputs.empty();
+    const bool is_cause = ids.size() > known && !step.inputs.empty();
     if (const auto origin = origin_of(step.failure, batch, failure.row); origin && is_cause) {
-      failed.causes.push_back(origin->packed());
+      ids.push_back(cause_id(origin->packed()));
     }
     (is_cause ? causes : recurring).push_back(std::move(failure));
   }
 
   const LetterPile letters = make_letters(worker, id, batch, recurring, kLastRound);
-  failed.letters = make_letters(worker, id, batch, causes, earlier.rounds());
+  const LetterPile letters_of_causes = make_letters(worker, id, batch, causes, earlier.rounds());
   const std::scoped_lock lock(mutex_);
   letters_.add(letters);
-  failed_.letters.add(failed.letters);
-  failed_.groups.insert(failed_.groups.end(), failed.groups.begin(), failed.groups.end());
-  failed_.causes.insert(failed_.causes.end(), failed.causes.begin(), failed.causes.end());
+  failed_.letters.add(letters_of_causes);
+  failed_.ids.add(ids);
 }
 
 LetterPile DeadLetters::make_letters(const Worker& worker, StepId id, const Batch& batch,
@@ -146,13 +150,12 @@ LetterPile DeadLetters::make_letters(const Worker& worker, StepId id, const Batc
 
 void DeadLetters::add_oversize(GroupId group, std::int64_t first_origin) {
   const std::scoped_lock lock(mutex_);
-  failed_.groups.push_back(group);
-  failed_.oversize.push_back(first_origin);
+  failed_.ids.add(std::array{group, oversize_id(first_origin)});
 }
 
 bool DeadLetters::reject_failed_groups() {
-  if (failed_.groups.empty()) return false;
-  run_.rejections().add(std::exchange(failed_, {}));
+  if (failed_.ids.empty()) return false;
+  run_.rejections().add(failed_);
   return true;
 }
 

@@ -2,9 +2,6 @@
 
 #include <xxhash.h>
 
-#include <algorithm>
-#include <utility>
-
 #include "column/codec.h"
 #include "column/decimal.h"
 #include "column/print.h"
@@ -19,14 +16,6 @@ std::string key_text(const Value& value) {
     return to_text(Value(decimal::normalised(value.as<Decimal>())));
   if (value.kind() == Kind::Float && value.as<double>() == 0) return "0";
   return to_text(value);
-}
-
-template <class T>
-void add_sorted(std::vector<T>& sorted, std::vector<T> more) {
-  if (more.size() > sorted.size()) sorted.swap(more);
-  sorted.insert(sorted.end(), more.begin(), more.end());
-  std::sort(sorted.begin(), sorted.end());
-  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
 }
 
 }  // namespace
@@ -44,27 +33,23 @@ std::optional<GroupId> group_of_key(NodeId source, std::span<const Value> key) {
 
 GroupId group_of_file(std::uint32_t file) { return {0, file}; }
 
-Rejections::Rejections(SpillSpace& spill, bool force_spill)
-    : memory_(kDeadLetterMemory, force_spill), store_(spill, memory_) {}
+WideId cause_id(std::int64_t origin) { return {1, static_cast<std::uint64_t>(origin)}; }
 
-void Rejections::add(FailedGroups found) {
-  add_sorted(all_.groups, std::move(found.groups));
-  add_sorted(all_.causes, std::move(found.causes));
-  add_sorted(all_.oversize, std::move(found.oversize));
+WideId oversize_id(std::int64_t origin) { return {2, static_cast<std::uint64_t>(origin)}; }
+
+FailedGroups::FailedGroups(SpillSpace& spill, const RunOptions& options)
+    : ids(spill, options.force_spill ? 0 : memory_for_failed_groups(options.memory_limit)) {}
+
+Rejections::Rejections(SpillSpace& spill, const RunOptions& options)
+    : memory_(kDeadLetterMemory, options.force_spill),
+      store_(spill, memory_),
+      all_(spill, options) {}
+
+void Rejections::add(const FailedGroups& found) {
+  found.ids.for_each([&](std::span<const WideId> ids) { all_.ids.add(ids); });
+  all_.ids.seal();
   all_.letters.add(found.letters);
   ++rounds_;
-}
-
-bool Rejections::rejects(GroupId group) const {
-  return std::ranges::binary_search(all_.groups, group);
-}
-
-bool Rejections::is_cause(std::int64_t origin) const {
-  return std::ranges::binary_search(all_.causes, origin);
-}
-
-bool Rejections::starts_oversize_group(std::int64_t origin) const {
-  return std::ranges::binary_search(all_.oversize, origin);
 }
 
 }  // namespace headrace

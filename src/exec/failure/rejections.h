@@ -3,36 +3,37 @@
 // starts again. In the next attempt the Gate after the Source takes the whole group out.
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "base/memory.h"
 #include "column/value.h"
+#include "exec/failure/id_set.h"
 #include "exec/failure/letters.h"
 
 namespace headrace {
 
+struct RunOptions;
+
 /// Stands for a group: a 128-bit hash, so that a rejected key of any length takes 16 bytes.
-struct GroupId {
-  std::uint64_t high = 0;
-  std::uint64_t low = 0;
-  auto operator<=>(const GroupId&) const = default;
-};
+using GroupId = WideId;
 
 /// Nothing if a part of the key is null or empty: such a row stands alone.
 std::optional<GroupId> group_of_key(NodeId source, std::span<const Value> key);
 GroupId group_of_file(std::uint32_t file);
 
+/// Stands for a row that failed, by its packed origin. It has its letter already.
+WideId cause_id(std::int64_t origin);
+/// Stands for the first row of a group past `max_group_buffer`.
+WideId oversize_id(std::int64_t origin);
+
 /// What one attempt found.
 struct FailedGroups {
-  std::vector<GroupId> groups;
-  /// The packed origins of the rows that failed, which have their letters already.
-  std::vector<std::int64_t> causes;
-  /// Those of the first rows of groups past `max_group_buffer`.
-  std::vector<std::int64_t> oversize;
+  FailedGroups(SpillSpace& spill, const RunOptions& options);
+
+  /// The groups, and the rows that made them fail.
+  IdSet ids;
   /// The causes' letters. Those rows will not get as far again.
   LetterPile letters;
 };
@@ -40,14 +41,16 @@ struct FailedGroups {
 /// What all earlier attempts found. It changes only between attempts.
 class Rejections {
  public:
-  Rejections(SpillSpace& spill, bool force_spill);
+  Rejections(SpillSpace& spill, const RunOptions& options);
 
-  void add(FailedGroups found);
+  void add(const FailedGroups& found);
 
-  bool empty() const { return all_.groups.empty(); }
-  bool rejects(GroupId group) const;
-  bool is_cause(std::int64_t origin) const;
-  bool starts_oversize_group(std::int64_t origin) const;
+  bool empty() const { return all_.ids.empty(); }
+  bool rejects(GroupId group) const { return all_.ids.contains(group); }
+  bool is_cause(std::int64_t origin) const { return all_.ids.contains(cause_id(origin)); }
+  bool starts_oversize_group(std::int64_t origin) const {
+    return all_.ids.contains(oversize_id(origin));
+  }
   const LetterPile& letters() const { return all_.letters; }
   /// The attempts that have added to it.
   unsigned rounds() const { return rounds_; }
@@ -58,7 +61,7 @@ class Rejections {
  private:
   MemoryAccount memory_;
   BatchStore store_;
-  FailedGroups all_;  // Sorted.
+  FailedGroups all_;
   unsigned rounds_ = 0;
 };
 
