@@ -8,8 +8,17 @@ from pathlib import Path
 from bench.jobs import Settings
 from bench.limits import memory, scaling, stress
 from bench.peers import peers
+from bench.questions import questions
+from bench.shapes import shapes
 
-SUITES = {"peers": peers, "memory": memory, "scaling": scaling, "stress": stress}
+SUITES = {
+    "peers": peers,
+    "shapes": shapes,
+    "questions": questions,
+    "memory": memory,
+    "scaling": scaling,
+    "stress": stress,
+}
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "headrace" / "bench"
 
@@ -18,7 +27,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description=__doc__,
-        epilog="\n".join(f"{name:8} {suite.__doc__}" for name, suite in SUITES.items()),
+        epilog="\n".join(f"{name:10} {suite.__doc__}" for name, suite in SUITES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument

@@ -34,6 +34,7 @@ class Table:
     columns: dict[str, tuple[str, str]]
     format: str = "csv"
     files: int = 1
+    quote_all: bool = False
 
     @property
     def types(self) -> dict[str, str]:
@@ -56,8 +57,9 @@ class Table:
 
     def _write(self, path: Path) -> None:
         values = ", ".join(f'{sql} AS "{name}"' for name, (_, sql) in self.columns.items())
-        kind = "json" if self.format == "ndjson" else self.format
-        duckdb(f"COPY (SELECT {values} FROM range({self.rows}) t(i)) TO '{path}' (FORMAT {kind})")
+        options = "FORMAT " + {"ndjson": "json", "csv.gz": "csv"}.get(self.format, self.format)
+        options += ", FORCE_QUOTE *" if self.quote_all else ""
+        duckdb(f"COPY (SELECT {values} FROM range({self.rows}) t(i)) TO '{path}' ({options})")
         if self.files > 1:
             header, *lines = path.read_bytes().splitlines(keepends=True)
             path.unlink()

@@ -7,7 +7,7 @@ import pytest
 from harness import HEADRACE, ROOT
 
 
-@pytest.mark.parametrize("suite", ["peers", "memory", "scaling", "stress"])
+@pytest.mark.parametrize("suite", ["peers", "shapes", "questions", "memory", "scaling", "stress"])
 def test_suite_at_a_tiny_size(suite, tmp_path):
     flags = ["--rows", "3000", "--data", tmp_path, "--headrace", HEADRACE]
     done = subprocess.run(

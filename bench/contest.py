@@ -1,0 +1,144 @@
+"""The same work in Headrace, DuckDB and Polars, each a whole process from file to CSV file."""
+
+import math
+import sys
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from bench import data
+from bench.data import Table
+from bench.jobs import Failure, Job, Settings
+from bench.measure import Measure, measure, summary
+from bench.report import Report, Row
+
+# For each of our types, DuckDB's and Polars'.
+TYPES = {
+    "string": ("VARCHAR", "String"),
+    "date": ("DATE", "Date"),
+    "int": ("BIGINT", "Int64"),
+    "float": ("DOUBLE", "Float64"),
+    "decimal": ("DECIMAL(18, 2)", "Decimal(18, 2)"),
+}
+
+
+@dataclass(frozen=True)
+class Contest:
+    job: Job
+    sql: str
+    polars: str
+    # Whether the peers must keep the order of the rows. Headrace always does.
+    ordered: bool = False
+    # For a job with dead letters: the SQL and the Polars frame for the rows that are set aside.
+    rejects: tuple[str, str] | None = None
+
+
+def peer_types(table: Table) -> dict[str, tuple[str, str]]:
+    plain = {name: kind.removeprefix("nullable(").rstrip(")") for name, kind in table.types.items()}
+    return {name: TYPES[kind] for name, kind in plain.items()}
+
+
+def finished(result: Measure) -> Measure:
+    if result.exit_code != 0:
+        raise Failure(result.messages[-300:])
+    return result
+
+
+def run_duckdb(contest: Contest, settings: Settings, out: Path) -> Measure:
+    def view(table: Table) -> str:
+        columns = {name: kinds[0] for name, kinds in peer_types(table).items()}
+        dialect = "header=true, auto_detect=false, quote='\"', escape='\"'"
+        path = f"'{table.path(settings.data)}'"
+        reads = {
+            "ndjson": f"read_ndjson({path}, columns={columns})",
+            "parquet": f"read_parquet({path})",
+        }
+        read = reads.get(table.format, f"read_csv({path}, columns={columns}, {dialect})")
+        return f"CREATE VIEW {table.name} AS FROM {read}"
+
+    script = [
+        f"SET threads={settings.threads}",
+        f"SET preserve_insertion_order={contest.ordered}",
+        *map(view, contest.job.tables),
+        f"COPY ({contest.sql}) TO '{out}'",
+    ]
+    if contest.rejects:
+        script.append(f"COPY ({contest.rejects[0]}) TO '{out}.rejects' (FORMAT csv)")
+    return finished(measure(["duckdb", "-c", ";".join(script)]))
+
+
+def run_polars(contest: Contest, settings: Settings, out: Path) -> Measure:
+    """The time leaves out Python's start and the import."""
+
+    def scan(table: Table) -> str:
+        types = ", ".join(f"{name}=pl.{kinds[1]}" for name, kinds in peer_types(table).items())
+        schema = "" if table.format == "parquet" else f", schema=dict({types})"
+        kind = table.format.removesuffix(".gz")
+        return f"{table.name} = pl.scan_{kind}('{table.path(settings.data)}'{schema})"
+
+    options = f"maintain_order={contest.ordered}, lazy=True"
+    sinks = [f"{contest.polars}.sink_csv('{out}', {options})"]
+    if contest.rejects:
+        sinks.append(f"{contest.rejects[1]}.sink_csv('{out}.rejects', {options})")
+    script = [
+        f"import os, time; os.environ['POLARS_MAX_THREADS'] = '{settings.threads}'",
+        "import polars as pl; col = pl.col; start = time.perf_counter()",
+        *map(scan, contest.job.tables),
+        f"pl.collect_all([{', '.join(sinks)}], engine='streaming')",
+        "print(time.perf_counter() - start)",
+    ]
+    result = finished(measure([sys.executable, "-c", "\n".join(script)]))
+    return replace(result, seconds=float(result.messages.split()[-1]))
+
+
+def answers_agree(paths: list[Path], ordered: bool) -> bool:
+    """Compares digests. The peers' sums are inexact, so floats are added up, each weighted by the
+    hash of its row's other values, and compared with a tolerance."""
+    described = data.duckdb(f"SELECT column_name, column_type FROM (DESCRIBE FROM '{paths[0]}')")
+    types = dict(line.split("|") for line in described.splitlines())
+    floats = [name for name, kind in types.items() if kind == "DOUBLE"]
+    exact = [f'"{name}"' for name in types if name not in floats]
+    row = ", ".join(["row_number() OVER ()" if ordered else "0", *exact])
+    sums = "".join(f', coalesce(sum("{name}"::DOUBLE * (1 + h % 1000)), 0)' for name in floats)
+
+    def digest(path: Path) -> tuple[list[str], list[float]]:
+        rows = f"SELECT *, hash({row}) h FROM read_csv('{path}', all_varchar=true, quote='\"')"
+        count, hashes, *totals = data.duckdb(f"SELECT count(*), sum(h){sums} FROM ({rows})").split(
+            "|"
+        )
+        with path.open() as file:
+            return [file.readline(), count, hashes], [float(total) for total in totals]
+
+    (ours, our_totals), *others = map(digest, paths)
+    return all(
+        theirs == ours and all(map(partial(math.isclose, rel_tol=1e-9), totals, our_totals))
+        for theirs, totals in others
+    )
+
+
+def compete(contest: Contest, settings: Settings) -> Row:
+    rounds: list[list[Measure]] = []
+    agree = False
+    for number in range(settings.rounds):
+        with settings.scratch() as folder:
+            outputs = [folder / "out" / name for name in ("out.csv", "duckdb.csv", "polars.csv")]
+            rounds.append(
+                [
+                    contest.job.run_in(folder, settings),
+                    run_duckdb(contest, settings, outputs[1]),
+                    run_polars(contest, settings, outputs[2]),
+                ]
+            )
+            if number == 0:
+                agree = answers_agree(outputs, contest.ordered)
+    ours, *others = (summary(engine) for engine in zip(*rounds, strict=True))
+    figures = [figure for each in (ours, *others) for figure in (each.seconds, each.peak_mb)]
+    speedup = min(other.seconds for other in others) / ours.seconds
+    return Row([*figures, speedup], [] if agree else ["answers differ"])
+
+
+def against_peers(contests: dict[str, Contest], settings: Settings) -> Report:
+    return Report(
+        ["Headrace, s", "MB", "DuckDB, s", "MB", "Polars, s", "MB", "Times the faster peer"],
+        {name: partial(compete, each, settings) for name, each in contests.items()},
+    )
