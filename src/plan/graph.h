@@ -66,12 +66,21 @@ struct TransformSpec {
     Kind kind{};
     Value initial;
   };
+  /// A field of the output, and what it is called after the statements.
+  struct Alias {
+    Name output;
+    Name input;
+  };
 
   Code cxl;
   std::optional<Window> window;
   std::vector<Validation> validations;
   std::vector<Variable> declares;
   std::uint64_t max_expansion = 10'000;
+  /// If any, the whole output. Otherwise that is all fields but `drop`, with `rename` applied.
+  std::vector<Alias> select;
+  std::vector<Name> drop;
+  std::vector<Alias> rename;
 };
 
 struct AggregateSpec {
