@@ -56,7 +56,7 @@ def computed(table: Table, **results: tuple[str, str, str]) -> Contest:
 
 
 def reviews(rows: int) -> Table:
-    """About 2 KB of prose a row, with commas and quotes. Many line breaks make DuckDB's reader fail."""
+    """About 2 KB of prose a row. It has no line breaks, as many make DuckDB's reader fail."""
     sentence = " || ' ' || ".join(one_of(WORDS, salt) for salt in range(12))
     text = f"repeat({sentence} || ' ', 1 + {below(50, 20)})"
     columns = {"review": ("int", "i"), "stars": ("int", below(5, 21)), "text": ("string", text)}
