@@ -32,6 +32,7 @@ add_layer(format PUBLIC headrace_column
   simdjson::simdjson simdutf::simdutf utf8proc::utf8proc isal::isal z::z zstd::zstd ${CMAKE_DL_LIBS})
 add_layer(plan PUBLIC headrace_cxl headrace_format PRIVATE nlohmann_json::nlohmann_json)
 add_layer(exec PUBLIC headrace_plan PRIVATE lz4::lz4 xxhash::xxhash)
+add_layer(cluster PUBLIC headrace_exec)
 add_layer(dialect PUBLIC headrace_plan PRIVATE simdutf::simdutf yaml-cpp::yaml-cpp)
 add_layer(inspect PUBLIC headrace_dialect headrace_exec PRIVATE utf8proc::utf8proc)
 

@@ -21,22 +21,6 @@
 namespace headrace {
 namespace {
 
-RunOptions with_defaults(RunOptions options, const JobSettings& job, Progress& progress) {
-  constexpr std::size_t kDefaultBatchRows = 2048;
-  if (options.memory_limit == 0)
-    options.memory_limit = job.memory_limit.value_or(kDefaultMemoryLimit);
-  if (options.batch_rows == 0) options.batch_rows = job.batch_rows.value_or(kDefaultBatchRows);
-  options.threads = threads_for(job, options);
-  options.batch_rows = batch_rows_within(options.memory_limit, options.threads, options.batch_rows);
-  if (options.spill_dir.empty()) {
-    const char* folder = std::getenv("TMPDIR");
-    options.spill_dir = folder != nullptr && *folder != '\0' ? folder : "/tmp";
-  }
-  if (options.progress == nullptr) options.progress = &progress;
-  if (!options.warn) options.warn = [](const Diagnostic& /*warning*/) {};
-  return options;
-}
-
 void report_warnings(Run& run) {
   for (const Diagnostic& warning : run.sources().repairs()) run.options().warn(warning);
   for (const Diagnostic& warning : run.take_warnings()) run.options().warn(warning);
@@ -77,11 +61,27 @@ unsigned threads_for(const JobSettings& job, const RunOptions& options) {
       limit, options.threads != 0 ? options.threads : job.threads.value_or(available_cores()));
 }
 
+RunOptions with_defaults(RunOptions options, const JobSettings& job) {
+  constexpr std::size_t kDefaultBatchRows = 2048;
+  if (options.memory_limit == 0)
+    options.memory_limit = job.memory_limit.value_or(kDefaultMemoryLimit);
+  if (options.batch_rows == 0) options.batch_rows = job.batch_rows.value_or(kDefaultBatchRows);
+  options.threads = threads_for(job, options);
+  options.batch_rows = batch_rows_within(options.memory_limit, options.threads, options.batch_rows);
+  if (options.spill_dir.empty()) {
+    const char* folder = std::getenv("TMPDIR");
+    options.spill_dir = folder != nullptr && *folder != '\0' ? folder : "/tmp";
+  }
+  if (!options.warn) options.warn = [](const Diagnostic& /*warning*/) {};
+  return options;
+}
+
 RunResult execute(const Plan& plan, const RunOptions& options) {
   if (!plan.missing_inputs.empty()) plan.missing_inputs.front().raise();
   const Stopwatch stopwatch;
   Progress progress;
-  RunOptions settled = with_defaults(options, plan.settings, progress);
+  RunOptions settled = with_defaults(options, plan.settings);
+  if (settled.progress == nullptr) settled.progress = &progress;
   leave_room_for_arrow(plan, settled);
   std::uint64_t bytes = 0;
   for (const PlannedFile& file : plan.files) bytes += file.input.size;

@@ -33,6 +33,9 @@ struct RunResult {
 /// The threads that a run would use.
 unsigned threads_for(const JobSettings& job, const RunOptions& options);
 
+/// With every default filled in, but for `progress`.
+RunOptions with_defaults(RunOptions options, const JobSettings& job);
+
 /// Runs the plan and publishes its outputs, or raises an Error and leaves them as they were.
 RunResult execute(const Plan& plan, const RunOptions& options);
 

@@ -8,6 +8,7 @@
 #include "exec/sink/publisher.h"
 #include "exec/source/findings.h"
 #include "exec/stage.h"
+#include "exec/task_share.h"
 
 namespace headrace {
 namespace {
@@ -77,8 +78,8 @@ class ThroughOutlet final : public Outlet {
 
 struct Run::State {
   explicit State(Run& run)
-      : shares(run.plan(), run.options(), !run.sources().repairs().empty()),
-        publisher(run.options()),
+      : shares(run.plan(), run.options(), run.sources().has_repairs()),
+        publisher(run.options(), run.share() != nullptr ? run.share()->parts_prefix : ""),
         dead_letters(run) {}
 
   MemoryShares shares;
@@ -88,7 +89,9 @@ struct Run::State {
   std::vector<Diagnostic> warnings;
 };
 
-Run::Run(const Shared& shared) : shared_(shared), state_(std::make_unique<State>(*this)) {}
+Run::Run(const Shared& shared) : shared_(shared), state_(std::make_unique<State>(*this)) {
+  if (shared.share != nullptr) next_piece_ = shared.share->first_piece;
+}
 Run::~Run() = default;
 
 MemoryAccount& Run::memory(const Step& step) const {

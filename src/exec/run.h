@@ -18,6 +18,7 @@ class Rejections;
 class SourceFindings;
 class SpillSpace;
 class ThreadPool;
+struct TaskShare;
 
 class Run {
  public:
@@ -29,6 +30,8 @@ class Run {
     SpillSpace& spill;
     SourceFindings& sources;
     Rejections& rejections;
+    /// Set if the plan is one task's part of a larger one.
+    TaskShare* share = nullptr;
   };
 
   explicit Run(const Shared& shared);
@@ -46,6 +49,7 @@ class Run {
   SpillSpace& spill() const { return shared_.spill; }
   SourceFindings& sources() const { return shared_.sources; }
   Rejections& rejections() const { return shared_.rejections; }
+  TaskShare* share() const { return shared_.share; }
   DeadLetters& dead_letters() const;
   Publisher& publisher() const;
   Progress& progress() const { return *options().progress; }
@@ -68,6 +72,7 @@ class Run {
 
   ThreadPool& pool() const { return shared_.pool; }
   std::vector<Diagnostic> take_warnings();
+  std::uint64_t next_piece() const { return next_piece_; }
 
  private:
   friend class Stage;

@@ -8,6 +8,7 @@
 #include "exec/failure/row_error.h"
 #include "exec/run.h"
 #include "exec/stage.h"
+#include "exec/task_share.h"
 
 namespace headrace {
 
@@ -19,8 +20,9 @@ void Worker::reject(const Step& step, const Batch& batch, RowFailures failures) 
   }
   const RowFailure& first = *std::ranges::min_element(failures.all(), {}, &RowFailure::row);
   const auto id = static_cast<StepId>(&step - run_.plan().steps.data());
+  const Plan& whole = whole_plan(run_);
   stage_.fail({piece_, batch.ordinal(first.row), id},
-              std::make_exception_ptr(Error(row_error(run_.plan(), step, batch, first))),
+              std::make_exception_ptr(Error(row_error(whole, whole.steps[id], batch, first))),
               step.failure.ends_at_limit);
 }
 

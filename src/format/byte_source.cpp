@@ -14,7 +14,7 @@ namespace headrace {
 namespace {
 
 struct stat status_of(const File& file) {
-  struct stat status{};
+  struct stat status {};
   if (::fstat(file.descriptor(), &status) != 0) raise_io_error("examine", file.name(), errno);
   return status;
 }
@@ -76,6 +76,7 @@ class SeekableBytes final : public ByteSource {
   }
 
   std::uint64_t position() const override { return file_->input.size - left_; }
+  bool can_seek() const override { return true; }
 
  private:
   std::uint64_t left_;
@@ -83,6 +84,31 @@ class SeekableBytes final : public ByteSource {
   std::shared_ptr<const SteadyFile> file_;
   Buffer buffer_;
   std::string_view peeked_;
+};
+
+class BytesUpTo final : public ByteSource {
+ public:
+  BytesUpTo(std::unique_ptr<ByteSource> bytes, std::uint64_t from, std::uint64_t to)
+      : bytes_(std::move(bytes)), reported_(from), to_(to) {}
+
+  std::string_view peek(std::size_t bytes) override { return bytes_->peek(within(bytes)); }
+  void skip(std::size_t bytes) override { bytes_->skip(bytes); }
+
+  PendingChunk next_chunk(std::size_t bytes, std::size_t headroom) override {
+    PendingChunk chunk = bytes_->next_chunk(within(bytes), headroom);
+    chunk.bytes = newly_used(*this, reported_);
+    chunk.last = chunk.last || position() == to_;
+    return chunk;
+  }
+
+  std::uint64_t position() const override { return bytes_->position(); }
+
+ private:
+  std::size_t within(std::size_t bytes) const { return std::min(bytes, to_ - position()); }
+
+  std::unique_ptr<ByteSource> bytes_;
+  std::uint64_t reported_;
+  std::uint64_t to_;
 };
 
 class SequentialBytes : public ByteSource {
@@ -215,6 +241,30 @@ std::unique_ptr<ByteSource> converted(std::unique_ptr<ByteSource> input,
 
 std::unique_ptr<ByteSource> open_bytes(const InputFile& input, WhileWaiting while_waiting) {
   return decompressed(open_raw_bytes(input, std::move(while_waiting)), input.name);
+}
+
+std::unique_ptr<ByteSource> between(std::unique_ptr<ByteSource> bytes, std::uint64_t from,
+                                    std::uint64_t to) {
+  HEADRACE_CHECK(bytes->can_seek() && bytes->position() <= to);
+  if (from > bytes->position()) bytes->skip(from - bytes->position());
+  return std::make_unique<BytesUpTo>(std::move(bytes), from, to);
+}
+
+std::vector<std::uint64_t> find_row_starts(ByteSource& bytes, std::span<const std::uint64_t> near,
+                                           const RowFinder& find) {
+  constexpr std::size_t kWindow = std::size_t{64} << 10;
+  std::vector<std::uint64_t> starts;
+  if (!bytes.can_seek()) return starts;
+  for (const std::uint64_t offset : near) {
+    if (offset < bytes.position()) continue;
+    bytes.skip(offset - bytes.position());
+    const std::string_view text = bytes.peek(kWindow);
+    const std::size_t start = text.find_first_not_of("\r\n", find(text).value_or(text.size()));
+    if (start == std::string_view::npos) continue;
+    bytes.skip(start);
+    starts.push_back(bytes.position());
+  }
+  return starts;
 }
 
 std::size_t piece_bytes(std::size_t batch_rows) {

@@ -6,8 +6,10 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "base/buffer.h"
 #include "format/file_selection.h"
@@ -54,6 +56,8 @@ class ByteSource {
   virtual PendingChunk next_chunk(std::size_t bytes, std::size_t headroom) = 0;
   /// How much of the input, as it is stored, has been used up.
   virtual std::uint64_t position() const = 0;
+  /// Whether these are the bytes as stored, of which any number can be skipped unseen.
+  virtual bool can_seek() const { return false; }
 };
 
 /// Enough for each of the looks at a file's start, which then need only one call between them.
@@ -79,6 +83,16 @@ std::unique_ptr<ByteSource> converted(std::unique_ptr<ByteSource> input,
 /// The file's bytes, decompressed if it is an archive. For text, see `decoded`. A regular file that
 /// has changed since it was selected, or changes while it is read, raises an Error.
 std::unique_ptr<ByteSource> open_bytes(const InputFile& input, WhileWaiting while_waiting = {});
+
+/// What is left of the bytes from offset `from` up to `to`. They must be able to seek.
+std::unique_ptr<ByteSource> between(std::unique_ptr<ByteSource> bytes, std::uint64_t from,
+                                    std::uint64_t to);
+
+/// Tells where in some padded text, which starts anywhere, a row probably starts.
+using RowFinder = std::function<std::optional<std::size_t>(std::string_view)>;
+/// As `cut_points`, among the bytes that are left.
+std::vector<std::uint64_t> find_row_starts(ByteSource& bytes, std::span<const std::uint64_t> near,
+                                           const RowFinder& find);
 
 /// The size of a text format's pieces. With a piece's index and columns it fits the L2 cache.
 std::size_t piece_bytes(std::size_t batch_rows);

@@ -35,6 +35,8 @@ struct InputFile {
   std::string path;  ///< To open.
   std::string name;  ///< As the pipeline spells it, for messages and `$source.file`.
   std::uint64_t size = 0;
+  /// `$source.path`, where another process found the file under another `path`.
+  std::string found_as = {};
 };
 
 struct SelectedFiles {

@@ -56,6 +56,10 @@ struct RewriteNote {
 struct Plan {
   JobSettings settings;
   DateTime now{};
+  /// As `PlanOptions` had them, or as they were made up.
+  std::string run_id;
+  std::string batch_id;
+  bool rewritten = true;
   ColumnCatalog columns;
   /// Topologically, ties as written.
   std::vector<PlannedNode> nodes;

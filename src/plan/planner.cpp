@@ -17,6 +17,7 @@ Plan make_plan(const Graph& graph, const PlanOptions& options) {
 }
 
 void finish_plan(Plan& plan, bool rewrite) {
+  plan.rewritten = rewrite;
   if (rewrite) {
     fold_constants(plan);
     push_filters(plan);

@@ -20,6 +20,10 @@ struct PlanOptions {
   std::string batch_id;
   /// Read only this many rows of each Source.
   std::optional<std::uint64_t> sample_rows;
+  /// `$pipeline.execution_id`. By default, a new one.
+  std::string run_id = {};
+  /// `Plan::files` of the same graph, planned elsewhere. With them, no folder is searched.
+  const std::vector<PlannedFile>* files = nullptr;
 };
 
 /// Reads no rows. Raises the first fault of the graph.

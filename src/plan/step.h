@@ -70,7 +70,8 @@ struct Step {
   NodeId node = 0;
   /// They end in this sequence: no row arrives from one until all before it have ended.
   std::vector<StepId> inputs;
-  std::unique_ptr<Operation> operation;
+  /// The copies of a finished plan share it.
+  std::shared_ptr<Operation> operation;
   FailureSite failure;
 
   /// The visible columns of the output as written, which `--no-rewrite` keeps. Only a node's last

@@ -34,7 +34,8 @@ class GroupStream::PieceGroups final : public Consumer {
         closed_{{}, stream.grouping_.make_totals()} {}
 
   void push(Batch batch) override {
-    if (reads_rows()) stream_.grouping_.prepare(batch, numbering_, worker_);
+    if (reads_rows() || stream_.grouping_.input() == Content::States)
+      stream_.grouping_.prepare(batch, numbering_, worker_);
     const std::vector<Row> ends = run_ends(batch);
     const bool continues =
         !keys_.empty() && stream_.same_key(keys_.back(), keys_.back().size() - 1, batch);
@@ -100,11 +101,15 @@ class GroupStream::PieceGroups final : public Consumer {
 
     stream_.turnstile_.enter(worker_);
     Group& open = stream_.open_;
+    if (count > 0 && !open.key && stream_.options_.seams != nullptr)
+      open.key = keys.slice(0, 1).compacted();
     const bool continues = count > 0 && open.key && stream_.same_key(*open.key, 0, keys);
     const std::size_t first = continues ? 1 : 0;
     if (continues) merge_one(totals_, 0, open.totals);
     if (first < count) {
       std::swap(open, closed_);
+      if (stream_.options_.seams != nullptr && std::exchange(stream_.open_is_first_, false))
+        stream_.set_aside(closed_, true);
       open.key = keys.slice(count - 1, 1).compacted();
       merge_one(totals_, count - 1, open.totals);
     }
@@ -166,9 +171,15 @@ std::unique_ptr<Consumer> GroupStream::consumer(std::size_t /*input*/, Worker& w
 
 void GroupStream::finish(Outlet& outlet) {
   if (!open_.key) return;
+  if (options_.seams != nullptr) return set_aside(open_, open_is_first_);
   outlet.drain(numbered_pieces(1, [&](std::size_t /*index*/, Worker& worker, Receiver& next) {
     give_out(*std::exchange(open_.key, {}), open_.totals, 0, worker, next);
   }));
+}
+
+void GroupStream::set_aside(Group& group, bool is_first) const {
+  Batch& states = (*options_.seams)[is_first ? 0 : 1] = *std::exchange(group.key, {});
+  group.totals.save(0, states);
 }
 
 bool GroupStream::same_key(const Batch& a, std::size_t a_row, const Batch& b) const {

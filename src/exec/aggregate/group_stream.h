@@ -5,6 +5,7 @@
 // open, and to leave the last open in its place. Nothing here relies on the keys being sorted.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -21,6 +22,9 @@ class GroupStream final : public Operator {
     Content input = Content::Rows;
     /// Give each group's states, not its results.
     bool saves = false;
+    /// If set, the first group and the last, which other tasks may continue, are saved here
+    /// instead.
+    std::array<Batch, 2>* seams = nullptr;
   };
 
   GroupStream(Grouping& grouping, Options options);
@@ -37,6 +41,7 @@ class GroupStream final : public Operator {
     Totals totals;
   };
 
+  void set_aside(Group& group, bool is_first) const;
   bool same_key(const Batch& a, std::size_t a_row, const Batch& b) const;
   void give_out(Batch keys, Totals& totals, std::size_t first, Worker& worker,
                 Receiver& next) const;
@@ -47,6 +52,7 @@ class GroupStream final : public Operator {
   std::vector<SortKey> comparison_;
   Turnstile turnstile_;
   Group open_;
+  bool open_is_first_ = true;
 };
 
 }  // namespace headrace

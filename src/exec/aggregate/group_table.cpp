@@ -62,6 +62,8 @@ void GroupTable::save_all(const std::function<void(Batch)>& take) {
 }
 
 void GroupTable::finish_all(Receiver& next) {
+  if (grouping_.gives_states())
+    return save_all([&](Batch states) { next.push(std::move(states)); });
   empty_into([&](Batch keys, std::size_t first) {
     next.push(grouping_.finish(std::move(keys), totals_, first));
   });

@@ -59,6 +59,7 @@ Grouping::Grouping(Run& run, const Step& step, bool first_positions)
 
 void Grouping::prepare(Batch& rows, Numbering& numbering, const Worker& worker) {
   if (!has_rows_) has_rows_ = true;
+  if (aggregate_.takes != Aggregate::Takes::Rows) return;
   rows.keep(inputs_);
   const auto reads_positions = [&](const Total& total) {
     return total.needs_positions() || total.result.id == aggregate_.position.id;
@@ -69,7 +70,7 @@ void Grouping::prepare(Batch& rows, Numbering& numbering, const Worker& worker) 
 }
 
 std::optional<Batch> Grouping::standing_groups() const {
-  if (!aggregate_.is_global()) return std::nullopt;
+  if (!aggregate_.is_global() || gives_states()) return std::nullopt;
   std::vector<Value> files;
   const std::size_t end = aggregate_.first_file + aggregate_.file_count;
   for (std::size_t file = aggregate_.first_file; file < end; ++file) {
@@ -98,6 +99,7 @@ Batch Grouping::finish(Batch keys, Totals& totals, std::size_t first) const {
 }
 
 void Grouping::give_out(Batch results, Worker& worker, Receiver& next) const {
+  if (aggregate_.gives == Aggregate::Gives::UncheckedResults) return next.push(std::move(results));
   RowFailures failures;
   if (results.has(aggregate_.fault)) failures = failures_of(totals_, results[aggregate_.fault]);
   if (failures.empty()) return next.push(std::move(results));
@@ -123,6 +125,8 @@ Diagnostic Grouping::too_large(const Batch& results, const RowFailure& failure) 
 }
 
 std::unique_ptr<Operator> make_aggregate(Run& run, const Step& step) {
+  if (step.as<Aggregate>()->takes == Aggregate::Takes::Results)
+    return make_results_check(run, step);
   switch (step.as<Aggregate>()->method) {
     case Aggregate::Method::Streaming: return make_streaming_aggregate(run, step);
     case Aggregate::Method::Merging: return make_merging_aggregate(run, step);

@@ -28,6 +28,10 @@ class Grouping {
   const Aggregate& aggregate() const { return aggregate_; }
   MemoryAccount& account() const { return run_.memory(step_); }
   BatchStore& store() { return store_; }
+  Content input() const {
+    return aggregate_.takes == Aggregate::Takes::States ? Content::States : Content::Rows;
+  }
+  bool gives_states() const { return aggregate_.gives == Aggregate::Gives::States; }
 
   Totals make_totals() const { return {totals_, aggregate_.position.id, &space_}; }
   /// For each batch of the input: leaves only the columns that are read, and adds the positions if

@@ -86,6 +86,19 @@ class Results final : public Operator {
   const Grouping& grouping_;
 };
 
+class ResultsCheck final : public Operator {
+ public:
+  ResultsCheck(Run& run, const Step& step) : grouping_(run, step), results_(grouping_) {}
+
+  std::unique_ptr<Consumer> consumer(std::size_t input, Worker& worker, Receiver& next) override {
+    return results_.consumer(input, worker, next);
+  }
+
+ private:
+  Grouping grouping_;
+  Results results_;
+};
+
 class HashAggregate final : public Operator {
  public:
   HashAggregate(Run& run, const Step& step)
@@ -108,6 +121,7 @@ class HashAggregate final : public Operator {
       splitter.add(*standing, Content::States);
       splitter.flush();
     }
+    if (grouping_.gives_states()) return finish_partitions(outlet);
     Run& run = grouping_.run();
     std::vector<SortKey> order = aggregate_.group_order;
     if (order.empty()) order.push_back({aggregate_.position.id});
@@ -134,9 +148,9 @@ class HashAggregate final : public Operator {
       owner_.grouping_.prepare(batch, numbering_, worker_);
       if (bypass_rows_ > 0 || !owner_.aggregate_.partial_totals) {
         bypass_rows_ -= std::min(bypass_rows_, batch.size());
-        return splitter_.add(batch, Content::Rows);
+        return splitter_.add(batch, owner_.grouping_.input());
       }
-      table_.add(batch, Content::Rows);
+      table_.add(batch, owner_.grouping_.input());
       table_rows_ += batch.size();
       const std::size_t bytes = table_.bytes();
       if (bytes <= owner_.sizes_.own_table && table_memory_.try_resize(bytes)) return;
@@ -266,6 +280,10 @@ class HashAggregate final : public Operator {
 };
 
 }  // namespace
+
+std::unique_ptr<Operator> make_results_check(Run& run, const Step& step) {
+  return std::make_unique<ResultsCheck>(run, step);
+}
 
 std::unique_ptr<Operator> make_hash_aggregate(Run& run, const Step& step) {
   return std::make_unique<HashAggregate>(run, step);

@@ -2,6 +2,7 @@
 #include "exec/aggregate/aggregate.h"
 #include "exec/aggregate/group_stream.h"
 #include "exec/sort/sorter.h"
+#include "exec/task_share.h"
 
 namespace headrace {
 namespace {
@@ -11,10 +12,20 @@ void drain_one(Outlet& outlet, const Batch& batch) {
       1, [&](std::size_t /*index*/, Worker& /*worker*/, Receiver& next) { next.push(batch); }));
 }
 
+GroupStream::Options options_of(const Grouping& grouping, const Step& step) {
+  GroupStream::Options options{grouping.aggregate().key_ids(), grouping.input(),
+                               grouping.gives_states()};
+  if (grouping.aggregate().gives == Aggregate::Gives::InnerResults) {
+    const auto id = static_cast<StepId>(&step - grouping.run().plan().steps.data());
+    options.seams = &grouping.run().share()->seams[id];
+  }
+  return options;
+}
+
 class StreamingAggregate final : public Operator {
  public:
   StreamingAggregate(Run& run, const Step& step)
-      : grouping_(run, step), stream_(grouping_, {grouping_.aggregate().key_ids()}) {}
+      : grouping_(run, step), stream_(grouping_, options_of(grouping_, step)) {}
 
   std::unique_ptr<Consumer> consumer(std::size_t input, Worker& worker, Receiver& next) override {
     return stream_.consumer(input, worker, next);
@@ -41,7 +52,7 @@ class MergingAggregate final : public Operator {
  public:
   MergingAggregate(Run& run, const Step& step)
       : grouping_(run, step),
-        files_(grouping_, {.keys = grouping_.aggregate().key_ids(), .saves = true}),
+        files_(grouping_, {grouping_.aggregate().key_ids(), grouping_.input(), /*saves=*/true}),
         sorter_(make_sorter(run, grouping_.account(), {grouping_.aggregate().group_order})),
         merged_(grouping_, {grouping_.aggregate().key_ids(), Content::States}) {}
 

@@ -10,6 +10,7 @@
 #include "exec/failure/row_error.h"
 #include "exec/failure/thresholds.h"
 #include "exec/run.h"
+#include "exec/task_share.h"
 #include "format/csv/quote.h"
 #include "plan/steps/gate.h"
 
@@ -59,7 +60,7 @@ void append_cells(std::span<const Column> columns, Row row, ByteWriter& out) {
 
 DeadLetters::DeadLetters(Run& run)
     : run_(run),
-      finder_(run.plan()),
+      finder_(whole_plan(run)),
       arrivals_(run.threads()),
       failed_(run.spill(), run.options()) {}
 

@@ -33,6 +33,12 @@ class DeadLetters {
   /// returns how many letters there are.
   std::uint64_t write();
 
+  // For a task, which leaves all that to others.
+
+  /// Those that count only if this attempt is the last.
+  LetterPile& letters() { return letters_; }
+  const FailedGroups& failed() const { return failed_; }
+
  private:
   LetterPile make_letters(const Worker& worker, StepId id, const Batch& batch,
                           std::span<const RowFailure> failures, unsigned round);

@@ -73,7 +73,7 @@ class CollectOperator final : public RunFold {
     next.push(std::move(runs));
   }
 
-  void end() override { reports_.warn_of_cut(); }
+  void end() override { reports_.warn(); }
 
   const CollectMatches& collect_;
   MatchReports reports_;

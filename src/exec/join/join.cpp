@@ -74,7 +74,7 @@ class JoinOperator final : public Operator {
                                      table_->give_unpaired(i, next);
                                    }));
     }
-    reports_.warn_of_choice();
+    reports_.warn();
     spilled_.reset();
     table_.reset();
     reservation_.resize(0);

@@ -9,12 +9,13 @@
 #include "exec/worker.h"
 
 namespace headrace {
+namespace {
 
 /// "orders.csv row 3, with o.product = "x"".
-std::string MatchReports::label(const Batch& batch, Row row) const {
+std::string label(const Plan& plan, const MatchRules& rules, const Batch& batch, Row row) {
   const Batch one = batch.slice(row, 1);
   std::vector<std::string> keys;
-  for (const DriverLabel::Key& key : rules_.label.keys) {
+  for (const DriverLabel::Key& key : rules.label.keys) {
     RowFailures failures;
     const Value value = cxl::evaluate(*key.value, one, failures).value(0);
     if (!failures.empty()) continue;
@@ -22,22 +23,29 @@ std::string MatchReports::label(const Batch& batch, Row row) const {
     keys.push_back(key.text + " = " + printable(is_bare ? to_text(value) : to_json(value)));
   }
   std::string text = "the row";
-  if (const auto id = rules_.label.origin; id && !one[*id].is_null(0)) {
+  if (const auto id = rules.label.origin; id && !one[*id].is_null(0)) {
     const Origin origin = Origin::unpack(one[*id].values<std::int64_t>()[0]);
-    text =
-        formatted("row {} of {}", origin.row, printable(run_.plan().files[origin.file].input.name));
+    text = formatted("row {} of {}", origin.row, printable(plan.files[origin.file].input.name));
   }
   return keys.empty() ? text : formatted("{} ({})", text, join(keys));
 }
 
+const MatchRules& rules_of(const Step& step) {
+  if (const Join* join = step.as<Join>()) return join->rules;
+  if (const PickMatch* pick = step.as<PickMatch>()) return pick->rules;
+  return step.as<CollectMatches>()->rules;
+}
+
+}  // namespace
+
 void MatchReports::missed(Worker& worker, const Batch& batch, Rows rows) const {
   if (rows.empty()) return;
-  worker.fail(
-      batch.ordinal(rows.front()),
-      Diagnostic::error("E319", formatted("`{}` found no match in {} for {}", run_.node(step_).name,
-                                          rules_.others, label(batch, rows.front())))
-          .at(rules_.span)
-          .help("`on_miss: null_fields` keeps such rows, and `on_miss: skip` drops them"));
+  worker.fail(batch.ordinal(rows.front()),
+              Diagnostic::error(
+                  "E319", formatted("`{}` found no match in {} for {}", run_.node(step_).name,
+                                    rules_.others, label(run_.plan(), rules_, batch, rows.front())))
+                  .at(rules_.span)
+                  .help("`on_miss: null_fields` keeps such rows, and `on_miss: skip` drops them"));
 }
 
 void MatchReports::had_too_many(Worker& worker, const Batch& batch, Rows rows) {
@@ -47,7 +55,7 @@ void MatchReports::had_too_many(Worker& worker, const Batch& batch, Rows rows) {
         batch.ordinal(rows.front()),
         Diagnostic::error("E328",
                           formatted("`{}` found a second match in {} for {}", run_.node(step_).name,
-                                    rules_.others, label(batch, rows.front())))
+                                    rules_.others, label(run_.plan(), rules_, batch, rows.front())))
             .at(rules_.span, "`match: one` allows only one")
             .help("remove the duplicate or narrow `where`; or use `match: first` or `all`"));
     return;
@@ -55,30 +63,35 @@ void MatchReports::had_too_many(Worker& worker, const Batch& batch, Rows rows) {
   const std::scoped_lock lock(mutex_);
   if (count_ == 0 || worker.piece() < first_piece_) {
     first_piece_ = worker.piece();
-    first_ = label(batch, rows.front());
+    first_ = batch.slice(rows.front(), 1).compacted();
   }
   count_ += rows.size();
 }
 
-void MatchReports::warn_of_choice() const {
-  if (count_ == 0) return;
-  run_.warn(Diagnostic::warning(
-                "W328", formatted("`{}` found several matches in {} for {}, and took the first",
-                                  run_.node(step_).name, rules_.others, counted(count_, "row")))
-                .at(rules_.span)
-                .note("first for " + first_)
-                .help("set `match`: `first` to accept this, `all` for every match, `one` to fail"));
+void MatchReports::warn() const {
+  if (count_ > 0) report(run_, step_, {.rows = count_, .first_row = first_});
 }
 
-void MatchReports::warn_of_cut() const {
-  if (count_ == 0) return;
-  run_.warn(Diagnostic::warning("W329", formatted("`{}` collected only the first {} of {} for {}",
-                                                  run_.node(step_).name,
-                                                  counted(CollectMatches::kMostMatches, "row"),
-                                                  rules_.others, counted(count_, "row")))
-                .at(rules_.span)
-                .note("first for " + first_)
-                .help("`match: all` gives every match"));
+Diagnostic too_many_matches(const Plan& plan, const Tally& tally) {
+  const Step& step = plan.steps[tally.step];
+  const MatchRules& rules = rules_of(step);
+  const std::string& name = plan.nodes[step.node].name;
+  const std::string rows = counted(tally.rows, "row");
+  const std::string first = "first for " + label(plan, rules, tally.first_row, 0);
+  if (step.as<CollectMatches>() != nullptr) {
+    return Diagnostic::warning(
+               "W329", formatted("`{}` collected only the first {} of {} for {}", name,
+                                 counted(CollectMatches::kMostMatches, "row"), rules.others, rows))
+        .at(rules.span)
+        .note(first)
+        .help("`match: all` gives every match");
+  }
+  return Diagnostic::warning(
+             "W328", formatted("`{}` found several matches in {} for {}, and took the first", name,
+                               rules.others, rows))
+      .at(rules.span)
+      .note(first)
+      .help("set `match`: `first` to accept this, `all` for every match, `one` to fail");
 }
 
 void Reporter::push(Batch batch) {

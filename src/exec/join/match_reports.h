@@ -3,11 +3,11 @@
 
 #include <cstdint>
 #include <mutex>
-#include <string>
 
 #include "column/batch.h"
 #include "exec/join/join_shape.h"
 #include "exec/operator.h"
+#include "exec/tally.h"
 #include "plan/steps/join.h"
 
 namespace headrace {
@@ -25,13 +25,10 @@ class MatchReports {
   /// Ends the run likewise under `match: one`, and otherwise counts the rows for a warning.
   void had_too_many(Worker& worker, const Batch& batch, Rows rows);
 
-  /// One of these is called once, at the end. They warn only if rows were counted.
-  void warn_of_choice() const;
-  void warn_of_cut() const;
+  /// Called once, at the end. It warns only if rows were counted.
+  void warn() const;
 
  private:
-  std::string label(const Batch& batch, Row row) const;
-
   Run& run_;
   const Step& step_;
   const MatchRules& rules_;
@@ -39,8 +36,11 @@ class MatchReports {
   std::mutex mutex_;
   std::uint64_t count_ = 0;
   std::uint64_t first_piece_ = 0;
-  std::string first_;
+  Batch first_;
 };
+
+/// W328 or W329, for what `MatchReports::warn` counted.
+Diagnostic too_many_matches(const Plan& plan, const Tally& tally);
 
 /// Acts on the outcomes that a Probe found, and passes on the rows of the Join's output.
 class Reporter final : public Consumer {

@@ -87,7 +87,7 @@ class PickOperator final : public RunFold {
     next.push(std::move(runs));
   }
 
-  void end() override { reports_.warn_of_choice(); }
+  void end() override { reports_.warn(); }
 
   const PickMatch& pick_;
   MatchReports reports_;

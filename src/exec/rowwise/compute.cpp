@@ -7,6 +7,7 @@
 #include "cxl/evaluate.h"
 #include "exec/rowwise/rowwise.h"
 #include "exec/run.h"
+#include "exec/tally.h"
 #include "exec/worker.h"
 
 namespace headrace {
@@ -31,8 +32,7 @@ class ComputeOperator final : public Operator {
 
   void finish(Outlet& /*outlet*/) override {
     for (const auto& [message, rows] : warned_rows_) {
-      run_.warn(Diagnostic::warning(
-          "", formatted("`{}`: {} ({})", run_.node(step_).name, message, counted(rows, "row"))));
+      report(run_, step_, {.subject = message, .rows = rows});
     }
   }
 

@@ -65,7 +65,7 @@ void OutputFile::end() {
   begin();
   place(format_->tail()).write();
   end_archive();
-  file_system::start_write_back(staged_->file());
+  if (!staged_->shared_path().empty()) file_system::start_write_back(staged_->file());
   set_aside();
 }
 

@@ -27,6 +27,7 @@ struct Entry {
     Copy,  ///< Into a device or a pipe, which must not see rows that the run may yet take back.
     Send,  ///< To standard output, at once.
     Discard,
+    HandOver,
   };
 
   OutputTarget target;
@@ -66,6 +67,10 @@ class Staged final : public StagedFile {
       entry_.file = file_system::reopen(entry_.staged_path, entry_.target.path);
     }
     return entry_.file;
+  }
+
+  std::string shared_path() const override {
+    return entry_.way == Entry::Way::Rename ? entry_.staged_path : "";
   }
 
   bool try_send(std::string_view bytes) override {
@@ -188,12 +193,8 @@ void after_renaming(const auto& action) {
 }  // namespace
 
 struct Publisher::State {
-  struct Series {
-    PartNames names;
-    std::uint64_t count;
-  };
-
-  explicit State(const RunOptions& run_options) : options(run_options) {}
+  State(const RunOptions& run_options, std::string prefix)
+      : options(run_options), parts_prefix(std::move(prefix)) {}
 
   void open(Entry& entry);
   void prepare(const Entry& entry);
@@ -203,19 +204,26 @@ struct Publisher::State {
   void clear_replaced_folders();
 
   const RunOptions& options;
+  std::string parts_prefix;
   std::mutex mutex;
   std::vector<std::string> made_folders;
   std::map<std::string, StagingFolder> staging;  // By real folder: all runs lock in one sequence.
   std::list<Entry> entries;
   std::vector<std::string> retired;
-  std::vector<Series> series;
-  std::vector<std::string> replaced_folders;
+  std::vector<std::pair<PartNames, std::uint64_t>> series;
+  std::vector<std::pair<std::string, IfExists>> replaced_folders;
   std::set<std::string> changed_folders;
   BackgroundSync background;
 };
 
 void Publisher::State::open(Entry& entry) {
   const std::string& path = entry.target.path;
+  if (!parts_prefix.empty()) {
+    entry.way = Entry::Way::HandOver;
+    entry.staged_path = parts_prefix + std::to_string(entries.size());
+    entry.file = file_system::create(entry.staged_path, std::nullopt, path);
+    return;
+  }
   entry.real_path = real_path(path);
   if (options.discard_outputs || entry.real_path == kNullDevice) {
     entry.way = Entry::Way::Discard;
@@ -294,14 +302,15 @@ void Publisher::State::remove_surplus_parts() {
 void Publisher::State::clear_replaced_folders() {
   std::set<std::string_view> written;
   for (const Entry& entry : entries) written.insert(entry.target.path);
-  for (const std::string& folder : replaced_folders) {
+  for (const auto& [folder, if_exists] : replaced_folders) {
     for (const std::string& path : data_files_in(folder)) {
       if (!written.contains(path)) remove(path);
     }
   }
 }
 
-Publisher::Publisher(const RunOptions& options) : state_(std::make_unique<State>(options)) {}
+Publisher::Publisher(const RunOptions& options, std::string parts_prefix)
+    : state_(std::make_unique<State>(options, std::move(parts_prefix))) {}
 
 Publisher::~Publisher() {
   state_->entries.clear();
@@ -328,17 +337,25 @@ void Publisher::retire(std::string path) {
 
 void Publisher::retire_parts(PartNames names, std::uint64_t count) {
   const std::scoped_lock lock(state_->mutex);
-  if (!state_->options.discard_outputs) state_->series.push_back({std::move(names), count});
+  if (!state_->options.discard_outputs) state_->series.emplace_back(std::move(names), count);
 }
 
 void Publisher::replace_folder(std::string folder, IfExists if_exists) {
   if (state_->options.discard_outputs) return;
-  if (if_exists == IfExists::Error && !state_->options.force) {
+  if (if_exists == IfExists::Error && !state_->options.force && state_->parts_prefix.empty()) {
     if (const auto old = data_files_in(folder); !old.empty()) raise_exists({old.front()});
     return;
   }
   const std::scoped_lock lock(state_->mutex);
-  state_->replaced_folders.push_back(std::move(folder));
+  state_->replaced_folders.emplace_back(std::move(folder), if_exists);
+}
+
+HandOver Publisher::hand_over() {
+  HandOver all{{}, state_->retired, state_->series, state_->replaced_folders};
+  for (const Entry& entry : state_->entries) {
+    if (entry.rows) all.parts.push_back({entry.target, entry.staged_path, *entry.rows});
+  }
+  return all;
 }
 
 void Publisher::publish(RunResult& result) {

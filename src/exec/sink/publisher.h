@@ -33,12 +33,27 @@ struct OutputTarget {
   Flow flow = Flow::OnSuccess;
 };
 
+/// What a task wrote, and what else it would have had its Publisher do.
+struct HandOver {
+  struct Part {
+    OutputTarget target;
+    std::string path;
+    std::uint64_t rows = 0;
+  };
+  std::vector<Part> parts;
+  std::vector<std::string> retired;
+  std::vector<std::pair<PartNames, std::uint64_t>> series;
+  std::vector<std::pair<std::string, IfExists>> replaced_folders;
+};
+
 /// It may not outlive its Publisher.
 class StagedFile {
  public:
   virtual ~StagedFile() = default;
   /// Open for reading and writing until `close`.
   virtual const File& file() const = 0;
+  /// Where another process can write to it. Empty if it stands for a stream or for nothing.
+  virtual std::string shared_path() const = 0;
   /// If bytes flow at once, writes these as the next. Otherwise returns false: they go to `file`.
   virtual bool try_send(std::string_view bytes) = 0;
   /// Has what is written so far synced in the background. Any thread may call it on an open file.
@@ -52,7 +67,8 @@ class StagedFile {
 /// Thread-safe. Whatever was not published is removed on destruction.
 class Publisher {
  public:
-  explicit Publisher(const RunOptions& options);
+  /// With `parts_prefix` it leaves the targets alone, and stages in files whose paths start so.
+  explicit Publisher(const RunOptions& options, std::string parts_prefix = {});
   ~Publisher();
 
   /// Makes missing folders.
@@ -66,6 +82,8 @@ class Publisher {
   void replace_folder(std::string folder, IfExists if_exists);
   /// Renames every closed file into place, and lists them in `result`.
   void publish(RunResult& result);
+  /// In place of that, with a `parts_prefix`.
+  HandOver hand_over();
 
  private:
   struct State;

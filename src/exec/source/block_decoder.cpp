@@ -156,8 +156,9 @@ Column BlockDecoder::hidden_column(const Field& field, const PlacedBlock& block,
     return Column::constant(Kind::Int, Value(static_cast<std::int64_t>(block.file)), size);
   }
   const InputFile& file = plan_.files[block.file].input;
+  const std::string& path = file.found_as.empty() ? file.path : file.found_as;
   const std::string& text = field.name == source_column::kFile   ? file.name
-                            : field.name == source_column::kPath ? file.path
+                            : field.name == source_column::kPath ? path
                                                                  : plan_.nodes[step_.node].name;
   return Column::constant(Kind::String, Value(text), size);
 }

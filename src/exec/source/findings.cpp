@@ -49,12 +49,6 @@ bool may_read_twice(const Plan& plan, const std::string& path) {
   return passes > 1 || may_start_again(plan);
 }
 
-bool is_pipe(const std::string& path) {
-  if (path == kStandardInput) return true;
-  struct stat status{};
-  return ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
-}
-
 File copy_of(Run& run, const std::string& path) {
   constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
   const File pipe = open_input(path);
@@ -71,6 +65,12 @@ File copy_of(Run& run, const std::string& path) {
 
 }  // namespace
 
+bool is_pipe(const std::string& path) {
+  if (path == kStandardInput) return true;
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
 bool has_provisional_rows(const Plan& plan) {
   return may_start_again(plan) || any_read(plan, [](const Step& /*step*/, const Read& read) {
            return !read.declared_order.empty();
@@ -83,6 +83,14 @@ bool SourceFindings::finish_verifying(Run& run) {
   for (const StepId id : plan_.schedule) {
     if (plan_.steps[id].as<Read>() != nullptr) verify_order(run, plan_.steps[id]);
   }
+  return plan_repairs();
+}
+
+bool SourceFindings::has_repairs() const {
+  return std::ranges::any_of(files_, &FileFindings::repaired);
+}
+
+bool SourceFindings::plan_repairs() {
   bool found = false;
   for_each_file(plan_, [&](const Step& step, std::size_t file) {
     const std::optional<Inversion> inversion = files_[file].order.inversion();

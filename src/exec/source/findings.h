@@ -23,6 +23,9 @@ struct Plan;
 /// Whether rows that a Source has given out may turn out not to count.
 bool has_provisional_rows(const Plan& plan);
 
+/// Whether reading it uses it up.
+bool is_pipe(const std::string& path);
+
 struct FileFindings {
   FileOrder order;
   /// It is sorted as it is read. Set only between attempts.
@@ -43,6 +46,9 @@ class SourceFindings {
   /// for nothing and the run starts again. Raises E366 where repair is not allowed.
   bool finish_verifying(Run& run);
 
+  /// Its second half, for a caller that has had the files verified.
+  bool plan_repairs();
+  bool has_repairs() const;
   /// W307 for each repaired file.
   std::vector<Diagnostic> repairs() const;
 

@@ -158,6 +158,13 @@ bool FileOrder::is_settled() const {
   return joined_.inversion || (joined_.whole && joined_pieces_ == pieces_);
 }
 
+OrderSummary FileOrder::summary() const {
+  const std::scoped_lock lock(mutex_);
+  OrderSummary summary = joined_;
+  summary.whole = summary.whole && joined_pieces_ == pieces_;
+  return summary;
+}
+
 bool FileOrder::wants_more() const {
   const std::scoped_lock lock(mutex_);
   return !joined_.inversion && joined_.whole;

@@ -53,6 +53,8 @@ class FileOrder {
   std::optional<Inversion> inversion() const;
   /// Whether the file is known to be sorted, or its first inversion is known.
   bool is_settled() const;
+  /// Of the pieces that have come in sequence. It is `whole` only if those are all.
+  OrderSummary summary() const;
   /// Whether further pieces could add anything.
   bool wants_more() const;
 

@@ -1,6 +1,8 @@
 #include "exec/source/scan.h"
 
 #include <algorithm>
+#include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "column/print.h"
@@ -8,6 +10,7 @@
 #include "exec/run.h"
 #include "exec/source/findings.h"
 #include "exec/source/range_test.h"
+#include "exec/task_share.h"
 #include "exec/worker.h"
 #include "format/byte_source.h"
 #include "format/column_parser.h"
@@ -31,6 +34,12 @@ class NoRows final : public Operator {
 struct SkippedFile final : FileReader {
   std::unique_ptr<FilePiece> next_piece() override { return nullptr; }
 };
+
+StretchRequest part_of(const Run& run, std::size_t file) {
+  if (run.share() == nullptr) return {};
+  TaskShare::Input& input = run.share()->inputs.at(file);
+  return {input.stretch, [&input](StretchEnd end) { input.end = end; }};
+}
 
 bool is_fault_of_file(const Error& error) { return error.diagnostic().exit_code == ExitCode::Io; }
 
@@ -145,7 +154,7 @@ void Scan::open(std::size_t file) {
   next_ = {file, 0};
   reader_ = std::ranges::binary_search(read_.skipped_files, file)
                 ? std::make_unique<SkippedFile>()
-                : open_reader(run_.sources().input(run_, file), request_);
+                : open_stretch(run_.sources().input(run_, file), request_, part_of(run_, file));
 }
 
 bool Scan::verifies(std::size_t file) const {
@@ -213,11 +222,19 @@ void Scan::reject(DecodedBlock& block, Worker& worker) const {
   worker.reject(step_, block.failed, std::move(block.failures));
 }
 
+std::vector<std::size_t> files_to_read(const Run& run, const Read& read) {
+  if (run.share() != nullptr)
+    return std::ranges::to<std::vector>(std::views::keys(run.share()->inputs));
+  std::vector<std::size_t> files(read.file_count);
+  std::ranges::iota(files, read.first_file);
+  return files;
+}
+
 void verify_order(Run& run, const Step& step) {
   const Read& read = *step.as<Read>();
   if (read.declared_order.empty()) return;
   std::vector<std::size_t> files;
-  for (std::size_t file = read.first_file; file < read.first_file + read.file_count; ++file) {
+  for (const std::size_t file : files_to_read(run, read)) {
     // Where a sample ends depends on all files before.
     if (read.sample_rows || !run.sources().file(file).order.is_settled()) files.push_back(file);
   }

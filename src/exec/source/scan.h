@@ -58,6 +58,9 @@ class Scan {
   PiecePlace next_{};
 };
 
+/// The indexes in `Plan::files` of those that this run reads for the step.
+std::vector<std::size_t> files_to_read(const Run& run, const Read& read);
+
 /// Reads again each file of the step whose order is not settled.
 void verify_order(Run& run, const Step& step);
 

@@ -1,7 +1,6 @@
 #include "exec/source/source.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "exec/run.h"
 #include "exec/sort/sorter.h"
@@ -14,9 +13,7 @@ namespace {
 class Source final : public Operator {
  public:
   Source(Run& run, const Step& step)
-      : run_(run), step_(step), read_(*step.as<Read>()), files_(read_.file_count) {
-    std::iota(files_.begin(), files_.end(), read_.first_file);
-  }
+      : run_(run), step_(step), read_(*step.as<Read>()), files_(files_to_read(run, read_)) {}
 
   std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& /*worker*/,
                                      Receiver& /*next*/) override {

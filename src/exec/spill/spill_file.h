@@ -17,6 +17,9 @@ class SpillSpace;
 class SpillFile {
  public:
   explicit SpillFile(SpillSpace& space) : space_(space) {}
+  /// In a file of the caller's, after the records that it has.
+  SpillFile(SpillSpace& space, File file)
+      : space_(space), file_(std::move(file)), end_(file_.size()) {}
 
   /// Returns the record's place.
   std::uint64_t append(std::string_view bytes);
@@ -24,6 +27,7 @@ class SpillFile {
   Buffer read(std::uint64_t place) const;
 
   bool empty() const { return end_ == 0; }
+  std::uint64_t size() const { return end_; }
 
  private:
   /// Compresses into `into` and returns the size, or 0 if the bytes are better left as they are.

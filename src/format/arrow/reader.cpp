@@ -152,12 +152,17 @@ class TypedPiece final : public FilePiece {
   std::uint64_t bytes_;
 };
 
+std::uint64_t group_bytes(const InputFile& input, const TypedFile& file) {
+  return input.size / std::max(file.group_count(), 1);
+}
+
 class TypedReader final : public FileReader {
  public:
-  TypedReader(const InputFile& input, const ReadRequest& request)
+  TypedReader(const InputFile& input, const ReadRequest& request, FileStretch stretch)
       : source_(std::make_shared<OpenFile>(input, request)),
         file_(source_->file),
-        group_bytes_(input.size / std::max(file_.group_count(), 1)) {}
+        group_bytes_(group_bytes(input, file_)),
+        stretch_(stretch) {}
 
   std::unique_ptr<FilePiece> next_piece() override {
     while (true) {
@@ -168,8 +173,12 @@ class TypedReader final : public FileReader {
         }
         cursor_.reset();
       }
-      if (++group_ >= file_.group_count()) return nullptr;
+      if (++group_ >= file_.group_count() || group_ * group_bytes_ >= stretch_.to) return nullptr;
       const std::optional<std::uint64_t> rows = file_.group_rows(group_);
+      if (group_ * group_bytes_ < stretch_.from) {
+        rows_before_ += rows.value();
+        continue;
+      }
       unreported_bytes_ += group_bytes_;
       if (rows && (*rows == 0 || !source_->may_be_wanted(group_))) {
         rows_before_ += *rows;
@@ -191,6 +200,7 @@ class TypedReader final : public FileReader {
   std::shared_ptr<const OpenFile> source_;
   const TypedFile& file_;
   std::uint64_t group_bytes_;
+  FileStretch stretch_;
   int group_ = -1;
   std::optional<TypedFile::Cursor> cursor_;
   std::uint64_t rows_before_ = 0;
@@ -199,8 +209,22 @@ class TypedReader final : public FileReader {
 
 }  // namespace
 
-std::unique_ptr<FileReader> make_typed_reader(const InputFile& file, const ReadRequest& request) {
-  return std::make_unique<TypedReader>(file, request);
+std::unique_ptr<FileReader> make_typed_reader(const InputFile& file, const ReadRequest& request,
+                                              FileStretch stretch) {
+  return std::make_unique<TypedReader>(file, request, stretch);
+}
+
+std::vector<std::uint64_t> typed_cut_points(const InputFile& file, Format format,
+                                            std::span<const std::uint64_t> near) {
+  const TypedFile typed(file, format);
+  std::vector<std::uint64_t> starts;
+  for (int group = 1; group < typed.group_count() && typed.group_rows(group - 1); ++group) {
+    const std::uint64_t start = group * group_bytes(file, typed);
+    const auto later = std::ranges::upper_bound(near, start);
+    if (later != near.begin()) starts.push_back(start);
+    near = {later, near.end()};
+  }
+  return starts;
 }
 
 }  // namespace headrace

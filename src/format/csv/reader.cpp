@@ -73,10 +73,11 @@ class Index {
 class Piece final : public FilePiece {
  public:
   Piece(std::shared_ptr<const Layout> layout, std::size_t batch_rows, PendingChunk pending,
-        std::future<Seam>& seam)
+        std::future<Seam>& seam, StretchRequest ends)
       : layout_(std::move(layout)),
         batch_rows_(batch_rows),
         pending_(std::move(pending)),
+        ends_(std::move(ends)),
         from_previous_(std::exchange(seam, to_next_.get_future())) {}
 
   std::uint64_t bytes() const override { return pending_.bytes; }
@@ -96,6 +97,11 @@ class Piece final : public FilePiece {
     }
     // The last line end is certain, so a row that it did not finish has an open quote.
     if (!pending_.last) to_next_.set_value(std::exchange(seam, {}));
+    if (ends_.on_end) {
+      const bool is_cut = ends_.stretch.to != FileStretch::kToEnd && !seam.unfinished_row.empty();
+      ends_.on_end({seam.rows_before - ends_.stretch.rows_before, !is_cut});
+      if (is_cut) seam.unfinished_row.clear();
+    }
     if (rows.count > 0) for_each_block(std::move(rows), *layout_, batch_rows_, on_block);
     if (!seam.unfinished_row.empty()) raise_endless(seam);
   }
@@ -150,6 +156,7 @@ class Piece final : public FilePiece {
   std::shared_ptr<const Layout> layout_;
   std::size_t batch_rows_;
   PendingChunk pending_;
+  StretchRequest ends_;  // If it is the last piece of a stretch.
   std::promise<Seam> to_next_;
   std::future<Seam> from_previous_;
 };
@@ -157,21 +164,25 @@ class Piece final : public FilePiece {
 class Reader final : public FileReader {
  public:
   Reader(std::unique_ptr<ByteSource> bytes, Syntax syntax, const InputFile& file,
-         const ReadRequest& request, std::size_t piece_size)
+         const ReadRequest& request, std::size_t piece_size, const StretchRequest& part)
       : bytes_(std::move(bytes)),
         layout_(std::make_shared<const Layout>(read_layout(*bytes_, syntax, file, request))),
         batch_rows_(request.batch_rows),
-        piece_size_(piece_size) {
+        piece_size_(piece_size),
+        part_(part) {
+    if (!part.stretch.is_whole())
+      bytes_ = between(std::move(bytes_), part.stretch.from, part.stretch.to);
     std::promise<Seam> start;
     seam_ = start.get_future();
-    start.set_value({});
+    start.set_value({.rows_before = part.stretch.rows_before});
   }
 
   std::unique_ptr<FilePiece> next_piece() override {
     if (!bytes_) return nullptr;
     PendingChunk chunk = bytes_->next_chunk(piece_size_, /*headroom=*/(piece_size_ / 4) + 1);
     if (chunk.last) bytes_.reset();
-    return std::make_unique<Piece>(layout_, batch_rows_, std::move(chunk), seam_);
+    return std::make_unique<Piece>(layout_, batch_rows_, std::move(chunk), seam_,
+                                   bytes_ ? StretchRequest{} : part_);
   }
 
  private:
@@ -179,17 +190,35 @@ class Reader final : public FileReader {
   std::shared_ptr<const Layout> layout_;
   std::size_t batch_rows_;
   std::size_t piece_size_;
+  StretchRequest part_;
   std::future<Seam> seam_;
 };
+
+/// Leaves `bytes` at the header, and without their clutter.
+Syntax find_table(std::unique_ptr<ByteSource>& bytes, const InputFile& file,
+                  const ReadRequest& request) {
+  const Syntax syntax = skip_preamble(*bytes, file, request);
+  Clutter clutter = find_clutter(*bytes, syntax, file, request);
+  bytes = without(std::move(clutter), std::move(bytes), syntax);
+  return syntax;
+}
 
 }  // namespace
 
 std::unique_ptr<FileReader> make_reader(std::unique_ptr<ByteSource> bytes, const InputFile& file,
-                                        const ReadRequest& request, std::size_t piece_size) {
-  const Syntax syntax = skip_preamble(*bytes, file, request);
-  Clutter clutter = find_clutter(*bytes, syntax, file, request);
-  bytes = without(std::move(clutter), std::move(bytes), syntax);
-  return std::make_unique<Reader>(std::move(bytes), syntax, file, request, piece_size);
+                                        const ReadRequest& request, std::size_t piece_size,
+                                        const StretchRequest& part) {
+  const Syntax syntax = find_table(bytes, file, request);
+  return std::make_unique<Reader>(std::move(bytes), syntax, file, request, piece_size, part);
+}
+
+std::vector<std::uint64_t> cut_points(std::unique_ptr<ByteSource> bytes, const InputFile& file,
+                                      const ReadRequest& request,
+                                      std::span<const std::uint64_t> near) {
+  const Syntax syntax = find_table(bytes, file, request);
+  read_layout(*bytes, syntax, file, request);
+  return find_row_starts(*bytes, near,
+                         [&](std::string_view text) { return guess_row_start(text, syntax); });
 }
 
 }  // namespace headrace::csv

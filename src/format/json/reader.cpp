@@ -26,10 +26,11 @@ struct Seam {
 class Piece final : public FilePiece {
  public:
   Piece(std::shared_ptr<const Layout> layout, Framing framing, PendingChunk pending,
-        std::future<Seam>& seam)
+        std::future<Seam>& seam, StretchRequest ends)
       : layout_(std::move(layout)),
         framing_(framing),
         pending_(std::move(pending)),
+        ends_(std::move(ends)),
         from_previous_(std::exchange(seam, to_next_.get_future())) {}
 
   std::uint64_t bytes() const override { return pending_.bytes; }
@@ -49,6 +50,7 @@ class Piece final : public FilePiece {
         take_records(cuts, seam, piece);
         error = find_fault(cuts, seam);
         seam.failed = error.has_value();
+        if (ends_.on_end) ends_.on_end({seam.records_before - ends_.stretch.rows_before});
       }
       to_next_.set_value(std::move(seam));
     } catch (...) {
@@ -93,6 +95,7 @@ class Piece final : public FilePiece {
   std::shared_ptr<const Layout> layout_;
   Framing framing_;
   PendingChunk pending_;
+  StretchRequest ends_;  // If it is the last piece of a stretch.
   std::promise<Seam> to_next_;
   std::future<Seam> from_previous_;
 };
@@ -100,21 +103,26 @@ class Piece final : public FilePiece {
 class Reader final : public FileReader {
  public:
   Reader(std::unique_ptr<ByteSource> bytes, const InputFile& file, const ReadRequest& request,
-         std::size_t piece_size)
+         std::size_t piece_size, const StretchRequest& part)
       : bytes_(std::move(bytes)),
         layout_(std::make_shared<const Layout>(file, request)),
         framing_(find_records(*bytes_, *layout_)),
-        piece_size_(piece_size) {
+        piece_size_(piece_size),
+        part_(part) {
+    if (!part.stretch.is_whole())
+      bytes_ = between(std::move(bytes_), part.stretch.from, part.stretch.to);
     std::promise<Seam> start;
     seam_ = start.get_future();
-    start.set_value({.state = {.depth = framing_.depth}});
+    start.set_value({.records_before = static_cast<std::int64_t>(part.stretch.rows_before),
+                     .state = {.depth = framing_.depth}});
   }
 
   std::unique_ptr<FilePiece> next_piece() override {
     if (!bytes_) return nullptr;
     PendingChunk chunk = bytes_->next_chunk(piece_size_, /*headroom=*/0);
     if (chunk.last) bytes_.reset();
-    return std::make_unique<Piece>(layout_, framing_, std::move(chunk), seam_);
+    return std::make_unique<Piece>(layout_, framing_, std::move(chunk), seam_,
+                                   bytes_ ? StretchRequest{} : part_);
   }
 
  private:
@@ -122,6 +130,7 @@ class Reader final : public FileReader {
   std::shared_ptr<const Layout> layout_;
   Framing framing_;
   std::size_t piece_size_;
+  StretchRequest part_;
   std::future<Seam> seam_;
 };
 
@@ -146,9 +155,21 @@ bool has_only_cr(ByteSource& bytes) {
 }  // namespace
 
 std::unique_ptr<FileReader> make_reader(std::unique_ptr<ByteSource> bytes, const InputFile& file,
-                                        const ReadRequest& request, std::size_t piece_size) {
+                                        const ReadRequest& request, std::size_t piece_size,
+                                        const StretchRequest& part) {
   if (has_only_cr(*bytes)) bytes = converted(std::move(bytes), std::make_unique<CrToLf>());
-  return std::make_unique<Reader>(std::move(bytes), file, request, piece_size);
+  return std::make_unique<Reader>(std::move(bytes), file, request, piece_size, part);
+}
+
+std::vector<std::uint64_t> cut_points(std::unique_ptr<ByteSource> bytes, const InputFile& file,
+                                      const ReadRequest& request,
+                                      std::span<const std::uint64_t> near) {
+  if (has_only_cr(*bytes) || find_records(*bytes, Layout(file, request)).shape != JsonShape::Lines)
+    return {};
+  return find_row_starts(*bytes, near, [](std::string_view text) -> std::optional<std::size_t> {
+    const std::size_t end = text.find('\n');
+    return end == std::string_view::npos ? std::nullopt : std::optional(end + 1);
+  });
 }
 
 }  // namespace headrace::json

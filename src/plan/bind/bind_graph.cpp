@@ -205,15 +205,14 @@ DateTime clock_time() {
   return {nanos / kNanosPerSecond, nanos % kNanosPerSecond};
 }
 
-Binder::Constants run_constants(const Graph& graph, const PlanOptions& options, DateTime now) {
-  const std::string id = UuidSeries().first();
-  Binder::Constants constants = {
-      {"now", Value(now)},
-      {"$pipeline.name", Value(graph.settings.name)},
-      {"$pipeline.start_time", Value(now)},
-      {"$pipeline.execution_id", Value(id)},
-      {"$pipeline.batch_id", Value(options.batch_id.empty() ? id : options.batch_id)},
-      {"$source.ingestion_timestamp", Value(now)}};
+Binder::Constants run_constants(const Graph& graph, const Plan& plan) {
+  const DateTime now = plan.now;
+  Binder::Constants constants = {{"now", Value(now)},
+                                 {"$pipeline.name", Value(graph.settings.name)},
+                                 {"$pipeline.start_time", Value(now)},
+                                 {"$pipeline.execution_id", Value(plan.run_id)},
+                                 {"$pipeline.batch_id", Value(plan.batch_id)},
+                                 {"$source.ingestion_timestamp", Value(now)}};
   for (const auto& [name, value] : graph.variables) constants.emplace_back("$vars." + name, value);
   return constants;
 }
@@ -222,7 +221,9 @@ Binder::Constants run_constants(const Graph& graph, const PlanOptions& options, 
 
 Plan bind_graph(const Graph& graph, const PlanOptions& options) {
   Plan plan{.settings = graph.settings, .now = options.now.value_or(clock_time())};
-  BodyBinder pipeline(plan, options, run_constants(graph, options, plan.now), std::nullopt);
+  plan.run_id = options.run_id.empty() ? UuidSeries().first() : options.run_id;
+  plan.batch_id = options.batch_id.empty() ? plan.run_id : options.batch_id;
+  BodyBinder pipeline(plan, options, run_constants(graph, plan), std::nullopt);
   pipeline.bind(graph.nodes);
   if (!std::ranges::contains(plan.nodes, "sink", &PlannedNode::type)) {
     Diagnostic::error("", "the pipeline has no Sink, so it would write nothing")
@@ -231,7 +232,7 @@ Plan bind_graph(const Graph& graph, const PlanOptions& options) {
   }
   pipeline.warn_of_unread_rows();
   check_error_handling(graph);
-  check_output_paths(plan);
+  if (options.files == nullptr) check_output_paths(plan);
   return plan;
 }
 

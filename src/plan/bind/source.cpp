@@ -26,6 +26,14 @@ void report_missing(const Binder& binder, const FileSelection& selection, Diagno
 
 void add_files(const Binder& binder, const FileSelection& selection, Read& read) {
   Plan& plan = binder.plan();
+  if (const std::vector<PlannedFile>* pinned = binder.options().files) {
+    read.first_file = plan.files.size();
+    for (const PlannedFile& file : *pinned) {
+      if (file.source == binder.node_id()) plan.files.push_back(file);
+    }
+    read.file_count = plan.files.size() - read.first_file;
+    return;
+  }
   SelectedFiles selected = select_files(selection, plan.settings.base_dir);
   for (const Name& path : selected.missing) {
     report_missing(binder, selection,

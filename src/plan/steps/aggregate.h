@@ -35,7 +35,23 @@ struct Aggregate final : Operation {
     Hash,
   };
 
+  /// On a cluster the step runs in parts, between which rows cross.
+  enum class Takes : std::uint8_t {
+    Rows,
+    PlacedRows,  ///< They bring their `position`.
+    States,
+    Results,  ///< It only rejects the groups that failed.
+  };
+  enum class Gives : std::uint8_t {
+    Results,
+    UncheckedResults,  ///< With their `position` and `fault`.
+    States,
+    InnerResults,  ///< Those of all but the first and the last group, whose states are set aside.
+  };
+
   Method method = Method::Hash;
+  Takes takes = Takes::Rows;
+  Gives gives = Gives::Results;
   std::vector<Field> keys;
   /// Each file has groups of its own: the first key is the hidden `$file` column.
   bool per_file = false;
@@ -67,7 +83,7 @@ struct Aggregate final : Operation {
   std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
   bool can_fail() const override;
   bool streams(std::size_t /*input*/) const override {
-    return method == Method::Streaming && !keys.empty();
+    return (method == Method::Streaming && !keys.empty()) || takes == Takes::Results;
   }
   bool holds_rows() const override { return method != Method::Streaming || keeps_values(); }
   std::optional<Crossing> crossing(std::size_t input) const override;

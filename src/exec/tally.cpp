@@ -1,0 +1,24 @@
+#include "exec/tally.h"
+
+#include "base/strings.h"
+#include "exec/join/match_reports.h"
+#include "exec/run.h"
+#include "exec/task_share.h"
+#include "plan/steps/compute.h"
+
+namespace headrace {
+
+Diagnostic warning_of(const Plan& plan, const Tally& tally) {
+  const Step& step = plan.steps[tally.step];
+  if (step.as<Compute>() == nullptr) return too_many_matches(plan, tally);
+  return Diagnostic::warning("", formatted("`{}`: {} ({})", plan.nodes[step.node].name,
+                                           tally.subject, counted(tally.rows, "row")));
+}
+
+void report(Run& run, const Step& step, Tally tally) {
+  tally.step = static_cast<StepId>(&step - run.plan().steps.data());
+  if (run.share() == nullptr) return run.warn(warning_of(run.plan(), tally));
+  run.share()->tallies.push_back(std::move(tally));
+}
+
+}  // namespace headrace

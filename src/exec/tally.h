@@ -1,0 +1,30 @@
+// Warnings that count rows. They are worded last, so that the tasks of a cluster can add them up.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/diagnostic.h"
+#include "column/batch.h"
+#include "plan/step.h"
+
+namespace headrace {
+
+class Run;
+struct Plan;
+
+/// Of a validation that only warns, or of the driver rows that had too many matches.
+struct Tally {
+  StepId step = 0;
+  std::string subject;  ///< The validation's message. Empty for a Combine.
+  std::uint64_t rows = 0;
+  /// For a Combine: the first such row.
+  Batch first_row = {};
+};
+
+Diagnostic warning_of(const Plan& plan, const Tally& tally);
+
+/// Warns, or in a task, keeps it for the result. Called between stages.
+void report(Run& run, const Step& step, Tally tally);
+
+}  // namespace headrace

@@ -1,0 +1,44 @@
+// What a run needs to be one task among many, each of which runs some steps over some rows.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "exec/run.h"
+#include "exec/tally.h"
+#include "format/stretch.h"
+
+namespace headrace {
+
+struct TaskShare {
+  struct Input {
+    FileStretch stretch;
+    /// Known once a text file's stretch has been read to its end.
+    std::optional<StretchEnd> end = {};
+  };
+
+  /// The plan that the task's was cut from. Its steps have the same ids in both.
+  const Plan& whole;
+  /// Tasks number their pieces apart, so that positions rise in row sequence across them all.
+  std::uint64_t first_piece = 1;
+  /// All that its Source reads, by `Plan::files`.
+  std::map<std::size_t, Input> inputs = {};
+  /// Outputs are not published, but left for `Publisher::hand_over` in files that start with this.
+  std::string parts_prefix = {};
+  /// For each Aggregate that gives `InnerResults`: the states of its first group and of its last,
+  /// as far as it has two.
+  std::map<StepId, std::array<Batch, 2>> seams = {};
+  /// In place of the warnings that count rows.
+  std::vector<Tally> tallies = {};
+};
+
+/// The plan in which a step has its true inputs.
+inline const Plan& whole_plan(const Run& run) {
+  return run.share() != nullptr ? run.share()->whole : run.plan();
+}
+
+}  // namespace headrace
