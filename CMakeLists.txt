@@ -19,6 +19,7 @@ include(cmake/Dependencies.cmake)
 # A layer is a folder of src/, and may use only the layers before it.
 function(add_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(headrace_${name} STATIC ${sources})
   target_include_directories(headrace_${name} PUBLIC src)
   target_link_libraries(headrace_${name} ${ARGN})
@@ -35,11 +36,11 @@ add_layer(exec PUBLIC headrace_plan PRIVATE lz4::lz4 xxhash::xxhash)
 add_layer(cluster PUBLIC headrace_exec)
 add_layer(dialect PUBLIC headrace_plan PRIVATE simdutf::simdutf yaml-cpp::yaml-cpp)
 add_layer(inspect PUBLIC headrace_dialect headrace_exec PRIVATE utf8proc::utf8proc)
+add_layer(cli PUBLIC headrace_inspect PRIVATE CLI11::CLI11 simdjson::simdjson)
+target_compile_definitions(headrace_cli PUBLIC HEADRACE_VERSION="${PROJECT_VERSION}")
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
-add_executable(headrace ${cli_sources})
-target_link_libraries(headrace PRIVATE headrace_inspect CLI11::CLI11 simdjson::simdjson)
-target_compile_definitions(headrace PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
+add_executable(headrace src/cli/main.cpp)
+target_link_libraries(headrace PRIVATE headrace_cli)
 
 # Only this module links Arrow. The program loads it when a job needs it.
 file(GLOB module_sources CONFIGURE_DEPENDS src/arrow_module/*.cpp)
@@ -53,6 +54,8 @@ install(TARGETS headrace headrace_arrow LIBRARY DESTINATION lib)
 
 if(HEADRACE_SANITIZED)
   include(cmake/Sanitizers.cmake)
+else()
+  add_subdirectory(python)
 endif()
 
 add_subdirectory(tests/faults EXCLUDE_FROM_ALL)

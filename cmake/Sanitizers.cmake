@@ -2,7 +2,7 @@
 # as a third of the compiler's work, so those are precompiled.
 set(layers base column cxl format plan exec dialect inspect)
 list(TRANSFORM layers PREPEND headrace_)
-foreach(target headrace ${layers})
+foreach(target headrace_cli ${layers})
   target_precompile_headers(${target} PRIVATE
     <algorithm> <array> <atomic> <expected> <functional> <map> <memory> <mutex> <optional> <span>
     <string> <unordered_map> <variant> <vector> <fmt/format.h>)

@@ -17,7 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "lint"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "headrace" / "clang-tidy"
-INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
+INCLUDE = re.compile(r'^\s*#\s*include\s+["<]([^">]+)[">]', re.MULTILINE)
 
 
 def passes(*command: str | Path) -> bool:
@@ -30,7 +30,8 @@ def passes(*command: str | Path) -> bool:
 @cache
 def own_includes(path: Path) -> list[Path]:
     names = INCLUDE.findall(path.read_text())
-    places = (folder / name for name in names for folder in (ROOT / "src", path.parent))
+    folders = (ROOT / "src", ROOT / "include", path.parent)
+    places = (folder / name for name in names for folder in folders)
     return [place for place in places if place.is_file()]
 
 
@@ -68,7 +69,7 @@ def tidy_all(below: list[Path]) -> bool:
 
 
 def main() -> int:
-    folders = [ROOT / "src", ROOT / "tests"]
+    folders = [ROOT / name for name in ("src", "include", "python", "examples", "tests")]
     cpp = [path for top in folders for path in top.rglob("*") if path.suffix in (".h", ".cpp")]
     results = {
         "clang-format": passes("clang-format", "--dry-run", "--Werror", *cpp),

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "cli/console.h"
+#include "cli/python.h"
 #include "dialect/load.h"
 #include "plan/planner.h"
 
@@ -12,7 +13,7 @@ namespace headrace::cli {
 namespace {
 
 void check_base_dir(const std::optional<std::string>& path) {
-  struct stat facts{};
+  struct stat facts {};
   if (!path || path->empty()) return;
   if (::stat(path->c_str(), &facts) == 0 && S_ISDIR(facts.st_mode)) return;
   Diagnostic::error("", formatted("`--base-dir`: there is no folder `{}`", printable(*path)))
@@ -24,8 +25,12 @@ void check_base_dir(const std::optional<std::string>& path) {
 Graph load_job(const JobArguments& job) {
   check_base_dir(job.base_dir);
   std::vector<Diagnostic> warnings;
-  Graph graph =
-      load_pipeline(job.pipeline, {job.base_dir, job.rules_path, job.variables, job.now}, warnings);
+  const LoadOptions options{.base_dir = job.base_dir,
+                            .rules_path = job.rules_path,
+                            .variables = job.variables,
+                            .now = job.now,
+                            .contents = piped_pipeline(job.pipeline)};
+  Graph graph = load_pipeline(job.pipeline, options, warnings);
   for (const Diagnostic& warning : warnings) print_diagnostic(warning);
   return graph;
 }

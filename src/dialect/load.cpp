@@ -14,9 +14,9 @@ namespace headrace {
 namespace dialect {
 namespace {
 
-Yaml read_pipeline_file(const std::string& path) {
+Yaml read_pipeline_file(const std::string& path, const LoadOptions& options) {
   try {
-    Yaml file = parse_yaml(read_text(path));
+    Yaml file = parse_yaml(options.contents ? text_of(path, *options.contents) : read_text(path));
     if (file.form != Yaml::Form::Map) {
       Diagnostic::error("", formatted("`{}` is not a pipeline", printable(path)))
           .help("a pipeline is a YAML file with a list of `nodes`")
@@ -114,7 +114,7 @@ Value read_variable(const Yaml::Entry& declaration, const LoadOptions& options,
 
 Graph read_graph(const std::string& path, const LoadOptions& options,
                  std::vector<Diagnostic>& warnings) {
-  const Yaml file = read_pipeline_file(path);
+  const Yaml file = read_pipeline_file(path, options);
   Graph graph{.settings = read_settings(file, path, options, warnings)};
 
   const Yaml& vars = file["pipeline"]["vars"];

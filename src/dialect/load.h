@@ -22,6 +22,8 @@ struct LoadOptions {
   std::vector<std::pair<std::string, std::string>> variables;
   /// What a file's age is counted from, in UTC. By default, the clock.
   std::optional<DateTime> now;
+  /// The pipeline file's bytes, in place of reading it.
+  std::optional<std::string> contents;
 };
 
 /// Also reads the compositions and schema files that the pipeline names. Raises the first fault.

@@ -16,21 +16,6 @@
 namespace headrace::dialect {
 namespace {
 
-std::string read_bytes(const std::string& path) {
-  const File file = File::open_for_reading(path);
-  std::string bytes;
-  std::array<char, 16'384> block{};
-  while (const std::size_t size = file.read(block.data(), block.size())) {
-    bytes.append(block.data(), size);
-    if (bytes.size() <= kMaxFileBytes) continue;
-    Diagnostic::error("", formatted("`{}` is larger than {}, the limit for a pipeline file",
-                                    printable(path), byte_size(kMaxFileBytes)))
-        .help("name the pipeline's YAML file here, and the data in a Source's `path`")
-        .raise();
-  }
-  return bytes;
-}
-
 /// Bytes that are not UTF-16 after all come back as they are.
 std::string decode(std::string bytes) {
   if (bytes.starts_with("\xEF\xBB\xBF")) return bytes.substr(3);
@@ -142,8 +127,25 @@ Span substitute_variables(const Span& file) {
 
 }  // namespace
 
-Span read_text(const std::string& path) {
-  const Span file = Span::of_file(path, with_line_feeds(decode(read_bytes(path))));
+Span read_text(const std::string& path) { return text_of(path, read_bytes(path)); }
+
+std::string read_bytes(const std::string& path) {
+  const File file = File::open_for_reading(path);
+  std::string bytes;
+  std::array<char, 16'384> block{};
+  while (const std::size_t size = file.read(block.data(), block.size())) {
+    bytes.append(block.data(), size);
+    if (bytes.size() <= kMaxFileBytes) continue;
+    Diagnostic::error("", formatted("`{}` is larger than {}, the limit for a pipeline file",
+                                    printable(path), byte_size(kMaxFileBytes)))
+        .help("name the pipeline's YAML file here, and the data in a Source's `path`")
+        .raise();
+  }
+  return bytes;
+}
+
+Span text_of(const std::string& path, std::string bytes) {
+  const Span file = Span::of_file(path, with_line_feeds(decode(std::move(bytes))));
   check_is_text(file);
   return substitute_variables(file);
 }

@@ -14,4 +14,8 @@ inline constexpr std::size_t kMaxFileBytes = std::size_t{16} << 20;
 /// `${NAME:-default}` replaced from the environment. Diagnostics show it as it was written.
 Span read_text(const std::string& path);
 
+/// The two halves of `read_text`.
+std::string read_bytes(const std::string& path);
+Span text_of(const std::string& path, std::string bytes);
+
 }  // namespace headrace::dialect

@@ -1,6 +1,7 @@
 #include "format/arrow/module.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <unistd.h>
 
 #include "base/diagnostic.h"
@@ -19,8 +20,17 @@ constexpr std::string_view kFileName = "libheadrace_arrow.so";
       .raise();
 }
 
+/// The program, or the shared library or Python extension, that holds the engine.
+std::string own_file() {
+  Dl_info symbol{};
+  link_map* object = nullptr;
+  ::dladdr1(kFileName.data(), &symbol, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
+  return real_path(object != nullptr && *object->l_name != '\0' ? object->l_name
+                                                                : "/proc/self/exe");
+}
+
 std::string find_module() {
-  const std::string folder(folder_of(real_path("/proc/self/exe")));
+  const std::string folder(folder_of(own_file()));
   const std::string beside = path_in(folder, kFileName);
   const std::string installed = real_path(path_in(folder + "../lib", kFileName));
   for (const std::string& path : {beside, installed}) {

@@ -1,0 +1,24 @@
+// `python -m headrace`
+#include "cli/command_line.h"
+
+#include <vector>
+
+#include "bindings.h"
+#include "cli/python.h"
+
+namespace headrace::python {
+namespace {
+
+int run_command_line(const nb::list& arguments) {
+  std::vector<const char*> words{"headrace"};
+  for (const nb::handle word : arguments) words.push_back(nb::cast<nb::bytes>(word).c_str());
+  const cli::PythonHooks hooks{};
+  const nb::gil_scoped_release released;
+  return cli::run_command_line(static_cast<int>(words.size()), words.data(), &hooks);
+}
+
+}  // namespace
+
+void bind_command_line(nb::module_& module) { module.def("run_command_line", run_command_line); }
+
+}  // namespace headrace::python

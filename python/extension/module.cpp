@@ -1,0 +1,7 @@
+#include "bindings.h"
+
+NB_MODULE(_engine, module) {
+  using namespace headrace::python;
+  module.attr("__version__") = HEADRACE_VERSION;
+  bind_command_line(module);
+}

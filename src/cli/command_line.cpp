@@ -1,0 +1,50 @@
+#include "cli/command_line.h"
+
+#include <csignal>
+#include <cstdio>
+#include <exception>
+#include <new>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/python.h"
+
+namespace headrace::cli {
+namespace {
+
+ExitCode perform(const PrintArguments& arguments) {
+  print_data(arguments.text);
+  return ExitCode::Ok;
+}
+
+ExitCode perform_command_line(int count, const char* const* words, const PythonHooks* python) {
+  try {
+    remember_command_line({words, words + count}, python);
+    return std::visit([](const auto& arguments) { return perform(arguments); },
+                      parse_command_line(count, words));
+  } catch (const Error& error) {
+    if (error.diagnostic().exit_code != ExitCode::Ok) print_diagnostic(error.diagnostic());
+    return error.diagnostic().exit_code;
+  }
+}
+
+}  // namespace
+
+int run_command_line(int count, const char* const* words, const PythonHooks* python) {
+  // A closed pipe or a file size limit must fail the write, so that staged files are removed.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return static_cast<int>(perform_command_line(count, words, python));
+  } catch (const std::bad_alloc&) {
+    std::fputs(
+        "error: the system has no more memory to give\n"
+        "  help: lower `--memory-limit` or `--threads`, so that the run spills to disk sooner\n",
+        stderr);
+  } catch (const std::exception& failure) {
+    std::fprintf(stderr, "error: the command could not finish: %s\n", failure.what());
+  }
+  return static_cast<int>(ExitCode::Invalid);
+}
+
+}  // namespace headrace::cli

@@ -1,0 +1,40 @@
+// The binary never links Python. For a job that needs it, it becomes `python -m headrace`, which
+// runs this same command line with the hooks below.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/span.h"
+
+namespace headrace {
+class FunctionBody;
+}
+
+namespace headrace::cli {
+
+/// Called without the GIL. They raise an Error if they fail.
+struct PythonHooks {
+  /// Imports the body that a `function` node names as `module:function`.
+  std::function<std::shared_ptr<const FunctionBody>(const Name& reference,
+                                                    const std::string& base_dir)>
+      find_body;
+};
+
+/// Call it once, before the rest. Both arguments must outlast the command.
+void remember_command_line(std::span<const char* const> words, const PythonHooks* hooks);
+
+/// Under Python, the hooks. Otherwise the command starts again under Python and this never returns,
+/// so call it before anything is printed or planned. Raises if no Python has the package.
+/// `needed_by` starts that message, as in "`--cluster`".
+const PythonHooks& need_python(std::string_view needed_by);
+
+/// The bytes of a pipeline file that can be read only once, such as `/dev/stdin`, which are kept
+/// for Python. Nothing for an ordinary file.
+std::optional<std::string> piped_pipeline(const std::string& path);
+
+}  // namespace headrace::cli
