@@ -1,19 +1,51 @@
 // Regular expressions. RE2 runs in time linear in the text, whatever the pattern.
 #include <re2/re2.h>
 
+#include <atomic>
+#include <mutex>
+
 #include "cxl/functions/prepared.h"
 #include "cxl/functions/topics.h"
 
 namespace headrace::cxl {
 namespace {
 
-using Pattern = std::unique_ptr<const RE2>;
+/// Each match takes a lock inside its RE2, so threads that shared one would slow each other down.
+class Copies {
+ public:
+  explicit Copies(std::string_view source) : source_(source) {}
+
+  const RE2& of_this_thread() const {
+    static std::atomic<std::size_t> threads = 0;
+    thread_local const std::size_t index = threads++ % kCopies;
+    Copy& copy = copies_[index];
+    if (const RE2* const made = copy.made.load(std::memory_order_acquire)) return *made;
+    const std::scoped_lock lock(making_);
+    if (!copy.owner) copy.owner = std::make_unique<const RE2>(source_, RE2::Quiet);
+    copy.made = copy.owner.get();
+    return *copy.owner;
+  }
+
+ private:
+  static constexpr std::size_t kCopies = 32;
+  struct Copy {
+    std::atomic<const RE2*> made = nullptr;
+    std::unique_ptr<const RE2> owner;
+  };
+
+  std::string source_;
+  mutable std::mutex making_;
+  mutable std::array<Copy, kCopies> copies_;
+};
+
+using Pattern = std::unique_ptr<const Copies>;
 
 Checked<Pattern> compile(std::string_view text) {
-  Pattern pattern = std::make_unique<const RE2>(text, RE2::Quiet);
-  if (pattern->ok()) return pattern;
+  Pattern pattern = std::make_unique<const Copies>(text);
+  const RE2& compiled = pattern->of_this_thread();
+  if (compiled.ok()) return pattern;
   return failure("`{}` is not a regular expression: {}", printable(text),
-                 printable(pattern->error()));
+                 printable(compiled.error()));
 }
 
 BoundFunction bind_test(const CallSite& call, RE2::Anchor anchor) {
@@ -21,7 +53,7 @@ BoundFunction bind_test(const CallSite& call, RE2::Anchor anchor) {
   const auto test = [patterns, anchor](Text text, Text source) mutable -> Checked<bool> {
     const Checked<Pattern>& pattern = patterns.of(source);
     if (!pattern) return std::unexpected(pattern.error());
-    return (*pattern)->Match(text, 0, text.size(), anchor, nullptr, 0);
+    return (*pattern)->of_this_thread().Match(text, 0, text.size(), anchor, nullptr, 0);
   };
   return choose(call, {each_row(test).safe_if(patterns.literal() != nullptr)});
 }
@@ -33,10 +65,11 @@ class Capture {
   Checked<std::optional<Text>> operator()(Text text, Text source, std::int64_t group) {
     const Checked<Pattern>& pattern = patterns_.of(source);
     if (!pattern) return std::unexpected(pattern.error());
-    if (group < 0 || group > (*pattern)->NumberOfCapturingGroups()) return std::nullopt;
+    const RE2& compiled = (*pattern)->of_this_thread();
+    if (group < 0 || group > compiled.NumberOfCapturingGroups()) return std::nullopt;
     groups_.resize(group + 1);
-    const bool found = (*pattern)->Match(text, 0, text.size(), RE2::UNANCHORED, groups_.data(),
-                                         static_cast<int>(groups_.size()));
+    const bool found = compiled.Match(text, 0, text.size(), RE2::UNANCHORED, groups_.data(),
+                                      static_cast<int>(groups_.size()));
     if (!found || groups_.back().data() == nullptr) return std::nullopt;
     return Text(groups_.back());
   }
@@ -51,7 +84,7 @@ BoundFunction bind_capture(const CallSite& call) {
   const Pattern* const pattern = patterns.literal();
   const Value* const group = literal_argument(call, 2, Kind::Int);
   if (pattern != nullptr && group != nullptr) {
-    const int groups = (*pattern)->NumberOfCapturingGroups();
+    const int groups = (*pattern)->of_this_thread().NumberOfCapturingGroups();
     if (group->as<std::int64_t>() > groups) {
       call.warnings.push_back(
           Diagnostic::warning("", formatted("`capture` always gives null, as its pattern has {}",
