@@ -137,6 +137,19 @@ def test_float_sums_over_the_whole_range(tmp_path):
     assert results(tmp_path) == sums
 
 
+def test_stddev_loses_nothing_to_a_large_mean(tmp_path):
+    rng = random.Random(7)
+    rows = []
+    for key, exponent in enumerate([-520, -401, -399, 0, 40, 399, 401, 520]):
+        rows += [[key, math.ldexp(1 + rng.randint(0, 99) * 2**-52, exponent)] for _ in range(50)]
+    rng.shuffle(rows)
+    schema = {"k": "int", "f": "float"}
+    text = pipeline(schema, ["stddev(f)"], group_by=["k"])
+    write_files(tmp_path, {"in/0.csv": csv_text(schema, rows), "pipeline.yaml": text})
+    wanted = {k: statistics.stdev(f for (f,) in v) for k, v in grouped(rows).items()}
+    assert dict(results(tmp_path)) == pytest.approx(wanted, rel=3e-16, abs=0)
+
+
 @pytest.mark.parametrize("strategy", ["hash", "streaming"])
 def test_one_key_with_most_rows_in_little_memory(tmp_path, strategy):
     rng = random.Random(6)

@@ -231,13 +231,27 @@ class WeightedFold : public SumsFold {
   }
 };
 
+/// A square as two floats whose sum is exact (Dekker's product), unless it could leave their range.
+std::optional<std::pair<double, double>> split_square(double value) {
+  constexpr double kSplitter = 0x1p27 + 1;
+  const double size = std::abs(value);
+  if (size != 0 && !(size > 0x1p-400 && size < 0x1p400)) return std::nullopt;
+  const double scaled = kSplitter * value;
+  const double high = scaled - (scaled - value);
+  const double low = value - high;
+  const double square = value * value;
+  return std::pair{square, (((high * high) - square) + (2 * high * low)) + (low * low)};
+}
+
 /// Of a sample. The textbook formula is safe here, as nothing is rounded before it subtracts.
 template <class T>
 class StddevFold : public SumsFold {
  public:
   struct State {
     Sum<T> sum;
-    std::uint32_t squares;
+    /// The squares add up to the two together.
+    Sum<T> squares;
+    Sum<T> rounding;
     std::int64_t count;
   };
 
@@ -245,7 +259,7 @@ class StddevFold : public SumsFold {
     return [this, input = Input<T>(rows.columns[0])](State& state, std::size_t row) {
       if (!input.has(row)) return;
       add(state.sum, input.values[row]);
-      exact_.change(state.squares, [&](ExactSum& sum) { sum.add_square(input.values[row]); });
+      add_square(state, input.values[row]);
       ++state.count;
     };
   }
@@ -253,13 +267,15 @@ class StddevFold : public SumsFold {
   void save(const State& state, ByteWriter& out) const {
     out.append_raw(state);
     save_exact(state.sum.exact, out);
-    save_exact(state.squares, out);
+    save_exact(state.squares.exact, out);
+    save_exact(state.rounding.exact, out);
   }
 
   void merge(State& state, const char* saved) {
     const auto other = load<State>(saved);
     merge_sum(state.sum, other.sum, saved);
-    merge_exact(state.squares, other.squares, saved);
+    merge_sum(state.squares, other.squares, saved);
+    merge_sum(state.rounding, other.rounding, saved);
     state.count += other.count;
   }
 
@@ -267,11 +283,26 @@ class StddevFold : public SumsFold {
     const ExactSum sum = whole(state.sum);
     if (sum.kind() == Kind::Any) return put_null(results, row, Fault::NotANumber);
     if (state.count < 2) return put_null(results, row);
-    ExactSum spread = exact_[state.squares].times(ExactSum::of(state.count));
+    ExactSum squares = whole(state.squares);
+    squares.add(whole(state.rounding));
+    ExactSum spread = squares.times(ExactSum::of(state.count));
     spread.add(sum.times(sum).times(ExactSum::of(std::int64_t{-1})));
     const auto count = static_cast<long double>(state.count);
     const long double variance = spread.to_extended() / (count * (count - 1));
     return put(results, row, static_cast<double>(std::sqrt(variance)));
+  }
+
+ private:
+  void add_square(State& state, const T& value) {
+    if constexpr (std::is_same_v<T, double>) {
+      if (const auto parts = split_square(value)) {
+        add(state.squares, parts->first);
+        return add(state.rounding, parts->second);
+      }
+    } else if constexpr (std::is_same_v<T, std::int64_t>) {
+      return add(state.squares, Int128{value} * value);
+    }
+    exact_.change(state.squares.exact, [&](ExactSum& sum) { sum.add_square(value); });
   }
 };
 
