@@ -6,6 +6,7 @@
 
 #include "base/diagnostic.h"
 #include "exec/hash/text_words.h"
+#include "exec/hash/touch.h"
 
 namespace headrace {
 namespace {
@@ -152,6 +153,16 @@ bool KeyLayout::same(const Word* a, const Word* b) const {
                           reinterpret_cast<const char*>(b) + part.offset);
     });
   });
+}
+
+void KeyLayout::touch_text(const Word* key) const {
+  for (const auto& [kind, offset] : indirect_) {
+    const char* const part = reinterpret_cast<const char*>(key) + offset;
+    if (kind != Kind::String || !is_long_text(part)) continue;
+    const Text text = read_part<Text>(part);
+    touch(text.data());
+    touch(text.data() + text.size() - 1);
+  }
 }
 
 void KeyLayout::own(Word* key, KeyHeap& heap) const {

@@ -36,6 +36,8 @@ class KeyLayout {
   /// Packs `count` rows from `first`, one after another. They point into `keys`.
   void pack(std::span<const Column> keys, std::size_t first, std::size_t count, Word* out) const;
   bool same(const Word* a, const Word* b) const;
+  /// Brings the long text that `key` points to into the cache.
+  void touch_text(const Word* key) const;
   /// Copies what `key` points to into `heap`.
   void own(Word* key, KeyHeap& heap) const;
   /// The chosen ones of the keys at `packed`. Long text is shared, not copied.

@@ -75,7 +75,7 @@ struct KeyTable::State {
     }
   }
 
-  /// Asks for each row's slot, and then for the key that the slot names.
+  /// Asks for each row's slot, then for the key that the slot names, then for that key's text.
   void prefetch(const Chunk& chunk) const {
     const Slot* const table = slots.as<Slot>();
     for (std::size_t i = 0; i < chunk.size; ++i) touch(&table[chunk.hashes[i] & mask]);
@@ -84,6 +84,11 @@ struct KeyTable::State {
       const Word* const key = group == kNoRow ? chunk.keys : key_of(group);
       touch(key);
       touch(key + layout.words() - 1);
+    }
+    if (heap->text.bytes() == 0) return;
+    for (std::size_t i = 0; i < chunk.size; ++i) {
+      const Row group = table[chunk.hashes[i] & mask].group;
+      if (group != kNoRow) layout.touch_text(key_of(group));
     }
   }
 
