@@ -132,6 +132,7 @@ decltype(Node::spec) read_spec(const Yaml& node, Context& context) {
   if (type == "cull") return read_cull(config);
   if (type == "sort") return SortSpec{read_sort_fields(config["by"])};
   if (type == "limit") return LimitSpec{*read_count(config["rows"])};
+  if (type == "function") return read_function(config, node["name"].name(), context);
   HEADRACE_CHECK(type == "sink");
   return read_sink(config, context);
 }

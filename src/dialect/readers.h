@@ -34,6 +34,7 @@ struct Context {
 
 std::vector<Node> read_nodes(const Yaml& list, Context& context);
 SourceSpec read_source(const Yaml& config, const Name& node, const Context& context);
+FunctionSpec read_function(const Yaml& config, const Name& node, const Context& context);
 SinkSpec read_sink(const Yaml& config, const Context& context);
 /// Reads the composition's file, and binds its ports and parameters.
 Node read_composition_call(const Yaml& call, Context& context);

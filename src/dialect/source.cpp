@@ -185,9 +185,8 @@ void check_cells_are_split(const ReadOptions& read) {
   }
 }
 
-ReadOptions read_reading(const Yaml& config, const Name& path, const Context& context) {
+ReadOptions read_reading(const Yaml& config, const FormatChoice& choice, const Context& context) {
   using enum OnUnmapped;
-  const FormatChoice choice = read_format(config, path);
   ReadOptions read{.format = choice.format,
                    .columns = read_schema(config["schema"], context),
                    .on_unmapped = read_word<OnUnmapped>(
@@ -263,21 +262,41 @@ void check_keeps_nulls(const Yaml& sort_order) {
   }
 }
 
+/// A program attaches its rows, so nothing may be said of files.
+SourceSpec read_table(const Yaml& config, const Context& context) {
+  for (const std::string_view key :
+       {"path", "paths", "glob", "regex", "exclude", "modified_after", "modified_before",
+        "min_size", "max_size", "files", "partitioned"}) {
+    if (!config[key]) continue;
+    Diagnostic::error("", formatted("`{}` has no meaning for a Source of `type: memory`", key))
+        .at(config.find(key)->key.span)
+        .help("remove it, or change the `type`")
+        .raise();
+  }
+  return {.in_memory = true, .read = read_reading(config, {.format = Format::Arrow}, context)};
+}
+
+SourceSpec read_files(const Yaml& config, const Name& node, const Context& context) {
+  FileSelection files = read_file_selection(config, node, context.now);
+  const bool is_folder = names_folder(files, context);
+  const Name shown = is_folder ? select_folder(files, context) : files.patterns.front();
+  const ReadOptions read = read_reading(config, read_format(config, shown), context);
+  return {.files = files,
+          .read = read,
+          .partition_root = read_partition_root(config, is_folder, read.format)};
+}
+
 }  // namespace
 
 SourceSpec read_source(const Yaml& config, const Name& node, const Context& context) {
   check_keeps_nulls(config["sort_order"]);
-  FileSelection files = read_file_selection(config, node, context.now);
-  const bool is_folder = names_folder(files, context);
-  const Name shown = is_folder ? select_folder(files, context) : files.patterns.front();
-  const ReadOptions read = read_reading(config, shown, context);
-  return {.files = files,
-          .read = read,
-          .sort_order = read_sort_fields(config["sort_order"]),
-          .repair_unsorted = config["on_unsorted"].text != "error",
-          .correlation_key = read_names(config["correlation_key"]),
-          .rejects_whole_file = config["dlq_granularity"].text == "document",
-          .partition_root = read_partition_root(config, is_folder, read.format)};
+  SourceSpec source = config["type"].text == "memory" ? read_table(config, context)
+                                                      : read_files(config, node, context);
+  source.sort_order = read_sort_fields(config["sort_order"]);
+  source.repair_unsorted = config["on_unsorted"].text != "error";
+  source.correlation_key = read_names(config["correlation_key"]);
+  source.rejects_whole_file = config["dlq_granularity"].text == "document";
+  return source;
 }
 
 }  // namespace headrace::dialect

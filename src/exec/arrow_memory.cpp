@@ -25,7 +25,7 @@ void leave_room_for_arrow(const Plan& plan, RunOptions& options) {
   std::uint64_t for_writers = 0;
   for (const StepId id : plan.schedule) {
     const Read* const read = plan.steps[id].as<Read>();
-    if (read != nullptr && is_typed(read->options.format)) {
+    if (read != nullptr && !read->in_memory && is_typed(read->options.format)) {
       const std::size_t columns =
           plan.settings.errors.continues ? read->fields.size() : read->built.size();
       for_worker = std::max(for_worker, std::max<std::uint64_t>(columns, 1) * kReadColumn);

@@ -7,6 +7,7 @@
 #include "base/allocator.h"
 #include "base/clock.h"
 #include "exec/arrow_memory.h"
+#include "exec/body/body_operators.h"
 #include "exec/dataflow.h"
 #include "exec/failure/dead_letters.h"
 #include "exec/failure/rejections.h"
@@ -32,6 +33,11 @@ std::optional<RunResult> attempt(const Run::Shared& shared) {
   run.progress().bytes_read = 0;
   run.progress().rows_read = 0;
   if (Profiler* profiler = run.options().profiler) profiler->begin_attempt(run);
+  // A body that is not pure would notice a repair that comes late.
+  if (has_impure_body(run.plan()) && may_repair_order(run.plan()) &&
+      run.sources().finish_verifying(run)) {
+    return std::nullopt;
+  }
   RunResult result;
   try {
     result.rows_out = run_steps(run);
@@ -80,7 +86,7 @@ RunResult execute(const Plan& plan, const RunOptions& options) {
   if (!plan.missing_inputs.empty()) plan.missing_inputs.front().raise();
   const Stopwatch stopwatch;
   Progress progress;
-  RunOptions settled = with_defaults(options, plan.settings);
+  RunOptions settled = with_defaults(with_batches_for_bodies(options, plan), plan.settings);
   if (settled.progress == nullptr) settled.progress = &progress;
   leave_room_for_arrow(plan, settled);
   std::uint64_t bytes = 0;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "format/compression.h"
+#include "format/memory_table.h"
 #include "plan/memory_limit.h"
 #include "plan/schedule.h"
 #include "plan/steps/aggregate.h"
@@ -68,6 +69,16 @@ std::uint64_t appetite(const Plan& plan, const Step& step, std::uint64_t total) 
   return total;
 }
 
+/// What the tables that the plan reads hold of the engine's memory.
+std::uint64_t memory_of_tables(const Plan& plan) {
+  std::uint64_t bytes = 0;
+  for (const StepId id : plan.schedule) {
+    const Read* const read = plan.steps[id].as<Read>();
+    if (read != nullptr && read->table) bytes += read->table->resident_bytes();
+  }
+  return bytes;
+}
+
 struct Holder {
   StepId step;
   std::uint64_t appetite;
@@ -107,6 +118,7 @@ std::uint64_t memory_for_rows(const Plan& plan, const RunOptions& options) {
   const bool has_groups = std::ranges::any_of(plan.steps, &Step::as<Gate>);
   const std::uint64_t taken = kProgramMemory + (plan.files.size() * kFileMemory) +
                               (options.threads * worker) +
+                              std::min(memory_of_tables(plan), options.memory_limit / 2) +
                               (plan.settings.errors.continues ? kDeadLetterMemory : 0) +
                               (has_groups ? 2 * memory_for_failed_groups(options.memory_limit) : 0);
   const std::uint64_t left = std::max(options.memory_limit, taken + kLeastForRows) - taken;

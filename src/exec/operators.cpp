@@ -1,6 +1,7 @@
 #include "exec/operators.h"
 
 #include "exec/aggregate/aggregate.h"
+#include "exec/body/body_operators.h"
 #include "exec/demand.h"
 #include "exec/failure/gate.h"
 #include "exec/groups/group_operators.h"
@@ -36,6 +37,7 @@ std::unique_ptr<Operator> make_operator(Run& run, const Step& step) {
   if (step.as<Write>() != nullptr) return make_write(run, step);
   if (step.as<Compute>() != nullptr) return make_compute(run, step);
   if (step.as<Call>() != nullptr) return make_call(run, step);
+  if (step.as<GroupCall>() != nullptr) return make_group_call(run, step);
   if (step.as<Number>() != nullptr) return make_number(run, step);
   if (step.as<Merge>() != nullptr) return make_merge(run, step);
   if (step.as<Aggregate>() != nullptr) return make_aggregate(run, step);

@@ -11,6 +11,19 @@
 #include "exec/task_share.h"
 
 namespace headrace {
+namespace {
+
+/// If an exception is being handled, it is the cause, and is nested in the error.
+std::exception_ptr as_exception(Diagnostic diagnostic) {
+  if (!std::current_exception()) return std::make_exception_ptr(Error(std::move(diagnostic)));
+  try {
+    std::throw_with_nested(Error(std::move(diagnostic)));
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+}  // namespace
 
 void Worker::reject(const Step& step, const Batch& batch, RowFailures failures) {
   if (failures.empty()) return;
@@ -22,7 +35,7 @@ void Worker::reject(const Step& step, const Batch& batch, RowFailures failures) 
   const auto id = static_cast<StepId>(&step - run_.plan().steps.data());
   const Plan& whole = whole_plan(run_);
   stage_.fail({piece_, batch.ordinal(first.row), id},
-              std::make_exception_ptr(Error(row_error(whole, whole.steps[id], batch, first))),
+              as_exception(row_error(whole, whole.steps[id], batch, first)),
               step.failure.ends_at_limit);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/paths.h"
 #include "column/extras.h"
+#include "exec/body/body_operators.h"
 #include "exec/demand.h"
 #include "exec/execute.h"
 #include "exec/in_sequence.h"
@@ -240,8 +241,10 @@ PeekResult peek(const Graph& graph, const PeekRequest& request, RunOptions optio
     result.dead_letters = run.dead_letters;
     note_coverage(plan, run, result);
 
-    const bool can_read_again = std::ranges::none_of(
-        plan.files, [](const PlannedFile& file) { return is_stream(file.input.path); });
+    const bool can_read_again =
+        !has_impure_body(plan) && std::ranges::none_of(plan.files, [](const PlannedFile& file) {
+          return is_stream(file.input.path);
+        });
     if (!fixed && can_read_again && result.table.rows.size() < request.rows &&
         sample < kLastSample &&
         !std::ranges::all_of(result.sources, &PeekResult::Source::read_whole)) {

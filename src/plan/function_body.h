@@ -1,21 +1,91 @@
+// Code of the author's, which the engine can call but not read.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
-#include <span>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "column/column.h"
+#include "column/schema.h"
+#include "format/arrow/stored_type.h"
+#include "plan/explain/measurements.h"
 
 namespace headrace {
 
-/// Code of the author's, which the engine can call but not read.
+/// What the author's code is called with.
+enum class BodyForm : std::uint8_t {
+  Records,  ///< One whole record, for which it gives one.
+  Batches,  ///< The fields that it reads of many rows, for which it gives as many.
+  Groups,   ///< The rows of one group, for which it gives any number.
+};
+
+/// What stays the same for a body throughout a run.
+struct BodySetting {
+  std::string node;
+  BodyForm form{};
+  std::vector<Field> reads;
+  /// For each of `reads`, the type in which Arrow would hold it.
+  std::vector<StoredType> arrow_types;
+  std::vector<Field> writes;
+  bool pure = false;
+  unsigned processes = 0;
+  DateTime now{};
+  /// Whether the records or groups after a failed one are still wanted.
+  bool continues = false;
+  /// If it is there and turns true, a long call should return with whatever it has.
+  const std::atomic<bool>* interrupted = nullptr;
+};
+
+/// Its items are its rows or, for a body over groups, its groups.
+struct BodyInput {
+  std::vector<Column> columns;  ///< One for each of `reads`.
+  std::size_t rows = 0;
+  /// Of whole records, packed as in `column/extras.h`.
+  std::optional<Column> undeclared = {};
+  /// One past the last row of each group.
+  std::vector<Row> group_ends = {};
+};
+
+struct BodyFailure {
+  /// `kNoRow` if a batch failed as a whole.
+  Row item = 0;
+  std::string message;
+  /// What the author's code threw, if it did.
+  std::exception_ptr cause = {};
+  std::string field = {};
+};
+
+struct BodyResult {
+  /// One for each of `writes`. A row that failed or was not reached holds nulls, and such a group
+  /// has no rows. If a batch failed as a whole, there are none.
+  std::vector<Column> columns;
+  /// One past the last row that each group gave.
+  std::vector<Row> group_ends = {};
+  std::vector<BodyFailure> failures = {};
+  BodyMeasurements time = {};
+};
+
+/// A body during one attempt at a run.
+class RunningBody {
+ public:
+  virtual ~RunningBody() = default;
+
+  /// The input has rows. Calls overlap only if the body is pure or has processes. An exception ends
+  /// the run under either strategy.
+  virtual BodyResult call(const BodyInput& input) = 0;
+};
+
 class FunctionBody {
  public:
   virtual ~FunctionBody() = default;
 
-  /// Gets one column for each field that it reads, and returns one for each that it writes, row for
-  /// row. Many threads may call it at once. An exception ends the run.
-  virtual std::vector<Column> call(std::span<const Column> reads, std::size_t rows) const = 0;
+  /// `setting` outlives the result. Several runs may use one body at the same time.
+  virtual std::unique_ptr<RunningBody> start(const BodySetting& setting) const = 0;
 };
 
 }  // namespace headrace

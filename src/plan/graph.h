@@ -163,7 +163,7 @@ struct FunctionSpec {
   std::shared_ptr<const FunctionBody> body;
   /// Without them the body is opaque: it takes whole records, and `writes` is all of its output.
   std::optional<std::vector<Name>> reads;
-  /// An opaque body or one over groups that has none gives the columns that it takes.
+  /// At least one. A body over groups gives these, after the keys that are not among them.
   std::vector<ColumnSpec> writes;
   /// With these, the body takes a group at a time, and gives any number of rows for it.
   std::optional<std::vector<Name>> group_by;

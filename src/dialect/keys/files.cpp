@@ -54,6 +54,7 @@ constexpr Key kRefusedFormats[] = {
     refused("hl7", lacks::kEdi),     refused("swift", lacks::kEdi),
 };
 constexpr Shape kFormat = choice("csv json parquet arrow", kRefusedFormats);
+constexpr Shape kSourceFormat = choice("csv json parquet arrow memory", kRefusedFormats);
 
 constexpr Key kRefusedTransports[] = {refused("rest", lacks::kRest)};
 constexpr Shape kTransportName = choice("file", kRefusedTransports);
@@ -102,7 +103,7 @@ constexpr Key kSplitValues[] = {
 };
 
 constexpr Key kSource[] = {
-    may("type", kFormat, "the format, by default that of the file's extension"),
+    may("type", kSourceFormat, "the format, by default that of the file's extension"),
     may("transport", kEither<kTransportName, kBlock<"`transport`", kTransport>>, "always `file`"),
     refused("watermark", lacks::kTimeWindows),
     refused("envelope", lacks::kEnvelopes),

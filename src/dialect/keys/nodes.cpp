@@ -130,6 +130,18 @@ constexpr Key kCull[] = {
 constexpr Key kSort[] = {must("by", kList<kSortField, 1>, "the fields to sort by")};
 constexpr Key kLimit[] = {must("rows", kCount, "how many rows to keep")};
 
+constexpr Key kFunction[] = {
+    may("function", kText, "the Python function to call, as `module:function`"),
+    may("reads", kList<kText>, "the only fields that it gets, in batches or groups"),
+    may("writes", kSchema, "with `reads`: the fields that it adds or replaces"),
+    may("schema", kSchema, "the columns of the records or groups that it makes"),
+    may("group_by", kList<kText>, "call it once for each group of these fields"),
+    kOrderBy,
+    may("pure", kFlag, "each result depends on its own row or group alone"),
+    may("processes", kInteger<1, 1024>, "run it in so many worker processes"),
+    may("batch_size", kInteger<1, 1'000'000>, "the most rows in a call"),
+};
+
 constexpr Key kType = must("type", kText, "the kind of node");
 constexpr Key kName = must("name", kText, "what other nodes call it");
 constexpr Key kDescription = may("description", kText, "for readers");
@@ -190,6 +202,8 @@ constexpr Key kNodeTypes[] = {
     may("sort", kBlock<"a Sort", kNodeKeys<kBlock<"a Sort's `config`", kSort>>>, "sorts rows"),
     may("limit", kBlock<"a Limit", kNodeKeys<kBlock<"a Limit's `config`", kLimit>>>,
         "keeps the first rows"),
+    may("function", kBlock<"a function", kNodeKeys<kBlock<"a function's `config`", kFunction>>>,
+        "calls Python code"),
     may("composition", kBlock<"a composition call", kCompositionNode>, "runs another file's nodes"),
     may("sink", kBlock<"a Sink", kNodeKeys<kSinkConfig>>, "writes files"),
     refused("envelope", lacks::kEnvelopes),

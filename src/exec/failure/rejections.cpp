@@ -5,6 +5,7 @@
 #include "column/codec.h"
 #include "column/decimal.h"
 #include "column/print.h"
+#include "exec/body/call_journal.h"
 #include "exec/memory_shares.h"
 
 namespace headrace {
@@ -41,9 +42,18 @@ FailedGroups::FailedGroups(SpillSpace& spill, const RunOptions& options)
     : ids(spill, options.force_spill ? 0 : memory_for_failed_groups(options.memory_limit)) {}
 
 Rejections::Rejections(SpillSpace& spill, const RunOptions& options)
-    : memory_(kDeadLetterMemory, options.force_spill),
+    : spill_(spill),
+      memory_(kDeadLetterMemory, options.force_spill),
       store_(spill, memory_),
       all_(spill, options) {}
+
+Rejections::~Rejections() = default;
+
+CallJournal& Rejections::journal(StepId step) {
+  std::unique_ptr<CallJournal>& journal = journals_[step];
+  if (!journal) journal = std::make_unique<CallJournal>(spill_);
+  return *journal;
+}
 
 void Rejections::add(const FailedGroups& found) {
   found.ids.for_each([&](std::span<const WideId> ids) { all_.ids.add(ids); });

@@ -4,6 +4,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -14,6 +16,7 @@
 
 namespace headrace {
 
+class CallJournal;
 struct RunOptions;
 
 /// Stands for a group: a 128-bit hash, so that a rejected key of any length takes 16 bytes.
@@ -42,6 +45,7 @@ struct FailedGroups {
 class Rejections {
  public:
   Rejections(SpillSpace& spill, const RunOptions& options);
+  ~Rejections();
 
   void add(const FailedGroups& found);
 
@@ -57,8 +61,12 @@ class Rejections {
 
   /// Holds the letters of all attempts.
   BatchStore& store() { return store_; }
+  /// What the body of a step has answered in all attempts. Not thread-safe.
+  CallJournal& journal(StepId step);
 
  private:
+  SpillSpace& spill_;
+  std::map<StepId, std::unique_ptr<CallJournal>> journals_;
   MemoryAccount memory_;
   BatchStore store_;
   FailedGroups all_;

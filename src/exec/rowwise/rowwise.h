@@ -10,7 +10,6 @@ namespace headrace {
 class Run;
 struct Step;
 
-std::unique_ptr<Operator> make_call(Run& run, const Step& step);
 std::unique_ptr<Operator> make_compute(Run& run, const Step& step);
 std::unique_ptr<Operator> make_merge(Run& run, const Step& step);
 std::unique_ptr<Operator> make_number(Run& run, const Step& step);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "exec/kept/kept_table.h"
 #include "exec/run.h"
 #include "exec/source/scan.h"
 #include "exec/spill/spill_space.h"
@@ -32,11 +33,10 @@ bool any_read(const Plan& plan, Test test) {
 }
 
 bool may_start_again(const Plan& plan) {
-  return any_read(plan, [&](const Step& step, const Read& read) {
-    const bool has_groups = read.rejects_whole_file || !step.failure.correlation_key.empty();
-    return (read.repair_unsorted && !read.declared_order.empty()) ||
-           (has_groups && plan.settings.errors.continues);
-  });
+  return may_repair_order(plan) || any_read(plan, [&](const Step& step, const Read& read) {
+           const bool has_groups = read.rejects_whole_file || !step.failure.correlation_key.empty();
+           return has_groups && plan.settings.errors.continues;
+         });
 }
 
 /// Its order is verified to the end after a failure or a limit, and several Sources may name it.
@@ -67,8 +67,14 @@ File copy_of(Run& run, const std::string& path) {
 
 bool is_pipe(const std::string& path) {
   if (path == kStandardInput) return true;
-  struct stat status {};
+  struct stat status{};
   return ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+bool may_repair_order(const Plan& plan) {
+  return any_read(plan, [](const Step& /*step*/, const Read& read) {
+    return read.repair_unsorted && !read.declared_order.empty();
+  });
 }
 
 bool has_provisional_rows(const Plan& plan) {
@@ -127,6 +133,21 @@ InputFile SourceFindings::input(Run& run, std::size_t file) {
   copied.path = formatted("/proc/self/fd/{}", copy->descriptor());
   copied.size = copy->size();
   return copied;
+}
+
+const MemoryTable& SourceFindings::table(Run& run, const Read& read) {
+  const bool is_read_once = read.declared_order.empty() && !may_start_again(plan_);
+  if (is_read_once || !read.table->shape().is_one_shot) return *read.table;
+  FileFindings& first = files_[read.first_file];
+  // What a failed copy took from the stream is gone.
+  if (first.copy_failure) std::rethrow_exception(first.copy_failure);
+  try {
+    if (!first.table_copy) first.table_copy = spool_table(run, read);
+  } catch (...) {
+    first.copy_failure = std::current_exception();
+    throw;
+  }
+  return *first.table_copy;
 }
 
 }  // namespace headrace

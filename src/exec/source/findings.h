@@ -7,6 +7,8 @@
 
 #include <atomic>
 #include <cstdint>
+#include <exception>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -18,10 +20,14 @@
 namespace headrace {
 
 class Run;
+class MemoryTable;
 struct Plan;
+struct Read;
 
 /// Whether rows that a Source has given out may turn out not to count.
 bool has_provisional_rows(const Plan& plan);
+/// Whether a file may turn out to need sorting, and make the run start again.
+bool may_repair_order(const Plan& plan);
 
 /// Whether reading it uses it up.
 bool is_pipe(const std::string& path);
@@ -34,6 +40,9 @@ struct FileFindings {
   std::atomic<std::uint64_t> failed_rows = 0;
   /// All that a pipe gave, if the run may need it twice.
   std::optional<File> copy;
+  /// The same for a table that can be read only once.
+  std::shared_ptr<const MemoryTable> table_copy;
+  std::exception_ptr copy_failure;
 };
 
 /// Thread-safe. Files are numbered as in `Plan::files`.
@@ -61,6 +70,8 @@ class SourceFindings {
   FileFindings& file(std::size_t file) { return files_[file]; }
   /// What to open. One thread at a time may ask for a file.
   InputFile input(Run& run, std::size_t file);
+  /// The same for a Source in memory.
+  const MemoryTable& table(Run& run, const Read& read);
 
  private:
   const Plan& plan_;

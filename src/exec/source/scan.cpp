@@ -14,6 +14,7 @@
 #include "exec/worker.h"
 #include "format/byte_source.h"
 #include "format/column_parser.h"
+#include "format/memory_table.h"
 #include "plan/rewrite/skip_files.h"
 
 namespace headrace {
@@ -152,9 +153,13 @@ void Scan::open(std::size_t file) {
     findings.failed_rows = 0;
   }
   next_ = {file, 0};
-  reader_ = std::ranges::binary_search(read_.skipped_files, file)
-                ? std::make_unique<SkippedFile>()
-                : open_stretch(run_.sources().input(run_, file), request_, part_of(run_, file));
+  if (std::ranges::binary_search(read_.skipped_files, file)) {
+    reader_ = std::make_unique<SkippedFile>();
+  } else if (read_.table) {
+    reader_ = run_.sources().table(run_, read_).open(file - read_.first_file, request_);
+  } else {
+    reader_ = open_stretch(run_.sources().input(run_, file), request_, part_of(run_, file));
+  }
 }
 
 bool Scan::verifies(std::size_t file) const {

@@ -31,15 +31,17 @@ std::int64_t floor_divide(std::int64_t value, std::int64_t by) {
 class Importer {
  public:
   Importer(const StoredType& type, const ArrowArray& array, std::size_t first, std::size_t count,
-           RowFailures& failures)
+           RowFailures& failures, std::shared_ptr<const void> owner = {})
       : type_(type),
         array_(array),
         start_(static_cast<std::size_t>(array.offset) + first),
         count_(count),
-        failures_(failures) {}
+        failures_(failures),
+        owner_(std::move(owner)) {}
 
   Column values() {
     if (type_.kind == Kind::Null || count_ == 0) return Column::nulls(type_.kind, count_);
+    if (borrow_numbers()) return column_;
     begin(type_.kind);
     switch (type_.kind) {
       case Kind::Bool: bits(1, 0, column_.mutable_values<std::uint8_t>().data()); break;
@@ -89,8 +91,34 @@ class Importer {
  private:
   void begin(Kind kind) {
     column_ = Column::allocate(kind, count_);
+    read_nulls();
+  }
+
+  void read_nulls() {
     if (array_.null_count != 0 && array_.buffers[0] != nullptr)
       bits(0, 1, column_.mutable_null_mask());
+  }
+
+  /// Counted as `start_` is.
+  std::size_t array_end() const { return static_cast<std::size_t>(array_.offset + array_.length); }
+
+  /// Kernels read past the end of a column, so the last rows of an array are never borrowed.
+  bool borrow_numbers() {
+    constexpr std::size_t kWidth = 8;
+    if (!owner_ || (type_.format != "l" && type_.format != "g")) return false;
+    const char* const values = static_cast<const char*>(array_.buffers[1]) + (start_ * kWidth);
+    if (reinterpret_cast<std::uintptr_t>(values) % kWidth != 0) return false;
+    if ((array_end() - start_ - count_) * kWidth < kPadding) return false;
+    column_ = Column::borrow(type_.kind, values, count_, owner_);
+    read_nulls();
+    return true;
+  }
+
+  /// `following` bytes of the same buffer come after `text`.
+  Text held(Text text, std::size_t following) {
+    if (!owner_ || following < kPadding) return column_.arena().copy(text);
+    column_.keep_alive(owner_);
+    return text;
   }
 
   void bits(int buffer, std::uint8_t flip, std::uint8_t* out) const {
@@ -217,10 +245,10 @@ class Importer {
   bool packed_strings() {
     const auto base = static_cast<std::size_t>(at<Offset>(0));
     const std::size_t size = static_cast<std::size_t>(at<Offset>(count_)) - base;
-    const Text all =
-        size == 0
-            ? kEmptyText
-            : column_.arena().copy({static_cast<const char*>(array_.buffers[2]) + base, size});
+    const auto end = static_cast<std::size_t>(at<Offset>(array_end() - start_));
+    const Text all = size == 0 ? kEmptyText
+                               : held({static_cast<const char*>(array_.buffers[2]) + base, size},
+                                      end - base - size);
     const std::span<Text> out = column_.mutable_values<Text>();
     bool splits_character = false;
     for (std::size_t row = 0, from = 0; row < out.size(); ++row) {
@@ -352,14 +380,16 @@ class Importer {
   std::size_t start_;  // In the array's buffers.
   std::size_t count_;
   RowFailures& failures_;
+  std::shared_ptr<const void> owner_;
   Column column_;
 };
 
 }  // namespace
 
 Column import_column(const StoredType& type, const ArrowArray& array, std::size_t first,
-                     std::size_t count, RowFailures& failures) {
-  Importer importer(type, array, first, count, failures);
+                     std::size_t count, RowFailures& failures,
+                     const std::shared_ptr<const void>& owner) {
+  Importer importer(type, array, first, count, failures, owner);
   return type.index_format.empty() ? importer.values() : importer.dictionary();
 }
 

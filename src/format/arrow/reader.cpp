@@ -3,10 +3,11 @@
 #include "format/arrow/reader.h"
 
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 #include "format/arrow/conform.h"
 #include "format/arrow/import.h"
+#include "format/arrow/stored_block.h"
 #include "format/arrow/typed_file.h"
 
 namespace headrace {
@@ -20,9 +21,8 @@ struct OpenFile {
       : file(input, asked.options.format), request(asked) {
     for (std::size_t i = 0; i < request.options.columns.size(); ++i) {
       const ColumnSpec& spec = request.options.columns[i];
-      const bool is_lacking = spec.stored && spec.stored->kind == Kind::Any;
-      is_read.push_back(request.built[i] || (request.checks_all && !is_lacking));
-      places.push_back(is_read.back() ? file.find(spec.name_in_file()) : std::nullopt);
+      places.push_back(StoredBlock::is_read(request, i) ? file.find(spec.name_in_file())
+                                                        : std::nullopt);
       if (!places.back()) continue;
       check_unchanged(file.columns()[*places.back()], spec);
       decoded.push_back(*places.back());
@@ -51,69 +51,33 @@ struct OpenFile {
 
   TypedFile file;
   const ReadRequest& request;
-  /// For each column of the request: whether it is read, and where the file has it.
-  std::vector<bool> is_read;
+  /// For each column of the request that is read, where the file has it.
   std::vector<std::optional<int>> places;
   /// The file's columns that a batch holds.
   std::vector<int> decoded;
 };
 
-class TypedBlock final : public RowBlock {
+class TypedBlock final : public StoredBlock {
  public:
   TypedBlock(const OpenFile& source, const TypedBatch& batch, std::size_t first, std::size_t size,
              std::uint64_t rows_before)
-      : source_(source), batch_(batch), first_(first), size_(size), rows_before_(rows_before) {}
-
-  std::size_t size() const override { return size_; }
-  void row_numbers(std::span<std::int64_t> numbers) const override {
-    std::iota(numbers.begin(), numbers.end(), static_cast<std::int64_t>(rows_before_) + 1);
-  }
-  void check_rows(RowFailures& /*failures*/) override {}
-
-  Column read(std::size_t column, RowFailures& failures) override {
-    const ReadOptions& options = source_.request.options;
-    RowFailures unheld;
-    Column values = as_stored(column, unheld);
-    for (RowFailure& failure : unheld.all()) {
-      failure.field = options.columns[column].name.text;
-      failure.span = options.columns[column].name.span;
-      failures.add(std::move(failure));
-    }
-    return conform(std::move(values), options, column, failures);
-  }
-
-  Column read_some(std::size_t column, Rows rows, RowFailures& failures) override {
-    if (!source_.is_read[column]) return {};
-    return take(read(column, failures), rows);
-  }
-
-  /// Planning declares every column that is carried.
-  Column read_extras(Rows rows) override {
-    return Column::constant(Kind::String, Value(""), rows.size());
-  }
-
-  Column read_raw(std::size_t column, Rows rows) override {
-    RowFailures ignored;
-    const Column values = as_stored(column, ignored);
-    Column raw = Column::allocate(Kind::Any, rows.size());
-    for (std::size_t i = 0; i < rows.size(); ++i) raw.set(i, values.value(rows[i]));
-    return raw;
-  }
+      : StoredBlock(source.request, size, rows_before),
+        source_(source),
+        batch_(batch),
+        first_(first) {}
 
  private:
-  Column as_stored(std::size_t column, RowFailures& failures) const {
+  Column as_stored(std::size_t column, RowFailures& failures) const override {
     const std::optional<int> place = source_.places[column];
-    if (!place) return Column::nulls(Kind::Null, size_);
+    if (!place) return Column::nulls(Kind::Null, size());
     const auto child = std::ranges::lower_bound(source_.decoded, *place) - source_.decoded.begin();
     return arrow_c::import_column(batch_.table.children[child], *batch_.array->children[child],
-                                  first_, size_, failures);
+                                  first_, size(), failures);
   }
 
   const OpenFile& source_;
   const TypedBatch& batch_;
   std::size_t first_;
-  std::size_t size_;
-  std::uint64_t rows_before_;
 };
 
 class TypedPiece final : public FilePiece {

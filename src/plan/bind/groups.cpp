@@ -42,8 +42,8 @@ GroupSteps::GroupSteps(const Binder& binder, const Stream& input, std::vector<Co
   window_->place = binder.new_column("$place", {Kind::Int}).id;
 }
 
-void GroupSteps::add(std::unique_ptr<Operation> operation) {
-  step_ = binder_.add(std::move(operation), {step_});
+void GroupSteps::add(std::unique_ptr<Operation> operation, FailureSite site) {
+  step_ = binder_.add(std::move(operation), {step_}, std::move(site));
 }
 
 void GroupSteps::compute(cxl::Statements statements, const FailureSite& site) {

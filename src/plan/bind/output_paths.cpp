@@ -160,11 +160,12 @@ void check_output_paths(const Plan& plan) {
   outputs.check_partitions();
   for (const Step& step : plan.steps) {
     const Read* read = step.as<Read>();
-    if (read != nullptr)
+    if (read != nullptr && !read->in_memory)
       outputs.check_pattern(user(step.node), read->selection, plan.settings.base_dir);
   }
-  for (const PlannedFile& file : plan.files)
-    outputs.check_input({user(file.source), file.input.path});
+  for (const PlannedFile& file : plan.files) {
+    if (!file.input.path.empty()) outputs.check_input({user(file.source), file.input.path});
+  }
 }
 
 }  // namespace headrace

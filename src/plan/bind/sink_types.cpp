@@ -4,6 +4,7 @@
 #include <map>
 
 #include "format/arrow/types.h"
+#include "format/memory_table.h"
 #include "plan/steps/aggregate.h"
 #include "plan/steps/compute.h"
 #include "plan/steps/merge.h"
@@ -63,7 +64,8 @@ class Origins {
     if (const Read* read = step.as<Read>()) {
       for (std::size_t i = 0; i < read->fields.size(); ++i) {
         const ColumnSpec& spec = read->options.columns[i];
-        if (spec.stored && spec.stored->kind == Kind::Any) continue;
+        const bool was_computed = read->table && !read->table->shape().settled.empty();
+        if (spec.stored ? spec.stored->kind == Kind::Any : was_computed) continue;
         types_.emplace(read->fields[i].id, declared_type(spec, spec.stored));
       }
     } else if (const Compute* compute = step.as<Compute>()) {
@@ -109,6 +111,16 @@ void check_declared(const Binder& binder, const ColumnSpec& declared, Kind kind)
 }
 
 }  // namespace
+
+std::vector<std::optional<StoredType>> types_at_source(const Plan& plan,
+                                                       std::span<const Field> fields) {
+  const Origins origins(plan);
+  std::vector<std::optional<StoredType>> types;
+  for (const Field& field : fields) types.push_back(origins.type_of(field.id));
+  return types;
+}
+
+StoredType default_stored_type(Type type) { return default_type(type); }
 
 void choose_stored_types(const Binder& binder, const SinkSpec& spec, Write& write) {
   const Origins origins(binder.plan());

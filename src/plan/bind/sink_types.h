@@ -9,4 +9,9 @@ namespace headrace {
 /// else what the Source had if the values pass through unchanged, else a default for its kind.
 void choose_stored_types(const Binder& binder, const SinkSpec& spec, Write& write);
 
+/// For each field whose values pass unchanged from a Source of a bound plan, its type there.
+std::vector<std::optional<StoredType>> types_at_source(const Plan& plan,
+                                                       std::span<const Field> fields);
+StoredType default_stored_type(Type type);
+
 }  // namespace headrace

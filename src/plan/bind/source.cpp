@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "format/column_parser.h"
+#include "format/memory_table.h"
 #include "plan/bind/binder.h"
 #include "plan/bind/source_columns.h"
 #include "plan/bind/source_partitions.h"
@@ -53,6 +54,27 @@ void add_files(const Binder& binder, const FileSelection& selection, Read& read)
   for (InputFile& file : selected.files) plan.files.push_back({std::move(file), binder.node_id()});
 }
 
+void add_table(const Binder& binder, const SourceSpec& spec, Read& read) {
+  Plan& plan = binder.plan();
+  read.in_memory = true;
+  read.table = spec.table;
+  read.first_file = plan.files.size();
+  if (spec.table) {
+    read.file_count = spec.table->shape().parts.size();
+    for (const InputFile& part : spec.table->shape().parts) {
+      plan.files.push_back({part, binder.node_id()});
+    }
+    return;
+  }
+  Diagnostic missing =
+      Diagnostic::error(
+          "E216", formatted("`{}` reads a table in memory, and none is attached", binder.name()))
+          .at(binder.node().span)
+          .help("only a program can give one, with `from_arrow`; here, read a file in its place");
+  if (read.options.columns.empty()) missing.raise();
+  plan.missing_inputs.push_back(std::move(missing));
+}
+
 void check_default(const ReadOptions& options, std::size_t column) {
   const ColumnSpec& spec = options.columns[column];
   if (!spec.default_text) return;
@@ -93,7 +115,9 @@ Schema make_schema(const Binder& binder, const ReadOptions& options) {
 Schema add_columns(const Binder& binder, const SourceSpec& spec, Read& read) {
   const auto files = std::span(binder.plan().files).subspan(read.first_file);
   const SourcePartitions partitions(files, spec.partition_root);
-  if (is_typed(read.options.format)) {
+  if (read.table) {
+    add_table_columns(binder, *read.table, read.options);
+  } else if (is_typed(read.options.format)) {
     add_stored_columns(binder, files, partitions.names(), read.options);
   }
   partitions.declare(read.options, binder.node().span);
@@ -162,7 +186,11 @@ Stream bind_node(const Binder& binder, const SourceSpec& spec) {
   auto read = std::make_unique<Read>();
   read->selection = spec.files;
   read->options = spec.read;
-  add_files(binder, spec.files, *read);
+  if (spec.in_memory) {
+    add_table(binder, spec, *read);
+  } else {
+    add_files(binder, spec.files, *read);
+  }
   Stream rows{.schema = add_columns(binder, spec, *read)};
   read->declared_order = binder.sort_keys(rows.schema, spec.sort_order, "sort_order");
   read->repair_unsorted = spec.repair_unsorted;
@@ -170,7 +198,8 @@ Stream bind_node(const Binder& binder, const SourceSpec& spec) {
   read->sample_rows = binder.options().sample_rows;
 
   rows.order = {.keys = read->declared_order,
-                .per_file = spec.files.matcher != FileSelection::Matcher::Path};
+                .per_file = spec.in_memory ? read->file_count > 1
+                                           : spec.files.matcher != FileSelection::Matcher::Path};
   if (rows.order.per_file) rows.source = binder.node_id();
 
   std::vector<SortKey> key = correlation_order(binder, spec, rows.schema);

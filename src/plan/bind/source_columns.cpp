@@ -5,12 +5,27 @@
 #include "format/arrow/conform.h"
 #include "format/arrow/typed_file.h"
 #include "format/arrow/types.h"
+#include "format/memory_table.h"
 #include "plan/steps/read.h"
 
 namespace headrace {
 namespace {
 
 using arrow_c::describe;
+
+/// What a file, or a table in memory, says of its columns.
+class Listing {
+ public:
+  Listing(const std::string& name, const std::vector<StoredType>& columns)
+      : name_(name), columns_(columns) {}
+
+  const std::string& name() const { return name_; }
+  const std::vector<StoredType>& columns() const { return columns_; }
+
+ private:
+  const std::string& name_;
+  const std::vector<StoredType>& columns_;
+};
 
 /// Gathers what the files say, one file at a time.
 class ColumnGatherer {
@@ -19,7 +34,7 @@ class ColumnGatherer {
                  ReadOptions& options)
       : binder_(binder), folder_keys_(folder_keys), options_(options) {}
 
-  void add(const TypedFile& file) {
+  void add(const Listing& file) {
     for (const ColumnSpec& spec : options_.columns) check_declared(file, spec);
     for (const StoredType& column : file.columns()) {
       if (std::ranges::count(file.columns(), column.name, &StoredType::name) > 1) {
@@ -75,7 +90,7 @@ class ColumnGatherer {
     return std::ranges::contains(options_.columns, name, &ColumnSpec::name_in_file);
   }
 
-  bool takes_undeclared(const TypedFile& file, const std::string& name) const {
+  bool takes_undeclared(const Listing& file, const std::string& name) const {
     if (options_.on_unmapped == OnUnmapped::Reject && !std::ranges::contains(folder_keys_, name)) {
       fault(formatted("{} has a column `{}`, which `{}` does not declare", printable(file.name()),
                       printable(name), binder_.name()))
@@ -88,11 +103,11 @@ class ColumnGatherer {
                                 [&](const ColumnSpec& spec) { return spec.name.text == name; });
   }
 
-  void check_declared(const TypedFile& file, const ColumnSpec& spec) const {
+  void check_declared(const Listing& file, const ColumnSpec& spec) const {
     const std::string& name = spec.name_in_file();
     if (std::ranges::contains(folder_keys_, name)) return;
-    const std::optional<int> place = file.find(name);
-    if (!place) {
+    const auto place = std::ranges::find(file.columns(), name, &StoredType::name);
+    if (place == file.columns().end()) {
       if (spec.type.nullable || spec.default_text) return;
       std::vector<std::string> names;
       for (const StoredType& column : file.columns()) names.push_back(column.name);
@@ -102,7 +117,7 @@ class ColumnGatherer {
           .help("if some files lack it, make its type nullable or give it a `default`")
           .raise();
     }
-    const StoredType& stored = file.columns()[*place];
+    const StoredType& stored = *place;
     if (stored.kind == Kind::Any || can_conform(stored, spec)) return;
     fault(formatted("`{}` is declared {}{}, but in {} it is {}", printable(name),
                     spec.multiple ? "as several of " : "", kind_name(spec.type.kind),
@@ -112,7 +127,7 @@ class ColumnGatherer {
         .raise();
   }
 
-  void add_column(const TypedFile& file, const StoredType& column) {
+  void add_column(const Listing& file, const StoredType& column) {
     const StoredType form = arrow_c::written_form(column);
     auto known = std::ranges::find(found_, column.name, &Found::name);
     if (known == found_.end()) known = found_.insert(known, {column.name, form, file.name()});
@@ -127,7 +142,7 @@ class ColumnGatherer {
     known->type = *std::move(both);
   }
 
-  [[noreturn]] void raise_conflict(const Found& known, const TypedFile& file,
+  [[noreturn]] void raise_conflict(const Found& known, const Listing& file,
                                    const StoredType& type) const {
     fault(formatted("`{}` is {} in {}, but {} in {}", printable(known.name),
                     printable(describe(type)), printable(file.name()),
@@ -161,7 +176,23 @@ void add_stored_columns(const Binder& binder, std::span<const PlannedFile> files
     }
   }
   ColumnGatherer gatherer(binder, folder_keys, options);
-  for (const PlannedFile& file : files) gatherer.add(TypedFile(file.input, options.format));
+  for (const PlannedFile& each : files) {
+    const TypedFile file(each.input, options.format);
+    gatherer.add({file.name(), file.columns()});
+  }
+  gatherer.finish();
+}
+
+void add_table_columns(const Binder& binder, const MemoryTable& table, ReadOptions& options) {
+  const MemoryTable::Shape& shape = table.shape();
+  if (!shape.settled.empty()) {
+    options.columns = shape.settled;
+    options.on_unmapped = shape.has_undeclared ? OnUnmapped::Carry : OnUnmapped::Drop;
+    return;
+  }
+  if (options.columns.empty()) options.on_unmapped = OnUnmapped::Carry;
+  ColumnGatherer gatherer(binder, {}, options);
+  gatherer.add({shape.parts.front().name, shape.stored});
   gatherer.finish();
 }
 

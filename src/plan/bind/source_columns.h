@@ -14,6 +14,9 @@ namespace headrace {
 void add_stored_columns(const Binder& binder, std::span<const PlannedFile> files,
                         std::span<const std::string> folder_keys, ReadOptions& options);
 
+/// The same for a table in memory.
+void add_table_columns(const Binder& binder, const MemoryTable& table, ReadOptions& options);
+
 /// Once the plan is narrowed: raises if it reads a column of a type that Headrace lacks.
 void refuse_lacking_types(const Plan& plan);
 

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "plan/explain/volumes.h"
+#include "plan/steps/call.h"
 
 namespace headrace {
 namespace {
@@ -16,6 +17,20 @@ Json order_json(const Plan& plan, const Order& order) {
     if (key.nulls_first) entry["null_order"] = "first";
   }
   return keys;
+}
+
+void add_body(const Plan& plan, const Step& step, Json& json) {
+  const BodyStep& body = *step.as<BodyStep>();
+  const Call* const call = step.as<Call>();
+  json["body"] = call == nullptr ? "groups" : call->opaque ? "opaque" : "declared";
+  if (!body.function.empty()) json["function"] = body.function;
+  json["reads"] = Json::array();
+  for (const ColumnId id : body.reads) json["reads"].push_back(plan.columns[id].name);
+  json["writes"] = Schema{body.writes}.names();
+  if (const GroupCall* groups = step.as<GroupCall>())
+    json["group_by"] = Schema{groups->keys}.names();
+  json["pure"] = body.pure;
+  json["processes"] = body.processes;
 }
 
 Json node_json(const PlanFacts& facts, NodeId id) {
@@ -106,6 +121,11 @@ void add_volume(const PlannedNode& node, const NodeVolume& volume, Json& json) {
     json["rows_by_port"][node.ports[i].name] = volume.port_rows[i];
   json["busy_seconds"] = volume.busy_seconds;
   json["bytes_spilled"] = volume.bytes_spilled;
+  if (node.type != "function") return;
+  json["calls"] = volume.body.calls;
+  json["body_seconds"] = volume.body.body_seconds;
+  json["conversion_seconds"] = volume.body.conversion_seconds;
+  json["crossing_seconds"] = volume.body.crossing_seconds;
 }
 
 void add_measurements(const PlanFacts& facts, const Measurements& measured, Json& json) {
@@ -134,6 +154,9 @@ std::string explain_json(const Plan& plan, const ExplainOptions& options) {
   Json json;
   for (const char* list : {"nodes", "stages", "crossings", "rewrites"}) json[list] = Json::array();
   for (NodeId id = 0; id < plan.nodes.size(); ++id) json["nodes"].push_back(node_json(facts, id));
+  for (const Step& step : plan.steps) {
+    if (step.as<BodyStep>() != nullptr) add_body(plan, step, json["nodes"][step.node]);
+  }
   for (std::size_t stage = 0; stage < facts.graph.stages.size(); ++stage) {
     json["stages"].push_back(stage_json(facts, stage));
   }

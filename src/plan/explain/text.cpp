@@ -176,6 +176,11 @@ class Listing {
     detail(formatted("measured: {} in, {} out{}, busy {}{}", counted(volume.rows_in, "row"),
                      with_commas(volume.rows_out), ports.empty() ? "" : " (" + join(ports) + ")",
                      duration_text(volume.busy_seconds), spill_text(volume.bytes_spilled)));
+    if (node.type != "function") return;
+    detail(formatted("measured: {}, {} in the body, {} in conversion, {} in crossing",
+                     counted(volume.body.calls, "call"), duration_text(volume.body.body_seconds),
+                     duration_text(volume.body.conversion_seconds),
+                     duration_text(volume.body.crossing_seconds)));
   }
 
   void write_idle_nodes() {

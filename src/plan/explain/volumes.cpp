@@ -23,6 +23,7 @@ std::vector<NodeVolume> node_volumes(const PlanFacts& facts, const Measurements&
     for (std::optional<NodeId> node = step.node; node; node = plan.nodes[*node].inside) {
       nodes[*node].busy_seconds += measured.steps[id].busy_seconds;
       nodes[*node].bytes_spilled += measured.steps[id].bytes_spilled;
+      nodes[*node].body.add(measured.steps[id].body);
       for (const StepId input : step.inputs) {
         if (is_within(plan, plan.steps[input].node, *node)) continue;
         if (node == step.node || !std::ranges::contains(feeders[*node], input))

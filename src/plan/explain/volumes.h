@@ -15,6 +15,7 @@ struct NodeVolume {
   std::vector<std::uint64_t> port_rows;
   double busy_seconds = 0;
   std::uint64_t bytes_spilled = 0;
+  BodyMeasurements body;
 };
 
 /// Of a stage or a crossing.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "plan/steps/call.h"
 #include "plan/steps/compute.h"
 #include "plan/steps/number.h"
 #include "plan/steps/read.h"
@@ -114,6 +115,18 @@ std::vector<std::string> actions_of(const Plan& plan, const Step& step) {
   std::vector<std::string> lines = {plain_words(step.operation->describe(plan.columns))};
   if (const Write* write = step.as<Write>(); write != nullptr && write->any_row_order) {
     lines.emplace_back("no merge by position: pieces are written as they finish");
+  }
+  if (const Call* call = step.as<Call>(); call != nullptr && call->opaque) {
+    lines.emplace_back(
+        "its body can be called but not read: no filter passes it, the read is not narrowed, and "
+        "order is lost");
+    lines.emplace_back(
+        "you can: filter and select before it, or declare the fields that it `reads` and `writes` "
+        "(in Python, `map_batches`)");
+  }
+  if (const BodyStep* body = step.as<BodyStep>(); body != nullptr && body->calls_in_sequence()) {
+    lines.emplace_back(
+        "not declared `pure`, so it is called in row sequence, by one worker at a time");
   }
   return lines;
 }

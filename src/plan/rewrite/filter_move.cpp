@@ -67,7 +67,7 @@ FilterMove move_filter_through(const Plan& plan, const Step& step, const cxl::Ex
   }
   if (step.as<Merge>() != nullptr) return to_each_input(plan, step, condition);
   if (step.as<Aggregate>() != nullptr) return move_filter_below_aggregate(plan, step, condition);
-  if (step.as<Call>() != nullptr) return move_filter_past_function(plan, step, condition);
+  if (step.as<BodyStep>() != nullptr) return move_filter_past_function(plan, step, condition);
   if (const auto* window = step.as<Window>()) {
     return move_filter_below_groups(plan, step, window->keys, condition, "filter_below_window");
   }

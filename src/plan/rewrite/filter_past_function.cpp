@@ -7,9 +7,9 @@ namespace headrace {
 FilterMove move_filter_past_function(const Plan& plan, const Step& step,
                                      const cxl::ExprPtr& condition) {
   constexpr std::string_view kRule = "filter_past_function";
-  const Call& call = *step.as<Call>();
+  const BodyStep& call = *step.as<BodyStep>();
   const std::string& name = plan.nodes[step.node].name;
-  if (call.opaque) {
+  if (const Call* rows = step.as<Call>(); rows != nullptr && rows->opaque) {
     return FilterMove::declined(
         kRule,
         formatted("stays after `{}`: its body can be called but not read, so any field may be "
@@ -26,6 +26,10 @@ FilterMove move_filter_past_function(const Plan& plan, const Step& step,
         kRule, formatted("stays after `{}`: its body may depend on seeing every row", name),
         "if each result depends only on its own row, declare the function `pure`");
   }
+  if (const GroupCall* groups = step.as<GroupCall>()) {
+    return move_filter_below_groups(plan, step, groups->key_ids(), condition, kRule);
+  }
+  if (guards_dead_letters(plan, step)) return declined_for_dead_letters(plan, step, kRule);
   return FilterMove::moved(
       0, condition, kRule,
       formatted("moves ahead of `{}`, which is pure and writes other fields", name));

@@ -3,6 +3,7 @@
 
 #include "plan/rewrite/rules.h"
 #include "plan/schedule.h"
+#include "plan/steps/call.h"
 #include "plan/steps/compute.h"
 #include "plan/steps/limit.h"
 #include "plan/steps/number.h"
@@ -16,6 +17,13 @@ using Action = cxl::Statement::Action;
 
 bool changes_row_count(const cxl::Statement& statement) {
   return statement.action == Action::Filter || statement.action == Action::Expand;
+}
+
+/// A body that is not pure must see every row.
+bool is_rowwise(const Step& step) {
+  const Call* const call = step.as<Call>();
+  return step.as<Compute>() != nullptr || step.as<Number>() != nullptr ||
+         (call != nullptr && call->pure);
 }
 
 /// The row-wise steps before a limit, and the step that gives them their rows.
@@ -49,7 +57,7 @@ void for_each_limit(Plan& plan, std::string_view name, std::string_view gain, co
     for (StepId from = plan.steps[id].inputs[0];; from = plan.steps[from].inputs[0]) {
       feed.origin = &plan.steps[from];
       feed.shared = feed.shared || readers[from].size() > 1;
-      if (feed.origin->as<Compute>() == nullptr && feed.origin->as<Number>() == nullptr) break;
+      if (!is_rowwise(*feed.origin)) break;
       feed.rowwise.push_back(feed.origin);
     }
     if (feed.origin->as<Origin>() == nullptr) continue;

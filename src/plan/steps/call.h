@@ -1,24 +1,64 @@
+// The steps that call a function body.
 #pragma once
 
+#include "format/options.h"
 #include "plan/step.h"
 
 namespace headrace {
 
 class FunctionBody;
 
-/// Hands each batch to a function body and adds the columns that it returns.
-struct Call final : Operation {
+struct BodyStep : Operation {
+  /// Without it the step can be planned, but not run.
   std::shared_ptr<const FunctionBody> body;
+  std::string function;  ///< `module:function`, if the pipeline names it.
   std::vector<ColumnId> reads;
+  /// For each of `reads`, the type in which Arrow would hold it.
+  std::vector<StoredType> arrow_types;
   std::vector<Field> writes;
-  /// The author has not said what it reads: it takes whole records and makes new ones.
-  bool opaque = false;
+  /// Has a column for each of `writes`, with the rules that its values must keep.
+  ReadOptions declared;
   bool pure = false;
+  unsigned processes = 0;
 
   ColumnSet written() const;
+  /// Whether calls come one at a time and in row sequence, so that the body may keep state.
+  bool calls_in_sequence() const { return !pure && processes == 0; }
+
+  bool can_fail() const override { return true; }
+
+ protected:
+  /// "a pure body, scoring:score,".
+  std::string subject(std::string_view adjective) const;
+  /// ", in 2 processes".
+  std::string place() const;
+  ColumnSet needs_for(const ColumnSet& wanted) const;
+};
+
+/// Hands rows to a body, and adds the columns that it returns for them.
+struct Call final : BodyStep {
+  /// The author has not said what it reads: it takes whole records and makes new ones.
+  bool opaque = false;
+  /// The undeclared columns of those records.
+  std::optional<ColumnId> extras;
+  /// The most rows in a call. With 0, as many as in a batch.
+  std::size_t batch_rows = 0;
 
   std::string describe(const ColumnCatalog& columns) const override;
   std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
+};
+
+/// Hands each group to a body, and gives the rows that it returns. Rows come with each group
+/// together. Columns that the body does not write hold the values of the group's first row.
+struct GroupCall final : BodyStep {
+  std::vector<Field> keys;
+
+  std::vector<ColumnId> key_ids() const;
+
+  std::string describe(const ColumnCatalog& columns) const override;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
+  /// One group's.
+  bool holds_rows() const override { return true; }
 };
 
 }  // namespace headrace

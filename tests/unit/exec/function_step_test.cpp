@@ -1,4 +1,4 @@
-// Function steps, which only a program can put in a graph.
+// Function steps, with bodies that work on the engine's own columns.
 #include <gtest/gtest.h>
 
 #include <atomic>
@@ -26,10 +26,18 @@ struct Body final : FunctionBody {
   mutable std::atomic<std::size_t> rows_seen = 0;
   mutable std::atomic<std::size_t> fields_seen = 0;
 
-  Results call(Reads reads, std::size_t rows) const override {
-    rows_seen += rows;
-    fields_seen = reads.size();
-    return compute(reads);
+  struct Running final : RunningBody {
+    explicit Running(const Body& of) : body(of) {}
+    BodyResult call(const BodyInput& input) override {
+      body.rows_seen += input.rows;
+      body.fields_seen = input.columns.size();
+      return {body.compute(input.columns)};
+    }
+    const Body& body;
+  };
+
+  std::unique_ptr<RunningBody> start(const BodySetting& /*setting*/) const override {
+    return std::make_unique<Running>(*this);
   }
 };
 
@@ -172,11 +180,12 @@ TEST_F(FunctionStep, WrongResultsAreErrors) {
   EXPECT_EQ(failure_of([](Reads) { return Results{}; }),
             failed + "it gave 0 columns, but declares 1");
   EXPECT_EQ(failure_of([](Reads) { return Results{Column::nulls(Kind::Int, 3)}; }),
-            failed + "it gave 3 values of `twice` for 1 row");
+            failed + "its result has the wrong length: 3 values of `twice` for 1 row");
   EXPECT_EQ(failure_of([](Reads) { return Results{Column::constant(Kind::Bool, Value(true), 1)}; }),
-            failed + "it gave `twice` as bool, but declares int");
+            failed + "its result has the wrong type: it gave `twice` as bool, but declares int");
   EXPECT_EQ(failure_of([](Reads) { return Results{Column::nulls(Kind::Int, 1)}; }),
-            failed + "it gave `twice` as nullable(int), but declares int");
+            "`body` failed on row 1 of in.csv, field `twice`: in the body's result, there is no "
+            "value, and int is not nullable");
   EXPECT_EQ(failure_of([](Reads) -> Results { throw std::runtime_error("no model"); }),
             failed + "no model");
 }

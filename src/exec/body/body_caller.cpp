@@ -1,0 +1,280 @@
+#include "exec/body/body_caller.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "exec/body/body_operators.h"
+#include "exec/body/call_journal.h"
+#include "exec/failure/rejections.h"
+#include "exec/profiler.h"
+#include "exec/run.h"
+#include "exec/worker.h"
+#include "format/arrow/conform.h"
+#include "plan/steps/gate.h"
+
+namespace headrace {
+namespace {
+
+template <class T>
+bool has_step(const Plan& plan, bool (*test)(const T&)) {
+  return std::ranges::any_of(plan.schedule, [&](StepId id) {
+    const T* const step = plan.steps[id].as<T>();
+    return step != nullptr && test(*step);
+  });
+}
+
+StepId id_of(const Run& run, const Step& step) {
+  return static_cast<StepId>(&step - run.plan().steps.data());
+}
+
+Column joined(std::span<const Batch> parts, ColumnId id) {
+  if (parts.size() == 1) return parts.front()[id];
+  std::vector<Column> columns;
+  columns.reserve(parts.size());
+  for (const Batch& part : parts) columns.push_back(part[id]);
+  return concat(columns);
+}
+
+/// Only what loses nothing that the author meant: an int may stand for a float, but text for none.
+bool can_stand_for(Kind given, Kind declared) {
+  if (given == declared || given == Kind::Null || declared == Kind::Any) return true;
+  return given == Kind::Int && (declared == Kind::Float || declared == Kind::Decimal);
+}
+
+bool failed_whole(const BodyResult& result) {
+  return !result.failures.empty() && result.failures.front().item == kNoRow;
+}
+
+BodyInput slice(const BodyInput& input, std::size_t first, std::size_t rows) {
+  BodyInput part{.rows = rows};
+  for (const Column& column : input.columns) part.columns.push_back(column.slice(first, rows));
+  return part;
+}
+
+/// Leaves the groups that have a failure without rows.
+void drop_failed_groups(BodyResult& result) {
+  std::vector<Row> kept;
+  Row first = 0;
+  auto failure = result.failures.begin();
+  for (Row group = 0; group < result.group_ends.size(); ++group) {
+    const bool failed = failure != result.failures.end() && failure->item == group;
+    for (Row row = first; !failed && row < result.group_ends[group]; ++row) kept.push_back(row);
+    first = std::exchange(result.group_ends[group], static_cast<Row>(kept.size()));
+    if (failed) ++failure;
+  }
+  for (Column& column : result.columns) column = take(column, kept);
+}
+
+}  // namespace
+
+bool has_impure_body(const Plan& plan) {
+  return has_step<BodyStep>(plan, [](const BodyStep& step) { return !step.pure; });
+}
+
+RunOptions with_batches_for_bodies(RunOptions options, const Plan& plan) {
+  // A call into Python and numpy costs about as much as a thousand rows do.
+  constexpr std::size_t kRowsWorthACall = 16'384;
+  if (options.batch_rows != 0 || plan.settings.batch_rows) return options;
+  for (const StepId id : plan.schedule) {
+    const Call* const call = plan.steps[id].as<Call>();
+    if (call == nullptr || call->opaque) continue;
+    options.batch_rows = std::max({options.batch_rows, kRowsWorthACall, call->batch_rows});
+  }
+  return options;
+}
+
+BodyInput select_items(const BodyInput& input, Rows items) {
+  BodyInput chosen;
+  std::vector<Row> rows;
+  for (const Row item : items) {
+    if (input.group_ends.empty()) {
+      rows.push_back(item);
+      continue;
+    }
+    const Row first = item == 0 ? 0 : input.group_ends[item - 1];
+    for (Row row = first; row < input.group_ends[item]; ++row) rows.push_back(row);
+    chosen.group_ends.push_back(static_cast<Row>(rows.size()));
+  }
+  chosen.rows = rows.size();
+  for (const Column& column : input.columns) chosen.columns.push_back(take(column, rows));
+  if (input.undeclared) chosen.undeclared = take(*input.undeclared, rows);
+  return chosen;
+}
+
+BodyCaller::BodyCaller(Run& run, const Step& step, BodyForm form)
+    : run_(run),
+      step_(step),
+      body_(*step.as<BodyStep>()),
+      setting_{.node = run.node(step).name,
+               .form = form,
+               .arrow_types = body_.arrow_types,
+               .writes = body_.writes,
+               .pure = body_.pure,
+               .processes = body_.processes,
+               .now = run.plan().now,
+               .continues = run.plan().settings.errors.continues,
+               .interrupted = run.options().interrupted} {
+  if (!body_.body) {
+    Diagnostic::error("", formatted("`{}` calls the Python function `{}`, which cannot be run here",
+                                    setting_.node, printable(body_.function)))
+        .at(run.node(step).span)
+        .help("run the pipeline with `headrace run`, or load it in Python")
+        .raise();
+  }
+  for (const ColumnId id : body_.reads) setting_.reads.push_back(run.plan().columns[id]);
+  if (!body_.pure && has_step<Gate>(run.plan(), [](const Gate& /*gate*/) { return true; })) {
+    journal_ = &run.rejections().journal(id_of(run, step));
+    journal_->start_attempt();
+  }
+  running_ = body_.body->start(setting_);
+}
+
+BodyCaller::~BodyCaller() = default;
+
+BodyResult BodyCaller::call(std::span<const Batch> parts, std::vector<Row> group_ends,
+                            Worker& worker) {
+  BodyInput input{.group_ends = std::move(group_ends)};
+  for (const Batch& part : parts) input.rows += part.size();
+  for (const ColumnId id : body_.reads) input.columns.push_back(joined(parts, id));
+  if (const Call* call = step_.as<Call>(); call != nullptr && call->extras) {
+    input.undeclared = joined(parts, *call->extras);
+  }
+  if (journal_ == nullptr) return answer(input, worker);
+
+  std::vector<Column> identity;
+  if (step_.failure.origin) identity.push_back(joined(parts, *step_.failure.origin));
+  for (const Field& key : step_.failure.correlation_key) identity.push_back(joined(parts, key.id));
+  return journal_->recall_or_call(input, identity, setting_.writes,
+                                  [&](const BodyInput& unseen) { return answer(unseen, worker); });
+}
+
+BodyResult BodyCaller::answer(const BodyInput& input, Worker& worker) {
+  BodyResult result = call_once(input, worker);
+  if (!failed_whole(result)) return result;
+  const BodyFailure& failure = result.failures.front();
+  if (!body_.pure) fail(failure.message, failure.cause);
+  BodyResult located = find_failed_rows(input, worker);
+  if (input.rows == 1) located.failures = {{0, failure.message, failure.cause}};
+  // No row fails alone, so the body is less pure than it says.
+  if (located.failures.empty()) fail(failure.message, failure.cause);
+  return located;
+}
+
+/// For a batch that failed as a whole. Each result of a pure body depends on one row, so halving
+/// finds the rows at fault, and the same ones however the rows were batched.
+BodyResult BodyCaller::find_failed_rows(const BodyInput& input, Worker& worker) {
+  if (input.rows == 1) return nulls(1);
+  const std::size_t half = input.rows / 2;
+  BodyResult front = answer(slice(input, 0, half), worker);
+  BodyResult back = front.failures.empty() || setting_.continues
+                        ? answer(slice(input, half, input.rows - half), worker)
+                        : nulls(input.rows - half);
+  for (std::size_t i = 0; i < front.columns.size(); ++i) {
+    front.columns[i] = concat(std::array{front.columns[i], back.columns[i]});
+  }
+  for (BodyFailure& failure : back.failures) {
+    failure.item += static_cast<Row>(half);
+    failure.cause = front.failures.empty() ? failure.cause : nullptr;
+    front.failures.push_back(std::move(failure));
+  }
+  return front;
+}
+
+BodyResult BodyCaller::call_once(const BodyInput& input, Worker& worker) {
+  worker.check_cancelled();
+  BodyResult result;
+  try {
+    result = running_->call(input);
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception& error) {
+    run_.check_interrupted();
+    fail(error.what(), std::current_exception());
+  }
+  run_.check_interrupted();
+  if (Profiler* profiler = run_.options().profiler) {
+    profiler->add_body_time(worker.index(), id_of(run_, step_), result.time);
+  }
+  if (failed_whole(result)) return result;
+  check_shape(input, result);
+  apply_rules(result);
+  return result;
+}
+
+void BodyCaller::check_shape(const BodyInput& input, const BodyResult& result) const {
+  HEADRACE_CHECK(result.group_ends.size() == input.group_ends.size());
+  if (result.columns.size() != body_.writes.size()) {
+    fail(formatted("it gave {}, but declares {}", counted(result.columns.size(), "column"),
+                   body_.writes.size()));
+  }
+  const std::size_t rows = result.group_ends.empty() ? input.rows : result.group_ends.back();
+  for (std::size_t i = 0; i < body_.writes.size(); ++i) {
+    const Field& field = body_.writes[i];
+    const Column& column = result.columns[i];
+    if (column.size() != rows) {
+      fail(formatted("its result has the wrong length: {} of `{}` for {}",
+                     counted(column.size(), "value"), field.name, counted(rows, "row")));
+    }
+    if (!can_stand_for(column.kind(), field.type.kind)) {
+      fail(formatted("its result has the wrong type: it gave `{}` as {}, but declares {}",
+                     field.name, kind_name(column.kind()), type_name(field.type)));
+    }
+  }
+}
+
+/// A value that breaks a rule of its column, such as a null, fails its row or its group.
+void BodyCaller::apply_rules(BodyResult& result) const {
+  RowFailures broken;
+  for (std::size_t i = 0; i < result.columns.size(); ++i) {
+    result.columns[i] = conform(std::move(result.columns[i]), body_.declared, i, broken);
+  }
+  for (RowFailure& failure : broken.all()) {
+    const std::vector<Row>& ends = result.group_ends;
+    const Row item =
+        ends.empty() ? failure.row
+                     : static_cast<Row>(std::ranges::upper_bound(ends, failure.row) - ends.begin());
+    result.failures.push_back({.item = item,
+                               .message = "in the body's result, " + failure.message,
+                               .field = std::move(failure.field)});
+  }
+  std::ranges::stable_sort(result.failures, {}, &BodyFailure::item);
+  const auto repeats = std::ranges::unique(result.failures, {}, &BodyFailure::item);
+  result.failures.erase(repeats.begin(), repeats.end());
+  if (!result.group_ends.empty() && !result.failures.empty()) drop_failed_groups(result);
+}
+
+BodyResult BodyCaller::nulls(std::size_t rows) const {
+  BodyResult result;
+  for (const Field& field : body_.writes) {
+    result.columns.push_back(Column::nulls(field.type.kind, rows));
+  }
+  return result;
+}
+
+void BodyCaller::reject(const Batch& batch, RowFailures failures, const std::exception_ptr& cause,
+                        Worker& worker) const {
+  if (!cause || setting_.continues) return worker.reject(step_, batch, std::move(failures));
+  try {
+    std::rethrow_exception(cause);
+  } catch (...) {
+    worker.reject(step_, batch, std::move(failures));
+  }
+}
+
+void BodyCaller::fail(std::string_view why, const std::exception_ptr& cause) const {
+  Diagnostic error = Diagnostic::error(
+      "", formatted("the body of `{}` failed: {}", setting_.node, printable(why, 2000)));
+  error.at(run_.node(step_).span).exits(ExitCode::Data);
+  if (!cause) error.raise();
+  if (setting_.continues && setting_.form == BodyForm::Batches && !body_.pure) {
+    error.help("only a `pure` body is called again to find the rows that are due a dead letter");
+  }
+  try {
+    std::rethrow_exception(cause);
+  } catch (...) {
+    std::throw_with_nested(Error(std::move(error)));
+  }
+}
+
+}  // namespace headrace

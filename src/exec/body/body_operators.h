@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+
+#include "exec/operator.h"
+#include "exec/run_options.h"
+
+namespace headrace {
+
+class Run;
+struct Plan;
+struct Step;
+
+std::unique_ptr<Operator> make_call(Run& run, const Step& step);
+std::unique_ptr<Operator> make_group_call(Run& run, const Step& step);
+
+/// Whether a body would notice that the run starts again.
+bool has_impure_body(const Plan& plan);
+
+/// Unless a batch size is set, makes batches large enough to be worth a call of a declared body.
+RunOptions with_batches_for_bodies(RunOptions options, const Plan& plan);
+
+}  // namespace headrace

@@ -1,0 +1,114 @@
+// The operator of a body that gives one row for each row.
+#include <algorithm>
+#include <utility>
+
+#include "exec/body/body_caller.h"
+#include "exec/body/body_operators.h"
+#include "exec/run.h"
+#include "exec/sort/holding_consumer.h"
+#include "exec/worker.h"
+
+namespace headrace {
+namespace {
+
+class CallOperator final : public Operator {
+ public:
+  CallOperator(Run& run, const Step& step)
+      : call_(*step.as<Call>()),
+        caller_(run, step, call_.opaque ? BodyForm::Records : BodyForm::Batches),
+        most_rows_(call_.batch_rows == 0 ? run.batch_rows() : call_.batch_rows) {}
+
+  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
+                                     Receiver& next) override {
+    return std::make_unique<Share>(*this, worker, next);
+  }
+
+ private:
+  /// A call never spans pieces: a worker that waited for another's rows would leave its core idle.
+  class Share final : public HoldingConsumer {
+   public:
+    Share(CallOperator& owner, Worker& worker, Receiver& next)
+        : HoldingConsumer(owner.rows_to_hold()), owner_(owner), worker_(worker), next_(next) {}
+
+   private:
+    void take_turn(std::vector<Batch> batches, bool ends_piece) override {
+      const bool in_sequence = owner_.call_.calls_in_sequence();
+      if (in_sequence) owner_.turnstile_.enter(worker_);
+      std::vector<Batch> done;
+      for (std::vector<Batch>& parts : owner_.cut_into_calls(batches)) {
+        if (!has_ended_run_) has_ended_run_ = !owner_.call(parts, done, worker_);
+      }
+      if (in_sequence && ends_piece) owner_.turnstile_.leave(worker_);
+      for (Batch& batch : done) next_.push(std::move(batch));
+    }
+
+    CallOperator& owner_;
+    Worker& worker_;
+    Receiver& next_;
+    bool has_ended_run_ = false;
+  };
+
+  /// A body that takes turns is given most pieces in one turn, so that later steps stay parallel.
+  std::size_t rows_to_hold() const {
+    if (call_.calls_in_sequence()) return std::max(HoldingConsumer::kMostRows, 4 * most_rows_);
+    return most_rows_;
+  }
+
+  /// Batches that a filter has left small share a call.
+  std::vector<std::vector<Batch>> cut_into_calls(std::span<const Batch> batches) const {
+    std::vector<std::vector<Batch>> calls;
+    std::size_t room = 0;
+    for (const Batch& batch : batches) {
+      for (std::size_t first = 0; first < batch.size(); first += most_rows_) {
+        const std::size_t rows = std::min(most_rows_, batch.size() - first);
+        if (rows > room) {
+          calls.emplace_back();
+          room = most_rows_;
+        }
+        calls.back().push_back(rows == batch.size() ? batch : batch.slice(first, rows));
+        room -= rows;
+      }
+    }
+    return calls;
+  }
+
+  /// Appends the rows that did not fail to `done`. Returns whether the run goes on.
+  bool call(std::span<Batch> parts, std::vector<Batch>& done, Worker& worker) {
+    const BodyResult result = caller_.call(parts, {}, worker);
+    auto failure = result.failures.begin();
+    Row first = 0;
+    for (Batch& part : parts) {
+      const std::exception_ptr cause = failure == result.failures.end() ? nullptr : failure->cause;
+      RowFailures failures;
+      for (; failure != result.failures.end() && failure->item < first + part.size(); ++failure) {
+        failures.add({failure->item - first, failure->message, failure->field});
+      }
+      for (std::size_t i = 0; i < call_.writes.size(); ++i) {
+        part.set(call_.writes[i].id, result.columns[i].slice(first, part.size()));
+      }
+      first += static_cast<Row>(part.size());
+      if (failures.empty()) {
+        done.push_back(std::move(part));
+        continue;
+      }
+      done.push_back(caller_.continues() ? part.select(failures.survivors(part.size()))
+                                         : part.slice(0, failures.all().front().row));
+      caller_.reject(part, std::move(failures), cause, worker);
+      if (!caller_.continues()) return false;
+    }
+    return true;
+  }
+
+  const Call& call_;
+  BodyCaller caller_;
+  std::size_t most_rows_;
+  Turnstile turnstile_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_call(Run& run, const Step& step) {
+  return std::make_unique<CallOperator>(run, step);
+}
+
+}  // namespace headrace

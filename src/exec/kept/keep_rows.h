@@ -1,0 +1,25 @@
+// The demand behind `cache()`.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "exec/demand.h"
+#include "plan/graph.h"
+
+namespace headrace {
+
+class MemoryTable;
+
+/// With these two, a Source of `type: memory` gives the rows again, in the same sequence, of the
+/// same types and with the same order.
+struct KeptRows {
+  /// Whole once the run has succeeded.
+  std::shared_ptr<const MemoryTable> table;
+  std::vector<SortField> sort_order;
+};
+
+/// A demand for one output of a node of a bound plan. `kept` must outlast the run.
+Demand keep_rows(const Plan& plan, NodeId node, const PlannedNode::Port& port, KeptRows& kept);
+
+}  // namespace headrace

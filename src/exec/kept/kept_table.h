@@ -1,0 +1,43 @@
+// Rows that outlast the run that made them, for later runs to read.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "exec/spill/batch_store.h"
+#include "exec/spill/spill_space.h"
+#include "format/memory_table.h"
+
+namespace headrace {
+
+/// Holds rows in memory up to a limit, and the rest in a file that vanishes with it. A batch's
+/// columns are numbered as those of the shape, and the undeclared ones follow.
+class KeptTable final : public MemoryTable {
+ public:
+  KeptTable(Shape shape, std::string spill_dir, std::uint64_t memory, bool force_spill);
+
+  // Until it is first opened. Only `store` is thread-safe.
+
+  BatchStore::Ticket store(const Batch& rows) { return store_.put(rows); }
+  void append(std::size_t part, BatchStore::Ticket rows) { parts_[part].push_back(rows); }
+
+  std::uint64_t resident_bytes() const override { return memory_.used(); }
+  std::uint64_t spilled_bytes() const { return spill_.bytes_written(); }
+  std::unique_ptr<FileReader> open(std::size_t part, const ReadRequest& request) const override;
+
+ private:
+  SpillSpace spill_;
+  MemoryAccount memory_;
+  BatchStore store_;
+  std::vector<std::vector<BatchStore::Ticket>> parts_;
+};
+
+class Run;
+struct Read;
+
+/// A copy on disk of the columns that a Read needs from its one-shot table.
+std::shared_ptr<const MemoryTable> spool_table(Run& run, const Read& read);
+
+}  // namespace headrace

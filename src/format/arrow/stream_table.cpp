@@ -1,0 +1,217 @@
+#include "format/arrow/stream_table.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include "format/arrow/conform.h"
+#include "format/arrow/import.h"
+#include "format/arrow/stored_block.h"
+#include "format/arrow/types.h"
+#include "format/memory_table.h"
+
+namespace headrace {
+namespace {
+
+using SharedArray = std::shared_ptr<const arrow_c::Owned<ArrowArray>>;
+
+constexpr std::string_view kName = "the Arrow table";
+constexpr std::string_view kUseCache = "call `cache()` on the frame, to read it once and keep it";
+constexpr std::size_t kBlocksInPiece = 4;
+
+void check(ArrowStream& stream, int status) {
+  if (status == 0) return;
+  const char* const cause = stream.get()->get_last_error(stream.get());
+  Diagnostic::error("",
+                    formatted("cannot read {}: {}", kName,
+                              printable(cause != nullptr ? cause : std::strerror(status), 2000)))
+      .exits(ExitCode::Io)
+      .raise();
+}
+
+std::vector<StoredType> columns_of(ArrowStream& stream) {
+  if (!stream) Diagnostic::error("", "the Arrow stream has been released or consumed").raise();
+  arrow_c::Owned<ArrowSchema> schema;
+  check(stream, stream.get()->get_schema(stream.get(), schema.get()));
+  StoredType table = arrow_c::import_type(*schema, true);
+  if (arrow_c::is_struct(table)) return std::move(table.children);
+  Diagnostic::error("", formatted("the Arrow stream holds one column of {}, and not a table",
+                                  printable(arrow_c::describe(table))))
+      .help("give it a name by putting it in a table")
+      .raise();
+}
+
+/// What the reader and the pieces of one stream share.
+struct Layout {
+  Layout(std::vector<StoredType> stored, const ReadRequest& asked)
+      : columns(std::move(stored)), request(asked) {
+    for (std::size_t i = 0; i < request.options.columns.size(); ++i) {
+      const ColumnSpec& spec = request.options.columns[i];
+      const auto found = std::ranges::find(columns, spec.name_in_file(), &StoredType::name);
+      std::optional<std::size_t>& place = places.emplace_back();
+      if (!StoredBlock::is_read(request, i)) continue;
+      if (found != columns.end()) place = found - columns.begin();
+      if (place ? found->kind != Kind::Any && can_conform(*found, spec) : !spec.stored) continue;
+      Diagnostic::error("", formatted("the column `{}` of {} has changed since it was described",
+                                      printable(spec.name_in_file()), kName))
+          .exits(ExitCode::Io)
+          .raise();
+    }
+  }
+
+  std::vector<StoredType> columns;
+  const ReadRequest& request;
+  /// For each column of the request that is read, where the stream has it.
+  std::vector<std::optional<std::size_t>> places;
+};
+
+/// Rows of one of the stream's batches.
+struct Stretch {
+  SharedArray batch;
+  std::size_t first = 0;
+  std::size_t rows = 0;
+  std::uint64_t rows_before = 0;
+};
+
+class StreamBlock final : public StoredBlock {
+ public:
+  StreamBlock(const Layout& layout, Stretch stretch)
+      : StoredBlock(layout.request, stretch.rows, stretch.rows_before),
+        layout_(layout),
+        stretch_(std::move(stretch)) {}
+
+ private:
+  Column as_stored(std::size_t column, RowFailures& failures) const override {
+    const std::optional<std::size_t> place = layout_.places[column];
+    if (!place) return Column::nulls(Kind::Null, size());
+    const ArrowArray& batch = **stretch_.batch;
+    return arrow_c::import_column(layout_.columns[*place], *batch.children[*place],
+                                  static_cast<std::size_t>(batch.offset) + stretch_.first, size(),
+                                  failures, stretch_.batch);
+  }
+
+  const Layout& layout_;
+  Stretch stretch_;
+};
+
+class StreamPiece final : public FilePiece {
+ public:
+  StreamPiece(std::shared_ptr<const Layout> layout, Stretch stretch)
+      : layout_(std::move(layout)), stretch_(std::move(stretch)) {}
+
+  void load(const std::function<void(RowBlock&)>& on_block) override {
+    const std::size_t most = layout_->request.batch_rows;
+    for (std::size_t done = 0; done < stretch_.rows; done += most) {
+      StreamBlock block(
+          *layout_, {stretch_.batch, stretch_.first + done, std::min(most, stretch_.rows - done),
+                     stretch_.rows_before + done});
+      on_block(block);
+    }
+  }
+  std::uint64_t bytes() const override { return 0; }
+
+ private:
+  std::shared_ptr<const Layout> layout_;
+  Stretch stretch_;
+};
+
+class StreamReader final : public FileReader {
+ public:
+  /// `gave_rows` tells whether any read of the table did.
+  StreamReader(ArrowStream stream, const ReadRequest& request, std::atomic<bool>& gave_rows)
+      : stream_(std::move(stream)),
+        layout_(std::make_shared<Layout>(columns_of(stream_), request)),
+        gave_rows_(gave_rows),
+        expects_rows_(gave_rows) {}
+
+  std::unique_ptr<FilePiece> next_piece() override {
+    while (left_.rows == 0) {
+      if (!next_batch()) return nullptr;
+    }
+    Stretch piece = left_;
+    piece.rows = std::min(left_.rows, kBlocksInPiece * layout_->request.batch_rows);
+    left_.first += piece.rows;
+    left_.rows -= piece.rows;
+    left_.rows_before += piece.rows;
+    gave_rows_ = true;
+    return std::make_unique<StreamPiece>(layout_, std::move(piece));
+  }
+
+ private:
+  bool next_batch() {
+    left_.batch.reset();
+    auto batch = std::make_shared<arrow_c::Owned<ArrowArray>>();
+    check(stream_, stream_.get()->get_next(stream_.get(), batch->get()));
+    if (!*batch) {
+      if (expects_rows_ && left_.rows_before == 0) raise_used_up();
+      return false;
+    }
+    if (std::cmp_not_equal((*batch)->n_children, layout_->columns.size())) {
+      Diagnostic::error("", formatted("a batch of {} does not have its columns", kName))
+          .exits(ExitCode::Io)
+          .raise();
+    }
+    left_ = {batch, 0, static_cast<std::size_t>((*batch)->length), left_.rows_before};
+    return true;
+  }
+
+  [[noreturn]] static void raise_used_up() {
+    Diagnostic::error("", formatted("{} gave rows before and gives none now, so it seems to be a "
+                                    "stream that can be read only once",
+                                    kName))
+        .help(std::string(kUseCache))
+        .exits(ExitCode::Io)
+        .raise();
+  }
+
+  ArrowStream stream_;
+  std::shared_ptr<const Layout> layout_;
+  std::atomic<bool>& gave_rows_;
+  bool expects_rows_;
+  Stretch left_;
+};
+
+class StreamTable final : public MemoryTable {
+ public:
+  explicit StreamTable(ArrowProducer producer)
+      : MemoryTable({.parts = {{.name = std::string(kName)}},
+                     .stored = columns_of(producer.first),
+                     .is_one_shot = !producer.again}),
+        unread_(producer.keeps_first ? std::move(producer.first) : ArrowStream()),
+        again_(std::move(producer.again)) {}
+
+  std::unique_ptr<FileReader> open(std::size_t /*part*/,
+                                   const ReadRequest& request) const override {
+    ArrowStream stream = take_unread();
+    if (!stream && !again_) {
+      Diagnostic::error("", "the Arrow stream can be read only once, and an earlier demand read it")
+          .help(std::string(kUseCache))
+          .exits(ExitCode::Io)
+          .raise();
+    }
+    return std::make_unique<StreamReader>(stream ? std::move(stream) : again_(), request,
+                                          gave_rows_);
+  }
+
+ private:
+  ArrowStream take_unread() const {
+    const std::scoped_lock lock(mutex_);
+    return std::move(unread_);
+  }
+
+  mutable std::mutex mutex_;
+  mutable ArrowStream unread_;
+  std::function<ArrowStream()> again_;
+  mutable std::atomic<bool> gave_rows_ = false;
+};
+
+}  // namespace
+
+std::shared_ptr<const MemoryTable> make_stream_table(ArrowProducer producer) {
+  return std::make_shared<StreamTable>(std::move(producer));
+}
+
+}  // namespace headrace
