@@ -1,5 +1,6 @@
 #include "cli/command_line.h"
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <exception>
@@ -17,6 +18,19 @@ ExitCode perform(const PrintArguments& arguments) {
   return ExitCode::Ok;
 }
 
+/// The traceback of the function body that caused the error, if one did.
+void print_cause(const Error& error) {
+  try {
+    std::rethrow_if_nested(error);
+  } catch (const std::exception& cause) {
+    for (std::string_view left = cause.what(); !left.empty();) {
+      const std::string_view line = left.substr(0, left.find('\n'));
+      print_line(printable(line, 2000));
+      left.remove_prefix(std::min(left.size(), line.size() + 1));
+    }
+  }
+}
+
 ExitCode perform_command_line(int count, const char* const* words, const PythonHooks* python) {
   try {
     remember_command_line({words, words + count}, python);
@@ -24,6 +38,7 @@ ExitCode perform_command_line(int count, const char* const* words, const PythonH
                       parse_command_line(count, words));
   } catch (const Error& error) {
     if (error.diagnostic().exit_code != ExitCode::Ok) print_diagnostic(error.diagnostic());
+    print_cause(error);
     return error.diagnostic().exit_code;
   }
 }

@@ -13,7 +13,8 @@ namespace headrace::cli {
 
 ExitCode perform(const ExplainArguments& arguments) {
   const Stopwatch planning;
-  const Plan plan = plan_job(arguments.job);
+  const Plan plan =
+      plan_job(arguments.job, {}, arguments.analyze ? Purpose::Run : Purpose::Describe);
   const double planning_seconds = planning.seconds();
   const RunOptions running = run_options(arguments.job);
 

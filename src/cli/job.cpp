@@ -7,22 +7,31 @@
 #include "cli/console.h"
 #include "cli/python.h"
 #include "dialect/load.h"
+#include "plan/attach.h"
 #include "plan/planner.h"
 
 namespace headrace::cli {
 namespace {
 
 void check_base_dir(const std::optional<std::string>& path) {
-  struct stat facts {};
+  struct stat facts{};
   if (!path || path->empty()) return;
   if (::stat(path->c_str(), &facts) == 0 && S_ISDIR(facts.st_mode)) return;
   Diagnostic::error("", formatted("`--base-dir`: there is no folder `{}`", printable(*path)))
       .raise();
 }
 
+void attach_named_bodies(Graph& graph) {
+  for (const auto& [name, spec] : function_nodes(graph)) {
+    if (spec->function.text.empty()) continue;
+    const PythonHooks& python = need_python(formatted("the `function` node `{}`", printable(name)));
+    spec->body = python.find_body(*spec, graph.settings.base_dir);
+  }
+}
+
 }  // namespace
 
-Graph load_job(const JobArguments& job) {
+Graph load_job(const JobArguments& job, Purpose purpose) {
   check_base_dir(job.base_dir);
   std::vector<Diagnostic> warnings;
   const LoadOptions options{.base_dir = job.base_dir,
@@ -31,6 +40,7 @@ Graph load_job(const JobArguments& job) {
                             .now = job.now,
                             .contents = piped_pipeline(job.pipeline)};
   Graph graph = load_pipeline(job.pipeline, options, warnings);
+  if (purpose == Purpose::Run) attach_named_bodies(graph);
   for (const Diagnostic& warning : warnings) print_diagnostic(warning);
   return graph;
 }
@@ -42,8 +52,8 @@ PlanOptions plan_options(const JobArguments& job, std::optional<std::uint64_t> s
           .sample_rows = sample_rows};
 }
 
-Plan plan_job(const JobArguments& job, std::optional<std::uint64_t> sample_rows) {
-  Plan plan = make_plan(load_job(job), plan_options(job, sample_rows));
+Plan plan_job(const JobArguments& job, std::optional<std::uint64_t> sample_rows, Purpose purpose) {
+  Plan plan = make_plan(load_job(job, purpose), plan_options(job, sample_rows));
   for (const Diagnostic& warning : plan.warnings) print_diagnostic(warning);
   return plan;
 }

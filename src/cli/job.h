@@ -11,12 +11,16 @@
 
 namespace headrace::cli {
 
+/// Only a command that moves rows needs function bodies, and so perhaps Python.
+enum class Purpose : std::uint8_t { Describe, Run };
+
 /// Prints the warnings.
-Graph load_job(const JobArguments& job);
+Graph load_job(const JobArguments& job, Purpose purpose = Purpose::Describe);
 PlanOptions plan_options(const JobArguments& job, std::optional<std::uint64_t> sample_rows);
 
 /// Loads and plans the pipeline, and prints the warnings.
-Plan plan_job(const JobArguments& job, std::optional<std::uint64_t> sample_rows = {});
+Plan plan_job(const JobArguments& job, std::optional<std::uint64_t> sample_rows = {},
+              Purpose purpose = Purpose::Describe);
 
 /// For the commands that can do without them.
 void warn_of_missing_inputs(const Plan& plan);

@@ -26,7 +26,8 @@ std::string summarise(const PeekResult& result) {
 ExitCode perform(const PeekArguments& arguments) {
   const PeekRequest request{arguments.at, arguments.rows,
                             plan_options(arguments.job, arguments.sample_rows)};
-  const PeekResult result = peek(load_job(arguments.job), request, run_options(arguments.job));
+  const PeekResult result =
+      peek(load_job(arguments.job, Purpose::Run), request, run_options(arguments.job));
   print_data(table_text(result.table));
   print_line(summarise(result));
   if (!result.partial_nodes.empty()) {

@@ -9,18 +9,17 @@
 #include <string>
 #include <string_view>
 
-#include "base/span.h"
-
 namespace headrace {
 class FunctionBody;
-}
+struct FunctionSpec;
+}  // namespace headrace
 
 namespace headrace::cli {
 
 /// Called without the GIL. They raise an Error if they fail.
 struct PythonHooks {
-  /// Imports the body that a `function` node names as `module:function`.
-  std::function<std::shared_ptr<const FunctionBody>(const Name& reference,
+  /// The body that a `function` node names as `module:function`. A run imports it as it starts.
+  std::function<std::shared_ptr<const FunctionBody>(const FunctionSpec& spec,
                                                     const std::string& base_dir)>
       find_body;
 };

@@ -130,7 +130,7 @@ RunResult execute_profiled(const Plan& plan, RunOptions options, const RunArgume
 ExitCode perform(const RunArguments& arguments) {
   const auto& [job, sample_rows, profile] = arguments;
   const Stopwatch planning;
-  const Plan plan = plan_job(job, sample_rows);
+  const Plan plan = plan_job(job, sample_rows, Purpose::Run);
   RunOptions options = run_options(job);
   options.interrupted = &interrupted;
   catch_interrupts();

@@ -7,7 +7,9 @@
 #include <exception>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "column/column.h"
@@ -69,6 +71,24 @@ struct BodyResult {
   std::vector<BodyFailure> failures = {};
   BodyMeasurements time = {};
 };
+
+/// Ends the run under either strategy. The message follows "the body of `score` failed: ".
+class BodyError : public std::runtime_error {
+ public:
+  explicit BodyError(const std::string& message, std::exception_ptr cause = {})
+      : std::runtime_error(message), cause_(std::move(cause)) {}
+
+  /// What the author's code threw, if it did.
+  const std::exception_ptr& cause() const { return cause_; }
+
+ private:
+  std::exception_ptr cause_;
+};
+
+/// A result in the kind of its field. An int may stand for a float or a decimal, and anything for
+/// `any`. Both throw a BodyError for another kind.
+Column as_declared(const Field& field, Column values);
+Value as_declared(const Field& field, Value value);
 
 /// A body during one attempt at a run.
 class RunningBody {

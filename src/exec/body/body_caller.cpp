@@ -36,10 +36,13 @@ Column joined(std::span<const Batch> parts, ColumnId id) {
   return concat(columns);
 }
 
-/// Only what loses nothing that the author meant: an int may stand for a float, but text for none.
-bool can_stand_for(Kind given, Kind declared) {
-  if (given == declared || given == Kind::Null || declared == Kind::Any) return true;
-  return given == Kind::Int && (declared == Kind::Float || declared == Kind::Decimal);
+[[noreturn]] void raise_with_cause(const Diagnostic& error, const std::exception_ptr& cause) {
+  if (!cause) error.raise();
+  try {
+    std::rethrow_exception(cause);
+  } catch (...) {
+    std::throw_with_nested(Error(error));
+  }
 }
 
 bool failed_whole(const BodyResult& result) {
@@ -127,7 +130,14 @@ BodyCaller::BodyCaller(Run& run, const Step& step, BodyForm form)
     journal_ = &run.rejections().journal(id_of(run, step));
     journal_->start_attempt();
   }
-  running_ = body_.body->start(setting_);
+  try {
+    running_ = body_.body->start(setting_);
+  } catch (const BodyError& error) {
+    raise_with_cause(Diagnostic::error("", formatted("the body of `{}` cannot be used: {}",
+                                                     setting_.node, printable(error.what(), 2000)))
+                         .at(run.node(step).span),
+                     error.cause());
+  }
 }
 
 BodyCaller::~BodyCaller() = default;
@@ -153,7 +163,11 @@ BodyResult BodyCaller::answer(const BodyInput& input, Worker& worker) {
   BodyResult result = call_once(input, worker);
   if (!failed_whole(result)) return result;
   const BodyFailure& failure = result.failures.front();
-  if (!body_.pure) fail(failure.message, failure.cause);
+  if (!body_.pure) {
+    constexpr std::string_view kNoLetter =
+        "; only a `pure` body is called again, to find the rows that are due a dead letter";
+    fail(failure.message + std::string(setting_.continues ? kNoLetter : ""), failure.cause);
+  }
   BodyResult located = find_failed_rows(input, worker);
   if (input.rows == 1) located.failures = {{0, failure.message, failure.cause}};
   // No row fails alone, so the body is less pure than it says.
@@ -183,23 +197,25 @@ BodyResult BodyCaller::find_failed_rows(const BodyInput& input, Worker& worker) 
 
 BodyResult BodyCaller::call_once(const BodyInput& input, Worker& worker) {
   worker.check_cancelled();
-  BodyResult result;
   try {
-    result = running_->call(input);
+    BodyResult result = running_->call(input);
+    run_.check_interrupted();
+    if (Profiler* profiler = run_.options().profiler) {
+      profiler->add_body_time(worker.index(), id_of(run_, step_), result.time);
+    }
+    if (failed_whole(result)) return result;
+    check_shape(input, result);
+    apply_rules(result);
+    return result;
   } catch (const Error&) {
     throw;
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const BodyError& error) {
+    fail(error.what(), error.cause());
   } catch (const std::exception& error) {
-    run_.check_interrupted();
     fail(error.what(), std::current_exception());
   }
-  run_.check_interrupted();
-  if (Profiler* profiler = run_.options().profiler) {
-    profiler->add_body_time(worker.index(), id_of(run_, step_), result.time);
-  }
-  if (failed_whole(result)) return result;
-  check_shape(input, result);
-  apply_rules(result);
-  return result;
 }
 
 void BodyCaller::check_shape(const BodyInput& input, const BodyResult& result) const {
@@ -216,10 +232,6 @@ void BodyCaller::check_shape(const BodyInput& input, const BodyResult& result) c
       fail(formatted("its result has the wrong length: {} of `{}` for {}",
                      counted(column.size(), "value"), field.name, counted(rows, "row")));
     }
-    if (!can_stand_for(column.kind(), field.type.kind)) {
-      fail(formatted("its result has the wrong type: it gave `{}` as {}, but declares {}",
-                     field.name, kind_name(column.kind()), type_name(field.type)));
-    }
   }
 }
 
@@ -227,7 +239,8 @@ void BodyCaller::check_shape(const BodyInput& input, const BodyResult& result) c
 void BodyCaller::apply_rules(BodyResult& result) const {
   RowFailures broken;
   for (std::size_t i = 0; i < result.columns.size(); ++i) {
-    result.columns[i] = conform(std::move(result.columns[i]), body_.declared, i, broken);
+    result.columns[i] = conform(as_declared(body_.writes[i], std::move(result.columns[i])),
+                                body_.declared, i, broken);
   }
   for (RowFailure& failure : broken.all()) {
     const std::vector<Row>& ends = result.group_ends;
@@ -266,15 +279,7 @@ void BodyCaller::fail(std::string_view why, const std::exception_ptr& cause) con
   Diagnostic error = Diagnostic::error(
       "", formatted("the body of `{}` failed: {}", setting_.node, printable(why, 2000)));
   error.at(run_.node(step_).span).exits(ExitCode::Data);
-  if (!cause) error.raise();
-  if (setting_.continues && setting_.form == BodyForm::Batches && !body_.pure) {
-    error.help("only a `pure` body is called again to find the rows that are due a dead letter");
-  }
-  try {
-    std::rethrow_exception(cause);
-  } catch (...) {
-    std::throw_with_nested(Error(std::move(error)));
-  }
+  raise_with_cause(error, cause);
 }
 
 }  // namespace headrace

@@ -1,0 +1,1 @@
+"""Function bodies: the user's code, as the engine calls it."""
