@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/python.h"
+#include "plan/function_body.h"
 
 namespace headrace::cli {
 namespace {
@@ -22,6 +23,8 @@ ExitCode perform(const PrintArguments& arguments) {
 void print_cause(const Error& error) {
   try {
     std::rethrow_if_nested(error);
+  } catch (const BodyError&) {
+    return;
   } catch (const std::exception& cause) {
     for (std::string_view left = cause.what(); !left.empty();) {
       const std::string_view line = left.substr(0, left.find('\n'));

@@ -21,15 +21,15 @@ void check_base_dir(const std::optional<std::string>& path) {
       .raise();
 }
 
-void attach_named_bodies(Graph& graph) {
+}  // namespace
+
+void attach_bodies(Graph& graph) {
   for (const auto& [name, spec] : function_nodes(graph)) {
     if (spec->function.text.empty()) continue;
     const PythonHooks& python = need_python(formatted("the `function` node `{}`", printable(name)));
     spec->body = python.find_body(*spec, graph.settings.base_dir);
   }
 }
-
-}  // namespace
 
 Graph load_job(const JobArguments& job, Purpose purpose) {
   check_base_dir(job.base_dir);
@@ -40,7 +40,7 @@ Graph load_job(const JobArguments& job, Purpose purpose) {
                             .now = job.now,
                             .contents = piped_pipeline(job.pipeline)};
   Graph graph = load_pipeline(job.pipeline, options, warnings);
-  if (purpose == Purpose::Run) attach_named_bodies(graph);
+  if (purpose == Purpose::Run) attach_bodies(graph);
   for (const Diagnostic& warning : warnings) print_diagnostic(warning);
   return graph;
 }

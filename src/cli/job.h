@@ -11,6 +11,10 @@
 
 namespace headrace::cli {
 
+/// Gives each `function` node the body that it names. For that, the command may start again under
+/// Python.
+void attach_bodies(Graph& graph);
+
 /// Only a command that moves rows needs function bodies, and so perhaps Python.
 enum class Purpose : std::uint8_t { Describe, Run };
 

@@ -36,10 +36,15 @@ Column joined(std::span<const Batch> parts, ColumnId id) {
   return concat(columns);
 }
 
+/// Something is always nested in the error of a body, which tells it from others.
+[[noreturn]] void throw_cause(const std::exception_ptr& cause, const std::string& message) {
+  if (cause) std::rethrow_exception(cause);
+  throw BodyError(message);
+}
+
 [[noreturn]] void raise_with_cause(const Diagnostic& error, const std::exception_ptr& cause) {
-  if (!cause) error.raise();
   try {
-    std::rethrow_exception(cause);
+    throw_cause(cause, error.message);
   } catch (...) {
     std::throw_with_nested(Error(error));
   }
@@ -267,9 +272,9 @@ BodyResult BodyCaller::nulls(std::size_t rows) const {
 
 void BodyCaller::reject(const Batch& batch, RowFailures failures, const std::exception_ptr& cause,
                         Worker& worker) const {
-  if (!cause || setting_.continues) return worker.reject(step_, batch, std::move(failures));
+  if (setting_.continues) return worker.reject(step_, batch, std::move(failures));
   try {
-    std::rethrow_exception(cause);
+    throw_cause(cause, failures.all().front().message);
   } catch (...) {
     worker.reject(step_, batch, std::move(failures));
   }
