@@ -1,4 +1,4 @@
-"""Runs clang-format, ruff, mypy and clang-tidy. Call it as `./dev lint [PATH...]`.
+"""Runs clang-format, ruff, mypy, tsc, Biome and clang-tidy. Call it as `./dev lint [PATH...]`.
 
 With paths, clang-tidy checks only the files below them. A file that has passed is not checked again
 until it, a header that it includes, its flags or the checks change.
@@ -68,6 +68,11 @@ def tidy_all(below: list[Path]) -> bool:
     return bool(results) and all(results)
 
 
+def page_passes() -> bool:
+    npm = ("npm", "--prefix", ROOT / "web", "--loglevel=error")
+    return passes(*npm, "install", "--prefer-offline") and passes(*npm, "run", "lint")
+
+
 def main() -> int:
     folders = [ROOT / name for name in ("src", "include", "python", "examples", "tests")]
     cpp = [path for top in folders for path in top.rglob("*") if path.suffix in (".h", ".cpp")]
@@ -76,6 +81,7 @@ def main() -> int:
         "ruff check": passes("ruff", "check"),
         "ruff format": passes("ruff", "format", "--check"),
         "mypy": passes("mypy"),
+        "tsc and Biome": page_passes(),
         "clang-tidy": tidy_all([Path(path).resolve() for path in sys.argv[1:]] or folders),
     }
     for name, passed in results.items():

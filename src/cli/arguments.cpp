@@ -37,11 +37,16 @@ constexpr const char* kExplainExamples = R"(Examples:
   headrace explain pipeline.yaml
   headrace explain pipeline.yaml --analyze
   headrace explain pipeline.yaml --format dot | dot -Tsvg > plan.svg
+  headrace explain pipeline.yaml --format html --analyze > plan.html
   headrace explain --code W307)";
 
 constexpr const char* kPeekExamples = R"(Examples:
   headrace peek pipeline.yaml --at clean
   headrace peek pipeline.yaml --at by_size.large -n 5)";
+
+constexpr const char* kExploreExamples = R"(Examples:
+  headrace explore
+  headrace explore pipeline.yaml --no-open --port 8080)";
 
 constexpr const char* kDiffExamples = R"(Examples:
   headrace diff old.csv new.csv
@@ -187,6 +192,7 @@ class Parser {
                     job_);
     add_explain();
     add_peek();
+    add_explore();
     add_diff();
     add_eval();
     add_set_up();
@@ -230,7 +236,7 @@ class Parser {
   void add_explain() {
     CLI::App& explain =
         add_command("explain", "Show how a pipeline would run, and why", kExplainExamples);
-    add_option(explain, "--format", "text|json|dot", "The form of the plan (default: text)",
+    add_option(explain, "--format", "text|json|dot|html", "The form of the plan (default: text)",
                [this](Word word) { format_ = word; });
     add_flag(explain, "--analyze", "Run the plan and measure it; write no output", analyze_);
     add_option(explain, "--code", "CODE", "Explain a diagnostic's code, such as W307",
@@ -247,6 +253,22 @@ class Parser {
     add_option(peek, "--sample", "N", "Rows to read of each Source (default: 1,000 or as needed)",
                [this](Word word) { peek_.sample_rows = to_count("--sample", word); });
     add_job_options(peek, job_);
+  }
+
+  void add_explore() {
+    CLI::App& explore = add_command("explore", "Show a pipeline, or a playground, in the browser",
+                                    kExploreExamples);
+    add_option(
+        explore, "--port", "N", "The port on 127.0.0.1 (default: 0, a free one)",
+        [this](Word word) { explore_.port = word == "0" ? 0 : to_count("--port", word, 65'535); });
+    add_flag(explore, "--no-open", "Print the address, but open no browser", explore_.no_open);
+    add_option(explore, "--time-limit", "SECONDS", "Stop each run after this long (default: 60)",
+               [this](Word word) {
+                 explore_.time_limit_seconds = to_count("--time-limit", word, 1'000'000);
+               });
+    add_file(explore, "PIPELINE", "The pipeline's YAML file", explore_.job.pipeline);
+    add_planning_options(explore, explore_.job);
+    add_tuning_options(explore, explore_.job);
   }
 
   void add_diff() {
@@ -353,6 +375,7 @@ class Parser {
 
   Command command_named(Word name) {
     if (name == "eval") return eval_;
+    if (name == "explore") return explore_;
     if (name == "diff") return diff_arguments();
     if (code_) return CodeArguments{*code_};
     if (name == "init" && init_.file.empty()) {
@@ -381,6 +404,7 @@ class Parser {
   std::vector<std::string> names_;
   JobArguments job_;
   PeekArguments peek_;
+  ExploreArguments explore_;
   DiffRequest diff_;
   std::string profile_;
   std::optional<std::string> code_;

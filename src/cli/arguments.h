@@ -67,6 +67,14 @@ struct PeekArguments {
   std::optional<std::uint64_t> sample_rows;
 };
 
+struct ExploreArguments {
+  /// Its pipeline is empty for the playground.
+  JobArguments job;
+  std::uint16_t port = 0;
+  bool no_open = false;
+  std::uint64_t time_limit_seconds = 60;
+};
+
 struct DiffArguments {
   DiffRequest request;
   JobArguments tuning;
@@ -94,7 +102,7 @@ struct PrintArguments {
 
 using Command =
     std::variant<PrintArguments, InitArguments, RunArguments, CheckArguments, ExplainArguments,
-                 CodeArguments, PeekArguments, DiffArguments, EvalArguments>;
+                 CodeArguments, PeekArguments, ExploreArguments, DiffArguments, EvalArguments>;
 
 /// Raises if the command line is wrong.
 Command parse_command_line(int count, const char* const* words);

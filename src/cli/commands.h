@@ -12,6 +12,7 @@ ExitCode perform(const CheckArguments& arguments);
 ExitCode perform(const ExplainArguments& arguments);
 ExitCode perform(const CodeArguments& arguments);
 ExitCode perform(const PeekArguments& arguments);
+ExitCode perform(const ExploreArguments& arguments);
 ExitCode perform(const DiffArguments& arguments);
 ExitCode perform(const EvalArguments& arguments);
 

@@ -4,19 +4,24 @@
 #include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/explore.h"
 #include "cli/job.h"
 #include "exec/execute.h"
+#include "explore/report.h"
 #include "inspect/analyze.h"
 #include "plan/explain/codes.h"
 
 namespace headrace::cli {
 
 ExitCode perform(const ExplainArguments& arguments) {
+  std::optional<explore::Report> html;
+  if (arguments.format == "html") html.emplace(subject_of(arguments.job));
   const Stopwatch planning;
   const Plan plan =
       plan_job(arguments.job, {}, arguments.analyze ? Purpose::Run : Purpose::Describe);
   const double planning_seconds = planning.seconds();
-  const RunOptions running = run_options(arguments.job);
+  RunOptions running = run_options(arguments.job);
+  if (html) html->listen_to(running);
 
   ExplainOptions options{.threads = threads_for(plan.settings, running)};
   Measurements measured;
@@ -28,7 +33,9 @@ ExitCode perform(const ExplainArguments& arguments) {
     warn_of_missing_inputs(plan);
   }
 
-  if (arguments.format == "json") {
+  if (html) {
+    print_data(html->explain(plan, options));
+  } else if (arguments.format == "json") {
     print_data(explain_json(plan, options));
   } else if (arguments.format == "dot") {
     print_data(explain_dot(plan, options));

@@ -31,15 +31,18 @@ void attach_bodies(Graph& graph) {
   }
 }
 
-Graph load_job(const JobArguments& job, Purpose purpose) {
+LoadOptions load_options(const JobArguments& job) {
   check_base_dir(job.base_dir);
+  return {.base_dir = job.base_dir,
+          .rules_path = job.rules_path,
+          .variables = job.variables,
+          .now = job.now,
+          .contents = piped_pipeline(job.pipeline)};
+}
+
+Graph load_job(const JobArguments& job, Purpose purpose) {
   std::vector<Diagnostic> warnings;
-  const LoadOptions options{.base_dir = job.base_dir,
-                            .rules_path = job.rules_path,
-                            .variables = job.variables,
-                            .now = job.now,
-                            .contents = piped_pipeline(job.pipeline)};
-  Graph graph = load_pipeline(job.pipeline, options, warnings);
+  Graph graph = load_pipeline(job.pipeline, load_options(job), warnings);
   if (purpose == Purpose::Run) attach_bodies(graph);
   for (const Diagnostic& warning : warnings) print_diagnostic(warning);
   return graph;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "cli/arguments.h"
+#include "dialect/load.h"
 #include "exec/run_options.h"
 #include "plan/graph.h"
 #include "plan/planner.h"
@@ -18,6 +19,7 @@ void attach_bodies(Graph& graph);
 /// Only a command that moves rows needs function bodies, and so perhaps Python.
 enum class Purpose : std::uint8_t { Describe, Run };
 
+LoadOptions load_options(const JobArguments& job);
 /// Prints the warnings.
 Graph load_job(const JobArguments& job, Purpose purpose = Purpose::Describe);
 PlanOptions plan_options(const JobArguments& job, std::optional<std::uint64_t> sample_rows);

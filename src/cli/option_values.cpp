@@ -66,8 +66,8 @@ double to_tolerance(std::string_view word) {
 
 std::string to_format(const std::optional<std::string>& word) {
   if (!word || word->empty()) return "text";
-  if (word == "text" || word == "json" || word == "dot") return *word;
-  raise_bad_value("explain", *word, "the format text, json or dot");
+  if (word == "text" || word == "json" || word == "dot" || word == "html") return *word;
+  raise_bad_value("explain", *word, "the format text, json, dot or html");
 }
 
 }  // namespace headrace::cli

@@ -15,7 +15,7 @@
 #include "base/diagnostic.h"
 #include "base/file.h"
 #include "base/paths.h"
-#include "dialect/text.h"
+#include "dialect/load.h"
 
 namespace headrace::cli {
 namespace {
@@ -142,11 +142,7 @@ const PythonHooks& need_python(std::string_view needed_by) {
 std::optional<std::string> piped_pipeline(const std::string& path) {
   std::optional<std::string>& kept = command_line().piped_pipeline;
   if (kept || !is_stream(path)) return kept;
-  try {
-    return kept = dialect::read_bytes(path);
-  } catch (const Error& error) {
-    Diagnostic(error.diagnostic()).exits(ExitCode::Invalid).raise();
-  }
+  return kept = read_pipeline_bytes(path);
 }
 
 }  // namespace headrace::cli

@@ -135,6 +135,14 @@ Graph read_graph(const std::string& path, const LoadOptions& options,
 }  // namespace
 }  // namespace dialect
 
+std::string read_pipeline_bytes(const std::string& path) {
+  try {
+    return dialect::read_bytes(path);
+  } catch (const Error& error) {
+    Diagnostic(error.diagnostic()).exits(ExitCode::Invalid).raise();
+  }
+}
+
 Graph load_pipeline(const std::string& path, const LoadOptions& options,
                     std::vector<Diagnostic>& warnings) {
   return dialect::read_graph(path, options, warnings);

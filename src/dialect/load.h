@@ -26,6 +26,9 @@ struct LoadOptions {
   std::optional<std::string> contents;
 };
 
+/// What `load_pipeline` reads if it has no `contents`.
+std::string read_pipeline_bytes(const std::string& path);
+
 /// Also reads the compositions and schema files that the pipeline names. Raises the first fault.
 Graph load_pipeline(const std::string& path, const LoadOptions& options,
                     std::vector<Diagnostic>& warnings);

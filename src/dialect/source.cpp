@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/access.h"
 #include "base/paths.h"
 #include "dialect/readers.h"
 #include "dialect/values.h"
@@ -220,6 +221,7 @@ ReadOptions read_reading(const Yaml& config, const FormatChoice& choice, const C
 bool names_folder(const FileSelection& files, const Context& context) {
   if (files.matcher != FileSelection::Matcher::Path) return false;
   const std::string& path = files.patterns.front().text;
+  check_access(Access::Data, path_in(context.base_dir, path), files.patterns.front().span);
   struct stat status{};
   return path.ends_with('/') ||
          (::stat(path_in(context.base_dir, path).c_str(), &status) == 0 && S_ISDIR(status.st_mode));

@@ -10,6 +10,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/access.h"
 #include "base/diagnostic.h"
 #include "base/file.h"
 
@@ -82,6 +83,12 @@ bool on_comment_line(std::string_view text, std::size_t offset) {
 
 /// Nothing, for an unset variable that is only mentioned in a comment.
 std::optional<std::string_view> value_of(const Reference& reference, const Span& place) {
+  try {
+    check_access(Access::Variable, reference.name, place);
+  } catch (const Error&) {
+    if (on_comment_line(place.source->text, place.begin)) return {};
+    throw;
+  }
   const char* value = std::getenv(reference.name.c_str());
   if (reference.fallback && (value == nullptr || *value == '\0')) return reference.fallback;
   if (value != nullptr) return value;
@@ -130,6 +137,7 @@ Span substitute_variables(const Span& file) {
 Span read_text(const std::string& path) { return text_of(path, read_bytes(path)); }
 
 std::string read_bytes(const std::string& path) {
+  check_access(Access::Definition, path);
   const File file = File::open_for_reading(path);
   std::string bytes;
   std::array<char, 16'384> block{};

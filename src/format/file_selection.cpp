@@ -13,6 +13,7 @@
 #include <span>
 #include <utility>
 
+#include "base/access.h"
 #include "base/diagnostic.h"
 #include "base/file.h"
 #include "base/paths.h"
@@ -65,7 +66,13 @@ bool matches_path(Parts pattern, Parts path) {
 /// Looks at files by the names that a pipeline gives them.
 class Finder {
  public:
-  explicit Finder(const std::string& base_dir) : base_dir_(base_dir) {}
+  Finder(const std::string& base_dir, Span pattern)
+      : base_dir_(base_dir), pattern_(std::move(pattern)) {}
+
+  std::optional<Candidate> describe(const Name& name) const {
+    check_access(Access::Data, path_of(name.text), name.span);
+    return describe(name.text);
+  }
 
   std::optional<Candidate> describe(const std::string& name, int flags = 0) const {
     const std::string path = path_of(name);
@@ -85,6 +92,8 @@ class Finder {
   /// Adds the files below `folder`, which is empty or ends in `/`, that match `pattern`.
   void glob(const std::string& folder, Parts pattern, std::vector<Candidate>& found) const {
     const std::string& part = pattern.front();
+    if (pattern.size() == 1 || !is_literal(part))
+      check_access(Access::Folder, path_of(folder), pattern_);
     if (part == kAnyFolders) {
       glob(folder, pattern.subspan(1), found);
       for (const std::string& entry : list(folder, "*")) {
@@ -129,6 +138,7 @@ class Finder {
   }
 
   const std::string& base_dir_;
+  Span pattern_;
 };
 
 /// It has a size if it is the whole of a regular file, and can then be read as any other.
@@ -145,7 +155,7 @@ std::vector<Candidate> find_named(const FileSelection& selection, const Finder& 
   std::vector<Candidate> found;
   for (const Name& name : selection.patterns) {
     auto file = name.text == "-" || name.text == kStandardInput ? standard_input(name.text)
-                                                                : finder.describe(name.text);
+                                                                : finder.describe(name);
     if (!file) {
       missing.push_back(name);
     } else if (S_ISDIR(file->mode)) {
@@ -238,7 +248,8 @@ void put_in_sequence(std::vector<Candidate>& files, const FileSelection& selecti
 }  // namespace
 
 SelectedFiles select_files(const FileSelection& selection, const std::string& base_dir) {
-  const Finder finder(base_dir);
+  const Span pattern = selection.patterns.empty() ? Span{} : selection.patterns.front().span;
+  const Finder finder(base_dir, pattern);
   SelectedFiles selected;
   std::vector<Candidate> found;
   switch (selection.matcher) {
@@ -256,7 +267,10 @@ SelectedFiles select_files(const FileSelection& selection, const std::string& ba
   if (selection.take_last && *selection.take_last < taken.size()) {
     taken = taken.last(*selection.take_last);
   }
-  for (Candidate& each : taken) selected.files.push_back(std::move(each.file));
+  for (Candidate& each : taken) {
+    check_access(Access::Data, each.file.path, pattern);
+    selected.files.push_back(std::move(each.file));
+  }
   return selected;
 }
 

@@ -222,6 +222,8 @@ Plan plan_sample(const Graph& prefix, const PeekRequest& request, std::uint64_t 
 
 }  // namespace
 
+Graph nodes_leading_to(const Graph& graph, std::string_view at) { return prefix_of(graph, at); }
+
 PeekResult peek(const Graph& graph, const PeekRequest& request, RunOptions options) {
   const Graph prefix = prefix_of(graph, request.at);
   options.discard_outputs = true;

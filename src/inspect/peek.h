@@ -38,6 +38,9 @@ struct PeekResult {
   std::vector<std::string> partial_nodes;
 };
 
+/// All that `peek` plans and runs for `at`: the nodes that lead to it, and a Sink.
+Graph nodes_leading_to(const Graph& graph, std::string_view at);
+
 /// Writes no file. Raises if a row of the sample fails on its way to the node.
 PeekResult peek(const Graph& graph, const PeekRequest& request, RunOptions options);
 

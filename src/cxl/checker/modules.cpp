@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/access.h"
 #include "base/diagnostic.h"
 #include "base/file.h"
 #include "cxl/limits.h"
@@ -159,6 +160,7 @@ Span ModuleLoader::read(const Name& name) const {
   std::string relative = name.text;
   std::ranges::replace(relative, '.', '/');
   std::string path = formatted("{}/{}.cxl", rules_path_.empty() ? "rules" : rules_path_, relative);
+  check_access(Access::Definition, path, name.span);
   std::string text(kMaxModuleBytes + 1, '\0');
   try {
     text.resize(File::open_for_reading(path).read(text.data(), text.size()));

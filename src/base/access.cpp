@@ -1,0 +1,21 @@
+#include "base/access.h"
+
+#include <utility>
+
+namespace headrace {
+namespace {
+
+AccessGuard& the_guard() {
+  static AccessGuard guard;
+  return guard;
+}
+
+}  // namespace
+
+void set_access_guard(AccessGuard guard) { the_guard() = std::move(guard); }
+
+void check_access(Access access, const std::string& name, const Span& named_at) {
+  if (const AccessGuard& guard = the_guard()) guard(access, name, named_at);
+}
+
+}  // namespace headrace

@@ -1,0 +1,87 @@
+// `headrace explore`
+#include "cli/explore.h"
+
+#include <fcntl.h>
+#include <semaphore.h>
+#include <spawn.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+
+#include "base/paths.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/job.h"
+#include "explore/server.h"
+
+namespace headrace::cli {
+namespace {
+
+/// A fault inside the file is for the page to show, until it is mended.
+void check_can_be_followed(const std::string& pipeline) {
+  if (pipeline.empty()) return;
+  if (is_stream(pipeline)) {
+    Diagnostic::error("", formatted("`explore` follows a file, and `{}` is a pipe or a device",
+                                    printable(pipeline)))
+        .help("`headrace explain --format html` reads a pipeline from a pipe")
+        .raise();
+  }
+  read_pipeline_bytes(pipeline);
+}
+
+/// In a session of its own, so that Ctrl-C here does not close it.
+void open_browser(const std::string& address) {
+  const char* const chosen = std::getenv("BROWSER");
+  const char* const program = chosen != nullptr && *chosen != '\0' ? chosen : "xdg-open";
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+  const std::array<const char*, 3> words{program, address.c_str(), nullptr};
+  const int error = ::posix_spawnp(nullptr, program, &actions, &attributes,
+                                   const_cast<char* const*>(words.data()), environ);
+  ::posix_spawnattr_destroy(&attributes);
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (error != 0)
+    print_line(formatted("`{}` did not start, so open the address yourself", printable(program)));
+}
+
+sem_t stop_requests;
+
+/// A second signal of a kind ends the process at once.
+void catch_stop_requests() {
+  ::sem_init(&stop_requests, 0, 0);
+  struct sigaction action{};
+  action.sa_handler = [](int /*signal*/) { ::sem_post(&stop_requests); };
+  action.sa_flags = SA_RESTART | SA_RESETHAND;
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) ::sigaction(signal, &action, nullptr);
+}
+
+}  // namespace
+
+explore::Subject subject_of(const JobArguments& job) {
+  RunOptions running = run_options(job);
+  running.trace = {};
+  return {job.pipeline, load_options(job), plan_options(job, {}), running, attach_bodies};
+}
+
+ExitCode perform(const ExploreArguments& arguments) {
+  check_can_be_followed(arguments.job.pipeline);
+  const explore::Server server(
+      subject_of(arguments.job),
+      {arguments.port, std::chrono::seconds(arguments.time_limit_seconds)});
+  catch_stop_requests();
+  print_data(server.address() + '\n');
+  print_line("serving the page at that address; Ctrl-C stops it");
+  if (!arguments.no_open) open_browser(server.address());
+  while (::sem_wait(&stop_requests) != 0) {
+  }
+  return ExitCode::Ok;
+}
+
+}  // namespace headrace::cli

@@ -1,0 +1,63 @@
+#include "explore/allowance.h"
+
+#include "base/diagnostic.h"
+#include "base/paths.h"
+#include "explore/each_node.h"
+
+namespace headrace::explore {
+
+Allowance::Allowance(const std::string& sample_folder)
+    : sample_folder_(path_in(real_path(sample_folder), "")) {}
+
+void Allowance::add(Access access, const std::string& name) {
+  if (access == Access::Variable) return;
+  if (access == Access::Folder) {
+    folders_.insert(real_path(name));
+  } else if (!is_stream(name)) {
+    files_.insert(real_path(name));
+    folders_.insert(real_path(folder_of(name)));
+  }
+}
+
+void Allowance::check(Access access, const std::string& name, const Span& named_at) const {
+  if (access == Access::Variable) {
+    Diagnostic::error("", "YAML from the page expands no environment variable")
+        .at(named_at)
+        .help("write the value itself, or save the pipeline and open it with `headrace explore`")
+        .raise();
+  }
+  // The system would stop reading the name at a zero byte, and so open another file.
+  if (!name.contains('\0')) {
+    const std::string real = real_path(name);
+    if (path_in(real, "").starts_with(sample_folder_)) return;
+    if ((access == Access::Folder ? folders_ : files_).contains(real)) return;
+  }
+  Diagnostic::error(
+      "", "YAML from the page reads only the sample data and the opened pipeline's own inputs")
+      .at(named_at, "this reaches something else")
+      .help("to read other files, save the pipeline and open it with `headrace explore`")
+      .raise();
+}
+
+void select_every_input(const Graph& graph) {
+  each_node<SourceSpec>(graph.nodes, [&](const Name& /*name*/, const SourceSpec& source) {
+    if (!source.in_memory) select_files(source.files, graph.settings.base_dir);
+  });
+}
+
+void refuse_bodies(const Graph& graph) {
+  each_node<FunctionSpec>(graph.nodes, [](const Name& name, const FunctionSpec& /*function*/) {
+    Diagnostic::error("", "YAML from the page can name no function body")
+        .at(name.span, "this node would run code")
+        .help("save the pipeline, and open it with `headrace explore`")
+        .raise();
+  });
+}
+
+bool has_bodies(const Graph& graph) {
+  bool found = false;
+  each_node<FunctionSpec>(graph.nodes, [&](const Name&, const FunctionSpec&) { found = true; });
+  return found;
+}
+
+}  // namespace headrace::explore

@@ -1,0 +1,30 @@
+// The playground's data: the same sales in every order that its Source can declare.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace headrace::explore {
+
+struct SampleFile {
+  std::string path;
+  std::string text;
+};
+
+/// web/src/playground/yaml.ts names these files.
+std::vector<SampleFile> sample_files();
+
+/// A private temporary folder that holds the sample while it lives.
+class SampleFolder {
+ public:
+  SampleFolder();
+  SampleFolder(const SampleFolder&) = delete;
+  ~SampleFolder();
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+}  // namespace headrace::explore

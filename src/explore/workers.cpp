@@ -1,0 +1,202 @@
+#include "explore/workers.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <condition_variable>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "base/diagnostic.h"
+#include "base/file.h"
+
+namespace headrace::explore {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using enum Outcome::Kind;
+
+/// Enough for the page to plan and peek while it measures.
+constexpr int kSupervisors = 4;
+constexpr std::chrono::milliseconds kMoment{50};
+/// In a worker: the descriptors of its question and of its answer.
+constexpr const char* kWorkerVariable = "_HEADRACE_EXPLORE_WORKER";
+
+// A message is its size and its bytes. To a supervisor, an empty one withdraws the question.
+
+void send(const File& channel, std::string_view message) {
+  const std::uint64_t size = message.size();
+  channel.write(std::string(reinterpret_cast<const char*>(&size), sizeof size).append(message));
+}
+
+/// Nothing if the other end has gone.
+std::optional<std::string> receive(const File& channel) {
+  std::uint64_t size = 0;
+  if (channel.read(reinterpret_cast<char*>(&size), sizeof size) < sizeof size) return {};
+  std::string message(size, '\0');
+  if (channel.read(message.data(), size) < size) return {};
+  return message;
+}
+
+bool becomes_readable(const File& channel, std::chrono::milliseconds wait) {
+  pollfd ready{.fd = channel.descriptor(), .events = POLLIN};
+  return ::poll(&ready, 1, static_cast<int>(wait.count())) > 0;
+}
+
+std::pair<File, File> make_channel() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    raise_io_error("create", "a channel to a worker", errno);
+  return {File(ends[0], "a worker's channel"), File(ends[1], "a worker's channel")};
+}
+
+/// Runs `body` in a new process group, which the terminal's signals do not reach.
+pid_t start_process(const std::function<void()>& body) {
+  const pid_t child = ::fork();
+  if (child < 0) raise_io_error("start", "a worker", errno);
+  // On both sides, so that the group exists whichever runs first.
+  ::setpgid(child, child);
+  if (child > 0) return child;
+  try {
+    body();
+  } catch (...) {
+    ::_exit(EXIT_FAILURE);
+  }
+  ::_exit(EXIT_SUCCESS);
+}
+
+void reap(pid_t child) {
+  while (::waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+/// Leaves the question and the channel where `resume_if_worker` finds them, also after an `exec`.
+void become_worker(const Work& work, const std::string& question, const File& channel) {
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const File copy(::memfd_create("question", 0), "a question");
+  copy.write(question);
+  const std::string where = formatted("{} {}", copy.descriptor(), ::dup(channel.descriptor()));
+  ::setenv(kWorkerVariable, where.c_str(), 1);
+  resume_if_worker(work);
+}
+
+Outcome await(const File& worker, const File& server, Clock::time_point deadline) {
+  while (true) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
+    if (left.count() <= 0) return {TimedOut};
+    std::array<pollfd, 2> ready = {{{worker.descriptor(), POLLIN}, {server.descriptor(), POLLIN}}};
+    if (::poll(ready.data(), ready.size(), static_cast<int>(left.count())) <= 0) continue;
+    if (ready[1].revents != 0) return {Abandoned};
+    std::optional<std::string> answer = receive(worker);
+    return answer ? Outcome{Answered, *std::move(answer)} : Outcome{Died};
+  }
+}
+
+void supervise(const Work& work, std::chrono::seconds time_limit, File& server) {
+  // A run must not take the user's input, or write where the address was printed.
+  ::dup2(File::open_for_reading("/dev/null").descriptor(), STDIN_FILENO);
+  ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  while (const std::optional<std::string> question = receive(server)) {
+    if (question->empty()) continue;
+    auto [own_end, workers_end] = make_channel();
+    const pid_t worker = start_process([&] {
+      server = {};
+      become_worker(work, *question, workers_end);
+    });
+    workers_end = {};
+    const Outcome outcome = await(own_end, server, Clock::now() + time_limit);
+    ::kill(-worker, SIGKILL);
+    // An answer need not wait for the worker's memory to be freed, but "it has stopped" must.
+    if (outcome.kind != Answered) reap(worker);
+    send(server, outcome.answer + static_cast<char>(outcome.kind));
+    if (outcome.kind == Answered) reap(worker);
+  }
+}
+
+Outcome ask_supervisor(const File& channel, const std::string& question,
+                       const std::function<bool()>& is_unwanted) {
+  send(channel, question);
+  while (!becomes_readable(channel, kMoment)) {
+    if (!is_unwanted()) continue;
+    send(channel, {});
+    break;
+  }
+  std::optional<std::string> reply = receive(channel);
+  if (!reply) return {Died};
+  const auto kind = static_cast<Outcome::Kind>(reply->back());
+  reply->pop_back();
+  return {kind, *std::move(reply)};
+}
+
+}  // namespace
+
+struct Workers::State {
+  std::vector<pid_t> supervisors;
+  std::mutex mutex;
+  std::condition_variable freed;
+  std::vector<File> idle;
+};
+
+Workers::Workers(const Work& work, std::chrono::seconds time_limit)
+    : state_(std::make_unique<State>()) {
+  for (int i = 0; i < kSupervisors; ++i) {
+    auto [own_end, supervisors_end] = make_channel();
+    state_->idle.push_back(std::move(own_end));
+    state_->supervisors.push_back(start_process([&] {
+      state_->idle.clear();
+      supervise(work, time_limit, supervisors_end);
+    }));
+  }
+}
+
+Workers::~Workers() {
+  state_->idle.clear();
+  for (const pid_t supervisor : state_->supervisors) reap(supervisor);
+}
+
+Outcome Workers::ask(const std::string& question, const std::function<bool()>& is_unwanted) {
+  std::unique_lock lock(state_->mutex);
+  while (!state_->freed.wait_for(lock, kMoment, [&] { return !state_->idle.empty(); })) {
+    if (is_unwanted()) return {Abandoned};
+  }
+  File channel = std::move(state_->idle.back());
+  state_->idle.pop_back();
+  lock.unlock();
+
+  Outcome outcome;
+  try {
+    outcome = ask_supervisor(channel, question, is_unwanted);
+  } catch (const Error&) {
+    outcome = {Died};
+  }
+  lock.lock();
+  // At the front, as its supervisor may still be reaping.
+  state_->idle.insert(state_->idle.begin(), std::move(channel));
+  state_->freed.notify_one();
+  return outcome;
+}
+
+void resume_if_worker(const Work& work) {
+  char* where = std::getenv(kWorkerVariable);
+  if (where == nullptr) return;
+  const File copy(static_cast<int>(std::strtol(where, &where, 10)), "a question");
+  const File channel(static_cast<int>(std::strtol(where, nullptr, 10)), "a worker's channel");
+  std::string question(copy.size(), '\0');
+  copy.read_at(0, question.data(), question.size());
+  send(channel, work(question));
+  ::_exit(EXIT_SUCCESS);
+}
+
+}  // namespace headrace::explore
