@@ -1,5 +1,5 @@
 // The graph in a view that zooms and pans, by mouse, touch or keyboard.
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { Plan } from "../model";
 import { IconButton } from "../ui/controls";
 import { type Drawing, draw, neighbour } from "./layout";
@@ -83,10 +83,8 @@ export function Canvas(props: {
     const down = box.top >= seen.top && box.top + box.height <= seen.top + seen.height;
     if (!across || !down) viewport.centre(box.left + box.width / 2, box.top + box.height / 2);
   };
-  useEffect(() => {
-    setWalkedTo(selected);
-    reveal(selected);
-  }, [selected, drawing]);
+  useLayoutEffect(() => setWalkedTo(selected), [selected]);
+  useEffect(() => reveal(selected), [selected, drawing]);
   useEffect(() => reveal(lit?.[0]), [lit]);
 
   const onKeyDown = (event: KeyboardEvent) => {

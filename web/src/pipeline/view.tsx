@@ -1,5 +1,5 @@
 // A user's own pipeline: served and followed as it is saved, or from a file that holds the answers.
-import { useCallback, useEffect, useState } from "preact/hooks";
+import { useCallback, useLayoutEffect, useState } from "preact/hooks";
 import { counted } from "../format";
 import type { Diagnostic, Start } from "../model";
 import { useAnswer, useSaves } from "../server";
@@ -65,7 +65,7 @@ export function PipelineView({ start, hidden }: { start: Start; hidden: boolean 
     setSelected(name);
     setTab("Node");
   }, []);
-  useEffect(() => measured && setTab("Stages"), [measured]);
+  useLayoutEffect(() => measured && setTab("Stages"), [measured]);
 
   let status = served ? "follows the file as it is saved" : plan?.run ? "measured" : "not measured";
   if (draft !== undefined) status = "with your edits, which are not saved";

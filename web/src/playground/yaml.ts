@@ -44,7 +44,7 @@ function files({ sortOrder, files, data }: SourceDesign): string[] {
     case "glob":
       return [`glob: ${folder}/store-*.csv`];
     case "regex":
-      return [`regex: ^${folder}/store-\\d`];
+      return [`regex: ^${folder}/store-.*\\.csv`];
     case "paths":
       return block(
         "paths:",
