@@ -60,7 +60,7 @@ def test_version():
         ("run pipeline.yaml --base-dir absent", "no folder `absent`"),
         ("run pipeline.yaml --channel acme", "`--channel` is not supported"),
         ("run pipeline.yaml --no-auto-groups", "`--no-auto-groups` is not supported"),
-        ("explain pipeline.yaml --format svg", "text, json or dot"),
+        ("explain pipeline.yaml --format svg", "text, json, dot or html"),
         ("eval", "from `-e` or from a file"),
         ("eval -e x --record [1]", "takes a JSON object"),
     ],

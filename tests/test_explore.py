@@ -71,9 +71,21 @@ def server(folder):
 
 def eventually(condition):
     deadline = time.monotonic() + 120
-    while not condition():
+    while not (result := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.02)
+    return result
+
+
+def listening_addresses(process):
+    own, held = Path(f"/proc/{process.pid}"), set()
+    for descriptor in os.listdir(own / "fd"):
+        with suppress(OSError):
+            held.add(os.readlink(own / "fd" / descriptor))
+    rows = [
+        line.split() for table in own.glob("net/tcp*") for line in table.read_text().splitlines()
+    ]
+    return {cells[1] for cells in rows if cells[3] == "0A" and f"socket:[{cells[9]}]" in held}
 
 
 @pytest.mark.skipif(not SANITIZED, reason="only these builds are without the page")
@@ -153,10 +165,10 @@ class TestAnswers:
     )
     def test_every_node_of_the_examples_has_rows_to_show(self, example):
         with explore(example) as server:
-            for each in server.ask("measure")["plan"]["nodes"]:
+            for each in server.ask("measure", run_bodies=True)["plan"]["nodes"]:
                 for port in each["ports"]:
                     at = ".".join(filter(None, [each["name"], port["name"]]))
-                    assert server.ask("peek", at=at)["sample"]["columns"]
+                    assert server.ask("peek", at=at, run_bodies=True)["sample"]["columns"]
 
     @pytest.mark.parametrize(
         "name", ["pipeline.yaml", "columns.yaml", "part.comp.yaml", "rules/tax.cxl"]
@@ -200,15 +212,9 @@ class TestAnswers:
 @needs_page
 class TestRequests:
     def test_it_listens_on_loopback_alone(self, server):
-        own = Path(f"/proc/{server.process.pid}")
-        sockets = {link.readlink().name for link in own.glob("fd/*") if link.exists()}
-        lines = [line for table in own.glob("net/tcp*") for line in table.read_text().split("\n")]
-        listening = [
-            cells[1]
-            for cells in map(str.split, lines)
-            if cells[3:4] == ["0A"] and f"socket:[{cells[9]}]" in sockets
-        ]
-        assert listening == [f"0100007F:{server.port:04X}"]
+        # The kernel's table can miss a line while other tests open and close sockets.
+        found = eventually(lambda: listening_addresses(server.process))
+        assert found == {f"0100007F:{server.port:04X}"}
 
     def test_each_start_has_a_token_of_its_own(self, server):
         with explore() as other:
@@ -440,11 +446,11 @@ class TestBodies:
 def living():
     """The parent of each process."""
     parents = {}
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError, IndexError):
-            state, parent = path.read_text().rpartition(")")[2].split()[:2]
-            if state != "Z":
-                parents[int(path.parent.name)] = int(parent)
+    for number in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError, ValueError):
+            state, parent = Path(f"/proc/{number}/stat").read_bytes().split(b")")[-1].split()[:2]
+            if state != b"Z":
+                parents[int(number)] = int(parent)
     return parents
 
 
