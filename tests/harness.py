@@ -11,6 +11,9 @@ HEADRACE = BUILD / "headrace"
 # Such a build is slow and large, so tests of time and memory skip it.
 SANITIZED = BUILD.name in ("sanitize", "thread")
 
+# As on a cluster of three workers, each task with a row or two.
+IN_PIECES = ["HEADRACE_FORCE_CLUSTER=3", "HEADRACE_PIECE_BYTES=8"]
+
 # No way of running may change a byte. Words with `=` before the flags are environment variables.
 WAYS = {
     "one thread": ["--threads", "1"],
@@ -19,6 +22,7 @@ WAYS = {
     "tiny batches": ["--threads", "7", "--batch-size", "3"],
     "as written": ["--no-rewrite"],
     "spilling": ["HEADRACE_FORCE_SPILL=1", "--threads", "2", "--batch-size", "2"],
+    "cluster": [*IN_PIECES, "--threads", "2", "--batch-size", "2"],
 }
 if SANITIZED:
     # Each start is slow, and these two reach nearly all that the others do.

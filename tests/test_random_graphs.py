@@ -41,6 +41,13 @@ def some_width(generator):
     return ["--threads", threads, "--batch-size", rows]
 
 
+def some_cluster(generator):
+    workers, piece = generator.choice([1, 2, 3]), generator.choice([0, 8, 60, 300])
+    spills = f"HEADRACE_FORCE_SPILL={generator.choice([0, 0, 1])}"
+    pieces = [f"HEADRACE_FORCE_CLUSTER={workers}", f"HEADRACE_PIECE_BYTES={piece}"]
+    return [*pieces, spills, *some_width(generator)]
+
+
 def check_ways(folder, job, generator):
     """Returns the files, if the run succeeds."""
     spills = "HEADRACE_FORCE_SPILL=1"
@@ -49,6 +56,8 @@ def check_ways(folder, job, generator):
     rewritten, *others = (run(folder, *way) for way in ways)
     for way, other in zip(ways[1:], others, strict=True):
         assert other == rewritten, way
+    cluster = some_cluster(generator)
+    assert run(folder, *cluster) == rewritten, cluster
     if written[0] in SUCCEEDED:
         assert rewritten == written
         return written[1]

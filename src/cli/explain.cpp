@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/explore.h"
+#include "cli/forced_cluster.h"
 #include "cli/job.h"
 #include "exec/execute.h"
 #include "explore/report.h"
@@ -22,6 +23,16 @@ ExitCode perform(const ExplainArguments& arguments) {
   const double planning_seconds = planning.seconds();
   RunOptions running = run_options(arguments.job);
   if (html) html->listen_to(running);
+
+  if (const std::optional<ForcedCluster> cluster = forced_cluster(arguments.job)) {
+    Explainer& explain = arguments.format == "json"  ? explain_json
+                         : arguments.format == "dot" ? explain_dot
+                                                     : explain_text;
+    print_data(arguments.analyze ? analyze_on_cluster(plan, running, cluster->options,
+                                                      *cluster->runner, explain, planning_seconds)
+                                 : explain_on_cluster(plan, running, cluster->options, explain));
+    return ExitCode::Ok;
+  }
 
   ExplainOptions options{.threads = threads_for(plan.settings, running)};
   Measurements measured;

@@ -12,6 +12,7 @@
 #include "base/paths.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/forced_cluster.h"
 #include "cli/job.h"
 #include "cli/progress_line.h"
 #include "exec/execute.h"
@@ -41,7 +42,7 @@ void on_interrupt(int signal) {
 }
 
 void catch_interrupts() {
-  struct sigaction action{};
+  struct sigaction action {};
   action.sa_handler = on_interrupt;
   for (const int signal : {SIGINT, SIGTERM}) ::sigaction(signal, &action, nullptr);
 }
@@ -85,12 +86,16 @@ Diagnostic report_dead_letters(const RunResult& result, bool is_sample) {
       .help("set `error_handling.dlq.path` to keep them, each with its reason");
 }
 
-RunResult execute_showing_progress(const Plan& plan, RunOptions options, bool quiet) {
-  if (quiet || !is_terminal()) return execute(plan, options);
+RunResult execute_showing_progress(const Plan& plan, RunOptions options, const JobArguments& job) {
+  const auto run = [&, cluster = forced_cluster(job)] {
+    return cluster ? execute_on_cluster(plan, options, cluster->options, *cluster->runner)
+                   : execute(plan, options);
+  };
+  if (job.quiet || !is_terminal()) return run();
   Progress progress;
   options.progress = &progress;
   const ProgressLine line(progress);
-  return execute(plan, options);
+  return run();
 }
 
 /// Opened before the run, so that a wrong path does not waste it.
@@ -116,7 +121,7 @@ RunResult execute_profiled(const Plan& plan, RunOptions options, const RunArgume
   const auto write = [&] { file.write(chrome_trace(plan, profiler.timeline(), planning_seconds)); };
   RunResult result;
   try {
-    result = execute_showing_progress(plan, std::move(options), arguments.job.quiet);
+    result = execute_showing_progress(plan, std::move(options), arguments.job);
   } catch (const Error&) {
     write();
     throw;
@@ -136,7 +141,7 @@ ExitCode perform(const RunArguments& arguments) {
   catch_interrupts();
   options.discard_outputs = sample_rows.has_value();
   const RunResult result =
-      profile.empty() ? execute_showing_progress(plan, std::move(options), job.quiet)
+      profile.empty() ? execute_showing_progress(plan, std::move(options), job)
                       : execute_profiled(plan, std::move(options), arguments, planning.seconds());
 
   if (sample_rows) {

@@ -17,6 +17,7 @@
 #include "exec/sink/publisher.h"
 #include "exec/source/order_check.h"
 #include "exec/task_share.h"
+#include "format/memory_table.h"
 #include "plan/explain/measurements.h"
 #include "plan/plan.h"
 
@@ -36,8 +37,22 @@ auto fields_of(Self& self) {
   } else if constexpr (std::is_same_v<T, Diagnostic::Note>) {
     return std::tie(self.text, self.span);
   } else if constexpr (std::is_same_v<T, PlannedFile>) {
-    return std::tie(self.input.path, self.input.name, self.input.size, self.input.found_as,
-                    self.source);
+    return std::tie(self.input, self.source);
+  } else if constexpr (std::is_same_v<T, InputFile>) {
+    return std::tie(self.path, self.name, self.size, self.found_as);
+  } else if constexpr (std::is_same_v<T, MemoryTable::Shape>) {
+    auto& [parts, stored, settled, has_undeclared, is_one_shot] = self;
+    return std::tie(parts, stored, settled, has_undeclared, is_one_shot);
+  } else if constexpr (std::is_same_v<T, StoredType>) {
+    auto& [kind, format, index_format, precision, scale, name, nullable, children] = self;
+    return std::tie(kind, format, index_format, precision, scale, name, nullable, children);
+  } else if constexpr (std::is_same_v<T, ColumnSpec>) {
+    auto& [name, type, source_name, formats, precision, multiple, default_text, required, allowed,
+           stored] = self;
+    return std::tie(name, type, source_name, formats, precision, multiple, default_text, required,
+                    allowed, stored);
+  } else if constexpr (std::is_same_v<T, Name>) {
+    return std::tie(self.text, self.span);
   } else if constexpr (std::is_same_v<T, KeyedRow>) {
     return std::tie(self.number, self.key);
   } else if constexpr (std::is_same_v<T, Inversion>) {

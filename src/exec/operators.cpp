@@ -14,6 +14,7 @@
 #include "exec/sort/limit.h"
 #include "exec/sort/sorter.h"
 #include "exec/source/source.h"
+#include "exec/task_share.h"
 #include "plan/steps/aggregate.h"
 #include "plan/steps/call.h"
 #include "plan/steps/compute.h"
@@ -59,6 +60,7 @@ std::unique_ptr<Operator> make_operator(Run& run, const Step& step) {
                              : make_distinct(run, run.memory(step), distinct->keys);
   }
   if (const auto* demand = step.as<Demand>()) return demand->make_operator(run, step);
+  if (run.share() != nullptr) return run.share()->make_operator(run, step);
   fail_check("an operator for each kind of step", __FILE_NAME__, __LINE__);
 }
 

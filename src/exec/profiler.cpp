@@ -88,6 +88,8 @@ class Profiler::Meter final : public Consumer {
         step_(step),
         input_(profiler.lanes_[worker_].steps[step].inputs[input]) {
     const Step& planned = worker.run().plan().steps[step];
+    // A cluster measures its crossings by their files.
+    if (worker.run().share() != nullptr) return;
     if (planned.operation->crossing(input)) crossing_ = planned.needs[input];
   }
 

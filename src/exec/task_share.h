@@ -34,6 +34,8 @@ struct TaskShare {
   std::map<StepId, std::array<Batch, 2>> seams = {};
   /// In place of the warnings that count rows.
   std::vector<Tally> tallies = {};
+  /// For the steps by which rows leave or reach the task.
+  std::function<std::unique_ptr<Operator>(Run&, const Step&)> make_operator = {};
 };
 
 /// The plan in which a step has its true inputs.

@@ -6,6 +6,8 @@
 
 #include <cerrno>
 
+#include "base/buffer.h"
+
 namespace headrace {
 
 File open_input(const std::string& path) {
@@ -35,6 +37,14 @@ std::size_t read_patiently(const File& file, char* into, std::size_t bytes,
     }
   }
   return done;
+}
+
+void copy_patiently(const File& from, const File& to, const WhileWaiting& while_waiting) {
+  const Buffer block(std::size_t{256} << 10);
+  for (std::size_t bytes = block.size(); bytes == block.size();) {
+    bytes = read_patiently(from, block.data(), block.size(), while_waiting);
+    to.write({block.data(), bytes});
+  }
 }
 
 }  // namespace headrace

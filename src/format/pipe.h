@@ -24,4 +24,7 @@ File open_input(const std::string& path);
 std::size_t read_patiently(const File& file, char* into, std::size_t bytes,
                            const WhileWaiting& while_waiting);
 
+/// Writes all that is left of `from` to `to`.
+void copy_patiently(const File& from, const File& to, const WhileWaiting& while_waiting);
+
 }  // namespace headrace

@@ -63,12 +63,7 @@ class RowCapOperator final : public Operator {
     std::uint64_t uncounted_rows_ = 0;
   };
 
-  Diagnostic exceeded() const {
-    return Diagnostic::error("E325", formatted("`{}` gives more than its `max_output_rows` of {}",
-                                               node_.name, counted(most_rows_, "row")))
-        .at(node_.span)
-        .help("narrow its `where`, or raise the cap if this many rows are meant");
-  }
+  Diagnostic exceeded() const { return row_cap_exceeded(node_, most_rows_); }
 
   const PlannedNode& node_;
   std::uint64_t most_rows_;
@@ -77,6 +72,13 @@ class RowCapOperator final : public Operator {
 };
 
 }  // namespace
+
+Diagnostic row_cap_exceeded(const PlannedNode& node, std::uint64_t most_rows) {
+  return Diagnostic::error("E325", formatted("`{}` gives more than its `max_output_rows` of {}",
+                                             node.name, counted(most_rows, "row")))
+      .at(node.span)
+      .help("narrow its `where`, or raise the cap if this many rows are meant");
+}
 
 std::unique_ptr<Operator> make_row_cap(Run& run, const Step& step) {
   return std::make_unique<RowCapOperator>(run, step);

@@ -35,6 +35,11 @@ bool writes_standard_output(const Write& write) {
 
 }  // namespace
 
+bool may_widen(const Plan& plan, const Step& step) {
+  const Write& write = *step.as<Write>();
+  return write.extras && write.request.options.format == Format::Csv && !has_one_header(plan, step);
+}
+
 Flow flow_of(const Plan& plan, const Write& write) {
   if (!writes_standard_output(write) || has_provisional_rows(plan)) return Flow::OnSuccess;
   const auto& errors = plan.settings.errors;
@@ -43,9 +48,7 @@ Flow flow_of(const Plan& plan, const Write& write) {
   for (const StepId id : plan.schedule) {
     const Write* const each = plan.steps[id].as<Write>();
     if (each == &write) {
-      const bool may_widen = write.extras && write.request.options.format == Format::Csv &&
-                             !has_one_header(plan, plan.steps[id]);
-      if (may_widen) return Flow::OnSuccess;
+      if (may_widen(plan, plan.steps[id])) return Flow::OnSuccess;
     } else if (each != nullptr) {
       if (writes_standard_output(*each)) return Flow::OnSuccess;
       alone = false;

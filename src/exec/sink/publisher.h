@@ -13,6 +13,8 @@
 
 namespace headrace {
 
+struct Write;
+
 /// When a stream gets its bytes.
 enum class Flow : std::uint8_t {
   OnSuccess,
@@ -31,6 +33,7 @@ struct OutputTarget {
   /// One of a series, which a later run may find surplus.
   bool is_part = false;
   Flow flow = Flow::OnSuccess;
+  const Write* sink = nullptr;
 };
 
 /// What a task wrote, and what else it would have had its Publisher do.

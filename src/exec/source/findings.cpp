@@ -50,16 +50,10 @@ bool may_read_twice(const Plan& plan, const std::string& path) {
 }
 
 File copy_of(Run& run, const std::string& path) {
-  constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
   const File pipe = open_input(path);
   File copy = run.spill().create_file();
-  const Buffer block(kBlockBytes);
-  const WhileWaiting check = [&run] { run.check_interrupted(); };
-  for (std::size_t bytes = kBlockBytes; bytes == kBlockBytes;) {
-    bytes = read_patiently(pipe, block.data(), kBlockBytes, check);
-    copy.write({block.data(), bytes});
-    run.spill().count_written(bytes);
-  }
+  copy_patiently(pipe, copy, [&run] { run.check_interrupted(); });
+  run.spill().count_written(copy.size());
   return copy;
 }
 
@@ -67,7 +61,7 @@ File copy_of(Run& run, const std::string& path) {
 
 bool is_pipe(const std::string& path) {
   if (path == kStandardInput) return true;
-  struct stat status{};
+  struct stat status {};
   return ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 

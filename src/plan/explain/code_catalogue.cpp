@@ -296,6 +296,14 @@ constexpr CodeEntry kCodes[] = {
      "config: {sort_order: [dept], on_unsorted: error, ...}   # `art` comes after `toys`",
      "Sort the file, correct `sort_order`, or set `on_unsorted: warn` to have it sorted."},
 
+    // Clusters.
+    {"W390", "a body that is not declared pure may run twice on a cluster",
+     "When a worker is lost, its pieces are computed again. A body that reads the clock, draws random "
+     "numbers or calls a service then gives other rows, and has its effects twice. The rows of only one "
+     "run are kept, and the run names each piece that ran twice.",
+     "- {type: function, name: score, input: sales, config: {function: 'model:score'}}",
+     "Set `pure: true` if each result depends on its input alone. Otherwise make the body safe to repeat."},
+
     // Retired forms.
     {"E376", "the node type `output` is retired",
      "The node that writes files is a Sink. Its settings are the same.",

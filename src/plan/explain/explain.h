@@ -6,12 +6,15 @@
 namespace headrace {
 
 struct Measurements;
+struct Placement;
 struct Plan;
 
 struct ExplainOptions {
   unsigned threads = 1;
   /// Of a run of this very plan, to be shown beside it.
   const Measurements* measured = nullptr;
+  /// Set if the plan is one that a cluster runs.
+  const Placement* placement = nullptr;
 };
 
 std::string explain_text(const Plan& plan, const ExplainOptions& options);

@@ -4,6 +4,7 @@
 
 #include "format/arrow/types.h"
 #include "format/compression.h"
+#include "plan/explain/placement.h"
 #include "plan/explain/wording.h"
 #include "plan/steps/read.h"
 #include "plan/steps/window.h"
@@ -82,7 +83,7 @@ std::vector<bool> needed_nodes(const Plan& plan, const std::vector<bool>& runs) 
 PlanFacts::PlanFacts(const Plan& plan, const ExplainOptions& options)
     : plan(plan),
       options(options),
-      graph(cut_stages(plan)),
+      graph(options.placement != nullptr ? options.placement->graph : cut_stages(plan)),
       runs(plan.steps.size()),
       reads(plan.nodes.size()),
       stored_types(plan.nodes.size()) {
@@ -100,6 +101,10 @@ PlanFacts::PlanFacts(const Plan& plan, const ExplainOptions& options)
 
   for (const PlannedStage& stage : graph.stages)
     stages.push_back(facts_of(plan, stage, options.threads));
+  for (std::size_t i = 0; options.placement != nullptr && i < stages.size(); ++i) {
+    stages[i].width = options.placement->stages[i].width;
+    stages[i].why_narrow = options.placement->stages[i].why_narrow;
+  }
   for (NodeId id = 0; id < plan.nodes.size(); ++id) {
     const std::optional<std::size_t> home = home_of(id);
     if (home && plan.nodes[id].type != "composition") stages[*home].nodes.push_back(id);

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "plan/explain/placement.h"
 #include "plan/explain/volumes.h"
 #include "plan/steps/call.h"
 
@@ -147,6 +148,26 @@ void add_measurements(const PlanFacts& facts, const Measurements& measured, Json
   run["abandoned_seconds"] = measured.abandoned_seconds;
 }
 
+void add_placement(const Placement& placement, bool is_measured, Json& json) {
+  for (std::size_t i = 0; i < placement.stages.size(); ++i) {
+    json["stages"][i]["tasks"] = placement.stages[i].tasks;
+    if (is_measured)
+      json["stages"][i]["rows_per_worker"] = placement.stages[i].measured.rows_by_worker;
+  }
+  Json& cluster = json["cluster"];
+  cluster["workers"] = placement.workers;
+  cluster["threads"] = placement.threads;
+  cluster["input_pieces"] = placement.input_pieces;
+  cluster["tasks"] = placement.tasks();
+  cluster["warnings"] = Json::array();
+  for (const Diagnostic& warning : placement.warnings)
+    cluster["warnings"].push_back(warning.message);
+  if (!is_measured) return;
+  cluster["scheduled"] = {{"rounds", placement.traffic.rounds},
+                          {"tasks", placement.traffic.tasks},
+                          {"bytes", placement.traffic.bytes}};
+}
+
 }  // namespace
 
 std::string explain_json(const Plan& plan, const ExplainOptions& options) {
@@ -166,6 +187,8 @@ std::string explain_json(const Plan& plan, const ExplainOptions& options) {
   for (const RewriteNote& note : plan.rewrites)
     json["rewrites"].push_back(rewrite_json(plan, note));
   if (options.measured != nullptr) add_measurements(facts, *options.measured, json);
+  if (options.placement != nullptr)
+    add_placement(*options.placement, options.measured != nullptr, json);
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "plan/explain/page.h"
+#include "plan/explain/placement.h"
 #include "plan/explain/volumes.h"
 #include "plan/explain/wording.h"
 #include "plan/steps/hold.h"
@@ -55,6 +56,7 @@ class Listing {
 
   std::string write() {
     for (std::size_t stage = 0; stage < facts_.stages.size(); ++stage) write_stage(stage);
+    if (facts_.options.placement != nullptr) write_cluster(*facts_.options.placement);
     write_idle_nodes();
     write_rewrites(true);
     write_rewrites(false);
@@ -83,6 +85,7 @@ class Listing {
                       formatted("measured: {}, {}{}", duration_text(volume.seconds),
                                 pieces_text(volume.pieces), spill_text(volume.bytes_spilled)));
     }
+    if (facts_.options.placement != nullptr) write_tasks(facts_.options.placement->stages[stage]);
     std::map<NodeId, std::vector<Member>> members;
     for (const Member& member : facts_.graph.stages[stage].members)
       members[plan_.steps[member.step].node].push_back(member);
@@ -181,6 +184,31 @@ class Listing {
                      counted(volume.body.calls, "call"), duration_text(volume.body.body_seconds),
                      duration_text(volume.body.conversion_seconds),
                      duration_text(volume.body.crossing_seconds)));
+  }
+
+  void write_tasks(const Placement::Stage& stage) {
+    std::vector<std::string> shares;
+    for (const auto& [worker, rows] : stage.measured.rows_by_worker) {
+      shares.push_back(formatted("{} on {}", counted(rows, "row"), printable(worker)));
+    }
+    page_.paragraph(kNodeIndent, formatted("{}{}{}", counted(stage.tasks, "task"),
+                                           shares.empty() ? "" : ": ", join(shares)));
+  }
+
+  void write_cluster(const Placement& placement) {
+    page_.heading(
+        formatted("On {} of {}: {} of input, and {}.", counted(placement.workers, "worker"),
+                  counted(placement.threads, "thread"), counted(placement.input_pieces, "piece"),
+                  counted(placement.tasks(), "task")));
+    const Placement::Traffic& traffic = placement.traffic;
+    page_.paragraph(kNodeIndent,
+                    volumes_ ? formatted("measured: {} and {} went through the scheduler, in {}",
+                                         counted(traffic.tasks, "task"), byte_size(traffic.bytes),
+                                         counted(traffic.rounds, "round"))
+                             : "A stage behind a crossing gets fewer tasks if few rows reach it.");
+    for (const Diagnostic& warning : placement.warnings) {
+      page_.paragraph(kNodeIndent, formatted("warning {}: {}", warning.code, warning.message));
+    }
   }
 
   void write_idle_nodes() {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/explain/placement.h"
 #include "plan/steps/read.h"
 
 namespace headrace {
@@ -69,8 +70,12 @@ Volumes::Volumes(const PlanFacts& facts, const Measurements& measured)
     for (std::size_t i = 0; read != nullptr && i < read->file_count; ++i)
       stage.bytes += plan.files[read->first_file + i].input.size;
   }
-  for (std::size_t stage = 0; stage < stages.size(); ++stage)
-    stages[stage].pieces = pieces_of(plan, facts.graph.stages[stage], measured);
+  for (std::size_t stage = 0; stage < stages.size(); ++stage) {
+    const Placement* const placement = facts.options.placement;
+    stages[stage].pieces = placement != nullptr
+                               ? placement->stages[stage].measured.pieces
+                               : pieces_of(plan, facts.graph.stages[stage], measured);
+  }
 
   for (const PlannedCrossing& crossing : facts.graph.crossings) {
     const StepMeasurements& step = measured.steps[crossing.step];

@@ -60,6 +60,7 @@ ColumnSet Aggregate::inputs() const {
 }
 
 std::string Aggregate::describe(const ColumnCatalog& columns) const {
+  if (takes == Takes::Results) return "reject the groups whose totals failed";
   std::vector<ColumnId> named = key_ids();
   if (per_file) named.erase(named.begin());
   std::string text = method == Method::Hash ? "hash aggregate" : "streaming aggregate";
@@ -68,6 +69,8 @@ std::string Aggregate::describe(const ColumnCatalog& columns) const {
   if (method == Method::Merging && !per_file) text += ", merging the files";
   if (method == Method::Hash && !partial_totals) text += ", no partial totals";
 
+  if (gives == Gives::States) text += ", to partial totals";
+  if (takes == Takes::States) text += ", of partial totals";
   std::vector<std::string> calls;
   for (const Total& total : totals) {
     if (!carries_column(total)) calls.push_back(total.result.name);

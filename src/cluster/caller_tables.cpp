@@ -1,0 +1,63 @@
+#include "cluster/caller_tables.h"
+
+#include "exec/execute.h"
+#include "exec/failure/rejections.h"
+#include "exec/kept/kept_table.h"
+#include "exec/run.h"
+#include "exec/source/findings.h"
+#include "exec/thread_pool.h"
+#include "plan/attach.h"
+#include "plan/steps/read.h"
+
+namespace headrace::cluster {
+namespace {
+
+class StandIn final : public MemoryTable {
+ public:
+  using MemoryTable::MemoryTable;
+
+  std::unique_ptr<FileReader> open(std::size_t /*part*/,
+                                   const ReadRequest& /*request*/) const override {
+    fail_check("only the caller reads its tables", __FILE_NAME__, __LINE__);
+  }
+};
+
+std::shared_ptr<const MemoryTable> spooled(const Plan& plan, const Read& read,
+                                           const RunOptions& options) {
+  const RunOptions settled = with_defaults(options, plan.settings);
+  ThreadPool pool(settled.threads);
+  SpillSpace spill(settled.spill_dir);
+  SourceFindings sources(plan);
+  Rejections rejections(spill, settled);
+  Run run({plan, settled, pool, spill, sources, rejections});
+  return spool_table(run, read);
+}
+
+}  // namespace
+
+TableShapes table_shapes(const Plan& plan) {
+  TableShapes shapes;
+  for (const Step& step : plan.steps) {
+    const Read* const read = step.as<Read>();
+    if (read != nullptr && read->table) shapes[plan.nodes[step.node].name] = read->table->shape();
+  }
+  return shapes;
+}
+
+void attach_stand_ins(Graph& graph, const TableShapes& shapes) {
+  for (const auto& [source, shape] : shapes)
+    attach_table(graph, source, std::make_shared<StandIn>(shape));
+}
+
+Plan with_lasting_tables(Plan plan, const RunOptions& options) {
+  for (const StepId id : plan.schedule) {
+    const Read* const read = plan.steps[id].as<Read>();
+    if (read == nullptr || !read->table || !read->table->shape().is_one_shot) continue;
+    auto lasting = std::make_shared<Read>(*read);
+    lasting->table = spooled(plan, *read, options);
+    plan.steps[id].operation = std::move(lasting);
+  }
+  return plan;
+}
+
+}  // namespace headrace::cluster

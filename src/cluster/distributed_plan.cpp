@@ -1,0 +1,50 @@
+#include "cluster/distributed_plan.h"
+
+#include <algorithm>
+
+#include "base/strings.h"
+#include "exec/sink/flow.h"
+#include "format/compression.h"
+#include "plan/steps/call.h"
+#include "plan/steps/write.h"
+
+namespace headrace::cluster {
+
+std::string Transfer::describe(const ColumnCatalog& /*columns*/) const {
+  if (route == Route::Seams) return formatted("finish the groups at the seams of stage {}", from);
+  if (route == Route::Groups) return formatted("take whole groups from stage {}", from);
+  return formatted("take rows from stage {}", from);
+}
+
+std::optional<Crossing> Transfer::crossing(std::size_t /*input*/) const {
+  using Kind = Crossing::Kind;
+  if (route == Route::Broadcast) return Crossing{Kind::Broadcast, {}};
+  if (route == Route::Gather) return Crossing{Kind::Gather, {}};
+  Crossing crossing{route == Route::Hash ? Kind::Hash : Kind::Range, keys};
+  for (const SortKey& key : order) crossing.keys.push_back(key.column);
+  return crossing;
+}
+
+std::optional<StepId> DistributedPlan::shortcut(StageId stage) const {
+  const std::vector<StepId>& steps = stages[stage].steps;
+  const auto sends = [&](StepId id) { return plan.steps[id].as<Transfer>() != nullptr; };
+  if (std::ranges::count_if(steps, sends) != 1) return std::nullopt;
+  const StepId only = *std::ranges::find_if(steps, sends);
+  return transfer(only).needless_with ? std::optional(only) : std::nullopt;
+}
+
+bool joins_from_parts(const Plan& whole, StepId id) {
+  const Write& write = *whole.steps[id].as<Write>();
+  const WriteOptions& options = write.request.options;
+  // Parts tell their columns by their headers.
+  const bool hides_columns = !options.include_header && may_widen(whole, whole.steps[id]);
+  return !is_typed(options.format) && compression_of(write.path.text) == Compression::None &&
+         !write.split && write.partition_keys.empty() && !hides_columns;
+}
+
+bool is_impure(const Step& step) {
+  const BodyStep* const call = step.as<BodyStep>();
+  return call != nullptr && !call->pure;
+}
+
+}  // namespace headrace::cluster

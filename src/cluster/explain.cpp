@@ -1,0 +1,120 @@
+// The stages and widths of a cluster, in the terms in which plans are shown.
+
+#include <algorithm>
+
+#include "base/strings.h"
+#include "cluster/coordinator.h"
+
+namespace headrace {
+namespace cluster {
+namespace {
+
+using Route = Routing::Route;
+
+StageGraph graph_of(const DistributedPlan& distributed) {
+  StageGraph graph{.stage_of = std::vector<std::size_t>(distributed.plan.steps.size())};
+  for (StageId id = 0; id < distributed.stages.size(); ++id) {
+    const ClusterStage& stage = distributed.stages[id];
+    std::vector<PlannedStage::Member>& members = graph.stages.emplace_back().members;
+    const auto add = [&](StepId step) {
+      members.push_back({step, std::nullopt});
+      graph.stage_of[step] = id;
+    };
+    if (stage.read) add(*stage.read);
+    std::ranges::for_each(stage.inputs, add);
+    // The rest is that of the stage before.
+    if (stage.seams_of) continue;
+    std::ranges::for_each(stage.broadcasts, add);
+    for (const StepId step : stage.steps) {
+      const auto* const transfer = distributed.plan.steps[step].as<Transfer>();
+      if (transfer == nullptr) {
+        add(step);
+        continue;
+      }
+      members.push_back({step, 0});
+      graph.crossings.push_back({id, transfer->to, step, 0, *transfer->crossing(0)});
+    }
+  }
+  return graph;
+}
+
+std::string why_one_reader(const PlannedJob& planned, const Task& task) {
+  std::uint64_t bytes = 0;
+  for (const Piece& piece : task.pieces) bytes += planned.whole.files[piece.file].input.size;
+  if (task.pieces.size() != 1 || planned.job.sizing.readers(bytes, 1) == 1)
+    return "its input is small";
+  const Piece& piece = task.pieces.front();
+  return formatted("{} {}", planned.whole.files[piece.file].input.name,
+                   piece.repaired ? "is sorted as it is read" : "can only be read as one piece");
+}
+
+/// Without a run, a stage behind a crossing is shown with the tasks that enough rows would get.
+std::size_t most_tasks(const PlannedJob& planned, const ClusterStage& stage,
+                       std::span<const Placement::Stage> earlier) {
+  const Transfer& transfer = planned.distributed.transfer(stage.inputs.front());
+  switch (transfer.route) {
+    case Route::Gather: return 1;
+    case Route::Hash: return transfer.partitions;
+    case Route::Groups: return earlier[transfer.from].tasks;
+    case Route::Seams: return earlier[transfer.from].tasks + 1;
+    default: return planned.job.sizing.workers;
+  }
+}
+
+Placement placement_of(const PlannedJob& planned, const Inputs& inputs, const Ledger* ledger) {
+  const DistributedPlan& distributed = planned.distributed;
+  Placement placement{.graph = graph_of(distributed),
+                      .workers = planned.job.sizing.workers,
+                      .threads = planned.job.threads};
+  for (StageId id = 0; id < distributed.stages.size(); ++id) {
+    const ClusterStage& stage = distributed.stages[id];
+    Placement::Stage placed{.why_narrow = stage.why_narrow};
+    std::string why_one_task = "few rows reach it";
+    if (stage.read) {
+      const std::vector<Task> tasks = inputs.tasks(id);
+      placed.tasks = tasks.size();
+      for (const Task& task : tasks) placement.input_pieces += task.pieces.size();
+      why_one_task = why_one_reader(planned, tasks.front());
+    } else {
+      placed.tasks = ledger != nullptr ? ledger->stages[id].pieces.count
+                                       : most_tasks(planned, stage, placement.stages);
+    }
+    if (ledger != nullptr) placed.measured = ledger->stages[id];
+    placed.width = std::clamp<std::uint64_t>(placed.tasks, 1, placement.workers);
+    if (placed.width == 1 && placed.why_narrow.empty()) {
+      placed.why_narrow = placement.workers == 1 ? "the cluster has one worker" : why_one_task;
+    }
+    placement.stages.push_back(std::move(placed));
+  }
+  placement.warnings = impurity_warnings(planned.whole);
+  return placement;
+}
+
+}  // namespace
+}  // namespace cluster
+
+std::string explain_on_cluster(const Plan& plan, const RunOptions& options,
+                               const ClusterOptions& cluster, Explainer& explain) {
+  const cluster::PlannedJob planned(cluster::describe_job(plan, options, cluster), plan);
+  const Placement placement = cluster::placement_of(planned, cluster::Inputs(planned), nullptr);
+  return explain(planned.distributed.plan,
+                 {.threads = planned.job.threads, .placement = &placement});
+}
+
+std::string analyze_on_cluster(const Plan& plan, const RunOptions& options,
+                               const ClusterOptions& cluster, TaskRunner& runner,
+                               Explainer& explain, double planning_seconds) {
+  RunOptions discarding = options;
+  discarding.discard_outputs = true;
+  cluster::Coordinator coordinator(plan, discarding, cluster, runner, /*measures=*/true);
+  coordinator.run();
+
+  const cluster::PlannedJob& planned = coordinator.planned();
+  Measurements measured = coordinator.ledger().measurements;
+  measured.planning_seconds = planning_seconds;
+  Placement placement = cluster::placement_of(planned, coordinator.inputs(), &coordinator.ledger());
+  placement.traffic = coordinator.traffic();
+  return explain(planned.distributed.plan, {planned.job.threads, &measured, &placement});
+}
+
+}  // namespace headrace

@@ -1,0 +1,50 @@
+#include "cluster/in_process.h"
+
+#include <deque>
+
+namespace headrace {
+namespace {
+
+class InProcessRunner final : public TaskRunner {
+ public:
+  InProcessRunner(std::size_t workers, bool runs_twice, ClusterWorker::Loader load)
+      : count_(workers), runs_twice_(runs_twice), load_(std::move(load)) {}
+
+  std::vector<std::string> start(const std::string& job) override {
+    std::vector<std::string> checks;
+    checks.reserve(count_);
+    for (std::size_t i = 0; i < count_; ++i) {
+      checks.push_back(
+          workers_.emplace_back(job, "in-process-" + std::to_string(i), load_).check());
+    }
+    return checks;
+  }
+
+  void submit(std::vector<std::string> tasks) override { tasks_ = std::move(tasks); }
+
+  std::vector<Finished> wait() override {
+    const std::size_t index = tasks_.size() - 1;
+    std::string result = workers_[index % count_].run(tasks_.back());
+    if (runs_twice_) workers_[(index + 1) % count_].run(tasks_.back());
+    tasks_.pop_back();
+    return {{index, std::move(result)}};
+  }
+
+  void cancel() override { tasks_.clear(); }
+
+ private:
+  std::size_t count_;
+  bool runs_twice_;
+  ClusterWorker::Loader load_;
+  std::deque<ClusterWorker> workers_;
+  std::vector<std::string> tasks_;
+};
+
+}  // namespace
+
+std::unique_ptr<TaskRunner> make_in_process_runner(std::size_t workers, bool runs_twice,
+                                                   ClusterWorker::Loader load) {
+  return std::make_unique<InProcessRunner>(workers, runs_twice, std::move(load));
+}
+
+}  // namespace headrace

@@ -1,0 +1,142 @@
+#include "cluster/job.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "base/paths.h"
+#include "base/strings.h"
+#include "cluster/wire.h"
+#include "exec/body/body_operators.h"
+#include "plan/graph.h"
+#include "plan/planner.h"
+#include "plan/steps/read.h"
+
+namespace headrace::cluster {
+namespace {
+
+/// The number rises with each change to the messages, the spill format or the cutting of plans.
+constexpr std::string_view kVersion = HEADRACE_VERSION " (protocol 1)";
+
+std::uint64_t fingerprint_of(const Plan& plan) {
+  WireWriter facts;
+  facts.put(plan.steps.size());
+  facts.put(plan.settings.errors.continues);
+  for (const StepId id : plan.schedule) {
+    const Step& step = plan.steps[id];
+    facts.put(id);
+    facts.put(plan.nodes[step.node].name);
+    facts.put(step.operation->describe(plan.columns));
+    facts.put(step.inputs);
+    facts.put(step.needs);
+  }
+  const std::string bytes = facts.bytes();
+  return XXH3_64bits(bytes.data(), bytes.size());
+}
+
+[[noreturn]] void complain(std::string text) { Diagnostic::error("", std::move(text)).raise(); }
+
+bool is_in_memory(const InputFile& file) { return file.path.empty(); }
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+void check_storage(const Job& job) {
+  if (::access(job.folder.c_str(), R_OK | W_OK | X_OK) != 0) {
+    complain(formatted("it cannot use the run's folder in the spill folder {}: {}",
+                       printable(job.spill_dir, 1000), last_error()));
+  }
+  for (const auto& [file, source] : job.files) {
+    if (is_in_memory(file)) continue;
+    struct stat status {};
+    if (::stat(file.path.c_str(), &status) != 0 || ::access(file.path.c_str(), R_OK) != 0) {
+      complain(formatted("it cannot read {}: {}", printable(file.path, 1000), last_error()));
+    }
+    if (S_ISREG(status.st_mode) && std::cmp_not_equal(status.st_size, file.size)) {
+      complain(formatted("it sees {} with {}, and the caller with {}", printable(file.path, 1000),
+                         counted(status.st_size, "byte"), counted(file.size, "byte")));
+    }
+  }
+}
+
+}  // namespace
+
+PlannedJob::PlannedJob(Job settings, Plan plan) : job(std::move(settings)), whole(std::move(plan)) {
+  whole.files = job.files;
+  distributed = distribute(whole, job.sizing);
+}
+
+RunOptions PlannedJob::run_options() const {
+  return {.threads = job.threads,
+          .batch_rows = job.batch_rows,
+          .memory_limit = job.sizing.memory_limit,
+          .spill_dir = job.spill_dir,
+          .force_spill = job.force_spill};
+}
+
+Job describe_job(const Plan& plan, const RunOptions& options, const ClusterOptions& cluster) {
+  RunOptions settled = with_batches_for_bodies(options, plan);
+  if (settled.threads == 0)
+    settled.threads = plan.settings.threads.value_or(std::max(cluster.threads, 1U));
+  settled = with_defaults(std::move(settled), plan.settings);
+
+  const std::string here = real_path(".");
+  const std::string& rules_path = plan.settings.rules_path;
+  Job job{.base_dir = plan.settings.base_dir,
+          .rules_path = rules_path.empty() ? "" : path_in(here, rules_path),
+          .now = plan.now,
+          .run_id = plan.run_id,
+          .batch_id = plan.batch_id,
+          .rewrite = plan.rewritten,
+          .files = plan.files,
+          .tables = table_shapes(plan),
+          .fingerprint = fingerprint_of(plan),
+          .sizing = {std::max(cluster.workers, 1U), cluster.piece_bytes, settled.memory_limit},
+          .threads = settled.threads,
+          .batch_rows = settled.batch_rows,
+          .force_spill = settled.force_spill,
+          .spill_dir = path_in(here, settled.spill_dir),
+          .traces = static_cast<bool>(options.trace)};
+  for (const Step& step : plan.steps) {
+    if (const Read* read = step.as<Read>()) job.sample_rows = read->sample_rows;
+  }
+  for (auto& [file, source] : job.files) {
+    if (is_in_memory(file) || file.path.starts_with('/')) continue;
+    file.found_as = std::exchange(file.path, path_in(here, file.path));
+  }
+  return job;
+}
+
+std::string encode_job(const Job& job) { return formatted("{}\n{}", kVersion, to_wire(job)); }
+
+PlannedJob plan_job(std::string_view encoded, const ClusterWorker::Loader& load,
+                    const ClusterWorker::Planner& planner) {
+  const std::string_view version = encoded.substr(0, encoded.find('\n'));
+  if (version != kVersion) {
+    complain(formatted("it runs Headrace {}, and the caller {}", kVersion, printable(version)));
+  }
+  Job job = from_wire<Job>(encoded.substr(version.size() + 1));
+
+  check_storage(job);
+  Graph graph = load();
+  attach_stand_ins(graph, job.tables);
+  graph.settings.base_dir = job.base_dir;
+  graph.settings.rules_path = job.rules_path;
+  const PlanOptions options{.rewrite = job.rewrite,
+                            .now = job.now,
+                            .batch_id = job.batch_id,
+                            .sample_rows = job.sample_rows,
+                            .run_id = job.run_id,
+                            .files = &job.files};
+  Plan plan = planner ? planner(graph, options) : make_plan(graph, options);
+  if (fingerprint_of(plan) != job.fingerprint) {
+    complain(
+        "it makes another plan of the job than the caller, so a file that the job names differs "
+        "there");
+  }
+  return {std::move(job), std::move(plan)};
+}
+
+}  // namespace headrace::cluster

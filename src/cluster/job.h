@@ -1,0 +1,34 @@
+// The job as each side holds it, and the check that both sides have the same.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cluster/cluster.h"
+#include "cluster/messages.h"
+
+namespace headrace::cluster {
+
+struct PlannedJob {
+  PlannedJob(Job settings, Plan plan);
+
+  /// For a task. The caller adds where its reports go.
+  RunOptions run_options() const;
+
+  Job job;
+  Plan whole;
+  DistributedPlan distributed;
+};
+
+/// All but its folder. Its files have paths that hold in any working directory.
+Job describe_job(const Plan& plan, const RunOptions& options, const ClusterOptions& cluster);
+
+/// Starts with the version, in text.
+std::string encode_job(const Job& job);
+/// Raises for a job of another version, if this process does not see its folder and its inputs at
+/// their sizes, or if the graph gives another plan here.
+PlannedJob plan_job(std::string_view encoded, const ClusterWorker::Loader& load,
+                    const ClusterWorker::Planner& planner);
+
+}  // namespace headrace::cluster

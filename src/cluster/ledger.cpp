@@ -1,0 +1,96 @@
+#include "cluster/ledger.h"
+
+#include <algorithm>
+
+#include "exec/join/join_operators.h"
+
+namespace headrace::cluster {
+
+Ledger::Ledger(const PlannedJob& planned)
+    : stages(planned.distributed.stages.size()), planned_(&planned) {
+  for (const Step& step : planned.distributed.plan.steps) {
+    measurements.steps.emplace_back().inputs.resize(step.inputs.size());
+  }
+}
+
+void Ledger::add(const Task& task, const TaskResult& result) {
+  for (const Diagnostic& warning : result.warnings) {
+    if (!std::ranges::contains(warnings_, warning.message, &Diagnostic::message))
+      warnings_.push_back(warning);
+  }
+  totals.bytes_spilled += result.bytes_spilled;
+  totals.dead_letters += result.dead_letters;
+  measurements.peak_memory = std::max(measurements.peak_memory, result.peak_memory);
+  if (task.kind != Task::Kind::RunStage || result.failure) return;
+
+  totals.rows_read += result.rows_read;
+  totals.bytes_read += result.bytes_read;
+  for (const Tally& tally : result.tallies) add(task, tally);
+  for (const auto& [id, part] : result.steps) {
+    StepMeasurements& step = measurements.steps[id];
+    step.rows_out += part.rows_out;
+    step.busy_seconds += part.busy_seconds;
+    step.bytes_spilled += part.bytes_spilled;
+    step.bytes_spilled_meanwhile += part.bytes_spilled;
+  }
+  for (const auto& [id, sent] : result.sent) {
+    InputMeasurements& crossing = measurements.steps[id].inputs.front();
+    crossing.pieces.add(sent.file.rows);
+    crossing.bytes += sent.file.bytes;
+  }
+
+  const DistributedPlan& distributed = planned_->distributed;
+  const auto add_work = [&](StageId stage) {
+    std::uint64_t rows = distributed.stages[stage].read ? result.rows_read : 0;
+    for (const StepId input : distributed.stages[stage].inputs)
+      rows += result.steps.at(input).rows_out;
+    stages[stage].pieces.add(rows);
+    stages[stage].rows_by_worker[result.worker] += rows;
+  };
+  add_work(task.stage);
+  if (task.goes_on) add_work(distributed.transfer(*distributed.shortcut(task.stage)).to);
+}
+
+void Ledger::add(const Task& task, const Tally& tally) {
+  const auto [entry, is_first] = tallies_.try_emplace({tally.step, tally.subject}, tally);
+  if (is_first) return;
+  Tally& sum = entry->second;
+  sum.rows += tally.rows;
+
+  const DistributedPlan& distributed = planned_->distributed;
+  const std::vector<StepId>& inputs = distributed.stages[task.stage].inputs;
+  const std::optional<ColumnId> sequence =
+      inputs.empty() ? std::nullopt : distributed.transfer(inputs.back()).sequence;
+  if (!sequence || !tally.first_row.has(*sequence)) return;
+  const SortKey key{*sequence};
+  if (std::is_lt(compare_rows(tally.first_row, 0, sum.first_row, 0, {&key, 1})))
+    sum.first_row = tally.first_row;
+}
+
+void Ledger::add_seconds(StageId id, double seconds) {
+  const ClusterStage& stage = planned_->distributed.stages[id];
+  measurements.steps[stage.read ? *stage.read : stage.inputs.front()].seconds += seconds;
+}
+
+void Ledger::check_row_caps() const {
+  const Plan& plan = planned_->whole;
+  for (const StepId id : plan.schedule) {
+    const RowCap* const cap = plan.steps[id].as<RowCap>();
+    if (cap == nullptr || measurements.steps[id].rows_out <= cap->rows) continue;
+    row_cap_exceeded(plan.nodes[plan.steps[id].node], cap->rows).raise();
+  }
+}
+
+std::vector<Diagnostic> Ledger::warnings(const Renumbering& renumbering, bool has_ended) const {
+  std::vector<Diagnostic> all = warnings_;
+  if (!has_ended) return all;
+  for (auto [key, tally] : tallies_) {
+    renumbering.apply(tally.first_row, planned_->distributed.plan.columns);
+    Diagnostic warning = warning_of(planned_->whole, tally);
+    if (!std::ranges::contains(all, warning.message, &Diagnostic::message))
+      all.push_back(std::move(warning));
+  }
+  return all;
+}
+
+}  // namespace headrace::cluster

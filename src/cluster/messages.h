@@ -1,0 +1,254 @@
+// All that the coordinator and the workers tell each other. A task's size and its result's do not
+// depend on how many others there are: what a round's tasks all need is in a file, its briefing.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "cluster/caller_tables.h"
+#include "cluster/distributed_plan.h"
+#include "cluster/renumbering.h"
+#include "cluster/shipment.h"
+#include "exec/sink/publisher.h"
+#include "exec/source/order_check.h"
+#include "exec/tally.h"
+#include "format/stretch.h"
+#include "plan/explain/measurements.h"
+
+namespace headrace::cluster {
+
+/// What makes a worker plan and run as the coordinator would.
+struct Job {
+  std::string base_dir;
+  std::string rules_path;
+  DateTime now{};
+  std::string run_id;
+  std::string batch_id;
+  bool rewrite = true;
+  std::optional<std::uint64_t> sample_rows;
+  std::vector<PlannedFile> files;
+  TableShapes tables;
+  std::uint64_t fingerprint = 0;
+
+  Sizing sizing;
+  unsigned threads = 1;
+  std::size_t batch_rows = 0;
+  bool force_spill = false;
+  std::string spill_dir;
+  /// The run's own folder in that.
+  std::string folder;
+  bool measures = false;
+  bool traces = false;
+
+  static auto fields(auto& self) {
+    return std::tie(self.base_dir, self.rules_path, self.now, self.run_id, self.batch_id,
+                    self.rewrite, self.sample_rows, self.files, self.tables, self.fingerprint,
+                    self.sizing, self.threads, self.batch_rows, self.force_spill, self.spill_dir,
+                    self.folder, self.measures, self.traces);
+  }
+};
+
+struct FileCounts {
+  std::uint64_t rows = 0;
+  std::uint64_t failed_rows = 0;
+};
+
+/// Keyed as `LetterPile::counts`.
+using LetterCounts = std::map<std::pair<std::optional<NodeId>, StepId>, std::uint64_t>;
+
+/// What a task set aside under `strategy: continue`.
+struct Letters {
+  /// The partitions of its file.
+  enum Part : std::uint8_t { Recurring, OfCauses, FailedIds, PartCount };
+
+  Shipment file;
+  LetterCounts recurring;
+  LetterCounts of_causes;
+  bool has_failed_groups = false;
+
+  static auto fields(auto& self) {
+    return std::tie(self.file, self.recurring, self.of_causes, self.has_failed_groups);
+  }
+};
+
+struct Briefing {
+  /// By Transfer, in row sequence.
+  std::map<StepId, std::vector<Shipment>> senders = {};
+  std::vector<FileCounts> files = {};
+  /// From each earlier attempt that saw groups fail.
+  std::vector<std::vector<Letters>> earlier_letters = {};
+  /// For the task that writes them: those of this attempt.
+  std::vector<Letters> letters = {};
+  Renumbering renumbering = {};
+
+  static auto fields(auto& self) {
+    return std::tie(self.senders, self.files, self.earlier_letters, self.letters, self.renumbering);
+  }
+};
+
+struct Piece {
+  std::size_t file = 0;
+  FileStretch stretch = {};
+  bool repaired = false;
+
+  static auto fields(auto& self) { return std::tie(self.file, self.stretch, self.repaired); }
+};
+
+/// A place among the rows of a range crossing, which are ordered by key, sender and row.
+struct Bound {
+  Batch key;
+  std::size_t sender = 0;
+  std::uint64_t row = 0;
+
+  static auto fields(auto& self) { return std::tie(self.key, self.sender, self.row); }
+};
+
+/// What a task takes from one Transfer.
+struct Slice {
+  /// Partitions by hash. Otherwise rows, counted through all senders.
+  std::uint64_t first = 0;
+  std::uint64_t end = ~std::uint64_t{0};
+  std::optional<Bound> low = {};
+  std::optional<Bound> high = {};
+
+  static auto fields(auto& self) { return std::tie(self.first, self.end, self.low, self.high); }
+};
+
+/// A file that a task wrote for a Sink.
+struct OutputPart {
+  std::optional<StepId> sink;
+  HandOver::Part file;
+  std::uint64_t bytes = 0;
+  /// The header line, if it is a CSV file that will be joined to others.
+  std::string header;
+
+  static auto fields(auto& self) { return std::tie(self.sink, self.file, self.bytes, self.header); }
+};
+
+/// Bytes for an output: those of `text`, or else of a part.
+struct Splice {
+  std::string output;
+  std::uint64_t offset = 0;
+  std::string part = {};
+  std::uint64_t from = 0;
+  std::uint64_t bytes = 0;
+  std::string text = {};
+
+  static auto fields(auto& self) {
+    return std::tie(self.output, self.offset, self.part, self.from, self.bytes, self.text);
+  }
+};
+
+/// The piece numbers that a stage's tasks divide. A position has room for twice as many, but a
+/// spilled Join takes its top bit.
+inline constexpr std::uint64_t kPieceNumbers = std::uint64_t{1} << 28;
+
+struct Task {
+  enum class Kind : std::uint8_t {
+    RunStage,
+    CountRows,    ///< Of `pieces`, which also tests their seams.
+    VerifyOrder,  ///< Of `pieces`.
+    WriteLetters,
+    WidenPart,  ///< Gives `part` the columns of `header`.
+    JoinParts,  ///< Writes `splices`.
+  };
+
+  Kind kind = Kind::RunStage;
+  /// The path of its round's briefing. When that is gone, the task is needless.
+  std::string round = {};
+  std::size_t index = 0;
+
+  StageId stage = 0;
+  /// It runs the next stage too. See `DistributedPlan::shortcut`.
+  bool goes_on = false;
+  std::uint64_t first_piece = 1;
+  std::uint64_t end_piece = kPieceNumbers;
+  std::vector<Piece> pieces = {};
+  /// By Transfer. One that is left out brings no rows, unless it is a broadcast.
+  std::map<StepId, Slice> slices = {};
+  /// How many keys it returns for each range crossing that it sends to.
+  std::size_t samples = 0;
+
+  std::optional<OutputPart> part = {};
+  std::string header = {};
+  std::vector<Splice> splices = {};
+
+  static auto fields(auto& self) {
+    return std::tie(self.kind, self.round, self.index, self.stage, self.goes_on, self.first_piece,
+                    self.end_piece, self.pieces, self.slices, self.samples, self.part, self.header,
+                    self.splices);
+  }
+};
+
+struct PieceFindings {
+  FileCounts counts;
+  std::optional<StretchEnd> end;
+  OrderSummary order;
+
+  static auto fields(auto& self) { return std::tie(self.counts, self.end, self.order); }
+};
+
+/// What a task sent to one Transfer.
+struct Sent {
+  Shipment file;
+  /// For groups and seams: how many rows at the front have the first key.
+  std::uint64_t first_group = 0;
+  /// For a range: the keys of some rows, and which rows those are.
+  Batch samples = {};
+  std::vector<std::uint64_t> sample_rows = {};
+
+  static auto fields(auto& self) {
+    return std::tie(self.file, self.first_group, self.samples, self.sample_rows);
+  }
+};
+
+struct TaskResult {
+  std::string worker;
+  std::optional<Diagnostic> failure;
+  /// One for each of the task's, also after a failure.
+  std::vector<PieceFindings> pieces;
+  std::vector<Diagnostic> warnings;
+  std::vector<std::pair<std::string, std::string>> traces;
+
+  std::map<StepId, Sent> sent;
+  std::vector<OutputPart> parts;
+  /// Without its parts.
+  HandOver duties;
+  Letters letters;
+  std::vector<Tally> tallies;
+
+  std::map<StepId, StepMeasurements> steps;
+  std::uint64_t rows_read = 0;
+  std::uint64_t bytes_read = 0;
+  std::uint64_t bytes_spilled = 0;
+  std::uint64_t dead_letters = 0;
+  std::uint64_t peak_memory = 0;
+
+  static auto fields(auto& self) {
+    return std::tie(self.worker, self.failure, self.pieces, self.warnings, self.traces, self.sent,
+                    self.parts, self.duties, self.letters, self.tallies, self.steps, self.rows_read,
+                    self.bytes_read, self.bytes_spilled, self.dead_letters, self.peak_memory);
+  }
+};
+
+/// How far a running task has read. It keeps this at its index in its round's progress file.
+struct ReadProgress {
+  std::uint64_t bytes = 0;
+  std::uint64_t rows = 0;
+};
+
+inline std::string progress_file(const std::string& round) { return round + ".progress"; }
+/// Grows by a byte each time that a task with an impure body starts.
+inline std::string starts_file(const Task& task) {
+  return task.round + ".starts-" + std::to_string(task.index);
+}
+
+/// What a worker returns starts with one of these. Any version can read a complaint: it is text.
+inline constexpr char kResultMark = 'R';
+inline constexpr char kComplaintMark = 'C';
+
+}  // namespace headrace::cluster

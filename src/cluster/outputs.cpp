@@ -1,0 +1,161 @@
+#include "cluster/outputs.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <ranges>
+
+#include "cluster/parts.h"
+#include "exec/sink/file_system.h"
+#include "plan/steps/write.h"
+
+namespace headrace::cluster {
+namespace {
+
+/// Fails if the part is on another file system, or would bring another owner or group with it.
+bool try_move(const std::string& part, const std::string& staged) {
+  struct stat from {};
+  struct stat to {};
+  return ::stat(part.c_str(), &from) == 0 && ::stat(staged.c_str(), &to) == 0 &&
+         from.st_uid == to.st_uid && from.st_gid == to.st_gid &&
+         std::rename(part.c_str(), staged.c_str()) == 0;
+}
+
+std::vector<OutputPart> in_sequence(const std::map<Place, OutputPart>& parts) {
+  return std::ranges::to<std::vector>(std::views::values(parts));
+}
+
+WriteOptions options_of(const Plan& plan, const OutputPart& part) {
+  return part.sink ? plan.steps[*part.sink].as<Write>()->request.options : WriteOptions{};
+}
+
+}  // namespace
+
+void check_outputs(const Plan& plan, const RunOptions& options) {
+  Publisher publisher(options);
+  for (const StepId id : plan.schedule) {
+    const Write* const write = plan.steps[id].as<Write>();
+    if (write == nullptr || write->file || !write->partition_keys.empty()) continue;
+    const std::string& path = write->destinations.front().path;
+    publisher.stage(
+        {.path = write->split ? PartNames::of(path, write->split->naming).path_of(1) : path,
+         .if_exists = write->if_exists,
+         .root = write->root});
+  }
+}
+
+void Outputs::add(Place place, const TaskResult& result) {
+  const std::vector<StepId>& schedule = planned_.whole.schedule;
+  for (const OutputPart& part : result.parts) {
+    const std::size_t sink = std::ranges::find(schedule, part.sink) - schedule.begin();
+    std::map<Place, OutputPart>& parts = files_[{sink, part.file.target.path}];
+    HEADRACE_CHECK(parts.empty() || joins_from_parts(planned_.whole, *part.sink));
+    parts[place] = part;
+  }
+  duties_.retired.append_range(result.duties.retired);
+  duties_.series.append_range(result.duties.series);
+  duties_.replaced_folders.append_range(result.duties.replaced_folders);
+}
+
+void Outputs::discard() const {
+  for (const auto& [key, parts] : files_) {
+    for (const auto& [place, part] : parts) file_system::discard_file(part.file.path);
+  }
+}
+
+void Outputs::drop_empty_parts() {
+  for (auto& [key, parts] : files_) {
+    const auto first = *parts.begin();
+    std::erase_if(parts, [](const auto& each) { return each.second.file.rows == 0; });
+    if (parts.empty()) parts.insert(first);
+  }
+}
+
+void Outputs::widen_parts(Rounds& rounds) {
+  std::vector<Task> tasks;
+  std::vector<OutputPart*> narrow;
+  for (auto& [key, parts] : files_) {
+    const char delimiter = options_of(planned_.whole, parts.begin()->second).delimiter;
+    const std::string header = widest_header(in_sequence(parts), delimiter);
+    for (auto& [place, part] : parts) {
+      if (part.header == header) continue;
+      tasks.push_back({.kind = Task::Kind::WidenPart, .part = part, .header = header});
+      narrow.push_back(&part);
+    }
+  }
+  for (std::size_t i = 0; TaskResult & result : rounds.run_or_raise(tasks)) {
+    file_system::discard_file(narrow[i]->file.path);
+    *narrow[i++] = std::move(result.parts.front());
+  }
+}
+
+/// Tasks meet only at round offsets of a file, so that no two machines write into one page.
+std::vector<Task> Outputs::share_splices(std::span<const Splice> splices) const {
+  const Sizing& sizing = planned_.job.sizing;
+  const std::uint64_t alignment =
+      sizing.piece_bytes == 0 ? std::uint64_t{1} << 20 : sizing.piece_bytes;
+  std::uint64_t bytes = 0;
+  for (const Splice& splice : splices) bytes += splice.bytes;
+  const std::uint64_t share = (bytes / sizing.receivers(bytes)) + 1;
+
+  std::vector<Task> tasks;
+  std::uint64_t room = 0;
+  for (Splice rest : splices) {
+    while (rest.bytes > 0) {
+      if (room == 0 && rest.offset % alignment == 0) {
+        tasks.push_back({.kind = Task::Kind::JoinParts});
+        room = share;
+      }
+      const std::uint64_t end = (rest.offset + room + alignment - 1) / alignment * alignment;
+      const std::uint64_t taken = std::min(rest.bytes, end - rest.offset);
+      tasks.back().splices.emplace_back(rest).bytes = taken;
+      room -= std::min(room, taken);
+      rest.offset += taken;
+      rest.from += taken;
+      rest.bytes -= taken;
+    }
+  }
+  return tasks;
+}
+
+void Outputs::publish(Rounds& rounds, const RunOptions& options, RunResult& result) {
+  Publisher publisher(options);
+  for (const auto& [folder, if_exists] : duties_.replaced_folders)
+    publisher.replace_folder(folder, if_exists);
+  for (const auto& [names, count] : duties_.series) publisher.retire_parts(names, count);
+  for (const std::string& path : duties_.retired) publisher.retire(path);
+  drop_empty_parts();
+  widen_parts(rounds);
+
+  std::vector<std::pair<std::unique_ptr<StagedFile>, std::uint64_t>> staged_files;
+  std::vector<Splice> splices;
+  for (const auto& [key, by_place] : files_) {
+    rounds.check_interrupted();
+    const std::vector<OutputPart> parts = in_sequence(by_place);
+    auto& [staged, rows] = staged_files.emplace_back(publisher.stage(parts.front().file.target), 0);
+    for (const OutputPart& part : parts) rows += part.file.rows;
+    const std::string path = staged->shared_path();
+    const std::vector<Splice> own =
+        splices_of(parts, options_of(planned_.whole, parts.front()), path);
+    if (path.empty() && !options.discard_outputs) {
+      // No worker can reach the caller's streams.
+      for (const Splice& splice : own)
+        write_splice(splice, staged->file(), [&] { rounds.check_interrupted(); });
+    }
+    staged->set_aside();
+    if (!path.empty() && (parts.size() > 1 || !try_move(parts.front().file.path, path)))
+      splices.append_range(own);
+  }
+  std::vector<Task> tasks = share_splices(splices);
+  rounds.run_or_raise(tasks);
+
+  for (const auto& [staged, rows] : staged_files) {
+    rounds.check_interrupted();
+    staged->close(rows);
+  }
+  rounds.check_interrupted();
+  publisher.publish(result);
+}
+
+}  // namespace headrace::cluster

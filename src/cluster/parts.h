@@ -1,0 +1,34 @@
+// Joining the files that tasks wrote for one Sink. Each is a whole file of its format.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "cluster/messages.h"
+#include "format/options.h"
+
+namespace headrace::cluster {
+
+/// Called often during long work. It throws to end that.
+using Checkpoint = std::function<void()>;
+
+/// The first line of a CSV file, with its line end.
+std::string header_line(const File& part);
+
+/// The header that one writer would have ended with: each column, by first appearance.
+std::string widest_header(std::span<const OutputPart> parts, char delimiter);
+
+/// Writes a CSV part anew at `path`, with its cells under the columns of `header`.
+OutputPart widen(const OutputPart& part, const std::string& header, char delimiter,
+                 const std::string& path, const Checkpoint& checkpoint);
+
+/// What makes one file at `output` of parts that have rows, and all the same header.
+std::vector<Splice> splices_of(std::span<const OutputPart> parts, const WriteOptions& options,
+                               const std::string& output);
+
+void write_splice(const Splice& splice, const File& output, const Checkpoint& checkpoint);
+
+}  // namespace headrace::cluster

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cluster/job.h"
+#include "cluster/messages.h"
+
+namespace headrace::cluster {
+
+/// Runs a task in this process. An Error comes back as the result's failure. All files that it
+/// makes have names of their own, so that the same task may be running elsewhere too.
+TaskResult run_task(const PlannedJob& planned, const Task& task, const Briefing& briefing,
+                    const std::atomic<bool>* interrupted, Progress& progress);
+
+/// Its own, and the next if it goes on.
+std::vector<const ClusterStage*> stages_of(const DistributedPlan& distributed, const Task& task);
+
+/// The steps of the whole plan that a task runs and that call an impure body.
+std::vector<StepId> impure_steps(const DistributedPlan& distributed, const Task& task);
+
+}  // namespace headrace::cluster

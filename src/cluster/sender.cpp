@@ -1,0 +1,215 @@
+#include <algorithm>
+#include <bit>
+#include <deque>
+
+#include "cluster/transfer_operators.h"
+#include "exec/hash/key_table.h"
+#include "exec/hash/partitioner.h"
+#include "exec/rowwise/rowwise.h"
+#include "exec/run.h"
+#include "exec/sort/holding_consumer.h"
+#include "exec/worker.h"
+
+namespace headrace::cluster {
+namespace {
+
+using Route = Routing::Route;
+
+/// Keeps the rows in their sequence, a block for each batch.
+class RunSender final : public Operator {
+ public:
+  RunSender(const Transfer& transfer, std::string path, std::size_t samples, Sent& sent)
+      : transfer_(transfer),
+        file_(std::move(path)),
+        samples_(samples),
+        sent_(sent),
+        keys_(transfer.order) {
+    if (transfer.route != Route::Groups) return;
+    for (const ColumnId key : transfer.keys) keys_.push_back({key});
+  }
+
+  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
+                                     Receiver& /*next*/) override {
+    return for_each_batch([this, &worker, numbering = Numbering()](const Batch& batch) mutable {
+      add(batch, numbering.take(worker, batch.size()));
+    });
+  }
+
+  void finish(Outlet& /*outlet*/) override {
+    if (written_.empty()) return;
+    std::ranges::sort(written_, {}, &Written::position);
+    Partition all{.first_keys = first_keys()};
+    for (const Written& each : written_) all.blocks.push_back(each.block);
+    sent_.file = file_.close({&all, 1});
+    if (transfer_.route == Route::Groups) measure_first_group(all.first_keys);
+    if (transfer_.route == Route::Range) take_samples(all.first_keys);
+  }
+
+ private:
+  struct Written {
+    std::int64_t position;
+    Block block;
+    std::vector<Value> first_key = {};
+    /// The rows at its front that have that key.
+    std::size_t first_group = 0;
+  };
+
+  void add(const Batch& batch, std::int64_t position) {
+    Written written{position, file_.write(batch)};
+    for (const SortKey& key : keys_) written.first_key.push_back(batch[key.column].value(0));
+    if (transfer_.route == Route::Groups) {
+      std::vector<std::uint8_t> starts(batch.size());
+      mark_key_changes(batch.columns(transfer_.keys), starts);
+      written.first_group = std::find(starts.begin() + 1, starts.end(), 1) - starts.begin();
+    }
+    const std::scoped_lock lock(mutex_);
+    for (std::size_t i = kinds_.size(); i < keys_.size(); ++i)
+      kinds_.push_back(batch[keys_[i].column].kind());
+    written_.push_back(std::move(written));
+  }
+
+  Batch first_keys() const {
+    Batch keys(written_.size());
+    std::vector<Value> values(written_.size());
+    for (std::size_t i = 0; i < keys_.size(); ++i) {
+      std::ranges::transform(written_, values.begin(),
+                             [i](const Written& each) { return each.first_key[i]; });
+      keys.set(keys_[i].column, Column::of(kinds_[i], values));
+    }
+    return keys;
+  }
+
+  void measure_first_group(const Batch& keys) {
+    for (Row i = 0; i < keys.size() && std::is_eq(compare_rows(keys, 0, keys, i, keys_)); ++i) {
+      sent_.first_group += written_[i].first_group;
+      if (written_[i].first_group < written_[i].block.rows) return;
+    }
+  }
+
+  void take_samples(const Batch& keys) {
+    std::vector<Row> chosen;
+    std::uint64_t row = 0;
+    for (Row i = 0; i < keys.size(); row += written_[i++].block.rows) {
+      if (row * samples_ < chosen.size() * sent_.file.rows) continue;
+      chosen.push_back(i);
+      sent_.sample_rows.push_back(row);
+    }
+    sent_.samples = keys.select(std::move(chosen)).compacted();
+  }
+
+  const Transfer& transfer_;
+  ShipmentWriter file_;
+  std::size_t samples_;
+  Sent& sent_;
+  std::vector<SortKey> keys_;
+  std::mutex mutex_;
+  std::vector<Kind> kinds_;
+  std::vector<Written> written_;
+};
+
+/// Pieces take turns to deal their rows out, so that each partition's stay in sequence.
+class HashSender final : public Operator {
+ public:
+  HashSender(const Run& run, const Transfer& transfer, std::string path, Sent& sent)
+      : transfer_(transfer),
+        file_(std::move(path)),
+        sent_(sent),
+        bits_{0, std::max(std::bit_width(transfer.partitions - 1), 1)},
+        blocks_(transfer.partitions),
+        partitioner_(bits_, buffer_bytes(run), [this](std::size_t partition, Batch rows) {
+          full_.push_back({std::move(rows), &blocks_[partition].emplace_back()});
+        }) {
+    if (transfer.join) shape_.emplace(run.plan().steps[transfer.join->step], run.plan().columns);
+  }
+
+  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
+                                     Receiver& /*next*/) override {
+    return std::make_unique<Dealer>(*this, worker);
+  }
+
+  void finish(Outlet& /*outlet*/) override {
+    partitioner_.flush();
+    write(std::exchange(full_, {}));
+    std::vector<Partition> partitions;
+    partitions.reserve(blocks_.size());
+    for (const std::deque<Block>& blocks : blocks_)
+      partitions.push_back({{blocks.begin(), blocks.end()}});
+    sent_.file = file_.close(partitions);
+  }
+
+ private:
+  struct Full {
+    Batch rows;
+    Block* block;
+  };
+
+  class Dealer final : public HoldingConsumer {
+   public:
+    Dealer(HashSender& sender, Worker& worker) : sender_(sender), worker_(worker) {}
+
+   private:
+    void take_turn(std::vector<Batch> batches, bool ends_piece) override {
+      std::vector<std::vector<std::uint64_t>> hashes;
+      hashes.reserve(batches.size());
+      for (const Batch& batch : batches) hashes.push_back(sender_.partition_bits(batch));
+      sender_.turnstile_.enter(worker_);
+      for (std::size_t i = 0; i < batches.size(); ++i)
+        sender_.partitioner_.add(batches[i], hashes[i]);
+      const std::vector<Full> full = std::exchange(sender_.full_, {});
+      if (ends_piece) sender_.turnstile_.leave(worker_);
+      sender_.write(full);
+    }
+
+    HashSender& sender_;
+    Worker& worker_;
+  };
+
+  std::size_t buffer_bytes(const Run& run) const {
+    constexpr std::size_t kBlockBytes = std::size_t{128} << 10;
+    constexpr std::size_t kPartOfLimit = 32;
+    return std::min(bits_.partitions() * kBlockBytes, run.options().memory_limit / kPartOfLimit);
+  }
+
+  /// Each row's partition, in the top bits.
+  std::vector<std::uint64_t> partition_bits(const Batch& batch) const {
+    std::vector<std::uint64_t> hashes(batch.size());
+    if (!shape_) {
+      hash_keys(batch.columns(transfer_.keys), hashes);
+    } else if (transfer_.join->side == JoinSide::Build) {
+      hashes = shape_->partition_hashes(shape_->renamed(batch), JoinSide::Build);
+    } else {
+      hashes = shape_->partition_hashes(batch, JoinSide::Driver);
+    }
+    // The receiver splits its rows further by the same hashes, so they are mixed anew here.
+    constexpr std::uint64_t kOddMultiplier = 0xD6E8FEB86659FD93;
+    for (std::uint64_t& hash : hashes) {
+      hash = (((hash * kOddMultiplier) >> 32) * transfer_.partitions >> 32) << (64 - bits_.count);
+    }
+    return hashes;
+  }
+
+  void write(std::span<const Full> full) {
+    for (const auto& [rows, block] : full) *block = file_.write(rows);
+  }
+
+  const Transfer& transfer_;
+  ShipmentWriter file_;
+  Sent& sent_;
+  std::optional<JoinShape> shape_;
+  HashBits bits_;
+  std::vector<std::deque<Block>> blocks_;
+  Turnstile turnstile_;
+  std::vector<Full> full_;
+  Partitioner partitioner_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_sender(Run& run, const Transfer& transfer, std::string path,
+                                      std::size_t samples, Sent& sent) {
+  if (transfer.route == Route::Hash)
+    return std::make_unique<HashSender>(run, transfer, std::move(path), sent);
+  return std::make_unique<RunSender>(transfer, std::move(path), samples, sent);
+}
+
+}  // namespace headrace::cluster

@@ -1,0 +1,55 @@
+#include "cluster/shipment.h"
+
+#include "cluster/wire.h"
+#include "exec/sink/file_system.h"
+
+namespace headrace::cluster {
+namespace {
+
+template <class T>
+T read_record(const SpillFile& file, std::uint64_t place) {
+  const Buffer bytes = file.read(place);
+  return from_wire<T>({bytes.data(), bytes.size()});
+}
+
+}  // namespace
+
+Block ShipmentWriter::write(const Batch& batch) {
+  if (const std::scoped_lock lock(opening_); !file_) {
+    file_.emplace(uncounted_, file_system::create(path_, std::nullopt, path_));
+  }
+  thread_local ByteWriter encoded;
+  encoded.clear();
+  encode_batch(batch, encoded);
+  const Block block{file_->append(encoded.view()), batch.size()};
+  constexpr std::size_t kMostKept = std::size_t{1} << 20;
+  if (encoded.capacity() > kMostKept) encoded = {};
+  return block;
+}
+
+Shipment ShipmentWriter::close(std::span<const Partition> partitions) {
+  if (!file_) return {};
+  Shipment shipment{path_};
+  std::vector<std::uint64_t> places;
+  for (const Partition& partition : partitions) {
+    places.push_back(file_->append(to_wire(partition)));
+    for (const Block block : partition.blocks) shipment.rows += block.rows;
+  }
+  shipment.footer = file_->append(to_wire(places));
+  shipment.bytes = file_->size();
+  // On a network file system, closing is what shows the bytes to other machines.
+  file_.reset();
+  return shipment;
+}
+
+ShipmentReader::ShipmentReader(const Shipment& shipment)
+    : file_(uncounted_, File::open_for_reading(shipment.path)),
+      partitions_(read_record<std::vector<std::uint64_t>>(file_, shipment.footer)) {}
+
+Partition ShipmentReader::partition(std::size_t index) const {
+  return read_record<Partition>(file_, partitions_.at(index));
+}
+
+Batch ShipmentReader::read(Block block) const { return decode_batch(file_.read(block.place)); }
+
+}  // namespace headrace::cluster

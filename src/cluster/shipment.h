@@ -1,0 +1,70 @@
+// The one file in which a task leaves rows for others: records in the spill format. Its own footer
+// lists each partition's blocks, so that a receiver needs only the footer's place.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "column/batch.h"
+#include "exec/spill/spill_file.h"
+#include "exec/spill/spill_space.h"
+
+namespace headrace::cluster {
+
+struct Shipment {
+  /// Empty if there are no rows.
+  std::string path;
+  std::uint64_t footer = 0;
+  std::uint64_t rows = 0;
+  std::uint64_t bytes = 0;
+
+  static auto fields(auto& self) { return std::tie(self.path, self.footer, self.rows, self.bytes); }
+};
+
+struct Block {
+  std::uint64_t place = 0;
+  std::uint64_t rows = 0;
+};
+
+struct Partition {
+  std::vector<Block> blocks = {};
+  /// If its rows are sorted: the key of each block's first.
+  Batch first_keys = {};
+
+  static auto fields(auto& self) { return std::tie(self.blocks, self.first_keys); }
+};
+
+class ShipmentWriter {
+ public:
+  explicit ShipmentWriter(std::string path) : path_(std::move(path)) {}
+
+  /// Thread-safe.
+  Block write(const Batch& batch);
+  Shipment close(std::span<const Partition> partitions);
+
+ private:
+  std::string path_;
+  SpillSpace uncounted_{""};
+  std::mutex opening_;
+  std::optional<SpillFile> file_;
+};
+
+/// Thread-safe.
+class ShipmentReader {
+ public:
+  explicit ShipmentReader(const Shipment& shipment);
+
+  Partition partition(std::size_t index) const;
+  Batch read(Block block) const;
+
+ private:
+  SpillSpace uncounted_{""};
+  SpillFile file_;
+  std::vector<std::uint64_t> partitions_;
+};
+
+}  // namespace headrace::cluster

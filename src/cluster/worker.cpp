@@ -1,0 +1,111 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "base/strings.h"
+#include "cluster/cluster.h"
+#include "cluster/run_task.h"
+#include "cluster/wire.h"
+
+namespace headrace {
+namespace cluster {
+namespace {
+
+File open_to_write(const std::string& path, int flags) {
+  return {::open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666), path};
+}
+
+/// While a task runs: tells the coordinator how far it has read, and notices that it is needless.
+class Watch {
+ public:
+  explicit Watch(const Task& task)
+      : task_(task), thread_([this](const std::stop_token& stop) { work(stop); }) {}
+
+  Progress progress;
+  std::atomic<bool> cancelled = false;
+
+ private:
+  void work(const std::stop_token& stop) {
+    constexpr std::chrono::milliseconds kInterval(100);
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any never;
+    while (!never.wait_for(lock, stop, kInterval, [&] { return stop.stop_requested(); })) {
+      // Opening asks a network file system's server, where `stat` may ask a cache.
+      const File round(::open(task_.round.c_str(), O_RDONLY | O_CLOEXEC), task_.round);
+      if (round.descriptor() < 0 && (errno == ENOENT || errno == ESTALE)) cancelled = true;
+      // The file is there only if progress is shown, and a lost report does no harm.
+      const File file = open_to_write(progress_file(task_.round), 0);
+      const ReadProgress now{progress.bytes_read, progress.rows_read};
+      if (file.descriptor() < 0) continue;
+      std::ignore = ::pwrite(file.descriptor(), &now, sizeof now,
+                             static_cast<off_t>(task_.index * sizeof now));
+    }
+  }
+
+  const Task& task_;
+  std::jthread thread_;
+};
+
+void note_start(const Task& task) {
+  const File file = open_to_write(starts_file(task), O_CREAT | O_APPEND);
+  if (file.descriptor() < 0) raise_io_error("write", file.name(), errno);
+  file.write(".");
+}
+
+}  // namespace
+}  // namespace cluster
+
+struct ClusterWorker::State {
+  std::string complaint(std::string_view cause) const {
+    return cluster::kComplaintMark +
+           formatted("worker {} cannot run the job: {}", printable(name), cause);
+  }
+
+  std::string name;
+  std::optional<cluster::PlannedJob> planned;
+  /// Why it can run no task, if so.
+  std::string fault;
+  std::mutex turn;
+};
+
+ClusterWorker::ClusterWorker(std::string_view job, std::string name, const Loader& load,
+                             const Planner& planner)
+    : state_(std::make_unique<State>()) {
+  state_->name = std::move(name);
+  try {
+    state_->planned.emplace(cluster::plan_job(job, load, planner));
+  } catch (const std::exception& error) {
+    state_->fault = state_->complaint(error.what());
+  }
+}
+
+ClusterWorker::~ClusterWorker() = default;
+
+std::string ClusterWorker::check() const { return state_->fault; }
+
+std::string ClusterWorker::run(std::string_view encoded) {
+  using namespace cluster;
+  if (!state_->fault.empty()) return state_->fault;
+  const auto task = from_wire<Task>(encoded);
+  const std::scoped_lock lock(state_->turn);
+  try {
+    const auto briefing = from_wire<Briefing>(read_whole_file(task.round));
+    if (!impure_steps(state_->planned->distributed, task).empty()) note_start(task);
+    Watch watch(task);
+    TaskResult result =
+        run_task(*state_->planned, task, briefing, &watch.cancelled, watch.progress);
+    if (watch.cancelled)
+      return state_->complaint(formatted("{} has gone", printable(task.round, 1000)));
+    result.worker = state_->name;
+    return kResultMark + to_wire(result);
+  } catch (const std::exception& error) {
+    return state_->complaint(error.what());
+  }
+}
+
+}  // namespace headrace
