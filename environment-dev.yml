@@ -29,6 +29,10 @@ dependencies:
   - cloudpickle >=3
   - distributed >=2025.1
   - nodejs >=22
-  - selenium >=4.20
+  - selenium >=4.33
   - firefox
   - geckodriver
+  # Firefox needs these, but its package does not say so.
+  - alsa-lib
+  - dbus
+  - gtk3

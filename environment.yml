@@ -9,7 +9,7 @@ dependencies:
   - ninja >=1.11
   - ccache >=4.8
   - cli11 >=2.4,<3
-  - cpp-httplib >=0.18
+  - cpp-httplib >=0.26
   - fast_float >=8,<9
   - fmt >=11,<13
   - libhwy >=1.2,<2
