@@ -24,9 +24,12 @@ WAYS = {
     "spilling": ["HEADRACE_FORCE_SPILL=1", "--threads", "2", "--batch-size", "2"],
     "cluster": [*IN_PIECES, "--threads", "2", "--batch-size", "2"],
 }
-if SANITIZED:
-    # Each start is slow, and these two reach nearly all that the others do.
-    WAYS = {way: WAYS[way] for way in ("tiny batches", "spilling")}
+
+
+def ways_but(*left_out):
+    """Under a sanitizer each start is slow, and three ways reach nearly all that the others do."""
+    ways = ("tiny batches", "spilling", "cluster") if SANITIZED else WAYS
+    return {way: WAYS[way] for way in ways if way not in left_out}
 
 
 def headrace(*words, cwd=None, env=None, timeout=120, **options):
@@ -73,7 +76,7 @@ def run_every_way(folder, pipeline="pipeline.yaml", exit_code=0, ways=None):
     """Runs a pipeline in each way, checks that all leave the same files, and returns those."""
     inputs = read_files(folder)
     results = []
-    for way, flags in (ways or WAYS).items():
+    for way, flags in (ways or ways_but()).items():
         done = headrace("run", pipeline, *flags, cwd=folder)
         assert done.returncode == exit_code, f"{way}: {done.stderr}"
         outputs = {name: data for name, data in read_files(folder).items() if name not in inputs}

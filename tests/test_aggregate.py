@@ -151,6 +151,7 @@ def test_stddev_loses_nothing_to_a_large_mean(tmp_path):
 
 
 @pytest.mark.parametrize("strategy", ["hash", "streaming"])
+@pytest.mark.large
 def test_one_key_with_most_rows_in_little_memory(tmp_path, strategy):
     rng = random.Random(6)
     rows = [[0 if n < 400_000 else n, rng.randrange(300_000)] for n in range(450_000)]
@@ -163,6 +164,7 @@ def test_one_key_with_most_rows_in_little_memory(tmp_path, strategy):
     assert results(tmp_path, TIGHT) == totals
 
 
+@pytest.mark.large
 def test_partitions_that_must_split_again(tmp_path):
     """Many totals make each group large, so that few rows fill a partition."""
     keys = [n * 7919 % 150_001 for n in range(160_000)]

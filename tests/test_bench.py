@@ -8,6 +8,7 @@ from harness import HEADRACE, ROOT
 
 
 @pytest.mark.parametrize("suite", ["peers", "shapes", "questions", "memory", "scaling", "stress"])
+@pytest.mark.large
 def test_suite_at_a_tiny_size(suite, tmp_path):
     flags = ["--rows", "3000", "--data", tmp_path, "--headrace", HEADRACE]
     done = subprocess.run(

@@ -205,6 +205,7 @@ def test_a_slow_first_piece_holds_back_no_other_under_any_row_order(job, tmp_pat
 
 
 @pytest.mark.parametrize("shape", ["chain", "diamonds"])
+@pytest.mark.large
 def test_a_thousand_nodes_are_planned_quickly_and_run(job, tmp_path, shape):
     nodes, last = [sales()], "sales"
     while len(nodes) < 1000:
@@ -260,6 +261,7 @@ def test_a_profile_never_replaces_an_input(job, tmp_path):
     assert (tmp_path / "sales.csv").read_text() == SALES
 
 
+@pytest.mark.large
 def test_every_code_in_the_source_is_explained():
     raised, listed = set(), set()
     for path in [*(ROOT / "src").rglob("*.cpp"), *(ROOT / "src").rglob("*.h")]:

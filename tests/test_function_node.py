@@ -11,7 +11,6 @@ import time
 
 import pytest
 import yaml
-
 from harness import HEADRACE, SANITIZED, WAYS, headrace, run_every_way, write_files
 
 needs_python = pytest.mark.skipif(SANITIZED, reason="needs the Python package")

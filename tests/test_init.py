@@ -283,6 +283,7 @@ def test_rows_that_cannot_be_read_are_set_aside(tmp_path):
     assert "y,z" in (tmp_path / "rejected.csv").read_text()
 
 
+@pytest.mark.large
 def test_the_last_row_counts_unless_sampled(tmp_path):
     text = one_column([*range(200_000), "Köln"]).encode("cp1252")
     assert start(tmp_path, text).values()[-1] == "Köln"

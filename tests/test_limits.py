@@ -146,6 +146,7 @@ def run_timed(folder, files):
 
 
 @pytest.mark.parametrize("limit", LIMITS)
+@pytest.mark.large
 def test_a_large_input_passes(limit, tmp_path):
     make, size, _, _ = LIMITS[limit]
     done = run_timed(tmp_path, make(size))

@@ -27,7 +27,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from harness import SANITIZED, WAYS, headrace, read_files, without_letter_ids, write_files
+from harness import WAYS, headrace, read_files, ways_but, without_letter_ids, write_files
 
 FOLDER = Path(__file__).parent / "pipelines"
 KINDS = {"input", "pipeline", "flags", "exit", "output", "columns", "stderr", "plan", "skip"}
@@ -107,10 +107,10 @@ def test_pipeline(path, tmp_path):
     flags = [word for kind, _, body in sections if kind == "flags" for word in shlex.split(body)]
     skipped = {" ".join(words) for kind, words, _ in sections if kind == "skip"}
     unordered = {words[0] for _, words, _ in sections if "unordered" in words[1:]}
-    assert skipped <= set(WAYS) or SANITIZED
+    assert skipped <= set(WAYS)
 
     results = []
-    for way in (way for way in WAYS if way not in skipped):
+    for way in ways_but(*skipped):
         print("way:", way)
         folder = tmp_path / way.replace(" ", "-")
         write_files(folder, inputs)

@@ -15,10 +15,10 @@ from decimal import Decimal
 
 import duckdb
 import pytest
-from harness import headrace, read_files, without_letter_ids, write_files
+from harness import SANITIZED, headrace, read_files, without_letter_ids, write_files
 from random_graphs import random_job
 
-COUNT, _, FIRST = os.environ.get("HEADRACE_GRAPHS", "300").partition("@")
+COUNT, _, FIRST = os.environ.get("HEADRACE_GRAPHS", "20" if SANITIZED else "300").partition("@")
 SEEDS = range(int(FIRST or 0), int(FIRST or 0) + int(COUNT))
 SHARE = 100
 SUCCEEDED = (0, 2)
@@ -112,6 +112,7 @@ def test_graphs_give_the_same_in_every_way(start, tmp_path):
     print(f"{with_rows} of {len(seeds)} succeed with rows")
 
 
+@pytest.mark.large
 def test_every_rule_fires_and_most_graphs_give_rows(tmp_path):
     rules = {
         "drop_sort",

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 import pytest
 import yaml
-from harness import WAYS, headrace, run_every_way, write_files
+from harness import headrace, run_every_way, write_files
 
 # For each type: a random cell as a Sink writes it, and the value that orders it.
 TYPES = {
@@ -83,7 +83,7 @@ def write_job(folder, rows, steps):
     write_files(folder, {"in.csv": as_csv(rows, list(kinds)), "pipeline.yaml": pipeline})
 
 
-def check(folder, rows, steps, expected, ways=WAYS):
+def check(folder, rows, steps, expected, ways=None):
     write_job(folder, rows, steps)
     lines = run_every_way(folder, ways=ways)["out.csv"].splitlines()
     assert lines == as_csv(expected, list(rows[0])).splitlines()
@@ -111,6 +111,7 @@ def test_sort_is_stable(tmp_path, kind):
 @pytest.mark.parametrize(
     ("kind", "count"), [("int", 0), ("float", 1), ("decimal", 40), ("string", 700), ("bool", 9000)]
 )
+@pytest.mark.large
 def test_top_rows(tmp_path, kind, count):
     generator = random.Random(kind)
     rows, by = random_rows(generator, 5000), random_order(generator, kind)
@@ -138,23 +139,27 @@ def many_rows():
     return [{"id": str(i), "c_string": key()} for i in range(200_000)]
 
 
+@pytest.mark.large
 def test_sort_in_little_memory(tmp_path, many_rows):
     expected = sorted(many_rows, key=lambda row: row["c_string"])
     check(tmp_path, many_rows, [("sort", {"by": ["c_string"]})], expected, SMALL_MEMORY)
 
 
+@pytest.mark.large
 def test_large_top_in_little_memory(tmp_path, many_rows):
     steps = [("sort", {"by": ["c_string"]}), ("limit", {"rows": 120_000})]
     expected = sorted(many_rows, key=lambda row: row["c_string"])[:120_000]
     check(tmp_path, many_rows, steps, expected, SMALL_MEMORY)
 
 
+@pytest.mark.large
 def test_distinct_in_little_memory(tmp_path, many_rows):
     expected = first_rows(many_rows, lambda row: row["c_string"])
     steps = [("transform", {"cxl": "distinct by c_string"})]
     check(tmp_path, many_rows, steps, expected, SMALL_MEMORY)
 
 
+@pytest.mark.large
 def test_large_limit(tmp_path, many_rows):
     check(tmp_path, many_rows, [("limit", {"rows": 150_001})], many_rows[:150_001], SMALL_MEMORY)
 

@@ -8,11 +8,11 @@ from decimal import Decimal
 
 import pytest
 import yaml
-from harness import WAYS, run_every_way, write_files
+from harness import run_every_way, ways_but, write_files
 
 TYPES = {"id": "int", "key": "int", "day": "int", "n": "int", "x": "float", "d": "decimal"}
 # Small batches cut the large groups into hundreds of pieces.
-SOME_WAYS = {way: flags for way, flags in WAYS.items() if way != "one-row batches"}
+SOME_WAYS = ways_but("one-row batches")
 KEY = {"field": "key"}
 DAY = {"field": "day", "order": "desc", "null_order": "first"}
 # The order that the Source declares, and has.
