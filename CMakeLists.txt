@@ -37,6 +37,8 @@ add_layer(cluster PUBLIC headrace_exec PRIVATE xxhash::xxhash)
 target_compile_definitions(headrace_cluster PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
 add_layer(dialect PUBLIC headrace_plan PRIVATE simdutf::simdutf yaml-cpp::yaml-cpp)
 add_layer(inspect PUBLIC headrace_dialect headrace_exec PRIVATE utf8proc::utf8proc)
+add_layer(api PUBLIC headrace_inspect)
+target_include_directories(headrace_api PUBLIC include)
 add_layer(explore PUBLIC headrace_inspect PRIVATE nlohmann_json::nlohmann_json)
 include(cmake/Page.cmake)
 add_layer(cli PUBLIC headrace_explore headrace_cluster PRIVATE CLI11::CLI11 simdjson::simdjson)
@@ -44,6 +46,17 @@ target_compile_definitions(headrace_cli PUBLIC HEADRACE_VERSION="${PROJECT_VERSI
 
 add_executable(headrace src/cli/main.cpp)
 target_link_libraries(headrace PRIVATE headrace_cli)
+
+# The C++ interface. It exports what include/headrace declares, and nothing else.
+add_library(headrace_library SHARED $<TARGET_OBJECTS:headrace_api>)
+target_include_directories(headrace_library INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(headrace_library INTERFACE cxx_std_23)
+target_link_libraries(headrace_library PRIVATE headrace_api)
+target_link_options(headrace_library PRIVATE
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/api/exports.map)
+set_target_properties(headrace_library PROPERTIES
+  OUTPUT_NAME headrace EXPORT_NAME headrace LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+add_library(headrace::headrace ALIAS headrace_library)
 
 # Only this module links Arrow. The program loads it when a job needs it.
 file(GLOB module_sources CONFIGURE_DEPENDS src/arrow_module/*.cpp)

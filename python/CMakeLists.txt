@@ -14,7 +14,7 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/headrace)
 file(GLOB extension_sources CONFIGURE_DEPENDS extension/*.cpp)
 nanobind_add_module(_engine STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP
   ${extension_sources})
-target_link_libraries(_engine PRIVATE headrace_cli)
+target_link_libraries(_engine PRIVATE headrace_api headrace_cli)
 target_link_options(_engine PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(_engine PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} EXCLUDE_FROM_ALL ON)
 

@@ -9,5 +9,7 @@ namespace headrace::python {
 namespace nb = nanobind;
 
 void bind_command_line(nb::module_& module);
+void bind_demands(nb::module_& module);
+void bind_frames(nb::module_& module);
 
 }  // namespace headrace::python

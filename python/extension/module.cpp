@@ -4,4 +4,6 @@ NB_MODULE(_engine, module) {
   using namespace headrace::python;
   module.attr("__version__") = HEADRACE_VERSION;
   bind_command_line(module);
+  bind_frames(module);
+  bind_demands(module);
 }

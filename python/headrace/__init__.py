@@ -1,6 +1,111 @@
-"""Headrace runs batch data jobs: read files, clean, join, total, write."""
+"""Headrace runs batch data jobs: read files, clean, join, total, write.
+
+    import headrace as hr
+
+    sales = hr.scan_csv("sales/*.csv", schema={"dept": "string", "amount": "float"})
+    totals = sales.filter(hr.col("amount") > 0).group_by("dept").agg(total="sum(amount)")
+    totals.write_csv("totals.csv")
+
+Describing calls check names and types at once and read no rows. A demanding call, such as
+`collect` or `write_csv`, runs the job.
+"""
 
 from headrace._bodies.calls import now
+from headrace._demand import DemandOptions
 from headrace._engine import __version__
+from headrace._expr import Expr
+from headrace._frame import Frame, GroupBy
+from headrace._functions import (
+    all,
+    coalesce,
+    col,
+    concat_str,
+    cxl,
+    exclude,
+    first,
+    last,
+    len,
+    lit,
+    max,
+    mean,
+    median,
+    min,
+    n_unique,
+    sum,
+    when,
+)
+from headrace._pipeline import Pipeline, Summary, load, run
+from headrace._sources import (
+    combine,
+    composition,
+    concat,
+    scan_csv,
+    scan_ipc,
+    scan_json,
+    scan_ndjson,
+    scan_parquet,
+)
+from headrace._types import Boolean, Date, Datetime, Decimal, Float64, Int64, String
+from headrace.errors import (
+    BodyError,
+    DataError,
+    FileError,
+    HeadraceError,
+    HeadraceWarning,
+    MemoryLimitError,
+    MissingFileError,
+    PlanError,
+)
 
-__all__ = ["__version__", "now"]
+__all__ = [
+    "BodyError",
+    "Boolean",
+    "DataError",
+    "Date",
+    "Datetime",
+    "Decimal",
+    "DemandOptions",
+    "Expr",
+    "FileError",
+    "Float64",
+    "Frame",
+    "GroupBy",
+    "HeadraceError",
+    "HeadraceWarning",
+    "Int64",
+    "MemoryLimitError",
+    "MissingFileError",
+    "Pipeline",
+    "PlanError",
+    "String",
+    "Summary",
+    "__version__",
+    "all",
+    "coalesce",
+    "col",
+    "combine",
+    "composition",
+    "concat",
+    "concat_str",
+    "cxl",
+    "exclude",
+    "first",
+    "last",
+    "len",
+    "lit",
+    "load",
+    "max",
+    "mean",
+    "median",
+    "min",
+    "n_unique",
+    "now",
+    "run",
+    "scan_csv",
+    "scan_ipc",
+    "scan_json",
+    "scan_ndjson",
+    "scan_parquet",
+    "sum",
+    "when",
+]

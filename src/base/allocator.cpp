@@ -17,6 +17,8 @@ constexpr std::uint64_t kMegabyte = std::uint64_t{1} << 20;
 
 std::atomic<std::uint64_t> trim_above = std::numeric_limits<std::uint64_t>::max();
 
+std::atomic<bool> is_shared = false;
+
 /// 0 if the system does not say.
 std::uint64_t resident_bytes() {
   const int file = ::open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
@@ -32,7 +34,13 @@ std::uint64_t resident_bytes() {
 
 }  // namespace
 
+void share_allocator_with_host() { is_shared = true; }
+
 void fit_allocator_to(std::uint64_t memory_limit, unsigned threads) {
+  if (is_shared) {
+    trim_above = resident_bytes() + (memory_limit / 8 * 7);
+    return;
+  }
   const auto set = [](int option, std::uint64_t bytes) {
     ::mallopt(option, static_cast<int>(std::clamp(bytes, 2 * kMegabyte, 32 * kMegabyte)));
   };

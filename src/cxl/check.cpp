@@ -186,10 +186,15 @@ class RowChecker {
   void end_part(const syntax::Statement& distinct, Statements& checked) {
     std::vector<ColumnId> keys;
     if (distinct.value) {
-      const ExprPtr key = checker_.expression(*distinct.value);
-      if (key->op != Op::Column)
-        checked.push_back(checker_.assign(printable(key->span.text()), key));
-      keys.push_back(key->op == Op::Column ? key->column : checked.back().target);
+      const ExprPtr value = checker_.expression(*distinct.value);
+      // The items of `[a, b]` are keys each, so that no array is built.
+      const bool is_list = value->op == Op::Array && !value->args.empty();
+      for (const ExprPtr& key : is_list ? value->args : std::vector{value}) {
+        if (key->op != Op::Column)
+          checked.push_back(checker_.assign(printable(key->span.text()), key));
+        const ColumnId id = key->op == Op::Column ? key->column : checked.back().target;
+        if (!std::ranges::contains(keys, id)) keys.push_back(id);
+      }
     } else {
       keys = input_columns();
     }

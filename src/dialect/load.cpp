@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "base/paths.h"
+#include "dialect/document.h"
 #include "dialect/keys/table.h"
 #include "dialect/readers.h"
 #include "dialect/text.h"
@@ -13,22 +14,6 @@
 namespace headrace {
 namespace dialect {
 namespace {
-
-Yaml read_pipeline_file(const std::string& path, const LoadOptions& options) {
-  try {
-    Yaml file = parse_yaml(options.contents ? text_of(path, *options.contents) : read_text(path));
-    if (file.form != Yaml::Form::Map) {
-      Diagnostic::error("", formatted("`{}` is not a pipeline", printable(path)))
-          .help("a pipeline is a YAML file with a list of `nodes`")
-          .raise();
-    }
-    check_shape(file, kPipelineFile, {path});
-    return file;
-  } catch (const Error& error) {
-    // Also when it cannot be read: the fault is in the command line, not in the data.
-    Diagnostic(error.diagnostic()).exits(ExitCode::Invalid).raise();
-  }
-}
 
 DeadLetterSettings::RateLimit read_rate_limit(const Yaml& block) {
   return {read_number(block["max_rate"]), read_count(block["min_records"])};
@@ -112,12 +97,29 @@ Value read_variable(const Yaml::Entry& declaration, const LoadOptions& options,
   return value;
 }
 
-Graph read_graph(const std::string& path, const LoadOptions& options,
-                 std::vector<Diagnostic>& warnings) {
-  const Yaml file = read_pipeline_file(path, options);
-  Graph graph{.settings = read_settings(file, path, options, warnings)};
+}  // namespace
 
-  const Yaml& vars = file["pipeline"]["vars"];
+Yaml read_document(const std::string& path, const LoadOptions& options) {
+  try {
+    Yaml file = parse_yaml(options.contents ? text_of(path, *options.contents) : read_text(path));
+    if (file.form != Yaml::Form::Map) {
+      Diagnostic::error("", formatted("`{}` is not a pipeline", printable(path)))
+          .help("a pipeline is a YAML file with a list of `nodes`")
+          .raise();
+    }
+    check_shape(file, kPipelineFile, {path});
+    return file;
+  } catch (const Error& error) {
+    // Also when it cannot be read: the fault is in the command line, not in the data.
+    Diagnostic(error.diagnostic()).exits(ExitCode::Invalid).raise();
+  }
+}
+
+Graph read_graph(const Yaml& document, const std::string& path, const LoadOptions& options,
+                 std::vector<Diagnostic>& warnings) {
+  Graph graph{.settings = read_settings(document, path, options, warnings)};
+
+  const Yaml& vars = document["pipeline"]["vars"];
   check_variables_declared(vars, options);
   for (const Yaml::Entry& declaration : vars.entries) {
     graph.variables.emplace_back(declaration.key.text,
@@ -127,12 +129,11 @@ Graph read_graph(const std::string& path, const LoadOptions& options,
   Context context{.warnings = warnings,
                   .base_dir = graph.settings.base_dir,
                   .now = options.now.value_or(DateTime{std::time(nullptr), 0}),
-                  .date_formats = read_texts(file["pipeline"]["date_formats"])};
-  graph.nodes = read_nodes(file["nodes"], context);
+                  .date_formats = read_texts(document["pipeline"]["date_formats"])};
+  graph.nodes = read_nodes(document["nodes"], context);
   return graph;
 }
 
-}  // namespace
 }  // namespace dialect
 
 std::string read_pipeline_bytes(const std::string& path) {
@@ -145,7 +146,7 @@ std::string read_pipeline_bytes(const std::string& path) {
 
 Graph load_pipeline(const std::string& path, const LoadOptions& options,
                     std::vector<Diagnostic>& warnings) {
-  return dialect::read_graph(path, options, warnings);
+  return dialect::read_graph(dialect::read_document(path, options), path, options, warnings);
 }
 
 }  // namespace headrace

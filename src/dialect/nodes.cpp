@@ -30,8 +30,39 @@ TransformSpec::Variable read_declaration(const Yaml& item) {
   return variable;
 }
 
+TransformSpec::Alias read_selected(const Yaml& item) {
+  if (item.is_scalar()) return {item.name(), item.name()};
+  if (item.entries.size() == 1) return {item.entries[0].key, item.entries[0].value.name()};
+  Diagnostic::error("", "an item of `select` must name one field")
+      .at(item.span)
+      .help("start each `new_name: name` with its own `- `")
+      .raise();
+}
+
+void read_choice_of_fields(const Yaml& config, TransformSpec& spec) {
+  const bool changes_fields = config["drop"] || config["rename"];
+  if (!config["cxl"] && !config["select"] && !changes_fields) {
+    Diagnostic::error("", "a Transform's `config` needs `cxl`")
+        .at(config.span)
+        .note("`cxl`: the statements to run on each row")
+        .raise();
+  }
+  if (config["select"] && changes_fields) {
+    Diagnostic::error("", "`select` lists the whole output, so it takes no `drop` or `rename`")
+        .at(config.find("select")->key.span)
+        .help("rename a field there with `new_name: name`")
+        .raise();
+  }
+  for (const Yaml& item : config["select"].items) spec.select.push_back(read_selected(item));
+  spec.drop = read_names(config["drop"]);
+  for (const auto& [old, name] : config["rename"].entries)
+    spec.rename.push_back({name.name(), old});
+}
+
 TransformSpec read_transform(const Yaml& config, const Name& node, Context& context) {
-  TransformSpec spec{.cxl = read_code(config["cxl"])};
+  TransformSpec spec{.cxl =
+                         config["cxl"] ? read_code(config["cxl"]) : Span::embedded("", node.span)};
+  read_choice_of_fields(config, spec);
   if (const Yaml& window = config["analytic_window"]) {
     spec.window = {read_names(window["group_by"]), read_sort_fields(window["sort_by"])};
   }

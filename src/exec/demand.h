@@ -17,6 +17,8 @@ struct Demand final : Operation {
   /// What it takes from each input.
   std::vector<ColumnSet> columns;
   std::function<std::unique_ptr<Operator>(Run&, const Step&)> make_operator;
+  /// Whether the operator needs a share of the memory limit.
+  bool takes_memory = true;
 
   std::string describe(const ColumnCatalog& /*columns*/) const override {
     return "hand rows to the caller";
@@ -25,7 +27,7 @@ struct Demand final : Operation {
     return columns;
   }
   bool streams(std::size_t /*input*/) const override { return false; }
-  bool holds_rows() const override { return true; }
+  bool holds_rows() const override { return takes_memory; }
 };
 
 /// In a plan that is bound but not finished, puts the demand in the place of every Sink. Then only

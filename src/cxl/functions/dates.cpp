@@ -37,6 +37,11 @@ BoundFunction bind_time_part(const CallSite& call) {
   return bound;
 }
 
+BoundFunction bind_weekday(const CallSite& call) {
+  return choose(
+      call, {each_row([](DateTime time) -> std::int64_t { return weekday(date_of(time)) + 1; })});
+}
+
 Checked<DateTime> add_seconds(DateTime time, std::int64_t count) { return moved(time, count, 1); }
 
 Checked<DateTime> add_days(DateTime time, std::int64_t count) {
@@ -136,6 +141,8 @@ constexpr auto kFunctions = std::to_array<Function>({
      "11", bind_date_part<&CivilDate::month>},
     {"day", kDatesTopic, "date.day() -> int", "The day of the month, from 1.", "#2025-11-04#.day()",
      "4", bind_date_part<&CivilDate::day>},
+    {"weekday", kDatesTopic, "date.weekday() -> int", "From 1 for Monday to 7 for Sunday.",
+     "#2025-11-04#.weekday()", "2", bind_weekday},
     {"hour", kDatesTopic, "date_time.hour() -> int", "The hour, 0 to 23.",
      R"("2025-11-04T17:05:09".to_datetime().hour())", "17", bind_time_part<3600, 24>},
     {"minute", kDatesTopic, "date_time.minute() -> int", "The minute.",

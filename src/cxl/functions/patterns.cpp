@@ -6,6 +6,7 @@
 
 #include "cxl/functions/prepared.h"
 #include "cxl/functions/topics.h"
+#include "cxl/limits.h"
 
 namespace headrace::cxl {
 namespace {
@@ -99,6 +100,33 @@ BoundFunction bind_capture(const CallSite& call) {
                        each_row(Capture(patterns)).safe_if(pattern != nullptr)});
 }
 
+std::unexpected<std::string> too_large() {
+  return failure("the result would be larger than {}", byte_size(kMaxBuiltBytes));
+}
+
+template <bool kEveryMatch>
+BoundFunction bind_replace(const CallSite& call) {
+  constexpr std::size_t kMostTried = 8 * kMaxBuiltBytes;
+  const auto replace = [patterns = Prepared<Pattern>(call, 1, compile)](
+                           TextArena& arena, Text text, Text source,
+                           Text replacement) mutable -> Checked<Text> {
+    const Checked<Pattern>& pattern = patterns.of(source);
+    if (!pattern) return std::unexpected(pattern.error());
+    const RE2& compiled = (*pattern)->of_this_thread();
+    if (std::string fault; !compiled.CheckRewriteString(replacement, &fault)) {
+      return failure("`{}` cannot replace a match: {}", printable(replacement), printable(fault));
+    }
+    // The result is under the product of the two sizes, which bounds what trying may take.
+    if (text.size() * replacement.size() > kMostTried) return too_large();
+    std::string result(text);
+    const bool changed = kEveryMatch ? RE2::GlobalReplace(&result, compiled, replacement) > 0
+                                     : RE2::Replace(&result, compiled, replacement);
+    if (result.size() > std::max(text.size(), kMaxBuiltBytes)) return too_large();
+    return changed ? arena.copy(result) : text;
+  };
+  return choose(call, {each_row(replace)});
+}
+
 constexpr std::string_view kTopic = "Regular expressions";
 
 constexpr auto kFunctions = std::to_array<Function>({
@@ -109,6 +137,12 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"capture", kTopic, "string.capture(pattern: string, group?: int) -> string",
      "The first match, or one group of it. Null if there is none.",
      R"x("lot 58, bin 3".capture("bin ([0-9]+)", 1))x", R"("3")", bind_capture},
+    {"replace_match", kTopic, "string.replace_match(pattern: string, new: string) -> string",
+     "With the first match changed to `new`, in which `\\1` to `\\9` stand for groups.",
+     R"x("4-9-2".replace_match("([0-9])-", "\1:"))x", R"("4:9-2")", bind_replace<false>},
+    {"replace_matches", kTopic, "string.replace_matches(pattern: string, new: string) -> string",
+     "The same, for every match.", R"("a1b22".replace_matches("[0-9]+", "#"))", R"("a#b#")",
+     bind_replace<true>},
 });
 
 }  // namespace

@@ -11,6 +11,8 @@ std::span<const Function> string_functions();
 std::span<const Function> letter_case_functions();
 std::span<const Function> pattern_functions();
 std::span<const Function> number_functions();
+std::span<const Function> arithmetic_functions();
+std::span<const Function> comparison_functions();
 std::span<const Function> date_functions();
 std::span<const Function> date_format_functions();
 std::span<const Function> time_zone_functions();

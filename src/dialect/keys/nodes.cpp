@@ -49,7 +49,11 @@ constexpr Key kLogDirective[] = {
 };
 
 constexpr Key kTransform[] = {
-    must("cxl", kText, "the statements to run on each row"),
+    may("cxl", kText, "the statements to run on each row"),
+    may("select", kList<kEither<kText, kMap<kText>>, 1>,
+        "the only fields to keep, each `name` or `new_name: name`"),
+    may("drop", kList<kText>, "fields to leave out"),
+    may("rename", kMap<kText>, "each field and its new name"),
     may("analytic_window", kBlock<"`analytic_window`", kWindow>, "the rows that `$window` sees"),
     may("validations", kList<kBlock<"a validation", kValidation>>, "checks on each row"),
     may("declares", kList<kBlock<"a declaration", kDeclaration>>, "the variables that it writes"),

@@ -138,7 +138,10 @@ void CellEvidence::add(std::string_view cell) {
 void declare_columns(std::span<const CellEvidence> evidence, Inference& found) {
   ReadOptions& options = found.options;
   const char delimiter = options.delimiter.value_or(',');
-  Separators separators = choose_point(evidence, delimiter);
+  const bool is_given = options.decimal_separator != '.' || !options.thousands_separator.empty();
+  const std::string grouping = options.thousands_separator;
+  Separators separators = is_given ? Separators{options.decimal_separator, true, grouping}
+                                   : choose_point(evidence, delimiter);
   for (std::size_t i = 0; i < evidence.size(); ++i) {
     ColumnSpec& spec = options.columns[i];
     std::string note = declare_column(evidence[i], separators, spec);

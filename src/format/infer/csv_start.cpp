@@ -42,8 +42,8 @@ struct Table {
 };
 
 /// The whole rows of `text` that hold anything.
-std::vector<Line> cut_lines(std::string_view text, char delimiter) {
-  const csv::Syntax syntax{.delimiter = delimiter};
+std::vector<Line> cut_lines(std::string_view text, char delimiter, char quote) {
+  const csv::Syntax syntax{.delimiter = delimiter, .quote = quote};
   const Buffer index((text.size() + csv::kScanSlack) * sizeof(csv::CellEnd));
   const csv::ScanResult found =
       csv::scan(text.data(), 0, text.size(), syntax, {}, index.as<csv::CellEnd>());
@@ -64,8 +64,8 @@ std::vector<Line> cut_lines(std::string_view text, char delimiter) {
   return lines;
 }
 
-Table cut_table(std::string_view text, char delimiter) {
-  Table table{delimiter, cut_lines(text, delimiter)};
+Table cut_table(std::string_view text, char delimiter, char quote = '"') {
+  Table table{delimiter, cut_lines(text, delimiter, quote)};
   std::map<std::size_t, std::size_t> counts;
   std::size_t most = 0;
   std::size_t total = 0;
@@ -278,7 +278,54 @@ void find_columns(std::string_view text, Lines rows, std::size_t width, Inferenc
   find_comments(rows, width, found);
 }
 
+std::string_view after_lines(std::string_view text, std::uint64_t count) {
+  for (; count > 0 && !text.empty(); --count) {
+    text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size() - 1));
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
+  }
+  return text;
+}
+
+/// The usual delimiter if it divides the first line, and otherwise the likeliest.
+Table given_table(std::string_view text, const ReadOptions& given) {
+  const auto cut = [&](char delimiter) {
+    Table table = cut_table(text, delimiter, given.quote);
+    std::erase_if(table.lines, [&](const Line& line) {
+      return !given.comment.empty() && text.substr(line.begin).starts_with(given.comment);
+    });
+    return table;
+  };
+  Table usual = cut(given.delimiter.value_or(given.usual_delimiter));
+  if (given.delimiter || usual.lines.empty() || usual.lines.front().cells.size() > 1) return usual;
+  const Table likeliest = choose_table(text);
+  return likeliest.width > 1 ? cut(likeliest.delimiter) : usual;
+}
+
 }  // namespace
+
+ReadOptions read_csv_header(std::string_view start, bool is_all, const ReadOptions& given) {
+  ByteWriter padded;
+  padded.append(after_lines(start, given.skip_rows.value_or(0)));
+  if (is_all) padded.append('\n');
+  const std::string_view text = padded.view();
+  const Table table = given_table(text, given);
+  ReadOptions options = given;
+  if (table.lines.empty()) return options;
+  if (table.delimiter != given.usual_delimiter) options.delimiter = table.delimiter;
+
+  const auto skip_to = [&](std::size_t offset) {
+    options.skip_rows = given.skip_rows.value_or(0) + count_line_ends(text.substr(0, offset));
+  };
+  const std::size_t row = given.has_header && !given.skip_rows ? find_first_row(table) : 0;
+  const Line& first = table.lines[row];
+  if (row > 0) skip_to(first.begin);
+  options.columns.resize(first.cells.size());
+  options.has_header =
+      name_columns(given.has_header ? first.cells : std::vector<std::string>(), options.columns);
+  // A header that lacks or repeats a name is passed over, and columns are read by position.
+  if (given.has_header && !options.has_header) skip_to(first.end + 1);
+  return options;
+}
 
 Inference read_csv_start(std::string_view start, bool is_all) {
   ByteWriter padded;

@@ -13,4 +13,7 @@ namespace headrace::infer {
 /// `is_all` its last row may be cut short.
 Inference read_csv_start(std::string_view start, bool is_all);
 
+/// The same, where `given` says whether there is a header, and what else it sets holds too.
+ReadOptions read_csv_header(std::string_view start, bool is_all, const ReadOptions& given);
+
 }  // namespace headrace::infer

@@ -84,6 +84,38 @@ bool find_types(const InputFile& file, std::uint64_t most_rows, Inference& found
 
 }  // namespace
 
+ReadOptions csv_columns(std::span<const InputFile> files, const ReadOptions& given,
+                        std::uint64_t most_rows) {
+  const DecodedText text = decoded(open_bytes(files.front()), given.encoding);
+  const std::string_view start = text.bytes->peek(kWindow);
+  Inference found{.options = read_csv_header(start, start.size() < kWindow, given)};
+  std::vector<ColumnSpec>& columns = found.options.columns;
+  if (columns.empty()) return found.options;
+
+  std::vector<CellEvidence> evidence(columns.size());
+  const auto add = [&](std::span<const Column> cells, Rows rows) {
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      for (const Row row : rows) {
+        evidence[i].add(cells[i].is_null(row) ? kEmptyText : cells[i].values<Text>()[row]);
+      }
+    }
+  };
+  for (ColumnSpec& column : columns) column.type.nullable = true;
+  for (const InputFile& file : files) {
+    most_rows -= read_rows(file, found.options, most_rows, add).rows;
+    if (most_rows == 0) break;
+  }
+  declare_columns(evidence, found);
+  const bool has_point = found.options.decimal_separator == '.';
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const NumberEvidence& numbers = has_point ? evidence[i].with_point : evidence[i].with_comma;
+    if (columns[i].type.kind == Kind::Decimal && numbers.has_fraction() && numbers.fits_float()) {
+      columns[i].type.kind = Kind::Float;
+    }
+  }
+  return found.options;
+}
+
 Inference infer_csv(const InputFile& file, Encoding encoding, std::uint64_t most_rows) {
   if (encoding == Encoding::Utf8 && is_single_byte_text(file, kWindow)) {
     encoding = Encoding::Windows1252;

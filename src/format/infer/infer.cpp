@@ -49,6 +49,18 @@ bool is_json(std::string_view start, std::string_view name) {
 
 }  // namespace
 
+ReadOptions infer_columns(std::span<const InputFile> files, const ReadOptions& given,
+                          std::uint64_t most_rows) {
+  ReadOptions found = given.format == Format::Json ? json_columns(files, given, most_rows)
+                                                   : csv_columns(files, given, most_rows);
+  if (found.columns.empty()) raise_no_table(files.front(), "holds no rows to find columns in");
+  for (ColumnSpec& column : found.columns) {
+    column.type = {column.type.kind, true};
+    column.required = false;
+  }
+  return found;
+}
+
 Inference infer_reading(const InputFile& file, std::uint64_t most_rows) {
   std::unique_ptr<ByteSource> bytes = open_bytes(file);
   if (const auto format = typed_format(bytes->peek(kFirstLook))) {

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,12 @@ struct Inference {
   bool has_maps = false;
   Trial trial;
 };
+
+/// For a program that has said how its files are laid out, and wants only their columns. `given`
+/// is a CSV or JSON reading without columns. The first `most_rows` rows count, through as many of
+/// the files as that takes. Every column may hold nulls, and a fraction is a float if it fits one.
+ReadOptions infer_columns(std::span<const InputFile> files, const ReadOptions& given,
+                          std::uint64_t most_rows);
 
 /// Looks at the first `most_rows` rows, in bounded memory. The file is read more than once, so it
 /// must not be a pipe. Raises if it holds no table.

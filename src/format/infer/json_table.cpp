@@ -83,12 +83,18 @@ class Fields {
     add_members(record);
   }
 
-  void declare(Inference& found) const {
+  std::uint64_t rows() const { return rows_; }
+
+  void declare(Inference& found, bool prefers_floats = false) const {
     for (const Field& field : fields_) {
       const bool only_holds_others = (field.tags & ~bit(Tag::Null)) == bit(Tag::Object);
       if (only_holds_others || field.name.empty()) continue;
       ColumnSpec& column = found.options.columns.emplace_back(Name{field.name});
       found.column_notes.push_back(field.declare(column));
+      if (prefers_floats && column.type.kind == Kind::Decimal && field.numbers.has_fraction() &&
+          field.numbers.fits_float()) {
+        column.type = {Kind::Float};
+      }
       column.type.nullable = column.type.kind == Kind::Any || field.values < rows_ ||
                              (field.has_empty_text && column.type.kind != Kind::String);
       if (field.name.contains('\\')) column.source_name = with_backslashes_doubled(field.name);
@@ -177,6 +183,21 @@ void check_starts_as_json(const InputFile& file, std::string_view start) {
 }
 
 }  // namespace
+
+ReadOptions json_columns(std::span<const InputFile> files, const ReadOptions& given,
+                         std::uint64_t most_rows) {
+  Inference found{.options = given};
+  const ReadRequest request{.options = given, .warn = [](const Diagnostic&) {}};
+  Fields fields;
+  for (const InputFile& file : files) {
+    if (fields.rows() >= most_rows) break;
+    const DecodedText text = decoded(open_bytes(file), std::nullopt);
+    const json::Framing framing = json::find_records(*text.bytes, json::Layout(file, request));
+    add_records(*text.bytes, framing, most_rows - fields.rows(), fields);
+  }
+  fields.declare(found, /*prefers_floats=*/true);
+  return found.options;
+}
 
 Inference infer_json(const InputFile& file, std::uint64_t most_rows) {
   const DecodedText text = decoded(open_bytes(file), std::nullopt);

@@ -9,6 +9,7 @@
 #include "plan/bind/binder.h"
 #include "plan/bind/gate.h"
 #include "plan/bind/wiring.h"
+#include "plan/steps/hold.h"
 
 namespace headrace {
 namespace {
@@ -61,6 +62,8 @@ class BodyBinder {
   void bind(std::span<const Node> nodes) {
     for (const std::size_t index : binding_sequence(nodes, ports_)) bind(nodes[index]);
   }
+
+  const Outputs& outputs_of(const Name& node) const { return bound_.at(node.text).outputs; }
 
   /// The node and the rows that a reference names. A bare Route gives the branch `own_name`.
   std::pair<NodeId, Stream> read(const Name& reference, std::string_view own_name = {}) {
@@ -217,7 +220,47 @@ Binder::Constants run_constants(const Graph& graph, const Plan& plan) {
   return constants;
 }
 
+/// Gives the shape's columns ids of this plan.
+void adopt(RowShape& shape, ColumnCatalog& columns) {
+  std::map<ColumnId, ColumnId> ids;
+  for (std::vector<Field>* fields : {&shape.schema.fields, &shape.schema.hidden}) {
+    for (Field& field : *fields) {
+      const auto [known, is_new] = ids.try_emplace(field.id);
+      if (is_new) known->second = columns.add(field.name, field.type).id;
+      field.id = known->second;
+    }
+  }
+  for (SortKey& key : shape.order.keys) {
+    const auto known = ids.find(key.column);
+    key.column = known != ids.end() ? known->second : columns.add("", {}).id;
+  }
+}
+
 }  // namespace
+
+std::vector<std::pair<std::string, RowShape>> bind_alone(const Graph& graph,
+                                                         std::span<RowShape> inputs, Plan& plan) {
+  HEADRACE_CHECK(graph.nodes.size() == 1 && graph.nodes[0].inputs.size() == inputs.size());
+  const Node& node = graph.nodes[0];
+  const PlanOptions options;
+  plan = {.settings = graph.settings, .now = clock_time()};
+  plan.batch_id = plan.run_id = UuidSeries().first();
+  BodyBinder binder(plan, options, run_constants(graph, plan), std::nullopt);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    adopt(inputs[i], plan.columns);
+    plan.nodes.push_back({.name = node.inputs[i].text, .type = "source"});
+    plan.steps.push_back({i, {}, std::make_unique<Hold>("never")});
+    Stream rows{.step = i, .schema = inputs[i].schema, .order = inputs[i].order};
+    rows.order.per_file = false;
+    binder.add_port(node.inputs[i], i, std::move(rows));
+  }
+  binder.bind(graph.nodes);
+  std::vector<std::pair<std::string, RowShape>> ports;
+  for (const auto& [port, rows] : binder.outputs_of(node.name)) {
+    ports.emplace_back(port, RowShape{rows.schema, rows.order});
+  }
+  return ports;
+}
 
 Plan bind_graph(const Graph& graph, const PlanOptions& options) {
   Plan plan{.settings = graph.settings, .now = options.now.value_or(clock_time())};

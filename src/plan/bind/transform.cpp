@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "plan/bind/binder.h"
+#include "plan/bind/projection.h"
 #include "plan/bind/validation.h"
 #include "plan/bind/window.h"
 #include "plan/rewrite/one_group.h"
@@ -121,6 +122,7 @@ Stream bind_node(const Binder& binder, const TransformSpec& spec, Stream input) 
     output.emitted.push_back(emitted.field.name);
   }
   for (const Field& variable : program.variables) output.schema.put_hidden(variable);
+  choose_fields(binder, spec, output);
   return output;
 }
 

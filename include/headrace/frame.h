@@ -1,0 +1,185 @@
+// A frame describes rows and holds none. Describing calls check names and types at once, and give a
+// new frame. Demanding calls run the graph, each time from its sources.
+//
+// A describing call that fails gives a frame that holds the error. Later calls pass it on, and
+// `check` or a demand returns it. Frames are immutable, cheap to copy, and safe to share between
+// threads. A `Map` of settings takes the keys that the node has in the YAML dialect.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <source_location>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "headrace/demand.h"
+#include "headrace/error.h"
+#include "headrace/export.h"
+#include "headrace/expr.h"
+#include "headrace/table.h"
+#include "headrace/value.h"
+
+namespace headrace::api {
+
+class GroupBy;
+class Pipeline;
+struct FrameState;
+
+using Here = std::source_location;
+
+struct SortBy {
+  Term key;
+  bool descending = false;
+  bool nulls_last = true;
+};
+
+struct JoinOptions {
+  enum class How : std::uint8_t { Inner, Left, Right, Full, Semi, Anti };
+
+  /// Either keys that both sides have, or each side's.
+  std::vector<Term> on;
+  std::vector<Term> left_on;
+  std::vector<Term> right_on;
+  How how = How::Inner;
+  /// For a column of the right side whose name the left has too.
+  std::string suffix = "_right";
+  /// Whether each pair of key columns becomes one. By default it does, but in a full join.
+  std::optional<bool> coalesce;
+};
+
+/// The first rows of a frame, from the first rows of its sources.
+struct Preview {
+  std::vector<Heading> columns;
+  std::vector<List> rows;
+  /// Whether the frame may have more.
+  bool is_cut = false;
+  /// Steps that group, sort or join, and did not see all their rows.
+  std::vector<std::string> partial_steps;
+};
+
+class HEADRACE_API Frame {
+ public:
+  explicit Frame(std::shared_ptr<const FrameState> state);
+
+  Result<void> check() const;
+  /// The declared columns.
+  Result<std::vector<Heading>> schema() const;
+  /// Calls the last step so, in plans and messages.
+  Frame named(std::string name, const Place& at = Here::current()) const;
+
+  // Describing calls.
+
+  /// Keeps the rows for which the condition, an expression or CXL, is true.
+  Frame filter(const Term& condition, const Place& at = Here::current()) const;
+  /// Only these columns. If all are totals, one row.
+  Frame select(const std::vector<Term>& columns, const Place& at = Here::current()) const;
+  /// Adds or replaces columns. The name of an existing column always means its old value.
+  Frame with_columns(const std::vector<Term>& columns, const Place& at = Here::current()) const;
+  Frame drop(const std::vector<std::string>& columns, const Place& at = Here::current()) const;
+  /// Each pair is a name and its new one.
+  Frame rename(const std::vector<std::pair<std::string, std::string>>& names,
+               const Place& at = Here::current()) const;
+  GroupBy group_by(std::vector<Term> keys, Map settings = {}) const;
+  /// Rows come in this frame's sequence, each with all its matches. `right` is held in memory or
+  /// spilled, so it should be the smaller. A right join is the other way round.
+  Frame join(const Frame& right, const JoinOptions& options,
+             const Place& at = Here::current()) const;
+  /// Stable.
+  Frame sort(const std::vector<SortBy>& keys, const Place& at = Here::current()) const;
+  /// The first row for each value of `subset`, or of all columns.
+  Frame distinct(const std::vector<std::string>& subset = {},
+                 const Place& at = Here::current()) const;
+  Frame limit(std::uint64_t rows, const Place& at = Here::current()) const;
+
+  // The dialect's other nodes, as YAML has them.
+
+  Frame transform(Map settings, const Place& at = Here::current()) const;
+  Frame aggregate(Map settings, const Place& at = Here::current()) const;
+  Frame reshape(Map settings, const Place& at = Here::current()) const;
+  /// The groups that are kept. `port` gives the others.
+  Frame cull(Map settings, const Place& at = Here::current()) const;
+  /// Each condition is named for its branch. `port` gives a branch.
+  Frame route(const std::vector<Term>& conditions, Map settings,
+              const Place& at = Here::current()) const;
+  /// The names of the last step's outputs. The main one has none.
+  std::vector<std::string> ports() const;
+  Frame port(const std::string& name, const Place& at = Here::current()) const;
+
+  /// Describes an output, for `run`. `format` is `csv`, `json`, `ndjson`, `parquet` or `arrow`, or
+  /// empty for what the path shows.
+  Pipeline sink(std::string path, std::string format = {}, Map settings = {},
+                const Place& at = Here::current()) const;
+
+  // Demanding calls.
+
+  /// Columns that a source did not declare come last.
+  Result<Table> collect(const DemandOptions& options = {}) const;
+  Result<Table> head(std::uint64_t rows, const DemandOptions& options = {}) const;
+  Result<std::uint64_t> count(const DemandOptions& options = {}) const;
+  /// If a source declares an order, no row is given before that is verified.
+  Result<BatchReader> iter_batches(const DemandOptions& options = {}) const;
+  /// Takes little time however large the sources are.
+  Result<Preview> peek(std::uint64_t rows, const DemandOptions& options = {}) const;
+
+  Result<Summary> write_csv(std::string path, Map settings = {}, const DemandOptions& options = {},
+                            const Place& at = Here::current()) const;
+  Result<Summary> write_json(std::string path, Map settings = {}, const DemandOptions& options = {},
+                             const Place& at = Here::current()) const;
+  Result<Summary> write_parquet(std::string path, Map settings = {},
+                                const DemandOptions& options = {},
+                                const Place& at = Here::current()) const;
+
+  /// The plan of `collect`.
+  Result<std::string> explain(const ExplainRequest& request = {},
+                              const DemandOptions& options = {}) const;
+  /// A pipeline that writes these rows to standard output, as CSV.
+  Result<std::string> to_yaml(const YamlRequest& request = {}) const;
+
+  const FrameState& state() const { return *state_; }
+
+ private:
+  std::shared_ptr<const FrameState> state_;
+};
+
+class HEADRACE_API GroupBy {
+ public:
+  GroupBy(Frame rows, std::vector<Term> keys, Map settings);
+
+  /// One row for each group, over all files: its keys, then these totals.
+  Frame agg(const std::vector<Term>& totals, const Place& at = Here::current()) const;
+
+ private:
+  Frame rows_;
+  std::vector<Term> keys_;
+  Map settings_;
+};
+
+/// `source` is a path, a glob, a folder or a list of paths. `schema` may be a Map from names to
+/// types. Without it, the types are inferred from the first 10,000 rows, or `infer_schema_length`,
+/// but for those in `schema_overrides`. The keys of `options` may stand beside the others.
+HEADRACE_API Frame scan_csv(const Value& source, Map settings = {},
+                            const Place& at = Here::current());
+HEADRACE_API Frame scan_json(const Value& source, Map settings = {},
+                             const Place& at = Here::current());
+HEADRACE_API Frame scan_parquet(const Value& source, Map settings = {},
+                                const Place& at = Here::current());
+HEADRACE_API Frame scan_ipc(const Value& source, Map settings = {},
+                            const Place& at = Here::current());
+
+/// One frame after another. They need the same columns, in any sequence, unless `fill` gives nulls
+/// for those that a frame lacks.
+HEADRACE_API Frame concat(const std::vector<Frame>& frames, bool fill = false,
+                          const Place& at = Here::current());
+
+using NamedFrames = std::vector<std::pair<std::string, Frame>>;
+
+/// A Combine of the dialect, which reads each input by its name.
+HEADRACE_API Frame combine(const NamedFrames& inputs, Map settings,
+                           const Place& at = Here::current());
+/// Calls a composition's file, with a frame for each of its ports.
+HEADRACE_API Frame composition(std::string path, const NamedFrames& inputs, Map parameters = {},
+                               const Place& at = Here::current());
+
+}  // namespace headrace::api

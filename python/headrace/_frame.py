@@ -1,0 +1,410 @@
+"""The lazy frame. Each describing call is one call of the C++ interface."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack, overload
+
+from headrace import _engine
+from headrace._demand import (
+    DemandOptions,
+    arrow_reader,
+    engine_options,
+    import_pyarrow,
+    whole_number,
+)
+from headrace._expr import Expr, flattened, make, terms
+from headrace._functions import all_of, col, exclude
+from headrace._functions import len as row_count
+from headrace._job import Job
+from headrace._pipeline import Pipeline, Summary
+from headrace._types import Path, schema_setting
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Columns: TypeAlias = Expr | str | Iterable[Expr | str]
+Names: TypeAlias = str | Iterable[str]
+
+_POLARS_KEYWORDS = {"separator": "delimiter", "comment_prefix": "comment"}
+_PREVIEW_ROWS = 10
+
+
+def dialect_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """With the dialect's keys in place of Polars' keywords."""
+    return {_POLARS_KEYWORDS.get(key, key): value for key, value in settings.items()}
+
+
+def native_frame(frame: object) -> _engine.Frame:
+    """The engine's frame for an argument that must be one."""
+    if isinstance(frame, Pipeline):
+        frame = frame.frame()
+    if not isinstance(frame, Frame):
+        raise TypeError(f"expected a headrace.Frame, not {type(frame).__name__}")
+    return frame._native
+
+
+def _for_each(name: str, flags: bool | Sequence[bool], count: int) -> list[bool]:
+    listed = list(flags) if isinstance(flags, Sequence) else [flags] * count
+    if len(listed) != count:
+        raise ValueError(f"{name} has {len(listed)} flags for {count} sort keys")
+    return [bool(flag) for flag in listed]
+
+
+class Frame(Job[_engine.Frame]):
+    """Describes rows, and holds none.
+
+    A describing call checks names and types at once, and gives a new frame. A demanding call runs
+    the graph, each time from its sources.
+
+    Where a call takes columns, a string names one. As a keyword's value or a condition, a string
+    that names no column is CXL.
+    """
+
+    @property
+    def schema(self) -> dict[str, str]:
+        """Each declared column's type, such as "int" or "nullable(date)"."""
+        return self._native.schema()
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the declared columns."""
+        return list(self.schema)
+
+    def named(self, name: str) -> Frame:
+        """Calls the last step so, in plans and messages."""
+        return Frame(self._native.named(name))
+
+    def pipe(self, function: Callable[..., Frame], /, *arguments: Any, **keywords: Any) -> Frame:
+        """`function(self, ...)`, to keep a chain of calls unbroken."""
+        return function(self, *arguments, **keywords)
+
+    # Describing calls.
+
+    def filter(self, /, *conditions: Columns, **equal_to: object) -> Frame:
+        """Keeps the rows for which all conditions are true, and each named column has its value."""
+        return Frame(self._native.filter(all_of(conditions, equal_to)._native))
+
+    def select(self, /, *columns: Columns, **named: object) -> Frame:
+        """Only these columns. If all are totals, the result is one row."""
+        return Frame(self._native.select(terms(columns, named)))
+
+    def with_columns(self, /, *columns: Columns, **named: object) -> Frame:
+        """Adds or replaces columns. The name of an existing one always means its old value."""
+        return Frame(self._native.with_columns(terms(columns, named)))
+
+    def with_row_index(self, name: str = "index", offset: int = 0) -> Frame:
+        """Puts a first column that numbers the rows."""
+        index = make("row_index")
+        return self.select((index + offset if offset else index).alias(name), exclude())
+
+    def drop(self, *columns: Names) -> Frame:
+        """All columns but these."""
+        return Frame(self._native.drop(flattened(columns)))
+
+    def rename(self, mapping: Mapping[str, str] | Callable[[str], str]) -> Frame:
+        """Gives columns new names, from a dict or a function of the old name."""
+        if callable(mapping):
+            mapping = {name: mapping(name) for name in self.columns}
+        return Frame(self._native.rename(list(mapping.items())))
+
+    def cast(self, dtypes: Mapping[str, object], *, strict: bool = True) -> Frame:
+        """Converts each named column to its type."""
+        return self.with_columns(col(name).cast(to, strict=strict) for name, to in dtypes.items())
+
+    def drop_nulls(self, subset: Names | None = None) -> Frame:
+        """Drops the rows that have a null in any of these columns, by default in any column."""
+        names = self.columns if subset is None else flattened([subset])
+        return self.filter(col(name).is_not_null() for name in names)
+
+    def group_by(
+        self,
+        /,
+        *keys: Columns,
+        maintain_order: bool = True,
+        strategy: Literal["auto", "hash", "streaming"] | None = None,
+        across_files: bool = True,
+        **named_keys: object,
+    ) -> GroupBy:
+        """Groups the rows, for `agg`. Groups always come in a repeatable sequence.
+
+        They stream, one at a time, if the sort order starts with the keys. With
+        `strategy="streaming"` it is an error if it does not.
+        """
+        settings = {"strategy": strategy, "across_files": across_files}
+        return GroupBy(self, flattened(keys), named_keys, settings)
+
+    def join(
+        self,
+        other: Frame,
+        on: Columns = (),
+        how: Literal["inner", "left", "right", "full", "semi", "anti"] = "inner",
+        *,
+        left_on: Columns = (),
+        right_on: Columns = (),
+        suffix: str = "_right",
+        coalesce: bool | None = None,
+    ) -> Frame:
+        """Pairs each row with all the rows of `other` that have its keys. Null matches nothing.
+
+        Rows come in this frame's sequence, and `other` is held in memory or spilled, so it should
+        be the smaller. A right join is the other way round. A name that both sides have gets
+        `suffix` on the right. Each pair of key columns becomes one, but in a full join; `coalesce`
+        overrides that.
+        """
+        if how not in _engine.How.__members__:
+            raise ValueError(
+                f"how must be one of {', '.join(_engine.How.__members__)}, not {how!r}"
+            )
+        shared, left, right = (
+            terms([() if keys is None else keys]) for keys in (on, left_on, right_on)
+        )
+        return Frame(
+            self._native.join(
+                native_frame(other), shared, left, right, _engine.How[how], suffix, coalesce
+            )
+        )
+
+    def sort(
+        self,
+        by: Columns,
+        *more_by: Columns,
+        descending: bool | Sequence[bool] = False,
+        nulls_last: bool | Sequence[bool] = True,
+        maintain_order: bool = True,
+    ) -> Frame:
+        """Sorts the rows, always stably. Nulls come last, as in a `sort_order`, unless told."""
+        keys = terms([by, *more_by])
+        downwards = _for_each("descending", descending, len(keys))
+        last = _for_each("nulls_last", nulls_last, len(keys))
+        return Frame(self._native.sort(list(zip(keys, downwards, last, strict=True))))
+
+    def distinct(self, *subset: Names) -> Frame:
+        """The first row for each value of these columns, by default of all."""
+        return Frame(self._native.distinct(flattened(subset)))
+
+    def unique(
+        self,
+        subset: Names | None = None,
+        *,
+        keep: Literal["first", "any"] = "first",
+        maintain_order: bool = True,
+    ) -> Frame:
+        """`distinct`, as Polars spells it."""
+        if keep not in ("first", "any"):
+            raise ValueError(f"the first row is always kept, so keep cannot be {keep!r}")
+        return self.distinct(subset or ())
+
+    def limit(self, n: int = 5) -> Frame:
+        """The first `n` rows. Unlike `head`, it only describes."""
+        return Frame(self._native.limit(whole_number("n", n, 0)))
+
+    # The dialect's other nodes. Their keywords are their keys in YAML.
+
+    def transform(self, cxl: str | None = None, **settings: Any) -> Frame:
+        """A Transform: CXL statements, perhaps with an `analytic_window` or `validations`."""
+        return Frame(self._native.transform({"cxl": cxl, **settings}))
+
+    def aggregate(self, group_by: Names, cxl: str, **settings: Any) -> Frame:
+        """An Aggregate, from its CXL statements. It totals across files unless told otherwise."""
+        keys = flattened([group_by])
+        return Frame(self._native.aggregate({"group_by": keys, "cxl": cxl, **settings}))
+
+    def route(
+        self,
+        conditions: Mapping[str, Expr | str],
+        *,
+        default: str = "default",
+        mode: Literal["exclusive", "inclusive"] | None = None,
+    ) -> dict[str, Frame]:
+        """A frame for each branch. A row takes its first true condition's, or else `default`."""
+        settings = {"default": default, "mode": mode}
+        return Frame(self._native.route(terms((), conditions), settings))._ports()
+
+    def reshape(
+        self, partition_by: Names, rules: Sequence[Mapping[str, Any]], **settings: Any
+    ) -> Frame:
+        """A Reshape, whose rules change and add rows within each group."""
+        keys = flattened([partition_by])
+        return Frame(self._native.reshape({"partition_by": keys, "rules": rules, **settings}))
+
+    def cull(
+        self, partition_by: Names, rules: Sequence[Mapping[str, Any]], **settings: Any
+    ) -> tuple[Frame, Frame]:
+        """A Cull: the groups that are kept, and those that a rule's `drop_group_when` removes."""
+        config = {"partition_by": flattened([partition_by]), "rules": rules, **settings}
+        kept, removed = Frame(self._native.cull(config))._ports().values()
+        return kept, removed
+
+    def _ports(self) -> dict[str, Frame]:
+        return {name: Frame(self._native.port(name)) for name in self._native.ports()}
+
+    # Demanding calls.
+
+    def collect(self, **options: Unpack[DemandOptions]) -> pa.Table:
+        """All rows, as a pyarrow.Table. Columns that a source did not declare come last."""
+        import_pyarrow()
+        return arrow_reader(_engine.collect(self._native, engine_options(options))).read_all()
+
+    def head(self, n: int = 5, **options: Unpack[DemandOptions]) -> pa.Table:
+        """The first `n` rows. The read stops there, unless its source declares an order."""
+        return self.limit(n).collect(**options)
+
+    def count(self, **options: Unpack[DemandOptions]) -> int:
+        """The number of rows."""
+        return _engine.count(self._native, engine_options(options))
+
+    def iter_batches(
+        self, **options: Unpack[DemandOptions]
+    ) -> Generator[pa.RecordBatch, None, None]:
+        """The rows as pyarrow.RecordBatches, of at most `batch_size` rows if that is given.
+
+        Memory stays bounded: the run waits while nothing takes its rows, and stops when the
+        iterator is closed or dropped. If a source declares an order, rows wait on disk until that
+        is verified.
+        """
+        import_pyarrow()
+        batches = _engine.Batches(self._native, engine_options(options))
+        return _record_batches(batches, options.get("batch_size"))
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """Lets pyarrow, Polars, pandas and DuckDB read the frame. Each call is a demand."""
+        return _engine.stream(self._native, engine_options({}))
+
+    @overload
+    def write_csv(self, path: Path, *, lazy: Literal[False] = ..., **settings: Any) -> Summary: ...
+    @overload
+    def write_csv(self, path: Path, *, lazy: Literal[True], **settings: Any) -> Pipeline: ...
+    def write_csv(self, path: Path, *, lazy: bool = False, **settings: Any) -> Summary | Pipeline:
+        """Writes a file, whole or not at all. With `lazy`, only describes it, for `run`.
+
+        The other keywords are those of a demand, and the keys of a Sink and of its `options`, such
+        as `delimiter`, `include_header`, `partition_by`, `split` and `if_exists`.
+        """
+        return self._write(path, "csv", lazy, settings)
+
+    @overload
+    def write_json(self, path: Path, *, lazy: Literal[False] = ..., **settings: Any) -> Summary: ...
+    @overload
+    def write_json(self, path: Path, *, lazy: Literal[True], **settings: Any) -> Pipeline: ...
+    def write_json(self, path: Path, *, lazy: bool = False, **settings: Any) -> Summary | Pipeline:
+        """As `write_csv`, for one JSON array, or one object a line if the name says so."""
+        return self._write(path, "json", lazy, settings)
+
+    @overload
+    def write_ndjson(
+        self, path: Path, *, lazy: Literal[False] = ..., **settings: Any
+    ) -> Summary: ...
+    @overload
+    def write_ndjson(self, path: Path, *, lazy: Literal[True], **settings: Any) -> Pipeline: ...
+    def write_ndjson(
+        self, path: Path, *, lazy: bool = False, **settings: Any
+    ) -> Summary | Pipeline:
+        """As `write_csv`, for one JSON object a line."""
+        return self._write(path, "ndjson", lazy, settings)
+
+    @overload
+    def write_parquet(
+        self, path: Path, *, lazy: Literal[False] = ..., **settings: Any
+    ) -> Summary: ...
+    @overload
+    def write_parquet(self, path: Path, *, lazy: Literal[True], **settings: Any) -> Pipeline: ...
+    def write_parquet(
+        self, path: Path, *, lazy: bool = False, **settings: Any
+    ) -> Summary | Pipeline:
+        """As `write_csv`, for Parquet. It takes `compression`."""
+        return self._write(path, "parquet", lazy, settings)
+
+    @overload
+    def write_ipc(self, path: Path, *, lazy: Literal[False] = ..., **settings: Any) -> Summary: ...
+    @overload
+    def write_ipc(self, path: Path, *, lazy: Literal[True], **settings: Any) -> Pipeline: ...
+    def write_ipc(self, path: Path, *, lazy: bool = False, **settings: Any) -> Summary | Pipeline:
+        """As `write_csv`, for an Arrow file."""
+        return self._write(path, "arrow", lazy, settings)
+
+    def _write(
+        self, path: Path, format: str, lazy: bool, settings: dict[str, Any]
+    ) -> Summary | Pipeline:
+        options = {
+            key: settings.pop(key) for key in DemandOptions.__annotations__ if key in settings
+        }
+        if lazy and options:
+            raise TypeError(f"with lazy=True nothing runs yet, so give {min(options)} to run")
+        settings = {**dialect_settings(settings), "schema": schema_setting(settings.get("schema"))}
+        output = Pipeline(self._native.sink(os.fsdecode(path), format, settings))
+        return output if lazy else output.run(**options)
+
+    def __repr__(self) -> str:
+        columns = ", ".join(f"{name}: {kind}" for name, kind in self.schema.items())
+        return f"<headrace.Frame: {columns}>"
+
+    def _repr_html_(self) -> str:
+        from headrace._preview import html_table
+
+        return html_table(*_engine.peek(self._native, _PREVIEW_ROWS, engine_options({})))
+
+
+def _record_batches(
+    batches: _engine.Batches, most_rows: int | None
+) -> Generator[pa.RecordBatch, None, None]:
+    try:
+        while (stream := batches.next()) is not None:
+            batch = arrow_reader(stream).read_next_batch()
+            step = most_rows or batch.num_rows
+            for first in range(0, batch.num_rows, step):
+                yield batch.slice(first, step)
+    finally:
+        batches.close()
+
+
+class GroupBy:
+    """The groups of a frame."""
+
+    def __init__(
+        self,
+        frame: Frame,
+        keys: list[Expr | str],
+        named_keys: Mapping[str, object],
+        settings: Mapping[str, object],
+    ) -> None:
+        self._frame = frame
+        self._keys = keys
+        self._named_keys = named_keys
+        self._settings = settings
+        # So that a wrong key is an error of this call.
+        self.agg(**{"$rows": row_count()})
+
+    def agg(self, /, *totals: Columns, **named: object) -> Frame:
+        """One row for each group: its keys, then these totals. A bare column gives its list."""
+        keys = terms(self._keys, self._named_keys)
+        return Frame(self._frame._native.agg(keys, terms(totals, named), self._settings))
+
+    def len(self, name: str = "len") -> Frame:
+        """The number of rows in each group."""
+        return self.agg(row_count().alias(name))
+
+    def sum(self) -> Frame:
+        """The sum of each other column."""
+        return self.agg(exclude().sum())
+
+    def mean(self) -> Frame:
+        """The mean of each other column."""
+        return self.agg(exclude().mean())
+
+    def min(self) -> Frame:
+        """The least value of each other column."""
+        return self.agg(exclude().min())
+
+    def max(self) -> Frame:
+        """The greatest value of each other column."""
+        return self.agg(exclude().max())
+
+    def first(self) -> Frame:
+        """The first value of each other column."""
+        return self.agg(exclude().first())
+
+    def last(self) -> Frame:
+        """The last value of each other column."""
+        return self.agg(exclude().last())

@@ -1,0 +1,24 @@
+// The describing calls that compute and choose columns, for other calls to build on.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "api/describe.h"
+#include "api/expr/node.h"
+
+namespace headrace::api {
+
+/// `settings` are further keys of the Transform, such as `drop`.
+Outflow add_columns(const Description& call, const Outflow& input,
+                    const std::vector<NamedExpr>& columns, Map settings = {});
+Outflow select_columns(const Description& call, const Outflow& input,
+                       const std::vector<NamedExpr>& columns);
+Outflow add_totals(const Description& call, const Outflow& input,
+                   const std::vector<NamedExpr>& keys, const std::vector<NamedExpr>& totals,
+                   Map settings = {});
+
+/// A name that starts with `stem`, and that no column has.
+std::string unused_name(std::string stem, const Schema& schema);
+
+}  // namespace headrace::api

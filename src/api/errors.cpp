@@ -1,0 +1,153 @@
+#include "api/errors.h"
+
+#include <algorithm>
+#include <new>
+
+#include "api/describe.h"
+
+namespace headrace::api {
+namespace {
+
+Error::Kind kind_of(const Diagnostic& diagnostic, Phase phase) {
+  using enum Error::Kind;
+  const std::string& code = diagnostic.code;
+  if (diagnostic.severity == Diagnostic::Severity::Warning) return Warning;
+  if (diagnostic.exit_code == ExitCode::Interrupted) return Interrupted;
+  if (code == "E310" || code == "E312") return Memory;
+  if (code == "E216" || (diagnostic.exit_code == ExitCode::Io && code != "E126")) return File;
+  return phase == Phase::Planning ? Plan : Data;
+}
+
+/// Advice that was worded for the command line and for YAML.
+constexpr std::pair<std::string_view, std::string_view> kAdvice[] = {
+    {"to see the rows that reach it", "to see the rows that reach it, call `head` on its input"},
+    {"to set such rows aside",
+     R"(to set such rows aside and go on, give the demand `error_handling`, such as )"
+     R"({"strategy": "continue", "dlq": {"path": "rejected.csv"}})"},
+};
+
+void adapt_advice(const FrameNode& node, Phase phase, Diagnostic& diagnostic) {
+  for (std::string& help : diagnostic.helps) {
+    for (const auto& [start, advice] : kAdvice) {
+      if (help.starts_with(start) && !node.is_loaded) help = advice;
+    }
+  }
+  if (node.inferred_from == 0 || phase != Phase::Running ||
+      diagnostic.severity != Diagnostic::Severity::Error || diagnostic.code == "E366") {
+    return;
+  }
+  diagnostic.helps.insert(
+      diagnostic.helps.begin(),
+      formatted("the columns were inferred from the first {}: declare them with `schema=`, or "
+                "single ones with `schema_overrides=`",
+                counted(node.inferred_from, "row")));
+}
+
+std::string place_text(const Place& place) {
+  return formatted("{}:{}", printable(place.file, 1000), place.line);
+}
+
+/// A generated node has no text to show but its CXL: its file is only line ends.
+Span shown(const Span& span) {
+  if (!span) return span;
+  if (span.in_file().source->text.find_first_not_of('\n') != std::string::npos) return span;
+  if (!span.source->written_at || span.source->text.empty()) return {};
+  return Span::of_file("CXL", span.source->text).part(span.begin, span.end);
+}
+
+}  // namespace
+
+const Authors::Named* Authors::owner_of(const Span& span) const {
+  if (!span) return nullptr;
+  const Span place = span.in_file();
+  const Named* owner = nullptr;
+  std::size_t owner_begin = 0;
+  for (const Named& each : nodes_) {
+    const Span start = each.second->entry.span.in_file();
+    if (start.source != place.source || start.begin > place.begin) continue;
+    if (owner != nullptr && start.begin < owner_begin) continue;
+    owner = &each;
+    owner_begin = start.begin;
+  }
+  return owner;
+}
+
+const Authors::Named* Authors::blamed_for(const Diagnostic& diagnostic) const {
+  if (const Named* owner = owner_of(diagnostic.span)) return owner;
+  if (blames_first_) return &nodes_.front();
+  const auto is_subject = [&](const Named& each) {
+    return diagnostic.message.starts_with(formatted("`{}`", each.first)) ||
+           diagnostic.message.starts_with(formatted("`{}.", each.first));
+  };
+  auto subject = std::ranges::find_if(nodes_, is_subject);
+  std::size_t longest = 0;
+  for (const auto& [file, node] : files_) {
+    const bool is_named = subject != nodes_.end() && longest == 0;
+    if (is_named || file.size() <= longest || !diagnostic.message.contains(file)) continue;
+    subject = std::ranges::find(nodes_, node, &Named::first);
+    longest = file.size();
+  }
+  return subject == nodes_.end() ? nullptr : &*subject;
+}
+
+Error Authors::worded(Diagnostic diagnostic, Phase phase) const {
+  Error error{
+      .kind = kind_of(diagnostic, phase), .code = diagnostic.code, .message = diagnostic.message};
+  std::string where;
+  if (const Named* blamed = blamed_for(diagnostic)) {
+    const FrameNode& node = *blamed->second;
+    error.step = blamed->first;
+    error.place = node.described_at;
+    where = formatted("  in step `{}`", printable(error.step));
+    if (!error.place.file.empty()) {
+      where +=
+          formatted(", {} at {}", node.is_loaded ? "loaded" : "described", place_text(error.place));
+    }
+    where += '\n';
+    adapt_advice(node, phase, diagnostic);
+  }
+  for (Diagnostic::Note& note : diagnostic.notes) {
+    const Named* const owner = owner_of(note.span);
+    if (owner != nullptr && !owner->second->is_loaded && owner->first != error.step) {
+      note.text += formatted(" ({})", place_text(owner->second->described_at));
+    }
+    note.span = shown(note.span);
+  }
+  diagnostic.span = shown(diagnostic.span);
+  if (!diagnostic.span && !diagnostic.label.empty()) diagnostic.note(diagnostic.label);
+
+  const std::string lines = diagnostic.render();
+  const std::size_t start = lines.find(": ") + 2;
+  const std::size_t end = lines.find('\n');
+  error.text = lines.substr(start, end - start) +
+               (error.code.empty() ? "\n" : formatted(" [{}]\n", error.code)) + where +
+               lines.substr(end + 1);
+  error.text.pop_back();
+  return error;
+}
+
+Error Authors::current_error(Phase phase) const {
+  try {
+    throw;
+  } catch (const Failed& failed) {
+    return failed.error;
+  } catch (const headrace::Error& raised) {
+    Error error = worded(raised.diagnostic(), phase);
+    const auto* const nested = dynamic_cast<const std::nested_exception*>(&raised);
+    if (nested != nullptr && nested->nested_ptr()) {
+      error.kind = Error::Kind::Body;
+      error.cause = nested->nested_ptr();
+    }
+    return error;
+  } catch (const std::bad_alloc&) {
+    Error error = worded(Diagnostic::error("", "the system has no more memory to give"), phase);
+    error.kind = Error::Kind::Memory;
+    return error;
+  } catch (const std::exception& other) {
+    Error error = worded(Diagnostic::error("", other.what()), phase);
+    error.cause = std::current_exception();
+    return error;
+  }
+}
+
+}  // namespace headrace::api

@@ -1,0 +1,44 @@
+// From the engine's diagnostics to errors that point at the program's own lines.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "api/node.h"
+#include "base/diagnostic.h"
+
+namespace headrace::api {
+
+enum class Phase : std::uint8_t { Planning, Running };
+
+/// The nodes that a diagnostic may be about.
+class Authors {
+ public:
+  using Named = std::pair<std::string, const FrameNode*>;
+
+  Authors() = default;
+  /// With `blames_first`, what points at no node is the first one's fault.
+  explicit Authors(std::vector<Named> nodes, bool blames_first = false)
+      : nodes_(std::move(nodes)), blames_first_(blames_first) {}
+
+  /// What points at no node, but names this file, is that node's fault.
+  void add_file(std::string name, std::string node) {
+    files_.emplace_back(std::move(name), std::move(node));
+  }
+
+  Error worded(Diagnostic diagnostic, Phase phase) const;
+  /// For use in a `catch` block.
+  Error current_error(Phase phase) const;
+
+ private:
+  const Named* owner_of(const Span& span) const;
+  const Named* blamed_for(const Diagnostic& diagnostic) const;
+
+  std::vector<Named> nodes_;
+  std::vector<std::pair<std::string, std::string>> files_;
+  bool blames_first_ = false;
+};
+
+}  // namespace headrace::api

@@ -1,0 +1,244 @@
+// Arithmetic, comparisons, nulls and casts.
+#include <array>
+
+#include "api/expr/lowering.h"
+
+namespace headrace::api {
+namespace {
+
+using cxl::Op;
+using Pair = std::array<Cxl, 2>;
+
+Cxl as_float(Lowering& to, const Cxl& number) {
+  Cxl converted = to.method(number, "to_float");
+  converted.is_finite = !number.may_be_nan();
+  return converted;
+}
+
+/// Beside a float, a decimal becomes one. But the digits of a literal are exact, and stay so.
+Pair aligned(Lowering& to, Arguments operands) {
+  Pair pair = {operands[0], operands[1]};
+  for (std::size_t i = 0; i < 2; ++i) {
+    const Cxl& other = operands[1 - i];
+    if (pair[i].is(Kind::Decimal) && other.is(Kind::Float) && !(other.literal && other.is_finite))
+      pair[i] = as_float(to, pair[i]);
+  }
+  return pair;
+}
+
+Cxl as_number(Lowering& to, const Cxl& value) {
+  return value.is(Kind::Bool) ? to.method(value, "to_int") : value;
+}
+
+Pair numbers(Lowering& to, Arguments operands) {
+  return aligned(to, Pair{as_number(to, operands[0]), as_number(to, operands[1])});
+}
+
+template <Op kOp>
+Cxl arithmetic(Lowering& to, Arguments operands) {
+  const auto [a, b] = numbers(to, operands);
+  return to.infix(a, kOp, b);
+}
+
+Cxl divide(Lowering& to, Arguments operands) {
+  const auto [a, b] = numbers(to, operands);
+  const bool is_safe =
+      b.literal && b.is_finite && *b.literal != Value(0) && *b.literal != Value(0.0);
+  if (a.is(Kind::Decimal) || b.is(Kind::Decimal) || (a.is(Kind::Float) && is_safe)) {
+    return to.infix(a, Op::Divide, b);
+  }
+  return to.method(a, "divide", {b});
+}
+
+Cxl floor_div(Lowering& to, Arguments operands) {
+  const auto [a, b] = numbers(to, operands);
+  return to.method(a, "floor_divide", {b});
+}
+
+Cxl modulo(Lowering& to, Arguments operands) {
+  const auto [a, b] = numbers(to, operands);
+  return to.method(a, "modulo", {b});
+}
+
+Cxl negate(Lowering& to, Arguments x) {
+  Cxl result = to.checked("-" + x[0].within(Precedence::Suffix), Precedence::Negate);
+  result.is_finite = x[0].is_finite;
+  return result;
+}
+
+Cxl not_decimal(Lowering& to, const Cxl& number) {
+  return number.is(Kind::Decimal) ? as_float(to, number) : number;
+}
+
+Cxl round(Lowering& to, Arguments x) {
+  return x[0].is(Kind::Float) ? to.method(x[0], "round_even", {x[1]})
+                              : to.method(x[0], "round_to", {x[1]});
+}
+
+/// A float stays one, so that infinity and NaN pass.
+Cxl floor(Lowering& to, Arguments x) {
+  return x[0].is(Kind::Float) ? to.method(x[0], "floor_divide", {to.literal(1)})
+                              : to.method(x[0], "floor");
+}
+
+Cxl ceil(Lowering& to, Arguments x) {
+  if (!x[0].is(Kind::Float)) return to.method(x[0], "ceil");
+  return negate(to, std::array{to.method(x[0], "floor_divide", {to.literal(-1)})});
+}
+
+Cxl clip(Lowering& to, Arguments x) {
+  Cxl result = x[0];
+  for (const auto& [bound, name] : {std::pair{&x[1], "max"}, std::pair{&x[2], "min"}}) {
+    if (bound->is_null_literal()) continue;
+    const Cxl bounded = to.method(result, name, {*bound});
+    result = bound->may_be_null() ? to.infix(bounded, Op::Coalesce, result) : bounded;
+  }
+  return result;
+}
+
+template <bool kEqual>
+Cxl equality(Lowering& to, Arguments operands) {
+  const auto [a, b] = aligned(to, operands);
+  if (!a.may_be_null() && !b.may_be_null() && !(a.may_be_nan() && b.may_be_nan())) {
+    return to.infix(a, kEqual ? Op::Equal : Op::NotEqual, b);
+  }
+  const Cxl equal = to.method(a, "equals", {b});
+  return kEqual ? equal : to.negation(equal);
+}
+
+Cxl is_null(Lowering& to, Arguments x) { return to.infix(x[0], Op::Equal, to.literal({})); }
+Cxl is_not_null(Lowering& to, Arguments x) { return to.infix(x[0], Op::NotEqual, to.literal({})); }
+
+Cxl eq_missing(Lowering& to, Arguments operands) {
+  const auto [a, b] = aligned(to, operands);
+  const Cxl plain = to.infix(a, Op::Equal, b);
+  if (!a.may_be_nan() || !b.may_be_nan()) return plain;
+  return to.infix(to.method(a, "equals", {b}), Op::Coalesce, plain);
+}
+
+/// In CXL every comparison with NaN is false. That is right if NaN would be the larger side of `<`
+/// or `<=`, and for the other side the opposite test is negated.
+template <Op kOp, Op kOpposite>
+Cxl ordering(Lowering& to, Arguments operands) {
+  const auto [a, b] = aligned(to, operands);
+  const bool is_less = kOp == Op::Less || kOp == Op::LessOrEqual;
+  const Cxl& smaller = is_less ? a : b;
+  const Cxl& larger = is_less ? b : a;
+  if (!larger.may_be_nan()) return to.infix(a, kOp, b);
+  if (!smaller.may_be_nan()) return to.negation(to.infix(a, kOpposite, b));
+  return to.infix(to.method(a, "compare", {b}), kOp, to.literal(0));
+}
+
+Cxl fill_null(Lowering& to, Arguments operands) {
+  const auto [a, b] = aligned(to, operands);
+  Cxl result = to.infix(a, Op::Coalesce, b);
+  result.is_finite = !a.may_be_nan() && !b.may_be_nan();
+  return result;
+}
+
+Cxl when(Lowering& to, Arguments x) {
+  const auto [then, otherwise] = aligned(to, x.subspan(1));
+  return to.choice(x[0], then, otherwise);
+}
+
+Cxl fill_nan(Lowering& to, Arguments x) {
+  return x[0].is(Kind::Float) ? to.choice(to.method(x[0], "is_nan"), x[1], x[0]) : x[0];
+}
+
+/// A whole float keeps its point.
+Cxl as_string(Lowering& to, const Cxl& value) {
+  if (value.is(Kind::String)) return value;
+  const Cxl text = to.method(value, "to_string");
+  if (!value.is(Kind::Float)) return text;
+  return to.choice(to.method(text, "matches", {to.literal("-?[0-9]+")}),
+                   to.infix(text, Op::Add, to.literal(".0")), text);
+}
+
+Cxl cast(Lowering& to, Arguments x) {
+  const std::string& name = setting<std::string>(x[1]);
+  const std::optional<Kind> kind = kind_named(name);
+  if (!kind || is_boxed(*kind) || kind == Kind::Null) {
+    const std::vector<std::string> names = {"string", "int",  "float",    "decimal",
+                                            "bool",   "date", "date_time"};
+    Diagnostic::error("E200", formatted("cannot cast to `{}`", printable(name)))
+        .suggest(name, names)
+        .raise();
+  }
+  if (x[0].is(*kind)) return x[0];
+  if (kind == Kind::String) return as_string(to, x[0]);
+  if (kind == Kind::Bool && is_numeric(x[0].type.kind)) {
+    return equality<false>(to, Pair{x[0], to.literal(0)});
+  }
+  const Cxl from = is_numeric(*kind) ? as_number(to, x[0]) : x[0];
+  if (from.is(*kind)) return from;
+  Cxl result = to.method(from, formatted("{}_{}", setting<bool>(x[2]) ? "to" : "try",
+                                         kind == Kind::DateTime ? "datetime" : name));
+  result.is_finite = !from.is(Kind::Any);
+  return result;
+}
+
+template <MethodName kName>
+Cxl of_float(Lowering& to, Arguments x) {
+  return to.method(not_decimal(to, x[0]), kName.text);
+}
+
+constexpr unsigned kOperands = kNumbers | bit(Kind::Bool);
+
+constexpr Rule kRules[] = {
+    {"add", 2, arithmetic<Op::Add>},
+    {"subtract", 2, arithmetic<Op::Subtract>},
+    {"multiply", 2, arithmetic<Op::Multiply>},
+    {"divide", 2, divide, kOperands},
+    {"floor_div", 2, floor_div, kOperands},
+    {"modulo", 2, modulo, kOperands},
+    {"negate", 1, negate},
+    {"pow", 2,
+     [](Lowering& to, Arguments x) {
+       return to.method(not_decimal(to, x[0]), "pow", {not_decimal(to, x[1])});
+     },
+     kNumbers},
+    {"abs", 1, same<"abs">, kNumbers},
+    {"round", 2, round, kNumbers},
+    {"floor", 1, floor, kNumbers},
+    {"ceil", 1, ceil, kNumbers},
+    {"sqrt", 1, of_float<"sqrt">, kNumbers},
+    {"exp", 1, of_float<"exp">, kNumbers},
+    {"log", 1, of_float<"ln">, kNumbers},
+    {"is_nan", 1, of_float<"is_nan">, kNumbers},
+    {"clip", 3, clip, kNumbers | bit(Kind::Date) | bit(Kind::DateTime)},
+    {"eq", 2, equality<true>},
+    {"ne", 2, equality<false>},
+    {"eq_missing", 2, eq_missing},
+    {"lt", 2, ordering<Op::Less, Op::GreaterOrEqual>},
+    {"le", 2, ordering<Op::LessOrEqual, Op::Greater>},
+    {"gt", 2, ordering<Op::Greater, Op::LessOrEqual>},
+    {"ge", 2, ordering<Op::GreaterOrEqual, Op::Less>},
+    {"and", 2, [](Lowering& to, Arguments x) { return to.infix(x[0], Op::And, x[1]); }},
+    {"or", 2, [](Lowering& to, Arguments x) { return to.infix(x[0], Op::Or, x[1]); }},
+    {"xor", 2, equality<false>, bit(Kind::Bool)},
+    {"not", 1, [](Lowering& to, Arguments x) { return to.negation(x[0]); }},
+    {"is_null", 1, is_null},
+    {"is_not_null", 1, is_not_null},
+    {"is_in", 2, same<"is_in">},
+    {"fill_null", 2, fill_null},
+    {"fill_nan", 2, fill_nan, kNumbers},
+    {"when", 3, when},
+    {"cast", 3, cast},
+};
+
+}  // namespace
+
+std::span<const Rule> operator_rules() { return kRules; }
+
+Cxl equality_condition(Lowering& to, bool equal, Arguments operands) {
+  const auto [a, b] = aligned(to, operands);
+  const Cxl& nullable = a.may_be_null() ? a : b;
+  const bool is_plain = a.may_be_null() != b.may_be_null() && !(a.may_be_nan() && b.may_be_nan());
+  if (is_plain && equal) return to.infix(a, Op::Equal, b);
+  if (is_plain && nullable.is_column) {
+    return to.infix(to.infix(a, Op::NotEqual, b), Op::And, is_not_null(to, {&nullable, 1}));
+  }
+  return equal ? equality<true>(to, operands) : equality<false>(to, operands);
+}
+
+}  // namespace headrace::api

@@ -1,0 +1,89 @@
+// Functions of dates and times.
+#include <charconv>
+
+#include "api/expr/lowering.h"
+
+namespace headrace::api {
+namespace {
+
+struct Unit {
+  std::string_view sign;
+  std::string_view name;  ///< As `truncate` takes it.
+  std::string_view adder;
+  std::int64_t count;  ///< Of what the adder counts.
+};
+
+constexpr Unit kUnits[] = {
+    {"y", "year", "add_months", 12},    {"q", "quarter", "add_months", 3},
+    {"mo", "month", "add_months", 1},   {"w", "week", "add_days", 7},
+    {"d", "day", "add_days", 1},        {"h", "hour", "add_seconds", 3600},
+    {"m", "minute", "add_seconds", 60}, {"s", "second", "add_seconds", 1},
+};
+
+[[noreturn]] void raise_bad_span(std::string_view text, std::string help) {
+  Diagnostic::error("E200",
+                    formatted("`{}` is not a span of time that works here", printable(text)))
+      .help(std::move(help))
+      .raise();
+}
+
+Cxl truncate(Lowering& to, Arguments x) {
+  const std::string& every = setting<std::string>(x[1]);
+  for (const Unit& unit : kUnits) {
+    if (every == formatted("1{}", unit.sign)) {
+      return to.method(x[0], "truncate", {to.literal(unit.name)});
+    }
+  }
+  raise_bad_span(every, "use 1y, 1q, 1mo, 1w, 1d, 1h, 1m or 1s");
+}
+
+Cxl offset_by(Lowering& to, Arguments x) {
+  constexpr std::string_view kHelp = "write such as 3d or -1y6mo, with y, q, mo, w, d, h, m and s";
+  const std::string& whole = setting<std::string>(x[1]);
+  std::string_view rest = whole;
+  const std::int64_t direction = rest.starts_with('-') ? -1 : 1;
+  if (direction < 0) rest.remove_prefix(1);
+  // Months go first, then days, then seconds, however they were written.
+  std::pair<std::string_view, std::int64_t> counts[] = {
+      {"add_months", 0}, {"add_days", 0}, {"add_seconds", 0}};
+  do {
+    std::uint32_t count = 0;
+    const auto [end, fault] = std::from_chars(rest.begin(), rest.end(), count);
+    rest = {end, rest.end()};
+    const std::string_view sign = rest.substr(0, rest.find_first_of("0123456789"));
+    const Unit* const unit = std::ranges::find(kUnits, sign, &Unit::sign);
+    if (fault != std::errc() || unit == std::end(kUnits)) raise_bad_span(whole, std::string(kHelp));
+    for (auto& [adder, total] : counts) total += adder == unit->adder ? count * unit->count : 0;
+    rest.remove_prefix(sign.size());
+  } while (!rest.empty());
+
+  Cxl result = x[0];
+  for (const auto& [adder, total] : counts) {
+    if (total != 0) result = to.method(result, adder, {to.literal(direction * total)});
+  }
+  return result;
+}
+
+template <MethodName kFormat>
+Cxl formatted_number(Lowering& to, Arguments x) {
+  return to.method(to.method(x[0], "format_date", {to.literal(kFormat.text)}), "to_int");
+}
+
+constexpr unsigned kTime = bit(Kind::DateTime);
+constexpr unsigned kDay = bit(Kind::Date) | kTime;
+
+constexpr Rule kRules[] = {
+    {"year", 1, same<"year">, kDay},       {"quarter", 1, formatted_number<"%q">, kDay},
+    {"month", 1, same<"month">, kDay},     {"week", 1, formatted_number<"%V">, kDay},
+    {"day", 1, same<"day">, kDay},         {"ordinal_day", 1, formatted_number<"%j">, kDay},
+    {"weekday", 1, same<"weekday">, kDay}, {"hour", 1, same<"hour">, kTime},
+    {"minute", 1, same<"minute">, kTime},  {"second", 1, same<"second">, kTime},
+    {"date", 1, same<"to_date">, kDay},    {"strftime", 2, same<"format_date">, kDay},
+    {"truncate", 2, truncate, kDay},       {"offset_by", 2, offset_by, kDay},
+};
+
+}  // namespace
+
+std::span<const Rule> time_rules() { return kRules; }
+
+}  // namespace headrace::api

@@ -1,0 +1,29 @@
+#include "api/files.h"
+
+#include <algorithm>
+
+#include "api/describe.h"
+
+namespace headrace::api {
+
+void expand_settings(Map& settings, bool (*is_option)(std::string_view key)) {
+  constexpr std::string_view kLists[] = {"sort_order", "exclude", "mapping", "null_values"};
+  Map expanded;
+  Map options;
+  for (auto& [key, value] : settings) {
+    if (value.is_null()) continue;
+    if (value.get<std::string>() != nullptr && std::ranges::contains(kLists, key)) {
+      value = List(1, value);
+    }
+    if (const Map* given = value.get<Map>(); given != nullptr && key == "options") {
+      options.insert(options.end(), given->begin(), given->end());
+    } else {
+      (is_option(key) ? options : expanded)
+          .emplace_back(key, key == "schema" ? column_list(value) : value);
+    }
+  }
+  if (!options.empty()) expanded.emplace_back("options", std::move(options));
+  settings = std::move(expanded);
+}
+
+}  // namespace headrace::api

@@ -1,0 +1,196 @@
+// The describing calls that are one node of the dialect, or little more.
+#include "headrace/frame.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "api/columns.h"
+#include "api/expr/lowering.h"
+#include "base/paths.h"
+
+namespace headrace::api {
+namespace {
+
+Frame one_node(const Frame& input, const std::string& type, Map config, const Place& at) {
+  return describe(type, at, [&](const Description& call) {
+    return call.add(type, std::move(config), outflow_of(input));
+  });
+}
+
+std::vector<NodeInput> inputs_of(const NamedFrames& frames) {
+  std::vector<NodeInput> inputs;
+  for (const auto& [name, frame] : frames) {
+    if (name.empty()) Diagnostic::error("", "an input's name is empty").raise();
+    inputs.emplace_back(outflow_of(frame), name);
+  }
+  return inputs;
+}
+
+Value sort_field(const std::string& name, const SortBy& key) {
+  if (!key.descending && key.nulls_last) return name;
+  return Map{{"field", name},
+             {"order", key.descending ? Value("desc") : Value()},
+             {"null_order", key.nulls_last ? Value() : Value("first")}};
+}
+
+/// With the columns in that sequence. With `fill`, those that it lacks are null.
+Outflow with_names(const Description& call, const Outflow& input,
+                   const std::vector<std::string>& names, bool fill) {
+  const std::vector<std::string> own = input.schema().names();
+  // Where the columns differ, the Merge says how.
+  if (own == names || (!fill && !std::ranges::is_permutation(own, names))) return input;
+  std::vector<NamedExpr> columns;
+  for (const std::string& name : names) {
+    columns.emplace_back(name, std::ranges::contains(own, name) ? col(name) : lit({}));
+  }
+  return select_columns(call, input, columns);
+}
+
+}  // namespace
+
+Frame::Frame(std::shared_ptr<const FrameState> state) : state_(std::move(state)) {}
+
+Result<void> Frame::check() const {
+  return state_->rows.transform([](const Outflow& /*rows*/) {});
+}
+
+Result<std::vector<Heading>> Frame::schema() const {
+  if (!state_->rows) return std::unexpected(state_->rows.error());
+  const FrameNode& node = *state_->rows->node;
+  try {
+    std::vector<Heading> headings;
+    for (const Field& field : state_->rows->schema().fields) {
+      headings.emplace_back(field.name, type_name(field.type));
+    }
+    return headings;
+  } catch (...) {
+    return std::unexpected(Description(node.name, node.described_at).current_error());
+  }
+}
+
+Frame Frame::named(std::string name, const Place& at) const {
+  return describe("named", at, [&](const Description& /*call*/) {
+    const Outflow& rows = outflow_of(*this);
+    return Outflow{renamed(*rows.node, std::move(name)), rows.port};
+  });
+}
+
+Frame Frame::sort(const std::vector<SortBy>& keys, const Place& at) const {
+  return describe("sort", at, [&](const Description& call) {
+    const Outflow& input = outflow_of(*this);
+    std::vector<NamedExpr> computed;
+    List dropped;
+    List fields;
+    for (const SortBy& key : keys) {
+      for (auto& [name, expr] : name_terms({key.key}, input.schema())) {
+        if (const std::string* column = column_name(expr)) {
+          name = *column;
+        } else {
+          name = unused_name(formatted("_key_{}", fields.size() + 1), input.schema());
+          computed.emplace_back(name, expr);
+          dropped.emplace_back(name);
+        }
+        fields.push_back(sort_field(name, key));
+      }
+    }
+    const Outflow sorted = call.add("sort", {{"by", fields}}, add_columns(call, input, computed));
+    return dropped.empty() ? sorted : call.add("transform", {{"drop", dropped}}, sorted);
+  });
+}
+
+Frame Frame::distinct(const std::vector<std::string>& subset, const Place& at) const {
+  return describe("distinct", at, [&](const Description& call) {
+    const Outflow& input = outflow_of(*this);
+    const Lowering names(call, input);
+    std::vector<std::string> keys;
+    for (const std::string& name : subset) keys.push_back(names.column(name).text);
+    std::string statement = "distinct";
+    if (keys.size() == 1) statement += " by " + keys.front();
+    if (keys.size() > 1) statement += formatted(" by [{}]", headrace::join(keys));
+    return call.add("transform", {{"cxl", statement + '\n'}}, input);
+  });
+}
+
+Frame Frame::limit(std::uint64_t rows, const Place& at) const {
+  constexpr std::uint64_t kMost = std::numeric_limits<std::int64_t>::max();
+  return one_node(*this, "limit", {{"rows", std::min(rows, kMost)}}, at);
+}
+
+Frame Frame::transform(Map settings, const Place& at) const {
+  return one_node(*this, "transform", std::move(settings), at);
+}
+
+Frame Frame::aggregate(Map settings, const Place& at) const {
+  put_default(settings, "across_files", true);
+  return one_node(*this, "aggregate", std::move(settings), at);
+}
+
+Frame Frame::reshape(Map settings, const Place& at) const {
+  return one_node(*this, "reshape", std::move(settings), at);
+}
+
+Frame Frame::cull(Map settings, const Place& at) const {
+  put_default(settings, "removed_to", "removed");
+  return one_node(*this, "cull", std::move(settings), at);
+}
+
+Frame Frame::route(const std::vector<Term>& conditions, Map settings, const Place& at) const {
+  return describe("route", at, [&](const Description& call) {
+    const Outflow& input = outflow_of(*this);
+    Lowering to(call, input);
+    Map branches;
+    for (const auto& [name, expr] : name_terms(conditions, input.schema())) {
+      branches.emplace_back(name, to.condition(expr).text);
+    }
+    settings.insert(settings.begin(), {"conditions", std::move(branches)});
+    put_default(settings, "default", "default");
+    return call.add("route", std::move(settings), input);
+  });
+}
+
+std::vector<std::string> Frame::ports() const {
+  std::vector<std::string> names;
+  if (!state_->rows) return names;
+  for (const FramePort& each : state_->rows->node->ports) names.push_back(each.name);
+  return names;
+}
+
+Frame Frame::port(const std::string& name, const Place& at) const {
+  return describe("port", at, [&](const Description& /*call*/) {
+    const Outflow chosen{outflow_of(*this).node, name};
+    return Outflow{chosen.node, chosen.rows().name};
+  });
+}
+
+Frame concat(const std::vector<Frame>& frames, bool fill, const Place& at) {
+  return describe("concat", at, [&](const Description& call) {
+    if (frames.empty()) Diagnostic::error("", "there is no frame to concatenate").raise();
+    std::vector<std::string> names;
+    for (const Frame& frame : std::span(frames).first(fill ? frames.size() : 1)) {
+      for (const Field& field : outflow_of(frame).schema().fields) {
+        if (!std::ranges::contains(names, field.name)) names.push_back(field.name);
+      }
+    }
+    std::vector<NodeInput> inputs;
+    for (const Frame& frame : frames) {
+      inputs.emplace_back(with_names(call, outflow_of(frame), names, fill));
+    }
+    return checked(call.draft("merge", {}, std::move(inputs)));
+  });
+}
+
+Frame combine(const NamedFrames& inputs, Map settings, const Place& at) {
+  return describe("combine", at, [&](const Description& call) {
+    return checked(call.draft("combine", std::move(settings), inputs_of(inputs)));
+  });
+}
+
+Frame composition(std::string path, const NamedFrames& inputs, Map parameters, const Place& at) {
+  return describe("composition", at, [&](const Description& call) {
+    FrameNode node = call.draft("composition", std::move(parameters), inputs_of(inputs));
+    put(node.entry, "use", to_yaml_tree(path_in(node.base_dir, path), call.span()));
+    return checked(std::move(node));
+  });
+}
+
+}  // namespace headrace::api

@@ -1,0 +1,133 @@
+// A join with Polars' columns, as a Combine.
+#include <algorithm>
+#include <set>
+
+#include "api/columns.h"
+#include "api/expr/lowering.h"
+
+namespace headrace::api {
+namespace {
+
+using How = JoinOptions::How;
+
+struct Side {
+  std::string qualifier;
+  Outflow rows;
+  std::vector<Expr> keys;
+
+  std::string read(const std::string& column) const { return qualifier + '.' + cxl_name(column); }
+  /// Which key the column is, if any.
+  std::optional<std::size_t> key_index(const std::string& column) const {
+    const auto found = std::ranges::find_if(keys, [&](const Expr& key) {
+      return column_name(key) != nullptr && *column_name(key) == column;
+    });
+    return found == keys.end() ? std::nullopt : std::optional<std::size_t>(found - keys.begin());
+  }
+};
+
+Side make_side(std::string qualifier, const Frame& frame, const std::vector<Term>& keys) {
+  Side side{std::move(qualifier), outflow_of(frame)};
+  for (const Term& key : keys) {
+    for (const NamedExpr& each : name_terms({key}, side.rows.schema()))
+      side.keys.push_back(each.expr);
+  }
+  return side;
+}
+
+void check_keys(const JoinOptions& options, const Side& left, const Side& right) {
+  const bool has_own_keys = !options.left_on.empty() || !options.right_on.empty();
+  if (options.on.empty() != has_own_keys) {
+    Diagnostic::error("", "a join takes either `on`, or `left_on` and `right_on`").raise();
+  }
+  if (left.keys.size() == right.keys.size()) return;
+  Diagnostic::error("", formatted("the left side has {}, but the right side has {}",
+                                  counted(left.keys.size(), "key"), right.keys.size()))
+      .raise();
+}
+
+std::string condition(const Description& call, const Side& left, const Side& right) {
+  Lowering to_left(call, left.rows);
+  Lowering to_right(call, right.rows);
+  to_left.qualify(left.qualifier);
+  to_right.qualify(right.qualifier);
+  std::vector<std::string> equalities;
+  for (std::size_t i = 0; i < left.keys.size(); ++i) {
+    equalities.push_back(formatted("{} == {}", to_left.lower(left.keys[i]).within(Precedence::Sum),
+                                   to_right.lower(right.keys[i]).within(Precedence::Sum)));
+  }
+  return join(equalities, " and ");
+}
+
+/// So that a row without a match has null there, which a computed key might not give.
+void make_keys_columns(const Description& call, Side& side) {
+  if (column_name(side.keys.front()) != nullptr) return;
+  const std::string name = unused_name("_key", side.rows.schema());
+  side.rows = add_columns(call, side.rows, {{name, side.keys.front()}});
+  side.keys.front() = col(name);
+}
+
+/// The left side's columns, then the right's. Of two key columns that become one, the driver's
+/// stays.
+std::string emits(const Side& left, const Side& right, const JoinOptions& options) {
+  const bool coalesces = options.coalesce.value_or(options.how != How::Full);
+  const auto partner = [&](const Side& own, const Side& other, const std::string& column) {
+    const std::optional<std::size_t> key = coalesces ? own.key_index(column) : std::nullopt;
+    return key ? column_name(other.keys[*key]) : nullptr;
+  };
+  std::string statements;
+  std::set<std::string> names;
+  const auto emit = [&](const std::string& name, const std::string& value) {
+    if (!names.insert(name).second) {
+      Diagnostic::error("E364", formatted("two columns would have the name `{}`", printable(name)))
+          .help("choose another `suffix`, or rename a column first")
+          .raise();
+    }
+    statements += formatted("emit {} = {}\n", cxl_name(name), value);
+  };
+
+  bool is_whole = true;
+  for (const Field& field : left.rows.schema().fields) {
+    const std::string* const other = partner(left, right, field.name);
+    const bool changes =
+        other != nullptr && (options.how == How::Right || options.how == How::Full);
+    is_whole = is_whole && !changes;
+    if (changes && options.how == How::Right) continue;
+    emit(field.name, left.read(field.name) + (changes ? " ?? " + right.read(*other) : ""));
+  }
+  if (is_whole) statements = formatted("emit {}.*\n", left.qualifier);
+  const std::set<std::string> left_names = names;
+  for (const Field& field : right.rows.schema().fields) {
+    if (options.how != How::Right && partner(right, left, field.name) != nullptr) continue;
+    emit(field.name + (left_names.contains(field.name) ? options.suffix : ""),
+         right.read(field.name));
+  }
+  return statements;
+}
+
+}  // namespace
+
+Frame Frame::join(const Frame& right, const JoinOptions& options, const Place& at) const {
+  return describe("join", at, [&](const Description& call) {
+    const How how = options.how;
+    const Side first = make_side("left", *this, options.on.empty() ? options.left_on : options.on);
+    Side second = make_side("right", right, options.on.empty() ? options.right_on : options.on);
+    check_keys(options, first, second);
+    if (how == How::Anti) make_keys_columns(call, second);
+
+    const bool only_filters = how == How::Semi || how == How::Anti;
+    std::string body = only_filters ? "emit left.*\n" : emits(first, second, options);
+    if (how == How::Anti) {
+      body.insert(0, formatted("filter {} == null\n", second.read(*column_name(second.keys[0]))));
+    }
+    Map config = {{"where", condition(call, first, second)},
+                  {"match", only_filters ? "first" : "all"},
+                  {"on_miss", how == How::Inner || how == How::Semi ? "skip" : "null_fields"},
+                  {"on_miss_build", how == How::Full ? Value("null_fields") : Value()},
+                  {"drive", how == How::Right ? Value("right") : Value()},
+                  {"cxl", std::move(body)}};
+    return checked(call.draft("combine", std::move(config),
+                              {{first.rows, first.qualifier}, {second.rows, second.qualifier}}));
+  });
+}
+
+}  // namespace headrace::api

@@ -1,0 +1,196 @@
+#include "api/planned_job.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "api/background.h"
+#include "api/describe.h"
+#include "base/allocator.h"
+#include "base/clock.h"
+#include "inspect/analyze.h"
+#include "plan/bind/sink_types.h"
+#include "plan/explain/explain.h"
+#include "plan/finish.h"
+#include "plan/steps/write.h"
+
+namespace headrace::api {
+namespace {
+
+Diagnostic report_dead_letters(const RunResult& result) {
+  const std::string rows = counted(result.dead_letters, "row");
+  std::vector<std::string> paths;
+  for (const RunResult::Output& file : result.dead_letter_files)
+    paths.push_back(printable(file.path, 1000));
+  if (!paths.empty()) {
+    return Diagnostic::warning("", formatted("dead-lettered {} to {}", rows, join(paths)));
+  }
+  return Diagnostic::warning("", formatted("dead-lettered {}, to no file", rows))
+      .help("set `dlq.path` in `error_handling` to keep them, each with its reason");
+}
+
+}  // namespace
+
+Plan plan_rows(const Graph& graph, const PlanOptions& options, std::string_view node,
+               std::string_view port, Demand demand, ResultColumns& columns) {
+  Plan plan = bind_graph(graph, options);
+  const auto& ports = std::ranges::find(plan.nodes, node, &PlannedNode::name)->ports;
+  const PlannedNode::Port& from = *std::ranges::find(ports, port, &PlannedNode::Port::name);
+  columns = {from.schema.fields, types_at_source(plan, from.schema.fields)};
+  ColumnSet& wanted = demand.columns.emplace_back(ids_of(columns.fields));
+  if (const Field* extras = from.schema.find_hidden(hidden_name::kExtras)) {
+    columns.extras = extras->id;
+    wanted.insert(extras->id);
+  }
+  replace_sinks(plan, std::move(demand), {from.step});
+  finish_plan(plan, options.rewrite);
+  // A caller who asks for one branch has not forgotten the others.
+  std::erase_if(plan.warnings,
+                [](const Diagnostic& each) { return each.message.starts_with("no node reads"); });
+  return plan;
+}
+
+NodePtr stand_in_sink(const Outflow& rows, std::string name, std::string path) {
+  const Description call(std::move(name), {});
+  FrameNode sink = call.draft("sink", {{"path", std::move(path)}, {"type", "csv"}},
+                              {{{rows.node, rows.rows().name}}});
+  sink.base_dir = rows.node->base_dir;
+  return std::make_shared<const FrameNode>(std::move(sink));
+}
+
+PlanOptions plan_options(const DemandOptions& options) {
+  PlanOptions planning{.rewrite = options.rewrite};
+  if (options.now) planning.now = to_engine(*options.now).as<headrace::DateTime>();
+  return planning;
+}
+
+RunOptions run_options(const DemandOptions& options) {
+  share_allocator_with_host();
+  const char* const spill = std::getenv("HEADRACE_FORCE_SPILL");
+  return {.threads = options.threads,
+          .batch_rows = options.batch_size,
+          .memory_limit = options.memory_limit,
+          .spill_dir = options.spill_dir,
+          .force_spill = spill != nullptr && std::string_view(spill) == "1",
+          .force = options.force,
+          .trace = options.on_trace};
+}
+
+PlannedJob::PlannedJob(std::span<const NodePtr> nodes, DemandOptions options)
+    : options_(std::move(options)), job_(nodes, options_.error_handling) {
+  make([&] { return make_plan(graph_, planning_); });
+}
+
+PlannedJob::PlannedJob(const Outflow& rows, DemandOptions options, Demand demand)
+    : options_(std::move(options)),
+      job_(std::array{stand_in_sink(rows, "collect", "/dev/null")}, options_.error_handling) {
+  make([&] {
+    return plan_rows(graph_, planning_, job_.name_of(*rows.node), rows.rows().name,
+                     std::move(demand), columns_);
+  });
+}
+
+void PlannedJob::make(const std::function<Plan()>& planner) {
+  const Stopwatch stopwatch;
+  try {
+    planning_ = plan_options(options_);
+    graph_ = job_.graph(planning_.now, warnings_);
+    plan_ = planner();
+  } catch (...) {
+    throw Failed(job_.authors().current_error(Phase::Planning));
+  }
+  planning_seconds_ = stopwatch.seconds();
+  warnings_.insert(warnings_.end(), plan_.warnings.begin(), plan_.warnings.end());
+  give_warnings();
+}
+
+RunOptions PlannedJob::run_options(const std::atomic<bool>* interrupted) {
+  RunOptions running = api::run_options(options_);
+  running.interrupted = interrupted;
+  running.warn = [this](const Diagnostic& warning) {
+    const std::scoped_lock lock(mutex_);
+    warnings_.push_back(warning);
+  };
+  return running;
+}
+
+RunResult PlannedJob::run_here(const std::atomic<bool>& interrupted) {
+  const RunOptions running = run_options(&interrupted);
+  try {
+    RunResult result = execute(plan_, running);
+    if (result.dead_letters > 0) running.warn(report_dead_letters(result));
+    return result;
+  } catch (const headrace::Error& error) {
+    // It is no error if the reader of standard output stops early.
+    if (error.diagnostic().exit_code == ExitCode::Ok) return {};
+    throw;
+  }
+}
+
+Error PlannedJob::current_error() const {
+  Authors authors = job_.authors();
+  for (const PlannedFile& file : plan_.files) {
+    authors.add_file(file.input.name, plan_.nodes[file.source].name);
+  }
+  for (const Step& step : plan_.steps) {
+    const Write* const write = step.as<Write>();
+    if (write != nullptr) authors.add_file(write->path.text, plan_.nodes[step.node].name);
+  }
+  return authors.current_error(Phase::Running);
+}
+
+void PlannedJob::in_background(const std::function<void(const std::atomic<bool>&)>& work) {
+  try {
+    Background engine;
+    engine.start([&] { work(engine.interrupted()); });
+    engine.wait(options_.should_stop);
+  } catch (...) {
+    give_warnings();
+    throw Failed(current_error());
+  }
+  give_warnings();
+}
+
+RunResult PlannedJob::run() {
+  RunResult result;
+  in_background([&](const std::atomic<bool>& interrupted) { result = run_here(interrupted); });
+  return result;
+}
+
+void PlannedJob::give_warnings() {
+  std::unique_lock lock(mutex_);
+  const std::vector<Diagnostic> warnings = std::exchange(warnings_, {});
+  lock.unlock();
+  for (const Diagnostic& each : warnings) {
+    const Error warning = job_.authors().worded(each, Phase::Running);
+    if (options_.on_warning) {
+      options_.on_warning(warning);
+    } else {
+      std::fprintf(stderr, "warning: %s\n", warning.text.c_str());
+    }
+  }
+}
+
+std::string PlannedJob::explain(const ExplainRequest& request) {
+  using Explainer = std::string (*)(const Plan&, const ExplainOptions&);
+  const std::vector<std::string> formats = {"text", "json", "dot"};
+  constexpr Explainer kExplainers[] = {explain_text, explain_json, explain_dot};
+  const auto format = std::ranges::find(formats, request.format);
+  if (format == formats.end()) {
+    Diagnostic::error("", formatted("a plan has no format `{}`", printable(request.format)))
+        .suggest(request.format, formats)
+        .raise();
+  }
+  ExplainOptions explaining{.threads = threads_for(plan_.settings, run_options(nullptr))};
+  Measurements measured;
+  if (request.analyze) {
+    in_background([&](const std::atomic<bool>& interrupted) {
+      measured = analyze(plan_, run_options(&interrupted));
+    });
+    measured.planning_seconds = planning_seconds_;
+    explaining.measured = &measured;
+  }
+  return kExplainers[format - formats.begin()](plan_, explaining);
+}
+
+}  // namespace headrace::api

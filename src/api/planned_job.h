@@ -1,0 +1,96 @@
+// What every demand does: from nodes to a graph, to a plan, to a run.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "api/job.h"
+#include "exec/demand.h"
+#include "exec/execute.h"
+#include "headrace/demand.h"
+#include "plan/planner.h"
+
+namespace headrace::api {
+
+/// The columns in which a caller gets rows.
+struct ResultColumns {
+  std::vector<Field> fields;
+  /// For each field, its type in the Source, if its values are still those.
+  std::vector<std::optional<StoredType>> stored;
+  std::optional<ColumnId> extras;
+};
+
+/// Plans a graph with `demand` on a node's output, in place of its Sinks. Fills in the demand's
+/// columns, and `columns`.
+Plan plan_rows(const Graph& graph, const PlanOptions& options, std::string_view node,
+               std::string_view port, Demand demand, ResultColumns& columns);
+
+/// A Sink of `rows` that is not checked: only a graph with a Sink can be planned.
+NodePtr stand_in_sink(const Outflow& rows, std::string name, std::string path);
+
+/// Its members throw Failed.
+class PlannedJob {
+ public:
+  /// To write the Sinks among `nodes`.
+  PlannedJob(std::span<const NodePtr> nodes, DemandOptions options);
+  /// To hand `rows` to the operator of `demand`, which may read `columns()`.
+  PlannedJob(const Outflow& rows, DemandOptions options, Demand demand);
+
+  const Plan& plan() const { return plan_; }
+  const ResultColumns& columns() const { return columns_; }
+  const DemandOptions& options() const { return options_; }
+
+  /// Runs it on other threads, and gives the warnings.
+  RunResult run();
+  /// Runs it on this thread, which is a Background's. The warnings wait for `give_warnings`, and
+  /// what it raises is for `current_error`.
+  RunResult run_here(const std::atomic<bool>& interrupted);
+  void give_warnings();
+
+  std::string explain(const ExplainRequest& request);
+
+  /// The exception in flight, as a fault of the run.
+  Error current_error() const;
+
+ private:
+  void make(const std::function<Plan()>& planner);
+  RunOptions run_options(const std::atomic<bool>* interrupted);
+  void in_background(const std::function<void(const std::atomic<bool>&)>& work);
+
+  DemandOptions options_;
+  Job job_;
+  Graph graph_;
+  PlanOptions planning_;
+  Plan plan_;
+  ResultColumns columns_;
+  double planning_seconds_ = 0;
+
+  std::mutex mutex_;
+  std::vector<Diagnostic> warnings_;
+};
+
+PlanOptions plan_options(const DemandOptions& options);
+/// Without warnings, and never interrupted.
+RunOptions run_options(const DemandOptions& options);
+
+/// What `demand` returns, or the error that it raises.
+template <class Work>
+auto attempt(const Work& demand) -> Result<decltype(demand())> {
+  try {
+    if constexpr (std::is_void_v<decltype(demand())>) {
+      demand();
+      return {};
+    } else {
+      return demand();
+    }
+  } catch (...) {
+    return std::unexpected(Authors().current_error(Phase::Planning));
+  }
+}
+
+}  // namespace headrace::api

@@ -1,0 +1,143 @@
+// Tables and readers as streams of the Arrow C interface.
+#include <cerrno>
+
+#include "api/describe.h"
+#include "api/result/arrow_types.h"
+#include "api/result/row_stream.h"
+#include "format/arrow/c_stream.h"
+#include "format/arrow/export.h"
+#include "format/arrow/types.h"
+#include "headrace/table.h"
+
+namespace headrace::api {
+namespace {
+
+using Array = arrow_c::Owned<ArrowArray>;
+
+StoredType table_type(const TableData& table) {
+  StoredType type{.kind = Kind::Map, .format = "+s", .nullable = false};
+  for (std::size_t i = 0; i < table.headings.size(); ++i) {
+    StoredType& child = type.children.emplace_back(type_for_values(table, i));
+    child.name = table.headings[i].name;
+    child.nullable = true;
+  }
+  return type;
+}
+
+Array export_part(const StoredType& type, const TableData& table, const TableData::Part& part) {
+  std::vector<Column> columns;
+  for (std::size_t i = 0; i < type.children.size(); ++i) {
+    const StoredType& child = type.children[i];
+    columns.push_back(part.has(i) ? fitted_to(child, table.headings[i], part.columns[i])
+                                  : Column::nulls(child.kind, part.rows));
+    RowFailures failures;
+    arrow_c::check_fits(child, columns.back(), failures);
+    if (failures.empty()) continue;
+    const Diagnostic misfit =
+        Diagnostic::error("", formatted("the value `{}` of `{}` does not fit Arrow's {}",
+                                        printable(failures.all().front().value),
+                                        printable(child.name), printable(arrow_c::describe(child))))
+            .help("round the column, or cast it to a string");
+    throw Failed(Authors().worded(misfit, Phase::Running));
+  }
+  return arrow_c::export_batch(type, columns, part.rows);
+}
+
+/// What stands behind an exported stream.
+struct Producer {
+  std::move_only_function<StoredType()> type;
+  /// An empty array at the end.
+  std::move_only_function<Array()> next;
+  std::string error;
+
+  template <class Make, class Out>
+  static int give(ArrowArrayStream* stream, Out* out, Make make) {
+    Producer& self = *static_cast<Producer*>(stream->private_data);
+    auto made = attempt([&] { return make(self); });
+    if (!made) {
+      self.error = made.error().text;
+      return made.error().kind == Error::Kind::File ? EIO : EINVAL;
+    }
+    *out = std::exchange(*made->get(), {});
+    return 0;
+  }
+};
+
+void export_stream(Producer producer, ArrowArrayStream* stream) {
+  stream->get_schema = [](ArrowArrayStream* self, ArrowSchema* out) {
+    return Producer::give(self, out,
+                          [](Producer& from) { return arrow_c::export_type(from.type()); });
+  };
+  stream->get_next = [](ArrowArrayStream* self, ArrowArray* out) {
+    return Producer::give(self, out, [](Producer& from) { return from.next(); });
+  };
+  stream->get_last_error = [](ArrowArrayStream* self) {
+    return static_cast<Producer*>(self->private_data)->error.c_str();
+  };
+  stream->release = [](ArrowArrayStream* self) {
+    delete static_cast<Producer*>(self->private_data);
+    self->release = nullptr;
+  };
+  stream->private_data = new Producer(std::move(producer));
+}
+
+/// Converts all rows at once, so that a fault is the caller's to see, not the stream's reader's.
+Result<void> export_table(TableData& table, bool frees_rows, ArrowArrayStream* stream) {
+  return attempt([&] {
+    const StoredType type = table_type(table);
+    std::deque<Array> arrays;
+    for (TableData::Part& part : table.parts) {
+      arrays.push_back(export_part(type, table, part));
+      if (frees_rows) part.columns.clear();
+    }
+    export_stream({[type] { return type; },
+                   [arrays = std::move(arrays), next = std::size_t{0}]() mutable {
+                     return next < arrays.size() ? std::move(arrays[next++]) : Array();
+                   }},
+                  stream);
+  });
+}
+
+}  // namespace
+
+Result<void> Table::export_to(ArrowArrayStream* stream) const& {
+  return export_table(*data_, false, stream);
+}
+
+Result<void> Table::export_to(ArrowArrayStream* stream) && {
+  return export_table(*data_, data_.use_count() == 1, stream);
+}
+
+BatchReader::BatchReader(std::unique_ptr<RowStream> stream) : stream_(std::move(stream)) {}
+BatchReader::BatchReader(BatchReader&& other) noexcept = default;
+
+BatchReader& BatchReader::operator=(BatchReader&& other) noexcept {
+  std::swap(stream_, other.stream_);
+  return *this;
+}
+
+BatchReader::~BatchReader() {
+  // Its threads are the parent's, so nothing here could end them or wait for them.
+  if (stream_ && stream_->is_inherited()) std::ignore = stream_.release();
+}
+
+Result<std::optional<Table>> BatchReader::next() {
+  return attempt([&]() -> std::optional<Table> {
+    std::shared_ptr<TableData> table = stream_ ? stream_->next() : nullptr;
+    if (!table) return std::nullopt;
+    return Table(std::move(table));
+  });
+}
+
+void BatchReader::export_to(ArrowArrayStream* stream) && {
+  const auto reader = std::make_shared<BatchReader>(std::move(*this));
+  export_stream({[reader] { return table_type(reader->stream_->columns()); },
+                 [reader] {
+                   const std::shared_ptr<TableData> table = reader->stream_->next();
+                   if (!table) return Array();
+                   return export_part(table_type(*table), *table, table->parts.front());
+                 }},
+                stream);
+}
+
+}  // namespace headrace::api

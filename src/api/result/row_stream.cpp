@@ -1,0 +1,139 @@
+#include "api/result/row_stream.h"
+
+#include <unistd.h>
+
+#include "api/describe.h"
+#include "api/result/gather.h"
+#include "exec/in_sequence.h"
+#include "exec/run.h"
+#include "exec/source/findings.h"
+#include "exec/spill/batch_store.h"
+#include "exec/spill/spill_space.h"
+#include "plan/bind/sink_types.h"
+
+namespace headrace::api {
+namespace {
+
+constexpr std::size_t kMostWaiting = 2;
+
+}  // namespace
+
+/// Keeps rows until the run has succeeded: a few in memory, and the others on disk.
+class Spool {
+ public:
+  explicit Spool(std::string folder) : space_(std::move(folder)), store_(space_, account_) {}
+
+  void add(const Batch& batch) { tickets_.push_back(store_.put(batch)); }
+
+  /// Joins small batches.
+  void replay(const std::function<void(const Batch&)>& give) {
+    std::vector<Batch> batches;
+    std::size_t bytes = 0;
+    for (const BatchStore::Ticket& ticket : tickets_) {
+      batches.push_back(store_.take(ticket));
+      bytes += ticket.bytes;
+      if (bytes < kChunkBytes && &ticket != &tickets_.back()) continue;
+      give(concat(std::exchange(batches, {})));
+      bytes = 0;
+    }
+  }
+
+ private:
+  static constexpr std::size_t kChunkBytes = std::size_t{1} << 20;
+
+  SpillSpace space_;
+  MemoryAccount account_{2 * kChunkBytes};
+  BatchStore store_;
+  std::vector<BatchStore::Ticket> tickets_;
+};
+
+RowStream::RowStream(const Outflow& rows, const DemandOptions& options)
+    : process_(::getpid()), job_(rows, options, [this] {
+        Demand demand;
+        demand.takes_memory = false;
+        demand.make_operator = [this](Run& run, const Step& /*step*/) {
+          if (!has_provisional_rows(run.plan())) {
+            return make_gather(job_.columns(), [this](Chunk chunk) { offer(std::move(chunk)); });
+          }
+          spool_ = std::make_unique<Spool>(run.options().spill_dir);
+          return make_in_sequence([this](const Batch& batch) { spool_->add(batch); });
+        };
+        return demand;
+      }()) {}
+
+RowStream::~RowStream() = default;
+
+bool RowStream::is_inherited() const { return ::getpid() != process_; }
+
+void RowStream::produce() {
+  job_.run_here(engine_.interrupted());
+  if (!spool_) return;
+  spool_->replay([&](const Batch& batch) { offer(chunk_of(batch, job_.columns())); });
+  spool_.reset();
+}
+
+void RowStream::offer(Chunk chunk) {
+  engine_.pause([&] { return ready_.size() < kMostWaiting; });
+  if (engine_.interrupted()) {
+    Diagnostic::error("", "interrupted").exits(ExitCode::Interrupted).raise();
+  }
+  engine_.change([&] { ready_.push_back(std::move(chunk)); });
+}
+
+std::optional<Chunk> RowStream::take() {
+  if (is_inherited()) {
+    Diagnostic::error("", "these batches belong to the process that this one was forked from")
+        .help("start the demand after the fork")
+        .raise();
+  }
+  std::optional<Chunk> chunk;
+  try {
+    if (!engine_.has_started()) engine_.start([this] { produce(); });
+    engine_.wait(job_.options().should_stop, [&] { return !ready_.empty(); });
+  } catch (...) {
+    job_.give_warnings();
+    throw Failed(job_.current_error());
+  }
+  engine_.change([&] {
+    if (ready_.empty()) return;
+    chunk = std::move(ready_.front());
+    ready_.pop_front();
+  });
+  job_.give_warnings();
+  return chunk;
+}
+
+const TableData& RowStream::columns() {
+  if (columns_) return *columns_;
+  const ResultColumns& planned = job_.columns();
+  TableData table(planned);
+  if (planned.extras) {
+    if (std::optional<Chunk> chunk = take()) table.append(*std::move(chunk));
+  }
+  // A stream says its types before it has seen its values, so they are those of a Parquet Sink.
+  for (std::size_t i = 0; i < table.headings.size(); ++i) {
+    TableData::Heading& heading = table.headings[i];
+    if (!heading.stored && i < table.declared) heading.stored = planned.stored[i];
+    if (!heading.stored) heading.stored = default_stored_type(heading.type);
+  }
+  if (table.size() > 0) first_ = std::make_shared<TableData>(table);
+  table.parts.clear();
+  return columns_.emplace(std::move(table));
+}
+
+std::shared_ptr<TableData> RowStream::next() {
+  auto table = std::make_shared<TableData>(columns());
+  if (first_) return std::exchange(first_, nullptr);
+  std::optional<Chunk> chunk = take();
+  if (!chunk) return nullptr;
+  table->append(*std::move(chunk));
+  if (table->headings.size() == columns_->headings.size()) return table;
+  const Diagnostic late =
+      Diagnostic::error("", formatted("the undeclared column `{}` first appears after the columns "
+                                      "of the batches were fixed",
+                                      printable(table->headings.back().name)))
+          .help("declare it with `schema=`, or `select` the columns that are wanted");
+  throw Failed(Authors().worded(late, Phase::Running));
+}
+
+}  // namespace headrace::api

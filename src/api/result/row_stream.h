@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "api/background.h"
+#include "api/result/table_data.h"
+
+namespace headrace::api {
+
+class Spool;
+
+/// A run whose rows wait for a caller. Its members throw Failed.
+class RowStream {
+ public:
+  RowStream(const Outflow& rows, const DemandOptions& options);
+  ~RowStream();
+
+  /// An empty table with the columns of all the others. If rows may have undeclared columns, it
+  /// waits for the first, which fix those.
+  const TableData& columns();
+  /// Null at the end.
+  std::shared_ptr<TableData> next();
+
+  /// In a process that was forked from the stream's, its threads do not exist.
+  bool is_inherited() const;
+
+ private:
+  void produce();
+  void offer(Chunk chunk);
+  std::optional<Chunk> take();
+
+  pid_t process_;
+  std::unique_ptr<Spool> spool_;
+  PlannedJob job_;
+  std::optional<TableData> columns_;
+  std::shared_ptr<TableData> first_;
+  std::deque<Chunk> ready_;
+  Background engine_;  // Last, so that it ends first.
+};
+
+}  // namespace headrace::api

@@ -1,0 +1,138 @@
+#include "api/result/table_data.h"
+
+#include <algorithm>
+
+#include "column/extras.h"
+#include "headrace/table.h"
+#include "plan/bind/sink_types.h"
+
+namespace headrace::api {
+namespace {
+
+/// Makes a column of each name that some row has: of strings, until another kind turns up.
+class Unpacker {
+ public:
+  Unpacker(const Column& packed, Chunk& chunk)
+      : packed_(packed), chunk_(chunk), declared_(chunk.columns.size()) {}
+
+  void unpack() {
+    for (std::size_t row = 0; row < packed_.size(); ++row) {
+      if (packed_.is_null(row)) continue;
+      for_each_extra(
+          packed_.values<Text>()[row],
+          [&](std::string_view name, Text text) { set(name, row, text); },
+          [&](std::string_view name, const headrace::Value& value) { set(name, row, value); });
+    }
+  }
+
+ private:
+  void set(std::string_view name, std::size_t row, Text text) {
+    Column& column = named(name);
+    if (column.kind() != Kind::String) return set(name, row, headrace::Value(text));
+    column.mutable_values<Text>()[row] = text;
+    column.mutable_null_mask()[row] = 0;
+  }
+
+  void set(std::string_view name, std::size_t row, const headrace::Value& value) {
+    Column& column = named(name);
+    if (value.is_null()) return;
+    if (column.kind() == Kind::String) {
+      Column boxed = Column::nulls(Kind::Any, column.size());
+      for (std::size_t each = 0; each < row; ++each) boxed.set(each, column.value(each));
+      column = std::move(boxed);
+    }
+    column.set(row, value);
+  }
+
+  /// Rows mostly repeat their names in one sequence, so the next is tried first.
+  Column& named(std::string_view name) {
+    std::vector<std::string>& names = chunk_.undeclared;
+    if (next_ >= names.size() || names[next_] != name) {
+      next_ = std::ranges::find(names, name) - names.begin();
+    }
+    if (next_ == names.size()) {
+      names.emplace_back(name);
+      chunk_.columns.emplace_back(Column::nulls(Kind::String, packed_.size())).keep_alive(packed_);
+    }
+    return chunk_.columns[declared_ + next_++];
+  }
+
+  const Column& packed_;
+  Chunk& chunk_;
+  std::size_t declared_;
+  std::size_t next_ = 0;
+};
+
+/// Whether the plan leaves open what Arrow's type must say: the kinds inside, the places or the
+/// unit.
+bool depends_on_values(Type type, const std::optional<StoredType>& stored) {
+  if (type.kind == Kind::Decimal) return type.scale == Type::kUnknownScale;
+  if (is_boxed(type.kind)) return !stored || !is_boxed(stored->kind);
+  return type.kind == Kind::DateTime && (!stored || stored->format == "tsu:");
+}
+
+}  // namespace
+
+Chunk chunk_of(const Batch& batch, const ResultColumns& columns) {
+  Chunk chunk{batch.size()};
+  for (const Field& field : columns.fields) chunk.columns.push_back(batch[field.id]);
+  if (columns.extras) Unpacker(batch[*columns.extras], chunk).unpack();
+  return chunk;
+}
+
+TableData::TableData(const ResultColumns& columns) : declared(columns.fields.size()) {
+  for (std::size_t i = 0; i < declared; ++i) {
+    const Field& field = columns.fields[i];
+    const std::optional<StoredType>& stored = columns.stored[i];
+    Heading& heading = headings.emplace_back(field.name, field.type);
+    heading.rounds = field.type.kind == Kind::Decimal && !stored;
+    if (depends_on_values(field.type, stored)) continue;
+    heading.stored = stored.value_or(default_stored_type(field.type));
+    heading.stored->index_format.clear();
+  }
+}
+
+void TableData::append(Chunk chunk) {
+  std::vector<Column> columns(chunk.columns.begin(), chunk.columns.begin() + declared);
+  for (std::size_t i = 0; i < chunk.undeclared.size(); ++i) {
+    const Column& column = chunk.columns[declared + i];
+    const std::string& name = chunk.undeclared[i];
+    const std::size_t place = std::ranges::find(headings, name, &Heading::name) - headings.begin();
+    // As in a Sink, a field hides an undeclared column of its name.
+    if (place < declared) continue;
+    if (place == headings.size()) headings.emplace_back(name, Type{Kind::String, true});
+    if (column.kind() == Kind::Any) headings[place].type.kind = Kind::Any;
+    columns.resize(headings.size());
+    columns[place] = column;
+  }
+  parts.push_back({size(), chunk.rows, std::move(columns)});
+}
+
+Table::Table(std::shared_ptr<TableData> data) : data_(std::move(data)) {}
+
+std::vector<Heading> Table::schema() const {
+  std::vector<Heading> headings;
+  for (const TableData::Heading& each : data_->headings) {
+    headings.emplace_back(each.name, type_name(each.type));
+  }
+  return headings;
+}
+
+std::size_t Table::size() const { return data_->size(); }
+
+Value Table::at(std::size_t row, std::size_t column) const {
+  if (row >= size()) return {};
+  const TableData::Part& part =
+      *(std::ranges::upper_bound(data_->parts, row, {}, &TableData::Part::first_row) - 1);
+  return part.has(column) ? from_engine(part.columns[column].value(row - part.first_row)) : Value();
+}
+
+List Table::row(std::size_t row) const {
+  List values;
+  for (std::size_t column = 0; column < data_->headings.size(); ++column) {
+    values.push_back(at(row, column));
+  }
+  return values;
+}
+
+}  // namespace headrace::api

@@ -1,0 +1,57 @@
+// A result's rows, still as the engine's columns.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/planned_job.h"
+#include "column/batch.h"
+
+namespace headrace::api {
+
+/// Some rows, which own all that they hold.
+struct Chunk {
+  std::size_t rows = 0;
+  /// The declared ones, then one for each of `undeclared`.
+  std::vector<Column> columns;
+  std::vector<std::string> undeclared;
+};
+
+/// `batch` is compact. Its undeclared columns are unpacked.
+Chunk chunk_of(const Batch& batch, const ResultColumns& columns);
+
+struct TableData {
+  struct Heading {
+    std::string name;
+    Type type;
+    /// Absent while the values are to decide it.
+    std::optional<StoredType> stored;
+    /// A decimal that was computed, and so is rounded to the places that there is room for.
+    bool rounds = false;
+  };
+  struct Part {
+    std::size_t first_row = 0;
+    std::size_t rows = 0;
+    /// By heading. Those that it lacks, at its end or as an empty Column, are null.
+    std::vector<Column> columns;
+
+    bool has(std::size_t column) const {
+      return column < columns.size() && columns[column].size() > 0;
+    }
+  };
+
+  explicit TableData(const ResultColumns& columns);
+
+  /// Adds a heading for each undeclared column that is new.
+  void append(Chunk chunk);
+  std::size_t size() const {
+    return parts.empty() ? 0 : parts.back().first_row + parts.back().rows;
+  }
+
+  std::vector<Heading> headings;
+  std::size_t declared = 0;
+  std::vector<Part> parts;
+};
+
+}  // namespace headrace::api

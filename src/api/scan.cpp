@@ -1,0 +1,186 @@
+// Sources, and the one describing call that reads rows: inferring a schema.
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "api/describe.h"
+#include "api/files.h"
+#include "api/job.h"
+#include "base/paths.h"
+#include "dialect/document.h"
+#include "format/infer/infer.h"
+#include "format/pipe.h"
+
+namespace headrace::api {
+namespace {
+
+constexpr std::int64_t kInferredRows = 10'000;
+
+/// A name that a file has is no pattern, whatever signs it holds.
+std::string matcher_for(const Value& source) {
+  const std::string* const path = source.get<std::string>();
+  if (path == nullptr) return "paths";
+  const bool has_signs = path->find_first_of("*?[") != std::string::npos;
+  return has_signs && ::access(path->c_str(), F_OK) != 0 ? "glob" : "path";
+}
+
+[[noreturn]] void raise_needs_schema(std::string message) {
+  Diagnostic::error("", std::move(message)).help("declare the columns with `schema=`").raise();
+}
+
+std::vector<InputFile> files_to_sample(const SourceSpec& spec, const std::string& base_dir) {
+  const SelectedFiles selected = select_files(spec.files, base_dir);
+  if (!selected.missing.empty() || selected.files.empty()) {
+    const bool is_named = !selected.missing.empty();
+    const Name& name = is_named ? selected.missing.front() : spec.files.patterns.front();
+    Diagnostic::error("E216", formatted("{} {}", is_named ? "there is no file" : "no file matches",
+                                        printable(name.text, 1000)))
+        .note("with neither a file nor `schema=`, the columns are not known")
+        .raise();
+  }
+  for (const InputFile& file : selected.files) {
+    if (file.path != kStandardInput && !is_stream(file.path)) continue;
+    raise_needs_schema(formatted("{} can be read only once, so its columns cannot be inferred",
+                                 printable(file.name)));
+  }
+  return selected.files;
+}
+
+Map column_entry(const ColumnSpec& column) {
+  const bool is_plain = column.type.kind == Kind::Any;
+  Map entry = {{"name", column.name.text},
+               {"type", is_plain ? std::string("any") : type_name(column.type)}};
+  if (!column.date_formats.empty()) entry.emplace_back("format", column.date_formats.front());
+  if (!column.source_name.empty()) entry.emplace_back("source_name", column.source_name);
+  return entry;
+}
+
+List with_overrides(const ReadOptions& found, const Value& overrides) {
+  List columns;
+  std::vector<std::string> names;
+  for (const ColumnSpec& column : found.columns) {
+    columns.emplace_back(column_entry(column));
+    names.push_back(column.name.text);
+  }
+  if (overrides.is_null()) return columns;
+  if (overrides.get<Map>() == nullptr) {
+    Diagnostic::error("", "`schema_overrides` must map names to types").raise();
+  }
+  const Value listed = column_list(overrides);
+  for (const Value& each : *listed.get<List>()) {
+    Map entry = *each.get<Map>();
+    const std::string name = *entry.front().second.get<std::string>();
+    const std::size_t place = std::ranges::find(names, name) - names.begin();
+    if (place == names.size()) {
+      Diagnostic::error(
+          "E203", formatted("`schema_overrides` names `{}`, which the file lacks", printable(name)))
+          .suggest(name, names)
+          .raise();
+    }
+    const std::string& source_name = found.columns[place].source_name;
+    if (!source_name.empty()) put_default(entry, "source_name", source_name);
+    columns[place] = std::move(entry);
+  }
+  return columns;
+}
+
+/// Adds to `options` what inference found beyond `given`.
+void add_found_options(const ReadOptions& given, const ReadOptions& found, Map& options) {
+  const auto set = [&](std::string key, Value value) {
+    take(options, key);
+    options.emplace_back(std::move(key), std::move(value));
+  };
+  if (found.delimiter != given.delimiter) set("delimiter", std::string(1, *found.delimiter));
+  if (found.skip_rows != given.skip_rows) set("skip_rows", *found.skip_rows);
+  if (found.has_header != given.has_header) set("has_header", found.has_header);
+  if (found.null_values != given.null_values) {
+    set("null_values", List(found.null_values.begin(), found.null_values.end()));
+  }
+  if (found.decimal_separator != given.decimal_separator) {
+    set("decimal_separator", std::string(1, found.decimal_separator));
+  }
+  if (found.thousands_separator != given.thousands_separator) {
+    set("thousands_separator", found.thousands_separator);
+  }
+}
+
+/// Puts a `schema` into the Source's `config`, and the options that go with it.
+void infer_schema(const Description& call, std::uint64_t rows, const Value& overrides,
+                  Map& config) {
+  for (const std::string_view key : {"split_to_rows", "split_values"}) {
+    if (find(config, key) == nullptr) continue;
+    raise_needs_schema(formatted("the columns that `{}` gives cannot be inferred", key));
+  }
+  Map trial = config;
+  trial.emplace_back("schema", List{});
+  const FrameNode node = call.draft("source", std::move(trial), {});
+  const SourceSpec spec = std::get<SourceSpec>(read_alone(node).graph.nodes.front().spec);
+  const ReadOptions found =
+      infer::infer_columns(files_to_sample(spec, node.base_dir), spec.read, rows);
+
+  const Value given = take(config, "options");
+  Map options = given.get<Map>() != nullptr ? *given.get<Map>() : Map{};
+  add_found_options(spec.read, found, options);
+  if (!options.empty()) config.emplace_back("options", std::move(options));
+  // A later file with another column does not fit. A key of JSON may well be rare, and is carried.
+  if (found.format == Format::Csv) put_default(config, "on_unmapped", Map{{"mode", "reject"}});
+  config.emplace_back("schema", with_overrides(found, overrides));
+}
+
+std::uint64_t rows_to_sample(const Value& length) {
+  if (length.is_null()) return kInferredRows;
+  const std::int64_t* const rows = length.get<std::int64_t>();
+  if (rows != nullptr && *rows > 0) return static_cast<std::uint64_t>(*rows);
+  Diagnostic::error("", "`infer_schema_length` must be a number of rows, at least 1").raise();
+}
+
+bool shows_json_lines(const Value& source) {
+  const std::string* const path = source.get<std::string>();
+  if (path == nullptr) return false;
+  const std::string_view ending = extension_of(*path);
+  return ending.starts_with(".ndjson") || ending.starts_with(".jsonl");
+}
+
+Frame scan(std::string name, const std::string& format, const Value& source, Map settings,
+           const Place& at) {
+  return describe(std::move(name), at, [&](const Description& call) {
+    const bool is_text = format == "csv" || format == "json";
+    const Value overrides = is_text ? take(settings, "schema_overrides") : Value();
+    const Value length = is_text ? take(settings, "infer_schema_length") : Value();
+    expand_settings(settings, dialect::is_read_option);
+    // The name alone says that a file has an object on each line.
+    if (format != "json" || !shows_json_lines(source))
+      settings.insert(settings.begin(), {"type", format});
+    if (!source.is_null()) settings.insert(settings.begin(), {matcher_for(source), source});
+
+    const bool infers = is_text && find(settings, "schema") == nullptr;
+    if (!infers && !overrides.is_null()) {
+      Diagnostic::error("", "`schema_overrides` is for a scan without `schema`").raise();
+    }
+    const std::uint64_t rows = infers ? rows_to_sample(length) : 0;
+    if (infers) infer_schema(call, rows, overrides, settings);
+    FrameNode node = call.draft("source", std::move(settings), {});
+    node.inferred_from = rows;
+    return checked(std::move(node));
+  });
+}
+
+}  // namespace
+
+Frame scan_csv(const Value& source, Map settings, const Place& at) {
+  return scan("scan_csv", "csv", source, std::move(settings), at);
+}
+
+Frame scan_json(const Value& source, Map settings, const Place& at) {
+  return scan("scan_json", "json", source, std::move(settings), at);
+}
+
+Frame scan_parquet(const Value& source, Map settings, const Place& at) {
+  return scan("scan_parquet", "parquet", source, std::move(settings), at);
+}
+
+Frame scan_ipc(const Value& source, Map settings, const Place& at) {
+  return scan("scan_ipc", "arrow", source, std::move(settings), at);
+}
+
+}  // namespace headrace::api

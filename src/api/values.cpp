@@ -1,0 +1,157 @@
+#include "api/values.h"
+
+#include <algorithm>
+
+#include "base/diagnostic.h"
+#include "column/calendar.h"
+#include "column/parse.h"
+#include "column/print.h"
+
+namespace headrace::api {
+namespace {
+
+using Entry = Map::value_type;
+
+template <class T>
+headrace::Value convert(const T& scalar) {
+  return headrace::Value(scalar);
+}
+
+headrace::Value convert(std::nullptr_t /*null*/) { return {}; }
+
+headrace::Value convert(const Decimal& number) {
+  if (const auto exact = parse_decimal(number.digits)) return headrace::Value(*exact);
+  Diagnostic::error("", formatted("`{}` is not a decimal of at most {} digits",
+                                  printable(number.digits), headrace::Decimal::kMaxDigits))
+      .raise();
+}
+
+headrace::Date days_of(const Date& date) {
+  const CivilDate civil{date.year, date.month, date.day};
+  if (is_valid(civil)) return to_date(civil);
+  Diagnostic::error("", formatted("there is no date {}-{}-{}", date.year, date.month, date.day))
+      .raise();
+}
+
+headrace::Value convert(const Date& date) { return headrace::Value(days_of(date)); }
+
+headrace::Value convert(const DateTime& time) {
+  if (std::min({time.hour, time.minute, time.second, time.nanosecond}) < 0 || time.hour > 23 ||
+      time.minute > 59 || time.second > 59 || time.nanosecond >= kNanosPerSecond) {
+    Diagnostic::error("", formatted("there is no time {}:{}:{} and {} nanoseconds", time.hour,
+                                    time.minute, time.second, time.nanosecond))
+        .raise();
+  }
+  const int second = (((time.hour * 60) + time.minute) * 60) + time.second;
+  return headrace::Value(
+      headrace::DateTime{midnight(days_of(time.date)).seconds + second, time.nanosecond});
+}
+
+headrace::Value convert(const List& items) {
+  headrace::Value::Array array;
+  for (const Value& item : items) array.push_back(to_engine(item));
+  return headrace::Value(std::move(array));
+}
+
+headrace::Value convert(const Map& entries) {
+  headrace::Value::Map map;
+  for (const auto& [key, item] : entries) map.emplace_back(key, to_engine(item));
+  return headrace::Value(std::move(map));
+}
+
+Date civil_date(headrace::Date date) {
+  const CivilDate civil = to_civil(date);
+  return {civil.year, civil.month, civil.day};
+}
+
+}  // namespace
+
+headrace::Value to_engine(const Value& value) {
+  return std::visit([](const auto& held) { return convert(held); }, value.data());
+}
+
+Value from_engine(const headrace::Value& value) {
+  switch (value.kind()) {
+    case Kind::Bool: return value.as<bool>();
+    case Kind::Int: return value.as<std::int64_t>();
+    case Kind::Float: return value.as<double>();
+    case Kind::Decimal: return Decimal{to_text(value)};
+    case Kind::Date: return civil_date(value.as<headrace::Date>());
+    case Kind::DateTime: {
+      const auto time = value.as<headrace::DateTime>();
+      const int second = second_of_day(time);
+      return DateTime{civil_date(date_of(time)), second / 3600, second / 60 % 60, second % 60,
+                      static_cast<int>(time.nanos)};
+    }
+    case Kind::String: return value.as<std::string>();
+    case Kind::Array: {
+      List items;
+      for (const headrace::Value& item : value.array()) items.push_back(from_engine(item));
+      return items;
+    }
+    case Kind::Map: {
+      Map entries;
+      for (const auto& [key, item] : value.map()) entries.emplace_back(key, from_engine(item));
+      return entries;
+    }
+    default: return {};
+  }
+}
+
+Yaml to_yaml_tree(const Value& value, const Span& place) {
+  Yaml tree{.span = place};
+  if (const List* items = value.get<List>()) {
+    tree.form = Yaml::Form::List;
+    for (const Value& item : *items) tree.items.push_back(to_yaml_tree(item, place));
+  } else if (const Map* entries = value.get<Map>()) {
+    tree.form = Yaml::Form::Map;
+    for (const auto& [key, item] : *entries) {
+      if (item.is_null()) continue;
+      if (tree.find(key) != nullptr) {
+        Diagnostic::error("", formatted("`{}` is given twice", printable(key))).raise();
+      }
+      tree.entries.push_back({{key, place}, to_yaml_tree(item, place)});
+    }
+  } else if (!value.is_null()) {
+    tree.form = Yaml::Form::Scalar;
+    tree.quoted = value.get<std::string>() != nullptr;
+    tree.text = to_text(to_engine(value));
+  }
+  return tree;
+}
+
+const Value* find(const Map& settings, std::string_view key) {
+  const auto found = std::ranges::find(settings, key, &Entry::first);
+  return found == settings.end() || found->second.is_null() ? nullptr : &found->second;
+}
+
+Value take(Map& settings, std::string_view key) {
+  const auto found = std::ranges::find(settings, key, &Entry::first);
+  if (found == settings.end()) return {};
+  Value value = std::move(found->second);
+  settings.erase(found);
+  return value;
+}
+
+void put_default(Map& settings, std::string key, Value value) {
+  if (find(settings, key) == nullptr) settings.emplace_back(std::move(key), std::move(value));
+}
+
+void put(Yaml& map, std::string_view key, Yaml value) {
+  map.form = Yaml::Form::Map;
+  if (Yaml* old = find(map, key)) {
+    *old = std::move(value);
+  } else {
+    const Span place = value.span;
+    map.entries.push_back({{std::string(key), place}, std::move(value)});
+  }
+}
+
+Yaml* find(Yaml& map, std::string_view key) {
+  for (Yaml::Entry& entry : map.entries) {
+    if (entry.key.text == key) return &entry.value;
+  }
+  return nullptr;
+}
+
+}  // namespace headrace::api

@@ -1,0 +1,32 @@
+// Between the values of the public interface and those of the engine and the dialect.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "column/value.h"
+#include "dialect/yaml.h"
+#include "headrace/value.h"
+
+namespace headrace::api {
+
+using dialect::Yaml;
+
+/// Raises for a date that does not exist, or digits that are no decimal.
+headrace::Value to_engine(const Value& value);
+Value from_engine(const headrace::Value& value);
+
+/// Every part of it stands at `place`. Entries that are null are left out, as absent keys.
+Yaml to_yaml_tree(const Value& value, const Span& place);
+
+const Value* find(const Map& settings, std::string_view key);
+/// Removes the key. Null if it was absent.
+Value take(Map& settings, std::string_view key);
+/// Adds the key, unless it has a value.
+void put_default(Map& settings, std::string key, Value value);
+
+/// Replaces the key's value, or appends it.
+void put(Yaml& map, std::string_view key, Yaml value);
+Yaml* find(Yaml& map, std::string_view key);
+
+}  // namespace headrace::api
