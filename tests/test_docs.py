@@ -12,7 +12,7 @@ import re
 
 import pytest
 import yaml
-from harness import ROOT, headrace, write_files
+from harness import ROOT, SANITIZED, headrace, write_files
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The fields of any input that a block names and does not define.
@@ -122,6 +122,12 @@ def test_yaml(page, text, tmp_path):
     if "_compose:" in text:
         assert any(f"use: {path}" in page.read_text() for path in files if files[path] == text)
         return
+    if "type: function" in text:
+        if SANITIZED:
+            pytest.skip("needs the Python package")
+        # A module's block starts with its path too.
+        modules = [b for b in blocks(page, "python") if re.match(r"# \w+\.py\n", b)]
+        files.update({b[2 : b.index("\n")]: b for b in modules})
     pipeline = as_pipeline(yaml.safe_load(text), files)
     files.update(
         made_up_file(node["config"]) for node in pipeline["nodes"] if node["type"] == "source"

@@ -197,7 +197,7 @@ constexpr CodeEntry kCodes[] = {
 
     // Memory.
     {"E310", "one group's values do not fit in memory",
-     "Steps spill to disk, but one value, such as a collected array, must be held whole.",
+     "Steps spill to disk, but one value, such as a collected array, must be held whole. So must a group that a function takes.",
      "group_by: [country]\ncxl: emit orders = collect(order_id)",
      "Group by more fields, use `count_distinct` if a count is enough, or raise `--memory-limit`."},
     {"E312", "the memory limit is too small to start",
