@@ -344,3 +344,22 @@ def test_no_worker_outlives_the_engine(job, ending):
     if ending == signal.SIGINT:
         assert (engine.returncode, "Traceback" in stderr) == (130, False)
         assert sorted(os.listdir(folder)) == ["in.csv", "logic.py", "pipeline.yaml"]
+
+
+@needs_python
+def test_ctrl_c_ends_a_call_that_would_go_on(job):
+    code = """
+        import time
+        def body(x):
+            log("called")
+            while True:
+                time.sleep(0.01)
+    """
+    folder = job(DECLARED, code)
+    with subprocess.Popen([HEADRACE, "run", "pipeline.yaml"], cwd=folder) as engine:
+        try:
+            wait_for(lambda: logged(folder))
+            engine.send_signal(signal.SIGINT)
+            assert engine.wait(timeout=100) == 130
+        finally:
+            engine.kill()

@@ -8,6 +8,7 @@
 #include "base/diagnostic.h"
 #include "capsules.h"
 #include "held.h"
+#include "interrupter.h"
 #include "plan/body_arrow.h"
 #include "plan/graph.h"
 #include "records.h"
@@ -63,7 +64,9 @@ nb::object setting_object(const BodySetting& setting) {
 class RunningPython final : public RunningBody {
  public:
   RunningPython(const BodySetting& setting, Held runner)
-      : setting_(setting), runner_(std::move(runner)) {}
+      : setting_(setting),
+        runner_(std::move(runner)),
+        interrupter_(setting.processes == 0 ? setting.interrupted : nullptr) {}
   RunningPython(const RunningPython&) = delete;
 
   ~RunningPython() override {
@@ -90,7 +93,7 @@ class RunningPython final : public RunningBody {
       nb::list group_ends;
       for (const Row end : input.group_ends) group_ends.append(end);
       const Stopwatch running;
-      const nb::object outcome = runner_->attr("call")(rows, group_ends);
+      const nb::object outcome = call_runner(rows, group_ends);
       in_runner = running.seconds();
       if (!is_interrupted()) read_outcome(outcome, input, result);
     });
@@ -101,6 +104,11 @@ class RunningPython final : public RunningBody {
 
  private:
   bool is_interrupted() const { return setting_.interrupted != nullptr && *setting_.interrupted; }
+
+  nb::object call_runner(const nb::object& rows, const nb::list& group_ends) {
+    const Interrupter::Exposure exposure(interrupter_);
+    return runner_->attr("call")(rows, group_ends);
+  }
 
   static nb::object to_pyarrow(ArrowInput input) {
     return nb::module_::import_("headrace._bodies.results")
@@ -142,6 +150,7 @@ class RunningPython final : public RunningBody {
 
   const BodySetting& setting_;
   Held runner_;
+  Interrupter interrupter_;
 };
 
 class PythonBody final : public FunctionBody {
