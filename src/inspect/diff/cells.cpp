@@ -101,6 +101,11 @@ void make_cell(const Value& value, bool typed, std::string& cell) {
   if (typed) cell.front() = static_cast<char>(Tag::Other);
 }
 
+void make_exact_cell(const Value& number, std::string& cell) {
+  cell.assign(1, static_cast<char>(Tag::Other)).append(to_text(number));
+  cell.append(" (").append(kind_name(number.kind())).append(")");
+}
+
 std::vector<Value> values_of(std::string_view key, std::span<const double> numbers,
                              std::span<const std::size_t> inexact_columns) {
   std::vector<Value> values;

@@ -27,6 +27,8 @@ enum class Tag : char {
 /// not `typed`, text is taken for what it looks like, and an empty one for null.
 void make_cell(std::string_view text, bool typed, std::string& cell);
 void make_cell(const Value& value, bool typed, std::string& cell);
+/// For a number that equals only one of its own type and spelling.
+void make_exact_cell(const Value& number, std::string& cell);
 
 inline bool has_tag(std::string_view cell, Tag tag) {
   return cell.starts_with(static_cast<char>(tag));

@@ -11,6 +11,7 @@
 #include "exec/demand.h"
 #include "exec/execute.h"
 #include "inspect/diff/compare_rows.h"
+#include "inspect/diff/tables.h"
 #include "plan/bind/bind_graph.h"
 #include "plan/finish.h"
 #include "plan/planner.h"
@@ -81,9 +82,13 @@ SourceSpec source_of(const std::string& path, const std::string& other) {
   fault.raise();
 }
 
-DiffResult diff_rows(const DiffRequest& request, const RunOptions& options) {
-  const std::array sources = {source_of(request.paths[0], request.paths[1]),
-                              source_of(request.paths[1], request.paths[0])};
+DiffResult diff_rows(const DiffRequest& request, const TableSides& sides,
+                     const RunOptions& options) {
+  const auto source = [&](std::size_t side) -> SourceSpec {
+    if (!sides.tables[side]) return source_of(request.paths[side], request.paths[1 - side]);
+    return {.in_memory = true, .table = sides.tables[side], .read = {.format = Format::Arrow}};
+  };
+  const std::array sources = {source(0), source(1)};
   Graph graph;
   graph.nodes = {{{"A"}, {}, sources[0]},
                  {{"B"}, {}, sources[1]},
@@ -95,7 +100,7 @@ DiffResult diff_rows(const DiffRequest& request, const RunOptions& options) {
   std::vector<StepId> inputs;
   for (std::size_t file = 0; file < files.size(); ++file) {
     const PlannedNode::Port& port = plan.nodes[file].ports.front();
-    files[file] = {port.schema.fields, {}, sources[file].read.format == Format::Json};
+    files[file] = {port.schema.fields, {}, sources[file].read.format == Format::Json, sides.exact};
     ColumnSet& columns = demand.columns.emplace_back();
     for (const Field& field : port.schema.fields) columns.insert(field.id);
     if (const Field* extras = port.schema.find_hidden(hidden_name::kExtras)) {
@@ -122,8 +127,13 @@ DiffResult diff_rows(const DiffRequest& request, const RunOptions& options) {
 DiffResult diff(const DiffRequest& request, const RunOptions& options) {
   if (request.equality == Equality::Bytes)
     return {.first_byte = first_differing_byte(request.paths)};
+  return diff_tables(request, {}, options);
+}
+
+DiffResult diff_tables(const DiffRequest& request, const TableSides& sides,
+                       const RunOptions& options) {
   try {
-    return diff_rows(request, options);
+    return diff_rows(request, sides, options);
   } catch (const Error& error) {
     raise_without_advice(error);
   }

@@ -16,8 +16,11 @@ namespace {
 template <class Visit>
 void for_each_cell(const FileColumns& file, const Batch& batch, Row row, bool typed,
                    std::string& cell, const Visit& visit) {
-  const auto add = [&](std::string_view name, const auto& value) {
+  const auto add = [&]<class T>(std::string_view name, const T& value) {
     make_cell(value, typed, cell);
+    if constexpr (std::is_same_v<T, Value>) {
+      if (file.exact && is_numeric(value.kind())) make_exact_cell(value, cell);
+    }
     visit(name, cell);
   };
   for (const Field& field : file.fields) add(field.name, batch[field.id].value(row));

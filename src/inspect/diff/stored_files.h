@@ -28,6 +28,8 @@ struct FileColumns {
   std::optional<ColumnId> extras;
   /// Whether a column that no row has a value in may go unnamed, as in JSON.
   bool omits_nulls = false;
+  /// Whether a number's type and spelling count.
+  bool exact = false;
 };
 
 class StoredFiles {
