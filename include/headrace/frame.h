@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <source_location>
@@ -14,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "headrace/body.h"
 #include "headrace/demand.h"
 #include "headrace/error.h"
 #include "headrace/export.h"
@@ -93,6 +95,19 @@ class HEADRACE_API Frame {
                  const Place& at = Here::current()) const;
   Frame limit(std::uint64_t rows, const Place& at = Here::current()) const;
 
+  // Function bodies. Types are words of the dialect, and the settings are `pure` and `batch_size`.
+  // A body that is not pure is called for each row exactly once, in row sequence, by one thread at
+  // a time. A pure one may be called by several.
+
+  /// An opaque body: it takes whole records and makes new ones, of the columns in `schema`. No
+  /// filter passes it, the read is not narrowed, and the sort order is lost.
+  Frame map(RecordBody body, Map schema, const Map& settings = {},
+            const Place& at = Here::current()) const;
+  /// A declared body: it gets only the fields that it `reads`, and gives those that it `writes`,
+  /// row for row. They are added or replaced.
+  Frame map_batches(BatchBody body, const std::vector<std::string>& reads, Map writes,
+                    const Map& settings = {}, const Place& at = Here::current()) const;
+
   // The dialect's other nodes, as YAML has them.
 
   Frame transform(Map settings, const Place& at = Here::current()) const;
@@ -120,6 +135,9 @@ class HEADRACE_API Frame {
   Result<std::uint64_t> count(const DemandOptions& options = {}) const;
   /// If a source declares an order, no row is given before that is verified.
   Result<BatchReader> iter_batches(const DemandOptions& options = {}) const;
+  /// A frame that reads these rows, and not their sources. They are held in up to a quarter of the
+  /// memory limit and the rest on disk, until the last frame that reads them is gone.
+  Result<Frame> cache(const DemandOptions& options = {}, const Place& at = Here::current()) const;
   /// Takes little time however large the sources are.
   Result<Preview> peek(std::uint64_t rows, const DemandOptions& options = {}) const;
 
@@ -149,6 +167,10 @@ class HEADRACE_API GroupBy {
 
   /// One row for each group, over all files: its keys, then these totals.
   Frame agg(const std::vector<Term>& totals, const Place& at = Here::current()) const;
+  /// Calls `body` once for each group. It gives any number of rows of the columns in `schema`,
+  /// which follow the keys. The settings are `reads`, `order_by` and `pure`.
+  Frame map_groups(BatchBody body, Map schema, const Map& settings = {},
+                   const Place& at = Here::current()) const;
 
  private:
   Frame rows_;
@@ -167,6 +189,13 @@ HEADRACE_API Frame scan_parquet(const Value& source, Map settings = {},
                                 const Place& at = Here::current());
 HEADRACE_API Frame scan_ipc(const Value& source, Map settings = {},
                             const Place& at = Here::current());
+
+/// Takes over an Arrow C stream, which only one demand can read.
+HEADRACE_API Frame from_arrow(ArrowArrayStream* stream, Map settings = {},
+                              const Place& at = Here::current());
+/// `open` fills a new stream of the same rows, now and for each demand after the first.
+HEADRACE_API Frame from_arrow(std::function<void(ArrowArrayStream*)> open, Map settings = {},
+                              const Place& at = Here::current());
 
 /// One frame after another. They need the same columns, in any sequence, unless `fill` gives nulls
 /// for those that a frame lacks.

@@ -1,6 +1,7 @@
 // Headrace's C++ interface. Include this header, and link `headrace::headrace`.
 #pragma once
 
+#include "headrace/body.h"
 #include "headrace/demand.h"
 #include "headrace/error.h"
 #include "headrace/expr.h"

@@ -13,11 +13,7 @@ namespace {
 int run_command_line(const nb::list& arguments) {
   std::vector<const char*> words{"headrace"};
   for (const nb::handle word : arguments) words.push_back(nb::cast<nb::bytes>(word).c_str());
-  const cli::PythonHooks hooks{
-      .find_body = [](const FunctionSpec& spec, const std::string& base_dir) {
-        const nb::gil_scoped_acquire gil;
-        return named_python_body(spec, base_dir);
-      }};
+  const cli::PythonHooks hooks{.find_body = named_python_body};
   const nb::gil_scoped_release released;
   return cli::run_command_line(static_cast<int>(words.size()), words.data(), &hooks);
 }

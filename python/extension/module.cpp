@@ -6,4 +6,6 @@ NB_MODULE(_engine, module) {
   bind_command_line(module);
   bind_frames(module);
   bind_demands(module);
+  bind_bodies(module);
+  bind_tables(module);
 }

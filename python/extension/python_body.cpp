@@ -184,6 +184,7 @@ std::shared_ptr<const FunctionBody> make_python_body(nb::object body) {
 
 std::shared_ptr<const FunctionBody> named_python_body(const FunctionSpec& spec,
                                                       const std::string& base_dir) {
+  const nb::gil_scoped_acquire gil;
   nb::list folders;
   folders.append(path_object(spec.folder));
   folders.append(path_object(base_dir));

@@ -17,6 +17,7 @@ namespace headrace::python {
 std::shared_ptr<const FunctionBody> make_python_body(nb::object body);
 
 /// The body that a node names as `module:function`. It is imported only when a run starts.
+/// This call takes the GIL itself.
 std::shared_ptr<const FunctionBody> named_python_body(const FunctionSpec& spec,
                                                       const std::string& base_dir);
 

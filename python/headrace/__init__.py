@@ -45,6 +45,7 @@ from headrace._sources import (
     scan_ndjson,
     scan_parquet,
 )
+from headrace._tables import from_arrow
 from headrace._types import Boolean, Date, Datetime, Decimal, Float64, Int64, String
 from headrace.errors import (
     BodyError,
@@ -90,6 +91,7 @@ __all__ = [
     "cxl",
     "exclude",
     "first",
+    "from_arrow",
     "last",
     "len",
     "lit",

@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack, overload
 
 from headrace import _engine
+from headrace._calling import call_body
 from headrace._demand import (
     DemandOptions,
     arrow_reader,
@@ -19,7 +20,7 @@ from headrace._functions import all_of, col, exclude
 from headrace._functions import len as row_count
 from headrace._job import Job
 from headrace._pipeline import Pipeline, Summary
-from headrace._types import Path, schema_setting
+from headrace._types import Path, Schema, schema_setting
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -200,6 +201,53 @@ class Frame(Job[_engine.Frame]):
         """The first `n` rows. Unlike `head`, it only describes."""
         return Frame(self._native.limit(whole_number("n", n, 0)))
 
+    # Function bodies.
+
+    def map(
+        self,
+        function: Callable[[dict[str, Any]], Mapping[str, Any]],
+        schema: Schema,
+        *,
+        pure: bool = False,
+        processes: int | None = None,
+    ) -> Frame:
+        """Calls `function` once for each record: a dict in, and a dict of the columns in `schema` out.
+
+        The body is opaque, so whole records are read, no filter passes it, and the sort order is
+        lost. `map_batches` is many times faster. `pure` and `processes` are as they are there.
+        """
+        settings = {"schema": schema_setting(schema), "pure": pure, "processes": processes}
+        return Frame(call_body(self._native, "map", function, settings))
+
+    def map_batches(
+        self,
+        function: Callable[[pa.RecordBatch], Any],
+        reads: Names,
+        writes: Schema,
+        *,
+        pure: bool = False,
+        processes: int | None = None,
+        batch_size: int | None = None,
+    ) -> Frame:
+        """Adds or replaces the columns in `writes`, such as {"score": "float"}.
+
+        `function` takes a pyarrow.RecordBatch of the columns in `reads`, of at most `batch_size`
+        rows. It returns a batch, a table or a dict of arrays, row for row.
+
+        `pure` says that each result depends on its own row alone, and that a call has no other
+        effect. Then filters on other columns move ahead of it, and threads call it at once.
+        Otherwise it sees each row exactly once, in row sequence. With `processes`, it runs in that
+        many worker processes, in no sequence.
+        """
+        settings = {
+            "reads": flattened([reads]),
+            "writes": schema_setting(writes),
+            "pure": pure,
+            "processes": processes,
+            "batch_size": batch_size,
+        }
+        return Frame(call_body(self._native, "map_batches", function, settings))
+
     # The dialect's other nodes. Their keywords are their keys in YAML.
 
     def transform(self, cxl: str | None = None, **settings: Any) -> Frame:
@@ -267,6 +315,14 @@ class Frame(Job[_engine.Frame]):
         import_pyarrow()
         batches = _engine.Batches(self._native, engine_options(options))
         return _record_batches(batches, options.get("batch_size"))
+
+    def cache(self, **options: Unpack[DemandOptions]) -> Frame:
+        """Runs the job now, and gives a frame that reads its rows, and not their sources.
+
+        The rows keep their types, sequence and sort order. They are held in up to a quarter of the
+        memory limit and the rest on disk, until the last frame that reads them is dropped.
+        """
+        return Frame(_engine.cache(self._native, engine_options(options))[0])
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Lets pyarrow, Polars, pandas and DuckDB read the frame. Each call is a demand."""
@@ -380,6 +436,33 @@ class GroupBy:
         """One row for each group: its keys, then these totals. A bare column gives its list."""
         keys = terms(self._keys, self._named_keys)
         return Frame(self._frame._native.agg(keys, terms(totals, named), self._settings))
+
+    def map_groups(
+        self,
+        function: Callable[[pa.RecordBatch], Any],
+        schema: Schema,
+        *,
+        reads: Names | None = None,
+        order_by: str | Sequence[str | Mapping[str, str]] | None = None,
+        pure: bool = False,
+        processes: int | None = None,
+    ) -> Frame:
+        """Calls `function` once for each group, with a pyarrow.RecordBatch of its rows.
+
+        That has the columns in `reads`, by default all, and is sorted as `order_by`, a `sort_order`,
+        says. The function returns any number of rows of the columns in `schema`, or None. The keys
+        that `schema` lacks are put in front. Groups come by first appearance, and each must fit
+        in memory. `pure` and `processes` are as in `Frame.map_batches`.
+        """
+        settings = {
+            "reads": None if reads is None else flattened([reads]),
+            "schema": schema_setting(schema),
+            "order_by": [order_by] if isinstance(order_by, str) else order_by,
+            "pure": pure,
+            "processes": processes,
+        }
+        keys = terms(self._keys, self._named_keys)
+        return Frame(call_body(self._frame._native, "map_groups", function, settings, keys))
 
     def len(self, name: str = "len") -> Frame:
         """The number of rows in each group."""

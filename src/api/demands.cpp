@@ -17,7 +17,22 @@ std::vector<Summary::File> files_of(const std::vector<RunResult::Output>& output
   return files;
 }
 
+/// Raises for what only the program that described it can run.
+void check_fits_text(const std::string& name, const FrameNode& node) {
+  if (node.table) {
+    Diagnostic::error("", formatted("`{}` reads rows in memory, which YAML cannot hold", name))
+        .help("write them to a file, and scan that")
+        .raise();
+  }
+  if (!node.body || node.entry["config"]["function"]) return;
+  Diagnostic::error("",
+                    formatted("the body of `{}` has no name that a pipeline file could give", name))
+      .help("it must be a Python function at the top of a module other than `__main__`")
+      .raise();
+}
+
 std::string yaml_of(std::span<const NodePtr> nodes, const YamlRequest& request) {
+  for (const auto& [name, node] : name_nodes(nodes)) check_fits_text(name, *node);
   const Yaml document = Job(nodes, request.error_handling).document(!request.relative_paths);
   dialect::check_document(document);
   return dialect::document_text(document);

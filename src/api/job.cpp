@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "api/bodies.h"
 #include "api/describe.h"
 #include "api/paths.h"
 #include "dialect/document.h"
@@ -157,6 +158,7 @@ Yaml Job::document(bool absolute_paths) const {
 Graph Job::graph(std::optional<headrace::DateTime> now, std::vector<Diagnostic>& warnings) const {
   Graph graph = read(document(), base_dir_, now, warnings);
   for (const auto& [name, node] : nodes_) attach(*node, name, graph);
+  attach_named_bodies(graph);
   return graph;
 }
 

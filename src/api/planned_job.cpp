@@ -29,25 +29,33 @@ Diagnostic report_dead_letters(const RunResult& result) {
       .help("set `dlq.path` in `error_handling` to keep them, each with its reason");
 }
 
-}  // namespace
-
-Plan plan_rows(const Graph& graph, const PlanOptions& options, std::string_view node,
-               std::string_view port, Demand demand, ResultColumns& columns) {
+Plan plan_demand(const Graph& graph, const PlanOptions& options, std::string_view node,
+                 std::string_view port, const DemandMaker& make_demand) {
   Plan plan = bind_graph(graph, options);
-  const auto& ports = std::ranges::find(plan.nodes, node, &PlannedNode::name)->ports;
-  const PlannedNode::Port& from = *std::ranges::find(ports, port, &PlannedNode::Port::name);
-  columns = {from.schema.fields, types_at_source(plan, from.schema.fields)};
-  ColumnSet& wanted = demand.columns.emplace_back(ids_of(columns.fields));
-  if (const Field* extras = from.schema.find_hidden(hidden_name::kExtras)) {
-    columns.extras = extras->id;
-    wanted.insert(extras->id);
-  }
-  replace_sinks(plan, std::move(demand), {from.step});
+  const auto found = std::ranges::find(plan.nodes, node, &PlannedNode::name);
+  const PlannedNode::Port& from = *std::ranges::find(found->ports, port, &PlannedNode::Port::name);
+  replace_sinks(plan, make_demand(plan, found - plan.nodes.begin(), from), {from.step});
   finish_plan(plan, options.rewrite);
   // A caller who asks for one branch has not forgotten the others.
   std::erase_if(plan.warnings,
                 [](const Diagnostic& each) { return each.message.starts_with("no node reads"); });
   return plan;
+}
+
+}  // namespace
+
+Plan plan_rows(const Graph& graph, const PlanOptions& options, std::string_view node,
+               std::string_view port, Demand demand, ResultColumns& columns) {
+  return plan_demand(graph, options, node, port,
+                     [&](const Plan& plan, NodeId /*node*/, const PlannedNode::Port& from) {
+                       columns = {from.schema.fields, types_at_source(plan, from.schema.fields)};
+                       ColumnSet& wanted = demand.columns.emplace_back(ids_of(columns.fields));
+                       if (const Field* extras = from.schema.find_hidden(hidden_name::kExtras)) {
+                         columns.extras = extras->id;
+                         wanted.insert(extras->id);
+                       }
+                       return std::move(demand);
+                     });
 }
 
 NodePtr stand_in_sink(const Outflow& rows, std::string name, std::string path) {
@@ -87,6 +95,14 @@ PlannedJob::PlannedJob(const Outflow& rows, DemandOptions options, Demand demand
   make([&] {
     return plan_rows(graph_, planning_, job_.name_of(*rows.node), rows.rows().name,
                      std::move(demand), columns_);
+  });
+}
+
+PlannedJob::PlannedJob(const Outflow& rows, DemandOptions options, const DemandMaker& make_demand)
+    : options_(std::move(options)),
+      job_(std::array{stand_in_sink(rows, "collect", "/dev/null")}, options_.error_handling) {
+  make([&] {
+    return plan_demand(graph_, planning_, job_.name_of(*rows.node), rows.rows().name, make_demand);
   });
 }
 

@@ -25,6 +25,8 @@ struct ResultColumns {
   std::optional<ColumnId> extras;
 };
 
+using DemandMaker = std::function<Demand(const Plan&, NodeId, const PlannedNode::Port&)>;
+
 /// Plans a graph with `demand` on a node's output, in place of its Sinks. Fills in the demand's
 /// columns, and `columns`.
 Plan plan_rows(const Graph& graph, const PlanOptions& options, std::string_view node,
@@ -40,6 +42,9 @@ class PlannedJob {
   PlannedJob(std::span<const NodePtr> nodes, DemandOptions options);
   /// To hand `rows` to the operator of `demand`, which may read `columns()`.
   PlannedJob(const Outflow& rows, DemandOptions options, Demand demand);
+
+  /// The same, for a demand that chooses its own columns from the bound plan.
+  PlannedJob(const Outflow& rows, DemandOptions options, const DemandMaker& make_demand);
 
   const Plan& plan() const { return plan_; }
   const ResultColumns& columns() const { return columns_; }

@@ -1,7 +1,7 @@
 # One test program for each layer that has a folder here. pytest runs them.
 add_custom_target(unit_tests)
 
-foreach(layer base column cxl format plan exec dialect)
+foreach(layer base column cxl format plan exec dialect api)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(sources)
     add_executable(${layer}_tests ${sources})

@@ -38,7 +38,8 @@ def as_batch(result: Any, writes: Sequence[str], rows: int | None) -> pa.RecordB
                 f"its result has the wrong length: {len(array):,} for `{name}`, "
                 f"where {wanted:,} {'is' if wanted == 1 else 'are'} needed"
             )
-        arrays.append(array)
+        # A group's result waits for those of later groups, for which the body may reuse its buffers.
+        arrays.append(pa.concat_arrays([array]) if rows is None else array)
     return pa.RecordBatch.from_arrays(arrays, names=list(writes))
 
 
