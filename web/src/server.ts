@@ -44,10 +44,13 @@ export function useAnswer<V extends Verb>(
   useLayoutEffect(() => {
     if (body === undefined) return setLast(undefined);
     const stop = new AbortController();
-    const timer = setTimeout(async () => {
+    const send = async () => {
       const answer = await ask(verb, body, stop.signal);
       if (!stop.signal.aborted) setLast({ key, answer });
-    }, delayMs);
+    };
+    // Even a timer of no time would wait until the page is painted.
+    const timer = delayMs > 0 ? setTimeout(send, delayMs) : undefined;
+    if (timer === undefined) send();
     return () => {
       clearTimeout(timer);
       stop.abort();

@@ -41,6 +41,8 @@ OrderEffect effect_on_input(const Plan& plan, const PlannedNode& node) {
   const std::optional<OrderLoss>& lost = node.order.lost;
   if (node.order.keys.empty()) {
     if (!lost) return {None, "gets no order"};
+    if (lost->node == node.name && node.type == "combine")
+      return {Drops, lost->why + ", and no join method defines an order", lost->fix};
     if (lost->node == node.name) return {Drops, lost->why, lost->fix};
     if (!lost->node.starts_with(node.name + '.'))
       return {None, formatted("gets no order, as `{}` dropped it", lost->node)};

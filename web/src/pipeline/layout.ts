@@ -86,7 +86,7 @@ function mirror(graph: Graph) {
 
 export function draw(plan: Plan): Drawing {
   const graph = new Graph({ multigraph: true });
-  graph.setGraph({ nodesep: 28, edgesep: 18, ranksep: 52, marginx: 32, marginy: 32 });
+  graph.setGraph({ nodesep: 28, edgesep: 18, ranksep: 52, marginx: 24, marginy: 32 });
   // By index, as a name can be any text.
   const index = new Map(plan.nodes.map(({ name }, i) => [name, i]));
   const id = (name: string) => `n${index.get(name)}`;

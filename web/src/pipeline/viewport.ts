@@ -2,7 +2,8 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Box, Drawing } from "./layout";
 
-const ZOOM = { least: 0.08, most: 1.6, legible: 0.85 };
+const ZOOM = { least: 0.08, most: 1.6, comfortable: 0.85, legible: 0.62 };
+const SCROLL_BAR = 16;
 
 export interface Viewport {
   element: { current: HTMLDivElement | null };
@@ -56,7 +57,8 @@ export function useViewport(drawing: Drawing): Viewport {
     if (!view || !first || view.clientWidth === 0) return;
     const [atX, atY] = [view.clientWidth / 2, 32];
     anchor.current = { x: first.left + first.width / 2, y: first.top, atX, atY };
-    setZoom(Math.max(fitting(view), ZOOM.legible));
+    const across = Math.min((view.offsetWidth - SCROLL_BAR) / drawing.width, ZOOM.comfortable);
+    setZoom(Math.max(fitting(view), across >= ZOOM.legible ? across : ZOOM.comfortable));
   }, []);
 
   useLayoutEffect(() => {

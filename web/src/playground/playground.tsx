@@ -53,6 +53,19 @@ export function Playground({ sampleFolder, hidden }: { sampleFolder: string; hid
             <div class={stale}>{plan && <NodeList plan={plan} />}</div>
           </>
         )}
+        {answer && (
+          <a class={`summary-bar ${last ? strategyClass(last) : "refused"}`} href="#results">
+            <b>{last ? strategyWords(last) : "Results"}</b>
+            <span>{lastTotals && `${counted(mostOpen(lastTotals), "group")} at a time`}</span>
+            {diagnostics.length > 0 && (
+              <span>
+                <Icon name="warning" />
+                {counted(diagnostics.length, "message")}
+              </span>
+            )}
+            <Icon name="down" />
+          </a>
+        )}
       </section>
 
       <div class="beside">
@@ -89,20 +102,6 @@ export function Playground({ sampleFolder, hidden }: { sampleFolder: string; hid
           </p>
         </section>
       </div>
-
-      {answer && (
-        <a class={`summary-bar ${last ? strategyClass(last) : "refused"}`} href="#results">
-          <b>{last ? strategyWords(last) : "Results"}</b>
-          <span>{lastTotals && `${counted(mostOpen(lastTotals), "group")} at a time`}</span>
-          {diagnostics.length > 0 && (
-            <span>
-              <Icon name="warning" />
-              {counted(diagnostics.length, "message")}
-            </span>
-          )}
-          <Icon name="down" />
-        </a>
-      )}
     </main>
   );
 }

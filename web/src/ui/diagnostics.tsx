@@ -1,32 +1,40 @@
 import type { Diagnostic } from "../model";
 import { Icon } from "./icon";
 
+/** A line of the author's, or the marks below it. They must not wrap, or they would not line up. */
+const EXCERPT = /^(?: *\d+ \|.*| *\| *\^+)/;
+
+function Text({ text }: { text: string }) {
+  const [heading, ...lines] = text.split(/(?<=\n)/);
+  return (
+    <pre>
+      <b>{heading}</b>
+      {lines.map((line, i) => {
+        const excerpt = EXCERPT.exec(line)?.[0] ?? "";
+        return (
+          <span key={i} class="line">
+            <span class="excerpt">{excerpt}</span>
+            {line.slice(excerpt.length)}
+          </span>
+        );
+      })}
+    </pre>
+  );
+}
+
 /** Each is the command line's text, unchanged. Errors come first, and then those with a code. */
 export function Diagnostics({ all }: { all: readonly Diagnostic[] }) {
-  const errorsFirst = all.toSorted(
+  const gravestFirst = all.toSorted(
     (a, b) => a.severity.localeCompare(b.severity) || Number(!a.code) - Number(!b.code),
   );
   return (
     <div class="diagnostics" aria-live="polite">
-      {errorsFirst.map(({ severity, text }) => {
-        const end = text.indexOf("\n");
-        return (
-          <div key={text} class={`diagnostic ${severity}`}>
-            <Icon name={severity} />
-            <pre>
-              <b>{text.slice(0, end + 1)}</b>
-              {text
-                .slice(end + 1)
-                .split(/(?<=\n)/)
-                .map((line, i) => (
-                  <span key={i} class={/^[ \d]*\|/.test(line) ? "excerpt" : undefined}>
-                    {line}
-                  </span>
-                ))}
-            </pre>
-          </div>
-        );
-      })}
+      {gravestFirst.map(({ severity, text }) => (
+        <div key={text} class={`diagnostic ${severity}`}>
+          <Icon name={severity} />
+          <Text text={text} />
+        </div>
+      ))}
     </div>
   );
 }

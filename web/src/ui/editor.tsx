@@ -1,4 +1,5 @@
 // A text area over a coloured copy of its text. Tab leaves it, as it does any other field.
+import { useMemo } from "preact/hooks";
 import type { Diagnostic } from "../model";
 
 /** A comment, a key, or punctuation. It only colours, so it need not be exact. */
@@ -20,6 +21,13 @@ function coloured(line: string) {
   });
 }
 
+function Line({ text, mark, plain }: { text: string; mark: string | undefined; plain: boolean }) {
+  return useMemo(
+    () => <div class={mark}>{plain ? text : coloured(text)}</div>,
+    [text, mark, plain],
+  );
+}
+
 export function Editor(props: {
   text: string;
   diagnostics: readonly Diagnostic[];
@@ -33,9 +41,12 @@ export function Editor(props: {
       <div class="editor-sheet">
         <div class="editor-lines" aria-hidden="true">
           {lines.map((line, i) => (
-            <div key={i} class={marks.get(i + 1)}>
-              {lines.length > MOST_LINES_COLOURED ? line : coloured(line)}
-            </div>
+            <Line
+              key={i}
+              text={line}
+              mark={marks.get(i + 1)}
+              plain={lines.length > MOST_LINES_COLOURED}
+            />
           ))}
         </div>
         <textarea
