@@ -199,6 +199,13 @@ class TestAnswers:
             assert "reads a pipe" in messages(server.ask("measure"))
             assert "reads a pipe" in messages(server.ask("peek", at="rows"))
 
+    def test_the_file_of_explain_shows_the_stages_of_a_cluster(self, folder):
+        words = ["HEADRACE_FORCE_CLUSTER=2", "explain", "job/pipeline.yaml", "--format"]
+        explained = json.loads(headrace(*words, "json", cwd=folder).stdout)
+        page = headrace(*words, "html", cwd=folder).stdout
+        held = json.loads(page.partition('id="start">')[2].partition("</script>")[0])
+        assert held["plans"]["as_run"]["stages"] == explained["stages"]
+
     def test_the_file_of_explain_holds_rows_only_if_it_is_measured(self, tmp_path):
         text = pipeline(source(path="rows.csv", sort_order=["key"]))
         write_files(tmp_path, {"rows.csv": f"key,amount\nz,1\n{SECRET},1\n"})

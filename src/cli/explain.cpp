@@ -23,11 +23,13 @@ ExitCode perform(const ExplainArguments& arguments) {
   const double planning_seconds = planning.seconds();
   RunOptions running = run_options(arguments.job);
   if (html) html->listen_to(running);
+  Explainer explain = [&](const Plan& shown, const ExplainOptions& options) {
+    if (html) return html->explain(shown, options);
+    if (arguments.format == "json") return explain_json(shown, options);
+    return arguments.format == "dot" ? explain_dot(shown, options) : explain_text(shown, options);
+  };
 
   if (const std::optional<ForcedCluster> cluster = forced_cluster(arguments.job)) {
-    Explainer& explain = arguments.format == "json"  ? explain_json
-                         : arguments.format == "dot" ? explain_dot
-                                                     : explain_text;
     print_data(arguments.analyze ? analyze_on_cluster(plan, running, cluster->options,
                                                       *cluster->runner, explain, planning_seconds)
                                  : explain_on_cluster(plan, running, cluster->options, explain));
@@ -44,15 +46,7 @@ ExitCode perform(const ExplainArguments& arguments) {
     warn_of_missing_inputs(plan);
   }
 
-  if (html) {
-    print_data(html->explain(plan, options));
-  } else if (arguments.format == "json") {
-    print_data(explain_json(plan, options));
-  } else if (arguments.format == "dot") {
-    print_data(explain_dot(plan, options));
-  } else {
-    print_data(explain_text(plan, options));
-  }
+  print_data(explain(plan, options));
   return ExitCode::Ok;
 }
 

@@ -57,7 +57,7 @@ class TaskRunner {
 RunResult execute_on_cluster(const Plan& plan, const RunOptions& options,
                              const ClusterOptions& cluster, TaskRunner& runner);
 
-using Explainer = std::string(const Plan&, const ExplainOptions&);
+using Explainer = const std::function<std::string(const Plan&, const ExplainOptions&)>;
 
 /// What `explain`, such as `explain_json`, says of the stages that the cluster would run.
 std::string explain_on_cluster(const Plan& plan, const RunOptions& options,
