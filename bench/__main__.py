@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+from bench.api import api
 from bench.jobs import Settings
 from bench.limits import memory, scaling, stress
 from bench.peers import peers
@@ -15,6 +16,7 @@ SUITES = {
     "peers": peers,
     "shapes": shapes,
     "questions": questions,
+    "api": api,
     "memory": memory,
     "scaling": scaling,
     "stress": stress,

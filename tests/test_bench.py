@@ -6,8 +6,10 @@ import sys
 import pytest
 from harness import HEADRACE, ROOT
 
+SUITES = ["peers", "shapes", "questions", "api", "memory", "scaling", "stress"]
 
-@pytest.mark.parametrize("suite", ["peers", "shapes", "questions", "memory", "scaling", "stress"])
+
+@pytest.mark.parametrize("suite", SUITES)
 @pytest.mark.large
 def test_suite_at_a_tiny_size(suite, tmp_path):
     flags = ["--rows", "3000", "--data", tmp_path, "--headrace", HEADRACE]

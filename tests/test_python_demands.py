@@ -17,7 +17,6 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-
 from harness import SANITIZED, read_files, write_files
 
 if SANITIZED:
@@ -351,7 +350,9 @@ def test_describing_and_writing_need_no_pyarrow(folder):
     script = """
     import sys
     sys.modules["pyarrow"] = sys.modules["numpy"] = None
+    before = set(sys.modules)
     import headrace as hr
+    assert not {"dataclasses", "datetime", "inspect"} & (sys.modules.keys() - before), "slow"
     frame = hr.scan_csv("small.csv").filter(hr.col("n") > 0)
     print(frame.write_csv("out.csv").rows_read, frame.count(), "<table>" in frame._repr_html_())
     try:

@@ -7,7 +7,6 @@ from decimal import Decimal
 
 import polars as pl
 import pytest
-
 from harness import SANITIZED
 
 if SANITIZED:
@@ -84,13 +83,14 @@ VALUES = [
     *["-i", "-x", "-(i - j) * -2", "i - (j - 1)", "p + q", "i.abs()", "x.abs()", "i ** 2"],
     *["x ** 2", "2.0 ** j", "x.sqrt()", "x.exp()", "x.log()", "i.log(10)", "x.floor()"],
     *["x.ceil()", "i.floor()", "x.round()", "(x / 3).round(2)", "i.clip(-2, 2)", "x.clip(0.0)"],
-    *["i.fill_null(0)", "i.fill_null(y)", "x.fill_nan(None)", "x.fill_nan(1.0)", "s.fill_null('s')"],
+    *["i.fill_null(0)", "i.fill_null(y)", "x.fill_nan(None)", "x.fill_nan(1.0)"],
+    "s.fill_null('s')",
     *["i.fill_null(0) * 2", "pl.coalesce('i', 'j', 9)", "pl.concat_str('i', 's', separator='-')"],
     *["pl.when(i > 0).then(j).otherwise(-1)", "pl.when(p).then(x).when(i != j).then(2.0)"],
-    *["pl.when(i == j).then(pl.lit('same')).otherwise(s)", "pl.when(p, q).then(1).otherwise(0) + 1"],
-    *["i.cast(float)", "i.cast(str)", "i.cast(bool)", "x.cast(bool)", "p.cast(int)", "p.cast(float)"],
+    *["pl.when(i == j).then(pl.lit('same')).otherwise(s)", "pl.when(p, q).then(1) + 1"],
+    *["i.cast(float)", "i.cast(str)", "i.cast(bool)", "x.cast(bool)", "p.cast(int)"],
     *["x.cast(int, strict=False)", "s.cast(int, strict=False)", "(i / 2).cast(str)", "p.cast(str)"],
-    *["t.cast(pl.Date)", "d.cast(pl.Datetime)", "d.cast(pl.String)"],
+    *["t.cast(pl.Date)", "d.cast(pl.Datetime)", "d.cast(pl.String)", "p.cast(float)"],
     *[f"s.str.{call}" for call in [
         "to_uppercase()", "to_lowercase()", "len_chars()", "reverse()", "strip_chars()",
         "strip_chars('-a2 ')", "strip_chars_start()", "strip_chars_end('.b')", "strip_prefix('a.')",

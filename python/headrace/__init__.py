@@ -10,7 +10,7 @@ Describing calls check names and types at once and read no rows. A demanding cal
 `collect` or `write_csv`, runs the job.
 """
 
-from headrace._bodies.calls import now
+from headrace._bodies.instant import now
 from headrace._demand import DemandOptions
 from headrace._engine import __version__
 from headrace._expr import Expr

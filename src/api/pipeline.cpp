@@ -1,7 +1,10 @@
 // Describing outputs, and loading a YAML pipeline as nodes of frames.
 #include "headrace/pipeline.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <map>
 
 #include "api/describe.h"
@@ -76,6 +79,9 @@ class Loader {
   Loader(const std::string& path, const LoadRequest& request, Place at) : at_(std::move(at)) {
     const std::string here = working_directory();
     const std::string file = path_in(here, path);
+    if (::access(file.c_str(), F_OK) != 0 && errno == ENOENT) {
+      Diagnostic::error("E216", formatted("there is no file {}", printable(path, 1000))).raise();
+    }
     auto preamble = std::make_shared<Preamble>(dialect::read_document(file, {}));
     preamble->base_dir = request.base_dir.empty() ? std::string(folder_of(file))
                                                   : path_in(path_in(here, request.base_dir), "");

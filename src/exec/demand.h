@@ -17,7 +17,7 @@ struct Demand final : Operation {
   /// What it takes from each input.
   std::vector<ColumnSet> columns;
   std::function<std::unique_ptr<Operator>(Run&, const Step&)> make_operator;
-  /// Whether the operator needs a share of the memory limit.
+  /// Whether the operator keeps rows, and so needs a share of the memory limit.
   bool takes_memory = true;
 
   std::string describe(const ColumnCatalog& /*columns*/) const override {
@@ -26,7 +26,7 @@ struct Demand final : Operation {
   std::vector<ColumnSet> narrow(const ColumnSet& /*wanted*/, bool /*keep_failures*/) override {
     return columns;
   }
-  bool streams(std::size_t /*input*/) const override { return false; }
+  bool streams(std::size_t /*input*/) const override { return !takes_memory; }
   bool holds_rows() const override { return takes_memory; }
 };
 

@@ -5,24 +5,11 @@ from __future__ import annotations
 import operator
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Protocol
 
-_instant: ContextVar[datetime] = ContextVar("headrace.now")
-
-
-def now() -> datetime:
-    """In a function body, the run's one instant: what CXL calls `now`, in UTC and without a zone.
-
-    It is the same in every call and every process, and a demand's `now=` pins it, so a body that
-    uses it in place of the clock is repeatable.
-    """
-    instant = _instant.get(None)
-    if instant is None:
-        raise RuntimeError("hr.now() is the instant of a run, so only a function body can call it")
-    return instant
+from headrace._bodies.instant import RUN_INSTANT
 
 
 class BodyFault(Exception):
@@ -87,13 +74,13 @@ class LocalRunner:
         self._interrupted = interrupted
 
     def call(self, rows: Any, group_ends: Sequence[int]) -> Outcome:
-        token = _instant.set(self._setting.now)
+        token = RUN_INSTANT.set(self._setting.now)
         try:
             if self._setting.form == "records":
                 return self._call_on_records(rows)
             return self._call_on_batches(rows, group_ends)
         finally:
-            _instant.reset(token)
+            RUN_INSTANT.reset(token)
 
     def close(self) -> None:
         pass

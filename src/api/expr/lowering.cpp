@@ -221,6 +221,7 @@ Cxl Lowering::apply(const ExprNode& node) {
   const std::string& function = node.function;
   if (function == "col") return column(node.text());
   if (function == "lit") return literal(node.detail);
+  if (function == "text" && scope_.row.find(node.text()) != nullptr) return column(node.text());
   if (function == "cxl" || function == "text") return embedded(node.text());
   if (function == "over") return over(node);
   if (function == "alias" || function == "prefix" || function == "suffix") {

@@ -264,7 +264,7 @@ constexpr CodeEntry kCodes[] = {
      "- {type: source, name: in, config: {glob: \"*.csv\"}}\n"
      "- {type: sink, name: out, input: in, config: {path: totals.csv}}",
      "Give each output a path of its own, best in another folder than the inputs."},
-    {"E364", "a Sink's `mapping` contradicts itself",
+    {"E364", "a Sink's `mapping`, or a choice of fields, contradicts itself",
      "Two columns would have one name, or `mapping` reads a column that `exclude` removes, or an item "
      "is not a name or one `output: input` pair.",
      "mapping: [{total: net}, {total: gross}]",

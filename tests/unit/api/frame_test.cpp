@@ -1,0 +1,174 @@
+// The C++ interface, through its public header alone.
+#include <gtest/gtest.h>
+#include <headrace/headrace.h>
+#include <sys/stat.h>
+
+#include <fstream>
+#include <sstream>
+#include <thread>
+
+namespace hr = headrace;
+
+namespace {
+
+using hr::col;
+using hr::List;
+using hr::Map;
+using Kind = hr::Error::Kind;
+
+std::string read_file(const std::string& path) {
+  std::stringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
+
+hr::Frame sales() {
+  std::ofstream("sales.csv") << "dept,day,amount\n"
+                                "art,2024-03-01,5\nart,2024-03-02,-1\ntoys,2024-03-01,0\n";
+  const Map schema = {{"dept", "string"}, {"day", "date"}, {"amount", "int"}};
+  return hr::scan_csv("sales.csv", {{"schema", schema}, {"sort_order", "dept"}});
+}
+
+hr::Frame numbers(int count) {
+  std::ofstream file("numbers.csv");
+  file << "n\n";
+  for (int n = 0; n < count; ++n) file << n << '\n';
+  return hr::scan_csv("numbers.csv", {{"schema", Map{{"n", "int"}}}});
+}
+
+std::vector<List> rows_of(const hr::Frame& frame) {
+  const hr::Result<hr::Table> table = frame.collect();
+  if (!table) return {{table.error().text}};
+  std::vector<List> rows(table->size());
+  for (std::size_t row = 0; row < rows.size(); ++row) rows[row] = table->row(row);
+  return rows;
+}
+
+TEST(Frame, TotalsComeBackAsValues) {
+  const hr::Frame totals =
+      sales().group_by({"dept"}).agg({{"total", "sum(amount)"}, col("day").max(), hr::len()});
+  EXPECT_EQ(totals.schema(), (std::vector<hr::Heading>{{"dept", "string"},
+                                                       {"total", "nullable(int)"},
+                                                       {"day", "nullable(date)"},
+                                                       {"len", "int"}}));
+  EXPECT_EQ(rows_of(totals), (std::vector<List>{{"art", 4, hr::Date{2024, 3, 2}, 2},
+                                                {"toys", 0, hr::Date{2024, 3, 1}, 1}}));
+}
+
+TEST(Frame, ExpressionsHavePolarsRulesAndTextHasCxls) {
+  const hr::Expr amount = col("amount");
+  const hr::Frame computed =
+      sales()
+          .filter(col("dept") == "art" && !(col("day") < hr::Date{2024, 3, 2}))
+          .select({{"half", amount / 2},
+                   {"down", amount.floor_div(2)},
+                   {"cut", "amount / 2"},
+                   {"word", hr::when(amount < 0, "amount", "other")},
+                   {"nothing", amount == nullptr},
+                   {"exact", amount * hr::Decimal{"1.50"}}});
+  EXPECT_EQ(rows_of(computed),
+            (std::vector<List>{{-0.5, -1, 0, "amount", nullptr, hr::Decimal{"-1.50"}}}));
+}
+
+TEST(Frame, JoinsSortsAndConcatenates) {
+  const hr::Frame all = sales();
+  const hr::Frame refunds = all.filter("amount < 0").select({"dept", {"refund", "amount"}});
+  const hr::Frame joined = all.join(refunds, {.on = {"dept"}, .how = hr::JoinOptions::How::Left})
+                               .sort({{.key = "amount", .descending = true}})
+                               .drop({"dept", "day"});
+  EXPECT_EQ(rows_of(joined), (std::vector<List>{{5, -1}, {0, nullptr}, {-1, -1}}));
+  EXPECT_EQ(hr::concat({all, all}).count(), 6U);
+  EXPECT_EQ(hr::concat({all, all}).distinct({"dept", "day"}).count(), 3U);
+  EXPECT_EQ(all.route({{"paid", col("amount") > 0}}, {}).port("default").count(), 2U);
+}
+
+TEST(Frame, TheFirstErrorTravelsToTheDemand) {
+  const unsigned line = std::source_location::current().line() + 1;
+  const hr::Frame wrong = sales().filter("amont > 0");
+  const hr::Result<hr::Summary> done = wrong.select({"nothing"}).limit(1).write_csv("never.csv");
+  ASSERT_FALSE(done);
+  const hr::Error& error = done.error();
+  EXPECT_EQ(error.text, wrong.check().error().text);
+  EXPECT_EQ(std::tie(error.kind, error.code, error.step, error.place.line),
+            std::tuple(Kind::Plan, "E203", "filter", line));
+  EXPECT_TRUE(error.place.file.ends_with("frame_test.cpp"));
+  EXPECT_FALSE(std::ifstream("never.csv"));
+}
+
+TEST(Frame, ValuesThatDoNotExistAreErrors) {
+  EXPECT_EQ(sales().filter(col("day") > hr::Date{2023, 2, 29}).check().error().message,
+            "there is no date 2023-2-29");
+  EXPECT_FALSE(sales().select({{"x", hr::lit(hr::Decimal{"1,5"})}}).check());
+  EXPECT_FALSE(sales().select({{"x", hr::Expr("alias", {})}}).check());
+}
+
+TEST(Demand, AFailedRowNamesItsStepOrBecomesADeadLetter) {
+  const hr::Frame shares = sales().select({{"share", "10 / amount"}}).named("shares");
+  const hr::Error error = shares.collect().error();
+  EXPECT_EQ(std::tie(error.kind, error.step), std::tuple(Kind::Data, "shares"));
+
+  std::vector<std::string> warnings;
+  const hr::Result<hr::Summary> done = shares.write_csv(
+      "shares.csv", {},
+      {.error_handling = {{"strategy", "continue"}, {"dlq", Map{{"path", "rejected.csv"}}}},
+       .on_warning = [&](const hr::Error& warning) { warnings.push_back(warning.message); }});
+  EXPECT_EQ(done.value().dead_letters, 1U);
+  EXPECT_EQ(read_file("shares.csv"), "share\n2\n-10\n");
+  EXPECT_EQ(warnings.size(), 1U);
+}
+
+TEST(Demand, SeveralOutputsShareOneRead) {
+  const hr::Frame all = sales();
+  const auto done =
+      hr::run({all.sink("all.ndjson"), all.select({col("amount").sum()}).sink("sum.csv")});
+  EXPECT_EQ(done.value().rows_read, 3U);
+  EXPECT_EQ(read_file("sum.csv"), "amount\n4\n");
+}
+
+TEST(Demand, ItStopsWhenAsked) {
+  // Nothing ever writes to the pipe, so only stopping ends the run.
+  ASSERT_EQ(::mkfifo("silent.csv", 0600), 0);
+  const auto done = hr::scan_csv("silent.csv", {{"schema", Map{{"n", "int"}}}})
+                        .write_csv("stopped.csv", {}, {.should_stop = [] { return true; }});
+  EXPECT_EQ(done.error().kind, Kind::Interrupted);
+  EXPECT_FALSE(std::ifstream("stopped.csv"));
+}
+
+TEST(Demand, BatchesComeInSequenceAndMayBeLeft) {
+  constexpr int kRows = 200'000;
+  const hr::Frame frame = numbers(kRows);
+  hr::BatchReader reader = frame.iter_batches({.threads = 3}).value();
+  std::size_t rows = 0;
+  int batches = 0;
+  while (const std::optional<hr::Table> batch = reader.next().value()) {
+    EXPECT_EQ(batch->at(0, 0), hr::Value(rows));
+    rows += batch->size();
+    ++batches;
+  }
+  EXPECT_EQ(rows, kRows);
+  EXPECT_GT(batches, 3);
+  EXPECT_TRUE(frame.iter_batches({.threads = 3}).value().next().value());
+}
+
+TEST(Demand, ThreadsShareAFrame) {
+  const hr::Frame frame = numbers(1000);
+  std::vector<std::uint64_t> counts(4);
+  std::vector<std::jthread> threads;
+  threads.reserve(counts.size());
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    threads.emplace_back([&, i] { counts[i] = frame.filter(col("n") < i).count().value(); });
+  }
+  threads.clear();
+  EXPECT_EQ(counts, (std::vector<std::uint64_t>{0, 1, 2, 3}));
+}
+
+TEST(Pipeline, ItsYamlLoadsAsTheSameJob) {
+  const hr::Pipeline output = sales().filter(col("dept") != "${HOME}").sink("kept.csv");
+  std::ofstream("job.yaml") << output.to_yaml().value();
+  const hr::Pipeline loaded = hr::load("job.yaml");
+  EXPECT_EQ(loaded.explain({.format = "json"}).value(), output.explain({.format = "json"}).value());
+  EXPECT_EQ(loaded.frame("filter").count(), 3U);
+  EXPECT_EQ(hr::load("none.yaml").run().error().kind, Kind::File);
+}
+
+}  // namespace
