@@ -12,6 +12,7 @@
 #include "exec/sink/file_system.h"
 #include "exec/sink/staging.h"
 #include "format/pipe.h"
+#include "plan/steps/call.h"
 #include "plan/steps/read.h"
 
 namespace headrace::cluster {
@@ -58,13 +59,15 @@ Job in_folder(Job job, const std::string& folder, const RunOptions& options) {
   return job;
 }
 
-/// Whether provisional row numbers will not do: an expression reads them, or they would not fit.
+/// Whether provisional row numbers will not do: an expression reads them, they would not fit, or a
+/// body would be called again to word an error.
 bool needs_row_numbers(const Plan& plan) {
   const auto is_huge = [](const PlannedFile& file) {
     return file.input.size >> Origin::kRowBits != 0;
   };
   return std::ranges::any_of(plan.files, is_huge) ||
          std::ranges::any_of(plan.schedule, [&](StepId id) {
+           if (plan.steps[id].as<BodyStep>() != nullptr) return true;
            const Read* const read = plan.steps[id].as<Read>();
            return read != nullptr &&
                   read->built.contains(
@@ -155,13 +158,12 @@ RunResult Coordinator::run() {
 
 /// An impure body must not see rows that are taken back, so then all is checked beforehand.
 void Coordinator::survey() {
-  const bool is_visible = has_impure_body(planned_.whole);
-  if (!is_visible && !needs_row_numbers(planned_.whole)) return;
+  if (!needs_row_numbers(planned_.whole)) return;
   for (std::vector<Task> tasks; !(tasks = inputs_.tasks_to_count()).empty();) {
     inputs_.record(tasks, rounds_.run_or_raise(tasks));
   }
   inputs_.number_exactly();
-  if (is_visible) verify_and_repair();
+  if (has_impure_body(planned_.whole)) verify_and_repair();
 }
 
 /// Returns whether a file has newly been found to need repair.
@@ -180,9 +182,14 @@ bool Coordinator::verify_and_repair() {
 
 std::vector<TaskResult> Coordinator::run_tasks(std::span<Task> tasks, const Briefing& briefing,
                                                Until until) {
-  if (planned_.distributed.stages[tasks.front().stage].runs_here)
-    return {rounds_.run_here(tasks.front(), briefing)};
-  return rounds_.run(tasks, briefing, until);
+  if (!planned_.distributed.runs_in_caller(tasks.front().stage, tasks.size())) {
+    return rounds_.run(tasks, briefing, until);
+  }
+  std::vector<TaskResult> results;
+  for (const Task& task : tasks) {
+    if (results.emplace_back(rounds_.run_here(task, briefing)).failure) break;
+  }
+  return results;
 }
 
 bool Coordinator::attempt() {

@@ -33,6 +33,14 @@ std::optional<StepId> DistributedPlan::shortcut(StageId stage) const {
   return transfer(only).needless_with ? std::optional(only) : std::nullopt;
 }
 
+bool DistributedPlan::runs_in_caller(StageId id, std::size_t tasks) const {
+  constexpr std::size_t kMostSeams = 8;
+  const ClusterStage& stage = stages[id];
+  const auto calls_body = [&](StepId step) { return plan.steps[step].as<BodyStep>() != nullptr; };
+  return stage.runs_here || (stage.seams_of && tasks <= kMostSeams && stage.broadcasts.empty() &&
+                             std::ranges::none_of(stage.steps, calls_body));
+}
+
 bool joins_from_parts(const Plan& whole, StepId id) {
   const Write& write = *whole.steps[id].as<Write>();
   const WriteOptions& options = write.request.options;

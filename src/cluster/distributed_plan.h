@@ -95,6 +95,8 @@ struct DistributedPlan {
   const Transfer& transfer(StepId step) const { return *plan.steps[step].as<Transfer>(); }
   /// The Transfer by which the stage's one task could go straight on to the next stage.
   std::optional<StepId> shortcut(StageId stage) const;
+  /// Also for the states at a few seams, which are finished sooner than a round could start.
+  bool runs_in_caller(StageId stage, std::size_t tasks) const;
 };
 
 DistributedPlan distribute(const Plan& whole, const Sizing& sizing);

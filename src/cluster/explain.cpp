@@ -81,6 +81,10 @@ Placement placement_of(const PlannedJob& planned, const Inputs& inputs, const Le
     }
     if (ledger != nullptr) placed.measured = ledger->stages[id];
     placed.width = std::clamp<std::uint64_t>(placed.tasks, 1, placement.workers);
+    if (stage.seams_of && distributed.runs_in_caller(id, placed.tasks)) {
+      placed.width = 1;
+      placed.why_narrow = "it has only the few groups at the seams, which the caller finishes";
+    }
     if (placed.width == 1 && placed.why_narrow.empty()) {
       placed.why_narrow = placement.workers == 1 ? "the cluster has one worker" : why_one_task;
     }

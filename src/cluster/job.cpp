@@ -14,6 +14,7 @@
 #include "plan/graph.h"
 #include "plan/planner.h"
 #include "plan/steps/read.h"
+#include "plan/steps/write.h"
 
 namespace headrace::cluster {
 namespace {
@@ -43,10 +44,31 @@ bool is_in_memory(const InputFile& file) { return file.path.empty(); }
 
 std::string last_error() { return std::generic_category().message(errno); }
 
+/// Without those that the caller cannot write to either, which it reports as a local run does.
+std::vector<std::string> output_folders(const Plan& plan) {
+  std::vector<std::string> folders;
+  for (const StepId id : plan.schedule) {
+    const Write* const write = plan.steps[id].as<Write>();
+    if (write == nullptr || write->destinations.empty() ||
+        is_stream(write->destinations.front().path))
+      continue;
+    std::string folder(folder_of(real_path(write->destinations.front().path)));
+    while (folder.size() > 1 && ::access(folder.c_str(), F_OK) != 0) {
+      folder.resize(folder.rfind('/', folder.size() - 2) + 1);
+    }
+    if (::access(folder.c_str(), W_OK) == 0) folders.push_back(std::move(folder));
+  }
+  return folders;
+}
+
 void check_storage(const Job& job) {
   if (::access(job.folder.c_str(), R_OK | W_OK | X_OK) != 0) {
     complain(formatted("it cannot use the run's folder in the spill folder {}: {}",
                        printable(job.spill_dir, 1000), last_error()));
+  }
+  for (const std::string& folder : job.output_folders) {
+    if (::access(folder.c_str(), W_OK) == 0) continue;
+    complain(formatted("it cannot write to {}: {}", printable(folder, 1000), last_error()));
   }
   for (const auto& [file, source] : job.files) {
     if (is_in_memory(file)) continue;
@@ -92,6 +114,7 @@ Job describe_job(const Plan& plan, const RunOptions& options, const ClusterOptio
           .rewrite = plan.rewritten,
           .files = plan.files,
           .tables = table_shapes(plan),
+          .output_folders = output_folders(plan),
           .fingerprint = fingerprint_of(plan),
           .sizing = {std::max(cluster.workers, 1U), cluster.piece_bytes, settled.memory_limit},
           .threads = settled.threads,

@@ -32,6 +32,8 @@ struct Job {
   std::optional<std::uint64_t> sample_rows;
   std::vector<PlannedFile> files;
   TableShapes tables;
+  /// For each Sink, the nearest that exists.
+  std::vector<std::string> output_folders;
   std::uint64_t fingerprint = 0;
 
   Sizing sizing;
@@ -46,9 +48,9 @@ struct Job {
 
   static auto fields(auto& self) {
     return std::tie(self.base_dir, self.rules_path, self.now, self.run_id, self.batch_id,
-                    self.rewrite, self.sample_rows, self.files, self.tables, self.fingerprint,
-                    self.sizing, self.threads, self.batch_rows, self.force_spill, self.spill_dir,
-                    self.folder, self.measures, self.traces);
+                    self.rewrite, self.sample_rows, self.files, self.tables, self.output_folders,
+                    self.fingerprint, self.sizing, self.threads, self.batch_rows, self.force_spill,
+                    self.spill_dir, self.folder, self.measures, self.traces);
   }
 };
 

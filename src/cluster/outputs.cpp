@@ -103,7 +103,8 @@ std::vector<Task> Outputs::share_splices(std::span<const Splice> splices) const 
   std::uint64_t room = 0;
   for (Splice rest : splices) {
     while (rest.bytes > 0) {
-      if (room == 0 && rest.offset % alignment == 0) {
+      const bool starts_file = tasks.empty() || tasks.back().splices.back().output != rest.output;
+      if (room == 0 && (starts_file || rest.offset % alignment == 0)) {
         tasks.push_back({.kind = Task::Kind::JoinParts});
         room = share;
       }
@@ -144,8 +145,8 @@ void Outputs::publish(Rounds& rounds, const RunOptions& options, RunResult& resu
         write_splice(splice, staged->file(), [&] { rounds.check_interrupted(); });
     }
     staged->set_aside();
-    if (!path.empty() && (parts.size() > 1 || !try_move(parts.front().file.path, path)))
-      splices.append_range(own);
+    if (!path.empty())
+      splices.append_range(std::span(own).subspan(try_move(parts.front().file.path, path) ? 1 : 0));
   }
   std::vector<Task> tasks = share_splices(splices);
   rounds.run_or_raise(tasks);

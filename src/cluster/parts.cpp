@@ -107,6 +107,7 @@ OutputPart widen(const OutputPart& part, const std::string& header, char delimit
     if (text.size() == bytes && bytes < block.size()) raise_io_error("read", narrow.name(), EIO);
     if (text.size() == bytes) block = Buffer(2 * block.size());
   }
+  file_system::flush(wide);
   return {part.sink, {part.file.target, path, part.file.rows}, wide.size(), header};
 }
 

@@ -25,7 +25,8 @@ std::string widest_header(std::span<const OutputPart> parts, char delimiter);
 OutputPart widen(const OutputPart& part, const std::string& header, char delimiter,
                  const std::string& path, const Checkpoint& checkpoint);
 
-/// What makes one file at `output` of parts that have rows, and all the same header.
+/// What makes one file at `output` of parts that have rows, and all the same header. The first part
+/// may take the place of `output`, and so of the first splice.
 std::vector<Splice> splices_of(std::span<const OutputPart> parts, const WriteOptions& options,
                                const std::string& output);
 

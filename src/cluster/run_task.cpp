@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/allocator.h"
 #include "base/clock.h"
 #include "base/paths.h"
 #include "base/strings.h"
@@ -111,7 +110,7 @@ class TaskRun {
         plan_(plan_of(planned.distributed, task)),
         share_{.whole = planned.whole,
                .first_piece = task.first_piece,
-               .parts_prefix = prefix_ + "part-"},
+               .parts = {prefix_ + "part-", /*may_be_moved=*/task.index == 0}},
         sources_(plan_) {
     for (std::size_t file = 0; file < briefing.files.size(); ++file) {
       sources_.file(file).rows = briefing.files[file].rows;
@@ -132,7 +131,6 @@ class TaskRun {
     if (planned_.job.measures) options.profiler = &profiler;
     if (planned_.job.traces) options.trace = [this](auto level, auto line) { trace(level, line); };
     leave_room_for_arrow(plan_, options);
-    fit_allocator_to(options.memory_limit, options.threads);
 
     ThreadPool pool(options.threads);
     SpillSpace spill(options.spill_dir);
@@ -270,6 +268,8 @@ class TaskRun {
       if (splice.output != output.name()) {
         if (output.descriptor() >= 0) output.sync();
         output = file_system::reopen(splice.output, splice.output);
+        // Once this run has ended, a later one may stage another file under that name.
+        File::open_for_reading(task_.round);
       }
       write_splice(splice, output, checkpoint);
     }

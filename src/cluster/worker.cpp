@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/allocator.h"
 #include "base/strings.h"
 #include "cluster/cluster.h"
 #include "cluster/run_task.h"
@@ -96,6 +97,7 @@ std::string ClusterWorker::run(std::string_view encoded) {
   try {
     const auto briefing = from_wire<Briefing>(read_whole_file(task.round));
     if (!impure_steps(state_->planned->distributed, task).empty()) note_start(task);
+    fit_allocator_to(state_->planned->job.sizing.memory_limit, state_->planned->job.threads);
     Watch watch(task);
     TaskResult result =
         run_task(*state_->planned, task, briefing, &watch.cancelled, watch.progress);

@@ -79,7 +79,7 @@ class ThroughOutlet final : public Outlet {
 struct Run::State {
   explicit State(Run& run)
       : shares(run.plan(), run.options(), run.sources().has_repairs()),
-        publisher(run.options(), run.share() != nullptr ? run.share()->parts_prefix : ""),
+        publisher(run.options(), run.share() != nullptr ? run.share()->parts : PartStaging{}),
         dead_letters(run) {}
 
   MemoryShares shares;

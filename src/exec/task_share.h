@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "exec/run.h"
+#include "exec/sink/publisher.h"
 #include "exec/tally.h"
 #include "format/stretch.h"
 
@@ -27,8 +28,8 @@ struct TaskShare {
   std::uint64_t first_piece = 1;
   /// All that its Source reads, by `Plan::files`.
   std::map<std::size_t, Input> inputs = {};
-  /// Outputs are not published, but left for `Publisher::hand_over` in files that start with this.
-  std::string parts_prefix = {};
+  /// Outputs are not published, but left for `Publisher::hand_over`.
+  PartStaging parts = {};
   /// For each Aggregate that gives `InnerResults`: the states of its first group and of its last,
   /// as far as it has two.
   std::map<StepId, std::array<Batch, 2>> seams = {};

@@ -46,6 +46,8 @@ std::optional<std::size_t> write_some(const File& stream, std::string_view bytes
 void cut_off(const File& file, std::uint64_t size);
 /// Another handle for the same open file.
 File duplicate(const File& file);
+/// Raises the faults that a network file system reports only when a file is closed.
+void flush(const File& file);
 /// Starts the file on its way to disk, so that syncing many small ones waits less for each.
 void start_write_back(const File& file);
 

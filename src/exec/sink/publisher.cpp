@@ -32,6 +32,7 @@ struct Entry {
 
   OutputTarget target;
   Way way = Way::Rename;
+  bool syncs = false;
   std::string real_path = {};
   std::string staged_path = {};
   std::optional<file_system::Status> replaced = {};
@@ -82,10 +83,12 @@ class Staged final : public StagedFile {
   }
 
   void sync_soon() const override {
-    if (entry_.way == Entry::Way::Rename) background_.request(entry_.file);
+    if (entry_.syncs) background_.request(entry_.file);
   }
 
   void set_aside() override {
+    if (entry_.way == Entry::Way::HandOver && entry_.file.descriptor() >= 0)
+      file_system::flush(entry_.file);
     if (entry_.way != Entry::Way::Copy && entry_.way != Entry::Way::Send) entry_.file = {};
   }
 
@@ -193,8 +196,8 @@ void after_renaming(const auto& action) {
 }  // namespace
 
 struct Publisher::State {
-  State(const RunOptions& run_options, std::string prefix)
-      : options(run_options), parts_prefix(std::move(prefix)) {}
+  State(const RunOptions& run_options, PartStaging staging_of_parts)
+      : options(run_options), parts(std::move(staging_of_parts)) {}
 
   void open(Entry& entry);
   void prepare(const Entry& entry);
@@ -204,7 +207,7 @@ struct Publisher::State {
   void clear_replaced_folders();
 
   const RunOptions& options;
-  std::string parts_prefix;
+  PartStaging parts;
   std::mutex mutex;
   std::vector<std::string> made_folders;
   std::map<std::string, StagingFolder> staging;  // By real folder: all runs lock in one sequence.
@@ -218,9 +221,10 @@ struct Publisher::State {
 
 void Publisher::State::open(Entry& entry) {
   const std::string& path = entry.target.path;
-  if (!parts_prefix.empty()) {
+  if (!parts.prefix.empty()) {
     entry.way = Entry::Way::HandOver;
-    entry.staged_path = parts_prefix + std::to_string(entries.size());
+    entry.syncs = parts.may_be_moved;
+    entry.staged_path = parts.prefix + std::to_string(entries.size());
     entry.file = file_system::create(entry.staged_path, std::nullopt, path);
     return;
   }
@@ -235,6 +239,7 @@ void Publisher::State::open(Entry& entry) {
     entry.way = Entry::Way::Copy;
     entry.file = SpillSpace(options.spill_dir).create_file();
   } else {
+    entry.syncs = true;
     entry.replaced = file_to_replace(entry);
     const std::string folder = folder_for_staging(entry);
     entry.staged_path =
@@ -309,8 +314,8 @@ void Publisher::State::clear_replaced_folders() {
   }
 }
 
-Publisher::Publisher(const RunOptions& options, std::string parts_prefix)
-    : state_(std::make_unique<State>(options, std::move(parts_prefix))) {}
+Publisher::Publisher(const RunOptions& options, PartStaging parts)
+    : state_(std::make_unique<State>(options, std::move(parts))) {}
 
 Publisher::~Publisher() {
   state_->entries.clear();
@@ -342,7 +347,7 @@ void Publisher::retire_parts(PartNames names, std::uint64_t count) {
 
 void Publisher::replace_folder(std::string folder, IfExists if_exists) {
   if (state_->options.discard_outputs) return;
-  if (if_exists == IfExists::Error && !state_->options.force && state_->parts_prefix.empty()) {
+  if (if_exists == IfExists::Error && !state_->options.force && state_->parts.prefix.empty()) {
     if (const auto old = data_files_in(folder); !old.empty()) raise_exists({old.front()});
     return;
   }
@@ -351,6 +356,7 @@ void Publisher::replace_folder(std::string folder, IfExists if_exists) {
 }
 
 HandOver Publisher::hand_over() {
+  state_->background.finish();
   HandOver all{{}, state_->retired, state_->series, state_->replaced_folders};
   for (const Entry& entry : state_->entries) {
     if (entry.rows) all.parts.push_back({entry.target, entry.staged_path, *entry.rows});

@@ -36,6 +36,14 @@ struct OutputTarget {
   const Write* sink = nullptr;
 };
 
+/// Where a task leaves what it writes.
+struct PartStaging {
+  /// Starts the path of each file.
+  std::string prefix;
+  /// They may become the outputs without a copy, so they are synced as they grow.
+  bool may_be_moved = false;
+};
+
 /// What a task wrote, and what else it would have had its Publisher do.
 struct HandOver {
   struct Part {
@@ -70,8 +78,8 @@ class StagedFile {
 /// Thread-safe. Whatever was not published is removed on destruction.
 class Publisher {
  public:
-  /// With `parts_prefix` it leaves the targets alone, and stages in files whose paths start so.
-  explicit Publisher(const RunOptions& options, std::string parts_prefix = {});
+  /// With a prefix in `parts`, it leaves the targets alone.
+  explicit Publisher(const RunOptions& options, PartStaging parts = {});
   ~Publisher();
 
   /// Makes missing folders.
@@ -85,7 +93,7 @@ class Publisher {
   void replace_folder(std::string folder, IfExists if_exists);
   /// Renames every closed file into place, and lists them in `result`.
   void publish(RunResult& result);
-  /// In place of that, with a `parts_prefix`.
+  /// In place of that, for a task.
   HandOver hand_over();
 
  private:

@@ -17,7 +17,7 @@ using Action = cxl::Statement::Action;
 constexpr std::pair<std::string_view, std::string_view> kMeanings[] = {
     {": $first arrival, ", ": "}, {"$first arrival", "each group's first position"},
     {"$arrival", "position"},     {hidden_name::kExtras, "undeclared columns"},
-    {hidden_name::kFile, "file"},
+    {hidden_name::kFile, "file"}, {"$position", "position"},
 };
 
 /// An argument of a total, a shared expression, or a hidden column on its way through a node.
