@@ -177,8 +177,8 @@ def test_a_streaming_aggregate_moves_only_its_seams(tmp_path):
 
 def test_a_sort_is_even_where_keys_repeat(tmp_path):
     write_job(tmp_path, [source(), node("sort", by=["account"])])
-    stage = explained(tmp_path, "--analyze", *WIDE)["stages"][1]
-    assert stage["rows_per_piece"]["max"] < ROWS / 5
+    stage = explained(tmp_path, "--analyze", *CLUSTERS[1])["stages"][1]
+    assert stage["rows_per_piece"]["skew"] < 1.2
 
 
 def test_any_row_order_needs_no_way_back(tmp_path):

@@ -201,7 +201,7 @@ bool Coordinator::attempt() {
   } catch (Failure& failure) {
     if (verify_and_repair()) return false;
     report_warnings(/*has_ended=*/false);
-    exact_diagnostic(std::move(failure)).raise();
+    exact_error(std::move(failure)).raise();
   }
 }
 
@@ -270,7 +270,7 @@ bool Coordinator::run_stage(StageId id, std::vector<PlacedTask> placed) {
   try {
     attempt_->ledger.check_row_caps();
   } catch (const Error& error) {
-    failure = {error.diagnostic()};
+    failure = {TaskFailure::of(error)};
   }
   if (failure) throw *std::move(failure);
   if (stage.read && inputs_.has_new_inversion()) throw Failure{};
@@ -328,7 +328,7 @@ bool Coordinator::write_letters() {
   TaskResult result = letters.empty() && earlier_letters_.empty()
                           ? rounds_.run_here(task, briefing)
                           : std::move(rounds_.run({&task, 1}, briefing, Until::AllEnd).front());
-  const std::optional<Diagnostic> failure = result.failure;
+  const std::optional<TaskFailure> failure = result.failure;
   accept(0, task, std::move(result));
   if (!failure) return true;
   report_warnings(/*has_ended=*/true);
@@ -351,10 +351,10 @@ void Coordinator::discard_attempt() {
 
 /// A task that had only provisional row numbers, or only some of the rows among which the first
 /// failure lies, cannot word the error that a local run gives. It is run as it then would be.
-Diagnostic Coordinator::exact_diagnostic(Failure failure) {
-  HEADRACE_CHECK(failure.diagnostic.has_value());
+TaskFailure Coordinator::exact_error(Failure failure) {
+  HEADRACE_CHECK(failure.error.has_value());
   if (!failure.task || !impure_steps(planned_.distributed, *failure.task).empty())
-    return *failure.diagnostic;
+    return *failure.error;
   Task& task = *failure.task;
   Briefing briefing = briefing_for(task);
   briefing.renumbering = inputs_.renumbering();
@@ -364,17 +364,14 @@ Diagnostic Coordinator::exact_diagnostic(Failure failure) {
       !stage.read || !stage.broadcasts.empty() ||
       std::ranges::any_of(task.pieces, [](const Piece& piece) { return piece.stretch.from > 0; });
   const bool is_provisional = has_numbers && !briefing.renumbering.starts.empty();
-  if (stage.runs_here || (!is_provisional && !failure.is_one_of_several))
-    return *failure.diagnostic;
+  if (stage.runs_here || (!is_provisional && !failure.is_one_of_several)) return *failure.error;
 
   for (auto& [file, stretch, repaired] : task.pieces) {
     stretch.rows_before =
         briefing.renumbering.of({static_cast<std::uint32_t>(file), stretch.rows_before + 1}).row -
         1;
   }
-  return rounds_.run({&task, 1}, briefing, Until::AllEnd)
-      .front()
-      .failure.value_or(*failure.diagnostic);
+  return rounds_.run({&task, 1}, briefing, Until::AllEnd).front().failure.value_or(*failure.error);
 }
 
 void Coordinator::report_warnings(bool has_ended) const {

@@ -40,10 +40,10 @@ class Coordinator {
     std::vector<Place> places;
   };
 
-  /// Ends an attempt. The diagnostic may show provisional row numbers, and may be missing if a file
+  /// Ends an attempt. The error may show provisional row numbers, and may be missing if a file
   /// is out of order.
   struct Failure {
-    std::optional<Diagnostic> diagnostic = {};
+    std::optional<TaskFailure> error = {};
     /// What to run for a better one.
     std::optional<Task> task = {};
     /// Several tasks of a scattered stage failed, and `task` is all of them.
@@ -68,7 +68,7 @@ class Coordinator {
   void accept(Place place, const Task& task, TaskResult result);
   void discard_crossings(std::span<const StepId> transfers);
   void discard_attempt();
-  Diagnostic exact_diagnostic(Failure failure);
+  TaskFailure exact_error(Failure failure);
   void report_warnings(bool has_ended) const;
 
   RunOptions options_;

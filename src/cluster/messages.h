@@ -13,6 +13,7 @@
 #include "cluster/distributed_plan.h"
 #include "cluster/renumbering.h"
 #include "cluster/shipment.h"
+#include "cluster/task_failure.h"
 #include "exec/sink/publisher.h"
 #include "exec/source/order_check.h"
 #include "exec/tally.h"
@@ -210,7 +211,7 @@ struct Sent {
 
 struct TaskResult {
   std::string worker;
-  std::optional<Diagnostic> failure;
+  std::optional<TaskFailure> failure;
   /// One for each of the task's, also after a failure.
   std::vector<PieceFindings> pieces;
   std::vector<Diagnostic> warnings;

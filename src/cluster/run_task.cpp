@@ -140,7 +140,7 @@ class TaskRun {
     try {
       perform(run);
     } catch (const Error& error) {
-      result_.failure = error.diagnostic();
+      result_.failure = TaskFailure::of(error);
     }
 
     for (const Piece& piece : task_.pieces) {
@@ -313,7 +313,7 @@ TaskResult run_task(const PlannedJob& planned, const Task& task, const Briefing&
   try {
     TaskRun(planned, task, briefing, result).perform(interrupted, progress);
   } catch (const Error& error) {
-    result.failure = error.diagnostic();
+    result.failure = TaskFailure::of(error);
   }
   return result;
 }

@@ -42,7 +42,7 @@ class RunSender final : public Operator {
     for (const Written& each : written_) all.blocks.push_back(each.block);
     sent_.file = file_.close({&all, 1});
     if (transfer_.route == Route::Groups) measure_first_group(all.first_keys);
-    if (transfer_.route == Route::Range) take_samples(all.first_keys);
+    if (transfer_.route == Route::Range) take_samples(all.blocks);
   }
 
  private:
@@ -86,15 +86,28 @@ class RunSender final : public Operator {
     }
   }
 
-  void take_samples(const Batch& keys) {
-    std::vector<Row> chosen;
-    std::uint64_t row = 0;
-    for (Row i = 0; i < keys.size(); row += written_[i++].block.rows) {
-      if (row * samples_ < chosen.size() * sent_.file.rows) continue;
-      chosen.push_back(i);
-      sent_.sample_rows.push_back(row);
+  /// Rows at even steps, read back now that their number is known.
+  void take_samples(std::span<const Block> blocks) {
+    const ShipmentReader file(sent_.file);
+    const std::uint64_t rows = sent_.file.rows;
+    const std::uint64_t count = std::min(samples_, rows);
+    ColumnSet keys;
+    for (const SortKey& key : keys_) keys.insert(key.column);
+
+    std::vector<Batch> samples;
+    std::vector<std::uint64_t>& taken = sent_.sample_rows;
+    for (std::uint64_t end = 0; const Block block : blocks) {
+      const std::uint64_t first = std::exchange(end, end + block.rows);
+      std::vector<Row> chosen;
+      while (taken.size() * rows / count < end) {
+        chosen.push_back(static_cast<Row>(taken.emplace_back(taken.size() * rows / count) - first));
+      }
+      if (chosen.empty()) continue;
+      Batch batch = file.read(block);
+      batch.keep(keys);
+      samples.push_back(batch.select(std::move(chosen)).compacted());
     }
-    sent_.samples = keys.select(std::move(chosen)).compacted();
+    sent_.samples = concat(samples);
   }
 
   const Transfer& transfer_;
