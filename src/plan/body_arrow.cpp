@@ -48,7 +48,7 @@ ArrowInput as_arrow(const BodySetting& setting, const BodyInput& input) {
     }
     make_fit(type, columns[i]);
   }
-  return {arrow_c::export_type(table), arrow_c::export_batch(table, columns, input.rows)};
+  return {arrow_c::export_type(table), arrow_c::share_batch(table, columns, input.rows)};
 }
 
 ArrowResults::ArrowResults(const BodySetting& setting, BodyResult& result)

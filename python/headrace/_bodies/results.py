@@ -67,9 +67,25 @@ def _columns_of(result: Any, writes: Sequence[str], rows: int | None) -> Mapping
     raise BodyFault(f"it returned {given}, and not a batch, a table or a dict of arrays")
 
 
+def _is_plain_numpy(values: Any) -> bool:
+    """Whether it is numbers that lie in memory as Arrow's do."""
+    return (
+        (type(values).__module__, type(values).__name__) == ("numpy", "ndarray")
+        and values.ndim == 1
+        and values.dtype.char in "bBhHiIlLqQfd"
+        and values.dtype.isnative
+        and values.flags.c_contiguous
+        and values.flags.aligned
+    )
+
+
 def _as_array(name: str, values: Any) -> pa.Array:
     if isinstance(values, pa.Array):
         return values
+    if _is_plain_numpy(values):
+        # `pa.array` would first import pandas, which takes longer than many a job.
+        kind = pa.from_numpy_dtype(values.dtype)
+        return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(values)], 0)
     if isinstance(values, str | bytes | Mapping) or not hasattr(values, "__len__"):
         raise BodyFault(
             f"its result has the wrong type: `{name}` is one {type(values).__name__}, "

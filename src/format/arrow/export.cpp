@@ -64,6 +64,7 @@ bool fits(const Value& value, const StoredType& type) {
 /// What an exported array points into.
 struct ArrayParts {
   std::vector<Buffer> buffers;
+  Column shared;
   std::vector<const void*> buffer_pointers;
   std::vector<Owned<ArrowArray>> children;
   std::vector<ArrowArray*> child_pointers;
@@ -71,7 +72,8 @@ struct ArrayParts {
 
 class Exporter {
  public:
-  Exporter(const StoredType& type, Column column) : type_(type), column_(std::move(column)) {}
+  Exporter(const StoredType& type, Column column, bool shares = false)
+      : type_(type), column_(std::move(column)), shares_(shares) {}
 
   Owned<ArrowArray> array() {
     if (column_.kind() != type_.kind) convert();
@@ -80,6 +82,11 @@ class Exporter {
       return finish();
     }
     validity();
+    if (shares_ && nulls_ == 0 && (type_.kind == Kind::Int || type_.kind == Kind::Float)) {
+      parts_->shared = column_;
+      parts_->buffer_pointers.push_back(column_.values<char>().data());
+      return finish();
+    }
     switch (type_.kind) {
       case Kind::Bool: bits([&](std::size_t row) { return column_.values<bool>()[row]; }); break;
       case Kind::Int: values<std::int64_t, std::int64_t>(std::identity()); break;
@@ -105,7 +112,7 @@ class Exporter {
   Owned<ArrowArray> struct_of(std::span<const Column> columns) {
     parts_->buffer_pointers.push_back(nullptr);
     for (std::size_t i = 0; i < columns.size(); ++i) {
-      parts_->children.push_back(Exporter(type_.children[i], columns[i]).array());
+      parts_->children.push_back(Exporter(type_.children[i], columns[i], shares_).array());
     }
     return finish();
   }
@@ -230,6 +237,7 @@ class Exporter {
 
   const StoredType& type_;
   Column column_;
+  bool shares_;
   std::int64_t nulls_ = 0;
   std::unique_ptr<ArrayParts> parts_ = std::make_unique<ArrayParts>();
 };
@@ -265,6 +273,11 @@ void check_fits(const StoredType& type, const Column& column, RowFailures& failu
 Owned<ArrowArray> export_batch(const StoredType& table, std::span<const Column> columns,
                                std::size_t rows) {
   return Exporter(table, Column::nulls(Kind::Null, rows)).struct_of(columns);
+}
+
+Owned<ArrowArray> share_batch(const StoredType& table, std::span<const Column> columns,
+                              std::size_t rows) {
+  return Exporter(table, Column::nulls(Kind::Null, rows), true).struct_of(columns);
 }
 
 }  // namespace headrace::arrow_c

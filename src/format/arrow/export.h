@@ -18,5 +18,9 @@ void check_fits(const StoredType& type, const Column& column, RowFailures& failu
 /// plain values. The bytes depend on the values alone, never on what stands behind a null.
 Owned<ArrowArray> export_batch(const StoredType& table, std::span<const Column> columns,
                                std::size_t rows);
+/// The same for a reader that never looks past a buffer's end. Ints and floats without nulls are
+/// shared, not copied.
+Owned<ArrowArray> share_batch(const StoredType& table, std::span<const Column> columns,
+                              std::size_t rows);
 
 }  // namespace headrace::arrow_c

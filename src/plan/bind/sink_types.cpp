@@ -6,6 +6,7 @@
 #include "format/arrow/types.h"
 #include "format/memory_table.h"
 #include "plan/steps/aggregate.h"
+#include "plan/steps/call.h"
 #include "plan/steps/compute.h"
 #include "plan/steps/merge.h"
 #include "plan/steps/read.h"
@@ -73,6 +74,12 @@ class Origins {
         if (each.action == cxl::Statement::Action::Assign && each.expr->op == cxl::Op::Column) {
           copy({&each.expr->column, 1}, each.target);
         }
+      }
+    } else if (const BodyStep* body = step.as<BodyStep>()) {
+      for (std::size_t i = 0; i < body->writes.size(); ++i) {
+        const ColumnSpec& spec = body->declared.columns[i];
+        if (!spec.multiple && !spec.precision && !spec.stored) continue;
+        types_.emplace(body->writes[i].id, declared_type(spec, spec.stored));
       }
     } else if (const Merge* merge = step.as<Merge>()) {
       for (const Merge::Output& output : merge->outputs) copy(output.from, output.id);
