@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from bench import data
+from bench.bodies import bodies
 from bench.contest import finished
 from bench.jobs import Settings, digest
 from bench.measure import Measure, measure, summary
@@ -66,6 +67,7 @@ def beside_command_line(name: str, settings: Settings) -> Row:
 
 
 def api(settings: Settings) -> Iterator[Report]:
-    """From Python: the command line's bytes, within 10% of its time."""
+    """From Python: the command line's bytes, within 10% of its time. Then function bodies."""
     headings = ["Command line, s", "Python, s", "Ratio", "With Python's start, s", "MB"]
     yield Report(headings, {name: partial(beside_command_line, name, settings) for name in CALLS})
+    yield bodies(settings)

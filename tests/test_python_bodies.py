@@ -95,8 +95,8 @@ def test_batches_are_large_unless_told_otherwise(sales):
         sizes.append(batch.num_rows)
         return doubled(batch)
 
-    sales.map_batches(body, reads=["n"], writes={"twice": "int"}).count()
-    sales.map_batches(body, reads=["n"], writes={"twice": "int"}, batch_size=2000).count()
+    sales.map_batches(body, reads=["n"], writes={"twice": "int"}).count(threads=2)
+    sales.map_batches(body, reads=["n"], writes={"twice": "int"}, batch_size=2000).count(threads=2)
     assert sizes == [ROWS, 2000, 2000, 1000]
 
 
@@ -131,7 +131,6 @@ def test_forms_of_a_result(give):
     assert frame.collect()["y"] == pa.chunked_array([[1.0, 2.0, 3.0]])
 
 
-@pytest.mark.parametrize("processes", [None, 1])
 @pytest.mark.parametrize(
     ("result", "message"),
     [
@@ -145,17 +144,47 @@ def test_forms_of_a_result(give):
         (None, "it returned None"),
     ],
 )
-def test_a_wrong_result_names_the_step(result, message, processes):
-    if processes and "length" not in message:
-        pytest.skip("a worker checks with the same code")
-
+def test_a_wrong_result_names_the_step(result, message):
     def score(batch):
         return result
 
-    frame = one(1).map_batches(score, reads=["x"], writes={"y": "int"}, processes=processes)
+    frame = one(1).map_batches(score, reads=["x"], writes={"y": "int"})
     with pytest.raises(hr.BodyError, match=message) as raised:
         frame.collect()
     assert (raised.value.step, raised.value.file) == ("map_batches(score)", __file__)
+
+
+def test_a_worker_reports_a_wrong_result():
+    frame = one(1).map_batches(lambda b: [1, 2], reads=["x"], writes={"y": "int"}, processes=1)
+    with pytest.raises(hr.BodyError, match="wrong length"):
+        frame.collect()
+
+
+def test_declared_types_reach_the_result():
+    result = {"price": [decimal.Decimal("1.5")], "tags": [["a", "b"]]}
+    writes = {"price": pa.decimal128(9, 2), "tags": {"type": "string", "multiple": True}}
+    table = one(1).map_batches(lambda batch: result, reads=[], writes=writes).collect()
+    assert table["price"].type == pa.decimal128(9, 2)
+    assert table.drop_columns("x").to_pydict() == result
+
+
+@pytest.mark.filterwarnings("ignore:.*dead-lettered")
+def test_rows_that_look_alike_are_each_seen_once_though_groups_fail():
+    calls = []
+
+    def numbered(row):
+        calls.append(row["k"])
+        return {"k": row["k"], "call": len(calls)}
+
+    rows = hr.from_arrow(pa.table({"k": [n // 5 for n in range(ROWS)]}), correlation_key="k")
+    tripled = rows.transform("emit each copy in [1, 1, 1] { emit c = copy }")
+    frame = tripled.map(numbered, schema={"k": "int", "call": "int"})
+    frame = frame.transform("emit q = 1 / (call % 100)")
+    table = frame.collect(error_handling={"strategy": "continue"}, **WIDE)
+    assert calls == [n // 15 for n in range(3 * ROWS)]
+    failed = {calls[call - 1] for call in range(100, len(calls) + 1, 100)}
+    kept = [call for call, key in enumerate(calls, 1) if key not in failed]
+    assert table["call"].to_pylist() == kept
 
 
 @pytest.mark.parametrize(

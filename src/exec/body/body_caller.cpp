@@ -81,8 +81,9 @@ bool has_impure_body(const Plan& plan) {
 }
 
 RunOptions with_batches_for_bodies(RunOptions options, const Plan& plan) {
-  // A call into Python and numpy costs about as much as a thousand rows do.
-  constexpr std::size_t kRowsWorthACall = 16'384;
+  // A call into Python and numpy costs about as much as a thousand rows do. With many more than
+  // this, each piece of a text file would need a buffer of fresh pages.
+  constexpr std::size_t kRowsWorthACall = 12'288;
   if (options.batch_rows != 0 || plan.settings.batch_rows) return options;
   for (const StepId id : plan.schedule) {
     const Call* const call = plan.steps[id].as<Call>();
