@@ -34,3 +34,29 @@ endforeach()
 file(CREATE_LINK ${CMAKE_BINARY_DIR}/libheadrace_arrow.so ${package}/libheadrace_arrow.so SYMBOLIC)
 
 add_custom_target(python_package DEPENDS _engine headrace_arrow)
+
+install(TARGETS _engine DESTINATION headrace COMPONENT python EXCLUDE_FROM_ALL)
+install(DIRECTORY headrace DESTINATION . COMPONENT python EXCLUDE_FROM_ALL
+  PATTERN __pycache__ EXCLUDE)
+
+if(SKBUILD)
+  # What pip builds from source stays in its environment, so it need not be kept small.
+  install(TARGETS headrace_arrow DESTINATION headrace COMPONENT python EXCLUDE_FROM_ALL)
+endif()
+
+# nanobind has the stable ABI only from 3.12, so the wheel holds a second extension.
+set(HEADRACE_PYTHON311_HEADERS "" CACHE PATH "The folder of Python 3.11's Python.h")
+if(HEADRACE_PYTHON311_HEADERS)
+  add_library(engine311 MODULE EXCLUDE_FROM_ALL ${extension_sources} ${NB_DIR}/src/nb_combined.cpp)
+  target_include_directories(engine311 SYSTEM PRIVATE
+    ${HEADRACE_PYTHON311_HEADERS} ${NB_DIR}/include ${NB_DIR}/ext/robin_map/include)
+  target_compile_definitions(engine311 PRIVATE NB_COMPACT_ASSERTIONS)
+  target_compile_options(engine311 PRIVATE -fno-strict-aliasing)
+  get_target_property(layers _engine LINK_LIBRARIES)
+  list(FILTER layers EXCLUDE REGEX "^nanobind")
+  target_link_libraries(engine311 PRIVATE ${layers})
+  target_link_options(engine311 PRIVATE LINKER:--exclude-libs,ALL)
+  set_target_properties(engine311 PROPERTIES
+    PREFIX "" OUTPUT_NAME _engine SUFFIX .cpython-311-${CMAKE_SYSTEM_PROCESSOR}-linux-gnu.so)
+  install(TARGETS engine311 DESTINATION headrace COMPONENT python311 EXCLUDE_FROM_ALL)
+endif()

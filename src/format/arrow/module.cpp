@@ -15,7 +15,9 @@ constexpr std::string_view kFileName = "libheadrace_arrow.so";
 [[noreturn]] void raise_unusable(std::string cause) {
   Diagnostic::error("", "Parquet and Arrow files need Headrace's Arrow module, which did not load")
       .note(std::move(cause))
-      .help(formatted("build or install Headrace again, and keep {} with the program", kFileName))
+      .help(
+          "install the package `headrace-arrow` of the same version: its wheel with pip, or its "
+          "archive over Headrace's")
       .exits(ExitCode::Io)
       .raise();
 }
@@ -31,13 +33,12 @@ std::string own_file() {
 
 std::string find_module() {
   const std::string folder(folder_of(own_file()));
-  const std::string beside = path_in(folder, kFileName);
-  const std::string installed = real_path(path_in(folder + "../lib", kFileName));
-  for (const std::string& path : {beside, installed}) {
+  // In a build or an archive, in an installation, and as a wheel beside the Python package.
+  for (const char* place : {"", "../lib", "../headrace_arrow"}) {
+    std::string path = real_path(path_in(folder + place, kFileName));
     if (::access(path.c_str(), F_OK) == 0) return path;
   }
-  raise_unusable(
-      formatted("there is neither {} nor {}", printable(beside, 1000), printable(installed, 1000)));
+  raise_unusable(formatted("there is no {} in {}", kFileName, printable(folder, 1000)));
 }
 
 const Table& load() {

@@ -1,0 +1,281 @@
+"""The packages work on a machine that has neither the checkout nor its environment.
+
+Commands run with no environment variable. Where the system lets a user have a mount namespace, both
+folders are hidden from them too. Either way, the loader's log must show no file from there.
+"""
+
+import base64
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import zipfile
+from functools import cache
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from harness import ROOT, SANITIZED, headrace, write_files
+
+pytestmark = [
+    pytest.mark.skipif(SANITIZED, reason="packages are made of the release build"),
+    pytest.mark.xdist_group("packages"),
+]
+
+ENVIRONMENT = Path(sys.prefix).resolve()
+GLIBC = re.compile(r"(ld-linux[-\w]*|lib(c|dl|m|pthread|resolv|rt|util))\.so\.\d+")
+HIDING = 'mount -t tmpfs none "$1" && mount -t tmpfs none "$2" && shift 2 && exec "$@"'
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+TOTALS = (
+    "department,orders,revenue,last_sale\nbooks,4,137.49,2024-03-04\ngarden,3,86.70,2024-03-04\n"
+    "kitchen,4,200.10,2024-03-04\ntoys,2,68.60,2024-03-03\n"
+)
+SALES_IN_PYTHON = """
+import headrace as hr
+
+schema = {"department": "string", "day": "date", "quantity": "int", "unit_price": "decimal",
+          "status": "string"}
+paid = hr.scan_csv("data/sales.csv", schema=schema).filter(hr.col("status") == "paid")
+totals = paid.group_by("department").agg(
+    orders="count(*)", revenue="sum(unit_price * quantity)", last_sale="max(day)"
+)
+totals.write_csv("out/totals.csv")
+"""
+FROM_PARQUET = """
+nodes:
+  - {type: source, name: rows, config: {path: in.parquet}}
+  - {type: sink, name: copy, input: rows, config: {path: out.csv}}
+"""
+CMAKE_PROJECT = {
+    "CMakeLists.txt": """
+cmake_minimum_required(VERSION 3.20)
+project(report CXX)
+find_package(headrace REQUIRED)
+add_executable(report report.cpp)
+target_link_libraries(report PRIVATE headrace::headrace)
+""",
+    "report.cpp": """
+#include <headrace/headrace.h>
+#include <iostream>
+
+int main() {
+  const auto ran = headrace::load("pipeline.yaml").run();
+  const auto missed = headrace::load("missing.yaml").run();
+  std::cout << ran.value().rows_read << " rows; " << missed.error().message << "\\n";
+}
+""",
+}
+
+
+def call(*words, **options):
+    done = subprocess.run(words, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@cache
+def hider():
+    words = ["unshare", "-rm", "sh", "-c", HIDING, "sh", ENVIRONMENT, ROOT]
+    can = shutil.which("unshare") and not subprocess.call(
+        [*words, "true"], stderr=subprocess.DEVNULL
+    )
+    return words if can else []
+
+
+def elsewhere(*words, cwd, exit_code=0, **variables):
+    """Runs a command as another machine would."""
+    log = cwd / "loader"
+    log.mkdir()
+    variables |= {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": log / "log"}
+    bare = ["/usr/bin/env", "-i", *(f"{name}={value}" for name, value in variables.items())]
+    done = subprocess.run([*hider(), *bare, *words], cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == exit_code, done.stdout + done.stderr
+    loaded = "".join(path.read_text(errors="replace") for path in log.iterdir())
+    shutil.rmtree(log)
+    assert "libc.so.6" in loaded
+    assert f"{ENVIRONMENT}/" not in loaded and f"{ROOT}/" not in loaded
+    return done
+
+
+@pytest.fixture(scope="session")
+def dist(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    call(sys.executable, "-m", "package", "--level", "0", "--out", folder, cwd=ROOT / "tools")
+    return folder
+
+
+@pytest.fixture
+def job(tmp_path):
+    ignore = shutil.ignore_patterns("out")
+    folder = Path(shutil.copytree(ROOT / "examples" / "sales", tmp_path / "job", ignore=ignore))
+    pq.write_table(pa.table({"n": [1, 2]}), folder / "in.parquet")
+    write_files(folder, {"sales.py": SALES_IN_PYTHON, "parquet.yaml": FROM_PARQUET})
+    return folder
+
+
+def one(dist, pattern):
+    (path,) = dist.glob(pattern)
+    return path
+
+
+def check_time_zones(program, folder):
+    cxl = 'emit t = "2025-07-01T12:00:00".to_datetime().to_zone("Europe/Paris")'
+    assert "T14:00:00" in elsewhere(program, "eval", "-e", cxl, cwd=folder).stdout
+
+
+def take_totals(job):
+    text = (job / "out" / "totals.csv").read_text()
+    shutil.rmtree(job / "out")
+    return text
+
+
+def unpack(archive, folder):
+    with tarfile.open(archive) as container:
+        container.extractall(folder, filter="data")
+    return one(folder, "headrace-*")
+
+
+def new_environment(python, folder, *flags):
+    call(python, "-m", "venv", "--without-pip", *flags, folder, env={})
+    return folder / "bin"
+
+
+def pip_install(programs, *words):
+    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    pip = [sys.executable, "-m", "pip", "--python", programs / "python"]
+    call(*pip, "install", "--no-index", "--no-cache-dir", "--no-compile", *words, env=variables)
+
+
+def system_python():
+    python = shutil.which("python3", path=SYSTEM_PATH)
+    if not python or subprocess.call(
+        [python, "-c", "import sys; exit(sys.hexversion < 0x30B0000)"]
+    ):
+        pytest.skip("the system has no Python of 3.11 or later")
+    return python
+
+
+def test_the_wheel_under_the_systems_python(dist, job, tmp_path):
+    programs = new_environment(system_python(), tmp_path / "venv")
+    pip_install(programs, one(dist, "headrace-*.whl"))
+    elsewhere(programs / "python", "sales.py", cwd=job)
+    assert take_totals(job) == TOTALS
+    elsewhere(programs / "headrace", "run", "pipeline.yaml", cwd=job)
+    assert take_totals(job) == TOTALS
+    check_time_zones(programs / "headrace", job)
+
+    # The system's C++ runtime is there first, as it is after `import numpy`.
+    for mode in ("RTLD_LOCAL", "RTLD_GLOBAL"):
+        first = f"import ctypes; ctypes.CDLL('libstdc++.so.6', ctypes.{mode}); import sales;"
+        elsewhere(programs / "python", "-c", f"{first} sales.hr.load('pipeline.yaml')", cwd=job)
+        assert take_totals(job) == TOTALS
+
+    missed = elsewhere(programs / "headrace", "run", "parquet.yaml", cwd=job, exit_code=4)
+    assert "install the package `headrace-arrow`" in missed.stderr
+    pip_install(programs, one(dist, "headrace_arrow-*.whl"))
+    elsewhere(programs / "headrace", "run", "parquet.yaml", cwd=job)
+    assert (job / "out.csv").read_text() == "n\n1\n2\n"
+
+    no_dask = [programs / "headrace", "run", "pipeline.yaml", "--cluster", "local:2"]
+    assert "install the package `distributed`" in elsewhere(*no_dask, cwd=job, exit_code=1).stderr
+
+
+def test_the_wheels_beside_another_copy_of_arrow(dist, job, tmp_path):
+    programs = new_environment(sys.executable, tmp_path / "venv", "--system-site-packages")
+    pip_install(programs, one(dist, "headrace-*.whl"), one(dist, "headrace_arrow-*.whl"))
+    script = """
+import pyarrow.parquet as pq, pandas, headrace as hr, importlib.metadata as m
+assert hr._engine.__file__.endswith("/site-packages/headrace/_engine.abi3.so")
+ours = hr.scan_parquet("in.parquet").collect()
+assert ours.to_pydict() == pq.read_table("in.parquet").to_pydict()
+print(hr.__version__, m.version("headrace"), m.version("headrace-arrow"))
+"""
+    version = headrace("--version").stdout.split()[1]
+    assert call(programs / "python", "-c", script, cwd=job, env={}).split() == [version] * 3
+
+
+def test_the_archive_with_no_variable_set(dist, job, tmp_path):
+    program = unpack(one(dist, "headrace-[0-9]*.tar.gz"), tmp_path / "opt") / "bin" / "headrace"
+    elsewhere(program, "run", "pipeline.yaml", cwd=job)
+    assert take_totals(job) == TOTALS
+    check_time_zones(program, job)
+
+    missed = elsewhere(program, "run", "parquet.yaml", cwd=job, exit_code=4)
+    assert "install the package `headrace-arrow`" in missed.stderr
+    unpack(one(dist, "headrace-arrow-*.tar.gz"), tmp_path / "opt")
+    elsewhere(program, "run", "parquet.yaml", cwd=job)
+    assert (job / "out.csv").read_text() == "n\n1\n2\n"
+
+    page = elsewhere(program, "explain", "pipeline.yaml", "--format", "html", cwd=job).stdout
+    assert page == headrace("explain", "pipeline.yaml", "--format", "html", cwd=job).stdout
+    assert "<script" in page
+
+
+def test_a_cmake_project_with_the_systems_compiler(dist, job, tmp_path):
+    compiler = shutil.which("g++", path=SYSTEM_PATH)
+    if not compiler or int(call(compiler, "-dumpversion").split(".")[0]) < 12:
+        pytest.skip("the system has no g++ of 12 or later")
+    prefix = unpack(one(dist, "headrace-[0-9]*.tar.gz"), tmp_path / "opt")
+    write_files(job, CMAKE_PROJECT)
+    cmake = shutil.which("cmake", path=SYSTEM_PATH) or shutil.which("cmake")
+    settings = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_CXX_COMPILER={compiler}"]
+    settings += ["-GNinja", f"-DCMAKE_MAKE_PROGRAM={shutil.which('ninja')}"]
+    call(cmake, "-B", "build", *settings, cwd=job, env={"PATH": SYSTEM_PATH})
+    call(cmake, "--build", "build", cwd=job, env={"PATH": SYSTEM_PATH})
+    said = elsewhere(job / "build" / "report", cwd=job).stdout
+    assert said.startswith("16 rows; ") and "missing.yaml" in said
+    assert take_totals(job) == TOTALS
+
+
+@pytest.mark.parametrize("kind", ["*.whl", "*.tar.gz"])
+def test_every_library_is_bundled_and_found_by_origin(dist, kind, tmp_path):
+    for package in dist.glob(kind):
+        shutil.unpack_archive(package, tmp_path, "zip" if kind == "*.whl" else "gztar")
+    files = [path for path in tmp_path.rglob("*") if path.is_file() and not path.is_symlink()]
+    binaries = [path for path in files if path.read_bytes().startswith(b"\x7fELF")]
+    assert any("libstdc++" in path.name for path in binaries)
+    for path in binaries:
+        entries = re.findall(r"\((\w+)\) .*\[(.*)\]", call("readelf", "--dynamic", path))
+        assert [entry for entry in entries if "PATH" in entry[0]] == [("RPATH", "$ORIGIN")], path
+        for key, name in entries:
+            if key in ("NEEDED", "SONAME") and not GLIBC.fullmatch(name):
+                assert (path.parent / name).exists(), (path, name)
+                assert ("-headrace-" in name) == (kind == "*.whl"), (path, name)
+        if kind == "*.whl":
+            assert " UNIQUE " not in call("readelf", "--dyn-syms", "--wide", path)
+    notices = "".join(path.read_text() for path in files if path.name.startswith("THIRD-PARTY"))
+    assert all(f"==== {name} " in notices for name in ("fmt", "libstdcxx", "libarrow", "cli11"))
+
+
+def test_a_wheel_records_each_of_its_files(dist):
+    with zipfile.ZipFile(one(dist, "headrace-*.whl")) as wheel:
+        *names, record = wheel.namelist()
+        lines = []
+        for name in names:
+            digest = base64.urlsafe_b64encode(hashlib.sha256(wheel.read(name)).digest())
+            lines.append(f"{name},sha256={digest.decode().rstrip('=')},{len(wheel.read(name))}")
+        assert wheel.read(record).decode().splitlines() == [*lines, f"{record},,"]
+    assert {"headrace/py.typed", "headrace/_engine.pyi"} <= set(names)
+
+
+def test_pip_builds_it_from_git(job, tmp_path):
+    """Quick only because ccache has every object from the release build."""
+    source = tmp_path / "source"
+    ignore = shutil.ignore_patterns(
+        ".*", "build", "dist", "node_modules", "__pycache__", "pipelines", "docs"
+    )
+    shutil.copytree(ROOT, source, ignore=ignore)
+    git = ["git", "-c", "user.name=Headrace", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+    for words in (["init"], ["add", "."], ["commit", "-m", "All"]):
+        call(*git, *words, cwd=source)
+    programs = new_environment(sys.executable, tmp_path / "venv", "--system-site-packages")
+    pip_install(programs, "--no-build-isolation", f"git+file://{source}")
+    shutil.rmtree(source)
+    call(programs / "python", "sales.py", cwd=job, env={})
+    assert take_totals(job) == TOTALS
+    call(programs / "headrace", "run", "parquet.yaml", cwd=job, env={})
+    assert (job / "out.csv").read_text() == "n\n1\n2\n"

@@ -1,0 +1,1 @@
+"""Makes the packages from a finished build. Call it as `./dev package`."""

@@ -1,0 +1,126 @@
+"""Makes a wheel and an archive of Headrace, and one of each for its Arrow module."""
+
+import argparse
+import contextlib
+import os
+import shutil
+import sys
+import tempfile
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from scikit_build_core.build import prepare_metadata_for_build_wheel
+
+from package import elf, licences
+from package.containers import write_archive, write_wheel
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build" / "release"
+ENVIRONMENT = Path(sys.prefix).resolve()
+# Libraries that are only headers, or are linked statically.
+COMPILED_IN = ("cli11", "cpp-httplib", "fast_float", "nlohmann_json")
+
+
+@dataclass(frozen=True)
+class Order:
+    version: str
+    # The main wheel's .dist-info.
+    metadata: Path
+    out: Path
+    level: int
+
+
+def install(folder: Path, *components: str) -> None:
+    for component in components:
+        elf.output_of("cmake", "--install", BUILD, "--component", component, "--prefix", folder)
+
+
+def main_wheel(order: Order, folder: Path) -> Path:
+    install(folder, "python", "python311")
+    extensions = sorted((folder / "headrace").glob("*.so"))
+    libraries = elf.libraries_of(extensions, ENVIRONMENT)
+    elf.bundle(extensions, libraries, private=True)
+    info = Path(shutil.copytree(order.metadata, folder / order.metadata.name))
+    (info / "licenses" / "THIRD-PARTY.txt").write_text(
+        licences.notices(ENVIRONMENT, libraries.values(), [*COMPILED_IN, "nanobind"])
+    )
+    # One extension is for 3.11 alone, and the other for the stable ABI of 3.12 and later.
+    return write_wheel(folder, "cp311-abi3", order.out, order.level)
+
+
+def arrow_wheel(order: Order, folder: Path) -> Path:
+    install(folder, "arrow")
+    package = (folder / "lib").rename(folder / "headrace_arrow")
+    modules = list(package.iterdir())
+    libraries = elf.libraries_of(modules, ENVIRONMENT)
+    elf.bundle(modules, libraries, private=True)
+    (package / "__init__.py").write_text('"""Headrace loads the libraries in this folder."""\n')
+
+    info = folder / f"headrace_arrow-{order.version}.dist-info"
+    (info / "licenses").mkdir(parents=True)
+    shutil.copy(ROOT / "LICENSE", info / "licenses")
+    (info / "licenses" / "THIRD-PARTY.txt").write_text(
+        licences.notices(ENVIRONMENT, libraries.values(), [])
+    )
+    licence = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["license"]
+    (info / "METADATA").write_text(
+        f"Metadata-Version: 2.4\nName: headrace-arrow\nVersion: {order.version}\n"
+        f"Summary: Parquet and Arrow files for Headrace\nLicense-Expression: {licence}\n"
+        f"Requires-Dist: headrace=={order.version}\n"
+    )
+    return write_wheel(folder, "py3-none", order.out, order.level)
+
+
+def main_archive(order: Order, folder: Path) -> Path:
+    install(folder, "program")
+    # The program lies with its libraries, so that `$ORIGIN` is all the RPATH that it needs.
+    program = (folder / "bin" / "headrace").rename(folder / "lib" / "headrace")
+    (folder / "bin" / "headrace").symlink_to("../lib/headrace")
+    own = [program, (folder / "lib" / "libheadrace.so").resolve(strict=True)]
+    libraries = elf.libraries_of(own, ENVIRONMENT)
+    elf.bundle(own, libraries, private=False)
+    shutil.copy(ROOT / "LICENSE", folder)
+    (folder / "THIRD-PARTY.txt").write_text(
+        licences.notices(ENVIRONMENT, libraries.values(), COMPILED_IN)
+    )
+    name = f"headrace-{order.version}"
+    return write_archive(folder, name, name, order.out, order.level)
+
+
+def arrow_archive(order: Order, folder: Path) -> Path:
+    """It unpacks into the main archive's folder, and leaves out what that has."""
+    install(folder, "arrow")
+    modules = list((folder / "lib").iterdir())
+    present = elf.libraries_of([BUILD / "headrace"], ENVIRONMENT)
+    needed = elf.libraries_of(modules, ENVIRONMENT)
+    libraries = {name: path for name, path in needed.items() if name not in present}
+    elf.bundle(modules, libraries, private=False)
+    (folder / "THIRD-PARTY-arrow.txt").write_text(
+        licences.notices(ENVIRONMENT, libraries.values(), [])
+    )
+    top, name = f"headrace-{order.version}", f"headrace-arrow-{order.version}"
+    return write_archive(folder, top, name, order.out, order.level)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev package", description=__doc__)
+    parser.add_argument("--out", type=Path, default=ROOT / "dist", help="default: dist/")
+    parser.add_argument("--level", type=int, choices=range(10), default=6, help="of compression")
+    given = parser.parse_args()
+    out = given.out.resolve()
+    out.mkdir(parents=True, exist_ok=True)
+    os.umask(0o022)
+
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
+        with contextlib.chdir(ROOT):
+            metadata = Path(scratch, prepare_metadata_for_build_wheel(scratch))
+        order = Order(metadata.stem.removeprefix("headrace-"), metadata, out, given.level)
+        makers = [main_wheel, arrow_wheel, main_archive, arrow_archive]
+        for made in pool.map(lambda make: make(order, Path(scratch, make.__name__)), makers):
+            print(f"{made} ({made.stat().st_size / 1e6:.0f} MB)")
+
+
+if __name__ == "__main__":
+    main()
