@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from bench.api import api
+from bench.cluster import cluster
 from bench.jobs import Settings
 from bench.limits import memory, scaling, stress
 from bench.peers import peers
@@ -20,6 +21,7 @@ SUITES = {
     "memory": memory,
     "scaling": scaling,
     "stress": stress,
+    "cluster": cluster,
 }
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "headrace" / "bench"

@@ -50,6 +50,15 @@ def content(words, body):
     return body.encode()
 
 
+def read_case(path):
+    sections = read_sections(path)
+    inputs = {words[0]: content(words, body) for kind, words, body in sections if kind == "input"}
+    (inputs["pipeline.yaml"],) = (body.encode() for kind, _, body in sections if kind == "pipeline")
+    flags = [word for kind, _, body in sections if kind == "flags" for word in shlex.split(body)]
+    skipped = {" ".join(words) for kind, words, _ in sections if kind == "skip"}
+    return sections, inputs, flags, skipped
+
+
 def check_text(text, words, body):
     for line in filter(None, body.splitlines()):
         assert (line in text) == {"contains": True, "lacks": False}[words[0]], f"{line}\n{text}"
@@ -101,11 +110,7 @@ def check_plan(words, body, flags, folder):
     "path", sorted(FOLDER.rglob("*.test")), ids=lambda path: str(path.relative_to(FOLDER))
 )
 def test_pipeline(path, tmp_path):
-    sections = read_sections(path)
-    inputs = {words[0]: content(words, body) for kind, words, body in sections if kind == "input"}
-    (inputs["pipeline.yaml"],) = (body.encode() for kind, _, body in sections if kind == "pipeline")
-    flags = [word for kind, _, body in sections if kind == "flags" for word in shlex.split(body)]
-    skipped = {" ".join(words) for kind, words, _ in sections if kind == "skip"}
+    sections, inputs, flags, skipped = read_case(path)
     unordered = {words[0] for _, words, _ in sections if "unordered" in words[1:]}
     assert skipped <= set(WAYS)
 

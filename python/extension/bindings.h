@@ -10,6 +10,7 @@ namespace nb = nanobind;
 
 void bind_bodies(nb::module_& module);
 void bind_tables(nb::module_& module);
+void bind_cluster(nb::module_& module);
 void bind_command_line(nb::module_& module);
 void bind_demands(nb::module_& module);
 void bind_frames(nb::module_& module);

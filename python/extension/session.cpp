@@ -7,7 +7,9 @@
 #include <set>
 #include <thread>
 
+#include "api/cluster.h"
 #include "base/strings.h"
+#include "cluster.h"
 
 namespace headrace::python {
 namespace {
@@ -46,6 +48,9 @@ api::DemandOptions options_from(nb::handle given) {
                              .on_trace = trace};
   const api::Value now = value_from(given["now"]);
   if (const auto* time = now.get<api::DateTime>()) options.now = *time;
+  if (const nb::object cluster = given["cluster"]; !cluster.is_none()) {
+    options.cluster = std::make_shared<api::Cluster>(dask_cluster(cluster, /*owns_process=*/false));
+  }
   return options;
 }
 

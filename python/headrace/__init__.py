@@ -49,6 +49,7 @@ from headrace._tables import from_arrow
 from headrace._types import Boolean, Date, Datetime, Decimal, Float64, Int64, String
 from headrace.errors import (
     BodyError,
+    ClusterError,
     DataError,
     FileError,
     HeadraceError,
@@ -61,6 +62,7 @@ from headrace.errors import (
 __all__ = [
     "BodyError",
     "Boolean",
+    "ClusterError",
     "DataError",
     "Date",
     "Datetime",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from headrace._caller import caller_frame
 from headrace._types import Path
-from headrace.errors import HeadraceWarning, PlanError
+from headrace.errors import HeadraceWarning
 
 if TYPE_CHECKING:
     import datetime
@@ -25,7 +25,7 @@ class DemandOptions(TypedDict, total=False):
     memory_limit: int | str | None
     """Bytes, or such as "256M". It covers the engine's memory, not Python's or a result's."""
     cluster: Any
-    """A Dask client, or the address of a scheduler."""
+    """A Dask client, the address of a scheduler, or "local:N" for N workers on this machine."""
     spill_dir: Path | None
     batch_size: int | None
     rewrite: bool
@@ -58,14 +58,19 @@ def _instant(now: object) -> object:
     return now
 
 
+def _cluster(cluster: object) -> object:
+    # Both a client and a cluster object have it, and this way Dask need not be imported.
+    if not isinstance(cluster, str) and not hasattr(cluster, "scheduler_info"):
+        raise TypeError(f"cluster must be a Dask client or an address, not {cluster!r}")
+    return cluster
+
+
 def engine_options(options: Mapping[str, Any]) -> dict[str, object]:
     """Checks a demand's keywords, and fills in the defaults."""
     if unknown := options.keys() - DemandOptions.__annotations__.keys():
         known = ", ".join(DemandOptions.__annotations__)
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}; a demand takes {known}")
     given = {name: value for name, value in options.items() if value is not None}
-    if "cluster" in given:
-        raise PlanError("running on a cluster is not available")
 
     def count(name: str, most: int = 2**63 - 1) -> int:
         return whole_number(name, given[name], 1, most) if name in given else 0
@@ -74,6 +79,7 @@ def engine_options(options: Mapping[str, Any]) -> dict[str, object]:
     return {
         "threads": count("threads", 1024),
         "memory_limit": limit if isinstance(limit, str) else count("memory_limit"),
+        "cluster": _cluster(given["cluster"]) if "cluster" in given else None,
         "batch_size": count("batch_size"),
         "spill_dir": os.fsdecode(given.get("spill_dir", "")),
         "error_handling": given.get("error_handling"),

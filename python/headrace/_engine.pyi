@@ -8,6 +8,20 @@ _Settings: TypeAlias = Mapping[str, object]
 
 __version__: str
 
+# cluster.cpp
+
+class ClusterWorker:
+    def __init__(
+        self,
+        job: bytes,
+        name: str,
+        graph: bytes,
+        bodies: dict[bytes, object],
+        /,
+    ) -> None: ...
+    def check(self) -> bytes: ...
+    def run(self, task: bytes, /) -> bytes: ...
+
 # command_line.cpp
 
 def run_command_line(arguments: list[bytes], /) -> int: ...

@@ -45,6 +45,10 @@ class BodyError(HeadraceError):
     """A function body failed. `__cause__` is what it raised."""
 
 
+class ClusterError(HeadraceError):
+    """The scheduler cannot be reached, or the workers are gone or cannot run the job."""
+
+
 class HeadraceWarning(_Report, UserWarning):
     """Something that a job got past, such as an unsorted file or dead letters."""
 
@@ -56,6 +60,10 @@ _KINDS: dict[str, type[HeadraceError | HeadraceWarning]] = {
     "memory": MemoryLimitError,
     "body": BodyError,
     "warning": HeadraceWarning,
+}
+_CODES: dict[tuple[str, str], type[HeadraceError]] = {
+    ("file", "E216"): MissingFileError,
+    ("file", "E391"): ClusterError,
 }
 
 
@@ -73,7 +81,7 @@ def _from_engine(
         return cause
     if kind == "interrupted":
         return KeyboardInterrupt(text)
-    error = (MissingFileError if (kind, code) == ("file", "E216") else _KINDS[kind])(text)
+    error = _CODES.get((kind, code), _KINDS[kind])(text)
     error.message = message
     error.code = code or None
     error.step = step or None

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "api/background.h"
+#include "api/cluster.h"
 #include "api/describe.h"
 #include "base/allocator.h"
 #include "base/clock.h"
@@ -29,6 +30,8 @@ Diagnostic report_dead_letters(const RunResult& result) {
       .help("set `dlq.path` in `error_handling` to keep them, each with its reason");
 }
 
+}  // namespace
+
 Plan plan_demand(const Graph& graph, const PlanOptions& options, std::string_view node,
                  std::string_view port, const DemandMaker& make_demand) {
   Plan plan = bind_graph(graph, options);
@@ -40,22 +43,6 @@ Plan plan_demand(const Graph& graph, const PlanOptions& options, std::string_vie
   std::erase_if(plan.warnings,
                 [](const Diagnostic& each) { return each.message.starts_with("no node reads"); });
   return plan;
-}
-
-}  // namespace
-
-Plan plan_rows(const Graph& graph, const PlanOptions& options, std::string_view node,
-               std::string_view port, Demand demand, ResultColumns& columns) {
-  return plan_demand(graph, options, node, port,
-                     [&](const Plan& plan, NodeId /*node*/, const PlannedNode::Port& from) {
-                       columns = {from.schema.fields, types_at_source(plan, from.schema.fields)};
-                       ColumnSet& wanted = demand.columns.emplace_back(ids_of(columns.fields));
-                       if (const Field* extras = from.schema.find_hidden(hidden_name::kExtras)) {
-                         columns.extras = extras->id;
-                         wanted.insert(extras->id);
-                       }
-                       return std::move(demand);
-                     });
 }
 
 NodePtr stand_in_sink(const Outflow& rows, std::string name, std::string path) {
@@ -90,20 +77,28 @@ PlannedJob::PlannedJob(std::span<const NodePtr> nodes, DemandOptions options)
 }
 
 PlannedJob::PlannedJob(const Outflow& rows, DemandOptions options, Demand demand)
-    : options_(std::move(options)),
-      job_(std::array{stand_in_sink(rows, "collect", "/dev/null")}, options_.error_handling) {
-  make([&] {
-    return plan_rows(graph_, planning_, job_.name_of(*rows.node), rows.rows().name,
-                     std::move(demand), columns_);
-  });
-}
+    : PlannedJob(rows, std::move(options),
+                 [&](const Plan& plan, NodeId /*node*/, const PlannedNode::Port& from) {
+                   columns_ = {from.schema.fields, types_at_source(plan, from.schema.fields)};
+                   ColumnSet& wanted = demand.columns.emplace_back(ids_of(columns_.fields));
+                   if (const Field* extras = from.schema.find_hidden(hidden_name::kExtras)) {
+                     columns_.extras = extras->id;
+                     wanted.insert(extras->id);
+                   }
+                   return std::move(demand);
+                 }) {}
 
 PlannedJob::PlannedJob(const Outflow& rows, DemandOptions options, const DemandMaker& make_demand)
     : options_(std::move(options)),
       job_(std::array{stand_in_sink(rows, "collect", "/dev/null")}, options_.error_handling) {
-  make([&] {
-    return plan_demand(graph_, planning_, job_.name_of(*rows.node), rows.rows().name, make_demand);
-  });
+  DemandedRows& noted = rows_.emplace(job_.name_of(*rows.node), rows.rows().name);
+  const auto make_and_note = [&](const Plan& plan, NodeId node, const PlannedNode::Port& from) {
+    Demand demand = make_demand(plan, node, from);
+    noted.columns.assign_range(demand.columns.front());
+    noted.takes_memory = demand.takes_memory;
+    return demand;
+  };
+  make([&] { return plan_demand(graph_, planning_, noted.node, noted.port, make_and_note); });
 }
 
 void PlannedJob::make(const std::function<Plan()>& planner) {
@@ -130,10 +125,17 @@ RunOptions PlannedJob::run_options(const std::atomic<bool>* interrupted) {
   return running;
 }
 
+std::unique_ptr<ClusterClient> PlannedJob::open_cluster(
+    const std::atomic<bool>& interrupted) const {
+  return options_.cluster ? options_.cluster->open({graph_, rows_, interrupted}) : nullptr;
+}
+
 RunResult PlannedJob::run_here(const std::atomic<bool>& interrupted) {
   const RunOptions running = run_options(&interrupted);
   try {
-    RunResult result = execute(plan_, running);
+    const std::unique_ptr<ClusterClient> cluster = open_cluster(interrupted);
+    RunResult result = cluster ? execute_on_cluster(plan_, running, cluster->options(), *cluster)
+                               : execute(plan_, running);
     if (result.dead_letters > 0) running.warn(report_dead_letters(result));
     return result;
   } catch (const headrace::Error& error) {
@@ -188,14 +190,26 @@ void PlannedJob::give_warnings() {
 }
 
 std::string PlannedJob::explain(const ExplainRequest& request) {
-  using Explainer = std::string (*)(const Plan&, const ExplainOptions&);
   const std::vector<std::string> formats = {"text", "json", "dot"};
-  constexpr Explainer kExplainers[] = {explain_text, explain_json, explain_dot};
+  constexpr std::array kExplainers = {explain_text, explain_json, explain_dot};
   const auto format = std::ranges::find(formats, request.format);
   if (format == formats.end()) {
     Diagnostic::error("", formatted("a plan has no format `{}`", printable(request.format)))
         .suggest(request.format, formats)
         .raise();
+  }
+  Explainer explain = kExplainers[format - formats.begin()];
+  if (options_.cluster) {
+    std::string text;
+    in_background([&](const std::atomic<bool>& interrupted) {
+      const std::unique_ptr<ClusterClient> cluster = open_cluster(interrupted);
+      const RunOptions running = run_options(&interrupted);
+      const ClusterOptions size = cluster->options();
+      text = request.analyze
+                 ? analyze_on_cluster(plan_, running, size, *cluster, explain, planning_seconds_)
+                 : explain_on_cluster(plan_, running, size, explain);
+    });
+    return text;
   }
   ExplainOptions explaining{.threads = threads_for(plan_.settings, run_options(nullptr))};
   Measurements measured;
@@ -206,7 +220,7 @@ std::string PlannedJob::explain(const ExplainRequest& request) {
     measured.planning_seconds = planning_seconds_;
     explaining.measured = &measured;
   }
-  return kExplainers[format - formats.begin()](plan_, explaining);
+  return explain(plan_, explaining);
 }
 
 }  // namespace headrace::api

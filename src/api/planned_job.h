@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "api/job.h"
+#include "cluster/client.h"
 #include "exec/demand.h"
 #include "exec/execute.h"
 #include "headrace/demand.h"
@@ -27,10 +28,9 @@ struct ResultColumns {
 
 using DemandMaker = std::function<Demand(const Plan&, NodeId, const PlannedNode::Port&)>;
 
-/// Plans a graph with `demand` on a node's output, in place of its Sinks. Fills in the demand's
-/// columns, and `columns`.
-Plan plan_rows(const Graph& graph, const PlanOptions& options, std::string_view node,
-               std::string_view port, Demand demand, ResultColumns& columns);
+/// Plans a graph with a demand on a node's output, in place of its Sinks.
+Plan plan_demand(const Graph& graph, const PlanOptions& options, std::string_view node,
+                 std::string_view port, const DemandMaker& make_demand);
 
 /// A Sink of `rows` that is not checked: only a graph with a Sink can be planned.
 NodePtr stand_in_sink(const Outflow& rows, std::string name, std::string path);
@@ -65,11 +65,14 @@ class PlannedJob {
  private:
   void make(const std::function<Plan()>& planner);
   RunOptions run_options(const std::atomic<bool>* interrupted);
+  /// Null for a local run.
+  std::unique_ptr<ClusterClient> open_cluster(const std::atomic<bool>& interrupted) const;
   void in_background(const std::function<void(const std::atomic<bool>&)>& work);
 
   DemandOptions options_;
   Job job_;
   Graph graph_;
+  std::optional<DemandedRows> rows_;
   PlanOptions planning_;
   Plan plan_;
   ResultColumns columns_;

@@ -28,6 +28,7 @@ constexpr const char* kRunExamples = R"(Examples:
   headrace run pipeline.yaml
   headrace run pipeline.yaml --memory-limit 128M --spill-dir /scratch
   headrace run pipeline.yaml --var region=north --now 2024-03-01T00:00:00Z
+  headrace run pipeline.yaml --cluster tcp://scheduler:8786 --spill-dir /shared/spill
   headrace run pipeline.yaml -n 1000)";
 
 constexpr const char* kCheckExamples = R"(Example:
@@ -147,6 +148,12 @@ void add_tuning_options(CLI::App& command, JobArguments& job) {
              [&](Word word) { job.batch_size = to_count("--batch-size", word, 1U << 30); });
 }
 
+void add_cluster(CLI::App& command, JobArguments& job) {
+  add_option(command, "--cluster", "ADDRESS",
+             "Use a Dask scheduler's workers, or local:N for N on this machine",
+             [&](Word word) { job.cluster = word; });
+}
+
 void add_job_options(CLI::App& command, JobArguments& job) {
   add_file(command, "PIPELINE", "The pipeline's YAML file", job.pipeline);
   add_flag(command, "--force", "Replace outputs in spite of `if_exists: error`", job.force);
@@ -231,6 +238,7 @@ class Parser {
     add_option(run, "--profile", "FILE", "Write a trace of the run, for Perfetto",
                [this](Word word) { profile_ = word; });
     add_job_options(run, job_);
+    add_cluster(run, job_);
   }
 
   void add_explain() {
@@ -242,6 +250,7 @@ class Parser {
     add_option(explain, "--code", "CODE", "Explain a diagnostic's code, such as W307",
                [this](Word word) { code_ = word; });
     add_job_options(explain, job_);
+    add_cluster(explain, job_);
   }
 
   void add_peek() {
@@ -373,6 +382,15 @@ class Parser {
     error.raise();
   }
 
+  void settle_cluster() {
+    // These read few rows or none, and write nothing.
+    if (!format_ && (dry_run_ || sample_rows_)) job_.cluster.reset();
+    if (!job_.cluster || profile_.empty()) return;
+    Diagnostic::error("", "`--profile` does not work with `--cluster`")
+        .help("`explain --analyze --cluster` measures a cluster's run")
+        .raise();
+  }
+
   Command command_named(Word name) {
     if (name == "eval") return eval_;
     if (name == "explore") return explore_;
@@ -394,6 +412,7 @@ class Parser {
           .raise();
     }
     if (name == "peek") return peek_arguments();
+    settle_cluster();
     if (name == "explain" || format_) return ExplainArguments{job_, to_format(format_), analyze_};
     if (name == "check" || (dry_run_ && !sample_rows_)) return CheckArguments{job_};
     return RunArguments{job_, sample_rows_, profile_};

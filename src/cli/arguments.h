@@ -33,6 +33,7 @@ struct JobArguments {
   std::size_t batch_size = 0;
   std::uint64_t memory_limit = 0;
   std::string spill_dir;
+  std::optional<std::string> cluster;
   bool force = false;
   bool quiet = false;
   LogLevel log_level = LogLevel::Info;

@@ -6,7 +6,7 @@
 namespace headrace::cli {
 
 ExitCode perform(const CheckArguments& arguments) {
-  const Plan plan = plan_job(arguments.job);
+  const Plan plan = plan_job(load_job(arguments.job), arguments.job);
   warn_of_missing_inputs(plan);
   if (!arguments.job.quiet) {
     print_line(formatted("{} is valid: {}, {}; no rows were read",

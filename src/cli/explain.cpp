@@ -2,10 +2,11 @@
 #include "plan/explain/explain.h"
 
 #include "base/clock.h"
+#include "cli/cluster.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/explore.h"
-#include "cli/forced_cluster.h"
+#include "cli/interrupts.h"
 #include "cli/job.h"
 #include "exec/execute.h"
 #include "explore/report.h"
@@ -18,8 +19,8 @@ ExitCode perform(const ExplainArguments& arguments) {
   std::optional<explore::Report> html;
   if (arguments.format == "html") html.emplace(subject_of(arguments.job));
   const Stopwatch planning;
-  const Plan plan =
-      plan_job(arguments.job, {}, arguments.analyze ? Purpose::Run : Purpose::Describe);
+  const Graph graph = load_job(arguments.job, arguments.analyze ? Purpose::Run : Purpose::Describe);
+  const Plan plan = plan_job(graph, arguments.job);
   const double planning_seconds = planning.seconds();
   RunOptions running = run_options(arguments.job);
   if (html) html->listen_to(running);
@@ -29,10 +30,14 @@ ExitCode perform(const ExplainArguments& arguments) {
     return arguments.format == "dot" ? explain_dot(shown, options) : explain_text(shown, options);
   };
 
-  if (const std::optional<ForcedCluster> cluster = forced_cluster(arguments.job)) {
-    print_data(arguments.analyze ? analyze_on_cluster(plan, running, cluster->options,
-                                                      *cluster->runner, explain, planning_seconds)
-                                 : explain_on_cluster(plan, running, cluster->options, explain));
+  if (!arguments.analyze) warn_of_missing_inputs(plan);
+
+  if (const std::unique_ptr<ClusterClient> cluster = open_cluster(arguments.job, graph)) {
+    running.interrupted = &catch_interrupts();
+    const ClusterOptions size = cluster->options();
+    print_data(arguments.analyze
+                   ? analyze_on_cluster(plan, running, size, *cluster, explain, planning_seconds)
+                   : explain_on_cluster(plan, running, size, explain));
     return ExitCode::Ok;
   }
 
@@ -42,10 +47,7 @@ ExitCode perform(const ExplainArguments& arguments) {
     measured = analyze(plan, running);
     measured.planning_seconds = planning_seconds;
     options.measured = &measured;
-  } else {
-    warn_of_missing_inputs(plan);
   }
-
   print_data(explain(plan, options));
   return ExitCode::Ok;
 }

@@ -41,6 +41,7 @@ LoadOptions load_options(const JobArguments& job) {
 }
 
 Graph load_job(const JobArguments& job, Purpose purpose) {
+  if (job.cluster) need_python("`--cluster`");
   std::vector<Diagnostic> warnings;
   Graph graph = load_pipeline(job.pipeline, load_options(job), warnings);
   if (purpose == Purpose::Run) attach_bodies(graph);
@@ -55,8 +56,9 @@ PlanOptions plan_options(const JobArguments& job, std::optional<std::uint64_t> s
           .sample_rows = sample_rows};
 }
 
-Plan plan_job(const JobArguments& job, std::optional<std::uint64_t> sample_rows, Purpose purpose) {
-  Plan plan = make_plan(load_job(job, purpose), plan_options(job, sample_rows));
+Plan plan_job(const Graph& graph, const JobArguments& job,
+              std::optional<std::uint64_t> sample_rows) {
+  Plan plan = make_plan(graph, plan_options(job, sample_rows));
   for (const Diagnostic& warning : plan.warnings) print_diagnostic(warning);
   return plan;
 }

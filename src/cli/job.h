@@ -24,9 +24,9 @@ LoadOptions load_options(const JobArguments& job);
 Graph load_job(const JobArguments& job, Purpose purpose = Purpose::Describe);
 PlanOptions plan_options(const JobArguments& job, std::optional<std::uint64_t> sample_rows);
 
-/// Loads and plans the pipeline, and prints the warnings.
-Plan plan_job(const JobArguments& job, std::optional<std::uint64_t> sample_rows = {},
-              Purpose purpose = Purpose::Describe);
+/// Prints the warnings.
+Plan plan_job(const Graph& graph, const JobArguments& job,
+              std::optional<std::uint64_t> sample_rows = {});
 
 /// For the commands that can do without them.
 void warn_of_missing_inputs(const Plan& plan);

@@ -11,6 +11,8 @@
 
 namespace headrace {
 class FunctionBody;
+class ClusterClient;
+struct ClusterJob;
 struct FunctionSpec;
 }  // namespace headrace
 
@@ -22,6 +24,8 @@ struct PythonHooks {
   std::function<std::shared_ptr<const FunctionBody>(const FunctionSpec& spec,
                                                     const std::string& base_dir)>
       find_body;
+  std::function<std::unique_ptr<ClusterClient>(const std::string& address, const ClusterJob& job)>
+      open_cluster;
 };
 
 /// Call it once, before the rest. Both arguments must outlast the command.

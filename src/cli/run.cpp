@@ -2,17 +2,15 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
-#include <csignal>
-#include <ctime>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/paths.h"
+#include "cli/cluster.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/forced_cluster.h"
+#include "cli/interrupts.h"
 #include "cli/job.h"
 #include "cli/progress_line.h"
 #include "exec/execute.h"
@@ -23,29 +21,6 @@ namespace headrace::cli {
 namespace {
 
 using Outputs = std::vector<RunResult::Output>;
-
-std::atomic<bool> interrupted = false;
-
-/// The first signal ends the run cleanly, and a later one ends the process. Those of the next
-/// second are the same request: `timeout` sends its signal twice.
-void on_interrupt(int signal) {
-  constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
-  static constinit std::atomic<std::int64_t> first = 0;
-  timespec time{};
-  ::clock_gettime(CLOCK_MONOTONIC, &time);
-  const std::int64_t now = (time.tv_sec * kNanosPerSecond) + time.tv_nsec;
-  interrupted = true;
-  std::int64_t since = 0;
-  if (first.compare_exchange_strong(since, now) || now - since < kNanosPerSecond) return;
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
-void catch_interrupts() {
-  struct sigaction action {};
-  action.sa_handler = on_interrupt;
-  for (const int signal : {SIGINT, SIGTERM}) ::sigaction(signal, &action, nullptr);
-}
 
 /// "3 rows to a.csv, 1 row to b.csv", or only totals if there are many.
 std::string describe_outputs(const Outputs& outputs) {
@@ -86,12 +61,13 @@ Diagnostic report_dead_letters(const RunResult& result, bool is_sample) {
       .help("set `error_handling.dlq.path` to keep them, each with its reason");
 }
 
-RunResult execute_showing_progress(const Plan& plan, RunOptions options, const JobArguments& job) {
-  const auto run = [&, cluster = forced_cluster(job)] {
-    return cluster ? execute_on_cluster(plan, options, cluster->options, *cluster->runner)
-                   : execute(plan, options);
+RunResult execute_showing_progress(const Plan& plan, RunOptions options, bool quiet,
+                                   ClusterClient* cluster = nullptr) {
+  const auto run = [&] {
+    return cluster != nullptr ? execute_on_cluster(plan, options, cluster->options(), *cluster)
+                              : execute(plan, options);
   };
-  if (job.quiet || !is_terminal()) return run();
+  if (quiet || !is_terminal()) return run();
   Progress progress;
   options.progress = &progress;
   const ProgressLine line(progress);
@@ -121,7 +97,7 @@ RunResult execute_profiled(const Plan& plan, RunOptions options, const RunArgume
   const auto write = [&] { file.write(chrome_trace(plan, profiler.timeline(), planning_seconds)); };
   RunResult result;
   try {
-    result = execute_showing_progress(plan, std::move(options), arguments.job);
+    result = execute_showing_progress(plan, std::move(options), arguments.job.quiet);
   } catch (const Error&) {
     write();
     throw;
@@ -135,13 +111,14 @@ RunResult execute_profiled(const Plan& plan, RunOptions options, const RunArgume
 ExitCode perform(const RunArguments& arguments) {
   const auto& [job, sample_rows, profile] = arguments;
   const Stopwatch planning;
-  const Plan plan = plan_job(job, sample_rows, Purpose::Run);
+  const Graph graph = load_job(job, Purpose::Run);
+  const Plan plan = plan_job(graph, job, sample_rows);
   RunOptions options = run_options(job);
-  options.interrupted = &interrupted;
-  catch_interrupts();
+  options.interrupted = &catch_interrupts();
   options.discard_outputs = sample_rows.has_value();
   const RunResult result =
-      profile.empty() ? execute_showing_progress(plan, std::move(options), job)
+      profile.empty() ? execute_showing_progress(plan, std::move(options), job.quiet,
+                                                 open_cluster(job, graph).get())
                       : execute_profiled(plan, std::move(options), arguments, planning.seconds());
 
   if (sample_rows) {

@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kMostNamed = 10;
 
 [[noreturn]] void raise_complaints(std::span<const std::string> complaints) {
-  Diagnostic error = Diagnostic::error("", complaints.front().substr(1));
+  Diagnostic error = Diagnostic::error("E391", complaints.front().substr(1));
   for (const std::string& more :
        complaints.first(std::min(complaints.size(), kMostNamed)).subspan(1)) {
     error.note(more.substr(1));

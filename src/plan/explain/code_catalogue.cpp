@@ -297,6 +297,12 @@ constexpr CodeEntry kCodes[] = {
      "Sort the file, correct `sort_order`, or set `on_unsorted: warn` to have it sorted."},
 
     // Clusters.
+    {"E391", "the cluster cannot run the job",
+     "The scheduler cannot be reached, no worker is left, or a worker has another version of "
+     "Headrace or does not see the caller's files. No output was changed.",
+     "headrace run pipeline.yaml --cluster tcp://scheduler:8786   # with /tmp as the spill folder",
+     "Start the scheduler and its workers with the same version, and give `--spill-dir` a folder "
+     "that they all share."},
     {"W390", "a body that is not declared pure may run twice on a cluster",
      "When a worker is lost, its pieces are computed again. A body that reads the clock, draws random "
      "numbers or calls a service then gives other rows, and has its effects twice. The rows of only one "
