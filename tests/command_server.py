@@ -44,10 +44,12 @@ def serve():
 
 
 @contextmanager
-def command_server():
+def command_server(variables):
     """Gives a function like `harness.headrace`."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, __file__], **pipes) as server:
+    with subprocess.Popen(
+        [sys.executable, __file__], env=os.environ | variables, **pipes
+    ) as server:
 
         def call(*words, cwd, env=None):
             print(

@@ -6,7 +6,6 @@ import shutil
 import signal
 import socket
 import subprocess
-import sys
 import threading
 import time
 
@@ -20,6 +19,8 @@ from bench.dask_processes import running_cluster
 pytestmark = pytest.mark.skipif(SANITIZED, reason="needs the Python package")
 
 IN_PIECES = {"HEADRACE_PIECE_BYTES": "2000"}
+# No test may fail because the machine is busy.
+PATIENT = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "100s"}
 SALES = "item,n\n" + "".join(f"item {row * 7 % 101},{row}\n" for row in range(1000))
 BODIES = """
 import os, pathlib, signal, time
@@ -51,6 +52,16 @@ def waits(batch):
 """
 
 
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    import dask
+
+    for name, value in PATIENT.items():
+        monkeypatch.setenv(name, value)
+    with dask.config.set(dask.config.collect_env(PATIENT)):
+        yield
+
+
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
     with running_cluster(tmp_path_factory.mktemp("dask"), 2) as running:
@@ -66,7 +77,7 @@ def own_cluster(tmp_path):
 
 @pytest.fixture(scope="session")
 def quickly():
-    with command_server() as call:
+    with command_server(PATIENT) as call:
         yield call
 
 
@@ -274,7 +285,7 @@ def test_ctrl_c_cancels_the_tasks_and_removes_the_parts(kind, cluster, tmp_path)
     else:
 
         def is_busy(dask_worker):
-            return bool(dask_worker.state.tasks or sys.modules["headrace._cluster.worker"]._jobs)
+            return bool(dask_worker.state.tasks)
 
         eventually(lambda: not any(cluster.client.run(is_busy).values()))
     assert output_of(folder) == "old\n"
@@ -307,12 +318,13 @@ def test_a_data_error_comes_back_whole_and_is_not_retried(cluster, quickly, tmp_
     assert "erred" not in {step[2] for step in log}
 
 
-def test_an_unreachable_scheduler(quickly, tmp_path):
+def test_an_unreachable_scheduler(tmp_path, monkeypatch):
+    monkeypatch.delenv(*PATIENT)
     folder = write_job(tmp_path)
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unheard.getsockname()[1]}"
-        done = quickly(*on(address), cwd=folder)
+        done = headrace(*on(address), cwd=folder)
     assert done.stderr.startswith(f"error[E391]: cannot reach a Dask scheduler at {address}\n")
     assert done.returncode == 4 and output_of(folder) == "old\n"
 

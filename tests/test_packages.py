@@ -234,7 +234,10 @@ def test_a_cmake_project_with_the_systems_compiler(dist, job, tmp_path):
 @pytest.mark.parametrize("kind", ["*.whl", "*.tar.gz"])
 def test_every_library_is_bundled_and_found_by_origin(dist, kind, tmp_path):
     for package in dist.glob(kind):
-        shutil.unpack_archive(package, tmp_path, "zip" if kind == "*.whl" else "gztar")
+        if kind == "*.whl":
+            shutil.unpack_archive(package, tmp_path, "zip")
+        else:
+            unpack(package, tmp_path)
     files = [path for path in tmp_path.rglob("*") if path.is_file() and not path.is_symlink()]
     binaries = [path for path in files if path.read_bytes().startswith(b"\x7fELF")]
     assert any("libstdc++" in path.name for path in binaries)
