@@ -12,7 +12,6 @@ import textwrap
 import traceback
 
 import pytest
-
 from harness import SANITIZED, headrace, write_files
 
 if SANITIZED:

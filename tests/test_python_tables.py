@@ -7,7 +7,6 @@ import json
 import os
 
 import pytest
-
 from harness import SANITIZED, write_files
 
 if SANITIZED:

@@ -7,7 +7,6 @@ import math
 import random
 
 import pytest
-
 from harness import SANITIZED
 
 if SANITIZED:

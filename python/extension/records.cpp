@@ -64,7 +64,7 @@ class Converter {
         return items;
       }
       case Kind::Map: {
-        const nb::dict entries;
+        nb::dict entries;
         for (const auto& [key, item] : value.map()) entries[object_of(key)] = object_of(item);
         return entries;
       }

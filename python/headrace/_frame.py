@@ -211,7 +211,7 @@ class Frame(Job[_engine.Frame]):
         pure: bool = False,
         processes: int | None = None,
     ) -> Frame:
-        """Calls `function` once for each record: a dict in, and a dict of the columns in `schema` out.
+        """Calls `function` on each record: a dict in, a dict of the columns in `schema` out.
 
         The body is opaque, so whole records are read, no filter passes it, and the sort order is
         lost. `map_batches` is many times faster. `pure` and `processes` are as they are there.
@@ -449,8 +449,8 @@ class GroupBy:
     ) -> Frame:
         """Calls `function` once for each group, with a pyarrow.RecordBatch of its rows.
 
-        That has the columns in `reads`, by default all, and is sorted as `order_by`, a `sort_order`,
-        says. The function returns any number of rows of the columns in `schema`, or None. The keys
+        That has the columns in `reads`, by default all, and is sorted by `order_by`, if that is
+        set. The function returns any number of rows of the columns in `schema`, or None. The keys
         that `schema` lacks are put in front. Groups come by first appearance, and each must fit
         in memory. `pure` and `processes` are as in `Frame.map_batches`.
         """

@@ -12,7 +12,7 @@ from headrace._types import Schema, schema_setting
 
 
 def from_arrow(data: Any, *, schema: Schema | None = None, **settings: Any) -> Frame:
-    """The rows of a table of pyarrow, Polars, pandas or DuckDB, or whatever has `__arrow_c_stream__`.
+    """The rows of a table of pyarrow, Polars, pandas or DuckDB, or of any Arrow C stream.
 
     Only its columns' names and types are read now, and each demand reads the rows again. A
     `pyarrow.RecordBatchReader` can be read only once, so a second demand is an error: use `cache`.

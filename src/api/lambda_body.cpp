@@ -163,6 +163,7 @@ std::vector<Column> columns_of(const BodySetting& setting, const NamedSeries& gi
 void call_on_groups(const BatchBody& function, const BodySetting& setting, const BodyInput& input,
                     BodyResult& result) {
   std::vector<std::vector<Column>> parts;
+  parts.reserve(setting.writes.size());
   for (const Field& field : setting.writes) parts.push_back({Column::nulls(field.type.kind, 0)});
   Row given = 0;
   for (Row group = 0; group < input.group_ends.size() && !should_stop(setting, result); ++group) {

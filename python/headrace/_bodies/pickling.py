@@ -13,7 +13,7 @@ loads = pickle.loads
 
 
 class _ImportablesOnly(pickle.Pickler):
-    """Another process has another `__main__`, and would fail to find what is defined in this one."""
+    """Another process has another `__main__`, and would not find what is defined in this one."""
 
     def reducer_override(self, value: object) -> Any:
         if callable(value) and getattr(value, "__module__", None) == "__main__":

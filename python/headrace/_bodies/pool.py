@@ -1,7 +1,7 @@
 """Runs a body in worker processes.
 
 Each call is cut into a part for each process, so all of them work however few threads or pieces the
-engine has. A worker is a new interpreter and not a fork, which would copy the locks of other threads.
+engine has. A worker is a new interpreter, as a fork would copy the locks of other threads.
 """
 
 from __future__ import annotations

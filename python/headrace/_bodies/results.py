@@ -26,7 +26,7 @@ def from_capsules(schema: object, array: object) -> pa.RecordBatch:
 def as_batch(result: Any, writes: Sequence[str], rows: int | None) -> pa.RecordBatch:
     """The columns `writes` of `result`, which must have `rows` rows if that is given."""
     columns = _columns_of(result, writes, rows)
-    arrays = []
+    arrays: list[pa.Array] = []
     for name in writes:
         if name not in columns:
             others = ", ".join(f"`{each}`" for each in columns) or "no column"
@@ -38,7 +38,7 @@ def as_batch(result: Any, writes: Sequence[str], rows: int | None) -> pa.RecordB
                 f"its result has the wrong length: {len(array):,} for `{name}`, "
                 f"where {wanted:,} {'is' if wanted == 1 else 'are'} needed"
             )
-        # A group's result waits for those of later groups, for which the body may reuse its buffers.
+        # A group's result waits for later groups, for which the body may reuse its buffers.
         arrays.append(pa.concat_arrays([array]) if rows is None else array)
     return pa.RecordBatch.from_arrays(arrays, names=list(writes))
 

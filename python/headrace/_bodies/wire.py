@@ -1,8 +1,8 @@
 """What the engine's process and a worker say to each other.
 
 The worker gets its body and setting, and answers with an empty outcome once it is ready. Then each
-request gets one answer. Batches cross as Arrow IPC. Records are pickled, as they may hold what Arrow
-cannot: undeclared columns, and values whose type varies by row.
+request gets one answer. Batches cross as Arrow IPC. Records are pickled, as they may hold what
+Arrow cannot: undeclared columns, and values whose type varies by row.
 """
 
 from __future__ import annotations

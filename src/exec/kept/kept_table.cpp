@@ -19,6 +19,7 @@ struct Layout {
   Layout(const MemoryTable::Shape& shape, const BatchStore& rows, const ReadRequest& asked)
       : store(rows), request(asked), is_settled(!shape.settled.empty()) {
     std::vector<std::string> names;
+    names.reserve(shape.settled.size() + shape.stored.size());
     for (const ColumnSpec& column : shape.settled) names.push_back(column.name.text);
     for (const StoredType& column : shape.stored) names.push_back(column.name);
     for (const ColumnSpec& column : request.options.columns) {
