@@ -186,7 +186,7 @@ class Distributor {
                  .sequence = sequence},
                 stage));
     }
-    const Flow pairs = place(sides);
+    Flow pairs = place(sides);
 
     std::vector<SortKey> order = {{*sequences[Join::kDriver]}};
     carry(Join::kDriver, order.front().column);
@@ -200,7 +200,9 @@ class Distributor {
       out_.plan.steps[id_].wanted.insert(order.back().column);
     }
     if (needs_.any_order_will_do(id_)) return pairs;
-    return restored(pairs, out_.plan.steps[id_].wanted, std::move(order));
+    // A copy, as the steps move when more are added.
+    const ColumnSet given = out_.plan.steps[id_].wanted;
+    return restored(pairs, given, std::move(order));
   }
 
   Flow visit(const Aggregate& aggregate) {
@@ -336,8 +338,7 @@ class Distributor {
   }
 
   /// Back in row sequence, which is `order`, and which each task's rows are in already.
-  Flow restored(const Flow& from, const ColumnSet& columns, std::vector<SortKey> order) {
-    const ColumnSet carried = columns;
+  Flow restored(const Flow& from, const ColumnSet& carried, std::vector<SortKey> order) {
     const StepId sort = out_.plan.steps.size() + 1;
     const Flow runs = cross(
         from, carried, {.route = Route::Range, .order = order, .needless_with = sort}, new_stage());

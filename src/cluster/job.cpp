@@ -72,7 +72,7 @@ void check_storage(const Job& job) {
   }
   for (const auto& [file, source] : job.files) {
     if (is_in_memory(file)) continue;
-    struct stat status {};
+    struct stat status{};
     if (::stat(file.path.c_str(), &status) != 0 || ::access(file.path.c_str(), R_OK) != 0) {
       complain(formatted("it cannot read {}: {}", printable(file.path, 1000), last_error()));
     }

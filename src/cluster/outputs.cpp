@@ -15,8 +15,8 @@ namespace {
 
 /// Fails if the part is on another file system, or would bring another owner or group with it.
 bool try_move(const std::string& part, const std::string& staged) {
-  struct stat from {};
-  struct stat to {};
+  struct stat from{};
+  struct stat to{};
   return ::stat(part.c_str(), &from) == 0 && ::stat(staged.c_str(), &to) == 0 &&
          from.st_uid == to.st_uid && from.st_gid == to.st_gid &&
          std::rename(part.c_str(), staged.c_str()) == 0;
@@ -84,7 +84,7 @@ void Outputs::widen_parts(Rounds& rounds) {
       narrow.push_back(&part);
     }
   }
-  for (std::size_t i = 0; TaskResult & result : rounds.run_or_raise(tasks)) {
+  for (std::size_t i = 0; TaskResult& result : rounds.run_or_raise(tasks)) {
     file_system::discard_file(narrow[i]->file.path);
     *narrow[i++] = std::move(result.parts.front());
   }

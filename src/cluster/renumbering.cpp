@@ -3,10 +3,10 @@
 namespace headrace::cluster {
 
 Origin Renumbering::of(Origin provisional) const {
-  auto start = starts.lower_bound(provisional.packed());
-  if (start == starts.begin() || Origin::unpack((--start)->first).file != provisional.file) {
-    return provisional;
-  }
+  const auto later = starts.lower_bound(provisional.packed());
+  if (later == starts.begin()) return provisional;
+  const auto start = std::prev(later);
+  if (Origin::unpack(start->first).file != provisional.file) return provisional;
   return Origin::unpack(provisional.packed() - start->first + start->second);
 }
 

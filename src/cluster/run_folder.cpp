@@ -40,7 +40,7 @@ void clear_dead_runs(const std::string& spill_dir) {
   for (const std::string& name : file_system::list(spill_dir)) {
     if (!name.starts_with(kPrefix)) continue;
     const std::string folder = path_in(spill_dir, name);
-    struct stat status {};
+    struct stat status{};
     if (::lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
         status.st_uid != ::geteuid())
       continue;
@@ -62,7 +62,7 @@ RunFolder::RunFolder(const std::string& spill_dir)
     : path_(path_in(spill_dir, std::string(kPrefix) + UuidSeries().first())) {
   clear_dead_runs(spill_dir);
   // In a folder that is open to all, such as /tmp, the rows are private.
-  struct stat parent {};
+  struct stat parent{};
   const bool is_public = ::stat(spill_dir.c_str(), &parent) == 0 && (parent.st_mode & S_ISVTX) != 0;
   if (::mkdir(path_.c_str(), is_public ? 0700 : 0777) != 0) {
     const std::string cause = std::generic_category().message(errno);

@@ -10,7 +10,7 @@ namespace {
 using Route = Routing::Route;
 using Senders = std::map<Place, Sent>;
 
-std::uint64_t total(const Senders& senders, std::uint64_t Shipment::*measure) {
+std::uint64_t total(const Senders& senders, std::uint64_t Shipment::* measure) {
   std::uint64_t sum = 0;
   for (const auto& [place, sent] : senders) sum += sent.file.*measure;
   return sum;

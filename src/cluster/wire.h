@@ -34,7 +34,7 @@ auto fields_of(Self& self) {
   } else if constexpr (std::is_same_v<T, Diagnostic>) {
     return std::tie(self.severity, self.code, self.message, self.span, self.label, self.notes,
                     self.helps, self.exit_code);
-  } else if constexpr (std::is_same_v<T, Diagnostic::Note>) {
+  } else if constexpr (std::is_same_v<T, Diagnostic::Note> || std::is_same_v<T, Name>) {
     return std::tie(self.text, self.span);
   } else if constexpr (std::is_same_v<T, PlannedFile>) {
     return std::tie(self.input, self.source);
@@ -51,8 +51,6 @@ auto fields_of(Self& self) {
            stored] = self;
     return std::tie(name, type, source_name, formats, precision, multiple, default_text, required,
                     allowed, stored);
-  } else if constexpr (std::is_same_v<T, Name>) {
-    return std::tie(self.text, self.span);
   } else if constexpr (std::is_same_v<T, KeyedRow>) {
     return std::tie(self.number, self.key);
   } else if constexpr (std::is_same_v<T, Inversion>) {

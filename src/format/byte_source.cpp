@@ -14,7 +14,7 @@ namespace headrace {
 namespace {
 
 struct stat status_of(const File& file) {
-  struct stat status {};
+  struct stat status{};
   if (::fstat(file.descriptor(), &status) != 0) raise_io_error("examine", file.name(), errno);
   return status;
 }

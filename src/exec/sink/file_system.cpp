@@ -41,8 +41,8 @@ Lock lock(const std::string& path, int flags, const std::string& output) {
   if (::flock(descriptor, LOCK_EX | LOCK_NB) != 0) {
     return {errno == EWOULDBLOCK ? Lock::Outcome::Busy : Lock::Outcome::Unsupported};
   }
-  struct stat locked {};
-  struct stat named {};
+  struct stat locked{};
+  struct stat named{};
   if (::fstat(descriptor, &locked) != 0 || ::lstat(path.c_str(), &named) != 0) return {};
   if (locked.st_ino != named.st_ino) return {};
   return {Lock::Outcome::Held, std::move(file)};
@@ -56,7 +56,7 @@ std::string signature(const struct stat& status, std::string_view name) {
 }  // namespace
 
 std::optional<Status> status(const std::string& path) {
-  struct stat status {};
+  struct stat status{};
   if (::stat(path.c_str(), &status) != 0) return std::nullopt;
   return Status{S_ISDIR(status.st_mode), status.st_mode & 0777, status.st_uid, status.st_gid};
 }
@@ -115,7 +115,7 @@ File open_standard_output() {
   const std::string path(kStandardOutput);
   // Opened anew, a pipe can be made not to block without its other writers noticing. A file must
   // share its offset with them.
-  struct stat status {};
+  struct stat status{};
   const bool is_pipe = ::fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
   int descriptor = is_pipe ? ::open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC) : -1;
   if (descriptor < 0) descriptor = ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
@@ -129,7 +129,7 @@ std::optional<File> open_stream(const std::string& path) {
       ::open(path.c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
   if (descriptor >= 0) return File(descriptor, path);
   const int cause = errno;
-  struct stat status {};
+  struct stat status{};
   if (cause == ENXIO && ::stat(path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode)) return {};
   raise_io_error("write", path, cause);
 }
@@ -209,7 +209,7 @@ Lock lock_file(const std::string& path, const std::string& output) {
 }
 
 void sign(const File& file, std::string_view name) {
-  struct stat status {};
+  struct stat status{};
   if (::fstat(file.descriptor(), &status) != 0) raise_io_error("examine", file.name(), errno);
   const std::string text = signature(status, name);
   if (::fsetxattr(file.descriptor(), kSignatureAttribute, text.data(), text.size(), 0) == 0) return;
@@ -218,7 +218,7 @@ void sign(const File& file, std::string_view name) {
 }
 
 bool is_signed(const std::string& path) {
-  struct stat status {};
+  struct stat status{};
   if (::lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
   const std::string expected = signature(status, name_of(path));
   std::string found(expected.size(), '\0');

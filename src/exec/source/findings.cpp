@@ -61,7 +61,7 @@ File copy_of(Run& run, const std::string& path) {
 
 bool is_pipe(const std::string& path) {
   if (path == kStandardInput) return true;
-  struct stat status {};
+  struct stat status{};
   return ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
