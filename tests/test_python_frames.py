@@ -145,6 +145,16 @@ def test_a_join_gives_all_matches_in_sequence():
     assert left.join(left, on="k").count() == 6
 
 
+def test_a_sort_key_may_be_cxl(sales):
+    assert rows(sales.sort("0 - day", "amount").select("amount").limit(3)) == [(2.5,), (-1,), (4,)]
+
+
+def test_lists_of_a_known_type_stream_as_lists(sales):
+    lists = sales.group_by("dept").agg(days=col("day")).select("days", col("dept").str.split("o"))
+    assert pa.table(lists) == lists.collect()
+    assert rows(lists)[1] == ([1], ["b", "", "ks"])
+
+
 def test_the_other_nodes_of_the_dialect(sales, folder):
     branches = sales.route({"large": col("amount") >= 5, "refund": "amount < 0"}, default="rest")
     assert {name: frame.count() for name, frame in branches.items()} == {

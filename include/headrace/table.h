@@ -35,8 +35,8 @@ class HEADRACE_API Table {
   Value at(std::size_t row, std::size_t column) const;
   List row(std::size_t row) const;
 
-  /// Fills `stream`, which the caller releases. The last copy, if it is moved from, frees its rows
-  /// as they are converted.
+  /// Fills `stream`, which the caller releases. It shares the buffers of most columns. The last
+  /// copy, if it is moved from, frees the others as they are converted.
   Result<void> export_to(ArrowArrayStream* stream) const&;
   Result<void> export_to(ArrowArrayStream* stream) &&;
 

@@ -80,7 +80,7 @@ struct ToPython {
     return list;
   }
   nb::object operator()(const api::Map& entries) const {
-    const nb::dict dict;
+    nb::dict dict;
     for (const auto& [key, item] : entries) dict[(*this)(key)] = to_python(item);
     return dict;
   }

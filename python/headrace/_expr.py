@@ -74,6 +74,9 @@ class Expr:
     def __init__(self, native: _engine.Expr) -> None:
         self._native = native
 
+    def __deepcopy__(self, memo: object) -> Expr:
+        return self
+
     def __bool__(self) -> NoReturn:
         raise TypeError(
             "an expression has no truth value: use &, | and ~ for and, or and not,"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Generic, Literal, TypeVar, Unpack
+from typing import Any, Generic, Literal, Self, TypeVar, Unpack
 
 from headrace import _engine
 from headrace._demand import DemandOptions, engine_options
@@ -25,6 +25,9 @@ class Job(Generic[Native]):
 
     def __init__(self, native: Native) -> None:
         self._native = native
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
     def explain(
         self,

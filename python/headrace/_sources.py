@@ -13,6 +13,12 @@ from headrace._types import Path, Schema, schema_setting
 Source: TypeAlias = Path | Iterable[Path] | None
 
 
+def _files(source: Source) -> Source:
+    if hasattr(source, "read") or isinstance(source, bytes):
+        raise TypeError("a scan takes paths; for data in memory, use from_arrow")
+    return source
+
+
 def _settings(schema: Schema | None, settings: dict[str, Any]) -> dict[str, Any]:
     if "schema_overrides" in settings:
         settings["schema_overrides"] = schema_setting(settings["schema_overrides"])
@@ -30,12 +36,12 @@ def scan_csv(source: Source = None, *, schema: Schema | None = None, **settings:
     The other keywords are the keys of a Source and of its `options`, such as `sort_order`,
     `on_unsorted`, `delimiter`, `has_header`, `null_values` and `exclude`.
     """
-    return Frame(_engine.scan_csv(source, _settings(schema, settings)))
+    return Frame(_engine.scan_csv(_files(source), _settings(schema, settings)))
 
 
 def scan_json(source: Source = None, *, schema: Schema | None = None, **settings: Any) -> Frame:
     """As `scan_csv`, for an array of objects or one object a line. `a.b` names a nested key."""
-    return Frame(_engine.scan_json(source, _settings(schema, settings)))
+    return Frame(_engine.scan_json(_files(source), _settings(schema, settings)))
 
 
 def scan_ndjson(source: Source = None, *, schema: Schema | None = None, **settings: Any) -> Frame:
@@ -45,12 +51,12 @@ def scan_ndjson(source: Source = None, *, schema: Schema | None = None, **settin
 
 def scan_parquet(source: Source = None, *, schema: Schema | None = None, **settings: Any) -> Frame:
     """As `scan_csv`, for Parquet. The files' footers are read now, for their columns."""
-    return Frame(_engine.scan_parquet(source, _settings(schema, settings)))
+    return Frame(_engine.scan_parquet(_files(source), _settings(schema, settings)))
 
 
 def scan_ipc(source: Source = None, *, schema: Schema | None = None, **settings: Any) -> Frame:
     """As `scan_parquet`, for Arrow files and streams."""
-    return Frame(_engine.scan_ipc(source, _settings(schema, settings)))
+    return Frame(_engine.scan_ipc(_files(source), _settings(schema, settings)))
 
 
 def concat(frames: Iterable[Frame], *, how: Literal["vertical", "diagonal"] = "vertical") -> Frame:

@@ -120,7 +120,7 @@ Outflow add_totals(const Description& call, const Outflow& input,
   put_default(settings, "across_files", true);
   settings.insert(settings.begin(), {{"group_by", List(key_names.begin(), key_names.end())},
                                      {"cxl", std::move(statements)}});
-  const Outflow groups = call.add("aggregate", std::move(settings), rows);
+  Outflow groups = call.add("aggregate", std::move(settings), rows);
   if (final_names.empty()) return groups;
   return call.add("transform", {{"rename", std::move(final_names)}}, groups);
 }
@@ -185,6 +185,7 @@ Frame GroupBy::agg(const std::vector<Term>& totals, const Place& at) const {
     const Outflow& input = outflow_of(rows_);
     const std::vector<NamedExpr> keys = name_terms(keys_, input.schema());
     std::vector<std::string> key_names;
+    key_names.reserve(keys.size());
     for (const NamedExpr& key : keys) key_names.push_back(key.name);
     return add_totals(call, input, keys, name_terms(totals, input.schema(), key_names), settings_);
   });

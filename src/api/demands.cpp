@@ -13,6 +13,7 @@ namespace {
 
 std::vector<Summary::File> files_of(const std::vector<RunResult::Output>& outputs) {
   std::vector<Summary::File> files;
+  files.reserve(outputs.size());
   for (const RunResult::Output& output : outputs) files.emplace_back(output.path, output.rows);
   return files;
 }

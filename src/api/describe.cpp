@@ -142,6 +142,7 @@ Outflow checked(FrameNode node) {
 
   const LoneNode alone = read_alone(node);
   std::vector<RowShape> shapes;
+  shapes.reserve(alone.inputs.size());
   for (const std::size_t input : alone.inputs) {
     shapes.push_back(node.inputs[input].from.rows().shape);
   }

@@ -40,6 +40,7 @@ Outflow with_names(const Description& call, const Outflow& input,
   // Where the columns differ, the Merge says how.
   if (own == names || (!fill && !std::ranges::is_permutation(own, names))) return input;
   std::vector<NamedExpr> columns;
+  columns.reserve(names.size());
   for (const std::string& name : names) {
     columns.emplace_back(name, std::ranges::contains(own, name) ? col(name) : lit({}));
   }
@@ -82,7 +83,11 @@ Frame Frame::sort(const std::vector<SortBy>& keys, const Place& at) const {
     List dropped;
     List fields;
     for (const SortBy& key : keys) {
-      for (auto& [name, expr] : name_terms({key.key}, input.schema())) {
+      // A key needs no name of the author's.
+      const bool is_text = key.key.expr.node().arguments.empty() &&
+                           key.key.expr.node().detail.get<std::string>() != nullptr;
+      for (auto& [name, expr] :
+           name_terms({is_text ? Term("key", key.key) : key.key}, input.schema())) {
         if (const std::string* column = column_name(expr)) {
           name = *column;
         } else {
@@ -103,6 +108,7 @@ Frame Frame::distinct(const std::vector<std::string>& subset, const Place& at) c
     const Outflow& input = outflow_of(*this);
     const Lowering names(call, input);
     std::vector<std::string> keys;
+    keys.reserve(subset.size());
     for (const std::string& name : subset) keys.push_back(names.column(name).text);
     std::string statement = "distinct";
     if (keys.size() == 1) statement += " by " + keys.front();
@@ -172,6 +178,7 @@ Frame concat(const std::vector<Frame>& frames, bool fill, const Place& at) {
       }
     }
     std::vector<NodeInput> inputs;
+    inputs.reserve(frames.size());
     for (const Frame& frame : frames) {
       inputs.emplace_back(with_names(call, outflow_of(frame), names, fill));
     }

@@ -166,6 +166,7 @@ LoneNode read_alone(const FrameNode& node) {
   Namer namer;
   const std::string name = namer.take(node.name);
   std::vector<std::string> references;
+  references.reserve(node.inputs.size());
   for (const NodeInput& input : node.inputs)
     references.push_back(namer.take(input.from.node->name));
 

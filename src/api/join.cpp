@@ -51,6 +51,7 @@ std::string condition(const Description& call, const Side& left, const Side& rig
   to_left.qualify(left.qualifier);
   to_right.qualify(right.qualifier);
   std::vector<std::string> equalities;
+  equalities.reserve(left.keys.size());
   for (std::size_t i = 0; i < left.keys.size(); ++i) {
     equalities.push_back(formatted("{} == {}", to_left.lower(left.keys[i]).within(Precedence::Sum),
                                    to_right.lower(right.keys[i]).within(Precedence::Sum)));

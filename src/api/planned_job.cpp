@@ -21,6 +21,7 @@ namespace {
 Diagnostic report_dead_letters(const RunResult& result) {
   const std::string rows = counted(result.dead_letters, "row");
   std::vector<std::string> paths;
+  paths.reserve(result.dead_letter_files.size());
   for (const RunResult::Output& file : result.dead_letter_files)
     paths.push_back(printable(file.path, 1000));
   if (!paths.empty()) {
@@ -79,7 +80,8 @@ PlannedJob::PlannedJob(std::span<const NodePtr> nodes, DemandOptions options)
 PlannedJob::PlannedJob(const Outflow& rows, DemandOptions options, Demand demand)
     : PlannedJob(rows, std::move(options),
                  [&](const Plan& plan, NodeId /*node*/, const PlannedNode::Port& from) {
-                   columns_ = {from.schema.fields, types_at_source(plan, from.schema.fields)};
+                   columns_ = {from.schema.fields,
+                               types_at_source(plan, from.schema.fields, /*with_lists=*/true)};
                    ColumnSet& wanted = demand.columns.emplace_back(ids_of(columns_.fields));
                    if (const Field* extras = from.schema.find_hidden(hidden_name::kExtras)) {
                      columns_.extras = extras->id;

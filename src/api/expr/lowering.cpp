@@ -314,6 +314,7 @@ Cxl Lowering::literal(const Value& value) {
 Cxl Lowering::method(const Cxl& receiver, std::string_view name,
                      const std::vector<Cxl>& arguments) {
   std::vector<std::string> texts;
+  texts.reserve(arguments.size());
   for (const Cxl& argument : arguments) texts.push_back(argument.text);
   return checked(formatted("{}.{}({})", receiver.within(Precedence::Suffix), name, join(texts)));
 }

@@ -42,6 +42,7 @@ Expr with_column(const Expr& expr, const ExprNode& selection, const std::string&
   }
   if (node.arguments.empty()) return expr;
   std::vector<Expr> arguments;
+  arguments.reserve(node.arguments.size());
   for (const Expr& each : node.arguments) arguments.push_back(with_column(each, selection, name));
   return {node.function, std::move(arguments), node.detail};
 }

@@ -111,7 +111,7 @@ Cxl is_not_null(Lowering& to, Arguments x) { return to.infix(x[0], Op::NotEqual,
 
 Cxl eq_missing(Lowering& to, Arguments operands) {
   const auto [a, b] = aligned(to, operands);
-  const Cxl plain = to.infix(a, Op::Equal, b);
+  Cxl plain = to.infix(a, Op::Equal, b);
   if (!a.may_be_nan() || !b.may_be_nan()) return plain;
   return to.infix(to.method(a, "equals", {b}), Op::Coalesce, plain);
 }
@@ -148,7 +148,7 @@ Cxl fill_nan(Lowering& to, Arguments x) {
 /// A whole float keeps its point.
 Cxl as_string(Lowering& to, const Cxl& value) {
   if (value.is(Kind::String)) return value;
-  const Cxl text = to.method(value, "to_string");
+  Cxl text = to.method(value, "to_string");
   if (!value.is(Kind::Float)) return text;
   return to.choice(to.method(text, "matches", {to.literal("-?[0-9]+")}),
                    to.infix(text, Op::Add, to.literal(".0")), text);
@@ -169,7 +169,7 @@ Cxl cast(Lowering& to, Arguments x) {
   if (kind == Kind::Bool && is_numeric(x[0].type.kind)) {
     return equality<false>(to, Pair{x[0], to.literal(0)});
   }
-  const Cxl from = is_numeric(*kind) ? as_number(to, x[0]) : x[0];
+  Cxl from = is_numeric(*kind) ? as_number(to, x[0]) : x[0];
   if (from.is(*kind)) return from;
   Cxl result = to.method(from, formatted("{}_{}", setting<bool>(x[2]) ? "to" : "try",
                                          kind == Kind::DateTime ? "datetime" : name));

@@ -43,14 +43,14 @@ Cxl max(Lowering& to, Arguments x) {
 /// Null is one of the values.
 Cxl n_unique(Lowering& to, Arguments x) {
   if (!to.is_grouped()) return to.method(to.total("n_unique", "", "distinct", x[0].text), "length");
-  const Cxl values = to.total("n_unique", "count_distinct", "", x[0].text);
+  Cxl values = to.total("n_unique", "count_distinct", "", x[0].text);
   if (!x[0].may_be_null()) return values;
   return to.infix(values, Op::Add, to.method(null_count(to, x), "min", {to.literal(1)}));
 }
 
 /// A null row stays null, and adds nothing.
 Cxl cum_sum(Lowering& to, Arguments x) {
-  const Cxl running = to.total("cum_sum", "", "cumulative_sum", as_number(to, x[0]).text);
+  Cxl running = to.total("cum_sum", "", "cumulative_sum", as_number(to, x[0]).text);
   if (!x[0].may_be_null()) return running;
   return to.choice(to.infix(x[0], Op::Equal, to.literal({})), to.literal({}), running);
 }

@@ -12,8 +12,6 @@
 namespace headrace::api {
 namespace {
 
-using Array = arrow_c::Owned<ArrowArray>;
-
 StoredType table_type(const TableData& table) {
   StoredType type{.kind = Kind::Map, .format = "+s", .nullable = false};
   for (std::size_t i = 0; i < table.headings.size(); ++i) {
@@ -24,23 +22,28 @@ StoredType table_type(const TableData& table) {
   return type;
 }
 
+Array export_cells(const StoredType& type, const TableData::Heading& heading, const Cells& cells) {
+  if (cells.is_array()) return cells.array();
+  const Column column = fitted_to(type, heading, cells.column());
+  RowFailures failures;
+  arrow_c::check_fits(type, column, failures);
+  if (failures.empty()) return export_column(type, column);
+  const Diagnostic misfit =
+      Diagnostic::error("", formatted("the value `{}` of `{}` does not fit Arrow's {}",
+                                      printable(failures.all().front().value), printable(type.name),
+                                      printable(arrow_c::describe(type))))
+          .help("round the column, or cast it to a string");
+  throw Failed(Authors().worded(misfit, Phase::Running));
+}
+
 Array export_part(const StoredType& type, const TableData& table, const TableData::Part& part) {
-  std::vector<Column> columns;
-  for (std::size_t i = 0; i < type.children.size(); ++i) {
+  std::vector<Array> columns(type.children.size());
+  for (std::size_t i = 0; i < columns.size(); ++i) {
     const StoredType& child = type.children[i];
-    columns.push_back(part.has(i) ? fitted_to(child, table.headings[i], part.columns[i])
-                                  : Column::nulls(child.kind, part.rows));
-    RowFailures failures;
-    arrow_c::check_fits(child, columns.back(), failures);
-    if (failures.empty()) continue;
-    const Diagnostic misfit =
-        Diagnostic::error("", formatted("the value `{}` of `{}` does not fit Arrow's {}",
-                                        printable(failures.all().front().value),
-                                        printable(child.name), printable(arrow_c::describe(child))))
-            .help("round the column, or cast it to a string");
-    throw Failed(Authors().worded(misfit, Phase::Running));
+    columns[i] = part.has(i) ? export_cells(child, table.headings[i], part.columns[i])
+                             : export_column(child, Column::nulls(child.kind, part.rows));
   }
-  return arrow_c::export_batch(type, columns, part.rows);
+  return struct_of(std::move(columns), part.rows);
 }
 
 /// What stands behind an exported stream.
@@ -84,7 +87,7 @@ void export_stream(Producer producer, ArrowArrayStream* stream) {
 /// Converts all rows at once, so that a fault is the caller's to see, not the stream's reader's.
 Result<void> export_table(TableData& table, bool frees_rows, ArrowArrayStream* stream) {
   return attempt([&] {
-    const StoredType type = table_type(table);
+    StoredType type = table_type(table);
     std::deque<Array> arrays;
     for (TableData::Part& part : table.parts) {
       arrays.push_back(export_part(type, table, part));

@@ -60,8 +60,10 @@ bool widen(StoredType& type, const Cell& value) {
 template <class Visit>
 bool all_values(const TableData& table, std::size_t column, Visit visit) {
   for (const TableData::Part& part : table.parts) {
-    for (std::size_t row = 0; part.has(column) && row < part.rows; ++row) {
-      if (!part.columns[column].is_null(row) && !visit(part.columns[column], row)) return false;
+    if (!part.has(column)) continue;
+    const Column& values = part.columns[column].column();
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      if (!values.is_null(row) && !visit(values, row)) return false;
     }
   }
   return true;

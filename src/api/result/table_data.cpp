@@ -12,8 +12,7 @@ namespace {
 /// Makes a column of each name that some row has: of strings, until another kind turns up.
 class Unpacker {
  public:
-  Unpacker(const Column& packed, Chunk& chunk)
-      : packed_(packed), chunk_(chunk), declared_(chunk.columns.size()) {}
+  Unpacker(const Column& packed, Chunk& chunk) : packed_(packed), columns_(chunk.undeclared) {}
 
   void unpack() {
     for (std::size_t row = 0; row < packed_.size(); ++row) {
@@ -26,6 +25,8 @@ class Unpacker {
   }
 
  private:
+  using Named = std::pair<std::string, Column>;
+
   void set(std::string_view name, std::size_t row, Text text) {
     Column& column = named(name);
     if (column.kind() != Kind::String) return set(name, row, headrace::Value(text));
@@ -46,20 +47,18 @@ class Unpacker {
 
   /// Rows mostly repeat their names in one sequence, so the next is tried first.
   Column& named(std::string_view name) {
-    std::vector<std::string>& names = chunk_.undeclared;
-    if (next_ >= names.size() || names[next_] != name) {
-      next_ = std::ranges::find(names, name) - names.begin();
+    if (next_ >= columns_.size() || columns_[next_].first != name) {
+      next_ = std::ranges::find(columns_, name, &Named::first) - columns_.begin();
     }
-    if (next_ == names.size()) {
-      names.emplace_back(name);
-      chunk_.columns.emplace_back(Column::nulls(Kind::String, packed_.size())).keep_alive(packed_);
+    if (next_ == columns_.size()) {
+      columns_.emplace_back(name, Column::nulls(Kind::String, packed_.size()));
+      columns_.back().second.keep_alive(packed_);
     }
-    return chunk_.columns[declared_ + next_++];
+    return columns_[next_++].second;
   }
 
   const Column& packed_;
-  Chunk& chunk_;
-  std::size_t declared_;
+  std::vector<Named>& columns_;
   std::size_t next_ = 0;
 };
 
@@ -75,7 +74,8 @@ bool depends_on_values(Type type, const std::optional<StoredType>& stored) {
 
 Chunk chunk_of(const Batch& batch, const ResultColumns& columns) {
   Chunk chunk{batch.size()};
-  for (const Field& field : columns.fields) chunk.columns.push_back(batch[field.id]);
+  for (const Field& field : columns.fields)
+    chunk.declared.push_back(Cells::settled(batch[field.id]));
   if (columns.extras) Unpacker(batch[*columns.extras], chunk).unpack();
   return chunk;
 }
@@ -87,23 +87,23 @@ TableData::TableData(const ResultColumns& columns) : declared(columns.fields.siz
     Heading& heading = headings.emplace_back(field.name, field.type);
     heading.rounds = field.type.kind == Kind::Decimal && !stored;
     if (depends_on_values(field.type, stored)) continue;
-    heading.stored = stored.value_or(default_stored_type(field.type));
+    const bool is_same_kind = stored && stored->kind == field.type.kind;
+    heading.stored =
+        is_same_kind || is_boxed(field.type.kind) ? *stored : default_stored_type(field.type);
     heading.stored->index_format.clear();
   }
 }
 
 void TableData::append(Chunk chunk) {
-  std::vector<Column> columns(chunk.columns.begin(), chunk.columns.begin() + declared);
-  for (std::size_t i = 0; i < chunk.undeclared.size(); ++i) {
-    const Column& column = chunk.columns[declared + i];
-    const std::string& name = chunk.undeclared[i];
+  std::vector<Cells> columns = std::move(chunk.declared);
+  for (const auto& [name, column] : chunk.undeclared) {
     const std::size_t place = std::ranges::find(headings, name, &Heading::name) - headings.begin();
     // As in a Sink, a field hides an undeclared column of its name.
     if (place < declared) continue;
     if (place == headings.size()) headings.emplace_back(name, Type{Kind::String, true});
     if (column.kind() == Kind::Any) headings[place].type.kind = Kind::Any;
     columns.resize(headings.size());
-    columns[place] = column;
+    columns[place] = Cells(column);
   }
   parts.push_back({size(), chunk.rows, std::move(columns)});
 }

@@ -1,4 +1,4 @@
-// A result's rows, still as the engine's columns.
+// A result's rows, a chunk at a time.
 #pragma once
 
 #include <optional>
@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "api/planned_job.h"
+#include "api/result/cells.h"
 #include "column/batch.h"
 
 namespace headrace::api {
@@ -13,9 +14,8 @@ namespace headrace::api {
 /// Some rows, which own all that they hold.
 struct Chunk {
   std::size_t rows = 0;
-  /// The declared ones, then one for each of `undeclared`.
-  std::vector<Column> columns;
-  std::vector<std::string> undeclared;
+  std::vector<Cells> declared;
+  std::vector<std::pair<std::string, Column>> undeclared;
 };
 
 /// `batch` is compact. Its undeclared columns are unpacked.
@@ -33,12 +33,10 @@ struct TableData {
   struct Part {
     std::size_t first_row = 0;
     std::size_t rows = 0;
-    /// By heading. Those that it lacks, at its end or as an empty Column, are null.
-    std::vector<Column> columns;
+    /// By heading. Those that it lacks, at its end or as empty Cells, are null.
+    std::vector<Cells> columns;
 
-    bool has(std::size_t column) const {
-      return column < columns.size() && columns[column].size() > 0;
-    }
+    bool has(std::size_t column) const { return column < columns.size() && columns[column]; }
   };
 
   explicit TableData(const ResultColumns& columns);

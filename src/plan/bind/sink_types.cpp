@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "cxl/function.h"
 #include "format/arrow/types.h"
 #include "format/memory_table.h"
 #include "plan/steps/aggregate.h"
@@ -49,8 +50,11 @@ StoredType declared_type(const ColumnSpec& spec, const std::optional<StoredType>
 /// Follows columns back through the steps that only copy or pick values.
 class Origins {
  public:
-  explicit Origins(const Plan& plan) {
-    for (const Step& step : plan.steps) add(step);
+  explicit Origins(const Plan& plan, bool with_lists = false) {
+    for (const Step& step : plan.steps) {
+      if (with_lists) add_lists(step);
+      add(step);
+    }
   }
 
   /// Absent if any of the column's values are computed.
@@ -93,6 +97,25 @@ class Origins {
     }
   }
 
+  void add_lists(const Step& step) {
+    const auto add_list = [&](ColumnId id, Kind element) {
+      if (is_boxed(element) || element == Kind::Decimal || element == Kind::DateTime) return;
+      types_.emplace(id, arrow_c::list_type(arrow_c::scalar_type(element)));
+    };
+    if (const Compute* compute = step.as<Compute>()) {
+      for (const cxl::Statement& each : compute->statements) {
+        const bool splits = each.action == cxl::Statement::Action::Assign &&
+                            each.expr->op == cxl::Op::Call && each.expr->function->name == "split";
+        if (splits) add_list(each.target, Kind::String);
+      }
+    } else if (const Aggregate* aggregate = step.as<Aggregate>()) {
+      for (const Total& total : aggregate->totals) {
+        if (total.function == cxl::AggregateFunction::Collect)
+          add_list(total.result.id, total.args[0].type.kind);
+      }
+    }
+  }
+
   void copy(std::span<const ColumnId> from, ColumnId to) {
     std::optional<StoredType> type = StoredType{};
     for (const ColumnId id : from) {
@@ -120,8 +143,9 @@ void check_declared(const Binder& binder, const ColumnSpec& declared, Kind kind)
 }  // namespace
 
 std::vector<std::optional<StoredType>> types_at_source(const Plan& plan,
-                                                       std::span<const Field> fields) {
-  const Origins origins(plan);
+                                                       std::span<const Field> fields,
+                                                       bool with_lists) {
+  const Origins origins(plan, with_lists);
   std::vector<std::optional<StoredType>> types;
   for (const Field& field : fields) types.push_back(origins.type_of(field.id));
   return types;
