@@ -365,6 +365,7 @@ def test_every_demand_takes_a_client(cluster, hr, tmp_path, monkeypatch):
     assert totals.head(3, **options) == table[:3]
     assert totals.count(**options) == 101
     assert hr.from_arrow(table).sort("n").collect(**options) == table.sort_by("n")
+    assert hr.from_arrow(table.to_reader()).limit(7).collect(**options) == table[:7]
     assert totals.cache(**options).collect() == table
     assert json.loads(totals.explain(format="json", **options))["stages"][0]["width"] == 2
     totals.write_csv(folder / "out.csv", **{**options, "cluster": cluster.address})

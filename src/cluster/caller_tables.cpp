@@ -53,6 +53,8 @@ Plan with_lasting_tables(Plan plan, const RunOptions& options) {
   for (const StepId id : plan.schedule) {
     const Read* const read = plan.steps[id].as<Read>();
     if (read == nullptr || !read->table || !read->table->shape().is_one_shot) continue;
+    // Then nothing starts the run again, and the rest of the stream is never needed.
+    if (plan.steps[id].failure.ends_at_limit && read->file_count == plan.files.size()) continue;
     auto lasting = std::make_shared<Read>(*read);
     lasting->table = spooled(plan, *read, options);
     plan.steps[id].operation = std::move(lasting);

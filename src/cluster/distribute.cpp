@@ -84,6 +84,7 @@ class Distributor {
       flow.held = true;
       return flow;
     }
+    if (step.as<Limit>() != nullptr && is_narrow(input())) return on_workers(place({input()}));
     if (needs_.is_rowwise(id_) || (is_narrow(input()) && step.operation->streams(0)))
       return place({input()});
     if (step.as<Write>() != nullptr) {
@@ -111,8 +112,13 @@ class Distributor {
     }
     out_.plan.schedule.push_back(id_);
     const Flow rows{id_, new_stage(std::move(stage))};
-    return read.in_memory ? cross(rows, step().wanted, {.route = Route::Onward}, new_stage())
-                          : rows;
+    return step().failure.ends_at_limit ? rows : on_workers(rows);
+  }
+
+  /// Rows leave the caller at once, or if a limit stops their read, right after that.
+  Flow on_workers(const Flow& rows) {
+    if (!out_.stages[rows.stage].runs_here) return rows;
+    return cross(rows, step().wanted, {.route = Route::Onward}, new_stage());
   }
 
   Flow visit(const Sort& sort) {
