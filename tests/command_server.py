@@ -10,6 +10,8 @@ import sys
 import tempfile
 from contextlib import contextmanager
 
+from harness import split_words
+
 
 def serve():
     from headrace._cluster.importing import import_dask_quickly
@@ -52,11 +54,9 @@ def command_server(variables):
     ) as server:
 
         def call(*words, cwd, env=None):
-            print(
-                json.dumps([list(map(str, words)), env or {}, str(cwd)]),
-                file=server.stdin,
-                flush=True,
-            )
+            arguments, settings = split_words(words)
+            command = [arguments, {**(env or {}), **settings}, str(cwd)]
+            print(json.dumps(command), file=server.stdin, flush=True)
             done = subprocess.CompletedProcess(words, *json.loads(server.stdout.readline()))
             assert done.returncode >= 0, done.stderr
             return done

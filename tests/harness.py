@@ -32,16 +32,17 @@ def ways_but(*left_out):
     return {way: WAYS[way] for way in ways if way not in left_out}
 
 
+def split_words(words):
+    """The arguments, and the environment variables that stand among them."""
+    words = list(map(str, words))
+    variables = dict(word.partition("=")[::2] for word in words if word.startswith("HEADRACE_"))
+    return [word for word in words if not word.startswith("HEADRACE_")], variables
+
+
 def headrace(*words, cwd=None, env=None, timeout=120, **options):
     """One call of the command line. A crash or a sanitizer's report fails the test."""
-    variables = {**os.environ, **(env or {})}
-    arguments = []
-    for word in map(str, words):
-        if word.startswith("HEADRACE_"):
-            name, _, value = word.partition("=")
-            variables[name] = value
-        else:
-            arguments.append(word)
+    arguments, variables = split_words(words)
+    variables = {**os.environ, **(env or {}), **variables}
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
     done = subprocess.run(

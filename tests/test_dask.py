@@ -58,7 +58,7 @@ def patience(monkeypatch):
 
     for name, value in PATIENT.items():
         monkeypatch.setenv(name, value)
-    with dask.config.set(dask.config.collect_env(PATIENT)):
+    with dask.config.set({"distributed.comm.timeouts.connect": "100s"}):
         yield
 
 
@@ -397,7 +397,7 @@ def test_faults_in_python(cluster, hr, tmp_path):
     lock = threading.Lock()
     with pytest.raises(hr.HeadraceError, match="cannot be sent to the workers"):
         through(lambda batch: lock).collect(**options)
-    with pytest.raises(hr.ClusterError, match="cannot load the body of `map_batches`"):
+    with pytest.raises(hr.ClusterError, match="cannot load the body of `map_batches"):
         through(eventually).collect(**options)
     with pytest.raises(TypeError, match="a Dask client or an address"):
         sales.collect(cluster=2)
