@@ -5,6 +5,7 @@
 #include <cstring>
 #include <map>
 #include <tuple>
+#include <utility>
 
 #include "column/codec.h"
 
@@ -13,7 +14,9 @@ namespace {
 
 struct AnyField {
   template <class T>
-  operator T() const;
+  operator T() const {
+    std::unreachable();
+  }
 };
 
 template <class T, class... Fields>
