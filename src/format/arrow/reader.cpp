@@ -137,7 +137,8 @@ class TypedReader final : public FileReader {
         }
         cursor_.reset();
       }
-      if (++group_ >= file_.group_count() || group_ * group_bytes_ >= stretch_.to) return nullptr;
+      ++group_;
+      if (group_ >= file_.group_count() || group_ * group_bytes_ >= stretch_.to) return nullptr;
       const std::optional<std::uint64_t> rows = file_.group_rows(group_);
       if (group_ * group_bytes_ < stretch_.from) {
         rows_before_ += rows.value();
