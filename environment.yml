@@ -7,7 +7,7 @@ dependencies:
   - sysroot_linux-64 =2.28
   - cmake >=3.28,<5
   - ninja >=1.11
-  - ccache >=4.8
+  - ccache >=4.12
   - cli11 >=2.4,<3
   - cpp-httplib >=0.26
   - fast_float >=8,<9
