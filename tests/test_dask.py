@@ -55,6 +55,7 @@ def waits(batch):
 @pytest.fixture(autouse=True)
 def patience(monkeypatch):
     import dask
+    import distributed  # noqa: F401 (its defaults must be in place before one is changed)
 
     for name, value in PATIENT.items():
         monkeypatch.setenv(name, value)
