@@ -235,7 +235,8 @@ class WeightedFold : public SumsFold {
 std::optional<std::pair<double, double>> split_square(double value) {
   constexpr double kSplitter = 0x1p27 + 1;
   const double size = std::abs(value);
-  if (size != 0 && !(size > 0x1p-400 && size < 0x1p400)) return std::nullopt;
+  const bool is_moderate = size > 0x1p-400 && size < 0x1p400;
+  if (!is_moderate && size != 0) return std::nullopt;
   const double scaled = kSplitter * value;
   const double high = scaled - (scaled - value);
   const double low = value - high;
