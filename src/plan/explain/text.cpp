@@ -188,6 +188,7 @@ class Listing {
 
   void write_tasks(const Placement::Stage& stage) {
     std::vector<std::string> shares;
+    shares.reserve(stage.measured.rows_by_worker.size());
     for (const auto& [worker, rows] : stage.measured.rows_by_worker) {
       shares.push_back(formatted("{} on {}", counted(rows, "row"), printable(worker)));
     }
