@@ -54,7 +54,7 @@ std::optional<std::string> read(MakeReader make, const ReadOptions& options, std
   });
   try {
     std::string rows;
-    const auto reader = make(std::move(bytes), {}, request, piece_size);
+    const auto reader = make(std::move(bytes), {}, request, piece_size, {});
     while (const auto piece = reader->next_piece()) {
       piece->load([&](RowBlock& block) { describe(block, options.columns.size(), rows); });
     }
