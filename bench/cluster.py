@@ -94,13 +94,11 @@ def time_dask(name: str, job: Job, client: Any, folder: Path, settings: Settings
         )
         for table in job.tables
     ]
-    written: list[str] = []
-
-    def work() -> None:
-        with client.as_current(), dask.config.set(scheduler=client):
-            written[:] = IN_DASK[name](*frames).to_csv(str(folder / "dask" / "*.csv"), index=False)
-
-    seconds = seconds_of(work, settings.rounds)
+    # One run is enough for what takes many seconds.
+    start = time.perf_counter()
+    with client.as_current(), dask.config.set(scheduler=client):
+        written = IN_DASK[name](*frames).to_csv(str(folder / "dask" / "*.csv"), index=False)
+    seconds = time.perf_counter() - start
     with (folder / "dask.csv").open("wb") as whole:
         for number, path in enumerate(written):
             with open(path, "rb") as part:
