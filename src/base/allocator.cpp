@@ -38,6 +38,9 @@ void share_allocator_with_host() { is_shared = true; }
 
 void fit_allocator_to(std::uint64_t memory_limit, unsigned threads) {
   if (is_shared) {
+    // Freeing a mapped block, as any large array does, makes glibc keep blocks up to that size.
+    void* volatile block = std::malloc(std::clamp(memory_limit / 64, kMegabyte, 16 * kMegabyte));
+    std::free(block);
     trim_above = resident_bytes() + (memory_limit / 8 * 7);
     return;
   }
