@@ -116,10 +116,20 @@ def answers_agree(paths: list[Path], ordered: bool) -> bool:
     )
 
 
+def load_into_cache(job: Job, settings: Settings) -> None:
+    """Or the first engine alone would wait for the disk."""
+    for table in job.tables:
+        for path in table.path(settings.data).parent.iterdir():
+            with path.open("rb") as file:
+                while file.read(1 << 20):
+                    pass
+
+
 def compete(contest: Contest, settings: Settings) -> Row:
     rounds: list[list[Measure]] = []
     agree = False
     for number in range(settings.rounds):
+        load_into_cache(contest.job, settings)
         with settings.scratch() as folder:
             outputs = [folder / "out" / name for name in ("out.csv", "duckdb.csv", "polars.csv")]
             rounds.append(
