@@ -2,20 +2,12 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "column/value_order.h"
 #include "cxl/functions/overload.h"
 #include "cxl/functions/topics.h"
 
 namespace headrace::cxl {
 namespace {
-
-template <class T>
-std::weak_ordering order_of(const T& a, const T& b) {
-  if constexpr (std::is_same_v<T, double> || std::is_same_v<T, Value>) {
-    return compare(a, b);
-  } else {
-    return a <=> b;
-  }
-}
 
 /// `Result` is bool for `equals`, and an int for `compare`.
 template <class Result>

@@ -8,12 +8,12 @@
 //   Fault finish(const State&, Column& results, Row);
 #pragma once
 
-#include <compare>
 #include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "column/value_order.h"
 #include "exec/aggregate/accumulator.h"
 #include "exec/aggregate/saved.h"
 
@@ -38,16 +38,6 @@ struct Input {
   const T* values;
   const std::uint8_t* nulls;
 };
-
-/// The order of `compare`, for values as a column holds them.
-template <class T>
-std::weak_ordering order_of(const T& a, const T& b) {
-  if constexpr (std::is_same_v<T, double> || std::is_same_v<T, Value>) {
-    return compare(a, b);
-  } else {
-    return a <=> b;
-  }
-}
 
 /// Writes a scalar result. The column has the value's kind, or is Any.
 template <class T>
