@@ -33,6 +33,15 @@ class Contest:
     rejects: tuple[str, str] | None = None
 
 
+def spelled(results: dict[str, tuple[str, str, str]]) -> tuple[str, str, str]:
+    """From each result in CXL, in SQL and for Polars: the emits, select list and keywords."""
+    return (
+        "\n".join(f"emit {name} = {forms[0]}" for name, forms in results.items()),
+        ", ".join(f"{forms[1]} AS {name}" for name, forms in results.items()),
+        ", ".join(f"{name}={forms[2]}" for name, forms in results.items()),
+    )
+
+
 def peer_types(table: Table) -> dict[str, tuple[str, str]]:
     plain = {name: kind.removeprefix("nullable(").rstrip(")") for name, kind in table.types.items()}
     return {name: TYPES[kind] for name, kind in plain.items()}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bench import workloads
-from bench.contest import Contest, against_peers
+from bench.contest import Contest, against_peers, spelled
 from bench.data import Table, below
 from bench.jobs import Job, Settings, node, sink
 from bench.report import Report
@@ -36,10 +36,7 @@ def contests(rows: int) -> dict[str, Contest]:
     x = [table(rows)]
 
     def grouped(keys: str, **results: tuple[str, str, str]) -> Contest:
-        """Each result is given in CXL, in SQL and for Polars."""
-        cxl = "\n".join(f"emit {name} = {forms[0]}" for name, forms in results.items())
-        sql = ", ".join(f"{forms[1]} AS {name}" for name, forms in results.items())
-        polars = ", ".join(f"{name}={forms[2]}" for name, forms in results.items())
+        cxl, sql, polars = spelled(results)
         return Contest(
             Job(x, [workloads.totals(keys.split(), "x", cxl)]),
             f"SELECT {', '.join(keys.split())}, {sql} FROM x GROUP BY ALL",

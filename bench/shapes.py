@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bench import data, peers, workloads
-from bench.contest import Contest, against_peers
+from bench.contest import Contest, against_peers, spelled
 from bench.data import Table, below, one_of, shuffled
 from bench.jobs import Job, Settings, node, sink
 from bench.report import Report
@@ -42,10 +42,7 @@ def rows_above(table: Table, column: str, bound: int) -> Contest:
 
 
 def computed(table: Table, **results: tuple[str, str, str]) -> Contest:
-    """Each result is given in CXL, in SQL and for Polars."""
-    cxl = "\n".join(f"emit {name} = {forms[0]}" for name, forms in results.items())
-    sql = ", ".join(f"{forms[1]} AS {name}" for name, forms in results.items())
-    polars = ", ".join(f"{name}={forms[2]}" for name, forms in results.items())
+    cxl, sql, polars = spelled(results)
     nodes = [node("transform", "new", table.name, cxl=cxl), sink("new", include_unmapped=False)]
     return Contest(
         Job([table], nodes),
