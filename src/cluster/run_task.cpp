@@ -197,7 +197,7 @@ class TaskRun {
   }
 
   std::unique_ptr<Operator> make_transfer(Run& run, const Step& step) {
-    const auto id = static_cast<StepId>(&step - plan_.steps.data());
+    const StepId id = run.id_of(step);
     const Transfer& transfer = planned_.distributed.transfer(id);
     if (!step.inputs.empty()) {
       return make_sender(run, transfer, prefix_ + std::to_string(id), task_.samples,

@@ -58,7 +58,7 @@ class Dataflow final : private Outlet {
 
   std::vector<std::uint64_t> finish_all() {
     for (const StepId id : plan_.schedule) {
-      finishing_ = id;
+      run_.begin_finishing(id);
       measured(id, [&] {
         operators_[id]->finish(*this);
         operators_[id].reset();
@@ -80,8 +80,8 @@ class Dataflow final : private Outlet {
 
   void drain(Pieces pieces) override {
     Stage::run(run_, std::move(pieces), [this](Worker& worker, Chain& chain) {
-      Edge& head = add_edge(finishing_, chain);
-      connect_readers(finishing_, head, worker, chain);
+      Edge& head = add_edge(run_.finishing(), chain);
+      connect_readers(run_.finishing(), head, worker, chain);
       chain.head = &head;
     });
   }
@@ -109,7 +109,6 @@ class Dataflow final : private Outlet {
   std::vector<std::vector<Reading>> readers_;
   std::vector<std::unique_ptr<Operator>> operators_;
   std::vector<std::atomic<std::uint64_t>> rows_out_;
-  StepId finishing_ = 0;
 };
 
 }  // namespace

@@ -94,9 +94,7 @@ Run::Run(const Shared& shared) : shared_(shared), state_(std::make_unique<State>
 }
 Run::~Run() = default;
 
-MemoryAccount& Run::memory(const Step& step) const {
-  return state_->shares.account(static_cast<StepId>(&step - plan().steps.data()));
-}
+MemoryAccount& Run::memory(const Step& step) const { return state_->shares.account(id_of(step)); }
 
 DeadLetters& Run::dead_letters() const { return state_->dead_letters; }
 Publisher& Run::publisher() const { return state_->publisher; }

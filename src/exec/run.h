@@ -42,6 +42,9 @@ class Run {
   unsigned threads() const { return shared_.options.threads; }
   std::size_t batch_rows() const { return shared_.options.batch_rows; }
   const PlannedNode& node(const Step& step) const { return plan().nodes[step.node]; }
+  StepId id_of(const Step& step) const { return static_cast<StepId>(&step - plan().steps.data()); }
+  /// The step whose pieces the stage in hand runs.
+  StepId finishing() const { return finishing_; }
 
   /// The step's part of the memory limit, if it `holds_rows`. Besides that, each worker may hold a
   /// piece's worth of data for each step.
@@ -71,6 +74,7 @@ class Run {
   // For the executor.
 
   ThreadPool& pool() const { return shared_.pool; }
+  void begin_finishing(StepId step) { finishing_ = step; }
   std::vector<Diagnostic> take_warnings();
   std::uint64_t next_piece() const { return next_piece_; }
 
@@ -81,6 +85,7 @@ class Run {
   Shared shared_;
   std::unique_ptr<State> state_;
   std::uint64_t next_piece_ = 1;
+  StepId finishing_ = 0;
 };
 
 }  // namespace headrace

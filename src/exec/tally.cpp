@@ -16,7 +16,7 @@ Diagnostic warning_of(const Plan& plan, const Tally& tally) {
 }
 
 void report(Run& run, const Step& step, Tally tally) {
-  tally.step = static_cast<StepId>(&step - run.plan().steps.data());
+  tally.step = run.id_of(step);
   if (run.share() == nullptr) return run.warn(warning_of(run.plan(), tally));
   run.share()->tallies.push_back(std::move(tally));
 }

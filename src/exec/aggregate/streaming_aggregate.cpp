@@ -16,7 +16,7 @@ GroupStream::Options options_of(const Grouping& grouping, const Step& step) {
   GroupStream::Options options{grouping.aggregate().key_ids(), grouping.input(),
                                grouping.gives_states()};
   if (grouping.aggregate().gives == Aggregate::Gives::InnerResults) {
-    const auto id = static_cast<StepId>(&step - grouping.run().plan().steps.data());
+    const StepId id = grouping.run().id_of(step);
     options.seams = &grouping.run().share()->seams[id];
   }
   return options;

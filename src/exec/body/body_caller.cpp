@@ -24,10 +24,6 @@ bool has_step(const Plan& plan, bool (*test)(const T&)) {
   });
 }
 
-StepId id_of(const Run& run, const Step& step) {
-  return static_cast<StepId>(&step - run.plan().steps.data());
-}
-
 Column joined(std::span<const Batch> parts, ColumnId id) {
   if (parts.size() == 1) return parts.front()[id];
   std::vector<Column> columns;
@@ -133,7 +129,7 @@ BodyCaller::BodyCaller(Run& run, const Step& step, BodyForm form)
   }
   for (const ColumnId id : body_.reads) setting_.reads.push_back(run.plan().columns[id]);
   if (!body_.pure && has_step<Gate>(run.plan(), [](const Gate& /*gate*/) { return true; })) {
-    journal_ = &run.rejections().journal(id_of(run, step));
+    journal_ = &run.rejections().journal(run.id_of(step));
     journal_->start_attempt();
   }
   try {
@@ -207,7 +203,7 @@ BodyResult BodyCaller::call_once(const BodyInput& input, Worker& worker) {
     BodyResult result = running_->call(input);
     run_.check_interrupted();
     if (Profiler* profiler = run_.options().profiler) {
-      profiler->add_body_time(worker.index(), id_of(run_, step_), result.time);
+      profiler->add_body_time(worker.index(), run_.id_of(step_), result.time);
     }
     if (failed_whole(result)) return result;
     check_shape(input, result);

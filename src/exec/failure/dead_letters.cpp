@@ -73,7 +73,7 @@ bool DeadLetters::accepts(const Step& step) const {
 
 void DeadLetters::add(const Worker& worker, const Step& step, const Batch& batch,
                       RowFailures failures) {
-  const auto id = static_cast<StepId>(&step - run_.plan().steps.data());
+  const StepId id = run_.id_of(step);
   const Rejections& earlier = run_.rejections();
   std::ranges::sort(failures.all(), {}, &RowFailure::row);
 
