@@ -61,6 +61,17 @@ constexpr bool is_arithmetic(Op op) { return op >= Op::Add && op <= Op::Modulo; 
 constexpr bool is_comparison(Op op) { return op >= Op::Equal && op <= Op::GreaterOrEqual; }
 constexpr bool is_equality(Op op) { return op == Op::Equal || op == Op::NotEqual; }
 
+/// The same comparison with its sides swapped.
+constexpr Op mirrored(Op op) {
+  switch (op) {
+    case Op::Less: return Op::Greater;
+    case Op::LessOrEqual: return Op::GreaterOrEqual;
+    case Op::Greater: return Op::Less;
+    case Op::GreaterOrEqual: return Op::LessOrEqual;
+    default: return op;
+  }
+}
+
 /// Whether the expression gives `column` a meaning of its own, in its arguments.
 constexpr bool binds_column(Op op) {
   return op == Op::Closure || op == Op::Match || op == Op::Comprehension;

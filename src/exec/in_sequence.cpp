@@ -10,7 +10,8 @@ namespace {
 
 class InSequence final : public Operator {
  public:
-  explicit InSequence(std::function<void(const Batch&)> take) : take_(std::move(take)) {}
+  explicit InSequence(std::function<Turn(std::vector<Batch>)> prepare)
+      : prepare_(std::move(prepare)) {}
 
   std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
                                      Receiver& /*next*/) override {
@@ -24,8 +25,9 @@ class InSequence final : public Operator {
 
    private:
     void take_turn(std::vector<Batch> batches, bool ends_piece) override {
+      Turn turn = batches.empty() ? Turn() : owner_.prepare_(std::move(batches));
       owner_.turnstile_.enter(worker_);
-      for (const Batch& batch : batches) owner_.take_(batch);
+      if (turn) turn();
       if (ends_piece) owner_.turnstile_.leave(worker_);
     }
 
@@ -33,14 +35,22 @@ class InSequence final : public Operator {
     Worker& worker_;
   };
 
-  std::function<void(const Batch&)> take_;
+  std::function<Turn(std::vector<Batch>)> prepare_;
   Turnstile turnstile_;
 };
 
 }  // namespace
 
+std::unique_ptr<Operator> make_in_turns(std::function<Turn(std::vector<Batch>)> prepare) {
+  return std::make_unique<InSequence>(std::move(prepare));
+}
+
 std::unique_ptr<Operator> make_in_sequence(std::function<void(const Batch&)> take) {
-  return std::make_unique<InSequence>(std::move(take));
+  return make_in_turns([take = std::move(take)](std::vector<Batch> batches) -> Turn {
+    return [&take, held = std::move(batches)] {
+      for (const Batch& batch : held) take(batch);
+    };
+  });
 }
 
 }  // namespace headrace

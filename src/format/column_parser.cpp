@@ -26,10 +26,6 @@ bool assign(const std::optional<T>& parsed, T& value) {
   return parsed.has_value();
 }
 
-bool is_number(Kind kind) {
-  return kind == Kind::Int || kind == Kind::Float || kind == Kind::Decimal;
-}
-
 bool is_text(Kind kind) { return kind == Kind::String || kind == Kind::Any; }
 
 /// The declared scale and precision, for the decimals that `short_form` reads.
@@ -196,7 +192,7 @@ std::expected<Value, std::string> ColumnParser::parse_cell(const Column& cells, 
   if (text.empty() && spec_->default_text) {
     // A pipeline writes its numbers with a point, whatever the file does.
     text = respelt = *spec_->default_text;
-    if (is_number(spec_->type.kind))
+    if (is_numeric(spec_->type.kind))
       std::ranges::replace(respelt, '.', options_->decimal_separator);
   } else if (text.empty() && spec_->required) {
     return std::unexpected("a value is required, and there is none");
@@ -255,7 +251,7 @@ std::string ColumnParser::why_not(std::string_view text) const {
   const Kind kind = spec_->type.kind;
   std::string why = formatted("cannot read \"{}\" as {}", printable(text), kind_name(kind));
   if (kind == Kind::Date || kind == Kind::DateTime) return why + date_hint(trimmed(text), *spec_);
-  if (!is_number(kind)) return why;
+  if (!is_numeric(kind)) return why;
   const std::optional<std::string> plain = plain_number(trimmed(text), *options_);
   const auto misfit = plain && kind == Kind::Decimal ? parse_decimal(*plain) : std::nullopt;
   if (misfit) return formatted("{}: {}", why, fit(*misfit).error());
@@ -268,7 +264,7 @@ bool ColumnParser::read_scalar(std::string_view text, T& value) const {
   const bool has_marks =
       options_->decimal_separator != '.' || !options_->thousands_separator.empty();
   const auto read = [&](std::string_view written) {
-    if (!has_marks || !is_number(spec_->type.kind)) return convert(written, value);
+    if (!has_marks || !is_numeric(spec_->type.kind)) return convert(written, value);
     const std::optional<std::string> plain = plain_number(written, *options_);
     return plain && convert(*plain, value);
   };

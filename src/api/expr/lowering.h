@@ -131,6 +131,10 @@ Cxl equality_condition(Lowering& to, bool equal, Arguments operands);
 /// A total of the rows that pass a condition takes this in place of its argument.
 bool skips_nulls(std::string_view total);
 
+inline Cxl as_number(Lowering& to, const Cxl& value) {
+  return value.is(Kind::Bool) ? to.method(value, "to_int") : value;
+}
+
 template <std::size_t kSize>
 struct MethodName {
   // NOLINTNEXTLINE(google-explicit-constructor): it is written as a string.

@@ -26,10 +26,6 @@ Pair aligned(Lowering& to, Arguments operands) {
   return pair;
 }
 
-Cxl as_number(Lowering& to, const Cxl& value) {
-  return value.is(Kind::Bool) ? to.method(value, "to_int") : value;
-}
-
 Pair numbers(Lowering& to, Arguments operands) {
   return aligned(to, Pair{as_number(to, operands[0]), as_number(to, operands[1])});
 }

@@ -6,10 +6,6 @@ namespace {
 
 using cxl::Op;
 
-Cxl as_number(Lowering& to, const Cxl& value) {
-  return value.is(Kind::Bool) ? to.method(value, "to_int") : value;
-}
-
 Cxl or_else(Lowering& to, const Cxl& total, const Cxl& argument, const Value& otherwise) {
   if (!argument.may_be_null() && !to.may_be_empty()) return total;
   return to.infix(total, Op::Coalesce, to.literal(otherwise));

@@ -10,17 +10,6 @@ namespace {
 using cxl::Expr;
 using cxl::Op;
 
-/// The same comparison with its sides swapped.
-Op mirrored(Op op) {
-  switch (op) {
-    case Op::Less: return Op::Greater;
-    case Op::LessOrEqual: return Op::GreaterOrEqual;
-    case Op::Greater: return Op::Less;
-    case Op::GreaterOrEqual: return Op::LessOrEqual;
-    default: return op;
-  }
-}
-
 /// True where `op` is false, NaN aside.
 Op opposite(Op op) {
   switch (op) {

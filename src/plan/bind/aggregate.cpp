@@ -7,7 +7,6 @@
 #include "plan/bind/aggregate_method.h"
 #include "plan/bind/binder.h"
 #include "plan/bind/totals.h"
-#include "plan/steps/compute.h"
 
 namespace headrace {
 namespace {

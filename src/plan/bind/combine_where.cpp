@@ -6,6 +6,8 @@
 
 #include "plan/steps/compute.h"
 
+#include "cxl/operators.h"
+
 namespace headrace {
 namespace {
 
@@ -147,16 +149,6 @@ std::vector<std::vector<Conjunct>> place(const CombineSpec& spec,
   return placed;
 }
 
-Op mirrored(Op op) {
-  switch (op) {
-    case Op::Less: return Op::Greater;
-    case Op::LessOrEqual: return Op::GreaterOrEqual;
-    case Op::Greater: return Op::Less;
-    case Op::GreaterOrEqual: return Op::LessOrEqual;
-    default: return op;
-  }
-}
-
 /// On one line, or as the planner reads it where it has no place in the text.
 std::string written(const cxl::Expr& expr, const ColumnCatalog& columns) {
   if (!expr.span && expr.op == Op::Convert) return written(*expr.args[0], columns);
@@ -201,7 +193,7 @@ class Classifier {
     const bool build_first = conjunct.left == only(link_.input);
     const Kind kind = cxl::common_type(comparison.args[0]->type, comparison.args[1]->type).kind;
     condition.role = comparison.op == Op::Equal ? Role::Equality : Role::Bound;
-    condition.op = build_first ? mirrored(comparison.op) : comparison.op;
+    condition.op = build_first ? cxl::mirrored(comparison.op) : comparison.op;
     condition.driver = cxl::convert(comparison.args[build_first ? 1 : 0], kind);
     condition.build = cxl::convert(comparison.args[build_first ? 0 : 1], kind);
     label(comparison.args[build_first ? 1 : 0]);

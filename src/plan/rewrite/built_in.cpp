@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "plan/rewrite/rules.h"
-#include "plan/schedule.h"
 #include "plan/stages.h"
 #include "plan/steps/aggregate.h"
 #include "plan/steps/call.h"
