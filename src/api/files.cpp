@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/describe.h"
+#include "base/paths.h"
 
 namespace headrace::api {
 
@@ -24,6 +25,11 @@ void expand_settings(Map& settings, bool (*is_option)(std::string_view key)) {
   }
   if (!options.empty()) expanded.emplace_back("options", std::move(options));
   settings = std::move(expanded);
+}
+
+bool shows_json_lines(std::string_view path) {
+  const std::string_view ending = extension_of(path);
+  return ending.starts_with(".ndjson") || ending.starts_with(".jsonl");
 }
 
 }  // namespace headrace::api

@@ -11,4 +11,7 @@ namespace headrace::api {
 /// wants one, and a list of columns of a `schema` that maps names to types.
 void expand_settings(Map& settings, bool (*is_option)(std::string_view key));
 
+/// Whether the name ends as that of a file with one JSON value a line.
+bool shows_json_lines(std::string_view path);
+
 }  // namespace headrace::api

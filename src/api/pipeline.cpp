@@ -1,17 +1,11 @@
-// Describing outputs, and loading a YAML pipeline as nodes of frames.
 #include "headrace/pipeline.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <map>
 
 #include "api/describe.h"
 #include "api/files.h"
 #include "api/job.h"
-#include "base/paths.h"
-#include "column/print.h"
+#include "api/load.h"
 #include "dialect/document.h"
 #include "plan/bind/wiring.h"
 
@@ -55,111 +49,13 @@ Outflow as_written(const Description& call, const FrameNode& sink) {
   return call.add("transform", sink.written_columns, rows);
 }
 
-void set_variables(const Map& values, Yaml& document) {
-  for (const auto& [name, value] : values) {
-    Yaml* const pipeline = find(document, "pipeline");
-    Yaml* const declared = pipeline != nullptr ? find(*pipeline, "vars") : nullptr;
-    if (Yaml* variable = declared != nullptr ? find(*declared, name) : nullptr) {
-      put(*variable, "default", to_yaml_tree(value, variable->span));
-      continue;
-    }
-    std::vector<std::string> names;
-    for (const Yaml::Entry& entry : document["pipeline"]["vars"].entries)
-      names.push_back(entry.key.text);
-    Diagnostic::error(
-        "", formatted("`vars` sets `{}`, which `pipeline.vars` does not declare", printable(name)))
-        .suggest(name, names)
-        .raise();
-  }
-}
-
-/// Turns the nodes of a checked document into those of frames.
-class Loader {
- public:
-  Loader(const std::string& path, const LoadRequest& request, Place at) : at_(std::move(at)) {
-    const std::string here = working_directory();
-    const std::string file = path_in(here, path);
-    if (::access(file.c_str(), F_OK) != 0 && errno == ENOENT) {
-      Diagnostic::error("E216", formatted("there is no file {}", printable(path, 1000))).raise();
-    }
-    auto preamble = std::make_shared<Preamble>(dialect::read_document(file, {}));
-    preamble->base_dir = request.base_dir.empty() ? std::string(folder_of(file))
-                                                  : path_in(path_in(here, request.base_dir), "");
-    Yaml& document = preamble->document;
-    set_variables(request.vars, document);
-    std::vector<Diagnostic> given_by_demands;
-    graph_ =
-        dialect::read_graph(document, file, {.base_dir = preamble->base_dir}, given_by_demands);
-
-    entries_ = std::move(find(document, "nodes")->items);
-    std::erase_if(document.entries,
-                  [](const Yaml::Entry& each) { return each.key.text == "nodes"; });
-    Yaml pipeline = document["pipeline"];
-    put(pipeline, "name", to_yaml_tree(graph_.settings.name, document.span));
-    put(document, "pipeline", std::move(pipeline));
-    preamble_ = std::move(preamble);
-  }
-
-  Nodes load() {
-    std::vector<std::uint64_t> sequences(entries_.size());
-    std::ranges::generate(sequences, next_sequence);
-    Nodes nodes(entries_.size());
-    for (const std::size_t index : binding_sequence(graph_.nodes, {})) {
-      const Yaml& entry = entries_[index];
-      const FrameNode node{.sequence = sequences[index],
-                           .name = entry["name"].text,
-                           .is_named = true,
-                           .entry = entry,
-                           .base_dir = preamble_->base_dir,
-                           .preamble = preamble_,
-                           .described_at = at_,
-                           .is_loaded = true};
-      try {
-        nodes[index] = loaded_[node.name] = checked(with_inputs(node)).node;
-      } catch (...) {
-        throw Failed(Authors({{node.name, &node}}, true).current_error(Phase::Planning));
-      }
-    }
-    return nodes;
-  }
-
- private:
-  FrameNode with_inputs(FrameNode node) const {
-    const auto add = [&](const Yaml& reference, const std::string& qualifier) {
-      const auto [name, port] = split_reference(reference.text);
-      Outflow from{loaded_.at(std::string(name)), std::string(port)};
-      if (is_sink(from.node)) {
-        Diagnostic::error("", formatted("`{}` is a Sink, so no node can read it", name))
-            .at(reference.span)
-            .raise();
-      }
-      if (port.empty() && from.node->type() == "route" && node.type() == "sink")
-        from.port = node.name;
-      node.inputs.emplace_back(std::move(from), qualifier);
-    };
-    const Yaml& inputs = node.entry[node.entry["inputs"] ? "inputs" : "input"];
-    if (inputs.is_scalar()) add(inputs, "");
-    for (const Yaml& item : inputs.items) add(item, "");
-    for (const auto& [qualifier, item] : inputs.entries) add(item, qualifier.text);
-    return node;
-  }
-
-  Place at_;
-  Graph graph_;
-  std::vector<Yaml> entries_;
-  std::shared_ptr<const Preamble> preamble_;
-  std::map<std::string, NodePtr> loaded_;
-};
-
 }  // namespace
 
 Pipeline Frame::sink(std::string path, std::string format, Map settings, const Place& at) const {
   return describe_pipeline(
       format.empty() ? "write" : "write_" + format, at, [&](const Description& call) {
-        const std::string_view ending = extension_of(path);
-        const bool shows_lines = ending.starts_with(".ndjson") || ending.starts_with(".jsonl");
         if (format == "ndjson" ||
-            (format == "json" && shows_lines && find(settings, "options") == nullptr)) {
+            (format == "json" && shows_json_lines(path) && find(settings, "options") == nullptr)) {
           put_default(settings, "format", "ndjson");
           format = "json";
         }
@@ -220,7 +116,7 @@ Frame Pipeline::frame(const std::string& name, const Place& at) const {
 
 Pipeline load(const std::string& path, const LoadRequest& request, const Place& at) {
   return describe_pipeline(
-      "load", at, [&](const Description& /*call*/) { return Loader(path, request, at).load(); });
+      "load", at, [&](const Description& /*call*/) { return load_nodes(path, request, at); });
 }
 
 }  // namespace headrace::api

@@ -134,11 +134,9 @@ std::uint64_t rows_to_sample(const Value& length) {
   Diagnostic::error("", "`infer_schema_length` must be a number of rows, at least 1").raise();
 }
 
-bool shows_json_lines(const Value& source) {
+bool is_json_lines_path(const Value& source) {
   const std::string* const path = source.get<std::string>();
-  if (path == nullptr) return false;
-  const std::string_view ending = extension_of(*path);
-  return ending.starts_with(".ndjson") || ending.starts_with(".jsonl");
+  return path != nullptr && shows_json_lines(*path);
 }
 
 Frame scan(std::string name, const std::string& format, const Value& source, Map settings,
@@ -149,7 +147,7 @@ Frame scan(std::string name, const std::string& format, const Value& source, Map
     const Value length = is_text ? take(settings, "infer_schema_length") : Value();
     expand_settings(settings, dialect::is_read_option);
     // The name alone says that a file has an object on each line.
-    if (format != "json" || !shows_json_lines(source))
+    if (format != "json" || !is_json_lines_path(source))
       settings.insert(settings.begin(), {"type", format});
     if (!source.is_null()) settings.insert(settings.begin(), {matcher_for(source), source});
 
