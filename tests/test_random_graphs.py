@@ -48,16 +48,33 @@ def some_cluster(generator):
     return [*pieces, spills, *some_width(generator)]
 
 
+def what_failed(error):
+    """The error's kind, node and place in the pipeline, without the row that it names."""
+    headline, place = error.splitlines()[:2]
+    return re.split(r"(?<=failed)\b| for (row|the row)", headline)[0], place
+
+
+def check_with_more_stages(other, reference, way):
+    """A spill or a cluster can end a stage between two failing steps, and so report the other."""
+    if other == reference:
+        return
+    assert other[0] not in SUCCEEDED and reference[0] not in SUCCEEDED, way
+    assert CAUSED_BY_DATA.match(other[1]), (way, other[1])
+    assert what_failed(other[1]) != what_failed(reference[1]), (way, other[1], reference[1])
+
+
 def check_ways(folder, job, generator):
     """Returns the files, if the run succeeds."""
     spills = "HEADRACE_FORCE_SPILL=1"
     ways = [["--threads", 1], some_width(generator), [spills, *some_width(generator)]]
     written = run(folder, "--no-rewrite", *generator.choice(ways))
-    rewritten, *others = (run(folder, *way) for way in ways)
-    for way, other in zip(ways[1:], others, strict=True):
-        assert other == rewritten, way
+    rewritten, wide, spilled = (run(folder, *way) for way in ways)
+    assert wide == rewritten, ways[1]
+    check_with_more_stages(spilled, rewritten, ways[2])
+    if spilled != rewritten:
+        assert spilled == run(folder, spills, *ways[0]), ways[2]
     cluster = some_cluster(generator)
-    assert run(folder, *cluster) == rewritten, cluster
+    check_with_more_stages(run(folder, *cluster), rewritten, cluster)
     if written[0] in SUCCEEDED:
         assert rewritten == written
         return written[1]

@@ -32,15 +32,16 @@ void Worker::reject(const Step& step, const Batch& batch, RowFailures failures) 
     return;
   }
   const RowFailure& first = *std::ranges::min_element(failures.all(), {}, &RowFailure::row);
-  const auto id = static_cast<StepId>(&step - run_.plan().steps.data());
+  const StepId id = run_.id_of(step);
   const Plan& whole = whole_plan(run_);
   stage_.fail({piece_, batch.ordinal(first.row), id},
               as_exception(row_error(whole, whole.steps[id], batch, first)),
               step.failure.ends_at_limit);
 }
 
-void Worker::fail(std::uint64_t ordinal, Diagnostic diagnostic) {
-  stage_.fail({piece_, ordinal}, std::make_exception_ptr(Error(std::move(diagnostic))), false);
+void Worker::fail(const Step& step, std::uint64_t ordinal, Diagnostic diagnostic) {
+  stage_.fail({piece_, ordinal, run_.id_of(step)},
+              std::make_exception_ptr(Error(std::move(diagnostic))), false);
 }
 
 void Worker::stop_after(std::uint64_t ordinal) { stage_.stop({piece_, ordinal}); }

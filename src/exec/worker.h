@@ -31,8 +31,9 @@ class Worker {
 
   /// Ends the run under either strategy, unless a failure earlier in row sequence does. The caller
   /// goes on to the end of the piece, in which an earlier one may yet turn up. An exception from a
-  /// piece counts as a failure after its last row.
-  void fail(std::uint64_t ordinal, Diagnostic diagnostic);
+  /// piece counts as a failure after its last row. Rows made from one row share an ordinal, so a
+  /// step must call this and `reject` in the sequence of their rows: the first call stands.
+  void fail(const Step& step, std::uint64_t ordinal, Diagnostic diagnostic);
 
   /// Nothing that this stage reads after that row is needed, and no failure there counts.
   void stop_after(std::uint64_t ordinal);

@@ -11,7 +11,9 @@ namespace {
 class CollectOperator final : public RunFold {
  public:
   CollectOperator(Run& run, const Step& step, const CollectMatches& collect)
-      : RunFold(collect.position), collect_(collect), reports_(run, step, collect.rules) {}
+      : RunFold(run, step, collect.position),
+        collect_(collect),
+        reports_(run, step, collect.rules) {}
 
  private:
   Value as_map(std::span<const Column> columns, Row row) const {

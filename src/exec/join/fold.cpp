@@ -3,29 +3,34 @@
 #include <deque>
 #include <utility>
 
+#include "exec/run.h"
+#include "plan/steps/join.h"
+
 namespace headrace {
 
 class RunFold::Folder final : public Consumer {
  public:
   Folder(RunFold& fold, Worker& worker, Receiver& next)
-      : fold_(fold), worker_(worker), next_(next) {}
+      : fold_(fold), worker_(worker), next_(next), hands_on_(fold.runs_cross_pieces()) {}
 
   void push(Batch batch) override {
-    // A piece that fans out this far waits for its turn, and holds nothing after that.
+    // A piece that fans out this far stops holding its runs, though it may have to wait for that.
     constexpr std::size_t kMostRowsAhead = std::size_t{1} << 15;
     append(held_, fold_.summarise(batch, run_starts(batch), next_));
     rows_in_piece_ += batch.size();
     if (rows_in_piece_ < kMostRowsAhead) return;
-    take_turn();
+    if (hands_on_) take_turn();
     std::optional<Batch> open = take_last_run();
     give_held();
     held_.push_back(std::move(*open));
   }
 
   void end_piece() override {
-    take_turn();
-    if (const std::optional<Batch> open = take_last_run()) fold_.carried_ = open->compacted();
-    fold_.turnstile_.leave(worker_);
+    if (hands_on_) {
+      take_turn();
+      if (const std::optional<Batch> open = take_last_run()) fold_.carried_ = open->compacted();
+      fold_.turnstile_.leave(worker_);
+    }
     rows_in_piece_ = 0;
     give_held();
   }
@@ -88,12 +93,22 @@ class RunFold::Folder final : public Consumer {
   RunFold& fold_;
   Worker& worker_;
   Receiver& next_;
+  bool hands_on_;
   std::deque<Batch> held_;
   std::size_t rows_in_piece_ = 0;
 };
 
 std::unique_ptr<Consumer> RunFold::consumer(std::size_t /*input*/, Worker& worker, Receiver& next) {
   return std::make_unique<Folder>(*this, worker, next);
+}
+
+bool RunFold::runs_cross_pieces() const {
+  const std::vector<Step>& steps = run_.plan().steps;
+  for (StepId id = step_.inputs.back(); id != run_.finishing(); id = steps[id].inputs.back()) {
+    const Join* const join = steps[id].as<Join>();
+    if (join != nullptr && join->position == position_) return false;
+  }
+  return true;
 }
 
 void RunFold::finish(Outlet& outlet) {

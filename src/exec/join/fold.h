@@ -9,11 +9,12 @@
 namespace headrace {
 
 /// Turns the neighbouring rows that came from one driver row into one row, in parallel. Such a run
-/// may cross batches and pieces, so each piece hands its last run on to the next.
+/// may cross batches. Where it may cross pieces too, each piece hands its last run on to the next.
 class RunFold : public Operator {
  public:
-  /// Rows of one run are equal in the Int column `position`.
-  explicit RunFold(ColumnId position) : position_(position) {}
+  /// Rows of one run are equal in the Int column `position`, which a Join before `step` adds.
+  RunFold(const Run& run, const Step& step, ColumnId position)
+      : run_(run), step_(step), position_(position) {}
 
   std::unique_ptr<Consumer> consumer(std::size_t input, Worker& worker, Receiver& next) final;
   void finish(Outlet& outlet) final;
@@ -31,6 +32,11 @@ class RunFold : public Operator {
   /// After the last `give`.
   virtual void end() = 0;
 
+  /// In the stage in hand: whether the rows have been held, or have crossed, since that Join.
+  bool runs_cross_pieces() const;
+
+  const Run& run_;
+  const Step& step_;
   ColumnId position_;
   Turnstile turnstile_;
   /// The last run of the pieces that have left the turnstile.

@@ -40,7 +40,7 @@ const MatchRules& rules_of(const Step& step) {
 
 void MatchReports::missed(Worker& worker, const Batch& batch, Rows rows) const {
   if (rows.empty()) return;
-  worker.fail(batch.ordinal(rows.front()),
+  worker.fail(step_, batch.ordinal(rows.front()),
               Diagnostic::error(
                   "E319", formatted("`{}` found no match in {} for {}", run_.node(step_).name,
                                     rules_.others, label(run_.plan(), rules_, batch, rows.front())))
@@ -52,7 +52,7 @@ void MatchReports::had_too_many(Worker& worker, const Batch& batch, Rows rows) {
   if (rows.empty()) return;
   if (rules_.match == MatchRules::Match::One) {
     worker.fail(
-        batch.ordinal(rows.front()),
+        step_, batch.ordinal(rows.front()),
         Diagnostic::error("E328",
                           formatted("`{}` found a second match in {} for {}", run_.node(step_).name,
                                     rules_.others, label(run_.plan(), rules_, batch, rows.front())))
@@ -105,13 +105,19 @@ void Reporter::push(Batch batch) {
   if (any <= worst_kept) return next_.push(std::move(batch));
 
   std::array<std::vector<Row>, 4> rows;
+  // Rows made from one row share an ordinal, and of their failures the first to be reported stands.
+  std::vector<Outcome> as_met;
   for (Row row = 0; row < outcomes.size(); ++row) {
-    rows[outcomes[row] <= worst_kept ? 0 : outcomes[row]].push_back(row);
+    const std::int64_t outcome = outcomes[row] <= worst_kept ? 0 : outcomes[row];
+    if (rows[outcome].empty()) as_met.push_back(static_cast<Outcome>(outcome));
+    rows[outcome].push_back(row);
   }
   auto& [kept, missed, second, failed] = rows;
-  reports_.missed(worker_, batch, missed);
-  reports_.had_too_many(worker_, batch, second);
-  if (!failed.empty()) reject(batch.select(std::move(failed)));
+  for (const Outcome outcome : as_met) {
+    if (outcome == Outcome::Missed) reports_.missed(worker_, batch, missed);
+    if (outcome == Outcome::SecondMatch) reports_.had_too_many(worker_, batch, second);
+    if (outcome == Outcome::Failed) reject(batch.select(failed));
+  }
   if (!kept.empty()) next_.push(batch.select(std::move(kept)));
 }
 

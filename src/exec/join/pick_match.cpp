@@ -14,7 +14,7 @@ using Ints = std::span<const std::int64_t>;
 class PickOperator final : public RunFold {
  public:
   PickOperator(Run& run, const Step& step, const PickMatch& pick)
-      : RunFold(pick.position), pick_(pick), reports_(run, step, pick.rules) {}
+      : RunFold(run, step, pick.position), pick_(pick), reports_(run, step, pick.rules) {}
 
  private:
   std::vector<std::int64_t> count_misses(const Batch& rows) const {
@@ -77,14 +77,16 @@ class PickOperator final : public RunFold {
       return rows_where(runs[id].values<std::int64_t>(),
                         [most](std::int64_t count) { return count > most; });
     };
-    if (pick_.rules.on_miss == MatchRules::OnMiss::Error) {
-      reports_.missed(worker, runs, rows_above(pick_.misses, 0));
-    }
-    if (pick_.rules.match == Match::All) return;
-    if (pick_.rules.match == Match::One || pick_.rules.warns) {
-      reports_.had_too_many(worker, runs, rows_above(pick_.ties, 1));
-    }
-    next.push(std::move(runs));
+    const MatchRules& rules = pick_.rules;
+    std::vector<Row> missed;
+    std::vector<Row> tied;
+    if (rules.on_miss == MatchRules::OnMiss::Error) missed = rows_above(pick_.misses, 0);
+    if (rules.match == Match::One || rules.warns) tied = rows_above(pick_.ties, 1);
+    // A miss ends the run, so only the ties before it count.
+    if (!missed.empty()) std::erase_if(tied, [&](Row row) { return row >= missed.front(); });
+    reports_.had_too_many(worker, runs, tied);
+    reports_.missed(worker, runs, missed);
+    if (rules.match != Match::All) next.push(std::move(runs));
   }
 
   void end() override { reports_.warn(); }

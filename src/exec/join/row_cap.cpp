@@ -14,7 +14,7 @@ namespace {
 class RowCapOperator final : public Operator {
  public:
   RowCapOperator(Run& run, const Step& step)
-      : node_(run.node(step)), most_rows_(step.as<RowCap>()->rows) {}
+      : step_(step), node_(run.node(step)), most_rows_(step.as<RowCap>()->rows) {}
 
   std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
                                      Receiver& next) override {
@@ -47,7 +47,7 @@ class RowCapOperator final : public Operator {
       for (const Batch& batch : std::exchange(uncounted_, {})) {
         const std::uint64_t room = cap_.most_rows_ - cap_.rows_;
         if (batch.size() > room) {
-          worker_.fail(batch.ordinal(static_cast<Row>(room)), cap_.exceeded());
+          worker_.fail(cap_.step_, batch.ordinal(static_cast<Row>(room)), cap_.exceeded());
           // The rest of a runaway piece may be endless.
           cap_.exceeded().raise();
         }
@@ -65,6 +65,7 @@ class RowCapOperator final : public Operator {
 
   Diagnostic exceeded() const { return row_cap_exceeded(node_, most_rows_); }
 
+  const Step& step_;
   const PlannedNode& node_;
   std::uint64_t most_rows_;
   Turnstile turnstile_;

@@ -181,18 +181,21 @@ class WriteConsumer final : public Consumer {
   }
 
   void report(const Batch& batch, RowFailures& failures) {
+    std::ranges::sort(failures.all(), {}, &RowFailure::row);
     RowFailures rejected;
     const RowFailure* fatal = nullptr;
     for (RowFailure& failure : failures.all()) {
       failure.span = write_.request.span;
-      if (failure.category == kJoinCollision) {
-        rejected.add(std::move(failure));
-      } else if (fatal == nullptr || failure.row < fatal->row) {
+      if (failure.category != kJoinCollision) {
         fatal = &failure;
+        break;
       }
+      rejected.add(std::move(failure));
     }
-    if (fatal != nullptr) worker_.fail(batch.ordinal(fatal->row), cannot_write(batch, *fatal));
     worker_.reject(sink_.step_, batch, std::move(rejected));
+    if (fatal != nullptr) {
+      worker_.fail(sink_.step_, batch.ordinal(fatal->row), cannot_write(batch, *fatal));
+    }
   }
 
   Diagnostic cannot_write(const Batch& batch, const RowFailure& failure) const {

@@ -184,7 +184,7 @@ void Scan::read_piece(FilePiece& piece, PiecePlace place, Worker& worker, Receiv
   run_.progress().bytes_read += piece.bytes();
   if (!verifies(place.file)) return;
   if (const std::optional<Inversion> inversion = order.inversion()) {
-    worker.fail(0, unsorted_file(run_.plan(), step_, place.file, *inversion));
+    worker.fail(step_, 0, unsorted_file(run_.plan(), step_, place.file, *inversion));
   }
 }
 
@@ -222,7 +222,7 @@ void Scan::reject(DecodedBlock& block, Worker& worker) const {
     Diagnostic error = row_error(run_.plan(), step_, block.failed, *swapped);
     error.helps.clear();
     error.note("this ends the run under either strategy, as other rows may have been misread");
-    worker.fail(block.failed.ordinal(swapped->row), std::move(error));
+    worker.fail(step_, block.failed.ordinal(swapped->row), std::move(error));
   }
   worker.reject(step_, block.failed, std::move(block.failures));
 }

@@ -276,8 +276,11 @@ class CombineBinder {
       const Field* const driver = out_.schema.find_hidden(name);
       const Field* const build = inputs_[input].schema.find_hidden(name);
       if (driver == nullptr || build == nullptr) continue;
-      const cxl::ExprPtr either = cxl::apply(
-          cxl::Op::Coalesce, {cxl::column(*driver), cxl::column(carry(input, *build, join))});
+      // Unqualified, as a cluster finds the origins that it must renumber by their name.
+      const Field carried = binder_.new_column(std::string(name), build->type.or_null());
+      join.build_columns.push_back({build->id, carried.id});
+      const cxl::ExprPtr either =
+          cxl::apply(cxl::Op::Coalesce, {cxl::column(*driver), cxl::column(carried)});
       const Field& merged = binder_.new_column(std::string(name), either->type);
       statements.push_back(assignment(merged, either));
       out_.schema.put_hidden(merged);
