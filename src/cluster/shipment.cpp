@@ -37,6 +37,7 @@ Shipment ShipmentWriter::close(std::span<const Partition> partitions) {
   }
   shipment.footer = file_->append(to_wire(places));
   shipment.bytes = file_->size();
+  file_->flush();
   // On a network file system, closing is what shows the bytes to other machines.
   file_.reset();
   return shipment;

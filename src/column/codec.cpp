@@ -1,5 +1,6 @@
 #include "column/codec.h"
 
+#include <bit>
 #include <cstring>
 
 namespace headrace {
@@ -37,7 +38,52 @@ void encode_texts(std::span<const Text> texts, ByteWriter& out) {
   out.commit(next);
 }
 
+/// The fewest bytes, of 1, 2, 4 and 8, that hold each value without a sign.
+std::uint8_t int_width(std::span<const std::int64_t> values) {
+  std::uint64_t bits = 0;
+  for (const std::int64_t value : values) bits |= static_cast<std::uint64_t>(value);
+  return std::bit_ceil(static_cast<std::uint8_t>((std::bit_width(bits) + 7) / 8));
+}
+
+/// Calls `use` with a value of the unsigned type of 1, 2 or 4 bytes.
+void with_narrow_type(std::size_t width, auto use) {
+  if (width == 1) return use(std::uint8_t{});
+  return width == 2 ? use(std::uint16_t{}) : use(std::uint32_t{});
+}
+
 /// `start` is where the batch begins in `out`.
+void encode_scalars(const Column& column, std::size_t start, ByteWriter& out) {
+  const std::size_t whole = value_width(column.kind());
+  const std::size_t width =
+      column.kind() == Kind::Int ? int_width(column.values<std::int64_t>()) : whole;
+  out.append(static_cast<char>(width));
+  for (std::size_t gap = gap_to_alignment(out.size() - start); gap > 0; --gap) out.append('\0');
+  if (width == whole) return out.append({column.values<char>().data(), column.size() * width});
+  with_narrow_type(width, [&]<class Narrow>(Narrow /*type*/) {
+    char* next = out.reserve(column.size() * width);
+    for (const std::int64_t value : column.values<std::int64_t>()) {
+      const auto narrow = static_cast<Narrow>(value);
+      std::memcpy(std::exchange(next, next + sizeof narrow), &narrow, sizeof narrow);
+    }
+    out.commit(next);
+  });
+}
+
+Column decode_scalars(const std::shared_ptr<const Buffer>& bytes, Kind kind, std::size_t size,
+                      const char*& in) {
+  const std::size_t width = read_raw<std::uint8_t>(in);
+  in += gap_to_alignment(static_cast<std::size_t>(in - bytes->data()));
+  const char* const stored = std::exchange(in, in + (size * width));
+  if (width == value_width(kind)) return Column::borrow(kind, stored, size, bytes);
+  Column column = Column::allocate(kind, size);
+  with_narrow_type(width, [&]<class Narrow>(Narrow /*type*/) {
+    const char* next = stored;
+    for (std::int64_t& value : column.mutable_values<std::int64_t>())
+      value = read_raw<Narrow>(next);
+  });
+  return column;
+}
+
 void encode_column(const Column& column, std::size_t start, ByteWriter& out) {
   out.append(static_cast<char>(column.kind()));
   out.append(static_cast<char>(column.null_mask() != nullptr));
@@ -46,8 +92,7 @@ void encode_column(const Column& column, std::size_t start, ByteWriter& out) {
   } else if (is_boxed(column.kind())) {
     for (const Value& value : column.values<Value>()) encode_value(value, out);
   } else {
-    for (std::size_t gap = gap_to_alignment(out.size() - start); gap > 0; --gap) out.append('\0');
-    out.append({column.values<char>().data(), column.size() * value_width(column.kind())});
+    encode_scalars(column, start, out);
   }
   if (column.null_mask() != nullptr) {
     out.append({reinterpret_cast<const char*>(column.null_mask()), column.size()});
@@ -69,9 +114,7 @@ Column decode_column(const std::shared_ptr<const Buffer>& bytes, std::size_t siz
     column = Column::allocate(kind, size);
     for (Value& value : column.mutable_values<Value>()) value = decode_value(in);
   } else {
-    in += gap_to_alignment(static_cast<std::size_t>(in - bytes->data()));
-    column = Column::borrow(kind, in, size, bytes);
-    in += size * value_width(kind);
+    column = decode_scalars(bytes, kind, size, in);
   }
   if (has_nulls) std::memcpy(column.mutable_null_mask(), std::exchange(in, in + size), size);
   return column;

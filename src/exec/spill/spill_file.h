@@ -17,14 +17,16 @@ class SpillSpace;
 class SpillFile {
  public:
   explicit SpillFile(SpillSpace& space) : space_(space) {}
-  /// In a file of the caller's, after the records that it has.
+  /// In a file of the caller's, after the records that it has. Call `flush` before others read it.
   SpillFile(SpillSpace& space, File file)
-      : space_(space), file_(std::move(file)), end_(file_.size()) {}
+      : space_(space), file_(std::move(file)), end_(file_.size()), written_(end_.load()) {}
 
   /// Returns the record's place.
   std::uint64_t append(std::string_view bytes);
   /// Exactly the bytes that were appended. Raises if they have changed on disk.
   Buffer read(std::uint64_t place) const;
+  /// Writes what `append` has held back.
+  void flush() const;
 
   bool empty() const { return end_ == 0; }
   std::uint64_t size() const { return end_; }
@@ -32,12 +34,20 @@ class SpillFile {
  private:
   /// Compresses into `into` and returns the size, or 0 if the bytes are better left as they are.
   std::size_t compress(std::string_view bytes, Buffer& into);
+  // These two need the mutex.
+  void put(std::string_view bytes);
+  void write_tail() const;
+
+  bool read_at(std::uint64_t place, char* into, std::size_t size) const;
   [[noreturn]] void raise_damaged() const;
 
   SpillSpace& space_;
-  std::mutex opening_;
+  mutable std::mutex mutex_;
   File file_;
   std::atomic<std::uint64_t> end_ = 0;
+  mutable std::atomic<std::uint64_t> written_ = 0;
+  /// The file's last chunk, which holds the bytes from `written_` to `end_`.
+  Buffer tail_;
   /// After a record that compressed badly, this many more are not even tried.
   std::atomic<int> untried_ = 0;
 };

@@ -4,6 +4,8 @@
 
 #include <random>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "base/diagnostic.h"
 #include "exec/spill/batch_store.h"
@@ -64,6 +66,19 @@ TEST(SpillFile, CompressesOnlyWhatShrinks) {
   EXPECT_EQ(read_back(file, third), "");
 }
 
+TEST(SpillFile, RecordsOfAnySizeCanBeReadBetweenAppends) {
+  SpillSpace space(testing::TempDir());
+  SpillFile file(space);
+  std::vector<std::pair<std::uint64_t, std::string>> records;
+  // With its header, the first fills a chunk exactly.
+  for (const std::size_t size : {131'048, 1, 70'000, 70'000, 400'000, 0, 3}) {
+    records.emplace_back(file.append(noise(size)), noise(size));
+    if (size >= 10) continue;
+    EXPECT_EQ(read_back(file, records.back().first), noise(size));
+  }
+  for (const auto& [place, record] : records) EXPECT_TRUE(read_back(file, place) == record);
+}
+
 TEST(SpillFile, NoticesEveryChangedByte) {
   SpillSpace space(testing::TempDir());
   for (const std::string& record : {noise(50), std::string(5000, 'a')}) {
@@ -71,7 +86,9 @@ TEST(SpillFile, NoticesEveryChangedByte) {
     const int descriptor = space.create_file().descriptor();
     SpillFile file(space);
     const std::uint64_t place = file.append(record);
+    file.flush();
     const File same(::dup(descriptor), "the same file");
+    ASSERT_EQ(same.size(), file.size());
 
     for (std::uint64_t offset = 0; offset < same.size(); ++offset) {
       char byte = 0;
