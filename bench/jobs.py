@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -32,6 +33,7 @@ class Settings:
     threads: int
     limit_mb: int
     only: Sequence[str] = ()
+    pause_seconds: float = 0
 
     def selects(self, job: str) -> bool:
         return not self.only or job in self.only
@@ -89,6 +91,7 @@ class Job:
             command += ["--memory-limit", limit]
         if self.open_files:
             command = ["sh", "-c", f'ulimit -n {self.open_files}; exec "$@"', "sh", *command]
+        time.sleep(settings.pause_seconds)
         result = measure(command)
         if result.exit_code != (2 if self.dead_letters else 0):
             raise Failure(f"exit {result.exit_code}: {result.messages}")

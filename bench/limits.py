@@ -1,6 +1,7 @@
 """The suites that ask whether the memory limit holds, and at what cost."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from bench import data, workloads
@@ -15,12 +16,19 @@ def overrun(peak_mb: float, limit_mb: int) -> list[str]:
     return ["over the limit"] if peak_mb > limit_mb * MOST_OVER else []
 
 
+def after_pauses(settings: Settings) -> Settings:
+    """A virtual machine may hand free memory back to its host within seconds, and is slow to get it
+    again. Without a pause, the second of two runs would live on what the first has just freed."""
+    return replace(settings, pause_seconds=min(settings.rows / 2_000_000, 5))
+
+
 def against_ample(jobs: dict[str, Job], settings: Settings, most_slower: float | None) -> Report:
     limit = f"{settings.limit_mb}M"
+    paced = after_pauses(settings) if most_slower else settings
 
     def cells(job: Job) -> Row:
-        tight, tight_bytes = job.run(settings, limit)
-        ample, ample_bytes = job.run(settings, AMPLE)
+        tight, tight_bytes = job.run(paced, limit)
+        ample, ample_bytes = job.run(paced, AMPLE)
         slower = tight.seconds / ample.seconds
         faults = overrun(tight.peak_mb, settings.limit_mb)
         if tight_bytes != ample_bytes:
@@ -57,8 +65,8 @@ def scaling(settings: Settings) -> Iterator[Report]:
 
     def growth(job: Callable[[int], Job], rows: int, most_slower: float, tight: bool) -> Row:
         limit = f"{settings.limit_mb}M" if tight else None
-        small, _ = job(rows // 10).run(settings, limit)
-        large, _ = job(rows).run(settings, limit)
+        small, _ = job(rows // 10).run(after_pauses(settings), limit)
+        large, _ = job(rows).run(after_pauses(settings), limit)
         slower = large.seconds / small.seconds
         peak = max(small.peak_mb, large.peak_mb)
         faults = overrun(peak, settings.limit_mb) if tight else []

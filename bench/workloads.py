@@ -7,6 +7,7 @@ from bench import data
 from bench.jobs import Job, Node, node, sink
 
 TOTALS = "emit load = sum(units * weight)\nemit parcels = count(*)\nemit latest = max(sent)"
+BILLED = "emit d.*\nemit invoice = b.invoice\nemit fee = b.fee"
 SORT_KEYS = [{"field": "item", "order": "desc"}, "customer", "sent", "weight", "parcel"]
 
 
@@ -45,13 +46,12 @@ def reshape(reads: str, key: str, value: str) -> Node:
 def blocking(rows: int) -> dict[str, Job]:
     """One job for each kind of step that holds rows."""
     parcels = [data.parcels(rows)]
-    billed = "emit d.*\nemit invoice = b.invoice\nemit fee = b.fee"
     return {
         "many_groups": Job(parcels, [totals(["item", "depot"])]),
         "sort": Job(parcels, [sink("parcels", sort_order=SORT_KEYS)]),
         "large_join": Job(
             [*parcels, data.invoices(rows)],
-            [join("billed", "parcels", "invoices", "d.parcel == b.parcel", billed)],
+            [join("billed", "parcels", "invoices", "d.parcel == b.parcel", BILLED)],
         ),
         "distinct": Job(parcels, [node("transform", "once", "parcels", cxl="distinct by parcel")]),
         "window": Job(parcels, [window("parcels", "item", "sent", "weight")]),
@@ -119,6 +119,9 @@ def odd_inputs(rows: int) -> dict[str, Job]:
     by_serial = {"sort_order": ["serial"]}
     sums = "emit total = sum(value)"
     as_json = sink("parcels", sort_order=SORT_KEYS, path="out/out.json")
+    billed = join("billed", "letters", "invoices", "d.letter == b.parcel", "emit d.*")
+    once = node("transform", "once", "billed", cxl="distinct by letter")
+    rare = join("billed", "parcels", "invoices", "d.parcel * 1000 == b.parcel", BILLED)
     return {
         "wide_sort": Job(survey, [sink("survey", sort_order=["person"])]),
         "wide_window": Job(survey, [window("survey", "q1", "person", "q3")]),
@@ -127,6 +130,8 @@ def odd_inputs(rows: int) -> dict[str, Job]:
         "large_cells_groups": Job(letters, [totals(["letter"], "letters", "emit b = max(body)")]),
         "large_cells_distinct": Job(letters, [node("transform", "t", "letters", cxl="distinct")]),
         "large_cells_window": Job(letters, [window("letters", "letter", "letter", "letter")]),
+        "large_cells_join": Job([*letters, data.invoices(rows)], [billed, once]),
+        "rare_matches": Job([data.parcels(rows), data.invoices(rows)], [rare]),
         "json_sort": Job([data.parcels(rows // 2, "ndjson")], [as_json]),
         "many_files": Job(files, [totals(["site"], "readings", sums)], open_files=64),
         "many_files_merged": Job(

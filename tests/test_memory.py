@@ -22,7 +22,16 @@ def settings(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "name",
-    ["sort", "large_join", "distinct", "window", "many_groups_huge_batches", "three_sorts"],
+    [
+        "sort",
+        "large_join",
+        "distinct",
+        "window",
+        "many_groups_huge_batches",
+        "three_sorts",
+        "correlation",
+        "rare_matches",
+    ],
 )
 def test_the_limit_holds_and_changes_no_byte(name, settings):
     tight, tight_bytes = JOBS[name].run(settings, f"{LIMIT_MB}M")

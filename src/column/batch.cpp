@@ -128,6 +128,8 @@ Batch Batch::slice(std::size_t first, std::size_t count) const {
 
 Batch Batch::compacted() const { return concat(std::span(this, 1)); }
 
+void Batch::compact() { slots_ = compacted().slots_; }
+
 std::size_t Batch::bytes() const {
   std::size_t bytes = sizeof(Batch);
   for (const Slot& slot : slots_) bytes += sizeof(Slot) + (*this)[slot.id].bytes();

@@ -43,8 +43,10 @@ class Batch {
   Batch select(std::vector<Row> rows) const;
   Batch slice(std::size_t first, std::size_t count) const;
 
-  /// A copy that owns all it holds, for keeping past the end of a piece.
+  /// A copy that owns all it holds, for keeping past the end of a piece. Its ordinals start at 0.
   Batch compacted() const;
+  /// Comes to own all it holds, and keeps its ordinals.
+  void compact();
   /// The memory that a compact copy holds.
   std::size_t bytes() const;
 

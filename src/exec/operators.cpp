@@ -56,8 +56,9 @@ std::unique_ptr<Operator> make_operator(Run& run, const Step& step) {
     return make_sorter(run, run.memory(step), {.keys = sort->keys, .top = sort->top});
   }
   if (const auto* distinct = step.as<Distinct>()) {
-    return distinct->grouped ? make_grouped_distinct(distinct->keys)
-                             : make_distinct(run, run.memory(step), distinct->keys);
+    return distinct->grouped
+               ? make_grouped_distinct(distinct->keys)
+               : make_distinct(run, run.memory(step), distinct->keys, step.needs.front());
   }
   if (const auto* demand = step.as<Demand>()) return demand->make_operator(run, step);
   if (run.share() != nullptr) return run.share()->make_operator(run, step);

@@ -37,7 +37,7 @@ class JoinOperator final : public Operator {
       : run_(run),
         shape_(step, run.plan().columns),
         reports_(run, step, shape_.join.rules),
-        store_(run.spill(), run.memory(step)),
+        store_(std::make_unique<BatchStore>(run.spill(), run.memory(step))),
         reservation_(run.memory(step)) {}
 
   std::unique_ptr<Consumer> consumer(std::size_t input, Worker& worker, Receiver& next) override {
@@ -56,11 +56,11 @@ class JoinOperator final : public Operator {
       stored_bytes += stored.ticket.bytes;
     }
     if (build.empty() || (may_fit() && reservation_.try_resize(table_bytes_ - stored_bytes))) {
-      table_.emplace(run_, shape_, store_, build);
+      table_.emplace(run_, shape_, *store_, build);
       reservation_.resize(table_bytes_);
     } else {
-      store_.spill_all();
-      spilled_.emplace(run_, shape_, store_, build);
+      store_->spill_all();
+      spilled_.emplace(run_, shape_, std::move(store_), build);
     }
   }
 
@@ -137,7 +137,7 @@ class JoinOperator final : public Operator {
   bool may_fit() const { return table_bytes_ <= run_.memory(shape_.step).limit(); }
 
   void keep(const Batch& rows, std::int64_t position) {
-    const BatchStore::Ticket ticket = may_fit() ? store_.put(rows) : store_.spill(rows);
+    const BatchStore::Ticket ticket = may_fit() ? store_->put(rows) : store_->spill(rows);
     table_bytes_ += shape_.table_bytes(ticket.rows, ticket.bytes);
     const std::scoped_lock lock(mutex_);
     build_.push_back({position, ticket});
@@ -146,7 +146,7 @@ class JoinOperator final : public Operator {
   Run& run_;
   JoinShape shape_;
   MatchReports reports_;
-  BatchStore store_;
+  std::unique_ptr<BatchStore> store_;
   Reservation reservation_;
 
   std::mutex mutex_;

@@ -5,7 +5,6 @@
 
 #include "exec/join/probe.h"
 #include "exec/run.h"
-#include "exec/sort/sorter.h"
 #include "exec/worker.h"
 
 namespace headrace {
@@ -27,6 +26,19 @@ Batch counts_as_batch(ColumnId id, Rows counts) {
   Batch batch(counts.size());
   batch.set(id, std::move(column));
   return batch;
+}
+
+/// The driver's columns that no condition reads. Unpaired build rows would find none to rejoin.
+ColumnSet only_carried(const JoinShape& shape) {
+  if (shape.join.keeps_unpaired_build) return {};
+  ColumnSet carried = shape.step.needs[Join::kDriver];
+  for (const JoinCondition& condition : shape.join.conditions) {
+    for (const cxl::ExprPtr& reader : {condition.test, condition.driver}) {
+      if (!reader) continue;
+      for (const ColumnId id : cxl::columns_read(*reader)) carried.erase(id);
+    }
+  }
+  return carried;
 }
 
 /// Makes unpaired build rows look like the pairs, and sort after them.
@@ -58,10 +70,11 @@ class SpilledJoin::DriverIntake final : public Consumer {
   DriverIntake(SpilledJoin& join, Worker& worker)
       : join_(join),
         worker_(worker),
-        splitter_(join.shape_, JoinSide::Driver, join.store_, join.first_split_) {}
+        splitter_(join.shape_, JoinSide::Driver, *join.store_, join.first_split_) {}
 
   void push(Batch batch) override {
     batch.set(join_.shape_.join.position, numbering_.take_column(worker_, batch.size()));
+    join_.carried_.set_aside(batch);
     splitter_.add(batch);
   }
 
@@ -80,18 +93,25 @@ class SpilledJoin::DriverIntake final : public Consumer {
   Splitter splitter_;
 };
 
-SpilledJoin::SpilledJoin(Run& run, const JoinShape& shape, BatchStore& store, const Tickets& build)
+SpilledJoin::SpilledJoin(Run& run, const JoinShape& shape, std::unique_ptr<BatchStore> store,
+                         const Tickets& build)
     : run_(run),
       shape_(shape),
-      store_(store),
+      store_(std::move(store)),
       reservation_(run.memory(shape.step)),
       // A forced spill has a few partitions, and chunks where a key is common.
       table_limit_(run.options().force_spill ? (table_bytes(build) / 3) + 1
                                              : run.memory(shape.step).limit() / 8 * 5),
-      sorter_(make_sorter(run, run.memory(shape.step), {.keys = {{shape.join.position}}})),
+      carried_(run, run.memory(shape.step), only_carried(shape), shape.join.position),
       first_split_(split_options(build, 0)) {
   reservation_.resize(table_limit_);
-  for (Tickets& part : split(build, JoinSide::Build, first_split_)) {
+  // Once they are split, the rows as they came need no room on disk.
+  std::unique_ptr<BatchStore> unsplit;
+  if (first_split_.partitions > 1) {
+    unsplit =
+        std::exchange(store_, std::make_unique<BatchStore>(run.spill(), run.memory(shape.step)));
+  }
+  for (Tickets& part : split(unsplit ? *unsplit : *store_, build, JoinSide::Build, first_split_)) {
     partitions_.push_back({.build = std::move(part)});
   }
 }
@@ -103,7 +123,8 @@ std::unique_ptr<Consumer> SpilledJoin::driver_consumer(Worker& worker) {
 void SpilledJoin::finish(Outlet& outlet) {
   for (Partition& partition : partitions_) join_partition(std::exchange(partition, {}), 1);
   reservation_.resize(0);
-  sorter_->finish(outlet);
+  store_.reset();
+  carried_.finish(outlet);
 }
 
 std::size_t SpilledJoin::table_bytes(std::span<const BatchStore::Ticket> build) const {
@@ -123,17 +144,17 @@ Splitter::Options SpilledJoin::split_options(const Tickets& build, int depth) co
           .batch_rows = run_.batch_rows()};
 }
 
-std::vector<Tickets> SpilledJoin::split(const Tickets& rows, JoinSide side,
+std::vector<Tickets> SpilledJoin::split(BatchStore& from, const Tickets& rows, JoinSide side,
                                         const Splitter::Options& options) {
   if (options.partitions == 1) return {rows};
   const std::size_t shares = run_.threads();
   std::vector<std::vector<Tickets>> written(shares);
   run_.parallel(shares, [&](std::size_t share, Worker& worker) {
-    Splitter splitter(shape_, side, store_, options);
+    Splitter splitter(shape_, side, *store_, options);
     for (std::size_t i = rows.size() * share / shares; i < rows.size() * (share + 1) / shares;
          ++i) {
       worker.check_cancelled();
-      splitter.add(store_.take(rows[i]));
+      splitter.add(from.take(rows[i]));
     }
     written[share] = splitter.finish();
   });
@@ -150,8 +171,8 @@ void SpilledJoin::join_partition(const Partition& partition, int depth) {
   if (shape_.partition_keys.empty() || depth == kDeepestSplit) return join_by_chunks(partition);
 
   const Splitter::Options options = split_options(partition.build, depth);
-  std::vector<Tickets> build = split(partition.build, JoinSide::Build, options);
-  std::vector<Tickets> driver = split(partition.driver, JoinSide::Driver, options);
+  std::vector<Tickets> build = split(*store_, partition.build, JoinSide::Build, options);
+  std::vector<Tickets> driver = split(*store_, partition.driver, JoinSide::Driver, options);
   for (std::size_t i = 0; i < build.size(); ++i) {
     // A part that kept nearly all the rows is mostly one key.
     const bool is_stuck = rows_in(build[i]) * 8 > rows_in(partition.build) * 7;
@@ -161,12 +182,13 @@ void SpilledJoin::join_partition(const Partition& partition, int depth) {
 }
 
 void SpilledJoin::join_whole(const Partition& partition) {
-  BuildTable table(run_, shape_, store_, partition.build);
-  run_.outlet_into(*sorter_)->drain(
-      numbered_pieces(partition.driver.size(), [&](std::size_t i, Worker& worker, Receiver& next) {
-        const Batch driver = store_.take(partition.driver[i]);
-        Probe(shape_, table, driver, worker, next).run();
-      }));
+  BuildTable table(run_, shape_, *store_, partition.build);
+  run_.outlet_into(carried_.sorter())
+      ->drain(numbered_pieces(partition.driver.size(),
+                              [&](std::size_t i, Worker& worker, Receiver& next) {
+                                const Batch driver = store_->take(partition.driver[i]);
+                                Probe(shape_, table, driver, worker, next).run();
+                              }));
   give_unpaired(table);
 }
 
@@ -193,12 +215,13 @@ void SpilledJoin::join_by_chunks(const Partition& partition) {
       std::erase_if(waiting, [](const Waiting& batch) { return batch.rows.rows == 0; });
       if (waiting.empty() && !shape_.join.keeps_unpaired_build) return;
       // Batches on disk can be taken again.
-      BuildTable table(run_, shape_, store_, chunk);
-      run_.outlet_into(*sorter_)->drain(
-          numbered_pieces(waiting.size(), [&](std::size_t i, Worker& worker, Receiver& next) {
-            search_chunk(table, &chunk == &chunks.back() ? last_pass : pass, waiting[i], worker,
-                         next);
-          }));
+      BuildTable table(run_, shape_, *store_, chunk);
+      run_.outlet_into(carried_.sorter())
+          ->drain(
+              numbered_pieces(waiting.size(), [&](std::size_t i, Worker& worker, Receiver& next) {
+                search_chunk(table, &chunk == &chunks.back() ? last_pass : pass, waiting[i], worker,
+                             next);
+              }));
       if (pass == Pass::Match) give_unpaired(table);
     }
   };
@@ -209,10 +232,10 @@ void SpilledJoin::join_by_chunks(const Partition& partition) {
 void SpilledJoin::search_chunk(BuildTable& table, Pass pass, Waiting& waiting, Worker& worker,
                                Receiver& next) {
   const ColumnId counts = shape_.join.outcome;
-  const Batch driver = store_.get(waiting.rows);
+  const Batch driver = store_->get(waiting.rows);
   std::vector<Row> seen(driver.size());
   if (waiting.seen) {
-    std::ranges::copy(store_.get(*waiting.seen)[counts].values<std::int64_t>(), seen.begin());
+    std::ranges::copy(store_->get(*waiting.seen)[counts].values<std::int64_t>(), seen.begin());
   }
   const std::vector<Row> seen_before = seen;
   Probe probe(shape_, table, driver, worker, next);
@@ -237,18 +260,19 @@ void SpilledJoin::search_chunk(BuildTable& table, Pass pass, Waiting& waiting, W
   if (open.size() * 2 <= seen.size()) {
     for (std::size_t i = 0; i < open.size(); ++i) seen[i] = seen[open[i]];
     seen.resize(open.size());
-    waiting.rows = store_.spill(driver.select(std::move(open)));
+    waiting.rows = store_->spill(driver.select(std::move(open)));
   }
-  if (seen != seen_before) waiting.seen = store_.spill(counts_as_batch(counts, seen));
+  if (seen != seen_before) waiting.seen = store_->spill(counts_as_batch(counts, seen));
 }
 
 void SpilledJoin::give_unpaired(const BuildTable& table) {
   if (!shape_.join.keeps_unpaired_build) return;
-  run_.outlet_into(*sorter_)->drain(
-      numbered_pieces(table.batches(), [&](std::size_t i, Worker& /*worker*/, Receiver& next) {
-        AfterAllPairs after(shape_.join, next);
-        table.give_unpaired(i, after);
-      }));
+  run_.outlet_into(carried_.sorter())
+      ->drain(
+          numbered_pieces(table.batches(), [&](std::size_t i, Worker& /*worker*/, Receiver& next) {
+            AfterAllPairs after(shape_.join, next);
+            table.give_unpaired(i, after);
+          }));
 }
 
 }  // namespace headrace

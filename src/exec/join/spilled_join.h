@@ -3,7 +3,8 @@
 // Both sides are split by the hash of their equalities, and again where a partition is still too
 // large. What no hash can divide, such as one very common key or a join on ranges alone, is loaded
 // a chunk at a time. The pairs go to a sorter, which returns them to driver sequence; as it is
-// stable, and chunks come in build sequence, so do each row's matches.
+// stable, and chunks come in build sequence, so do each row's matches. Only the driver's columns
+// that a condition reads take this way.
 #pragma once
 
 #include <cstddef>
@@ -17,13 +18,15 @@
 #include "exec/join/build_table.h"
 #include "exec/join/splitter.h"
 #include "exec/operator.h"
+#include "exec/sort/carried_columns.h"
 
 namespace headrace {
 
 class SpilledJoin {
  public:
   /// `build` is in sequence, and on disk. Its rows hold their positions if unpaired ones are kept.
-  SpilledJoin(Run& run, const JoinShape& shape, BatchStore& store, const Tickets& build);
+  SpilledJoin(Run& run, const JoinShape& shape, std::unique_ptr<BatchStore> store,
+              const Tickets& build);
 
   std::unique_ptr<Consumer> driver_consumer(Worker& worker);
   /// Gives the rows of a Probe, then any unpaired build rows.
@@ -45,7 +48,8 @@ class SpilledJoin {
 
   std::size_t table_bytes(std::span<const BatchStore::Ticket> build) const;
   Splitter::Options split_options(const Tickets& build, int depth) const;
-  std::vector<Tickets> split(const Tickets& rows, JoinSide side, const Splitter::Options& options);
+  std::vector<Tickets> split(BatchStore& from, const Tickets& rows, JoinSide side,
+                             const Splitter::Options& options);
   std::vector<std::span<const BatchStore::Ticket>> cut_into_chunks(const Tickets& build) const;
 
   void join_partition(const Partition& partition, int depth);
@@ -56,11 +60,11 @@ class SpilledJoin {
 
   Run& run_;
   const JoinShape& shape_;
-  BatchStore& store_;
+  std::unique_ptr<BatchStore> store_;
   Reservation reservation_;
   /// The account is divided between one table, or the buffers of a split, and the sorter.
   std::size_t table_limit_;
-  std::unique_ptr<Operator> sorter_;
+  CarriedColumns carried_;
 
   Splitter::Options first_split_;
   std::mutex mutex_;

@@ -13,6 +13,7 @@
 
 #include "exec/hash/key_table.h"
 #include "exec/run.h"
+#include "exec/sort/carried_columns.h"
 #include "exec/sort/holding_consumer.h"
 #include "exec/sort/sorter.h"
 #include "exec/worker.h"
@@ -107,8 +108,12 @@ class Partition {
 
 class HashDistinct final : public Operator {
  public:
-  HashDistinct(Run& run, MemoryAccount& account, std::vector<ColumnId> keys)
-      : run_(run), account_(account), keys_(std::move(keys)), room_(account) {
+  HashDistinct(Run& run, MemoryAccount& account, std::vector<ColumnId> keys, ColumnSet others)
+      : run_(run),
+        account_(account),
+        keys_(std::move(keys)),
+        room_(account),
+        carried_(run, account, std::move(others), kPosition) {
     SorterOptions by_key;
     for (const ColumnId key : keys_) by_key.keys.push_back({key});
     deferred_ = make_sorter(run, account, std::move(by_key));
@@ -124,9 +129,8 @@ class HashDistinct final : public Operator {
     room_.resize(0);
     if (!frozen_) return;
     const auto firsts = make_grouped_distinct(keys_);
-    const auto by_position = make_sorter(run_, account_, {.keys = {{kPosition}}});
-    deferred_->finish(*run_.outlet_through(*firsts, 0, *run_.outlet_into(*by_position)));
-    by_position->finish(outlet);
+    deferred_->finish(*run_.outlet_through(*firsts, 0, *run_.outlet_into(carried_.sorter())));
+    carried_.finish(outlet);
   }
 
  private:
@@ -154,6 +158,7 @@ class HashDistinct final : public Operator {
           next_.push(std::move(batch));
         } else {
           batch.set(kPosition, numbering_.take_column(worker_, batch.size()));
+          owner_.carried_.set_aside(batch);
           deferred_->push(std::move(batch));
         }
       }
@@ -214,6 +219,7 @@ class HashDistinct final : public Operator {
   std::vector<ColumnId> keys_;
   std::array<Partition, kPartitions> partitions_;
   Reservation room_;
+  CarriedColumns carried_;
   bool frozen_ = false;
   std::unique_ptr<Operator> deferred_;
 };
@@ -221,8 +227,9 @@ class HashDistinct final : public Operator {
 }  // namespace
 
 std::unique_ptr<Operator> make_distinct(Run& run, MemoryAccount& account,
-                                        std::vector<ColumnId> keys) {
-  return std::make_unique<HashDistinct>(run, account, std::move(keys));
+                                        std::vector<ColumnId> keys, ColumnSet columns) {
+  for (const ColumnId key : keys) columns.erase(key);
+  return std::make_unique<HashDistinct>(run, account, std::move(keys), std::move(columns));
 }
 
 }  // namespace headrace

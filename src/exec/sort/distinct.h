@@ -11,9 +11,10 @@ namespace headrace {
 
 class Run;
 
-/// Streams while its keys fit the account. It gives the rest in `finish`.
+/// Streams while its keys fit the account. It gives the rest in `finish`. `columns` are the
+/// input's.
 std::unique_ptr<Operator> make_distinct(Run& run, MemoryAccount& account,
-                                        std::vector<ColumnId> keys);
+                                        std::vector<ColumnId> keys, ColumnSet columns);
 
 /// For rows whose equal keys are neighbours. It holds only the last key.
 std::unique_ptr<Operator> make_grouped_distinct(std::vector<ColumnId> keys);

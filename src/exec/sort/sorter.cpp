@@ -162,8 +162,19 @@ class Sorter final : public Operator {
     return store_->run_on_disk(std::move(blocks));
   }
 
+  /// By how much more than a few times the rows will grow.
+  std::size_t swelling(std::span<const PackedRun> runs) const {
+    constexpr std::uint64_t kHarmless = 4;
+    if (options_.bytes_to_come == nullptr) return 1;
+    std::uint64_t bytes = 1;
+    for (const PackedRun& run : runs) {
+      for (const PackedBlock& block : run.blocks) bytes += block.bytes;
+    }
+    return 1 + (*options_.bytes_to_come / kHarmless / bytes);
+  }
+
   void give_out(std::span<const PackedRun> runs, const Sizes& sizes, Outlet& outlet) {
-    const std::size_t range_bytes = sizes.range_for(runs.size());
+    const std::size_t range_bytes = (sizes.range_for(runs.size()) / swelling(runs)) + 1;
     Reservation working_set(account_);
     working_set.resize(open_bytes(runs) + (2 * range_bytes * run_.threads()));
     RunMerger merger(*store_, runs, range_bytes);

@@ -1,6 +1,7 @@
 // The one sort, behind Sort steps, the repair of a file, and every return to row sequence.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -17,6 +18,8 @@ struct SorterOptions {
   std::vector<SortKey> keys;
   /// Only this many rows from the front are wanted.
   std::optional<std::uint64_t> top = {};
+  /// Of columns that will join the rows as they leave, so that pieces do not grow too large.
+  const std::atomic<std::uint64_t>* bytes_to_come = nullptr;
 };
 
 /// A stable, parallel sort that spills. It streams nothing, and `finish` gives all rows.

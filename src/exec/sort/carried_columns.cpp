@@ -1,0 +1,91 @@
+#include "exec/sort/carried_columns.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "exec/run.h"
+#include "exec/sort/sorter.h"
+
+namespace headrace {
+
+class CarriedColumns::Rejoining final : public Operator {
+ public:
+  explicit Rejoining(const CarriedColumns& owner) : owner_(owner) {}
+
+  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& /*worker*/,
+                                     Receiver& next) override {
+    return std::make_unique<Fetcher>(owner_, next);
+  }
+
+ private:
+  class Fetcher final : public Consumer {
+   public:
+    Fetcher(const CarriedColumns& owner, Receiver& next) : owner_(owner), next_(next) {}
+
+    /// Pushes a batch for each stored one that it meets.
+    void push(Batch batch) override {
+      const auto positions = batch[owner_.position_].values<std::int64_t>();
+      for (std::size_t first = 0; first < positions.size();) {
+        const std::int64_t start = open_at(positions[first]);
+        std::vector<Row> rows;
+        for (const std::int64_t position : positions.subspan(first)) {
+          if (std::cmp_greater_equal(position - start, open_.size())) break;
+          rows.push_back(static_cast<Row>(position - start));
+        }
+        HEADRACE_CHECK(!rows.empty());
+        Batch part = batch.slice(first, rows.size());
+        first += rows.size();
+        Batch columns = open_.select(std::move(rows));
+        // A few rows must not pin all the others.
+        if (columns.size() < open_.size() / 2) columns = columns.compacted();
+        for (const ColumnId id : owner_.carried_) part.set_from(id, columns, id);
+        next_.push(std::move(part));
+      }
+    }
+
+   private:
+    /// Fetches the batch that holds `position`, and returns its first.
+    std::int64_t open_at(std::int64_t position) {
+      const Stored& stored = *std::prev(
+          std::ranges::upper_bound(owner_.stored_, position, {}, &Stored::first_position));
+      if (std::exchange(opened_, &stored) != &stored) open_ = owner_.store_->get(stored.ticket);
+      return stored.first_position;
+    }
+
+    const CarriedColumns& owner_;
+    Receiver& next_;
+    const Stored* opened_ = nullptr;
+    Batch open_;
+  };
+
+  const CarriedColumns& owner_;
+};
+
+CarriedColumns::CarriedColumns(Run& run, MemoryAccount& account, ColumnSet carried,
+                               ColumnId position)
+    : run_(run),
+      carried_(std::move(carried)),
+      position_(position),
+      store_(std::make_unique<BatchStore>(run.spill(), account)),
+      sorter_(make_sorter(run, account, {.keys = {{position}}, .bytes_to_come = &bytes_})) {}
+
+void CarriedColumns::set_aside(Batch& batch) {
+  if (carried_.empty()) return;
+  Batch columns = batch;
+  columns.keep(carried_);
+  for (const ColumnId id : carried_) batch.erase(id);
+  const Stored stored{batch[position_].values<std::int64_t>().front(), store_->spill(columns)};
+  bytes_ += stored.ticket.bytes;
+  const std::scoped_lock lock(mutex_);
+  stored_.push_back(stored);
+}
+
+void CarriedColumns::finish(Outlet& outlet) {
+  if (carried_.empty()) return sorter_->finish(outlet);
+  std::ranges::sort(stored_, {}, &Stored::first_position);
+  Rejoining rejoining(*this);
+  sorter_->finish(*run_.outlet_through(rejoining, 0, outlet));
+  store_.reset();
+}
+
+}  // namespace headrace
