@@ -182,3 +182,17 @@ def test_an_array_that_cannot_fit_names_its_group(tmp_path):
     assert done.returncode == 1
     assert "E310" in done.stderr
     assert "k `large`" in done.stderr
+
+
+@pytest.mark.large
+def test_keys_that_look_unique_at_first_and_then_repeat(tmp_path):
+    """With more or less memory, such rows wait to the end, are totalled after all, or spill."""
+    count = 900_000
+    keys = [n * 7919 % count for n in range(count)]
+    rows = [f"{key},1\n" for key in keys] + [f"{key},0.5\n" for key in reversed(keys)]
+    job = pipeline({"k": "int", "x": "float"}, ["sum(x)", "last(x)"], group_by=["k"])
+    write_files(tmp_path, {"in/a.csv": "k,x\n" + "".join(rows), "pipeline.yaml": job})
+    ways = {limit: ["--memory-limit", limit, "--threads", "2"] for limit in ("2G", "250M", "130M")}
+    expected = "".join(f'{{"k":{key},"c0":1.5,"c1":0.5}}\n' for key in keys).encode()
+    is_expected = run_every_way(tmp_path, ways=ways)["out.ndjson"] == expected
+    assert is_expected

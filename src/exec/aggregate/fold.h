@@ -102,6 +102,9 @@ class FoldAccumulator final : public Accumulator {
   }
 
   void add_runs(States states, const Arguments& rows, Rows ends) override {
+    if constexpr (requires { F::add_whole_runs(states, rows, ends); }) {
+      if (F::add_whole_runs(states, rows, ends)) return;
+    }
     const auto add_row = fold_.adder(rows);
     std::size_t row = 0;
     for (std::size_t group = 0; group < ends.size(); ++group) {

@@ -50,6 +50,11 @@ void GroupTable::empty_into(const std::function<void(Batch, std::size_t)>& take)
     take(std::move(keys), range.first);
     grouping_.run().check_interrupted();
   }
+  keys_.reset();
+  totals_.reset();
+}
+
+void GroupTable::shrink() {
   keys_.clear();
   totals_ = grouping_.make_totals();
 }
@@ -83,6 +88,7 @@ void GroupSplitter::add(const Batch& batch, Content content) {
 
 void GroupSplitter::add(GroupTable& table) {
   table.save_all([&](const Batch& states) { add(states, Content::States); });
+  table.shrink();
   states_.flush();
 }
 

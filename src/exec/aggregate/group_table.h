@@ -20,10 +20,13 @@ class GroupTable {
   std::size_t size() const { return keys_.size(); }
   std::size_t bytes() const { return keys_.bytes() + totals_.bytes(); }
 
-  // These two give all groups, and leave the table empty.
+  // These two give all groups, and leave the table empty, with room for as many.
 
   void save_all(const std::function<void(Batch)>& take);
   void finish_all(Receiver& next);
+
+  /// Frees the room of an empty table.
+  void shrink();
 
  private:
   void empty_into(const std::function<void(Batch keys, std::size_t first)>& take);
@@ -44,7 +47,7 @@ class GroupSplitter {
                 const Deliver& deliver);
 
   void add(const Batch& batch, Content content);
-  /// Empties the table, and delivers all its states.
+  /// Empties and shrinks the table, and delivers all its states.
   void add(GroupTable& table);
   void flush();
 

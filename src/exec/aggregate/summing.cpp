@@ -116,6 +116,15 @@ struct CountFold : Fold {
     return
         [nulls](State& count, std::size_t row) { count += nulls == nullptr ? 1 : 1 - nulls[row]; };
   }
+  /// A shortcut for `add_runs`. Returns whether it applied.
+  static bool add_whole_runs(States counts, const Arguments& rows, Rows ends) {
+    if (!rows.columns.empty() && rows.columns[0].null_mask() != nullptr) return false;
+    Row start = 0;
+    for (std::size_t group = 0; group < ends.size(); start = ends[group++]) {
+      counts.at<State>(group) += ends[group] - start;
+    }
+    return true;
+  }
   static void merge(State& count, const char* saved) { count += load<State>(saved); }
   static Fault finish(State count, Column& results, Row row) { return put(results, row, count); }
 };

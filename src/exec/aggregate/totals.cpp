@@ -74,10 +74,14 @@ void Totals::grow(std::size_t size) {
   size_ = size;
 }
 
-void Totals::clear() {
+void Totals::reset() {
   size_ = 0;
-  if (states_.size() > kCachedBytes) states_ = Buffer(0);
   for (const Part& part : parts_) part.accumulator->clear();
+}
+
+void Totals::clear() {
+  reset();
+  if (states_.size() > kCachedBytes) states_ = Buffer(0);
 }
 
 void Totals::prefetch(Rows groups) const {

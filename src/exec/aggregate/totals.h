@@ -32,7 +32,9 @@ class Totals {
   std::size_t bytes() const;
   /// Adds empty groups, to make `size` in all.
   void grow(std::size_t size);
-  /// Drops all groups.
+  /// Drops all groups, and keeps the room for as many.
+  void reset();
+  /// Also frees the room, unless it is small.
   void clear();
 
   /// Adds each row to its group.

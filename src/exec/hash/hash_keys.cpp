@@ -93,12 +93,12 @@ void hash_column(const Column& column, std::span<Hash> hashes) {
 }
 
 template <class T>
-bool differ(const T& a, const T& b) {
+[[gnu::always_inline]] inline bool differ(const T& a, const T& b) {
   if constexpr (std::is_same_v<T, double> || std::is_same_v<T, Value>) {
     return std::is_neq(compare(a, b));
   } else if constexpr (std::is_same_v<T, Text>) {
-    if ((a.size() | b.size()) > TextWords::kMaxBytes) return a != b;
-    return TextWords::of(a) != TextWords::of(b);
+    if (a.size() > TextWords::kMaxBytes) return a != b;
+    return TextWords::differ(a, b);
   } else {
     return a != b;
   }

@@ -187,13 +187,18 @@ std::vector<Column> KeyTable::keys(Rows groups) const {
   return columns;
 }
 
-void KeyTable::clear() {
+void KeyTable::reset() {
   State& state = *state_;
   state.size = 0;
-  state.slots = {};
-  state.resize_slots(kFirstSlots);
-  state.keys = {};
+  std::memset(state.slots.data(), 0xFF, state.slots.size());
   state.heap = std::make_shared<KeyHeap>();
+}
+
+void KeyTable::clear() {
+  state_->slots = {};
+  state_->resize_slots(kFirstSlots);
+  state_->keys = {};
+  reset();
 }
 
 }  // namespace headrace

@@ -39,6 +39,8 @@ class KeyTable {
   std::size_t bytes() const;
   /// The keys of the given groups, each as it first appeared. They may outlast the table.
   std::vector<Column> keys(Rows groups) const;
+  /// Drops all keys, and keeps the room for as many.
+  void reset();
   /// Also frees the memory.
   void clear();
 
