@@ -38,7 +38,7 @@ constexpr std::size_t kBlocksInTurn = 64;
 
 /// Each bit becomes the parity of itself and all below it.
 HWY_INLINE Bits running_parity(Bits bits) {
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4
+#if HWY_TARGET == HWY_AVX3_DL || HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4
   const hn::Full128<Bits> d;
   return hn::GetLane(hn::CLMulLower(hn::Set(d, bits), hn::Set(d, ~Bits{0})));
 #else
@@ -119,6 +119,25 @@ HWY_NOINLINE Carries find_ends(std::span<Block> blocks, std::size_t bytes, Carri
   return bytes % kBlock == 0 ? carry : find_ends(blocks.back(), bytes % kBlock, carry);
 }
 
+// Each `write_places` writes `base` plus the place of each bit, and returns their end. The work is
+// the same for nearly any bits, so no branch is mispredicted.
+
+#if HWY_TARGET == HWY_AVX3_DL
+HWY_INLINE CellEnd* write_places(const Bits& bits, CellEnd base, CellEnd* out) {
+  const hn::Full512<std::uint8_t> bytes;
+  const hn::Full512<CellEnd> d;
+  auto places = hn::Compress(hn::Iota(bytes, 0),
+                             hn::LoadMaskBits(bytes, reinterpret_cast<const std::uint8_t*>(&bits)));
+  CellEnd* const end = out + hwy::PopCount(bits);
+  while (true) {
+    const auto first = hn::ResizeBitCast(hn::Full128<std::uint8_t>(), places);
+    hn::StoreU(hn::Add(hn::Set(d, base), hn::PromoteTo(d, first)), d, out);
+    out += hn::Lanes(d);
+    if (out >= end) return end;
+    places = hn::SlideDownBlocks<1>(bytes, places);
+  }
+}
+#else
 /// For each byte, the places of its bits.
 alignas(32) constexpr auto kBitPlaces = [] {
   std::array<std::array<CellEnd, 8>, 256> table{};
@@ -131,23 +150,28 @@ alignas(32) constexpr auto kBitPlaces = [] {
   return table;
 }();
 
-/// Writes `base` plus the place of each end. The work is the same for any bits, so no branch is
-/// mispredicted.
-HWY_NOINLINE CellEnd* write_ends(std::span<const Block> blocks, std::size_t base, CellEnd* out) {
+HWY_INLINE CellEnd* write_places(const Bits& bits, CellEnd base, CellEnd* out) {
   const hn::CappedTag<CellEnd, 8> d;
-  auto bases = hn::Set(d, static_cast<CellEnd>(base));
+  auto bases = hn::Set(d, base);
+#pragma GCC unroll 8
+  for (std::size_t part = 0; part < sizeof(Bits); ++part) {
+    const std::size_t byte = reinterpret_cast<const std::uint8_t*>(&bits)[part];
+#pragma GCC unroll 2
+    for (std::size_t i = 0; i < 8; i += hn::Lanes(d)) {
+      hn::StoreU(hn::Add(bases, hn::Load(d, kBitPlaces[byte].data() + i)), d, out + i);
+    }
+    out += hwy::PopCount(byte);
+    bases = hn::Add(bases, hn::Set(d, 8));
+  }
+  return out;
+}
+#endif
+
+HWY_NOINLINE CellEnd* write_ends(std::span<const Block> blocks, std::size_t base, CellEnd* out) {
   for (const Block& block : blocks) {
     CellEnd* const first = out;
-#pragma GCC unroll 8
-    for (std::size_t part = 0; part < sizeof(Bits); ++part) {
-      const std::size_t byte = reinterpret_cast<const std::uint8_t*>(&block.ends)[part];
-#pragma GCC unroll 2
-      for (std::size_t i = 0; i < 8; i += hn::Lanes(d)) {
-        hn::StoreU(hn::Add(bases, hn::Load(d, kBitPlaces[byte].data() + i)), d, out + i);
-      }
-      out += hwy::PopCount(byte);
-      bases = hn::Add(bases, hn::Set(d, 8));
-    }
+    out = write_places(block.ends, static_cast<CellEnd>(base), out);
+    base += kBlock;
     for (Bits marked = block.marked; HWY_UNLIKELY(marked != 0); marked &= marked - 1) {
       first[hwy::PopCount(block.ends & ~marked & (marked - 1))] |= kNeedsUnquoting;
     }
@@ -215,17 +239,13 @@ std::optional<std::size_t> guess_row_start(std::string_view text, Syntax syntax)
 }
 
 char* unquote(std::string_view written, char quote, char* out) {
-  std::size_t at = 0;
-  if (written.starts_with(quote)) {
-    for (at = 1; at < written.size(); ++at) {
-      if (written[at] == quote) {
-        ++at;
-        if (!written.substr(at).starts_with(quote)) break;
-      }
-      *out++ = written[at];
-    }
+  // A turn starts at the opening quote, which it drops, or at the second of a pair.
+  for (std::size_t from = 1; written.starts_with(quote); from = 0) {
+    const std::size_t end = std::min(written.find(quote, 1), written.size());
+    out = std::ranges::copy(written.substr(from, end - from), out).out;
+    written.remove_prefix(std::min(end + 1, written.size()));
   }
-  return std::ranges::copy(written.substr(at), out).out;
+  return std::ranges::copy(written, out).out;
 }
 
 }  // namespace headrace::csv

@@ -39,7 +39,7 @@ struct ScanResult {
 };
 
 /// `scan` may write this many entries more than it finds cells.
-inline constexpr std::size_t kScanSlack = 8;
+inline constexpr std::size_t kScanSlack = 16;
 
 /// Writes to `ends` the end of each cell that ends in `text[from, to)`. The text is padded. Marks
 /// are right only for cells that start in that range.
