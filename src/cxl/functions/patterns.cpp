@@ -1,7 +1,9 @@
 // Regular expressions. RE2 runs in time linear in the text, whatever the pattern.
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <atomic>
+#include <cctype>
 #include <mutex>
 
 #include "cxl/functions/prepared.h"
@@ -11,10 +13,34 @@
 namespace headrace::cxl {
 namespace {
 
+/// Text with which every match starts, as far as the pattern plainly shows it.
+std::string_view plain_start(std::string_view pattern) {
+  if (pattern.contains('|')) return {};
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || Text(" _-/:;=,@#&<>").contains(c);
+  };
+  const auto size =
+      static_cast<std::size_t>(std::ranges::find_if_not(pattern, is_plain) - pattern.begin());
+  // What follows may make the last character optional.
+  return pattern.substr(0, std::max<std::size_t>(size, 1) - 1);
+}
+
 /// Each match takes a lock inside its RE2, so threads that shared one would slow each other down.
 class Copies {
  public:
-  explicit Copies(std::string_view source) : source_(source) {}
+  explicit Copies(std::string_view source) : source_(source), start_(plain_start(source)) {}
+
+  /// Finds the first match. RE2 needs three passes for that, but only one if told where it starts.
+  bool search(Text text, std::span<absl::string_view> groups) const {
+    const auto match = [&](std::size_t from, RE2::Anchor anchor) {
+      return of_this_thread().Match(text, from, text.size(), anchor, groups.data(),
+                                    static_cast<int>(groups.size()));
+    };
+    if (start_.empty()) return match(0, RE2::UNANCHORED);
+    const std::size_t first = text.find(start_);
+    return first != Text::npos &&
+           (match(first, RE2::ANCHOR_START) || match(first + 1, RE2::UNANCHORED));
+  }
 
   const RE2& of_this_thread() const {
     static std::atomic<std::size_t> threads = 0;
@@ -35,6 +61,7 @@ class Copies {
   };
 
   std::string source_;
+  std::string start_;
   mutable std::mutex making_;
   mutable std::array<Copy, kCopies> copies_;
 };
@@ -69,9 +96,7 @@ class Capture {
     const RE2& compiled = (*pattern)->of_this_thread();
     if (group < 0 || group > compiled.NumberOfCapturingGroups()) return std::nullopt;
     groups_.resize(group + 1);
-    const bool found = compiled.Match(text, 0, text.size(), RE2::UNANCHORED, groups_.data(),
-                                      static_cast<int>(groups_.size()));
-    if (!found || groups_.back().data() == nullptr) return std::nullopt;
+    if (!(*pattern)->search(text, groups_) || groups_.back().data() == nullptr) return std::nullopt;
     return Text(groups_.back());
   }
 
