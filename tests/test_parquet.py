@@ -116,6 +116,42 @@ def test_narrow_types_keep_their_values(tmp_path, name):
     assert read(tmp_path / "out.arrow").to_pylist() == WIDENED.to_pylist()
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"data_page_size": 100, "write_batch_size": 37},
+        {"data_page_size": 500, "data_page_version": "2.0", "version": "1.0"},
+        {"dictionary_pagesize_limit": 40, "write_batch_size": 10},
+        {"use_dictionary": False, "column_encoding": {"int": "DELTA_BINARY_PACKED"}},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("null_share", [0, 0.3, 1, "required"])
+def test_flat_columns_in_any_pages(tmp_path, options, null_share):
+    """The last words are new, so a dictionary that is full gives way to plain pages there."""
+    rng, rows = random.Random(1), 17_000
+    late_words = [f"late {n}" for n in range(60)]
+    columns = {
+        "word": (pa.string(), rng.choices(["", "é", "abc"], k=rows - 60) + late_words),
+        "int": (pa.int64(), [rng.randrange(-(2**40), 2**40) for _ in range(rows)]),
+        "flag": (pa.bool_(), rng.choices([True, False], k=rows)),
+        "float": (pa.float64(), [rng.random() for _ in range(rows)]),
+        "day": (pa.date32(), rng.choices([date(1960, 1, 1), date(2030, 5, 6)], k=rows)),
+    }
+    nullable = null_share != "required"
+    table = pa.table(
+        [
+            [None if nullable and rng.random() < null_share else value for value in values]
+            for _, values in columns.values()
+        ],
+        schema=pa.schema(pa.field(name, kind, nullable) for name, (kind, _) in columns.items()),
+    )
+    pq.write_table(table, tmp_path / "in.parquet", **options)
+    run(tmp_path, {"path": "in.parquet"}, {"path": "out.arrow"})
+    assert read(tmp_path / "out.arrow").to_pydict() == table.to_pydict()
+
+
 def test_values_as_text(tmp_path):
     pq.write_table(KEPT.select(["money", "day", "utc", "word"]), tmp_path / "in.parquet")
     run(tmp_path, {"path": "in.parquet"}, {"path": "out.csv"})
@@ -235,8 +271,9 @@ def test_a_late_undeclared_column_is_not_dropped(tmp_path):
 def test_columns_match_by_name_across_files(tmp_path):
     pq.write_table(pa.table({"n": pa.array([1], pa.int8()), "s": ["x"]}), tmp_path / "a.parquet")
     pq.write_table(pa.table({"new": [True], "n": [2]}), tmp_path / "b.parquet")
-    run(tmp_path, {"glob": "*.parquet"}, {"path": "out.csv"})
+    done = run(tmp_path, {"glob": "*.parquet"}, {"path": "out.csv"})
     assert (tmp_path / "out.csv").read_text() == "n,s,new\n1,x,\n2,,true\n"
+    assert "a file has no column `s`" in done.stderr
 
     pq.write_table(pa.table({"n": [2.5]}), tmp_path / "c.parquet")
     done = run(tmp_path, {"glob": "*.parquet"}, {"path": "out.csv"}, exit_code=4)
@@ -346,6 +383,40 @@ def test_one_huge_group_stays_within_the_memory_limit(tmp_path, name):
     job(tmp_path, {"path": name}, {"path": "out.parquet"})
     assert peak_megabytes(tmp_path, "--memory-limit", "96M") <= 96
     assert pq.read_table(tmp_path / "out.parquet", columns=["n"]).equals(table.select(["n"]))
+
+
+@pytest.mark.parametrize("writer", ["pyarrow", "duckdb"])
+@pytest.mark.parametrize("size", [500, 20_000])
+def test_long_texts_from_a_dictionary_stay_within_the_memory_limit(tmp_path, writer, size):
+    """The file is small, its rows are not, and those that pass must not keep the others alive."""
+    count = 200_000_000 // size
+    words = pa.array([letter * size for letter in "abcdefghijklmnopqrstuvwxyZ"])
+    bodies = pa.DictionaryArray.from_arrays(pa.array(n % 26 for n in range(count)), words)
+    table = pa.table({"id": [f"k{n}" for n in range(count)], "body": bodies})
+    if writer == "pyarrow":
+        pq.write_table(table, tmp_path / "in.parquet", store_schema=False)
+    else:
+        options = "ROW_GROUP_SIZE 1000000, STRING_DICTIONARY_PAGE_SIZE_LIMIT 1000000"
+        duckdb.from_arrow(table).query("t", f"COPY t TO '{tmp_path}/in.parquet' ({options})")
+    cxl = 'filter body.starts_with("Z")\nemit id = id\ndistinct by id'
+    job(tmp_path, {"path": "in.parquet"}, {"path": "out.csv", "include_unmapped": False}, cxl)
+    assert peak_megabytes(tmp_path, "--memory-limit", "96M") <= 96
+    assert (tmp_path / "out.csv").read_text().split() == ["id", *table["id"].to_pylist()[25::26]]
+
+
+def test_a_struct_of_no_fields_is_named(tmp_path):
+    """No writer at hand makes one, so it is put into the footer's list of schema elements."""
+    path = tmp_path / "in.parquet"
+    pq.write_table(pa.table({"n": [1]}), path, store_schema=False)
+    whole = path.read_bytes()
+    root = b"\x19\x2c\x35\x00\x18\x06schema\x15\x02\x00"
+    wider = b"\x19\x3c\x35\x00\x18\x06schema\x15\x04\x00\x35\x02\x18\x01e\x15\x00\x00"
+    footer_size = int.from_bytes(whole[-8:-4], "little") + len(wider) - len(root)
+    path.write_bytes(whole[:-8].replace(root, wider) + footer_size.to_bytes(4, "little") + b"PAR1")
+    done = run(tmp_path, {"path": "in.parquet"}, {"path": "out.csv"}, exit_code=4)
+    assert "`e` is a struct of no fields" in done.stderr
+    run(tmp_path, {"path": "in.parquet"}, {"path": "out.csv", "exclude": ["e"]})
+    assert (tmp_path / "out.csv").read_text() == "n\n1\n"
 
 
 def test_only_jobs_that_need_arrow_load_it(tmp_path):

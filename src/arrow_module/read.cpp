@@ -9,13 +9,17 @@
 #include <arrow/util/byte_size.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/column_page.h>
+#include <parquet/column_reader.h>
 #include <parquet/file_reader.h>
+#include <parquet/size_statistics.h>
 #include <parquet/statistics.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <span>
 
+#include "arrow_module/flat_column.h"
 #include "arrow_module/guard.h"
 #include "arrow_module/pool.h"
 
@@ -49,41 +53,65 @@ class Input {
 namespace {
 
 /// How many of `rows` rows, which hold `bytes` in all, make a batch that stays in cache.
-std::int64_t rows_in_batch(std::int64_t rows, std::int64_t bytes) {
-  constexpr std::int64_t kMostRows = 8192;
-  constexpr std::int64_t kBatchBytes = 1 << 20;
-  const std::int64_t row_bytes = std::max<std::int64_t>(bytes / std::max<std::int64_t>(rows, 1), 1);
-  return std::clamp<std::int64_t>(kBatchBytes / row_bytes, 1, kMostRows);
+std::int64_t rows_in_batch(std::int64_t rows, double bytes) {
+  constexpr double kMostRows = 8192;
+  constexpr double kBatchBytes = 1 << 20;
+  const double fitting = kBatchBytes * static_cast<double>(rows) / std::max(bytes, 1.0);
+  return static_cast<std::int64_t>(std::clamp(fitting, 1.0, kMostRows));
 }
 
 struct ParquetCursor final : Cursor {
   BatchPtr next() override {
-    BatchPtr batch = must(batches->Next());
-    rows_left -= batch ? batch->num_rows() : 0;
-    if (batch ? rows_left < 0 : rows_left != 0) {
-      throw std::runtime_error("a row group does not have as many rows as the footer says");
+    const BatchPtr others = batches ? must(batches->Next()) : nullptr;
+    const std::int64_t rows =
+        batches ? (others ? others->num_rows() : 0) : std::min(rows_left, batch_rows);
+    rows_left -= rows;
+    if (rows_left < 0 || (rows == 0 && rows_left > 0)) raise_wrong_row_count();
+    if (rows == 0) return nullptr;
+
+    arrow::FieldVector fields;
+    arrow::ArrayVector arrays;
+    int other = 0;
+    for (const std::unique_ptr<FlatColumn>& flat : columns) {
+      arrays.push_back(flat ? flat->next(rows, rows_left == 0) : others->column(other));
+      fields.push_back(flat ? arrow::field("", arrays.back()->type())
+                            : others->schema()->field(other++));
     }
-    return batch;
+    return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), rows, std::move(arrays));
   }
 
+  /// The flat columns point into it.
+  std::shared_ptr<parquet::arrow::FileReader> origin;
   std::unique_ptr<parquet::arrow::FileReader> file;
+  /// Null for those that `batches` holds.
+  std::vector<std::unique_ptr<FlatColumn>> columns;
   std::unique_ptr<arrow::RecordBatchReader> batches;
+  std::int64_t batch_rows = 0;
   std::int64_t rows_left = 0;
 };
 
-void add_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
-  if (field.is_leaf()) leaves.push_back(field.column_index);
-  for (const parquet::arrow::SchemaField& child : field.children) add_leaves(child, leaves);
+std::vector<int> leaves_of(const parquet::arrow::SchemaField& field) {
+  if (field.is_leaf()) return {field.column_index};
+  std::vector<int> leaves;
+  for (const parquet::arrow::SchemaField& child : field.children) {
+    leaves.append_range(leaves_of(child));
+  }
+  return leaves;
 }
 
-/// Whether strings are quicker to read as indices. Arrow copies the dictionary for each batch, and
-/// would add to it whatever the chunk holds as plain values.
-bool has_small_dictionary(const parquet::ColumnChunkMetaData& chunk, std::int64_t rows) {
-  constexpr std::int64_t kSmall = 4096;
-  constexpr std::int64_t kMostIndexBytes = 2;
-  return chunk.type() == parquet::Type::BYTE_ARRAY && chunk.has_dictionary_page() &&
-         chunk.data_page_offset() - chunk.dictionary_page_offset() < kSmall &&
-         chunk.total_uncompressed_size() < kSmall + (rows * kMostIndexBytes);
+/// About what a column's indices take once each is replaced by its value.
+double bytes_from_dictionary(parquet::RowGroupReader& group, int leaf) {
+  const auto chunk = group.metadata()->ColumnChunk(leaf);
+  if (!chunk->has_dictionary_page()) return 0;
+  if (const auto stated = chunk->size_statistics();
+      stated && stated->unencoded_byte_array_data_bytes) {
+    return static_cast<double>(*stated->unencoded_byte_array_data_bytes);
+  }
+  const std::unique_ptr<parquet::PageReader> pages = group.GetColumnPageReader(leaf);
+  const std::shared_ptr<parquet::Page> page = pages->NextPage();
+  if (!page || page->type() != parquet::PageType::DICTIONARY_PAGE) return 0;
+  const int values = std::static_pointer_cast<parquet::DictionaryPage>(page)->num_values();
+  return static_cast<double>(chunk->num_values()) * page->size() / std::max(values, 1);
 }
 
 class ParquetInput final : public Input {
@@ -114,24 +142,34 @@ class ParquetInput final : public Input {
 
   std::unique_ptr<Cursor> read(int group, std::span<const int> columns) const override {
     const std::unique_ptr<parquet::RowGroupMetaData> facts = footer_->RowGroup(group);
-    parquet::ArrowReaderProperties properties;
-    std::vector<int> leaves;
+    const std::vector<parquet::arrow::SchemaField>& fields = file_->manifest().schema_fields;
+    const auto pages = file_->parquet_reader()->RowGroup(group);
+    auto cursor = std::make_unique<ParquetCursor>();
+    std::vector<int> other_leaves;
+    double bytes = 0;
     for (const int column : columns) {
-      const parquet::arrow::SchemaField& field = file_->manifest().schema_fields[column];
-      add_leaves(field, leaves);
-      if (field.is_leaf() &&
-          has_small_dictionary(*facts->ColumnChunk(field.column_index), facts->num_rows())) {
-        properties.set_read_dictionary(field.column_index, true);
+      const std::vector<int> leaves = leaves_of(fields[column]);
+      if (leaves.empty()) {
+        throw std::runtime_error("`" + fields[column].field->name() + "` is a struct of no fields");
+      }
+      const bool is_flat =
+          cursor->columns.emplace_back(FlatColumn::open(*pages, fields[column])) != nullptr;
+      for (const int leaf : leaves) {
+        bytes += static_cast<double>(facts->ColumnChunk(leaf)->total_uncompressed_size());
+        if (is_flat) continue;
+        bytes += bytes_from_dictionary(*pages, leaf);
+        other_leaves.push_back(leaf);
       }
     }
-    std::int64_t bytes = 0;
-    for (const int leaf : leaves) bytes += facts->ColumnChunk(leaf)->total_uncompressed_size();
-    properties.set_batch_size(rows_in_batch(facts->num_rows(), bytes));
-
-    auto cursor = std::make_unique<ParquetCursor>();
-    cursor->file = open(properties, footer_);
-    cursor->batches = must(cursor->file->GetRecordBatchReader({group}, leaves));
+    cursor->batch_rows = rows_in_batch(facts->num_rows(), bytes);
     cursor->rows_left = facts->num_rows();
+    cursor->origin = file_;
+    if (other_leaves.empty()) return cursor;
+
+    parquet::ArrowReaderProperties properties;
+    properties.set_batch_size(cursor->batch_rows);
+    cursor->file = open(properties, footer_);
+    cursor->batches = must(cursor->file->GetRecordBatchReader({group}, other_leaves));
     return cursor;
   }
 
@@ -152,7 +190,7 @@ class ParquetInput final : public Input {
   }
 
   std::shared_ptr<arrow::io::RandomAccessFile> bytes_;
-  std::unique_ptr<parquet::arrow::FileReader> file_;
+  std::shared_ptr<parquet::arrow::FileReader> file_;
   std::shared_ptr<parquet::FileMetaData> footer_;
   std::shared_ptr<arrow::Schema> schema_;
 };
@@ -236,7 +274,8 @@ class IpcCursor final : public Cursor {
       if (has_shared_parts(*column)) must(column->ValidateFull());
     }
     row_ = 0;
-    slice_rows_ = rows_in_batch(whole_->num_rows(), arrow::util::TotalBufferSize(*whole_));
+    slice_rows_ = rows_in_batch(whole_->num_rows(),
+                                static_cast<double>(arrow::util::TotalBufferSize(*whole_)));
     return true;
   }
 

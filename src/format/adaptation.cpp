@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <memory>
 #include <utility>
+#include "format/options.h"
 
 namespace headrace {
 
@@ -41,6 +42,12 @@ Diagnostic adapted(std::string what, std::string_view file_name) {
 Diagnostic adapted_names(std::string_view file_name) {
   return adapted("matched names without regard to letter case or the spaces around them",
                  file_name);
+}
+
+Diagnostic missing_column(std::string message, const ColumnSpec& column, std::string_view file) {
+  return Diagnostic::warning("", std::move(message))
+      .at(column.name.span, "read as missing in every row")
+      .note(formatted("the first such file is {}", printable(file, 1000)));
 }
 
 }  // namespace headrace

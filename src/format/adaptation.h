@@ -8,6 +8,8 @@
 
 namespace headrace {
 
+struct ColumnSpec;
+
 /// Without the spaces, tabs and no-break spaces at its ends.
 std::string_view trimmed(std::string_view text);
 
@@ -18,5 +20,8 @@ std::string loose_name(std::string_view name);
 /// The file is only in a note, so that a run says it once for all files.
 Diagnostic adapted(std::string what, std::string_view file_name);
 Diagnostic adapted_names(std::string_view file_name);
+
+/// The warning for a declared column that `file` lacks.
+Diagnostic missing_column(std::string message, const ColumnSpec& column, std::string_view file);
 
 }  // namespace headrace

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <limits>
+#include <utility>
 
 #include "base/diagnostic.h"
 #include "column/calendar.h"
@@ -25,6 +27,19 @@ std::size_t last_number(std::string_view format) {
 
 std::int64_t floor_divide(std::int64_t value, std::int64_t by) {
   return (value / by) - (value % by < 0 ? 1 : 0);
+}
+
+/// Calls `use(std::type_identity<T>)`. Both kinds of 64 bits count as signed.
+void with_int_type(char format, auto use) {
+  switch (format) {
+    case 'c': return use(std::type_identity<std::int8_t>());
+    case 'C': return use(std::type_identity<std::uint8_t>());
+    case 's': return use(std::type_identity<std::int16_t>());
+    case 'S': return use(std::type_identity<std::uint16_t>());
+    case 'i': return use(std::type_identity<std::int32_t>());
+    case 'I': return use(std::type_identity<std::uint32_t>());
+    default: use(std::type_identity<std::int64_t>());
+  }
 }
 
 /// A run of an array's rows, on their way into a column.
@@ -59,20 +74,10 @@ class Importer {
   Column dictionary() {
     const auto size = static_cast<std::size_t>(array_.dictionary->length);
     if (size == 0 || count_ == 0) return Column::nulls(type_.kind, count_);
-    begin(Kind::Int);
-    ints(type_.index_format[0]);
+    begin(Kind::Bool);
     std::vector<Row> rows(count_);
-    const std::uint8_t* const nulls = column_.null_mask();
-    const std::span<const std::int64_t> indices = column_.values<std::int64_t>();
-    bool in_range = true;
-    for (std::size_t row = 0; row < count_; ++row) {
-      const std::uint64_t index = nulls != nullptr && nulls[row] != 0 ? 0 : indices[row];
-      in_range &= index < size;
-      rows[row] = static_cast<Row>(index);
-    }
-    if (!in_range) {
-      Diagnostic::error("", "an index lies outside its dictionary").exits(ExitCode::Io).raise();
-    }
+    with_int_type(type_.index_format[0],
+                  [&]<class T>(std::type_identity<T>) { read_indices<T>(size, rows); });
     RowFailures faults;
     const Column words = size <= count_
                              ? Importer(type_, *array_.dictionary, 0, size, faults).values()
@@ -160,16 +165,26 @@ class Importer {
     }
   }
 
-  void ints(char format) {
-    switch (format) {
-      case 'c': return copy<std::int8_t, std::int64_t>();
-      case 'C': return copy<std::uint8_t, std::int64_t>();
-      case 's': return copy<std::int16_t, std::int64_t>();
-      case 'S': return copy<std::uint16_t, std::int64_t>();
-      case 'i': return copy<std::int32_t, std::int64_t>();
-      case 'I': return copy<std::uint32_t, std::int64_t>();
-      default: copy<std::int64_t, std::int64_t>();
+  /// A null's index becomes 0.
+  template <class T>
+  void read_indices(std::size_t size, std::span<Row> rows) const {
+    using Index = std::make_unsigned_t<T>;
+    const char* const in = static_cast<const char*>(array_.buffers[1]) + (start_ * sizeof(T));
+    const std::uint8_t* const nulls = column_.null_mask();
+    Index highest = 0;
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      const auto stored = load<Index>(in, row);
+      const Index index = nulls != nullptr && nulls[row] != 0 ? 0 : stored;
+      highest = std::max(highest, index);
+      rows[row] = static_cast<Row>(index);
     }
+    if (std::cmp_greater(highest, std::numeric_limits<T>::max()) || highest >= size) {
+      Diagnostic::error("", "an index lies outside its dictionary").exits(ExitCode::Io).raise();
+    }
+  }
+
+  void ints(char format) {
+    with_int_type(format, [&]<class T>(std::type_identity<T>) { copy<T, std::int64_t>(); });
     for (std::size_t row = 0; format == 'L' && row < count_; ++row) {
       if (at<std::int64_t>(row) >= 0) continue;
       fail(row, "it is too large for an int", std::to_string(at<std::uint64_t>(row)));

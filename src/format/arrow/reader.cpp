@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "format/adaptation.h"
 #include "format/arrow/conform.h"
 #include "format/arrow/import.h"
 #include "format/arrow/stored_block.h"
@@ -23,7 +24,13 @@ struct OpenFile {
       const ColumnSpec& spec = request.options.columns[i];
       places.push_back(StoredBlock::is_read(request, i) ? file.find(spec.name_in_file())
                                                         : std::nullopt);
-      if (!places.back()) continue;
+      if (!places.back()) {
+        if (request.built[i] && !spec.default_text && spec.column_type().nullable) {
+          request.warn(missing_column(formatted("a file has no column `{}`", spec.name_in_file()),
+                                      spec, file.name()));
+        }
+        continue;
+      }
       check_unchanged(file.columns()[*places.back()], spec);
       decoded.push_back(*places.back());
     }
@@ -49,6 +56,9 @@ struct OpenFile {
     });
   }
 
+  /// Those of an IPC file lie in its mapping, which must not stay resident.
+  bool lends_batches() const { return request.options.format == Format::Parquet; }
+
   TypedFile file;
   const ReadRequest& request;
   /// For each column of the request that is read, where the file has it.
@@ -57,9 +67,11 @@ struct OpenFile {
   std::vector<int> decoded;
 };
 
+using SharedBatch = std::shared_ptr<const TypedBatch>;
+
 class TypedBlock final : public StoredBlock {
  public:
-  TypedBlock(const OpenFile& source, const TypedBatch& batch, std::size_t first, std::size_t size,
+  TypedBlock(const OpenFile& source, const SharedBatch& batch, std::size_t first, std::size_t size,
              std::uint64_t rows_before)
       : StoredBlock(source.request, size, rows_before),
         source_(source),
@@ -71,12 +83,13 @@ class TypedBlock final : public StoredBlock {
     const std::optional<int> place = source_.places[column];
     if (!place) return Column::nulls(Kind::Null, size());
     const auto child = std::ranges::lower_bound(source_.decoded, *place) - source_.decoded.begin();
-    return arrow_c::import_column(batch_.table.children[child], *batch_.array->children[child],
-                                  first_, size(), failures);
+    return arrow_c::import_column(batch_->table.children[child], *batch_->array->children[child],
+                                  first_, size(), failures,
+                                  source_.lends_batches() ? batch_ : nullptr);
   }
 
   const OpenFile& source_;
-  const TypedBatch& batch_;
+  const SharedBatch& batch_;
   std::size_t first_;
 };
 
@@ -92,16 +105,17 @@ class TypedPiece final : public FilePiece {
         bytes_(bytes) {}
 
   void load(const std::function<void(RowBlock&)>& on_block) override {
-    if (batch_) return pass_on(*batch_, on_block);
+    if (batch_) return pass_on(*std::move(batch_), on_block);
     const TypedFile::Cursor cursor = source_->file.open(group_, source_->decoded);
-    while (const auto batch = source_->file.next(cursor)) pass_on(*batch, on_block);
+    while (auto batch = source_->file.next(cursor)) pass_on(*std::move(batch), on_block);
   }
   std::uint64_t bytes() const override { return bytes_; }
 
  private:
-  void pass_on(const TypedBatch& batch, const std::function<void(RowBlock&)>& on_block) {
-    for (std::size_t first = 0; first < batch.size();) {
-      const std::size_t size = std::min(batch.size() - first, source_->request.batch_rows);
+  void pass_on(TypedBatch decoded, const std::function<void(RowBlock&)>& on_block) {
+    const SharedBatch batch = std::make_shared<TypedBatch>(std::move(decoded));
+    for (std::size_t first = 0; first < batch->size();) {
+      const std::size_t size = std::min(batch->size() - first, source_->request.batch_rows);
       TypedBlock block(*source_, batch, first, size, rows_before_);
       on_block(block);
       first += size;

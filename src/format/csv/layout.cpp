@@ -149,7 +149,7 @@ void list_undeclared(const Names& names, Layout& layout) {
   }
 }
 
-/// A column that may be missing reads as null, which would hide a misspelt name.
+/// A column that may be missing reads as null, which would hide that it is misspelt or renamed.
 void explain_missing(const Names& names, const ReadRequest& request, Layout& layout) {
   for (std::size_t column = 0; column < layout.declared.size(); ++column) {
     if (layout.declared[column].cell) continue;
@@ -161,8 +161,8 @@ void explain_missing(const Names& names, const ReadRequest& request, Layout& lay
     why = formatted("the header has no column `{}`; ", spec.name_in_file());
     why += near ? formatted("did you mean `{}`?", printable(*near))
                 : formatted("it has {}", printable(join(names)));
-    if (near && may_be_missing(spec) && request.options.has_header) {
-      request.warn(Diagnostic::warning("", why).at(spec.name.span, "read as missing in every row"));
+    if ((near || !spec.default_text) && may_be_missing(spec) && request.options.has_header) {
+      request.warn(missing_column(why, spec, layout.file_name));
     }
   }
 }
