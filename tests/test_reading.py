@@ -10,6 +10,7 @@ import resource
 import threading
 from datetime import date
 
+import jobs
 import pytest
 from harness import WAYS, headrace, run_every_way, write_files
 
@@ -162,3 +163,26 @@ def test_a_file_that_changes_during_the_run_is_an_error(tmp_path, changed):
     assert done.returncode == 4
     assert "b.csv changed while it was being read" in done.stderr
     assert not (tmp_path / "out.csv").exists()
+
+
+def test_a_column_that_one_file_lacks_is_null_with_a_warning(tmp_path):
+    write_files(tmp_path, {"1.csv": "k,amount\na,1\n", "2.csv": "k,total\nb,2\n"})
+    schema = [{"name": "k", "type": "string"}, {"name": "amount", "type": "nullable(int)"}]
+    source = {"glob": "?.csv", "schema": schema, "on_unmapped": {"mode": "drop"}}
+    done = jobs.run(tmp_path, source, {"path": "out.csv"})
+    assert (tmp_path / "out.csv").read_text() == "k,amount\na,1\nb,\n"
+    assert "the header has no column `amount`" in done.stderr
+    assert "the first such file is 2.csv" in done.stderr
+
+
+@pytest.mark.parametrize(("bad_rows", "warns"), [(50, False), (51, True)])
+def test_a_run_in_which_most_rows_fail_gives_the_first_reason(tmp_path, bad_rows, warns):
+    cells = ["1"] * (100 - bad_rows) + [f'"{n},""x"' for n in range(bad_rows)]
+    write_files(tmp_path, {"in.csv": "\n".join(["n", *cells])})
+    source = {"path": "in.csv", "schema": [{"name": "n", "type": "int"}]}
+    handling = {"strategy": "continue", "dlq": {"path": "rejected.csv"}}
+    jobs.job(tmp_path, source, {"path": "out.csv"}, error_handling=handling)
+    done = headrace("run", "pipeline.yaml", "--batch-size", "7", cwd=tmp_path)
+    assert done.returncode == 2
+    assert ("most rows failed: 51 of 100 rows" in done.stderr) == warns
+    assert ('the first failed in `n`: cannot read "0,"x" as int' in done.stderr) == warns

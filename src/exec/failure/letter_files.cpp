@@ -235,9 +235,9 @@ class LetterWriter final : public Operator {
 void write_letter_files(Run& run, const LetterPile& letters) {
   LetterWriter writer(run, letters);
   MemoryAccount memory(memory_for_rows(run.plan(), run.options()), run.options().force_spill);
-  const auto sorter = make_sorter(
-      run, memory,
-      {.keys = {{letter::kRank}, {letter::kPosition}, {letter::kStep}, {letter::kArrival}}});
+  SorterOptions options;
+  for (const ColumnId id : letter::kOrder) options.keys.push_back({id});
+  const auto sorter = make_sorter(run, memory, std::move(options));
   run.outlet_into(*sorter)->drain(numbered_pieces(
       letters.batches.size(), [&](std::size_t index, Worker& /*worker*/, Receiver& out) {
         out.push(run.rejections().store().take(letters.batches[index]));

@@ -2,6 +2,8 @@
 // others.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -15,7 +17,7 @@
 namespace headrace {
 
 namespace letter {
-/// Ints. Letters are ordered by rank, position, step and arrival.
+/// Ints.
 inline constexpr ColumnId kRank{0};
 inline constexpr ColumnId kPosition{1};
 /// A packed Origin, or null.
@@ -28,6 +30,12 @@ inline constexpr ColumnId kFacts{4};
 inline constexpr ColumnId kCells{5};
 /// An Int that rises in the step's row sequence. Rows made from one input row share a position.
 inline constexpr ColumnId kArrival{6};
+
+/// What letters are sorted by.
+inline constexpr std::array kOrder{kRank, kPosition, kStep, kArrival};
+/// Among the facts of a letter that keeps its reason.
+inline constexpr std::size_t kFieldCell = 0;
+inline constexpr std::size_t kCauseCell = 3;
 }  // namespace letter
 
 struct LetterPile {
