@@ -127,6 +127,7 @@ def test_numbers_and_dates_keep_their_value(tmp_path, values, written):
         (["1,234", "12"], 'thousands_separator: ","'),
         (["1,5", "2,25"], 'decimal_separator: ","'),
         (["01/02/2024", "03/04/2024"], '"%d/%m/%Y"'),
+        (["1.10"] * 30 + ["#REF!"], "#REF!"),
     ],
 )
 def test_what_is_ambiguous_stays_text_and_a_comment_says_so(tmp_path, values, advice):

@@ -36,6 +36,9 @@ void adapt_advice(const FrameNode& node, Phase phase, Diagnostic& diagnostic) {
       diagnostic.severity != Diagnostic::Severity::Error || diagnostic.code == "E366") {
     return;
   }
+  // Inference chose `reject`, not the author.
+  std::erase_if(diagnostic.helps,
+                [](const std::string& help) { return help.contains("in place of `reject`"); });
   diagnostic.helps.insert(
       diagnostic.helps.begin(),
       formatted("the columns were inferred from the first {}: declare them with `schema=`, or "

@@ -28,7 +28,7 @@ Diagnostic report_dead_letters(const RunResult& result) {
     return Diagnostic::warning("", formatted("dead-lettered {} to {}", rows, join(paths)));
   }
   return Diagnostic::warning("", formatted("dead-lettered {}, to no file", rows))
-      .help("set `dlq.path` in `error_handling` to keep them, each with its reason");
+      .help("set `error_handling.dlq.path` to keep them, each with its reason");
 }
 
 }  // namespace

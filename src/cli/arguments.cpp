@@ -298,7 +298,7 @@ class Parser {
   PeekArguments peek_arguments() {
     if (peek_.at.empty()) {
       Diagnostic::error("", "`peek` needs a node")
-          .help("as in `headrace peek pipeline.yaml --at clean`")
+          .help("add `--at` and its name; `headrace explain` shows the pipeline's nodes")
           .raise();
     }
     peek_.job = job_;

@@ -38,7 +38,9 @@ void TokenCursor::fail_expected(std::string_view what, const Token* opening) con
   if (opening != nullptr) error.note(formatted("`{}` opens here", opening->text), opening->span);
   if (found.is("=")) error.help("to compare, write `==`");
   if (found.is("AND") || found.is("OR")) error.help("`and` and `or` are written in lower case");
-  if (found.form == Token::Form::Word && !found.starts_line) {
+  if (found.is("in") || found.is("IN")) {
+    error.help("to test against a list, write `value.is_in([...])`");
+  } else if (found.form == Token::Form::Word && !found.starts_line) {
     if (is_keyword(found.text)) {
       error.help(
           formatted("`{}` is a keyword; a field of that name goes in backticks", found.text));

@@ -55,6 +55,14 @@ std::string kept_as_text(const CellEvidence& column) {
                    printable(column.example), join(ways, " or "));
 }
 
+std::string nearly_figures(const CellEvidence& column) {
+  constexpr std::uint64_t kFiguresForEachOther = 20;
+  if (column.others == 0 || column.figures < column.others * kFiguresForEachOther) return {};
+  return formatted(
+      "Kept as text: all but {} look like numbers or dates. The first that does not is `{}`.",
+      counted(column.others, "value"), column.first_other);
+}
+
 std::string declare_number(const CellEvidence& column, Separators& separators, ColumnSpec& spec) {
   const NumberEvidence& numbers = separators.point == ',' ? column.with_comma : column.with_point;
   if (!numbers.fits()) return kept_as_text(column);
@@ -81,7 +89,7 @@ std::string declare_column(const CellEvidence& column, Separators& separators, C
     return {};
   }
   if (column.dates.fits()) return column.dates.declare(spec);
-  if (!column.with_point.fits() && !column.with_comma.fits()) return {};
+  if (!column.with_point.fits() && !column.with_comma.fits()) return nearly_figures(column);
   return declare_number(column, separators, spec);
 }
 
@@ -125,6 +133,12 @@ void CellEvidence::add(std::string_view cell) {
     return;
   }
   has_values = true;
+  const auto is_figure = [](char c) { return (c >= '+' && c <= ':') || c == ' '; };
+  if (std::ranges::all_of(text, is_figure)) {
+    ++figures;
+  } else if (others++ == 0) {
+    first_other = printable(text);
+  }
   // Any other spelling would not be written back as it was.
   all_bools = all_bools && (cell == "true" || cell == "false");
   if (dates.fits()) dates.add(text);

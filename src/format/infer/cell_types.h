@@ -30,6 +30,10 @@ struct CellEvidence {
   std::uint32_t null_words = 0;
   /// The first that holds a point or a comma, while the values may be numbers.
   std::string example;
+  /// Values made only of what numbers and dates are made of, and the others.
+  std::uint64_t figures = 0;
+  std::uint64_t others = 0;
+  std::string first_other;
 };
 
 /// Sets the type and the note of each column of `found`, and the options that those need.
