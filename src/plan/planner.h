@@ -1,4 +1,4 @@
-// From a graph to a plan: bind, rewrite, narrow, schedule.
+// From a graph to a plan: bind, rewrite, schedule, narrow.
 #pragma once
 
 #include <cstdint>

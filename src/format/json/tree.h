@@ -1,4 +1,4 @@
-// Any JSON object or array, checked in full and laid out flat. This is the only user of simdjson.
+// Any JSON object or array, checked in full and laid out flat.
 #pragma once
 
 #include <expected>

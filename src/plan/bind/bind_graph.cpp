@@ -106,6 +106,7 @@ class BodyBinder {
       for (std::size_t i = 0; i < each.outputs.size(); ++i) {
         if (each.read[i]) continue;
         const std::string& port = each.outputs[i].first;
+        // The APIs, whose frames may go unused, know this warning by its first three words.
         const std::string message =
             each.outputs.size() == 1
                 ? formatted("no node reads `{}`, so it is not run", node.name)

@@ -1,4 +1,4 @@
-// The rewrites, each in the file of its name. All keep these promises:
+// The rewrites. All keep these promises:
 //  - the same rows leave in the same sequence, and no failure is added;
 //  - under `strategy: continue`, the same rows are dead-lettered for the same causes;
 //  - under `fail_fast`, work that no output needs may be skipped, and with it its failures,
@@ -14,7 +14,7 @@ namespace headrace {
 /// Whether it is, or holds, a validation or a trace.
 bool must_see_every_row(const cxl::Statement& statement);
 
-// Before scheduling, in this sequence.
+// Before scheduling, in this sequence. `skip_files` follows `push_filters`.
 void fold_constants(Plan& plan);
 void push_filters(Plan& plan);
 void share_expressions(Plan& plan);
