@@ -269,8 +269,18 @@ std::vector<std::uint64_t> find_row_starts(ByteSource& bytes, std::span<const st
 
 std::size_t piece_bytes(std::size_t batch_rows) {
   constexpr std::size_t kBytesPerRow = 128;
-  constexpr std::size_t kMostRows = 16'384;
+  // With its headroom, a larger piece would be a Buffer of fresh pages each time.
+  constexpr std::size_t kMostRows = 12'288;
   return kBytesPerRow * std::min(batch_rows, kMostRows);
+}
+
+std::size_t piece_bytes_for_lines(std::size_t piece_size, std::size_t batch_rows,
+                                  std::string_view sample) {
+  constexpr std::size_t kLeastBytes = std::size_t{64} << 10;
+  const std::size_t most_lines = std::max<std::size_t>(2 * batch_rows, 12'288);
+  const auto lines = static_cast<std::size_t>(std::ranges::count(sample, '\n'));
+  if (lines == 0) return piece_size;
+  return std::min(piece_size, std::max(kLeastBytes, sample.size() * most_lines / lines));
 }
 
 }  // namespace headrace

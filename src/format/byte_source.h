@@ -94,8 +94,12 @@ using RowFinder = std::function<std::optional<std::size_t>(std::string_view)>;
 std::vector<std::uint64_t> find_row_starts(ByteSource& bytes, std::span<const std::uint64_t> near,
                                            const RowFinder& find);
 
-/// The size of a text format's pieces. With a piece's index and columns it fits the L2 cache.
+/// The size of a text format's pieces: about two batches of usual rows.
 std::size_t piece_bytes(std::size_t batch_rows);
+/// Less than `piece_size` if the sample's lines are short, as what a piece holds until its turn
+/// comes grows with its rows.
+std::size_t piece_bytes_for_lines(std::size_t piece_size, std::size_t batch_rows,
+                                  std::string_view sample);
 
 /// No row of a text format may be longer, so that a quote left open cannot fill the memory.
 inline constexpr std::size_t kMaxRowBytes = std::size_t{16} << 20;

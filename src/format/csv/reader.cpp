@@ -32,8 +32,9 @@ class Index {
  public:
   Index() = default;
   Index(const Chunk& chunk, std::size_t from, Syntax syntax, ScanState state, std::size_t room = 0)
-      : memory_((1 + room + (chunk.end - from) + kScanSlack) * sizeof(CellEnd)),
-        first_(memory_.as<CellEnd>() + 1 + room),
+      : memory_(
+            std::make_unique_for_overwrite<CellEnd[]>(1 + room + (chunk.end - from) + kScanSlack)),
+        first_(memory_.get() + 1 + room),
         found_(scan(chunk.buffer.data(), from, chunk.end, syntax, state, first_)) {}
 
   /// Adds the bytes from the chunk's beginning, where a row starts, up to those already scanned.
@@ -42,8 +43,7 @@ class Index {
     const Buffer front((scanned_from - chunk.begin + kScanSlack) * sizeof(CellEnd));
     const ScanResult head =
         scan(chunk.buffer.data(), chunk.begin, scanned_from, syntax, {}, front.as<CellEnd>());
-    if (head.state.in_quotes ||
-        std::cmp_greater_equal(head.cells, first_ - memory_.as<CellEnd>())) {
+    if (head.state.in_quotes || std::cmp_greater_equal(head.cells, first_ - memory_.get())) {
       return false;
     }
     first_ -= head.cells;
@@ -65,7 +65,8 @@ class Index {
   ScanState state() const { return found_.state; }
 
  private:
-  Buffer memory_;
+  /// Not a Buffer, which at four times a large chunk would be fresh pages for each piece.
+  std::unique_ptr<CellEnd[]> memory_;
   CellEnd* first_ = nullptr;
   ScanResult found_;
 };
@@ -209,6 +210,7 @@ std::unique_ptr<FileReader> make_reader(std::unique_ptr<ByteSource> bytes, const
                                         const ReadRequest& request, std::size_t piece_size,
                                         const StretchRequest& part) {
   const Syntax syntax = find_table(bytes, file, request);
+  piece_size = piece_bytes_for_lines(piece_size, request.batch_rows, bytes->peek(kFirstLook));
   return std::make_unique<Reader>(std::move(bytes), syntax, file, request, piece_size, part);
 }
 
