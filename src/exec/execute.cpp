@@ -68,11 +68,13 @@ unsigned threads_for(const JobSettings& job, const RunOptions& options) {
 }
 
 RunOptions with_defaults(RunOptions options, const JobSettings& job) {
-  constexpr std::size_t kDefaultBatchRows = 2048;
   if (options.memory_limit == 0)
     options.memory_limit = job.memory_limit.value_or(kDefaultMemoryLimit);
-  if (options.batch_rows == 0) options.batch_rows = job.batch_rows.value_or(kDefaultBatchRows);
   options.threads = threads_for(job, options);
+  if (options.batch_rows == 0) {
+    options.batch_rows =
+        job.batch_rows.value_or(default_batch_rows(options.memory_limit, options.threads));
+  }
   options.batch_rows = batch_rows_within(options.memory_limit, options.threads, options.batch_rows);
   if (options.spill_dir.empty()) {
     const char* folder = std::getenv("TMPDIR");

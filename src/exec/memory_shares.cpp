@@ -109,6 +109,13 @@ unsigned threads_within(std::uint64_t memory_limit, unsigned wanted) {
   return static_cast<unsigned>(std::min<std::uint64_t>(most, wanted));
 }
 
+std::size_t default_batch_rows(std::uint64_t memory_limit, unsigned threads) {
+  // More gains nothing, and would push a piece out of the processor's cache.
+  constexpr std::size_t kLargeBatchRows = 6144;
+  return std::clamp<std::size_t>(memory_limit / 16 / threads / kBatchRowMemory, kSmallBatchRows,
+                                 kLargeBatchRows);
+}
+
 std::size_t batch_rows_within(std::uint64_t memory_limit, unsigned threads, std::size_t wanted) {
   return std::min(most_for_workers(memory_limit) / threads / kBatchRowMemory, wanted);
 }

@@ -20,6 +20,11 @@ inline constexpr std::uint64_t kDeadLetterMemory = std::uint64_t{2} << 20;
 /// At most `wanted`, and fewer if the limit is tight. Raises if it is too small even for one.
 unsigned threads_within(std::uint64_t memory_limit, unsigned wanted);
 
+/// The default batch where memory is short or rows are slow.
+inline constexpr std::size_t kSmallBatchRows = 2048;
+/// Larger where the workers' buffers then take only a small part of the limit.
+std::size_t default_batch_rows(std::uint64_t memory_limit, unsigned threads);
+
 /// At most `wanted`, and fewer if the workers' buffers would take too much of the limit.
 std::size_t batch_rows_within(std::uint64_t memory_limit, unsigned threads, std::size_t wanted);
 

@@ -7,6 +7,7 @@
 #include "exec/body/body_operators.h"
 #include "exec/body/call_journal.h"
 #include "exec/failure/rejections.h"
+#include "exec/memory_shares.h"
 #include "exec/profiler.h"
 #include "exec/run.h"
 #include "exec/worker.h"
@@ -85,6 +86,9 @@ RunOptions with_batches_for_bodies(RunOptions options, const Plan& plan) {
     const Call* const call = plan.steps[id].as<Call>();
     if (call == nullptr || call->opaque) continue;
     options.batch_rows = std::max({options.batch_rows, kRowsWorthACall, call->batch_rows});
+  }
+  if (options.batch_rows == 0 && has_step<BodyStep>(plan, [](const BodyStep&) { return true; })) {
+    options.batch_rows = kSmallBatchRows;
   }
   return options;
 }
