@@ -277,7 +277,9 @@ std::size_t piece_bytes(std::size_t batch_rows) {
 std::size_t piece_bytes_for_lines(std::size_t piece_size, std::size_t batch_rows,
                                   std::string_view sample) {
   constexpr std::size_t kLeastBytes = std::size_t{64} << 10;
-  const std::size_t most_lines = std::max<std::size_t>(2 * batch_rows, 12'288);
+  // Any piece may have this many, however small the batches.
+  constexpr std::size_t kAffordableLines = 12'288;
+  const std::size_t most_lines = std::max(2 * batch_rows, kAffordableLines);
   const auto lines = static_cast<std::size_t>(std::ranges::count(sample, '\n'));
   if (lines == 0) return piece_size;
   return std::min(piece_size, std::max(kLeastBytes, sample.size() * most_lines / lines));

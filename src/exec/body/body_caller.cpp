@@ -83,12 +83,12 @@ RunOptions with_batches_for_bodies(RunOptions options, const Plan& plan) {
   constexpr std::size_t kRowsWorthACall = 12'288;
   if (options.batch_rows != 0 || plan.settings.batch_rows) return options;
   for (const StepId id : plan.schedule) {
+    if (plan.steps[id].as<BodyStep>() == nullptr) continue;
     const Call* const call = plan.steps[id].as<Call>();
-    if (call == nullptr || call->opaque) continue;
-    options.batch_rows = std::max({options.batch_rows, kRowsWorthACall, call->batch_rows});
-  }
-  if (options.batch_rows == 0 && has_step<BodyStep>(plan, [](const BodyStep&) { return true; })) {
-    options.batch_rows = kSmallBatchRows;
+    const std::size_t wanted = call != nullptr && !call->opaque
+                                   ? std::max(kRowsWorthACall, call->batch_rows)
+                                   : kSmallBatchRows;
+    options.batch_rows = std::max(options.batch_rows, wanted);
   }
   return options;
 }
