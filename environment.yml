@@ -19,6 +19,8 @@ dependencies:
   - simdjson >=3.10,<5
   - simdutf >=6
   - libutf8proc >=2.9,<3
+  - libiconv >=1.17,<2
+  - uchardet >=0.0.8,<0.1
   - xxhash >=0.8,<0.9
   - yaml-cpp >=0.8,<0.10
   - zstd >=1.5,<2
