@@ -44,7 +44,10 @@ set_source_files_properties(src/exec/aggregate/summing.cpp PROPERTIES
 add_layer(cluster PUBLIC headrace_exec PRIVATE xxhash::xxhash)
 target_compile_definitions(headrace_cluster PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
 add_layer(dialect PUBLIC headrace_plan PRIVATE simdutf::simdutf yaml-cpp::yaml-cpp)
-add_layer(inspect PUBLIC headrace_dialect headrace_exec PRIVATE utf8proc::utf8proc)
+add_layer(inspect PUBLIC headrace_dialect headrace_exec
+  PRIVATE nlohmann_json::nlohmann_json utf8proc::utf8proc)
+set_source_files_properties(src/inspect/run_report.cpp PROPERTIES
+  COMPILE_DEFINITIONS HEADRACE_VERSION="${PROJECT_VERSION}")
 add_layer(api PUBLIC headrace_inspect headrace_cluster)
 target_include_directories(headrace_api PUBLIC include)
 add_layer(explore PUBLIC headrace_inspect PRIVATE nlohmann_json::nlohmann_json)

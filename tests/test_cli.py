@@ -83,7 +83,7 @@ def test_dead_letters_are_reported_even_when_quiet(job):
     edit(job, "nodes:", "error_handling: {strategy: continue, dlq: {path: bad.csv}}\nnodes:")
     write_files(job, {"in.csv": "n\n1\nx\n"})
     done = headrace("run", "pipeline.yaml", "--quiet")
-    assert (done.returncode, done.stderr) == (2, "warning: dead-lettered 1 row to bad.csv\n")
+    assert (done.returncode, done.stderr) == (2, "warning[W420]: dead-lettered 1 row to bad.csv\n")
 
 
 def test_paths_start_beside_the_pipeline_or_at_the_base_folder(job):

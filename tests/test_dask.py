@@ -277,7 +277,8 @@ def test_ctrl_c_cancels_the_tasks_and_removes_the_parts(kind, cluster, tmp_path)
     process, worker = start_and_wait_for_a_body(folder, address)
     try:
         process.send_signal(signal.SIGINT)
-        assert process.communicate(timeout=120)[1] == "error: interrupted; no output was changed\n"
+        said = process.communicate(timeout=120)[1]
+        assert said == "error[E410]: interrupted; no output was changed\n"
     finally:
         (tmp_path / "go").touch()
     assert process.returncode == 130

@@ -27,7 +27,7 @@ def test_it_says_what_to_install(tmp_path):
         (refusal(HEADRACE_PYTHON="/no/python"), "HEADRACE_PYTHON: `/no/python` cannot be run"),
         (refusal(HEADRACE_PYTHON=sys.executable, PYTHONPATH=""), "does not have the package"),
     ]:
-        assert said.startswith("error: `--cluster` needs Python with Headrace's package\n")
+        assert said.startswith("error[E413]: `--cluster` needs Python with Headrace's package\n")
         assert cause in said and "install the wheel" in said
 
 

@@ -34,7 +34,8 @@ struct DemandOptions {
   /// Replace outputs even where a Sink says `if_exists: error`.
   bool force = false;
 
-  /// Called on the caller's thread. Without it, warnings go to standard error.
+  /// Called on the caller's thread, before any output is published. If it throws, none is. Without
+  /// it, warnings go to standard error.
   std::function<void(const Error&)> on_warning;
   /// Called on the caller's thread, about twenty times a second. True ends the run, with no output
   /// changed.
@@ -44,6 +45,13 @@ struct DemandOptions {
 
   /// Set by the Python package, which is how a job reaches a cluster.
   std::shared_ptr<const Cluster> cluster;
+
+  /// `$pipeline.batch_id`. By default, the run's random id.
+  std::string batch_id;
+  /// Where to write the outcome as JSON, also if the run fails.
+  std::string report;
+  /// Any warning stops the run before it publishes.
+  bool strict = false;
 };
 
 struct ExplainRequest {

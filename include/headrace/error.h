@@ -34,7 +34,7 @@ struct Error {
   };
 
   Kind kind = Kind::Plan;
-  std::string code;     ///< As `headrace explain --code` takes it. May be empty.
+  std::string code;     ///< As `headrace explain --code` takes it.
   std::string message;  ///< One line.
   std::string step;     ///< Empty if no single step is at fault.
   Place place;          ///< Where that step was described.

@@ -32,11 +32,7 @@ auto in_python(const Work& work) {
   try {
     return work();
   } catch (const nb::python_error& error) {
-    if (error.matches(PyExc_KeyboardInterrupt)) {
-      Diagnostic::error("", "interrupted; no output was changed")
-          .exits(ExitCode::Interrupted)
-          .raise();
-    }
+    if (error.matches(PyExc_KeyboardInterrupt)) raise_interrupted();
     const nb::object exception = nb::borrow(error.value());
     if (error.matches(calls_module().attr("BodyFault"))) {
       throw BodyError(text_of(exception), as_cause(exception.attr("__cause__")));

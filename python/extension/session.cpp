@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "api/cluster.h"
+#include "base/diagnostic.h"
 #include "base/strings.h"
 #include "cluster.h"
 
@@ -45,7 +46,10 @@ api::DemandOptions options_from(nb::handle given) {
                              .error_handling = settings_from(given["error_handling"]),
                              .rewrite = nb::cast<bool>(given["rewrite"]),
                              .force = nb::cast<bool>(given["force"]),
-                             .on_trace = trace};
+                             .on_trace = trace,
+                             .batch_id = text_from(given["batch_id"]),
+                             .report = text_from(given["report"]),
+                             .strict = nb::cast<bool>(given["strict"])};
   const api::Value now = value_from(given["now"]);
   if (const auto* time = now.get<api::DateTime>()) options.now = *time;
   if (const nb::object cluster = given["cluster"]; !cluster.is_none()) {
@@ -85,6 +89,8 @@ void Session::warn(const api::Error& warning) {
   } catch (nb::python_error& raised) {
     pending_.emplace(std::move(raised));
     is_stopped_ = true;
+    Diagnostic::error("E411", "Python takes a warning for an error, so no file was changed")
+        .raise();
   }
 }
 

@@ -36,6 +36,12 @@ class DemandOptions(TypedDict, total=False):
     """Pins the run's one instant. Without a zone it is in UTC."""
     force: bool
     """Replaces outputs even where they say `if_exists="error"`."""
+    batch_id: str | None
+    """`$pipeline.batch_id`. With `now`, it makes the ids of dead letters repeatable."""
+    report: Path | None
+    """Where to write the outcome as JSON, also if the run fails."""
+    strict: bool
+    """Any warning stops the run before it publishes."""
 
 
 def whole_number(name: str, value: Any, least: int, most: int = 2**63 - 1) -> int:
@@ -86,6 +92,9 @@ def engine_options(options: Mapping[str, Any]) -> dict[str, object]:
         "now": _instant(given["now"]) if "now" in given else None,
         "rewrite": bool(given.get("rewrite", True)),
         "force": bool(given.get("force", False)),
+        "batch_id": str(given.get("batch_id", "")),
+        "report": os.fsdecode(given.get("report", "")),
+        "strict": bool(given.get("strict", False)),
     }
 
 

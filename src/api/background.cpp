@@ -25,7 +25,7 @@ void block_signals_of_writes() {
 
 Background::~Background() {
   if (!has_started()) return;
-  change([&] { interrupted_ = true; });
+  interrupt();
   thread_.join();
 }
 
@@ -50,7 +50,7 @@ void Background::wait(const std::function<bool()>& should_stop,
   constexpr std::chrono::milliseconds kInterval(50);
   const auto has_result = [&] { return is_ready && is_ready() && !interrupted_; };
   while (true) {
-    if (should_stop && !interrupted_ && should_stop()) change([&] { interrupted_ = true; });
+    if (should_stop && !interrupted_ && should_stop()) interrupt();
     std::unique_lock lock(mutex_);
     if (!changed_.wait_for(lock, kInterval, [&] { return has_ended_ || has_result(); })) continue;
     if (failure_ && !has_result()) std::rethrow_exception(failure_);

@@ -22,6 +22,10 @@ class Background {
   bool has_started() const { return thread_.joinable(); }
   const std::atomic<bool>& interrupted() const { return interrupted_; }
 
+  void interrupt() {
+    change([&] { interrupted_ = true; });
+  }
+
   /// Waits until `is_ready`, which is called under the lock, or until the work has ended. Then it
   /// raises what the work raised, unless `is_ready`. If `should_stop`, the work is interrupted.
   void wait(const std::function<bool()>& should_stop, const std::function<bool()>& is_ready = {});

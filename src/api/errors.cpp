@@ -4,18 +4,25 @@
 #include <new>
 
 #include "api/describe.h"
+#include "plan/explain/codes.h"
 
 namespace headrace::api {
 namespace {
 
 Error::Kind kind_of(const Diagnostic& diagnostic, Phase phase) {
   using enum Error::Kind;
-  const std::string& code = diagnostic.code;
   if (diagnostic.severity == Diagnostic::Severity::Warning) return Warning;
-  if (diagnostic.exit_code == ExitCode::Interrupted) return Interrupted;
-  if (code == "E310" || code == "E312") return Memory;
-  if (code == "E216" || (diagnostic.exit_code == ExitCode::Io && code != "E126")) return File;
-  return phase == Phase::Planning ? Plan : Data;
+  switch (fault_kind(diagnostic, phase == Phase::Running)) {
+    case FaultKind::Plan: return Plan;
+    case FaultKind::Data: return Data;
+    case FaultKind::Strict: return phase == Phase::Running ? Data : Plan;
+    case FaultKind::File:
+    case FaultKind::Cluster: return File;
+    case FaultKind::Memory: return Memory;
+    case FaultKind::Body: return Body;
+    case FaultKind::Interrupted: return Interrupted;
+  }
+  return Plan;
 }
 
 /// Advice that was worded for the command line and for YAML.
@@ -122,8 +129,7 @@ Error Authors::worded(Diagnostic diagnostic, Phase phase) const {
   const std::string lines = diagnostic.render();
   const std::size_t start = lines.find(": ") + 2;
   const std::size_t end = lines.find('\n');
-  error.text = lines.substr(start, end - start) +
-               (error.code.empty() ? "\n" : formatted(" [{}]\n", error.code)) + where +
+  error.text = lines.substr(start, end - start) + formatted(" [{}]\n", error.code) + where +
                lines.substr(end + 1);
   error.text.pop_back();
   return error;
@@ -143,11 +149,9 @@ Error Authors::current_error(Phase phase) const {
     }
     return error;
   } catch (const std::bad_alloc&) {
-    Error error = worded(Diagnostic::error("", "the system has no more memory to give"), phase);
-    error.kind = Error::Kind::Memory;
-    return error;
-  } catch (const std::exception& other) {
-    Error error = worded(Diagnostic::error("", other.what()), phase);
+    return worded(current_diagnostic(), phase);
+  } catch (const std::exception&) {
+    Error error = worded(current_diagnostic(), phase);
     error.cause = std::current_exception();
     return error;
   }

@@ -4,7 +4,6 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "api/background.h"
 #include "api/cluster.h"
 #include "api/describe.h"
 #include "base/allocator.h"
@@ -16,22 +15,6 @@
 #include "plan/steps/write.h"
 
 namespace headrace::api {
-namespace {
-
-Diagnostic report_dead_letters(const RunResult& result) {
-  const std::string rows = counted(result.dead_letters, "row");
-  std::vector<std::string> paths;
-  paths.reserve(result.dead_letter_files.size());
-  for (const RunResult::Output& file : result.dead_letter_files)
-    paths.push_back(printable(file.path, 1000));
-  if (!paths.empty()) {
-    return Diagnostic::warning("", formatted("dead-lettered {} to {}", rows, join(paths)));
-  }
-  return Diagnostic::warning("", formatted("dead-lettered {}, to no file", rows))
-      .help("set `error_handling.dlq.path` to keep them, each with its reason");
-}
-
-}  // namespace
 
 Plan plan_demand(const Graph& graph, const PlanOptions& options, std::string_view node,
                  std::string_view port, const DemandMaker& make_demand) {
@@ -55,7 +38,7 @@ NodePtr stand_in_sink(const Outflow& rows, std::string name, std::string path) {
 }
 
 PlanOptions plan_options(const DemandOptions& options) {
-  PlanOptions planning{.rewrite = options.rewrite};
+  PlanOptions planning{.rewrite = options.rewrite, .batch_id = options.batch_id};
   if (options.now) planning.now = to_engine(*options.now).as<headrace::DateTime>();
   return planning;
 }
@@ -69,6 +52,7 @@ RunOptions run_options(const DemandOptions& options) {
           .spill_dir = options.spill_dir,
           .force_spill = spill != nullptr && std::string_view(spill) == "1",
           .force = options.force,
+          .holds_streams = options.strict,
           .trace = options.on_trace};
 }
 
@@ -106,24 +90,26 @@ PlannedJob::PlannedJob(const Outflow& rows, DemandOptions options, const DemandM
 void PlannedJob::make(const std::function<Plan()>& planner) {
   const Stopwatch stopwatch;
   try {
+    std::vector<Diagnostic> warnings;
     planning_ = plan_options(options_);
-    graph_ = job_.graph(planning_.now, warnings_);
+    graph_ = job_.graph(planning_.now, warnings);
     plan_ = planner();
+    planning_seconds_ = stopwatch.seconds();
+    warnings.append_range(plan_.warnings);
+    for (const Diagnostic& warning : warnings) add_warning(warning);
+    give_warnings();
+    report_.check_strict();
   } catch (...) {
+    report_failure();
+    give_warnings();
     throw Failed(job_.authors().current_error(Phase::Planning));
   }
-  planning_seconds_ = stopwatch.seconds();
-  warnings_.insert(warnings_.end(), plan_.warnings.begin(), plan_.warnings.end());
-  give_warnings();
 }
 
 RunOptions PlannedJob::run_options(const std::atomic<bool>* interrupted) {
   RunOptions running = api::run_options(options_);
   running.interrupted = interrupted;
-  running.warn = [this](const Diagnostic& warning) {
-    const std::scoped_lock lock(mutex_);
-    warnings_.push_back(warning);
-  };
+  running.warn = [this](const Diagnostic& warning) { add_warning(warning); };
   return running;
 }
 
@@ -132,19 +118,37 @@ std::unique_ptr<ClusterClient> PlannedJob::open_cluster(
   return options_.cluster ? options_.cluster->open({graph_, rows_, interrupted}) : nullptr;
 }
 
-RunResult PlannedJob::run_here(const std::atomic<bool>& interrupted) {
-  const RunOptions running = run_options(&interrupted);
+RunResult PlannedJob::run_here(Background& engine) {
+  RunOptions running = run_options(&engine.interrupted());
+  running.before_publishing = [&](const RunResult& result) { await_consent(engine, result); };
   try {
-    const std::unique_ptr<ClusterClient> cluster = open_cluster(interrupted);
+    report_.start(plan_);
+    const std::unique_ptr<ClusterClient> cluster = open_cluster(engine.interrupted());
     RunResult result = cluster ? execute_on_cluster(plan_, running, cluster->options(), *cluster)
                                : execute(plan_, running);
-    if (result.dead_letters > 0) running.warn(report_dead_letters(result));
+    report_.succeed(result);
     return result;
-  } catch (const headrace::Error& error) {
+  } catch (...) {
+    report_failure();
     // It is no error if the reader of standard output stops early.
-    if (error.diagnostic().exit_code == ExitCode::Ok) return {};
+    if (current_diagnostic().exit_code == ExitCode::Ok) return {};
     throw;
   }
+}
+
+/// The caller may take a warning for an error, and must learn of it while that can still stop the
+/// run.
+void PlannedJob::await_consent(Background& engine, const RunResult& result) {
+  if (result.dead_letters > 0) add_warning(dead_letter_warning(result));
+  report_.check_strict();
+  if (!has_warned_) return;
+  engine.change([&] { awaits_caller_ = true; });
+  engine.pause([&] { return !awaits_caller_; });
+  if (engine.interrupted()) raise_interrupted();
+}
+
+void PlannedJob::report_failure() {
+  if (const auto unwritten = report_.fail(current_diagnostic())) add_warning(*unwritten);
 }
 
 Error PlannedJob::current_error() const {
@@ -159,22 +163,39 @@ Error PlannedJob::current_error() const {
   return authors.current_error(Phase::Running);
 }
 
-void PlannedJob::in_background(const std::function<void(const std::atomic<bool>&)>& work) {
+void PlannedJob::wait(Background& engine, const std::function<bool()>& is_ready) {
   try {
-    Background engine;
-    engine.start([&] { work(engine.interrupted()); });
-    engine.wait(options_.should_stop);
+    for (bool is_awaited = true; is_awaited;) {
+      engine.wait(options_.should_stop, [&] { return awaits_caller_ || (is_ready && is_ready()); });
+      is_awaited = awaits_caller_;
+      give_warnings();
+      if (is_awaited) engine.change([&] { awaits_caller_ = false; });
+    }
   } catch (...) {
+    report_failure();
+    engine.interrupt();
     give_warnings();
     throw Failed(current_error());
   }
-  give_warnings();
+}
+
+void PlannedJob::in_background(const std::function<void(Background&)>& work) {
+  Background engine;
+  engine.start([&] { work(engine); });
+  wait(engine);
 }
 
 RunResult PlannedJob::run() {
   RunResult result;
-  in_background([&](const std::atomic<bool>& interrupted) { result = run_here(interrupted); });
+  in_background([&](Background& engine) { result = run_here(engine); });
   return result;
+}
+
+void PlannedJob::add_warning(const Diagnostic& warning) {
+  report_.add_warning(warning);
+  const std::scoped_lock lock(mutex_);
+  warnings_.push_back(warning);
+  has_warned_ = true;
 }
 
 void PlannedJob::give_warnings() {
@@ -192,6 +213,9 @@ void PlannedJob::give_warnings() {
 }
 
 std::string PlannedJob::explain(const ExplainRequest& request) {
+  if (!options_.report.empty()) {
+    Diagnostic::error("E451", "`report` is for a run, and `explain` writes no file").raise();
+  }
   const std::vector<std::string> formats = {"text", "json", "dot"};
   constexpr std::array kExplainers = {explain_text, explain_json, explain_dot};
   const auto format = std::ranges::find(formats, request.format);
@@ -203,9 +227,9 @@ std::string PlannedJob::explain(const ExplainRequest& request) {
   Explainer explain = kExplainers[format - formats.begin()];
   if (options_.cluster) {
     std::string text;
-    in_background([&](const std::atomic<bool>& interrupted) {
-      const std::unique_ptr<ClusterClient> cluster = open_cluster(interrupted);
-      const RunOptions running = run_options(&interrupted);
+    in_background([&](Background& engine) {
+      const std::unique_ptr<ClusterClient> cluster = open_cluster(engine.interrupted());
+      const RunOptions running = run_options(&engine.interrupted());
       const ClusterOptions size = cluster->options();
       text = request.analyze
                  ? analyze_on_cluster(plan_, running, size, *cluster, explain, planning_seconds_)
@@ -216,8 +240,9 @@ std::string PlannedJob::explain(const ExplainRequest& request) {
   ExplainOptions explaining{.threads = threads_for(plan_.settings, run_options(nullptr))};
   Measurements measured;
   if (request.analyze) {
-    in_background([&](const std::atomic<bool>& interrupted) {
-      measured = analyze(plan_, run_options(&interrupted));
+    in_background([&](Background& engine) {
+      measured = analyze(plan_, run_options(&engine.interrupted()));
+      report_.check_strict();
     });
     measured.planning_seconds = planning_seconds_;
     explaining.measured = &measured;

@@ -1,6 +1,7 @@
 // What every demand does: from nodes to a graph, to a plan, to a run.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -9,11 +10,13 @@
 #include <string>
 #include <vector>
 
+#include "api/background.h"
 #include "api/job.h"
 #include "cluster/client.h"
 #include "exec/demand.h"
 #include "exec/execute.h"
 #include "headrace/demand.h"
+#include "inspect/run_report.h"
 #include "plan/planner.h"
 
 namespace headrace::api {
@@ -52,22 +55,26 @@ class PlannedJob {
 
   /// Runs it on other threads, and gives the warnings.
   RunResult run();
-  /// Runs it on this thread, which is a Background's. The warnings wait for `give_warnings`, and
-  /// what it raises is for `current_error`.
-  RunResult run_here(const std::atomic<bool>& interrupted);
-  void give_warnings();
+  /// Runs it on this thread, which is that of `engine`. The caller's thread must `wait` meanwhile.
+  RunResult run_here(Background& engine);
+  /// As `Background::wait`, and gives the warnings.
+  void wait(Background& engine, const std::function<bool()>& is_ready = {});
 
   std::string explain(const ExplainRequest& request);
-
-  /// The exception in flight, as a fault of the run.
-  Error current_error() const;
 
  private:
   void make(const std::function<Plan()>& planner);
   RunOptions run_options(const std::atomic<bool>* interrupted);
   /// Null for a local run.
   std::unique_ptr<ClusterClient> open_cluster(const std::atomic<bool>& interrupted) const;
-  void in_background(const std::function<void(const std::atomic<bool>&)>& work);
+  void in_background(const std::function<void(Background&)>& work);
+  /// The exception in flight, as a fault of the run.
+  Error current_error() const;
+  void add_warning(const Diagnostic& warning);
+  void give_warnings();
+  /// Puts the exception in flight into the report.
+  void report_failure();
+  void await_consent(Background& engine, const RunResult& result);
 
   DemandOptions options_;
   Job job_;
@@ -78,8 +85,13 @@ class PlannedJob {
   ResultColumns columns_;
   double planning_seconds_ = 0;
 
+  RunReport report_{options_.report, options_.strict};
+
   std::mutex mutex_;
-  std::vector<Diagnostic> warnings_;
+  std::vector<Diagnostic> warnings_;  // Those that the caller has not had yet.
+  std::atomic<bool> has_warned_ = false;
+  /// The run is about to publish, and waits until the caller has had its warnings.
+  std::atomic<bool> awaits_caller_ = false;
 };
 
 PlanOptions plan_options(const DemandOptions& options);

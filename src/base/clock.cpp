@@ -17,19 +17,23 @@ std::int64_t nanos_of(clockid_t clock) {
   return (time.tv_sec * 1'000'000'000) + time.tv_nsec;
 }
 
+std::array<std::uint64_t, 2> random_words() {
+  std::array<std::uint64_t, 2> random{};
+  if (::getentropy(random.data(), sizeof(random)) != 0) raise_io_error("read", "randomness", errno);
+  return random;
+}
+
 }  // namespace
 
 std::int64_t wall_clock_nanos() { return nanos_of(CLOCK_REALTIME); }
 std::int64_t steady_clock_nanos() { return nanos_of(CLOCK_MONOTONIC); }
 
-UuidSeries::UuidSeries() {
-  std::array<std::uint64_t, 2> random{};
-  if (::getentropy(random.data(), sizeof(random)) != 0) raise_io_error("read", "randomness", errno);
-  const auto millis = static_cast<std::uint64_t>(wall_clock_nanos() / 1'000'000);
-  high_ = (millis << 16) | 0x7000U | (random[0] & 0xFFFU);
-  // The variant's two bits, then a clear one for the count to carry into.
-  low_ = (std::uint64_t{1} << 63) | (random[1] >> 3);
-}
+UuidSeries::UuidSeries() : UuidSeries(wall_clock_nanos() / 1'000'000, random_words()) {}
+
+// The low word has the variant's two bits, then a clear one for the count to carry into.
+UuidSeries::UuidSeries(std::uint64_t millis, std::array<std::uint64_t, 2> random)
+    : high_((millis << 16) | 0x7000U | (random[0] & 0xFFFU)),
+      low_((std::uint64_t{1} << 63) | (random[1] >> 3)) {}
 
 char* UuidSeries::print(char* out, std::uint64_t index) const {
   for (int digit = 0; digit < 32; ++digit) {

@@ -1,6 +1,7 @@
 // Time, and the ids made from it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 
@@ -24,7 +25,10 @@ class UuidSeries {
  public:
   static constexpr std::size_t kLength = 36;
 
+  /// From the clock and the system's randomness.
   UuidSeries();
+  /// The same arguments give the same ids.
+  UuidSeries(std::uint64_t millis, std::array<std::uint64_t, 2> random);
   /// Writes the id with this index, and returns its end.
   char* print(char* out, std::uint64_t index) const;
   std::string first() const;

@@ -112,8 +112,7 @@ std::string Diagnostic::render(bool colour) const {
   const Painter paint(colour);
   const bool is_error = severity == Severity::Error;
   const std::string_view style = is_error ? kRed : kYellow;
-  std::string heading = is_error ? "error" : "warning";
-  if (!code.empty()) heading += formatted("[{}]", code);
+  const std::string heading = formatted("{}[{}]", is_error ? "error" : "warning", code);
 
   std::string text = formatted("{}: {}\n", paint(style, heading), paint(kBold, escaped(message)));
   if (span) text += excerpt(span, label, style, paint);
@@ -127,6 +126,27 @@ std::string Diagnostic::render(bool colour) const {
 }
 
 Error::Error(Diagnostic diagnostic) : diagnostic_(std::move(diagnostic)) {}
+
+Diagnostic current_diagnostic() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error.diagnostic();
+  } catch (const std::bad_alloc&) {
+    return Diagnostic::error("E412", "the system has no more memory to give")
+        .help("lower `--memory-limit` or `--threads`, so that the run spills to disk sooner");
+  } catch (const std::exception& other) {
+    return Diagnostic::error("E499", formatted("this could not finish: {}", other.what()));
+  } catch (...) {
+    return Diagnostic::error("E499", "this could not finish, for an unknown reason");
+  }
+}
+
+void raise_interrupted() {
+  Diagnostic::error("E410", "interrupted; no output was changed")
+      .exits(ExitCode::Interrupted)
+      .raise();
+}
 
 void fail_check(const char* condition, const char* file, int line) {
   std::fprintf(stderr, "internal error: %s:%d: expected %s\nThis is a bug in Headrace.\n", file,

@@ -31,7 +31,7 @@ struct Diagnostic {
   };
 
   Severity severity = Severity::Error;
-  std::string code;  ///< Such as "E366". May be empty.
+  std::string code;  ///< Such as "E366". `plan/explain/codes.h` says what each means.
   std::string message;
   Span span;
   std::string label;
@@ -63,6 +63,12 @@ class Error : public std::exception {
  private:
   Diagnostic diagnostic_;
 };
+
+/// For use in a `catch` block: the exception in flight, whatever its type.
+Diagnostic current_diagnostic();
+
+/// Ends a run that was told to stop.
+[[noreturn]] void raise_interrupted();
 
 [[noreturn]] void fail_check(const char* condition, const char* file, int line);
 

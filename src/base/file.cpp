@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <system_error>
@@ -29,6 +30,14 @@ std::size_t transfer(std::size_t bytes, std::string_view action, const std::stri
     }
   }
   return done;
+}
+
+/// Whether the same call may well succeed later, with nothing changed in the job.
+bool may_pass(int error_number) {
+  constexpr std::array kPassing{EIO,    ENOSPC,    EDQUOT, ESTALE,    EMFILE,       ENFILE,
+                                ENOMEM, ETIMEDOUT, EAGAIN, EBUSY,     ECONNRESET,   ENOTCONN,
+                                ENOLCK, ENETDOWN,  EINTR,  EHOSTDOWN, EHOSTUNREACH, ENETUNREACH};
+  return std::ranges::contains(kPassing, error_number);
 }
 
 }  // namespace
@@ -101,8 +110,9 @@ std::string read_whole_file(const std::string& path) {
 }
 
 void raise_io_error(std::string_view action, std::string_view path, int error_number) {
-  Diagnostic::error("", formatted("cannot {} {}: {}", action, printable(path, 1000),
-                                  std::generic_category().message(error_number)))
+  Diagnostic::error(may_pass(error_number) ? "E402" : "E401",
+                    formatted("cannot {} {}: {}", action, printable(path, 1000),
+                              std::generic_category().message(error_number)))
       .exits(ExitCode::Io)
       .raise();
 }

@@ -29,6 +29,7 @@ constexpr const char* kRunExamples = R"(Examples:
   headrace run pipeline.yaml --memory-limit 128M --spill-dir /scratch
   headrace run pipeline.yaml --var region=north --now 2024-03-01T00:00:00Z
   headrace run pipeline.yaml --cluster tcp://scheduler:8786 --spill-dir /shared/spill
+  headrace run pipeline.yaml --strict --report report.json
   headrace run pipeline.yaml -n 1000)";
 
 constexpr const char* kCheckExamples = R"(Example:
@@ -195,8 +196,7 @@ class Parser {
     app_.require_subcommand(0, 1)->allow_extras()->footer(kExamples);
     app_.get_formatter()->enable_footer_formatting(false);
     add_run();
-    add_job_options(add_command("check", "Check a pipeline, reading no rows", kCheckExamples),
-                    job_);
+    add_check();
     add_explain();
     add_peek();
     add_explore();
@@ -237,8 +237,17 @@ class Parser {
     })->expected(0, 1);
     add_option(run, "--profile", "FILE", "Write a trace of the run, for Perfetto",
                [this](Word word) { profile_ = word; });
+    add_option(run, "--report", "FILE", "Write the outcome as JSON, also if the run fails",
+               [this](Word word) { report_ = word == "-" ? "/dev/stdout" : word; });
+    add_flag(run, "--strict", "Stop at any warning, before an output is changed", strict_);
     add_job_options(run, job_);
     add_cluster(run, job_);
+  }
+
+  void add_check() {
+    CLI::App& check = add_command("check", "Check a pipeline, reading no rows", kCheckExamples);
+    add_flag(check, "--strict", "Fail if there is a warning", strict_);
+    add_job_options(check, job_);
   }
 
   void add_explain() {
@@ -391,6 +400,18 @@ class Parser {
         .raise();
   }
 
+  /// `run` also stands for `check` and `explain`, which lack some of its flags.
+  void check_run_flags() const {
+    const auto refuse = [](const char* flag, const char* beside) {
+      Diagnostic::error("E450", formatted("`{}` has no meaning with `{}`", flag, beside)).raise();
+    };
+    if (!format_ && (!dry_run_ || sample_rows_)) return;
+    const char* const other = format_ ? "--explain" : "--dry-run";
+    if (!report_.empty()) refuse("--report", other);
+    if (!profile_.empty()) refuse("--profile", other);
+    if (strict_ && format_) refuse("--strict", other);
+  }
+
   Command command_named(Word name) {
     if (name == "eval") return eval_;
     if (name == "explore") return explore_;
@@ -413,9 +434,10 @@ class Parser {
     }
     if (name == "peek") return peek_arguments();
     settle_cluster();
+    check_run_flags();
     if (name == "explain" || format_) return ExplainArguments{job_, to_format(format_), analyze_};
-    if (name == "check" || (dry_run_ && !sample_rows_)) return CheckArguments{job_};
-    return RunArguments{job_, sample_rows_, profile_};
+    if (name == "check" || (dry_run_ && !sample_rows_)) return CheckArguments{job_, strict_};
+    return RunArguments{job_, sample_rows_, profile_, report_, strict_};
   }
 
   CLI::App app_{"Headrace runs batch data jobs: read files, clean, join, total, write.",
@@ -426,6 +448,8 @@ class Parser {
   ExploreArguments explore_;
   DiffRequest diff_;
   std::string profile_;
+  std::string report_;
+  bool strict_ = false;
   std::optional<std::string> code_;
   bool analyze_ = false;
   EvalArguments eval_;

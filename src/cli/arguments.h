@@ -44,10 +44,14 @@ struct RunArguments {
   std::optional<std::uint64_t> sample_rows;
   /// Where to write a trace, if anywhere.
   std::string profile;
+  /// The same for the outcome.
+  std::string report;
+  bool strict = false;
 };
 
 struct CheckArguments {
   JobArguments job;
+  bool strict = false;
 };
 
 struct ExplainArguments {

@@ -6,8 +6,12 @@
 namespace headrace::cli {
 
 ExitCode perform(const CheckArguments& arguments) {
-  const Plan plan = plan_job(load_job(arguments.job), arguments.job);
-  warn_of_missing_inputs(plan);
+  RunReport report({}, arguments.strict);
+  const Warn warn = warn_into(report);
+  const Plan plan =
+      plan_job(load_job(arguments.job, Purpose::Describe, warn), arguments.job, {}, warn);
+  warn_of_missing_inputs(plan, warn);
+  report.check_strict();
   if (!arguments.job.quiet) {
     print_line(formatted("{} is valid: {}, {}; no rows were read",
                          printable(arguments.job.pipeline), counted(plan.nodes.size(), "node"),

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
-#include <cstdio>
 #include <exception>
-#include <new>
 
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -54,13 +52,8 @@ int run_command_line(int count, const char* const* words, const PythonHooks* pyt
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     return static_cast<int>(perform_command_line(count, words, python));
-  } catch (const std::bad_alloc&) {
-    std::fputs(
-        "error: the system has no more memory to give\n"
-        "  help: lower `--memory-limit` or `--threads`, so that the run spills to disk sooner\n",
-        stderr);
-  } catch (const std::exception& failure) {
-    std::fprintf(stderr, "error: the command could not finish: %s\n", failure.what());
+  } catch (const std::exception&) {
+    print_diagnostic(current_diagnostic());
   }
   return static_cast<int>(ExitCode::Invalid);
 }

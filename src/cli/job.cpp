@@ -31,6 +31,13 @@ void attach_bodies(Graph& graph) {
   }
 }
 
+Warn warn_into(RunReport& report) {
+  return [&report](const Diagnostic& warning) {
+    print_diagnostic(warning);
+    report.add_warning(warning);
+  };
+}
+
 LoadOptions load_options(const JobArguments& job) {
   check_base_dir(job.base_dir);
   return {.base_dir = job.base_dir,
@@ -40,12 +47,12 @@ LoadOptions load_options(const JobArguments& job) {
           .contents = piped_pipeline(job.pipeline)};
 }
 
-Graph load_job(const JobArguments& job, Purpose purpose) {
+Graph load_job(const JobArguments& job, Purpose purpose, const Warn& warn) {
   if (job.cluster) need_python("`--cluster`");
   std::vector<Diagnostic> warnings;
   Graph graph = load_pipeline(job.pipeline, load_options(job), warnings);
   if (purpose == Purpose::Run) attach_bodies(graph);
-  for (const Diagnostic& warning : warnings) print_diagnostic(warning);
+  for (const Diagnostic& warning : warnings) warn(warning);
   return graph;
 }
 
@@ -56,17 +63,17 @@ PlanOptions plan_options(const JobArguments& job, std::optional<std::uint64_t> s
           .sample_rows = sample_rows};
 }
 
-Plan plan_job(const Graph& graph, const JobArguments& job,
-              std::optional<std::uint64_t> sample_rows) {
+Plan plan_job(const Graph& graph, const JobArguments& job, std::optional<std::uint64_t> sample_rows,
+              const Warn& warn) {
   Plan plan = make_plan(graph, plan_options(job, sample_rows));
-  for (const Diagnostic& warning : plan.warnings) print_diagnostic(warning);
+  for (const Diagnostic& warning : plan.warnings) warn(warning);
   return plan;
 }
 
-void warn_of_missing_inputs(const Plan& plan) {
+void warn_of_missing_inputs(const Plan& plan, const Warn& warn) {
   for (Diagnostic missing : plan.missing_inputs) {
     missing.severity = Diagnostic::Severity::Warning;
-    print_diagnostic(missing);
+    warn(missing);
   }
 }
 

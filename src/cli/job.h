@@ -2,11 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include "cli/arguments.h"
+#include "cli/console.h"
 #include "dialect/load.h"
 #include "exec/run_options.h"
+#include "inspect/run_report.h"
 #include "plan/graph.h"
 #include "plan/planner.h"
 
@@ -19,17 +22,21 @@ void attach_bodies(Graph& graph);
 /// Only a command that moves rows needs function bodies, and so perhaps Python.
 enum class Purpose : std::uint8_t { Describe, Run };
 
+using Warn = std::function<void(const Diagnostic&)>;
+
+/// Prints each warning, and adds it to the report.
+Warn warn_into(RunReport& report);
+
 LoadOptions load_options(const JobArguments& job);
-/// Prints the warnings.
-Graph load_job(const JobArguments& job, Purpose purpose = Purpose::Describe);
+Graph load_job(const JobArguments& job, Purpose purpose = Purpose::Describe,
+               const Warn& warn = print_diagnostic);
 PlanOptions plan_options(const JobArguments& job, std::optional<std::uint64_t> sample_rows);
 
-/// Prints the warnings.
 Plan plan_job(const Graph& graph, const JobArguments& job,
-              std::optional<std::uint64_t> sample_rows = {});
+              std::optional<std::uint64_t> sample_rows = {}, const Warn& warn = print_diagnostic);
 
 /// For the commands that can do without them.
-void warn_of_missing_inputs(const Plan& plan);
+void warn_of_missing_inputs(const Plan& plan, const Warn& warn = print_diagnostic);
 
 /// They print warnings and `trace` lines.
 RunOptions run_options(const JobArguments& job);

@@ -50,17 +50,6 @@ std::string summarise_sample(const RunResult& result, std::uint64_t sample_rows)
       counted(result.rows_read, "row"), sample_rows);
 }
 
-Diagnostic report_dead_letters(const RunResult& result, bool is_sample) {
-  const std::string rows = counted(result.dead_letters, "row");
-  if (is_sample) return Diagnostic::warning("", formatted("a run would dead-letter {}", rows));
-  const Outputs& files = result.dead_letter_files;
-  if (!files.empty()) {
-    return Diagnostic::warning("", formatted("dead-lettered {}", describe_outputs(files)));
-  }
-  return Diagnostic::warning("", formatted("dead-lettered {}, to no file", rows))
-      .help("set `error_handling.dlq.path` to keep them, each with its reason");
-}
-
 RunResult execute_showing_progress(const Plan& plan, RunOptions options, bool quiet,
                                    ClusterClient* cluster = nullptr) {
   const auto run = [&] {
@@ -106,29 +95,61 @@ RunResult execute_profiled(const Plan& plan, RunOptions options, const RunArgume
   return result;
 }
 
-}  // namespace
+Diagnostic letters_warning(const RunResult& result, const RunArguments& arguments) {
+  if (!arguments.sample_rows && !arguments.strict) return dead_letter_warning(result);
+  return Diagnostic::warning(
+      "W420", formatted("a run would dead-letter {}", counted(result.dead_letters, "row")));
+}
 
-ExitCode perform(const RunArguments& arguments) {
-  const auto& [job, sample_rows, profile] = arguments;
+/// Leaves the plan in `plan`, as the report of a failure needs it.
+RunResult plan_and_run(const RunArguments& arguments, RunReport& report, Plan& plan) {
+  const JobArguments& job = arguments.job;
+  const Warn warn = warn_into(report);
   const Stopwatch planning;
-  const Graph graph = load_job(job, Purpose::Run);
-  const Plan plan = plan_job(graph, job, sample_rows);
+  const Graph graph = load_job(job, Purpose::Run, warn);
+  plan = plan_job(graph, job, arguments.sample_rows, warn);
   RunOptions options = run_options(job);
   options.interrupted = &catch_interrupts();
-  options.discard_outputs = sample_rows.has_value();
-  const RunResult result =
-      profile.empty() ? execute_showing_progress(plan, std::move(options), job.quiet,
-                                                 open_cluster(job, graph).get())
-                      : execute_profiled(plan, std::move(options), arguments, planning.seconds());
+  report.start(plan);
+  report.check_strict();
 
-  if (sample_rows) {
-    print_line(summarise_sample(result, *sample_rows));
+  options.discard_outputs = arguments.sample_rows.has_value();
+  options.holds_streams = arguments.strict;
+  options.warn = warn;
+  options.before_publishing = [&](const RunResult& result) {
+    if (arguments.strict && result.dead_letters > 0) warn(letters_warning(result, arguments));
+    report.check_strict();
+  };
+  RunResult result =
+      arguments.profile.empty()
+          ? execute_showing_progress(plan, std::move(options), job.quiet,
+                                     open_cluster(job, graph).get())
+          : execute_profiled(plan, std::move(options), arguments, planning.seconds());
+
+  if (arguments.sample_rows) {
+    print_line(summarise_sample(result, *arguments.sample_rows));
+    result.outputs.clear();
+    result.dead_letter_files.clear();
   } else if (!job.quiet) {
     print_line(summarise(result));
   }
-  if (result.dead_letters == 0) return ExitCode::Ok;
-  print_diagnostic(report_dead_letters(result, sample_rows.has_value()));
-  return ExitCode::DeadLetters;
+  if (result.dead_letters > 0) warn(letters_warning(result, arguments));
+  return result;
+}
+
+}  // namespace
+
+ExitCode perform(const RunArguments& arguments) {
+  Plan plan;
+  RunReport report(arguments.report, arguments.strict);
+  try {
+    const RunResult result = plan_and_run(arguments, report, plan);
+    report.succeed(result);
+    return result.dead_letters == 0 ? ExitCode::Ok : ExitCode::DeadLetters;
+  } catch (...) {
+    if (const auto unwritten = report.fail(current_diagnostic())) print_diagnostic(*unwritten);
+    throw;
+  }
 }
 
 }  // namespace headrace::cli

@@ -9,6 +9,7 @@
 #include "cluster/run_task.h"
 #include "exec/arrow_memory.h"
 #include "exec/body/body_operators.h"
+#include "exec/failure/thresholds.h"
 #include "exec/sink/file_system.h"
 #include "exec/sink/staging.h"
 #include "format/pipe.h"
@@ -143,10 +144,11 @@ RunResult Coordinator::run() {
 
   RunResult result = attempt_->ledger.totals;
   Measurements& measured = attempt_->ledger.measurements;
+  for (const FileCounts& file : inputs_.counts()) result.file_rows.push_back(file.rows);
+  check_min_rows(plan, result.file_rows);
   attempt_->outputs.publish(rounds_, options_, result);
   for (StepId id = 0; id < plan.steps.size(); ++id)
     result.rows_out.push_back(measured.steps[id].rows_out);
-  for (const FileCounts& file : inputs_.counts()) result.file_rows.push_back(file.rows);
   measured.file_rows = result.file_rows;
   measured.dead_letters = result.dead_letters;
   measured.bytes_spilled = result.bytes_spilled += bytes_spilled;

@@ -95,7 +95,7 @@ Rounds::Rounds(const PlannedJob& planned, const RunOptions& options, TaskRunner&
 
 void Rounds::check_interrupted() const {
   if (options_.interrupted == nullptr || !*options_.interrupted) return;
-  Diagnostic::error("", "interrupted; no output was changed").exits(ExitCode::Interrupted).raise();
+  raise_interrupted();
 }
 
 std::vector<TaskResult> Rounds::run(std::span<Task> tasks, const Briefing& briefing, Until until) {

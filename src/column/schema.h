@@ -83,6 +83,8 @@ inline constexpr std::string_view kOrigin = "$origin";
 inline constexpr std::string_view kFile = "$file";
 /// A String: the columns that the Source did not declare. See `extras.h`.
 inline constexpr std::string_view kExtras = "$extras";
+/// A String: the last Route branch that the row took, after a Merge of different ones.
+inline constexpr std::string_view kRoute = "$route";
 /// Starts the name of each field of the correlation key, which holds its value as it was read.
 inline constexpr std::string_view kCorrelationPrefix = "$ck.";
 }  // namespace hidden_name

@@ -19,7 +19,7 @@ DeadLetterSettings::RateLimit read_rate_limit(const Yaml& block) {
   return {read_number(block["max_rate"]), read_count(block["min_records"])};
 }
 
-ErrorSettings read_error_handling(const Yaml& block) {
+ErrorSettings read_error_handling(const Yaml& block, std::string pipeline_name) {
   const Yaml& dlq = block["dlq"];
   ErrorSettings errors{
       .continues = block["strategy"].text == "continue",
@@ -28,6 +28,11 @@ ErrorSettings read_error_handling(const Yaml& block) {
                        .include_source_row = read_flag(dlq["include_source_row"], true),
                        .limit = read_rate_limit(dlq)},
       .type_error_threshold = read_number(block["type_error_threshold"])};
+  if (errors.continues && !errors.dead_letters.path) {
+    // The file stays in the base folder, whatever the name holds.
+    std::ranges::replace(pipeline_name, '/', '_');
+    errors.dead_letters.path = {pipeline_name + ".rejected.csv", block["strategy"].span};
+  }
   errors.max_group_buffer = read_count(block["max_group_buffer"]).value_or(errors.max_group_buffer);
   for (const auto& [source, own] : dlq["per_source"].entries) {
     errors.dead_letters.per_source.push_back(
@@ -53,13 +58,14 @@ JobSettings read_settings(const Yaml& file, const std::string& path, const LoadO
   const Yaml& pipeline = file["pipeline"];
   const std::string base_dir = options.base_dir.value_or(std::string(folder_of(path)));
   const std::string rules = read_text_or(pipeline["rules_path"], "rules");
-  return {.name = read_text_or(pipeline["name"], stem_of(path)),
+  const std::string name = read_text_or(pipeline["name"], stem_of(path));
+  return {.name = name,
           .base_dir = base_dir,
           .rules_path = path_in(base_dir, options.rules_path.value_or(rules)),
           .memory_limit = read_memory_limit(pipeline["memory"], warnings),
           .batch_rows = read_count(pipeline["batch_size"]),
           .threads = read_count(pipeline["concurrency"]["threads"]),
-          .errors = read_error_handling(file["error_handling"])};
+          .errors = read_error_handling(file["error_handling"], name)};
 }
 
 void check_variables_declared(const Yaml& vars, const LoadOptions& options) {

@@ -296,6 +296,7 @@ SourceSpec read_source(const Yaml& config, const Name& node, const Context& cont
                                                       : read_files(config, node, context);
   source.sort_order = read_sort_fields(config["sort_order"]);
   source.repair_unsorted = config["on_unsorted"].text != "error";
+  source.min_rows = read_count(config["min_rows"]).value_or(0);
   source.correlation_key = read_names(config["correlation_key"]);
   source.rejects_whole_file = config["dlq_granularity"].text == "document";
   return source;

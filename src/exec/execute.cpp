@@ -11,6 +11,7 @@
 #include "exec/dataflow.h"
 #include "exec/failure/dead_letters.h"
 #include "exec/failure/rejections.h"
+#include "exec/failure/thresholds.h"
 #include "exec/memory_shares.h"
 #include "exec/profiler.h"
 #include "exec/run.h"
@@ -44,6 +45,9 @@ std::optional<RunResult> attempt(const Run::Shared& shared) {
     if (run.dead_letters().reject_failed_groups()) return std::nullopt;
     result.rows_read = run.progress().rows_read;
     result.bytes_read = run.progress().bytes_read;
+    for (std::size_t file = 0; file < run.plan().files.size(); ++file)
+      result.file_rows.push_back(run.sources().rows(file));
+    check_min_rows(run.plan(), result.file_rows);
     result.dead_letters = run.dead_letters().write();
   } catch (const Error& error) {
     if (error.diagnostic().exit_code == ExitCode::Interrupted) throw;
@@ -103,8 +107,6 @@ RunResult execute(const Plan& plan, const RunOptions& options) {
   while (true) {
     if (auto result = attempt({plan, settled, pool, spill, sources, rejections})) {
       result->bytes_spilled = spill.bytes_written();
-      for (std::size_t file = 0; file < plan.files.size(); ++file)
-        result->file_rows.push_back(sources.rows(file));
       result->seconds = stopwatch.seconds();
       return *std::move(result);
     }

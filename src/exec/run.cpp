@@ -126,11 +126,7 @@ std::unique_ptr<Outlet> Run::outlet_through(Operator& helper, std::size_t input,
 }
 
 void Run::check_interrupted() const {
-  if (options().interrupted != nullptr && *options().interrupted) {
-    Diagnostic::error("", "interrupted; no output was changed")
-        .exits(ExitCode::Interrupted)
-        .raise();
-  }
+  if (options().interrupted != nullptr && *options().interrupted) raise_interrupted();
 }
 
 }  // namespace headrace

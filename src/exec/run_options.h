@@ -11,6 +11,7 @@
 namespace headrace {
 
 class Profiler;
+struct RunResult;
 
 /// Counters that another thread may read while a run goes on.
 struct Progress {
@@ -34,6 +35,8 @@ struct RunOptions {
   bool force = false;
   /// Do all the work, but leave no file.
   bool discard_outputs = false;
+  /// Standard output gets no row until the run has succeeded, as `before_publishing` may refuse it.
+  bool holds_streams = false;
 
   Progress* progress = nullptr;
   /// Measures the run. Without one, no clock is read for a piece or a batch.
@@ -42,6 +45,9 @@ struct RunOptions {
   const std::atomic<bool>* interrupted = nullptr;
   /// Gets each distinct warning once, also those of a run that then fails.
   std::function<void(const Diagnostic&)> warn;
+  /// Called after the last warning, while all outputs are still the old ones. It may raise. Of the
+  /// result, the dead letters and their files are known by then.
+  std::function<void(const RunResult&)> before_publishing;
   /// Gets the lines of `trace` statements, one call at a time.
   std::function<void(std::string_view level, std::string_view line)> trace;
 };

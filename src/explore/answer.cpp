@@ -47,8 +47,8 @@ class Answerer {
       report(error.diagnostic());
     } catch (const Json::exception&) {
       report(Diagnostic::error("", "the request is not one that the page sends"));
-    } catch (const std::exception& failure) {
-      report(Diagnostic::error("", formatted("this could not finish: {}", failure.what())));
+    } catch (const std::exception&) {
+      report(current_diagnostic());
     }
     return {std::move(definitions_), text_of(json_)};
   }

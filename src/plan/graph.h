@@ -43,6 +43,7 @@ struct SourceSpec {
   std::vector<Name> correlation_key;
   /// `dlq_granularity: document`: one failed row rejects its whole file.
   bool rejects_whole_file = false;
+  std::uint64_t min_rows = 0;
   /// If set, each `key=value` folder of a file's name gives a column, but for those in this prefix.
   std::optional<std::string> partition_root;
 };

@@ -23,7 +23,7 @@ struct DeadLetterSettings {
     RateLimit limit;
   };
 
-  bool declared = false;  ///< The pipeline has a `dlq` block.
+  /// Always set under `strategy: continue`.
   std::optional<Name> path;
   bool include_reason = true;
   bool include_source_row = true;

@@ -7,6 +7,7 @@ namespace headrace {
 ColumnSet FailureSite::columns() const {
   ColumnSet ids;
   if (origin) ids.insert(*origin);
+  if (route_column) ids.insert(*route_column);
   if (position) ids.insert(*position);
   for (const Field& field : row) ids.insert(field.id);
   for (const Field& field : correlation_key) ids.insert(field.id);

@@ -62,6 +62,9 @@ struct FailureSite {
       position;   ///< Orders the node's letters. Without it, they go as they come.
   int phase = 0;  ///< A node's letters of a later phase follow the earlier ones.
   std::vector<Field> correlation_key;
+  /// The last Route branch that its rows took. If a Merge has mixed branches, a column holds it.
+  std::string route;
+  std::optional<ColumnId> route_column;
 
   ColumnSet columns() const;
 };

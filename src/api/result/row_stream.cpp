@@ -52,7 +52,7 @@ RowStream::RowStream(const Outflow& rows, const DemandOptions& options)
         Demand demand;
         demand.takes_memory = false;
         demand.make_operator = [this](Run& run, const Step& /*step*/) {
-          if (!has_provisional_rows(run.plan())) {
+          if (!has_provisional_rows(run.plan()) && !run.options().holds_streams) {
             return make_gather(job_.columns(), [this](Chunk chunk) { offer(std::move(chunk)); });
           }
           spool_ = std::make_unique<Spool>(run.options().spill_dir);
@@ -66,7 +66,7 @@ RowStream::~RowStream() = default;
 bool RowStream::is_inherited() const { return ::getpid() != process_; }
 
 void RowStream::produce() {
-  job_.run_here(engine_.interrupted());
+  job_.run_here(engine_);
   if (!spool_) return;
   spool_->replay([&](const Batch& batch) { offer(chunk_of(batch, job_.columns())); });
   spool_.reset();
@@ -74,9 +74,7 @@ void RowStream::produce() {
 
 void RowStream::offer(Chunk chunk) {
   engine_.pause([&] { return ready_.size() < kMostWaiting; });
-  if (engine_.interrupted()) {
-    Diagnostic::error("", "interrupted").exits(ExitCode::Interrupted).raise();
-  }
+  if (engine_.interrupted()) raise_interrupted();
   engine_.change([&] { ready_.push_back(std::move(chunk)); });
 }
 
@@ -87,19 +85,13 @@ std::optional<Chunk> RowStream::take() {
         .raise();
   }
   std::optional<Chunk> chunk;
-  try {
-    if (!engine_.has_started()) engine_.start([this] { produce(); });
-    engine_.wait(job_.options().should_stop, [&] { return !ready_.empty(); });
-  } catch (...) {
-    job_.give_warnings();
-    throw Failed(job_.current_error());
-  }
+  if (!engine_.has_started()) engine_.start([this] { produce(); });
+  job_.wait(engine_, [&] { return !ready_.empty(); });
   engine_.change([&] {
     if (ready_.empty()) return;
     chunk = std::move(ready_.front());
     ready_.pop_front();
   });
-  job_.give_warnings();
   return chunk;
 }
 

@@ -126,6 +126,7 @@ constexpr Key kSource[] = {
     may("options", kBlock<"a Source's `options`", kReadOptions>, "details of the format"),
     may("sort_order", kList<kSortField>, "the order of each file's rows, which is verified"),
     may("on_unsorted", kChoice<"warn error">, "sort a file that is out of order, or fail"),
+    may("min_rows", kCount, "the run fails if the Source has fewer rows"),
     may("correlation_key", kEither<kText, kList<kText, 1>>, "rows that share it fail together"),
     may("on_unmapped", kBlock<"`on_unmapped`", kOnUnmapped>, "what becomes of undeclared columns"),
     may("dlq_granularity", kChoice<"record document">, "a failure rejects its row, or its file"),

@@ -26,8 +26,14 @@ std::int64_t rank_of(const Plan& plan, const Step& step, unsigned round) {
   return static_cast<std::int64_t>((((node << 8) + step.failure.phase) << 24) + round);
 }
 
+std::string_view route_of(const FailureSite& site, const Batch& batch, Row row) {
+  if (!site.route_column) return site.route;
+  const Column& routes = batch[*site.route_column];
+  return routes.is_null(row) ? std::string_view() : routes.values<Text>()[row];
+}
+
 void append_facts(const DeadLetterSettings& settings, const Step& step, const RowFailure& failure,
-                  ByteWriter& out) {
+                  std::string_view route, ByteWriter& out) {
   const auto cell = [&](std::string_view text) {
     append_csv_cell(text, ',', out);
     out.append(',');
@@ -41,7 +47,7 @@ void append_facts(const DeadLetterSettings& settings, const Step& step, const Ro
     cell(cause_of(failure));
   }
   cell(step.failure.stage);
-  cell({});
+  cell(route);
   const bool collateral = category == "correlated" || category == "document_rejected";
   out.append(collateral ? "false" : "true");
 }
@@ -65,10 +71,7 @@ DeadLetters::DeadLetters(Run& run)
       failed_(run.spill(), run.options()) {}
 
 bool DeadLetters::accepts(const Step& step) const {
-  const ErrorSettings& errors = run_.plan().settings.errors;
-  // A row that cannot be read exists nowhere else, so the author must have asked for dead letters.
-  return errors.continues && !step.failure.category.empty() &&
-         (!step.inputs.empty() || errors.dead_letters.declared || errors.dead_letters.path);
+  return run_.plan().settings.errors.continues && !step.failure.category.empty();
 }
 
 void DeadLetters::add(const Worker& worker, const Step& step, const Batch& batch,
@@ -125,7 +128,8 @@ LetterPile DeadLetters::make_letters(const Worker& worker, StepId id, const Batc
   ByteWriter text;
   for (Row row = 0; row < count; ++row) {
     text.clear();
-    append_facts(plan.settings.errors.dead_letters, step, failures[row], text);
+    append_facts(plan.settings.errors.dead_letters, step, failures[row],
+                 route_of(site, failed, row), text);
     facts.mutable_values<Text>()[row] = facts.arena().copy(text.view());
     text.clear();
     append_cells(shown, row, text);

@@ -1,5 +1,7 @@
 #include "exec/failure/letter_files.h"
 
+#include <xxhash.h>
+
 #include <algorithm>
 #include <set>
 
@@ -20,7 +22,7 @@
 namespace headrace {
 namespace {
 
-/// One dead-letter file, or without a path, the warning that stands in for one.
+/// One dead-letter file.
 struct Destination {
   std::string path;
   std::uint64_t letters = 0;
@@ -74,18 +76,29 @@ std::string header_of(const DeadLetterSettings& settings, std::span<const std::s
   return std::string(out.view());
 }
 
+/// A run with the same clock and batch id gives the same ids. By default the batch id is random.
+UuidSeries letter_ids(const Plan& plan) {
+  const std::string run = plan.settings.name + '\0' + plan.batch_id;
+  const std::int64_t millis = (plan.now.seconds * 1000) + (plan.now.nanos / 1'000'000);
+  const XXH128_hash_t hash = XXH3_128bits_withSeed(run.data(), run.size(), millis);
+  return {static_cast<std::uint64_t>(std::max<std::int64_t>(millis, 0)), {hash.high64, hash.low64}};
+}
+
 /// Takes the letters in their final sequence.
 class LetterWriter final : public Operator {
  public:
   LetterWriter(Run& run, const LetterPile& letters)
-      : run_(run), plan_(run.plan()), timestamp_(to_text(Value(plan_.now)) + "Z") {
+      : run_(run),
+        plan_(run.plan()),
+        timestamp_(to_text(Value(plan_.now)) + "Z"),
+        ids_(letter_ids(plan_)) {
     const DeadLetterSettings& settings = plan_.settings.errors.dead_letters;
-    destination_for(settings.path);
+    destination_for(*settings.path);
     by_source_.resize(plan_.nodes.size());
     for (const DeadLetterSettings::ForSource& each : settings.per_source) {
       if (!each.path) continue;
       const auto node = std::ranges::find(plan_.nodes, each.source.text, &PlannedNode::name);
-      by_source_[node - plan_.nodes.begin()] = destination_for(each.path);
+      by_source_[node - plan_.nodes.begin()] = destination_for(*each.path);
     }
     for (const auto& [key, count] : letters.counts) {
       Destination& destination = destinations_[key.first ? by_source_[*key.first] : 0];
@@ -111,10 +124,6 @@ class LetterWriter final : public Operator {
       if (destination.archive) destination.archive->end();
       if (destination.staged) destination.staged->close(destination.letters);
     }
-    if (unwritten_.notes.empty()) return;
-    unwritten_.message = formatted("{} dead-lettered, but no file is set for dead letters",
-                                   counted(destinations_[0].letters, "row"));
-    run_.warn(unwritten_.help("to keep them, set `error_handling.dlq.path`"));
   }
 
  private:
@@ -148,8 +157,8 @@ class LetterWriter final : public Operator {
     ByteWriter text_;
   };
 
-  std::size_t destination_for(const std::optional<Name>& written) {
-    const std::string path = written ? path_in(plan_.settings.base_dir, written->text) : "";
+  std::size_t destination_for(const Name& written) {
+    const std::string path = path_in(plan_.settings.base_dir, written.text);
     const auto found = std::ranges::find(destinations_, path, &Destination::path);
     if (found != destinations_.end()) return found - destinations_.begin();
     destinations_.emplace_back().path = path;
@@ -158,7 +167,6 @@ class LetterWriter final : public Operator {
 
   void open(Destination& destination) {
     lay_out(plan_, destination);
-    if (destination.path.empty()) return;
     if (destination.letters == 0) return run_.publisher().retire(destination.path);
     destination.staged = run_.publisher().stage({.path = destination.path, .dead_letters = true});
     if (const Compression kind = compression_of(destination.path); kind != Compression::None) {
@@ -196,16 +204,11 @@ class LetterWriter final : public Operator {
   }
 
   void write(std::span<const Line> lines, std::string_view text) {
-    constexpr std::size_t kMostShown = 10;
     std::vector<ByteWriter> outs(destinations_.size());
     std::size_t start = 0;
     for (const auto [destination, end] : lines) {
       const std::string_view cells = text.substr(start, end - start);
       start = end;
-      if (!destinations_[destination].staged) {
-        if (unwritten_.notes.size() < kMostShown) unwritten_.note(printable(cells.substr(1)));
-        continue;
-      }
       ByteWriter& out = outs[destination];
       out.commit(ids_.print(out.reserve(UuidSeries::kLength), next_id_++));
       append_cell(timestamp_, out);
@@ -227,7 +230,6 @@ class LetterWriter final : public Operator {
   Turnstile turnstile_;
   UuidSeries ids_;
   std::uint64_t next_id_ = 0;
-  Diagnostic unwritten_ = Diagnostic::warning("", {});
 };
 
 }  // namespace

@@ -92,21 +92,18 @@ Diagnostic row_error(const Plan& plan, const Step& step, const Batch& batch,
     place += formatted(", {} `{}`", reading ? "column" : "field", printable(failure.field));
   }
 
-  Diagnostic error = Diagnostic::error(
-      reading ? "E126" : "", formatted("`{}` failed{}: {}", node.name, place, cause_of(failure)));
+  Diagnostic error =
+      Diagnostic::error(reading ? "E126" : "E420",
+                        formatted("`{}` failed{}: {}", node.name, place, cause_of(failure)));
   error.at(failure.span ? failure.span : node.span);
   const std::string value = printable(failure.value);
   if (!value.empty() && !failure.message.contains(value))
     error.note(formatted("the value is `{}`", value));
   if (step.failure.category.empty()) return error;
   suggest_peek(plan, step, error);
-  if (plan.settings.errors.continues) {
-    error.help("to go on past such rows, say where they go: `error_handling.dlq.path`");
-  } else {
-    error.help(
-        "to set such rows aside and go on, use `error_handling: {strategy: continue, dlq: "
-        "{path: rejected.csv}}`");
-  }
+  error.help(
+      "to set such rows aside and go on, use `error_handling: {strategy: continue, dlq: "
+      "{path: rejected.csv}}`");
   return error.exits(reading || node.type == "sink" ? ExitCode::Io : ExitCode::Data);
 }
 

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "exec/failure/rejections.h"
 #include "exec/run.h"
 #include "exec/source/findings.h"
 #include "format/csv/preamble.h"
+#include "plan/steps/read.h"
 
 namespace headrace {
 namespace {
@@ -38,9 +40,17 @@ Share dead_lettered(const Run& run, const LetterPile& letters, std::string_view 
   return share;
 }
 
-/// Adds why the first letter was set aside, if letters keep their reasons.
-Diagnostic with_first_reason(Diagnostic diagnostic, Run& run, const LetterPile& letters) {
-  if (!run.plan().settings.errors.dead_letters.include_reason) return diagnostic;
+/// Adds where the first letter of a Source, or of all, failed. If letters keep their reasons, also
+/// why.
+Diagnostic with_first_reason(Diagnostic diagnostic, Run& run, const LetterPile& letters,
+                             std::string_view source = {}) {
+  const Plan& plan = run.plan();
+  const auto counts = [&](const Column& origins, Row row) {
+    if (source.empty() || origins.is_null(row)) return source.empty();
+    const Origin origin = Origin::unpack(origins.values<std::int64_t>()[row]);
+    return plan.nodes[plan.files[origin.file].source].name == source;
+  };
+  StepId step = 0;
   std::optional<std::array<std::int64_t, letter::kOrder.size()>> least;
   std::string facts;
   for (const BatchStore::Ticket ticket : letters.batches) {
@@ -49,8 +59,9 @@ Diagnostic with_first_reason(Diagnostic diagnostic, Run& run, const LetterPile& 
       std::array<std::int64_t, letter::kOrder.size()> place{};
       std::ranges::transform(letter::kOrder, place.begin(),
                              [&](ColumnId id) { return batch[id].values<std::int64_t>()[row]; });
-      if (least && *least <= place) continue;
+      if ((least && *least <= place) || !counts(batch[letter::kOrigin], row)) continue;
       least = place;
+      step = static_cast<StepId>(batch[letter::kStep].values<std::int64_t>()[row]);
       facts = batch[letter::kFacts].values<Text>()[row];
     }
   }
@@ -60,9 +71,13 @@ Diagnostic with_first_reason(Diagnostic diagnostic, Run& run, const LetterPile& 
   const auto row = csv::first_row_in(line.view(), {',', '"'}, state);
   if (!least || !row) return diagnostic;
   const std::string& field = row->cells[letter::kFieldCell];
-  return diagnostic.note(formatted("the first failed{}: {}",
-                                   field.empty() ? "" : formatted(" in `{}`", printable(field)),
-                                   printable(row->cells[letter::kCauseCell], 300)));
+  std::string note = "the first failed";
+  if (!field.empty()) note += formatted(" in `{}`", printable(field));
+  if (plan.settings.errors.dead_letters.include_reason) {
+    note += ": " + printable(row->cells[letter::kCauseCell], 300);
+  }
+  const PlannedNode& node = plan.nodes[plan.steps[step].node];
+  return diagnostic.note(std::move(note), node.span);
 }
 
 std::optional<Diagnostic> too_many(const Share& share, const DeadLetterSettings::RateLimit& limit,
@@ -103,18 +118,93 @@ std::optional<Diagnostic> passed_threshold(const Run& run, const LetterPile& let
   return too_many(dead_lettered(run, letters, {}), settings.limit, "E315", {});
 }
 
+bool is_sample(const Plan& plan) {
+  return std::ranges::any_of(plan.steps, [](const Step& step) {
+    return step.as<Read>() != nullptr && step.as<Read>()->sample_rows;
+  });
+}
+
+/// When most rows fail, the job or its input is more likely to be wrong than they are.
+bool is_most(const Share& share, std::optional<std::uint64_t> min_records) {
+  constexpr std::uint64_t kLeastRows = 100;
+  return share.rows >= min_records.value_or(kLeastRows) && share.exceeds(0.5);
+}
+
+Diagnostic most_failed(std::string_view what, const Share& share) {
+  return Diagnostic::error("E421",
+                           formatted("{}, so no output was changed: {}", what, share.describe()))
+      .help("to publish all the same, and get every dead letter, set `dlq: {max_rate: 1}`")
+      .exits(ExitCode::Data);
+}
+
+/// The limits that hold for each Source without a `max_rate`, and for those Sources together.
+void check_default_limits(Run& run, const LetterPile& letters) {
+  const Plan& plan = run.plan();
+  const DeadLetterSettings& settings = plan.settings.errors.dead_letters;
+  Share together = dead_lettered(run, letters, {});
+  for (NodeId id = 0; id < plan.nodes.size(); ++id) {
+    const std::string& name = plan.nodes[id].name;
+    if (plan.nodes[id].type != "source") continue;
+    const auto own = std::ranges::find_if(
+        settings.per_source, [&](const auto& each) { return each.source.text == name; });
+    const auto limit =
+        own != settings.per_source.end() ? own->limit : DeadLetterSettings::RateLimit{};
+    const Share share = dead_lettered(run, letters, name);
+    if (limit.max_rate) {
+      together = {together.failed - share.failed, together.rows - share.rows};
+      continue;
+    }
+    Share at_source{.rows = share.rows};
+    for (const auto& [key, count] : letters.counts) {
+      if (plan.steps[key.second].node == id) at_source.failed += count;
+    }
+    if (share.rows > 0 && at_source.failed >= share.rows) {
+      const std::string what = formatted("`{}` passes none of its rows", name);
+      with_first_reason(most_failed(what, at_source), run, letters, name).raise();
+    }
+    if (is_most(share, limit.min_records ? limit.min_records : settings.limit.min_records)) {
+      const std::string what = formatted("most rows of `{}` failed", name);
+      with_first_reason(most_failed(what, share), run, letters, name).raise();
+    }
+  }
+  if (is_most(together, settings.limit.min_records)) {
+    with_first_reason(most_failed("most rows failed", together), run, letters).raise();
+  }
+}
+
 }  // namespace
 
 void check_thresholds(Run& run, const LetterPile& letters) {
+  if (letters.counts.empty()) return;
   if (auto error = passed_threshold(run, letters)) {
     with_first_reason(*std::move(error), run, letters).raise();
   }
-  // When most rows fail, the job is more likely to be wrong than they are.
-  constexpr std::uint64_t kLeastRows = 100;
-  const Share share = dead_lettered(run, letters, {});
-  if (share.rows < kLeastRows || !share.exceeds(0.5)) return;
-  run.warn(with_first_reason(
-      Diagnostic::warning("", formatted("most rows failed: {}", share.describe())), run, letters));
+  const Plan& plan = run.plan();
+  if (!plan.settings.errors.dead_letters.limit.max_rate && !is_sample(plan)) {
+    check_default_limits(run, letters);
+  }
+  if (const Share share = dead_lettered(run, letters, {}); is_most(share, std::nullopt)) {
+    run.warn(with_first_reason(
+        Diagnostic::warning("W421", formatted("most rows failed: {}", share.describe())), run,
+        letters));
+  }
+}
+
+void check_min_rows(const Plan& plan, std::span<const std::uint64_t> file_rows) {
+  for (const StepId id : plan.schedule) {
+    const Read* const read = plan.steps[id].as<Read>();
+    if (read == nullptr || read->sample_rows) continue;
+    const auto own = file_rows.subspan(read->first_file, read->file_count);
+    const std::uint64_t rows = std::reduce(own.begin(), own.end());
+    if (rows >= read->min_rows) continue;
+    const PlannedNode& node = plan.nodes[plan.steps[id].node];
+    Diagnostic::error(
+        "E422", formatted("`{}` has {} in {}, fewer than its `min_rows` of {}", node.name,
+                          counted(rows, "row"), counted(read->file_count, "file"), read->min_rows))
+        .at(node.span)
+        .help("see that the export is complete, or lower `min_rows`")
+        .raise();
+  }
 }
 
 }  // namespace headrace

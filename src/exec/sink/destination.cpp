@@ -16,14 +16,15 @@ Destination::Destination(Run& run, const Write& write, std::string path,
 
 OutputFile& Destination::current() {
   if (has_current_) return files_.back();
-  OutputTarget target{
-      .path = part_names_ ? part_names_->path_of(files_.size() + 1) : path_,
-      .if_exists = write_.if_exists,
-      .unique_suffix_width = write_.unique_suffix_width,
-      .root = write_.root,
-      .is_part = part_names_.has_value(),
-      .flow = run_.share() != nullptr ? Flow::OnSuccess : flow_of(run_.plan(), write_),
-      .sink = &write_};
+  OutputTarget target{.path = part_names_ ? part_names_->path_of(files_.size() + 1) : path_,
+                      .if_exists = write_.if_exists,
+                      .unique_suffix_width = write_.unique_suffix_width,
+                      .root = write_.root,
+                      .is_part = part_names_.has_value(),
+                      .flow = run_.share() != nullptr || run_.options().holds_streams
+                                  ? Flow::OnSuccess
+                                  : flow_of(run_.plan(), write_),
+                      .sink = &write_};
   const bool with_header = files_.empty() || write_.split->repeat_header;
   files_.emplace_back(run_.publisher(), std::move(target), *writer_, with_header);
   has_current_ = true;

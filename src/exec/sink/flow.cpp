@@ -42,9 +42,7 @@ bool may_widen(const Plan& plan, const Step& step) {
 
 Flow flow_of(const Plan& plan, const Write& write) {
   if (!writes_standard_output(write) || has_provisional_rows(plan)) return Flow::OnSuccess;
-  const auto& errors = plan.settings.errors;
-  bool alone =
-      !errors.continues || (!errors.dead_letters.path && errors.dead_letters.per_source.empty());
+  bool alone = !plan.settings.errors.continues;
   for (const StepId id : plan.schedule) {
     const Write* const each = plan.steps[id].as<Write>();
     if (each == &write) {

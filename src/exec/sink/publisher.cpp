@@ -370,6 +370,11 @@ void Publisher::publish(RunResult& result) {
   state.background.finish();
   state.entries.sort([](const Entry& a, const Entry& b) { return a.target.path < b.target.path; });
   for (const Entry& entry : state.entries) {
+    if (entry.rows && entry.target.dead_letters)
+      result.dead_letter_files.push_back({entry.target.path, *entry.rows});
+  }
+  if (state.options.before_publishing) state.options.before_publishing(result);
+  for (const Entry& entry : state.entries) {
     if (entry.rows && entry.way == Entry::Way::Copy)
       copy_into_stream(entry, state.options.interrupted);
   }
@@ -398,9 +403,8 @@ void Publisher::publish(RunResult& result) {
   after_renaming([&] { std::ranges::for_each(state.changed_folders, file_system::sync_folder); });
 
   for (const Entry& entry : state.entries) {
-    if (!entry.rows) continue;
-    (entry.target.dead_letters ? result.dead_letter_files : result.outputs)
-        .push_back({entry.target.path, *entry.rows});
+    if (entry.rows && !entry.target.dead_letters)
+      result.outputs.push_back({entry.target.path, *entry.rows});
   }
 }
 

@@ -36,7 +36,7 @@ void clear_dead_runs(const std::string& parent, const std::string& output) {
 
 void check_interrupted(const std::atomic<bool>* interrupted) {
   if (interrupted == nullptr || !*interrupted) return;
-  Diagnostic::error("", "interrupted; no file was replaced").exits(ExitCode::Interrupted).raise();
+  raise_interrupted();
 }
 
 void wait_a_moment(const std::atomic<bool>* interrupted) {

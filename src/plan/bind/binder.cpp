@@ -84,6 +84,8 @@ FailureSite Binder::failure_site(Stream& input, std::string stage,
     if (field.name.starts_with(hidden_name::kCorrelationPrefix))
       site.correlation_key.push_back(field);
   }
+  if (const Field* route = input.schema.find_hidden(hidden_name::kRoute))
+    site.route_column = route->id;
   site.position = new_column("$position", {Kind::Int}).id;
   input.step = add(std::make_unique<Number>(*site.position), {input.step});
   return site;
@@ -91,6 +93,7 @@ FailureSite Binder::failure_site(Stream& input, std::string stage,
 
 StepId Binder::add(std::unique_ptr<Operation> operation, std::vector<StepId> inputs,
                    FailureSite site) const {
+  if (site.route.empty() && !inputs.empty()) site.route = plan_.steps[inputs.back()].failure.route;
   plan_.steps.push_back({node_, std::move(inputs), std::move(operation), std::move(site)});
   return plan_.steps.size() - 1;
 }

@@ -80,6 +80,29 @@ class ColumnMerger {
   std::vector<cxl::Statements> conversions_;
 };
 
+/// Where the inputs took different branches of a Route, gives each row its own, for dead letters.
+/// Returns whether they did.
+bool carry_routes(const Binder& binder, std::span<Stream> inputs) {
+  const auto route_of = [&](const Stream& input) {
+    return binder.plan().steps[input.step].failure.route;
+  };
+  const auto has_column = [](const Stream& input) {
+    return input.schema.find_hidden(hidden_name::kRoute) != nullptr;
+  };
+  const auto is_like_first = [&](const Stream& input) {
+    return !has_column(input) && route_of(input) == route_of(inputs.front());
+  };
+  if (!binder.dead_letters() || std::ranges::all_of(inputs, is_like_first)) return false;
+  for (Stream& input : inputs) {
+    if (has_column(input)) continue;
+    const Field& route = binder.new_column(std::string(hidden_name::kRoute), {Kind::String});
+    input.step =
+        binder.compute(input.step, {assignment(route, cxl::literal(Value(route_of(input))))});
+    input.schema.hidden.push_back(route);
+  }
+  return true;
+}
+
 Order merged_order(const Binder& binder, std::span<const Stream> inputs) {
   const auto sorted =
       std::ranges::find_if(inputs, [](const Stream& input) { return !input.order.keys.empty(); });
@@ -95,6 +118,7 @@ Order merged_order(const Binder& binder, std::span<const Stream> inputs) {
 
 Stream bind_node(const Binder& binder, const MergeSpec& /*spec*/, std::vector<Stream> inputs) {
   check_same_fields(binder, inputs);
+  const bool mixes_routes = carry_routes(binder, inputs);
   ColumnMerger merger(binder, inputs.size());
   Stream output{.order = merged_order(binder, inputs)};
   std::vector<const Field*> fields(inputs.size());
@@ -112,6 +136,7 @@ Stream bind_node(const Binder& binder, const MergeSpec& /*spec*/, std::vector<St
     }
   }
   output.step = merger.finish(inputs);
+  if (mixes_routes) binder.plan().steps[output.step].failure.route.clear();
   return output;
 }
 

@@ -54,9 +54,12 @@ Outputs bind_node(const Binder& binder, const RouteSpec& spec, Stream input) {
   }
 
   const StepId flagged = binder.compute(input.step, std::move(flags), site);
+  std::erase_if(input.schema.hidden,
+                [](const Field& field) { return field.name == hidden_name::kRoute; });
   Outputs outputs;
   for (const auto& [branch, taken] : branches) {
-    outputs.emplace_back(branch, input).second.step = binder.compute(flagged, {filter(taken)});
+    outputs.emplace_back(branch, input).second.step =
+        binder.compute(flagged, {filter(taken)}, {.route = branch});
   }
   return outputs;
 }

@@ -195,6 +195,7 @@ Stream bind_node(const Binder& binder, const SourceSpec& spec) {
   read->declared_order = binder.sort_keys(rows.schema, spec.sort_order, "sort_order");
   read->repair_unsorted = spec.repair_unsorted;
   read->rejects_whole_file = spec.rejects_whole_file;
+  read->min_rows = spec.min_rows;
   read->sample_rows = binder.options().sample_rows;
 
   rows.order = {.keys = read->declared_order,

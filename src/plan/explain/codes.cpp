@@ -1,6 +1,7 @@
 #include "plan/explain/codes.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <vector>
 
@@ -38,6 +39,39 @@ std::string explain_code(std::string_view code) {
   Diagnostic::error("", formatted("Headrace raises no diagnostic `{}`", printable(code)))
       .note(formatted("its codes are {}", join(known)))
       .raise();
+}
+
+FaultKind fault_kind(const Diagnostic& error, bool is_running) {
+  using enum FaultKind;
+  const std::string& code = error.code;
+  if (error.exit_code == ExitCode::Interrupted) return Interrupted;
+  if (code == "E310" || code == "E312" || code == "E412") return Memory;
+  if (code == "E391") return Cluster;
+  if (code == "E411") return Strict;
+  if (code == "E431") return Body;
+  if (code == "E216" || (error.exit_code == ExitCode::Io && code != "E126")) return File;
+  return is_running ? Data : Plan;
+}
+
+std::string_view name_of(FaultKind kind) {
+  switch (kind) {
+    case FaultKind::Plan: return "plan";
+    case FaultKind::Data: return "data";
+    case FaultKind::File: return "file";
+    case FaultKind::Memory: return "memory";
+    case FaultKind::Body: return "body";
+    case FaultKind::Cluster: return "cluster";
+    case FaultKind::Strict: return "strict";
+    case FaultKind::Interrupted: return "interrupted";
+  }
+  return {};
+}
+
+bool retry_may_help(const Diagnostic& error) {
+  // An export may be late or still growing, and a disk, a machine or a cluster may recover.
+  constexpr std::array<std::string_view, 8> kPassing{"E216", "E422", "E403", "E402",
+                                                     "E404", "E410", "E412", "E391"};
+  return std::ranges::contains(kPassing, error.code);
 }
 
 }  // namespace headrace

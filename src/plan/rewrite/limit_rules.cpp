@@ -94,6 +94,11 @@ void stop_read_at_limit(Plan& plan) {
                        [&](Limit& limit, const Feed& feed) -> std::string_view {
                          if (!feed.origin->as<Read>()->declared_order.empty())
                            return "its declared order must be verified to the end";
+                         const std::uint64_t least_read =
+                             feed.has(changes_row_count) ? std::min<std::uint64_t>(limit.rows, 1)
+                                                         : limit.rows;
+                         if (feed.origin->as<Read>()->min_rows > least_read)
+                           return "`min_rows` counts rows past the limit";
                          if (plan.settings.errors.continues) return kDeadLettersDue;
                          limit.stops_read = true;
                          feed.origin->failure.ends_at_limit = true;

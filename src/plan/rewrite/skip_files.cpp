@@ -37,6 +37,7 @@ std::string_view why_all_rows_are_read(const Plan& plan, const Read& read) {
   if (plan.settings.errors.continues)
     return "under `strategy: continue` their rows may give dead letters";
   if (read.sample_rows) return "the sample counts their rows";
+  if (read.min_rows > 0) return "`min_rows` counts their rows";
   const bool counts_files = std::ranges::any_of(plan.steps, [&](const Step& step) {
     const Aggregate* const total = step.as<Aggregate>();
     return total != nullptr && total->per_file && total->is_global() &&

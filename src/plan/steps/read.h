@@ -44,6 +44,8 @@ struct Read final : Operation {
   std::vector<SortKey> declared_order;
   bool repair_unsorted = true;
   bool rejects_whole_file = false;
+  /// The run fails if its files hold fewer rows, so none of them may be skipped.
+  std::uint64_t min_rows = 0;
 
   /// Conditions that cannot fail. Other columns are built only for the rows that pass them all.
   std::vector<cxl::ExprPtr> filters;
