@@ -135,11 +135,17 @@ class Page:
         self.driver.get(address)
         self.settle()
 
+    def reload(self):
+        assert self.run("return window.faults") == []
+        self.driver.refresh()
+        self.settle()
+
     def requests(self):
         return [each for each in self.run(REQUESTS) if not each[0].startswith("data:")]
 
     def check_and_close(self):
         faults, requests = self.run("return window.faults"), self.requests()
+        self.run("sessionStorage.clear()")
         self.driver.get("about:blank")
         assert faults == []
         for address, status in requests:

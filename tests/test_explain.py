@@ -148,6 +148,118 @@ def test_rows_are_counted_alike_in_every_way(job, way):
     assert found["nodes"]["size"]["rows_by_port"] == {"big": 120, "mid": 240, "low": 240}
 
 
+def joined(driver="sales", cxl="emit s.*\nemit t = t.t", **rules):
+    inputs = {"s": driver, "t": "totals"}
+    return node("combine", "joined", inputs, where="s.dept == t.dept", cxl=cxl, **rules)
+
+
+def keep(source, condition="t > 51500", name="kept"):
+    return node("transform", name, source, cxl=f"filter {condition}")
+
+
+STOPPED_FILTERS = {
+    "after a join": [totals("sales"), joined(), keep("joined")],
+    "on both sides of a join": [totals("sales"), joined(), keep("joined", "t > price * 200")],
+    "after a total": [totals("sales"), keep("totals")],
+    "after a limit": [node("limit", "few", "sales", rows=100), keep("few", "qty > 2")],
+    "past other nodes": [
+        totals("sales"),
+        joined(),
+        node("transform", "named", "joined", cxl="emit label = clerk.upper()"),
+        node("sort", "sorted", "named", by=["price"]),
+        keep("sorted"),
+    ],
+    "two of them": [
+        totals("sales"),
+        joined(),
+        keep("joined", "t > price * 200", "first"),
+        keep("first"),
+    ],
+    "in a branch": [
+        node("route", "size", "sales", conditions={"big": "qty > 2"}, default="low"),
+        sink("size.low", "low"),
+        keep("size.big", "id < 100"),
+    ],
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("case", STOPPED_FILTERS)
+def test_rows_that_a_moved_filter_drops_count_against_its_own_node(job, case, way):
+    job(sales(), *STOPPED_FILTERS[case], sink("kept"))
+    counts = volumes(plan("--analyze", *WAYS[way]))
+    as_written = volumes(plan("--analyze", "--no-rewrite"))
+    # A limit may stop the read.
+    for name in set(counts) - {"sales", "few"}:
+        assert counts[name] == as_written[name], name
+    assert counts["kept"][0] > counts["kept"][1] > 0
+
+
+def test_the_plan_says_where_a_moved_filter_runs(job):
+    job(sales(), totals("sales"), joined(), keep("joined", "t > price * 200"), sink("kept"))
+    nodes = plan("--analyze")["nodes"]
+    dropped = ROWS - nodes["kept"]["rows_out"]
+    assert nodes["joined"]["rows_out"] == ROWS
+    assert nodes["joined"]["rows_dropped_for"] == {"kept": dropped}
+    text = explain("--analyze")
+    assert ", for `kept`" in text
+    assert f"the filter of `kept` runs here, and drops {dropped} rows" in text
+
+
+def test_rows_dropped_ahead_of_a_join_are_not_its_input(job):
+    rules = {"match": "all", "on_miss": "skip"}
+    job(sales(), totals("sales"), joined(**rules), keep("joined", "id < 100"), sink("kept"))
+    found = plan("--analyze")
+    assert (volumes(found)["joined"], volumes(found)["kept"]) == ((107, 100), (100, 100))
+    assert found["nodes"]["joined"]["rows_dropped_for"] == {"kept": 500}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_the_schema_of_a_sink_is_what_it_writes(job, way):
+    config = {"mapping": [{"key": "id"}], "exclude": ["note", "day", "price", "clerk"]}
+    job(
+        sales(),
+        node("sink", "out", "sales", path="out", type="csv", partition_by=["dept"], **config),
+    )
+    schema = plan(*WAYS[way])["nodes"]["out"]["schema"]
+    assert [(each["name"], each["type"]) for each in schema] == [
+        ("key", "int"),
+        ("qty", "int"),
+        ("shop", "string"),
+        ("dept", "string"),
+    ]
+
+
+def narrow_read():
+    notes = [each for each in plan()["rewrites"] if each["rule"] == "narrow_read"]
+    return [(each["applied"], each["why"]) for each in notes]
+
+
+def test_narrow_read_blames_only_what_keeps_a_column_in_the_read(job):
+    divided = node("transform", "divided", "sales", cxl="emit share = price / qty")
+    few = {"mapping": ["share"], "include_unmapped": False}
+    letters = {"strategy": "continue", "dlq": {"path": "bad.csv"}}
+    job(
+        sales(),
+        node("aggregate", "all", "sales", group_by=list(TYPES), cxl="emit n = sum(qty)"),
+        sink("all"),
+    )
+    assert narrow_read() == []
+    job(sales(), divided, sink("divided"), error_handling=letters)
+    assert narrow_read() == []
+
+    job(sales(), divided, sink("divided", **few), error_handling=letters)
+    why = "whole records are read: a dead letter of `divided` shows its whole row"
+    assert narrow_read() == [(False, why)]
+    letters["dlq"]["include_source_row"] = False
+    job(sales(), divided, sink("divided", **few), error_handling=letters)
+    assert narrow_read()[0][0]
+
+    body = node("function", "body", "totals", function="a:b", schema=[{"name": "n", "type": "int"}])
+    job(sales(), totals("sales", TYPES), body, sink("body"))
+    assert narrow_read() == []
+
+
 def test_stages_and_crossings_are_measured(job):
     job(
         sales(),

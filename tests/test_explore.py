@@ -77,6 +77,11 @@ def eventually(condition):
     return result
 
 
+def held_in(report):
+    assert report.returncode == 0, report.stderr
+    return json.loads(report.stdout.partition('id="start">')[2].partition("</script>")[0])
+
+
 def listening_addresses(process):
     own, held = Path(f"/proc/{process.pid}"), set()
     for descriptor in os.listdir(own / "fd"):
@@ -202,9 +207,52 @@ class TestAnswers:
     def test_the_file_of_explain_shows_the_stages_of_a_cluster(self, folder):
         words = ["HEADRACE_FORCE_CLUSTER=2", "explain", "job/pipeline.yaml", "--format"]
         explained = json.loads(headrace(*words, "json", cwd=folder).stdout)
-        page = headrace(*words, "html", cwd=folder).stdout
-        held = json.loads(page.partition('id="start">')[2].partition("</script>")[0])
+        held = held_in(headrace(*words, "html", cwd=folder))
         assert held["plans"]["as_run"]["stages"] == explained["stages"]
+
+    @pytest.mark.parametrize("on_miss", ["error", "null_fields"])
+    def test_the_file_of_explain_shows_the_matches_and_no_failure_that_a_run_lacks(
+        self, tmp_path, on_miss
+    ):
+        rules = {"where": "r.key == l.key", "on_miss": on_miss, "cxl": "emit rate = l.amount"}
+        text = pipeline(
+            source(path="rows.csv"),
+            source("rates", path="rates.csv"),
+            node("combine", "rated", {"r": "rows", "l": "rates"}, **rules),
+            node("aggregate", "counts", "rated", group_by=["rate"], cxl="emit n = count(*)"),
+            node("transform", "shares", "counts", cxl="emit share = 2 / (n - 1)"),
+        )
+        rows = "key,amount\n" + "".join(f"k{i},{i}\n" for i in range(1500))
+        rates = "key,amount\n" + "".join(f"k{i},{i}\n" for i in range(3000, -1, -1))
+        # Each key comes twice, but those from 10 on only once in the first thousand rows.
+        rows = rows.replace("k990,", "".join(f"k{i},0\n" for i in range(10)) + "k990,")
+        rows += "".join(f"k{i},0\n" for i in range(10, 1500))
+        write_files(tmp_path, {"pipeline.yaml": text, "rows.csv": rows, "rates.csv": rates})
+        words = ["explain", "pipeline.yaml", "--format", "html", "--analyze"]
+        samples = held_in(headrace(*words, cwd=tmp_path))["samples"]
+        assert samples["rated"]["sample"]["rows"] == [[str(i)] for i in range(5)]
+        assert samples["rated"]["diagnostics"] == []
+        assert [each["code"] for each in samples["shares"]["diagnostics"]] == ["W640"]
+        assert samples["shares"]["sample"]["partial_nodes"] == ["counts"]
+
+    def test_a_source_is_sampled_as_its_read_filters_and_skips(self, tmp_path):
+        kept = 'filter year == 2025 and amount > 1 and $source.file != ""'
+        columns = [{"name": "key", "type": "string"}]
+        columns += [{"name": name, "type": "int"} for name in ("amount", "year")]
+        text = pipeline(
+            source("other", path="in/year=2024/a.csv"),
+            node("sink", "side", "other", path="side.csv"),
+            source(path="in/", schema=columns),
+            node("transform", "kept", "rows", cxl=kept),
+            node("aggregate", "total", "kept", group_by=[], cxl="emit n = count(*)"),
+        )
+        files = {"in/year=2024/a.csv": ROWS + "c,9\n" * 50, "in/year=2025/a.csv": ROWS}
+        write_files(tmp_path, {"pipeline.yaml": text, **files})
+        with explore("pipeline.yaml", cwd=tmp_path) as server:
+            assert server.ask("peek", at="rows")["sample"]["total"] == 56
+            sample = server.ask("peek", at="rows", as_read=True)["sample"]
+        assert [column["name"] for column in sample["columns"]] == ["amount", "year"]
+        assert sample["rows"] == [["2", "2025"], ["3", "2025"]]
 
     def test_the_file_of_explain_holds_rows_only_if_it_is_measured(self, tmp_path):
         text = pipeline(source(path="rows.csv", sort_order=["key"]))

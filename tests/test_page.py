@@ -199,7 +199,7 @@ def test_merging_two_inputs_of_one_order_gives_none(play):
 
 def test_after_a_merge_the_files_are_totalled_together(play):
     play.set("sales", "Files", "glob")
-    assert play.held()[1] == 12
+    assert play.agreed()["transform_1"]["per_file"]
     play.add("Merge")
     play.set("merge_1", "Inputs", "one")
     assert not play.agreed()["merge_1"]["per_file"] and play.held()[1] == 4
@@ -239,12 +239,16 @@ def test_each_way_to_name_several_files_gives_an_order_per_file(play):
         assert (sales["per_file"], sales["files"]) == (True, 3)
 
 
-def test_totals_stream_through_one_file_after_another(play):
+def test_totals_over_several_files_are_one_result_or_one_for_each(play):
+    of_one_file = play.page.texts(".result-rows td")
     play.set("sales", "Files", "glob")
-    assert (play.strategy(), play.held()) == ("streaming", (1, 12))
-    assert "across_files" in play.diagnostics()[0]
-    play.set("totals", "across_files", "true")
+    play.set("totals", "Totals", "for each file")
+    assert "across_files: false" in play.page.yaml()
+    assert (play.strategy(), play.held(), play.diagnostics()) == ("streaming", (1, 12), [])
+    play.set("totals", "Totals", "over all files")
+    assert "across_files" not in play.page.yaml()
     assert (play.strategy(), play.held(), play.diagnostics()) == ("streaming", (1, 4), [])
+    assert play.page.texts(".result-rows td") == of_one_file
 
 
 def test_every_file_that_breaks_the_declared_order_is_named(play):
@@ -343,14 +347,55 @@ def test_edited_yaml_is_planned_and_its_faults_are_marked(play):
     assert play.strategy() == "streaming"
 
 
+def test_typed_yaml_is_kept_until_it_is_discarded(play):
+    page = play.page
+    page.retype("[department]", "[day]")
+    typed = page.yaml()
+    page.click("Back to the controls")
+    play.add("Route")
+    designed = page.yaml()
+    page.retype("[department]", "[region]")
+    page.reload()
+    assert page.yaml() == designed
+    page.click("Back to your YAML")
+    page.reload()
+    assert (page.yaml(), play.strategy()) == (typed, "hash")
+    page.click("Back to the controls")
+    page.click("Discard it")
+    page.reload()
+    assert (page.yaml(), page.texts(".notice")) == (designed, [])
+
+
+def test_the_design_outlives_a_reload_and_damage_to_it_is_passed_over(play):
+    page, first = play.page, play.page.yaml()
+    play.set("sales", "Files", "paths")
+    play.set("totals", "Totals", "for each file")
+    play.add("Route", "Composition", "Merge", "Combine", "Reshape", "Cull", "Sort")
+    designed = page.yaml()
+    page.reload()
+    assert page.yaml() == designed != first
+
+    sound = page.run("return sessionStorage.getItem('headrace design')")
+    damage_all = "for (const key of Object.keys(sessionStorage)) sessionStorage[key] = arguments[0]"
+    for damaged in [
+        sound[:-9],
+        "null",
+        sound.replace('"version":1', '"version":2'),
+        sound.replace('"paths"', '"zip"'),
+        sound.replace('"stages":[', '"stages":[null,'),
+        sound.replace('"by":["department"]', '"by":7'),
+    ]:
+        page.run(damage_all, damaged)
+        page.reload()
+        assert page.yaml() == first, damaged
+
+
 def test_the_yaml_is_copied_or_downloaded_and_runs(play, tmp_path_factory):
     page, elsewhere = play.page, tmp_path_factory.mktemp("elsewhere")
     play.add("Composition")
     cells = page.texts(".result-rows td")
     page.click("Copy")
     page.until(lambda: page.run("return navigator.clipboard.readText()") == page.yaml())
-    (elsewhere / "pipeline.yaml").write_text(page.yaml())
-    assert headrace(*page.text(".command").split()[1:], cwd=elsewhere).returncode == 0
 
     page.click("Download")
     archive = page.downloads / "headrace-playground.zip"
@@ -358,7 +403,9 @@ def test_the_yaml_is_copied_or_downloaded_and_runs(play, tmp_path_factory):
     with zipfile.ZipFile(archive) as files:
         files.extractall(elsewhere)
     folder = elsewhere / "headrace-playground"
-    assert headrace("run", "pipeline.yaml", cwd=folder).returncode == 0
+    command = page.text(".command").split()
+    assert not any(word.startswith("/") for word in command)
+    assert headrace(*command[1:], cwd=elsewhere).returncode == 0
     rows = (folder / "out/report.csv").read_text().split()[1:]
     assert ",".join(rows).split(",") == cells
 
@@ -452,6 +499,22 @@ def test_a_node_shows_its_schema_and_the_rows_that_peek_gives(opened, tmp_path):
         assert page.texts(".rows td") == peeked.splitlines()[3].split()
 
 
+def check_a_source_shows_what_its_read_gives(page):
+    choose(page, "rows")
+    assert page.texts(".rows th") == ["key", "amount"]
+    assert page.texts(".rows td") == ["a", "1", "b", "3"]
+    page.click("As written")
+    assert page.texts(".rows th") == ["key", "note", "amount"]
+    assert len(page.texts(".rows tbody tr")) == 3
+
+
+def test_a_source_and_a_sink_show_only_what_they_give(opened):
+    page = opened(OWN)
+    check_a_source_shows_what_its_read_gives(page)
+    choose(page, "small")
+    assert page.texts(".schema dt") == page.texts(".rows th") == ["key"]
+
+
 def test_measuring_draws_rows_and_times_and_writes_nothing(opened, tmp_path):
     page = opened(OWN)
     before = read_files(tmp_path)
@@ -477,10 +540,27 @@ def test_the_page_follows_the_file_through_a_fault(opened, tmp_path):
     assert (page.texts(".diagnostic"), edge(page, "upper", "totals")) == ([], ["by key"])
 
 
+def test_the_page_follows_the_file_again_after_failed_requests(opened, tmp_path):
+    page = opened(OWN)
+    page.run("window.sound = fetch; window.fetch = () => Promise.reject(new TypeError())")
+    page.until(lambda: "trying again" in page.text("[role=status]"))
+    page.click("YAML")
+    page.retype("emit key", "emit k")
+    assert "does not answer" in page.text(".diagnostic")
+    page.run("window.fetch = window.sound")
+    page.until(lambda: page.texts(".diagnostic") == [])
+    page.click("Discard")
+    (tmp_path / "pipeline.yaml").write_text(OWN.replace("emit key =", "emit shout ="))
+    page.until(lambda: "Streaming by key" in page.texts("[data-node=totals] .fact"))
+    assert "follows the file" in page.text("[role=status]")
+
+
 def test_an_edit_in_the_page_is_planned_and_never_saved(opened, tmp_path):
     page = opened(OWN)
     page.click("YAML")
     page.retype("emit key", "emit k")
+    page.reload()
+    page.click("YAML")
     assert page.texts(".fact.drops") == []
     page.retype("rows.csv", "other.csv")
     assert "reads only the sample data" in page.text(".diagnostic")
@@ -573,6 +653,13 @@ def test_markup_in_a_name_and_a_cell_is_text_in_the_file(browser, tmp_path):
     write_files(tmp_path, MARKUP)
     open_report(browser, tmp_path, "--analyze")
     check_markup_is_text(browser)
+    browser.check_and_close()
+
+
+def test_the_file_holds_the_rows_of_a_source_both_ways(browser, tmp_path):
+    write_files(tmp_path, {"pipeline.yaml": OWN, "rows.csv": ROWS})
+    open_report(browser, tmp_path, "--analyze")
+    check_a_source_shows_what_its_read_gives(browser)
     browser.check_and_close()
 
 

@@ -87,19 +87,100 @@ def test_a_total_of_a_sample_says_so():
     assert "only the sample" not in peek("total").stderr
 
 
-def test_a_combine_gets_its_whole_lookup_table(folder):
-    more = """
+def with_lookup(folder, names, on_miss="error"):
+    more = f"""
   - type: source
     name: names
-    config: {path: names.csv, schema: [{name: id, type: int}, {name: name, type: string}]}
+    config: {{path: names.csv, schema: [{{name: id, type: int}}, {{name: name, type: string}}]}}
   - type: combine
     name: named
-    input: {s: sales, n: names}
-    config: {where: s.id == n.id, cxl: emit name = n.name}
+    input: {{s: sales, n: names}}
+    config: {{where: s.id == n.id, on_miss: {on_miss}, cxl: emit name = n.name}}
+  - {{type: sink, name: c, input: named, config: {{path: c.csv}}}}
 """
-    names = "id,name\n" + "".join(f"{i},n{i}\n" for i in range(5000, 0, -1))
-    write_files(folder, {"pipeline.yaml": PIPELINE + more, "names.csv": names})
-    assert cells(peek("named", "-n", 1)) == ["name", "n1"]
+    text = PIPELINE.replace("10 / qty", "qty") + more
+    write_files(folder, {"pipeline.yaml": text, "names.csv": "id,name\n" + names})
+
+
+@pytest.mark.parametrize("on_miss", ["error", "null_fields"])
+def test_a_combine_gets_its_whole_lookup_table(folder, on_miss):
+    with_lookup(folder, "".join(f"{i},n{i}\n" for i in range(5000, 0, -1)), on_miss)
+    for flags in ([], ["--sample", 3]):
+        assert cells(peek("named", "-n", 1, *flags)) == ["name", "n1"]
+    done = headrace("run", "pipeline.yaml", "-n", 3)
+    assert (done.returncode, "W640" in done.stderr) == (0, False)
+
+
+def test_a_miss_in_a_whole_lookup_table_is_an_error(folder):
+    with_lookup(folder, "1,one\n")
+    assert "error[E319]" in peek("named").stderr
+    assert "error[E319]" in headrace("run", "pipeline.yaml", "-n", 3).stderr
+
+
+@pytest.mark.large
+def test_a_miss_in_part_of_a_lookup_table_is_only_a_doubt(folder):
+    with_lookup(folder, "1,one\n" + "0,\n" * 1_000_000 + "2,two\n")
+    for done in (peek("named", "--sample", 2), headrace("run", "pipeline.yaml", "-n", 2)):
+        assert done.returncode == 0, done.stderr
+        assert "warning[W640]: the sample cannot tell whether `named` fails" in done.stderr
+
+
+COUNTED = "aggregate, config: {group_by: [], cxl: emit x = count(*) - 50}"
+SUMMED = """transform,
+     config: {analytic_window: {group_by: [qty]}, cxl: emit x = $window.count() - 10}"""
+LAST = """sort, config: {by: [{field: id, order: desc}]}}
+  - {name: top, input: before, type: limit, config: {rows: 1}}
+  - {name: x, input: top, type: transform, config: {cxl: emit x = id - 50}"""
+
+
+def with_division(folder, before, errors=""):
+    """The first 50 rows make `x` zero."""
+    last = "x" if "name: x" in before else "before"
+    more = f"""
+  - {{name: before, input: sales, type: {before}}}
+  - {{type: transform, name: after, input: {last}, config: {{cxl: emit y = 1 / x}}}}
+  - {{type: sink, name: c, input: after, config: {{path: c.csv}}}}
+"""
+    write_files(folder, {"pipeline.yaml": errors + PIPELINE.replace("10 / qty", "qty") + more})
+
+
+@pytest.mark.parametrize("before", [COUNTED, SUMMED, LAST], ids=["total", "window", "top"])
+@pytest.mark.parametrize("errors", ["", "error_handling: {strategy: continue, dlq: {path: d.csv}}"])
+def test_a_row_that_only_the_sample_has_fails_nothing(folder, before, errors):
+    with_division(folder, before, errors)
+    for done in (peek("after", "--sample", 50), headrace("run", "pipeline.yaml", "-n", 50)):
+        assert done.returncode == 0, done.stderr
+        assert "W640" in done.stderr and "division by zero" in done.stderr
+        assert "dead-letter" not in done.stderr
+    assert headrace("run", "pipeline.yaml").returncode == 0
+
+
+def test_a_row_that_a_sort_has_only_moved_still_fails(folder):
+    sort = """sort, config: {by: [qty]}}
+  - {name: x, input: before, type: transform, config: {cxl: emit x = id - 50}"""
+    with_division(folder, sort)
+    assert peek("after", "--sample", 50).returncode == 3
+    assert headrace("run", "pipeline.yaml", "-n", 50).returncode == 3
+
+
+def test_a_dry_run_judges_no_rate_of_failures(folder):
+    errors = "error_handling: {strategy: continue, dlq: {path: bad.csv, max_rate: 0.01}}\n"
+    write_files(folder, {"pipeline.yaml": errors + PIPELINE})
+    done = headrace("run", "pipeline.yaml", "-n", 500)
+    assert done.returncode == 2 and "would dead-letter 100 rows" in done.stderr
+
+
+def test_a_sink_shows_its_rounding_and_the_keys_of_its_folders(folder):
+    more = """
+  - {type: transform, name: third, input: sales, config: {cxl: emit t = id.to_decimal() / 3}}
+  - type: sink
+    name: c
+    input: third
+    config: {path: c, type: csv, partition_by: [qty], exclude: [id],
+             schema: [{name: t, type: decimal, scale: 2}]}
+"""
+    write_files(folder, {"pipeline.yaml": PIPELINE + more})
+    assert cells(peek("c", "-n", 1)) == ["t,qty", "1.67,0"]
 
 
 def test_a_failure_names_its_step_and_suggests_a_peek_that_works(folder):

@@ -31,10 +31,10 @@ ExitCode perform(const PeekArguments& arguments) {
   print_data(table_text(result.table));
   print_line(summarise(result));
   if (!result.partial_nodes.empty()) {
-    print_diagnostic(
-        Diagnostic::warning("", formatted("`{}` saw only the sample, so a run may give other rows",
-                                          printable(join(result.partial_nodes, "`, `"))))
-            .help("`--sample N` reads N rows of each Source"));
+    print_diagnostic(Diagnostic::warning(
+                         "W641", formatted("`{}` saw only the sample, so a run may give other rows",
+                                           printable(join(result.partial_nodes, "`, `"))))
+                         .help("`--sample N` reads N rows of each Source"));
   }
   if (result.dead_letters > 0) {
     print_diagnostic(Diagnostic::warning(

@@ -46,7 +46,8 @@ std::string summarise(const RunResult& result) {
 
 std::string summarise_sample(const RunResult& result, std::uint64_t sample_rows) {
   return formatted(
-      "dry run: checked only the {} read (at most {} of each Source), and wrote nothing",
+      "dry run: checked only the {} read (at most {} of each Source but lookup tables), and "
+      "wrote nothing",
       counted(result.rows_read, "row"), sample_rows);
 }
 

@@ -29,6 +29,7 @@ void Ledger::add(const Task& task, const TaskResult& result) {
   for (const auto& [id, part] : result.steps) {
     StepMeasurements& step = measurements.steps[id];
     step.rows_out += part.rows_out;
+    step.add_dropped(part);
     step.busy_seconds += part.busy_seconds;
     step.bytes_spilled += part.bytes_spilled;
     step.bytes_spilled_meanwhile += part.bytes_spilled;

@@ -69,7 +69,8 @@ auto fields_of(Self& self) {
   } else if constexpr (std::is_same_v<T, HandOver>) {
     return std::tie(self.parts, self.retired, self.series, self.replaced_folders);
   } else if constexpr (std::is_same_v<T, StepMeasurements>) {
-    return std::tie(self.inputs, self.rows_out, self.busy_seconds, self.bytes_spilled);
+    return std::tie(self.inputs, self.rows_out, self.busy_seconds, self.bytes_spilled,
+                    self.dropped_by_moved_filter);
   }
 }
 

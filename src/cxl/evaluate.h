@@ -23,6 +23,8 @@ struct StatementOutput {
   std::function<void(Batch)> rows;
   /// Takes a Trace statement and its value for each row that passed the guard. May be empty.
   std::function<void(const Statement&, const Column&)> trace;
+  /// Takes a Filter that has `moved_from`, and how many rows it has dropped. May be empty.
+  std::function<void(const Statement&, std::size_t)> dropped = {};
 };
 
 /// Runs the statements in turn. A row that fails or is filtered out sees no later statement.

@@ -130,6 +130,8 @@ class Flow {
     if (statement.action == Action::Require && passed.size() < batch_.size()) {
       fail_others(statement, passed, batch_.size(), failed);
     }
+    if (statement.moved_from && output_.dropped)
+      output_.dropped(statement, batch_.size() - passed.size());
     report(statement, std::move(failed));
     keep(std::move(passed));
   }

@@ -1,7 +1,9 @@
 // Checked CXL statements that work on one row at a time.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,6 +39,9 @@ struct Statement {
 
   ExprPtr guard = {};
   std::string level = {};
+
+  /// For a Filter that the planner has moved here from another node: that node.
+  std::optional<std::size_t> moved_from = {};
 };
 
 using Statements = std::vector<Statement>;

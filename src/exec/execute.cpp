@@ -106,6 +106,7 @@ RunResult execute(const Plan& plan, const RunOptions& options) {
       for (std::size_t file = 0; file < plan.files.size(); ++file)
         result->file_rows.push_back(sources.rows(file));
       result->seconds = stopwatch.seconds();
+      result->cut_sources = sources.cut_sources();
       return *std::move(result);
     }
   }

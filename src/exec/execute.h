@@ -27,6 +27,8 @@ struct RunResult {
   std::vector<std::uint64_t> rows_out;
   /// The rows read, by `Plan::files`.
   std::vector<std::uint64_t> file_rows;
+  /// The nodes of the Sources of which only a sample was read.
+  std::vector<std::size_t> cut_sources;
   double seconds = 0;
 };
 

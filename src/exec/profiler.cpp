@@ -193,6 +193,11 @@ void Profiler::add_body_time(unsigned worker, StepId step, const BodyMeasurement
   lanes_[worker].steps[step].body.add(time);
 }
 
+void Profiler::add_dropped(unsigned worker, StepId step, std::size_t moved_filter,
+                           std::uint64_t rows) {
+  lanes_[worker].steps[step].dropped_by_moved_filter[moved_filter] += rows;
+}
+
 Measurements Profiler::measurements() const {
   Measurements all{.steps = steps_,
                    .restarts = attempts_ - 1,
@@ -205,6 +210,7 @@ Measurements Profiler::measurements() const {
       total.busy_seconds += part.busy_seconds;
       total.bytes_spilled += part.bytes_spilled;
       total.body.add(part.body);
+      total.add_dropped(part);
       for (std::size_t input = 0; input < total.inputs.size(); ++input) {
         total.inputs[input].pieces.add(part.inputs[input].pieces);
         total.inputs[input].bytes += part.inputs[input].bytes;

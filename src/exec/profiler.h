@@ -71,6 +71,7 @@ class Profiler {
   std::unique_ptr<Consumer> metered(std::unique_ptr<Consumer> consumer, const Worker& worker,
                                     StepId step, std::size_t input);
   void add_body_time(unsigned worker, StepId step, const BodyMeasurements& time);
+  void add_dropped(unsigned worker, StepId step, std::size_t moved_filter, std::uint64_t rows);
 
   // Once the run has ended.
 

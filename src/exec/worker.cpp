@@ -6,9 +6,11 @@
 
 #include "exec/failure/dead_letters.h"
 #include "exec/failure/row_error.h"
+#include "exec/failure/sample_doubts.h"
 #include "exec/run.h"
 #include "exec/stage.h"
 #include "exec/task_share.h"
+#include "plan/steps/call.h"
 
 namespace headrace {
 namespace {
@@ -27,15 +29,22 @@ std::exception_ptr as_exception(Diagnostic diagnostic) {
 
 void Worker::reject(const Step& step, const Batch& batch, RowFailures failures) {
   if (failures.empty()) return;
-  if (run_.dead_letters().accepts(step)) {
+  const std::optional<std::string> doubt = doubt_about_rows(run_, step);
+  if (!doubt && run_.dead_letters().accepts(step)) {
     run_.dead_letters().add(*this, step, batch, std::move(failures));
     return;
   }
   const RowFailure& first = *std::ranges::min_element(failures.all(), {}, &RowFailure::row);
   const StepId id = run_.id_of(step);
   const Plan& whole = whole_plan(run_);
-  stage_.fail({piece_, batch.ordinal(first.row), id},
-              as_exception(row_error(whole, whole.steps[id], batch, first)),
+  Diagnostic error = row_error(whole, whole.steps[id], batch, first);
+  if (doubt) {
+    // Under `fail_fast` a body's step does not go on after a failure.
+    if (whole.settings.errors.continues || step.as<BodyStep>() == nullptr)
+      return run_.warn(doubtful_failure(run_, step, *doubt, error));
+    error.note(formatted("{} in this sample, so a run may not fail here", *doubt));
+  }
+  stage_.fail({piece_, batch.ordinal(first.row), id}, as_exception(std::move(error)),
               step.failure.ends_at_limit);
 }
 

@@ -226,8 +226,10 @@ class Answerer {
   void peek_at(const std::string& at) {
     Graph prefix = nodes_leading_to(graph_, at);
     if (!ready_to_run(prefix)) return;
-    json_["sample"] =
-        rows_view(peek(prefix, {.at = at, .planning = subject_.planning}, subject_.running));
+    PeekRequest request{.at = at, .planning = subject_.planning};
+    std::optional<Plan> whole;
+    if (asked_.value("as_read", false)) request.as_read_in = &whole.emplace(plan_to_show(true));
+    json_["sample"] = rows_view(peek(prefix, request, subject_.running));
   }
 
   Subject subject_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/paths.h"
+#include "exec/failure/sample_doubts.h"
 #include "explore/allowance.h"
 #include "explore/page.h"
 #include "explore/view.h"
@@ -13,34 +14,44 @@ namespace headrace::explore {
 namespace {
 
 constexpr std::uint64_t kRowsShown = 5;
-constexpr std::uint64_t kRowsRead = 1000;
 /// Each is a small run of its own.
 constexpr std::size_t kMostPeeks = 300;
 
-/// By what `peek --at` takes.
-Json samples_of(const Subject& subject, const Graph& graph, const Plan& plan) {
-  Json samples = Json::object();
+/// The run has given all other warnings.
+Json peeked(const Subject& subject, const Graph& graph, const PeekRequest& request) {
+  Json answer = {{"diagnostics", Json::array()}};
+  const auto report = [&](const Diagnostic& diagnostic) {
+    answer["diagnostics"].push_back(diagnostic_view(diagnostic, subject.pipeline));
+  };
+  RunOptions running = subject.running;
+  running.trace = {};
+  running.warn = [&](const Diagnostic& warning) {
+    if (warning.code == kDoubtfulFailure) report(warning);
+  };
+  try {
+    Json sample = rows_view(peek(graph, request, running));
+    answer["sample"] = std::move(sample);
+  } catch (const Error& error) {
+    report(error.diagnostic());
+  }
+  return answer;
+}
+
+/// Adds the rows of each node by what `peek --at` takes, and those of each read in `as_run`.
+void add_samples(const Subject& subject, const Graph& graph, const Plan& as_run, Json& start) {
   const auto is_pipe = [](const PlannedFile& file) { return is_stream(file.input.path); };
-  if (std::ranges::any_of(plan.files, is_pipe)) return samples;
-  RunOptions quiet = subject.running;
-  quiet.warn = {};
-  quiet.trace = {};
-  PeekRequest request{.rows = kRowsShown, .planning = subject.planning};
-  request.planning.sample_rows = kRowsRead;
-  for (const PlannedNode& node : plan.nodes) {
+  if (std::ranges::any_of(as_run.files, is_pipe)) return;
+  Json& samples = start["samples"];
+  for (const PlannedNode& node : as_run.nodes) {
     for (const PlannedNode::Port& port : node.ports) {
-      request.at =
+      const std::string at =
           port.name.empty() || node.ports.size() == 1 ? node.name : node.name + '.' + port.name;
-      if (samples.size() == kMostPeeks || has_bodies(nodes_leading_to(graph, request.at))) continue;
-      Json& answer = samples[request.at] = {{"diagnostics", Json::array()}};
-      try {
-        answer["sample"] = rows_view(peek(graph, request, quiet));
-      } catch (const Error& error) {
-        answer["diagnostics"].push_back(diagnostic_view(error.diagnostic(), subject.pipeline));
-      }
+      if (samples.size() == kMostPeeks || has_bodies(nodes_leading_to(graph, at))) continue;
+      samples[at] = peeked(subject, graph, {at, kRowsShown, subject.planning});
+      if (node.type != "source") continue;
+      start["reads"][at] = peeked(subject, graph, {at, kRowsShown, subject.planning, &as_run});
     }
   }
-  return samples;
 }
 
 }  // namespace
@@ -72,15 +83,13 @@ std::string Report::explain(const Plan& plan, const ExplainOptions& options) con
     }
   }
   plans[rewrite ? "as_run" : "as_written"] = plan_view(graph_, plan, options);
-  plans[rewrite ? "as_written" : "as_run"] =
-      plan_view(graph_, make_plan(graph_, other_way), {options.threads});
-  return page_with(
-      text_of({{"kind", "report"},
-               {"pipeline", subject_.pipeline},
-               {"rewrite", rewrite},
-               {"plans", std::move(plans)},
-               {"samples", options.measured != nullptr ? samples_of(subject_, graph_, plan)
-                                                       : Json::object()}}));
+  const Plan other = make_plan(graph_, other_way);
+  plans[rewrite ? "as_written" : "as_run"] = plan_view(graph_, other, {options.threads});
+  Json start = {{"kind", "report"},          {"pipeline", subject_.pipeline},
+                {"rewrite", rewrite},        {"plans", std::move(plans)},
+                {"samples", Json::object()}, {"reads", Json::object()}};
+  if (options.measured != nullptr) add_samples(subject_, graph_, rewrite ? plan : other, start);
+  return page_with(text_of(start));
 }
 
 }  // namespace headrace::explore

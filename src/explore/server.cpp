@@ -82,8 +82,7 @@ class Server::State {
       : time_limit_(options.time_limit),
         page_(page_with(text_of({{"kind", "served"},
                                  {"pipeline", subject.pipeline},
-                                 {"rewrite", subject.planning.rewrite},
-                                 {"sample_folder", sample_.path()}}))),
+                                 {"rewrite", subject.planning.rewrite}}))),
         workers_(work_for(subject), options.time_limit),
         http_(options.port) {
     http_.start({[this](const HttpRequest& request) { return screen(request); },

@@ -9,6 +9,7 @@
 #include "inspect/peek.h"
 #include "plan/explain/explain.h"
 #include "plan/explain/order_effect.h"
+#include "plan/explain/shown_fields.h"
 #include "plan/explain/wording.h"
 
 namespace headrace::explore {
@@ -35,7 +36,7 @@ void add_details(const Plan& plan, NodeId id, Json& node) {
   node["ports"] = Json::array();
   for (const PlannedNode::Port& port : plan.nodes[id].ports) {
     Json schema = Json::array();
-    for (const Field& field : port.schema.fields)
+    for (const Field& field : shown_fields(plan, port))
       schema.push_back({{"name", field.name}, {"type", type_name(field.type)}});
     node["ports"].push_back({{"name", port.name}, {"schema", std::move(schema)}});
   }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/paths.h"
+#include "column/decimal.h"
 #include "column/extras.h"
 #include "exec/body/body_operators.h"
 #include "exec/demand.h"
@@ -13,10 +14,11 @@
 #include "exec/in_sequence.h"
 #include "plan/bind/bind_graph.h"
 #include "plan/bind/wiring.h"
+#include "plan/explain/shown_fields.h"
 #include "plan/finish.h"
 #include "plan/graph.h"
+#include "plan/sample.h"
 #include "plan/schedule.h"
-#include "plan/steps/join.h"
 #include "plan/steps/read.h"
 #include "plan/steps/write.h"
 
@@ -64,11 +66,8 @@ Graph prefix_of(const Graph& whole, std::string_view at) {
                             {first->name},
                             SinkSpec{.path = {"/dev/null"}, .write = {.format = Format::Csv}}});
   }
-  // A sample says nothing about the rate of failures.
-  ErrorSettings& errors = prefix.settings.errors;
-  errors.type_error_threshold.reset();
-  errors.dead_letters.limit = {};
-  errors.dead_letters.per_source.clear();
+  // They may name Sources that are left out.
+  prefix.settings.errors.dead_letters.per_source.clear();
   return prefix;
 }
 
@@ -80,6 +79,8 @@ struct Target {
   std::vector<std::string> skipped_extras;
   /// A Sink's columns that show an undeclared one, by the name of that.
   std::map<std::string, std::string, std::less<>> renamed_extras;
+  /// The places to which a Sink rounds decimals, by the index of their field.
+  std::map<std::size_t, int> scales;
 };
 
 Target target_of(const Plan& plan, const PlannedNode::Port& port) {
@@ -89,15 +90,18 @@ Target target_of(const Plan& plan, const PlannedNode::Port& port) {
     return {port.step, port.schema.fields, extras ? std::optional(extras->id) : std::nullopt};
   }
   Target target{plan.steps[port.step].inputs[0], {}, write->extras, write->request.skipped_extras};
+  const std::vector<Field> shown = shown_fields(plan, port);
   for (std::size_t i = 0; i < write->sources.size(); ++i) {
     const Write::Source& source = write->sources[i];
     const std::string& name = write->request.names[i];
     if (source.id) {
-      target.fields.push_back({name, write->request.types[i], *source.id});
+      if (source.scale) target.scales.emplace(target.fields.size(), *source.scale);
+      target.fields.push_back({name, shown[i].type, *source.id});
     } else {
       target.renamed_extras.emplace(source.undeclared.text, name);
     }
   }
+  for (const Field& key : write->partition_keys) target.fields.push_back(key);
   return target;
 }
 
@@ -132,6 +136,10 @@ class Collector {
     for (Row row = 0; row < batch.size() && table_.rows.size() < most_; ++row) {
       std::vector<Value>& values = table_.rows.emplace_back();
       for (const Field& field : target_.fields) values.push_back(batch[field.id].value(row));
+      for (const auto& [field, scale] : target_.scales) {
+        if (values[field].kind() == Kind::Decimal)
+          values[field] = Value(decimal::round(values[field].as<Decimal>(), scale));
+      }
       if (!target_.extras || batch[*target_.extras].is_null(row)) continue;
       for_each_extra(
           batch[*target_.extras].values<Text>()[row],
@@ -162,23 +170,47 @@ class Collector {
   Table& table_;
 };
 
-/// With only the first rows of its lookup table, a Combine would miss matches that a run finds.
-void widen_build_sides(Plan& plan) {
-  const std::vector<StepId> steps = live_steps(plan);
-  std::vector<bool> is_built(plan.steps.size());
-  for (auto id = steps.rbegin(); id != steps.rend(); ++id) {
-    const Step& step = plan.steps[*id];
-    for (std::size_t input = 0; input < step.inputs.size(); ++input) {
-      if (is_built[*id] || (step.as<Join>() != nullptr && input != Join::kDriver))
-        is_built[step.inputs[input]] = true;
-    }
-    if (Read* read = step.as<Read>(); read != nullptr && is_built[*id])
-      read->sample_rows = std::max(*read->sample_rows, kLastSample);
+/// Null unless `node` is a Source that the plan reads.
+const Step* read_of(const Plan& plan, std::span<const StepId> steps, std::string_view node) {
+  const auto found = std::ranges::find_if(steps, [&](StepId id) {
+    return plan.steps[id].as<Read>() != nullptr && plan.nodes[plan.steps[id].node].name == node;
+  });
+  return found == steps.end() ? nullptr : &plan.steps[*found];
+}
+
+/// Makes the Source `at` filter and skip as it does in `whole`. The two plans agree on the names of
+/// its columns, but not on their ids.
+void read_as_in(const Plan& whole, std::string_view at, Plan& plan, Target& target) {
+  const Step* const model_step = read_of(whole, whole.schedule, at);
+  if (model_step == nullptr) return;
+  const Read& model = *model_step->as<Read>();
+  const Step& step = *read_of(plan, live_steps(plan), at);
+  Read& read = *step.as<Read>();
+  const Schema& schema = plan.nodes[step.node].ports.front().schema;
+  const auto own_field = [&](ColumnId id) {
+    const std::string& name = whole.columns[id].name;
+    const bool is_hidden = std::ranges::contains(model.hidden, id, &Field::id);
+    return is_hidden ? schema.find_hidden(name) : schema.find(name);
+  };
+
+  for (const cxl::ExprPtr& filter : model.filters) {
+    const ColumnSet tested = cxl::columns_read(*filter);
+    read.filters.push_back(cxl::substitute(filter, [&](ColumnId id) {
+      return tested.contains(id) ? cxl::column(*own_field(id)) : nullptr;
+    }));
   }
+  for (const std::size_t file : model.skipped_files)
+    read.skipped_files.push_back(read.first_file + file - model.first_file);
+  ColumnSet built;
+  for (const ColumnId id : model.built) {
+    if (const Field* field = own_field(id)) built.insert(field->id);
+  }
+  std::erase_if(target.fields, [&](const Field& field) { return !built.contains(field.id); });
+  if (target.extras && !built.contains(*target.extras)) target.extras.reset();
 }
 
 void note_coverage(const Plan& plan, const RunResult& run, PeekResult& result) {
-  std::vector<bool> is_cut(plan.steps.size());
+  const std::vector<SampleEffect> effects = sample_effects(plan, run.cut_sources);
   for (const StepId id : plan.schedule) {
     const Step& step = plan.steps[id];
     const std::string& name = plan.nodes[step.node].name;
@@ -186,17 +218,10 @@ void note_coverage(const Plan& plan, const RunResult& run, PeekResult& result) {
       std::uint64_t rows = 0;
       for (std::size_t i = 0; i < read->file_count; ++i)
         rows += run.file_rows[read->first_file + i];
-      is_cut[id] = rows >= *read->sample_rows;
-      result.sources.push_back({name, rows, !is_cut[id]});
+      result.sources.push_back({name, rows, !effects[id].is_cut});
     }
-    for (std::size_t input = 0; input < step.inputs.size(); ++input) {
-      if (!is_cut[step.inputs[input]]) continue;
-      is_cut[id] = true;
-      const std::string_view type = plan.nodes[step.node].type;
-      const bool needs_all = step.operation->crossing(input) || type == "aggregate";
-      if (needs_all && !std::ranges::contains(result.partial_nodes, name))
-        result.partial_nodes.push_back(name);
-    }
+    if (effects[id].is_partial && !std::ranges::contains(result.partial_nodes, name))
+      result.partial_nodes.push_back(name);
   }
 }
 
@@ -206,6 +231,7 @@ Plan plan_sample(const Graph& prefix, const PeekRequest& request, std::uint64_t 
   planning.sample_rows = sample;
   Plan plan = bind_graph(prefix, planning);
   target = find_target(plan, request.at);
+  if (request.as_read_in != nullptr) read_as_in(*request.as_read_in, request.at, plan, target);
 
   Demand demand;
   ColumnSet& columns = demand.columns.emplace_back();
@@ -215,7 +241,6 @@ Plan plan_sample(const Graph& prefix, const PeekRequest& request, std::uint64_t 
     return make_in_sequence(Collector(target, most, table));
   };
   replace_sinks(plan, std::move(demand), {target.step});
-  if (!request.planning.sample_rows) widen_build_sides(plan);
   finish_plan(plan, planning.rewrite);
   return plan;
 }

@@ -18,8 +18,11 @@ struct PeekRequest {
   /// The most rows to return.
   std::uint64_t rows = 20;
   /// Its `sample_rows` fixes how much of each Source is read. Without it, the sample grows from a
-  /// thousand rows to a million, until the node has given `rows`.
+  /// thousand rows to a million, until the node has given `rows`. See also `plan/sample.h`.
   PlanOptions planning;
+  /// A plan of the whole pipeline. With it, a Source shows what its read gives in that plan: the
+  /// columns that it builds, of the rows that pass its filters.
+  const Plan* as_read_in = nullptr;
 };
 
 struct PeekResult {
@@ -41,7 +44,7 @@ struct PeekResult {
 /// All that `peek` plans and runs for `at`: the nodes that lead to it, and a Sink.
 Graph nodes_leading_to(const Graph& graph, std::string_view at);
 
-/// Writes no file. Raises if a row of the sample fails on its way to the node.
+/// Writes no file. Raises if a row that a run has too fails on its way to the node.
 PeekResult peek(const Graph& graph, const PeekRequest& request, RunOptions options);
 
 }  // namespace headrace

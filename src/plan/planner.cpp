@@ -6,6 +6,7 @@
 #include "plan/narrow.h"
 #include "plan/rewrite/rules.h"
 #include "plan/rewrite/skip_files.h"
+#include "plan/sample.h"
 #include "plan/schedule.h"
 
 namespace headrace {
@@ -18,6 +19,7 @@ Plan make_plan(const Graph& graph, const PlanOptions& options) {
 
 void finish_plan(Plan& plan, bool rewrite) {
   plan.rewritten = rewrite;
+  prepare_sample(plan);
   if (rewrite) {
     fold_constants(plan);
     push_filters(plan);

@@ -4,6 +4,7 @@ import { PipelineView } from "./pipeline/view";
 import { Playground } from "./playground/playground";
 import { IconButton } from "./ui/controls";
 import { Icon } from "./ui/icon";
+import { oneOf, useStored } from "./ui/stored";
 
 const VIEWS = ["Pipeline", "Playground"] as const;
 
@@ -20,9 +21,10 @@ function ThemeSwitch() {
 
 export function App({ start }: { start: Start }) {
   const opened = start.pipeline !== "";
-  const [view, setView] = useState<(typeof VIEWS)[number]>(opened ? "Pipeline" : "Playground");
+  const hasViews = opened && start.kind === "served";
+  const [view, setView] = useStored(hasViews && "view", oneOf(VIEWS), VIEWS[opened ? 0 : 1]);
   // Once shown it is only hidden, and so keeps what was built in it.
-  const [played, setPlayed] = useState(!opened);
+  const [played, setPlayed] = useState(view === "Playground");
   return (
     <>
       <header class="masthead">
@@ -30,7 +32,7 @@ export function App({ start }: { start: Start }) {
           <Icon name="brand" />
           Headrace
         </span>
-        {opened && start.kind === "served" ? (
+        {hasViews ? (
           <nav aria-label="Views">
             {VIEWS.map((name) => (
               <button
@@ -52,9 +54,7 @@ export function App({ start }: { start: Start }) {
         <ThemeSwitch />
       </header>
       {opened && <PipelineView start={start} hidden={view !== "Pipeline"} />}
-      {played && start.kind === "served" && (
-        <Playground sampleFolder={start.sample_folder} hidden={view !== "Playground"} />
-      )}
+      {played && start.kind === "served" && <Playground hidden={view !== "Playground"} />}
     </>
   );
 }

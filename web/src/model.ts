@@ -53,6 +53,8 @@ export interface PlanNode extends Ordered {
   rows_in?: number;
   rows_out?: number;
   rows_by_port?: Record<string, number>;
+  /** By the later node whose filter runs in this one. */
+  rows_dropped_for?: Record<string, number>;
   busy_seconds?: number;
   bytes_spilled?: number;
 }
@@ -154,18 +156,21 @@ export interface Peeked extends Answer {
   sample?: Sample;
 }
 
-/** Without `yaml`, a question is about the opened file. */
+/**
+ * Without `yaml`, a question is about the opened file. With `as_read`, a Source's rows are filtered
+ * and narrowed as in the plan that is run.
+ */
 export interface Questions {
   play: [{ yaml: string }, Answer & { plan?: Plan; totals?: Totals[] }];
   plan: [{ yaml?: string }, Plans];
   measure: [{ yaml?: string; rewrite: boolean; run_bodies: boolean }, Answer & { plan?: Plan }];
-  peek: [{ yaml?: string; at: string; run_bodies: boolean }, Peeked];
+  peek: [{ yaml?: string; at: string; as_read: boolean; run_bodies: boolean }, Peeked];
 }
 
-/** What the HTML itself holds. */
+/** What the HTML itself holds. `reads` are the samples with `as_read`. */
 export type Start = { pipeline: string; rewrite: boolean } & (
-  | { kind: "served"; sample_folder: string }
-  | { kind: "report"; plans: Plans; samples: Record<string, Peeked> }
+  | { kind: "served" }
+  | { kind: "report"; plans: Plans; samples: Record<string, Peeked>; reads: Record<string, Peeked> }
 );
 
 /** The rows that were measured on an edge. */

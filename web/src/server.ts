@@ -6,6 +6,8 @@ type Verb = keyof Questions;
 
 const TOO_LARGE = 413;
 const SAVES_EVERY_MS = 400;
+const RETRY_EVERY_MS = 1000;
+const POLL_PATIENCE_MS = 10_000;
 
 function failure(message: string): Answer {
   return { diagnostics: [{ severity: "error", code: "", text: `error: ${message}\n` }] };
@@ -60,23 +62,50 @@ export function useAnswer<V extends Verb>(
   return { answer: last?.answer, pending: last?.key !== key };
 }
 
-/** How often the opened pipeline's files were saved, and whether the server still tells. */
-export function useSaves(watching: boolean): { saves: number; connected: boolean } {
-  const [saves, setSaves] = useState(0);
-  const [connected, setConnected] = useState(true);
+/** Undefined if the server does not tell. */
+async function countSaves(): Promise<number | undefined> {
+  try {
+    const response = await fetch("saves", { signal: AbortSignal.timeout(POLL_PATIENCE_MS) });
+    const count: unknown = await response.json();
+    return typeof count === "number" ? count : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export interface Following {
+  /** How often the opened pipeline's files were saved. */
+  saves: number;
+  /** Whether the last poll was answered. */
+  connected: boolean;
+  /** How often the server has answered again, after a poll that it did not answer. */
+  returns: number;
+}
+
+export function useFollowing(watching: boolean): Following {
+  const [following, setFollowing] = useState({ saves: 0, connected: true, returns: 0 });
   useEffect(() => {
-    if (!watching || !connected) return;
-    const timer = setInterval(async () => {
-      try {
-        const count: number = await (await fetch("saves")).json();
-        setSaves((before) => Math.max(before, count));
-      } catch {
-        setConnected(false);
-      }
-    }, SAVES_EVERY_MS);
-    return () => clearInterval(timer);
-  }, [watching, connected]);
-  return { saves, connected };
+    if (!watching) return;
+    let stopped = false;
+    const poll = async () => {
+      const count = await countSaves();
+      if (stopped) return;
+      const connected = count !== undefined;
+      setFollowing((before) => {
+        const saves = count ?? before.saves;
+        if (saves === before.saves && connected === before.connected) return before;
+        const hasReturned = connected && !before.connected;
+        return { saves, connected, returns: before.returns + Number(hasReturned) };
+      });
+      timer = setTimeout(poll, connected ? SAVES_EVERY_MS : RETRY_EVERY_MS);
+    };
+    let timer = setTimeout(poll, SAVES_EVERY_MS);
+    return () => {
+      stopped = true;
+      clearTimeout(timer);
+    };
+  }, [watching]);
+  return following;
 }
 
 export async function sampleFiles(): Promise<Record<string, string>> {

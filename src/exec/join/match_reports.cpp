@@ -5,6 +5,7 @@
 
 #include "column/print.h"
 #include "cxl/evaluate.h"
+#include "exec/failure/sample_doubts.h"
 #include "exec/run.h"
 #include "exec/worker.h"
 
@@ -40,12 +41,15 @@ const MatchRules& rules_of(const Step& step) {
 
 void MatchReports::missed(Worker& worker, const Batch& batch, Rows rows) const {
   if (rows.empty()) return;
-  worker.fail(step_, batch.ordinal(rows.front()),
-              Diagnostic::error(
-                  "E319", formatted("`{}` found no match in {} for {}", run_.node(step_).name,
-                                    rules_.others, label(run_.plan(), rules_, batch, rows.front())))
-                  .at(rules_.span)
-                  .help("`on_miss: null_fields` keeps such rows, and `on_miss: skip` drops them"));
+  Diagnostic error =
+      Diagnostic::error("E319",
+                        formatted("`{}` found no match in {} for {}", run_.node(step_).name,
+                                  rules_.others, label(run_.plan(), rules_, batch, rows.front())))
+          .at(rules_.span)
+          .help("`on_miss: null_fields` keeps such rows, and `on_miss: skip` drops them");
+  if (const std::optional<std::string> doubt = doubt_about_rows(run_, step_))
+    return run_.warn(doubtful_failure(run_, step_, *doubt, error));
+  worker.fail(step_, batch.ordinal(rows.front()), std::move(error));
 }
 
 void MatchReports::had_too_many(Worker& worker, const Batch& batch, Rows rows) {

@@ -5,6 +5,7 @@
 
 #include "column/print.h"
 #include "cxl/evaluate.h"
+#include "exec/profiler.h"
 #include "exec/rowwise/rowwise.h"
 #include "exec/run.h"
 #include "exec/tally.h"
@@ -24,6 +25,13 @@ class ComputeOperator final : public Operator {
         .rows = [&next](Batch rows) { next.push(std::move(rows)); },
         .trace = [this](const cxl::Statement& statement,
                         const Column& values) { trace(statement, values); }};
+    if (Profiler* const profiler = run_.options().profiler) {
+      output.dropped = [=, this, &worker, &statements](const cxl::Statement& filter,
+                                                       std::size_t rows) {
+        profiler->add_dropped(worker.index(), run_.id_of(step_),
+                              static_cast<std::size_t>(&filter - statements.data()), rows);
+      };
+    }
     return for_each_batch(
         [this, &worker, &statements, output = std::move(output)](const Batch& batch) {
           worker.reject(step_, batch, cxl::execute(statements, batch, output));

@@ -111,6 +111,10 @@ std::vector<Diagnostic> SourceFindings::repairs() const {
   return warnings;
 }
 
+void SourceFindings::note_cut(std::size_t source) {
+  if (!std::ranges::contains(cut_sources_, source)) cut_sources_.push_back(source);
+}
+
 InputFile SourceFindings::input(Run& run, std::size_t file) {
   const InputFile& planned = plan_.files[file].input;
   if (planned.size > 0 || !is_pipe(planned.path)) return planned;

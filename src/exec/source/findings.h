@@ -65,8 +65,13 @@ class SourceFindings {
   std::uint64_t rows(std::size_t file) const { return files_[file].rows; }
   std::uint64_t failed_rows(std::size_t file) const { return files_[file].failed_rows; }
 
+  /// The Sources whose reading has ended with a sample, and not with their files.
+  const std::vector<std::size_t>& cut_sources() const { return cut_sources_; }
+
   // For Sources.
 
+  /// Only between stages.
+  void note_cut(std::size_t source);
   FileFindings& file(std::size_t file) { return files_[file]; }
   /// What to open. One thread at a time may ask for a file.
   InputFile input(Run& run, std::size_t file);
@@ -76,6 +81,7 @@ class SourceFindings {
  private:
   const Plan& plan_;
   std::vector<FileFindings> files_;
+  std::vector<std::size_t> cut_sources_;
 };
 
 }  // namespace headrace

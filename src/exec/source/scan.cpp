@@ -113,6 +113,7 @@ void Scan::read(std::span<const std::size_t> files, Outlet& outlet) {
     if (!work) return;
     outlet.drain([&work] { return std::exchange(work, nullptr); });
   }
+  if (purpose_ == Purpose::Deliver) run_.sources().note_cut(step_.node);
 }
 
 PieceWork Scan::next_work() {

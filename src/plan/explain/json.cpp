@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "plan/explain/placement.h"
+#include "plan/explain/shown_fields.h"
 #include "plan/explain/volumes.h"
 #include "plan/steps/call.h"
 
@@ -63,7 +64,7 @@ Json node_json(const PlanFacts& facts, NodeId id) {
     json["strategy_why"] = node.aggregate->why;
   }
   json["schema"] = Json::array();
-  for (const Field& field : node.ports.front().schema.fields) {
+  for (const Field& field : shown_fields(plan, node.ports.front())) {
     Json& entry = json["schema"].emplace_back();
     entry["name"] = field.name;
     entry["type"] = type_name(field.type);
@@ -115,11 +116,13 @@ void add_volume(const FlowVolume& volume, Json& json) {
   sizes["skew"] = volume.pieces.skew();
 }
 
-void add_volume(const PlannedNode& node, const NodeVolume& volume, Json& json) {
+void add_volume(const Plan& plan, const PlannedNode& node, const NodeVolume& volume, Json& json) {
   json["rows_in"] = volume.rows_in;
   json["rows_out"] = volume.rows_out;
   for (std::size_t i = 0; node.ports.size() > 1 && i < node.ports.size(); ++i)
     json["rows_by_port"][node.ports[i].name] = volume.port_rows[i];
+  for (const auto& [author, rows] : volume.dropped_for)
+    json["rows_dropped_for"][plan.nodes[author].name] = rows;
   json["busy_seconds"] = volume.busy_seconds;
   json["bytes_spilled"] = volume.bytes_spilled;
   if (node.type != "function") return;
@@ -132,7 +135,7 @@ void add_volume(const PlannedNode& node, const NodeVolume& volume, Json& json) {
 void add_measurements(const PlanFacts& facts, const Measurements& measured, Json& json) {
   const Volumes volumes(facts, measured);
   for (NodeId id = 0; id < volumes.nodes.size(); ++id)
-    add_volume(facts.plan.nodes[id], volumes.nodes[id], json["nodes"][id]);
+    add_volume(facts.plan, facts.plan.nodes[id], volumes.nodes[id], json["nodes"][id]);
   for (std::size_t i = 0; i < volumes.stages.size(); ++i)
     add_volume(volumes.stages[i], json["stages"][i]);
   for (std::size_t i = 0; i < volumes.crossings.size(); ++i)

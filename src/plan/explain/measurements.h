@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <vector>
 
 namespace headrace {
@@ -59,10 +60,17 @@ struct StepMeasurements {
   double busy_seconds = 0;
   std::uint64_t bytes_spilled = 0;
   BodyMeasurements body;
+  /// The rows that each filter from another node dropped, by its place among the statements.
+  std::map<std::size_t, std::uint64_t> dropped_by_moved_filter;
 
   // From the end of its inputs until it had finished, with all that its rows streamed through.
   double seconds = 0;
   std::uint64_t bytes_spilled_meanwhile = 0;
+
+  void add_dropped(const StepMeasurements& other) {
+    for (const auto& [filter, rows] : other.dropped_by_moved_filter)
+      dropped_by_moved_filter[filter] += rows;
+  }
 };
 
 /// If the run started again, `steps` and `file_rows` are those of its last attempt.

@@ -179,6 +179,10 @@ class Listing {
     detail(formatted("measured: {} in, {} out{}, busy {}{}", counted(volume.rows_in, "row"),
                      with_commas(volume.rows_out), ports.empty() ? "" : " (" + join(ports) + ")",
                      duration_text(volume.busy_seconds), spill_text(volume.bytes_spilled)));
+    for (const auto& [author, rows] : volume.dropped_for) {
+      detail(formatted("measured: the filter of `{}` runs here, and drops {}",
+                       plan_.nodes[author].name, counted(rows, "row")));
+    }
     if (node.type != "function") return;
     detail(formatted("measured: {}, {} in the body, {} in conversion, {} in crossing",
                      counted(volume.body.calls, "call"), duration_text(volume.body.body_seconds),

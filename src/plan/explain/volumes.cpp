@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "plan/explain/placement.h"
+#include "plan/explain/row_counts.h"
 #include "plan/steps/read.h"
 
 namespace headrace {
@@ -17,6 +18,7 @@ bool is_within(const Plan& plan, std::optional<NodeId> node, NodeId outer) {
 /// one step count once.
 std::vector<NodeVolume> node_volumes(const PlanFacts& facts, const Measurements& measured) {
   const Plan& plan = facts.plan;
+  const RowCounts rows(plan, measured);
   std::vector<NodeVolume> nodes(plan.nodes.size());
   std::vector<std::vector<StepId>> feeders(plan.nodes.size());
   for (const StepId id : plan.schedule) {
@@ -27,8 +29,9 @@ std::vector<NodeVolume> node_volumes(const PlanFacts& facts, const Measurements&
       nodes[*node].body.add(measured.steps[id].body);
       for (const StepId input : step.inputs) {
         if (is_within(plan, plan.steps[input].node, *node)) continue;
-        if (node == step.node || !std::ranges::contains(feeders[*node], input))
-          feeders[*node].push_back(input);
+        if (node != step.node && std::ranges::contains(feeders[*node], input)) continue;
+        feeders[*node].push_back(input);
+        nodes[*node].rows_in += rows.arriving(input, id);
       }
     }
   }
@@ -37,9 +40,9 @@ std::vector<NodeVolume> node_volumes(const PlanFacts& facts, const Measurements&
 
   for (NodeId id = 0; id < nodes.size(); ++id) {
     NodeVolume& node = nodes[id];
-    for (const StepId feeder : feeders[id]) node.rows_in += measured.steps[feeder].rows_out;
+    node.dropped_for = rows.dropped_in(id);
     for (const PlannedNode::Port& port : plan.nodes[id].ports) {
-      node.port_rows.push_back(facts.home_of(id) ? measured.steps[port.step].rows_out : 0);
+      node.port_rows.push_back(facts.home_of(id) ? rows.leaving(port.step) : 0);
       node.rows_out += node.port_rows.back();
     }
     // A node that needs no step passes on what it gets.

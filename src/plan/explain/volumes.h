@@ -1,6 +1,7 @@
 // The measurements of steps, added up for the things that a plan shows.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "plan/explain/facts.h"
@@ -13,6 +14,8 @@ struct NodeVolume {
   std::uint64_t rows_out = 0;
   /// One for each port.
   std::vector<std::uint64_t> port_rows;
+  /// The rows that the filters of later nodes dropped in this one, by those nodes.
+  std::map<NodeId, std::uint64_t> dropped_for;
   double busy_seconds = 0;
   std::uint64_t bytes_spilled = 0;
   BodyMeasurements body;

@@ -81,6 +81,8 @@ std::vector<std::string> actions_of(const Plan& plan, const Step& step, const Co
         statement.expr->op == cxl::Op::Not ? *statement.expr->args[0] : *statement.expr;
     if (test.op == cxl::Op::Column && is_port_filter(plan, step)) continue;
     std::string line = statement_text(plan, step, statement);
+    if (statement.moved_from)
+      line += formatted(", for `{}`", plan.nodes[*statement.moved_from].name);
     if (!line.empty()) lines.push_back(without_shared_names(std::move(line)));
   }
   if (!carried.empty()) lines.insert(lines.begin(), "carry " + join(carried));

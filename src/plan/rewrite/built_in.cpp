@@ -2,10 +2,10 @@
 // plan is narrowed and run. What they came to is reported here, beside the other rewrites.
 #include <algorithm>
 
+#include "plan/rewrite/narrow_read.h"
 #include "plan/rewrite/rules.h"
 #include "plan/stages.h"
 #include "plan/steps/aggregate.h"
-#include "plan/steps/call.h"
 #include "plan/steps/read.h"
 #include "plan/steps/write.h"
 
@@ -34,39 +34,6 @@ std::vector<const Step*> downstream_of(const Plan& plan, StepId from) {
     steps.push_back(&plan.steps[id]);
   }
   return steps;
-}
-
-void note_narrow_read(Plan& plan, const Step& step, std::span<const Step* const> downstream) {
-  const Read& read = *step.as<Read>();
-  std::vector<ColumnId> skipped;
-  for (const Field& field : read.fields) {
-    if (!read.built.contains(field.id)) skipped.push_back(field.id);
-  }
-  const auto note = [&](bool applied, std::string why, std::string advice = {}) {
-    plan.rewrites.push_back({"narrow_read", step.node, applied, std::move(why), std::move(advice)});
-  };
-  if (!skipped.empty()) {
-    return note(true,
-                formatted("builds {} of {}; nothing uses {}", read.fields.size() - skipped.size(),
-                          counted(read.fields.size(), "column"), plan.columns.names(skipped)));
-  }
-  for (const Step* each : downstream) {
-    const std::string& name = plan.nodes[each->node].name;
-    if (const Call* call = each->as<Call>(); call != nullptr && call->opaque) {
-      return note(false,
-                  formatted("whole records are read: the body of `{}` can be called but not "
-                            "read, so it may use any field",
-                            name),
-                  "declare the fields that it `reads` and `writes`, or select fields before it");
-    }
-    if (each->operation->can_fail() && !each->failure.row.empty() &&
-        plan.nodes[each->node].type != "sink") {
-      return note(
-          false,
-          formatted("whole records are read: a dead letter of `{}` shows its whole row", name),
-          "set `error_handling.dlq.include_source_row: false`");
-    }
-  }
 }
 
 void note_shared_read(Plan& plan, const Step& step, std::span<const Step* const> downstream) {
@@ -122,11 +89,12 @@ void note_fusion(Plan& plan) {
 }  // namespace
 
 void note_built_in_rewrites(Plan& plan) {
+  NarrowReadNotes narrow_reads(plan);
   for (const StepId id : plan.schedule) {
     const Step& step = plan.steps[id];
     if (step.as<Read>() != nullptr) {
       const std::vector<const Step*> downstream = downstream_of(plan, id);
-      note_narrow_read(plan, step, downstream);
+      narrow_reads.note(id, downstream);
       note_shared_read(plan, step, downstream);
     } else {
       note_narrow_input(plan, step);

@@ -39,10 +39,11 @@ bool has_test(const Conditions& conditions, const cxl::Expr& test) {
       conditions, [&](const Condition& each) { return cxl::same_expression(*each.test, test); });
 }
 
-cxl::Statements as_filters(const Conditions& conditions) {
-  cxl::Statements filters;
-  for (const Condition& condition : conditions) filters.push_back(filter(condition.test));
-  return filters;
+/// The condition as a statement of the node `host`.
+cxl::Statement as_filter(const Condition& condition, NodeId host) {
+  cxl::Statement statement = filter(condition.test);
+  if (condition.author != host) statement.moved_from = condition.author;
+  return statement;
 }
 
 class FilterPusher {
@@ -79,7 +80,9 @@ class FilterPusher {
   /// Tests the conditions just before the reader.
   void place(const Reading& reader, const Conditions& conditions) {
     if (conditions.empty()) return;
-    cxl::Statements filters = as_filters(conditions);
+    cxl::Statements filters;
+    for (const Condition& condition : conditions)
+      filters.push_back(as_filter(condition, plan_.steps[reader.step].node));
     if (Compute* compute = plan_.steps[reader.step].as<Compute>()) {
       compute->statements.insert(compute->statements.begin(), filters.begin(), filters.end());
       return;
@@ -164,7 +167,7 @@ class FilterPusher {
           continue;
         }
         note(moving[i], false, move);
-        reversed.push_back(filter(moving[i].test));
+        reversed.push_back(as_filter(moving[i], plan_.steps[id].node));
         moving.erase(moving.begin() + i);
       }
       if (statement->action == Action::Filter) statement->expr = split(id, statement->expr, moving);

@@ -40,12 +40,23 @@ export function BodiesNotice({ onRun }: { onRun: () => void }) {
   );
 }
 
-function FirstRows({ at, shown: { start, saves, draft } }: { at: string; shown: Shown }) {
+/** Whether the node is a Source whose read leaves out rows or columns. */
+function readsPart({ filters, skips }: PlanNode): boolean {
+  return Boolean(filters?.length || skips?.length);
+}
+
+function FirstRows(props: { at: string; asRead: boolean; shown: Shown }) {
+  const { at, asRead } = props;
+  const { start, saves, draft } = props.shown;
   const [runBodies, setRunBodies] = useState(false);
-  const question = start.kind === "served" ? { yaml: draft, at, run_bodies: runBodies } : undefined;
-  const asked = useAnswer("peek", question, { version: saves });
+  const question = { yaml: draft, at, as_read: asRead, run_bodies: runBodies };
+  const asked = useAnswer("peek", start.kind === "served" ? question : undefined, {
+    version: saves,
+  });
   const answer =
-    start.kind === "report" ? new Map(Object.entries(start.samples)).get(at) : asked.answer;
+    start.kind === "report"
+      ? new Map(Object.entries(asRead ? start.reads : start.samples)).get(at)
+      : asked.answer;
   if (asked.pending) {
     return (
       <p class="muted" aria-busy="true">
@@ -64,6 +75,11 @@ function FirstRows({ at, shown: { start, saves, draft } }: { at: string; shown: 
     <>
       {answer.needs_bodies && <BodiesNotice onRun={() => setRunBodies(true)} />}
       {answer.sample && <Rows sample={answer.sample} />}
+      {answer.sample && asRead && (
+        <p class="hint">
+          This is what the read gives, after its filters and skips. <b>As written</b> shows all.
+        </p>
+      )}
       <Diagnostics all={answer.diagnostics} />
     </>
   );
@@ -112,7 +128,7 @@ function Output({ node, shown }: { node: PlanNode; shown: Shown }) {
           />
         )}
         {/* Leave to run bodies ends with the version of the file that it was given for. */}
-        <FirstRows key={`${shown.saves} ${at}`} at={at} shown={shown} />
+        <FirstRows key={`${shown.saves} ${at}`} at={at} asRead={readsPart(node)} shown={shown} />
       </Part>
       <Part title="Schema">
         <div class="schema">
@@ -177,6 +193,11 @@ export function Details(props: { node: PlanNode; plan: Plan; shown: Shown; onClo
               ["Spilled", !!node.bytes_spilled && byteSize(node.bytes_spilled)],
             ]}
           />
+          {Object.entries(node.rows_dropped_for ?? {}).map(([author, rows]) => (
+            <p key={author} class="hint">
+              The filter of <code>{author}</code> runs here, and drops {counted(rows, "row")}.
+            </p>
+          ))}
         </Part>
       )}
       <Output node={node} shown={props.shown} />

@@ -2,13 +2,14 @@
 import { useCallback, useLayoutEffect, useState } from "preact/hooks";
 import { counted } from "../format";
 import type { Diagnostic, Start } from "../model";
-import { useAnswer, useSaves } from "../server";
+import { useAnswer, useFollowing } from "../server";
 import { Choice, Tabs } from "../ui/controls";
 import { CopyButton } from "../ui/copy";
 import { Diagnostics } from "../ui/diagnostics";
 import { Editor } from "../ui/editor";
 import { TYPING_PAUSE_MS, useLastKnown } from "../ui/hooks";
 import { Icon } from "../ui/icon";
+import { asText, useStored } from "../ui/stored";
 import { Canvas } from "./canvas";
 import { BodiesNotice, Details } from "./details";
 import { Finder } from "./finder";
@@ -39,15 +40,17 @@ function Messages({ all }: { all: Diagnostic[] }) {
 export function PipelineView({ start, hidden }: { start: Start; hidden: boolean }) {
   const served = start.kind === "served";
   const [rewrite, setRewrite] = useState(start.rewrite);
-  const [draft, setDraft] = useState<string>();
+  const draftName = served && `draft of ${start.pipeline}`;
+  const [draft, setDraft] = useStored<string | undefined>(draftName, asText, undefined);
   const [selected, setSelected] = useState<string>();
   const [litStage, setLitStage] = useState<number>();
   const [tab, setTab] = useState<(typeof TABS)[number]>("Node");
-  const { saves, connected } = useSaves(served);
+  const { saves, connected, returns } = useFollowing(served);
   const shown = { start, saves, draft };
 
   const asked = useAnswer("plan", served ? { yaml: draft } : undefined, {
-    version: saves,
+    // A question that was asked while the server was away is asked again.
+    version: saves + returns,
     delayMs: draft === undefined ? 0 : TYPING_PAUSE_MS,
   });
   const answer = served ? asked.answer : start.plans;
@@ -69,7 +72,7 @@ export function PipelineView({ start, hidden }: { start: Start; hidden: boolean 
 
   let status = served ? "follows the file as it is saved" : plan?.run ? "measured" : "not measured";
   if (draft !== undefined) status = "with your edits, which are not saved";
-  if (!connected) status = "headrace explore has stopped";
+  if (!connected) status = "headrace explore does not answer; trying again";
   return (
     <main class="pipeline" hidden={hidden} aria-busy={asked.pending || measuring.running}>
       <div class="toolbar">

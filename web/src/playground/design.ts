@@ -14,7 +14,7 @@ export const OPTIONS = {
   inputs: ["two, sorted alike", "one"],
   joinsOn: ["equal keys", "a range"],
   strategy: ["auto", "streaming", "hash"],
-  acrossFiles: ["unset", "false", "true"],
+  totals: ["over all files", "for each file"],
 } as const;
 type Option<Name extends keyof typeof OPTIONS> = (typeof OPTIONS)[Name][number];
 
@@ -39,7 +39,7 @@ export type StageDesign = StageSettings & { name: string };
 export interface AggregateDesign {
   groupBy: Field[];
   strategy: Option<"strategy">;
-  acrossFiles: Option<"acrossFiles">;
+  totals: Option<"totals">;
 }
 
 export interface Design {
@@ -71,7 +71,7 @@ export const FIRST_DESIGN: Design = {
     correlationKey: "none",
   },
   stages: [{ type: "transform", name: "transform_1", does: "filter", emits: "department" }],
-  aggregate: { groupBy: ["department"], strategy: "auto", acrossFiles: "unset" },
+  aggregate: { groupBy: ["department"], strategy: "auto", totals: "over all files" },
 };
 
 export function withStage(stages: StageDesign[], settings: StageSettings): StageDesign[] {

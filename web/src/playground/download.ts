@@ -4,6 +4,9 @@ import { sampleFiles } from "../server";
 const FOLDER = "headrace-playground";
 const KEEP_MS = 60_000;
 
+/** For the folder that the download is unpacked in. */
+export const RUN_COMMAND = `headrace run ${FOLDER}/pipeline.yaml`;
+
 /** Saves the pipeline with the sample beside it, so that it runs as it is. */
 export async function download(yaml: string): Promise<void> {
   const files = Object.entries({ "pipeline.yaml": yaml, ...(await sampleFiles()) });

@@ -8,15 +8,25 @@ import { TYPING_PAUSE_MS, useLastKnown } from "../ui/hooks";
 import { Icon } from "../ui/icon";
 import { strategyClass, strategyWords } from "../ui/order";
 import { Rows } from "../ui/rows";
+import { asText, oneOf, useStored } from "../ui/stored";
 import { Chain, NodeList } from "./chain";
 import { FIRST_DESIGN } from "./design";
-import { download } from "./download";
+import { download, RUN_COMMAND } from "./download";
 import { mostOpen, Outcome } from "./outcome";
+import { asDesign } from "./revive";
 import { yamlOf } from "./yaml";
 
-export function Playground({ sampleFolder, hidden }: { sampleFolder: string; hidden: boolean }) {
-  const [design, setDesign] = useState(FIRST_DESIGN);
-  const [edited, setEdited] = useState<string>();
+export function Playground({ hidden }: { hidden: boolean }) {
+  const [design, setDesign] = useStored("design", asDesign, FIRST_DESIGN);
+  const [typed, setTyped] = useStored<string | undefined>("typed", asText, undefined);
+  // Typed YAML is kept while the controls are on show, until it is discarded.
+  const [setAside, setSetAside] = useStored("set aside", oneOf([true, false]), false);
+  const edited = setAside ? undefined : typed;
+  const isKept = setAside && typed !== undefined;
+  const edit = (text: string | undefined) => {
+    setTyped(text);
+    setSetAside(false);
+  };
   const [downloadFailed, setDownloadFailed] = useState(false);
   const yaml = edited ?? yamlOf(design);
   const delayMs = edited === undefined ? 0 : TYPING_PAUSE_MS;
@@ -46,7 +56,7 @@ export function Playground({ sampleFolder, hidden }: { sampleFolder: string; hid
           <>
             <p class="notice">
               <span>These are the nodes of your edited YAML.</span>
-              <button type="button" class="button" onClick={() => setEdited(undefined)}>
+              <button type="button" class="button" onClick={() => setSetAside(true)}>
                 Back to the controls
               </button>
             </p>
@@ -95,10 +105,23 @@ export function Playground({ sampleFolder, hidden }: { sampleFolder: string; hid
               {downloadFailed ? "No server" : "Download"}
             </button>
           </header>
-          <Editor text={yaml} diagnostics={diagnostics} onEdit={setEdited} />
+          {isKept && (
+            <p class="notice">
+              <span>Your edited YAML is kept. To type here, go back to it or discard it.</span>
+              <span class="notice-buttons">
+                <button type="button" class="button" onClick={() => setSetAside(false)}>
+                  Back to your YAML
+                </button>
+                <button type="button" class="button" onClick={() => edit(undefined)}>
+                  Discard it
+                </button>
+              </span>
+            </p>
+          )}
+          <Editor text={yaml} diagnostics={diagnostics} onEdit={isKept ? undefined : edit} />
           <p class="hint">
-            The download holds the sample. To run a copy:{" "}
-            <code class="command">headrace run pipeline.yaml --base-dir {sampleFolder}</code>
+            The download holds this file and the sample. Unpack it, and run{" "}
+            <code class="command">{RUN_COMMAND}</code>
           </p>
         </section>
       </div>

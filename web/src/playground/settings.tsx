@@ -131,10 +131,10 @@ export function AggregateSettings(props: Props<AggregateDesign> & { severalFiles
       />
       {props.severalFiles && (
         <Choice
-          label="across_files"
-          options={OPTIONS.acrossFiles}
-          value={value.acrossFiles}
-          onChange={(acrossFiles) => onChange({ ...value, acrossFiles })}
+          label="Totals"
+          options={OPTIONS.totals}
+          value={value.totals}
+          onChange={(totals) => onChange({ ...value, totals })}
         />
       )}
     </>

@@ -167,7 +167,7 @@ export function yamlOf(design: Design): string {
     nodes.push(...stageNodes(stage, input, design));
     input = stage.type === "route" ? `${stage.name}.large` : stage.name;
   }
-  const { groupBy, strategy, acrossFiles } = design.aggregate;
+  const { groupBy, strategy, totals } = design.aggregate;
   nodes.push(
     node(
       "aggregate",
@@ -176,7 +176,7 @@ export function yamlOf(design: Design): string {
       [
         `group_by: ${list(groupBy)}`,
         `strategy: ${strategy}`,
-        design.source.files !== "one" && acrossFiles !== "unset" && `across_files: ${acrossFiles}`,
+        design.source.files !== "one" && totals === "for each file" && "across_files: false",
         ...block("cxl: |", ["emit sales = count(*)", "emit revenue = sum(amount)"]),
       ],
     ),
