@@ -187,24 +187,25 @@ void read_as_in(const Plan& whole, std::string_view at, Plan& plan, Target& targ
   const Step& step = *read_of(plan, live_steps(plan), at);
   Read& read = *step.as<Read>();
   const Schema& schema = plan.nodes[step.node].ports.front().schema;
+  const std::vector<Field>& shown = whole.nodes[model_step->node].ports.front().schema.fields;
   const auto own_field = [&](ColumnId id) {
     const std::string& name = whole.columns[id].name;
-    const bool is_hidden = std::ranges::contains(model.hidden, id, &Field::id);
-    return is_hidden ? schema.find_hidden(name) : schema.find(name);
+    const Field* const field =
+        std::ranges::contains(shown, id, &Field::id) ? schema.find(name) : schema.find_hidden(name);
+    HEADRACE_CHECK(field != nullptr);
+    return *field;
   };
 
   for (const cxl::ExprPtr& filter : model.filters) {
     const ColumnSet tested = cxl::columns_read(*filter);
     read.filters.push_back(cxl::substitute(filter, [&](ColumnId id) {
-      return tested.contains(id) ? cxl::column(*own_field(id)) : nullptr;
+      return tested.contains(id) ? cxl::column(own_field(id)) : nullptr;
     }));
   }
   for (const std::size_t file : model.skipped_files)
     read.skipped_files.push_back(read.first_file + file - model.first_file);
   ColumnSet built;
-  for (const ColumnId id : model.built) {
-    if (const Field* field = own_field(id)) built.insert(field->id);
-  }
+  for (const ColumnId id : model.built) built.insert(own_field(id).id);
   std::erase_if(target.fields, [&](const Field& field) { return !built.contains(field.id); });
   if (target.extras && !built.contains(*target.extras)) target.extras.reset();
 }
