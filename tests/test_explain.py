@@ -258,6 +258,9 @@ def test_narrow_read_blames_only_what_keeps_a_column_in_the_read(job):
     body = node("function", "body", "totals", function="a:b", schema=[{"name": "n", "type": "int"}])
     job(sales(), totals("sales", TYPES), body, sink("body"))
     assert narrow_read() == []
+    job(sales(), body | {"input": "sales"}, sink("body"))
+    [(applied, why)] = narrow_read()
+    assert not applied and "the body of `body`" in why
 
 
 def test_stages_and_crossings_are_measured(job):
