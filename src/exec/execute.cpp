@@ -108,6 +108,7 @@ RunResult execute(const Plan& plan, const RunOptions& options) {
     if (auto result = attempt({plan, settled, pool, spill, sources, rejections})) {
       result->bytes_spilled = spill.bytes_written();
       result->seconds = stopwatch.seconds();
+      result->cut_sources = sources.cut_sources();
       return *std::move(result);
     }
   }
