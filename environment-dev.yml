@@ -25,7 +25,7 @@ dependencies:
   - nanobind >=2.4,<3
   - scikit-build-core >=0.10
   - pip
-  - patchelf
+  - patchelf >=0.18
   - cloudpickle >=3
   - distributed >=2025.1
   - nodejs >=22

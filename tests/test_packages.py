@@ -6,6 +6,7 @@ folders are hidden from them too. Either way, the loader's log must show no file
 
 import base64
 import hashlib
+import json
 import os
 import re
 import shutil
@@ -122,9 +123,20 @@ def one(dist, pattern):
     return path
 
 
-def check_time_zones(program, folder):
-    cxl = 'emit t = "2025-07-01T12:00:00".to_datetime().to_zone("Europe/Paris")'
-    assert "T14:00:00" in elsewhere(program, "eval", "-e", cxl, cwd=folder).stdout
+def check_time_zones(*command, folder):
+    """Every zone has the offsets that it has in the build, in winter and summer of recent years."""
+    rules = (ENVIRONMENT / "share" / "zoneinfo" / "tzdata.zi").read_text()
+    zones = json.dumps({"zones": re.findall(r"^Z (\S+)", rules, re.MULTILINE)})
+    last = int(rules.split()[2][:4]) + 1
+    cxl = "".join(
+        f"emit at_{year}_{month} = zones.map(it => #{year}-{month}-15T12:00:00#.to_zone(it))\n"
+        for year in range(last - 3, last + 1)
+        for month in ("06", "12")
+    )
+    words = ["eval", "-e", cxl, "--record", zones]
+    built = headrace(*words).stdout
+    assert f"{last}-06-15T14:00:00" in built
+    assert elsewhere(*command, *words, cwd=folder).stdout == built
 
 
 def take_totals(job):
@@ -166,13 +178,19 @@ def test_the_wheel_under_the_systems_python(dist, job, tmp_path):
     assert take_totals(job) == TOTALS
     elsewhere(programs / "headrace", "run", "pipeline.yaml", cwd=job)
     assert take_totals(job) == TOTALS
-    check_time_zones(programs / "headrace", job)
+    check_time_zones(programs / "headrace", folder=job)
 
     # The system's C++ runtime is there first, as it is after `import numpy`.
     for mode in ("RTLD_LOCAL", "RTLD_GLOBAL"):
         first = f"import ctypes; ctypes.CDLL('libstdc++.so.6', ctypes.{mode}); import sales;"
         elsewhere(programs / "python", "-c", f"{first} sales.hr.load('pipeline.yaml')", cwd=job)
         assert take_totals(job) == TOTALS
+
+    # A runtime with other time zone rules is there first, for all to use.
+    other = shutil.copy(ENVIRONMENT / "lib" / "libstdc++.so.6", job)
+    first = f"import ctypes; ctypes.CDLL('{other}', ctypes.RTLD_GLOBAL);"
+    main = "from headrace.__main__ import main; main()"
+    check_time_zones(programs / "python", "-c", first + main, folder=job)
 
     missed = elsewhere(programs / "headrace", "run", "parquet.yaml", cwd=job, exit_code=4)
     assert "install the package `headrace-arrow`" in missed.stderr
@@ -202,7 +220,7 @@ def test_the_archive_with_no_variable_set(dist, job, tmp_path):
     program = unpack(one(dist, "headrace-[0-9]*.tar.gz"), tmp_path / "opt") / "bin" / "headrace"
     elsewhere(program, "run", "pipeline.yaml", cwd=job)
     assert take_totals(job) == TOTALS
-    check_time_zones(program, job)
+    check_time_zones(program, folder=job)
 
     missed = elsewhere(program, "run", "parquet.yaml", cwd=job, exit_code=4)
     assert "install the package `headrace-arrow`" in missed.stderr
@@ -243,10 +261,12 @@ def test_every_library_is_bundled_and_found_by_origin(dist, kind, tmp_path):
     assert any("libstdc++" in path.name for path in binaries)
     for path in binaries:
         entries = re.findall(r"\((\w+)\) .*\[(.*)\]", call("readelf", "--dynamic", path))
-        assert [entry for entry in entries if "PATH" in entry[0]] == [("RPATH", "$ORIGIN")], path
+        below = "lib" if path.name.startswith("_engine.") else ""
+        search = [entry for entry in entries if "PATH" in entry[0]]
+        assert search == [("RPATH", str(Path("$ORIGIN", below)))], path
         for key, name in entries:
             if key in ("NEEDED", "SONAME") and not GLIBC.fullmatch(name):
-                assert (path.parent / name).exists(), (path, name)
+                assert (path.parent / below / name).exists(), (path, name)
                 assert ("-headrace-" in name) == (kind == "*.whl"), (path, name)
         if kind == "*.whl":
             assert " UNIQUE " not in call("readelf", "--dyn-syms", "--wide", path)

@@ -21,6 +21,7 @@ BUILD = ROOT / "build" / "release"
 ENVIRONMENT = Path(sys.prefix).resolve()
 # Libraries that are only headers, or are linked statically.
 COMPILED_IN = ("cli11", "cpp-httplib", "fast_float", "nlohmann_json")
+ZONE_RULES = Path("share", "zoneinfo", "tzdata.zi")
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,21 @@ def install(folder: Path, *components: str) -> None:
         elf.output_of("cmake", "--install", BUILD, "--component", component, "--prefix", folder)
 
 
+def add_zone_rules(folder: Path) -> None:
+    """conda-forge's libstdc++ in `lib` reads them here. Without them it uses its own older copy."""
+    (folder / ZONE_RULES).parent.mkdir(parents=True)
+    shutil.copyfile(ENVIRONMENT / ZONE_RULES, folder / ZONE_RULES)
+
+
 def main_wheel(order: Order, folder: Path) -> Path:
     install(folder, "python", "python311")
     extensions = sorted((folder / "headrace").glob("*.so"))
     libraries = elf.libraries_of(extensions, ENVIRONMENT)
-    elf.bundle(extensions, libraries, private=True)
+    elf.bundle(extensions, libraries, folder / "headrace" / "lib", private=True)
+    add_zone_rules(folder / "headrace")
     info = Path(shutil.copytree(order.metadata, folder / order.metadata.name))
     (info / "licenses" / "THIRD-PARTY.txt").write_text(
-        licences.notices(ENVIRONMENT, libraries.values(), [*COMPILED_IN, "nanobind"])
+        licences.notices(ENVIRONMENT, libraries.values(), [*COMPILED_IN, "nanobind", "tzdata"])
     )
     # One extension is for 3.11 alone, and the other for the stable ABI of 3.12 and later.
     return write_wheel(folder, "cp311-abi3", order.out, order.level)
@@ -55,7 +63,7 @@ def arrow_wheel(order: Order, folder: Path) -> Path:
     package = (folder / "lib").rename(folder / "headrace_arrow")
     modules = list(package.iterdir())
     libraries = elf.libraries_of(modules, ENVIRONMENT)
-    elf.bundle(modules, libraries, private=True)
+    elf.bundle(modules, libraries, package, private=True)
     (package / "__init__.py").write_text('"""Headrace loads the libraries in this folder."""\n')
 
     info = folder / f"headrace_arrow-{order.version}.dist-info"
@@ -80,10 +88,11 @@ def main_archive(order: Order, folder: Path) -> Path:
     (folder / "bin" / "headrace").symlink_to("../lib/headrace")
     own = [program, (folder / "lib" / "libheadrace.so").resolve(strict=True)]
     libraries = elf.libraries_of(own, ENVIRONMENT)
-    elf.bundle(own, libraries, private=False)
+    elf.bundle(own, libraries, folder / "lib", private=False)
+    add_zone_rules(folder)
     shutil.copy(ROOT / "LICENSE", folder)
     (folder / "THIRD-PARTY.txt").write_text(
-        licences.notices(ENVIRONMENT, libraries.values(), COMPILED_IN)
+        licences.notices(ENVIRONMENT, libraries.values(), [*COMPILED_IN, "tzdata"])
     )
     name = f"headrace-{order.version}"
     return write_archive(folder, name, name, order.out, order.level)
@@ -96,7 +105,7 @@ def arrow_archive(order: Order, folder: Path) -> Path:
     present = elf.libraries_of([BUILD / "headrace"], ENVIRONMENT)
     needed = elf.libraries_of(modules, ENVIRONMENT)
     libraries = {name: path for name, path in needed.items() if name not in present}
-    elf.bundle(modules, libraries, private=False)
+    elf.bundle(modules, libraries, folder / "lib", private=False)
     (folder / "THIRD-PARTY-arrow.txt").write_text(
         licences.notices(ENVIRONMENT, libraries.values(), [])
     )

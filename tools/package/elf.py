@@ -1,16 +1,22 @@
-"""Makes programs and libraries run from one folder, with nothing but glibc outside it."""
+"""Makes programs and libraries run wherever their package is, with nothing but glibc outside it."""
 
 import hashlib
+import os
 import re
 import shutil
 import struct
 import subprocess
+import tempfile
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 GLIBC = re.compile(r"(ld-linux[-\w]*|lib(c|dl|m|mvec|pthread|resolv|rt|util))\.so\.\d+")
 OLDEST_GLIBC = (2, 28)
+# The functions of libstdc++ that find, load and read the time zone rules.
+ZONE_SYMBOL = re.compile(
+    r"_ZNK?St6chrono\w*(?:tzdb|zone|remote_version)\w*|_ZN9__gnu_cxx21zoneinfo\w*"
+)
 
 
 def output_of(*command: str | Path) -> str:
@@ -62,6 +68,15 @@ def weaken_unique_symbols(path: Path) -> None:
     path.write_bytes(image)
 
 
+def rename_zone_symbols(path: Path) -> None:
+    """Another libstdc++ that was loaded with RTLD_GLOBAL would else answer, from its own rules."""
+    if names := set(ZONE_SYMBOL.findall(output_of("nm", "--dynamic", path))):
+        with tempfile.NamedTemporaryFile("w") as renames:
+            renames.writelines(f"{name} headrace{name}\n" for name in sorted(names))
+            renames.flush()
+            output_of("patchelf", "--rename-dynamic-symbols", renames.name, path)
+
+
 def check_glibc(path: Path) -> None:
     asked = re.findall(r"Name: GLIBC_(\d+)\.(\d+)", output_of("readelf", "--version-info", path))
     newest = max(((int(major), int(minor)) for major, minor in asked), default=OLDEST_GLIBC)
@@ -69,14 +84,16 @@ def check_glibc(path: Path) -> None:
         raise SystemExit(f"package: {path.name} needs glibc {newest[0]}.{newest[1]}")
 
 
-def relocate(path: Path, private_names: dict[str, str]) -> None:
-    """Makes it look for its libraries in its own folder, under their private names if any."""
+def relocate(path: Path, folder: Path, private_names: dict[str, str]) -> None:
+    """Makes it look for its libraries in that folder, under their private names if any."""
     check_glibc(path)
     output_of("strip", "--strip-unneeded", path)
     # An RPATH, unlike a RUNPATH, wins over LD_LIBRARY_PATH.
-    edits = ["--force-rpath", "--set-rpath", "$ORIGIN"]
+    way = Path("$ORIGIN", os.path.relpath(folder, path.parent))
+    edits = ["--force-rpath", "--set-rpath", str(way)]
     if private_names:
         weaken_unique_symbols(path)
+        rename_zone_symbols(path)
         for name in needed_by(path):
             edits += ["--replace-needed", name, private_names[name]]
     if path.name in private_names.values():
@@ -84,13 +101,14 @@ def relocate(path: Path, private_names: dict[str, str]) -> None:
     output_of("patchelf", *edits, path)
 
 
-def bundle(files: list[Path], libraries: dict[str, Path], *, private: bool) -> None:
-    """Copies the libraries beside the files, which are in one folder, and links all to them."""
+def bundle(files: list[Path], libraries: dict[str, Path], folder: Path, *, private: bool) -> None:
+    """Copies the libraries into the folder, and links them and the files to the copies."""
+    folder.mkdir(exist_ok=True)
     names = {name: private_name(name, path) for name, path in libraries.items()} if private else {}
     copies = [
-        Path(shutil.copyfile(path, files[0].parent / names.get(name, name)))
+        Path(shutil.copyfile(path, folder / names.get(name, name)))
         for name, path in libraries.items()
     ]
     for path in [*files, *copies]:
-        relocate(path, names)
+        relocate(path, folder, names)
         path.chmod(0o755)
