@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import threading
 import time
 
@@ -243,6 +244,43 @@ def test_a_worker_that_joins_late_takes_over_and_then_the_scheduler_is_lost(own_
     assert process.returncode == 4 and output_of(folder) == "old\n"
 
 
+def test_a_cluster_whose_workers_are_all_paused(own_cluster, tmp_path, monkeypatch):
+    def set_status(name):
+        def change(dask_worker):
+            dask_worker.status = type(dask_worker.status)[name]
+
+        own_cluster.client.run(change)
+        eventually(lambda: own_cluster.client.scheduler_info()["workers"][worker]["status"] == name)
+
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__NO_WORKERS_TIMEOUT", "1s")
+    (worker,) = own_cluster.add_workers(1)
+    folder = write_job(tmp_path, "waits")
+    process, _ = start_and_wait_for_a_body(folder, own_cluster.address)
+    set_status("paused")
+    # A task that has begun goes on, and may yet free the worker's memory.
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(3)
+    (tmp_path / "go").touch()
+    message = f"error[E391]: every worker of the cluster at {own_cluster.address} is paused"
+    assert process.communicate(timeout=120)[1].startswith(message)
+    assert process.returncode == 4 and output_of(folder) == "old\n"
+
+    done = headrace(*on(own_cluster.address), cwd=folder)
+    assert done.returncode == 4 and done.stderr.startswith(message)
+    set_status("running")
+    assert headrace(*on(own_cluster.address), cwd=folder).returncode == 0
+    assert output_of(folder) == expected()
+
+
+def test_the_default_memory_limit_fits_the_smallest_workers_container(own_cluster, tmp_path):
+    small = "import headrace._engine as e; e.container_memory = lambda: 64 << 20"
+    own_cluster.add_workers(1, DASK_DISTRIBUTED__WORKER__PRELOAD=repr([small]))
+    folder = write_job(tmp_path, rows=f"item,n\n{'x' * (3 << 20)},1\n")
+    done = headrace(*on(own_cluster.address), cwd=folder)
+    assert done.stderr.startswith("error[E310]"), done.stderr
+    assert headrace(*on(own_cluster.address), "--memory-limit=128M", cwd=folder).returncode == 0
+
+
 def test_workers_that_cannot_run_the_job_are_named_before_it_starts(own_cluster, quickly, tmp_path):
     folder = write_job(tmp_path, "dies")
 
@@ -258,6 +296,11 @@ def test_workers_that_cannot_run_the_job_are_named_before_it_starts(own_cluster,
     assert "No module named 'headrace'" in complaint(PYTHONPATH="")
     older = "import headrace._cluster.worker as w; w.VERSION = 'Headrace 0.0.1'"
     assert "runs Headrace 0.0.1" in complaint(DASK_DISTRIBUTED__WORKER__PRELOAD=repr([older]))
+    # The C++ runtime reads the rules that lie beside its own folder.
+    write_files(tmp_path, {"share/zoneinfo/tzdata.zi": "# version 1999z\nZ Etc/UTC 0 - UTC\n"})
+    (tmp_path / "lib").mkdir()
+    runtime = shutil.copy(f"{sys.prefix}/lib/libstdc++.so.6", tmp_path / "lib")
+    assert "with the time zone rules 1999z, and the caller" in complaint(LD_PRELOAD=runtime)
     hide = [
         "unshare",
         "-rm",

@@ -1,9 +1,13 @@
 #include "cluster.h"
 
+#include <nanobind/stl/optional.h>
+
 #include <cstdlib>
 
 #include "api/planned_job.h"
+#include "base/cgroup.h"
 #include "cluster/graph_bytes.h"
+#include "exec/thread_pool.h"
 #include "held.h"
 #include "plan/attach.h"
 #include "python_body.h"
@@ -70,7 +74,8 @@ class DaskClient final : public ClusterClient {
     return in_python([&] {
       const nb::object size = runner_->attr("size")();
       return ClusterOptions{nb::cast<unsigned>(size[0]), nb::cast<unsigned>(size[1]),
-                            piece_bytes != nullptr ? std::strtoull(piece_bytes, nullptr, 10) : 0};
+                            piece_bytes != nullptr ? std::strtoull(piece_bytes, nullptr, 10) : 0,
+                            nb::cast<std::optional<std::uint64_t>>(size[2])};
     });
   }
 
@@ -156,6 +161,8 @@ OpenCluster dask_cluster(nb::object cluster, bool owns_process) {
 }
 
 void bind_cluster(nb::module_& module) {
+  module.def("available_cores", available_cores);
+  module.def("container_memory", [] { return cgroup_limits().memory; });
   nb::class_<ClusterWorker>(module, "ClusterWorker")
       .def("__init__", make_worker)
       .def("check", [](const ClusterWorker& worker) { return to_bytes(worker.check()); })

@@ -10,6 +10,9 @@ __version__: str
 
 # cluster.cpp
 
+def available_cores() -> int: ...
+def container_memory() -> int | None: ...
+
 class ClusterWorker:
     def __init__(
         self,

@@ -10,6 +10,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/starter_pipeline.h"
+#include "exec/default_resources.h"
 #include "format/encoding.h"
 #include "format/pipe.h"
 
@@ -18,9 +19,7 @@ namespace {
 
 /// A pipe's bytes in a file without a name, which can be read again.
 File copy_of(const std::string& pipe_path) {
-  const char* const variable = std::getenv("TMPDIR");
-  std::string name =
-      path_in(variable != nullptr && *variable != '\0' ? variable : "/tmp", "headrace-XXXXXX");
+  std::string name = path_in(default_spill_dir(), "headrace-XXXXXX");
   const int descriptor = ::mkstemp(name.data());
   if (descriptor < 0) raise_io_error("create", name, errno);
   std::remove(name.c_str());

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,8 @@ struct ClusterOptions {
   unsigned threads = 1;
   /// If set, input is cut into pieces of this size, each a task, and no crossing counts as small.
   std::uint64_t piece_bytes = 0;
+  /// The least that a worker's container allows it, which bounds the default memory limit.
+  std::optional<std::uint64_t> memory = {};
 };
 
 /// Gets tasks to workers. All calls come from the coordinator's thread, and any may throw.

@@ -5,12 +5,14 @@
 #include <xxhash.h>
 
 #include <cerrno>
+#include <chrono>
 #include <system_error>
 
 #include "base/paths.h"
 #include "base/strings.h"
 #include "cluster/wire.h"
 #include "exec/body/body_operators.h"
+#include "exec/default_resources.h"
 #include "plan/graph.h"
 #include "plan/planner.h"
 #include "plan/steps/read.h"
@@ -21,6 +23,11 @@ namespace {
 
 /// The number rises with each change to the messages, the spill format or the cutting of plans.
 constexpr std::string_view kVersion = HEADRACE_VERSION " (protocol 1)";
+
+/// What must be the same in all processes of a job, for them to give the same rows.
+std::string own_version() {
+  return formatted("{} with the time zone rules {}", kVersion, std::chrono::get_tzdb().version);
+}
 
 std::uint64_t fingerprint_of(const Plan& plan) {
   WireWriter facts;
@@ -102,6 +109,10 @@ Job describe_job(const Plan& plan, const RunOptions& options, const ClusterOptio
   RunOptions settled = with_batches_for_bodies(options, plan);
   if (settled.threads == 0)
     settled.threads = plan.settings.threads.value_or(std::max(cluster.threads, 1U));
+  if (settled.memory_limit == 0 && !plan.settings.memory_limit) {
+    // The caller runs some tasks too.
+    settled.memory_limit = std::min(default_memory_limit(), default_memory_limit(cluster.memory));
+  }
   settled = with_defaults(std::move(settled), plan.settings);
 
   const std::string here = real_path(".");
@@ -132,13 +143,14 @@ Job describe_job(const Plan& plan, const RunOptions& options, const ClusterOptio
   return job;
 }
 
-std::string encode_job(const Job& job) { return formatted("{}\n{}", kVersion, to_wire(job)); }
+std::string encode_job(const Job& job) { return formatted("{}\n{}", own_version(), to_wire(job)); }
 
 PlannedJob plan_job(std::string_view encoded, const ClusterWorker::Loader& load,
                     const ClusterWorker::Planner& planner) {
   const std::string_view version = encoded.substr(0, encoded.find('\n'));
-  if (version != kVersion) {
-    complain(formatted("it runs Headrace {}, and the caller {}", kVersion, printable(version)));
+  if (version != own_version()) {
+    complain(
+        formatted("it runs Headrace {}, and the caller {}", own_version(), printable(version)));
   }
   Job job = from_wire<Job>(encoded.substr(version.size() + 1));
 

@@ -1,7 +1,6 @@
 #include "exec/execute.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "base/allocator.h"
@@ -9,6 +8,7 @@
 #include "exec/arrow_memory.h"
 #include "exec/body/body_operators.h"
 #include "exec/dataflow.h"
+#include "exec/default_resources.h"
 #include "exec/failure/dead_letters.h"
 #include "exec/failure/rejections.h"
 #include "exec/memory_shares.h"
@@ -57,29 +57,28 @@ std::optional<RunResult> attempt(const Run::Shared& shared) {
   return result;
 }
 
+std::uint64_t memory_limit_for(const JobSettings& job, const RunOptions& options) {
+  if (options.memory_limit != 0) return options.memory_limit;
+  return job.memory_limit ? *job.memory_limit : default_memory_limit();
+}
+
 }  // namespace
 
 unsigned threads_for(const JobSettings& job, const RunOptions& options) {
-  const std::uint64_t limit = options.memory_limit != 0
-                                  ? options.memory_limit
-                                  : job.memory_limit.value_or(kDefaultMemoryLimit);
+  const std::uint64_t limit = memory_limit_for(job, options);
   return threads_within(
       limit, options.threads != 0 ? options.threads : job.threads.value_or(available_cores()));
 }
 
 RunOptions with_defaults(RunOptions options, const JobSettings& job) {
-  if (options.memory_limit == 0)
-    options.memory_limit = job.memory_limit.value_or(kDefaultMemoryLimit);
+  options.memory_limit = memory_limit_for(job, options);
   options.threads = threads_for(job, options);
   if (options.batch_rows == 0) {
     options.batch_rows =
         job.batch_rows.value_or(default_batch_rows(options.memory_limit, options.threads));
   }
   options.batch_rows = batch_rows_within(options.memory_limit, options.threads, options.batch_rows);
-  if (options.spill_dir.empty()) {
-    const char* folder = std::getenv("TMPDIR");
-    options.spill_dir = folder != nullptr && *folder != '\0' ? folder : "/tmp";
-  }
+  if (options.spill_dir.empty()) options.spill_dir = default_spill_dir();
   if (!options.warn) options.warn = [](const Diagnostic& /*warning*/) {};
   return options;
 }

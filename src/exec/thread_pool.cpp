@@ -1,19 +1,17 @@
 #include "exec/thread_pool.h"
 
 #include <sched.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <condition_variable>
 #include <cstdint>
-#include <cstdlib>
 #include <mutex>
 #include <system_error>
 #include <thread>
 #include <vector>
 
+#include "base/cgroup.h"
 #include "base/diagnostic.h"
-#include "base/file.h"
 
 namespace headrace {
 
@@ -91,15 +89,7 @@ unsigned available_cores() {
   unsigned cores = ::sched_getaffinity(0, sizeof(allowed), &allowed) == 0
                        ? static_cast<unsigned>(CPU_COUNT(&allowed))
                        : std::thread::hardware_concurrency();
-  constexpr const char* kQuotaFile = "/sys/fs/cgroup/cpu.max";
-  if (::access(kQuotaFile, R_OK) == 0) {
-    // "QUOTA PERIOD", where a quota of "max" reads as 0.
-    const std::string text = read_whole_file(kQuotaFile);
-    char* rest = nullptr;
-    const std::uint64_t quota = std::strtoull(text.c_str(), &rest, 10);
-    const std::uint64_t period = std::strtoull(rest, nullptr, 10);
-    if (quota > 0 && period > 0) cores = std::min<unsigned>(cores, (quota + period - 1) / period);
-  }
+  cores = std::min<std::uint64_t>(cores, cgroup_limits().cores.value_or(cores));
   return std::max(cores, 1U);
 }
 

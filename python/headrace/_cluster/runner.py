@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import pickle
 import queue
 import re
@@ -12,6 +11,7 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, wait
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from headrace import _engine
 from headrace._cluster.failure import INVALID, Failure, described, interruption
 from headrace._cluster.importing import check_dask_is_installed, import_dask_quickly
 from headrace._cluster.local import LocalCluster
@@ -98,12 +98,16 @@ class Runner:
         self._round: Future[None] = Future()
         self._finished: queue.SimpleQueue[tuple[int, bytes]] = queue.SimpleQueue()
 
-    def size(self) -> tuple[int, int]:
-        """The workers, and the threads of the one that has the fewest."""
-        if self._local_workers:
-            return self._local_workers, max(len(os.sched_getaffinity(0)) // self._local_workers, 1)
-        threads = self._await(self._on_loop(self._connected().find_workers()))
-        return len(threads), min(threads.values())
+    def size(self) -> tuple[int, int, int | None]:
+        """The workers, and the least threads and memory that one of them may use."""
+        if workers := self._local_workers:
+            memory = _engine.container_memory()
+            return (
+                workers,
+                max(_engine.available_cores() // workers, 1),
+                memory and memory // workers,
+            )
+        return self._await(self._on_loop(self._connected().size()))
 
     def start(self, job: bytes) -> list[bytes]:
         session = self._connected()

@@ -17,7 +17,7 @@ from distributed import Future, KilledWorker
 from headrace._cluster import worker
 from headrace._cluster.failure import Failure, described
 
-# How long a cluster may have no worker. A nanny starts a new one within a few seconds.
+# How long a cluster may have no worker that takes tasks. A nanny starts a new one within seconds.
 SECONDS_WITHOUT_WORKERS = 15.0
 SECONDS_WITHOUT_ANSWER = 20.0
 SECONDS_BETWEEN_LOOKS = 0.25
@@ -42,26 +42,42 @@ class Session:
         self._submitted = 0
         self._threads: dict[str, int] = {}
         configured = dask.config.get("distributed.scheduler.no-workers-timeout", None)
-        patience = parse_timedelta(configured or SECONDS_WITHOUT_WORKERS)
-        self._patience = patience if workers_can_return else 0
+        self._patience_with_paused = parse_timedelta(configured or SECONDS_WITHOUT_WORKERS)
+        self._patience = self._patience_with_paused if workers_can_return else 0
 
     async def find_workers(self) -> dict[str, int]:
-        """The threads of each. Dask itself would wait for ever for the first."""
+        """The threads of each that is not paused. Dask itself would wait for ever for one."""
         since = time.monotonic()
         while True:
             try:
-                threads = await asyncio.wait_for(self._client.nthreads(), SECONDS_WITHOUT_ANSWER)
+                active = await asyncio.wait_for(self._active_workers(), SECONDS_WITHOUT_ANSWER)
+                are_paused = not active and await asyncio.wait_for(
+                    self._client.nthreads(), SECONDS_WITHOUT_ANSWER
+                )
             except (OSError, RuntimeError, AttributeError) as error:
                 raise self._lost_scheduler(error) from error
-            if threads:
-                self._threads = dict(threads)
-                return self._threads
-            if time.monotonic() - since >= self._patience:
-                raise self._no_workers()
+            if active:
+                self._threads = active
+                return active
+            waited = time.monotonic() - since
+            if waited >= (self._patience_with_paused if are_paused else self._patience):
+                raise self._all_paused() if are_paused else self._no_workers()
             await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
 
+    async def size(self) -> tuple[int, int, int | None]:
+        """The workers, and the least threads and memory that one of them may use."""
+        threads = await self.find_workers()
+        # A worker that cannot answer is named by `start`.
+        answers = await self._client.run(worker.allowance, on_error="return")
+        allowances = [each for each in answers.values() if not isinstance(each, Exception)]
+        return (
+            len(threads),
+            min([*threads.values(), *(cores for cores, _ in allowances)]),
+            min((memory for _, memory in allowances if memory), default=None),
+        )
+
     async def watch(self) -> None:
-        """Raises when the scheduler or the last worker has gone."""
+        """Raises when the scheduler or the last worker has gone, or all workers stay paused."""
         while True:
             await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
             await self.find_workers()
@@ -101,6 +117,14 @@ class Session:
     async def end(self) -> None:
         if self._job:
             await self._client.run(worker.forget, self._id, wait=False, on_error="ignore")
+
+    async def _active_workers(self) -> dict[str, int]:
+        """Those that take tasks. If none does, those that are still in one of this job's."""
+        if running := await self._client.scheduler.ncores_running():
+            return dict(running)
+        working = await self._client.run(worker.is_working, self._id, on_error="ignore")
+        present = await self._client.nthreads()
+        return {address: threads for address, threads in present.items() if working.get(address)}
 
     def _submit(self, tasks: list[bytes], job: bytes | None) -> list[Future[Any]]:
         calls = [
@@ -148,6 +172,14 @@ class Session:
             f"every worker of the cluster at {self._address} is gone",
             [f"none came back within {self._patience:g} s"] if self._patience else [],
             "if they ran out of memory, lower the memory limit",
+        )
+
+    def _all_paused(self) -> Failure:
+        return Failure(
+            f"every worker of the cluster at {self._address} is paused",
+            [f"none took a task for {self._patience_with_paused:g} s"],
+            "Dask pauses a worker that is near its own memory limit: "
+            "restart the workers with `--memory-limit 0`, or with a larger one",
         )
 
     def _lost_scheduler(self, error: Exception) -> Failure:

@@ -61,6 +61,16 @@ def open_job(version: str, job_id: str, job: bytes, worker: Any) -> _engine.Clus
     return opened
 
 
+def allowance() -> tuple[int, int | None]:
+    """The cores and the bytes that this process may use."""
+    return _engine.available_cores(), _engine.container_memory()
+
+
+def is_working(job_id: str, dask_worker: Any) -> bool:
+    """Whether it is in one of the job's tasks, which it finishes even if it is paused."""
+    return any(job_id in str(task.key) for task in dask_worker.state.executing)
+
+
 async def check(version: str, job_id: str, job: bytes, dask_worker: Any) -> bytes:
     """Plans the job, and returns the engine's verdict. Every version must take these arguments."""
     return await asyncio.to_thread(lambda: open_job(version, job_id, job, dask_worker).check())

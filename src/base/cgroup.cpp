@@ -1,0 +1,158 @@
+#include "base/cgroup.h"
+
+#include <algorithm>
+#include <charconv>
+#include <fstream>
+#include <ranges>
+#include <string_view>
+#include <vector>
+
+namespace headrace {
+namespace {
+
+using Words = std::vector<std::string>;
+using Limit = std::optional<std::uint64_t>;
+
+Words split(std::string_view text, char separator) {
+  Words words;
+  for (const auto word : std::views::split(text, separator)) {
+    words.emplace_back(word.begin(), word.end());
+  }
+  return words;
+}
+
+Words lines_of(const std::string& path) {
+  Words lines;
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) lines.push_back(line);
+  return lines;
+}
+
+/// For no limit, v2 writes "max", and v1 writes -1 or a number close to 2^63.
+Limit limit_from(std::string_view word) {
+  constexpr std::uint64_t kEndless = std::uint64_t{1} << 62;
+  std::uint64_t number = 0;
+  std::from_chars(word.begin(), word.end(), number);
+  return number > 0 && number < kEndless ? Limit(number) : std::nullopt;
+}
+
+/// From that word of the file's first line.
+Limit limit_in(const std::string& path, std::size_t word = 0) {
+  const Words lines = lines_of(path);
+  const Words words = lines.empty() ? Words() : split(lines.front(), ' ');
+  return word < words.size() ? limit_from(words[word]) : std::nullopt;
+}
+
+void lower(Limit& least, Limit limit) {
+  if (limit) least = std::min(least.value_or(*limit), *limit);
+}
+
+Limit cores_of(Limit quota, Limit period) {
+  return quota && period ? Limit((*quota + *period - 1) / *period) : std::nullopt;
+}
+
+void read_v2(const std::string& folder, CgroupLimits& limits) {
+  const std::string cpu = folder + "/cpu.max";
+  lower(limits.cores, cores_of(limit_in(cpu), limit_in(cpu, 1)));
+  lower(limits.memory, limit_in(folder + "/memory.max"));
+  // Above this one a process is not killed, but it is slowed almost to a halt.
+  lower(limits.memory, limit_in(folder + "/memory.high"));
+}
+
+void read_v1_cpu(const std::string& folder, CgroupLimits& limits) {
+  lower(limits.cores,
+        cores_of(limit_in(folder + "/cpu.cfs_quota_us"), limit_in(folder + "/cpu.cfs_period_us")));
+}
+
+void read_v1_memory(const std::string& folder, CgroupLimits& limits) {
+  lower(limits.memory, limit_in(folder + "/memory.limit_in_bytes"));
+}
+
+/// One tree of groups.
+struct Hierarchy {
+  std::string_view file_system;
+  /// Empty for v2, whose one tree has all controllers.
+  std::string_view controller;
+  void (*read)(const std::string& folder, CgroupLimits& limits);
+
+  bool is_among(std::string_view controllers) const {
+    return std::ranges::contains(split(controllers, ','), controller);
+  }
+};
+
+constexpr Hierarchy kHierarchies[] = {
+    {"cgroup2", "", read_v2}, {"cgroup", "cpu", read_v1_cpu}, {"cgroup", "memory", read_v1_memory}};
+
+/// The process's group, from lines of the form `ID:CONTROLLERS:PATH`.
+std::optional<std::string> group_in(const Hierarchy& tree, const Words& memberships) {
+  for (const std::string& line : memberships) {
+    const Words parts = split(line, ':');
+    if (parts.size() < 3) continue;
+    if (tree.controller.empty() ? parts[1].empty() : tree.is_among(parts[1])) {
+      return line.substr(parts[0].size() + parts[1].size() + 2);
+    }
+  }
+  return std::nullopt;
+}
+
+/// `mountinfo` writes a space or a backslash in a path as a backslash and three octal digits.
+std::string unescaped(std::string_view text) {
+  constexpr std::size_t kEscapeSize = 4;
+  std::string path;
+  while (!text.empty()) {
+    char letter = text[0];
+    const bool is_escape = letter == '\\' && text.size() >= kEscapeSize;
+    if (is_escape) std::from_chars(text.begin() + 1, text.begin() + kEscapeSize, letter, 8);
+    path += letter;
+    text.remove_prefix(is_escape ? kEscapeSize : 1);
+  }
+  return path;
+}
+
+struct Mount {
+  /// The group that appears at `folder`. In a container it is often the container's own.
+  std::string top;
+  std::string folder;
+};
+
+/// From lines of the form `ID PARENT DEVICE TOP FOLDER ... - FILE_SYSTEM SOURCE OPTIONS`.
+std::vector<Mount> mounts_of(const Hierarchy& tree, const Words& lines) {
+  std::vector<Mount> mounts;
+  for (const std::string& line : lines) {
+    if (!line.contains(" - cgroup")) continue;
+    const Words words = split(line, ' ');
+    const auto dash = std::ranges::find(words, "-");
+    if (dash - words.begin() < 5 || words.end() - dash < 4 || dash[1] != tree.file_system) continue;
+    if (!tree.controller.empty() && !tree.is_among(dash[3])) continue;
+    mounts.emplace_back(unescaped(words[3]), unescaped(words[4]));
+  }
+  return mounts;
+}
+
+}  // namespace
+
+CgroupLimits cgroup_limits(const std::string& root) {
+  const Words memberships = lines_of(root + "/proc/self/cgroup");
+  const Words mount_lines = lines_of(root + "/proc/self/mountinfo");
+  CgroupLimits limits;
+  for (const Hierarchy& tree : kHierarchies) {
+    const std::optional<std::string> group = group_in(tree, memberships);
+    // A group outside the process's cgroup namespace is not below any folder that it can see.
+    if (!group || group->starts_with("/..")) continue;
+    for (const Mount& mount : mounts_of(tree, mount_lines)) {
+      const std::string top = mount.top == "/" ? "" : mount.top;
+      if (!(*group + '/').starts_with(top + '/')) continue;
+      std::string folder = root + mount.folder;
+      tree.read(folder, limits);
+      for (const std::string& name : split(group->substr(top.size()), '/')) {
+        if (name.empty()) continue;
+        folder += '/';
+        folder += name;
+        tree.read(folder, limits);
+      }
+    }
+  }
+  return limits;
+}
+
+}  // namespace headrace
