@@ -1,4 +1,5 @@
 // Arithmetic beyond the operators. Floats follow IEEE 754, and never fail a row.
+#include <charconv>
 #include <cmath>
 #include <limits>
 
@@ -94,6 +95,19 @@ double round_even(double value, Int places) {
 
 bool is_nan(double value) { return std::isnan(value); }
 
+Text to_float_string(TextArena& arena, double value) {
+  if (std::isnan(value)) return arena.copy("NaN");
+  const bool is_plain = value == 0 || (std::abs(value) >= 1e-5 && std::abs(value) < 1e16);
+  std::array<char, 32> digits{};
+  std::string text(digits.data(), std::to_chars(digits.begin(), digits.end(), value,
+                                                is_plain ? std::chars_format::fixed
+                                                         : std::chars_format::scientific)
+                                      .ptr);
+  if (is_plain && !text.contains('.')) text += ".0";
+  if (const std::size_t at = text.find("e-0"); at != std::string::npos) text.erase(at + 2, 1);
+  return arena.copy(text);
+}
+
 constexpr std::string_view kTopic = "Arithmetic";
 
 constexpr auto kFunctions = std::to_array<Function>({
@@ -119,6 +133,9 @@ constexpr auto kFunctions = std::to_array<Function>({
      "Rounded to `places`, half to even.", "2.5.round_even(0)", "2.0", forms<round_even>},
     {"is_nan", kTopic, "float.is_nan() -> bool", "Whether it is NaN.", "0.divide(0).is_nan()",
      "true", forms<is_nan>},
+    {"to_float_string", kTopic, "float.to_float_string() -> string",
+     "Its shortest digits, always with a point, or with an exponent below 1e-5 and from 1e16.",
+     "4.0.to_float_string()", R"("4.0")", forms<to_float_string>},
 });
 
 }  // namespace

@@ -96,15 +96,29 @@ BoundFunction bind_diff(const CallSite& call) {
        each_row([](DateTime a, Date b) { return of_dates(date_of(a), b); }), each_row<Diff>()});
 }
 
-enum class Unit : std::uint8_t { Year, Quarter, Month, Week, Day, Hour, Minute, Second };
+enum class Unit : std::uint8_t {
+  Year,
+  Quarter,
+  Month,
+  Week,
+  Day,
+  Hour,
+  Minute,
+  Second,
+  Milli,
+  Micro
+};
 
 Checked<Unit> unit_named(std::string_view name) {
-  constexpr std::array<std::string_view, 8> kNames = {"year", "quarter", "month",  "week",
-                                                      "day",  "hour",    "minute", "second"};
+  constexpr std::array<std::string_view, 10> kNames = {
+      "year", "quarter", "month",  "week",        "day",
+      "hour", "minute",  "second", "millisecond", "microsecond"};
   const auto* const found = std::ranges::find(kNames, name);
   if (found != kNames.end()) return static_cast<Unit>(found - kNames.begin());
-  return failure("`{}` is not a unit: use year, quarter, month, week, day, hour, minute or second",
-                 printable(name));
+  return failure(
+      "`{}` is not a unit: use year, quarter, month, week, day, hour, minute, second, "
+      "millisecond or microsecond",
+      printable(name));
 }
 
 Date truncated(Date date, Unit unit) {
@@ -117,6 +131,9 @@ Date truncated(Date date, Unit unit) {
 
 DateTime truncated(DateTime time, Unit unit) {
   if (unit <= Unit::Day) return midnight(truncated(date_of(time), unit));
+  if (unit > Unit::Second) {
+    return {time.seconds, time.nanos - (time.nanos % (unit == Unit::Milli ? 1'000'000 : 1000))};
+  }
   const int seconds = unit == Unit::Hour ? 3600 : (unit == Unit::Minute ? 60 : 1);
   return {time.seconds - (second_of_day(time) % seconds), 0};
 }
@@ -172,8 +189,8 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"diff_years", kDatesTopic, "date.diff_years(other: date) -> int", "The same in whole years.",
      "#2025-11-04#.diff_years(#1990-11-04#)", "35", bind_diff<diff_months<12>>},
     {"truncate", kDatesTopic, "date.truncate(unit: string) -> date",
-     "The start of its `year`, `quarter`, `month`, `week` (a Monday), `day`, `hour`, `minute` or "
-     "`second`.",
+     "The start of its `year`, `quarter`, `month`, `week` (a Monday), `day`, `hour`, `minute`, "
+     "`second`, `millisecond` or `microsecond`.",
      R"(#2025-11-04#.truncate("quarter"))", R"("2025-10-01")", bind_truncate},
 });
 

@@ -8,6 +8,7 @@
 
 #include "cxl/functions/prepared.h"
 #include "cxl/functions/topics.h"
+#include "cxl/functions/unicode_patterns.h"
 #include "cxl/limits.h"
 
 namespace headrace::cxl {
@@ -28,7 +29,13 @@ std::string_view plain_start(std::string_view pattern) {
 /// Each match takes a lock inside its RE2, so threads that shared one would slow each other down.
 class Copies {
  public:
-  explicit Copies(std::string_view source) : source_(source), start_(plain_start(source)) {}
+  explicit Copies(Re2Pattern pattern)
+      : source_(std::move(pattern.text)),
+        start_(plain_start(source_)),
+        needs_ascii_words_(pattern.needs_ascii_words) {}
+
+  bool takes_any_text() const { return !needs_ascii_words_; }
+  bool takes(Text text) const { return takes_any_text() || !has_wide_word_character(text); }
 
   /// Finds the first match. RE2 needs three passes for that, but only one if told where it starts.
   bool search(Text text, std::span<absl::string_view> groups) const {
@@ -62,6 +69,7 @@ class Copies {
 
   std::string source_;
   std::string start_;
+  bool needs_ascii_words_;
   mutable std::mutex making_;
   mutable std::array<Copy, kCopies> copies_;
 };
@@ -69,11 +77,24 @@ class Copies {
 using Pattern = std::unique_ptr<const Copies>;
 
 Checked<Pattern> compile(std::string_view text) {
-  Pattern pattern = std::make_unique<const Copies>(text);
+  Checked<Re2Pattern> source = in_re2_syntax(text);
+  if (!source) return failure("in the pattern `{}`, {}", printable(text), source.error());
+  Pattern pattern = std::make_unique<const Copies>(*std::move(source));
   const RE2& compiled = pattern->of_this_thread();
   if (compiled.ok()) return pattern;
   return failure("`{}` is not a regular expression: {}", printable(text),
                  printable(compiled.error()));
+}
+
+bool cannot_fail(const Pattern* literal) {
+  return literal != nullptr && (*literal)->takes_any_text();
+}
+
+std::unexpected<std::string> unknown_boundaries(Text text) {
+  return failure(
+      "`\\b` cannot tell where the words of `{}` end, as not all their letters are ASCII: write "
+      "`(?:^|\\W)` or `(?:\\W|$)`, or `(?-u:\\b)` for words of ASCII letters",
+      printable(text));
 }
 
 BoundFunction bind_test(const CallSite& call, RE2::Anchor anchor) {
@@ -81,9 +102,10 @@ BoundFunction bind_test(const CallSite& call, RE2::Anchor anchor) {
   const auto test = [patterns, anchor](Text text, Text source) mutable -> Checked<bool> {
     const Checked<Pattern>& pattern = patterns.of(source);
     if (!pattern) return std::unexpected(pattern.error());
+    if (!(*pattern)->takes(text)) return unknown_boundaries(text);
     return (*pattern)->of_this_thread().Match(text, 0, text.size(), anchor, nullptr, 0);
   };
-  return choose(call, {each_row(test).safe_if(patterns.literal() != nullptr)});
+  return choose(call, {each_row(test).safe_if(cannot_fail(patterns.literal()))});
 }
 
 class Capture {
@@ -94,6 +116,7 @@ class Capture {
     const Checked<Pattern>& pattern = patterns_.of(source);
     if (!pattern) return std::unexpected(pattern.error());
     const RE2& compiled = (*pattern)->of_this_thread();
+    if (!(*pattern)->takes(text)) return unknown_boundaries(text);
     if (group < 0 || group > compiled.NumberOfCapturingGroups()) return std::nullopt;
     groups_.resize(group + 1);
     if (!(*pattern)->search(text, groups_) || groups_.back().data() == nullptr) return std::nullopt;
@@ -121,8 +144,8 @@ BoundFunction bind_capture(const CallSite& call) {
   const auto whole = [capture = Capture(patterns)](Text text, Text source) mutable {
     return capture(text, source, 0);
   };
-  return choose(call, {each_row(whole).safe_if(pattern != nullptr),
-                       each_row(Capture(patterns)).safe_if(pattern != nullptr)});
+  return choose(call, {each_row(whole).safe_if(cannot_fail(pattern)),
+                       each_row(Capture(patterns)).safe_if(cannot_fail(pattern))});
 }
 
 std::unexpected<std::string> too_large() {
@@ -141,6 +164,7 @@ BoundFunction bind_replace(const CallSite& call) {
     if (std::string fault; !compiled.CheckRewriteString(replacement, &fault)) {
       return failure("`{}` cannot replace a match: {}", printable(replacement), printable(fault));
     }
+    if (!(*pattern)->takes(text)) return unknown_boundaries(text);
     // The result is under the product of the two sizes, which bounds what trying may take.
     if (text.size() * replacement.size() > kMostTried) return too_large();
     std::string result(text);

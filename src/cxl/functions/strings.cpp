@@ -1,4 +1,6 @@
 // Functions on strings. Positions and lengths count code points.
+#include <utf8proc.h>
+
 #include <algorithm>
 
 #include "cxl/functions/overload.h"
@@ -148,6 +150,25 @@ Text reverse(TextArena& arena, Text text) {
   return {begin, out};
 }
 
+Text reverse_graphemes(TextArena& arena, Text text) {
+  char* const begin = arena.allocate(text.size());
+  utf8proc_int32_t state = 0;
+  for (Text rest = text; !rest.empty();) {
+    Text last = utf8::first(rest);
+    std::size_t size = last.size();
+    for (; size < rest.size(); size += last.size()) {
+      const Text next = utf8::first(rest.substr(size));
+      if (utf8proc_grapheme_break_stateful(utf8::decode(last), utf8::decode(next), &state)) break;
+      last = next;
+    }
+    std::ranges::copy(rest.substr(0, size), begin + (rest.size() - size));
+    rest.remove_prefix(size);
+  }
+  return {begin, text.size()};
+}
+
+std::int64_t byte_length(Text text) { return static_cast<std::int64_t>(text.size()); }
+
 Column concatenate(std::span<const Column> args, RowFailures& /*failures*/) {
   std::vector<Column> parts(args.size());
   std::ranges::transform(args, parts.begin(), strings_of);
@@ -214,6 +235,11 @@ constexpr auto kFunctions = std::to_array<Function>({
      R"("-=".repeat(2))", R"("-=-=")", forms<repeat>},
     {"reverse", kTopic, "string.reverse() -> string", "Its code points, last first.",
      R"("stock".reverse())", R"("kcots")", forms<reverse>},
+    {"reverse_graphemes", kTopic, "string.reverse_graphemes() -> string",
+     "The same, but a letter keeps its accents, and a flag or an emoji its parts.",
+     R"("to 🇳🇱".reverse_graphemes())", R"("🇳🇱 ot")", forms<reverse_graphemes>},
+    {"byte_length", kTopic, "string.byte_length() -> int", "The number of bytes in UTF-8.",
+     R"("naïve".byte_length())", "6", forms<byte_length>},
     {"concat", kTopic, "any.concat(parts: any...) -> string",
      "All in a row, each as by `to_string`. A null part counts as empty.",
      R"("bay ".concat(4, null, "b"))", R"("bay 4b")", bind_concat},

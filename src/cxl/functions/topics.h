@@ -17,6 +17,7 @@ std::span<const Function> date_functions();
 std::span<const Function> date_format_functions();
 std::span<const Function> time_zone_functions();
 std::span<const Function> conversion_functions();
+std::span<const Function> sized_type_functions();
 std::span<const Function> array_functions();
 std::span<const Function> map_functions();
 std::span<const Function> path_functions();
