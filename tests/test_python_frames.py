@@ -87,7 +87,8 @@ def test_filters_and_narrowing_pass_through_select_and_rename():
     frame = frame.rename({"amount": "paid"}).select("dept", "paid")
     frame = frame.filter(col("paid") > 0, dept="art")
     read = nodes(frame)["scan_csv"]
-    assert (read["reads"], read["filters"]) == (["dept", "amount"], ["amount > 0", 'dept == "art"'])
+    assert read["reads"] == ["dept", "amount"]
+    assert read["filters"] == ["not amount <= 0", 'dept == "art"']
     assert rows(frame) == [("art", 5.0)]
     assert len(json.loads(frame.explain("json"))["stages"]) == 1
 

@@ -27,7 +27,8 @@ class HEADRACE_API Expr {
   Expr(std::string function, std::vector<Expr> arguments, Value detail = {});
 
   Expr alias(std::string name) const { return {"alias", {*this}, std::move(name)}; }
-  /// `type` is a word of the dialect. Unless `strict`, what cannot be converted becomes null.
+  /// `type` is a word of the dialect, or one with a size: `int8` to `uint64`, `decimal(10, 2)` or
+  /// `date_time(ms)`. Unless `strict`, what cannot be converted becomes null.
   Expr cast(std::string type, bool strict = true) const {
     return call("cast", std::move(type), strict);
   }
@@ -55,7 +56,7 @@ class HEADRACE_API Expr {
   /// A null bound is open.
   Expr clip(const Expr& low, const Expr& high) const { return call("clip", low, high); }
 
-  // Strings. A pattern is a regular expression, in RE2's syntax.
+  // Strings. A pattern is a regular expression, in RE2's syntax with Unicode's classes.
 
   Expr to_uppercase() const { return call("to_uppercase"); }
   Expr to_lowercase() const { return call("to_lowercase"); }
@@ -67,7 +68,7 @@ class HEADRACE_API Expr {
   Expr contains(const Expr& pattern) const { return call("contains", pattern); }
   Expr contains_literal(const Expr& part) const { return call("contains_literal", part); }
   Expr extract(const Expr& pattern, int group = 1) const { return call("extract", pattern, group); }
-  /// `$1` in `value` stands for a group.
+  /// `$1` or `${name}` in a literal `value` stands for a group.
   Expr replace_all(std::string pattern, const Expr& value) const {
     return call("replace", std::move(pattern), value, false, true);
   }
@@ -120,7 +121,8 @@ class HEADRACE_API Expr {
   Expr cum_sum() const { return call("cum_sum"); }
   /// The value so many rows before.
   Expr shift(int rows = 1) const { return call("shift", rows); }
-  /// `order_by` is as a `sort_order` of the dialect.
+  /// `order_by` is as a `sort_order` of the dialect, but nulls go where Polars puts them unless a
+  /// key says otherwise: first, or last if it descends and is one of several.
   Expr over(List keys, List order_by = {}) const {
     return {"over", {*this}, List{std::move(keys), std::move(order_by)}};
   }

@@ -8,7 +8,7 @@ from typing import Any, Literal, NoReturn
 
 from headrace import _engine
 from headrace._namespaces import NameFunctions, StringFunctions, TimeFunctions
-from headrace._types import type_word
+from headrace._types import cast_word
 
 
 def make(function: str, *arguments: object, detail: object = None) -> Expr:
@@ -181,7 +181,7 @@ class Expr:
 
     def cast(self, dtype: object, *, strict: bool = True) -> Expr:
         """Converts to a type, such as "int" or `float`. Unless `strict`, a misfit becomes null."""
-        return make("cast", self, type_word(dtype), strict)
+        return make("cast", self, cast_word(dtype), strict)
 
     # Nulls and tests.
 
@@ -348,11 +348,18 @@ class Expr:
         order_by: builtins.str | Iterable[builtins.str] = (),
         descending: bool = False,
     ) -> Expr:
-        """Makes its totals, `cum_sum` and `shift` those of the rows that share these columns."""
+        """Makes its totals, `cum_sum` and `shift` those of the rows that share these columns.
+
+        Nulls in `order_by` come first, as in Polars, but last if several keys descend.
+        """
+        if not isinstance(descending, bool):
+            raise TypeError(f"descending must be one bool for all keys, not {descending!r}")
         order = [
             {"field": name, "order": "desc"} if descending else name
             for name in flattened([order_by])
         ]
+        if descending and not order:
+            raise ValueError("descending needs order_by: give the columns to order by, or drop it")
         return make("over", self, detail=[flattened(partition_by), order])
 
     @property

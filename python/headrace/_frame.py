@@ -34,6 +34,9 @@ _PREVIEW_ROWS = 10
 
 def dialect_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     """With the dialect's keys in place of Polars' keywords."""
+    for theirs, ours in _POLARS_KEYWORDS.items():
+        if theirs in settings and ours in settings:
+            raise TypeError(f"{theirs} is another name for {ours}, so give only one of them")
     return {_POLARS_KEYWORDS.get(key, key): value for key, value in settings.items()}
 
 
@@ -454,6 +457,9 @@ class GroupBy:
         that `schema` lacks are put in front. Groups come by first appearance, and each must fit
         in memory. `pure` and `processes` are as in `Frame.map_batches`.
         """
+        strategy, across_files = self._settings["strategy"], self._settings["across_files"]
+        if strategy not in (None, "auto") or across_files is False:
+            raise TypeError("strategy and across_files are for agg: remove them from group_by")
         settings = {
             "reads": None if reads is None else flattened([reads]),
             "schema": schema_setting(schema),

@@ -93,7 +93,7 @@ def _columns(parts: Iterable[object]) -> list[Expr]:
     columns = [col(each) if isinstance(each, str) else as_expr(each) for each in flattened(parts)]
     if not columns:
         raise TypeError("at least one column is needed")
-    return columns
+    return [make("one_column", each) for each in columns]
 
 
 def coalesce(*columns: object) -> Expr:

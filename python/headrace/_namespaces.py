@@ -9,6 +9,12 @@ if TYPE_CHECKING:
     from headrace._expr import Expr
 
 
+def _one_character(fill_char: str) -> str:
+    if len(fill_char) != 1:
+        raise ValueError(f"fill_char must be one character, not {fill_char!r}")
+    return fill_char
+
+
 class _Namespace:
     def __init__(self, call: Callable[..., Expr]) -> None:
         self._call = call
@@ -27,7 +33,7 @@ class NameFunctions(_Namespace):
 
 
 class StringFunctions(_Namespace):
-    """Strings are counted in code points. A pattern is a regular expression, in RE2's syntax."""
+    """Strings are counted in code points. In a pattern, the classes are those of Unicode."""
 
     def to_uppercase(self) -> Expr:
         """In capitals."""
@@ -42,7 +48,7 @@ class StringFunctions(_Namespace):
         return self._call("len_chars")
 
     def reverse(self) -> Expr:
-        """Its code points, last first."""
+        """Its graphemes, last first."""
         return self._call("reverse")
 
     def starts_with(self, prefix: str | Expr) -> Expr:
@@ -62,7 +68,7 @@ class StringFunctions(_Namespace):
         return self._call("extract", pattern, group_index)
 
     def replace(self, pattern: str, value: str | Expr, *, literal: bool = False) -> Expr:
-        """With the first match replaced. In a string `value`, `$1` stands for a group."""
+        """With the first match replaced. In a string `value`, `$1` or `${name}` is a group."""
         return self._call("replace", pattern, value, literal, False)
 
     def replace_all(self, pattern: str, value: str | Expr, *, literal: bool = False) -> Expr:
@@ -99,14 +105,14 @@ class StringFunctions(_Namespace):
 
     def pad_start(self, length: int | Expr, fill_char: str = " ") -> Expr:
         """Filled on the left to that length."""
-        return self._call("pad_start", length, fill_char)
+        return self._call("pad_start", length, _one_character(fill_char))
 
     def pad_end(self, length: int | Expr, fill_char: str = " ") -> Expr:
         """Filled on the right to that length."""
-        return self._call("pad_end", length, fill_char)
+        return self._call("pad_end", length, _one_character(fill_char))
 
     def zfill(self, length: int | Expr) -> Expr:
-        """Filled with zeros on the left, after a minus sign."""
+        """Filled with zeros on the left, after a sign, to that many bytes."""
         return self._call("zfill", length)
 
     def to_date(self, format: str | None = None, *, strict: bool = True) -> Expr:

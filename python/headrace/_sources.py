@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeAlias
 
@@ -22,6 +23,8 @@ def _files(source: Source) -> Source:
 def _settings(schema: Schema | None, settings: dict[str, Any]) -> dict[str, Any]:
     if "schema_overrides" in settings:
         settings["schema_overrides"] = schema_setting(settings["schema_overrides"])
+    if schema is None and settings.get("infer_schema_length", 0) is None:
+        settings["infer_schema_length"] = sys.maxsize  # As in Polars, all rows.
     return {**dialect_settings(settings), "schema": schema_setting(schema)}
 
 

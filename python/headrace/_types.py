@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Final, TypeAlias
 
@@ -42,6 +43,27 @@ def type_word(kind: object) -> str:
     word = next((word for starts, word in _WORDS.items() if name.startswith(starts)), None)
     if word is None:
         raise TypeError(f"Headrace has no type for {kind!r}")
+    return word
+
+
+def cast_word(kind: object) -> str:
+    """The same, with the width, the digits or the unit that another library's type has."""
+    word = type_word(kind)
+    if isinstance(kind, str):
+        return word
+    name = (kind.__name__ if isinstance(kind, type) else str(kind)).lower()
+    if re.fullmatch(r"u?int(8|16|32)|uint64|float(16|32)", name):
+        return name
+    if name == "uint128":
+        return "uint64"
+    if name == "float" and kind is not float:
+        return "float32"  # As pyarrow prints it.
+    if word == Decimal and isinstance(scale := getattr(kind, "scale", None), int):
+        return f"{word}({getattr(kind, 'precision', None) or 38}, {scale})"
+    if word == Datetime:
+        unit = getattr(kind, "time_unit", None) or getattr(kind, "unit", "us")
+        zone = getattr(kind, "time_zone", None) or getattr(kind, "tz", None)
+        return f"{word}({unit})" if zone in (None, "UTC") else f"{word}({unit}, {zone})"
     return word
 
 

@@ -91,8 +91,17 @@ Frame Frame::map_batches(BatchBody body, const std::vector<std::string>& reads, 
 Frame GroupBy::map_groups(BatchBody body, Map schema, const Map& settings, const Place& at) const {
   const BodyCall call =
       lambda_call("map_groups", std::move(body), {{"schema", std::move(schema)}}, settings);
+  const Frame rows = describe(call.name, at, [&](const Description& /*call*/) {
+    if (!settings_.empty()) {
+      Diagnostic::error("E620", formatted("`{}` is a setting for `agg`, and not for `map_groups`",
+                                          printable(settings_.front().first)))
+          .help("remove it from `group_by`")
+          .raise();
+    }
+    return outflow_of(rows_);
+  });
   return call_body_on_groups(
-      without_keys(rows_, call, settings, {"function", "processes", "schema", "group_by"}, at),
+      without_keys(rows, call, settings, {"function", "processes", "schema", "group_by"}, at),
       keys_, call, at);
 }
 

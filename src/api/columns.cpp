@@ -145,8 +145,10 @@ Frame Frame::select(const std::vector<Term>& columns, const Place& at) const {
     Level level = Level::Constant;
     for (const NamedExpr& column : named)
       level = std::max(level, level_of(column.expr, call.span()));
-    return level == Level::Total ? add_totals(call, input, {}, named)
-                                 : select_columns(call, input, named);
+    const bool is_one_row =
+        level == Level::Total ||
+        (!named.empty() && std::ranges::all_of(named, is_literal, &NamedExpr::expr));
+    return is_one_row ? add_totals(call, input, {}, named) : select_columns(call, input, named);
   });
 }
 

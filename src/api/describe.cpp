@@ -7,8 +7,8 @@
 #include "api/errors.h"
 #include "api/job.h"
 #include "base/paths.h"
+#include "dialect/document.h"
 #include "plan/graph.h"
-#include "plan/steps/compute.h"
 #include "plan/steps/write.h"
 
 namespace headrace::api {
@@ -16,38 +16,6 @@ namespace {
 
 /// As many as a plan may have.
 constexpr std::size_t kMostDepth = 5000;
-
-/// Follows the finite columns of the inputs through the steps that only copy them.
-ColumnSet finite_columns(const FrameNode& node, const Node& read, std::span<const RowShape> inputs,
-                         const Plan& plan) {
-  ColumnSet finite;
-  if (const auto* source = std::get_if<SourceSpec>(&read.spec)) {
-    if (source->in_memory || is_typed(source->read.format)) return finite;
-    for (const Field& field : plan.nodes.back().ports.front().schema.fields)
-      finite.insert(field.id);
-  }
-  for (const RowShape& input : inputs) {
-    const auto is_finite = [&](const Field& field) {
-      return std::ranges::all_of(node.inputs, [&](const NodeInput& each) {
-        const FramePort& port = each.from.rows();
-        return port.finite.contains(field.name) || port.shape.schema.find(field.name) == nullptr;
-      });
-    };
-    for (const Field& field : input.schema.fields) {
-      if (field.type.kind == Kind::Float && is_finite(field)) finite.insert(field.id);
-    }
-  }
-  for (const Step& step : plan.steps) {
-    const Compute* const compute = step.as<Compute>();
-    if (compute == nullptr) continue;
-    for (const cxl::Statement& each : compute->statements) {
-      const bool copies =
-          each.action == cxl::Statement::Action::Assign && each.expr->op == cxl::Op::Column;
-      if (copies && finite.contains(each.expr->column)) finite.insert(each.target);
-    }
-  }
-  return finite;
-}
 
 Map written_columns(const Write& write, const Schema& input) {
   List selected;
@@ -107,6 +75,7 @@ Description::Description(std::string name, Place at)
 }
 
 FrameNode Description::draft(std::string type, Map config, std::vector<NodeInput> inputs) const {
+  expose_unknown_keys(type, config);
   const bool is_optional = type == "merge" || type == "composition";
   Map entry = {{"type", std::move(type)}};
   if (!config.empty() || !is_optional) entry.emplace_back("config", std::move(config));
@@ -148,14 +117,7 @@ Outflow checked(FrameNode node) {
   }
   Plan plan;
   auto ports = bind_alone(alone.graph, shapes, plan);
-  const ColumnSet finite = finite_columns(node, alone.graph.nodes.front(), shapes, plan);
-  for (auto& [name, shape] : ports) {
-    FramePort& port = node.ports.emplace_back(std::move(name), std::move(shape));
-    for (const Field& field : port.shape.schema.fields) {
-      if (field.type.kind == Kind::Float && finite.contains(field.id))
-        port.finite.insert(field.name);
-    }
-  }
+  for (auto& [name, shape] : ports) node.ports.emplace_back(std::move(name), std::move(shape));
   if (const Write* write = plan.steps.back().as<Write>()) {
     node.written_columns = written_columns(*write, shapes.front().schema);
   }
@@ -169,6 +131,12 @@ Frame describe(std::string name, const Place& at,
     return Frame(std::make_shared<const FrameState>(build(call)));
   } catch (...) {
     return Frame(std::make_shared<const FrameState>(std::unexpected(call.current_error())));
+  }
+}
+
+void expose_unknown_keys(std::string_view type, Map& settings) {
+  for (auto& [key, value] : settings) {
+    if (value.is_null() && !dialect::is_setting(type, key)) value = "";
   }
 }
 

@@ -50,6 +50,10 @@ Outflow checked(FrameNode node);
 Frame describe(std::string name, const Place& at,
                const std::function<Outflow(const Description&)>& build);
 
+/// A null setting stands for the default, and is left out. This gives one that the type of node
+/// lacks a value, so that the dialect refuses it by name.
+void expose_unknown_keys(std::string_view type, Map& settings);
+
 /// The `schema` that the dialect wants, also from a map of names to types or to a column's keys.
 Value column_list(const Value& schema);
 

@@ -16,6 +16,9 @@ struct Side {
   std::vector<Expr> keys;
 
   std::string read(const std::string& column) const { return qualifier + '.' + cxl_name(column); }
+  bool has_plain_keys() const {
+    return std::ranges::all_of(keys, [](const Expr& key) { return column_name(key) != nullptr; });
+  }
   /// Which key the column is, if any.
   std::optional<std::size_t> key_index(const std::string& column) const {
     const auto found = std::ranges::find_if(keys, [&](const Expr& key) {
@@ -70,7 +73,13 @@ void make_keys_columns(const Description& call, Side& side) {
 /// The left side's columns, then the right's. Of two key columns that become one, the driver's
 /// stays.
 std::string emits(const Side& left, const Side& right, const JoinOptions& options) {
-  const bool coalesces = options.coalesce.value_or(options.how != How::Full);
+  const bool are_columns = left.has_plain_keys() && right.has_plain_keys();
+  if (!are_columns && options.coalesce == true) {
+    Diagnostic::error("E620", "`coalesce` needs every key to be a plain column")
+        .help("remove it, or compute the keys in an earlier `with_columns`")
+        .raise();
+  }
+  const bool coalesces = are_columns && options.coalesce.value_or(options.how != How::Full);
   const auto partner = [&](const Side& own, const Side& other, const std::string& column) {
     const std::optional<std::size_t> key = coalesces ? own.key_index(column) : std::nullopt;
     return key ? column_name(other.keys[*key]) : nullptr;

@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -31,8 +30,6 @@ struct Preamble {
 struct FramePort {
   std::string name;
   RowShape shape;
-  /// The float columns that hold neither NaN nor infinity, as they were read from text.
-  std::set<std::string, std::less<>> finite;
 };
 
 /// One output of a node.

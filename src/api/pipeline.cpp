@@ -59,6 +59,7 @@ Pipeline Frame::sink(std::string path, std::string format, Map settings, const P
           put_default(settings, "format", "ndjson");
           format = "json";
         }
+        expose_unknown_keys("sink", settings);
         expand_settings(settings, dialect::is_write_option);
         settings.insert(settings.begin(),
                         {{"path", path}, {"type", format.empty() ? Value() : Value(format)}});

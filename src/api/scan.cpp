@@ -145,6 +145,7 @@ Frame scan(std::string name, const std::string& format, const Value& source, Map
     const bool is_text = format == "csv" || format == "json";
     const Value overrides = is_text ? take(settings, "schema_overrides") : Value();
     const Value length = is_text ? take(settings, "infer_schema_length") : Value();
+    expose_unknown_keys("source", settings);
     expand_settings(settings, dialect::is_read_option);
     // The name alone says that a file has an object on each line.
     if (format != "json" || !is_json_lines_path(source))
@@ -154,6 +155,11 @@ Frame scan(std::string name, const std::string& format, const Value& source, Map
     const bool infers = is_text && find(settings, "schema") == nullptr;
     if (!infers && !overrides.is_null()) {
       Diagnostic::error("", "`schema_overrides` is for a scan without `schema`").raise();
+    }
+    if (!infers && !length.is_null()) {
+      Diagnostic::error("E620", "`infer_schema_length` is for a scan without `schema`")
+          .help("remove it")
+          .raise();
     }
     const std::uint64_t rows = infers ? rows_to_sample(length) : 0;
     if (infers) infer_schema(call, rows, overrides, settings);

@@ -12,6 +12,7 @@ namespace {
 
 Outflow add_source(const Description& call, std::shared_ptr<const MemoryTable> table,
                    Map settings) {
+  expose_unknown_keys("source", settings);
   expand_settings(settings, [](std::string_view /*key*/) { return false; });
   settings.insert(settings.begin(), {"type", "memory"});
   FrameNode node = call.draft("source", std::move(settings), {});

@@ -96,4 +96,16 @@ std::string document_text(const Yaml& document) {
 bool is_read_option(std::string_view key) { return is_option(kSourceConfig, key); }
 bool is_write_option(std::string_view key) { return is_option(kSinkConfig, key); }
 
+bool is_setting(std::string_view type, std::string_view key) {
+  const auto under = [](const Shape* shape, std::string_view name) -> const Shape* {
+    if (shape == nullptr) return nullptr;
+    const auto found = std::ranges::find(shape->keys, name, &Key::name);
+    return found == shape->keys.end() ? nullptr : found->shape;
+  };
+  const Shape* const config = under(under(kNodes.item, type), "config");
+  // A composition's keys are its own parameters.
+  if (config == nullptr || config->form != Shape::Form::Block) return true;
+  return under(config, key) != nullptr || under(under(config, "options"), key) != nullptr;
+}
+
 }  // namespace headrace::dialect

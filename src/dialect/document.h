@@ -24,5 +24,7 @@ std::string document_text(const Yaml& document);
 /// Whether `key` stands under `options` in the `config` of a Source, or of a Sink.
 bool is_read_option(std::string_view key);
 bool is_write_option(std::string_view key);
+/// Whether `key` may stand in the `config` of that type of node, or under its `options`.
+bool is_setting(std::string_view type, std::string_view key);
 
 }  // namespace headrace::dialect

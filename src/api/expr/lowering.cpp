@@ -167,11 +167,10 @@ Level level_of(const Expr& expr, const Span& place) {
 }
 
 Lowering::Lowering(const Description& call, const Outflow& input)
-    : input_(input.rows()),
-      place_(call.span()),
+    : place_(call.span()),
       scope_{.columns = plan_.columns,
              .warnings = plan_.warnings,
-             .row = input_.shape.schema,
+             .row = input.schema(),
              .window = cxl::Scope::Window::Sorted},
       current_window_(Map{{"group_by", List{}}}) {
   scope_.constants = constants_of(*input.node, scope_.rules_path);
@@ -224,7 +223,8 @@ Cxl Lowering::apply(const ExprNode& node) {
   if (function == "text" && scope_.row.find(node.text()) != nullptr) return column(node.text());
   if (function == "cxl" || function == "text") return embedded(node.text());
   if (function == "over") return over(node);
-  if (function == "alias" || function == "prefix" || function == "suffix") {
+  if (function == "alias" || function == "prefix" || function == "suffix" ||
+      function == "one_column") {
     return lower(node.arguments.at(0));
   }
   if (!node.arguments.empty() && node.arguments[0].node().function == "filter" &&
@@ -234,6 +234,14 @@ Cxl Lowering::apply(const ExprNode& node) {
     return lower({counts ? "count" : function, {when(parts.at(1), counts ? lit(1) : parts.at(0))}});
   }
   const Rule& rule = rule_for(node);
+  if (find_rule(total_rules(), function) != nullptr && !node.arguments.empty() &&
+      is_literal(node.arguments[0])) {
+    Diagnostic::error("E620", formatted("`{}` of a literal could be over its one value, or over "
+                                        "each row",
+                                        function == "row_count" ? "len" : function))
+        .help("count rows with `len()`, or first make the literal a column with `with_columns`")
+        .raise();
+  }
   std::vector<Cxl> arguments;
   for (const Expr& argument : node.arguments) {
     const bool is_condition = function == "when" && arguments.empty();
@@ -250,10 +258,7 @@ Cxl Lowering::column(const std::string& name) const {
         .suggest(name, scope_.row.names())
         .raise();
   }
-  return {.text = prefix_ + cxl_name(name),
-          .type = field->type,
-          .is_finite = input_.finite.contains(name),
-          .is_column = true};
+  return {.text = prefix_ + cxl_name(name), .type = field->type, .is_column = true};
 }
 
 Cxl Lowering::embedded(const std::string& text) {
@@ -278,12 +283,42 @@ Cxl Lowering::over(const ExprNode& node) {
         .help("compute it in a `with_columns` before the `group_by`")
         .raise();
   }
+  if (std::exchange(is_inside_over_, true)) {
+    Diagnostic::error("E620", "one `over` cannot stand inside another")
+        .help(
+            "give all the keys to one `over`, or compute the inner one in an earlier "
+            "`with_columns`")
+        .raise();
+  }
   Map window = {{"group_by", parts->front()}};
-  if (parts->back() != Value(List{})) window.emplace_back("sort_by", parts->back());
+  if (const List* order_by = parts->back().get<List>(); order_by != nullptr && !order_by->empty()) {
+    window.emplace_back("sort_by", with_null_orders(*order_by));
+  }
   const Value outer = std::exchange(current_window_, std::move(window));
   Cxl result = lower(node.arguments.at(0));
   current_window_ = outer;
+  is_inside_over_ = false;
   return result;
+}
+
+/// In Polars nulls come first, but for several keys that descend. A key that says where its nulls
+/// go, or has none, is left as it is, so that it still fits a declared sort order.
+List Lowering::with_null_orders(const List& order_by) const {
+  List keys;
+  for (const Value& given : order_by) {
+    Map key = given.get<Map>() != nullptr ? *given.get<Map>() : Map{{"field", given}};
+    const Value* const field = find(key, "field");
+    const Value* const order = find(key, "order");
+    const std::string* const name = field != nullptr ? field->get<std::string>() : nullptr;
+    const bool stays_last = order_by.size() > 1 && order != nullptr && *order == Value("desc");
+    if (name == nullptr || stays_last || !column(*name).may_be_null()) {
+      keys.push_back(given);
+      continue;
+    }
+    put_default(key, "null_order", "first");
+    keys.emplace_back(std::move(key));
+  }
+  return keys;
 }
 
 Cxl Lowering::checked(std::string text, Precedence precedence) {

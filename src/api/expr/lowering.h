@@ -88,9 +88,9 @@ class Lowering {
   /// Without the blanks and comments around it.
   std::string embedded_text(const std::string& text) const;
   Cxl over(const ExprNode& node);
+  List with_null_orders(const List& order_by) const;
   Span span_of(std::string text) const { return Span::embedded(std::move(text), place_); }
 
-  const FramePort& input_;
   Span place_;
   Plan plan_;  // For its columns and warnings.
   cxl::Scope scope_;
@@ -98,6 +98,7 @@ class Lowering {
   std::optional<std::vector<Field>> keys_;
   /// Whether the expression in hand holds a total.
   bool has_total_ = false;
+  bool is_inside_over_ = false;
   Value current_window_;
   Value window_;
 };
@@ -126,6 +127,10 @@ std::span<const Rule> text_rules();
 std::span<const Rule> time_rules();
 std::span<const Rule> total_rules();
 
+/// The value, the name of a type, and whether a misfit fails its row.
+Cxl cast(Lowering& to, Arguments x);
+/// `!=`, which passes null on.
+Cxl inequality(Lowering& to, Arguments operands);
 /// `==` or `!=`, where null counts as false.
 Cxl equality_condition(Lowering& to, bool equal, Arguments operands);
 /// A total of the rows that pass a condition takes this in place of its argument.

@@ -16,6 +16,7 @@ bool is_selection(const ExprNode& node) {
 
 const ExprNode* find_selection(const ExprNode& node) {
   if (is_selection(node)) return &node;
+  if (node.function == "one_column") return nullptr;
   for (const Expr& argument : node.arguments) {
     if (const ExprNode* found = find_selection(argument.node())) return found;
   }
@@ -28,6 +29,13 @@ std::vector<std::string> selected_names(const ExprNode& selection, const Schema&
     for (const Value& name : *names) listed.push_back(ExprNode{.detail = name}.text());
   }
   if (selection.function == "columns") return listed;
+  for (const std::string& name : listed) {
+    if (!name.starts_with('^') || !name.ends_with('$') || input.find(name) != nullptr) continue;
+    Diagnostic::error("E620",
+                      formatted("`exclude` takes names, and not the pattern `{}`", printable(name)))
+        .help("list the names, which the frame's `columns` gives")
+        .raise();
+  }
   std::vector<std::string> names = input.names();
   std::erase_if(names,
                 [&](const std::string& name) { return std::ranges::contains(listed, name); });
@@ -40,7 +48,7 @@ Expr with_column(const Expr& expr, const ExprNode& selection, const std::string&
     if (node.function == selection.function && node.detail == selection.detail) return col(name);
     Diagnostic::error("", "one expression cannot go over two different sets of columns").raise();
   }
-  if (node.arguments.empty()) return expr;
+  if (node.arguments.empty() || node.function == "one_column") return expr;
   std::vector<Expr> arguments;
   arguments.reserve(node.arguments.size());
   for (const Expr& each : node.arguments) arguments.push_back(with_column(each, selection, name));
@@ -126,6 +134,12 @@ std::vector<NamedExpr> name_terms(const std::vector<Term>& terms, const Schema& 
     }
   }
   return named;
+}
+
+bool is_literal(const Expr& expr) {
+  const ExprNode& node = expr.node();
+  if (node.arguments.empty()) return node.function == "lit";
+  return node.function != "over" && std::ranges::all_of(node.arguments, is_literal);
 }
 
 const std::string* column_name(const Expr& expr) {

@@ -36,6 +36,9 @@ std::vector<NamedExpr> name_terms(const std::vector<Term>& terms, const Schema& 
 /// The same for a term that needs no name.
 Expr resolved(const Expr& expr, const Schema& input);
 
+/// Whether it is made of literals alone, and so is one value and not one for each row.
+bool is_literal(const Expr& expr);
+
 /// Its name, if it is just a column.
 const std::string* column_name(const Expr& expr);
 

@@ -1,4 +1,4 @@
-// Arithmetic, comparisons, nulls and casts.
+// Arithmetic, comparisons, and nulls.
 #include <array>
 
 #include "api/expr/lowering.h"
@@ -82,12 +82,19 @@ Cxl ceil(Lowering& to, Arguments x) {
   return negate(to, std::array{to.method(x[0], "floor_divide", {to.literal(-1)})});
 }
 
+/// A bound takes the type of the value. One that is null or NaN is open, and NaN stays NaN.
 Cxl clip(Lowering& to, Arguments x) {
   Cxl result = x[0];
-  for (const auto& [bound, name] : {std::pair{&x[1], "max"}, std::pair{&x[2], "min"}}) {
-    if (bound->is_null_literal()) continue;
-    const Cxl bounded = to.method(result, name, {*bound});
-    result = bound->may_be_null() ? to.infix(bounded, Op::Coalesce, result) : bounded;
+  // Where the bounds cross, a value below the lower one becomes that.
+  for (const auto& [given, op] : {std::pair{&x[2], Op::Greater}, std::pair{&x[1], Op::Less}}) {
+    if (given->is_null_literal()) continue;
+    const bool is_cut = (x[0].is(Kind::Int) && is_numeric(given->type.kind)) ||
+                        (x[0].is(Kind::Date) && given->is(Kind::DateTime));
+    const Cxl bound =
+        is_cut
+            ? cast(to, std::array{*given, to.literal(kind_name(x[0].type.kind)), to.literal(true)})
+            : aligned(to, Pair{x[0], *given})[1];
+    result = to.choice(to.infix(x[0], op, bound), bound, result);
   }
   return result;
 }
@@ -141,38 +148,6 @@ Cxl fill_nan(Lowering& to, Arguments x) {
   return x[0].is(Kind::Float) ? to.choice(to.method(x[0], "is_nan"), x[1], x[0]) : x[0];
 }
 
-/// A whole float keeps its point.
-Cxl as_string(Lowering& to, const Cxl& value) {
-  if (value.is(Kind::String)) return value;
-  Cxl text = to.method(value, "to_string");
-  if (!value.is(Kind::Float)) return text;
-  return to.choice(to.method(text, "matches", {to.literal("-?[0-9]+")}),
-                   to.infix(text, Op::Add, to.literal(".0")), text);
-}
-
-Cxl cast(Lowering& to, Arguments x) {
-  const std::string& name = setting<std::string>(x[1]);
-  const std::optional<Kind> kind = kind_named(name);
-  if (!kind || is_boxed(*kind) || kind == Kind::Null) {
-    const std::vector<std::string> names = {"string", "int",  "float",    "decimal",
-                                            "bool",   "date", "date_time"};
-    Diagnostic::error("E200", formatted("cannot cast to `{}`", printable(name)))
-        .suggest(name, names)
-        .raise();
-  }
-  if (x[0].is(*kind)) return x[0];
-  if (kind == Kind::String) return as_string(to, x[0]);
-  if (kind == Kind::Bool && is_numeric(x[0].type.kind)) {
-    return equality<false>(to, Pair{x[0], to.literal(0)});
-  }
-  Cxl from = is_numeric(*kind) ? as_number(to, x[0]) : x[0];
-  if (from.is(*kind)) return from;
-  Cxl result = to.method(from, formatted("{}_{}", setting<bool>(x[2]) ? "to" : "try",
-                                         kind == Kind::DateTime ? "datetime" : name));
-  result.is_finite = !from.is(Kind::Any);
-  return result;
-}
-
 template <MethodName kName>
 Cxl of_float(Lowering& to, Arguments x) {
   return to.method(not_decimal(to, x[0]), kName.text);
@@ -190,6 +165,8 @@ constexpr Rule kRules[] = {
     {"negate", 1, negate},
     {"pow", 2,
      [](Lowering& to, Arguments x) {
+       // As in Polars. They differ for minus zero and minus infinity.
+       if (x[1].literal == Value(0.5)) return of_float<"sqrt">(to, x);
        return to.method(not_decimal(to, x[0]), "pow", {not_decimal(to, x[1])});
      },
      kNumbers},
@@ -225,6 +202,8 @@ constexpr Rule kRules[] = {
 }  // namespace
 
 std::span<const Rule> operator_rules() { return kRules; }
+
+Cxl inequality(Lowering& to, Arguments operands) { return equality<false>(to, operands); }
 
 Cxl equality_condition(Lowering& to, bool equal, Arguments operands) {
   const auto [a, b] = aligned(to, operands);

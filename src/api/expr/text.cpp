@@ -1,59 +1,105 @@
 // Functions of strings.
 #include <cctype>
+#include <charconv>
 
 #include "api/expr/lowering.h"
+#include "cxl/functions/unicode_patterns.h"
 
 namespace headrace::api {
 namespace {
 
 using cxl::Op;
 
+bool is_punctuation(char letter) { return std::ispunct(static_cast<unsigned char>(letter)) != 0; }
+
 /// A pattern that matches this text.
 std::string pattern_for(std::string_view text) {
   std::string pattern;
   for (const char letter : text) {
-    if (std::ispunct(static_cast<unsigned char>(letter)) != 0 && letter != '_') pattern += '\\';
+    if (is_punctuation(letter) && letter != '_') pattern += '\\';
     pattern += letter;
   }
   return pattern;
 }
 
-/// From `$1`, `${1}` and `$$` to RE2's spelling.
-std::string rewrite_for(std::string_view value, bool has_groups) {
-  const auto is_digit = [&](std::size_t at) {
-    return at < value.size() && std::isdigit(static_cast<unsigned char>(value[at])) != 0;
+/// With the flag that gives it Polars' meaning, unless it has that meaning anyway.
+std::string unicode_pattern(const std::string& pattern) {
+  std::string flagged = std::string(cxl::kUnicodeFlag) + pattern;
+  const auto read = cxl::in_re2_syntax(flagged);
+  return read && read->text == pattern && !read->needs_ascii_words ? pattern : flagged;
+}
+
+Cxl unicode_pattern(Lowering& to, const Cxl& pattern) {
+  if (const auto* text = pattern.written<std::string>()) return to.literal(unicode_pattern(*text));
+  return to.infix(to.literal(cxl::kUnicodeFlag), Op::Add, pattern);
+}
+
+/// Takes `$name` or `${name}` off the start of `value`, if it is there. A number is a name too.
+std::optional<std::string_view> take_reference(std::string_view& value) {
+  if (!value.starts_with('$')) return std::nullopt;
+  const bool has_braces = value.starts_with("${");
+  const auto is_in_name = [&](char letter) {
+    return has_braces ? letter != '}'
+                      : std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
   };
+  const auto* const begin = value.begin() + (has_braces ? 2 : 1);
+  const auto* const end = std::find_if_not(begin, value.end(), is_in_name);
+  if (end == (has_braces ? value.end() : begin)) return std::nullopt;
+  value = {end + (has_braces ? 1 : 0), value.end()};
+  return std::string_view(begin, end);
+}
+
+/// RE2's spelling of a group. One that the pattern lacks stands for no text.
+std::string rewrite_for_group(std::string_view name, std::span<const std::string> groups) {
+  if (name.empty()) return "";
+  std::size_t group = groups.size();
+  if (std::from_chars(name.begin(), name.end(), group).ptr != name.end()) {
+    group = std::ranges::find(groups, name) - groups.begin();
+  }
+  if (group >= groups.size()) return "";
+  if (group <= 9) return formatted("\\{}", group);
+  Diagnostic::error("E620", formatted("a replacement can use only the first 9 groups, and not `{}`",
+                                      printable(name)))
+      .help("write the groups that it does not use as `(?:...)`")
+      .raise();
+}
+
+/// In RE2's spelling. Without `groups`, a `$` is only itself.
+std::string rewrite_for(std::string_view value, std::span<const std::string> groups) {
   std::string rewrite;
   while (!value.empty()) {
-    std::size_t size = 1;
-    if (!has_groups || value[0] != '$') {
-      rewrite.append(value[0] == '\\' ? 2 : 1, value[0]);
-    } else if (is_digit(1) ||
-               (value.starts_with("${") && is_digit(2) && value.substr(3).starts_with('}'))) {
-      size = is_digit(1) ? 2 : 4;
-      rewrite += {'\\', value[size / 2]};
-    } else {
-      size = value.starts_with("$$") ? 2 : 1;
-      rewrite += '$';
+    if (const auto name = groups.empty() ? std::nullopt : take_reference(value)) {
+      rewrite += rewrite_for_group(*name, groups);
+      continue;
     }
-    value.remove_prefix(size);
+    rewrite.append(value[0] == '\\' ? 2 : 1, value[0]);
+    value.remove_prefix(!groups.empty() && value.starts_with("$$") ? 2 : 1);
   }
   return rewrite;
 }
 
 /// The text, a pattern, the new value, whether the pattern is plain text, and whether for all.
-Cxl replace(Lowering& to, Arguments x) {
-  const std::string& pattern = setting<std::string>(x[1]);
-  const bool is_literal = setting<bool>(x[3]);
+Cxl replaced(Lowering& to, Arguments x) {
+  const std::string& written = setting<std::string>(x[1]);
+  // Polars takes a pattern without punctuation for plain text, and so leaves `$` alone.
+  const bool is_plain = setting<bool>(x[3]) || std::ranges::none_of(written, is_punctuation);
   const bool for_all = setting<bool>(x[4]);
+  if (for_all && is_plain && !written.empty()) return to.method(x[0], "replace", {x[1], x[2]});
+  const std::string pattern = is_plain ? pattern_for(written) : unicode_pattern(written);
+  const std::vector<std::string> groups =
+      is_plain ? std::vector<std::string>() : cxl::group_names(pattern);
   const std::string* const value = x[2].written<std::string>();
-  const bool is_plain = is_literal || (pattern_for(pattern) == pattern && !x[2].text.contains('$'));
-  if (for_all && is_plain && !pattern.empty()) return to.method(x[0], "replace", {x[1], x[2]});
   const Cxl rewrite = value != nullptr
-                          ? to.literal(rewrite_for(*value, !is_literal))
+                          ? to.literal(rewrite_for(*value, groups))
                           : to.method(x[2], "replace", {to.literal("\\"), to.literal("\\\\")});
   return to.method(x[0], for_all ? "replace_matches" : "replace_match",
-                   {to.literal(is_literal ? pattern_for(pattern) : pattern), rewrite});
+                   {to.literal(pattern), rewrite});
+}
+
+/// Where the new value is null, the text stays.
+Cxl replace(Lowering& to, Arguments x) {
+  const Cxl result = replaced(to, x);
+  return x[2].may_be_null() ? to.infix(result, Op::Coalesce, x[0]) : result;
 }
 
 Cxl without(Lowering& to, const Cxl& text, const std::string& pattern) {
@@ -74,29 +120,40 @@ Cxl strip_chars(Lowering& to, Arguments x) {
   return result;
 }
 
+/// A length that is null takes the rest.
 Cxl slice(Lowering& to, Arguments x) {
   const std::int64_t* const offset = x[1].written<std::int64_t>();
+  const bool is_from_start = offset != nullptr && *offset >= 0;
+  const Cxl zero = to.literal(0);
   Cxl start = x[1];
-  if (offset == nullptr || *offset < 0) {
+  if (!is_from_start) {
     const Cxl from_end = to.infix(to.method(x[0], "length"), Op::Add, x[1]);
-    start = offset != nullptr ? from_end
-                              : to.choice(to.infix(x[1], Op::Less, to.literal(0)), from_end, x[1]);
+    start =
+        offset != nullptr ? from_end : to.choice(to.infix(x[1], Op::Less, zero), from_end, x[1]);
   }
-  if (x[2].is_null_literal()) return to.method(x[0], "substring", {start});
-  if (offset != nullptr && *offset >= 0) return to.method(x[0], "substring", {start, x[2]});
+  const Cxl first = is_from_start ? start : to.method(start, "max", {zero});
+  Cxl rest = to.method(x[0], "substring", {first});
+  if (x[2].is_null_literal()) return rest;
   // What would lie before the text's start counts towards the length.
-  return to.method(x[0], "substring",
-                   {start, to.infix(x[2], Op::Add, to.method(start, "min", {to.literal(0)}))});
+  const Cxl length =
+      is_from_start
+          ? x[2]
+          : to.method(to.infix(x[2], Op::Add, to.method(start, "min", {zero})), "max", {zero});
+  const Cxl part = to.method(x[0], "substring", {first, length});
+  return x[2].may_be_null() ? to.infix(part, Op::Coalesce, rest) : part;
 }
 
-/// The zeros go after a sign.
+/// The zeros go after a sign. As in Polars, the width is in bytes.
 Cxl zfill(Lowering& to, Arguments x) {
-  const Cxl zero = to.literal("0");
-  const Cxl minus = to.literal("-");
-  const Cxl digits = to.method(to.method(x[0], "substring", {to.literal(1)}), "pad_left",
-                               {to.infix(x[1], Op::Subtract, to.literal(1)), zero});
-  return to.choice(to.method(x[0], "starts_with", {minus}), to.infix(minus, Op::Add, digits),
-                   to.method(x[0], "pad_left", {x[1], zero}));
+  const Cxl one = to.literal(1);
+  const Cxl sign = to.method(x[0], "left", {one});
+  const Cxl missing = to.infix(x[1], Op::Subtract, to.method(x[0], "byte_length"));
+  const Cxl zeros =
+      to.method(to.literal("0"), "repeat", {to.method(missing, "max", {to.literal(0)})});
+  return to.choice(
+      to.method(sign, "is_in", {to.literal(List{"-", "+"})}),
+      to.infix(to.infix(sign, Op::Add, zeros), Op::Add, to.method(x[0], "substring", {one})),
+      to.infix(zeros, Op::Add, x[0]));
 }
 
 /// The text, a format or null, and whether a misfit fails its row.
@@ -111,12 +168,18 @@ constexpr Rule kRules[] = {
     {"to_uppercase", 1, same<"upper">, kText},
     {"to_lowercase", 1, same<"lower">, kText},
     {"len_chars", 1, same<"length">, kText},
-    {"reverse", 1, same<"reverse">, kText},
+    {"reverse", 1, same<"reverse_graphemes">, kText},
     {"starts_with", 2, same<"starts_with">, kText},
     {"ends_with", 2, same<"ends_with">, kText},
-    {"contains", 2, same<"find">, kText},
+    {"contains", 2,
+     [](Lowering& to, Arguments x) { return to.method(x[0], "find", {unicode_pattern(to, x[1])}); },
+     kText},
     {"contains_literal", 2, same<"contains">, kText},
-    {"extract", 3, same<"capture">, kText},
+    {"extract", 3,
+     [](Lowering& to, Arguments x) {
+       return to.method(x[0], "capture", {unicode_pattern(to, x[1]), x[2]});
+     },
+     kText},
     {"split", 2, same<"split">, kText},
     {"pad_start", 3, same<"pad_left">, kText},
     {"pad_end", 3, same<"pad_right">, kText},

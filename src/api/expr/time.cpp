@@ -61,7 +61,8 @@ Cxl offset_by(Lowering& to, Arguments x) {
   for (const auto& [adder, total] : counts) {
     if (total != 0) result = to.method(result, adder, {to.literal(direction * total)});
   }
-  return result;
+  // A date stays one: that of the day on which the time falls.
+  return x[0].is(Kind::Date) && !result.is(Kind::Date) ? to.method(result, "to_date") : result;
 }
 
 template <MethodName kFormat>
