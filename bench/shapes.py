@@ -191,7 +191,6 @@ def contests(rows: int) -> dict[str, Contest]:
     town = ("string", f"{one_of(TOWNS, 40)} || ' ' || {one_of(TOWNS, 41)} || {below(1000, 42)}")
     lopsided = with_columns(parcels, item=("int", f"i % 2 * {below(data.ITEMS, 3)}"))
     scattered = totals_by(data.readings(rows // 2, files=min(5000, rows // 100)), "site", "value")
-    scattered.job.nodes[0]["config"]["across_files"] = True
     return {
         "wide_totals": totals_by(survey, "q0", "q101"),
         "wide_copy": rows_above(survey, "q1", 4),

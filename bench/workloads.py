@@ -136,7 +136,7 @@ def odd_inputs(rows: int) -> dict[str, Job]:
         "many_files": Job(files, [totals(["site"], "readings", sums)], open_files=64),
         "many_files_merged": Job(
             files,
-            [totals(["serial"], "readings", sums, across_files=True)],
+            [totals(["serial"], "readings", sums)],
             by_serial,
             open_files=64,
         ),

@@ -17,7 +17,7 @@ def pipeline(schema, calls, source=None, **aggregate):
     columns = [{"name": name, "type": kind} for name, kind in schema.items()]
     source = {"glob": "in/*.csv", "schema": columns, **(source or {})}
     cxl = "".join(f"emit c{i} = {call}\n" for i, call in enumerate(calls))
-    aggregate = {"cxl": cxl, "across_files": True, **aggregate}
+    aggregate = {"cxl": cxl, **aggregate}
     sink = {"path": "out.ndjson", "preserve_nulls": True}
     nodes = [
         {"type": "source", "name": "in", "config": source},
@@ -66,7 +66,7 @@ CALLS = {
     ("avg", "f"): of_values(lambda values: math.fsum(values) / len(values)),
     ("min", "f"): of_values(min),
     ("median", "f"): of_values(statistics.median),
-    ("stddev", "f"): of_values(lambda v: pytest.approx(statistics.stdev(v), rel=3e-16), 2),
+    ("stddev", "f"): of_values(statistics.stdev, 2),
     ("count", "f"): of_values(len, 0),
     ("sum", "i"): of_values(sum),
     ("max", "i"): of_values(max),
@@ -196,3 +196,30 @@ def test_keys_that_look_unique_at_first_and_then_repeat(tmp_path):
     expected = "".join(f'{{"k":{key},"c0":1.5,"c1":0.5}}\n' for key in keys).encode()
     is_expected = run_every_way(tmp_path, ways=ways)["out.ndjson"] == expected
     assert is_expected
+
+
+def test_roots_and_quotients_are_rounded_once(tmp_path):
+    """`statistics.stdev` and a Fraction's float are exact, also at the ends of the range."""
+    rng = random.Random(5)
+    scales = [1.0, 1e-3, 1e17, 1e-160, 1e160, 1e-320]
+    floats = [[rng.uniform(-1, 1) * scale for _ in range(3)] for scale in scales * 40]
+    # Their sums are out of range.
+    huge = [[rng.uniform(0.6, 1.7) * 1e308 for _ in range(3)] for _ in range(40)]
+    groups = [*floats, *huge, [1.5, 1.5, 1.5]]
+    rows = [
+        [key, value, Decimal(rng.randint(-(10**25), 10**25)).scaleb(-rng.randint(0, 30))]
+        for key, group in enumerate(groups)
+        for value in group
+    ]
+    text = csv_text("kfd", [[key, value, f"{decimal:f}"] for key, value, decimal in rows])
+    schema = {"k": "int", "f": "float", "d": "decimal"}
+    job = pipeline(schema, ["stddev(f)", "stddev(d)", "avg(f)"], group_by=["k"])
+    write_files(tmp_path, {"in/a.csv": text, "pipeline.yaml": job})
+    for (_, of_floats, of_decimals, mean), group in zip(
+        results(tmp_path, {"default": []}), grouped(rows).values(), strict=True
+    ):
+        values, decimals = map(list, zip(*group, strict=True))
+        assert of_floats == statistics.stdev(values)
+        assert of_decimals == statistics.stdev(map(Fraction, decimals))
+        if values in huge:
+            assert mean == float(sum(map(Fraction, values)) / 3)

@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import json
+import operator
 import random
 
 import pytest
@@ -11,6 +12,13 @@ from harness import WAYS, headrace, run_every_way, write_files
 
 FIELDS = ["id", "k", "s", "lo", "hi", "d"]
 SOME_WAYS = {way: WAYS[way] for way in ("one thread", "tiny batches", "as written", "spilling")}
+COMPARISONS = {
+    "==": operator.eq,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 
 
 def known(*values):
@@ -184,15 +192,42 @@ def test_three_inputs(tied_to, match, on_miss, tmp_path):
     assert read_ids(run_every_way(tmp_path)["out.csv"], "abc") == expected
 
 
-def test_collect_cuts_long_arrays(tmp_path):
+def test_collect_keeps_every_match(tmp_path):
     rng = random.Random(1)
     tables = {"a": make_rows(rng, 5, 1), "b": make_rows(rng, 10_050, 1)}
     write_job(tmp_path, tables, {"where": "a.id <= b.id", "match": "collect"}, "out.ndjson")
     done = headrace("run", "pipeline.yaml", "--threads", "3", cwd=tmp_path)
-    assert "only the first 10,000 rows of `b` for 5 rows" in done.stderr
+    assert done.returncode == 0 and "warning" not in done.stderr
     rows = map(json.loads, (tmp_path / "out.ndjson").read_text().splitlines())
-    expected = [list(range(first, first + 10_000)) for first in range(5)]
+    expected = [list(range(first, 10_050)) for first in range(5)]
     assert [[b["id"] for b in row["b"]] for row in rows] == expected
+
+
+@pytest.mark.parametrize("kinds", [("int", "float"), ("float", "int")])
+@pytest.mark.parametrize("op", COMPARISONS)
+def test_an_int_and_a_float_match_by_exact_value(tmp_path, op, kinds):
+    ints = [
+        sign * (base + step) for sign in (1, -1) for base in (2**53, 2**63 - 4) for step in range(4)
+    ]
+    values = {"int": [0, *ints], "float": [0.5, *sorted(set(map(float, ints)))]}
+    nodes = []
+    for name, kind in zip("ab", kinds, strict=True):
+        rows = "".join(f"{place},{value}\n" for place, value in enumerate(values[kind]))
+        write_files(tmp_path, {f"{name}.csv": "id,k\n" + rows})
+        schema = [{"name": "id", "type": "int"}, {"name": "k", "type": kind}]
+        nodes.append(
+            {"type": "source", "name": name, "config": {"path": f"{name}.csv", "schema": schema}}
+        )
+    config = {"where": f"a.k {op} b.k", "match": "all", "on_miss": "skip"}
+    config["cxl"] = "emit a = a.id\nemit b = b.id"
+    nodes += [
+        {"type": "combine", "name": "j", "input": {"a": "a", "b": "b"}, "config": config},
+        {"type": "sink", "name": "out", "input": "j", "config": {"path": "out.csv"}},
+    ]
+    write_files(tmp_path, {"pipeline.yaml": json.dumps({"nodes": nodes})})
+    pairs = itertools.product(*(enumerate(values[kind]) for kind in kinds))
+    expected = [(a, b) for (a, x), (b, y) in pairs if COMPARISONS[op](x, y)]
+    assert read_ids(run_every_way(tmp_path, ways=SOME_WAYS)["out.csv"], "ab") == expected
 
 
 def test_large_build_side_with_a_common_key(tmp_path):

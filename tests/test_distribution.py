@@ -237,13 +237,17 @@ def test_the_first_miss_of_a_hash_join_is_reported(tmp_path):
     assert "E319" in same_as_local(tmp_path, exit_code=1)[0]
 
 
+def test_the_first_second_match_of_a_hash_join_is_reported(tmp_path):
+    write_job(tmp_path, [source(), *lookup()], FILES)
+    assert "E328" in same_as_local(tmp_path, exit_code=1)[0]
+
+
 def test_counted_warnings_are_added_up(tmp_path):
     check = {"name": "sign", "check": "amount > 0", "severity": "warn"}
     checked = node("transform", "step", "checked", cxl="emit m = n", validations=[check])
-    joined = lookup(cxl="emit amount = s.amount\nemit n = a.n", where="s.account + 50 == a.account")
+    joined = lookup(cxl="emit amount = s.amount\nemit n = a.n", match="first")
     write_job(tmp_path, [source(), *joined, checked], FILES)
     said, _ = same_as_local(tmp_path)
-    assert "W328" in said
     assert f"({sum(row[3] <= 0 for row in sales()):,} rows)" in said
 
 
@@ -340,7 +344,7 @@ def test_the_folder_of_a_killed_run_is_cleared(tmp_path):
 @pytest.mark.skipif(SANITIZED, reason="slow")
 def test_the_graph_grows_with_senders_plus_receivers(tmp_path):
     files = {f"in/{n:04}.csv": as_csv(sales(3)) for n in range(400)}
-    write_job(tmp_path, [source(glob="in/*.csv"), totals("id", across_files=True)], files)
+    write_job(tmp_path, [source(glob="in/*.csv"), totals("id")], files)
     few, many = (
         explained(
             tmp_path, "--analyze", f"HEADRACE_FORCE_CLUSTER={workers}", "HEADRACE_PIECE_BYTES=8"

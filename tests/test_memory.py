@@ -5,7 +5,7 @@ from harness import HEADRACE, SANITIZED
 
 from bench import workloads
 from bench.data import Table
-from bench.jobs import Failure, Job, Settings
+from bench.jobs import Failure, Job, Settings, node, sink
 
 ROWS = 400_000
 LIMIT_MB = 32
@@ -38,6 +38,55 @@ def test_the_limit_holds_and_changes_no_byte(name, settings):
     ample, ample_bytes = JOBS[name].run(settings, "8G")
     assert tight.peak_mb <= 1.1 * LIMIT_MB < ample.peak_mb
     assert tight_bytes == ample_bytes
+
+
+def multiplying_jobs():
+    """Small inputs, of which a step makes far more bytes than the limit."""
+    long_text = ("string", "repeat('x', 50000) || i")
+    keys = Table("keys", 3000, {"k": ("int", "i"), "v": ("int", "i % 20")})
+    texts = Table("texts", 20, {"v": ("int", "i % 20"), "text": long_text})
+    sums = "\n".join(f"emit m{n} = sum(v * {n}.5)" for n in range(300))
+
+    def joined(driver, build):
+        cxl = f"emit k = {'d' if driver is keys else 'b'}.k\nemit text = {'b' if driver is keys else 'd'}.text"
+        return workloads.join("step", driver.name, build.name, "d.v == b.v", cxl)
+
+    def windowed(cxl, *group_by):
+        return node("transform", "step", "keys", analytic_window={"group_by": group_by}, cxl=cxl)
+
+    items = 'emit each n in "x,".repeat(150).split(",") { emit item = n }'
+    jobs = {
+        "long build rows": ([keys, texts], [joined(keys, texts)]),
+        "long driver rows": ([keys, texts], [joined(texts, keys)]),
+        "a sort of long rows": (
+            [keys, texts],
+            [joined(keys, texts), node("sort", "sorted", "step", by=["k"])],
+        ),
+        "emit each": ([texts], [node("transform", "step", "texts", cxl=items)]),
+        "many totals": ([keys], [workloads.totals(["k"], "keys", sums)]),
+        "many window totals": ([keys], [windowed(sums.replace("sum", "$window.sum"), "k")]),
+        "a window's length": ([keys], [windowed("emit n = $window.distinct(k).length()")]),
+        "a window's array": ([keys], [windowed("emit n = $window.collect(k)[k]")]),
+    }
+    return {
+        name: Job(tables, [*nodes, sink(nodes[-1]["name"], path="out/out.csv.zst")])
+        for name, (tables, nodes) in jobs.items()
+    }
+
+
+@pytest.mark.parametrize("name", multiplying_jobs())
+def test_batches_are_sized_by_bytes(name, settings):
+    assert multiplying_jobs()[name].run(settings, "48M")[0].peak_mb <= 1.1 * 48
+
+
+def test_matches_that_cannot_fit_are_named(settings):
+    many = Table("many", 60_000, {"k": ("int", "7"), "n": ("int", "i")})
+    one = Table("one", 1, {"k": ("int", "7")})
+    collect = node("combine", "all", {"a": "one", "b": "many"}, where="a.k == b.k", match="collect")
+    count = node("transform", "count", "all", cxl="emit b = b.length()")
+    with pytest.raises(Failure, match=r"(?s)E310.*row 1 of .*a.k = 7"):
+        Job([one, many], [collect, count]).run(settings, "24M")
+    Job([one, many], [collect, count]).run(settings, "256M")
 
 
 def test_the_least_limit_holds(settings):

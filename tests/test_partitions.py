@@ -119,7 +119,7 @@ def test_a_thousand_partitions_need_few_handles_and_little_memory(tmp_path, kind
     job(tmp_path, SALES, {"path": "out", "type": kind, "partition_by": "k"})
     assert peak_megabytes(tmp_path, "--memory-limit", f"{limit}M") <= limit
     assert len(list((tmp_path / "out").iterdir())) == 1100
-    total = {"group_by": [], "cxl": "emit total = sum(n)", "across_files": True}
+    total = {"group_by": [], "cxl": "emit total = sum(n)"}
     job(tmp_path, SALES | {"path": "out"}, {"path": "total.csv"}, total)
     assert peak_megabytes(tmp_path, "--memory-limit", f"{limit}M") <= limit
     assert (tmp_path / "total.csv").read_text() == f"total\n{sum(range(20_000))}\n"

@@ -117,7 +117,6 @@ Outflow add_totals(const Description& call, const Outflow& input,
     const bool is_list = expr.node().function != "cxl" && level_of(expr, call.span()) == Level::Row;
     statements += emit(name, to.text_of(is_list ? Expr("implode", {expr}) : expr));
   }
-  put_default(settings, "across_files", true);
   settings.insert(settings.begin(), {{"group_by", List(key_names.begin(), key_names.end())},
                                      {"cxl", std::move(statements)}});
   Outflow groups = call.add("aggregate", std::move(settings), rows);

@@ -127,7 +127,6 @@ Frame Frame::transform(Map settings, const Place& at) const {
 }
 
 Frame Frame::aggregate(Map settings, const Place& at) const {
-  put_default(settings, "across_files", true);
   return one_node(*this, "aggregate", std::move(settings), at);
 }
 

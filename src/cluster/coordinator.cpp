@@ -376,8 +376,7 @@ TaskFailure Coordinator::exact_error(Failure failure) {
 
 void Coordinator::report_warnings(bool has_ended) const {
   for (const Diagnostic& warning : inputs_.repairs()) options_.warn(warning);
-  for (const Diagnostic& warning : attempt_->ledger.warnings(inputs_.renumbering(), has_ended))
-    options_.warn(warning);
+  for (const Diagnostic& warning : attempt_->ledger.warnings(has_ended)) options_.warn(warning);
 }
 
 }  // namespace headrace::cluster

@@ -25,7 +25,7 @@ void Ledger::add(const Task& task, const TaskResult& result) {
 
   totals.rows_read += result.rows_read;
   totals.bytes_read += result.bytes_read;
-  for (const Tally& tally : result.tallies) add(task, tally);
+  for (const Tally& tally : result.tallies) add(tally);
   for (const auto& [id, part] : result.steps) {
     StepMeasurements& step = measurements.steps[id];
     step.rows_out += part.rows_out;
@@ -51,20 +51,9 @@ void Ledger::add(const Task& task, const TaskResult& result) {
   if (task.goes_on) add_work(distributed.transfer(*distributed.shortcut(task.stage)).to);
 }
 
-void Ledger::add(const Task& task, const Tally& tally) {
+void Ledger::add(const Tally& tally) {
   const auto [entry, is_first] = tallies_.try_emplace({tally.step, tally.subject}, tally);
-  if (is_first) return;
-  Tally& sum = entry->second;
-  sum.rows += tally.rows;
-
-  const DistributedPlan& distributed = planned_->distributed;
-  const std::vector<StepId>& inputs = distributed.stages[task.stage].inputs;
-  const std::optional<ColumnId> sequence =
-      inputs.empty() ? std::nullopt : distributed.transfer(inputs.back()).sequence;
-  if (!sequence || !tally.first_row.has(*sequence)) return;
-  const SortKey key{*sequence};
-  if (std::is_lt(compare_rows(tally.first_row, 0, sum.first_row, 0, {&key, 1})))
-    sum.first_row = tally.first_row;
+  if (!is_first) entry->second.rows += tally.rows;
 }
 
 void Ledger::add_seconds(StageId id, double seconds) {
@@ -81,11 +70,10 @@ void Ledger::check_row_caps() const {
   }
 }
 
-std::vector<Diagnostic> Ledger::warnings(const Renumbering& renumbering, bool has_ended) const {
+std::vector<Diagnostic> Ledger::warnings(bool has_ended) const {
   std::vector<Diagnostic> all = warnings_;
   if (!has_ended) return all;
-  for (auto [key, tally] : tallies_) {
-    renumbering.apply(tally.first_row, planned_->distributed.plan.columns);
+  for (const auto& [key, tally] : tallies_) {
     Diagnostic warning = warning_of(planned_->whole, tally);
     if (!std::ranges::contains(all, warning.message, &Diagnostic::message))
       all.push_back(std::move(warning));

@@ -21,7 +21,7 @@ class Ledger {
   /// Raises if more rows have passed a RowCap than it allows.
   void check_row_caps() const;
   /// Each once. Rows are counted only for a run that has ended.
-  std::vector<Diagnostic> warnings(const Renumbering& renumbering, bool has_ended) const;
+  std::vector<Diagnostic> warnings(bool has_ended) const;
 
   RunResult totals;
   /// By the ids of the distributed plan.
@@ -29,7 +29,7 @@ class Ledger {
   std::vector<Placement::Work> stages;
 
  private:
-  void add(const Task& task, const Tally& tally);
+  void add(const Tally& tally);
 
   const PlannedJob* planned_;
   std::vector<Diagnostic> warnings_;

@@ -58,7 +58,7 @@ auto fields_of(Self& self) {
   } else if constexpr (std::is_same_v<T, OrderSummary>) {
     return std::tie(self.first, self.last, self.inversion, self.whole);
   } else if constexpr (std::is_same_v<T, Tally>) {
-    return std::tie(self.step, self.subject, self.rows, self.first_row);
+    return std::tie(self.step, self.subject, self.rows);
   } else if constexpr (std::is_same_v<T, OutputTarget>) {
     return std::tie(self.path, self.if_exists, self.unique_suffix_width, self.dead_letters,
                     self.root, self.is_part);

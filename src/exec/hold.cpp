@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "exec/batch_bytes.h"
 #include "exec/rowwise/rowwise.h"
 #include "exec/run.h"
 #include "exec/spill/batch_store.h"
@@ -29,8 +30,12 @@ class HoldOperator final : public Operator {
     outlet.drain([this, next = held_.cbegin()]() mutable -> PieceWork {
       // A narrow branch leaves small batches, and several make one piece.
       const auto first = next;
-      for (std::size_t rows = 0; next != held_.cend() && rows < run_.batch_rows(); ++next) {
+      std::size_t rows = 0;
+      std::size_t bytes = 0;
+      for (; next != held_.cend() && rows < run_.batch_rows() && bytes < batch_bytes(run_);
+           ++next) {
         rows += next->ticket.rows;
+        bytes += next->ticket.bytes;
       }
       if (first == next) return {};
       return [this, piece = std::span(first, next)](Worker& /*worker*/, Receiver& out) {

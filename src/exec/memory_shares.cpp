@@ -60,6 +60,7 @@ std::uint64_t appetite(const Plan& plan, const Step& step, std::uint64_t total) 
   if (const Aggregate* aggregate = step.as<Aggregate>()) {
     return aggregate->keys.empty() && !aggregate->keeps_values() ? little : total;
   }
+  if (step.as<CollectMatches>() != nullptr) return total / 4;
   if (step.as<Join>() != nullptr) {
     // A row of a few bytes takes this many times its text in a table.
     constexpr std::uint64_t kMostGrowth = 24;
@@ -120,8 +121,12 @@ std::size_t batch_rows_within(std::uint64_t memory_limit, unsigned threads, std:
   return std::min(most_for_workers(memory_limit) / threads / kBatchRowMemory, wanted);
 }
 
+std::uint64_t worker_memory(std::size_t batch_rows) {
+  return std::max(kWorkerMemory, batch_rows * kBatchRowMemory);
+}
+
 std::uint64_t memory_for_rows(const Plan& plan, const RunOptions& options) {
-  const std::uint64_t worker = std::max(kWorkerMemory, options.batch_rows * kBatchRowMemory);
+  const std::uint64_t worker = worker_memory(options.batch_rows);
   const bool has_groups = std::ranges::any_of(plan.steps, &Step::as<Gate>);
   const std::uint64_t taken = kProgramMemory + (plan.files.size() * kFileMemory) +
                               (options.threads * worker) +

@@ -28,6 +28,9 @@ std::size_t default_batch_rows(std::uint64_t memory_limit, unsigned threads);
 /// At most `wanted`, and fewer if the workers' buffers would take too much of the limit.
 std::size_t batch_rows_within(std::uint64_t memory_limit, unsigned threads, std::size_t wanted);
 
+/// For one worker's buffers.
+std::uint64_t worker_memory(std::size_t batch_rows);
+
 /// For the ids of failed correlation groups: those of this attempt, and as much for earlier ones.
 constexpr std::uint64_t memory_for_failed_groups(std::uint64_t memory_limit) {
   return std::min(memory_limit / 32, std::uint64_t{1} << 30);

@@ -1,16 +1,13 @@
 #include "exec/tally.h"
 
 #include "base/strings.h"
-#include "exec/join/match_reports.h"
 #include "exec/run.h"
 #include "exec/task_share.h"
-#include "plan/steps/compute.h"
 
 namespace headrace {
 
 Diagnostic warning_of(const Plan& plan, const Tally& tally) {
   const Step& step = plan.steps[tally.step];
-  if (step.as<Compute>() == nullptr) return too_many_matches(plan, tally);
   return Diagnostic::warning("", formatted("`{}`: {} ({})", plan.nodes[step.node].name,
                                            tally.subject, counted(tally.rows, "row")));
 }

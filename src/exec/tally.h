@@ -5,7 +5,6 @@
 #include <string>
 
 #include "base/diagnostic.h"
-#include "column/batch.h"
 #include "plan/step.h"
 
 namespace headrace {
@@ -13,13 +12,11 @@ namespace headrace {
 class Run;
 struct Plan;
 
-/// Of a validation that only warns, or of the driver rows that had too many matches.
+/// Of a validation that only warns.
 struct Tally {
   StepId step = 0;
-  std::string subject;  ///< The validation's message. Empty for a Combine.
+  std::string subject;  ///< The validation's message.
   std::uint64_t rows = 0;
-  /// For a Combine: the first such row.
-  Batch first_row = {};
 };
 
 Diagnostic warning_of(const Plan& plan, const Tally& tally);

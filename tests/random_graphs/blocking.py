@@ -24,6 +24,15 @@ def sort(job, stream):
     return limit(job, output) if job.chance(0.2) else output
 
 
+def has_separate_files(job, stream):
+    """Whether the rows come from a Source through nothing that joins its files."""
+    nodes = {node["name"]: node for node in job.nodes}
+    node = nodes.get(stream.name)
+    while node and node["type"] in ("transform", "limit"):
+        node = nodes.get(node["input"])
+    return bool(node) and node["type"] == "source" and "correlation_key" not in node["config"]
+
+
 def aggregate(job, stream):
     keys = job.key_fields(stream)
     scope = job.expressions(stream.fields)
@@ -39,11 +48,9 @@ def aggregate(job, stream):
         columns.append(f"{total.sql} AS {name}")
         fields.append(Field(name, kind))
 
-    config = {
-        "group_by": keys,
-        "cxl": "\n".join(lines),
-        "across_files": job.plain or job.chance(0.5),
-    }
+    config = {"group_by": keys, "cxl": "\n".join(lines)}
+    if not job.plain and job.chance(0.7) and has_separate_files(job, stream):
+        config["across_files"] = False
     config["strategy"] = job.random.choice(["auto", "auto", "hash"])
     # The groups of sorted files come in key order, which the SQL does not follow.
     rows = merged(job, stream) if job.plain and job.has_sorted_files and keys else stream.name

@@ -75,20 +75,14 @@ const syntax::Statement& declaration_for(const Module& module, const Name& name,
       .raise();
 }
 
-void warn_about_window(const WindowCall& call, const Scope& scope) {
-  if (call.function == WindowFunction::Sum && scope.window == Scope::Window::Sorted) {
-    scope.warnings.push_back(
-        Diagnostic::warning("", "`$window.sum` covers the whole partition, even with `sort_by`")
-            .at(call.span)
-            .help("for a running total, write `$window.cumulative_sum`"));
-  }
+void check_ranks_have_order(const WindowCall& call, const Scope& scope) {
   const bool ranks =
       call.function == WindowFunction::Rank || call.function == WindowFunction::DenseRank;
-  if (ranks && scope.window == Scope::Window::Unsorted) {
-    scope.warnings.push_back(Diagnostic::warning("", "without `sort_by`, every row has rank 1")
-                                 .at(call.span)
-                                 .help("add `sort_by` to `analytic_window`"));
-  }
+  if (!ranks || scope.window != Scope::Window::Unsorted) return;
+  Diagnostic::error("E581", "without `sort_by`, every row would have rank 1")
+      .at(call.span)
+      .help("add `sort_by` to `analytic_window`, or write `$window.row_number()`")
+      .raise();
 }
 
 bool same_parameters(const AggregateCall& a, const AggregateCall& b) {
@@ -247,7 +241,7 @@ ExprPtr Checker::window_call(const Node& call, const Node& whole) {
   const std::size_t known = lifted_.windows->size();
   ExprPtr result =
       lift(bind_window(name, std::move(args), whole.span), *lifted_.windows, scope_.columns);
-  if (lifted_.windows->size() > known) warn_about_window(lifted_.windows->back(), scope_);
+  if (lifted_.windows->size() > known) check_ranks_have_order(lifted_.windows->back(), scope_);
   return name.text == "not_exists" ? apply(Op::Not, {result}, whole.span) : result;
 }
 

@@ -70,7 +70,7 @@ constexpr Key kAggregate[] = {
     must("group_by", kList<kText>, "the fields that make a group, or `[]` for one total"),
     must("cxl", kText, "what to emit for each group"),
     may("strategy", kChoice<"auto hash streaming">, "`streaming` fails unless the input is sorted"),
-    may("across_files", kFlag, "one result for all the files of a Source, not one for each"),
+    may("across_files", kFlag, "false gives a result for each file of a Source, not one for all"),
 };
 
 constexpr Key kRoute[] = {

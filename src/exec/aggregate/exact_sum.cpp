@@ -2,32 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
-#include <limits>
 
 #include "column/decimal.h"
 #include "exec/aggregate/saved.h"
 
 namespace headrace {
 namespace {
-
-/// mantissa * 2^exponent
-struct FloatParts {
-  std::int64_t mantissa;
-  int exponent;
-
-  explicit FloatParts(double finite) {
-    constexpr int kFractionBits = 52;
-    constexpr int kBias = 1023 + kFractionBits;
-    const auto bits = std::bit_cast<std::int64_t>(finite);
-    const auto biased = static_cast<int>(bits >> kFractionBits) & 0x7FF;
-    mantissa = bits & ((std::int64_t{1} << kFractionBits) - 1);
-    if (biased != 0) mantissa |= std::int64_t{1} << kFractionBits;
-    if (bits < 0) mantissa = -mantissa;
-    exponent = std::max(biased, 1) - kBias;
-  }
-};
 
 WideNumber wide(Int128 value, int exponent = 0) {
   WideNumber number;
@@ -131,22 +112,32 @@ ExactSum ExactSum::times(const ExactSum& other) const {
   product.kind_ = kind_;
   product.widen(other.kind_);
   if (non_finite_ != 0 || other.non_finite_ != 0) {
-    product.non_finite_ = static_cast<double>(to_extended() * other.to_extended());
+    product.non_finite_ = non_finite_or_sign() * other.non_finite_or_sign();
   }
   return product;
 }
 
-double ExactSum::to_float() const {
-  if (non_finite_ != 0 || scale_ != 0) return static_cast<double>(to_extended());
-  return scaled_.rounded();
+double ExactSum::non_finite_or_sign() const {
+  return non_finite_ != 0 ? non_finite_ : scaled_.sign();
 }
 
-long double ExactSum::to_extended() const {
-  // Which NaN an addition gives depends on the sequence of its operands.
-  if (std::isnan(non_finite_)) return std::numeric_limits<long double>::quiet_NaN();
-  if (non_finite_ != 0) return non_finite_;
-  if (scale_ == 0) return scaled_.extended();
-  return scaled_.extended() / times_power_of_ten(wide(1), scale_).extended();
+double ExactSum::to_float() const {
+  if (non_finite_ != 0) return with_one_nan(non_finite_);
+  if (scale_ == 0) return scaled_.rounded();
+  return scaled_.rounded_quotient(times_power_of_ten(wide(1), scale_));
+}
+
+double ExactSum::divided_by(const ExactSum& divisor) const {
+  if (non_finite_ != 0 || divisor.non_finite_ != 0) {
+    return with_one_nan(non_finite_or_sign() / divisor.non_finite_or_sign());
+  }
+  return times_power_of_ten(scaled_, divisor.scale_)
+      .rounded_quotient(times_power_of_ten(divisor.scaled_, scale_));
+}
+
+double ExactSum::root_of_quotient(Int128 divisor) const {
+  if (non_finite_ != 0) return with_one_nan(std::sqrt(non_finite_));
+  return scaled_.rounded_root_of_quotient(times_power_of_ten(wide(divisor), scale_));
 }
 
 std::optional<std::int64_t> ExactSum::to_int() const {
@@ -159,7 +150,7 @@ std::optional<Decimal> ExactSum::to_decimal() const { return as_decimal(scaled_,
 
 std::optional<Decimal> ExactSum::to_rounded_decimal() const {
   if (const std::optional<Decimal> exact = to_decimal()) return exact;
-  const int away_from_zero = scaled_.extended() < 0 ? -1 : 1;
+  const int away_from_zero = scaled_.sign();
   WideNumber kept = scaled_;
   bool more_dropped = false;
   for (int scale = scale_ - 1; scale >= 0; --scale) {

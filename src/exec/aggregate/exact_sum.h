@@ -4,8 +4,10 @@
 // its owner then moves it into an ExactSum, which takes anything.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 
 #include "base/buffer.h"
@@ -13,6 +15,11 @@
 #include "exec/aggregate/wide_number.h"
 
 namespace headrace {
+
+/// The bits of a computed NaN depend on the processor and on the sequence of the operands.
+inline double with_one_nan(double value) {
+  return std::isnan(value) ? std::numeric_limits<double>::quiet_NaN() : value;
+}
 
 class ExactSum {
  public:
@@ -41,8 +48,11 @@ class ExactSum {
   Kind kind() const { return kind_; }
   /// Rounded once. Infinite and NaN terms, and a total out of range, give what `+` gives.
   double to_float() const;
-  /// See `WideNumber::extended`.
-  long double to_extended() const;
+  bool is_zero() const { return non_finite_ == 0 && scaled_.sign() == 0; }
+  /// The exact quotient, rounded once. `divisor` is not zero.
+  double divided_by(const ExactSum& divisor) const;
+  /// The exact square root of the quotient, rounded once. `divisor` is a positive integer.
+  double root_of_quotient(Int128 divisor) const;
   /// These three are for a sum without floats, and absent if it does not fit.
   std::optional<std::int64_t> to_int() const;
   /// With the largest scale of its terms.
@@ -58,6 +68,8 @@ class ExactSum {
   void add_scaled(Int128 value, int exponent, int scale, Kind kind);
   void add_scaled(const WideNumber& value, int scale);
   void widen(Kind kind);
+  /// Infinity or NaN if it is that, and otherwise its sign: all that counts beside such a number.
+  double non_finite_or_sign() const;
 
   WideNumber scaled_;  // The sum of the finite terms, times 10^scale.
   double non_finite_ = 0;

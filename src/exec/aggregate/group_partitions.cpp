@@ -7,20 +7,28 @@
 #include "exec/aggregate/group_partitions.h"
 
 #include <algorithm>
+#include <bit>
 #include <mutex>
 #include <utility>
 
 namespace headrace {
 namespace {
 
-constexpr HashBits kFirstBits{0, 6};
-constexpr int kSplitBits = 4;
+constexpr int kMostSplitBits = 4;
 constexpr std::size_t kMegabyte = std::size_t{1} << 20;
 /// A partition decides by this many rows whether the next ones wait.
 constexpr std::size_t kTrialRows = 4096;
 constexpr std::size_t kMostWaitingBytes = 16 * kMegabyte;
 
 enum class Phase : std::uint8_t { OnTrial, Waiting, Totalling, OnDisk };
+
+/// A splitter holds every column for each partition, so many totals get fewer partitions.
+HashBits first_bits_within(std::size_t splitter_bytes, const Aggregate& aggregate) {
+  constexpr std::size_t kLeastColumnBytes = 1024;
+  const std::size_t columns = aggregate.keys.size() + aggregate.totals.size() + 1;
+  const std::size_t partitions = splitter_bytes / (columns * kLeastColumnBytes);
+  return {0, std::clamp(std::bit_width(partitions) - 1, 2, 6)};
+}
 
 }  // namespace
 
@@ -57,10 +65,12 @@ GroupPartitions::GroupPartitions(Grouping& grouping)
       store_(std::in_place, grouping.run().spill(), grouping.account()),
       splitter_bytes_(
           std::min(grouping.account().limit() / 8 / grouping.run().threads(), 16 * kMegabyte)),
+      first_bits_(first_bits_within(splitter_bytes_, grouping.aggregate())),
+      split_bits_(std::min(first_bits_.count, kMostSplitBits)),
       most_held_(grouping.account().limit() / 2),
       // Half of a worker's room, as a table is measured only after it has grown.
       most_reloaded_(most_held_ / 2 / grouping.run().threads()) {
-  for (std::size_t i = 0; i < kFirstBits.partitions(); ++i) {
+  for (std::size_t i = 0; i < first_bits_.partitions(); ++i) {
     partitions_.push_back(std::make_unique<Partition>(grouping));
   }
 }
@@ -68,7 +78,7 @@ GroupPartitions::GroupPartitions(Grouping& grouping)
 GroupPartitions::~GroupPartitions() = default;
 
 GroupSplitter GroupPartitions::splitter() {
-  return {grouping_.aggregate(), kFirstBits, splitter_bytes_,
+  return {grouping_.aggregate(), first_bits_, splitter_bytes_,
           [this](std::size_t index, const Batch& batch, Content content) {
             receive(*partitions_[index], batch, content);
           }};
@@ -77,7 +87,7 @@ GroupSplitter GroupPartitions::splitter() {
 void GroupPartitions::receive(Partition& partition, const Batch& batch, Content content) {
   const std::scoped_lock lock(partition.mutex);
   if (partition.phase == Phase::Waiting) {
-    const std::size_t share = std::min(most_held_ / kFirstBits.partitions(), kMostWaitingBytes);
+    const std::size_t share = std::min(most_held_ / first_bits_.partitions(), kMostWaitingBytes);
     const std::size_t bytes = batch.bytes();
     if (partition.memory.bytes() + partition.waiting_bytes + bytes <= share &&
         held_ + bytes <= most_held_) {
@@ -157,7 +167,7 @@ void GroupPartitions::finish(Outlet& outlet) {
     std::optional<GroupTable>& table = tables[worker.index()];
     if (!table) table.emplace(grouping_);
     partition->table.save_all([&](const Batch& states) { table->add(states, Content::States); });
-    finish_parts(*table, partition->parts, kFirstBits.next(kSplitBits), worker, next);
+    finish_parts(*table, partition->parts, first_bits_.next(split_bits_), worker, next);
   }));
   store_.reset();
 }
@@ -168,7 +178,7 @@ void GroupPartitions::finish_parts(GroupTable& table, std::span<const Part> part
     const bool can_split = table.size() > 1 && bits.are_left();
     if (can_split && table.bytes() > most_reloaded_) {
       for (const std::vector<Part>& smaller : split(table, parts, bits, worker)) {
-        finish_parts(table, smaller, bits.next(kSplitBits), worker, next);
+        finish_parts(table, smaller, bits.next(split_bits_), worker, next);
       }
       return;
     }

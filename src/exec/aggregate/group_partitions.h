@@ -44,6 +44,8 @@ class GroupPartitions {
   /// Until `finish`, so that its file is gone before the results are written.
   std::optional<BatchStore> store_;
   std::size_t splitter_bytes_;
+  HashBits first_bits_;
+  int split_bits_;
   std::size_t most_held_;
   /// A table in which stored parts are totalled is split once it is larger.
   std::size_t most_reloaded_;

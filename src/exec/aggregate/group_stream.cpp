@@ -36,6 +36,19 @@ class GroupStream::PieceGroups final : public Consumer {
   void push(Batch batch) override {
     if (reads_rows() || stream_.grouping_.input() == Content::States)
       stream_.grouping_.prepare(batch, numbering_, worker_);
+    in_slices(std::move(batch), stream_.grouping_.most_rows(),
+              [this](Batch rows) { total(std::move(rows)); });
+  }
+
+  void end_piece() override {
+    stitch(true);
+    given_ = 0;
+  }
+
+ private:
+  bool reads_rows() const { return stream_.options_.input == Content::Rows; }
+
+  void total(Batch batch) {
     const std::vector<Row> ends = run_ends(batch);
     const bool continues =
         !keys_.empty() && stream_.same_key(keys_.back(), keys_.back().size() - 1, batch);
@@ -48,14 +61,6 @@ class GroupStream::PieceGroups final : public Consumer {
     if (!starts.empty()) note_groups(std::move(batch), std::move(starts));
     if (totals_.size() > kMaxPieceGroups || totals_.bytes() > kMaxPieceBytes) stitch(false);
   }
-
-  void end_piece() override {
-    stitch(true);
-    given_ = 0;
-  }
-
- private:
-  bool reads_rows() const { return stream_.options_.input == Content::Rows; }
 
   std::vector<Row> run_ends(const Batch& batch) {
     const auto size = static_cast<Row>(batch.size());
@@ -117,8 +122,7 @@ class GroupStream::PieceGroups final : public Consumer {
 
     if (closed_.key) give_out(*std::exchange(closed_.key, {}), closed_.totals, 0, first);
     if (first + 1 < count) {
-      const std::size_t batch_rows = worker_.run().batch_rows();
-      for (const GroupRange range : totals_.batches({first, count - 1 - first}, batch_rows)) {
+      for (const RowRange range : totals_.batches({first, count - 1 - first}, worker_.run())) {
         give_out(keys.slice(range.first, range.count), totals_, range.first, range.first + 1);
       }
     }

@@ -41,13 +41,15 @@ void GroupTable::add(const Batch& batch, Content content) {
 }
 
 void GroupTable::empty_into(const std::function<void(Batch, std::size_t)>& take) {
-  for (const GroupRange range : totals_.batches({0, size()}, grouping_.run().batch_rows())) {
+  for (const RowRange range : totals_.batches({0, size()}, grouping_.run())) {
     std::vector<Row> groups(range.count);
     std::iota(groups.begin(), groups.end(), static_cast<Row>(range.first));
     std::vector<Column> columns = keys_.keys(groups);
     Batch keys(range.count);
     for (std::size_t i = 0; i < columns.size(); ++i) keys.set(key_ids_[i], std::move(columns[i]));
-    take(std::move(keys), range.first);
+    const std::vector<std::size_t> weights = row_weights(keys, keys.ids());
+    for (const auto [first, count] : cut_by_weight(weights, batch_bytes(grouping_.run())))
+      take(keys.slice(first, count), range.first + first);
     grouping_.run().check_interrupted();
   }
   keys_.reset();

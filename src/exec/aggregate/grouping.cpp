@@ -4,13 +4,14 @@
 
 #include "column/decimal.h"
 #include "exec/aggregate/aggregate.h"
+#include "exec/aggregate/exact_sum.h"
 #include "exec/failure/row_error.h"
 #include "exec/source/findings.h"
 
 namespace headrace {
 namespace {
 
-double plain(double key) { return key + 0.0; }
+double plain(double key) { return with_one_nan(key + 0.0); }
 Decimal plain(Decimal key) { return decimal::normalised(key); }
 
 Value plain(const Value& key) {
@@ -27,7 +28,8 @@ Column plain_values(const Column& keys) {
   return shown;
 }
 
-/// The one form that stands for all equal keys: 0 for -0, and a decimal without trailing zeros.
+/// The one form that stands for all equal keys: 0 for -0, one NaN for all, and a decimal without
+/// trailing zeros.
 Column plain_keys(const Column& keys) {
   switch (keys.kind()) {
     case Kind::Float: return plain_values<double>(keys);
@@ -55,6 +57,7 @@ Grouping::Grouping(Run& run, const Step& step, bool first_positions)
                        aggregate_.position,
                        aggregate_.first_position_state});
   }
+  most_rows_ = rows_that_fit(run, make_totals().group_bytes());
 }
 
 void Grouping::prepare(Batch& rows, Numbering& numbering, const Worker& worker) {

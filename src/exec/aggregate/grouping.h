@@ -34,6 +34,8 @@ class Grouping {
   bool gives_states() const { return aggregate_.gives == Aggregate::Gives::States; }
 
   Totals make_totals() const { return {totals_, aggregate_.position.id, &space_}; }
+  /// The most rows to total at once, if each may start a group.
+  std::size_t most_rows() const { return most_rows_; }
   /// For each batch of the input: leaves only the columns that are read, and adds the positions if
   /// a total needs them.
   void prepare(Batch& rows, Numbering& numbering, const Worker& worker);
@@ -57,6 +59,7 @@ class Grouping {
   BatchStore store_;
   ValueSpace space_;
   Reservation work_space_;
+  std::size_t most_rows_ = 0;
   std::atomic<bool> has_rows_ = false;
 };
 

@@ -109,6 +109,16 @@ class HashAggregate final : public Operator {
 
     void push(Batch batch) override {
       owner_.grouping_.prepare(batch, numbering_, worker_);
+      in_slices(batch, owner_.grouping_.most_rows(), [this](const Batch& rows) { total(rows); });
+    }
+
+    void end_stage() override {
+      splitter_.add(table_);
+      splitter_.flush();
+    }
+
+   private:
+    void total(const Batch& batch) {
       if (bypass_rows_ > 0 || !owner_.aggregate_.partial_totals) {
         bypass_rows_ -= std::min(bypass_rows_, batch.size());
         return splitter_.add(batch, owner_.grouping_.input());
@@ -124,12 +134,6 @@ class HashAggregate final : public Operator {
       table_rows_ = 0;
     }
 
-    void end_stage() override {
-      splitter_.add(table_);
-      splitter_.flush();
-    }
-
-   private:
     HashAggregate& owner_;
     const Worker& worker_;
     Numbering numbering_;

@@ -95,7 +95,7 @@ Fault put_sum(const ExactSum& sum, Column& results, Row row) {
 /// Each sum is rounded once, and then they are divided.
 Fault put_quotient(const ExactSum& dividend, const ExactSum& divisor, Column& results, Row row) {
   if (dividend.kind() == Kind::Any) return put_null(results, row, Fault::NotANumber);
-  if (divisor.to_extended() == 0) return put_null(results, row);
+  if (divisor.is_zero()) return put_null(results, row);
   if (dividend.kind() == Kind::Decimal && results.kind() != Kind::Float) {
     const std::optional<Decimal> a = dividend.to_rounded_decimal();
     const std::optional<Decimal> b = divisor.to_rounded_decimal();
@@ -105,7 +105,7 @@ Fault put_quotient(const ExactSum& dividend, const ExactSum& divisor, Column& re
   const double b = divisor.to_float();
   if (std::isfinite(a) && std::isfinite(b)) return put(results, row, a / b);
   // A mean can be in range though its sum is not.
-  return put(results, row, static_cast<double>(dividend.to_extended() / divisor.to_extended()));
+  return put(results, row, dividend.divided_by(divisor));
 }
 
 struct CountFold : Fold {
@@ -297,9 +297,7 @@ class StddevFold : public SumsFold {
     squares.add(whole(state.rounding));
     ExactSum spread = squares.times(ExactSum::of(state.count));
     spread.add(sum.times(sum).times(ExactSum::of(std::int64_t{-1})));
-    const auto count = static_cast<long double>(state.count);
-    const long double variance = spread.to_extended() / (count * (count - 1));
-    return put(results, row, static_cast<double>(std::sqrt(variance)));
+    return put(results, row, spread.root_of_quotient(Int128{state.count} * (state.count - 1)));
   }
 
  private:

@@ -5,6 +5,7 @@
 
 #include "base/strings.h"
 #include "exec/hash/touch.h"
+#include "exec/run.h"
 
 namespace headrace {
 namespace {
@@ -15,7 +16,6 @@ using Function = cxl::AggregateFunction;
 constexpr std::int64_t kFaultKinds = 4;
 /// States of up to this size stay in cache.
 constexpr std::size_t kCachedBytes = std::size_t{256} << 10;
-constexpr std::size_t kBatchWeight = std::size_t{512} << 10;
 
 std::unique_ptr<Accumulator> make_accumulator(const Total& total, const ValueSpace* space) {
   if (total.keeps_values()) return make_keeping(total, space);
@@ -139,21 +139,14 @@ Column Totals::finish(std::size_t first, Batch& out) {
   return codes;
 }
 
-std::vector<GroupRange> Totals::batches(GroupRange groups, std::size_t max_groups) const {
-  std::vector<GroupRange> ranges;
+std::vector<RowRange> Totals::batches(RowRange groups, const Run& run) const {
+  std::vector<RowRange> ranges;
   const std::size_t end = groups.first + groups.count;
-  for (std::size_t first = groups.first; first < end; first += max_groups) {
-    std::vector<std::size_t> weights(std::min(max_groups, end - first));
+  for (std::size_t first = groups.first; first < end; first += run.batch_rows()) {
+    std::vector<std::size_t> weights(std::min(run.batch_rows(), end - first), group_bytes());
     for (const Part& part : parts_) part.accumulator->weigh(states(part, first), weights);
-    std::size_t start = 0;
-    std::size_t weight = 0;
-    for (std::size_t i = 0; i < weights.size(); ++i) {
-      weight += weights[i];
-      if (weight < kBatchWeight && i + 1 < weights.size()) continue;
-      ranges.push_back({first + start, i + 1 - start});
-      start = i + 1;
-      weight = 0;
-    }
+    for (const RowRange range : cut_by_weight(weights, batch_bytes(run)))
+      ranges.push_back({first + range.first, range.count});
   }
   return ranges;
 }

@@ -1,4 +1,4 @@
-// The running totals of groups that the caller numbers from 0. It needs no run or plan, so windows
+// The running totals of groups that the caller numbers from 0. It needs no plan, so windows
 // and Cull rules can use it as the Aggregate does.
 #pragma once
 
@@ -11,15 +11,10 @@
 #include "column/batch.h"
 #include "column/row_failures.h"
 #include "exec/aggregate/accumulator.h"
+#include "exec/batch_bytes.h"
 #include "plan/steps/aggregate.h"
 
 namespace headrace {
-
-/// Groups `first` to `first + count - 1`.
-struct GroupRange {
-  std::size_t first;
-  std::size_t count;
-};
 
 /// Used by one thread at a time. Batches hold the totals' arguments and, if a total
 /// `needs_positions`, the Int column `position`. A `median` takes no `any` argument.
@@ -52,8 +47,11 @@ class Totals {
   /// Sets each total's `result` column. Returns an Int column that is 0 where no total failed.
   Column finish(std::size_t first, Batch& out);
 
-  /// Cuts `groups` into ranges of at most `max_groups`, each light enough for one batch.
-  std::vector<GroupRange> batches(GroupRange groups, std::size_t max_groups) const;
+  /// The bytes that each group takes in a batch of states or results, apart from values that it
+  /// keeps.
+  std::size_t group_bytes() const { return stride_ + (parts_.size() * sizeof(Text)); }
+  /// Cuts `groups` into ranges that each make one batch.
+  std::vector<RowRange> batches(RowRange groups, const Run& run) const;
 
  private:
   struct Part {

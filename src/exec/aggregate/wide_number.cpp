@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <limits>
 
 #include "exec/aggregate/saved.h"
 
@@ -37,12 +38,6 @@ struct WideNumber::Leading {
   UInt128 bits = 0;
   int exponent = 0;
   bool negative = false;
-
-  template <class Float>
-  Float to() const {
-    const Float magnitude = std::ldexp(static_cast<Float>(bits), exponent);
-    return negative ? -magnitude : magnitude;
-  }
 };
 
 void WideNumber::cover(int first, int end) {
@@ -139,9 +134,61 @@ WideNumber::Leading WideNumber::leading() const {
   return top;
 }
 
-double WideNumber::rounded() const { return leading().to<double>(); }
+double WideNumber::rounded() const {
+  const Leading top = leading();
+  const double magnitude = std::ldexp(static_cast<double>(top.bits), top.exponent);
+  return top.negative ? -magnitude : magnitude;
+}
 
-long double WideNumber::extended() const { return leading().to<long double>(); }
+int WideNumber::sign() const {
+  const Leading top = leading();
+  if (top.bits == 0) return 0;
+  return top.negative ? -1 : 1;
+}
+
+double WideNumber::rounded_quotient(const WideNumber& divisor) const {
+  return nearest_to_quotient(divisor, false);
+}
+
+double WideNumber::rounded_root_of_quotient(const WideNumber& divisor) const {
+  return nearest_to_quotient(divisor, true);
+}
+
+/// The leading digits give an estimate that is at most a few floats off. Exact comparisons with the
+/// midpoints between floats then correct it.
+double WideNumber::nearest_to_quotient(const WideNumber& divisor, bool takes_root) const {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  const Leading a = leading();
+  const Leading b = divisor.leading();
+  if (a.bits == 0) return 0;
+  const bool negative = a.negative != b.negative;
+
+  const auto rounds_above = [&](double magnitude) {
+    const FloatParts parts(magnitude);
+    const Int128 midpoint = (2 * Int128{parts.mantissa}) + 1;
+    const Int128 power = takes_root ? midpoint * midpoint : midpoint;
+    WideNumber bound;
+    bound.add(negative ? power : -power, (parts.exponent - 1) * (takes_root ? 2 : 1));
+    WideNumber excess = bound.times(divisor);
+    excess.add(*this);
+    const int side = a.negative ? -excess.sign() : excess.sign();
+    return side > 0 || (side == 0 && parts.mantissa % 2 != 0);
+  };
+
+  const double ratio = static_cast<double>(a.bits) / static_cast<double>(b.bits);
+  // It counts whole digits, so it is even.
+  const int exponent = a.exponent - b.exponent;
+  const double estimate =
+      takes_root ? std::ldexp(std::sqrt(ratio), exponent / 2) : std::ldexp(ratio, exponent);
+  double nearest = estimate;
+  while (nearest < kInfinity && rounds_above(nearest)) nearest = std::nextafter(nearest, kInfinity);
+  if (nearest == estimate) {
+    while (nearest > 0 && !rounds_above(std::nextafter(nearest, 0.0))) {
+      nearest = std::nextafter(nearest, 0.0);
+    }
+  }
+  return negative ? -nearest : nearest;
+}
 
 std::optional<Int128> WideNumber::to_integer() const {
   const Leading top = leading();

@@ -1,13 +1,12 @@
 #include "plan/steps/window.h"
 
 #include <algorithm>
-#include <numeric>
-#include <set>
 
 #include "column/print.h"
-#include "exec/aggregate/totals.h"
+#include "exec/batch_bytes.h"
 #include "exec/groups/group_cutter.h"
 #include "exec/groups/group_operators.h"
+#include "exec/groups/group_totals.h"
 #include "exec/groups/running_values.h"
 #include "exec/run.h"
 #include "exec/sort/holding_consumer.h"
@@ -15,69 +14,16 @@
 namespace headrace {
 namespace {
 
-Column without_repeats(const Column& arrays) {
-  const auto less = [](const Value& a, const Value& b) { return std::is_lt(compare(a, b)); };
-  Column result = Column::nulls(arrays.kind(), arrays.size());
-  for (std::size_t row = 0; row < arrays.size(); ++row) {
-    if (arrays.is_null(row)) continue;
-    std::set<Value, decltype(less)> seen;
-    Value::Array kept;
-    for (const Value& item : arrays.values<Value>()[row].array()) {
-      if (seen.insert(item).second) kept.push_back(item);
-    }
-    result.set(row, Value(std::move(kept)));
-  }
-  return result;
+bool makes_arrays(const Window& window) {
+  return std::ranges::contains(window.totals, cxl::AggregateFunction::Collect, &Total::function);
 }
 
-/// The totals of some groups, to be handed to each of their rows.
-class GroupTotals {
- public:
-  GroupTotals(const Window& window, std::size_t groups)
-      : window_(window), totals_(window.totals, window.place), results_(groups) {
-    totals_.grow(groups);
-  }
-
-  void add(Groups groups) {
-    Column places = Column::allocate(Kind::Int, groups.rows.size());
-    const std::span<std::int64_t> values = places.mutable_values<std::int64_t>();
-    std::iota(values.begin(), values.end(), std::exchange(rows_, rows_ + std::ssize(values)));
-    groups.rows.set(window_.place, places);
-    totals_.add_runs(groups.rows, 0, groups.ends);
-  }
-
-  std::size_t bytes() const { return totals_.bytes(); }
-
-  void finish() {
-    failures_ = failures_of(window_.totals, totals_.finish(0, results_));
-    for (const ColumnId id : window_.without_repeats) {
-      if (results_.has(id)) results_.set(id, without_repeats(results_[id]));
-    }
-  }
-
-  void hand_to(Groups& groups, RowFailures& failures) const {
-    std::vector<Row> group_of;
-    for (Row group = 0; group < groups.ends.size(); ++group)
-      group_of.resize(groups.ends[group], group);
-    const Batch spread = results_.select(std::move(group_of));
-    for (const Total& total : window_.totals)
-      groups.rows.set_from(total.result.id, spread, total.result.id);
-    for (RowFailure failure : failures_.all()) {
-      const Row group = failure.row;
-      for (failure.row = group == 0 ? 0 : groups.ends[group - 1]; failure.row < groups.ends[group];
-           ++failure.row) {
-        failures.add(failure);
-      }
-    }
-  }
-
- private:
-  const Window& window_;
-  Totals totals_;
-  std::int64_t rows_ = 0;
-  Batch results_;
-  RowFailures failures_;
-};
+/// The bytes that the step makes for a row that is a group of its own.
+std::size_t row_bytes(const Window& window) {
+  std::size_t bytes = Totals(window.totals, window.place).group_bytes();
+  for (const Window::Running& value : window.running) bytes += value_width(value.result.type.kind);
+  return bytes;
+}
 
 Column shifted(const Groups& groups, const Window::Running& shift) {
   std::vector<Row> rows;
@@ -138,8 +84,15 @@ class WindowOperator final : public Operator {
       : run_(run),
         step_(step),
         window_(*step.as<Window>()),
+        calls_(window_),
+        most_rows_(rows_that_fit(run, row_bytes(window_))),
         store_(run.spill(), run.memory(step)),
+        space_{store_, run.memory(step).limit() / 4 / run.threads(), run.memory(step).limit() / 2},
+        work_space_(run.memory(step)),
         cutter_(store_, window_.keys) {
+    const bool keeps_values = std::ranges::any_of(window_.totals, &Total::keeps_values);
+    work_space_.resize((keeps_values ? space_.work_bytes * run.threads() : 0) +
+                       (makes_arrays(window_) ? space_.result_bytes : 0));
     for (const Window::Running& value : window_.running) {
       if (value.function == cxl::WindowFunction::Shift) shifts_.push_back(&value);
     }
@@ -164,12 +117,22 @@ class WindowOperator final : public Operator {
 
    private:
     void take_turn(std::vector<Batch> batches, bool ends_piece) override {
-      const Groups groups = find_groups(batches, owner_.window_.keys);
+      const std::vector<Groups> parts = owner_.find_parts(batches);
+      std::vector<GroupCutter::Cut> cuts;
+      cuts.reserve(parts.size());
       owner_.turnstile_.enter(worker_);
-      GroupCutter::Cut cut = owner_.cutter_.add(groups);
-      if (ends_piece) owner_.turnstile_.leave(worker_);
-      owner_.give(cut.closed, worker_, next_);
-      owner_.give(std::move(cut.whole), worker_, next_);
+      for (const Groups& part : parts) cuts.push_back(owner_.cutter_.add(part));
+      // Only one worker at a time holds the arrays of a large group.
+      const bool keeps_turn =
+          makes_arrays(owner_.window_) && std::ranges::any_of(cuts, [&](const auto& cut) {
+            return cut.closed.bytes > batch_bytes(owner_.run_);
+          });
+      if (ends_piece && !keeps_turn) owner_.turnstile_.leave(worker_);
+      for (GroupCutter::Cut& cut : cuts) {
+        owner_.give(cut.closed, worker_, next_);
+        owner_.give(std::move(cut.whole), worker_, next_);
+      }
+      if (ends_piece && keeps_turn) owner_.turnstile_.leave(worker_);
     }
 
     WindowOperator& owner_;
@@ -177,11 +140,32 @@ class WindowOperator final : public Operator {
     Receiver& next_;
   };
 
+  /// The rows in parts of at most `most_rows_`.
+  std::vector<Groups> find_parts(std::span<const Batch> batches) const {
+    std::vector<Groups> parts;
+    std::vector<Batch> open;
+    std::size_t rows = 0;
+    for (const Batch& batch : batches) {
+      in_slices(batch, most_rows_, [&](const Batch& slice) {
+        rows += slice.size();
+        if (rows > most_rows_) {
+          parts.push_back(find_groups(std::exchange(open, {}), window_.keys));
+          rows = slice.size();
+        }
+        open.push_back(slice);
+      });
+    }
+    parts.push_back(find_groups(open, window_.keys));
+    return parts;
+  }
+
   void give(Groups groups, Worker& worker, Receiver& out) const {
     if (groups.rows.empty()) return;
-    GroupTotals totals(window_, groups.ends.size());
+    GroupTotals totals(calls_, space_, groups.ends.size());
     totals.add(groups);
     totals.finish();
+    if (const auto group = totals.too_large())
+      raise_too_large(groups.rows, groups.ends[*group] - 1);
     for (const Window::Running* shift : shifts_)
       groups.rows.set(shift->result.id, shifted(groups, *shift));
     RunningValues running(window_);
@@ -191,14 +175,15 @@ class WindowOperator final : public Operator {
   /// Two passes, one part at a time: the first for the totals.
   void give(const StoredGroup& group, Worker& worker, Receiver& out) {
     if (group.rows == 0) return;
-    GroupTotals totals(window_, 1);
+    GroupTotals totals(calls_, space_, 1);
     for (std::size_t i = 0; i < group.parts.size() && !window_.totals.empty(); ++i) {
       worker.check_cancelled();
       const Batch rows = store_.get(group.parts[i]);
       totals.add({rows, {group.parts[i].rows}});
-      if (totals.bytes() > run_.memory(step_).limit() / 2) raise_too_large(rows);
+      if (totals.too_large()) raise_too_large(rows, 0);
     }
     totals.finish();
+    if (totals.too_large()) raise_too_large(store_.get(group.parts.front()), 0);
 
     std::vector<ShiftedReader> readers;
     readers.reserve(shifts_.size());
@@ -221,18 +206,29 @@ class WindowOperator final : public Operator {
     RowFailures failures;
     totals.hand_to(groups, failures);
     running.add_to(groups, failures);
-    if (failures.empty()) return out.push(std::move(groups.rows));
-    Batch passed = groups.rows.select(failures.survivors(groups.rows.size()));
-    worker.reject(step_, groups.rows, std::move(failures));
-    out.push(std::move(passed));
+    const bool is_light =
+        std::ranges::max(totals.weights()) * groups.rows.size() <= batch_bytes(run_);
+    if (is_light && failures.empty()) return out.push(std::move(groups.rows));
+
+    std::vector<std::size_t> weights;
+    for (std::size_t group = 0; group < groups.ends.size(); ++group)
+      weights.resize(groups.ends[group], totals.weights()[group]);
+    if (!failures.empty()) {
+      std::vector<Row> passed = failures.survivors(groups.rows.size());
+      worker.reject(step_, groups.rows, std::move(failures));
+      for (std::size_t i = 0; i < passed.size(); ++i) weights[i] = weights[passed[i]];
+      weights.resize(passed.size());
+      groups.rows = groups.rows.select(std::move(passed));
+    }
+    push_by_weight(groups.rows, weights, worker, out);
   }
 
-  [[noreturn]] void raise_too_large(const Batch& rows) const {
+  [[noreturn]] void raise_too_large(const Batch& rows, Row row) const {
     std::vector<std::string> key;
     key.reserve(window_.keys.size());
     for (const ColumnId id : window_.keys) {
       key.push_back(formatted("{} = {}", run_.plan().columns[id].name,
-                              printable(to_json(rows[id].value(0)))));
+                              printable(to_json(rows[id].value(row)))));
     }
     Diagnostic::error(
         "E310",
@@ -248,7 +244,11 @@ class WindowOperator final : public Operator {
   const Step& step_;
   const Window& window_;
   std::vector<const Window::Running*> shifts_;
+  GroupTotals::Calls calls_;
+  std::size_t most_rows_;
   BatchStore store_;
+  ValueSpace space_;
+  Reservation work_space_;
   Turnstile turnstile_;
   GroupCutter cutter_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "exec/batch_bytes.h"
 #include "exec/run.h"
 
 namespace headrace {
@@ -35,10 +36,16 @@ BuildTable::BuildTable(Run& run, const JoinShape& shape, BatchStore& store,
                        std::span<const BatchStore::Ticket> batches)
     : shape_(shape),
       batch_rows_(run.batch_rows()),
+      batch_bytes_(batch_bytes(run)),
       rows_(batches.empty() ? shape.null_rows(shape.build_held, 0)
                             : load_rows(run, store, batches)),
       keys_(shape.evaluate_keys(rows_, JoinSide::Build)),
       paired_(shape.join.keeps_unpaired_build ? rows_.size() : 0) {
+  for (const ColumnId id : shape.build_held) short_weight_ += most_weight(rows_[id]);
+  if (short_weight_ * batch_rows_ > batch_bytes_) {
+    weights_ = row_weights(rows_, shape.build_held);
+    short_weight_ = slot_bytes(shape.build_held, shape.columns);
+  }
   index_.emplace(shape, shape.keys, keys_, rows_outside(keys_.excluded, rows_.size()), &run);
   if (!keys_.doubtful.empty()) {
     doubtful_index_.emplace(shape, shape.unguarded_keys, keys_, keys_.doubtful, &run);
@@ -103,10 +110,13 @@ void BuildTable::give_unpaired(std::size_t batch, Receiver& next) const {
   }
   if (unpaired.empty()) return;
   Batch output = shape_.null_rows(shape_.step.needs[Join::kDriver], unpaired.size());
+  std::vector<std::size_t> weights(unpaired.size());
+  std::ranges::transform(unpaired, weights.begin(), [this](Row row) { return weight(row); });
   const Batch build = rows_.select(std::move(unpaired));
   for (const ColumnId id : shape_.build_given) output.set_from(id, build, id);
   output.set_from(shape_.join.position, build, shape_.join.position);
-  next.push(std::move(output));
+  for (const auto [start, count] : cut_by_weight(weights, batch_bytes_))
+    next.push(output.slice(start, count));
 }
 
 }  // namespace headrace

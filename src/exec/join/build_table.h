@@ -29,6 +29,12 @@ class BuildTable {
              std::span<const BatchStore::Ticket> batches);
 
   const Batch& rows() const { return rows_; }
+  /// The bytes that a row, or `kNoRow`, brings to the output. Short rows all count as the longest.
+  std::size_t weight(Row row) const {
+    return row < weights_.size() ? weights_[row] : short_weight_;
+  }
+  /// Whether a full batch of its rows can be too large.
+  bool has_long_rows() const { return !weights_.empty(); }
 
   /// Whether the keys alone decide, and no driver row can have two matches.
   bool is_unique() const { return index_->is_unique() && shape_.pair_tests.empty(); }
@@ -49,7 +55,10 @@ class BuildTable {
 
   const JoinShape& shape_;
   std::size_t batch_rows_;
+  std::size_t batch_bytes_;
   Batch rows_;
+  std::vector<std::size_t> weights_;
+  std::size_t short_weight_ = 0;
   SideKeys keys_;
   std::optional<JoinIndex> index_;
   std::vector<std::atomic<bool>> paired_;

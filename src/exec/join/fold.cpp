@@ -1,8 +1,10 @@
 #include "exec/join/fold.h"
 
 #include <deque>
+#include <numeric>
 #include <utility>
 
+#include "exec/batch_bytes.h"
 #include "exec/run.h"
 #include "plan/steps/join.h"
 
@@ -16,12 +18,19 @@ class RunFold::Folder final : public Consumer {
   void push(Batch batch) override {
     // A piece that fans out this far stops holding its runs, though it may have to wait for that.
     constexpr std::size_t kMostRowsAhead = std::size_t{1} << 15;
-    append(held_, fold_.summarise(batch, run_starts(batch), next_));
+    Batch runs = fold_.summarise(batch, run_starts(batch), next_);
+    const std::span<const std::int64_t> sizes = sizes_of(runs);
+    bytes_in_piece_ += std::reduce(sizes.begin(), sizes.end(), std::size_t{0});
     rows_in_piece_ += batch.size();
-    if (rows_in_piece_ < kMostRowsAhead) return;
+    append(held_, std::move(runs));
+    const std::size_t most_bytes = batch_bytes(fold_.run_);
+    if (rows_in_piece_ < kMostRowsAhead && bytes_in_piece_ < most_bytes) return;
     if (hands_on_) take_turn();
     std::optional<Batch> open = take_last_run();
     give_held();
+    // Only one worker at a time lets a summary grow large.
+    if (fold_.bytes_ && std::cmp_greater(sizes_of(*open).front(), most_bytes))
+      fold_.turnstile_.enter(worker_);
     held_.push_back(std::move(*open));
   }
 
@@ -31,11 +40,19 @@ class RunFold::Folder final : public Consumer {
       if (const std::optional<Batch> open = take_last_run()) fold_.carried_ = open->compacted();
       fold_.turnstile_.leave(worker_);
     }
-    rows_in_piece_ = 0;
+    rows_in_piece_ = bytes_in_piece_ = 0;
     give_held();
+    if (hands_on_ || !fold_.bytes_) return;
+    fold_.turnstile_.enter(worker_);
+    fold_.turnstile_.leave(worker_);
   }
 
  private:
+  std::span<const std::int64_t> sizes_of(const Batch& runs) const {
+    if (!fold_.bytes_) return {};
+    return runs[*fold_.bytes_].values<std::int64_t>();
+  }
+
   std::int64_t position(const Batch& batch, std::size_t row) const {
     return batch[fold_.position_].values<std::int64_t>()[row];
   }
@@ -96,6 +113,7 @@ class RunFold::Folder final : public Consumer {
   bool hands_on_;
   std::deque<Batch> held_;
   std::size_t rows_in_piece_ = 0;
+  std::size_t bytes_in_piece_ = 0;
 };
 
 std::unique_ptr<Consumer> RunFold::consumer(std::size_t /*input*/, Worker& worker, Receiver& next) {
@@ -117,7 +135,6 @@ void RunFold::finish(Outlet& outlet) {
       give(*std::exchange(carried_, std::nullopt), worker, next);
     }));
   }
-  end();
 }
 
 }  // namespace headrace

@@ -12,9 +12,10 @@ namespace headrace {
 /// may cross batches. Where it may cross pieces too, each piece hands its last run on to the next.
 class RunFold : public Operator {
  public:
-  /// Rows of one run are equal in the Int column `position`, which a Join before `step` adds.
-  RunFold(const Run& run, const Step& step, ColumnId position)
-      : run_(run), step_(step), position_(position) {}
+  /// Rows of one run are equal in the Int column `position`, which a Join before `step` adds. If a
+  /// summary grows with its run, it gives its size in the Int column `bytes`.
+  RunFold(const Run& run, const Step& step, ColumnId position, std::optional<ColumnId> bytes = {})
+      : run_(run), step_(step), position_(position), bytes_(bytes) {}
 
   std::unique_ptr<Consumer> consumer(std::size_t input, Worker& worker, Receiver& next) final;
   void finish(Outlet& outlet) final;
@@ -29,8 +30,6 @@ class RunFold : public Operator {
   virtual Batch merge(const Batch& earlier, const Batch& later) const = 0;
   /// Takes the summaries of whole runs, in sequence within a piece.
   virtual void give(Batch runs, Worker& worker, Receiver& next) = 0;
-  /// After the last `give`.
-  virtual void end() = 0;
 
   /// In the stage in hand: whether the rows have been held, or have crossed, since that Join.
   bool runs_cross_pieces() const;
@@ -38,6 +37,7 @@ class RunFold : public Operator {
   const Run& run_;
   const Step& step_;
   ColumnId position_;
+  std::optional<ColumnId> bytes_;
   Turnstile turnstile_;
   /// The last run of the pieces that have left the turnstile.
   std::optional<Batch> carried_;

@@ -19,7 +19,8 @@ namespace {
 /// Puts a Reporter behind the rows of a spilled join.
 class Reporting final : public Operator {
  public:
-  Reporting(const JoinShape& shape, MatchReports& reports) : shape_(shape), reports_(reports) {}
+  Reporting(const JoinShape& shape, const MatchReports& reports)
+      : shape_(shape), reports_(reports) {}
 
   std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
                                      Receiver& next) override {
@@ -28,7 +29,7 @@ class Reporting final : public Operator {
 
  private:
   const JoinShape& shape_;
-  MatchReports& reports_;
+  const MatchReports& reports_;
 };
 
 class JoinOperator final : public Operator {
@@ -74,7 +75,6 @@ class JoinOperator final : public Operator {
                                      table_->give_unpaired(i, next);
                                    }));
     }
-    reports_.warn();
     spilled_.reset();
     table_.reset();
     reservation_.resize(0);

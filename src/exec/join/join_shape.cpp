@@ -17,8 +17,8 @@ const cxl::Expr& operand(const JoinCondition& key, JoinSide side) {
 }
 
 Row most_matches_of(const Join& join) {
-  if (join.rules.match == MatchRules::Match::All) return join.most_matches.value_or(kNoRow - 1);
-  return join.rules.match == MatchRules::Match::One || join.rules.warns ? 2 : 1;
+  if (join.rules.match == MatchRules::Match::All) return kNoRow - 1;
+  return join.rules.match == MatchRules::Match::One ? 2 : 1;
 }
 
 void exclude_unmatchable(const JoinCondition& key, const Column& values, RowMask& excluded) {

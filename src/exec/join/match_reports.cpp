@@ -30,12 +30,6 @@ std::string label(const Plan& plan, const MatchRules& rules, const Batch& batch,
   return keys.empty() ? text : formatted("{} ({})", text, join(keys));
 }
 
-const MatchRules& rules_of(const Step& step) {
-  if (const Join* join = step.as<Join>()) return join->rules;
-  if (const PickMatch* pick = step.as<PickMatch>()) return pick->rules;
-  return step.as<CollectMatches>()->rules;
-}
-
 }  // namespace
 
 void MatchReports::missed(Worker& worker, const Batch& batch, Rows rows) const {
@@ -48,50 +42,31 @@ void MatchReports::missed(Worker& worker, const Batch& batch, Rows rows) const {
                   .help("`on_miss: null_fields` keeps such rows, and `on_miss: skip` drops them"));
 }
 
-void MatchReports::had_too_many(Worker& worker, const Batch& batch, Rows rows) {
+void MatchReports::had_too_many(Worker& worker, const Batch& batch, Rows rows) const {
   if (rows.empty()) return;
-  if (rules_.match == MatchRules::Match::One) {
-    worker.fail(
-        step_, batch.ordinal(rows.front()),
-        Diagnostic::error("E328",
-                          formatted("`{}` found a second match in {} for {}", run_.node(step_).name,
-                                    rules_.others, label(run_.plan(), rules_, batch, rows.front())))
-            .at(rules_.span, "`match: one` allows only one")
-            .help("remove the duplicate or narrow `where`; or use `match: first` or `all`"));
-    return;
-  }
-  const std::scoped_lock lock(mutex_);
-  if (count_ == 0 || worker.piece() < first_piece_) {
-    first_piece_ = worker.piece();
-    first_ = batch.slice(rows.front(), 1).compacted();
-  }
-  count_ += rows.size();
+  worker.fail(
+      step_, batch.ordinal(rows.front()),
+      Diagnostic::error("E328",
+                        formatted("`{}` found a second match in {} for {}", run_.node(step_).name,
+                                  rules_.others, label(run_.plan(), rules_, batch, rows.front())))
+          .at(rules_.span, rules_.is_default ? "without `match`, only one is allowed"
+                                             : "`match: one` allows only one")
+          .help("set `match: first` to keep the earliest match, or `match: all` for a row for each")
+          .help("or remove the duplicate, or narrow `where`"));
 }
 
-void MatchReports::warn() const {
-  if (count_ > 0) report(run_, step_, {.rows = count_, .first_row = first_});
-}
-
-Diagnostic too_many_matches(const Plan& plan, const Tally& tally) {
-  const Step& step = plan.steps[tally.step];
-  const MatchRules& rules = rules_of(step);
-  const std::string& name = plan.nodes[step.node].name;
-  const std::string rows = counted(tally.rows, "row");
-  const std::string first = "first for " + label(plan, rules, tally.first_row, 0);
-  if (step.as<CollectMatches>() != nullptr) {
-    return Diagnostic::warning(
-               "W329", formatted("`{}` collected only the first {} of {} for {}", name,
-                                 counted(CollectMatches::kMostMatches, "row"), rules.others, rows))
-        .at(rules.span)
-        .note(first)
-        .help("`match: all` gives every match");
-  }
-  return Diagnostic::warning(
-             "W328", formatted("`{}` found several matches in {} for {}, and took the first", name,
-                               rules.others, rows))
-      .at(rules.span)
-      .note(first)
-      .help("set `match`: `first` to accept this, `all` for every match, `one` to fail");
+void MatchReports::did_not_fit(Worker& worker, const Batch& batch, Rows rows,
+                               std::size_t most_bytes) const {
+  if (rows.empty()) return;
+  worker.fail(
+      step_, batch.ordinal(rows.front()),
+      Diagnostic::error("E310", formatted("`{}` cannot fit in memory the matches in {} for {}",
+                                          run_.node(step_).name, rules_.others,
+                                          label(run_.plan(), rules_, batch, rows.front())))
+          .at(rules_.span)
+          .note(formatted("an array is held whole, and this one may take {} of the memory limit",
+                          byte_size(most_bytes)))
+          .help("raise `--memory-limit`, or use `match: all`"));
 }
 
 void Reporter::push(Batch batch) {

@@ -81,15 +81,13 @@ class PickOperator final : public RunFold {
     std::vector<Row> missed;
     std::vector<Row> tied;
     if (rules.on_miss == MatchRules::OnMiss::Error) missed = rows_above(pick_.misses, 0);
-    if (rules.match == Match::One || rules.warns) tied = rows_above(pick_.ties, 1);
+    if (rules.match == Match::One) tied = rows_above(pick_.ties, 1);
     // A miss ends the run, so only the ties before it count.
     if (!missed.empty()) std::erase_if(tied, [&](Row row) { return row >= missed.front(); });
     reports_.had_too_many(worker, runs, tied);
     reports_.missed(worker, runs, missed);
     if (rules.match != Match::All) next.push(std::move(runs));
   }
-
-  void end() override { reports_.warn(); }
 
   const PickMatch& pick_;
   MatchReports reports_;

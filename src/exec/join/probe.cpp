@@ -68,7 +68,7 @@ void Probe::match_unique() {
       if (row != kNoRow) table_.mark_paired(row);
     }
   }
-  push(std::move(output), std::move(build), std::move(outcomes));
+  push(std::move(output), {}, std::move(build), std::move(outcomes));
 }
 
 void Probe::screen(std::span<Row> seen) {
@@ -123,13 +123,11 @@ void Probe::match_all(std::span<Row> seen, bool gives_misses) {
 /// little however many candidates it has.
 std::vector<Probe::Found> Probe::search(std::span<Row> seen) {
   std::vector<Found> found(seen.size());
-  const bool wants_first = shape_.join.rules.match == Match::First;
   const auto visit = [&](Row row, Row build, bool failed) {
     if (seen[row] >= shape_.most_matches) return;
     if (!failed) {
       (seen[row]++ == 0 ? found[row].first : found[row].second) = build;
-    } else if (!wants_first || seen[row] == 0) {
-      // Looking on after the first match serves only the warning, and must add no failure.
+    } else {
       found[row].failed = build;
       seen[row] = kRejected;
     }
@@ -176,6 +174,13 @@ void Probe::test_candidates(const Visit& visit) {
     for (std::size_t i = 0; i < drivers.size(); ++i) visit(drivers[i], builds[i], false);
     return;
   }
+  for (const auto [first, count] : cut(drivers, builds)) {
+    test_pairs(drivers.subspan(first, count), builds.subspan(first, count), visit);
+  }
+}
+
+template <class Visit>
+void Probe::test_pairs(Rows drivers, Rows builds, const Visit& visit) const {
   Batch pairs(drivers.size());
   for (const ColumnId id : shape_.pair_reads) {
     pairs.set(id, driver_.has(id) ? take(driver_[id], drivers) : take(table_.rows()[id], builds));
@@ -201,11 +206,34 @@ void Probe::flush() {
   std::ranges::transform(outcomes_, outcomes.mutable_values<std::int64_t>().begin(),
                          [](Outcome outcome) { return static_cast<std::int64_t>(outcome); });
   outcomes_.clear();
-  push(driver_.select(std::exchange(drivers_, {})), std::exchange(builds_, {}),
-       std::move(outcomes));
+  const std::vector<Row> drivers = std::exchange(drivers_, {});
+  push(driver_.select(drivers), drivers, std::exchange(builds_, {}), std::move(outcomes));
 }
 
-void Probe::push(Batch output, std::vector<Row> build, Column outcomes) {
+std::vector<RowRange> Probe::cut(Rows drivers, Rows builds) {
+  const bool repeats = std::ranges::adjacent_find(drivers) != drivers.end();
+  if (!repeats && !table_.has_long_rows()) return {{0, builds.size()}};
+  std::vector<std::size_t> weights(builds.size());
+  std::ranges::transform(builds, weights.begin(), [this](Row row) { return table_.weight(row); });
+  if (repeats) {
+    if (driver_weights_.empty()) driver_weights_ = row_weights(driver_, driver_.ids());
+    for (std::size_t i = 0; i < weights.size(); ++i) weights[i] += driver_weights_[drivers[i]];
+  }
+  return cut_by_weight(weights, batch_bytes(worker_.run()));
+}
+
+void Probe::push(Batch output, Rows drivers, std::vector<Row> builds, Column outcomes) {
+  const std::vector<RowRange> parts = cut(drivers, builds);
+  if (parts.size() == 1)
+    return push_part(std::move(output), std::move(builds), std::move(outcomes));
+  for (const auto [first, count] : parts) {
+    worker_.check_cancelled();
+    const Rows part = Rows(builds).subspan(first, count);
+    push_part(output.slice(first, count), {part.begin(), part.end()}, outcomes.slice(first, count));
+  }
+}
+
+void Probe::push_part(Batch output, std::vector<Row> build, Column outcomes) {
   const Batch& rows = table_.rows();
   if (std::ranges::contains(build, kNoRow)) {
     for (const ColumnId id : shape_.build_given) output.set(id, take_or_null(rows[id], build));

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "exec/batch_bytes.h"
 #include "exec/join/build_table.h"
 #include "exec/operator.h"
 
@@ -56,9 +57,15 @@ class Probe {
   template <class Visit>
   void test_candidates(const Visit& visit);
 
+  template <class Visit>
+  void test_pairs(Rows drivers, Rows builds, const Visit& visit) const;
+
   void give(Row driver, Row build, Outcome outcome);
   void flush();
-  void push(Batch output, std::vector<Row> build, Column outcomes);
+  /// Cuts pairs into batches by their bytes. If `drivers` is empty, no driver row repeats.
+  std::vector<RowRange> cut(Rows drivers, Rows builds);
+  void push(Batch output, Rows drivers, std::vector<Row> builds, Column outcomes);
+  void push_part(Batch output, std::vector<Row> build, Column outcomes);
 
   const JoinShape& shape_;
   BuildTable& table_;
@@ -66,6 +73,7 @@ class Probe {
   Worker& worker_;
   Receiver& next_;
   std::size_t batch_rows_;
+  std::vector<std::size_t> driver_weights_;  // Empty until they are needed.
 
   std::vector<Row> candidate_drivers_;
   std::vector<Row> candidate_builds_;

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "exec/batch_bytes.h"
 #include "exec/kept/kept_table.h"
 #include "exec/run.h"
 #include "exec/worker.h"
@@ -81,7 +82,10 @@ class KeepOperator final : public Operator {
 
    private:
     void add(std::size_t part, Batch rows) {
-      if (part != part_ || rows_ + rows.size() > owner_.run_.batch_rows()) store();
+      const bool is_full =
+          rows_ + rows.size() > owner_.run_.batch_rows() || bytes_ >= batch_bytes(owner_.run_);
+      if (part != part_ || is_full) store();
+      bytes_ += rows.bytes();
       part_ = part;
       rows_ += rows.size();
       waiting_.push_back(std::move(rows));
@@ -93,6 +97,7 @@ class KeepOperator final : public Operator {
           numbering_.take(worker_, std::exchange(rows_, 0)), part_,
           owner_.table_->store(waiting_.size() == 1 ? waiting_.front() : concat(waiting_))};
       waiting_.clear();
+      bytes_ = 0;
       const std::scoped_lock lock(owner_.mutex_);
       owner_.stored_.push_back(stored);
     }
@@ -102,6 +107,7 @@ class KeepOperator final : public Operator {
     Numbering numbering_;
     std::vector<Batch> waiting_;
     std::size_t rows_ = 0;
+    std::size_t bytes_ = 0;
     std::size_t part_ = 0;
   };
 

@@ -1,10 +1,12 @@
 #include "plan/steps/compute.h"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 
 #include "column/print.h"
 #include "cxl/evaluate.h"
+#include "exec/batch_bytes.h"
 #include "exec/rowwise/rowwise.h"
 #include "exec/run.h"
 #include "exec/tally.h"
@@ -13,21 +15,40 @@
 namespace headrace {
 namespace {
 
+bool expands(const cxl::Statements& statements) {
+  return std::ranges::contains(statements, cxl::Statement::Action::Expand, &cxl::Statement::action);
+}
+
+/// The bytes that the statements add to each row. A copy of a column adds none.
+std::size_t added_bytes(const cxl::Statements& statements, const ColumnCatalog& columns) {
+  ColumnSet made;
+  for (const cxl::Statement& statement : statements) {
+    if (statement.action == cxl::Statement::Action::Assign && statement.expr->op != cxl::Op::Column)
+      made.insert(statement.target);
+  }
+  return slot_bytes(made, columns);
+}
+
 class ComputeOperator final : public Operator {
  public:
-  ComputeOperator(Run& run, const Step& step) : run_(run), step_(step) {}
+  ComputeOperator(Run& run, const Step& step)
+      : run_(run),
+        step_(step),
+        statements_(step.as<Compute>()->statements),
+        expands_(expands(statements_)),
+        most_rows_(rows_that_fit(run, added_bytes(statements_, run.plan().columns))) {}
 
   std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
                                      Receiver& next) override {
-    const cxl::Statements& statements = step_.as<Compute>()->statements;
     cxl::StatementOutput output{
-        .rows = [&next](Batch rows) { next.push(std::move(rows)); },
+        .rows = [this, &worker, &next](Batch rows) { give(std::move(rows), worker, next); },
         .trace = [this](const cxl::Statement& statement,
                         const Column& values) { trace(statement, values); }};
-    return for_each_batch(
-        [this, &worker, &statements, output = std::move(output)](const Batch& batch) {
-          worker.reject(step_, batch, cxl::execute(statements, batch, output));
-        });
+    return for_each_batch([this, &worker, output = std::move(output)](const Batch& batch) {
+      in_slices(batch, most_rows_, [&](const Batch& rows) {
+        worker.reject(step_, rows, cxl::execute(statements_, rows, output));
+      });
+    });
   }
 
   void finish(Outlet& /*outlet*/) override {
@@ -37,6 +58,13 @@ class ComputeOperator final : public Operator {
   }
 
  private:
+  /// `emit each` repeats all that a row carries.
+  void give(Batch rows, const Worker& worker, Receiver& next) const {
+    if (!expands_) return next.push(std::move(rows));
+    rows.keep(step_.wanted);
+    push_by_weight(rows, row_weights(rows, rows.ids()), worker, next);
+  }
+
   void trace(const cxl::Statement& statement, const Column& values) {
     if (values.size() == 0) return;
     static std::mutex one_at_a_time;
@@ -54,6 +82,9 @@ class ComputeOperator final : public Operator {
 
   Run& run_;
   const Step& step_;
+  const cxl::Statements& statements_;
+  bool expands_;
+  std::size_t most_rows_;
   std::map<std::string, std::uint64_t> warned_rows_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "exec/batch_bytes.h"
 #include "exec/run.h"
 #include "exec/sort/sorter.h"
 
@@ -33,9 +34,24 @@ class CarriedColumns::Rejoining final : public Operator {
           rows.push_back(static_cast<Row>(position - start));
         }
         HEADRACE_CHECK(!rows.empty());
-        Batch part = batch.slice(first, rows.size());
+        give(batch.slice(first, rows.size()), rows);
         first += rows.size();
-        Batch columns = open_.select(std::move(rows));
+      }
+    }
+
+   private:
+    /// A join repeats rows, so they may come to far more than was stored.
+    void give(const Batch& batch, Rows rows) {
+      std::vector<RowRange> ranges = {{0, rows.size()}};
+      if (std::ranges::adjacent_find(rows) != rows.end()) {
+        if (open_weights_.empty()) open_weights_ = row_weights(open_, owner_.carried_);
+        std::vector<std::size_t> weights(rows.size());
+        std::ranges::transform(rows, weights.begin(), [&](Row row) { return open_weights_[row]; });
+        ranges = cut_by_weight(weights, batch_bytes(owner_.run_));
+      }
+      for (const auto [first, count] : ranges) {
+        Batch part = batch.slice(first, count);
+        Batch columns = open_.select({rows.begin() + first, rows.begin() + first + count});
         // A few rows must not pin all the others.
         if (columns.size() < open_.size() / 2) columns = columns.compacted();
         for (const ColumnId id : owner_.carried_) part.set_from(id, columns, id);
@@ -43,12 +59,14 @@ class CarriedColumns::Rejoining final : public Operator {
       }
     }
 
-   private:
     /// Fetches the batch that holds `position`, and returns its first.
     std::int64_t open_at(std::int64_t position) {
       const Stored& stored = *std::prev(
           std::ranges::upper_bound(owner_.stored_, position, {}, &Stored::first_position));
-      if (std::exchange(opened_, &stored) != &stored) open_ = owner_.store_->get(stored.ticket);
+      if (std::exchange(opened_, &stored) != &stored) {
+        open_ = owner_.store_->get(stored.ticket);
+        open_weights_.clear();
+      }
       return stored.first_position;
     }
 
@@ -56,6 +74,7 @@ class CarriedColumns::Rejoining final : public Operator {
     Receiver& next_;
     const Stored* opened_ = nullptr;
     Batch open_;
+    std::vector<std::size_t> open_weights_;  // Empty until they are needed.
   };
 
   const CarriedColumns& owner_;

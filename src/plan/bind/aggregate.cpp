@@ -28,22 +28,6 @@ std::vector<Field> group_keys(const Binder& binder, const AggregateSpec& spec, c
   return keys;
 }
 
-/// Fails the rows whose key does not equal itself: NaN, an array or a map.
-void add_key_checks(const AggregateSpec& spec, std::span<const Field> keys,
-                    cxl::Statements& statements) {
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    const Kind kind = keys[i].type.kind;
-    if (kind != Kind::Float && kind != Kind::Any) continue;
-    const cxl::ExprPtr key = cxl::column(keys[i]);
-    statements.push_back({.action = cxl::Statement::Action::Require,
-                          .expr = cxl::apply(cxl::Op::Equal, {key, key}, spec.group_by[i].span),
-                          .field = keys[i].name,
-                          .message = kind == Kind::Float
-                                         ? "a group key cannot be NaN"
-                                         : "a group key cannot be NaN, an array or a map"});
-  }
-}
-
 /// Gives each group its first row's value of the column, under the same id.
 void carry(const Binder& binder, const Field& field, Aggregate& aggregate) {
   aggregate.totals.push_back({cxl::AggregateFunction::First, {field}, field, state_column(binder)});
@@ -118,7 +102,6 @@ Stream bind_node(const Binder& binder, const AggregateSpec& spec, Stream input) 
   groups.hidden = covered_correlation_key(input.schema, groups.fields);
   cxl::GroupProgram program =
       cxl::check_group_program(spec.cxl, binder.scope(input.schema), groups.fields);
-  add_key_checks(spec, groups.fields, program.before);
   std::unique_ptr<Aggregate> aggregate = make_step(binder, spec, input, groups, program);
 
   Stream output{.schema = groups, .order = order_after(binder, input.order, *aggregate)};

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "plan/steps/join.h"
 #include "plan/steps/limit.h"
+#include "plan/steps/read.h"
 
 namespace headrace {
 namespace {
@@ -56,18 +58,42 @@ bool follows_limit(const Plan& plan, StepId step) {
   return false;
 }
 
-void group_per_file(const Binder& binder, const AggregateSpec& spec, const Stream& input,
-                    std::span<const PlannedFile> files, Aggregate& aggregate) {
-  Plan& plan = binder.plan();
-  if (!spec.across_files) {
-    plan.warnings.push_back(
-        Diagnostic::warning(
-            "", formatted("`{}` totals each of the {} of `{}` on its own", binder.name(),
-                          counted(files.size(), "file"), plan.nodes[*input.source].name))
-            .at(binder.node().span)
-            .help("set `across_files: true` for one result over all files, or `across_files: "
-                  "false` to keep one for each"));
+/// How many files the rows of a step come from. Those of a Combine come from its driver's.
+std::size_t files_behind(const Plan& plan, StepId last) {
+  std::size_t files = 0;
+  std::vector<bool> seen(plan.steps.size());
+  for (std::vector<StepId> open = {last}; !open.empty();) {
+    const StepId id = open.back();
+    open.pop_back();
+    if (seen[id]) continue;
+    seen[id] = true;
+    const Step& step = plan.steps[id];
+    if (const Read* read = step.as<Read>()) files += read->file_count;
+    if (step.as<Join>() != nullptr) {
+      open.push_back(step.inputs[Join::kDriver]);
+    } else {
+      open.append_range(step.inputs);
+    }
   }
+  return files;
+}
+
+void check_files_are_separate(const Binder& binder, const Stream& input) {
+  if (input.order.per_file || files_behind(binder.plan(), input.step) < 2) return;
+  Diagnostic::error("E580", formatted("`{}` has `across_files: false`, but its input files have "
+                                      "been joined into one stream",
+                                      binder.name()))
+      .at(binder.node().span)
+      .note("a Merge, Combine, Aggregate, Reshape, Cull, `sort` or correlation key joins them")
+      .help(
+          "remove `across_files` for one result; for one for each file, `emit file = "
+          "$source.file` after the Source and add `file` to `group_by`")
+      .raise();
+}
+
+void group_per_file(const Binder& binder, const Stream& input, std::span<const PlannedFile> files,
+                    Aggregate& aggregate) {
+  const Plan& plan = binder.plan();
   const Field& file = *input.schema.find_hidden(hidden_name::kFile);
   aggregate.per_file = true;
   aggregate.keys.insert(aggregate.keys.begin(), file);
@@ -104,9 +130,11 @@ void choose_method(const Binder& binder, const AggregateSpec& spec, const Stream
   for (const Field& key : aggregate.keys) noted.keys.push_back(key.name);
   binder.node().aggregate = std::move(noted);
 
+  const bool per_file = spec.across_files == false;
+  if (per_file) check_files_are_separate(binder, input);
   const std::span<const PlannedFile> files = separate_files(binder.plan(), input);
   if (files.size() < 2) return;
-  if (spec.across_files != true) return group_per_file(binder, spec, input, files, aggregate);
+  if (per_file) return group_per_file(binder, input, files, aggregate);
   if (!prefix || keys.empty()) return;
   if (aggregate.method == Method::Streaming) aggregate.method = Method::Merging;
   aggregate.group_order = *prefix;
@@ -120,10 +148,10 @@ Order order_after(const Binder& binder, const Order& input, const Aggregate& agg
                     formatted("let `{}` stream, or add a `sort` node after it", binder.name())));
   }
   if (aggregate.per_file) {
-    return joined.dropped(
-        binder.loss("gives the groups of one file after another",
-                    formatted("set `across_files: true` on `{}`, or add a `sort` node after it",
-                              binder.name())));
+    return joined.dropped(binder.loss(
+        "gives the groups of one file after another",
+        formatted("remove `across_files: false` from `{}`, or add a `sort` node after it",
+                  binder.name())));
   }
   if (aggregate.keys.empty()) {
     return joined.dropped(binder.loss("has no `group_by` fields", "add a `sort` node after it"));

@@ -181,11 +181,11 @@ class CombineBinder {
   /// The rules as the author gave them.
   MatchRules rules_for(const JoinLink& link) const {
     MatchRules rules;
-    if (spec_.match == Match::One) rules.match = MatchRules::Match::One;
+    if (spec_.match.value_or(Match::One) == Match::One) rules.match = MatchRules::Match::One;
     if (spec_.match == Match::All || collects()) rules.match = MatchRules::Match::All;
     if (spec_.on_miss == OnMiss::Skip) rules.on_miss = MatchRules::OnMiss::Skip;
     if (spec_.on_miss == OnMiss::Error) rules.on_miss = MatchRules::OnMiss::Error;
-    rules.warns = !spec_.match;
+    rules.is_default = !spec_.match;
     rules.others = formatted("`{}`", spec_.qualifiers[link.input].text);
     rules.label = {link.keys, site_.origin};
     rules.span = spec_.where;
@@ -197,15 +197,10 @@ class CombineBinder {
     auto join = std::make_unique<Join>();
     join->conditions = std::move(link.conditions);
     join->rules = rules_for(link);
-    if (picks && link.feeds_later) {
-      join->rules.match = MatchRules::Match::All;
-      join->rules.warns = false;
-    }
+    if (picks && link.feeds_later) join->rules.match = MatchRules::Match::All;
     if (picks && spec_.on_miss == OnMiss::Error) {
       join->rules.on_miss = MatchRules::OnMiss::NullFields;
     }
-    // One more than is kept shows that the array was cut.
-    if (collects()) join->most_matches = CollectMatches::kMostMatches + 1;
     join->keeps_unpaired_build = spec_.keeps_unmatched_build;
     join->position = int_column("$driver_position");
     join->outcome = int_column("$outcome");
@@ -316,6 +311,7 @@ class CombineBinder {
     collect->fields = schema.fields;
     collect->array = array.id;
     collect->rules = join.rules;
+    collect->bytes = int_column("$bytes");
     append(std::move(collect));
     out_.schema.put(array);
   }

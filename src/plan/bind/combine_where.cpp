@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "plan/bind/exact_key.h"
 #include "plan/steps/compute.h"
 
 #include "cxl/operators.h"
@@ -156,11 +157,32 @@ std::string written(const cxl::Expr& expr, const ColumnCatalog& columns) {
   return text.empty() || text.contains('\n') ? cxl::to_text(expr, columns) : std::string(text);
 }
 
-/// In CXL null equals null, but a null key matches nothing.
-ExprPtr without_null_keys(const ExprPtr& comparison) {
+/// In CXL null equals null and NaN equals nothing. Of keys it is the other way round.
+ExprPtr as_key_test(const ExprPtr& comparison) {
   if (comparison->op != Op::Equal) return comparison;
-  const ExprPtr present = cxl::apply(Op::NotEqual, {comparison->args[0], cxl::literal(Value())});
-  return cxl::apply(Op::And, {comparison, present}, comparison->span);
+  const ExprPtr& left = comparison->args[0];
+  const ExprPtr& right = comparison->args[1];
+  const ExprPtr present = cxl::apply(Op::NotEqual, {left, cxl::literal(Value())});
+  ExprPtr equal = cxl::apply(Op::And, {comparison, present}, comparison->span);
+  if (left->type.kind != Kind::Float || right->type.kind != Kind::Float) return equal;
+  const ExprPtr both_nan = cxl::apply(
+      Op::And, {cxl::apply(Op::NotEqual, {left, left}), cxl::apply(Op::NotEqual, {right, right})});
+  return cxl::apply(Op::Or, {equal, both_nan}, comparison->span);
+}
+
+/// Gives the operands of `driver op build` one kind, in which they compare as they did.
+void set_operands(JoinCondition& key, const ExprPtr& driver, const ExprPtr& build) {
+  key.driver = as_written_number(driver);
+  key.build = as_written_number(build);
+  if (key.driver->type.kind == Kind::Int && key.build->type.kind == Kind::Float) {
+    key.driver = float_key(key.driver, key.op);
+  } else if (key.driver->type.kind == Kind::Float && key.build->type.kind == Kind::Int) {
+    key.build = float_key(key.build, cxl::mirrored(key.op));
+  } else {
+    const Kind kind = cxl::common_type(driver->type, build->type).kind;
+    key.driver = cxl::convert(driver, kind);
+    key.build = cxl::convert(build, kind);
+  }
 }
 
 /// Gives each conjunct of one link its role.
@@ -170,9 +192,8 @@ class Classifier {
       : binder_(binder), link_(link), joined_(joined) {}
 
   void add(const Conjunct& conjunct) {
-    JoinCondition condition{
-        .test = conjunct.left != 0 ? without_null_keys(conjunct.expr) : conjunct.expr,
-        .text = written(*conjunct.expr, binder_.plan().columns)};
+    JoinCondition condition{.test = conjunct.left != 0 ? as_key_test(conjunct.expr) : conjunct.expr,
+                            .text = written(*conjunct.expr, binder_.plan().columns)};
     const bool is_safe = !cxl::can_fail(*conjunct.expr) || !(paired_ || conjunct.follows_pairing);
     if (conjunct.links(joined_, link_.input)) {
       make_key(conjunct, condition);
@@ -191,17 +212,16 @@ class Classifier {
   void make_key(const Conjunct& conjunct, JoinCondition& condition) {
     const cxl::Expr& comparison = *conjunct.expr;
     const bool build_first = conjunct.left == only(link_.input);
-    const Kind kind = cxl::common_type(comparison.args[0]->type, comparison.args[1]->type).kind;
     condition.role = comparison.op == Op::Equal ? Role::Equality : Role::Bound;
     condition.op = build_first ? cxl::mirrored(comparison.op) : comparison.op;
-    condition.driver = cxl::convert(comparison.args[build_first ? 1 : 0], kind);
-    condition.build = cxl::convert(comparison.args[build_first ? 0 : 1], kind);
+    set_operands(condition, comparison.args[build_first ? 1 : 0],
+                 comparison.args[build_first ? 0 : 1]);
     label(comparison.args[build_first ? 1 : 0]);
     if (paired_ || !condition.is_guarded_key()) return;
     condition.driver = compute_ahead(condition.driver, driver_guard_, link_.driver_statements);
     condition.build = compute_ahead(condition.build, build_guard_, link_.build_statements);
-    condition.test = without_null_keys(
-        cxl::apply(condition.op, {condition.driver, condition.build}, comparison.span));
+    condition.test =
+        as_key_test(cxl::apply(condition.op, {condition.driver, condition.build}, comparison.span));
   }
 
   void label(ExprPtr key) {

@@ -106,7 +106,7 @@ Stream bind_node(const Binder& binder, const TransformSpec& spec, Stream input) 
   Stream output = input;
   output.order = order_after(binder, program, input);
   if (spec.window) {
-    output.step = bind_window(binder, *spec.window, std::move(program.windows), input, site);
+    output.step = bind_window(binder, *spec.window, program, input, site);
   }
   for (cxl::RowProgram::Part& part : program.parts) {
     output.step = binder.compute(output.step, std::move(part.statements), site);

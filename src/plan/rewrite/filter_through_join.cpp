@@ -33,7 +33,10 @@ FilterMove to_build(const Plan& plan, const std::string& name, const Join& join,
                  "if such rows are not wanted, use `on_miss: skip` and `match: all`");
   }
   if (join.rules.match != Match::All) {
-    return stays(name, "dropping a build row first would let a later one be the first match",
+    return stays(name,
+                 join.rules.match == Match::One
+                     ? "dropping a build row first could hide a second match"
+                     : "dropping a build row first would let a later one be the first match",
                  "if the keys of the build side are unique, use `match: all`");
   }
   const cxl::ExprPtr on_input = cxl::substitute(condition, [&](ColumnId id) {
@@ -59,7 +62,8 @@ FilterMove move_filter_through_join(const Plan& plan, const Step& step,
   }
 
   const Join& join = *step.as<Join>();
-  if (join.rules.match == Match::One || join.rules.on_miss == OnMiss::Error) {
+  const bool checks_every_row = join.rules.match == Match::One && !join.rules.is_default;
+  if (checks_every_row || join.rules.on_miss == OnMiss::Error) {
     return stays(name, "the Combine checks the matches of every driver row",
                  "filter before the Combine, if only the remaining rows need that check");
   }

@@ -58,15 +58,15 @@ struct MatchRules {
 
   Match match = Match::First;
   OnMiss on_miss = OnMiss::NullFields;
-  /// Under `First`: count the driver rows that had a choice, and warn.
-  bool warns = false;
+  /// Under `One`: the author set no `match`, and so asked for no check of rows that nothing needs.
+  bool is_default = false;
 
   std::string others;  ///< What was searched, for messages: "`products`".
   DriverLabel label;
   Span span;
 
-  /// Whether a driver row can raise a warning or end the run. Then dropping rows earlier shows.
-  bool reports() const { return warns || match == Match::One || on_miss == OnMiss::Error; }
+  /// Whether a driver row can end the run.
+  bool reports() const { return match == Match::One || on_miss == OnMiss::Error; }
 };
 
 /// Pairs each driver row with the build rows that pass all conditions. Rows leave in driver
@@ -86,8 +86,6 @@ struct Join final : Operation {
   std::vector<BuildColumn> build_columns;
   std::vector<JoinCondition> conditions;  ///< As written.
   MatchRules rules;
-  /// Under `All`: a driver row's later matches are not looked for.
-  std::optional<std::uint32_t> most_matches;
   /// The build rows that were paired with no driver row follow all others.
   bool keeps_unpaired_build = false;
 
@@ -129,16 +127,18 @@ struct PickMatch final : Operation {
 /// Follows a Join. Of the rows that one driver row became it keeps the first, and adds an array
 /// that holds a map for each match.
 struct CollectMatches final : Operation {
-  static constexpr std::uint32_t kMostMatches = 10'000;
-
   ColumnId position{};
   ColumnId outcome{};
   std::vector<Field> fields;  ///< Of each map.
   ColumnId array{};
   MatchRules rules;
+  /// An Int column for its own use: the memory that the array takes.
+  ColumnId bytes{};
 
   std::string describe(const ColumnCatalog& columns) const override;
   std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
+  /// One driver row's matches.
+  bool holds_rows() const override { return true; }
 };
 
 /// Ends the run if more than `rows` rows pass.

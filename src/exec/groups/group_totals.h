@@ -1,0 +1,58 @@
+// The window values that are the same for all rows of a group.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "exec/aggregate/bag.h"
+#include "exec/aggregate/totals.h"
+#include "exec/groups/group_cutter.h"
+#include "exec/hash/key_table.h"
+#include "plan/steps/window.h"
+
+namespace headrace {
+
+/// The totals of some groups, to be handed to each of their rows. The rows of a group share its
+/// arrays and its text.
+class GroupTotals {
+ public:
+  /// A window's totals, apart by how they are computed.
+  struct Calls {
+    explicit Calls(const Window& window);
+
+    std::vector<Total> folded;
+    std::vector<Total> without_repeats;
+    ColumnId place;
+  };
+
+  /// `calls` and `space` must outlast it.
+  GroupTotals(const Calls& calls, const ValueSpace& space, std::size_t groups);
+
+  /// Takes all the groups, or the next rows of the only one.
+  void add(Groups groups);
+  void finish();
+  /// The first group known to have an array that cannot be held.
+  std::optional<Row> too_large() const { return too_large_; }
+
+  /// Sets the results in rows that came to `add`.
+  void hand_to(Groups& groups, RowFailures& failures) const;
+  /// For each group, the bytes that its results add to one of its rows.
+  const std::vector<std::size_t>& weights() const { return weights_; }
+
+ private:
+  const Calls& calls_;
+  const ValueSpace& space_;
+  Totals totals_;
+  /// For each of `Calls::without_repeats`, the pairs of a group and a value.
+  std::vector<KeyTable> distinct_;
+  std::int64_t rows_ = 0;
+  std::optional<Row> too_large_;
+
+  Batch results_;
+  RowFailures failures_;
+  std::vector<std::size_t> weights_;
+};
+
+}  // namespace headrace
