@@ -48,7 +48,8 @@ def multiplying_jobs():
     sums = "\n".join(f"emit m{n} = sum(v * {n}.5)" for n in range(300))
 
     def joined(driver, build):
-        cxl = f"emit k = {'d' if driver is keys else 'b'}.k\nemit text = {'b' if driver is keys else 'd'}.text"
+        key, text = ("d", "b") if driver is keys else ("b", "d")
+        cxl = f"emit k = {key}.k\nemit text = {text}.text"
         return workloads.join("step", driver.name, build.name, "d.v == b.v", cxl)
 
     def windowed(cxl, *group_by):
