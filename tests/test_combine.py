@@ -163,9 +163,9 @@ def test_reports_are_the_same_every_way(where, match, tmp_path):
     several = [a for a, found in matches.items() if len(found) > 1]
     for flags in WAYS.values():
         done = headrace("run", "pipeline.yaml", *flags, cwd=tmp_path)
-        assert done.returncode == (1 if match else 0)
+        assert done.returncode == 1
         assert f"row {several[0] + 1} of a.csv" in done.stderr
-        assert match or done.stderr.count(f"in `b` for {len(several)} rows") == 1
+        assert ("without `match`" in done.stderr) == (match is None)
 
 
 @pytest.mark.parametrize("on_miss", ["null_fields", "skip", "error"])
@@ -196,9 +196,12 @@ def test_collect_keeps_every_match(tmp_path):
     rng = random.Random(1)
     tables = {"a": make_rows(rng, 5, 1), "b": make_rows(rng, 10_050, 1)}
     write_job(tmp_path, tables, {"where": "a.id <= b.id", "match": "collect"}, "out.ndjson")
-    done = headrace("run", "pipeline.yaml", "--threads", "3", cwd=tmp_path)
-    assert done.returncode == 0 and "warning" not in done.stderr
-    rows = map(json.loads, (tmp_path / "out.ndjson").read_text().splitlines())
+    ways = {
+        "threads": ["--threads", "3"],
+        "spilling": ["HEADRACE_FORCE_SPILL=1", "--threads", "2"],
+        "cluster": ["HEADRACE_FORCE_CLUSTER=2", "--threads", "2"],
+    }
+    rows = map(json.loads, run_every_way(tmp_path, ways=ways)["out.ndjson"].splitlines())
     expected = [list(range(first, 10_050)) for first in range(5)]
     assert [[b["id"] for b in row["b"]] for row in rows] == expected
 

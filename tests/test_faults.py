@@ -48,7 +48,6 @@ nodes: {SOURCE}
     input: sales
     config:
       group_by: [dept]
-      across_files: true
       cxl: |
         emit middle = median(n)
         emit kinds = count_distinct(n)

@@ -58,6 +58,10 @@ ENDLESS = {
     "a join that rejects every pair": join("a.key == b.key and a.n + b.n < 0"),
     "a range join": [*join("a.n <= b.n", match="all"), COUNT],
     "a join that collects": join("a.key == b.key and a.n + b.n < 0", match="collect"),
+    "a window's array": [
+        source(path="in.csv"),
+        window("emit n = $window.distinct(n % 5000).filter(it => it > n).length()"),
+    ],
     "emit each": [source(path="in.csv"), node("transform", "pairs", "rows", cxl=EXPANSION), COUNT],
 }
 del ENDLESS["a join that collects"][-1]["config"]["cxl"]

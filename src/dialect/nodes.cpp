@@ -84,14 +84,12 @@ TransformSpec read_transform(const Yaml& config, const Name& node, Context& cont
 
 AggregateSpec read_aggregate(const Yaml& config) {
   using enum AggregateSpec::Strategy;
-  AggregateSpec spec{
-      .group_by = read_names(config["group_by"]),
-      .cxl = read_code(config["cxl"]),
-      .strategy = read_word<AggregateSpec::Strategy>(
-          config["strategy"], {{"auto", Auto}, {"hash", Hash}, {"streaming", Streaming}}),
-      .strategy_span = config["strategy"].span};
-  if (const Yaml& across = config["across_files"]) spec.across_files = read_flag(across, false);
-  return spec;
+  return {.group_by = read_names(config["group_by"]),
+          .cxl = read_code(config["cxl"]),
+          .strategy = read_word<AggregateSpec::Strategy>(
+              config["strategy"], {{"auto", Auto}, {"hash", Hash}, {"streaming", Streaming}}),
+          .strategy_span = config["strategy"].span,
+          .across_files = read_flag(config["across_files"], true)};
 }
 
 RouteSpec read_route(const Yaml& config) {

@@ -90,7 +90,7 @@ struct AggregateSpec {
   Code cxl;
   Strategy strategy = Strategy::Auto;
   Span strategy_span;
-  std::optional<bool> across_files;
+  bool across_files = true;
 };
 
 struct RouteSpec {

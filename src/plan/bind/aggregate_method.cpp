@@ -130,11 +130,10 @@ void choose_method(const Binder& binder, const AggregateSpec& spec, const Stream
   for (const Field& key : aggregate.keys) noted.keys.push_back(key.name);
   binder.node().aggregate = std::move(noted);
 
-  const bool per_file = spec.across_files == false;
-  if (per_file) check_files_are_separate(binder, input);
+  if (!spec.across_files) check_files_are_separate(binder, input);
   const std::span<const PlannedFile> files = separate_files(binder.plan(), input);
   if (files.size() < 2) return;
-  if (per_file) return group_per_file(binder, input, files, aggregate);
+  if (!spec.across_files) return group_per_file(binder, input, files, aggregate);
   if (!prefix || keys.empty()) return;
   if (aggregate.method == Method::Streaming) aggregate.method = Method::Merging;
   aggregate.group_order = *prefix;
