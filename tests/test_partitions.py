@@ -1,6 +1,8 @@
 """Partitioned folders, against pyarrow, DuckDB and Polars."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
+from functools import partial
 from urllib.parse import quote
 
 import duckdb
@@ -8,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from harness import headrace, read_files, run_every_way, write_files
+from harness import IN_PIECES, headrace, read_files, run_every_way, write_files
 from jobs import job, peak_megabytes, planned, run
 
 PLACES = ["a b", "a/b", "../../up", "100%", "k=v", "Zürich", None, "a b"]
@@ -96,13 +98,184 @@ def test_a_rerun_replaces_the_partitions_that_it_writes(tmp_path):
     write_files(tmp_path, {"in.csv": "k,n\na,5\nc,6\n"})
     run(tmp_path, SALES, sink | {"if_exists": "error"}, exit_code=4)
     assert read_files(tmp_path / "out") == before
-    run(tmp_path, SALES, sink)
+    run(tmp_path, SALES, sink | {"if_exists": "overwrite"})
     assert read_files(tmp_path / "out") == {
         "k=a/_SUCCESS": b"",
         "k=a/data_0001.csv": b"n\n5\n",
         "k=b/data_0001.csv": b"n\n2\n",
         "k=c/data_0001.csv": b"n\n6\n",
     }
+
+
+@pytest.fixture(params=[[], IN_PIECES], ids=["local", "cluster"])
+def write(request, tmp_path):
+    """Writes rows to the partitions of `out`. A run that stops must leave every file as it was."""
+
+    def write_rows(rows, refusal=None, key_type="string", **sink):
+        write_files(tmp_path, {"in.csv": "k,n,m\n" + "".join(f"{row},0\n" for row in rows)})
+        schema = [{"name": "k", "type": key_type}, *({"name": n, "type": "int"} for n in "nm")]
+        sink = {"path": "out", "type": "csv", "partition_by": "k"} | sink
+        job(tmp_path, {"path": "in.csv", "schema": schema}, sink)
+        before = read_files(tmp_path)
+        done = headrace("run", "pipeline.yaml", *request.param, cwd=tmp_path)
+        if refusal:
+            assert done.returncode in (1, 4) and refusal in done.stderr, done.stderr
+            assert read_files(tmp_path) == before
+        else:
+            assert done.returncode == 0, done.stderr
+        return read_files(tmp_path / "out")
+
+    return write_rows
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_unasked_a_partition_gets_only_the_bytes_that_it_has(write, tmp_path, kind):
+    first = write(["a,1", "a,2"], type=kind)
+    assert write(["a,1", "a,2"], type=kind) == first
+    write(["b,3", "a,9"], "if_exists", type=kind)
+    both = write(["b,3", "a,1", "a,2"], type=kind)
+    assert list(both) == [f"k=a/data.{kind}", f"k=b/data.{kind}"]
+    write(["a,9"], "E563", type=kind)
+    assert headrace("run", "pipeline.yaml", "--force", cwd=tmp_path).returncode == 0
+    assert read_files(tmp_path / "out") != both
+
+
+def test_replace_all_removes_the_data_and_nothing_else(write, tmp_path):
+    kept = [
+        "README.md",
+        "_SUCCESS",
+        "k=b/notes.txt",
+        "k=b/schema.json",
+        "mine/a.csv",
+        "k=b/_x/a.csv",
+    ]
+    gone = ["k=a/old.csv.gz", "k=b/part-00000", "k=b/data.parquet", "k=c/sub/a.csv", "data.csv"]
+    write_files(tmp_path / "out", dict.fromkeys([*kept, *gone, "j=1/k=a/a.csv"], "x"))
+    assert set(write(["a,1"], if_exists="replace_all")) == {*kept, "k=a/data.csv"}
+    assert not (tmp_path / "out/k=c").exists() and not (tmp_path / "out/j=1").exists()
+    assert set(write([], if_exists="replace_all")) == set(kept)
+
+
+@pytest.mark.parametrize(
+    ("key_type", "cell", "folder"),
+    [
+        ("string", "New York", "k=New%20York"),
+        ("int", "1", "k=01"),
+        ("int", "1", "k=1.0"),
+        ("nullable(int)", "", "k=NULL"),
+        ("bool", "true", "k=True"),
+        ("decimal", "1.5", "k=1.50"),
+        ("date", "2024-01-02", "k=2024-01-02%2000%3A00%3A00"),
+        ("date_time", "2024-01-02T03:04:05", "k=2024-01-02 03%3A04%3A05.000000"),
+    ],
+)
+def test_a_partition_is_found_by_its_value(write, tmp_path, key_type, cell, folder):
+    write_files(tmp_path / "out", {f"{folder}/theirs.csv": "n,m\n1,0\n"})
+    (tmp_path / "out" / folder / "theirs.csv").chmod(0o600)
+    write([f"{cell},2"], "E563", key_type)
+    after = write([f"{cell},2"], None, key_type, if_exists="overwrite")
+    assert after == {f"{folder}/data.csv": b"n,m\n2,0\n"}
+    assert (tmp_path / "out" / folder / "data.csv").stat().st_mode & 0o777 == 0o600
+
+
+def test_texts_that_only_look_alike_are_two_partitions(write):
+    write(["01,1"])
+    assert list(write(["1,2"], if_exists="overwrite")) == ["k=01/data.csv", "k=1/data.csv"]
+
+
+def test_another_layout_of_keys_is_refused(write, tmp_path):
+    write(["a,1"])
+    for if_exists in ("overwrite", "unique_suffix"):
+        write(["b,1"], "E564", partition_by=["k", "n"], if_exists=if_exists)
+    after = write(["b,1"], partition_by=["k", "n"], if_exists="replace_all")
+    assert list(after) == ["k=b/n=1/data.csv"]
+    write(["c,1"], "E564", partition_by=["n", "k"])
+    write_files(tmp_path, {"out/lookup.csv": "mine"})
+    write(["c,1"], "lookup.csv", if_exists="replace_all")
+
+
+def test_the_jobs_own_files_may_lie_beside_the_partitions(write, tmp_path):
+    write(["a,1"], path=".", if_exists="replace_all")
+    assert set(read_files(tmp_path)) == {"in.csv", "k=a/data.csv", "pipeline.yaml"}
+
+
+@pytest.mark.parametrize(
+    ("link", "target"), [("k=a", "../cold"), ("k=a/data.csv", "../../cold/data.csv")]
+)
+def test_nothing_behind_a_link_goes(write, tmp_path, link, target):
+    write_files(tmp_path, {"cold/data.csv": "n,m\n1,0\n"})
+    (tmp_path / "out" / link).parent.mkdir(parents=True)
+    (tmp_path / "out" / link).symlink_to(target)
+    write(["a,1"])
+    write(["a,2"], "E565", if_exists="overwrite")
+    write(["b,2"], "E565", if_exists="replace_all")
+
+
+def test_two_partitions_cannot_share_a_folder(write, tmp_path):
+    for folder in ("cold", "out"):
+        (tmp_path / folder).mkdir()
+    for key in "ab":
+        (tmp_path / f"out/k={key}").symlink_to("../cold")
+    write(["a,1", "b,2"], "E322")
+    write(["a,1"])
+    write(["b,2"], "E565")
+
+
+def test_a_table_takes_no_loose_files(write, tmp_path):
+    (tmp_path / "out/_delta_log").mkdir(parents=True)
+    write(["a,1"], "Delta", if_exists="replace_all")
+
+
+def test_of_two_rival_runs_only_one_fills_a_partition(tmp_path):
+    runs = []
+    for name in "ab":
+        write_files(tmp_path / name, {"in.csv": f"k,n\nx,{ord(name)}\n"})
+        job(tmp_path / name, SALES, {"path": "../out", "type": "csv", "partition_by": "k"})
+        runs.append(partial(headrace, "run", "pipeline.yaml", cwd=tmp_path / name))
+    with ThreadPoolExecutor() as pool:
+        codes = list(pool.map(lambda start: start().returncode, runs))
+    assert sorted(codes) == [0, 4]
+    assert read_files(tmp_path / "out") == {"k=x/data.csv": b"n\n%d\n" % b"ab"[codes.index(0)]}
+
+
+def write_part(path, table):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    frame = pl.DataFrame(table)
+    getattr(frame, f"write_{path.suffix[1:]}")(path)
+
+
+@pytest.mark.parametrize("kind", ["csv", "ndjson", "parquet", "ipc"])
+def test_a_key_hides_no_other_value(tmp_path, kind):
+    schema = [{"name": "n", "type": "int"}, {"name": "k", "type": "nullable(int)"}]
+    source = {"path": "in", "schema": schema, "on_unmapped": {"mode": "reject"}}
+    write_part(tmp_path / f"in/k=01/a.{kind}", {"n": [1, 2], "k": [1, 1]})
+    write_part(tmp_path / f"in/k=2/a.{kind}", {"n": [3]})
+    write_part(tmp_path / f"in/k=NULL/a.{kind}", pa.table({"n": [4], "k": pa.nulls(1, pa.int64())}))
+    job(tmp_path, source, {"path": "out.csv"})
+    assert run_every_way(tmp_path) == {"out.csv": b"n,k\n1,1\n2,1\n3,2\n4,\n"}
+
+    write_part(tmp_path / f"in/k=2/a.{kind}", {"n": [3, 5], "k": [2, 7]})
+    said = run(tmp_path, source, {"path": "out.csv"}, exit_code=4).stderr
+    assert "E568" in said and "`k`" in said and "partitioned: false" in said
+    run(tmp_path, source | {"partitioned": False}, {"path": "out.csv"})
+    assert (tmp_path / "out.csv").read_text() == "n,k\n1,1\n2,1\n3,2\n5,7\n4,\n"
+
+
+def test_a_file_without_a_header_may_not_repeat_its_key(tmp_path):
+    source = SALES | {"path": "in", "options": {"has_header": False}}
+    write_files(tmp_path, {"in/k=1/a.csv": "5\n"})
+    run(tmp_path, source, {"path": "out.csv"})
+    assert (tmp_path / "out.csv").read_text() == "k,n\n1,5\n"
+    write_files(tmp_path, {"in/k=1/a.csv": "1,5\n"})
+    assert "E568" in run(tmp_path, source, {"path": "out.csv"}, exit_code=4).stderr
+
+
+def test_a_bare_null_is_null_where_it_can_be(tmp_path):
+    write_files(tmp_path, {"in/k=NULL/a.csv": "n\n1\n", "in/k=7/a.csv": "n\n2\n"})
+    run(tmp_path, {"path": "in", "schema": SALES["schema"][1:]}, {"path": "out.ndjson"})
+    assert (tmp_path / "out.ndjson").read_text() == '{"n":2,"k":7}\n{"n":1}\n'
+    run(tmp_path, SALES | {"path": "in"}, {"path": "out.csv"})
+    assert (tmp_path / "out.csv").read_text() == "k,n\n7,2\nNULL,1\n"
 
 
 def test_a_job_cannot_replace_the_partitions_that_it_reads(tmp_path):

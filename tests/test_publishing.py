@@ -1,16 +1,19 @@
 """No half file appears, and a run leaves nothing but its outputs."""
 
+import fcntl
+import gzip
 import json
 import os
 import random
 import resource
 import signal
 import stat
+import struct
 import subprocess
 import time
 
 import pytest
-from harness import HEADRACE, headrace, read_files, write_files
+from harness import HEADRACE, IN_PIECES, headrace, read_files, write_files
 
 SPLIT = {"path": "out/rows.csv", "split": {"max_records": 2}}
 
@@ -54,7 +57,7 @@ def start_held_run(folder, start):
     data = job(folder, {"path": "out/held.csv"}, {"path": "pipe.csv"}, name="held")
     process = start("held")
     deadline = time.monotonic() + 60
-    while not list(folder.glob("out/.*/*")):
+    while not list(folder.glob("out/.*/1")):
         assert time.monotonic() < deadline and process.poll() is None
         time.sleep(0.005)
     return process, data
@@ -143,13 +146,160 @@ def test_a_rerun_removes_only_its_own_surplus_parts(tmp_path):
         pytest.skip("this file system has no extended attributes")
     write_files(out, {"rows_0003.csv": "edited", "rows_0005.csv": "theirs", "rows_2.csv": "other"})
     data = job(tmp_path, SPLIT, rows=1)
-    assert "kept 2 parts that this run did not write" in run(tmp_path).stderr
-    assert read_files(out) == {
-        "rows_0001.csv": data,
-        "rows_0003.csv": b"edited",
-        "rows_0005.csv": b"theirs",
-        "rows_2.csv": b"other",
-    }
+    before = read_files(out)
+    said = run(tmp_path, exit_code=4).stderr
+    assert "E566" in said and "rows_0003.csv" in said and "replace_all" in said
+    assert read_files(out) == before
+
+    (out / "rows_0003.csv").unlink()
+    (out / "rows_0005.csv").unlink()
+    run(tmp_path)
+    assert read_files(out) == {"rows_0001.csv": data, "rows_2.csv": b"other"}
+
+
+def test_replace_all_removes_every_surplus_part(tmp_path):
+    write_files(tmp_path, {"out/rows_0005.csv": "theirs", "out/rows_2.csv": "other"})
+    data = job(tmp_path, SPLIT | {"if_exists": "replace_all"}, rows=1)
+    run(tmp_path)
+    assert read_files(tmp_path / "out") == {"rows_0001.csv": data, "rows_2.csv": b"other"}
+    job(tmp_path, {"path": "one.csv", "if_exists": "replace_all"})
+    assert "E571" in run(tmp_path, exit_code=1).stderr
+
+
+@pytest.mark.parametrize("part", ["rows_0001.csv", "rows_0009.csv"])
+@pytest.mark.parametrize("reads_link", [False, True])
+def test_a_part_that_is_a_link_costs_no_input(part, reads_link, tmp_path):
+    source = {"path": f"out/{part}" if reads_link else "job.csv"}
+    data = job(tmp_path, SPLIT | {"if_exists": "replace_all"}, source=source)
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / part).symlink_to("../job.csv")
+    run(tmp_path, exit_code=1 if reads_link or part == "rows_0001.csv" else 0)
+    assert (tmp_path / source["path"]).read_bytes() == data
+
+
+READ_BY_THE_JOB = {
+    "columns.yaml": "[{name: text, type: string}]",
+    "rules/words.cxl": 'let END = "!"',
+    "loud.comp.yaml": """
+_compose: {name: loud, inputs: {rows: {}}, outputs: {rows: shout}}
+nodes:
+  - type: transform
+    name: shout
+    input: rows
+    config: {cxl: "use words\\nemit text = text + words.END"}
+""",
+    "bodies.py": "def same(row): return row",
+    "in.csv": "text\na\n",
+}
+
+
+@pytest.mark.parametrize("route", ["sink", "letters", "profile"])
+@pytest.mark.parametrize("victim", [*READ_BY_THE_JOB, "job.yaml"])
+def test_no_file_that_the_job_reads_is_replaced(victim, route, tmp_path):
+    paths = {"sink": "out.csv", "letters": "dead.csv", "profile": "trace.json", route: "link"}
+    body = {"function": "bodies:same", "schema": "columns.yaml"}
+    nodes = [
+        {"type": "source", "name": "a", "config": {"path": "in.csv", "schema": "columns.yaml"}},
+        {"type": "composition", "name": "b", "input": "a", "use": "loud.comp.yaml"},
+        {"type": "function", "name": "c", "input": "b", "config": body},
+        {
+            "type": "sink",
+            "name": "d",
+            "input": "c",
+            "config": {"path": paths["sink"], "type": "csv"},
+        },
+    ]
+    errors = {"strategy": "continue", "dlq": {"path": paths["letters"]}}
+    files = READ_BY_THE_JOB | {"job.yaml": json.dumps({"nodes": nodes, "error_handling": errors})}
+    write_files(tmp_path, files)
+    (tmp_path / "link").symlink_to(victim)
+    words = ["run", "--profile", "link"] if route == "profile" else ["check"]
+    done = headrace(*words, "job.yaml", cwd=tmp_path)
+    assert done.returncode == 1 and "E322" in done.stderr and victim in done.stderr, done.stderr
+    assert (tmp_path / victim).read_text() == files[victim]
+
+
+def test_a_profile_spoils_no_output_and_no_hard_link(tmp_path):
+    data = job(tmp_path, {"path": "out.csv"})
+    os.link(tmp_path / "job.csv", tmp_path / "hard.json")
+    for path in ("out.csv", "hard.json"):
+        assert "E322" in headrace("run", "job.yaml", "--profile", path, cwd=tmp_path).stderr
+    assert (tmp_path / "job.csv").read_bytes() == data
+
+
+@pytest.mark.parametrize("way", [[], IN_PIECES], ids=["local", "cluster"])
+@pytest.mark.parametrize("name", ["dead.csv", "dead.csv.gz"])
+def test_only_dead_letters_make_way_for_dead_letters(name, way, tmp_path):
+    def run_on(cell):
+        write_files(tmp_path, {"in.csv": f"n\n1\n2\n{cell}\n"})
+        return headrace("run", "job.yaml", *way, cwd=tmp_path)
+
+    source = {"path": "in.csv", "schema": [{"name": "n", "type": "int"}]}
+    nodes = [
+        {"type": "source", "name": "in", "config": source},
+        {"type": "sink", "name": "out", "input": "in", "config": {"path": "out.csv"}},
+    ]
+    errors = {"strategy": "continue", "dlq": {"path": name}}
+    mine = gzip.compress(b"my,own\n") if name.endswith(".gz") else b"my,own\n"
+    pipeline = json.dumps({"nodes": nodes, "error_handling": errors})
+    write_files(tmp_path, {"job.yaml": pipeline, name: mine})
+    assert "E567" in run_on("x").stderr and not (tmp_path / "out.csv").exists()
+    assert run_on(3).returncode == 0
+    assert (tmp_path / name).read_bytes() == mine
+
+    (tmp_path / name).unlink()
+    assert [run_on(cell).returncode for cell in ("x", "y", 3)] == [2, 2, 0]
+    assert not (tmp_path / name).exists()
+
+
+ACL = "system.posix_acl_access"
+
+
+def set_acl(path, attribute=ACL):
+    """The owner and one more user may read and write, and the owning group may not."""
+    entries = [(1, 6, -1), (2, 6, 4242), (4, 0, -1), (16, 6, -1), (32, 0, -1)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    try:
+        os.setxattr(path, attribute, acl)
+    except OSError:
+        pytest.skip("this file system has no ACLs")
+    return acl
+
+
+@pytest.mark.parametrize("way", [[], IN_PIECES], ids=["local", "cluster"])
+def test_a_replaced_file_keeps_its_acl_and_inherits_none(way, tmp_path):
+    job(tmp_path, *({"path": f"out/{name}.csv"} for name in ("with", "without", "new")))
+    out = tmp_path / "out"
+    write_files(out, {"with.csv": "old", "without.csv": "old"})
+    acl = set_acl(out / "with.csv")
+    set_acl(out, "system.posix_acl_default")
+    assert headrace("run", "job.yaml", *way, cwd=tmp_path).returncode == 0
+    assert os.getxattr(out / "with.csv", ACL) == os.getxattr(out / "new.csv", ACL) == acl
+    assert ACL not in os.listxattr(out / "without.csv")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_replaced_file_keeps_its_owner_and_group(tmp_path):
+    job(tmp_path, {"path": "out.csv"})
+    (tmp_path / "out.csv").touch()
+    os.chown(tmp_path / "out.csv", 4242, 4343)
+    run(tmp_path)
+    status = (tmp_path / "out.csv").stat()
+    assert (status.st_uid, status.st_gid) == (4242, 4343)
+
+
+def test_staging_is_private_and_locked_by_a_file(tmp_path, start):
+    process, data = start_held_run(tmp_path, start)
+    (staging,) = (tmp_path / "out").iterdir()
+    assert stat.S_IMODE(staging.stat().st_mode) == 0o700
+    with open(staging / "in-use") as lock, pytest.raises(BlockingIOError):
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+    # Rights are those of the file as it is when it is replaced.
+    (tmp_path / "out/held.csv").touch(0o600)
+    assert (tmp_path / "pipe.csv").read_bytes() == data
+    assert process.wait(60) == 0
+    assert stat.S_IMODE((tmp_path / "out/held.csv").stat().st_mode) == 0o600
 
 
 def test_a_live_run_is_left_alone(tmp_path, start):

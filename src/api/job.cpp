@@ -159,6 +159,11 @@ Graph Job::graph(std::optional<headrace::DateTime> now, std::vector<Diagnostic>&
   Graph graph = read(document(), base_dir_, now, warnings);
   for (const auto& [name, node] : nodes_) attach(*node, name, graph);
   attach_named_bodies(graph);
+  std::set<std::string> loaded;
+  for (const auto& [name, node] : nodes_) {
+    if (node->preamble) loaded.insert(node->preamble->path);
+  }
+  graph.settings.definition_files.append_range(loaded);
   return graph;
 }
 

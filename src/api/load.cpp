@@ -36,6 +36,8 @@ void set_variables(const Map& values, Yaml& document) {
 class Loader {
  public:
   Loader(const std::string& path, const LoadRequest& request, Place at) : at_(std::move(at)) {
+    refuse_url(path);
+    refuse_url(request.base_dir);
     const std::string here = working_directory();
     const std::string file = path_in(here, path);
     if (::access(file.c_str(), F_OK) != 0 && errno == ENOENT) {
@@ -44,6 +46,7 @@ class Loader {
     auto preamble = std::make_shared<Preamble>(dialect::read_document(file, {}));
     preamble->base_dir = request.base_dir.empty() ? std::string(folder_of(file))
                                                   : path_in(path_in(here, request.base_dir), "");
+    preamble->path = file;
     Yaml& document = preamble->document;
     set_variables(request.vars, document);
     std::vector<Diagnostic> given_by_demands;

@@ -26,6 +26,7 @@ using NodePtr = std::shared_ptr<const FrameNode>;
 struct Preamble {
   Yaml document;  ///< Without `nodes`.
   std::string base_dir;
+  std::string path = {};  ///< Of the pipeline's file.
 };
 
 struct FramePort {

@@ -22,6 +22,7 @@ void start_at(const std::string& folder, Yaml* path) {
   if (path == nullptr) return;
   for (Yaml& item : path->items) start_at(folder, &item);
   if (!path->is_scalar() || path->text.empty() || path->text == "-") return;
+  dialect::check_path(path->name());
   path->text = path_in(folder, path->text);
   path->quoted = true;
 }

@@ -1,5 +1,6 @@
 #include "base/paths.h"
 
+#include <dirent.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -7,7 +8,9 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <memory>
 
+#include "base/diagnostic.h"
 #include "base/file.h"
 
 namespace headrace {
@@ -87,6 +90,45 @@ bool is_stream(const std::string& path) {
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0 || S_ISDIR(status.st_mode)) return false;
   return !S_ISREG(status.st_mode) || real_path(path).starts_with("/proc/");
+}
+
+bool is_url(std::string_view path) {
+  const std::size_t slash = path.find('/');
+  return slash != std::string_view::npos && slash > 1 && path[slash - 1] == ':';
+}
+
+void refuse_url(std::string_view path, const Span& named_at) {
+  if (!is_url(path)) return;
+  // The rest may hold a password.
+  const std::string scheme = printable(path.substr(0, path.find('/')));
+  Diagnostic::error(
+      "E560",
+      formatted("`{}//` starts a URL, and Headrace reads and writes only local files", scheme))
+      .at(named_at)
+      .help(formatted("give a local path; for a folder that is called `{}`, put `./` in front",
+                      scheme))
+      .raise();
+}
+
+std::vector<std::string> list_folder(const std::string& folder) {
+  const auto close = [](DIR* open) { ::closedir(open); };
+  const std::unique_ptr<DIR, decltype(close)> listing(::opendir(folder.c_str()));
+  if (!listing) {
+    if (errno == ENOENT || errno == ENOTDIR) return {};
+    raise_io_error("list", folder, errno);
+  }
+  std::vector<std::string> names;
+  while (true) {
+    // Only `errno` tells a failure from the end.
+    errno = 0;
+    const dirent* const entry = ::readdir(listing.get());
+    if (entry == nullptr) break;
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  if (errno != 0) raise_io_error("list", folder, errno);
+  std::ranges::sort(names);
+  return names;
 }
 
 }  // namespace headrace

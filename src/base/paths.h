@@ -3,6 +3,9 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "base/span.h"
 
 namespace headrace {
 
@@ -25,5 +28,14 @@ std::string real_path(std::string_view path);
 /// Whether `path` leads to a device, a pipe or an open descriptor: something to write into, which
 /// cannot be replaced.
 bool is_stream(const std::string& path);
+
+/// Whether `path` starts as `s3://bucket` does, or as `s3:/bucket`, which is what Python's `Path`
+/// makes of that.
+bool is_url(std::string_view path);
+/// Raises if it does. Call it on a path as the user gave it, before it is joined to a folder.
+void refuse_url(std::string_view path, const Span& named_at = {});
+
+/// The names in a folder, sorted, or none if it is not there. Any other failure raises.
+std::vector<std::string> list_folder(const std::string& folder);
 
 }  // namespace headrace

@@ -3,6 +3,7 @@
 #include <ctime>
 
 #include "base/file.h"
+#include "base/paths.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/record.h"
@@ -20,6 +21,7 @@ Span read_program(const EvalArguments& arguments) {
         .raise();
   }
   if (arguments.file.empty()) return Span::of_file("-e", join(arguments.lines, "\n"));
+  refuse_url(arguments.file);
   return Span::of_file(arguments.file, read_whole_file(arguments.file));
 }
 

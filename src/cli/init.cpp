@@ -56,6 +56,7 @@ void check_is_file(const std::string& path) {
 
 ExitCode perform(const InitArguments& arguments) {
   const std::string path(arguments.file == "-" ? kStandardInput : arguments.file);
+  refuse_url(path);
   check_is_file(path);
   const bool is_pipe = is_stream(path);
   const File file = is_pipe ? copy_of(path) : File::open_for_reading(path);

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "base/paths.h"
 #include "cli/console.h"
 #include "cli/python.h"
 #include "dialect/load.h"
@@ -16,6 +17,7 @@ namespace {
 void check_base_dir(const std::optional<std::string>& path) {
   struct stat facts{};
   if (!path || path->empty()) return;
+  refuse_url(*path);
   if (::stat(path->c_str(), &facts) == 0 && S_ISDIR(facts.st_mode)) return;
   Diagnostic::error("", formatted("`--base-dir`: there is no folder `{}`", printable(*path)))
       .raise();

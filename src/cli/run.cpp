@@ -1,12 +1,10 @@
 // `headrace run`
 #include <fcntl.h>
 
-#include <algorithm>
 #include <cerrno>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "cli/cluster.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -16,6 +14,7 @@
 #include "exec/execute.h"
 #include "exec/profiler.h"
 #include "inspect/analyze.h"
+#include "plan/bind/output_paths.h"
 
 namespace headrace::cli {
 namespace {
@@ -75,14 +74,8 @@ RunResult execute_showing_progress(const Plan& plan, RunOptions options, bool qu
 }
 
 /// Opened before the run, so that a wrong path does not waste it.
-File open_profile(const std::string& path, const Plan& plan, const std::string& pipeline) {
-  const std::string real = real_path(path);
-  const auto is_it = [&](const PlannedFile& file) { return real_path(file.input.path) == real; };
-  if (real_path(pipeline) == real || std::ranges::any_of(plan.files, is_it)) {
-    Diagnostic::error(
-        "E322", formatted("`--profile` would overwrite {}, which the run reads", printable(path)))
-        .raise();
-  }
+File open_profile(const std::string& path, const Plan& plan) {
+  check_extra_output(plan, "--profile", path);
   const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   if (descriptor < 0) raise_io_error("write", path, errno);
   return {descriptor, path};
@@ -91,7 +84,7 @@ File open_profile(const std::string& path, const Plan& plan, const std::string& 
 /// A run that fails leaves the trace of what it did until then.
 RunResult execute_profiled(const Plan& plan, RunOptions options, const RunArguments& arguments,
                            double planning_seconds) {
-  const File file = open_profile(arguments.profile, plan, arguments.job.pipeline);
+  const File file = open_profile(arguments.profile, plan);
   Profiler profiler;
   options.profiler = &profiler;
   const auto write = [&] { file.write(chrome_trace(plan, profiler.timeline(), planning_seconds)); };

@@ -50,7 +50,7 @@ Job in_folder(Job job, const std::string& folder, const RunOptions& options) {
         copies.try_emplace(file.path, path_in(folder, formatted("input-{}", copies.size())), 0);
     auto& [path, size] = copy->second;
     if (is_new) {
-      const File to = file_system::create(path, std::nullopt, path);
+      const File to = file_system::create(path, path);
       copy_patiently(open_input(file.path), to, [&] { check_interrupted(options.interrupted); });
       size = to.size();
     }
@@ -113,7 +113,7 @@ Coordinator::Coordinator(const Plan& plan, const RunOptions& options, const Clus
 
 Coordinator::Coordinator(const Plan& plan, const RunOptions& options, Job job, TaskRunner& runner)
     : options_(own_options(options, job)),
-      folder_(job.spill_dir),
+      folder_(make_run_folder(job.spill_dir)),
       planned_(in_folder(std::move(job), folder_.path(), options),
                with_lasting_tables(plan, options)),
       rounds_(planned_, options_, runner),

@@ -72,7 +72,7 @@ class Coordinator {
   void report_warnings(bool has_ended) const;
 
   RunOptions options_;
-  RunFolder folder_;
+  PrivateFolder folder_;
   PlannedJob planned_;
   Rounds rounds_;
   Inputs inputs_;

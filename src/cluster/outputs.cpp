@@ -1,7 +1,5 @@
 #include "cluster/outputs.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <ranges>
@@ -13,12 +11,9 @@
 namespace headrace::cluster {
 namespace {
 
-/// Fails if the part is on another file system, or would bring another owner or group with it.
+/// Fails if the part is on another file system, or would bring other rights with it.
 bool try_move(const std::string& part, const std::string& staged) {
-  struct stat from{};
-  struct stat to{};
-  return ::stat(part.c_str(), &from) == 0 && ::stat(staged.c_str(), &to) == 0 &&
-         from.st_uid == to.st_uid && from.st_gid == to.st_gid &&
+  return file_system::rights_of(part) == file_system::rights_of(staged) &&
          std::rename(part.c_str(), staged.c_str()) == 0;
 }
 
@@ -55,7 +50,6 @@ void Outputs::add(Place place, const TaskResult& result) {
   }
   duties_.retired.append_range(result.duties.retired);
   duties_.series.append_range(result.duties.series);
-  duties_.replaced_folders.append_range(result.duties.replaced_folders);
 }
 
 void Outputs::discard() const {
@@ -122,9 +116,7 @@ std::vector<Task> Outputs::share_splices(std::span<const Splice> splices) const 
 
 void Outputs::publish(Rounds& rounds, const RunOptions& options, RunResult& result) {
   Publisher publisher(options);
-  for (const auto& [folder, if_exists] : duties_.replaced_folders)
-    publisher.replace_folder(folder, if_exists);
-  for (const auto& [names, count] : duties_.series) publisher.retire_parts(names, count);
+  for (const PartSeries& series : duties_.series) publisher.retire_parts(series);
   for (const std::string& path : duties_.retired) publisher.retire(path);
   drop_empty_parts();
   widen_parts(rounds);
@@ -156,7 +148,7 @@ void Outputs::publish(Rounds& rounds, const RunOptions& options, RunResult& resu
     staged->close(rows);
   }
   rounds.check_interrupted();
-  publisher.publish(result);
+  publisher.publish(result, &planned_.whole);
 }
 
 }  // namespace headrace::cluster

@@ -84,7 +84,7 @@ OutputPart widen(const OutputPart& part, const std::string& header, char delimit
   }
 
   const File narrow = File::open_for_reading(part.file.path);
-  const File wide = file_system::create(path, std::nullopt, part.file.target.path);
+  const File wide = file_system::create(path, part.file.target.path);
   wide.write(header);
   std::vector<std::string_view> cells;
   std::vector<std::string_view> row(names.size());

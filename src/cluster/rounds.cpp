@@ -35,9 +35,9 @@ class RoundFiles {
  public:
   RoundFiles(std::string path, const Briefing& briefing, Progress* progress, std::size_t tasks)
       : path_(std::move(path)), progress_(progress), finished_(tasks) {
-    file_system::create(path_, std::nullopt, path_).write(to_wire(briefing));
+    file_system::create(path_, path_).write(to_wire(briefing));
     if (progress == nullptr) return;
-    file_system::create(progress_file(path_), std::nullopt, path_);
+    file_system::create(progress_file(path_), path_);
     before_ = {progress->bytes_read, progress->rows_read};
   }
   RoundFiles(const RoundFiles&) = delete;

@@ -2,24 +2,12 @@
 
 #include <string>
 
-#include "base/file.h"
+#include "exec/sink/staging.h"
 
 namespace headrace::cluster {
 
 /// A run's own folder in the shared spill folder, for crossings and staged parts. It is removed on
 /// destruction, or if the coordinator is killed, by the next run. Then no task can add to it.
-class RunFolder {
- public:
-  explicit RunFolder(const std::string& spill_dir);
-  RunFolder(const RunFolder&) = delete;
-  RunFolder& operator=(const RunFolder&) = delete;
-  ~RunFolder();
-
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-  File lock_;
-};
+PrivateFolder make_run_folder(const std::string& spill_dir);
 
 }  // namespace headrace::cluster

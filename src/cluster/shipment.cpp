@@ -16,7 +16,7 @@ T read_record(const SpillFile& file, std::uint64_t place) {
 
 Block ShipmentWriter::write(const Batch& batch) {
   if (const std::scoped_lock lock(opening_); !file_) {
-    file_.emplace(uncounted_, file_system::create(path_, std::nullopt, path_));
+    file_.emplace(uncounted_, file_system::create(path_, path_));
   }
   thread_local ByteWriter encoded;
   encoded.clear();

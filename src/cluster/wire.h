@@ -67,7 +67,9 @@ auto fields_of(Self& self) {
   } else if constexpr (std::is_same_v<T, HandOver::Part>) {
     return std::tie(self.target, self.path, self.rows);
   } else if constexpr (std::is_same_v<T, HandOver>) {
-    return std::tie(self.parts, self.retired, self.series, self.replaced_folders);
+    return std::tie(self.parts, self.retired, self.series);
+  } else if constexpr (std::is_same_v<T, PartSeries>) {
+    return std::tie(self.names, self.count, self.if_exists);
   } else if constexpr (std::is_same_v<T, StepMeasurements>) {
     return std::tie(self.inputs, self.rows_out, self.busy_seconds, self.bytes_spilled);
   }

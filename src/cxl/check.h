@@ -29,6 +29,8 @@ struct Scope {
   std::vector<std::pair<std::string, Type>> writable = {};
   /// Where `use` looks for modules.
   std::string rules_path = {};
+  /// If set, gets the path of each module that is read.
+  std::vector<std::string>* modules_read = nullptr;
 
   enum class Window : std::uint8_t { None, Unsorted, Sorted };
   Window window = Window::None;

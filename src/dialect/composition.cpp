@@ -65,6 +65,7 @@ void check_nesting(const Context::Call& call, std::span<const Context::Call> out
 const Yaml& read_definition(const std::string& path, const Context::Call& call, Context& context) {
   const auto known = context.compositions.find(call.file);
   if (known != context.compositions.end()) return known->second;
+  if (context.files_read != nullptr) context.files_read->push_back(path);
   std::string_view code = "E101";
   try {
     Yaml file = parse_yaml(read_text(path));

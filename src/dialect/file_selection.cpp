@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/paths.h"
 #include "column/calendar.h"
 #include "column/parse.h"
 #include "dialect/readers.h"
@@ -97,6 +98,17 @@ void read_listing(const Yaml& files, FileSelection& selection) {
 
 }  // namespace
 
+void check_path(const Name& path) {
+  refuse_url(path.text, path.span);
+  for (const std::string_view start : {"$vars.", "${vars.", "$config.", "$pipeline."}) {
+    if (!path.text.contains(start)) continue;
+    Diagnostic::error("E561", formatted("`{}` is CXL, and has no value in a path", start))
+        .at(path.span)
+        .help("write `${NAME}`, and set that variable of the environment")
+        .raise();
+  }
+}
+
 FileSelection read_file_selection(const Yaml& config, const Name& node, DateTime now) {
   using enum FileSelection::Matcher;
   const auto& [key, patterns] = find_matcher(config, node);
@@ -110,9 +122,11 @@ FileSelection read_file_selection(const Yaml& config, const Name& node, DateTime
       .min_size = read_file_size(config["min_size"]),
       .max_size = read_file_size(config["max_size"])};
   for (const Name& pattern : selection.patterns) {
+    if (selection.matcher != Regex) check_path(pattern);
     if (!pattern.text.empty()) continue;
     Diagnostic::error("E211", formatted("`{}` is empty", key.text)).at(pattern.span).raise();
   }
+  for (const Name& pattern : read_names(config["exclude"])) check_path(pattern);
   read_listing(config["files"], selection);
   return selection;
 }

@@ -62,6 +62,14 @@ JobSettings read_settings(const Yaml& file, const std::string& path, const LoadO
           .errors = read_error_handling(file["error_handling"])};
 }
 
+void check_paths(const Yaml& file, const LoadOptions& options) {
+  refuse_url(options.rules_path.value_or(""));
+  const Yaml& dlq = file["error_handling"]["dlq"];
+  check_path(file["pipeline"]["rules_path"].name());
+  check_path(dlq["path"].name());
+  for (const auto& [source, own] : dlq["per_source"].entries) check_path(own["path"].name());
+}
+
 void check_variables_declared(const Yaml& vars, const LoadOptions& options) {
   for (const auto& [name, text] : options.variables) {
     if (vars[name]) continue;
@@ -117,6 +125,7 @@ Yaml read_document(const std::string& path, const LoadOptions& options) {
 
 Graph read_graph(const Yaml& document, const std::string& path, const LoadOptions& options,
                  std::vector<Diagnostic>& warnings) {
+  check_paths(document, options);
   Graph graph{.settings = read_settings(document, path, options, warnings)};
 
   const Yaml& vars = document["pipeline"]["vars"];
@@ -130,6 +139,7 @@ Graph read_graph(const Yaml& document, const std::string& path, const LoadOption
                   .base_dir = graph.settings.base_dir,
                   .now = options.now.value_or(DateTime{std::time(nullptr), 0}),
                   .date_formats = read_texts(document["pipeline"]["date_formats"])};
+  context.files_read = &graph.settings.definition_files;
   graph.nodes = read_nodes(document["nodes"], context);
   return graph;
 }
@@ -146,7 +156,9 @@ std::string read_pipeline_bytes(const std::string& path) {
 
 Graph load_pipeline(const std::string& path, const LoadOptions& options,
                     std::vector<Diagnostic>& warnings) {
-  return dialect::read_graph(dialect::read_document(path, options), path, options, warnings);
+  Graph graph = dialect::read_graph(dialect::read_document(path, options), path, options, warnings);
+  graph.settings.definition_files.push_back(path);
+  return graph;
 }
 
 }  // namespace headrace

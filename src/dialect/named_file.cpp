@@ -8,6 +8,7 @@
 namespace headrace::dialect {
 
 std::optional<std::string> find_named_file(const Yaml& reference, const Context& context) {
+  check_path(reference.name());
   std::string_view name = reference.text;
   while (name.starts_with("./") && !name.starts_with(".//")) name.remove_prefix(2);
   const std::string_view beside = folder_of(reference.span.source->name);

@@ -30,6 +30,8 @@ struct Context {
   /// Checked compositions, by real path.
   std::map<std::string, Yaml> compositions;
   std::size_t nodes_read = 0;
+  /// If set, gets the path of each composition and schema file.
+  std::vector<std::string>* files_read = nullptr;
 };
 
 std::vector<Node> read_nodes(const Yaml& list, Context& context);
@@ -39,6 +41,8 @@ SinkSpec read_sink(const Yaml& config, const Context& context);
 /// Reads the composition's file, and binds its ports and parameters.
 Node read_composition_call(const Yaml& call, Context& context);
 
+/// Refuses what only looks like a path: a URL, or a text with a CXL variable in it.
+void check_path(const Name& path);
 FileSelection read_file_selection(const Yaml& config, const Name& node, DateTime now);
 /// A list of columns, or the path of a file that holds one.
 std::vector<ColumnSpec> read_schema(const Yaml& schema, const Context& context);

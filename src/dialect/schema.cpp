@@ -90,6 +90,7 @@ Yaml read_schema_file(const Yaml& reference, const Context& context) {
         .help("its path starts at the folder of the file that names it")
         .raise();
   }
+  if (context.files_read != nullptr) context.files_read->push_back(*path);
   try {
     Yaml columns = parse_yaml(read_text(*path));
     check_shape(columns, kColumns, {*path});

@@ -100,7 +100,24 @@ std::optional<SplitSettings> read_split(const Yaml& split) {
           split["oversize_group"],
           {{"warn", Oversize::Warn}, {"error", Oversize::Error}, {"allow", Oversize::Allow}})};
   if (const Yaml& naming = split["naming"]) settings.naming = naming.name();
+  check_path(settings.naming);
   return settings;
+}
+
+IfExists read_if_exists(const Yaml& config) {
+  const Yaml& word = config["if_exists"];
+  if (!word && config["partition_by"]) return IfExists::ErrorUnlessSame;
+  if (word.text == "replace_all" && !config["partition_by"] && !config["split"]) {
+    Diagnostic::error("E571",
+                      "`if_exists: replace_all` is for a Sink with `partition_by` or `split`")
+        .at(word.span)
+        .help("to replace a file, use `overwrite`")
+        .raise();
+  }
+  return read_word<IfExists>(word, {{"overwrite", IfExists::Overwrite},
+                                    {"error", IfExists::Error},
+                                    {"unique_suffix", IfExists::UniqueSuffix},
+                                    {"replace_all", IfExists::ReplaceAll}});
 }
 
 }  // namespace
@@ -108,6 +125,7 @@ std::optional<SplitSettings> read_split(const Yaml& split) {
 SinkSpec read_sink(const Yaml& config, const Context& context) {
   const Yaml& path = config["path"];
   if (path.text.empty()) Diagnostic::error("", "`path` is empty").at(path.span).raise();
+  check_path(path.name());
   return {.path = path.name(),
           .write = read_writing(config),
           .include_unmapped = read_flag(config["include_unmapped"], true),
@@ -117,10 +135,7 @@ SinkSpec read_sink(const Yaml& config, const Context& context) {
           .schema = read_schema(config["schema"], context),
           .sort_order = read_sort_fields(config["sort_order"]),
           .any_row_order = config["row_order"].text == "any",
-          .if_exists =
-              read_word<IfExists>(config["if_exists"], {{"overwrite", IfExists::Overwrite},
-                                                        {"error", IfExists::Error},
-                                                        {"unique_suffix", IfExists::UniqueSuffix}}),
+          .if_exists = read_if_exists(config),
           .unique_suffix_width =
               static_cast<int>(read_count(config["unique_suffix_width"]).value_or(0)),
           .split = read_split(config["split"]),

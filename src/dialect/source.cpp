@@ -237,7 +237,7 @@ Name select_folder(FileSelection& files, const Context& context) {
   }
   files.matcher = FileSelection::Matcher::Glob;
   files.patterns.front().text = path_in(folder, "**/*");
-  files.exclude.insert(files.exclude.end(), {"_*", path_in(folder, "**/_temporary/**")});
+  files.is_folder = true;
   const std::vector<InputFile> found = select_files(files, context.base_dir).files;
   if (!found.empty() && !extension_of(found.front().name).empty()) shown.text = found.front().name;
   return shown;

@@ -13,6 +13,7 @@
 #include "base/access.h"
 #include "base/diagnostic.h"
 #include "base/file.h"
+#include "base/paths.h"
 
 namespace headrace::dialect {
 namespace {
@@ -137,6 +138,7 @@ Span substitute_variables(const Span& file) {
 Span read_text(const std::string& path) { return text_of(path, read_bytes(path)); }
 
 std::string read_bytes(const std::string& path) {
+  refuse_url(path);
   check_access(Access::Definition, path);
   const File file = File::open_for_reading(path);
   std::string bytes;

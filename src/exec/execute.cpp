@@ -6,6 +6,7 @@
 
 #include "base/allocator.h"
 #include "base/clock.h"
+#include "base/paths.h"
 #include "exec/arrow_memory.h"
 #include "exec/body/body_operators.h"
 #include "exec/dataflow.h"
@@ -53,7 +54,7 @@ std::optional<RunResult> attempt(const Run::Shared& shared) {
   }
   report_warnings(run);
   run.check_interrupted();
-  run.publisher().publish(result);
+  run.publisher().publish(result, &run.plan());
   return result;
 }
 
@@ -80,6 +81,7 @@ RunOptions with_defaults(RunOptions options, const JobSettings& job) {
     const char* folder = std::getenv("TMPDIR");
     options.spill_dir = folder != nullptr && *folder != '\0' ? folder : "/tmp";
   }
+  refuse_url(options.spill_dir);
   if (!options.warn) options.warn = [](const Diagnostic& /*warning*/) {};
   return options;
 }

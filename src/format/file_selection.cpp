@@ -1,6 +1,5 @@
 #include "format/file_selection.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <re2/re2.h>
@@ -9,14 +8,17 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <memory>
+#include <set>
 #include <span>
+#include <tuple>
 #include <utility>
 
 #include "base/access.h"
 #include "base/diagnostic.h"
 #include "base/file.h"
 #include "base/paths.h"
+#include "format/lake_tables.h"
+#include "format/partition_names.h"
 #include "format/pipe.h"
 
 namespace headrace {
@@ -31,7 +33,9 @@ struct Candidate {
   std::vector<std::string> parts;
   DateTime created{};
   DateTime modified{};
-  unsigned mode = 0;
+  unsigned mode = 0;  ///< That of a link only if it leads nowhere.
+  std::string real = {};
+  bool is_behind_link = false;
 };
 
 std::vector<std::string> split_path(std::string_view path) {
@@ -66,19 +70,97 @@ bool matches_path(Parts pattern, Parts path) {
 /// Looks at files by the names that a pipeline gives them.
 class Finder {
  public:
-  Finder(const std::string& base_dir, Span pattern)
-      : base_dir_(base_dir), pattern_(std::move(pattern)) {}
+  Finder(const FileSelection& selection, const std::string& base_dir, Span pattern)
+      : selection_(selection), base_dir_(base_dir), pattern_(std::move(pattern)) {}
 
   std::optional<Candidate> describe(const Name& name) const {
     check_access(Access::Data, path_of(name.text), name.span);
-    return describe(name.text);
+    std::optional<Candidate> file = describe(name.text);
+    if (file) file->real = real_path(file->file.path);
+    return file;
+  }
+
+  /// The files below `start`, which is empty or ends in `/`, that match `pattern`. With them come
+  /// the links that lead nowhere, but might have led to such a file.
+  std::vector<Candidate> glob(const std::string& start, Parts pattern) {
+    glob({start, path_in(real_path(path_of(start)), "")}, pattern);
+    return std::move(found_);
+  }
+
+ private:
+  /// Both paths end in `/`, unless they are empty.
+  struct Folder {
+    std::string name;
+    std::string real;
+    bool is_behind_link = false;
+    const Folder* above = nullptr;
+  };
+
+  void glob(const Folder& folder, Parts pattern) {
+    const std::string& part = pattern.front();
+    if (pattern.size() == 1 || !is_literal(part))
+      check_access(Access::Folder, path_of(folder.name), pattern_);
+    if (pattern.size() > 1 && is_literal(part)) {
+      const std::string name = folder.name + part + '/';
+      return glob(
+          {name, path_in(real_path(folder.real + part), ""), folder.is_behind_link, &folder},
+          pattern.subspan(1));
+    }
+    const bool is_deep = part == kAnyFolders;
+    if (is_deep) glob(folder, pattern.subspan(1));
+    // A folder that cannot be read is an error: leaving its files out would change the totals.
+    for (const std::string& entry :
+         is_literal(part) ? std::vector{part} : list_folder(path_of(folder.name))) {
+      if (!is_literal(part) && !matches_part(is_deep ? "*" : part, entry)) continue;
+      if (selection_.is_folder && is_hidden_name(entry) && (is_deep || part == "*")) continue;
+      std::optional<Candidate> each = describe(folder, entry);
+      if (!each) continue;
+      if (S_ISLNK(each->mode) || (pattern.size() == 1 && !S_ISDIR(each->mode))) {
+        found_.push_back(std::move(*each));
+      } else if (pattern.size() > 1 && S_ISDIR(each->mode)) {
+        const Folder below{each->file.name + '/', path_in(each->real, ""), each->is_behind_link,
+                           &folder};
+        if (excludes_all_of(*each) || (is_deep && repeats(below, pattern))) continue;
+        glob(below, is_deep ? pattern : pattern.subspan(1));
+      }
+    }
+  }
+
+  /// Whether a link leads back up the way that the search came, or to where another link has led.
+  bool repeats(const Folder& folder, Parts pattern) {
+    if (!folder.is_behind_link) return false;
+    for (const Folder* above = folder.above; above != nullptr; above = above->above) {
+      if (above->real.starts_with(folder.real)) return true;
+    }
+    return !followed_.emplace(folder.real, pattern.size()).second;
+  }
+
+  bool excludes_all_of(const Candidate& folder) const {
+    return std::ranges::any_of(selection_.exclude, [&](const std::string& text) {
+      const std::vector<std::string> pattern = split_path(text);
+      return text.ends_with("/**") &&
+             matches_path(Parts(pattern).first(pattern.size() - 1), folder.parts);
+    });
+  }
+
+  std::optional<Candidate> describe(const Folder& folder, const std::string& entry) const {
+    std::optional<Candidate> each = describe(folder.name + entry, AT_SYMLINK_NOFOLLOW);
+    if (!each) return {};
+    each->real = folder.real + entry;
+    each->is_behind_link = folder.is_behind_link;
+    if (!S_ISLNK(each->mode)) return each;
+    std::optional<Candidate> target = describe(folder.name + entry);
+    if (!target) return each;
+    target->real = real_path(each->real);
+    target->is_behind_link = true;
+    return target;
   }
 
   std::optional<Candidate> describe(const std::string& name, int flags = 0) const {
     const std::string path = path_of(name);
     struct statx facts{};
     if (::statx(AT_FDCWD, path.c_str(), flags, STATX_BASIC_STATS | STATX_BTIME, &facts) != 0) {
-      if (errno == ENOENT || errno == ENOTDIR) return {};
+      if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP) return {};
       raise_io_error("look at", path, errno);
     }
     const auto& birth = (facts.stx_mask & STATX_BTIME) != 0 ? facts.stx_btime : facts.stx_mtime;
@@ -89,56 +171,17 @@ class Finder {
                      facts.stx_mode};
   }
 
-  /// Adds the files below `folder`, which is empty or ends in `/`, that match `pattern`.
-  void glob(const std::string& folder, Parts pattern, std::vector<Candidate>& found) const {
-    const std::string& part = pattern.front();
-    if (pattern.size() == 1 || !is_literal(part))
-      check_access(Access::Folder, path_of(folder), pattern_);
-    if (part == kAnyFolders) {
-      glob(folder, pattern.subspan(1), found);
-      for (const std::string& entry : list(folder, "*")) {
-        // A link could lead in a circle.
-        const auto below = describe(folder + entry, AT_SYMLINK_NOFOLLOW);
-        if (below && S_ISDIR(below->mode)) glob(folder + entry + '/', pattern, found);
-      }
-      return;
-    }
-    for (const std::string& entry : is_literal(part) ? std::vector{part} : list(folder, part)) {
-      if (pattern.size() > 1) {
-        glob(folder + entry + '/', pattern.subspan(1), found);
-      } else if (auto file = describe(folder + entry); file && !S_ISDIR(file->mode)) {
-        found.push_back(std::move(*file));
-      }
-    }
-  }
-
- private:
   std::string path_of(std::string_view name) const {
     if (base_dir_.empty() || name.starts_with('/')) return std::string(name.empty() ? "." : name);
     if (name.starts_with("./")) name.remove_prefix(2);
     return formatted("{}{}{}", base_dir_, base_dir_.ends_with('/') ? "" : "/", name);
   }
 
-  /// A folder that cannot be read is an error: leaving its files out would change the totals.
-  std::vector<std::string> list(const std::string& folder, const std::string& pattern) const {
-    const std::string path = path_of(folder);
-    const auto close = [](DIR* open) { ::closedir(open); };
-    const std::unique_ptr<DIR, decltype(close)> listing(::opendir(path.c_str()));
-    if (!listing) {
-      if (errno == ENOENT || errno == ENOTDIR) return {};
-      raise_io_error("list", path, errno);
-    }
-    std::vector<std::string> names;
-    while (const dirent* entry = ::readdir(listing.get())) {
-      std::string name = entry->d_name;
-      if (name == "." || name == ".." || !matches_part(pattern, name)) continue;
-      names.push_back(std::move(name));
-    }
-    return names;
-  }
-
+  const FileSelection& selection_;
   const std::string& base_dir_;
   Span pattern_;
+  std::vector<Candidate> found_;
+  std::set<std::pair<std::string, std::size_t>> followed_;
 };
 
 /// It has a size if it is the whole of a regular file, and can then be read as any other.
@@ -147,7 +190,9 @@ Candidate standard_input(const std::string& name) {
   if (::fstat(STDIN_FILENO, &status) != 0) raise_io_error("read", kStandardInput, errno);
   const bool whole = S_ISREG(status.st_mode) && ::lseek(STDIN_FILENO, 0, SEEK_CUR) == 0;
   const std::uint64_t size = whole ? status.st_size : 0;
-  return {{std::string(kStandardInput), name == "-" ? "stdin" : name, size}, {name}};
+  return {.file = {std::string(kStandardInput), name == "-" ? "stdin" : name, size},
+          .parts = {name},
+          .real = std::string(kStandardInput)};
 }
 
 std::vector<Candidate> find_named(const FileSelection& selection, const Finder& finder,
@@ -170,6 +215,11 @@ std::vector<Candidate> find_named(const FileSelection& selection, const Finder& 
   return found;
 }
 
+bool is_search(const FileSelection& selection) {
+  return selection.matcher == FileSelection::Matcher::Glob ||
+         selection.matcher == FileSelection::Matcher::Regex;
+}
+
 /// Where a `glob` or `regex` looks.
 std::vector<std::string> search_pattern(const FileSelection& selection) {
   if (selection.matcher == FileSelection::Matcher::Regex) {
@@ -185,18 +235,13 @@ std::vector<std::string> search_pattern(const FileSelection& selection) {
   return pattern;
 }
 
-std::vector<Candidate> find_by_glob(const FileSelection& selection, const Finder& finder) {
+std::vector<Candidate> find_by_glob(const FileSelection& selection, Finder& finder) {
   const std::string& text = selection.patterns.front().text;
   const std::vector<std::string> pattern = search_pattern(selection);
   if (pattern.empty()) return {};
 
-  std::vector<Candidate> found;
   const char* relative_start = text.starts_with("./") ? "./" : "";
-  finder.glob(text.starts_with('/') ? "/" : relative_start, pattern, found);
-  // With two `**`, there can be several ways to one file.
-  std::ranges::sort(found, {}, &Candidate::parts);
-  found.erase(std::ranges::unique(found, {}, &Candidate::parts).begin(), found.end());
-  return found;
+  return finder.glob(text.starts_with('/') ? "/" : relative_start, pattern);
 }
 
 bool matches_regex(const Candidate& each, const RE2& regex) {
@@ -205,7 +250,7 @@ bool matches_regex(const Candidate& each, const RE2& regex) {
          RE2::PartialMatch(each.parts.back(), regex);
 }
 
-std::vector<Candidate> find_by_regex(const FileSelection& selection, const Finder& finder) {
+std::vector<Candidate> find_by_regex(const FileSelection& selection, Finder& finder) {
   const Name& pattern = selection.patterns.front();
   const RE2 regex(pattern.text, RE2::Quiet);
   if (!regex.ok()) {
@@ -214,8 +259,7 @@ std::vector<Candidate> find_by_regex(const FileSelection& selection, const Finde
         .help("for a pattern such as `*.csv`, use `glob`")
         .raise();
   }
-  std::vector<Candidate> found;
-  finder.glob("", search_pattern(selection), found);
+  std::vector<Candidate> found = finder.glob("", search_pattern(selection));
   std::erase_if(found, [&](const Candidate& each) { return !matches_regex(each, regex); });
   return found;
 }
@@ -235,6 +279,40 @@ bool is_wanted(const Candidate& each, const FileSelection& selection) {
          each.file.size <= selection.max_size.value_or(each.file.size);
 }
 
+void refuse_broken_links(std::span<const Candidate> found, const FileSelection& selection) {
+  for (const Candidate& each : found) {
+    if (!S_ISLNK(each.mode) || is_excluded(each, selection)) continue;
+    Diagnostic::error("E570", formatted("{} is a link that leads nowhere, so rows may be missing",
+                                        printable(each.file.name, 1000)))
+        .at(selection.patterns.front().span)
+        .help("mend or remove the link, or list it in the Source's `exclude`")
+        .exits(ExitCode::Io)
+        .raise();
+  }
+}
+
+void refuse_tables(std::span<const Candidate> found, const Span& pattern) {
+  LakeTables tables;
+  for (const Candidate& each : found) {
+    const std::optional<LakeTable> table = tables.around(folder_of(each.real));
+    if (!table) continue;
+    Diagnostic::error("E562", formatted("{} is {} table, which cannot be read as loose files",
+                                        printable(table->folder, 1000), table->kind))
+        .at(pattern)
+        .note("only its log tells which files are live, and which were replaced or not committed")
+        .help("list its live files in `paths`, or export it with a tool that reads its log")
+        .raise();
+  }
+}
+
+/// Keeps one name for each file: the first that passes no link, or else the first.
+void drop_repeats(std::vector<Candidate>& files) {
+  std::ranges::sort(files, {}, [](const Candidate& each) {
+    return std::tie(each.real, each.is_behind_link, each.parts, each.file.name);
+  });
+  files.erase(std::ranges::unique(files, {}, &Candidate::real).begin(), files.end());
+}
+
 void put_in_sequence(std::vector<Candidate>& files, const FileSelection& selection) {
   std::ranges::sort(files, [&](const Candidate& a, const Candidate& b) {
     using enum FileSelection::SortBy;
@@ -249,7 +327,7 @@ void put_in_sequence(std::vector<Candidate>& files, const FileSelection& selecti
 
 SelectedFiles select_files(const FileSelection& selection, const std::string& base_dir) {
   const Span pattern = selection.patterns.empty() ? Span{} : selection.patterns.front().span;
-  const Finder finder(base_dir, pattern);
+  Finder finder(selection, base_dir, pattern);
   SelectedFiles selected;
   std::vector<Candidate> found;
   switch (selection.matcher) {
@@ -257,7 +335,10 @@ SelectedFiles select_files(const FileSelection& selection, const std::string& ba
     case FileSelection::Matcher::Regex: found = find_by_regex(selection, finder); break;
     default: found = find_named(selection, finder, selected.missing);
   }
+  refuse_broken_links(found, selection);
   std::erase_if(found, [&](const Candidate& each) { return !is_wanted(each, selection); });
+  if (is_search(selection)) refuse_tables(found, pattern);
+  drop_repeats(found);
   put_in_sequence(found, selection);
 
   std::span<Candidate> taken = found;
@@ -276,8 +357,8 @@ SelectedFiles select_files(const FileSelection& selection, const std::string& ba
 
 std::vector<std::string> paths_in_reach(const FileSelection& selection, const std::string& base_dir,
                                         std::vector<std::string> paths) {
+  if (!is_search(selection)) return {};
   const bool is_regex = selection.matcher == FileSelection::Matcher::Regex;
-  if (!is_regex && selection.matcher != FileSelection::Matcher::Glob) return {};
   const std::string& text = selection.patterns.front().text;
   const std::vector<std::string> whole = search_pattern(selection);
   // The folders that the pattern spells out may be links.
@@ -294,7 +375,9 @@ std::vector<std::string> paths_in_reach(const FileSelection& selection, const st
     if (!path.starts_with(real_start)) return true;
     const std::string below = path.substr(real_start.size());
     const Candidate each{{.name = start + below}, split_path(start + below)};
-    return !matches_path(pattern, split_path(below)) || is_excluded(each, selection) ||
+    const std::vector<std::string> parts = split_path(below);
+    if (selection.is_folder && std::ranges::any_of(parts, is_hidden_name)) return true;
+    return !matches_path(pattern, parts) || is_excluded(each, selection) ||
            (regex && !matches_regex(each, *regex));
   });
   return paths;

@@ -29,6 +29,8 @@ struct FileSelection {
   std::optional<std::uint64_t> take_last;
   std::optional<bool> recursive;
   OnNoMatch on_no_match = OnNoMatch::Error;
+  /// The glob stands for a folder, so its wildcards also pass over names that start with `_`.
+  bool is_folder = false;
 };
 
 struct InputFile {
@@ -45,7 +47,8 @@ struct SelectedFiles {
   std::vector<Name> missing;
 };
 
-/// Lists the files and opens none. Relative patterns start at `base_dir`.
+/// Lists the files and opens none. Relative patterns start at `base_dir`. A file that several names
+/// lead to is listed once.
 SelectedFiles select_files(const FileSelection& selection, const std::string& base_dir);
 
 /// Those of the real paths at which a `glob` or `regex` would find a file, whatever its size and

@@ -1,17 +1,24 @@
 #include "format/partition_names.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 
 #include "base/paths.h"
 #include "base/strings.h"
+#include "column/calendar.h"
 #include "column/decimal.h"
+#include "column/parse.h"
 #include "column/print.h"
 
 namespace headrace {
 namespace {
 
 constexpr std::string_view kNull = "__HIVE_DEFAULT_PARTITION__";
+/// DuckDB reads this as null too, and its older versions write it.
+constexpr std::string_view kBareNull = "NULL";
 
 std::string escaped(std::string_view text, bool first_too) {
   constexpr std::string_view kSpecial = "\"#%'*/:=?\\\x7F{[]^";
@@ -51,16 +58,53 @@ std::vector<std::string_view> parts_of(std::string_view path) {
   return parts;
 }
 
+/// The text itself if it is no value of that kind.
+Value value_of(const std::string& text, Kind kind) {
+  if (kind == Kind::String) return Value(text);
+  if (text.empty()) return {};
+  if (const auto value = parse_scalar(kind, text)) return *value;
+  // pandas writes `1.0` for an int beside nulls, and a date with a time.
+  if (const auto number = kind == Kind::Int ? parse_decimal(text) : std::nullopt) {
+    return Value(*number);
+  }
+  const std::optional<Date> date = parse_date(text.substr(0, text.find_first_of(" T")));
+  if (date && kind == Kind::Date && parse_date_time(text) == midnight(*date)) return Value(*date);
+  return Value(text);
+}
+
+/// Such as `.csv` for `a.CSV.gz`.
+std::string ending_of(std::string_view name) {
+  std::string ending(extension_of(name));
+  ending.resize(ending.size() - compression_ending(name).size());
+  for (char& letter : ending) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return ending;
+}
+
+/// A number that the endings of one format share, also of those that Headrace cannot read.
+std::optional<std::size_t> format_of(const std::string& ending) {
+  constexpr std::string_view kFormats[] = {".csv .tsv ",
+                                           ".json .ndjson .jsonl ",
+                                           ".parquet .parq .pq ",
+                                           ".arrow .arrows .feather .ipc ",
+                                           ".orc ",
+                                           ".avro "};
+  for (std::size_t i = 0; !ending.empty() && i < std::size(kFormats); ++i) {
+    if (kFormats[i].contains(ending + ' ')) return i;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string partition_folder(std::string_view key, const Value& value) {
   // Readers pass over hidden folders.
-  const std::string start = escaped(key, !is_data_file(key)) + '=';
+  const std::string start = escaped(key, is_hidden_name(key)) + '=';
   if (value.is_null()) return start + std::string(kNull);
   const std::string text = to_text(
       value.kind() == Kind::Decimal ? Value(decimal::normalised(value.as<Decimal>())) : value);
-  // Some readers take a bare NULL for null.
-  return start + escaped(text, text == kNull || text == "NULL");
+  return start + escaped(text, text == kNull || text == kBareNull);
 }
 
 std::vector<FolderKey> folder_keys(std::string_view file, std::string_view root) {
@@ -70,10 +114,31 @@ std::vector<FolderKey> folder_keys(std::string_view file, std::string_view root)
     const std::size_t sign = folders[i].find('=');
     if (sign == 0 || sign == std::string_view::npos) continue;
     const std::string_view value = folders[i].substr(sign + 1);
+    const bool is_null = value == kNull || value == kBareNull;
     keys.push_back({unescaped(folders[i].substr(0, sign)),
-                    value == kNull ? std::nullopt : std::optional(unescaped(value))});
+                    is_null ? std::nullopt : std::optional(unescaped(value)), value == kBareNull});
   }
   return keys;
+}
+
+std::string respelt(const FolderKey& folder, Kind kind) {
+  return partition_folder(folder.key, folder.value ? value_of(*folder.value, kind) : Value());
+}
+
+bool has_writers_name(std::string_view name) {
+  static const RE2 kHadoop(R"(part-([mr]-)?\d+([-.].*)?|\d{6}_\d+(_copy_\d+)?(\.gz|\.zst)?)");
+  static const RE2 kOthers(R"((data(_\d+)?(-\d+)?|\d+|[0-9a-f-]{32,})\..*)");
+  return RE2::FullMatch(name, kHadoop) ||
+         (RE2::FullMatch(name, kOthers) && format_of(ending_of(name)));
+}
+
+bool is_data_name(std::string_view name, std::string_view own_name) {
+  const std::string ending = ending_of(name);
+  const std::string own = ending_of(own_name);
+  if (const auto format = format_of(own); format ? format == format_of(ending) : ending == own) {
+    return true;
+  }
+  return has_writers_name(name);
 }
 
 }  // namespace headrace

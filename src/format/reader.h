@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "base/diagnostic.h"
@@ -36,6 +38,8 @@ class RowBlock {
   virtual Column read_extras(Rows rows) = 0;
   /// The column as the file has it, unchecked, for the dead letters of `rows`.
   virtual Column read_raw(std::size_t column, Rows rows) = 0;
+  /// The file's own column of one of `ReadRequest::folder_keys`, unchecked, if it has one.
+  virtual std::optional<Column> read_key(std::size_t /*key*/) { return std::nullopt; }
   /// Whether the row has nothing but delimiters and spaces. If it fails, it is passed over.
   virtual bool is_empty(Row /*row*/) const { return false; }
 };
@@ -85,6 +89,8 @@ struct ReadRequest {
   std::function<bool(const ColumnRanges&)> may_be_wanted = {};
   /// As in `format/pipe.h`.
   std::function<void()> while_waiting = {};
+  /// Columns that the names of folders give. One that a file has too is not undeclared.
+  std::vector<std::string> folder_keys = {};
 };
 
 /// A file that cannot be read at all raises an Error with ExitCode::Io, here or in a piece.

@@ -48,9 +48,17 @@ struct JobSettings {
   std::optional<std::size_t> batch_rows;
   std::optional<unsigned> threads;
   ErrorSettings errors;
+  /// The pipeline file, compositions and schema files, and once the job is bound, its CXL modules.
+  std::vector<std::string> definition_files = {};
 };
 
-enum class IfExists : std::uint8_t { Overwrite, Error, UniqueSuffix };
+enum class IfExists : std::uint8_t {
+  Overwrite,
+  Error,
+  UniqueSuffix,
+  ReplaceAll,       ///< Also the partitions and parts that the run does not write.
+  ErrorUnlessSame,  ///< The default for partitions: one may only get the bytes that it has.
+};
 
 struct SplitSettings {
   enum class Oversize : std::uint8_t { Warn, Error, Allow };

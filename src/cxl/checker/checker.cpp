@@ -42,7 +42,7 @@ Checker::Checker(const Scope& scope, std::span<const syntax::Use> uses, Lifted l
     : scope_(scope),
       lifted_(lifted),
       names_(scope, combine_code),
-      modules_(scope.rules_path),
+      modules_(scope.rules_path, scope.modules_read),
       pipeline_(modules_.importing(uses)),
       frame_{&pipeline_, {}} {
   for (const Field& field : scope.row.fields) row_columns_.insert(field.id);

@@ -176,6 +176,7 @@ Span ModuleLoader::read(const Name& name) const {
          formatted("module `{}` is larger than {}", name.text, byte_size(kMaxModuleBytes)));
   }
   text.shrink_to_fit();
+  if (paths_read_ != nullptr) paths_read_->push_back(path);
   return Span::of_file(std::move(path), std::move(text));
 }
 

@@ -26,7 +26,9 @@ struct Module {
 /// Reads each module once, and owns it.
 class ModuleLoader {
  public:
-  explicit ModuleLoader(std::string rules_path) : rules_path_(std::move(rules_path)) {}
+  /// Adds the path of each module to `paths_read`, unless that is null.
+  ModuleLoader(std::string rules_path, std::vector<std::string>* paths_read)
+      : rules_path_(std::move(rules_path)), paths_read_(paths_read) {}
 
   /// A module that declares nothing and imports these.
   Module importing(std::span<const syntax::Use> uses);
@@ -36,6 +38,7 @@ class ModuleLoader {
   Span read(const Name& name) const;
 
   std::string rules_path_;
+  std::vector<std::string>* paths_read_;
   std::deque<Module> loaded_;
   std::vector<std::string> loading_;
 };

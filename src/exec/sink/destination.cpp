@@ -89,7 +89,7 @@ std::deque<OutputFile>& Destination::end() {
   current().end();
   // A partition is replaced as a whole.
   if (part_names_ && write_.if_exists != IfExists::UniqueSuffix && write_.partition_keys.empty()) {
-    run_.publisher().retire_parts(*part_names_, files_.size());
+    run_.publisher().retire_parts({*part_names_, files_.size(), write_.if_exists});
   }
   if (auto warning = groups_ ? groups_->warning() : std::nullopt) run_.warn(*std::move(warning));
   return files_;

@@ -1,7 +1,9 @@
 #include "exec/sink/file_system.h"
 
-#include <dirent.h>
 #include <fcntl.h>
+#include <linux/limits.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
 #include <poll.h>
 #include <sys/file.h>
 #include <sys/socket.h>
@@ -12,9 +14,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
-#include <memory>
+#include <cstring>
 #include <tuple>
 
+#include "base/buffer.h"
 #include "base/paths.h"
 #include "base/strings.h"
 #include "format/pipe.h"
@@ -23,6 +26,8 @@ namespace headrace::file_system {
 namespace {
 
 constexpr const char* kSignatureAttribute = "user.headrace.written";
+constexpr const char* kPosixAcl = "system.posix_acl_access";
+constexpr const char* kNfs4Acl = "system.nfs4_acl";
 
 File open_or_raise(const std::string& path, int flags, mode_t mode, const std::string& output) {
   const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC, mode);
@@ -33,7 +38,7 @@ File open_or_raise(const std::string& path, int flags, mode_t mode, const std::s
 Lock lock(const std::string& path, int flags, const std::string& output) {
   const int descriptor = ::open(path.c_str(), flags | O_NOFOLLOW | O_CLOEXEC, 0666);
   if (descriptor < 0) {
-    if (errno == ENOENT && (flags & O_CREAT) == 0) return {};
+    if (errno == ENOENT) return {Lock::Outcome::NoFolder};
     if (errno == EACCES || errno == ENOTDIR || errno == ELOOP) return {Lock::Outcome::Unsupported};
     raise_io_error("write", output, errno);
   }
@@ -45,7 +50,38 @@ Lock lock(const std::string& path, int flags, const std::string& output) {
   struct stat named{};
   if (::fstat(descriptor, &locked) != 0 || ::lstat(path.c_str(), &named) != 0) return {};
   if (locked.st_ino != named.st_ino) return {};
+  // So that the runs of other users can open it for writing.
+  if (locked.st_nlink == 1 && locked.st_size == 0) ::fchmod(descriptor, 0666);
   return {Lock::Outcome::Held, std::move(file)};
+}
+
+/// Empty if the file has none.
+std::string attribute_of(const std::string& path, const char* name) {
+  std::string value(XATTR_SIZE_MAX, '\0');
+  const ssize_t size = ::getxattr(path.c_str(), name, value.data(), value.size());
+  if (size < 0 && errno != ENODATA && errno != ENOTSUP) raise_io_error("examine", path, errno);
+  return value.substr(0, static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+}
+
+/// For a file that changes its group: the old group's members become others, and some others become
+/// its group. So both get only what both had.
+void narrow_for_another_group(Rights& rights) {
+  if (rights.posix_acl.empty() && rights.nfs4_acl.empty()) {
+    const std::uint32_t both = (rights.permissions >> 3) & rights.permissions & 07;
+    rights.permissions = (rights.permissions & 0700) | (both << 3) | both;
+    return;
+  }
+  // An ACL may also deny, so only the users and groups that it names keep their rights.
+  rights.permissions &= 0700;
+  rights.nfs4_acl.clear();
+  std::string& acl = rights.posix_acl;
+  posix_acl_xattr_entry entry{};
+  for (std::size_t at = sizeof(posix_acl_xattr_header); at + sizeof entry <= acl.size();
+       at += sizeof entry) {
+    std::memcpy(&entry, &acl[at], sizeof entry);
+    if (entry.e_tag == ACL_GROUP_OBJ || entry.e_tag == ACL_OTHER) entry.e_perm = 0;
+    std::memcpy(&acl[at], &entry, sizeof entry);
+  }
 }
 
 std::string signature(const struct stat& status, std::string_view name) {
@@ -58,21 +94,61 @@ std::string signature(const struct stat& status, std::string_view name) {
 std::optional<Status> status(const std::string& path) {
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0) return std::nullopt;
-  return Status{S_ISDIR(status.st_mode), status.st_mode & 0777, status.st_uid, status.st_gid};
+  return Status{S_ISDIR(status.st_mode), static_cast<std::uint64_t>(status.st_size)};
+}
+
+bool is_folder(const std::string& path) { return status(path).value_or(Status{}).is_folder; }
+
+bool is_link(const std::string& path) {
+  struct stat status{};
+  return ::lstat(path.c_str(), &status) == 0 && S_ISLNK(status.st_mode);
 }
 
 std::vector<std::string> list(const std::string& folder) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> entries(::opendir(folder.c_str()), ::closedir);
-  if (!entries && (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == EIO)) {
-    raise_io_error("list", folder, errno);
+  if (::access(folder.c_str(), R_OK) != 0) return {};
+  return list_folder(folder);
+}
+
+bool have_same_bytes(const std::string& a, const std::string& b) {
+  if (!status(a) || is_stream(a)) return false;
+  const File first = File::open_for_reading(a);
+  const File second = File::open_for_reading(b);
+  if (first.size() != second.size()) return false;
+  constexpr std::size_t kBlockBytes = std::size_t{64} << 10;
+  const Buffer ours(kBlockBytes);
+  const Buffer theirs(kBlockBytes);
+  while (const std::size_t size = first.read(ours.data(), kBlockBytes)) {
+    if (second.read(theirs.data(), size) != size) return false;
+    if (std::memcmp(ours.data(), theirs.data(), size) != 0) return false;
   }
-  std::vector<std::string> names;
-  while (const dirent* entry = entries ? ::readdir(entries.get()) : nullptr) {
-    const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") names.emplace_back(name);
-  }
-  std::ranges::sort(names);
-  return names;
+  return true;
+}
+
+std::optional<Rights> rights_of(const std::string& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+  return Rights{status.st_mode & 0777, status.st_uid, status.st_gid, attribute_of(path, kPosixAcl),
+                attribute_of(path, kNfs4Acl)};
+}
+
+void give_rights(const std::string& path, Rights rights, const std::string& output) {
+  const std::optional<Rights> own = rights_of(path);
+  if (!own || own == rights) return;
+  const char* const file = path.c_str();
+  if (own->group != rights.group && ::chown(file, static_cast<uid_t>(-1), rights.group) != 0)
+    narrow_for_another_group(rights);
+  // The file may have inherited an ACL from its folder.
+  if (!own->posix_acl.empty() && ::removexattr(file, kPosixAcl) != 0)
+    raise_io_error("keep the permissions of", output, errno);
+  // Some file systems have no permissions to set.
+  ::chmod(file, rights.permissions);
+  const auto set_acl = [&](const char* name, const std::string& acl) {
+    if (!acl.empty() && ::setxattr(file, name, acl.data(), acl.size(), 0) != 0)
+      raise_io_error("keep the permissions of", output, errno);
+  };
+  set_acl(kPosixAcl, rights.posix_acl);
+  set_acl(kNfs4Acl, rights.nfs4_acl);
+  std::ignore = ::chown(file, rights.owner, static_cast<gid_t>(-1));
 }
 
 void make_folders(const std::string& folder, const std::string& output,
@@ -80,12 +156,12 @@ void make_folders(const std::string& folder, const std::string& output,
   if (status(folder)) return;
   for (std::size_t end = 0; (end = folder.find('/', end + 1)) != std::string::npos;) {
     std::string path = folder.substr(0, end);
-    if (!status(path) && make_folder(path, output)) made.push_back(std::move(path));
+    if (!status(path) && make_folder(path, 0777, output)) made.push_back(std::move(path));
   }
 }
 
-bool make_folder(const std::string& path, const std::string& output) {
-  if (::mkdir(path.c_str(), 0777) == 0) return true;
+bool make_folder(const std::string& path, std::uint32_t permissions, const std::string& output) {
+  if (::mkdir(path.c_str(), permissions) == 0) return true;
   if (errno != EEXIST && errno != ENOENT) raise_io_error("write", output, errno);
   return false;
 }
@@ -94,17 +170,8 @@ void check_writable(const std::string& folder, const std::string& output) {
   if (::access(folder.c_str(), W_OK | X_OK) != 0) raise_io_error("write", output, errno);
 }
 
-File create(const std::string& path, const std::optional<Status>& replaced,
-            const std::string& output) {
-  return open_or_raise(path, O_RDWR | O_CREAT | O_EXCL, replaced ? 0600 : 0666, output);
-}
-
-void copy_access(const File& file, const Status& from) {
-  if (::fchown(file.descriptor(), from.owner, from.group) != 0) {
-    std::ignore = ::fchown(file.descriptor(), static_cast<uid_t>(-1), from.group);
-  }
-  // Some file systems have no permissions to set.
-  ::fchmod(file.descriptor(), from.permissions);
+File create(const std::string& path, const std::string& output) {
+  return open_or_raise(path, O_RDWR | O_CREAT | O_EXCL, 0666, output);
 }
 
 File reopen(const std::string& path, const std::string& output) {
@@ -196,10 +263,6 @@ void sync_folder(const std::string& folder) {
 void discard_file(const std::string& path) noexcept { ::unlink(path.c_str()); }
 
 void discard_folder(const std::string& path) noexcept { ::rmdir(path.c_str()); }
-
-Lock lock_folder(const std::string& path, const std::string& output) {
-  return lock(path, O_RDONLY | O_DIRECTORY, output);
-}
 
 Lock lock_file(const std::string& path, const std::string& output) {
   // Network file systems lock only what is open for writing; another user's file can only be read.

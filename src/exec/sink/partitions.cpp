@@ -35,9 +35,6 @@ Destination& Partitions::of(const std::string& folder) {
   end_last();
   last_folder_ = folder;
   const std::string path = write_.root + folder;
-  if (write_.if_exists != IfExists::UniqueSuffix) {
-    run_.publisher().replace_folder(path, write_.if_exists);
-  }
   return destinations_.emplace_back(run_, write_,
                                     path_in(path, name_of(write_.destinations[0].path)), writer_);
 }

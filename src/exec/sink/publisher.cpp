@@ -5,15 +5,21 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <ranges>
 #include <set>
 
 #include "base/buffer.h"
 #include "base/paths.h"
 #include "exec/sink/background_sync.h"
+#include "exec/sink/data_set.h"
 #include "exec/sink/file_system.h"
+#include "exec/sink/leftovers.h"
 #include "exec/sink/staging.h"
 #include "exec/spill/spill_space.h"
 #include "format/partition_names.h"
+#include "plan/files_read.h"
+#include "plan/plan.h"
+#include "plan/steps/write.h"
 
 namespace headrace {
 namespace {
@@ -35,9 +41,12 @@ struct Entry {
   bool syncs = false;
   std::string real_path = {};
   std::string staged_path = {};
-  std::optional<file_system::Status> replaced = {};
+  /// If nothing is at its own path, the file whose rights it takes.
+  std::optional<std::string> predecessor = {};
   File file = {};
   std::optional<std::uint64_t> rows = {};  ///< Once it is closed.
+
+  bool is_renamed() const { return rows && way == Way::Rename; }
 };
 
 /// Returns false if the stream's reader has gone.
@@ -95,7 +104,6 @@ class Staged final : public StagedFile {
   void close(std::uint64_t rows) override {
     if (entry_.way == Entry::Way::Rename) {
       if (entry_.target.is_part) file_system::sign(file(), name_of(entry_.real_path));
-      if (entry_.replaced) file_system::copy_access(file(), *entry_.replaced);
       file().sync();
     }
     set_aside();
@@ -116,13 +124,20 @@ class Staged final : public StagedFile {
       .raise();
 }
 
-/// The file at the entry's path, if there is one. Raises if it stands in the way.
-std::optional<file_system::Status> file_to_replace(const Entry& entry) {
+/// Raises if what is at the entry's path stands in the way.
+void check_replaceable(const Entry& entry) {
+  const OutputTarget& target = entry.target;
   const std::optional<file_system::Status> status = file_system::status(entry.real_path);
-  if (!status || entry.target.if_exists == IfExists::UniqueSuffix) return std::nullopt;
-  if (status->is_folder) raise_io_error("write", entry.target.path, EISDIR);
-  if (entry.target.if_exists == IfExists::Error) raise_exists(entry.target);
-  return status;
+  if (!status || target.if_exists == IfExists::UniqueSuffix) return;
+  if (status->is_folder) raise_io_error("write", target.path, EISDIR);
+  if (target.if_exists == IfExists::Error) raise_exists(target);
+  if (!target.dead_letters || status->size == 0 || is_dead_letter_file(target.path)) return;
+  Diagnostic::error("E567",
+                    formatted("the dead letters would replace {}, which holds something else",
+                              printable(target.path, 1000)))
+      .help("move the file, or set `error_handling.dlq.path` to another")
+      .exits(ExitCode::Io)
+      .raise();
 }
 
 /// The real folder to stage in. A link can lead to another file system, which no rename crosses.
@@ -149,16 +164,6 @@ void copy_into_stream(const Entry& entry, const std::atomic<bool>* interrupted) 
   }
 }
 
-std::vector<std::string> data_files_in(const std::string& folder) {
-  std::vector<std::string> paths;
-  for (const std::string& name : file_system::list(folder)) {
-    std::string path = path_in(folder, name);
-    const std::optional<file_system::Status> status = file_system::status(path);
-    if (is_data_file(name) && status && !status->is_folder) paths.push_back(std::move(path));
-  }
-  return paths;
-}
-
 /// "out-2.csv" for "out.csv".
 std::string with_suffix(std::string_view path, std::uint64_t number, int width) {
   return formatted("{}{}-{:0{}}{}", folder_of(path), stem_of(path), number, std::max(width, 1),
@@ -169,7 +174,8 @@ std::string with_suffix(std::string_view path, std::uint64_t number, int width) 
 void rename_into_place(Entry& entry) {
   OutputTarget& target = entry.target;
   const auto rename_to = [&](const std::string& path) {
-    const bool replace = target.if_exists == IfExists::Overwrite;
+    const bool replace =
+        target.if_exists != IfExists::Error && target.if_exists != IfExists::UniqueSuffix;
     return file_system::rename(entry.staged_path, path, replace, target.path);
   };
   if (rename_to(entry.real_path)) return;
@@ -199,12 +205,17 @@ struct Publisher::State {
   State(const RunOptions& run_options, PartStaging staging_of_parts)
       : options(run_options), parts(std::move(staging_of_parts)) {}
 
+  IfExists as_forced(IfExists if_exists) const {
+    const bool refuses = if_exists == IfExists::Error || if_exists == IfExists::ErrorUnlessSame;
+    return refuses && options.force ? IfExists::Overwrite : if_exists;
+  }
   void open(Entry& entry);
+  void replace_outputs(const Plan* plan);
+  void fit_partitions(const Write& write, const FilesRead& inputs);
+  void check_spared(const FilesRead& inputs) const;
   void prepare(const Entry& entry);
   void rename_all();
-  void remove(const std::string& path);
-  void remove_surplus_parts();
-  void clear_replaced_folders();
+  void remove_surplus();
 
   const RunOptions& options;
   PartStaging parts;
@@ -213,8 +224,9 @@ struct Publisher::State {
   std::map<std::string, StagingFolder> staging;  // By real folder: all runs lock in one sequence.
   std::list<Entry> entries;
   std::vector<std::string> retired;
-  std::vector<std::pair<PartNames, std::uint64_t>> series;
-  std::vector<std::pair<std::string, IfExists>> replaced_folders;
+  std::vector<PartSeries> series;
+  std::vector<std::string> surplus;          // In real folders.
+  std::set<std::string> thinned_partitions;  // With the folders above them, below their root.
   std::set<std::string> changed_folders;
   BackgroundSync background;
 };
@@ -225,7 +237,7 @@ void Publisher::State::open(Entry& entry) {
     entry.way = Entry::Way::HandOver;
     entry.syncs = parts.may_be_moved;
     entry.staged_path = parts.prefix + std::to_string(entries.size());
-    entry.file = file_system::create(entry.staged_path, std::nullopt, path);
+    entry.file = file_system::create(entry.staged_path, path);
     return;
   }
   entry.real_path = real_path(path);
@@ -240,17 +252,103 @@ void Publisher::State::open(Entry& entry) {
     entry.file = SpillSpace(options.spill_dir).create_file();
   } else {
     entry.syncs = true;
-    entry.replaced = file_to_replace(entry);
+    check_replaceable(entry);
     const std::string folder = folder_for_staging(entry);
     entry.staged_path =
         staging.try_emplace(folder, folder, path, made_folders).first->second.new_path();
-    entry.file = file_system::create(entry.staged_path, entry.replaced, path);
+    entry.file = file_system::create(entry.staged_path, path);
   }
 }
 
-/// Finds what would stop the rename, while all outputs are still the old ones.
+/// All that can refuse comes before the first rename, under the locks that other runs take too.
+void Publisher::State::replace_outputs(const Plan* plan) {
+  std::vector<const Write*> partitioned;
+  for (const StepId id : plan != nullptr ? plan->schedule : std::vector<StepId>()) {
+    const Write* const write = plan->steps[id].as<Write>();
+    if (write == nullptr || write->partition_keys.empty()) continue;
+    const std::string root = path_in(real_path(write->root), "");
+    if (file_system::is_folder(root)) staging.try_emplace(root, root, write->root, made_folders);
+    partitioned.push_back(write);
+  }
+  std::list<PublishingLock> locks;
+  for (const auto& [folder, own] : staging)
+    locks.emplace_back(folder, own.output(), options.interrupted);
+
+  surplus = surplus_parts(series);
+  for (const std::string& path : retired) {
+    if (is_dead_letter_file(path)) surplus.push_back(real_path(path));
+  }
+  if (plan != nullptr) {
+    const FilesRead inputs(*plan);
+    for (const Write* write : partitioned) fit_partitions(*write, inputs);
+    check_spared(inputs);
+  }
+  for (const Entry& entry : entries) {
+    if (entry.is_renamed()) prepare(entry);
+  }
+  rename_all();
+  after_renaming([&] { remove_surplus(); });
+}
+
+void Publisher::State::fit_partitions(const Write& write, const FilesRead& inputs) {
+  const std::string root = path_in(real_path(write.root), "");
+  const std::string start =
+      write.root + partition_folder(write.partition_keys.front().name, Value(""));
+  std::vector<Entry*> own;
+  std::vector<PartitionFile> files;
+  std::set<std::string> others(surplus.begin(), surplus.end());
+  for (Entry& entry : entries) {
+    if (!entry.is_renamed()) continue;
+    if (entry.target.path.starts_with(start)) {
+      own.push_back(&entry);
+      files.push_back({entry.target.path.substr(write.root.size()), entry.staged_path});
+    } else {
+      others.insert(entry.real_path);
+    }
+  }
+  const auto is_other_use = [&](const std::string& path) {
+    return others.contains(path) || inputs.all().contains(path);
+  };
+  for (std::string& path :
+       fit_into_data_set(write, as_forced(write.if_exists), files, is_other_use)) {
+    for (std::size_t end = root.size(); (end = path.find('/', end + 1)) != std::string::npos;) {
+      thinned_partitions.insert(path.substr(0, end + 1));
+    }
+    surplus.push_back(std::move(path));
+  }
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    Entry& entry = *own[i];
+    if (files[i].is_there) entry.way = Entry::Way::Discard;
+    entry.target.path = write.root + files[i].path;
+    entry.real_path = real_path(entry.target.path);
+    entry.predecessor = files[i].replaces;
+  }
+}
+
+/// Planning could not know the links among parts and partitions.
+void Publisher::State::check_spared(const FilesRead& inputs) const {
+  std::map<std::string_view, std::string> written;
+  for (const Entry& entry : entries) {
+    if (!entry.is_renamed() || entry.target.if_exists == IfExists::UniqueSuffix) continue;
+    const std::string shown = printable(entry.target.path, 1000);
+    inputs.check_spared(entry.real_path, "writing " + shown);
+    if (const auto [first, is_new] = written.emplace(entry.real_path, shown); !is_new) {
+      Diagnostic::error("E322", formatted("links make one file of {} and {}", first->second, shown))
+          .help("remove one of the links")
+          .raise();
+    }
+  }
+  for (const std::string& path : surplus) inputs.check_spared(path, "the run");
+}
+
+/// Finds what would stop the rename, and hands on the rights of the file that is replaced.
 void Publisher::State::prepare(const Entry& entry) {
-  file_to_replace(entry);
+  check_replaceable(entry);
+  if (entry.target.if_exists != IfExists::UniqueSuffix) {
+    std::optional<file_system::Rights> rights = file_system::rights_of(entry.real_path);
+    if (!rights && entry.predecessor) rights = file_system::rights_of(*entry.predecessor);
+    if (rights) file_system::give_rights(entry.staged_path, *std::move(rights), entry.target.path);
+  }
   const std::string folder(folder_of(entry.real_path));
   if (!changed_folders.insert(folder).second) return;
   file_system::make_folders(folder, entry.target.path, made_folders);
@@ -260,7 +358,7 @@ void Publisher::State::prepare(const Entry& entry) {
 void Publisher::State::rename_all() {
   std::vector<std::string> renamed;
   for (Entry& entry : entries) {
-    if (!entry.rows || entry.way != Entry::Way::Rename) continue;
+    if (!entry.is_renamed()) continue;
     try {
       rename_into_place(entry);
     } catch (const Error& error) {
@@ -274,43 +372,17 @@ void Publisher::State::rename_all() {
   }
 }
 
-void Publisher::State::remove(const std::string& path) {
-  file_system::remove_file(path);
-  changed_folders.emplace(folder_of(path));
-}
-
-void Publisher::State::remove_surplus_parts() {
-  std::map<std::string, std::vector<std::string>> listings;
-  for (const auto& [names, count] : series) {
-    const std::string shown(folder_of(names.prefix));
-    const auto [listing, is_new] = listings.try_emplace(shown);
-    if (is_new) listing->second = file_system::list(path_in(shown, "."));
-    const std::string_view start = name_of(names.prefix);
-    std::vector<std::string> kept;
-    for (auto name = std::ranges::lower_bound(listing->second, start);
-         name != listing->second.end() && name->starts_with(start); ++name) {
-      if (names.number_of(shown + *name).value_or(0) <= count) continue;
-      if (const std::string path = path_in(real_path(shown), *name); file_system::is_signed(path)) {
-        remove(path);
-      } else {
-        kept.push_back(shown + *name);
-      }
-    }
-    if (kept.empty() || !options.warn) continue;
-    options.warn(Diagnostic::warning(
-                     "", formatted("kept {} that this run did not write: {}",
-                                   counted(kept.size(), "part"), printable(join(kept), 1000)))
-                     .note("a surplus part is removed only if it is still as Headrace wrote it"));
+void Publisher::State::remove_surplus() {
+  for (const std::string& path : surplus) {
+    file_system::remove_file(path);
+    changed_folders.emplace(folder_of(path));
   }
-}
-
-void Publisher::State::clear_replaced_folders() {
-  std::set<std::string_view> written;
-  for (const Entry& entry : entries) written.insert(entry.target.path);
-  for (const auto& [folder, if_exists] : replaced_folders) {
-    for (const std::string& path : data_files_in(folder)) {
-      if (!written.contains(path)) remove(path);
-    }
+  // From the inside out. A folder that holds anything stays.
+  for (const std::string& folder : std::views::reverse(thinned_partitions)) {
+    file_system::discard_folder(folder);
+    if (file_system::status(folder)) continue;
+    changed_folders.erase(folder);
+    changed_folders.emplace(folder_of(std::string_view(folder).substr(0, folder.size() - 1)));
   }
 }
 
@@ -326,9 +398,7 @@ Publisher::~Publisher() {
 
 std::unique_ptr<StagedFile> Publisher::stage(const OutputTarget& target) {
   Entry entry{target};
-  if (state_->options.force && target.if_exists == IfExists::Error) {
-    entry.target.if_exists = IfExists::Overwrite;
-  }
+  entry.target.if_exists = state_->as_forced(target.if_exists);
   const std::scoped_lock lock(state_->mutex);
   state_->open(entry);
   return std::make_unique<Staged>(state_->entries.emplace_back(std::move(entry)),
@@ -340,31 +410,22 @@ void Publisher::retire(std::string path) {
   if (!state_->options.discard_outputs) state_->retired.push_back(std::move(path));
 }
 
-void Publisher::retire_parts(PartNames names, std::uint64_t count) {
+void Publisher::retire_parts(PartSeries series) {
+  series.if_exists = state_->as_forced(series.if_exists);
   const std::scoped_lock lock(state_->mutex);
-  if (!state_->options.discard_outputs) state_->series.emplace_back(std::move(names), count);
-}
-
-void Publisher::replace_folder(std::string folder, IfExists if_exists) {
-  if (state_->options.discard_outputs) return;
-  if (if_exists == IfExists::Error && !state_->options.force && state_->parts.prefix.empty()) {
-    if (const auto old = data_files_in(folder); !old.empty()) raise_exists({old.front()});
-    return;
-  }
-  const std::scoped_lock lock(state_->mutex);
-  state_->replaced_folders.emplace_back(std::move(folder), if_exists);
+  if (!state_->options.discard_outputs) state_->series.push_back(std::move(series));
 }
 
 HandOver Publisher::hand_over() {
   state_->background.finish();
-  HandOver all{{}, state_->retired, state_->series, state_->replaced_folders};
+  HandOver all{{}, state_->retired, state_->series};
   for (const Entry& entry : state_->entries) {
     if (entry.rows) all.parts.push_back({entry.target, entry.staged_path, *entry.rows});
   }
   return all;
 }
 
-void Publisher::publish(RunResult& result) {
+void Publisher::publish(RunResult& result, const Plan* plan) {
   State& state = *state_;
   const std::scoped_lock lock(state.mutex);
   state.background.finish();
@@ -373,24 +434,7 @@ void Publisher::publish(RunResult& result) {
     if (entry.rows && entry.way == Entry::Way::Copy)
       copy_into_stream(entry, state.options.interrupted);
   }
-  {
-    std::list<PublishingLock> locks;
-    for (const auto& [folder, staging] : state.staging) {
-      locks.emplace_back(folder, staging.output(), state.options.interrupted);
-    }
-    for (const Entry& entry : state.entries) {
-      if (entry.rows && entry.way == Entry::Way::Rename) state.prepare(entry);
-    }
-    state.rename_all();
-    after_renaming([&] {
-      state.remove_surplus_parts();
-      state.clear_replaced_folders();
-      for (const std::string& path : state.retired) {
-        const std::optional<file_system::Status> status = file_system::status(path);
-        if (status && !status->is_folder && !is_stream(path)) state.remove(real_path(path));
-      }
-    });
-  }
+  if (!state.options.discard_outputs) state.replace_outputs(plan);
   state.staging.clear();
   for (const std::string& made : std::exchange(state.made_folders, {})) {
     state.changed_folders.emplace(folder_of(made));

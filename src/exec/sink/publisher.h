@@ -13,6 +13,7 @@
 
 namespace headrace {
 
+struct Plan;
 struct Write;
 
 /// When a stream gets its bytes.
@@ -44,6 +45,13 @@ struct PartStaging {
   bool may_be_moved = false;
 };
 
+/// The parts that a run wrote of one split output.
+struct PartSeries {
+  PartNames names;
+  std::uint64_t count = 0;
+  IfExists if_exists = IfExists::Overwrite;
+};
+
 /// What a task wrote, and what else it would have had its Publisher do.
 struct HandOver {
   struct Part {
@@ -53,8 +61,7 @@ struct HandOver {
   };
   std::vector<Part> parts;
   std::vector<std::string> retired;
-  std::vector<std::pair<PartNames, std::uint64_t>> series;
-  std::vector<std::pair<std::string, IfExists>> replaced_folders;
+  std::vector<PartSeries> series;
 };
 
 /// It may not outlive its Publisher.
@@ -84,15 +91,14 @@ class Publisher {
 
   /// Makes missing folders.
   std::unique_ptr<StagedFile> stage(const OutputTarget& target);
-  /// On success, removes this file: an old output that this run has nothing to put in place of.
+  /// On success, removes the dead letters that an earlier run left at this path.
   void retire(std::string path);
-  /// On success, removes the parts after the first `count` that an earlier run wrote.
-  void retire_parts(PartNames names, std::uint64_t count);
-  /// On success, removes the data files of this folder that the run did not write. Under
-  /// `IfExists::Error` it raises instead if there are any.
-  void replace_folder(std::string folder, IfExists if_exists);
-  /// Renames every closed file into place, and lists them in `result`.
-  void publish(RunResult& result);
+  /// On success, removes the later parts that an earlier run wrote.
+  void retire_parts(PartSeries series);
+  /// Renames every closed file into place, and lists them in `result`. Whatever stands in the way
+  /// raises before the first rename. With a plan, no file that it reads is touched, and the folders
+  /// of its partitioned Sinks are treated as their `if_exists` says.
+  void publish(RunResult& result, const Plan* plan = nullptr);
   /// In place of that, for a task.
   HandOver hand_over();
 

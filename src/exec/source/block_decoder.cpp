@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "cxl/evaluate.h"
+#include "exec/source/key_check.h"
 #include "format/column_parser.h"
 
 namespace headrace {
@@ -60,6 +61,17 @@ BlockDecoder::BlockDecoder(const Plan& plan, const Step& step, bool order_only)
   };
   for (const Field& field : read_.fields) field_extents_.push_back(extent(field));
   for (const Field& field : read_.hidden) hidden_extents_.push_back(extent(field));
+  for (const Read::PartitionKey& key : read_.partition_keys) {
+    if (!is_typed(read_.options.format) || read_.built.contains(key.field.id))
+      keys_.push_back(&key);
+  }
+}
+
+std::vector<std::string> BlockDecoder::folder_keys() const {
+  std::vector<std::string> names;
+  names.reserve(keys_.size());
+  for (const Read::PartitionKey* key : keys_) names.push_back(key->spec.name_in_file());
+  return names;
 }
 
 std::vector<bool> BlockDecoder::built_fields() const {
@@ -80,6 +92,11 @@ DecodedBlock BlockDecoder::decode(const PlacedBlock& block) const {
   // The failures of rows as a whole, then those of each column.
   std::vector<RowFailures> causes(1 + read_.fields.size());
   block.rows.check_rows(causes.front());
+  for (std::size_t i = 0; i < keys_.size(); ++i) {
+    if (order_only_ || !read_.built.contains(keys_[i]->field.id)) continue;
+    if (const std::optional<Column> own = block.rows.read_key(i))
+      check_key(plan_, read_, *keys_[i], block.file, own->slice(0, block.limit), causes.front());
+  }
 
   Batch all(size);
   all.set_ordinals(block.first_ordinal);

@@ -44,6 +44,7 @@ class BlockDecoder {
   /// As in `ReadRequest`.
   std::vector<bool> built_fields() const;
   bool builds_extras() const;
+  std::vector<std::string> folder_keys() const;
   /// The column of `DecodedBlock::ordered` that holds the rows' numbers.
   ColumnId row_numbers() const { return row_numbers_; }
 
@@ -64,6 +65,8 @@ class BlockDecoder {
   /// One for each of the Read's `fields`, and of its `hidden`.
   std::vector<Extent> field_extents_;
   std::vector<Extent> hidden_extents_;
+  /// Those that the readers look for in their files.
+  std::vector<const Read::PartitionKey*> keys_;
 };
 
 }  // namespace headrace

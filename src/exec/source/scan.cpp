@@ -94,6 +94,7 @@ Scan::Scan(Run& run, const Step& step, Purpose purpose)
                .warn = [&run](Diagnostic warning) { run.warn(std::move(warning)); },
                .while_waiting = [&run] { run.check_interrupted(); }},
       sample_left_(read_.sample_rows) {
+  request_.folder_keys = decoder_.folder_keys();
   request_.checks_all = run.plan().settings.errors.continues;
   // A declared order is verified over all rows.
   if (!read_.filters.empty() && read_.declared_order.empty() &&

@@ -34,6 +34,10 @@ struct OpenFile {
       check_unchanged(file.columns()[*places.back()], spec);
       decoded.push_back(*places.back());
     }
+    for (const std::string& key : request.folder_keys) {
+      const std::optional<int> place = places.emplace_back(file.find(key));
+      if (place) decoded.push_back(*place);
+    }
     std::ranges::sort(decoded);
     decoded.erase(std::ranges::unique(decoded).begin(), decoded.end());
   }
@@ -61,7 +65,7 @@ struct OpenFile {
 
   TypedFile file;
   const ReadRequest& request;
-  /// For each column of the request that is read, where the file has it.
+  /// For each column of the request that is read, then each folder key: where the file has it.
   std::vector<std::optional<int>> places;
   /// The file's columns that a batch holds.
   std::vector<int> decoded;
@@ -77,6 +81,12 @@ class TypedBlock final : public StoredBlock {
         source_(source),
         batch_(batch),
         first_(first) {}
+
+  std::optional<Column> read_key(std::size_t key) override {
+    const std::size_t column = source_.request.options.columns.size() + key;
+    RowFailures unheld;
+    return source_.places[column] ? std::optional(as_stored(column, unheld)) : std::nullopt;
+  }
 
  private:
   Column as_stored(std::size_t column, RowFailures& failures) const override {

@@ -149,6 +149,26 @@ void list_undeclared(const Names& names, Layout& layout) {
   }
 }
 
+/// Takes the cells that repeat a folder's key out of the undeclared ones.
+void find_folder_keys(const ReadRequest& request, Layout& layout) {
+  const Names& keys = request.folder_keys;
+  if (!request.options.has_header && !keys.empty() && layout.undeclared.size() == keys.size()) {
+    Diagnostic::error("E568", formatted("{} has no header, and may hold its folders' keys too",
+                                        printable(layout.file_name)))
+        .help(
+            "if it does, set `partitioned: false`; if not, declare a column for each of its cells")
+        .exits(ExitCode::Io)
+        .raise();
+  }
+  for (const std::string& key : keys) {
+    const auto own = std::ranges::find(layout.undeclared, key, &Layout::Undeclared::name);
+    layout.key_cells.emplace_back();
+    if (own == layout.undeclared.end()) continue;
+    layout.key_cells.back() = own->cell;
+    layout.undeclared.erase(own);
+  }
+}
+
 /// A column that may be missing reads as null, which would hide that it is misspelt or renamed.
 void explain_missing(const Names& names, const ReadRequest& request, Layout& layout) {
   for (std::size_t column = 0; column < layout.declared.size(); ++column) {
@@ -194,6 +214,7 @@ Layout read_layout(ByteSource& bytes, Syntax syntax, const InputFile& file,
   }
   layout.width = names.size();
   list_undeclared(names, layout);
+  find_folder_keys(request, layout);
   explain_missing(names, request, layout);
 
   if (options.on_unmapped == OnUnmapped::Reject && !layout.undeclared.empty()) {

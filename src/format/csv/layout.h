@@ -31,6 +31,8 @@ struct Layout {
   std::size_t width = 0;
   std::vector<Declared> declared;
   std::vector<Undeclared> undeclared;
+  /// For each of `ReadRequest::folder_keys`, its cell if the file has one.
+  std::vector<std::optional<std::size_t>> key_cells = {};
 };
 
 /// Consumes the header, if the file has one.

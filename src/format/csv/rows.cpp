@@ -101,6 +101,11 @@ class Block final : public RowBlock {
     return declared.parser.parse(cells(*declared.cell, rows), known);
   }
 
+  std::optional<Column> read_key(std::size_t key) override {
+    const std::optional<std::size_t> cell = layout_.key_cells[key];
+    return cell ? std::optional(cells(*cell, AllRows{size()})) : std::nullopt;
+  }
+
   Column read_extras(Rows rows) override;
 
   Column read_raw(std::size_t column, Rows rows) override {

@@ -1,6 +1,7 @@
 #include "format/json/block.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "column/extras.h"
 #include "format/json/column_reader.h"
@@ -80,6 +81,12 @@ Column Block::read_raw(std::size_t column, Rows rows) {
     if (all[rows[i]].tag == Tag::Null) raw.set_null(i);
   }
   return raw;
+}
+
+std::optional<Column> Block::read_key(std::size_t key) {
+  std::vector<Row> rows(size());
+  std::iota(rows.begin(), rows.end(), Row{0});
+  return read_raw(layout_.request.options.columns.size() + key, rows);
 }
 
 }  // namespace headrace::json

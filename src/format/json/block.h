@@ -59,6 +59,7 @@ class Block final : public RowBlock {
   Column read_some(std::size_t column, Rows rows, RowFailures& failures) override;
   Column read_extras(Rows rows) override;
   Column read_raw(std::size_t column, Rows rows) override;
+  std::optional<Column> read_key(std::size_t key) override;
 
  private:
   /// Each row that is split from a record has its own copy of the record's undeclared values.

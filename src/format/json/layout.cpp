@@ -20,6 +20,11 @@ Layout::Layout(const InputFile& file, const ReadRequest& read_request)
     rule.takes_objects |= column.type.kind == Kind::Map || column.type.kind == Kind::Any;
     cell_of_column.push_back(*rule.cell);
   }
+  for (const std::string& key : request.folder_keys) {
+    NameRule& rule = rule_for(key);
+    if (!rule.cell) rule.cell = width++;
+    cell_of_column.push_back(*rule.cell);
+  }
   for (const SplitToRows& split : request.options.split_to_rows) {
     rule_for(split.field.text).split_to_rows = true;
   }

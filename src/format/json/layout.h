@@ -31,7 +31,7 @@ struct Layout {
   std::map<std::string, NameRule, std::less<>> rules;
   /// The names of `rules` by `loose_name`. Empty where two are alike in that.
   std::map<std::string, std::string> by_loose_name;
-  std::vector<std::uint32_t> cell_of_column;
+  std::vector<std::uint32_t> cell_of_column;  ///< Then one for each of the request's `folder_keys`.
   std::uint32_t width = 0;
 };
 

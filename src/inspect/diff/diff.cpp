@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/file.h"
+#include "base/paths.h"
 #include "dialect/readers.h"
 #include "exec/demand.h"
 #include "exec/execute.h"
@@ -59,6 +60,7 @@ std::optional<dialect::FormatChoice> format_in_name(const std::string& path) {
 
 /// A file whose name shows no format, such as a pipe, is taken to be like the other.
 SourceSpec source_of(const std::string& path, const std::string& other) {
+  refuse_url(path);
   if (path != "-" && ::access(path.c_str(), R_OK) != 0) raise_io_error("read", path, errno);
   std::optional<dialect::FormatChoice> choice = format_in_name(path == "-" ? other : path);
   if (!choice) choice = format_in_name(other);
@@ -125,6 +127,7 @@ DiffResult diff_rows(const DiffRequest& request, const TableSides& sides,
 }  // namespace
 
 DiffResult diff(const DiffRequest& request, const RunOptions& options) {
+  for (const std::string& path : request.paths) refuse_url(path);
   if (request.equality == Equality::Bytes)
     return {.first_byte = first_differing_byte(request.paths)};
   return diff_tables(request, {}, options);

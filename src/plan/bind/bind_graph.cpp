@@ -8,6 +8,7 @@
 #include "column/calendar.h"
 #include "plan/bind/binder.h"
 #include "plan/bind/gate.h"
+#include "plan/bind/output_paths.h"
 #include "plan/bind/wiring.h"
 #include "plan/steps/hold.h"
 

@@ -16,7 +16,8 @@ cxl::Scope Binder::scope(const Schema& row) const {
           .warnings = plan_.warnings,
           .row = row,
           .constants = constants_,
-          .rules_path = plan_.settings.rules_path};
+          .rules_path = plan_.settings.rules_path,
+          .modules_read = &plan_.settings.definition_files};
 }
 
 const Field& Binder::field(const Schema& schema, const Name& name, std::string_view key) const {

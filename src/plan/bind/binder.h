@@ -95,7 +95,4 @@ Stream bind_node(const Binder& binder, const CombineSpec& spec, std::vector<Stre
 Outputs bind_node(const Binder& binder, const RouteSpec& spec, Stream input);
 Outputs bind_node(const Binder& binder, const CullSpec& spec, Stream input);
 
-/// Refuses an output that is also an input, or another output. Called once all nodes are bound.
-void check_output_paths(const Plan& plan);
-
 }  // namespace headrace

@@ -1,10 +1,16 @@
 // Paths are compared by where they really lead, so neither spelling nor links hide a clash.
+#include "plan/bind/output_paths.h"
+
+#include <sys/stat.h>
+
 #include <map>
 
 #include "base/paths.h"
+#include "format/lake_tables.h"
 #include "format/partition_names.h"
-#include "plan/bind/binder.h"
+#include "plan/files_read.h"
 #include "plan/output_path.h"
+#include "plan/plan.h"
 #include "plan/steps/read.h"
 #include "plan/steps/write.h"
 
@@ -32,11 +38,29 @@ struct Series {
   error.help("give each a path of its own").raise();
 }
 
-[[noreturn]] void raise_overwrites(const Use& output, const Use& input) {
-  Diagnostic::error("E322", formatted("{} would overwrite {}, which {} reads", output.user,
-                                      printable(input.path, 1000), input.user))
-      .at(output.span)
-      .help("write to another path")
+/// The folder of a partitioned output.
+struct PartitionedFolder {
+  Use use;
+  std::string real_root;
+  /// Any file in a folder whose path starts so may be replaced.
+  std::string start;
+
+  /// With `replace_all`, so may those in the folders of other keys.
+  bool holds(std::string_view path) const {
+    if (!path.starts_with(start)) return false;
+    const std::string_view below = path.substr(real_root.size());
+    return below.contains('/') && below.find('=') < below.find('/');
+  }
+};
+
+void refuse_table(const Use& use, const std::string& real_root) {
+  const std::optional<LakeTable> table = LakeTables().around(real_root);
+  if (!table) return;
+  Diagnostic::error("E562", formatted("{} is {} table, so {} cannot write loose files into it",
+                                      printable(table->folder, 1000), table->kind, use.user))
+      .at(use.span)
+      .note("its log would not list the new files, and would still list those that they replace")
+      .help("write to another folder")
       .raise();
 }
 
@@ -56,15 +80,22 @@ class OutputPaths {
     series_.emplace(key, Series{use, std::move(names)});
   }
 
-  /// Any file in a folder that starts so may be replaced.
-  void add_partitions(const Use& use, const std::string& root, const std::string& key) {
-    partitions_.emplace_back(path_in(real_path(root), partition_folder(key, Value(""))), use);
+  void add_partitions(const Use& use, const Write& write) {
+    const std::string root = path_in(real_path(write.root), "");
+    refuse_table(use, root);
+    for (const PartitionedFolder& other : partitioned_) {
+      if (other.real_root == root) raise_shared(other.use, use, write.root);
+    }
+    const std::string first_key = partition_folder(write.partition_keys.front().name, Value(""));
+    partitioned_.push_back(
+        {use, root, write.if_exists == IfExists::ReplaceAll ? root : root + first_key});
   }
 
   void check_partitions() const {
-    for (const auto& [start, owner] : partitions_) {
+    for (const PartitionedFolder& folder : partitioned_) {
       const auto check = [&](const std::string& path, const Use& use) {
-        if (path.starts_with(start) && use.user != owner.user) raise_shared(owner, use, use.path);
+        if (folder.holds(path) && use.user != folder.use.user)
+          raise_shared(folder.use, use, use.path);
       };
       for (const auto& [path, use] : files_) check(path, use);
       for (const auto& [prefix, series] : series_) check(prefix, series.use);
@@ -81,14 +112,15 @@ class OutputPaths {
     }
   }
 
-  void check_input(const Use& input) const {
-    const std::string path = real_path(input.path);
-    if (const auto file = files_.find(path); file != files_.end()) {
-      raise_overwrites(file->second, input);
-    }
-    if (const Series* series = series_with(path)) raise_overwrites(series->use, input);
-    for (const auto& [start, owner] : partitions_) {
-      if (path.starts_with(start)) raise_overwrites(owner, input);
+  /// The links among parts and partitions are known only when the run publishes, which looks again.
+  void check_inputs(const FilesRead& inputs) const {
+    for (const auto& [path, use] : files_) inputs.check_spared(path, use.user, use.span);
+    for (const auto& [path, input] : inputs.all()) {
+      if (const Series* series = series_with(path))
+        raise_overwrites(series->use.user, input, series->use.span);
+      for (const PartitionedFolder& folder : partitioned_) {
+        if (folder.holds(path)) raise_overwrites(folder.use.user, input, folder.use.span);
+      }
     }
   }
 
@@ -123,7 +155,7 @@ class OutputPaths {
 
   std::map<std::string, Use> files_;                        // By real path.
   std::multimap<std::string, Series, std::less<>> series_;  // By real prefix.
-  std::vector<std::pair<std::string, Use>> partitions_;
+  std::vector<PartitionedFolder> partitioned_;
 };
 
 void add_dead_letters(const JobSettings& settings, OutputPaths& outputs) {
@@ -135,19 +167,15 @@ void add_dead_letters(const JobSettings& settings, OutputPaths& outputs) {
   for (const auto& source : settings.errors.dead_letters.per_source) add(source.path);
 }
 
-}  // namespace
-
-void check_output_paths(const Plan& plan) {
+/// Adds the plan's own outputs to `outputs`, and checks them all.
+void check_outputs(const Plan& plan, OutputPaths outputs, const FilesRead& inputs) {
   const auto user = [&](NodeId node) { return formatted("`{}`", plan.nodes[node].name); };
-  OutputPaths outputs;
   for (const Step& step : plan.steps) {
     const Write* write = step.as<Write>();
     if (write == nullptr) continue;
     for (const Write::Destination& destination : write->destinations) {
       const Use use{user(step.node), destination.path, write->path.span};
-      if (!write->partition_keys.empty()) {
-        outputs.add_partitions(use, write->root, write->partition_keys.front().name);
-      }
+      if (!write->partition_keys.empty()) outputs.add_partitions(use, *write);
       if (write->split) {
         outputs.add_series(use, PartNames::of(use.path, write->split->naming));
       } else {
@@ -163,8 +191,29 @@ void check_output_paths(const Plan& plan) {
     if (read != nullptr && !read->in_memory)
       outputs.check_pattern(user(step.node), read->selection, plan.settings.base_dir);
   }
-  for (const PlannedFile& file : plan.files) {
-    if (!file.input.path.empty()) outputs.check_input({user(file.source), file.input.path});
+  outputs.check_inputs(inputs);
+}
+
+}  // namespace
+
+void check_output_paths(const Plan& plan) { check_outputs(plan, {}, FilesRead(plan)); }
+
+void check_extra_output(const Plan& plan, std::string_view option, const std::string& path) {
+  refuse_url(path);
+  const Use use{formatted("`{}`", option), path};
+  const FilesRead inputs(plan);
+  OutputPaths outputs;
+  outputs.add_file(use);
+  check_outputs(plan, std::move(outputs), inputs);
+
+  // It may be written in place, which would also change each hard link to it.
+  struct stat output{};
+  if (::stat(path.c_str(), &output) != 0 || !S_ISREG(output.st_mode)) return;
+  for (const auto& [real, reading] : inputs.all()) {
+    struct stat input{};
+    if (::stat(real.c_str(), &input) != 0) continue;
+    if (input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+      raise_overwrites(use.user, reading, {});
   }
 }
 

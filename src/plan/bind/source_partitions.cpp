@@ -30,9 +30,10 @@ Kind kind_of(Texts texts) {
 
 [[noreturn]] void raise_bad_folder(const PlannedFile& file, std::string_view why,
                                    const Span& span = {}) {
-  Diagnostic::error("",
+  Diagnostic::error("E569",
                     formatted("cannot read the folders of {}: {}", printable(file.input.name), why))
       .at(span)
+      .help("to take no columns from folders, set `partitioned: false`")
       .exits(ExitCode::Io)
       .raise();
 }
@@ -44,7 +45,7 @@ SourcePartitions::SourcePartitions(std::span<const PlannedFile> files,
     : files_(files) {
   for (std::size_t file = 0; root && file < files.size(); ++file) {
     std::vector<std::string> seen;
-    for (auto& [name, value] : folder_keys(files[file].input.name, *root)) {
+    for (auto& [name, value, is_bare_null] : folder_keys(files[file].input.name, *root)) {
       if (!is_utf8(name) || !is_utf8(value.value_or(""))) {
         raise_bad_folder(files[file], "a key or its value is not UTF-8");
       }
@@ -55,7 +56,7 @@ SourcePartitions::SourcePartitions(std::span<const PlannedFile> files,
       auto key = std::ranges::find(keys_, name, &Key::name);
       if (key == keys_.end()) key = keys_.insert(key, {name, decltype(Key::values)(files.size())});
       key->values[file] = std::move(value);
-      ++key->files_with_it;
+      if (is_bare_null) key->bare_nulls.push_back(file);
     }
   }
 }
@@ -75,31 +76,31 @@ void SourcePartitions::declare(ReadOptions& options, const Span& span) const {
   }
 }
 
-/// Absent if the files hold the column too, and tell it better than the folders do.
-std::optional<std::vector<Value>> SourcePartitions::parse(const Key& key,
-                                                          const ReadOptions& options,
-                                                          std::size_t column) const {
-  const ColumnSpec& spec = options.columns[column];
-  const bool is_in_files = is_typed(options.format) && spec.stored;
-  if (is_in_files && (key.files_with_it < files_.size() || is_boxed(spec.type.kind))) return {};
-
+std::vector<Value> SourcePartitions::parse(const Key& key, const ColumnSpec& spec) const {
+  const bool is_text = spec.type.kind == Kind::String;
   Column cells = Column::nulls(Kind::String, files_.size());
   for (std::size_t file = 0; file < files_.size(); ++file) {
     if (const auto& text = key.values[file]) cells.set(file, Value(*text));
+  }
+  if (is_text && !spec.type.nullable && !spec.default_text) {
+    for (const std::size_t file : key.bare_nulls) cells.set(file, Value("NULL"));
   }
   // A folder's name is not spelt as the file's cells are.
   const ReadOptions plain{.columns = {spec}};
   RowFailures failures;
   const Column parsed = ColumnParser(plain, 0).parse(cells, failures);
   if (!failures.empty()) {
-    if (is_in_files) return {};
     const RowFailure& failure = failures.all().front();
     raise_bad_folder(files_[failure.row],
                      formatted("for `{}`, {}", printable(key.name), failure.message),
                      spec.name.span);
   }
   std::vector<Value> values(files_.size());
-  for (std::size_t file = 0; file < values.size(); ++file) values[file] = parsed.value(file);
+  for (std::size_t file = 0; file < values.size(); ++file) {
+    values[file] = parsed.value(file);
+    // Null has its own spellings, so `key=` is the empty text.
+    if (is_text && key.values[file] == "" && values[file].is_null()) values[file] = Value("");
+  }
   return values;
 }
 
@@ -107,12 +108,13 @@ void SourcePartitions::take_keys(Read& read) const {
   std::vector<ColumnSpec>& columns = read.options.columns;
   for (std::size_t i = 0; i < columns.size();) {
     const auto key = std::ranges::find(keys_, columns[i].name_in_file(), &Key::name);
-    auto values = key != keys_.end() ? parse(*key, read.options, i) : std::nullopt;
-    if (!values) {
+    // A column of a type that Headrace lacks could not be compared with its key.
+    const bool is_lacking = columns[i].stored && columns[i].stored->kind == Kind::Any;
+    if (key == keys_.end() || is_lacking) {
       ++i;
       continue;
     }
-    read.partition_keys.push_back({read.fields[i], *std::move(values)});
+    read.partition_keys.push_back({read.fields[i], parse(*key, columns[i]), columns[i]});
     read.hidden.push_back(read.fields[i]);
     read.fields.erase(read.fields.begin() + static_cast<std::ptrdiff_t>(i));
     columns.erase(columns.begin() + static_cast<std::ptrdiff_t>(i));

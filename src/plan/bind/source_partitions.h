@@ -26,11 +26,10 @@ class SourcePartitions {
   struct Key {
     std::string name;
     std::vector<std::optional<std::string>> values;  ///< One for each file.
-    std::size_t files_with_it = 0;
+    std::vector<std::size_t> bare_nulls = {};        ///< The files whose folders say `NULL`.
   };
 
-  std::optional<std::vector<Value>> parse(const Key& key, const ReadOptions& options,
-                                          std::size_t column) const;
+  std::vector<Value> parse(const Key& key, const ColumnSpec& spec) const;
 
   std::span<const PlannedFile> files_;
   std::vector<Key> keys_;

@@ -13,8 +13,8 @@ constexpr std::string_view kRule = "skip_files";
 /// The files whose keys fail a filter that reads nothing else.
 std::vector<std::size_t> unwanted_files(const Read& read) {
   Batch files(read.file_count);
-  for (const auto& [field, values] : read.partition_keys) {
-    files.set(field.id, Column::of(field.type.kind, values));
+  for (const Read::PartitionKey& key : read.partition_keys) {
+    files.set(key.field.id, Column::of(key.field.type.kind, key.values));
   }
   const ColumnSet keys = files.ids();
   std::vector<std::size_t> unwanted;

@@ -36,6 +36,7 @@ struct Read final : Operation {
   struct PartitionKey {
     Field field;
     std::vector<Value> values;  ///< One for each of the Read's files.
+    ColumnSpec spec;            ///< For a file that has the column too.
   };
   std::vector<PartitionKey> partition_keys;
   /// Indexes of `Plan::files`, ascending: by their keys, no row of these can pass the filters.

@@ -1,0 +1,66 @@
+#include "exec/source/key_check.h"
+
+#include <algorithm>
+#include <concepts>
+
+#include "column/print.h"
+#include "format/column_parser.h"
+
+namespace headrace {
+namespace {
+
+bool agrees(const Value& cell, const Value& value, const ColumnSpec& spec,
+            const ReadOptions& options) {
+  // JSON leaves a key out for a null, and also because the folder has it.
+  if (cell.is_null()) return value.is_null() || options.format == Format::Json;
+  const std::string text = to_text(cell);
+  if (value.is_null()) {
+    return options.format == Format::Csv &&
+           (text.empty() || std::ranges::contains(options.null_values, text));
+  }
+  if (text == to_text(value) || std::is_eq(compare(cell, value))) return true;
+  ReadOptions own = options;
+  own.columns = {spec};
+  const auto parsed = ColumnParser(own, 0).parse_value(text);
+  return parsed && std::is_eq(compare(*parsed, value));
+}
+
+std::string shown(const Value& value) {
+  return value.is_null() ? "null" : formatted("\"{}\"", printable(to_text(value)));
+}
+
+}  // namespace
+
+void check_key(const Plan& plan, const Read& read, const Read::PartitionKey& key, std::size_t file,
+               const Column& cells, const RowFailures& failed) {
+  const Value& value = key.values[file - read.first_file];
+  const auto check = [&](const Value& cell) {
+    if (agrees(cell, value, key.spec, read.options)) return;
+    Diagnostic::error("E568",
+                      formatted("the folders of {} give `{}` as {}, but the file has its "
+                                "own column of that name, with {}",
+                                printable(plan.files[file].input.name, 1000),
+                                printable(key.spec.name_in_file()), shown(value), shown(cell)))
+        .at(key.spec.name.span)
+        .help("to read the file's own columns, and none from folders, set `partitioned: false`")
+        .help("if these are two spellings of one value, declare the column's type")
+        .exits(ExitCode::Io)
+        .raise();
+  };
+  visit_kind(cells.kind(), [&]<class T>(std::type_identity<T>) {
+    std::optional<Row> checked;
+    for (Row row = 0; row < cells.size(); ++row) {
+      if (failed.has(row)) continue;
+      if constexpr (std::equality_comparable<T>) {
+        if (checked && cells.is_null(row) == cells.is_null(*checked) &&
+            (cells.is_null(row) || cells.values<T>()[row] == cells.values<T>()[*checked])) {
+          continue;
+        }
+      }
+      check(cells.value(row));
+      checked = row;
+    }
+  });
+}
+
+}  // namespace headrace

@@ -1,0 +1,19 @@
+// A file in a `key=value` folder may have a column of the key's name. The folder's value stands for
+// it only if they agree.
+#pragma once
+
+#include <cstddef>
+
+#include "column/column.h"
+#include "column/row_failures.h"
+#include "plan/plan.h"
+#include "plan/steps/read.h"
+
+namespace headrace {
+
+/// `cells` are those of `Plan::files[file]`, as it holds them. Raises if one differs from the key,
+/// unless its row has `failed` as a whole.
+void check_key(const Plan& plan, const Read& read, const Read::PartitionKey& key, std::size_t file,
+               const Column& cells, const RowFailures& failed);
+
+}  // namespace headrace
