@@ -261,6 +261,12 @@ def test_a_key_hides_no_other_value(tmp_path, kind):
     assert (tmp_path / "out.csv").read_text() == "n,k\n1,1\n2,1\n3,2\n5,7\n4,\n"
 
 
+def test_an_empty_row_does_not_differ_from_its_key(tmp_path):
+    write_files(tmp_path, {"in/k=a/a.csv": "k,n\na,1\n,\na,2\n"})
+    run(tmp_path, SALES | {"path": "in"}, {"path": "out.csv"})
+    assert (tmp_path / "out.csv").read_text() == "k,n\na,1\na,2\n"
+
+
 def test_a_file_without_a_header_may_not_repeat_its_key(tmp_path):
     source = SALES | {"path": "in", "options": {"has_header": False}}
     write_files(tmp_path, {"in/k=1/a.csv": "5\n"})

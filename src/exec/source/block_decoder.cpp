@@ -95,7 +95,8 @@ DecodedBlock BlockDecoder::decode(const PlacedBlock& block) const {
   for (std::size_t i = 0; i < keys_.size(); ++i) {
     if (order_only_ || !read_.built.contains(keys_[i]->field.id)) continue;
     if (const std::optional<Column> own = block.rows.read_key(i))
-      check_key(plan_, read_, *keys_[i], block.file, own->slice(0, block.limit), causes.front());
+      check_key(plan_, read_, *keys_[i], block.file, own->slice(0, block.limit),
+                [&](Row row) { return causes.front().has(row) || block.rows.is_empty(row); });
   }
 
   Batch all(size);

@@ -32,7 +32,7 @@ std::string shown(const Value& value) {
 }  // namespace
 
 void check_key(const Plan& plan, const Read& read, const Read::PartitionKey& key, std::size_t file,
-               const Column& cells, const RowFailures& failed) {
+               const Column& cells, const std::function<bool(Row)>& is_no_row) {
   const Value& value = key.values[file - read.first_file];
   const auto check = [&](const Value& cell) {
     if (agrees(cell, value, key.spec, read.options)) return;
@@ -50,13 +50,13 @@ void check_key(const Plan& plan, const Read& read, const Read::PartitionKey& key
   visit_kind(cells.kind(), [&]<class T>(std::type_identity<T>) {
     std::optional<Row> checked;
     for (Row row = 0; row < cells.size(); ++row) {
-      if (failed.has(row)) continue;
       if constexpr (std::equality_comparable<T>) {
         if (checked && cells.is_null(row) == cells.is_null(*checked) &&
             (cells.is_null(row) || cells.values<T>()[row] == cells.values<T>()[*checked])) {
           continue;
         }
       }
+      if (is_no_row(row)) continue;
       check(cells.value(row));
       checked = row;
     }

@@ -3,17 +3,17 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 
 #include "column/column.h"
-#include "column/row_failures.h"
 #include "plan/plan.h"
 #include "plan/steps/read.h"
 
 namespace headrace {
 
 /// `cells` are those of `Plan::files[file]`, as it holds them. Raises if one differs from the key,
-/// unless its row has `failed` as a whole.
+/// unless its row is empty or wrong as a whole, as `is_no_row` tells.
 void check_key(const Plan& plan, const Read& read, const Read::PartitionKey& key, std::size_t file,
-               const Column& cells, const RowFailures& failed);
+               const Column& cells, const std::function<bool(Row)>& is_no_row);
 
 }  // namespace headrace
