@@ -5,6 +5,7 @@
 
 #include "base/allocator.h"
 #include "base/clock.h"
+#include "base/paths.h"
 #include "exec/arrow_memory.h"
 #include "exec/body/body_operators.h"
 #include "exec/dataflow.h"
@@ -57,7 +58,7 @@ std::optional<RunResult> attempt(const Run::Shared& shared) {
   }
   report_warnings(run);
   run.check_interrupted();
-  run.publisher().publish(result);
+  run.publisher().publish(result, &run.plan());
   return result;
 }
 
@@ -83,6 +84,7 @@ RunOptions with_defaults(RunOptions options, const JobSettings& job) {
   }
   options.batch_rows = batch_rows_within(options.memory_limit, options.threads, options.batch_rows);
   if (options.spill_dir.empty()) options.spill_dir = default_spill_dir();
+  refuse_url(options.spill_dir);
   if (!options.warn) options.warn = [](const Diagnostic& /*warning*/) {};
   return options;
 }

@@ -10,6 +10,7 @@
 #include "column/print.h"
 #include "exec/sink/file_system.h"
 #include "exec/sink/publisher.h"
+#include "plan/bind/output_paths.h"
 #include "plan/explain/codes.h"
 #include "plan/plan.h"
 
@@ -32,6 +33,7 @@ bool is_free_for_report(const std::string& path) {
 }
 
 void replace_file(const std::string& path, std::string_view text) {
+  refuse_url(path);
   const RunOptions options = with_defaults({}, {});
   Publisher publisher(options);
   const std::unique_ptr<StagedFile> staged = publisher.stage({.path = path});
@@ -106,6 +108,7 @@ void RunReport::start(const Plan& plan) {
   planning_seconds_ = stopwatch_.seconds();
   if (path_.empty()) return;
   try {
+    check_extra_output(plan, "--report", path_);
     plan_ = &plan;
     if (!is_stream(path_)) write(nullptr, nullptr);
   } catch (const Error&) {
