@@ -35,6 +35,7 @@ add_layer(column PUBLIC headrace_base PRIVATE FastFloat::fast_float)
 add_layer(cxl PUBLIC headrace_column PRIVATE re2::re2 utf8proc::utf8proc)
 add_layer(format PUBLIC headrace_column
   PRIVATE FastFloat::fast_float hwy::hwy nlohmann_json::nlohmann_json re2::re2
+  iconv::iconv uchardet::uchardet
   simdjson::simdjson simdutf::simdutf utf8proc::utf8proc isal::isal z::z zstd::zstd ${CMAKE_DL_LIBS})
 add_layer(plan PUBLIC headrace_cxl headrace_format PRIVATE nlohmann_json::nlohmann_json)
 add_layer(exec PUBLIC headrace_plan PRIVATE lz4::lz4 xxhash::xxhash)

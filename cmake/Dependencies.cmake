@@ -23,6 +23,8 @@ function(import_library name header)
 endfunction()
 
 import_library(isal isa-l/igzip_lib.h)
+import_library(iconv iconv.h)
+import_library(uchardet uchardet/uchardet.h)
 import_library(z zlib.h)
 import_library(zstd zstd.h)
 import_library(lz4 lz4.h)

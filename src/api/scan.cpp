@@ -50,6 +50,7 @@ Map column_entry(const ColumnSpec& column) {
   const bool is_plain = column.type.kind == Kind::Any;
   Map entry = {{"name", column.name.text},
                {"type", is_plain ? std::string("any") : type_name(column.type)}};
+  if (column.inferred) entry.emplace_back("inferred", true);
   if (!column.date_formats.empty()) entry.emplace_back("format", column.date_formats.front());
   if (!column.source_name.empty()) entry.emplace_back("source_name", column.source_name);
   return entry;
@@ -97,7 +98,7 @@ void add_found_options(const ReadOptions& given, const ReadOptions& found, Map& 
     set("null_values", List(found.null_values.begin(), found.null_values.end()));
   }
   if (found.decimal_separator != given.decimal_separator) {
-    set("decimal_separator", std::string(1, found.decimal_separator));
+    set("decimal_separator", std::string(1, found.point()));
   }
   if (found.thousands_separator != given.thousands_separator) {
     set("thousands_separator", found.thousands_separator);
@@ -122,7 +123,8 @@ void infer_schema(const Description& call, std::uint64_t rows, const Value& over
   Map options = given.get<Map>() != nullptr ? *given.get<Map>() : Map{};
   add_found_options(spec.read, found, options);
   if (!options.empty()) config.emplace_back("options", std::move(options));
-  // A later file with another column does not fit. A key of JSON may well be rare, and is carried.
+  // A file that comes later with another column does not fit. A key of JSON may well be rare, and
+  // is carried.
   if (found.format == Format::Csv) put_default(config, "on_unmapped", Map{{"mode", "reject"}});
   config.emplace_back("schema", with_overrides(found, overrides));
 }

@@ -65,6 +65,13 @@ ExitCode perform(const InitArguments& arguments) {
   const infer::Inference found =
       infer::infer_reading(input, arguments.sample_rows.value_or(infer::kAllRows));
   print_data(starter_pipeline(arguments.file, found));
+  if (!found.options.encoding.empty()) {
+    print_diagnostic(Diagnostic::warning(
+                         "W520", formatted("{} is not UTF-8, and its encoding is guessed to be {}",
+                                           printable(arguments.file), found.options.encoding))
+                         .note("a line then reads: " + found.encoding_example)
+                         .help("if that is wrong, change the pipeline's `encoding`"));
+  }
   if (found.trial.failed_rows > 0) {
     print_diagnostic(Diagnostic::warning("", formatted("{} of {} cannot be read",
                                                        counted(found.trial.failed_rows, "row"),

@@ -97,12 +97,11 @@ Texts csv_options(const ReadOptions& read, std::string_view path) {
   };
   const char delimiter = read.delimiter.value_or(',');
   if (delimiter != ',' || !path.ends_with(".csv")) add("delimiter", scalar({&delimiter, 1}));
-  if (read.encoding) add("encoding", read.encoding == Encoding::Utf16 ? "utf-16" : "windows-1252");
   if (read.skip_rows) add("skip_rows", std::to_string(*read.skip_rows));
   if (!read.has_header) add("has_header", "false");
   if (!read.comment.empty()) add("comment", scalar(read.comment));
   if (!read.null_values.empty()) add("null_values", list(read.null_values));
-  if (read.decimal_separator != '.') add("decimal_separator", scalar({&read.decimal_separator, 1}));
+  if (read.decimal_separator) add("decimal_separator", scalar({&*read.decimal_separator, 1}));
   if (!read.thousands_separator.empty()) {
     add("thousands_separator", scalar(read.thousands_separator));
   }
@@ -118,7 +117,8 @@ Texts json_options(const ReadOptions& read) {
 std::string option_lines(std::string_view path, const ReadOptions& read) {
   if (is_typed(read.format)) return {};
   std::string lines;
-  const Texts options = read.format == Format::Csv ? csv_options(read, path) : json_options(read);
+  Texts options = read.format == Format::Csv ? csv_options(read, path) : json_options(read);
+  if (!read.encoding.empty()) options.push_back("encoding: " + scalar(read.encoding));
   if (!options.empty()) lines += formatted("{}options:\n", kConfig);
   for (const std::string& option : options) lines += formatted("{}{}\n", kItem, option);
   return lines;
@@ -132,6 +132,7 @@ std::string column_line(const ColumnSpec& column, bool read_all) {
   if (type.scale != Type::kUnknownScale && read_all) line += formatted(", scale: {}", +type.scale);
   if (!column.date_formats.empty()) line += ", format: " + scalar(column.date_formats.front());
   if (!column.source_name.empty()) line += ", source_name: " + scalar(column.source_name);
+  if (column.inferred) line += ", inferred: true";
   if (column.required) line += ", required: true";
   return line + "}\n";
 }

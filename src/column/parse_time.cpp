@@ -292,27 +292,45 @@ std::optional<DateTime> parse_iso_date_time(std::string_view text) {
   return reader.parts().date_time();
 }
 
+/// `parse` gives the reading with the day first, or that with the month first.
+template <class Parse>
+auto in_order(DateOrder order, Parse parse) {
+  if (order != DateOrder::Unknown) return parse(order == DateOrder::DayFirst);
+  const auto day_first = parse(true);
+  const auto month_first = parse(false);
+  if (!day_first || !month_first) return day_first ? day_first : month_first;
+  return day_first == month_first ? day_first : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Date> parse_date(std::string_view text, std::string_view format) {
-  if (!format.empty()) {
-    TimeReader reader(text);
-    return reader.follow_to_end(format) ? reader.parts().date() : std::nullopt;
-  }
-  for (const std::string_view usual : {"%Y-%m-%d", "%m/%d/%Y", "%Y/%m/%d", "%m-%d-%Y"}) {
-    if (const auto date = parse_date(text, usual)) return date;
-  }
-  return std::nullopt;
+  if (format.empty()) return parse_usual_date(text, DateOrder::Unknown);
+  TimeReader reader(text);
+  return reader.follow_to_end(format) ? reader.parts().date() : std::nullopt;
 }
 
 std::optional<DateTime> parse_date_time(std::string_view text, std::string_view format) {
-  if (!format.empty()) {
-    TimeReader reader(text);
-    return reader.follow_to_end(format) ? reader.parts().date_time() : std::nullopt;
-  }
+  if (format.empty()) return parse_usual_date_time(text, DateOrder::Unknown);
+  TimeReader reader(text);
+  return reader.follow_to_end(format) ? reader.parts().date_time() : std::nullopt;
+}
+
+std::optional<Date> parse_usual_date(std::string_view text, DateOrder order) {
+  const bool has_slash = text.contains('/');
+  if (const auto date = parse_date(text, has_slash ? "%Y/%m/%d" : "%Y-%m-%d")) return date;
+  return in_order(order, [&](bool day_first) {
+    if (has_slash) return parse_date(text, day_first ? "%d/%m/%Y" : "%m/%d/%Y");
+    return parse_date(text, day_first ? "%d-%m-%Y" : "%m-%d-%Y");
+  });
+}
+
+std::optional<DateTime> parse_usual_date_time(std::string_view text, DateOrder order) {
   if (const auto time = parse_iso_date_time(text)) return time;
-  if (const auto time = parse_date_time(text, "%m/%d/%Y %H:%M:%S")) return time;
-  return parse_date_time(text, "%m/%d/%Y %H:%M");
+  return in_order(order, [&](bool day_first) {
+    const auto time = parse_date_time(text, day_first ? "%d/%m/%Y %T" : "%m/%d/%Y %T");
+    return time ? time : parse_date_time(text, day_first ? "%d/%m/%Y %R" : "%m/%d/%Y %R");
+  });
 }
 
 }  // namespace headrace

@@ -67,6 +67,7 @@ ColumnSpec read_column(const Yaml& column, const Context& context) {
   ColumnSpec spec{.name = column["name"].name(),
                   .type = read_type(column["type"]),
                   .source_name = read_text_or(column["source_name"], ""),
+                  .inferred = read_flag(column["inferred"], false),
                   .multiple = read_flag(column["multiple"], false),
                   .required = read_flag(column["required"], false),
                   .allowed = read_texts(column["enum"])};

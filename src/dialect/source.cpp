@@ -2,29 +2,22 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/access.h"
 #include "base/paths.h"
 #include "dialect/readers.h"
 #include "dialect/values.h"
+#include "format/encoding.h"
 
 namespace headrace::dialect {
 namespace {
 
-std::optional<Encoding> read_encoding(const Yaml& value) {
+std::string read_encoding(const Yaml& value) {
   if (!value) return {};
-  std::string name;
-  for (const unsigned char letter : value.text) {
-    if (letter != '-' && letter != '_') name += static_cast<char>(std::tolower(letter));
-  }
-  if (name == "utf8") return Encoding::Utf8;
-  if (name == "iso88591" || name == "latin1") return Encoding::Latin1;
-  if (name == "windows1252" || name == "cp1252") return Encoding::Windows1252;
-  if (name == "utf16") return Encoding::Utf16;
-  Diagnostic::error("", formatted("the encoding `{}` is not supported", printable(value.text)))
+  if (is_known_encoding(value.text)) return value.text;
+  Diagnostic::error("E521", formatted("the encoding `{}` is not known", printable(value.text)))
       .at(value.span)
-      .help("use `utf-8`, `utf-16`, `iso-8859-1` or `windows-1252`")
+      .help("use a name that iconv knows, such as `windows-1252`, `utf-16le` or `shift_jis`")
       .raise();
 }
 
@@ -41,7 +34,7 @@ void read_separators(const Yaml& options, ReadOptions& read) {
         .help(R"(for example ",", ".", "'" or " ")")
         .raise();
   }
-  if (thousands.text.contains(read.decimal_separator)) {
+  if (thousands.text.contains(read.point())) {
     Diagnostic::error("", "the thousands separator and the decimal separator must differ")
         .at(thousands.span)
         .help(R"(for numbers such as 1.234,5, set `decimal_separator: ","` as well)")
@@ -92,9 +85,10 @@ std::vector<std::string> read_dotted_path(const Name& path, std::string_view cod
 void read_json_options(const Yaml& options, ReadOptions& read) {
   using enum JsonShape;
   refuse_for_format(options,
-                    {"delimiter", "quote_char", "has_header", "encoding", "skip_rows", "comment",
-                     "null_values", "decimal_separator", "thousands_separator"},
+                    {"delimiter", "quote_char", "has_header", "skip_rows", "comment", "null_values",
+                     "decimal_separator", "thousands_separator"},
                     Format::Json);
+  read.encoding = read_encoding(options["encoding"]);
   if (const Yaml& shape = options["format"]) {
     read.json_shape =
         read_word<JsonShape>(shape, {{"array", Array}, {"ndjson", Lines}, {"object", Object}});

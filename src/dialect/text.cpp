@@ -6,31 +6,16 @@
 #include <array>
 #include <cctype>
 #include <cstdlib>
-#include <cstring>
 #include <optional>
 #include <utility>
 
 #include "base/access.h"
 #include "base/diagnostic.h"
 #include "base/file.h"
+#include "format/encoding.h"
 
 namespace headrace::dialect {
 namespace {
-
-/// Bytes that are not UTF-16 after all come back as they are.
-std::string decode(std::string bytes) {
-  if (bytes.starts_with("\xEF\xBB\xBF")) return bytes.substr(3);
-  const bool big_endian = bytes.starts_with("\xFE\xFF");
-  if (!big_endian && !bytes.starts_with("\xFF\xFE")) return bytes;
-
-  std::u16string units((bytes.size() / 2) - 1, u'\0');
-  std::memcpy(units.data(), bytes.data() + 2, units.size() * 2);
-  std::string text(units.size() * 3, '\0');
-  text.resize(big_endian
-                  ? simdutf::convert_utf16be_to_utf8(units.data(), units.size(), text.data())
-                  : simdutf::convert_utf16le_to_utf8(units.data(), units.size(), text.data()));
-  return text.empty() ? bytes : text;
-}
 
 std::string with_line_feeds(std::string_view text) {
   std::string result;
@@ -153,7 +138,8 @@ std::string read_bytes(const std::string& path) {
 }
 
 Span text_of(const std::string& path, std::string bytes) {
-  const Span file = Span::of_file(path, with_line_feeds(decode(std::move(bytes))));
+  bytes = decoded_text(bytes, "utf-8", path);
+  const Span file = Span::of_file(path, with_line_feeds(bytes));
   check_is_text(file);
   return substitute_variables(file);
 }

@@ -8,10 +8,12 @@
 #include "column/decimal.h"
 #include "column/parse.h"
 #include "format/adaptation.h"
+#include "format/date_spellings.h"
 #include "format/encoding.h"
+#include "format/inferred_cells.h"
+#include "format/number_spellings.h"
 #include "format/short_cells.h"
 #include "format/short_forms.h"
-#include "format/spellings.h"
 #include "format/split_values.h"
 
 namespace headrace {
@@ -54,10 +56,15 @@ class ShortDecimalRule {
 /// Reads short forms from `row` on, and returns the first row that is not one.
 template <class T, bool kBuild>
 [[gnu::noinline]] std::size_t read_short_forms(std::span<const Text> cells, std::size_t row,
-                                               const ShortDecimalRule& rule, T* values) {
+                                               const ShortDecimalRule& rule, bool refuses_padding,
+                                               T* values) {
   for (; row < cells.size(); ++row) {
     T value{};
     if (!short_form::read(cells[row], value)) break;
+    if (refuses_padding && is_zero_padded(cells[row])) break;
+    if constexpr (std::is_same_v<T, double>) {
+      if (cells[row].size() > kSafeDigits) break;
+    }
     if constexpr (std::is_same_v<T, Decimal>) {
       if (!rule.apply(value)) break;
     }
@@ -68,14 +75,25 @@ template <class T, bool kBuild>
 
 }  // namespace
 
-ColumnParser::ColumnParser(const ReadOptions& options, std::size_t column, const Warn* warn)
-    : options_(&options), spec_(&options.columns[column]), warn_(warn) {
+ColumnParser::ColumnParser(const ReadOptions& options, std::size_t column, const Warn* warn,
+                           Conventions* conventions)
+    : options_(&options), spec_(&options.columns[column]), warn_(warn), conventions_(conventions) {
   for (const SplitValues& split : options.split_values) {
     if (split.field.text == spec_->name_in_file()) split_ = &split;
   }
 }
 
+void ColumnParser::set_file(const std::string& name, char delimiter) {
+  // Semicolons part the cells where a comma is the decimal separator. An int has no fraction, so
+  // `1.000` is in doubt unless commas part them.
+  const Kind kind = spec_->type.kind;
+  const bool is_likely =
+      kind == Kind::Int ? delimiter != ',' : is_numeric(kind) && delimiter == ';';
+  if (is_likely && options_->may_doubt_point()) doubtful_file_ = name;
+}
+
 bool ColumnParser::accepts_any_text() const {
+  if (spec_->inferred) return false;
   const bool takes_nulls = spec_->type.nullable || spec_->type.kind == Kind::Any;
   return is_text(spec_->type.kind) && !spec_->multiple && !spec_->required &&
          spec_->allowed.empty() && (takes_nulls || options_->null_values.empty());
@@ -91,7 +109,7 @@ bool ColumnParser::has_usual_spelling() const {
     return parse_scalar(kind, text).has_value();
   };
   return iso_dates && spec_->allowed.empty() &&
-         (!has_point || options_->decimal_separator == '.') &&
+         (!has_point || (options_->point() == '.' && !is_point_open())) &&
          std::ranges::none_of(options_->null_values, is_value);
 }
 
@@ -143,7 +161,7 @@ void ColumnParser::parse_scalars(const Column& cells, Column& values, RowFailure
   for (std::size_t row = 0; row < texts.size(); ++row) {
     if constexpr (kIsParsed<T>) {
       if (usual_spelling && !texts[row].empty()) {
-        row = read_short_forms<T, kBuild>(texts, row, rule, out);
+        row = read_short_forms<T, kBuild>(texts, row, rule, refuses_padding(), out);
         if (row == texts.size()) break;
       }
     }
@@ -192,8 +210,10 @@ std::expected<Value, std::string> ColumnParser::parse_cell(const Column& cells, 
   if (text.empty() && spec_->default_text) {
     // A pipeline writes its numbers with a point, whatever the file does.
     text = respelt = *spec_->default_text;
-    if (is_numeric(spec_->type.kind))
-      std::ranges::replace(respelt, '.', options_->decimal_separator);
+    if (is_numeric(spec_->type.kind)) std::ranges::replace(respelt, '.', options_->point());
+    // Nor do the file's conventions apply to it.
+    const ColumnParser own(*options_, spec_ - options_->columns.data(), warn_);
+    return spec_->multiple ? own.parse_list(text) : own.parse_value(text);
   } else if (text.empty() && spec_->required) {
     return std::unexpected("a value is required, and there is none");
   } else if (is_null) {
@@ -250,6 +270,15 @@ std::expected<Value, std::string> ColumnParser::parse_value(std::string_view tex
 std::string ColumnParser::why_not(std::string_view text) const {
   const Kind kind = spec_->type.kind;
   std::string why = formatted("cannot read \"{}\" as {}", printable(text), kind_name(kind));
+  const std::string_view loss =
+      spec_->inferred ? loss_under_inference(trimmed(text), kind, *options_) : "";
+  if (!loss.empty() && (kind == Kind::Bool ? read_bool(trimmed(text)).has_value()
+                                           : text.find_first_of("0123456789") <= 2)) {
+    return formatted(
+        "{}, the type that was inferred, without losing {}; declare the column `string`, or "
+        "without `inferred`",
+        why, loss);
+  }
   if (kind == Kind::Date || kind == Kind::DateTime) return why + date_hint(trimmed(text), *spec_);
   if (!is_numeric(kind)) return why;
   const std::optional<std::string> plain = plain_number(trimmed(text), *options_);
@@ -261,8 +290,10 @@ std::string ColumnParser::why_not(std::string_view text) const {
 /// Adapts only what cannot be read as it is written.
 template <class T>
 bool ColumnParser::read_scalar(std::string_view text, T& value) const {
-  const bool has_marks =
-      options_->decimal_separator != '.' || !options_->thousands_separator.empty();
+  if (is_point_open() && doubts_point_of(trimmed(text))) return false;
+  if (spec_->inferred && !loss_under_inference(trimmed(text), spec_->type.kind, *options_).empty())
+    return false;
+  const bool has_marks = options_->point() != '.' || !options_->thousands_separator.empty();
   const auto read = [&](std::string_view written) {
     if (!has_marks || !is_numeric(spec_->type.kind)) return convert(written, value);
     const std::optional<std::string> plain = plain_number(written, *options_);
@@ -272,7 +303,7 @@ bool ColumnParser::read_scalar(std::string_view text, T& value) const {
   const std::string_view bare = trimmed(text);
   if (bare.size() == text.size() || !read(bare)) {
     if constexpr (std::is_same_v<T, Date> || std::is_same_v<T, DateTime>) {
-      if (!read_other_spelling(bare, *spec_, value)) return false;
+      if (!read_other_spelling(bare, *spec_, order_for(bare), value)) return false;
       report(Adaptation::DateSpelling);
     } else {
       return false;
@@ -303,13 +334,13 @@ bool ColumnParser::is_null_value(std::string_view text) const {
 template <class T>
 bool ColumnParser::convert(std::string_view text, T& value) const {
   if constexpr (std::is_same_v<T, bool>) {
-    return assign(parse_bool(text), value);
+    return assign(read_bool(text), value);
   } else if constexpr (std::is_same_v<T, std::int64_t>) {
-    return assign(parse_int(text), value);
+    return assign(read_int(text), value);
   } else if constexpr (std::is_same_v<T, double>) {
-    return assign(parse_float(text), value);
+    return assign(read_float(text), value);
   } else if constexpr (std::is_same_v<T, Date> || std::is_same_v<T, DateTime>) {
-    return read_as_declared(text, *spec_, value);
+    return read_as_declared(text, *spec_, order_for(text), value);
   } else if constexpr (std::is_same_v<T, Decimal>) {
     if (!assign(parse_decimal(text), value)) return false;
     const std::expected<Decimal, std::string> fitted = fit(value);
@@ -355,13 +386,17 @@ bool ColumnParser::empty_is_null() const {
 }
 
 RowFailure ColumnParser::failure(Row row, std::string why, std::string_view text) const {
-  const bool swapped = fits_only_swapped(trimmed(text), *spec_);
+  std::string doubt;
+  for (const std::string& value : values_in(text)) {
+    if (doubt.empty()) doubt = doubt_about(value);
+  }
+  const std::string_view category = doubt.empty() ? std::string_view() : kTwoReadings;
   return {.row = row,
-          .message = std::move(why),
+          .message = doubt.empty() ? std::move(why) : std::move(doubt),
           .field = spec_->name.text,
           .value = with_bad_bytes_escaped(text),
           .span = spec_->name.span,
-          .category = swapped ? kSwappedDate : std::string_view()};
+          .category = category};
 }
 
 }  // namespace headrace

@@ -6,17 +6,19 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/diagnostic.h"
 #include "column/column.h"
 #include "column/row_failures.h"
+#include "format/conventions.h"
 #include "format/options.h"
 
 namespace headrace {
 
-/// The category of a failure that shows other rows to have been misread, with day and month
-/// swapped. It ends the run under either strategy.
-inline constexpr std::string_view kSwappedDate = "swapped_date";
+/// The category of a failure that casts doubt on how the whole column is read, as with the order of
+/// day and month. It ends the run under either strategy.
+inline constexpr std::string_view kTwoReadings = "two_readings";
 
 /// Applies all that a ColumnSpec says. Cheap to make, and thread-safe.
 ///
@@ -26,8 +28,13 @@ class ColumnParser {
  public:
   using Warn = std::function<void(Diagnostic)>;
 
-  /// `options` outlives it, as does `warn`, which hears of cells that needed adapting.
-  ColumnParser(const ReadOptions& options, std::size_t column, const Warn* warn = nullptr);
+  /// What it is given outlives it. `warn` hears of cells that needed adapting. Without
+  /// `conventions`, a cell that has two readings fails.
+  ColumnParser(const ReadOptions& options, std::size_t column, const Warn* warn = nullptr,
+               Conventions* conventions = nullptr);
+
+  /// For the cells of a CSV file, whose delimiter tells whether a point may part thousands.
+  void set_file(const std::string& name, char delimiter);
 
   /// Whether checking cells that are not null is needless.
   bool accepts_any_text() const;
@@ -35,6 +42,8 @@ class ColumnParser {
   std::optional<Kind> short_kind() const;
   /// Whether an empty cell is null, with no default or rule to apply.
   bool empty_is_plain_null() const;
+  /// Whether a number such as `007` fails.
+  bool refuses_padding() const { return spec_->inferred && is_numeric(spec_->type.kind); }
 
   /// A row that fails is null. Text is not copied, so `cells` may be changed and returned.
   Column parse(Column cells, RowFailures& failures) const;
@@ -49,6 +58,10 @@ class ColumnParser {
   std::expected<Decimal, std::string> fit(Decimal value) const;
   RowFailure failure(Row row, std::string why, std::string_view text) const;
 
+  /// What a cell shows of the `Conventions`.
+  DateOrder order_shown_by(std::string_view cell) const;
+  bool shows_decimal_point(std::string_view cell) const;
+
  private:
   enum class Adaptation : std::uint8_t { Spaces = 1, DateSpelling = 2 };
 
@@ -59,6 +72,11 @@ class ColumnParser {
   template <class T>
   bool read_scalar(std::string_view text, T& value) const;
   std::string why_not(std::string_view text) const;
+  DateOrder order_for(std::string_view text) const;
+  bool is_point_open() const;
+  bool doubts_point_of(std::string_view text) const;
+  std::string doubt_about(std::string_view text) const;
+  std::vector<std::string> values_in(std::string_view cell) const;
   void report(Adaptation adaptation) const;
   bool is_null_value(std::string_view text) const;
   bool has_usual_spelling() const;
@@ -72,7 +90,11 @@ class ColumnParser {
   const ReadOptions* options_;
   const ColumnSpec* spec_;
   const Warn* warn_;
-  mutable std::uint8_t reported_ = 0;  // Adaptations. Accessed atomically.
+  Conventions* conventions_;
+  /// Set if a point in this file's numbers may part thousands.
+  std::optional<std::string> doubtful_file_;
+  mutable bool has_decimal_point_ = false;  // Accessed atomically.
+  mutable std::uint8_t reported_ = 0;       // Adaptations. Accessed atomically.
   const SplitValues* split_ = nullptr;
 };
 

@@ -1,18 +1,26 @@
 #include "format/encoding.h"
 
+#include <iconv.h>
 #include <simdutf.h>
 
 #include <algorithm>
 #include <array>
-#include <bit>
+#include <cctype>
+#include <cerrno>
+#include <cstdint>
+#include <optional>
 #include <utility>
 
+#include "base/diagnostic.h"
 #include "base/strings.h"
 
 namespace headrace {
 namespace {
 
 constexpr char kNeverInUtf8 = '\xFF';
+
+/// The commonest encodings of one byte, which all threads convert. iconv converts the others.
+enum class Encoding : std::uint8_t { Latin1, Windows1252 };
 
 /// Where Windows-1252 differs from ISO-8859-1, from 0x80 on. Its five gaps stay as they are there.
 constexpr std::array<char16_t, 32> kWindowsBlock = {
@@ -89,9 +97,55 @@ class SingleByteText final : public ByteSource {
   std::size_t within_ = 0;  // How much of its first character has been skipped.
 };
 
-class FromUtf16 final : public Converter {
+class Iconv {
  public:
-  explicit FromUtf16(bool big_endian) : big_endian_(big_endian) {}
+  Iconv(const char* to, const char* from) : state_(iconv_open(to, from)) {}
+  Iconv(const Iconv&) = delete;
+  Iconv& operator=(const Iconv&) = delete;
+  ~Iconv() {
+    if (is_open()) iconv_close(state_);
+  }
+
+  bool is_open() const { return reinterpret_cast<std::intptr_t>(state_) != -1; }
+
+  /// Moves what it can from `input` to `output`, and returns iconv's `errno`, or 0. Without input
+  /// it gives out a character that it has held back.
+  int convert(std::string_view& input, ByteWriter& output) {
+    constexpr std::size_t kRoom = std::size_t{64} << 10;
+    char* in = const_cast<char*>(input.data());
+    std::size_t in_left = input.size();
+    char* out = output.reserve(kRoom);
+    std::size_t out_left = kRoom;
+    const std::size_t done =
+        iconv(state_, input.empty() ? nullptr : &in, &in_left, &out, &out_left);
+    const int fault = done == static_cast<std::size_t>(-1) ? errno : 0;
+    input.remove_prefix(input.size() - in_left);
+    output.commit(out);
+    return fault;
+  }
+
+ private:
+  iconv_t state_;
+};
+
+/// The size of the encoding's code unit, by which reading goes on after a bad one.
+std::size_t unit_bytes(const std::string& encoding) {
+  Iconv encoder(encoding.c_str(), "UTF-8");
+  ByteWriter bytes;
+  // Only the first letter may come with a mark or a shift.
+  for (std::string_view letter : {"a", "a"}) {
+    bytes.clear();
+    if (encoder.is_open()) encoder.convert(letter, bytes);
+  }
+  return std::max<std::size_t>(bytes.size(), 1);
+}
+
+class ToUtf8 final : public Converter {
+ public:
+  explicit ToUtf8(const std::string& encoding)
+      : iconv_("UTF-8", encoding.c_str()), unit_(unit_bytes(encoding)) {
+    HEADRACE_CHECK(iconv_.is_open());
+  }
 
   void convert(std::string_view& input, std::span<char>& output) override {
     if (ready_.empty()) decode(std::exchange(input, {}));
@@ -103,45 +157,58 @@ class FromUtf16 final : public Converter {
  private:
   /// Keeps back a character that `input` does not finish, unless that is empty.
   void decode(std::string_view input) {
-    units_.append(input);
-    const std::span<char16_t> units(reinterpret_cast<char16_t*>(units_.reserve(0) - units_.size()),
-                                    units_.size() / 2);
-    std::size_t count = units.size();
-    const auto opens_pair = [&](char16_t unit) {
-      return ((big_endian_ ? std::byteswap(unit) : unit) & 0xFC00) == 0xD800;
-    };
-    if (!input.empty() && count > 0 && opens_pair(units.back())) --count;
-    if (big_endian_) simdutf::change_endianness_utf16(units.data(), count, units.data());
-
+    unfinished_ += input;
+    std::string_view left = unfinished_;
     text_.clear();
-    char* out = text_.reserve((3 * count) + 1);
-    for (std::size_t at = 0; at < count; ++at) {
-      const std::size_t valid = simdutf::validate_utf16_with_errors(&units[at], count - at).count;
-      out += simdutf::convert_valid_utf16_to_utf8(&units[at], valid, out);
-      at += valid;
-      if (at < count) *out++ = kNeverInUtf8;
+    while (!left.empty()) {
+      const int fault = iconv_.convert(left, text_);
+      if (fault == EINVAL && !input.empty()) break;
+      if (fault == 0 || fault == E2BIG) continue;
+      text_.append(kNeverInUtf8);
+      left.remove_prefix(std::min(unit_, left.size()));
     }
-    const std::string rest(units_.view().substr(2 * count));
-    units_.clear();
-    if (!input.empty()) units_.append(rest);
-    if (input.empty() && !rest.empty()) *out++ = kNeverInUtf8;
-    text_.commit(out);
+    if (input.empty()) iconv_.convert(left, text_);
+    unfinished_.erase(0, unfinished_.size() - left.size());
     ready_ = text_.view();
   }
 
-  bool big_endian_;
-  ByteWriter units_;
+  Iconv iconv_;
+  std::size_t unit_;
+  std::string unfinished_;
   ByteWriter text_;
   std::string_view ready_;
 };
 
-/// Without a mark, its first two characters must have the zero byte that no other text has.
-bool starts_utf16(std::string_view start, bool big_endian) {
-  if (start.starts_with(big_endian ? "\xFE\xFF" : "\xFF\xFE")) return true;
-  const auto is_narrow = [&](std::size_t at) {
-    return (start[at] == '\0') == big_endian && (start[at + 1] == '\0') != big_endian;
-  };
-  return start.size() >= 4 && is_narrow(0) && is_narrow(2);
+/// In lower case and without dashes, so that `latin-1` is `LATIN1`.
+std::string bare_name(std::string_view encoding) {
+  std::string name;
+  for (const unsigned char letter : encoding) {
+    if (letter != '-' && letter != '_') name += static_cast<char>(std::tolower(letter));
+  }
+  return name;
+}
+
+std::optional<Encoding> single_byte_encoding(std::string_view bare) {
+  if (bare == "iso88591" || bare == "latin1") return Encoding::Latin1;
+  if (bare == "windows1252" || bare == "cp1252") return Encoding::Windows1252;
+  return std::nullopt;
+}
+
+/// Without a mark, these leave the order of bytes open.
+bool needs_mark(std::string_view bare) {
+  return bare == "utf16" || bare == "utf32" || bare == "ucs2" || bare == "ucs4";
+}
+
+/// Text in units of two bytes or more passes for UTF-8, with a zero byte beside each letter.
+void check_needs_no_mark(std::string_view start, std::string_view bare, std::string_view file) {
+  const bool has_zero = bare.empty() && start.substr(0, 2).contains('\0');
+  if (!has_zero && (start.empty() || !needs_mark(bare))) return;
+  Diagnostic::error("E522", formatted("{} has no byte order mark, and {}", printable(file),
+                                      has_zero ? "is not text in UTF-8: it starts with a zero byte"
+                                               : "its `encoding` leaves the order of bytes open"))
+      .help("set the Source's `encoding` to a name with the order, such as `utf-16le`")
+      .exits(ExitCode::Io)
+      .raise();
 }
 
 }  // namespace
@@ -159,20 +226,61 @@ std::string with_bad_bytes_escaped(std::string_view bytes) {
   }
 }
 
-DecodedText decoded(std::unique_ptr<ByteSource> bytes, std::optional<Encoding> encoding) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+bool is_known_encoding(const std::string& name) {
+  const std::string bare = bare_name(name);
+  if (bare == "utf8" || needs_mark(bare) || single_byte_encoding(bare)) return true;
+  // These depend on the locale, and a suffix such as `//IGNORE` would drop characters.
+  if (bare.empty() || bare == "char" || bare == "wchart" || name.contains('/')) return false;
+  return Iconv("UTF-8", name.c_str()).is_open();
+}
+
+std::string_view marked_encoding(std::string_view start) {
+  using namespace std::string_view_literals;
+  // The mark of UTF-32LE starts with that of UTF-16LE.
+  constexpr std::pair<std::string_view, std::string_view> kMarks[] = {
+      {"\xEF\xBB\xBF", "UTF-8"},
+      {"\xFF\xFE\0\0"sv, "UTF-32LE"},
+      {"\0\0\xFE\xFF"sv, "UTF-32BE"},
+      {"\xFF\xFE", "UTF-16LE"},
+      {"\xFE\xFF", "UTF-16BE"}};
+  for (const auto& [mark, name] : kMarks) {
+    if (start.starts_with(mark)) return name;
+  }
+  return {};
+}
+
+std::unique_ptr<ByteSource> decoded(std::unique_ptr<ByteSource> bytes, const std::string& encoding,
+                                    std::string_view file_name) {
+  constexpr std::string_view kMarkInUtf8 = "\xEF\xBB\xBF";
   const std::string_view start = bytes->peek(kFirstLook);
-  const bool big_endian = starts_utf16(start, true);
-  const Encoding found = encoding.value_or(
-      big_endian || starts_utf16(start, false) ? Encoding::Utf16 : Encoding::Utf8);
-  if (found == Encoding::Utf16) {
-    bytes = converted(std::move(bytes), std::make_unique<FromUtf16>(big_endian));
+  const std::string marked(marked_encoding(start));
+  const std::string& name = marked.empty() ? encoding : marked;
+  const std::string bare = bare_name(name);
+  check_needs_no_mark(start, bare, file_name);
+  if (const std::optional<Encoding> single = single_byte_encoding(bare)) {
+    return std::make_unique<SingleByteText>(std::move(bytes), *single);
   }
-  if (bytes->peek(kFirstLook).starts_with(kByteOrderMark)) bytes->skip(kByteOrderMark.size());
-  if (found == Encoding::Latin1 || found == Encoding::Windows1252) {
-    bytes = std::make_unique<SingleByteText>(std::move(bytes), found);
+  if (!start.empty() && !bare.empty() && bare != "utf8") {
+    bytes = converted(std::move(bytes), std::make_unique<ToUtf8>(name));
   }
-  return {std::move(bytes), found};
+  if (bytes->peek(kFirstLook).starts_with(kMarkInUtf8)) bytes->skip(kMarkInUtf8.size());
+  return bytes;
+}
+
+std::string decoded_text(std::string_view bytes, const std::string& encoding,
+                         std::string_view file_name) {
+  const auto stream = [&bytes](char* into, std::size_t most) {
+    const std::size_t size = bytes.copy(into, most);
+    bytes.remove_prefix(size);
+    return size;
+  };
+  const std::unique_ptr<ByteSource> source = decoded(sequential_bytes(stream), encoding, file_name);
+  std::string text;
+  for (std::string_view part; !(part = source->peek(kFirstLook)).empty();) {
+    text += part;
+    source->skip(part.size());
+  }
+  return text;
 }
 
 }  // namespace headrace

@@ -27,6 +27,8 @@ struct ColumnSpec {
   /// strftime patterns, tried in turn, in place of the default spellings of a date.
   std::vector<std::string> date_formats;
   std::optional<int> precision;
+  /// The type was found from some rows. A value that would lose something by it fails.
+  bool inferred = false;
   bool multiple = false;
   /// Read in place of a missing or empty value.
   std::optional<std::string> default_text;
@@ -59,7 +61,6 @@ struct SplitToRows {
   std::string position_column;
 };
 
-enum class Encoding : std::uint8_t { Utf8, Utf16, Latin1, Windows1252 };
 enum class JsonShape : std::uint8_t { Array, Lines, Object };
 enum class OnUnmapped : std::uint8_t { Carry, Drop, Reject };
 
@@ -73,7 +74,8 @@ struct ReadOptions {
   std::optional<char> delimiter;
   char quote = '"';
   bool has_header = true;
-  std::optional<Encoding> encoding;
+  /// A name that iconv knows, or empty. For JSON too.
+  std::string encoding;
   /// The delimiter that is tried first if none was written.
   char usual_delimiter = ',';
   /// Lines to pass over at the start, as an editor counts them: blank ones too, whatever quotes
@@ -83,13 +85,20 @@ struct ReadOptions {
   std::string comment;
   /// Cells of declared columns that stand for a missing value.
   std::vector<std::string> null_values;
-  char decimal_separator = '.';
+  std::optional<char> decimal_separator;
   std::string thousands_separator;
 
   // JSON.
   std::optional<JsonShape> json_shape;
   std::vector<std::string> record_path;
   std::vector<SplitToRows> split_to_rows;
+
+  char point() const { return decimal_separator.value_or('.'); }
+  /// Whether the author has left it open what the point in `1.234` means.
+  bool may_doubt_point() const {
+    return format == Format::Csv && delimiter != ',' && !decimal_separator &&
+           thousands_separator.empty();
+  }
 };
 
 /// How a CSV cell holds an array.

@@ -16,6 +16,8 @@
 
 namespace headrace {
 
+class Conventions;
+
 /// At most a batch of rows. Columns are numbered as in `ReadOptions::columns`.
 class RowBlock {
  public:
@@ -85,6 +87,8 @@ struct ReadRequest {
   std::function<bool(const ColumnRanges&)> may_be_wanted = {};
   /// As in `format/pipe.h`.
   std::function<void()> while_waiting = {};
+  /// Without it, a cell that has two readings fails.
+  Conventions* conventions = nullptr;
 };
 
 /// A file that cannot be read at all raises an Error with ExitCode::Io, here or in a piece.

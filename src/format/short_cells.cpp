@@ -186,6 +186,20 @@ ShortOutcome read_as(const ShortCells& cells, void* values) {
                            : read_all<T, false>(cells, nullptr);
 }
 
+std::uint64_t find_padded(const ShortCells& cells) {
+  std::uint64_t padded = 0;
+  for (std::size_t at = 0; at < ShortCells::kCount; at += hn::Lanes(Tag())) {
+    const Words bytes = hn::LoadU(Tag(), cells.first_bytes.data() + at);
+    const Words negative = equal<Word>(hn::And(bytes, all(0xFF)), all('-'));
+    const Words digits = hn::BitwiseIfThenElse(negative, hn::ShiftRight<8>(bytes), bytes);
+    const Words size = hn::Add(hn::LoadU(Tag(), cells.sizes.data() + at), negative);
+    // The high half of every digit is 3, and that of a point is not.
+    const auto starts_so = hn::Eq(hn::And(digits, all(0xF0FF)), all(0x3030));
+    padded |= hn::BitsFromMask(Tag(), hn::And(starts_so, hn::Gt(size, all(1)))) << at;
+  }
+  return padded;
+}
+
 ShortOutcome read_kind(Kind kind, const ShortCells& cells, void* values) {
   if (kind == Kind::Int) return read_as<std::int64_t>(cells, values);
   return kind == Kind::Float ? read_as<double>(cells, values) : read_as<Date>(cells, values);
@@ -199,10 +213,15 @@ HWY_AFTER_NAMESPACE();
 namespace headrace {
 namespace {
 HWY_EXPORT(read_kind);
-}
+HWY_EXPORT(find_padded);
+}  // namespace
 
 ShortOutcome read_short_cells(Kind kind, const ShortCells& cells, void* values) {
   return HWY_DYNAMIC_DISPATCH(read_kind)(kind, cells, values);
+}
+
+std::uint64_t find_zero_padded(const ShortCells& cells) {
+  return HWY_DYNAMIC_DISPATCH(find_padded)(cells);
 }
 
 }  // namespace headrace

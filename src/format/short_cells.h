@@ -34,4 +34,7 @@ struct ShortOutcome {
 /// Unless `values` is null, it writes all `kCount` of them.
 ShortOutcome read_short_cells(Kind kind, const ShortCells& cells, void* values);
 
+/// One bit for each cell that `is_zero_padded`, and perhaps for some that are no numbers.
+std::uint64_t find_zero_padded(const ShortCells& cells);
+
 }  // namespace headrace

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "format/byte_source.h"
 #include "format/reader.h"
 
 namespace headrace {
@@ -44,5 +45,9 @@ std::vector<std::uint64_t> cut_points(const InputFile& file, const ReadOptions& 
 /// As `open_reader`.
 std::unique_ptr<FileReader> open_stretch(const InputFile& file, const ReadRequest& request,
                                          const StretchRequest& part);
+
+/// The same for a text file whose bytes come from `stream`.
+std::unique_ptr<FileReader> open_stream(ByteStream stream, const InputFile& file,
+                                        const ReadRequest& request, const StretchRequest& part);
 
 }  // namespace headrace

@@ -9,7 +9,7 @@ void try_input(std::string_view input) {
   const auto chosen = [&](int bit) { return (input[0] >> bit & 1) != 0; };
   ReadOptions options = options_with_every_kind(Format::Csv);
   options.has_header = !chosen(0);
-  if (chosen(1)) options.encoding = Encoding::Latin1;
+  if (chosen(1)) options.encoding = "latin1";
   if (chosen(2)) options.delimiter = '\t';
   if (chosen(3)) {
     options.columns[1].multiple = true;

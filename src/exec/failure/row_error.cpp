@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "column/print.h"
+#include "format/column_parser.h"
 
 namespace headrace {
 namespace {
@@ -98,6 +99,10 @@ Diagnostic row_error(const Plan& plan, const Step& step, const Batch& batch,
   const std::string value = printable(failure.value);
   if (!value.empty() && !failure.message.contains(value))
     error.note(formatted("the value is `{}`", value));
+  if (failure.category == kTwoReadings) {
+    error.help("say how it is written: a date's `format`, or the Source's `decimal_separator`");
+    return error.exits(ExitCode::Io);
+  }
   if (step.failure.category.empty()) return error;
   suggest_peek(plan, step, error);
   if (plan.settings.errors.continues) {

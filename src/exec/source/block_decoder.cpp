@@ -11,12 +11,12 @@ namespace headrace {
 namespace {
 
 /// A row that fails in several columns reports the first as declared, whichever was read first. But
-/// nothing may hide a swapped date, unless the row is wrong as a whole.
+/// nothing may hide a doubt about a column, unless the row is wrong as a whole.
 RowFailures first_of_each_row(std::span<RowFailures> by_cause, std::size_t limit) {
   RowFailures failures;
   for (const RowFailures& cause : by_cause) {
     for (const RowFailure& failure : cause.all()) {
-      if (failure.category != kSwappedDate || by_cause.front().has(failure.row)) continue;
+      if (failure.category != kTwoReadings || by_cause.front().has(failure.row)) continue;
       if (failure.row < limit) failures.add(failure);
     }
   }

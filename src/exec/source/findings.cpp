@@ -6,6 +6,7 @@
 
 #include "exec/kept/kept_table.h"
 #include "exec/run.h"
+#include "exec/source/look_ahead.h"
 #include "exec/source/scan.h"
 #include "exec/spill/spill_space.h"
 #include "format/pipe.h"
@@ -130,7 +131,8 @@ InputFile SourceFindings::input(Run& run, std::size_t file) {
 }
 
 const MemoryTable& SourceFindings::table(Run& run, const Read& read) {
-  const bool is_read_once = read.declared_order.empty() && !may_start_again(plan_);
+  const bool is_read_once =
+      read.declared_order.empty() && !may_start_again(plan_) && !may_look_ahead_in_table(read);
   if (is_read_once || !read.table->shape().is_one_shot) return *read.table;
   FileFindings& first = files_[read.first_file];
   // What a failed copy took from the stream is gone.

@@ -14,7 +14,6 @@
 #include "exec/worker.h"
 #include "format/byte_source.h"
 #include "format/column_parser.h"
-#include "format/memory_table.h"
 #include "plan/rewrite/skip_files.h"
 
 namespace headrace {
@@ -40,6 +39,19 @@ StretchRequest part_of(const Run& run, std::size_t file) {
   if (run.share() == nullptr) return {};
   TaskShare::Input& input = run.share()->inputs.at(file);
   return {input.stretch, [&input](StretchEnd end) { input.end = end; }};
+}
+
+/// A declared order is verified over all rows.
+bool skips_by_filters(const Plan& plan, const Read& read) {
+  return !read.filters.empty() && read.declared_order.empty() &&
+         why_all_rows_are_read(plan, read).empty();
+}
+
+/// A sample does not count, as it checks only what it reads.
+bool skips_rows(const Plan& plan, const Step& step) {
+  const Read& read = *step.as<Read>();
+  return !read.sample_rows && (step.failure.ends_at_limit || !read.skipped_files.empty() ||
+                               (is_typed(read.options.format) && skips_by_filters(plan, read)));
 }
 
 bool is_fault_of_file(const Error& error) { return error.diagnostic().exit_code == ExitCode::Io; }
@@ -87,17 +99,17 @@ Scan::Scan(Run& run, const Step& step, Purpose purpose)
       read_(*step.as<Read>()),
       purpose_(purpose),
       decoder_(run.plan(), step, purpose == Purpose::Verify),
+      look_ahead_(run, read_, skips_rows(run.plan(), step)),
       request_{.options = read_.options,
                .built = decoder_.built_fields(),
                .extras = decoder_.builds_extras(),
                .batch_rows = run.batch_rows(),
                .warn = [&run](Diagnostic warning) { run.warn(std::move(warning)); },
-               .while_waiting = [&run] { run.check_interrupted(); }},
+               .while_waiting = [&run] { run.check_interrupted(); },
+               .conventions = &look_ahead_},
       sample_left_(read_.sample_rows) {
   request_.checks_all = run.plan().settings.errors.continues;
-  // A declared order is verified over all rows.
-  if (!read_.filters.empty() && read_.declared_order.empty() &&
-      why_all_rows_are_read(run.plan(), read_).empty()) {
+  if (skips_by_filters(run.plan(), read_)) {
     request_.may_be_wanted = [this](const ColumnRanges& ranges) {
       return may_pass_filters(read_, ranges);
     };
@@ -155,10 +167,9 @@ void Scan::open(std::size_t file) {
   next_ = {file, 0};
   if (std::ranges::binary_search(read_.skipped_files, file)) {
     reader_ = std::make_unique<SkippedFile>();
-  } else if (read_.table) {
-    reader_ = run_.sources().table(run_, read_).open(file - read_.first_file, request_);
   } else {
-    reader_ = open_stretch(run_.sources().input(run_, file), request_, part_of(run_, file));
+    reader_ =
+        look_ahead_.open(file, request_, read_.table ? StretchRequest{} : part_of(run_, file));
   }
 }
 
@@ -217,12 +228,11 @@ void Scan::read_blocks(FilePiece& piece, std::size_t file, OrderSummary& order, 
 
 void Scan::reject(DecodedBlock& block, Worker& worker) const {
   const std::span<const RowFailure> all = block.failures.all();
-  const auto swapped = std::ranges::find(all, kSwappedDate, &RowFailure::category);
-  if (swapped != all.end() && run_.plan().settings.errors.continues) {
-    Diagnostic error = row_error(run_.plan(), step_, block.failed, *swapped);
-    error.helps.clear();
+  const auto doubt = std::ranges::find(all, kTwoReadings, &RowFailure::category);
+  if (doubt != all.end() && run_.plan().settings.errors.continues) {
+    Diagnostic error = row_error(run_.plan(), step_, block.failed, *doubt);
     error.note("this ends the run under either strategy, as other rows may have been misread");
-    worker.fail(step_, block.failed.ordinal(swapped->row), std::move(error));
+    worker.fail(step_, block.failed.ordinal(doubt->row), std::move(error));
   }
   worker.reject(step_, block.failed, std::move(block.failures));
 }

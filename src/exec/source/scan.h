@@ -8,6 +8,7 @@
 
 #include "exec/operator.h"
 #include "exec/source/block_decoder.h"
+#include "exec/source/look_ahead.h"
 #include "exec/source/order_check.h"
 #include "format/reader.h"
 
@@ -50,6 +51,7 @@ class Scan {
   const Read& read_;
   Purpose purpose_;
   BlockDecoder decoder_;
+  LookAhead look_ahead_;
   ReadRequest request_;
   std::optional<std::uint64_t> sample_left_;
 

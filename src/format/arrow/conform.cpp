@@ -106,10 +106,10 @@ bool can_conform(const StoredType& stored, const ColumnSpec& spec) {
   return element == spec.type.kind || element == Kind::Null || spec.type.kind == Kind::Any;
 }
 
-Column conform(Column values, const ReadOptions& options, std::size_t column,
-               RowFailures& failures) {
+Column conform(Column values, const ReadOptions& options, std::size_t column, RowFailures& failures,
+               Conventions* conventions) {
   const ColumnSpec& spec = options.columns[column];
-  const ColumnParser parser(options, column);
+  const ColumnParser parser(options, column, nullptr, conventions);
   const Type type = spec.column_type();
   values = widened(values, type.kind);
 

@@ -26,7 +26,7 @@ Column StoredBlock::read(std::size_t column, RowFailures& failures) {
     failure.span = options.columns[column].name.span;
     failures.add(std::move(failure));
   }
-  return conform(std::move(values), options, column, failures);
+  return conform(std::move(values), options, column, failures, request_.conventions);
 }
 
 Column StoredBlock::read_some(std::size_t column, Rows rows, RowFailures& failures) {

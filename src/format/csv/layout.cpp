@@ -174,7 +174,9 @@ Layout read_layout(ByteSource& bytes, Syntax syntax, const InputFile& file,
   const ReadOptions& options = request.options;
   Layout layout{.file_name = file.name, .syntax = syntax};
   for (std::size_t column = 0; column < options.columns.size(); ++column) {
-    layout.declared.push_back({ColumnParser(options, column, &request.warn), std::nullopt});
+    layout.declared.push_back(
+        {ColumnParser(options, column, &request.warn, request.conventions), std::nullopt});
+    layout.declared.back().parser.set_file(file.name, syntax.delimiter);
   }
 
   FirstRow first = peek_first_row(bytes, layout, options.has_header);

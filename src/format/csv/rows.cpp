@@ -80,8 +80,9 @@ class Block final : public RowBlock {
     const std::optional<Kind> kind = short_kind(declared);
     if (!kind) return declared.parser.parse(cells(*declared.cell, AllRows{size()}), failures);
     Column values = Column::allocate(*kind, size());
-    const std::vector<Row> missed = read_short_column(
-        *kind, strided(*declared.cell), declared.parser.empty_is_plain_null(), &values);
+    const std::vector<Row> missed =
+        read_short_column(*kind, strided(*declared.cell, declared.parser),
+                          declared.parser.empty_is_plain_null(), &values);
     if (missed.empty()) return values;
     RowFailures of_missed;
     scatter(declared.parser.parse(cells(*declared.cell, Rows(missed)), of_missed), missed, values);
@@ -132,16 +133,17 @@ class Block final : public RowBlock {
     return kInNumbers.contains(layout_.syntax.quote) ? std::nullopt : declared.parser.short_kind();
   }
 
-  StridedCells strided(std::size_t cell) const {
-    return {text_->written.data(), grid_.ends + cell, layout_.width, size(), cell == 0,
-            layout_.syntax.quote};
+  StridedCells strided(std::size_t cell, const ColumnParser& parser) const {
+    return {text_->written.data(), grid_.ends + cell,       layout_.width, size(), cell == 0,
+            layout_.syntax.quote,  parser.refuses_padding()};
   }
 
   void check(const Layout::Declared& declared, RowFailures& failures) const {
     const std::optional<Kind> kind = short_kind(declared);
     if (!kind) return declared.parser.check(cells(*declared.cell, AllRows{size()}), failures);
-    const std::vector<Row> missed = read_short_column(
-        *kind, strided(*declared.cell), declared.parser.empty_is_plain_null(), nullptr);
+    const std::vector<Row> missed =
+        read_short_column(*kind, strided(*declared.cell, declared.parser),
+                          declared.parser.empty_is_plain_null(), nullptr);
     if (missed.empty()) return;
     RowFailures of_missed;
     declared.parser.check(cells(*declared.cell, Rows(missed)), of_missed);

@@ -95,7 +95,7 @@ std::vector<Row> read_short_column(Kind kind, const StridedCells& cells, bool em
                                                    : read_short_cells(kind, run, nullptr);
     const Word nulls = empty_is_null ? outcome.empty : 0;
     if (nulls != 0 && values != nullptr) spread(nulls, count, values->mutable_null_mask() + first);
-    Word misses = outcome.missed & ~nulls;
+    Word misses = (outcome.missed & ~nulls) | (cells.misses_padded ? find_zero_padded(run) : 0);
     for (misses &= ~Word{0} >> (kRun - count); misses != 0; misses &= misses - 1) {
       missed.push_back(static_cast<Row>(first + std::countr_zero(misses)));
     }

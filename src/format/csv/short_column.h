@@ -18,6 +18,8 @@ struct StridedCells {
   std::size_t rows;
   bool starts_row;
   char quote;
+  /// Whether a number such as `007` must be left to the parser.
+  bool misses_padded = false;
 };
 
 /// Reads what `read_short_cells` can into `values`, or only checks it if that is null. Returns the

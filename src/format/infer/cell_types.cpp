@@ -9,8 +9,8 @@
 namespace headrace::infer {
 namespace {
 
-constexpr std::string_view kNullWords[] = {"NA",   "N/A", "n/a", "#N/A", "NULL", "null",
-                                           "None", "\\N", "NaN", "nan",  "-"};
+constexpr std::string_view kNullWords[] = {"NA",   "N/A",  "n/a", "#N/A", "NULL",
+                                           "null", "None", "\\N", "-"};
 
 std::uint32_t null_word_bit(std::string_view text) {
   if (text.empty() || text.size() > 4 || (text.back() >= '0' && text.back() <= '9')) return 0;
@@ -22,6 +22,8 @@ struct Separators {
   char point = '.';
   /// Whether some column can be read with no other point.
   bool is_shown = false;
+  /// Whether `1.234` may be taken for a fraction even so.
+  bool is_usual = false;
   std::string_view grouping;
 };
 
@@ -35,22 +37,23 @@ Separators choose_point(std::span<const CellEvidence> evidence, char delimiter) 
     commas += comma.fits() && !point.fits() && comma.has_fraction() ? 1 : 0;
   }
   // Where commas part cells, "1,5" may as well be a list.
-  if (commas > points && delimiter != ',') return {',', true};
-  return {'.', points > 0};
+  if (delimiter == ',') return {'.', points > 0, true};
+  if (commas > points) return {',', points == 0};
+  return {'.', points > 0 && commas == 0, commas == 0 && delimiter != ';'};
 }
 
 std::string how_to_read(char point, std::string_view grouping) {
-  std::string options = point == ',' ? "`decimal_separator: \",\"`" : "";
-  if (grouping.empty()) return options;
-  return formatted("{}{}`thousands_separator: \"{}\"`", options, options.empty() ? "" : " and ",
-                   grouping);
+  const std::string decimal = formatted("`decimal_separator: \"{}\"`", point);
+  const std::string thousands = formatted("`thousands_separator: \"{}\"`", grouping);
+  if (grouping.empty()) return decimal;
+  return point == '.' ? thousands : formatted("{} and {}", decimal, thousands);
 }
 
 std::string kept_as_text(const CellEvidence& column) {
   std::vector<std::string> ways;
   if (column.with_point.fits()) ways.push_back(how_to_read('.', column.with_point.grouping()));
   if (column.with_comma.fits()) ways.push_back(how_to_read(',', column.with_comma.grouping()));
-  if (column.example.empty() || std::ranges::contains(ways, "")) return {};
+  if (column.example.empty()) return {};
   return formatted("Kept as text: `{}` may be a number. If so, write `type: decimal` and set {}.",
                    printable(column.example), join(ways, " or "));
 }
@@ -69,6 +72,10 @@ std::string declare_number(const CellEvidence& column, Separators& separators, C
   if (numbers.may_be_code()) return "Kept as text: some values are more like codes than numbers.";
   const std::optional<Type> type = numbers.type();
   if (!type) return "Kept as text: any type of number would round some values.";
+
+  const bool has_two_readings =
+      column.with_point.fits() && column.with_comma.fits() && !column.example.empty();
+  if (has_two_readings && !separators.is_shown && !separators.is_usual) return kept_as_text(column);
 
   if (const std::string_view grouping = numbers.grouping(); !grouping.empty()) {
     // Telephone numbers have spaces too.
@@ -142,7 +149,7 @@ void CellEvidence::add(std::string_view cell) {
   // Any other spelling would not be written back as it was.
   all_bools = all_bools && (cell == "true" || cell == "false");
   if (dates.fits()) dates.add(text);
-  if (!with_point.fits() && !with_comma.fits()) return;
+  if (!with_point.may_fit() && !with_comma.may_fit()) return;
   with_point.add(text);
   with_comma.add(text);
   const auto is_separator = [](char letter) { return letter == '.' || letter == ','; };
@@ -151,22 +158,15 @@ void CellEvidence::add(std::string_view cell) {
 
 void declare_columns(std::span<const CellEvidence> evidence, Inference& found) {
   ReadOptions& options = found.options;
-  const char delimiter = options.delimiter.value_or(',');
-  const bool is_given = options.decimal_separator != '.' || !options.thousands_separator.empty();
+  const char delimiter = options.delimiter.value_or(options.usual_delimiter);
+  const bool is_given = options.decimal_separator || !options.thousands_separator.empty();
   const std::string grouping = options.thousands_separator;
-  Separators separators = is_given ? Separators{options.decimal_separator, true, grouping}
+  Separators separators = is_given ? Separators{options.point(), true, true, grouping}
                                    : choose_point(evidence, delimiter);
   for (std::size_t i = 0; i < evidence.size(); ++i) {
-    ColumnSpec& spec = options.columns[i];
-    std::string note = declare_column(evidence[i], separators, spec);
-    if (spec.type.kind == Kind::Decimal && !separators.is_shown && delimiter == ';') {
-      note =
-          formatted("The point in `{}` is read as a decimal point. If it parts thousands, set {}.",
-                    evidence[i].example, how_to_read(',', "."));
-    }
-    found.column_notes.push_back(std::move(note));
+    found.column_notes.push_back(declare_column(evidence[i], separators, options.columns[i]));
   }
-  options.decimal_separator = separators.point;
+  if (separators.point != '.') options.decimal_separator = separators.point;
   options.thousands_separator = separators.grouping;
 
   const std::uint32_t nulls = choose_null_words(evidence, found);

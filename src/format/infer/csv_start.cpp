@@ -19,6 +19,7 @@ namespace {
 constexpr std::string_view kDelimiters = "\t;|,";
 constexpr std::size_t kMostRows = 1000;
 constexpr std::size_t kMostTitleRows = 100;
+constexpr std::size_t kMostTitleLines = 4;
 
 struct Line {
   std::vector<std::string> cells;
@@ -30,6 +31,11 @@ struct Line {
         cells, [](const std::string& cell) { return !trimmed(cell).empty(); }));
   }
   bool is_remark() const { return cells.front().starts_with('#'); }
+  /// Unlike `#7,Ada`, it cannot be a row of a table of that width.
+  bool is_comment(std::size_t width) const {
+    return is_remark() && cells.size() != width &&
+           (cells.size() == 1 || cells.front().starts_with("# "));
+  }
 };
 using Lines = std::span<const Line>;
 
@@ -96,14 +102,16 @@ enum class Role : std::uint8_t { Unclear, Header, Data };
 
 /// What one cell says of its row, given the cells below it.
 Role role_in_column(std::string_view top, std::size_t cell, Lines below) {
-  if (trimmed(top).empty() || is_null_word(trimmed(top))) return Role::Unclear;
+  if (trimmed(top).empty() || is_null_word(trimmed(top)) || is_non_finite_word(trimmed(top)))
+    return Role::Unclear;
   std::size_t values = 0;
   std::size_t words = 0;
   bool all_years = true;
   bool recurs = false;
   for (const Line& line : below) {
     const std::string_view text = cell < line.cells.size() ? trimmed(line.cells[cell]) : "";
-    if (text.empty() || is_null_word(text) || line.is_remark()) continue;
+    if (text.empty() || is_null_word(text) || is_non_finite_word(text) || line.is_remark())
+      continue;
     ++(looks_like_value(text) ? values : words);
     all_years = all_years && is_year(text);
     recurs = recurs || text == top;
@@ -168,8 +176,8 @@ bool may_be_title(const Line& line) {
          (line.filled() * 2 <= line.cells.size() && trimmed(line.cells.back()).empty());
 }
 
-/// The first line that is no title.
-std::size_t find_first_row(const Table& table) {
+/// The first line that does not look like a title.
+std::size_t likely_first_row(const Table& table) {
   const Lines lines = table.lines;
   const auto next_row = [&](std::size_t from, bool past_titles) {
     const auto is_row = [&](const Line& line) {
@@ -200,6 +208,42 @@ std::uint64_t count_line_ends(std::string_view text) {
     count += csv::is_line_end(text[at]) && !text.substr(at).starts_with("\r\n") ? 1 : 0;
   }
   return count;
+}
+
+/// Whether no line above `row` could be data or its header. A title is a few lines of one cell of
+/// words, above an empty line or above what is plainly a header.
+bool is_below_title(const Table& table, std::size_t row, std::string_view text) {
+  const Lines lines = table.lines;
+  std::size_t titles = 0;
+  std::size_t like_rows = 0;
+  for (const Line& line : lines.first(row)) {
+    if (line.is_comment(table.width) || line.cells.front().starts_with("sep=")) continue;
+    ++titles;
+    if (line.filled() > 1 || std::ranges::any_of(line.cells, looks_like_value)) ++like_rows;
+  }
+  if (titles == 0) return true;
+  const std::size_t gap = lines[row - 1].end;
+  const bool is_set_off = count_line_ends(text.substr(gap, lines[row].begin - gap)) > 1;
+  const bool is_header = role_of_first(lines.subspan(row)) == Role::Header;
+  if (titles > kMostTitleLines) return false;
+  // A title may hold the delimiter, or be a date.
+  if (like_rows > 0) return like_rows == 1 && is_set_off && is_header;
+  return is_set_off || is_header;
+}
+
+struct TableStart {
+  std::size_t row = 0;
+  /// As in `CsvHeader`.
+  std::optional<std::uint64_t> doubtful_lines = {};
+};
+
+TableStart find_start(const Table& table, std::string_view text) {
+  const std::size_t likely = likely_first_row(table);
+  if (is_below_title(table, likely, text)) return {likely};
+  const auto first = std::ranges::find_if_not(
+      table.lines, [&](const Line& line) { return line.is_comment(table.width); });
+  return {static_cast<std::size_t>(first - table.lines.begin()),
+          count_line_ends(text.substr(0, table.lines[likely].begin))};
 }
 
 /// Whether the rows and their header differ in width only by delimiters at the end of a line.
@@ -246,7 +290,7 @@ bool name_columns(std::span<const std::string> header, std::vector<ColumnSpec>& 
 
 void find_comments(Lines rows, std::size_t width, Inference& found) {
   const auto is_data = [&](const Line& line) {
-    return line.is_remark() && line.cells.size() == width;
+    return line.is_remark() && !line.is_comment(width);
   };
   if (std::ranges::none_of(rows, &Line::is_remark) || std::ranges::any_of(rows, is_data)) return;
   found.options.comment = "#";
@@ -303,20 +347,21 @@ Table given_table(std::string_view text, const ReadOptions& given) {
 
 }  // namespace
 
-ReadOptions read_csv_header(std::string_view start, bool is_all, const ReadOptions& given) {
+CsvHeader read_csv_header(std::string_view start, bool is_all, const ReadOptions& given) {
   ByteWriter padded;
   padded.append(after_lines(start, given.skip_rows.value_or(0)));
   if (is_all) padded.append('\n');
   const std::string_view text = padded.view();
   const Table table = given_table(text, given);
   ReadOptions options = given;
-  if (table.lines.empty()) return options;
+  if (table.lines.empty()) return {options};
   if (table.delimiter != given.usual_delimiter) options.delimiter = table.delimiter;
 
   const auto skip_to = [&](std::size_t offset) {
     options.skip_rows = given.skip_rows.value_or(0) + count_line_ends(text.substr(0, offset));
   };
-  const std::size_t row = given.has_header && !given.skip_rows ? find_first_row(table) : 0;
+  const auto [row, doubtful_lines] =
+      given.has_header && !given.skip_rows ? find_start(table, text) : TableStart{};
   const Line& first = table.lines[row];
   if (row > 0) skip_to(first.begin);
   options.columns.resize(first.cells.size());
@@ -324,7 +369,7 @@ ReadOptions read_csv_header(std::string_view start, bool is_all, const ReadOptio
       name_columns(given.has_header ? first.cells : std::vector<std::string>(), options.columns);
   // A header that lacks or repeats a name is passed over, and columns are read by position.
   if (given.has_header && !options.has_header) skip_to(first.end + 1);
-  return options;
+  return {options, doubtful_lines};
 }
 
 Inference read_csv_start(std::string_view start, bool is_all) {
@@ -337,7 +382,13 @@ Inference read_csv_start(std::string_view start, bool is_all) {
   if (table.lines.empty()) return found;
   found.options.delimiter = table.delimiter;
 
-  const std::size_t first = find_first_row(table);
+  const auto [first, doubtful_lines] = find_start(table, text);
+  if (doubtful_lines) {
+    found.notes.push_back(
+        formatted("The first lines could be rows, and are read. If they are a title, set "
+                  "`skip_rows: {}` and declare the columns below it.",
+                  *doubtful_lines));
+  }
   const std::string_view above = text.substr(0, table.lines[first].begin);
   if (above.find_first_not_of("\r\n") != std::string_view::npos) {
     found.options.skip_rows = count_line_ends(above);

@@ -1,6 +1,8 @@
 // What the first rows of a CSV file show: its delimiter, title lines, comments and header.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,7 +15,14 @@ namespace headrace::infer {
 /// `is_all` its last row may be cut short.
 Inference read_csv_start(std::string_view start, bool is_all);
 
+struct CsvHeader {
+  /// With no columns if the file has no rows.
+  ReadOptions options;
+  /// Lines that look like a title but may be rows, as a `skip_rows`. They were not passed over.
+  std::optional<std::uint64_t> doubtful_lines = {};
+};
+
 /// The same, where `given` says whether there is a header, and what else it sets holds too.
-ReadOptions read_csv_header(std::string_view start, bool is_all, const ReadOptions& given);
+CsvHeader read_csv_header(std::string_view start, bool is_all, const ReadOptions& given);
 
 }  // namespace headrace::infer

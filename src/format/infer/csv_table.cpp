@@ -5,6 +5,7 @@
 #include "format/adaptation.h"
 #include "format/encoding.h"
 #include "format/infer/cell_types.h"
+#include "format/infer/csv_headers.h"
 #include "format/infer/csv_start.h"
 #include "format/infer/trial.h"
 
@@ -12,36 +13,6 @@ namespace headrace::infer {
 namespace {
 
 constexpr std::size_t kWindow = std::size_t{1} << 20;
-
-/// Whether most of the first text beyond ASCII is not UTF-8. A few bad bytes in UTF-8 should fail
-/// their rows, and not garble all the others.
-bool is_single_byte_text(const InputFile& file, std::uint64_t most_bytes) {
-  const auto is_high = [](char byte) { return static_cast<unsigned char>(byte) >= 0x80; };
-  const std::unique_ptr<ByteSource> bytes = open_bytes(file);
-  std::int64_t balance = 0;
-  for (std::uint64_t read = 0; balance == 0 && read < most_bytes; read += kWindow) {
-    const std::string_view text = bytes->peek(kWindow);
-    if (text.empty()) break;
-    for (const auto* end = text.begin(); end != text.end();) {
-      const auto* const begin = std::find_if(end, text.end(), is_high);
-      end = std::find_if_not(begin, text.end(), is_high);
-      if (begin != end) balance += is_utf8({begin, end}) ? -1 : 1;
-    }
-    bytes->skip(text.size());
-  }
-  return balance > 0;
-}
-
-Inference read_start(const InputFile& file, Encoding encoding) {
-  const DecodedText text = decoded(open_bytes(file), encoding);
-  const std::string_view start = text.bytes->peek(kWindow);
-  Inference found = read_csv_start(start, start.size() < kWindow);
-  if (encoding != Encoding::Utf8) found.options.encoding = encoding;
-  if (encoding == Encoding::Windows1252) {
-    found.notes.emplace_back("The text is not UTF-8. Windows-1252 is a guess: check its accents.");
-  }
-  return found;
-}
 
 /// An empty row is passed over only if it fails.
 void pass_over_empty_rows(std::span<const CellEvidence> evidence, Inference& found) {
@@ -59,8 +30,7 @@ void pass_over_empty_rows(std::span<const CellEvidence> evidence, Inference& fou
   found.notes.emplace_back("Rows with only empty cells are passed over.");
 }
 
-/// Returns whether some rows could not be read even as text.
-bool find_types(const InputFile& file, std::uint64_t most_rows, Inference& found) {
+void find_types(const InputFile& file, std::uint64_t most_rows, Inference& found) {
   std::vector<CellEvidence> evidence(found.options.columns.size());
   bool has_empty_rows = false;
   std::vector<Row> filled;
@@ -76,19 +46,26 @@ bool find_types(const InputFile& file, std::uint64_t most_rows, Inference& found
       for (const Row row : filled) evidence[i].add(cells[row]);
     }
   };
-  const Trial trial = read_rows(file, found.options, most_rows, add);
+  read_rows(file, found.options, most_rows, add);
   declare_columns(evidence, found);
   if (has_empty_rows) pass_over_empty_rows(evidence, found);
-  return trial.failed_rows > 0;
+  // A run then need not look for a number that shows it.
+  const auto has_fraction = [](const ColumnSpec& column) {
+    return column.type.kind == Kind::Float || column.type.kind == Kind::Decimal;
+  };
+  ReadOptions& options = found.options;
+  if (options.delimiter == ';' && options.may_doubt_point() &&
+      std::ranges::any_of(options.columns, has_fraction)) {
+    options.decimal_separator = '.';
+  }
 }
 
 }  // namespace
 
 ReadOptions csv_columns(std::span<const InputFile> files, const ReadOptions& given,
                         std::uint64_t most_rows) {
-  const DecodedText text = decoded(open_bytes(files.front()), given.encoding);
-  const std::string_view start = text.bytes->peek(kWindow);
-  Inference found{.options = read_csv_header(start, start.size() < kWindow, given)};
+  const CsvHeaders headers = read_csv_headers(files, given);
+  Inference found{.options = headers.options};
   std::vector<ColumnSpec>& columns = found.options.columns;
   if (columns.empty()) return found.options;
 
@@ -101,12 +78,13 @@ ReadOptions csv_columns(std::span<const InputFile> files, const ReadOptions& giv
     }
   };
   for (ColumnSpec& column : columns) column.type.nullable = true;
-  for (const InputFile& file : files) {
-    most_rows -= read_rows(file, found.options, most_rows, add).rows;
-    if (most_rows == 0) break;
+  std::uint64_t left = most_rows;
+  for (std::size_t file = 0; file < files.size(); ++file) {
+    const std::uint64_t rows = headers.adds_columns[file] ? most_rows : left;
+    if (rows > 0) left -= std::min(left, read_rows(files[file], found.options, rows, add).rows);
   }
   declare_columns(evidence, found);
-  const bool has_point = found.options.decimal_separator == '.';
+  const bool has_point = found.options.point() == '.';
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const NumberEvidence& numbers = has_point ? evidence[i].with_point : evidence[i].with_comma;
     if (columns[i].type.kind == Kind::Decimal && numbers.has_fraction() && numbers.fits_float()) {
@@ -116,16 +94,12 @@ ReadOptions csv_columns(std::span<const InputFile> files, const ReadOptions& giv
   return found.options;
 }
 
-Inference infer_csv(const InputFile& file, Encoding encoding, std::uint64_t most_rows) {
-  if (encoding == Encoding::Utf8 && is_single_byte_text(file, kWindow)) {
-    encoding = Encoding::Windows1252;
-  }
-  Inference found = read_start(file, encoding);
-  if (found.options.columns.empty()) return found;
-  const bool has_failures = find_types(file, most_rows, found);
-  if (has_failures && encoding == Encoding::Utf8 && is_single_byte_text(file, kAllRows)) {
-    return infer_csv(file, Encoding::Windows1252, most_rows);
-  }
+Inference infer_csv(const InputFile& file, const std::string& encoding, std::uint64_t most_rows) {
+  const std::unique_ptr<ByteSource> text = decoded(open_bytes(file), encoding, file.name);
+  const std::string_view start = text->peek(kWindow);
+  Inference found = read_csv_start(start, start.size() < kWindow);
+  found.options.encoding = encoding;
+  if (!found.options.columns.empty()) find_types(file, most_rows, found);
   return found;
 }
 

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "format/infer/infer.h"
 
 namespace headrace::infer {
 
-/// All but the trial. `encoding` is the one that the file's first bytes show.
-Inference infer_csv(const InputFile& file, Encoding encoding, std::uint64_t most_rows);
+/// All but the trial.
+Inference infer_csv(const InputFile& file, const std::string& encoding, std::uint64_t most_rows);
 
 /// See `infer_columns`.
 ReadOptions csv_columns(std::span<const InputFile> files, const ReadOptions& given,

@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "column/calendar.h"
 #include "column/parse.h"
+#include "format/inferred_cells.h"
 #include "format/short_forms.h"
 
 namespace headrace::infer {
@@ -36,14 +37,6 @@ const std::vector<Spelling>& spellings() {
     return list;
   }();
   return all;
-}
-
-bool has_too_fine_a_fraction(std::string_view time) {
-  constexpr std::size_t kPlaces = 9;
-  const std::size_t point = time.find('.', time.find(':'));
-  if (point == std::string_view::npos) return false;
-  return std::min(time.find_first_not_of("0123456789", point + 1), time.size()) - point >
-         kPlaces + 1;
 }
 
 /// `4711-1-2` is more likely a part's number.

@@ -7,8 +7,10 @@
 #include "format/arrow/typed_file.h"
 #include "format/encoding.h"
 #include "format/infer/csv_table.h"
+#include "format/infer/guess_encoding.h"
 #include "format/infer/json_table.h"
 #include "format/infer/trial.h"
+#include "format/inferred_cells.h"
 
 namespace headrace::infer {
 namespace {
@@ -47,6 +49,18 @@ bool is_json(std::string_view start, std::string_view name) {
       .raise();
 }
 
+void mark_as_inferred(ReadOptions& options) {
+  for (ColumnSpec& column : options.columns) {
+    column.inferred = may_lose_under_inference(column.type.kind, options.format);
+  }
+}
+
+/// Enough for a sample of long rows.
+std::uint64_t bytes_for(std::uint64_t rows) {
+  constexpr std::uint64_t kBytesPerRow = 1024;
+  return rows > kAllRows / kBytesPerRow ? kAllRows : rows * kBytesPerRow;
+}
+
 }  // namespace
 
 ReadOptions infer_columns(std::span<const InputFile> files, const ReadOptions& given,
@@ -54,6 +68,7 @@ ReadOptions infer_columns(std::span<const InputFile> files, const ReadOptions& g
   ReadOptions found = given.format == Format::Json ? json_columns(files, given, most_rows)
                                                    : csv_columns(files, given, most_rows);
   if (found.columns.empty()) raise_no_table(files.front(), "holds no rows to find columns in");
+  mark_as_inferred(found);
   for (ColumnSpec& column : found.columns) {
     column.type = {column.type.kind, true};
     column.required = false;
@@ -66,14 +81,24 @@ Inference infer_reading(const InputFile& file, std::uint64_t most_rows) {
   if (const auto format = typed_format(bytes->peek(kFirstLook))) {
     return infer_typed(file, *format);
   }
-  const DecodedText text = decoded(std::move(bytes), std::nullopt);
-  const std::string_view start = text.bytes->peek(kFirstLook);
-  if (std::ranges::count(start, '\0') * 100 > std::ssize(start))
-    raise_no_table(file, "is not text");
+  const std::string_view raw = bytes->peek(kFirstLook);
+  const bool is_marked = !marked_encoding(raw).empty();
+  if (!is_marked && std::ranges::count(raw, '\0') * 100 > std::ssize(raw))
+    raise_no_table(file, "is not text, or is UTF-16 without a byte order mark");
+  const auto [encoding, example] = guess_encoding(file, bytes_for(most_rows));
+  bytes = decoded(std::move(bytes), encoding, file.name);
 
-  Inference found = is_json(start, name_of(file.name)) ? infer_json(file, most_rows)
-                                                       : infer_csv(file, text.encoding, most_rows);
+  Inference found = is_json(bytes->peek(kFirstLook), name_of(file.name))
+                        ? infer_json(file, encoding, most_rows)
+                        : infer_csv(file, encoding, most_rows);
   if (found.options.columns.empty()) raise_no_table(file, "holds no rows to find columns in");
+  mark_as_inferred(found.options);
+  if (!encoding.empty()) {
+    found.encoding_example = example;
+    found.notes.push_back(
+        formatted("The text is not UTF-8, and {} is a guess. Check that this reads right: {}",
+                  encoding, example));
+  }
   found.trial = try_reading(file, found.options, most_rows);
   return found;
 }

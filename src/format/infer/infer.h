@@ -42,12 +42,15 @@ struct Inference {
   /// The columns in which an array may stand.
   std::vector<std::string> array_columns;
   bool has_maps = false;
+  /// If the options' `encoding` is a guess: a line as it then reads.
+  std::string encoding_example;
   Trial trial;
 };
 
 /// For a program that has said how its files are laid out, and wants only their columns. `given`
 /// is a CSV or JSON reading without columns. The first `most_rows` rows count, through as many of
-/// the files as that takes. Every column may hold nulls, and a fraction is a float if it fits one.
+/// the files as that takes, and as many of each CSV file whose header adds a column. Every column
+/// may hold nulls, and a fraction is a float if it fits one.
 ReadOptions infer_columns(std::span<const InputFile> files, const ReadOptions& given,
                           std::uint64_t most_rows);
 

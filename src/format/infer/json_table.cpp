@@ -191,25 +191,26 @@ ReadOptions json_columns(std::span<const InputFile> files, const ReadOptions& gi
   Fields fields;
   for (const InputFile& file : files) {
     if (fields.rows() >= most_rows) break;
-    const DecodedText text = decoded(open_bytes(file), std::nullopt);
-    const json::Framing framing = json::find_records(*text.bytes, json::Layout(file, request));
-    add_records(*text.bytes, framing, most_rows - fields.rows(), fields);
+    const std::unique_ptr<ByteSource> text = decoded(open_bytes(file), given.encoding, file.name);
+    const json::Framing framing = json::find_records(*text, json::Layout(file, request));
+    add_records(*text, framing, most_rows - fields.rows(), fields);
   }
   fields.declare(found, /*prefers_floats=*/true);
   return found.options;
 }
 
-Inference infer_json(const InputFile& file, std::uint64_t most_rows) {
-  const DecodedText text = decoded(open_bytes(file), std::nullopt);
+Inference infer_json(const InputFile& file, const std::string& encoding, std::uint64_t most_rows) {
+  const std::unique_ptr<ByteSource> text = decoded(open_bytes(file), encoding, file.name);
   const std::string_view name = name_of(file.name);
   const bool by_lines = name.contains(".ndjson") || name.contains(".jsonl");
-  const std::string_view start = text.bytes->peek(4 * kWindow);
+  const std::string_view start = text->peek(4 * kWindow);
   if (!by_lines) check_starts_as_json(file, start);
   Inference found = read_json_start(start, !by_lines);
+  found.options.encoding = encoding;
   const ReadRequest request{.options = found.options, .warn = [](const Diagnostic&) {}};
-  const json::Framing framing = json::find_records(*text.bytes, json::Layout(file, request));
+  const json::Framing framing = json::find_records(*text, json::Layout(file, request));
   Fields fields;
-  add_records(*text.bytes, framing, most_rows, fields);
+  add_records(*text, framing, most_rows, fields);
   fields.declare(found);
   return found;
 }

@@ -1,8 +1,6 @@
 #include "format/infer/numbers.h"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <string>
 
 #include "column/parse.h"
@@ -28,28 +26,24 @@ bool take(std::string_view& text, char letter) {
   return true;
 }
 
-std::string significant_digits(std::string_view number) {
-  std::string digits;
-  for (const char letter : number.substr(0, number.find_first_of("eE"))) {
-    if (is_digit(letter) && (letter != '0' || !digits.empty())) digits += letter;
-  }
-  digits.resize(digits.find_last_not_of('0') + 1);
-  return digits;
-}
-
-/// Whether the nearest float is written with the same digits.
-bool survives_as_float(std::string_view number) {
-  const std::optional<double> value = parse_float(number);
-  if (!value) return false;
-  std::array<char, 32> text{};
-  const char* const end =
-      std::to_chars(text.begin(), text.end(), *value, std::chars_format::scientific).ptr;
-  return significant_digits({text.data(), end}) == significant_digits(number);
-}
-
 }  // namespace
 
-void NumberEvidence::add(std::string_view text) { fits_ = fits_ && read(text); }
+bool is_non_finite_word(std::string_view text) {
+  constexpr std::string_view kWords[] = {"NaN", "nan",  "inf",      "-inf",
+                                         "Inf", "-Inf", "Infinity", "-Infinity"};
+  return !text.empty() && !is_digit(text.back()) && std::ranges::contains(kWords, text);
+}
+
+void NumberEvidence::add(std::string_view text) {
+  if (!fits_) return;
+  if (is_non_finite_word(text)) {
+    has_non_finite_ = true;
+    fits_int_ = fits_decimal_ = false;
+    return;
+  }
+  has_finite_ = true;
+  fits_ = read(text);
+}
 
 bool NumberEvidence::read(std::string_view text) {
   std::string_view rest = text;

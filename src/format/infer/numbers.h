@@ -6,11 +6,12 @@
 #include <string_view>
 
 #include "column/type.h"
+#include "format/number_spellings.h"
 
 namespace headrace::infer {
 
-/// Spreadsheets and floats keep no more, so that a longer run of digits is taken for a code.
-inline constexpr std::size_t kSafeDigits = 15;
+/// NaN or an infinity, as programs write them.
+bool is_non_finite_word(std::string_view text);
 
 /// The texts so far, read with one decimal separator. A plus sign or a leading zero marks a code.
 class NumberEvidence {
@@ -19,7 +20,10 @@ class NumberEvidence {
 
   void add(std::string_view text);
 
-  bool fits() const { return fits_; }
+  /// Words such as `inf` alone are text.
+  bool fits() const { return fits_ && (has_finite_ || !has_non_finite_); }
+  /// Whether further texts could make it fit.
+  bool may_fit() const { return fits_; }
   /// The thousands separator, if any was met.
   std::string_view grouping() const { return grouping_; }
   bool has_fraction() const { return most_scale_ > 0 || has_exponent_; }
@@ -45,6 +49,8 @@ class NumberEvidence {
   bool fits_int_ = true;
   bool fits_float_ = true;
   bool fits_decimal_ = true;
+  bool has_finite_ = false;
+  bool has_non_finite_ = false;
   bool has_exponent_ = false;
   bool has_bare_exponent_ = false;
   bool has_last_zero_ = false;  ///< After the point, where a float would drop it.

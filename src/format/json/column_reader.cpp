@@ -11,8 +11,20 @@ namespace {
 
 constexpr unsigned bit(Tag tag) { return 1U << static_cast<unsigned>(tag); }
 
+/// Under a type that was inferred, no value changes its JSON type.
+unsigned tags_of_own_type(Kind kind) {
+  switch (kind) {
+    case Kind::Bool: return bit(Tag::Bool);
+    case Kind::Int: return bit(Tag::Integer);
+    case Kind::Float: return bit(Tag::Fraction);
+    case Kind::Decimal: return bit(Tag::Integer) | bit(Tag::Fraction);
+    default: return bit(Tag::String);
+  }
+}
+
 /// The values whose text a column of this type parses as it stands.
 unsigned plain_tags(const ColumnSpec& spec) {
+  if (spec.inferred) return tags_of_own_type(spec.type.kind);
   switch (spec.type.kind) {
     case Kind::Bool: return bit(Tag::String) | bit(Tag::Bool);
     case Kind::Int: return bit(Tag::String) | bit(Tag::Integer);
@@ -43,7 +55,7 @@ std::optional<std::int64_t> exact_int(Text fraction) {
 
 ColumnReader::ColumnReader(const ReadRequest& request, std::size_t column, TreeParser& nested)
     : spec_(request.options.columns[column]),
-      parser_(request.options, column, &request.warn),
+      parser_(request.options, column, &request.warn, request.conventions),
       nested_(nested) {}
 
 Column ColumnReader::read(const TokenColumn& tokens, RowFailures& failures) {

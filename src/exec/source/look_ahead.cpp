@@ -1,0 +1,229 @@
+#include "exec/source/look_ahead.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "exec/run.h"
+#include "exec/source/findings.h"
+#include "exec/spill/spill_space.h"
+#include "format/byte_source.h"
+#include "format/column_parser.h"
+#include "format/date_spellings.h"
+#include "format/memory_table.h"
+#include "plan/steps/read.h"
+
+namespace headrace {
+namespace {
+
+/// A pipe is copied only if this much of it leaves a doubt, so that all other pipes stream.
+constexpr std::size_t kHeadBytes = std::size_t{256} << 10;
+/// The answer is mostly in the first rows, so the pieces are small.
+constexpr std::size_t kBatchRows = 256;
+
+/// Notes what a reader asks.
+struct Questions final : Conventions {
+  DateOrder date_order(std::size_t column) override {
+    dates.insert(column);
+    return DateOrder::MonthFirst;
+  }
+  bool has_decimal_point(const std::string& /*file_name*/) override { return point = true; }
+
+  std::set<std::size_t> dates;
+  bool point = false;
+};
+
+/// Gives `head`, and then what `rest` gives.
+ByteStream starting_with(std::shared_ptr<const std::string> head, ByteStream rest) {
+  return [head = std::move(head), rest = std::move(rest), used = std::size_t{0}](
+             char* into, std::size_t bytes) mutable {
+    const std::size_t size = head->copy(into, bytes, used);
+    used += size;
+    return size == bytes ? size : size + rest(into + size, bytes - size);
+  };
+}
+
+/// Calls `visit` with each text in the column, until that returns false. A row that is wrong as a
+/// whole shows nothing, as its cells may be those of other columns.
+bool for_each_text(RowBlock& block, std::size_t column,
+                   const std::function<bool(std::string_view)>& visit) {
+  RowFailures failures;
+  block.check_rows(failures);
+  const Column cells = block.read_raw(column, failures.survivors(block.size()));
+  for (std::size_t row = 0; row < cells.size(); ++row) {
+    const Value cell = cells.value(row);
+    if (cell.kind() == Kind::String && !visit(cell.as<std::string>())) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+LookAhead::LookAhead(Run& run, const Read& read, bool skips_rows)
+    : run_(run),
+      read_(read),
+      skips_rows_(skips_rows),
+      orders_(read.options.columns.size()),
+      has_order_(orders_.size()) {
+  for (std::size_t i = 0; i < read.options.columns.size(); ++i) {
+    const ColumnSpec& spec = read.options.columns[i];
+    if (takes_usual_dates(spec)) dates_.push_back(i);
+    if (is_numeric(spec.type.kind) && read.options.may_doubt_point()) numbers_.push_back(i);
+  }
+}
+
+std::unique_ptr<FileReader> LookAhead::open(std::size_t file, const ReadRequest& request,
+                                            const StretchRequest& part) {
+  std::unique_lock lock(mutex_);
+  const Input& opened = input(file);
+  if (!numbers_.empty()) opened_[opened.named.name] = file;
+  lock.unlock();
+  if (read_.table) return run_.sources().table(run_, read_).open(file - read_.first_file, request);
+  if (!opened.head) return open_stretch(opened.named, request, part);
+  auto rest = [pipe = opened.rest, &request](char* into, std::size_t bytes) {
+    return pipe ? read_patiently(*pipe, into, bytes, request.while_waiting) : 0;
+  };
+  return open_stream(starting_with(opened.head, std::move(rest)), opened.named, request, part);
+}
+
+DateOrder LookAhead::date_order(std::size_t column) {
+  if (has_order_[column].load(std::memory_order_acquire)) return orders_[column];
+  const std::scoped_lock lock(mutex_);
+  if (has_order_[column]) return orders_[column];
+  DateOrder order = DateOrder::Unknown;
+  for (std::size_t i = 0; i < read_.file_count; ++i) {
+    const Input& next = input(read_.first_file + i);
+    // The writer of a pipe that has not ended may be the one to write the next.
+    if (!find_order(next, column, skips_rows_, order) || next.rest) break;
+  }
+  orders_[column] = order;
+  has_order_[column] = true;
+  return order;
+}
+
+bool LookAhead::has_decimal_point(const std::string& file_name) {
+  const std::scoped_lock lock(mutex_);
+  if (!points_.contains(file_name))
+    points_.emplace(file_name, find_point(input(opened_.at(file_name))));
+  return points_.at(file_name);
+}
+
+const LookAhead::Input& LookAhead::input(std::size_t file) {
+  if (const auto known = inputs_.find(file); known != inputs_.end()) return known->second;
+  Input made{file, run_.plan().files[file].input};
+  if (!read_.table) made.named = run_.sources().input(run_, file);
+  const bool may_ask = !is_typed(read_.options.format) && (!dates_.empty() || !numbers_.empty());
+  if (may_ask && made.named.size == 0 && is_pipe(made.named.path)) {
+    read_head(made);
+    if (made.rest && head_leaves_doubt(made)) copy_whole(made);
+  }
+  return inputs_.emplace(file, std::move(made)).first->second;
+}
+
+void LookAhead::read_head(Input& input) const {
+  File pipe = open_input(input.named.path);
+  std::string head(kHeadBytes, '\0');
+  head.resize(read_patiently(pipe, head.data(), head.size(), [this] { run_.check_interrupted(); }));
+  if (head.size() == kHeadBytes) input.rest = std::make_shared<const File>(std::move(pipe));
+  input.head = std::make_shared<const std::string>(std::move(head));
+}
+
+bool LookAhead::head_leaves_doubt(const Input& input) const {
+  Columns columns = dates_;
+  columns.insert(columns.end(), numbers_.begin(), numbers_.end());
+  Questions asked;
+  for_each_block(input, columns, &asked, [&](RowBlock& block) {
+    RowFailures ignored;
+    block.check_rows(ignored);
+    for (const std::size_t column : columns) block.read_some(column, {}, ignored);
+    return true;
+  });
+  const auto is_open = [&](std::size_t column) {
+    DateOrder order = DateOrder::Unknown;
+    return find_order(input, column, /*to_end=*/false, order);
+  };
+  return std::ranges::any_of(asked.dates, is_open) || (asked.point && !find_point(input));
+}
+
+void LookAhead::copy_whole(Input& input) const {
+  File copy = run_.spill().create_file();
+  copy.write(*std::exchange(input.head, nullptr));
+  copy_patiently(*std::exchange(input.rest, nullptr), copy, [this] { run_.check_interrupted(); });
+  run_.spill().count_written(copy.size());
+  input.named.path = formatted("/proc/self/fd/{}", copy.descriptor());
+  input.named.size = copy.size();
+  input.copy = std::move(copy);
+}
+
+/// Goes as far as the input can be read. The scan reports its faults, in their turn.
+void LookAhead::for_each_block(const Input& input, const Columns& columns, Conventions* conventions,
+                               const OnBlock& on_block) const {
+  ReadRequest request{.options = read_.options,
+                      .built = std::vector<bool>(read_.options.columns.size()),
+                      .batch_rows = kBatchRows,
+                      .warn = [](const Diagnostic& /*warning*/) {},
+                      .conventions = conventions};
+  for (const std::size_t column : columns) request.built[column] = true;
+  // The end of a head is not the end of a row, so it must not pass for the end of the file.
+  const auto past_head = [&input](char* /*into*/, std::size_t /*bytes*/) -> std::size_t {
+    if (!input.rest) return 0;
+    Diagnostic::error("E523", "the rest of the pipe was not kept").exits(ExitCode::Io).raise();
+  };
+  try {
+    std::unique_ptr<FileReader> reader;
+    if (read_.table) {
+      reader = run_.sources().table(run_, read_).open(input.file - read_.first_file, request);
+    } else if (input.head) {
+      reader = open_stream(starting_with(input.head, past_head), input.named, request, {});
+    } else {
+      reader = open_reader(input.named, request);
+    }
+    for (bool goes_on = true; goes_on;) {
+      run_.check_interrupted();
+      const std::unique_ptr<FilePiece> piece = reader->next_piece();
+      if (!piece) return;
+      piece->load([&](RowBlock& block) { goes_on = goes_on && on_block(block); });
+    }
+  } catch (const Error& error) {
+    if (error.diagnostic().exit_code != ExitCode::Io) throw;
+  }
+}
+
+/// Stops at the first value that shows an order, or with `to_end` at the first that contradicts
+/// one, which leaves it unknown. Returns whether further inputs could matter.
+bool LookAhead::find_order(const Input& input, std::size_t column, bool to_end,
+                           DateOrder& order) const {
+  const ColumnParser parser(read_.options, column);
+  bool goes_on = true;
+  for_each_block(input, {column}, nullptr, [&](RowBlock& block) {
+    return for_each_text(block, column, [&](std::string_view text) {
+      const DateOrder shown = parser.order_shown_by(text);
+      if (shown == DateOrder::Unknown || shown == order) return true;
+      const bool is_first = order == DateOrder::Unknown;
+      order = is_first ? shown : DateOrder::Unknown;
+      return goes_on = is_first && to_end;
+    });
+  });
+  return goes_on;
+}
+
+bool LookAhead::find_point(const Input& input) const {
+  bool found = false;
+  for_each_block(input, numbers_, nullptr, [&](RowBlock& block) {
+    found = std::ranges::any_of(numbers_, [&](std::size_t column) {
+      const ColumnParser parser(read_.options, column);
+      return !for_each_text(
+          block, column, [&](std::string_view text) { return !parser.shows_decimal_point(text); });
+    });
+    return !found;
+  });
+  return found;
+}
+
+bool may_look_ahead_in_table(const Read& read) {
+  return std::ranges::any_of(read.options.columns, [](const ColumnSpec& spec) {
+    return takes_usual_dates(spec) && spec.stored && spec.stored->kind == Kind::String;
+  });
+}
+
+}  // namespace headrace
