@@ -67,6 +67,8 @@ KEPT = [
     (["9007199254740993", "1.5"], "decimal"),
     (["0." + "1" * 45, "1.5"], "string"),
     (["1e-400", "1.5"], "string"),
+    (["1.5", "NaN", "-inf"], "float"),
+    (["inf", "NaN"], "string"),
     (["true", "false"], "bool"),
     (["2024-02-29", "9999-12-31"], "date"),
     (["2024-02-29T10:00:00", "2024-03-01T10:00:00.250"], "date_time"),
@@ -134,6 +136,40 @@ def test_what_is_ambiguous_stays_text_and_a_comment_says_so(tmp_path, values, ad
     started = start(tmp_path, one_column(values))
     assert started.values() == values
     assert advice in started.comments
+
+
+def test_a_point_that_may_part_thousands_stays_text(tmp_path):
+    started = start(tmp_path, "k;v\n1;1.234\n2;12.500\n")
+    assert started.columns["v"]["type"] == "string"
+    assert 'decimal_separator: "."' in started.comments
+    assert start(tmp_path, "v;w\n1.234;0.5\n").columns["v"]["type"] == "decimal"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "line"),
+    [
+        ("cp1251", "Съешь же ещё этих мягких французских булок да выпей чаю"),
+        ("shift_jis", "東京都の天気は晴れです。明日は雨が降るでしょう"),
+    ],
+)
+@pytest.mark.parametrize("name", ["in.csv", "in.ndjson"])
+def test_an_encoding_is_guessed_and_shown(tmp_path, encoding, line, name):
+    text = one_column([line]) if name == "in.csv" else f'{{"id": 1, "v": "{line}"}}\n'
+    assert start(tmp_path, text.encode(encoding), name=name).values() == [line]
+    said = headrace("init", name, cwd=tmp_path).stderr
+    assert "W520" in said and line[:8] in said
+
+
+def test_a_bad_byte_in_utf_8_fails_only_its_row(tmp_path):
+    started = start(tmp_path, "id,v\n1,Köln\n".encode() + b"2,K\xf6ln\n", exit_code=2)
+    assert started.values() == ["Köln"]
+
+
+def test_a_later_file_may_not_lose_its_zeros(tmp_path):
+    start(tmp_path, one_column([10115]))
+    write_files(tmp_path, {"in.csv": one_column(["01067"])})
+    done = headrace("run", "p.yaml", cwd=tmp_path)
+    assert done.returncode == 4 and "leading zeros" in done.stderr
 
 
 def test_a_null_word_in_a_text_column_stays(tmp_path):

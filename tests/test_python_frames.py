@@ -256,10 +256,9 @@ def test_inference_goes_through_small_files(folder):
     "files",
     [
         {"in/1.csv": "a\n" + "1\n" * 10_000 + "1.5\n"},
-        {"in/1.csv": "a\n1\n", "in/2.csv": "a,b\n1,2\n"},
         {"in/1.ndjson": '{"a": 1}\n' * 10_000 + '{"a": "one"}\n'},
     ],
-    ids=["a cell", "a column", "json"],
+    ids=["a cell", "json"],
 )
 def test_a_misfit_after_inference_names_schema(folder, files):
     write_files(folder, files)

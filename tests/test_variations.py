@@ -126,7 +126,15 @@ def test_the_pipeline_file_may_have_a_bom_and_crlf(tmp_path):
 
 @pytest.mark.parametrize(
     ("encoding", "letters"),
-    [("utf-16", "aé€𝄞"), ("windows-1252", "aé€Ÿ’"), ("iso-8859-1", "aé\x80ÿ")],
+    [
+        ("utf-16", "aé€𝄞"),
+        ("windows-1252", "aé€Ÿ’"),
+        ("iso-8859-1", "aé\x80ÿ"),
+        ("utf-16be", "aé€𝄞"),
+        ("utf-32", "aé€𝄞"),
+        ("gb18030", "aé中𝄞"),
+        ("iso-8859-15", "aé€Ÿ"),
+    ],
 )
 def test_characters_survive_any_seam(tmp_path, encoding, letters):
     dice = random.Random(3)
@@ -166,6 +174,17 @@ GERMAN = "decimal_separator: ',', thousands_separator: '.'"
 @pytest.mark.parametrize(
     ("kind", "cell", "options", "value"),
     [
+        ("int", "-5.00", "", "-5"),
+        ("int", "1.200,0", GERMAN, "1200"),
+        ("bool", "t", "", "true"),
+        ("bool", "F", "", "false"),
+        ("float", "nan", "", "NaN"),
+        ("float", "-Infinity", GERMAN, "-inf"),
+        ("float", "+INF", "", "inf"),
+        ("float", "1234567890123456800", "", "1234567890123456800"),
+        ("float", "1234567890123456768", "", "1234567890123456800"),
+        ("date", "31/01/2024", "", "2024-01-31"),
+        ("date", "05-05-2024", "", "2024-05-05"),
         ("float", "1,234", "decimal_separator: ','", "1.234"),
         ("int", "1,234", "thousands_separator: ','", "1234"),
         ("int", "-12,34,567", "thousands_separator: ','", "-1234567"),
@@ -193,6 +212,11 @@ def test_a_cell_is_read(tmp_path, kind, cell, options, value):
         ("float", "1,5", "thousands_separator: ','", '`decimal_separator: ","`'),
         ("float", "0,123", "thousands_separator: ','", '`decimal_separator: ","`'),
         ("float", "n/a", "", "`null_values`"),
+        ("int", "5.5", "", "cannot read"),
+        ("int", "1.23457E+11", "", "cannot read"),
+        ("int", "NaN", "", "cannot read"),
+        ("float", "1e999", "", "cannot read"),
+        ("float", "9007199254740993", "", "would have to be rounded"),
         ("date", "1/2/24", "", "year has two digits"),
         ("date", "2024-01-31 08:30:00", "", "cannot read"),
         ("date", "2024-01-31T02:00:00+02:00", "", "cannot read"),
@@ -207,14 +231,15 @@ def test_a_cell_is_refused(tmp_path, kind, cell, options, said):
 @pytest.mark.parametrize(
     ("kind", "cell", "formats", "said"),
     [
-        ("date", "31/01/2024", "[]", "only day-first"),
-        ("date", " 13-1-2024", "[]", '"%d-%m-%Y"'),
-        ("date_time", "31/01/2024 08:30", "[]", '"%d/%m/%Y %H:%M"'),
+        ("date", "01/02/2024", "[]", '"%d/%m/%Y"` or `format: "%m/%d/%Y"'),
+        ("date", " 3-1-2024", "[]", '"%d-%m-%Y"'),
+        ("date_time", "03/01/2024 08:30", "[]", '"%d/%m/%Y %H:%M"'),
+        ("date_time", "03/01/2024 8:30 PM", "['%d/%m/%Y']", '"%d/%m/%Y %I:%M %p"'),
         ("date", "01.31.2024", "[]", "only month-first"),
         ("date", "01/31/2024", "['%d/%m/%Y']", "only month-first"),
     ],
 )
-def test_a_swapped_date_ends_the_run(tmp_path, strategy, kind, cell, formats, said):
+def test_a_date_in_doubt_ends_the_run(tmp_path, strategy, kind, cell, formats, said):
     more = f"pipeline: {{date_formats: {formats}}}\n"
     more += f"error_handling: {{strategy: {strategy}, dlq: {{path: bad.csv}}}}\n"
     done = read_cell(tmp_path, kind, cell, more=more)

@@ -1,6 +1,7 @@
 #include "exec/source/look_ahead.h"
 
 #include <algorithm>
+#include <exception>
 #include <set>
 #include <utility>
 
@@ -21,6 +22,8 @@ constexpr std::size_t kHeadBytes = std::size_t{256} << 10;
 /// The answer is mostly in the first rows, so the pieces are small.
 constexpr std::size_t kBatchRows = 256;
 
+struct EndOfHead final : std::exception {};
+
 /// Notes what a reader asks.
 struct Questions final : Conventions {
   DateOrder date_order(std::size_t column) override {
@@ -32,6 +35,27 @@ struct Questions final : Conventions {
   std::set<std::size_t> dates;
   bool point = false;
 };
+
+/// A quick look at a pipe's bytes. It says yes to what it cannot read, such as an archive.
+bool may_hold_doubt(std::string_view bytes, const ReadOptions& options) {
+  const auto has_between_digits = [&](std::string_view marks, std::size_t digits) {
+    const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+    for (std::size_t at = 1; at + digits < bytes.size(); ++at) {
+      if (is_digit(bytes[at - 1]) && marks.contains(bytes[at]) &&
+          std::ranges::all_of(bytes.substr(at + 1, digits), is_digit)) {
+        return true;
+      }
+    }
+    return false;
+  };
+  const auto is_control = [](unsigned char byte) { return byte < '\t'; };
+  if (!options.encoding.empty() || std::ranges::any_of(bytes, is_control)) return true;
+  // A JSON writer may escape its slashes.
+  if (has_between_digits("/-", 4) || bytes.contains("\\/")) return true;
+  const bool has_only_commas = options.delimiter.value_or(options.usual_delimiter) == ',' &&
+                               bytes.find_first_of(";\t|") == std::string_view::npos;
+  return options.may_doubt_point() && !has_only_commas && has_between_digits(".", 1);
+}
 
 /// Gives `head`, and then what `rest` gives.
 ByteStream starting_with(std::shared_ptr<const std::string> head, ByteStream rest) {
@@ -113,19 +137,27 @@ const LookAhead::Input& LookAhead::input(std::size_t file) {
   Input made{file, run_.plan().files[file].input};
   if (!read_.table) made.named = run_.sources().input(run_, file);
   const bool may_ask = !is_typed(read_.options.format) && (!dates_.empty() || !numbers_.empty());
-  if (may_ask && made.named.size == 0 && is_pipe(made.named.path)) {
-    read_head(made);
-    if (made.rest && head_leaves_doubt(made)) copy_whole(made);
-  }
+  if (may_ask && made.named.size == 0 && is_pipe(made.named.path)) read_head(made);
   return inputs_.emplace(file, std::move(made)).first->second;
 }
 
+/// Waits for more than the scan's first piece only if that may hold a cell with two readings.
 void LookAhead::read_head(Input& input) const {
   File pipe = open_input(input.named.path);
-  std::string head(kHeadBytes, '\0');
-  head.resize(read_patiently(pipe, head.data(), head.size(), [this] { run_.check_interrupted(); }));
-  if (head.size() == kHeadBytes) input.rest = std::make_shared<const File>(std::move(pipe));
+  std::string head;
+  const auto fill = [&](std::size_t size) {
+    const std::size_t before = head.size();
+    head.resize(size);
+    head.resize(before + read_patiently(pipe, head.data() + before, size - before,
+                                        [this] { run_.check_interrupted(); }));
+    return head.size() == size;
+  };
+  const bool has_more = fill(std::clamp(piece_bytes(run_.batch_rows()), kFirstLook, kHeadBytes));
+  const bool is_suspect = has_more && may_hold_doubt(head, read_.options);
+  if (is_suspect ? fill(kHeadBytes) : has_more)
+    input.rest = std::make_shared<const File>(std::move(pipe));
   input.head = std::make_shared<const std::string>(std::move(head));
+  if (is_suspect && input.rest && head_leaves_doubt(input)) copy_whole(input);
 }
 
 bool LookAhead::head_leaves_doubt(const Input& input) const {
@@ -167,7 +199,7 @@ void LookAhead::for_each_block(const Input& input, const Columns& columns, Conve
   // The end of a head is not the end of a row, so it must not pass for the end of the file.
   const auto past_head = [&input](char* /*into*/, std::size_t /*bytes*/) -> std::size_t {
     if (!input.rest) return 0;
-    Diagnostic::error("E523", "the rest of the pipe was not kept").exits(ExitCode::Io).raise();
+    throw EndOfHead();
   };
   try {
     std::unique_ptr<FileReader> reader;
@@ -184,6 +216,8 @@ void LookAhead::for_each_block(const Input& input, const Columns& columns, Conve
       if (!piece) return;
       piece->load([&](RowBlock& block) { goes_on = goes_on && on_block(block); });
     }
+  } catch (const EndOfHead&) {
+    return;
   } catch (const Error& error) {
     if (error.diagnostic().exit_code != ExitCode::Io) throw;
   }
