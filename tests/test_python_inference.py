@@ -110,7 +110,7 @@ def test_lines_that_could_be_rows_are_no_title(text):
 
 def test_head_goes_by_the_whole_column():
     Path("in.csv").write_text("day\n01/02/2024\n13/01/2024\n")
-    frame = hr.scan_csv("in.csv", schema={"day": "date"}).head(1)
+    frame = hr.scan_csv("in.csv", schema={"day": "date"}).limit(1)
     assert frame.collect()["day"].to_pylist() == [dt.date(2024, 2, 1)]
     Path("in.csv").write_text("day\n01/02/2024\n13/01/2024\n01/13/2024\n")
     with pytest.raises(hr.DataError, match="format"):

@@ -103,8 +103,10 @@ def test_a_default_has_no_column_to_go_by(tmp_path):
 
 
 def test_functions_take_only_what_has_one_reading():
-    assert "2024-01-31T08:30:00" in headrace("eval", '"31/01/2024 08:30".to_datetime()').stdout
-    assert headrace("eval", '"01/02/2024 08:30".to_datetime()').returncode != 0
+    program = 'emit at = "%s/2024 08:30".to_datetime()'
+    assert "2024-01-31T08:30:00" in headrace("eval", "-e", program % "31/01").stdout
+    done = headrace("eval", "-e", program % "01/02")
+    assert done.returncode != 0 and "pass a format" in done.stderr
 
 
 def through_pipe(folder, given, source, schema, *flags):
@@ -164,8 +166,9 @@ def test_a_point_is_read_where_its_meaning_is_known(tmp_path, text, options, wri
 
 @pytest.mark.parametrize("more", ["", CONTINUE], ids=["fail_fast", "continue"])
 @pytest.mark.parametrize("text", ["k;v\n1;870\n2;-12.500\n3;1,5\n", "k\tv\n1\t2\n1.000\t2\n"])
-def test_a_point_that_may_part_thousands_stops_the_run(tmp_path, text, more):
-    job = pipeline("paths: [a.csv, b.csv]", AMOUNT, more)
+@pytest.mark.parametrize("kind", ["float", "decimal"])
+def test_a_point_that_may_part_thousands_stops_the_run(tmp_path, kind, text, more):
+    job = pipeline("paths: [a.csv, b.csv]", AMOUNT.replace("float", kind), more)
     write_files(tmp_path, {"a.csv": "k;v\n1;1.5\n", "b.csv": text, "pipeline.yaml": job})
     stops(tmp_path, "row 2 of b.csv", "`decimal_separator", "`thousands_separator")
 

@@ -85,10 +85,12 @@ std::vector<std::pair<Name, Code>> read_codes(const Yaml& map) {
 
 Value read_value(Kind kind, const Name& text, std::string_view subject, std::string_view code) {
   if (auto value = parse_scalar(kind, text.text)) return *value;
-  Diagnostic::error(code, formatted("{} must be of type `{}`, but is `{}`", subject,
-                                    kind_name(kind), printable(text.text)))
-      .at(text.span)
-      .raise();
+  Diagnostic error =
+      Diagnostic::error(code, formatted("{} must be of type `{}`, but is `{}`", subject,
+                                        kind_name(kind), printable(text.text)));
+  if (kind == Kind::Date) error.help("write it in the format of `2024-01-31`");
+  if (kind == Kind::DateTime) error.help("write it in the format of `2024-01-31T08:30:00`");
+  error.at(text.span).raise();
 }
 
 Value read_untyped(const Yaml& value) {

@@ -283,7 +283,7 @@ std::string ColumnParser::why_not(std::string_view text) const {
   if (!is_numeric(kind)) return why;
   const std::optional<std::string> plain = plain_number(trimmed(text), *options_);
   const auto misfit = plain && kind == Kind::Decimal ? parse_decimal(*plain) : std::nullopt;
-  if (misfit) return formatted("{}: {}", why, fit(*misfit).error());
+  if (misfit && !fit(*misfit)) return formatted("{}: {}", why, fit(*misfit).error());
   return why + number_hint(trimmed(text), kind, *options_);
 }
 

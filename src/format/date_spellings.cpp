@@ -120,6 +120,11 @@ bool reads(std::string_view text, const ColumnSpec& spec, DateOrder order) {
                                       : reads_as<DateTime>(text, spec, order);
 }
 
+/// For a text that cannot be read in an unknown order.
+bool has_two_readings(std::string_view text, const ColumnSpec& spec) {
+  return reads(text, spec, DateOrder::DayFirst) && reads(text, spec, DateOrder::MonthFirst);
+}
+
 bool is_read_by_own_formats(std::string_view text, const ColumnSpec& spec) {
   return spec.type.kind == Kind::Date ? by_own_formats<Date>(text, spec).has_value()
                                       : by_own_formats<DateTime>(text, spec).has_value();
@@ -210,7 +215,7 @@ std::string date_order_doubt(std::string_view text, const ColumnSpec& spec, Date
   if (!takes_usual_dates(spec)) return {};
   const std::string swapped = with_first_two_swapped(text);
   if (swapped.empty() || reads(text, spec, order)) return {};
-  if (reads(text, spec, DateOrder::DayFirst) && reads(text, spec, DateOrder::MonthFirst)) {
+  if (has_two_readings(text, spec)) {
     return formatted(
         "it may be day-first or month-first, and the column's other values do not settle which; "
         "give the column {} or {}",
@@ -225,6 +230,10 @@ std::string date_order_doubt(std::string_view text, const ColumnSpec& spec, Date
 }
 
 std::string date_hint(std::string_view text, const ColumnSpec& spec) {
+  if (has_two_readings(text, spec)) {
+    return ": it may be day-first or month-first; write it as in `2024-01-31`, or give the column "
+           "a `format`";
+  }
   if (!own_formats(spec).empty()) {
     return formatted(" in the format {}{}", join(own_formats(spec), " or "),
                      takes_usual_spellings(spec) ? ", or in a usual one" : "");

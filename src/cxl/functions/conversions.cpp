@@ -74,6 +74,8 @@ RowFailure not_converted(std::span<const Column> args, Row row, Kind target) {
                                   printable(text), kind_name(target));
   if (args.size() > 1) {
     message += formatted(" with the format `{}`", printable(to_text(args[1].value(row))));
+  } else if (target == Kind::DateTime && parse_usual_date_time(text, DateOrder::DayFirst)) {
+    message += ": it may be day-first or month-first; pass a format, such as \"%d/%m/%Y %H:%M\"";
   }
   return {.row = row, .message = std::move(message), .value = std::move(text)};
 }
@@ -170,7 +172,7 @@ constexpr auto kFunctions = std::to_array<Function>({
      R"("2025-02-30".try_date())", "null", try_date},
     {"to_datetime", kTopic, "any.to_datetime(format?: string) -> date_time",
      "From a date (its midnight), or from a string in a date format, by default those that a "
-     "Source reads. A time with an offset is moved to UTC.",
+     "Source reads without doubt. A time with an offset is moved to UTC.",
      R"("2025-11-04T09:00:00+01:00".to_datetime())", R"("2025-11-04T08:00:00")",
      strict<try_datetime>},
     {"try_datetime", kTopic, "any.try_datetime(format?: string) -> date_time", kOrNull,
