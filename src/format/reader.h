@@ -18,6 +18,8 @@
 
 namespace headrace {
 
+class Conventions;
+
 /// At most a batch of rows. Columns are numbered as in `ReadOptions::columns`.
 class RowBlock {
  public:
@@ -91,6 +93,8 @@ struct ReadRequest {
   std::function<void()> while_waiting = {};
   /// Columns that the names of folders give. One that a file has too is not undeclared.
   std::vector<std::string> folder_keys = {};
+  /// Without it, a cell that has two readings fails.
+  Conventions* conventions = nullptr;
 };
 
 /// A file that cannot be read at all raises an Error with ExitCode::Io, here or in a piece.
