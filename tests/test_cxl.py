@@ -16,6 +16,7 @@ RECORD = {
     "items": [{"sku": "a", "price": 10}, {"sku": "b", "price": 2.5}, {"sku": "c"}],
     "mixed": [1, 2.5, "three", None, True],
     "doc": {"user": {"id": 9}},
+    "big": 2**53 + 1,
 }
 LARGEST = 2**63 - 1
 
@@ -70,7 +71,7 @@ def assert_refused(done, exit_code, *texts):
         ("'10'.to_decimal() * (if n > 0 then 0.1 else 1)", "1.0"),
         ("'0.3'.to_decimal() == 0.1 + 0.2", True),
         ("doc.user.id + doc['user'].id", 18),
-        ("[items[3], items[-1], doc.none.id]", [None, None, None]),
+        ("[items[3], items[n - 8], doc.none.id]", [None, None, None]),
         ("[mixed[0] + mixed[1], mixed[2] + '!', mixed[3] * 2]", [3.5, "three!", None]),
         ("[mixed[0] == 1.0, mixed[2] == 3, mixed[1] > 2, -mixed[0]]", [True, False, True, -1]),
         ("items.filter(it => it.price > x).map(it => it.sku)", ["a"]),
@@ -79,6 +80,20 @@ def assert_refused(done, exit_code, *texts):
         ("[10 / k for k in [5, 0, 2] if k != 0]", [2, 5]),
         ("{a: 1, 'b c': [n], [s]: null,\n}", {"a": 1, "b c": [7], "paid": None}),
         ("{'\\\\@id': 1}", {"@id": 1}),
+        ("[[n, s] == [7.0, 'paid'], [1, [null]] == [1, [null]], [1] != [1, 1]]", [True] * 3),
+        ("[items == [], [big] == [big.to_float()], {a: 1} == {a: 1, b: null}]", [False] * 3),
+        ("[{a: 1, b: [2]} == {b: [2], a: 1}, doc.user == {id: 9}]", [True, True]),
+        ("match [n, s] { [7, 'due'] => 1, [7, 'paid'] => 2, _ => 3 }", 2),
+        ("[items.contains({price: 10, sku: 'a'}), mixed.contains(null)]", [True, True]),
+        ("[[1, 2].is_in([[2, 1], [1, 2]]), [big].contains(big.to_float())]", [True, False]),
+        ("[big == big.to_float(), big.equals(big.to_float())]", [False, False]),
+        ("[big > 9007199254740992.0, big.to_float() < 9007199254740993]", [True, True]),
+        (f"[{LARGEST} < {LARGEST}.to_float(), [big][0] > [big.to_float()][0]]", [True, True]),
+        ("[big.compare(big.to_float()), big.to_float().compare(big)]", [1, -1]),
+        ("[big < 0.divide(0), big >= 0.divide(0), big != 0.divide(0)]", [False, False, True]),
+        ("[big * 0.5, [big][0] * 0.5]", [2.0**52, 2.0**52]),
+        ("[if n < 0 then big else 0.5, x ?? big, big.min(0.5)]", [0.5, 2.5, 0.5]),
+        ("(big + 1) ?? 0.5", 2.0**53 + 2),
     ],
 )
 def test_value(expression, expected):
@@ -101,24 +116,21 @@ def test_value(expression, expected):
             [{"r": 1}, {"r": 2}, {"r": 3}],
         ),
         ("emit each v in [1] { emit r = v }\nfilter n < 0", []),
+        ("emit n = n\nemit r = n", [{"n": 7, "r": 7}]),
+        ("let old = n\nemit n = x\nemit x = old", [{"n": 2.5, "x": 7}]),
     ],
 )
 def test_statements(program, expected):
     assert rows(program) == expected
 
 
-@pytest.mark.parametrize(
-    ("program", "warning", "expected"),
-    [
-        ("emit n = n + 1\nemit r = n", "means the input's value", {"n": 8, "r": 7}),
-        ("emit each v in [1] { emit r = v }\nemit z = 2", "reaches no row", {"r": 1, "z": None}),
-        ("emit r = items == []", "never equal", {"r": False}),
-    ],
-)
-def test_warning(program, warning, expected):
-    done = evaluate(program)
-    assert warning in done.stderr
-    assert json.loads(done.stdout) == expected
+def test_debug_logs_only_the_values_that_are_computed():
+    program = "emit r = if n.debug('n') > 9 then s.debug() else mixed.map(it => it.debug('it'))"
+    lines = ["n: 7", "it: 1", "it: 2.5", "it: three", "it: null", "it: true"]
+    done = evaluate(program, None, "--log-level", "debug")
+    assert done.stderr.splitlines() == [f"debug: {line}" for line in lines]
+    assert json.loads(done.stdout) == {"r": RECORD["mixed"]}
+    assert evaluate(program).stderr == ""
 
 
 @pytest.mark.parametrize(
@@ -163,6 +175,15 @@ def test_warning(program, warning, expected):
         ("emit r = $window.sum(n)", "E200", "analytic_window"),
         ("emit each v in items { filter true }", "E200", "inside `emit each`"),
         ("emit each v in items { }\nemit each w in items { }", "E200", "twice in one block"),
+        ("emit r = $source.event_time", "E600", "has no value"),
+        ("emit r = items[-1]", "E601", "`items[items.length() - 1]`"),
+        ("emit n = n + 1\nemit r = n", "E602", "`let old_n = n`"),
+        ("emit n = n + 1\nfilter n > 7", "E602", "`let new_n = ...`"),
+        ("emit s = s.trim()\nemit s = s.upper()", "E602", "overwritten here"),
+        ("emit doc = {}\nemit r = doc.user", "E602", "`doc` could mean"),
+        ("emit s = s.lower()\ndistinct", "E602", "move `distinct` above"),
+        ("emit each v in [1] { emit n = v }\nfilter n > 1", "E602", "`n` could mean"),
+        ("emit each v in [1] { emit r = v }\nemit z = 2", "E603", "move it above the block"),
     ],
 )
 def test_refused(program, code, text):
@@ -182,6 +203,20 @@ def test_refused(program, code, text):
         ("mixed[2] < 2", "cannot compare string and int"),
         ("if mixed[0] then 1", "expected a bool, found an int"),
         ("[v for v in nothing]", "needs an array"),
+        ("[[1]][0] < [[2]][0]", "cannot compare array and array"),
+        ("items.filter(it => it.price)", "expected a bool, found an int"),
+        *[
+            (expression, "9007199254740993 would change as a float")
+            for expression in [
+                "if n > 0 then big else 0.5",
+                "if n > 0 then 9007199254740993 else x",
+                "match n { 7 => big, _ => x }",
+                "big ?? x",
+                "big.catch(x)",
+                "big.max(x)",
+                "[big][0].max(x)",
+            ]
+        ],
         ("{paid: 1, [s]: 2}", "the key `paid` twice"),
         ("[" * 65 + "]" * 65, "more than 64 levels"),
     ],
@@ -419,3 +454,20 @@ def test_random_expressions_on_batches(seed, untyped, tmp_path):
     for i, (text, value) in enumerate(cases):
         written = map(json.loads, files[f"out{i}.ndjson"].splitlines())
         assert {row["id"]: row.get("r") for row in written} == outcomes(value, records), text
+
+
+def test_log_counts_rows_before_it_tests_them(tmp_path):
+    log = {"name": "seen", "level": "info", "when": "per_record", "message": "row"}
+    log |= {"every": 4, "condition": "n > 4", "fields": ["n"]}
+    schema = [{"name": "n", "type": "int"}]
+    body = {"cxl": "filter n > 0", "log": [log]}
+    nodes = [
+        {"type": "source", "name": "rows", "config": {"path": "in.csv", "schema": schema}},
+        {"type": "transform", "name": "step", "input": "rows", "config": body},
+        {"type": "sink", "name": "out", "input": "step", "config": {"path": "out.csv"}},
+    ]
+    numbers = "".join(f"{n}\n" for n in range(1, 15))
+    write_files(tmp_path, {"in.csv": "n\n" + numbers, "job.yaml": json.dumps({"nodes": nodes})})
+    done = headrace("run", "job.yaml", "--threads=1", "--batch-size=3", cwd=tmp_path)
+    lines = [line for line in done.stderr.splitlines() if line.startswith("info:")]
+    assert lines == [f'info: step: seen: row {{"n":{n}}}' for n in (8, 12)]

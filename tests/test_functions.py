@@ -31,11 +31,11 @@ def each(expression, items):
 TIME = '"2024-03-10T14:30:45.250Z".to_datetime()'
 EDGES = {
     '"añb".substring(1, 1)': "ñ",
-    '"abc".substring(-2, 99)': "abc",
+    '"abc".substring(0 - 2, 99)': "abc",
     '"abc".substring(9)': "",
-    '"abc".right(-9223372036854775807)': "",
+    '"abc".right(0 - 9223372036854775807)': "",
     '"abc".left(null)': None,
-    '"é".pad_left(3, "ñx")': "ññé",
+    '"é".pad_left(3, "ñ")': "ññé",
     '"abc".pad_right(2)': "abc",
     '"ab".repeat(-1)': "",
     '"aaa".replace("aa", "b")': "ba",
@@ -58,6 +58,16 @@ EDGES = {
     "1250.0.round(-2)": 1300.0,
     "1.5.round(400)": 1.5,
     "7.round_to(2)": 7,
+    "[1250.round(-2), (-1250).round_to(-2), 1249.round(-2), 49.round(-2)]": [1300, -1300, 1200, 0],
+    "[1270.round(1 - 3), 9223372036854775807.round(-20)]": [1300, 0],
+    '42.format("")': "42",
+    'null.format("%d")': None,
+    '"2.665".to_decimal().format("%.2f%%")': "2.66%",
+    '"-12345678901234567890.5".to_decimal().format("%027.3f")': "-0012345678901234567890.500",
+    '9007199254740993.format("%.1f")': "9007199254740993.0",
+    '"é".format("[%3s]")': "[  é]",
+    '#2024-03-10#.format("%d.%m.%Y")': "10.03.2024",
+    '"24/1/2025 9:05 +0100".to_datetime("%-d/%-m/%Y %k:%M %z")': "2025-01-24T08:05:00",
     '"1250".to_decimal().round(-2)': "1200",
     '"1.5".to_decimal().round(3)': "1.5",
     '"-1.20".to_decimal().floor()': "-2",
@@ -91,7 +101,7 @@ EDGES = {
     '"/".parent()': None,
     "[1, null, [2, [3]]].flat_map(it => it)": [1, 2, [3]],
     "[1, 0].any(it => 1 / it == 1)": True,
-    "[1].remove(-1)": [1],
+    "[1].remove(1)": [1],
     '{a: 1}.set("a.b", 2)': None,
     '{a: [1]}.set("a[1]", 2)': None,
     '{a: [{b: 1}]}.set("a[0].b", null)': {"a": [{"b": None}]},
@@ -123,7 +133,7 @@ def test_edge(expression):
         ('now.to_zone("Mars/Base")', 1, "not a time zone"),
         ('now.truncate("fortnight")', 1, "not a unit"),
         ('now.format_date("%Q")', 1, "`%Q`"),
-        ("now.to_int()", 1, "cannot convert a value of type date_time"),
+        ("now.to_int()", 1, "`to_int` has no meaning for a date_time"),
         ("[1].filter(it => 'a')", 1, "must give a bool"),
         ("[1].map(2)", 1, "takes a closure"),
         ('"a".matches(text)', 3, "not a regular expression"),
@@ -134,8 +144,28 @@ def test_edge(expression):
         ("#9999-12-31#.add_days(1)", 3, "outside the years"),
         ("#2000-01-01#.add_years(9223372036854775807)", 3, "outside the years"),
         ('"1e19".to_float().floor()', 3, "does not fit an int"),
-        ("#2024-01-01#.hour()", 0, "always gives null"),
-        ("7.upper()", 0, "always gives null"),
+        ("#2024-01-01#.hour()", 1, "`hour` has no meaning for a date"),
+        ("[#2024-01-01#][0].hour()", 3, "`hour` has no meaning for a date"),
+        ("7.upper()", 1, "`upper` has no meaning for an int"),
+        ("[7][0].upper()", 3, "`upper` has no meaning for an int"),
+        ("text.left([text][0])", 3, "`left` has no meaning for a string with a string"),
+        ("now.try_int()", 1, "`try_int` has no meaning"),
+        ('text.capture("(a)b", 2)', 1, "no group 2, as its pattern has 1 group"),
+        ('text.capture("(a)b", 1 + 1)', 3, "no group 2"),
+        ('text.try_date("YYYY-MM-DD")', 1, "no text is a date in the format"),
+        ('text.try_datetime("%H:%M")', 1, "no text is a date_time in the format"),
+        ('now.format_date("YYYY")', 1, "shows no part of the date"),
+        ("text.substring(-2)", 1, "does not count from the end"),
+        ("[1].remove(-1)", 1, "does not count from the end"),
+        ('text.pad_left(3, "ab")', 1, "one character"),
+        ("text.pad_left(3, text + text)", 3, "one character"),
+        ('{a: 1}.set("a[x]", 2)', 1, "not a path"),
+        ('{a: 1}.unset(text + "[")', 3, "not a path"),
+        ("9223372036854775807.round(-1)", 3, "overflows an int"),
+        ('1.5.format("{:.2}")', 1, "needs one place for the value"),
+        ('1.format("%d %d")', 1, "needs one place for the value"),
+        ('1.5.format("%d")', 1, "`%d` cannot format a float"),
+        ('[text][0].format("%.2f")', 3, "`%.2f` cannot format a string"),
     ],
 )
 def test_says_what_is_wrong(expression, exit_code, words):
@@ -146,12 +176,27 @@ def test_says_what_is_wrong(expression, exit_code, words):
 
 def test_values_of_any_type_are_decided_by_row():
     items = [-2, "añ", None, -1.5, [1], True, "", -3]
-    assert each("it.abs()", items) == [2, None, None, 1.5, None, None, None, 3]
-    assert each("it.length()", items) == [None, 2, None, None, 1, None, 0, None]
+    assert each("it.abs()", [-2, None, -1.5]) == [2, None, 1.5]
+    assert each("it.length()", ["añ", None, [1]]) == [2, None, 1]
     assert each("it.try_int()", items) == [-2, None, None, -1, None, 1, None, -3]
     assert each("it.is_empty()", items) == [False, False, True, False, False, False, True, False]
-    assert each('"abc".left(it)', [2, None, "x", 1]) == ["ab", None, None, "a"]
+    assert each('"abc".left(it)', [2, None, 1]) == ["ab", None, "a"]
     assert each('"ab".matches(it)', ["a.", "b", "a."]) == [True, False, True]
+
+
+def test_printf_patterns_agree_with_python():
+    cases = [
+        [value, f"<%{flags}{width}{ending}>"]
+        for endings, values in [
+            (["d", ".2f"], [0, -7, 123456]),
+            (["f", ".0f", ".2f", ".3e"], [0.5, -2.675, 1e21, 1.25e-7]),
+        ]
+        for ending in endings
+        for value in values
+        for flags in ["", "-", "+", "0", "+0"]
+        for width in ["", "9"]
+    ]
+    assert each("it[0].format(it[1])", cases) == [pattern % value for value, pattern in cases]
 
 
 def test_letter_case_agrees_with_python():

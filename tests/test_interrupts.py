@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -51,6 +52,10 @@ EXPANSION = """
 let xs = "x,".repeat(2000).split(",")
 emit each x in xs { emit n = x.length() }
 """
+CLOSURE = """
+let xs = "x,".repeat(2000).split(",")
+emit n = xs.filter(it => it.length() > n).length()
+"""
 
 # Jobs that would take minutes, so the signal surely finds them in that phase.
 ENDLESS = {
@@ -58,6 +63,7 @@ ENDLESS = {
     "a join that rejects every pair": join("a.key == b.key and a.n + b.n < 0"),
     "a range join": [*join("a.n <= b.n", match="all"), COUNT],
     "a join that collects": join("a.key == b.key and a.n + b.n < 0", match="collect"),
+    "a closure": [source(path="in.csv"), node("transform", "pairs", "rows", cxl=CLOSURE), COUNT],
     "emit each": [source(path="in.csv"), node("transform", "pairs", "rows", cxl=EXPANSION), COUNT],
 }
 del ENDLESS["a join that collects"][-1]["config"]["cxl"]
@@ -121,11 +127,12 @@ def work_for(process, seconds):
 
 
 def stop(process, sign=signal.SIGTERM):
-    before, _ = cpu_seconds(process)
     os.kill(process.pid, sign)
-    wait_until(lambda: cpu_seconds(process)[1] or cpu_seconds(process)[0] > before + 1, 10)
+    # Read afterwards, or a busy machine could hold this test back while the run works on.
+    before, _ = cpu_seconds(process)
+    wait_until(lambda: cpu_seconds(process)[1] or cpu_seconds(process)[0] > before + 1)
     assert cpu_seconds(process)[0] <= before + 1
-    return process.wait(10)
+    return process.wait(60)
 
 
 @pytest.mark.parametrize("flags", [[], ["--memory-limit=32M"]], ids=["roomy", "tight"])
@@ -139,14 +146,22 @@ def test_an_endless_job_stops(job, flags, data, tmp_path):
 
 @pytest.mark.parametrize("job", PHASED)
 def test_every_phase_stops(job, data, tmp_path):
-    for seconds in (0.03, 0.1, 0.25, 0.6):
+    def is_stopped_after(seconds):
+        """False if the run has finished first, as one does that has begun to rename its outputs."""
         with running(tmp_path, data, PHASED[job], "--memory-limit=64M") as process:
-            # A run that has begun to rename its outputs finishes.
-            if not work_for(process, seconds) or (code := stop(process, signal.SIGINT)) == 0:
-                assert seconds > 0.03
-                return
+            code = stop(process, signal.SIGINT) if work_for(process, seconds) else process.wait()
+        if code == 0:
+            shutil.rmtree(tmp_path / "out")
+            return False
         assert code == 130
         assert os.listdir(tmp_path) == ["job.yaml"]
+        return True
+
+    # On a busy machine, the run may get further than this test means it to.
+    assert any(is_stopped_after(0.03) for _ in range(5))
+    for seconds in (0.1, 0.25, 0.6):
+        if not is_stopped_after(seconds):
+            break
 
 
 @pytest.mark.parametrize("order", [[], ["n"]], ids=["streamed", "spooled"])
@@ -165,9 +180,16 @@ def test_a_wait_for_a_pipe_stops(rows, order, tmp_path):
 
 
 def test_a_signal_sent_twice_still_cleans_up(data, tmp_path):
-    with running(tmp_path, data, ENDLESS["a join's fan-out"]) as process:
-        assert work_for(process, 0.2)
-        os.kill(process.pid, signal.SIGTERM)
-        time.sleep(0.001)
-        assert stop(process) == 130
-    assert os.listdir(tmp_path) == ["job.yaml"]
+    for attempt in range(5):
+        folder = tmp_path / str(attempt)
+        with running(folder, data, ENDLESS["a join's fan-out"]) as process:
+            assert work_for(process, 0.2)
+            first = time.monotonic()
+            os.kill(process.pid, signal.SIGTERM)
+            time.sleep(0.001)
+            code = stop(process)
+        # A signal that comes a second after the first is meant to kill, and may be that late here.
+        if code != -signal.SIGTERM or time.monotonic() - first < 1:
+            break
+    assert code == 130
+    assert os.listdir(folder) == ["job.yaml"]

@@ -41,8 +41,7 @@ Plan plan_demand(const Graph& graph, const PlanOptions& options, std::string_vie
   replace_sinks(plan, make_demand(plan, found - plan.nodes.begin(), from), {from.step});
   finish_plan(plan, options.rewrite);
   // A caller who asks for one branch has not forgotten the others.
-  std::erase_if(plan.warnings,
-                [](const Diagnostic& each) { return each.message.starts_with("no node reads"); });
+  std::erase_if(plan.warnings, [](const Diagnostic& each) { return each.code == "W600"; });
   return plan;
 }
 

@@ -101,14 +101,10 @@ std::string to_json_lines(const std::vector<Batch>& batches, std::span<const cxl
 ExitCode perform(const EvalArguments& arguments) {
   const Span code = read_program(arguments);
   ColumnCatalog columns;
-  std::vector<Diagnostic> warnings;
-  cxl::Scope scope{.columns = columns,
-                   .warnings = warnings,
-                   .constants = constants(arguments),
-                   .rules_path = arguments.rules_path};
+  cxl::Scope scope{
+      .columns = columns, .constants = constants(arguments), .rules_path = arguments.rules_path};
   std::vector<Batch> rows = {make_row(read_record(arguments), scope)};
   const cxl::RowProgram program = cxl::check_row_program(code, scope);
-  for (const Diagnostic& warning : warnings) print_diagnostic(warning);
 
   for (const cxl::RowProgram::Part& part : program.parts) {
     rows = run_statements(part.statements, rows, arguments.log_level);

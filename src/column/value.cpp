@@ -1,34 +1,36 @@
 #include "column/value.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "column/decimal.h"
+#include "column/value_order.h"
 
 namespace headrace {
 namespace {
 
-Decimal as_decimal(const Value& exact) {
-  return exact.kind() == Kind::Int ? Decimal(exact.as<std::int64_t>(), 0) : exact.as<Decimal>();
+Decimal as_decimal(const Value& number) {
+  if (number.kind() == Kind::Float) return equal_decimal(number.as<double>());
+  return number.kind() == Kind::Int ? Decimal(number.as<std::int64_t>(), 0) : number.as<Decimal>();
 }
 
-/// A long double holds every int and every float exactly.
-long double as_wide(const Value& number) {
-  if (number.kind() == Kind::Int) return static_cast<long double>(number.as<std::int64_t>());
+double nearest_float(const Value& number) {
+  if (number.kind() == Kind::Int) return static_cast<double>(number.as<std::int64_t>());
   return number.kind() == Kind::Float ? number.as<double>() : decimal::to_float(as_decimal(number));
 }
 
+/// Rounding never swaps two numbers, so only those with the same nearest float need their digits.
 std::weak_ordering compare_numbers(const Value& a, const Value& b) {
-  if (a.kind() != Kind::Float && b.kind() != Kind::Float) return as_decimal(a) <=> as_decimal(b);
-  const long double x = as_wide(a);
-  const long double y = as_wide(b);
-  if (x < y) return std::weak_ordering::less;
-  if (x > y) return std::weak_ordering::greater;
-  return __builtin_isnan(x) <=> __builtin_isnan(y);
+  if (a.kind() == Kind::Float || b.kind() == Kind::Float) {
+    const std::weak_ordering order = headrace::compare(nearest_float(a), nearest_float(b));
+    if (std::is_neq(order) || a.kind() == b.kind()) return order;
+  }
+  return as_decimal(a) <=> as_decimal(b);
 }
 
-std::weak_ordering compare(const Value::Map::value_type& a, const Value::Map::value_type& b) {
-  if (const auto order = a.first <=> b.first; order != 0) return order;
-  return headrace::compare(a.second, b.second);
+std::weak_ordering compare(const Value::Map::value_type* a, const Value::Map::value_type* b) {
+  if (const auto order = a->first <=> b->first; order != 0) return order;
+  return headrace::compare(a->second, b->second);
 }
 
 template <class Items>
@@ -83,6 +85,22 @@ std::size_t Value::heap_bytes() const {
   return bytes + (map().capacity() * sizeof(Map::value_type));
 }
 
+Decimal equal_decimal(double value) {
+  constexpr double kAllWholeFrom = 0x1p53;
+  constexpr double kBeyondDecimals = 1e38;
+  if (std::isnan(value) || std::abs(value) > kBeyondDecimals) return {0, 0};
+  if (std::abs(value) >= kAllWholeFrom) return {static_cast<Int128>(value), 0};
+  return decimal::from_float(value).value_or(Decimal(0, 0));
+}
+
+std::vector<const Value::Map::value_type*> sorted_entries(const Value::Map& map) {
+  std::vector<const Value::Map::value_type*> entries;
+  entries.reserve(map.size());
+  for (const auto& entry : map) entries.push_back(&entry);
+  std::ranges::sort(entries, {}, &Value::Map::value_type::first);
+  return entries;
+}
+
 std::weak_ordering compare(const Value& a, const Value& b) {
   if (is_numeric(a.kind()) && is_numeric(b.kind())) return compare_numbers(a, b);
   if (a.kind() != b.kind()) return a.kind() <=> b.kind();
@@ -92,7 +110,7 @@ std::weak_ordering compare(const Value& a, const Value& b) {
     case Kind::DateTime: return a.as<DateTime>() <=> b.as<DateTime>();
     case Kind::String: return a.as<std::string>() <=> b.as<std::string>();
     case Kind::Array: return compare_items(a.array(), b.array());
-    case Kind::Map: return compare_items(a.map(), b.map());
+    case Kind::Map: return compare_items(sorted_entries(a.map()), sorted_entries(b.map()));
     default: return std::weak_ordering::equivalent;
   }
 }

@@ -65,6 +65,7 @@ class RowChecker {
       : scope_(scope), checker_(scope, program.uses, {.windows = &program_.windows}, kInBody) {
     Statements last = block(program.statements, true);
     program_.parts.push_back({.statements = std::move(last)});
+    program_.overwritten = checker_.names().overwritten();
   }
 
   RowProgram take() { return std::move(program_); }
@@ -87,7 +88,10 @@ class RowChecker {
         }
         expansion = emit_each(statement);
       } else if (expansion && emits(statement)) {
-        emit_too_late(statement, checked);
+        Diagnostic::error("E603", "this `emit` would reach no row, as it follows `emit each`")
+            .at(statement.name.span)
+            .help("move it above the block")
+            .raise();
       } else {
         add(statement, checked);
       }
@@ -119,23 +123,8 @@ class RowChecker {
   Statement emit(const Name& name, const ExprPtr& value) {
     Statement assignment = checker_.assign(name.text, value);
     put_emitted(program_.emitted, scope_.columns[assignment.target], name.span);
-    checker_.names().add_emitted(name.text, column(scope_.columns[assignment.target]), *value);
+    checker_.names().add_emitted(name, column(scope_.columns[assignment.target]), *value);
     return assignment;
-  }
-
-  /// Such a field is null, unless the row has it already.
-  void emit_too_late(const syntax::Statement& statement, Statements& checked) {
-    scope_.warnings.push_back(
-        Diagnostic::warning("", "this `emit` reaches no row, as it follows `emit each`")
-            .at(statement.name.span)
-            .help("move it above the block"));
-    if (statement.form != Form::Emit) return;
-    const Name& name = statement.name;
-    const ExprPtr value = checker_.expression(*statement.value);
-    const auto has_name = [&](const Emitted& one) { return one.field.name == name.text; };
-    if (scope_.row.find(name.text) == nullptr && std::ranges::none_of(program_.emitted, has_name)) {
-      checked.push_back(emit(name, null_of(value->type.kind, value->span)));
-    }
   }
 
   void emit_all(const Name& qualifier, Statements& checked) {
@@ -196,9 +185,23 @@ class RowChecker {
         if (!std::ranges::contains(keys, id)) keys.push_back(id);
       }
     } else {
+      check_nothing_overwritten(distinct);
       keys = input_columns();
     }
     program_.parts.push_back({std::exchange(checked, {}), distinct.keyword, std::move(keys)});
+  }
+
+  void check_nothing_overwritten(const syntax::Statement& distinct) {
+    if (checker_.names().overwritten().empty()) return;
+    const Name& field = checker_.names().overwritten().front();
+    Diagnostic::error("E602", formatted("`distinct` could compare the input's `{}` or the one "
+                                        "emitted above",
+                                        printable(field.text)))
+        .at(distinct.keyword)
+        .note("it is overwritten here", field.span)
+        .help("for the old value, move `distinct` above that `emit`")
+        .help("for the new value, move it to a later Transform, or write `distinct by` a `let`")
+        .raise();
   }
 
   /// Undeclared columns are part of the row too.
@@ -280,7 +283,7 @@ class GroupChecker {
     put_emitted(program_.emitted, field, name.span);
     // What needs no call is read by its definition, which also holds before the rows are grouped.
     const bool from_row = checker_.find_beyond_row(*value) == nullptr;
-    checker_.names().add_emitted(name.text, from_row ? value : column(field), *value);
+    checker_.names().add_emitted(name, from_row ? value : column(field), *value);
   }
 
   void add_before(Statement statement, const syntax::Statement& written) {

@@ -17,13 +17,13 @@ namespace headrace::cxl {
 /// What a piece of CXL can see.
 struct Scope {
   ColumnCatalog& columns;
-  std::vector<Diagnostic>& warnings;
 
   /// Fields read by their bare names, and hidden columns read as `$source.file` and the like.
   Schema row = {};
   /// A Combine's inputs, read as `qualifier.field`.
   std::vector<std::pair<std::string, Schema>> inputs = {};
   /// Values fixed for the run, by full name: "now", "$vars.rate", "$config.x", "$pipeline.name".
+  /// Only an optional parameter that was left out is null.
   std::vector<std::pair<std::string, Value>> constants = {};
   /// The variables that `emit` may write, by full name: "$record.tier".
   std::vector<std::pair<std::string, Type>> writable = {};
@@ -53,6 +53,7 @@ struct RowProgram {
   std::vector<Part> parts;          ///< At least one.
   std::vector<Emitted> emitted;     ///< In first-emit order, each with its last emit's column.
   std::vector<Field> variables;     ///< The `$record` variables written.
+  std::vector<Name> overwritten;    ///< The input's fields that got another value.
 };
 
 /// The body of an Aggregate, or the rules of a Cull.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cxl/current_output.h"
 #include "cxl/evaluate.h"
 #include "cxl/kernels/nested.h"
 
@@ -58,6 +59,7 @@ void filter(Elements& elements, const Expr& condition, RowFailures& failures) {
 
 Elements spread(const Batch& batch, const Column& arrays, Rows rows, ColumnId element,
                 bool keep_empty) {
+  checkpoint();
   std::vector<Row> owners;
   std::vector<const Value*> values;
   const Value null;

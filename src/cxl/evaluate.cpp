@@ -123,7 +123,9 @@ Column run_kernel(const Expr& expr, std::span<Operand> operands, std::size_t siz
   if (is_arithmetic(expr.op)) return arithmetic(expr, operands[0], operands[1], failures);
   if (is_comparison(expr.op)) return comparison(expr.op, operands[0], operands[1], failures);
   switch (expr.op) {
-    case Op::Convert: return converted(operands[0].column, expr.type.kind, failures);
+    case Op::Convert:
+      return expr.rounds ? nearest_floats(operands[0].column)
+                         : converted(operands[0].column, expr.type.kind, failures);
     case Op::Negate: return negate(operands[0].column, failures);
     case Op::Not: return logical_not(operands[0].column);
     case Op::Array: return build_arrays(operands, size, failures);

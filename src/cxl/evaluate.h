@@ -23,7 +23,14 @@ struct StatementOutput {
   std::function<void(Batch)> rows;
   /// Takes a Trace statement and its value for each row that passed the guard. May be empty.
   std::function<void(const Statement&, const Column&)> trace;
+  /// Adds rows to those that have reached a Trace with `every`, and returns the earlier count.
+  std::function<std::uint64_t(const Statement&, std::size_t rows)> count;
+  /// Called now and then in work on many elements, which it may end by throwing. May be empty.
+  std::function<void()> checkpoint;
 };
+
+/// Runs one Trace statement on these rows, whatever its occasion.
+void trace(const Statement& statement, const Batch& batch, const StatementOutput& output);
 
 /// Runs the statements in turn. A row that fails or is filtered out sees no later statement.
 /// Returns the failures by their rows in `batch`.

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/strings.h"
+#include "cxl/current_output.h"
 #include "cxl/elements.h"
 #include "cxl/evaluate.h"
 #include "cxl/kernels/nested.h"
@@ -14,15 +15,16 @@ using Action = Statement::Action;
 
 bool is_expansion(const Statement& statement) { return statement.action == Action::Expand; }
 
-void trace(const Statement& statement, const Batch& batch, const StatementOutput& output) {
-  if (!output.trace) return;
-  RowFailures ignored;
-  const Batch traced =
-      statement.guard ? batch.select(select(*statement.guard, batch, ignored)) : batch;
-  RowFailures failed;
-  Column values = evaluate(*statement.expr, traced, failed);
-  if (!failed.empty()) values = take(values, failed.survivors(traced.size()));
-  if (values.size() != 0) output.trace(statement, values);
+/// The rows whose number, counted from 1 over all batches, is a multiple of `every`.
+Batch thinned(const Statement& statement, const Batch& batch, const StatementOutput& output) {
+  if (statement.every == 1) return batch;
+  const std::uint64_t before = output.count(statement, batch.size());
+  std::vector<Row> rows;
+  for (std::uint64_t row = statement.every - 1 - (before % statement.every); row < batch.size();
+       row += statement.every) {
+    rows.push_back(static_cast<Row>(row));
+  }
+  return batch.select(std::move(rows));
 }
 
 /// Fails the rows below `size` that are not among `passed`.
@@ -51,7 +53,9 @@ class Flow {
         case Action::Assign: assign(statement); break;
         case Action::Filter:
         case Action::Require: filter(statement); break;
-        case Action::Trace: trace(statement, batch_, output_); break;
+        case Action::Trace:
+          if (statement.occasion == Statement::Occasion::EachRow) trace(statement, batch_, output_);
+          break;
         case Action::Expand: expand_all(statement); break;
       }
     }
@@ -76,6 +80,7 @@ class Flow {
   }
 
   void finish() {
+    const CurrentOutput left_behind(nullptr);
     if (!batch_.empty()) output_.rows(std::move(batch_));
   }
 
@@ -182,8 +187,20 @@ class Flow {
 
 }  // namespace
 
+void trace(const Statement& statement, const Batch& batch, const StatementOutput& output) {
+  if (!output.trace) return;
+  Batch traced = thinned(statement, batch, output);
+  RowFailures ignored;
+  if (statement.guard) traced = traced.select(select(*statement.guard, traced, ignored));
+  RowFailures failed;
+  Column values = evaluate(*statement.expr, traced, failed);
+  if (!failed.empty()) values = take(values, failed.survivors(traced.size()));
+  if (values.size() != 0) output.trace(statement, values);
+}
+
 RowFailures execute(std::span<const Statement> statements, const Batch& batch,
                     const StatementOutput& output) {
+  const CurrentOutput current(&output);
   RowFailures failures;
   Flow flow(batch, failures, output);
   const auto expansion = std::ranges::find_if(statements, is_expansion);

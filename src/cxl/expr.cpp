@@ -60,7 +60,8 @@ bool operation_can_fail(const Expr& expr) {
   if (is_arithmetic(expr.op) || expr.op == Op::Negate) return arithmetic_can_fail(expr);
   if (is_comparison(expr.op)) return !is_equality(expr.op) && is_boxed_value(expr.args[0]);
   switch (expr.op) {
-    case Op::Convert: return conversion_can_fail(expr.args[0]->type.kind, expr.type.kind);
+    case Op::Convert:
+      return !expr.rounds && conversion_can_fail(expr.args[0]->type.kind, expr.type.kind);
     case Op::Call: return expr.function->can_fail;
     case Op::Comprehension: return true;
     case Op::Closure:
@@ -83,6 +84,7 @@ bool same(const Expr& a, const Expr& b, Renaming& renaming) {
     return a.literal.kind() == b.literal.kind() && std::is_eq(compare(a.literal, b.literal)) &&
            headrace::to_text(a.literal) == headrace::to_text(b.literal);
   }
+  if (a.rounds != b.rounds) return false;
   if (a.op == Op::Call && a.function->name != b.function->name) return false;
   if (binds_column(a.op)) renaming.emplace_back(a.column, b.column);
   return std::ranges::equal(
@@ -105,6 +107,11 @@ ColumnSet columns_read(const Expr& expr) {
 bool can_fail(const Expr& expr) {
   return operation_can_fail(expr) ||
          std::ranges::any_of(expr.args, [](const ExprPtr& arg) { return can_fail(*arg); });
+}
+
+bool logs(const Expr& expr) {
+  return (expr.op == Op::Call && expr.function->logs) ||
+         std::ranges::any_of(expr.args, [](const ExprPtr& arg) { return logs(*arg); });
 }
 
 bool same_expression(const Expr& a, const Expr& b) {

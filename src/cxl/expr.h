@@ -57,14 +57,17 @@ struct Expr {
   ColumnId column = {};
   Value literal = {};
   std::shared_ptr<const BoundFunction> function = {};
+  /// For a Convert in arithmetic: an int that no float equals is rounded, and does not fail its
+  /// row.
+  bool rounds = false;
 };
 
 ExprPtr literal(Value value);
 ExprPtr column(const Field& field);
 /// A logical, comparing or arithmetic operator, or `If`, typed and converted as the checker does
-/// it.
+/// it. An int and a float are compared as they are, without a conversion.
 ExprPtr apply(Op op, std::vector<ExprPtr> args, Span span = {});
-/// `expr` itself if it has that kind already.
+/// `expr` itself if it has that kind already. An int that no float equals fails its row.
 ExprPtr convert(ExprPtr expr, Kind kind);
 /// The one type that holds values of both, as for the branches of an `if`.
 Type common_type(Type a, Type b);
@@ -72,6 +75,8 @@ Type common_type(Type a, Type b);
 ColumnSet columns_read(const Expr& expr);
 /// False only if no row can fail.
 bool can_fail(const Expr& expr);
+/// Whether it calls `debug`, and so must be computed where it was written.
+bool logs(const Expr& expr);
 /// Whether both compute the same, wherever they were written.
 bool same_expression(const Expr& a, const Expr& b);
 /// The operands of a chain of `and`, left to right.

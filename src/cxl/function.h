@@ -22,7 +22,6 @@ struct CallSite {
   /// Binding may replace an argument with a conversion of it.
   std::vector<ExprPtr>& args;
   Span span;
-  std::vector<Diagnostic>& warnings;
 };
 
 /// A function fitted to the types, and any literal arguments, of one call.
@@ -35,6 +34,7 @@ struct BoundFunction {
   Type result;
   bool can_fail = false;
   Kernel kernel;
+  bool logs = false;
 };
 
 struct Function {

@@ -1,5 +1,7 @@
 #include "cxl/statement.h"
 
+#include <algorithm>
+
 namespace headrace::cxl {
 
 using Action = Statement::Action;
@@ -11,6 +13,12 @@ bool can_fail(const Statement& statement) {
     case Action::Trace: return false;
     default: return can_fail(*statement.expr);
   }
+}
+
+bool logs(const Statement& statement) {
+  if (statement.action == Action::Trace) return statement.occasion == Statement::Occasion::EachRow;
+  return logs(*statement.expr) ||
+         std::ranges::any_of(statement.body, [](const Statement& inner) { return logs(inner); });
 }
 
 ColumnSet columns_read(const Statement& statement) {

@@ -17,9 +17,13 @@ struct Statement {
     /// `emit each`: runs `body` with `target` as each element of `expr`. If one element fails, the
     /// input row fails and gives no rows at all.
     Expand,
-    /// Reports `expr` for the rows that pass `guard`, if there is one. It never fails a row.
+    /// Reports `message` and `expr` for the rows that pass `guard`, if there is one. It never fails
+    /// a row.
     Trace,
   };
+
+  /// When a Trace reports. Whoever runs the statements sees to all but `EachRow`.
+  enum class Occasion : std::uint8_t { EachRow, FailedRow, Start, End };
 
   Action action = Action::Assign;
   ExprPtr expr = {};
@@ -37,11 +41,15 @@ struct Statement {
 
   ExprPtr guard = {};
   std::string level = {};
+  Occasion occasion = Occasion::EachRow;
+  std::uint64_t every = 1;  ///< Of so many rows, only the last reaches the guard.
 };
 
 using Statements = std::vector<Statement>;
 
 bool can_fail(const Statement& statement);
+/// Whether it reports the rows that reach it, as a Trace or through `debug`.
+bool logs(const Statement& statement);
 ColumnSet columns_read(const Statement& statement);
 ColumnSet columns_written(const Statement& statement);
 std::string to_text(const Statement& statement, const ColumnCatalog& columns);

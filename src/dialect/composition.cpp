@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kMaxNesting = 50;
 
-/// The one file of that name in the base folder or up to two folders below it.
+/// The one file of that name in the base folder or up to two folders below it, as a suggestion.
 std::optional<std::string> find_by_file_name(const Yaml& use, const Context& context) {
   const std::string name(name_of(use.text));
   if (name.empty() || name.find_first_of("*?[\\") != std::string::npos) return {};
@@ -20,28 +20,23 @@ std::optional<std::string> find_by_file_name(const Yaml& use, const Context& con
   for (const char* folders : {"", "*/", "*/*/"}) {
     const FileSelection glob{FileSelection::Matcher::Glob, {{folders + name, use.span}}};
     for (const InputFile& file : select_files(glob, context.base_dir).files) {
-      found.push_back(file.path);
+      found.push_back(file.name);
     }
   }
   if (found.size() != 1) return {};
   return found.front();
 }
 
-std::string locate(const Yaml& call, Context& context) {
+std::string locate(const Yaml& call, const Context& context) {
   const Yaml& use = call["use"];
   if (const auto path = find_named_file(use, context)) return *path;
+  Diagnostic error =
+      Diagnostic::error("E103", formatted("`{}` uses `{}`, but there is no such file",
+                                          printable(call["name"].text), printable(use.text)));
   if (const auto path = find_by_file_name(use, context)) {
-    context.warnings.push_back(
-        Diagnostic::warning("", formatted("there is no `{}`, so `{}` is used", printable(use.text),
-                                          printable(*path)))
-            .at(use.span));
-    return *path;
+    error.help(formatted("did you mean `use: {}`?", printable(*path, 1000)));
   }
-  Diagnostic::error("E103", formatted("`{}` uses `{}`, but there is no such file",
-                                      printable(call["name"].text), printable(use.text)))
-      .at(use.span)
-      .help("its path starts at the folder of the file that names it")
-      .raise();
+  error.at(use.span).help("its path starts at the folder of the file that names it").raise();
 }
 
 void check_nesting(const Context::Call& call, std::span<const Context::Call> outer) {
@@ -164,7 +159,8 @@ void check_allowed(const Value& value, const Yaml& given, const Yaml::Entry& dec
   }
 }
 
-/// A parameter with no value is null, if it is declared `required: false`.
+/// A parameter with no value is null, if it is declared `required: false`. CXL that reads it must
+/// then test for that.
 Value bind_parameter(const Yaml& call, const Yaml::Entry& declaration) {
   const auto& [name, parameter] = declaration;
   const Yaml& passed = call["config"][name.text];

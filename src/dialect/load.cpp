@@ -76,8 +76,7 @@ void check_variables_declared(const Yaml& vars, const LoadOptions& options) {
 }
 
 /// The last `--var` of that name wins over the default.
-Value read_variable(const Yaml::Entry& declaration, const LoadOptions& options,
-                    std::vector<Diagnostic>& warnings) {
+Value read_variable(const Yaml::Entry& declaration, const LoadOptions& options) {
   const auto& [name, variable] = declaration;
   const Kind kind = *kind_named(variable["type"].text);
   const std::string shown = printable(name.text);
@@ -90,9 +89,12 @@ Value read_variable(const Yaml::Entry& declaration, const LoadOptions& options,
     value = read_value(kind, {text, variable["type"].span}, formatted("`--var {}`", shown));
   }
   if (value.is_null()) {
-    warnings.push_back(Diagnostic::warning("", formatted("`$vars.{}` is null", shown))
-                           .at(name.span, "it has no `default`")
-                           .help(formatted("give it a value with `--var {}=VALUE`", shown)));
+    Diagnostic::error("E600", formatted("`$vars.{}` has no value", shown))
+        .at(name.span, "it has no `default`")
+        .help(formatted("give it a `default`, or set it with `--var {}=VALUE` (in Python and C++, "
+                        "with `vars`)",
+                        shown))
+        .raise();
   }
   return value;
 }
@@ -122,8 +124,7 @@ Graph read_graph(const Yaml& document, const std::string& path, const LoadOption
   const Yaml& vars = document["pipeline"]["vars"];
   check_variables_declared(vars, options);
   for (const Yaml::Entry& declaration : vars.entries) {
-    graph.variables.emplace_back(declaration.key.text,
-                                 read_variable(declaration, options, warnings));
+    graph.variables.emplace_back(declaration.key.text, read_variable(declaration, options));
   }
 
   Context context{.warnings = warnings,

@@ -30,6 +30,36 @@ TransformSpec::Variable read_declaration(const Yaml& item) {
   return variable;
 }
 
+TransformSpec::Log read_log(const Yaml& item, const Yaml& config) {
+  using When = TransformSpec::Log::When;
+  TransformSpec::Log log{.when = read_word<When>(item["when"], {{"per_record", When::PerRecord},
+                                                                {"before_transform", When::Before},
+                                                                {"after_transform", When::After},
+                                                                {"on_error", When::OnError}}),
+                         .level = item["level"].text,
+                         .message = formatted("{}: {}", item["name"].text, item["message"].text),
+                         .every = read_count(item["every"]).value_or(1),
+                         .fields = read_names(item["fields"])};
+  if (item["condition"]) log.condition = read_code(item["condition"]);
+  for (const std::string_view key : {"every", "condition", "fields"}) {
+    const bool applies =
+        log.when == When::PerRecord || (log.when == When::OnError && key == "fields");
+    if (applies || !item[key]) continue;
+    Diagnostic::error("E604",
+                      formatted("`{}` has no meaning with `when: {}`", key, item["when"].text))
+        .at(item.find(key)->key.span)
+        .help("remove it, or write `when: per_record`")
+        .raise();
+  }
+  if (log.when == When::OnError && config["analytic_window"]) {
+    Diagnostic::error("E604", "`when: on_error` cannot log the failures of an `analytic_window`")
+        .at(item["when"].span)
+        .help("remove the directive: `error_handling.dlq` keeps every failed row")
+        .raise();
+  }
+  return log;
+}
+
 TransformSpec::Alias read_selected(const Yaml& item) {
   if (item.is_scalar()) return {item.name(), item.name()};
   if (item.entries.size() == 1) return {item.entries[0].key, item.entries[0].value.name()};
@@ -59,7 +89,7 @@ void read_choice_of_fields(const Yaml& config, TransformSpec& spec) {
     spec.rename.push_back({name.name(), old});
 }
 
-TransformSpec read_transform(const Yaml& config, const Name& node, Context& context) {
+TransformSpec read_transform(const Yaml& config, const Name& node) {
   TransformSpec spec{.cxl =
                          config["cxl"] ? read_code(config["cxl"]) : Span::embedded("", node.span)};
   read_choice_of_fields(config, spec);
@@ -71,14 +101,7 @@ TransformSpec read_transform(const Yaml& config, const Name& node, Context& cont
   }
   for (const Yaml& item : config["declares"].items) spec.declares.push_back(read_declaration(item));
   spec.max_expansion = read_count(config["max_expansion"]).value_or(spec.max_expansion);
-  if (!config["log"].items.empty()) {
-    context.warnings.push_back(
-        Diagnostic::warning("", formatted("the `log` events of `{}` are not emitted: Headrace "
-                                          "sends no telemetry",
-                                          printable(node.text)))
-            .at(config.find("log")->key.span)
-            .help("a `trace` statement prints a row's values to standard error"));
-  }
+  for (const Yaml& item : config["log"].items) spec.logs.push_back(read_log(item, config));
   return spec;
 }
 
@@ -96,7 +119,7 @@ AggregateSpec read_aggregate(const Yaml& config) {
 
 RouteSpec read_route(const Yaml& config) {
   return {read_codes(config["conditions"]), config["default"].name(),
-          config["mode"].text == "inclusive"};
+          config["mode"].text == "inclusive", read_names(config["may_drop"])};
 }
 
 CombineSpec read_combine(const Yaml& node) {
@@ -154,7 +177,7 @@ decltype(Node::spec) read_spec(const Yaml& node, Context& context) {
   const std::string& type = node["type"].text;
   const Yaml& config = node["config"];
   if (type == "source") return read_source(config, node["name"].name(), context);
-  if (type == "transform") return read_transform(config, node["name"].name(), context);
+  if (type == "transform") return read_transform(config, node["name"].name());
   if (type == "aggregate") return read_aggregate(config);
   if (type == "route") return read_route(config);
   if (type == "merge") return MergeSpec{};

@@ -70,6 +70,13 @@ ColumnSpec read_column(const Yaml& column, const Context& context) {
                   .multiple = read_flag(column["multiple"], false),
                   .required = read_flag(column["required"], false),
                   .allowed = read_texts(column["enum"])};
+  if (!read_flag(column["coerce"], true)) {
+    Diagnostic::error("E604", "`coerce: false` is not supported: a value is read as its `type`")
+        .at(column["coerce"].span)
+        .help(
+            "remove the key, and declare `type: string` or `type: any` to keep values as they are")
+        .raise();
+  }
   if (const Yaml& fallback = column["default"]) spec.default_text = fallback.text;
   read_digits(column, spec);
   read_timestamp(column, spec);

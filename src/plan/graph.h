@@ -66,6 +66,17 @@ struct TransformSpec {
     Kind kind{};
     Value initial;
   };
+  /// An item of `log`. It reads the input row.
+  struct Log {
+    enum class When : std::uint8_t { PerRecord, Before, After, OnError };
+
+    When when{};
+    std::string level;
+    std::string message;  ///< With the event's name.
+    std::uint64_t every = 1;
+    std::vector<Name> fields;
+    std::optional<Code> condition;
+  };
   /// A field of the output, and what it is called after the statements.
   struct Alias {
     Name output;
@@ -76,6 +87,7 @@ struct TransformSpec {
   std::optional<Window> window;
   std::vector<Validation> validations;
   std::vector<Variable> declares;
+  std::vector<Log> logs;
   std::uint64_t max_expansion = 10'000;
   /// If any, the whole output. Otherwise that is all fields but `drop`, with `rename` applied.
   std::vector<Alias> select;
@@ -97,6 +109,7 @@ struct RouteSpec {
   std::vector<std::pair<Name, Code>> conditions;
   Name default_branch;
   bool inclusive = false;
+  std::vector<Name> may_drop;  ///< The branches that need not lead to a Sink.
 };
 
 /// Both modes give the inputs as listed.

@@ -71,9 +71,7 @@ void try_input(std::string_view input) {
   const Confinement confinement;
   const Span code = Span::of_file("input", std::string(input));
   ColumnCatalog columns;
-  std::vector<Diagnostic> warnings;
   cxl::Scope scope{.columns = columns,
-                   .warnings = warnings,
                    .constants = {{"now", Value(DateTime{1'700'000'000, 0})}},
                    .rules_path = DATA_DIR "/rules",
                    .window = cxl::Scope::Window::Sorted,

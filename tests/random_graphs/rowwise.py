@@ -38,12 +38,17 @@ class Body:
             kind = kind if self.job.plain or self.job.chance(0.8) else None
         kind = kind or self.scope.kind()
         value = value or self.scope.of(kind)
+        if name in self.stream.names:
+            # Later statements go on reading the input's value.
+            self.lines.append(f"let {name} = {name}")
         self.add(f"emit {name} = {value.cxl}", f", {value.sql} AS new_{name}")
         self.emitted[name] = kind
 
     def distinct(self):
         names = self.job.key_fields(self.stream)[:1]
         line = f"distinct by {names[0]}" if names else "distinct"
+        if not names and self.emitted.keys() & set(self.stream.names):
+            line = f"distinct by [{', '.join(self.stream.names)}]"
         partition = sql_partition(names or self.stream.names)
         self.add(line, clause=f"QUALIFY row_number() OVER ({partition} ORDER BY seq) = 1")
         self.stream = self.stream.but(keys=tuple(names), order=())
@@ -78,7 +83,7 @@ def add_statements(body, count):
         statement = job.random.choice(choices)
         statement()
         if statement == body.emit_each:
-            # An emit after the block would reach no row.
+            # An emit cannot follow the block.
             choices = [body.filter, body.let, body.distinct]
 
 
@@ -87,7 +92,8 @@ def transform(job, stream):
     add_statements(body, job.random.randint(1, 4))
     if job.plain or job.chance(0.75):
         return body.finish()
-    check = job.expressions(stream.fields).comparison(1).cxl
+    untouched = [each for each in stream.fields if each.name not in body.emitted]
+    check = job.expressions(untouched).comparison(1).cxl
     severity = "error" if job.chance(0.7 if job.continues else 0.2) else "warn"
     return body.finish(validations=[{"check": check, "severity": severity}])
 
@@ -119,7 +125,8 @@ def branches(job, stream):
     conditions = {f"b{i}": scope.condition() for i in range(job.random.randint(1, 3))}
     mode = job.random.choice(["exclusive", "inclusive"])
     config = {"conditions": {b: c.cxl for b, c in conditions.items()}, "default": "rest"}
-    name = job.node("route", config | {"mode": mode}, input=stream.name)
+    config |= {"mode": mode, "may_drop": [*conditions, "rest"]}
+    name = job.node("route", config, input=stream.name)
     tests, missed = {}, ["true"]
     for branch, condition in conditions.items():
         tests[branch] = " AND ".join([condition.sql, *(missed if mode == "exclusive" else [])])

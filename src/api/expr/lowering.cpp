@@ -170,7 +170,6 @@ Lowering::Lowering(const Description& call, const Outflow& input)
     : input_(input.rows()),
       place_(call.span()),
       scope_{.columns = plan_.columns,
-             .warnings = plan_.warnings,
              .row = input_.shape.schema,
              .window = cxl::Scope::Window::Sorted},
       current_window_(Map{{"group_by", List{}}}) {

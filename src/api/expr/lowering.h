@@ -92,7 +92,7 @@ class Lowering {
 
   const FramePort& input_;
   Span place_;
-  Plan plan_;  // For its columns and warnings.
+  Plan plan_;  // For its columns.
   cxl::Scope scope_;
   std::string prefix_;
   std::optional<std::vector<Field>> keys_;

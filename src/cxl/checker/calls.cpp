@@ -75,20 +75,14 @@ const syntax::Statement& declaration_for(const Module& module, const Name& name,
       .raise();
 }
 
-void warn_about_window(const WindowCall& call, const Scope& scope) {
-  if (call.function == WindowFunction::Sum && scope.window == Scope::Window::Sorted) {
-    scope.warnings.push_back(
-        Diagnostic::warning("", "`$window.sum` covers the whole partition, even with `sort_by`")
-            .at(call.span)
-            .help("for a running total, write `$window.cumulative_sum`"));
-  }
+void check_ranks_have_order(const WindowCall& call, const Scope& scope) {
   const bool ranks =
       call.function == WindowFunction::Rank || call.function == WindowFunction::DenseRank;
-  if (ranks && scope.window == Scope::Window::Unsorted) {
-    scope.warnings.push_back(Diagnostic::warning("", "without `sort_by`, every row has rank 1")
-                                 .at(call.span)
-                                 .help("add `sort_by` to `analytic_window`"));
-  }
+  if (!ranks || scope.window != Scope::Window::Unsorted) return;
+  Diagnostic::error("E581", "without `sort_by`, every row would have rank 1")
+      .at(call.span)
+      .help("add `sort_by` to `analytic_window`, or write `$window.row_number()`")
+      .raise();
 }
 
 bool same_parameters(const AggregateCall& a, const AggregateCall& b) {
@@ -111,6 +105,10 @@ ExprPtr lift(Call call, std::vector<Call>& calls, ColumnCatalog& columns) {
   call.result = columns.add(printable(call.span.text()), call.result.type);
   calls.push_back(std::move(call));
   return placed(column(calls.back().result), calls.back().span);
+}
+
+bool handles_null(std::string_view method) {
+  return method == "is_null" || method == "is_empty" || method == "catch";
 }
 
 /// `count(*)` is `count()`.
@@ -148,14 +146,21 @@ ExprPtr Checker::method(const Node& node) {
                           !in_module() && names_.find_input_field(receiver.name.text) != nullptr;
     if (!of_field) return expand(*module, node, rest);
   }
+  if (handles_null(node.name.text)) names_.expect_null(receiver);
   std::vector<ExprPtr> args = {check(receiver)};
   if (function == nullptr) fail_unknown_method(node.name);
   const bool takes_closure = function->closure != Function::Closure::None && rest.size() == 1;
   for (const syntax::NodePtr& arg : rest) {
     args.push_back(takes_closure && arg->form == Form::Closure ? closure(*arg) : check(*arg));
   }
-  auto bound = std::make_shared<const BoundFunction>(
-      function->bind({function->name, args, node.span, scope_.warnings}));
+  auto bound =
+      std::make_shared<const BoundFunction>(function->bind({function->name, args, node.span}));
+  if (bound->logs && !scope_.inputs.empty() && lifted_.windows == nullptr) {
+    Diagnostic::error("E604", formatted("`{}` cannot log from a Combine's `where`", function->name))
+        .at(node.span)
+        .help("call it in the `cxl`, or in a Transform before the Combine")
+        .raise();
+  }
   return make({.op = Op::Call,
                .type = bound->result,
                .args = std::move(args),
@@ -199,9 +204,7 @@ ExprPtr Checker::expand(const Module& module, const Node& node, std::optional<No
 }
 
 ExprPtr Checker::row_argument(const Node& node, const Name& function) {
-  const bool warned = std::exchange(names_.warns_of_overwritten, false);
   ExprPtr arg = check(node);
-  names_.warns_of_overwritten = warned;
   if (const Expr* beyond = find_beyond_row(*arg)) {
     Diagnostic::error("E200", formatted("the argument of `{}` can read only the input row",
                                         printable(function.text)))
@@ -214,9 +217,11 @@ ExprPtr Checker::row_argument(const Node& node, const Name& function) {
 
 ExprPtr Checker::aggregate_call(const Node& node) {
   std::vector<ExprPtr> args;
+  const bool refused = std::exchange(names_.refuses_overwritten, false);
   for (const syntax::NodePtr& arg : without_star(node.name, node.children)) {
     args.push_back(row_argument(*arg, node.name));
   }
+  names_.refuses_overwritten = refused;
   return lift(bind_aggregate(node.name, std::move(args), node.span), *lifted_.aggregates,
               scope_.columns);
 }
@@ -247,7 +252,7 @@ ExprPtr Checker::window_call(const Node& call, const Node& whole) {
   const std::size_t known = lifted_.windows->size();
   ExprPtr result =
       lift(bind_window(name, std::move(args), whole.span), *lifted_.windows, scope_.columns);
-  if (lifted_.windows->size() > known) warn_about_window(lifted_.windows->back(), scope_);
+  if (lifted_.windows->size() > known) check_ranks_have_order(lifted_.windows->back(), scope_);
   return name.text == "not_exists" ? apply(Op::Not, {result}, whole.span) : result;
 }
 

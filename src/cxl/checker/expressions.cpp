@@ -33,6 +33,13 @@ ExprPtr index(ExprPtr container, ExprPtr key, const Span& span) {
         .at(span, described(*container))
         .raise();
   }
+  if (key->op == Op::Literal && key->literal.kind() == Kind::Int &&
+      key->literal.as<std::int64_t>() < 0) {
+    Diagnostic::error("E601", "a negative index can only give null")
+        .at(key->span)
+        .help("for the last element, write `items[items.length() - 1]`")
+        .raise();
+  }
   if (kind == Kind::Null) container = convert(container, Kind::Any);
   if (key->type.kind != Kind::Any && (kind == Kind::Array || kind == Kind::Map)) {
     key = kind == Kind::Array ? require(key, Kind::Int, "the index of an array")
@@ -99,23 +106,23 @@ std::vector<ExprPtr> Checker::check_all(Nodes nodes) {
 }
 
 ExprPtr Checker::operation(const Node& node) {
+  const auto is_null = [](const syntax::NodePtr& side) {
+    return side->form == Form::Literal && side->value.is_null();
+  };
+  if (node.op == Op::Coalesce) names_.expect_null(*node.children[0]);
+  if (is_equality(node.op) && std::ranges::any_of(node.children, is_null)) {
+    for (const syntax::NodePtr& side : node.children) names_.expect_null(*side);
+  }
   std::vector<ExprPtr> args = check_all(node.children);
   if (node.form == Form::Index) return index(args[0], args[1], node.span);
   if (node.form == Form::Array) return make({Op::Array, {Kind::Array}, std::move(args), node.span});
-  const auto is_container = [](const ExprPtr& arg) {
-    return arg->type.kind == Kind::Array || arg->type.kind == Kind::Map;
-  };
-  if (is_equality(node.op) && std::ranges::all_of(args, is_container)) {
-    scope_.warnings.push_back(Diagnostic::warning("", "arrays and maps are never equal")
-                                  .at(node.span)
-                                  .help("compare their elements, or use `.is_empty()`"));
-  }
   return apply(node.op, std::move(args), node.span);
 }
 
 // A chain of `if`s. A subject that takes work is computed once, into a column of its own.
 ExprPtr Checker::match(const Node& node) {
   if (node.children.size() / 2 > kMaxDepth) fail_too_large(node.span);
+  if (node.form == Form::MatchValue) names_.expect_null(*node.children[0]);
   std::vector<ExprPtr> parts = check_all(node.children);
   const ExprPtr subject = node.form == Form::MatchValue ? parts.front() : nullptr;
   ExprPtr tested = subject;

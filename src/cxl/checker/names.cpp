@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cxl/checker/typing.h"
+#include "cxl/syntax/lexer.h"
 
 namespace headrace::cxl {
 namespace {
@@ -22,11 +23,40 @@ void refuse_unsupported(const Name& variable) {
         .help("count rows with `count(*)` in an Aggregate, or with `$window.row_number()`")
         .raise();
   }
+  if (name == "$source.event_time") {
+    Diagnostic::error("E600", "`$source.event_time` has no value, as there are no watermarks")
+        .at(variable.span)
+        .help("read the field that holds the time")
+        .raise();
+  }
   if (name == "$doc" || name.starts_with("$doc.")) {
     Diagnostic::error("E203", "envelopes, which `$doc` reads, are not supported")
         .at(variable.span)
         .raise();
   }
+}
+
+[[noreturn]] void fail_overwritten(const Name& emitted, const Span& read_at) {
+  const std::string name = printable(read_at.text());
+  const std::string local = is_word(emitted.text) ? emitted.text : "value";
+  Diagnostic::error("E602", formatted("`{}` could mean the input's value or the one emitted above",
+                                      printable(emitted.text)))
+      .at(read_at)
+      .note("it is overwritten here", emitted.span)
+      .help(formatted("for the old value, put `let old_{0} = {1}` above that `emit`, and read "
+                      "`old_{0}`",
+                      local, name))
+      .help(formatted("for the new value, write `let new_{0} = ...` and `emit {1} = new_{0}`, and "
+                      "read `new_{0}`",
+                      local, name))
+      .raise();
+}
+
+[[noreturn]] void fail_without_value(const std::string& name, const Span& span, std::string help) {
+  Diagnostic::error("E600", formatted("`{}` has no value here", printable(name)))
+      .at(span)
+      .help(std::move(help))
+      .raise();
 }
 
 std::string_view advice_for(std::string_view variable) {
@@ -61,27 +91,28 @@ ExprPtr Names::find(const Node& node) {
   return qualified != nullptr ? read(*qualified, node.span) : find_field(name, node.span);
 }
 
-ExprPtr Names::find_field(const std::string& name, const Span& span) {
+ExprPtr Names::find_field(const std::string& name, const Span& span) const {
   const Field* field = find_input_field(name);
   if (field == nullptr) {
     const Binding* emitted = find_binding(emitted_, name);
     return emitted != nullptr ? placed(emitted->value, span) : nullptr;
   }
-  if (warns_of_overwritten && std::erase(overwritten_, name) != 0) {
-    scope_.warnings.push_back(
-        Diagnostic::warning("", formatted("`{}` means the input's value here, not the one emitted "
-                                          "above",
-                                          printable(name)))
-            .at(span)
-            .help("to use the new value, compute it in a `let` and emit that"));
-  }
+  const auto emitted = std::ranges::find(overwritten_, name, &Name::text);
+  if (refuses_overwritten && emitted != overwritten_.end()) fail_overwritten(*emitted, span);
   return read(*field, span);
 }
 
 ExprPtr Names::find_variable(const std::string& name, const Span& span) const {
   if (const Binding* written = find_binding(variables_, name)) return placed(written->value, span);
   for (const auto& [known, value] : scope_.constants) {
-    if (known == name) return placed(literal(value), span);
+    if (known != name) continue;
+    if (!value.is_null() || std::ranges::contains(may_be_null_, name)) {
+      return placed(literal(value), span);
+    }
+    fail_without_value(name, span,
+                       formatted("set it in the call's `config`, or handle its absence first: "
+                                 "`{0} ?? VALUE`, or `{0} == null or ...`",
+                                 printable(name)));
   }
   // Hidden columns without a dot are the engine's own.
   if (!name.contains('.')) return nullptr;
@@ -90,10 +121,14 @@ ExprPtr Names::find_variable(const std::string& name, const Span& span) const {
     if (const Field* hidden = schema.find_hidden(name)) return read(*hidden, span);
   }
   for (const auto& [known, type] : scope_.writable) {
-    if (known == name) return null_of(type.kind, span);
+    if (known != name) continue;
+    fail_without_value(name, span, "write it above, or give it a `default` under `declares`");
   }
-  // Only a watermark would set it.
-  return name == "$source.event_time" ? null_of(Kind::DateTime, span) : nullptr;
+  return nullptr;
+}
+
+void Names::expect_null(const Node& node) {
+  if (root_of(node).form == Node::Form::Variable) may_be_null_.push_back(dotted_name(node));
 }
 
 const Field* Names::find_qualified(std::string_view name) const {
@@ -185,11 +220,11 @@ Type Names::writable_type(const Name& variable) const {
       .raise();
 }
 
-void Names::add_emitted(const std::string& name, ExprPtr value, const Expr& source) {
-  const Field* input = find_input_field(name);
+void Names::add_emitted(const Name& name, ExprPtr value, const Expr& source) {
+  const Field* input = find_input_field(name.text);
   const bool unchanged = input != nullptr && source.op == Op::Column && source.column == input->id;
   if (input != nullptr && !unchanged) overwritten_.push_back(name);
-  emitted_.push_back({name, std::move(value)});
+  emitted_.push_back({name.text, std::move(value)});
 }
 
 void Names::add_written_variable(const std::string& name, ExprPtr value) {

@@ -37,17 +37,24 @@ class Names {
   /// The type of a variable that `emit` may write.
   Type writable_type(const Name& variable) const;
 
-  /// Later statements read `value` under this name, unless the input has such a field.
-  void add_emitted(const std::string& name, ExprPtr value, const Expr& source);
+  /// Later statements read `value` under this name. If the input has such a field with another
+  /// value, they cannot read the name at all.
+  void add_emitted(const Name& name, ExprPtr value, const Expr& source);
   void add_written_variable(const std::string& name, ExprPtr value);
   /// Takes out of scope the emitted names and variables that stand for these columns.
   void forget(const ColumnSet& columns);
 
+  /// The input's fields to which an `emit` has given another value, and where.
+  const std::vector<Name>& overwritten() const { return overwritten_; }
+  /// Notes that the text handles a null in `node`. If that is a parameter without a value, it can
+  /// be read from here on.
+  void expect_null(const syntax::Node& node);
+
   /// Off where a name can only mean the input's value, as inside `sum(...)`.
-  bool warns_of_overwritten = true;
+  bool refuses_overwritten = true;
 
  private:
-  ExprPtr find_field(const std::string& name, const Span& span);
+  ExprPtr find_field(const std::string& name, const Span& span) const;
   ExprPtr find_variable(const std::string& name, const Span& span) const;
   const Field* find_qualified(std::string_view name) const;
   [[noreturn]] void fail_unknown_variable(const Name& variable) const;
@@ -56,7 +63,8 @@ class Names {
   std::string_view combine_code_;
   std::vector<Binding> emitted_;
   std::vector<Binding> variables_;
-  std::vector<std::string> overwritten_;
+  std::vector<Name> overwritten_;
+  std::vector<std::string> may_be_null_;
 };
 
 /// The name or variable with which a dotted name starts.

@@ -120,7 +120,9 @@ Type result_type(const Name& name, Rule rule, std::span<ExprPtr> args, const Spa
     case Rule::Position:
     case Rule::Count:
     case Rule::CountOf: return {Kind::Int};
-    case Rule::Weighted: unify(args[0], args[1], "apply `weighted_avg` to", span); [[fallthrough]];
+    case Rule::Weighted:
+      unify_for_arithmetic(args[0], args[1], "apply `weighted_avg` to", span);
+      [[fallthrough]];
     case Rule::Mean:
       return {args[0]->type.kind == Kind::Int ? Kind::Float : args[0]->type.kind, true};
     case Rule::Spread: return {Kind::Float, true};

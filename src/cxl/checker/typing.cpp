@@ -106,7 +106,7 @@ Type arithmetic_type(Op op, ExprPtr& a, ExprPtr& b, const Span& span) {
                           : "arithmetic needs numbers; convert with `.to_int()`, `.to_float()` or "
                             "`.to_decimal()`");
   }
-  unify(a, b, action, span);
+  unify_for_arithmetic(a, b, action, span);
   Type type = common_type(a->type, b->type);
   if (type.kind == Kind::Decimal) type.scale = result_scale(op, a->type, b->type);
   return type;
@@ -117,7 +117,11 @@ Type comparison_type(Op op, ExprPtr& a, ExprPtr& b, const Span& span) {
     if (is_equality(op) || (kind != Kind::Array && kind != Kind::Map)) continue;
     fail_operands("order", *a, *b, span, "compare an element, or the `.length()`");
   }
-  unify(a, b, "compare", span);
+  const auto is_only_compared = [](const Expr& number, const Expr& other) {
+    return number.type.kind == Kind::Int && other.type.kind == Kind::Float &&
+           (number.op != Op::Literal || !converted(number.literal, Kind::Float));
+  };
+  if (!is_only_compared(*a, *b) && !is_only_compared(*b, *a)) unify(a, b, "compare", span);
   return {Kind::Bool, !is_equality(op) && (may_be_null(a->type) || may_be_null(b->type))};
 }
 
@@ -237,6 +241,18 @@ void unify(ExprPtr& a, ExprPtr& b, std::string_view action, const Span& span) {
   if (!kind) fail_operands(action, *a, *b, span, conversion_advice(a->type.kind, b->type.kind));
   a = convert(a, *kind);
   b = convert(b, *kind);
+}
+
+void unify_for_arithmetic(ExprPtr& a, ExprPtr& b, std::string_view action, const Span& span) {
+  const auto round = [](ExprPtr& number, const Expr& other) {
+    if (number->type.kind != Kind::Int || other.type.kind != Kind::Float) return;
+    Expr conversion = *convert(number, Kind::Float);
+    conversion.rounds = conversion.op == Op::Convert;
+    number = make(std::move(conversion));
+  };
+  round(a, *b);
+  round(b, *a);
+  unify(a, b, action, span);
 }
 
 std::string described(const Expr& expr) {

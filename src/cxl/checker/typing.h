@@ -18,6 +18,8 @@ ExprPtr null_of(Kind kind, Span span);
 ExprPtr require(ExprPtr expr, Kind kind, std::string_view user);
 /// Converts both to the one kind in which they can be combined. `action` completes "cannot ...".
 void unify(ExprPtr& a, ExprPtr& b, std::string_view action, const Span& span);
+/// As `unify`, for arithmetic, where an int beside a float is rounded if need be.
+void unify_for_arithmetic(ExprPtr& a, ExprPtr& b, std::string_view action, const Span& span);
 
 /// For messages: "`price` is a float".
 std::string described(const Expr& expr);

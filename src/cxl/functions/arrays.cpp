@@ -67,12 +67,15 @@ BoundFunction with_closure(const CallSite& call) {
 template <auto Body>
 BoundFunction with_condition(const CallSite& call) {
   BoundFunction bound = with_closure<Body>(call);
-  const Expr& body = *call.args[1]->args[0];
-  const Kind kind = body.type.kind;
+  Expr closure = *call.args[1];
+  ExprPtr& body = closure.args[0];
+  const Kind kind = body->type.kind;
   if (kind != Kind::Bool && kind != Kind::Any && kind != Kind::Null) {
-    reject(call, body.span,
+    reject(call, body->span,
            formatted("the closure of `{}` must give a bool, not {}", call.name, kind_name(kind)));
   }
+  body = convert(body, Kind::Bool);
+  call.args[1] = std::make_shared<const Expr>(std::move(closure));
   return bound;
 }
 
@@ -104,7 +107,7 @@ constexpr auto kFunctions = std::to_array<Function>({
      with_condition<any>, UntilTrue},
     {"remove", kTopic, "array.remove(index: int) -> array",
      "Without the element at `index`, counted from 0, if there is one.", "[4, 9, 2].remove(0)",
-     "[9,2]", forms<without>},
+     "[9,2]", counting_forms<without>},
     {"join", kTopic, "array.join(separator: string) -> string",
      "The elements, each as by `to_string`, with `separator` between them. Null counts as empty.",
      R"([2025, "Q4"].join("/"))", R"("2025/Q4")", forms<join_items>},

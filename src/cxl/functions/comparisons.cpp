@@ -5,13 +5,25 @@
 #include "column/value_order.h"
 #include "cxl/functions/overload.h"
 #include "cxl/functions/topics.h"
+#include "cxl/kernels/conversion.h"
 
 namespace headrace::cxl {
 namespace {
 
 /// `Result` is bool for `equals`, and an int for `compare`.
 template <class Result>
-Column compare_columns(std::span<const Column> args, RowFailures& /*failures*/) {
+Column compare_columns(std::span<const Column> args, RowFailures& failures) {
+  if (args[0].kind() != args[1].kind()) {
+    // An int and a float.
+    std::array<Column, 2> alike = {args[0], args[1]};
+    Column& ints = alike[args[0].kind() == Kind::Int ? 0 : 1];
+    if (all_fit_floats(ints)) {
+      ints = nearest_floats(ints);
+    } else {
+      for (Column& numbers : alike) numbers = converted(numbers, Kind::Any, failures);
+    }
+    return compare_columns<Result>(alike, failures);
+  }
   Column result = Column::allocate(detail::kind_of<Result>(), args[0].size());
   const std::span<Result> out = result.mutable_values<Result>();
   visit_kind(args[0].kind(), [&]<class T>(std::type_identity<T>) {

@@ -6,6 +6,7 @@
 #include "column/decimal.h"
 #include "column/parse.h"
 #include "column/print.h"
+#include "cxl/functions/dates.h"
 #include "cxl/functions/overload.h"
 #include "cxl/functions/topics.h"
 
@@ -78,27 +79,34 @@ RowFailure not_converted(std::span<const Column> args, Row row, Kind target) {
   return {.row = row, .message = std::move(message), .value = std::move(text)};
 }
 
-/// Whether `lenient` gives null only for null.
-bool always_converts(const CallSite& call, BoundFunction (*lenient)(const CallSite&)) {
+/// Whether `forms` give null only for null.
+bool always_converts(const CallSite& call, BoundFunction (*forms)(const CallSite&)) {
   std::vector<ExprPtr> never_null;
   never_null.reserve(call.args.size());
   for (const ExprPtr& arg : call.args) {
     never_null.push_back(std::make_shared<const Expr>(Op::Column, Type{arg->type.kind}));
   }
-  std::vector<Diagnostic> repeated_warnings;
-  return !lenient({call.name, never_null, call.span, repeated_warnings}).result.nullable;
+  return !forms({call.name, never_null, call.span}).result.nullable;
 }
 
-template <auto Lenient>
+/// An `any` value of a kind that no form takes gives null too.
+template <auto Forms>
+BoundFunction lenient(const CallSite& call) {
+  BoundFunction bound = Forms(call);
+  const Kind kind = bound.result.kind;
+  if (kind == Kind::Date || kind == Kind::DateTime) check_reading_format(call, kind);
+  if (!std::exchange(bound.can_fail, false)) return bound;
+  bound.kernel = [convert = std::move(bound.kernel)](std::span<const Column> args, RowFailures&) {
+    RowFailures misfits;
+    return convert(args, misfits);
+  };
+  return bound;
+}
+
+template <auto Forms>
 BoundFunction strict(const CallSite& call) {
-  std::vector<Diagnostic> always_null;
-  BoundFunction bound = Lenient({call.name, call.args, call.span, always_null});
-  if (!always_null.empty()) {
-    reject(call, call.span,
-           formatted("`{}` cannot convert a value of type {}", call.name,
-                     kind_name(call.args[0]->type.kind)));
-  }
-  if (call.args[0]->type.kind == Kind::Null || always_converts(call, Lenient)) return bound;
+  BoundFunction bound = lenient<Forms>(call);
+  if (call.args[0]->type.kind == Kind::Null || always_converts(call, Forms)) return bound;
   bound.can_fail = true;
   bound.result.nullable =
       std::ranges::any_of(call.args, [](const ExprPtr& arg) { return may_be_null(arg->type); });
@@ -115,9 +123,8 @@ BoundFunction strict(const CallSite& call) {
   return bound;
 }
 
-template <std::size_t Arguments>
 BoundFunction bind_to_string(const CallSite& call) {
-  expect_arguments(call, Arguments, Arguments);
+  expect_arguments(call, 0, 0);
   return {call.name,
           {Kind::String, may_be_null(call.args[0]->type)},
           false,
@@ -148,39 +155,42 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"to_int", kTopic, "any.to_int() -> int",
      "From a string of digits, a number (cut towards zero) or a bool (1 or 0).", "(-6.9).to_int()",
      "-6", strict<try_int>},
-    {"try_int", kTopic, "any.try_int() -> int", kOrNull, R"("6.0".try_int())", "null", try_int},
+    {"try_int", kTopic, "any.try_int() -> int", kOrNull, R"("6.0".try_int())", "null",
+     lenient<try_int>},
     {"to_float", kTopic, "any.to_float() -> float", "From a number or a string.",
      R"("1.5e3".to_float())", "1500.0", strict<try_float>},
     {"try_float", kTopic, "any.try_float() -> float", kOrNull, R"("n/a".try_float())", "null",
-     try_float},
+     lenient<try_float>},
     {"to_decimal", kTopic, "any.to_decimal() -> decimal",
      "From a string, with the places written, from an int, or from a float's shortest digits.",
      R"("12.50".to_decimal())", R"("12.50")", strict<try_decimal>},
     {"try_decimal", kTopic, "any.try_decimal() -> decimal", kOrNull, R"("$12".try_decimal())",
-     "null", try_decimal},
+     "null", lenient<try_decimal>},
     {"to_bool", kTopic, "any.to_bool() -> bool",
      "From `true`, `yes`, `1`, `false`, `no` or `0` in any case, or from an int (0 is false).",
      R"("No".to_bool())", "false", strict<try_bool>},
-    {"try_bool", kTopic, "any.try_bool() -> bool", kOrNull, R"("on".try_bool())", "null", try_bool},
+    {"try_bool", kTopic, "any.try_bool() -> bool", kOrNull, R"("on".try_bool())", "null",
+     lenient<try_bool>},
     {"to_date", kTopic, "any.to_date(format?: string) -> date",
      "From a date_time, or from a string in a [date format](#date-formats), by default "
      "`%Y-%m-%d`.",
      R"("04.11.2025".to_date("%d.%m.%Y"))", R"("2025-11-04")", strict<try_date>},
     {"try_date", kTopic, "any.try_date(format?: string) -> date", kOrNull,
-     R"("2025-02-30".try_date())", "null", try_date},
+     R"("2025-02-30".try_date())", "null", lenient<try_date>},
     {"to_datetime", kTopic, "any.to_datetime(format?: string) -> date_time",
      "From a date (its midnight), or from a string in a date format, by default those that a "
      "Source reads. A time with an offset is moved to UTC.",
      R"("2025-11-04T09:00:00+01:00".to_datetime())", R"("2025-11-04T08:00:00")",
      strict<try_datetime>},
     {"try_datetime", kTopic, "any.try_datetime(format?: string) -> date_time", kOrNull,
-     R"("noon".try_datetime())", "null", try_datetime},
+     R"("noon".try_datetime())", "null", lenient<try_datetime>},
     {"to_string", kTopic, "any.to_string() -> string",
      "As a CSV Sink writes it, but with a space in a date_time, and arrays and maps as JSON.",
-     "4.0.to_string()", R"("4")", bind_to_string<0>},
-    {"format", kTopic, "any.format(ignored: string) -> string",
-     "As `to_string`. The argument has no effect.", R"(8.25.format(""))", R"("8.25")",
-     bind_to_string<1>},
+     "4.0.to_string()", R"("4")", bind_to_string},
+    {"format", kTopic, "any.format(pattern: string) -> string",
+     "A date by a date format, and anything else by a [printf pattern](#printf-patterns). With an "
+     "empty one, as `to_string`.",
+     R"(8.25.format("%07.3f kg"))", R"("008.250 kg")", bind_format},
 });
 
 }  // namespace

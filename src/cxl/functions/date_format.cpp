@@ -1,6 +1,7 @@
 // `format_date`, by strftime patterns as Rust's chrono spells them.
 #include <charconv>
 
+#include "column/parse.h"
 #include "cxl/functions/dates.h"
 #include "cxl/functions/topics.h"
 
@@ -139,12 +140,10 @@ class TimeWriter {
   std::string_view modifier_;
 };
 
-Checked<void> write_time(DateTime time, std::string_view pattern, std::string& out) {
-  const std::string_view unknown = TimeWriter(time, out).follow(pattern);
-  if (unknown.empty()) return {};
-  const bool zone = std::string_view("zZ+").contains(unknown.back());
-  return failure("`{}` in the date format `{}` {}", printable(unknown), printable(pattern),
-                 zone ? "needs a time zone, which dates and times do not hold" : "means nothing");
+constexpr std::string_view kFormatHelp = "write it with strftime's signs, as in `%Y-%m-%d %H:%M`";
+
+bool is_of_zone(std::string_view specifier) {
+  return std::string_view("zZ+").contains(specifier.back());
 }
 
 BoundFunction bind_format_date(const CallSite& call) {
@@ -169,6 +168,37 @@ constexpr auto kFunctions = std::to_array<Function>({
 });
 
 }  // namespace
+
+Checked<void> write_time(DateTime time, std::string_view pattern, std::string& out) {
+  if (!pattern.contains('%')) {
+    return failure("the date format `{}` shows no part of the date: {}", printable(pattern),
+                   kFormatHelp);
+  }
+  const std::string_view unknown = TimeWriter(time, out).follow(pattern);
+  if (unknown.empty()) return {};
+  return failure("`{}` in the date format `{}` {}", printable(unknown), printable(pattern),
+                 is_of_zone(unknown) ? "needs a time zone, which dates and times do not hold"
+                                     : "means nothing");
+}
+
+// A format that works reads back what it has written.
+void check_reading_format(const CallSite& call, Kind kind) {
+  const Value* const literal = literal_argument(call, 1, Kind::String);
+  if (literal == nullptr || literal->as<std::string>().empty()) return;
+  const std::string& format = literal->as<std::string>();
+  // Each part has all its digits, so that parts without padding do not run together.
+  const DateTime sample{midnight(to_date({2025, 11, 24})).seconds + (((22 * 60) + 45) * 60) + 36,
+                        123'000'000};
+  std::string text;
+  const std::string_view unknown = TimeWriter(sample, text).follow(format);
+  if (!unknown.empty() && is_of_zone(unknown)) return;
+  const bool reads = kind == Kind::Date ? parse_date(text, format).has_value()
+                                        : parse_date_time(text, format).has_value();
+  if (unknown.empty() && reads) return;
+  reject_useless(
+      call, 1, formatted("no text is a {} in the format `{}`", kind_name(kind), printable(format)),
+      std::string(kFormatHelp));
+}
 
 std::span<const Function> date_format_functions() { return kFunctions; }
 

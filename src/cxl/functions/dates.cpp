@@ -28,13 +28,15 @@ BoundFunction bind_date_part(const CallSite& call) {
 template <int Seconds, int Period>
 BoundFunction bind_time_part(const CallSite& call) {
   // A date has no time of day, which is not the same as midnight.
-  const auto on_date = [](Date) -> std::optional<std::int64_t> { return std::nullopt; };
+  const auto on_date = [name = call.name](Date) -> Checked<std::int64_t> {
+    return failure("`{}` has no meaning for a date", name);
+  };
   const auto on_time = [](DateTime time) -> std::int64_t {
     return second_of_day(time) / Seconds % Period;
   };
-  BoundFunction bound = choose(call, {each_row(on_date), each_row(on_time)});
-  if (call.args[0]->type.kind == Kind::Date) warn_always_null(call);
-  return bound;
+  const Kind kind = call.args[0]->type.kind;
+  if (kind == Kind::Date) reject_receiver(call);
+  return choose(call, {each_row(on_date).safe_if(kind == Kind::Null), each_row(on_time)});
 }
 
 BoundFunction bind_weekday(const CallSite& call) {

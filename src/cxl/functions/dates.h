@@ -14,4 +14,9 @@ constexpr int weekday(Date date) { return (((date.days + 3) % 7) + 7) % 7; }
 /// `time` moved by `count` steps of `seconds` each. It fails outside the calendar.
 Checked<DateTime> moved(DateTime time, std::int64_t count, std::int64_t seconds);
 
+/// Appends `time` to `out`. It fails if the pattern is wrong.
+Checked<void> write_time(DateTime time, std::string_view pattern, std::string& out);
+/// Raises if the call's format is a literal by which no text can be read as a `kind`.
+void check_reading_format(const CallSite& call, Kind kind);
+
 }  // namespace headrace::cxl

@@ -1,6 +1,7 @@
 // The functions that see null, rather than pass it on.
 #include <algorithm>
 
+#include "cxl/current_output.h"
 #include "cxl/functions/overload.h"
 #include "cxl/functions/topics.h"
 
@@ -67,10 +68,23 @@ BoundFunction bind_catch(const CallSite& call) {
   return {call.name, type, false, first_not_null};
 }
 
+Column log_values(std::span<const Column> args, RowFailures& failures) {
+  const StatementOutput* const output = CurrentOutput::get();
+  if (output == nullptr || !output->trace) return args[0];
+  std::vector<Value> lines;
+  for (const Row row : failures.survivors(args[0].size())) {
+    const std::string label = args.size() > 1 ? string_of(args[1].value(row)) + ": " : "";
+    lines.emplace_back(label + (args[0].is_null(row) ? "null" : string_of(args[0].value(row))));
+  }
+  output->trace({.action = Statement::Action::Trace, .level = "debug"},
+                Column::of(Kind::String, lines));
+  return args[0];
+}
+
+/// It never fails, but says that it can, so that no rewrite moves it past a guard or into a read.
 BoundFunction bind_debug(const CallSite& call) {
   expect_arguments(call, 0, 1);
-  return {call.name, call.args[0]->type, false,
-          [](std::span<const Column> args, RowFailures&) { return args[0]; }};
+  return {call.name, call.args[0]->type, true, log_values, true};
 }
 
 constexpr std::string_view kTopic = "Nulls and types";
@@ -89,8 +103,8 @@ constexpr auto kFunctions = std::to_array<Function>({
      "`map`.",
      "1.5.type_of()", R"("float")", bind_type_of},
     {"debug", kTopic, "any.debug(label?: string) -> any",
-     "The value itself. Nothing is logged: the `trace` statement does that.", R"(7.debug("days"))",
-     "7", bind_debug},
+     "The value itself, which it also logs at the level `debug`, after the label.",
+     R"(7.debug("days"))", "7", bind_debug},
 });
 
 }  // namespace

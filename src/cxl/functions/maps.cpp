@@ -90,12 +90,29 @@ std::optional<Value> edited(const Value& container, Path path, const Value* repl
   return edited(container.array(), path, replacement).transform(box);
 }
 
-std::optional<Map> set(const Map& map, Text path, const Value& value) {
-  return edited(map, parse_path(path), &value);
+std::unexpected<std::string> bad_path(Text path) {
+  return failure("`{}` is not a path of at most {} steps", printable(path), kMaxPathSteps);
 }
 
-Map unset(const Map& map, Text path) {
-  return edited(map, parse_path(path), nullptr).value_or(map);
+Checked<std::optional<Map>> set(const Map& map, Text path, const Value& value) {
+  const std::vector<PathStep> steps = parse_path(path);
+  if (steps.empty()) return bad_path(path);
+  return edited(map, steps, &value);
+}
+
+Checked<Map> unset(const Map& map, Text path) {
+  const std::vector<PathStep> steps = parse_path(path);
+  if (steps.empty()) return bad_path(path);
+  return edited(map, steps, nullptr).value_or(map);
+}
+
+template <auto Edit>
+BoundFunction bind_edit(const CallSite& call) {
+  const Value* const path = literal_argument(call, 1, Kind::String);
+  if (path != nullptr && parse_path(path->as<std::string>()).empty()) {
+    reject_useless(call, 1, bad_path(path->as<std::string>()).error(), "write it as `a.b[0].c`");
+  }
+  return choose(call, {each_row<Edit>().safe_if(path != nullptr)});
 }
 
 Map remove_field(const Map& map, Text key) {
@@ -137,10 +154,10 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"set", kTopic, "map.set(path: string, value: any) -> map",
      "With `value` at a path such as `a.b[0].c`, of at most 64 steps. Missing maps are made. Null "
      "if the path runs into another type or past an array's end.",
-     R"({id: 1}.set("size.w", 3))", R"({"id":1,"size":{"w":3}})", forms<set>},
+     R"({id: 1}.set("size.w", 3))", R"({"id":1,"size":{"w":3}})", bind_edit<set>},
     {"unset", kTopic, "map.unset(path: string) -> map",
      "Without what the path leads to, if anything. Later elements of an array move up.",
-     R"({bins: [7, 8]}.unset("bins[0]"))", R"({"bins":[8]})", forms<unset>},
+     R"({bins: [7, 8]}.unset("bins[0]"))", R"({"bins":[8]})", bind_edit<unset>},
     {"remove_field", kTopic, "map.remove_field(key: string) -> map",
      "Without exactly that key, which is not read as a path.", R"({w: 3, h: 2}.remove_field("w"))",
      R"({"h":2})", forms<remove_field>},

@@ -1,10 +1,12 @@
 // Rounding and bounding numbers.
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "column/decimal.h"
 #include "cxl/functions/overload.h"
 #include "cxl/functions/topics.h"
+#include "cxl/kernels/conversion.h"
 
 namespace headrace::cxl {
 namespace {
@@ -75,12 +77,24 @@ Checked<Decimal> round_decimal(Decimal value, std::int64_t places) {
   return Decimal(rounded, 0);
 }
 
+/// Half away from zero, as for a float.
+Checked<std::int64_t> round_int(std::int64_t value, std::int64_t places) {
+  constexpr std::int64_t kMostDigits = 19;
+  if (places >= 0) return value;
+  if (places < -kMostDigits) return 0;
+  const Int128 step = decimal::power_of_ten(static_cast<int>(-places));
+  const Int128 rounded = (value + (value < 0 ? -step / 2 : step / 2)) / step * step;
+  if (rounded == static_cast<std::int64_t>(rounded)) return static_cast<std::int64_t>(rounded);
+  return failure("rounding {} to {} places overflows an int", value, places);
+}
+
 BoundFunction bind_round_to(const CallSite& call) {
   const Value* const literal = literal_argument(call, 1, Kind::Int);
   const std::int64_t places = literal != nullptr ? literal->as<std::int64_t>() : -1;
   const bool known = places >= 0 && places <= Decimal::kMaxDigits;
   return choose(call,
-                {unchanged({Kind::Int, Kind::Int}), each_row(RoundFloat()),
+                {places >= 0 ? unchanged({Kind::Int, Kind::Int}) : each_row<round_int>(),
+                 each_row(RoundFloat()),
                  each_row<round_decimal>()
                      .safe_if(places >= 0)
                      .with_scale(known ? static_cast<int>(places) : call.args[0]->type.scale)});
@@ -107,12 +121,40 @@ struct Clamp {
   T operator()(T value, T low, T high) const { return value < low ? low : Min<T>()(value, high); }
 };
 
+/// Fails the rows whose result is one of the ints of `arg`, rounded to a float.
+void fail_rounded(const Column& arg, const Column& result, RowFailures& failures) {
+  if (arg.kind() != Kind::Any && (arg.kind() != Kind::Int || all_fit_floats(arg))) return;
+  for (Row row = 0; row < arg.size(); ++row) {
+    const Value given = arg.value(row);
+    if (given.kind() != Kind::Int || is_a_float(given.as<std::int64_t>())) continue;
+    const Value picked = result.value(row);
+    const auto nearest = static_cast<double>(given.as<std::int64_t>());
+    if (picked.kind() == Kind::Float && picked.as<double>() == nearest) {
+      failures.add(changed_by_float(row, given.as<std::int64_t>()));
+    }
+  }
+}
+
 template <template <class> class Pick>
 BoundFunction bind_ordered(const CallSite& call) {
   read_literals_exactly(call);
-  return choose(
+  BoundFunction bound = choose(
       call, {each_row(Pick<std::int64_t>()), each_row(Pick<double>()), each_row(Pick<Decimal>()),
              each_row(Pick<Date>()), each_row(Pick<DateTime>()), each_row(Pick<Text>())});
+  const auto may_round = [](const ExprPtr& arg) {
+    return (arg->type.kind == Kind::Int || arg->type.kind == Kind::Any) &&
+           can_fail(*convert(arg, Kind::Float));
+  };
+  const bool may_be_float = bound.result.kind == Kind::Float || bound.result.kind == Kind::Any;
+  if (!may_be_float || std::ranges::none_of(call.args, may_round)) return bound;
+  bound.can_fail = true;
+  bound.kernel = [pick = std::move(bound.kernel)](std::span<const Column> args,
+                                                  RowFailures& failures) {
+    Column result = pick(args, failures);
+    for (const Column& arg : args) fail_rounded(arg, result, failures);
+    return result;
+  };
+  return bound;
 }
 
 constexpr std::string_view kTopic = "Numbers";
@@ -126,8 +168,8 @@ constexpr auto kFunctions = std::to_array<Function>({
      "The nearest whole number at or below it. A decimal stays a decimal.", "(-1.5).floor()", "-2",
      bind_whole<-1>},
     {"round", kTopic, "number.round(places?: int) -> number",
-     "Rounded to `places`, by default 0: a float half away from zero, a decimal half to even and "
-     "never padded. An int is left as it is.",
+     "Rounded to `places`, by default 0, where -2 means to hundreds: an int or a float half away "
+     "from zero, a decimal half to even and never padded.",
      "2.5.round()", "3.0", bind_round},
     {"round_to", kTopic, "number.round_to(places: int) -> number",
      "As `round`, but `places` must be given.", R"("2.665".to_decimal().round_to(2))", R"("2.66")",

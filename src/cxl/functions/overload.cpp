@@ -4,6 +4,7 @@
 
 #include "column/calendar.h"
 #include "column/print.h"
+#include "cxl/kernels/conversion.h"
 
 namespace headrace::cxl {
 namespace {
@@ -24,7 +25,7 @@ bool fits(std::span<const Kind> kinds, const Overload& overload) {
 }
 
 template <class From, class To, class Convert>
-Column converted(const Column& column, Convert convert) {
+Column widened(const Column& column, Convert convert) {
   Column result = Column::allocate(detail::kind_of<To>(), column.size());
   std::ranges::transform(column.values<From>(), result.mutable_values<To>().begin(), convert);
   result.add_nulls_of(column);
@@ -35,11 +36,9 @@ Column converted(const Column& column, Convert convert) {
 Column as_parameter(const Column& column, Kind parameter) {
   if (parameter == column.kind() || parameter == Kind::Any) return column;
   if (column.kind() == Kind::Null) return Column::nulls(parameter, column.size());
-  if (parameter == Kind::DateTime) return converted<Date, DateTime>(column, midnight);
-  if (parameter == Kind::Float) {
-    return converted<std::int64_t, double>(column, [](auto n) { return static_cast<double>(n); });
-  }
-  return converted<std::int64_t, Decimal>(column, [](auto n) { return Decimal(n, 0); });
+  if (parameter == Kind::DateTime) return widened<Date, DateTime>(column, midnight);
+  if (parameter == Kind::Float) return nearest_floats(column);
+  return widened<std::int64_t, Decimal>(column, [](auto n) { return Decimal(n, 0); });
 }
 
 Column run(const Overload& overload, std::span<const Column> args, RowFailures& failures) {
@@ -75,13 +74,32 @@ std::vector<KindGroup> group_by_kinds(std::span<const Column> args) {
   return groups;
 }
 
-Column run_by_kind(std::span<const Overload> overloads, Kind result_kind,
+/// Null in, null out, whatever the other arguments are.
+void fail_misfits(std::string_view name, const KindGroup& group, const Column& receiver,
+                  RowFailures& failures) {
+  if (std::ranges::contains(group.kinds, Kind::Null)) return;
+  std::vector<std::string> kinds;
+  kinds.reserve(group.kinds.size());
+  for (const Kind kind : group.kinds) kinds.push_back(with_article(kind));
+  const std::string message = formatted(
+      "`{}` has no meaning for {}; declare the column's type, convert the value, or test its "
+      "`type_of()` first",
+      name, join(kinds, " with "));
+  for (const Row row : group.rows) {
+    failures.add({.row = row, .message = message, .value = to_text(receiver.value(row))});
+  }
+}
+
+Column run_by_kind(std::string_view name, std::span<const Overload> overloads, Kind result_kind,
                    std::span<const Column> args, RowFailures& failures) {
   Column result = Column::nulls(result_kind, args[0].size());
   for (const KindGroup& group : group_by_kinds(args)) {
     const auto overload = std::ranges::find_if(
         overloads, [&](const Overload& candidate) { return fits(group.kinds, candidate); });
-    if (overload == overloads.end()) continue;
+    if (overload == overloads.end()) {
+      fail_misfits(name, group, args[0], failures);
+      continue;
+    }
     std::vector<Column> typed;
     for (std::size_t i = 0; i < args.size(); ++i) {
       Column part = take(args[i], group.rows);
@@ -97,14 +115,13 @@ Column run_by_kind(std::span<const Overload> overloads, Kind result_kind,
 }
 
 BoundFunction bind_by_kind(const CallSite& call, std::vector<Overload> overloads) {
-  BoundFunction bound{call.name, {overloads[0].result.kind, true}};
+  BoundFunction bound{call.name, {overloads[0].result.kind, true}, true};
   for (const Overload& overload : overloads) {
     if (overload.result.kind != bound.result.kind) bound.result.kind = Kind::Any;
-    bound.can_fail |= overload.can_fail;
   }
-  bound.kernel = [overloads = std::move(overloads), kind = bound.result.kind](
+  bound.kernel = [name = call.name, overloads = std::move(overloads), kind = bound.result.kind](
                      std::span<const Column> args, RowFailures& failures) {
-    return run_by_kind(overloads, kind, args, failures);
+    return run_by_kind(name, overloads, kind, args, failures);
   };
   return bound;
 }
@@ -126,13 +143,6 @@ std::string signature_help(const CallSite& call) {
   return formatted("it is called as `{}`", find_function(call.name)->signature);
 }
 
-BoundFunction bind_always_null(const CallSite& call, Kind kind) {
-  warn_always_null(call);
-  return {call.name, {kind, true}, false, [kind](std::span<const Column> args, RowFailures&) {
-            return Column::nulls(kind, args[0].size());
-          }};
-}
-
 }  // namespace
 
 Overload Overload::safe_if(bool safe) && {
@@ -151,7 +161,6 @@ BoundFunction choose(const CallSite& call, std::initializer_list<Overload> overl
                    arity(std::ranges::max(overloads, {}, arity)));
   std::vector<Overload> left(overloads);
   std::erase_if(left, [&](const Overload& o) { return o.parameters.size() != call.args.size(); });
-  const Kind usual_result = left[0].result.kind;
 
   bool by_kind = false;
   for (std::size_t i = 0; i < call.args.size(); ++i) {
@@ -159,7 +168,7 @@ BoundFunction choose(const CallSite& call, std::initializer_list<Overload> overl
     const Kind kind = arg.op == Op::Closure ? Kind::Array : arg.type.kind;
     const Kind expected = left[0].parameters[i];
     std::erase_if(left, [&](const Overload& o) { return !fits(kind, o.parameters[i]); });
-    if (left.empty() && i == 0) return bind_always_null(call, usual_result);
+    if (left.empty() && i == 0) reject_receiver(call);
     if (left.empty()) {
       reject(call, arg.span,
              formatted("argument {} of `{}` must be {} here, not {}", i, call.name,
@@ -185,12 +194,31 @@ void expect_arguments(const CallSite& call, std::size_t fewest, std::size_t most
          formatted("`{}` takes {}{}, not {}", call.name, least, counted(most, "argument"), given));
 }
 
-void warn_always_null(const CallSite& call) {
-  call.warnings.push_back(
-      Diagnostic::warning("", formatted("`{}` always gives null on a value of type {}", call.name,
-                                        kind_name(call.args[0]->type.kind)))
-          .at(call.span)
-          .help(signature_help(call)));
+void reject_receiver(const CallSite& call) {
+  Diagnostic::error("E200", formatted("`{}` has no meaning for {}", call.name,
+                                      with_article(call.args[0]->type.kind)))
+      .at(call.span)
+      .help(signature_help(call))
+      .help(
+          "declare the column with that type, or convert it first, as with `.to_date()` or "
+          "`.to_string()`")
+      .raise();
+}
+
+void reject_useless(const CallSite& call, std::size_t index, std::string message,
+                    std::string help) {
+  const Span& place = call.args[index]->span;
+  Diagnostic::error("E601", std::move(message))
+      .at(place ? place : call.span)
+      .help(std::move(help))
+      .raise();
+}
+
+void expect_not_negative(const CallSite& call, std::size_t index) {
+  const Value* const number = literal_argument(call, index, Kind::Int);
+  if (number == nullptr || number->as<std::int64_t>() >= 0) return;
+  reject_useless(call, index, formatted("`{}` does not count from the end", call.name),
+                 "subtract from the value's `.length()`");
 }
 
 const Value* literal_argument(const CallSite& call, std::size_t index, Kind kind) {

@@ -38,8 +38,8 @@ struct Overload {
 };
 
 /// Binds the first overload that fits. An int fits a float or a decimal, and a date a date_time.
-/// With arguments of kind `any` the choice is made by row, and a row that fits none gives null.
-/// So does a receiver that never fits, with a warning; any other such argument raises E200.
+/// With arguments of kind `any` the choice is made by row, and a row that fits none fails, with a
+/// null result. An argument that never fits raises E200.
 BoundFunction choose(const CallSite& call, std::initializer_list<Overload> overloads);
 
 /// Raises E200, with the function's signature.
@@ -47,8 +47,13 @@ BoundFunction choose(const CallSite& call, std::initializer_list<Overload> overl
 /// Raises E200 unless the call has so many arguments, the receiver aside.
 void expect_arguments(const CallSite& call, std::size_t fewest, std::size_t most);
 
-/// Warns that the function has no meaning for its receiver's type.
-void warn_always_null(const CallSite& call);
+/// Raises E200, as the function has no meaning for its receiver's type.
+[[noreturn]] void reject_receiver(const CallSite& call);
+/// Raises E601, as the call could give nothing of use with the argument at `index`.
+[[noreturn]] void reject_useless(const CallSite& call, std::size_t index, std::string message,
+                                 std::string help);
+/// Raises E601 if the argument at `index`, a position or a count, is written as a negative number.
+void expect_not_negative(const CallSite& call, std::size_t index);
 
 constexpr bool may_be_null(Type type) {
   return type.nullable || type.kind == Kind::Null || type.kind == Kind::Any;
@@ -198,6 +203,14 @@ Overload each_row() {
 template <auto... Functions>
 BoundFunction forms(const CallSite& call) {
   return choose(call, {each_row<Functions>()...});
+}
+
+/// The same for functions whose arguments are positions or counts.
+template <auto... Functions>
+BoundFunction counting_forms(const CallSite& call) {
+  BoundFunction bound = forms<Functions...>(call);
+  for (std::size_t i = 1; i < call.args.size(); ++i) expect_not_negative(call, i);
+  return bound;
 }
 
 /// Gives its receiver.

@@ -86,6 +86,11 @@ BoundFunction bind_test(const CallSite& call, RE2::Anchor anchor) {
   return choose(call, {each_row(test).safe_if(patterns.literal() != nullptr)});
 }
 
+std::unexpected<std::string> no_such_group(std::int64_t group, int groups) {
+  return failure("`capture` has no group {}, as its pattern has {}", group,
+                 counted(groups, "group"));
+}
+
 class Capture {
  public:
   explicit Capture(Prepared<Pattern> patterns) : patterns_(std::move(patterns)) {}
@@ -94,7 +99,8 @@ class Capture {
     const Checked<Pattern>& pattern = patterns_.of(source);
     if (!pattern) return std::unexpected(pattern.error());
     const RE2& compiled = (*pattern)->of_this_thread();
-    if (group < 0 || group > compiled.NumberOfCapturingGroups()) return std::nullopt;
+    const int groups = compiled.NumberOfCapturingGroups();
+    if (group < 0 || group > groups) return no_such_group(group, groups);
     groups_.resize(group + 1);
     if (!(*pattern)->search(text, groups_) || groups_.back().data() == nullptr) return std::nullopt;
     return Text(groups_.back());
@@ -111,18 +117,17 @@ BoundFunction bind_capture(const CallSite& call) {
   const Value* const group = literal_argument(call, 2, Kind::Int);
   if (pattern != nullptr && group != nullptr) {
     const int groups = (*pattern)->of_this_thread().NumberOfCapturingGroups();
-    if (group->as<std::int64_t>() > groups) {
-      call.warnings.push_back(
-          Diagnostic::warning("", formatted("`capture` always gives null, as its pattern has {}",
-                                            counted(groups, "group")))
-              .at(call.args[2]->span));
+    if (const std::int64_t wanted = group->as<std::int64_t>(); wanted < 0 || wanted > groups) {
+      reject_useless(call, 2, no_such_group(wanted, groups).error(),
+                     "put the part that is wanted in parentheses; group 0 is the whole match");
     }
   }
   const auto whole = [capture = Capture(patterns)](Text text, Text source) mutable {
     return capture(text, source, 0);
   };
-  return choose(call, {each_row(whole).safe_if(pattern != nullptr),
-                       each_row(Capture(patterns)).safe_if(pattern != nullptr)});
+  return choose(call,
+                {each_row(whole).safe_if(pattern != nullptr),
+                 each_row(Capture(patterns)).safe_if(pattern != nullptr && group != nullptr)});
 }
 
 std::unexpected<std::string> too_large() {

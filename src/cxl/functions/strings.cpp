@@ -41,6 +41,11 @@ bool starts_with(Text text, Text part) { return text.starts_with(part); }
 bool ends_with(Text text, Text part) { return text.ends_with(part); }
 bool contains(Text text, Text part) { return text.contains(part); }
 
+bool has_element(const Value::Array& items, const Value& wanted) {
+  return std::ranges::any_of(items,
+                             [&](const Value& item) { return std::is_eq(compare(item, wanted)); });
+}
+
 std::int64_t array_length(const Value::Array& items) { return std::ssize(items); }
 
 Text rest_from(Text text, std::int64_t start) {
@@ -103,13 +108,21 @@ Value::Array split(Text text, Text separator) {
   return pieces;
 }
 
+bool is_one_code_point(Text text) {
+  return !text.empty() && utf8::first(text).size() == text.size();
+}
+
+std::unexpected<std::string> bad_fill(Text fill) {
+  return failure("the fill must be one character, not `{}`", printable(fill));
+}
+
 enum class Side : std::uint8_t { Left, Right };
 
 template <Side Where>
 Checked<Text> pad(TextArena& arena, Text text, std::int64_t width, Text fill) {
+  if (!is_one_code_point(fill)) return bad_fill(fill);
   const std::int64_t length = utf8::length(text);
   if (width <= length) return text;
-  fill = fill.empty() ? " " : utf8::first(fill);
   if (width - length > kMaxBytes / std::ssize(fill)) {
     return too_long(Where == Side::Left ? "pad_left" : "pad_right");
   }
@@ -124,10 +137,16 @@ BoundFunction bind_pad(const CallSite& call) {
   constexpr int kLongestCodePoint = 4;
   const Value* const width = literal_argument(call, 1, Kind::Int);
   const bool safe = width != nullptr && width->as<std::int64_t>() <= kMaxBytes / kLongestCodePoint;
+  const Value* const fill = literal_argument(call, 2, Kind::String);
+  if (fill != nullptr && !is_one_code_point(fill->as<std::string>())) {
+    reject_useless(call, 2, bad_fill(fill->as<std::string>()).error(),
+                   "give one character, or leave it out for spaces");
+  }
   const auto with_spaces = [](TextArena& arena, Text text, std::int64_t count) {
     return pad<Where>(arena, text, count, " ");
   };
-  return choose(call, {each_row(with_spaces).safe_if(safe), each_row<pad<Where>>().safe_if(safe)});
+  return choose(call, {each_row(with_spaces).safe_if(safe),
+                       each_row<pad<Where>>().safe_if(safe && fill != nullptr)});
 }
 
 Checked<Text> repeat(TextArena& arena, Text text, std::int64_t count) {
@@ -186,18 +205,20 @@ constexpr auto kFunctions = std::to_array<Function>({
      forms<starts_with>},
     {"ends_with", kTopic, "string.ends_with(part: string) -> bool", "Whether it ends with `part`.",
      R"("INV-17".ends_with("7"))", "true", forms<ends_with>},
-    {"contains", kTopic, "string.contains(part: string) -> bool", "Whether `part` occurs in it.",
-     R"("INV-17".contains("v"))", "false", forms<contains>},
+    {"contains", kTopic,
+     "string.contains(part: string) -> bool, or array.contains(value: any) -> bool",
+     "Whether `part` occurs in it, or whether an element equals `value`, which may be null.",
+     R"("INV-17".contains("v"))", "false", forms<contains, has_element>},
     {"length", kTopic, "(string or array).length() -> int",
      "The number of code points, or of elements.", R"("naïve".length())", "5",
      forms<utf8::length, array_length>},
     {"substring", kTopic, "string.substring(start: int, length?: int) -> string",
      "From position `start`, counted from 0, to the end or for `length` code points.",
-     R"("2024-Q3".substring(5, 2))", R"("Q3")", forms<rest_from, substring>},
+     R"("2024-Q3".substring(5, 2))", R"("Q3")", counting_forms<rest_from, substring>},
     {"left", kTopic, "string.left(count: int) -> string", "The first `count` code points.",
-     R"("Zürich".left(3))", R"("Zür")", forms<utf8::prefix>},
+     R"("Zürich".left(3))", R"("Zür")", counting_forms<utf8::prefix>},
     {"right", kTopic, "string.right(count: int) -> string", "The last `count` code points.",
-     R"("Zürich".right(4))", R"("rich")", forms<right>},
+     R"("Zürich".right(4))", R"("rich")", counting_forms<right>},
     {"replace", kTopic, "string.replace(old: string, new: string) -> string",
      "With every `old` changed to `new`.", R"("1,250,000".replace(",", ""))", R"("1250000")",
      bind_replace},
@@ -205,7 +226,7 @@ constexpr auto kFunctions = std::to_array<Function>({
      "The pieces between separators. An empty separator gives each code point.",
      R"("a;;b".split(";"))", R"(["a","","b"])", forms<split>},
     {"pad_left", kTopic, "string.pad_left(width: int, fill?: string) -> string",
-     "Filled on the left to `width`, with spaces or the first code point of `fill`. Never cut.",
+     "Filled on the left to `width`, with spaces or `fill`, which is one code point. Never cut.",
      R"("731".pad_left(6, "0"))", R"("000731")", bind_pad<Side::Left>},
     {"pad_right", kTopic, "string.pad_right(width: int, fill?: string) -> string",
      "The same, on the right.", R"("Total".pad_right(8, "."))", R"("Total...")",

@@ -24,6 +24,8 @@ std::span<const Function> inspection_functions();
 
 /// `find` on a string. It shares its entry with `find` on an array.
 BoundFunction bind_find_pattern(const CallSite& call);
+/// `format`, which stands among the conversions.
+BoundFunction bind_format(const CallSite& call);
 
 /// What `to_string` gives, for one value and for a column of any kind.
 std::string string_of(const Value& value);

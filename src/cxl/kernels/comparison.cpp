@@ -1,11 +1,13 @@
 #include "cxl/kernels/comparison.h"
 
+#include <cmath>
 #include <cstring>
 #include <functional>
 
 #include "base/strings.h"
 #include "column/print.h"
 #include "cxl/kernels/conversion.h"
+#include "cxl/operators.h"
 
 namespace headrace::cxl {
 namespace {
@@ -51,19 +53,31 @@ void equal_strings(const Operand& a, const Operand& b, Column& result) {
   test_each<Text>(a, b, result, std::equal_to{});
 }
 
-/// How two values of boxed columns compare. Nothing if their kinds have no common order.
-std::optional<std::partial_ordering> order_of(const Value& a, const Value& b) {
-  if (a.kind() != b.kind() || is_boxed(a.kind())) return std::nullopt;
-  if (a.kind() == Kind::Float) return a.as<double>() <=> b.as<double>();
+bool is_int_or_float(const Value& value) {
+  return value.kind() == Kind::Int || value.kind() == Kind::Float;
+}
+
+/// Of ints and floats, by their exact values.
+std::partial_ordering order_of_numbers(const Value& a, const Value& b) {
+  for (const Value* number : {&a, &b}) {
+    if (number->kind() == Kind::Float && std::isnan(number->as<double>())) {
+      return std::partial_ordering::unordered;
+    }
+  }
   return compare(a, b);
 }
 
-std::optional<std::partial_ordering> order_of(const Operand& a, const Operand& b, Row row) {
-  if (a.boxed(row).kind() == b.boxed(row).kind()) return order_of(a.boxed(row), b.boxed(row));
-  Value x = a.boxed(row);
-  Value y = b.boxed(row);
-  unify_values(x, a.is_constant, y, b.is_constant);
-  return order_of(x, y);
+/// How two values of boxed columns compare under `op`. Nothing if they have no common order.
+std::optional<std::partial_ordering> order_of(Op op, const Operand& a, const Operand& b, Row row) {
+  const Value& left = a.boxed(row);
+  const Value& right = b.boxed(row);
+  if (is_int_or_float(left) && is_int_or_float(right)) return order_of_numbers(left, right);
+  if (is_boxed(left.kind()) && op != Op::Equal) return std::nullopt;
+  if (left.kind() == right.kind()) return compare(left, right);
+  Value x = left;
+  Value y = right;
+  if (!unify_values(x, a.is_constant, y, b.is_constant)) return std::nullopt;
+  return compare(x, y);
 }
 
 bool holds(Op op, std::partial_ordering order) {
@@ -81,7 +95,7 @@ void test_boxed(Op op, const Operand& a, const Operand& b, Column& result, RowFa
   for (Row row = 0; row < result.size(); ++row) {
     out[row] = 0;
     if (a.is_null(row) || b.is_null(row)) continue;
-    if (const auto order = order_of(a, b, row)) {
+    if (const auto order = order_of(op, a, b, row)) {
       out[row] = holds(op, *order);
     } else if (op != Op::Equal) {
       failures.add({.row = row,
@@ -94,6 +108,18 @@ void test_boxed(Op op, const Operand& a, const Operand& b, Column& result, RowFa
 
 /// Any comparison but `!=`, without regard to nulls.
 void test(Op op, const Operand& a, const Operand& b, Column& result, RowFailures& failures) {
+  if (a.kind() == Kind::Float && b.kind() == Kind::Int) {
+    return test(mirrored(op), b, a, result, failures);
+  }
+  if (a.kind() == Kind::Int && b.kind() == Kind::Float) {
+    if (all_fit_floats(a.column)) {
+      return test(op, {nearest_floats(a.column), a.is_constant}, b, result, failures);
+    }
+    for (Row row = 0; row < result.size(); ++row) {
+      mutable_bytes_of(result)[row] = holds(op, order_of_numbers(a.value(row), b.value(row)));
+    }
+    return;
+  }
   visit_kind(a.kind(), [&]<class T>(std::type_identity<T>) {
     if constexpr (std::is_same_v<T, Value>) {
       test_boxed(op, a, b, result, failures);
@@ -104,9 +130,9 @@ void test(Op op, const Operand& a, const Operand& b, Column& result, RowFailures
         test_each<T>(a, b, result, std::equal_to{});
       }
     } else {
-      const bool mirrored = op == Op::Greater || op == Op::GreaterOrEqual;
-      const Operand& smaller = mirrored ? b : a;
-      const Operand& larger = mirrored ? a : b;
+      const bool descends = op == Op::Greater || op == Op::GreaterOrEqual;
+      const Operand& smaller = descends ? b : a;
+      const Operand& larger = descends ? a : b;
       if (op == Op::Less || op == Op::Greater) {
         test_each<T>(smaller, larger, result, std::less{});
       } else {

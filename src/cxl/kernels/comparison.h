@@ -6,7 +6,7 @@
 
 namespace headrace::cxl {
 
-/// `== != < <= > >=` on operands of one kind, of which at most one is constant.
+/// `== != < <= > >=` on operands of one kind, or on an int and a float. At most one is constant.
 Column comparison(Op op, const Operand& a, const Operand& b, RowFailures& failures);
 
 }  // namespace headrace::cxl

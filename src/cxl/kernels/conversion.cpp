@@ -33,6 +33,16 @@ Column float_to_decimal(const Column& column, RowFailures& failures) {
   });
 }
 
+Column int_to_float(const Column& ints, RowFailures& failures) {
+  if (!all_fit_floats(ints)) {
+    for (Row row = 0; row < ints.size(); ++row) {
+      const std::int64_t number = ints.values<std::int64_t>()[row];
+      if (!ints.is_null(row) && !is_a_float(number)) failures.add(changed_by_float(row, number));
+    }
+  }
+  return nearest_floats(ints);
+}
+
 Column convert_boxed(const Column& column, Kind to, RowFailures& failures) {
   Column result = Column::allocate(to, column.size());
   for (Row row = 0; row < column.size(); ++row) {
@@ -44,6 +54,10 @@ Column convert_boxed(const Column& column, Kind to, RowFailures& failures) {
     const auto fitted = converted(value, to);
     result.set(row, fitted.value_or(Value()));
     if (fitted) continue;
+    if (value.kind() == Kind::Int && to == Kind::Float) {
+      failures.add(changed_by_float(row, value.as<std::int64_t>()));
+      continue;
+    }
     failures.add({.row = row,
                   .message = formatted("expected {}, found {}", with_article(to),
                                        with_article(value.kind())),
@@ -61,7 +75,35 @@ bool is_convertible(Kind from, Kind to) {
 }
 
 bool conversion_can_fail(Kind from, Kind to) {
-  return from == Kind::Any || (from == Kind::Float && to == Kind::Decimal);
+  return from == Kind::Any || (from == Kind::Float && to == Kind::Decimal) ||
+         (from == Kind::Int && to == Kind::Float);
+}
+
+bool is_a_float(std::int64_t number) {
+  const auto nearest = static_cast<double>(number);
+  return nearest < 0x1p63 && static_cast<std::int64_t>(nearest) == number;
+}
+
+bool all_fit_floats(const Column& ints) {
+  constexpr int kExactBits = 53;
+  std::uint64_t bits = 0;
+  for (const std::int64_t number : ints.values<std::int64_t>()) {
+    bits |= static_cast<std::uint64_t>(number) + (std::uint64_t{1} << kExactBits);
+  }
+  return bits >> (kExactBits + 1) == 0;
+}
+
+Column nearest_floats(const Column& ints) {
+  return convert_each<std::int64_t, double>(
+      ints, Kind::Float, [](std::int64_t number) { return static_cast<double>(number); });
+}
+
+RowFailure changed_by_float(Row row, std::int64_t number) {
+  return {.row = row,
+          .message = formatted("the int {} would change as a float; keep both values ints or "
+                               "decimals, or accept the rounding with `.to_float()`",
+                               number),
+          .value = std::to_string(number)};
 }
 
 std::optional<Value> converted(const Value& value, Kind to) {
@@ -72,7 +114,8 @@ std::optional<Value> converted(const Value& value, Kind to) {
   if (from == Kind::Decimal) return Value(decimal::to_float(value.as<Decimal>()));
   if (from == Kind::Int) {
     const auto number = value.as<std::int64_t>();
-    return to == Kind::Float ? Value(static_cast<double>(number)) : Value(Decimal(number, 0));
+    if (to == Kind::Decimal) return Value(Decimal(number, 0));
+    return is_a_float(number) ? std::optional(Value(static_cast<double>(number))) : std::nullopt;
   }
   const auto exact = decimal::from_float(value.as<double>());
   return exact ? std::optional(Value(*exact)) : std::nullopt;
@@ -85,10 +128,7 @@ Column converted(const Column& column, Kind to, RowFailures& failures) {
   if (from == Kind::Date) return convert_each<Date, DateTime>(column, to, midnight);
   if (from == Kind::Decimal) return convert_each<Decimal, double>(column, to, decimal::to_float);
   if (from == Kind::Float) return float_to_decimal(column, failures);
-  if (to == Kind::Float) {
-    return convert_each<std::int64_t, double>(
-        column, to, [](std::int64_t number) { return static_cast<double>(number); });
-  }
+  if (to == Kind::Float) return int_to_float(column, failures);
   return convert_each<std::int64_t, Decimal>(
       column, to, [](std::int64_t number) { return Decimal(number, 0); });
 }
@@ -98,7 +138,8 @@ bool unify_values(Value& a, bool a_is_constant, Value& b, bool b_is_constant) {
   // Every conversion goes to a later kind.
   if (a.kind() > b.kind()) return unify_values(b, b_is_constant, a, a_is_constant);
   if (a.kind() == Kind::Float && !a_is_constant) return false;
-  auto widened = converted(a, b.kind());
+  const bool rounds = a.kind() == Kind::Int && b.kind() == Kind::Float;
+  auto widened = rounds ? Value(static_cast<double>(a.as<std::int64_t>())) : converted(a, b.kind());
   if (widened) a = std::move(*widened);
   return widened.has_value();
 }

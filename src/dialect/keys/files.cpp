@@ -30,7 +30,7 @@ constexpr Key kColumn[] = {
     may("required", kFlag, "a null or empty value fails the row"),
     may("default", kText, "read in place of a missing or empty value"),
     may("enum", kList<kText, 1>, "the only values allowed"),
-    may("coerce", kFlag, "no effect: every value is read as its declared type"),
+    may("coerce", kFlag, "only `true`: every value is read as its declared type"),
     may("long_unique", kFlag, "a storage hint, with no effect"),
     refused("path", lacks::kXml, "for a column with another name in the file, use `source_name`"),
     refused("start", lacks::kFixedWidth),

@@ -60,7 +60,7 @@ constexpr Key kTransform[] = {
     may("phase", kPhase, "always `runtime`"),
     may("max_expansion", kCount, "the most rows that `emit each` may make of one"),
     may("batch_size", kPositive, "a tuning hint, with no effect"),
-    may("log", kList<kBlock<"a log directive", kLogDirective>>, "telemetry, which is not emitted"),
+    may("log", kList<kBlock<"a log directive", kLogDirective>>, "lines to log, as `trace` does"),
 };
 
 constexpr std::string_view kUseTruncate = "group by a time that a Transform cuts with `truncate`";
@@ -77,6 +77,7 @@ constexpr Key kRoute[] = {
     must("conditions", kMap<kText>, "each branch and its CXL condition"),
     must("default", kText, "the branch for rows that meet no condition"),
     may("mode", kChoice<"exclusive inclusive">, "a row takes its first match, or all of them"),
+    may("may_drop", kList<kText>, "the branches that need not lead to a Sink"),
 };
 
 constexpr Key kMerge[] = {

@@ -70,9 +70,13 @@ Hash hashed(Hash hash, const Value& value) {
     case Kind::Array:
       for (const Value& item : value.array()) hash = hashed(hash, item);
       return mix(hash, value.array().size());
-    case Kind::Map:
-      for (const auto& [name, item] : value.map()) hash = hashed(hashed_bytes(hash, name), item);
-      return mix(hash, value.map().size());
+    case Kind::Map: {
+      // A sum, as the sequence of the entries does not count.
+      Hash entries = 0;
+      for (const auto& [name, item] : value.map())
+        entries += hashed(hashed_bytes(hash, name), item);
+      return mix(hash, entries);
+    }
     default: return mix(hash, kNull);
   }
 }

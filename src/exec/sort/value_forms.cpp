@@ -4,6 +4,7 @@
 #include <array>
 
 #include "column/decimal.h"
+#include "column/value_order.h"
 
 namespace headrace::form {
 namespace {
@@ -23,16 +24,6 @@ void append_form(typename Form::Type value, ByteWriter& out) {
 
 void append_text(std::string_view text, ByteWriter& out) {
   out.commit(TextKey::write_escaped(out.reserve((2 * text.size()) + 1), text, 0));
-}
-
-/// The decimal that a float equals in `compare`. Where there is none, no int or decimal rounds to
-/// that float, and any value will do.
-Decimal equal_decimal(double value) {
-  constexpr double kAllWholeFrom = 0x1p53;
-  constexpr double kBeyondDecimals = 1e38;
-  if (std::isnan(value) || std::abs(value) > kBeyondDecimals) return {0, 0};
-  if (std::abs(value) >= kAllWholeFrom) return {static_cast<Int128>(value), 0};
-  return decimal::from_float(value).value_or(Decimal(0, 0));
 }
 
 /// Numbers of all kinds are ordered by their nearest float, and then by their exact value.
@@ -110,10 +101,10 @@ void append_ordered(const Value& value, ByteWriter& out) {
       for (const Value& item : value.array()) append_ordered(item, out);
       return out.append(kEnd);
     case Kind::Map:
-      for (const auto& [key, item] : value.map()) {
+      for (const auto* entry : sorted_entries(value.map())) {
         out.append(kEntry);
-        append_text(key, out);
-        append_ordered(item, out);
+        append_text(entry->first, out);
+        append_ordered(entry->second, out);
       }
       return out.append(kEnd);
     default: return;

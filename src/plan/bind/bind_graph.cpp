@@ -103,16 +103,19 @@ class BodyBinder {
     for (const auto& [name, each] : bound_) {
       const PlannedNode& node = plan_.nodes[each.node];
       if (node.type == "sink") continue;
-      for (std::size_t i = 0; i < each.outputs.size(); ++i) {
+      const auto warn = [&](std::string message) {
+        plan_.warnings.push_back(Diagnostic::warning("W600", std::move(message)).at(node.span));
+      };
+      if (!std::ranges::contains(each.read, true)) {
+        warn(formatted("no node reads `{}`, so it is not run", node.name));
+        continue;
+      }
+      // A branch of a Route either reaches a Sink or may be dropped.
+      for (std::size_t i = 0; i < each.outputs.size() && node.type != "route"; ++i) {
         if (each.read[i]) continue;
         const std::string& port = each.outputs[i].first;
-        // The APIs, whose frames may go unused, know this warning by its first three words.
-        const std::string message =
-            each.outputs.size() == 1
-                ? formatted("no node reads `{}`, so it is not run", node.name)
-                : formatted("no node reads `{}{}{}`, so the rows sent there count as filtered",
-                            node.name, port.empty() ? "" : ".", port);
-        plan_.warnings.push_back(Diagnostic::warning("", message).at(node.span));
+        warn(formatted("no node reads `{}{}{}`, so the rows sent there count as filtered",
+                       node.name, port.empty() ? "" : ".", port));
       }
     }
   }
@@ -151,8 +154,11 @@ class BodyBinder {
     Outputs outputs = std::visit(
         [&](const auto& spec) { return bind_spec(binder, node, spec, std::move(inputs)); },
         node.spec);
+    const auto* route = std::get_if<RouteSpec>(&node.spec);
     for (const auto& [port, stream] : outputs) {
-      plan_.nodes[id].ports.push_back({port, stream.step, stream.schema});
+      const bool needs_sink =
+          route != nullptr && !std::ranges::contains(route->may_drop, port, &Name::text);
+      plan_.nodes[id].ports.push_back({port, stream.step, stream.schema, needs_sink});
       plan_.steps[stream.step].written.insert(ColumnSet(ids_of(stream.schema.fields)));
     }
     if (!outputs.empty()) plan_.nodes[id].order = outputs.front().second.order;

@@ -13,7 +13,6 @@ const Field& Binder::new_column(std::string name, Type type) const {
 
 cxl::Scope Binder::scope(const Schema& row) const {
   return {.columns = plan_.columns,
-          .warnings = plan_.warnings,
           .row = row,
           .constants = constants_,
           .rules_path = plan_.settings.rules_path};

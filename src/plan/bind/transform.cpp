@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "plan/bind/binder.h"
+#include "plan/bind/log.h"
 #include "plan/bind/projection.h"
 #include "plan/bind/validation.h"
 #include "plan/bind/window.h"
@@ -37,9 +38,41 @@ cxl::RowProgram check_body(const Binder& binder, const TransformSpec& spec, cons
         spec.window->sort_by.empty() ? cxl::Scope::Window::Unsorted : cxl::Scope::Window::Sorted;
   }
   for (const TransformSpec::Variable& variable : spec.declares) {
-    scope.writable.emplace_back("$record." + variable.name.text, Type{variable.kind, true});
+    const std::string name = "$record." + variable.name.text;
+    scope.writable.emplace_back(name, Type{variable.kind, true});
+    if (!variable.initial.is_null()) continue;
+    std::erase_if(scope.row.hidden, [&](const Field& field) { return field.name == name; });
   }
-  return cxl::check_row_program(spec.cxl, scope);
+  cxl::RowProgram program = cxl::check_row_program(spec.cxl, scope);
+  for (const TransformSpec::Variable& variable : spec.declares) {
+    const std::string name = "$record." + variable.name.text;
+    if (!variable.initial.is_null() || std::ranges::contains(program.variables, name, &Field::name))
+      continue;
+    Diagnostic::error("E600", formatted("`{}` never gets a value", printable(name)))
+        .at(variable.name.span)
+        .help(formatted("write `emit {} = ...` in this Transform, or give it a `default`",
+                        printable(name)))
+        .raise();
+  }
+  return program;
+}
+
+void check_reads_nothing_overwritten(const TransformSpec::Validation& validation,
+                                     const cxl::Statement& check, const Schema& row,
+                                     std::span<const Name> overwritten) {
+  const ColumnSet read = cxl::columns_read(check);
+  for (const Name& field : overwritten) {
+    if (!read.contains(row.find(field.text)->id)) continue;
+    Diagnostic::error("E602", formatted("this validation could check the input's `{}` or the one "
+                                        "that is emitted",
+                                        printable(field.text)))
+        .at(validation.check)
+        .note("it is overwritten here", field.span)
+        .help(
+            "move the validation to a Transform before this one for the old value, or after it "
+            "for the new")
+        .raise();
+  }
 }
 
 /// A validation sees names as the body's last statement would. One that reads only the input runs
@@ -55,6 +88,7 @@ void add_validations(const Binder& binder, const TransformSpec& spec, Schema row
   std::size_t guards = 0;
   for (const TransformSpec::Validation& validation : spec.validations) {
     cxl::Statement check = bind_validation(binder, validation, row);
+    check_reads_nothing_overwritten(validation, check, row, program.overwritten);
     if (!cxl::columns_read(check).overlaps(added)) {
       cxl::Statements& first = program.parts.front().statements;
       first.insert(first.begin() + guards++, std::move(check));
@@ -105,16 +139,25 @@ Stream bind_node(const Binder& binder, const TransformSpec& spec, Stream input) 
 
   Stream output = input;
   output.order = order_after(binder, program, input);
+  using When = TransformSpec::Log::When;
+  const auto logs = [&](When when) { return bind_logs(binder, spec, input.schema, when); };
+  for (const When when : {When::Before, When::PerRecord}) {
+    output.step = binder.compute(output.step, logs(when));
+  }
   if (spec.window) {
+    input.step = output.step;
     output.step = bind_window(binder, *spec.window, std::move(program.windows), input, site);
   }
   for (cxl::RowProgram::Part& part : program.parts) {
+    const cxl::Statements on_error = logs(When::OnError);
+    part.statements.insert(part.statements.begin(), on_error.begin(), on_error.end());
     output.step = binder.compute(output.step, std::move(part.statements), site);
     if (!part.distinct) continue;
     auto distinct = std::make_unique<Distinct>(part.distinct_keys);
     distinct->grouped = holds_one_group(binder, input, part.distinct_keys, "`distinct`");
     output.step = binder.add(std::move(distinct), {output.step});
   }
+  output.step = binder.compute(output.step, logs(When::After));
 
   output.emitted.clear();
   for (const cxl::Emitted& emitted : program.emitted) {

@@ -36,6 +36,12 @@ cxl::ExprPtr condition_of(const Binder& binder, const TransformSpec::Validation&
       validation.field ? &binder.field(row, *validation.field, "validations") : nullptr;
   if (check != "not_empty" && check != "not_null")
     return written_condition(binder, validation, row);
+  if (!validation.args.empty()) {
+    Diagnostic::error("E604", formatted("the check `{}` takes no `args`", check))
+        .at(validation.args.front().first.span)
+        .help("remove `args`, or write the `check` as a condition that reads them")
+        .raise();
+  }
   if (field == nullptr) {
     Diagnostic::error("", formatted("the check `{}` needs a `field`", check))
         .at(validation.check)

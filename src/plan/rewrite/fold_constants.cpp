@@ -43,7 +43,8 @@ class Folder {
     if (expr->op == Op::Literal) return expr;
     cxl::Expr folded = *expr;
     for (ExprPtr& arg : folded.args) arg = fold(arg);
-    if (expr->op != Op::Closure && std::ranges::all_of(folded.args, is_literal)) {
+    if (expr->op != Op::Closure && std::ranges::all_of(folded.args, is_literal) &&
+        !cxl::logs(folded)) {
       RowFailures failures;
       const Column result = cxl::evaluate(folded, Batch(1), failures);
       if (failures.empty()) {

@@ -241,8 +241,7 @@ class FilterPusher {
 }  // namespace
 
 bool must_see_every_row(const cxl::Statement& statement) {
-  return statement.action == Action::Require || statement.action == Action::Trace ||
-         std::ranges::any_of(statement.body, must_see_every_row);
+  return statement.action == Action::Require || cxl::logs(statement);
 }
 
 void push_filters(Plan& plan) { FilterPusher(plan).push_all(); }

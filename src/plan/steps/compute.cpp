@@ -15,7 +15,7 @@ void narrow_statements(cxl::Statements& statements, ColumnSet& live, bool keep_f
   cxl::Statements kept;
   for (auto statement = statements.rbegin(); statement != statements.rend(); ++statement) {
     if (statement->action == Action::Assign && !live.contains(statement->target) &&
-        !(keep_failures && cxl::can_fail(*statement))) {
+        !(keep_failures && cxl::can_fail(*statement)) && !cxl::logs(*statement)) {
       continue;
     }
     if (statement->action == Action::Expand)

@@ -44,12 +44,11 @@ TEST(FunctionTable, EachExampleCallsItsFunctionAndGivesItsResult) {
     EXPECT_TRUE(function.example.contains(formatted(".{}(", function.name)));
 
     ColumnCatalog columns;
-    std::vector<Diagnostic> warnings;
-    const ExprPtr expr = check_expression(Span::of_file("example", std::string(function.example)),
-                                          {columns, warnings});
+    const ExprPtr expr =
+        check_expression(Span::of_file("example", std::string(function.example)), {columns});
     RowFailures failures;
     const Column result = evaluate(*expr, Batch(1), failures);
-    EXPECT_TRUE(warnings.empty() && failures.empty());
+    EXPECT_TRUE(failures.empty());
     EXPECT_EQ(to_json(result.value(0)), function.result);
   }
 }
