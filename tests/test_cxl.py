@@ -125,7 +125,7 @@ def test_statements(program, expected):
 
 
 def test_debug_logs_only_the_values_that_are_computed():
-    program = "emit r = if n.debug('n') > 9 then s.debug() else mixed.map(it => it.debug('it'))"
+    program = "emit r = if n.debug('n') > 9 then [s.debug()] else mixed.map(it => it.debug('it'))"
     lines = ["n: 7", "it: 1", "it: 2.5", "it: three", "it: null", "it: true"]
     done = evaluate(program, None, "--log-level", "debug")
     assert done.stderr.splitlines() == [f"debug: {line}" for line in lines]

@@ -62,20 +62,22 @@ def inputs_of(node):
     )
 
 
-def main_output(node, files):
+def outputs_of(node, files):
     if node["type"] == "route":
-        return f"{node['name']}.{node['config']['default']}"
-    if node["type"] == "composition":
+        ports = dict.fromkeys([*node["config"]["conditions"], node["config"]["default"]])
+    elif node["type"] == "composition":
         ports = yaml.safe_load(files[node["use"]])["_compose"]["outputs"]
-        return f"{node['name']}.{next(iter(ports))}"
-    return node["name"]
+    else:
+        return [node["name"]]
+    return [f"{node['name']}.{port}" for port in ports]
 
 
 def completed(nodes, files):
     read = {name.split(".")[0] for node in nodes for name in inputs_of(node)}
     missing = sorted(read - {node["name"] for node in nodes})
     unread = [node for node in nodes if node["type"] != "sink" and node["name"] not in read]
-    return [*map(source, missing), *nodes, *(sink(main_output(node, files)) for node in unread)]
+    sinks = [sink(output) for node in unread for output in outputs_of(node, files)]
+    return [*map(source, missing), *nodes, *sinks]
 
 
 def as_pipeline(block, files):

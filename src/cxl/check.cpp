@@ -65,7 +65,6 @@ class RowChecker {
       : scope_(scope), checker_(scope, program.uses, {.windows = &program_.windows}, kInBody) {
     Statements last = block(program.statements, true);
     program_.parts.push_back({.statements = std::move(last)});
-    program_.overwritten = checker_.names().overwritten();
   }
 
   RowProgram take() { return std::move(program_); }

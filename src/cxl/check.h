@@ -53,7 +53,6 @@ struct RowProgram {
   std::vector<Part> parts;          ///< At least one.
   std::vector<Emitted> emitted;     ///< In first-emit order, each with its last emit's column.
   std::vector<Field> variables;     ///< The `$record` variables written.
-  std::vector<Name> overwritten;    ///< The input's fields that got another value.
 };
 
 /// The body of an Aggregate, or the rules of a Cull.

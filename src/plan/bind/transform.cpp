@@ -57,26 +57,8 @@ cxl::RowProgram check_body(const Binder& binder, const TransformSpec& spec, cons
   return program;
 }
 
-void check_reads_nothing_overwritten(const TransformSpec::Validation& validation,
-                                     const cxl::Statement& check, const Schema& row,
-                                     std::span<const Name> overwritten) {
-  const ColumnSet read = cxl::columns_read(check);
-  for (const Name& field : overwritten) {
-    if (!read.contains(row.find(field.text)->id)) continue;
-    Diagnostic::error("E602", formatted("this validation could check the input's `{}` or the one "
-                                        "that is emitted",
-                                        printable(field.text)))
-        .at(validation.check)
-        .note("it is overwritten here", field.span)
-        .help(
-            "move the validation to a Transform before this one for the old value, or after it "
-            "for the new")
-        .raise();
-  }
-}
-
-/// A validation sees names as the body's last statement would. One that reads only the input runs
-/// before the body, and so guards it; one that reads a new field runs after.
+/// In a validation, a field of the input always means the input's value. One that reads only the
+/// input runs before the body, and so guards it; one that reads a new field runs after.
 void add_validations(const Binder& binder, const TransformSpec& spec, Schema row,
                      cxl::RowProgram& program) {
   ColumnSet added;
@@ -88,7 +70,6 @@ void add_validations(const Binder& binder, const TransformSpec& spec, Schema row
   std::size_t guards = 0;
   for (const TransformSpec::Validation& validation : spec.validations) {
     cxl::Statement check = bind_validation(binder, validation, row);
-    check_reads_nothing_overwritten(validation, check, row, program.overwritten);
     if (!cxl::columns_read(check).overlaps(added)) {
       cxl::Statements& first = program.parts.front().statements;
       first.insert(first.begin() + guards++, std::move(check));
