@@ -169,7 +169,6 @@ Level level_of(const Expr& expr, const Span& place) {
 Lowering::Lowering(const Description& call, const Outflow& input)
     : place_(call.span()),
       scope_{.columns = plan_.columns,
-             .warnings = plan_.warnings,
              .row = input.schema(),
              .window = cxl::Scope::Window::Sorted},
       current_window_(Map{{"group_by", List{}}}) {

@@ -92,7 +92,7 @@ class Lowering {
   Span span_of(std::string text) const { return Span::embedded(std::move(text), place_); }
 
   Span place_;
-  Plan plan_;  // For its columns and warnings.
+  Plan plan_;  // For its columns.
   cxl::Scope scope_;
   std::string prefix_;
   std::optional<std::vector<Field>> keys_;

@@ -107,6 +107,10 @@ ExprPtr lift(Call call, std::vector<Call>& calls, ColumnCatalog& columns) {
   return placed(column(calls.back().result), calls.back().span);
 }
 
+bool handles_null(std::string_view method) {
+  return method == "is_null" || method == "is_empty" || method == "catch";
+}
+
 /// `count(*)` is `count()`.
 std::span<const syntax::NodePtr> without_star(const Name& function,
                                               std::span<const syntax::NodePtr> args) {
@@ -142,14 +146,21 @@ ExprPtr Checker::method(const Node& node) {
                           !in_module() && names_.find_input_field(receiver.name.text) != nullptr;
     if (!of_field) return expand(*module, node, rest);
   }
+  if (handles_null(node.name.text)) names_.expect_null(receiver);
   std::vector<ExprPtr> args = {check(receiver)};
   if (function == nullptr) fail_unknown_method(node.name);
   const bool takes_closure = function->closure != Function::Closure::None && rest.size() == 1;
   for (const syntax::NodePtr& arg : rest) {
     args.push_back(takes_closure && arg->form == Form::Closure ? closure(*arg) : check(*arg));
   }
-  auto bound = std::make_shared<const BoundFunction>(
-      function->bind({function->name, args, node.span, scope_.warnings}));
+  auto bound =
+      std::make_shared<const BoundFunction>(function->bind({function->name, args, node.span}));
+  if (bound->logs && !scope_.inputs.empty() && lifted_.windows == nullptr) {
+    Diagnostic::error("E604", formatted("`{}` cannot log from a Combine's `where`", function->name))
+        .at(node.span)
+        .help("call it in the `cxl`, or in a Transform before the Combine")
+        .raise();
+  }
   return make({.op = Op::Call,
                .type = bound->result,
                .args = std::move(args),
@@ -193,9 +204,7 @@ ExprPtr Checker::expand(const Module& module, const Node& node, std::optional<No
 }
 
 ExprPtr Checker::row_argument(const Node& node, const Name& function) {
-  const bool warned = std::exchange(names_.warns_of_overwritten, false);
   ExprPtr arg = check(node);
-  names_.warns_of_overwritten = warned;
   if (const Expr* beyond = find_beyond_row(*arg)) {
     Diagnostic::error("E200", formatted("the argument of `{}` can read only the input row",
                                         printable(function.text)))
@@ -208,9 +217,11 @@ ExprPtr Checker::row_argument(const Node& node, const Name& function) {
 
 ExprPtr Checker::aggregate_call(const Node& node) {
   std::vector<ExprPtr> args;
+  const bool refused = std::exchange(names_.refuses_overwritten, false);
   for (const syntax::NodePtr& arg : without_star(node.name, node.children)) {
     args.push_back(row_argument(*arg, node.name));
   }
+  names_.refuses_overwritten = refused;
   return lift(bind_aggregate(node.name, std::move(args), node.span), *lifted_.aggregates,
               scope_.columns);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "column/print.h"
 #include "cxl/evaluate.h"
@@ -41,10 +42,10 @@ class ComputeOperator final : public Operator {
 
   std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
                                      Receiver& next) override {
-    cxl::StatementOutput output{
-        .rows = [this, &worker, &next](Batch rows) { give(std::move(rows), worker, next); },
-        .trace = [this](const cxl::Statement& statement,
-                        const Column& values) { trace(statement, values); }};
+    announce_start();
+    cxl::StatementOutput output = tracing();
+    output.rows = [this, &worker, &next](Batch rows) { give(std::move(rows), worker, next); };
+    output.checkpoint = [&worker] { worker.check_cancelled(); };
     if (Profiler* const profiler = run_.options().profiler) {
       output.dropped = [this, profiler, &worker](const cxl::Statement& filter,
                                                        std::size_t rows) {
@@ -54,18 +55,55 @@ class ComputeOperator final : public Operator {
     }
     return for_each_batch([this, &worker, output = std::move(output)](const Batch& batch) {
       in_slices(batch, most_rows_, [&](const Batch& rows) {
-        worker.reject(step_, rows, cxl::execute(statements_, rows, output));
+        RowFailures failures = cxl::execute(statements_, rows, output);
+        if (!failures.empty()) trace_failed(rows, failures);
+        worker.reject(step_, rows, std::move(failures));
       });
     });
   }
 
   void finish(Outlet& /*outlet*/) override {
+    announce_start();
+    trace_all(Occasion::End, Batch(1));
     for (const auto& [message, rows] : warned_rows_) {
       report(run_, step_, {.subject = message, .rows = rows});
     }
   }
 
  private:
+  using Occasion = cxl::Statement::Occasion;
+
+  cxl::StatementOutput tracing() {
+    return {.trace = [this](const cxl::Statement& statement,
+                            const Column& values) { trace(statement, values); },
+            .count =
+                [this](const cxl::Statement& statement, std::size_t rows) {
+                  const std::scoped_lock lock(counting_);
+                  std::uint64_t& count = rows_seen_[&statement];
+                  return std::exchange(count, count + rows);
+                }};
+  }
+
+  void trace_all(Occasion occasion, const Batch& rows) {
+    for (const cxl::Statement& statement : statements_) {
+      if (statement.occasion == occasion) cxl::trace(statement, rows, tracing());
+    }
+  }
+
+  void announce_start() {
+    const std::scoped_lock lock(starting_);
+    if (!std::exchange(has_started_, true)) trace_all(Occasion::Start, Batch(1));
+  }
+
+  void trace_failed(const Batch& batch, const RowFailures& failures) {
+    if (!std::ranges::contains(statements_, Occasion::FailedRow, &cxl::Statement::occasion)) return;
+    std::vector<Row> rows;
+    for (Row row = 0; row < batch.size(); ++row) {
+      if (failures.has(row)) rows.push_back(row);
+    }
+    trace_all(Occasion::FailedRow, batch.select(std::move(rows)));
+  }
+
   /// `emit each` repeats all that a row carries.
   void give(Batch rows, const Worker& worker, Receiver& next) const {
     if (!expands_) return next.push(std::move(rows));
@@ -82,7 +120,7 @@ class ComputeOperator final : public Operator {
     } else if (run_.options().trace) {
       for (std::size_t row = 0; row < values.size(); ++row) {
         run_.options().trace(statement.level,
-                             formatted("{}: {}", run_.node(step_).name,
+                             formatted("{}: {}{}", run_.node(step_).name, statement.message,
                                        printable(to_text(values.value(row)), 2000)));
       }
     }
@@ -94,6 +132,10 @@ class ComputeOperator final : public Operator {
   bool expands_;
   std::size_t most_rows_;
   std::map<std::string, std::uint64_t> warned_rows_;
+  std::mutex starting_;
+  bool has_started_ = false;
+  std::mutex counting_;
+  std::map<const cxl::Statement*, std::uint64_t> rows_seen_;
 };
 
 }  // namespace

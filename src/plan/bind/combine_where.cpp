@@ -172,8 +172,8 @@ ExprPtr as_key_test(const ExprPtr& comparison) {
 
 /// Gives the operands of `driver op build` one kind, in which they compare as they did.
 void set_operands(JoinCondition& key, const ExprPtr& driver, const ExprPtr& build) {
-  key.driver = as_written_number(driver);
-  key.build = as_written_number(build);
+  key.driver = driver;
+  key.build = build;
   if (key.driver->type.kind == Kind::Int && key.build->type.kind == Kind::Float) {
     key.driver = float_key(key.driver, key.op);
   } else if (key.driver->type.kind == Kind::Float && key.build->type.kind == Kind::Int) {

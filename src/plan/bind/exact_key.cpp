@@ -42,12 +42,6 @@ cxl::ExprPtr call(std::string_view name, cxl::ExprPtr number) {
 
 }  // namespace
 
-cxl::ExprPtr as_written_number(const cxl::ExprPtr& operand) {
-  const bool is_converted =
-      operand->op == cxl::Op::Convert && is_numeric(operand->args[0]->type.kind);
-  return is_converted ? operand->args[0] : operand;
-}
-
 cxl::ExprPtr float_key(cxl::ExprPtr number, cxl::Op op) {
   if (op == cxl::Op::Equal) return call<equal_float>("equal_float", std::move(number));
   if (op == cxl::Op::Less || op == cxl::Op::GreaterOrEqual) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "plan/bind/binder.h"
+#include "plan/bind/log.h"
 #include "plan/bind/projection.h"
 #include "plan/bind/validation.h"
 #include "plan/bind/window.h"
@@ -37,13 +38,27 @@ cxl::RowProgram check_body(const Binder& binder, const TransformSpec& spec, cons
         spec.window->sort_by.empty() ? cxl::Scope::Window::Unsorted : cxl::Scope::Window::Sorted;
   }
   for (const TransformSpec::Variable& variable : spec.declares) {
-    scope.writable.emplace_back("$record." + variable.name.text, Type{variable.kind, true});
+    const std::string name = "$record." + variable.name.text;
+    scope.writable.emplace_back(name, Type{variable.kind, true});
+    if (!variable.initial.is_null()) continue;
+    std::erase_if(scope.row.hidden, [&](const Field& field) { return field.name == name; });
   }
-  return cxl::check_row_program(spec.cxl, scope);
+  cxl::RowProgram program = cxl::check_row_program(spec.cxl, scope);
+  for (const TransformSpec::Variable& variable : spec.declares) {
+    const std::string name = "$record." + variable.name.text;
+    if (!variable.initial.is_null() || std::ranges::contains(program.variables, name, &Field::name))
+      continue;
+    Diagnostic::error("E600", formatted("`{}` never gets a value", printable(name)))
+        .at(variable.name.span)
+        .help(formatted("write `emit {} = ...` in this Transform, or give it a `default`",
+                        printable(name)))
+        .raise();
+  }
+  return program;
 }
 
-/// A validation sees names as the body's last statement would. One that reads only the input runs
-/// before the body, and so guards it; one that reads a new field runs after.
+/// In a validation, a field of the input always means the input's value. One that reads only the
+/// input runs before the body, and so guards it; one that reads a new field runs after.
 void add_validations(const Binder& binder, const TransformSpec& spec, Schema row,
                      cxl::RowProgram& program) {
   ColumnSet added;
@@ -105,16 +120,25 @@ Stream bind_node(const Binder& binder, const TransformSpec& spec, Stream input) 
 
   Stream output = input;
   output.order = order_after(binder, program, input);
+  using When = TransformSpec::Log::When;
+  const auto logs = [&](When when) { return bind_logs(binder, spec, input.schema, when); };
+  for (const When when : {When::Before, When::PerRecord}) {
+    output.step = binder.compute(output.step, logs(when));
+  }
   if (spec.window) {
+    input.step = output.step;
     output.step = bind_window(binder, *spec.window, program, input, site);
   }
   for (cxl::RowProgram::Part& part : program.parts) {
+    const cxl::Statements on_error = logs(When::OnError);
+    part.statements.insert(part.statements.begin(), on_error.begin(), on_error.end());
     output.step = binder.compute(output.step, std::move(part.statements), site);
     if (!part.distinct) continue;
     auto distinct = std::make_unique<Distinct>(part.distinct_keys);
     distinct->grouped = holds_one_group(binder, input, part.distinct_keys, "`distinct`");
     output.step = binder.add(std::move(distinct), {output.step});
   }
+  output.step = binder.compute(output.step, logs(When::After));
 
   output.emitted.clear();
   for (const cxl::Emitted& emitted : program.emitted) {
