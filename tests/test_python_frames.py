@@ -156,14 +156,6 @@ def test_lists_of_a_known_type_stream_as_lists(sales):
     assert rows(lists)[1] == ([1], ["b", "", "ks"])
 
 
-def test_a_branch_may_go_unused_unless_told_otherwise(sales, folder):
-    conditions = {"large": col("amount") >= 5}
-    sales.route(conditions)["large"].write_csv("large.csv")
-    assert hr.scan_csv("large.csv").count() == 2
-    with pytest.raises(hr.PlanError, match="would reach no Sink"):
-        sales.route(conditions, may_drop=[])["large"].write_csv("other.csv")
-
-
 def test_columns_can_be_swapped(sales):
     swapped = sales.with_columns(day=col("amount"), amount=col("day"))
     assert rows(swapped.select("amount", "day")) == rows(sales.select("day", "amount"))

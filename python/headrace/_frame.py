@@ -268,10 +268,9 @@ class Frame(Job[_engine.Frame]):
         *,
         default: str = "default",
         mode: Literal["exclusive", "inclusive"] | None = None,
-        may_drop: Sequence[str] | None = None,
     ) -> dict[str, Frame]:
         """A frame for each branch. A row takes its first true condition's, or else `default`."""
-        settings = {"default": default, "mode": mode, "may_drop": may_drop}
+        settings = {"default": default, "mode": mode}
         return Frame(self._native.route(terms((), conditions), settings))._ports()
 
     def reshape(

@@ -147,13 +147,8 @@ Frame Frame::route(const std::vector<Term>& conditions, Map settings, const Plac
     for (const auto& [name, expr] : name_terms(conditions, input.schema())) {
       branches.emplace_back(name, to.condition(expr).text);
     }
-    put_default(settings, "default", "default");
-    // Each branch is a frame, and a frame may go unused.
-    List names;
-    for (const auto& [name, condition] : branches) names.emplace_back(name);
-    names.push_back(*find(settings, "default"));
-    put_default(settings, "may_drop", std::move(names));
     settings.insert(settings.begin(), {"conditions", std::move(branches)});
+    put_default(settings, "default", "default");
     return call.add("route", std::move(settings), input);
   });
 }

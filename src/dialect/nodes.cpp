@@ -117,7 +117,7 @@ AggregateSpec read_aggregate(const Yaml& config) {
 
 RouteSpec read_route(const Yaml& config) {
   return {read_codes(config["conditions"]), config["default"].name(),
-          config["mode"].text == "inclusive", read_names(config["may_drop"])};
+          config["mode"].text == "inclusive"};
 }
 
 CombineSpec read_combine(const Yaml& node) {

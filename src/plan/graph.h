@@ -110,7 +110,6 @@ struct RouteSpec {
   std::vector<std::pair<Name, Code>> conditions;
   Name default_branch;
   bool inclusive = false;
-  std::vector<Name> may_drop;  ///< The branches that need not lead to a Sink.
 };
 
 /// Both modes give the inputs as listed.

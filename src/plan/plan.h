@@ -22,8 +22,6 @@ struct PlannedNode {
     std::string name;  ///< Empty for the main one.
     StepId step = 0;
     Schema schema;
-    /// A branch of a Route whose rows the author has not agreed to lose.
-    bool needs_sink = false;
   };
   struct Grouping {
     bool streaming = false;

@@ -13,7 +13,6 @@ namespace headrace {
 
 Plan make_plan(const Graph& graph, const PlanOptions& options) {
   Plan plan = bind_graph(graph, options);
-  check_branches_reach_sinks(plan);
   finish_plan(plan, options.rewrite);
   return plan;
 }

@@ -125,8 +125,7 @@ def branches(job, stream):
     conditions = {f"b{i}": scope.condition() for i in range(job.random.randint(1, 3))}
     mode = job.random.choice(["exclusive", "inclusive"])
     config = {"conditions": {b: c.cxl for b, c in conditions.items()}, "default": "rest"}
-    config |= {"mode": mode, "may_drop": [*conditions, "rest"]}
-    name = job.node("route", config, input=stream.name)
+    name = job.node("route", config | {"mode": mode}, input=stream.name)
     tests, missed = {}, ["true"]
     for branch, condition in conditions.items():
         tests[branch] = " AND ".join([condition.sql, *(missed if mode == "exclusive" else [])])

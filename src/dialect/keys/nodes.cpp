@@ -77,7 +77,6 @@ constexpr Key kRoute[] = {
     must("conditions", kMap<kText>, "each branch and its CXL condition"),
     must("default", kText, "the branch for rows that meet no condition"),
     may("mode", kChoice<"exclusive inclusive">, "a row takes its first match, or all of them"),
-    may("may_drop", kList<kText>, "the branches that need not lead to a Sink"),
 };
 
 constexpr Key kMerge[] = {

@@ -111,8 +111,7 @@ class BodyBinder {
         warn(formatted("no node reads `{}`, so it is not run", node.name));
         continue;
       }
-      // A branch of a Route either reaches a Sink or may be dropped.
-      for (std::size_t i = 0; i < each.outputs.size() && node.type != "route"; ++i) {
+      for (std::size_t i = 0; i < each.outputs.size(); ++i) {
         if (each.read[i]) continue;
         const std::string& port = each.outputs[i].first;
         warn(formatted("no node reads `{}{}{}`, so the rows sent there count as filtered",
@@ -155,11 +154,8 @@ class BodyBinder {
     Outputs outputs = std::visit(
         [&](const auto& spec) { return bind_spec(binder, node, spec, std::move(inputs)); },
         node.spec);
-    const auto* route = std::get_if<RouteSpec>(&node.spec);
     for (const auto& [port, stream] : outputs) {
-      const bool needs_sink =
-          route != nullptr && !std::ranges::contains(route->may_drop, port, &Name::text);
-      plan_.nodes[id].ports.push_back({port, stream.step, stream.schema, needs_sink});
+      plan_.nodes[id].ports.push_back({port, stream.step, stream.schema});
       plan_.steps[stream.step].written.insert(ColumnSet(ids_of(stream.schema.fields)));
     }
     if (!outputs.empty()) plan_.nodes[id].order = outputs.front().second.order;

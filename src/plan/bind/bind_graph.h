@@ -8,10 +8,6 @@ namespace headrace {
 /// Binds every node, with compositions inlined. The plan has its steps as written, unscheduled.
 Plan bind_graph(const Graph& graph, const PlanOptions& options);
 
-/// Refuses a Route that runs, but would lose the rows of a branch without its author saying so. It
-/// is for a whole job: whoever asks for the rows of one node has not forgotten the others.
-void check_branches_reach_sinks(const Plan& plan);
-
 /// What a node needs to know of the rows that it reads. Ids count only within it.
 struct RowShape {
   Schema schema;

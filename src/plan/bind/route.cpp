@@ -1,9 +1,7 @@
 // A Route computes one flag for each condition, and each branch is a filter on the flags.
 #include <algorithm>
 
-#include "plan/bind/bind_graph.h"
 #include "plan/bind/binder.h"
-#include "plan/schedule.h"
 #include "plan/steps/compute.h"
 
 namespace headrace {
@@ -20,20 +18,6 @@ cxl::ExprPtr checked_condition(const Binder& binder, const Name& branch, const C
   } catch (const Error& error) {
     Diagnostic(error.diagnostic())
         .note(formatted("in Route `{}` (branch {})", binder.name(), branch.text))
-        .raise();
-  }
-}
-
-void check_are_branches(const Binder& binder, std::span<const Name> names, const Outputs& outputs) {
-  std::vector<std::string> branches;
-  branches.reserve(outputs.size());
-  for (const auto& [branch, rows] : outputs) branches.push_back(branch);
-  for (const Name& name : names) {
-    if (std::ranges::contains(branches, name.text)) continue;
-    Diagnostic::error("E004", formatted("`may_drop` names `{}`, which is not a branch of `{}`",
-                                        printable(name.text), binder.name()))
-        .at(name.span)
-        .suggest(name.text, branches)
         .raise();
   }
 }
@@ -77,29 +61,7 @@ Outputs bind_node(const Binder& binder, const RouteSpec& spec, Stream input) {
     outputs.emplace_back(branch, input).second.step =
         binder.compute(flagged, {filter(taken)}, {.route = branch});
   }
-  check_are_branches(binder, spec.may_drop, outputs);
   return outputs;
-}
-
-void check_branches_reach_sinks(const Plan& plan) {
-  std::vector<bool> is_live(plan.steps.size());
-  for (const StepId step : live_steps(plan)) is_live[step] = true;
-  const auto reaches_sink = [&](const PlannedNode::Port& port) -> bool {
-    return is_live[port.step];
-  };
-  for (const PlannedNode& node : plan.nodes) {
-    if (std::ranges::none_of(node.ports, reaches_sink)) continue;
-    for (const PlannedNode::Port& port : node.ports) {
-      if (!port.needs_sink || reaches_sink(port)) continue;
-      Diagnostic::error("E606", formatted("the rows sent to `{}.{}` would reach no Sink", node.name,
-                                          printable(port.name)))
-          .at(node.span)
-          .help(formatted("lead the branch to a Sink, or add `may_drop: [{}]` to the Route's "
-                          "`config`",
-                          printable(port.name)))
-          .raise();
-    }
-  }
 }
 
 }  // namespace headrace
