@@ -396,3 +396,27 @@ def test_a_notebook_shows_the_first_rows(folder):
     assert "<td><i>null</i></td><td>&lt;b&gt;</td>" in html
     assert html.count("<tr>") == 11
     assert "The first 10 rows" in html
+
+
+@pytest.mark.parametrize("settings", [{}, {"sort_order": "n"}])
+def test_an_empty_result_keeps_its_undeclared_columns(tmp_path, settings):
+    (tmp_path / "in.csv").write_text("n,city\n1,Oslo\n")
+    rows = hr.scan_csv(tmp_path / "in.csv", schema={"n": "int"}, **settings)
+    none = rows.filter(hr.col("n") > 5)
+    assert none.collect().schema == rows.collect().schema
+    assert pa.table(none).schema.names == ["n", "city"]
+    assert list(none.iter_batches()) == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "cell", "value"),
+    [
+        ({"quote_char": None}, '"Live" set', '"Live" set'),
+        ({"options": {"quote_char": None}}, '"a', '"a'),
+        ({"escape_char": "\\"}, '"5\\", wide"', '5", wide'),
+    ],
+)
+def test_a_scan_takes_other_quoting_and_empty_parts(tmp_path, settings, cell, value):
+    write_files(tmp_path, {"parts/0.csv": "", "parts/1.csv": f"n,title\n1,{cell}\n2,\n"})
+    rows = hr.scan_csv(tmp_path / "parts/*.csv", **settings).collect()
+    assert rows.to_pylist() == [{"n": 1, "title": value}, {"n": 2, "title": None}]

@@ -186,3 +186,10 @@ def test_a_run_in_which_most_rows_fail_gives_the_first_reason(tmp_path, bad_rows
     assert done.returncode == 2
     assert ("most rows failed: 51 of 100 rows" in done.stderr) == warns
     assert ('the first failed in `n`: cannot read "0,"x" as int' in done.stderr) == warns
+
+
+def test_an_empty_result_keeps_the_undeclared_columns_of_a_pipe(tmp_path):
+    source = {"path": "-", "schema": [{"name": "n", "type": "int"}]}
+    jobs.job(tmp_path, source, {"path": "-"}, "filter n > 5")
+    done = headrace("run", "pipeline.yaml", cwd=tmp_path, input="n,city\n1,Oslo\n")
+    assert (done.returncode, done.stdout) == (0, "n,city\n")

@@ -34,7 +34,8 @@ def scan_csv(source: Source = None, *, schema: Schema | None = None, **settings:
     `schema_overrides`.
 
     The other keywords are the keys of a Source and of its `options`, such as `sort_order`,
-    `on_unsorted`, `delimiter`, `has_header`, `null_values` and `exclude`.
+    `on_unsorted`, `delimiter`, `has_header`, `null_values` and `exclude`. With `quote_char=None`,
+    quotes are plain text.
     """
     return Frame(_engine.scan_csv(_files(source), _settings(schema, settings)))
 

@@ -50,9 +50,9 @@ Table collect_rows(const Outflow& rows, const DemandOptions& options) {
   std::optional<PlannedJob> job;
   Demand demand;
   demand.takes_memory = false;
-  demand.make_operator = [&](Run& /*run*/, const Step& /*step*/) {
+  demand.make_operator = [&](Run& run, const Step& /*step*/) {
     table = std::make_shared<TableData>(job->columns());
-    return make_gather(job->columns(), [&](Chunk chunk) { table->append(std::move(chunk)); });
+    return make_gather(run, job->columns(), [&](Chunk chunk) { table->append(std::move(chunk)); });
   };
   job.emplace(rows, options, std::move(demand));
   job->run();
@@ -137,8 +137,8 @@ Result<std::string> Frame::explain(const ExplainRequest& request,
     const ResultColumns none;
     Demand demand;
     demand.takes_memory = false;
-    demand.make_operator = [&](Run& /*run*/, const Step& /*step*/) {
-      return make_gather(none, [](const Chunk& /*chunk*/) {});
+    demand.make_operator = [&](Run& run, const Step& /*step*/) {
+      return make_gather(run, none, [](const Chunk& /*chunk*/) {});
     };
     return PlannedJob(outflow_of(*this), options, std::move(demand)).explain(request);
   });

@@ -12,7 +12,7 @@ void expand_settings(Map& settings, bool (*is_option)(std::string_view key)) {
   Map expanded;
   Map options;
   for (auto& [key, value] : settings) {
-    if (value.is_null()) continue;
+    if (value.is_null() && key != "quote_char") continue;
     if (value.get<std::string>() != nullptr && std::ranges::contains(kLists, key)) {
       value = List(1, value);
     }
@@ -22,6 +22,10 @@ void expand_settings(Map& settings, bool (*is_option)(std::string_view key)) {
       (is_option(key) ? options : expanded)
           .emplace_back(key, key == "schema" ? column_list(value) : value);
     }
+  }
+  // As in Polars. Any other null stands for the default.
+  for (auto& [key, value] : options) {
+    if (key == "quote_char" && value.is_null()) value = "none";
   }
   if (!options.empty()) expanded.emplace_back("options", std::move(options));
   settings = std::move(expanded);

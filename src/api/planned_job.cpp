@@ -13,6 +13,7 @@
 #include "plan/bind/sink_types.h"
 #include "plan/explain/explain.h"
 #include "plan/finish.h"
+#include "plan/lineage.h"
 #include "plan/steps/write.h"
 
 namespace headrace::api {
@@ -85,6 +86,7 @@ PlannedJob::PlannedJob(const Outflow& rows, DemandOptions options, Demand demand
                    ColumnSet& wanted = demand.columns.emplace_back(ids_of(columns_.fields));
                    if (const Field* extras = from.schema.find_hidden(hidden_name::kExtras)) {
                      columns_.extras = extras->id;
+                     columns_.extras_from = reads_behind(plan, extras->id);
                      wanted.insert(extras->id);
                    }
                    return std::move(demand);

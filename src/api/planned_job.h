@@ -24,6 +24,8 @@ struct ResultColumns {
   /// For each field, its type in the Source, if its values are still those.
   std::vector<std::optional<StoredType>> stored;
   std::optional<ColumnId> extras;
+  /// The Reads that those come from.
+  std::vector<StepId> extras_from;
 };
 
 using DemandMaker = std::function<Demand(const Plan&, NodeId, const PlannedNode::Port&)>;

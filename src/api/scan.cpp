@@ -43,7 +43,9 @@ std::vector<InputFile> files_to_sample(const SourceSpec& spec, const std::string
     raise_needs_schema(formatted("{} can be read only once, so its columns cannot be inferred",
                                  printable(file.name)));
   }
-  return selected.files;
+  std::vector<InputFile> files = selected.files;
+  std::erase_if(files, [](const InputFile& file) { return file.size == 0; });
+  return files.empty() ? selected.files : files;
 }
 
 Map column_entry(const ColumnSpec& column) {

@@ -5,6 +5,7 @@
 #include "base/strings.h"
 #include "exec/sink/flow.h"
 #include "format/compression.h"
+#include "format/csv/csv_writer.h"
 #include "plan/steps/call.h"
 #include "plan/steps/write.h"
 
@@ -47,7 +48,8 @@ bool joins_from_parts(const Plan& whole, StepId id) {
   // Parts tell their columns by their headers.
   const bool hides_columns = !options.include_header && may_widen(whole, whole.steps[id]);
   return !is_typed(options.format) && compression_of(write.path.text) == Compression::None &&
-         !write.split && write.partition_keys.empty() && !hides_columns;
+         !write.split && write.partition_keys.empty() && !hides_columns &&
+         !writes_blank_lines(write.request);
 }
 
 bool is_impure(const Step& step) {

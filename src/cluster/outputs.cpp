@@ -8,6 +8,7 @@
 
 #include "cluster/parts.h"
 #include "exec/sink/file_system.h"
+#include "exec/sink/output_columns.h"
 #include "plan/steps/write.h"
 
 namespace headrace::cluster {
@@ -28,6 +29,15 @@ std::vector<OutputPart> in_sequence(const std::map<Place, OutputPart>& parts) {
 
 WriteOptions options_of(const Plan& plan, const OutputPart& part) {
   return part.sink ? plan.steps[*part.sink].as<Write>()->request.options : WriteOptions{};
+}
+
+std::string header_without_rows(const Plan& plan, const OutputPart& part) {
+  const Write& write = *plan.steps[*part.sink].as<Write>();
+  const auto destination =
+      std::ranges::find(write.destinations, part.file.target.path, &Write::Destination::path);
+  const std::unique_ptr<Writer> writer = make_writer(write.request);
+  widen_as_rows_would(*writer, plan, write, destination - write.destinations.begin(), nullptr);
+  return writer->new_file(/*with_header=*/true)->head();
 }
 
 }  // namespace
@@ -77,7 +87,10 @@ void Outputs::widen_parts(Rounds& rounds) {
   std::vector<OutputPart*> narrow;
   for (auto& [key, parts] : files_) {
     const char delimiter = options_of(planned_.whole, parts.begin()->second).delimiter;
-    const std::string header = widest_header(in_sequence(parts), delimiter);
+    const OutputPart& first = parts.begin()->second;
+    const std::string header = first.file.rows == 0 && !first.header.empty()
+                                   ? header_without_rows(planned_.whole, first)
+                                   : widest_header(in_sequence(parts), delimiter);
     for (auto& [place, part] : parts) {
       if (part.header == header) continue;
       tasks.push_back({.kind = Task::Kind::WidenPart, .part = part, .header = header});

@@ -120,6 +120,10 @@ class TaskRun {
       share_.inputs[piece.file] = {piece.stretch};
       sources_.file(piece.file).repaired = piece.repaired;
     }
+    for (const StepId id : plan_.schedule) {
+      if (plan_.steps[id].as<Write>() != nullptr && joins_from_parts(planned.whole, id))
+        share_.joined_writes.push_back(id);
+    }
     share_.make_operator = [this](Run& run, const Step& step) { return make_transfer(run, step); };
   }
 

@@ -6,6 +6,7 @@
 #include "cluster/distributed_plan.h"
 #include "exec/sink/flow.h"
 #include "format/compression.h"
+#include "format/csv/csv_writer.h"
 #include "plan/steps/aggregate.h"
 #include "plan/steps/call.h"
 #include "plan/steps/compute.h"
@@ -89,6 +90,9 @@ std::string StepNeeds::why_one_writer(StepId id) const {
       return "writes a typed file, which cannot be joined from parts";
     if (compression_of(write.path.text) != Compression::None) {
       return "is compressed, in blocks that depend on all rows before them";
+    }
+    if (writes_blank_lines(write.request)) {
+      return "writes one column of nullable text, and so must know which row is last";
     }
     return "writes undeclared columns without a header";
   }();

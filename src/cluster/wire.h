@@ -48,9 +48,9 @@ auto fields_of(Self& self) {
     return std::tie(kind, format, index_format, precision, scale, name, nullable, children);
   } else if constexpr (std::is_same_v<T, ColumnSpec>) {
     auto& [name, type, source_name, formats, precision, multiple, default_text, required, allowed,
-           stored] = self;
+           stored, optional, null_values] = self;
     return std::tie(name, type, source_name, formats, precision, multiple, default_text, required,
-                    allowed, stored);
+                    allowed, stored, optional, null_values);
   } else if constexpr (std::is_same_v<T, KeyedRow>) {
     return std::tie(self.number, self.key);
   } else if constexpr (std::is_same_v<T, Inversion>) {

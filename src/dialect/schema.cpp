@@ -3,6 +3,7 @@
 #include "dialect/readers.h"
 #include "dialect/text.h"
 #include "dialect/values.h"
+#include "format/adaptation.h"
 #include "format/arrow/types.h"
 
 namespace headrace::dialect {
@@ -63,6 +64,19 @@ void read_timestamp(const Yaml& column, ColumnSpec& spec) {
                                         read_flag(column["utc"], false) ? "UTC" : "");
 }
 
+void read_missing_values(const Yaml& column, ColumnSpec& spec) {
+  spec.optional = read_flag(column["optional"], false);
+  if (const Yaml& values = column["null_values"]) spec.null_values = read_texts(values);
+  const bool has_nulls = spec.optional || (spec.null_values && !spec.null_values->empty());
+  if (!has_nulls || may_be_missing(spec)) return;
+  const std::string_view key = spec.optional ? "optional" : "null_values";
+  Diagnostic::error("E504",
+                    formatted("`{}` has `{}`, but cannot be null", printable(spec.name.text), key))
+      .at(column.find(key)->key.span)
+      .help(spec.required ? "remove `required`" : "make its type nullable, or give it a `default`")
+      .raise();
+}
+
 ColumnSpec read_column(const Yaml& column, const Context& context) {
   ColumnSpec spec{.name = column["name"].name(),
                   .type = read_type(column["type"]),
@@ -71,6 +85,7 @@ ColumnSpec read_column(const Yaml& column, const Context& context) {
                   .required = read_flag(column["required"], false),
                   .allowed = read_texts(column["enum"])};
   if (const Yaml& fallback = column["default"]) spec.default_text = fallback.text;
+  read_missing_values(column, spec);
   read_digits(column, spec);
   read_timestamp(column, spec);
   read_date_formats(column, context, spec);

@@ -49,11 +49,37 @@ void read_separators(const Yaml& options, ReadOptions& read) {
   }
 }
 
+void read_quoting(const Yaml& options, ReadOptions& read) {
+  read.quote = options["quote_char"].text == "none"
+                   ? kNoQuote
+                   : read_character(options, "quote_char").value_or(read.quote);
+  read.escape = read_character(options, "escape_char");
+  // A quote always escapes a quote.
+  if (read.escape == read.quote) read.escape.reset();
+  if (read.escape == read.delimiter.value_or(read.usual_delimiter)) {
+    Diagnostic::error("E505", "the delimiter and the escape character must differ")
+        .at(options["escape_char"].span)
+        .raise();
+  }
+}
+
+void refuse_null_values_outside_csv(const ReadOptions& read) {
+  for (const ColumnSpec& column : read.columns) {
+    if (!column.null_values || read.format == Format::Csv) continue;
+    Diagnostic::error("E504", formatted("`{}` has `null_values`, which are only for a CSV file",
+                                        printable(column.name.text)))
+        .at(column.name.span)
+        .help("remove them, and turn such values into null in a Transform")
+        .raise();
+  }
+}
+
 void read_csv_options(const Yaml& options, bool tabs, ReadOptions& read) {
   refuse_for_format(options, {"format", "record_path", "max_index_bytes"}, Format::Csv);
   read.delimiter = read_character(options, "delimiter");
   if (tabs) read.usual_delimiter = '\t';
-  read.quote = read_character(options, "quote_char").value_or(read.quote);
+  read_quoting(options, read);
+  read.pads_short_rows = options["short_rows"].text == "pad";
   read.has_header = read_flag(options["has_header"], true);
   read.encoding = read_encoding(options["encoding"]);
   read.skip_rows = read_count(options["skip_rows"]);
@@ -65,7 +91,7 @@ void read_csv_options(const Yaml& options, bool tabs, ReadOptions& read) {
         .at(options["comment"].span)
         .raise();
   }
-  if (read.quote == read.delimiter.value_or(read.usual_delimiter)) {
+  if (read.quote != kNoQuote && read.quote == read.delimiter.value_or(read.usual_delimiter)) {
     Diagnostic::error("", "the delimiter and the quote character must differ")
         .at(options[options["quote_char"] ? "quote_char" : "delimiter"].span)
         .raise();
@@ -95,6 +121,7 @@ void read_json_options(const Yaml& options, ReadOptions& read) {
                     {"delimiter", "quote_char", "has_header", "encoding", "skip_rows", "comment",
                      "null_values", "decimal_separator", "thousands_separator"},
                     Format::Json);
+  refuse_for_format(options, {"escape_char", "short_rows"}, Format::Json);
   if (const Yaml& shape = options["format"]) {
     read.json_shape =
         read_word<JsonShape>(shape, {{"array", Array}, {"ndjson", Lines}, {"object", Object}});
@@ -193,6 +220,7 @@ ReadOptions read_reading(const Yaml& config, const FormatChoice& choice, const C
                    .on_unmapped = read_word<OnUnmapped>(
                        config["on_unmapped"]["mode"],
                        {{"auto_widen", Carry}, {"drop", Drop}, {"reject", Reject}})};
+  refuse_null_values_outside_csv(read);
   if (is_typed(read.format)) {
     refuse_for_format(config, {"options"}, read.format);
     refuse_for_format(config, {"split_values", "split_to_rows"}, read.format, "E358");

@@ -6,7 +6,8 @@
 #include <cstdlib>
 #include <memory>
 #include <utility>
-#include "format/options.h"
+
+#include "format/reader.h"
 
 namespace headrace {
 
@@ -45,9 +46,49 @@ Diagnostic adapted_names(std::string_view file_name) {
 }
 
 Diagnostic missing_column(std::string message, const ColumnSpec& column, std::string_view file) {
-  return Diagnostic::warning("", std::move(message))
+  return Diagnostic::warning("W500", std::move(message))
       .at(column.name.span, "read as missing in every row")
       .note(formatted("the first such file is {}", printable(file, 1000)));
+}
+
+bool may_be_missing(const ColumnSpec& spec) {
+  const Type type = spec.column_type();
+  return spec.default_text || (!spec.required && (type.nullable || type.kind == Kind::Any));
+}
+
+std::string report_missing_column(const ReadRequest& request, std::size_t column,
+                                  std::span<const std::string> names, std::string_view file) {
+  const ReadOptions& options = request.options;
+  const ColumnSpec& spec = options.columns[column];
+  const bool is_csv = options.format == Format::Csv;
+  std::vector<std::string> unused(names.begin(), names.end());
+  // The planner adds a typed file's undeclared columns to the options, so there any name may be
+  // meant.
+  std::erase_if(unused, [&](const std::string& name) {
+    return is_csv && std::ranges::contains(options.columns, name, &ColumnSpec::name_in_file);
+  });
+  const std::optional<std::string> near = closest(spec.name_in_file(), unused);
+  const std::string hint = near ? formatted("did you mean `{}`?", printable(*near))
+                                : formatted("it has {}", printable(join(names)));
+  std::string why =
+      formatted("{} has no column `{}`; {}", is_csv && options.has_header ? "the header" : "a file",
+                spec.name_in_file(), hint);
+  if (spec.optional) return why;
+  if (!spec.default_text && column < request.operands.size() && request.operands[column]) {
+    Diagnostic::error("E501", formatted("{} has no column `{}`; {}", printable(file, 1000),
+                                        printable(spec.name_in_file()), hint))
+        .at(spec.name.span, "the job computes with this column")
+        .help("if the file has it under another name, give that as the column's `source_name`")
+        .help(formatted("if a file may lack it, give the column {}`optional: true`, or a `default`",
+                        may_be_missing(spec) ? "" : "a nullable type and "))
+        .exits(ExitCode::Io)
+        .raise();
+  }
+  if ((near || !spec.default_text) && may_be_missing(spec) && (is_csv || request.built[column])) {
+    request.warn(missing_column(why, spec, file)
+                     .help("if a file may lack it, give the column `optional: true`"));
+  }
+  return why;
 }
 
 }  // namespace headrace

@@ -1,6 +1,7 @@
 // What the readers share in adapting to files as people save them.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,7 @@
 namespace headrace {
 
 struct ColumnSpec;
+struct ReadRequest;
 
 /// Without the spaces, tabs and no-break spaces at its ends.
 std::string_view trimmed(std::string_view text);
@@ -23,5 +25,14 @@ Diagnostic adapted_names(std::string_view file_name);
 
 /// The warning for a declared column that `file` lacks.
 Diagnostic missing_column(std::string message, const ColumnSpec& column, std::string_view file);
+
+/// Whether rows can be read from a file that lacks the column.
+bool may_be_missing(const ColumnSpec& spec);
+
+/// For a declared column that is not among the `names` of `file`. It would read as null, and so
+/// hide that it is misspelt or renamed. Raises if the job computes with it, and otherwise warns,
+/// unless the schema expects it. Returns what to say of a row that needs the column.
+std::string report_missing_column(const ReadRequest& request, std::size_t column,
+                                  std::span<const std::string> names, std::string_view file);
 
 }  // namespace headrace

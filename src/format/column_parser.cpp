@@ -76,9 +76,8 @@ ColumnParser::ColumnParser(const ReadOptions& options, std::size_t column, const
 }
 
 bool ColumnParser::accepts_any_text() const {
-  const bool takes_nulls = spec_->type.nullable || spec_->type.kind == Kind::Any;
   return is_text(spec_->type.kind) && !spec_->multiple && !spec_->required &&
-         spec_->allowed.empty() && (takes_nulls || options_->null_values.empty());
+         spec_->allowed.empty();
 }
 
 /// Whether any value in a short form is right for the column.
@@ -92,7 +91,7 @@ bool ColumnParser::has_usual_spelling() const {
   };
   return iso_dates && spec_->allowed.empty() &&
          (!has_point || options_->decimal_separator == '.') &&
-         std::ranges::none_of(options_->null_values, is_value);
+         std::ranges::none_of(null_values(), is_value);
 }
 
 std::optional<Kind> ColumnParser::short_kind() const {
@@ -148,7 +147,7 @@ void ColumnParser::parse_scalars(const Column& cells, Column& values, RowFailure
       }
     }
     T value{};
-    const bool missing = texts[row].empty() || is_null_value(texts[row]);
+    const bool missing = texts[row].empty();
     if (missing && plain_nulls) {
       if constexpr (kBuild) {
         if (nulls == nullptr) nulls = values.mutable_null_mask();
@@ -164,12 +163,11 @@ void ColumnParser::parse_scalars(const Column& cells, Column& values, RowFailure
 }
 
 Column ColumnParser::parse_strings(Column cells, RowFailures& failures) const {
-  const bool as_written = !spec_->default_text && options_->null_values.empty();
-  if (accepts_any_text() && as_written && cells.null_mask() == nullptr) return cells;
+  const bool nulls_fit = spec_->type.nullable || cells.null_mask() == nullptr;
+  if (accepts_any_text() && !spec_->default_text && nulls_fit) return cells;
   for (Row row = 0; row < cells.size(); ++row) {
     const Text text = cells.values<Text>()[row];
-    if (text.empty() || is_null_value(text) || !is_listed(text))
-      parse_boxed(cells, row, cells, failures);
+    if (text.empty() || !is_listed(text)) parse_boxed(cells, row, cells, failures);
   }
   return cells;
 }
@@ -184,7 +182,7 @@ void ColumnParser::parse_boxed(const Column& cells, Row row, Column& values,
 
 std::expected<Value, std::string> ColumnParser::parse_cell(const Column& cells, Row row) const {
   std::string_view text = cells.values<Text>()[row];
-  const bool is_null = cells.is_null(row) || is_null_value(text);
+  const bool is_null = cells.is_null(row);
   const bool is_blank = !is_text(spec_->type.kind) && trimmed(text).empty();
   if (is_blank && !text.empty()) report(Adaptation::Spaces);
   if (is_null || is_blank) text = {};
@@ -250,6 +248,10 @@ std::expected<Value, std::string> ColumnParser::parse_value(std::string_view tex
 std::string ColumnParser::why_not(std::string_view text) const {
   const Kind kind = spec_->type.kind;
   std::string why = formatted("cannot read \"{}\" as {}", printable(text), kind_name(kind));
+  if (is_null_value(text) ||
+      (!spec_->null_values && std::ranges::contains(options_->null_values, text))) {
+    return why + "; `null_values` apply only to unquoted cells of nullable columns";
+  }
   if (kind == Kind::Date || kind == Kind::DateTime) return why + date_hint(trimmed(text), *spec_);
   if (!is_numeric(kind)) return why;
   const std::optional<std::string> plain = plain_number(trimmed(text), *options_);
@@ -293,8 +295,13 @@ void ColumnParser::report(Adaptation adaptation) const {
               : formatted("read dates in `{}` that are not spelt as usual", spec_->name.text)));
 }
 
+std::span<const std::string> ColumnParser::null_values() const {
+  if (spec_->null_values) return *spec_->null_values;
+  return spec_->type.nullable ? options_->null_values : std::span<const std::string>();
+}
+
 bool ColumnParser::is_null_value(std::string_view text) const {
-  const std::vector<std::string>& values = options_->null_values;
+  const std::span<const std::string> values = null_values();
   if (values.empty()) return false;
   return std::ranges::contains(values, text) ||
          (!is_text(spec_->type.kind) && std::ranges::contains(values, trimmed(text)));

@@ -35,6 +35,9 @@ class ColumnParser {
   std::optional<Kind> short_kind() const;
   /// Whether an empty cell is null, with no default or rule to apply.
   bool empty_is_plain_null() const;
+  /// The `null_values` that apply. A reader hands over an unquoted cell that is one as a null.
+  std::span<const std::string> null_values() const;
+  bool is_null_value(std::string_view text) const;
 
   /// A row that fails is null. Text is not copied, so `cells` may be changed and returned.
   Column parse(Column cells, RowFailures& failures) const;
@@ -60,7 +63,6 @@ class ColumnParser {
   bool read_scalar(std::string_view text, T& value) const;
   std::string why_not(std::string_view text) const;
   void report(Adaptation adaptation) const;
-  bool is_null_value(std::string_view text) const;
   bool has_usual_spelling() const;
   void parse_boxed(const Column& cells, Row row, Column& values, RowFailures& failures) const;
   Column parse_strings(Column cells, RowFailures& failures) const;

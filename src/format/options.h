@@ -36,6 +36,10 @@ struct ColumnSpec {
   std::vector<std::string> allowed;
   /// How typed files hold the column: as planning found it, or as a Sink's `schema` asks.
   std::optional<StoredType> stored;
+  /// A file may lack it, whatever the job does with it.
+  bool optional = false;
+  /// In place of those of the ReadOptions.
+  std::optional<std::vector<std::string>> null_values = {};
 
   const std::string& name_in_file() const { return source_name.empty() ? name.text : source_name; }
   /// As CXL sees it.
@@ -63,6 +67,9 @@ enum class Encoding : std::uint8_t { Utf8, Utf16, Latin1, Windows1252 };
 enum class JsonShape : std::uint8_t { Array, Lines, Object };
 enum class OnUnmapped : std::uint8_t { Carry, Drop, Reject };
 
+/// As the quote character, it says that no cell is quoted.
+inline constexpr char kNoQuote = '\0';
+
 struct ReadOptions {
   Format format = Format::Csv;
   std::vector<ColumnSpec> columns;
@@ -72,6 +79,10 @@ struct ReadOptions {
   // CSV. An option that is absent was not written.
   std::optional<char> delimiter;
   char quote = '"';
+  /// Makes plain text of a quote, a delimiter, a line end or itself that follows it.
+  std::optional<char> escape;
+  /// The cells that a row lacks at its end are empty.
+  bool pads_short_rows = false;
   bool has_header = true;
   std::optional<Encoding> encoding;
   /// The delimiter that is tried first if none was written.
@@ -81,7 +92,7 @@ struct ReadOptions {
   std::optional<std::uint64_t> skip_rows;
   /// What a line to pass over starts with, if anything.
   std::string comment;
-  /// Cells of declared columns that stand for a missing value.
+  /// Unquoted cells that stand for a missing value in a nullable column.
   std::vector<std::string> null_values;
   char decimal_separator = '.';
   std::string thousands_separator;

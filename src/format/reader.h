@@ -16,6 +16,10 @@
 
 namespace headrace {
 
+/// The category of a failed row whose quotes may hide other rows. It ends the run under either
+/// strategy.
+inline constexpr std::string_view kHiddenRows = "hidden_rows";
+
 /// At most a batch of rows. Columns are numbered as in `ReadOptions::columns`.
 class RowBlock {
  public:
@@ -56,6 +60,8 @@ class FileReader {
   /// The next piece, or null at the end. Calls never overlap, and should leave all the work they
   /// can to `load`. Pieces may outlive their reader.
   virtual std::unique_ptr<FilePiece> next_piece() = 0;
+  /// The undeclared columns that the file has even without a row: those of a CSV header.
+  virtual std::vector<std::string> undeclared_names() const { return {}; }
 };
 
 /// What a file's statistics say of one column, in a run of rows.
@@ -85,6 +91,10 @@ struct ReadRequest {
   std::function<bool(const ColumnRanges&)> may_be_wanted = {};
   /// As in `format/pipe.h`.
   std::function<void()> while_waiting = {};
+  /// For each column, whether the job computes with it. Empty stands for none.
+  std::vector<bool> operands = {};
+  /// The size of the Source's largest file. A smaller CSV file with nothing in it has no rows.
+  std::uint64_t largest_file = 0;
 };
 
 /// A file that cannot be read at all raises an Error with ExitCode::Io, here or in a piece.

@@ -31,6 +31,8 @@ struct WriteRequest {
   std::vector<std::string> skipped_extras;
   /// Whether an undeclared column can hold an array or a map.
   bool extras_can_nest = false;
+  /// Those of `names` that show an undeclared column, and so stay as they were read.
+  std::vector<std::string> mapped_extras = {};
   /// The Sink, for messages.
   Span span;
 

@@ -3,6 +3,7 @@
 #include "plan/bind/bind_graph.h"
 #include "plan/bind/source_columns.h"
 #include "plan/finish.h"
+#include "plan/lineage.h"
 #include "plan/narrow.h"
 #include "plan/rewrite/rules.h"
 #include "plan/rewrite/skip_files.h"
@@ -18,6 +19,7 @@ Plan make_plan(const Graph& graph, const PlanOptions& options) {
 
 void finish_plan(Plan& plan, bool rewrite) {
   plan.rewritten = rewrite;
+  mark_operands(plan);
   if (rewrite) {
     fold_constants(plan);
     push_filters(plan);

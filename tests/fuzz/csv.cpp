@@ -11,6 +11,9 @@ void try_input(std::string_view input) {
   options.has_header = !chosen(0);
   if (chosen(1)) options.encoding = Encoding::Latin1;
   if (chosen(2)) options.delimiter = '\t';
+  if (chosen(5)) options.escape = '\\';
+  if (chosen(6)) options.quote = kNoQuote;
+  options.pads_short_rows = chosen(7);
   if (chosen(3)) {
     options.columns[1].multiple = true;
     options.split_values.push_back({.field = {"i", {}}, .escape = "\\", .json = chosen(4)});

@@ -23,6 +23,9 @@ class Spool {
  public:
   explicit Spool(std::string folder) : space_(std::move(folder)), store_(space_, account_) {}
 
+  /// Stands for the rows if there are none.
+  std::optional<Chunk> empty;
+
   void add(const Batch& batch) { tickets_.push_back(store_.put(batch)); }
 
   /// Joins small batches.
@@ -53,10 +56,13 @@ RowStream::RowStream(const Outflow& rows, const DemandOptions& options)
         demand.takes_memory = false;
         demand.make_operator = [this](Run& run, const Step& /*step*/) {
           if (!has_provisional_rows(run.plan())) {
-            return make_gather(job_.columns(), [this](Chunk chunk) { offer(std::move(chunk)); });
+            return make_gather(run, job_.columns(),
+                               [this](Chunk chunk) { offer(std::move(chunk)); });
           }
           spool_ = std::make_unique<Spool>(run.options().spill_dir);
-          return make_in_sequence([this](const Batch& batch) { spool_->add(batch); });
+          return make_in_sequence(
+              [this](const Batch& batch) { spool_->add(batch); },
+              [this, &run] { spool_->empty = empty_chunk(run, job_.columns()); });
         };
         return demand;
       }()) {}
@@ -69,6 +75,7 @@ void RowStream::produce() {
   job_.run_here(engine_.interrupted());
   if (!spool_) return;
   spool_->replay([&](const Batch& batch) { offer(chunk_of(batch, job_.columns())); });
+  if (spool_->empty) offer(*std::move(spool_->empty));
   spool_.reset();
 }
 
@@ -125,7 +132,7 @@ std::shared_ptr<TableData> RowStream::next() {
   auto table = std::make_shared<TableData>(columns());
   if (first_) return std::exchange(first_, nullptr);
   std::optional<Chunk> chunk = take();
-  if (!chunk) return nullptr;
+  if (!chunk || chunk->rows == 0) return nullptr;
   table->append(*std::move(chunk));
   if (table->headings.size() == columns_->headings.size()) return table;
   const Diagnostic late =

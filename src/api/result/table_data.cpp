@@ -105,7 +105,7 @@ void TableData::append(Chunk chunk) {
     columns.resize(headings.size());
     columns[place] = Cells(column);
   }
-  parts.push_back({size(), chunk.rows, std::move(columns)});
+  if (chunk.rows > 0) parts.push_back({size(), chunk.rows, std::move(columns)});
 }
 
 Table::Table(std::shared_ptr<TableData> data) : data_(std::move(data)) {}

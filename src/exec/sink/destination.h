@@ -21,6 +21,7 @@ class Destination {
   Writer& writer() const { return *writer_; }
   const std::shared_ptr<Writer>& shared_writer() const { return writer_; }
   bool is_unused() const { return files_.empty(); }
+  bool has_rows() const { return !files_.empty() && files_.front().rows() > 0; }
 
   /// The file that takes the next rows. It is staged if there is none.
   OutputFile& current();

@@ -5,6 +5,7 @@
 #include "column/decimal.h"
 #include "column/extras.h"
 #include "column/print.h"
+#include "exec/source/undeclared_names.h"
 
 namespace headrace {
 namespace {
@@ -120,6 +121,19 @@ std::vector<Diagnostic> OutputColumns::warnings(std::string_view sink) const {
     }
   }
   return warnings;
+}
+
+void widen_as_rows_would(Writer& writer, const Plan& plan, const Write& write,
+                         std::size_t destination, SourceFindings* findings) {
+  if (write.request.options.format != Format::Csv) return;
+  const auto goes_there = [&](std::size_t file) {
+    return !write.file || write.destination_of_file[file] == destination;
+  };
+  ByteWriter row;
+  for (const std::string& name : undeclared_names(plan, write.extras_from, findings, goes_there)) {
+    append_extra(name, std::string_view(), row);
+  }
+  writer.widen(row.view());
 }
 
 }  // namespace headrace

@@ -10,6 +10,9 @@
 
 namespace headrace {
 
+class SourceFindings;
+struct Plan;
+
 /// Makes the columns that a Sink writes from those that reach it. Thread-safe.
 class OutputColumns {
  public:
@@ -30,5 +33,10 @@ class OutputColumns {
   std::vector<std::atomic<bool>> seen_;
   std::atomic<bool> has_rows_ = false;
 };
+
+/// Gives the writer of a destination that got no row the undeclared columns that rows would have
+/// brought.
+void widen_as_rows_would(Writer& writer, const Plan& plan, const Write& write,
+                         std::size_t destination, SourceFindings* findings);
 
 }  // namespace headrace

@@ -9,6 +9,7 @@
 #include "exec/sink/output_columns.h"
 #include "exec/sink/partitions.h"
 #include "exec/sink/turns.h"
+#include "exec/task_share.h"
 
 namespace headrace {
 namespace {
@@ -52,6 +53,10 @@ class WriteOperator final : public Operator {
     for (std::size_t i = 0; i < destinations_.size(); ++i) {
       if (!write_.destinations[i].always && destinations_[i].is_unused()) continue;
       run_.check_interrupted();
+      if (!destinations_[i].has_rows() && !is_joined()) {
+        widen_as_rows_would(destinations_[i].writer(), whole_plan(run_), write_, i,
+                            &run_.sources());
+      }
       for (OutputFile& file : destinations_[i].end()) files.push_back(&file);
     }
     // Each closer holds up to two handles.
@@ -67,6 +72,14 @@ class WriteOperator final : public Operator {
 
  private:
   friend class WriteConsumer;
+
+  /// Whether other tasks write parts of the same files. Only who joins them knows if one is empty.
+  bool is_joined() const {
+    return run_.share() != nullptr &&
+           std::ranges::any_of(run_.share()->joined_writes, [&](StepId id) {
+             return run_.plan().steps[id].as<Write>() == &write_;
+           });
+  }
 
   /// Gives the rows their places, and returns the bytes that are left for the caller to write.
   Extent place(const Pending& pending) {

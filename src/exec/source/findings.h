@@ -43,6 +43,8 @@ struct FileFindings {
   /// The same for a table that can be read only once.
   std::shared_ptr<const MemoryTable> table_copy;
   std::exception_ptr copy_failure;
+  /// As `FileReader::undeclared_names`, for a pipe, which cannot be asked again.
+  std::vector<std::string> undeclared_names;
 };
 
 /// Thread-safe. Files are numbered as in `Plan::files`.

@@ -10,8 +10,11 @@
 #include "exec/run.h"
 #include "exec/source/findings.h"
 #include "exec/source/range_test.h"
+#include "exec/source/undeclared_names.h"
 #include "exec/task_share.h"
 #include "exec/worker.h"
+#include "format/adaptation.h"
+#include "format/arrow/types.h"
 #include "format/byte_source.h"
 #include "format/column_parser.h"
 #include "format/memory_table.h"
@@ -40,6 +43,14 @@ StretchRequest part_of(const Run& run, std::size_t file) {
   if (run.share() == nullptr) return {};
   TaskShare::Input& input = run.share()->inputs.at(file);
   return {input.stretch, [&input](StretchEnd end) { input.end = end; }};
+}
+
+void report_missing_columns(const MemoryTable& table, const ReadRequest& request) {
+  const MemoryTable::Shape& shape = table.shape();
+  for (std::size_t i = 0; shape.settled.empty() && i < request.options.columns.size(); ++i) {
+    if (request.options.columns[i].stored) continue;
+    report_missing_column(request, i, arrow_c::names_of(shape.stored), shape.parts.front().name);
+  }
 }
 
 bool is_fault_of_file(const Error& error) { return error.diagnostic().exit_code == ExitCode::Io; }
@@ -95,6 +106,11 @@ Scan::Scan(Run& run, const Step& step, Purpose purpose)
                .while_waiting = [&run] { run.check_interrupted(); }},
       sample_left_(read_.sample_rows) {
   request_.checks_all = run.plan().settings.errors.continues;
+  request_.operands = read_.operands;
+  for (const PlannedFile& file :
+       std::span(run.plan().files).subspan(read_.first_file, read_.file_count)) {
+    request_.largest_file = std::max(request_.largest_file, file.input.size);
+  }
   // A declared order is verified over all rows.
   if (!read_.filters.empty() && read_.declared_order.empty() &&
       why_all_rows_are_read(run.plan(), read_).empty()) {
@@ -156,9 +172,12 @@ void Scan::open(std::size_t file) {
   if (std::ranges::binary_search(read_.skipped_files, file)) {
     reader_ = std::make_unique<SkippedFile>();
   } else if (read_.table) {
+    report_missing_columns(*read_.table, request_);
     reader_ = run_.sources().table(run_, read_).open(file - read_.first_file, request_);
   } else {
     reader_ = open_stretch(run_.sources().input(run_, file), request_, part_of(run_, file));
+    if (!can_reopen(run_.plan().files[file].input))
+      findings.undeclared_names = reader_->undeclared_names();
   }
 }
 
@@ -217,7 +236,9 @@ void Scan::read_blocks(FilePiece& piece, std::size_t file, OrderSummary& order, 
 
 void Scan::reject(DecodedBlock& block, Worker& worker) const {
   const std::span<const RowFailure> all = block.failures.all();
-  const auto swapped = std::ranges::find(all, kSwappedDate, &RowFailure::category);
+  const auto swapped = std::ranges::find_if(all, [](const RowFailure& failure) {
+    return failure.category == kSwappedDate || failure.category == kHiddenRows;
+  });
   if (swapped != all.end() && run_.plan().settings.errors.continues) {
     Diagnostic error = row_error(run_.plan(), step_, block.failed, *swapped);
     error.helps.clear();

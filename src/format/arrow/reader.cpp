@@ -10,6 +10,7 @@
 #include "format/arrow/import.h"
 #include "format/arrow/stored_block.h"
 #include "format/arrow/typed_file.h"
+#include "format/arrow/types.h"
 
 namespace headrace {
 namespace {
@@ -25,10 +26,8 @@ struct OpenFile {
       places.push_back(StoredBlock::is_read(request, i) ? file.find(spec.name_in_file())
                                                         : std::nullopt);
       if (!places.back()) {
-        if (request.built[i] && !spec.default_text && spec.column_type().nullable) {
-          request.warn(missing_column(formatted("a file has no column `{}`", spec.name_in_file()),
-                                      spec, file.name()));
-        }
+        if (!file.find(spec.name_in_file()))
+          report_missing_column(request, i, arrow_c::names_of(file.columns()), file.name());
         continue;
       }
       check_unchanged(file.columns()[*places.back()], spec);

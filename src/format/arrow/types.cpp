@@ -228,6 +228,13 @@ std::int64_t ticks_per_second(const StoredType& type) {
   return kTicks[kUnits.find(unit_of(type))];
 }
 
+std::vector<std::string> names_of(std::span<const StoredType> columns) {
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const StoredType& column : columns) names.push_back(column.name);
+  return names;
+}
+
 std::string describe(const StoredType& type) {
   switch (kind_of(type.format)) {
     case Kind::Decimal: return formatted("decimal({}, {})", type.precision, type.scale);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -34,5 +35,6 @@ inline bool is_struct(const StoredType& type) { return type.format == "+s"; }
 
 /// "int", "decimal(12, 2)", "list(date_time(ms, UTC))", "binary".
 std::string describe(const StoredType& type);
+std::vector<std::string> names_of(std::span<const StoredType> columns);
 
 }  // namespace headrace::arrow_c

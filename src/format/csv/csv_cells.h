@@ -11,6 +11,11 @@
 
 namespace headrace {
 
+/// Whether CSV tells null from the empty string in such a column, by a bare cell and by `""`.
+constexpr bool is_nullable_text(Type type) {
+  return type.kind == Kind::Any || (type.kind == Kind::String && type.nullable);
+}
+
 /// The `join_values` entry for a column, or the default one.
 const JoinValues& join_rule(const WriteOptions& options, std::string_view column);
 

@@ -13,8 +13,16 @@
 namespace headrace {
 namespace {
 
-/// A row's only cell is quoted when it is empty, as readers skip blank lines.
-constexpr std::string_view kLoneEmptyCell = "\"\"";
+/// The empty string in nullable text. Any other empty cell is written so if it is alone in its row,
+/// as many readers skip blank lines.
+constexpr std::array<char, 2 + kPadding> kPaddedEmptyQuotes = {'"', '"'};
+constexpr Text kEmptyQuotes(kPaddedEmptyQuotes.data(), 2);
+constexpr std::string_view kLastBlankRow = "\"\"\n";
+
+bool quotes_empty_text(const WriteRequest& request, std::size_t column) {
+  return is_nullable_text(request.types[column]) &&
+         !std::ranges::contains(request.mapped_extras, request.names[column]);
+}
 
 /// The columns of the header at one point in row sequence.
 struct Header {
@@ -29,8 +37,10 @@ struct Header {
 /// Copies the whole rows at the front of `text`, with empty cells added to make `columns`. Calls
 /// `row_done` after each, and returns the bytes that it has used.
 template <class RowDone>
-std::size_t pad_rows(std::string_view text, std::size_t columns, char delimiter, ByteWriter& out,
-                     RowDone row_done) {
+std::size_t pad_rows(std::string_view text, std::size_t columns, const WriteRequest& request,
+                     ByteWriter& out, RowDone row_done) {
+  const char delimiter = request.options.delimiter;
+  const bool quotes_have_meaning = writes_blank_lines(request);
   std::size_t start = 0;
   std::size_t cells = 1;
   bool quoted = false;
@@ -40,10 +50,10 @@ std::size_t pad_rows(std::string_view text, std::size_t columns, char delimiter,
     if (text[i] == delimiter) ++cells;
     if (text[i] != '\n') continue;
     const std::string_view row = text.substr(start, i - start);
-    if (!row.empty() && row != kLoneEmptyCell) {
+    if (quotes_have_meaning || (!row.empty() && row != kEmptyQuotes)) {
       out.append(row);
     } else if (columns == 1) {
-      out.append(kLoneEmptyCell);
+      out.append(kEmptyQuotes);
     }
     for (; cells < columns; ++cells) out.append(delimiter);
     out.append('\n');
@@ -102,10 +112,17 @@ class LineEncoder {
     visit_kind(column.kind(), [&]<class T>(std::type_identity<T>) {
       const std::span<const T> values = column.values<T>().subspan(first, count);
       if constexpr (std::is_same_v<T, Text>) {
-        bytes_ += grid_.fill(index, values, text_cells());
+        const auto text_cell = text_cells();
+        const auto or_quotes = [&](Text text) {
+          return text.empty() ? kEmptyQuotes : text_cell(text);
+        };
+        bytes_ += quotes_empty_text(request_, index) ? grid_.fill(index, values, or_quotes)
+                                                     : grid_.fill(index, values, text_cell);
       } else if constexpr (std::is_same_v<T, Value>) {
+        const bool quotes_empty = quotes_empty_text(request_, index);
         bytes_ += grid_.fill(index, values, [&](const Value& value) {
-          return value_cell(value, request_.names[index]);
+          const Text cell = value_cell(value, request_.names[index]);
+          return quotes_empty && cell.empty() && !value.is_null() ? kEmptyQuotes : cell;
         });
       } else {
         bytes_ += grid_.fill_printed(index, values,
@@ -178,12 +195,13 @@ class LineEncoder {
   void join_cells(std::size_t count, ByteWriter& text, std::vector<std::size_t>& ends) const {
     const std::size_t columns = grid_.columns();
     const char delimiter = request_.options.delimiter;
-    char* out = text.reserve(bytes_ + (count * (columns + kLoneEmptyCell.size() + 1)));
+    char* out = text.reserve(bytes_ + (count * (columns + kEmptyQuotes.size() + 1)));
     const char* const start = out - text.size();
     const Text* cell = grid_.row(0);
+    const bool quotes_lone_cell = columns == 1 && !writes_blank_lines(request_);
     ends.resize(ends.size() + count);
     for (std::size_t& end : std::span(ends).last(count)) {
-      if (columns == 1 && cell->empty()) out = std::ranges::copy(kLoneEmptyCell, out).out;
+      if (quotes_lone_cell && cell->empty()) out = std::ranges::copy(kEmptyQuotes, out).out;
       for (const Text* const row_end = cell + columns; cell != row_end; ++cell) {
         out = copy_text(out, *cell);
         *out++ = delimiter;
@@ -243,25 +261,44 @@ class CsvRows final : public TextRows {
     if (narrower == header_) return;
     const ByteWriter lines = std::exchange(text_, {});
     ends_.clear();
-    pad_rows(lines.view(), header_->names.size(), writer_.request().options.delimiter, text_,
+    pad_rows(lines.view(), header_->names.size(), writer_.request(), text_,
              [this] { ends_.push_back(text_.size()); });
+  }
+
+  /// As `text`, after a blank line. It lasts until the next call.
+  std::string_view text_after_blank(std::size_t first, std::size_t end) {
+    return after_blank_.assign(1, '\n').append(text(first, end));
   }
 
  private:
   const CsvWriter& writer_;
   std::shared_ptr<const Header> header_;
+  std::string after_blank_;
 };
 
 class CsvFile final : public FileWriter {
  public:
   CsvFile(const CsvWriter& writer, bool with_header)
-      : writer_(writer), header_(writer.header()), with_header_(with_header) {}
+      : writer_(writer),
+        header_(writer.header()),
+        with_header_(with_header),
+        has_blank_lines_(writes_blank_lines(writer.request())) {}
 
   std::string head() override { return line_of(*header_); }
   std::string_view append(RowBuffer& rows, std::size_t first, std::size_t end) override {
-    return static_cast<CsvRows&>(rows).text(first, end);
+    auto& lines = static_cast<CsvRows&>(rows);
+    std::string_view text =
+        holds_blank_ ? lines.text_after_blank(first, end) : lines.text(first, end);
+    holds_blank_ = ends_blank(rows, first, end);
+    text.remove_suffix(holds_blank_ ? 1 : 0);
+    return text;
   }
-  std::string tail() override { return {}; }
+  std::string tail() override { return std::string(holds_blank_ ? kLastBlankRow : ""); }
+  std::size_t bytes_to_end(const RowBuffer& rows, std::size_t first,
+                           std::size_t end) const override {
+    return (holds_blank_ ? 1 : 0) + rows.bytes(first, end) +
+           (ends_blank(rows, first, end) ? kLastBlankRow.size() - 1 : 0);
+  }
 
   bool is_outdated() const override { return header_ != writer_.header(); }
 
@@ -273,19 +310,32 @@ class CsvFile final : public FileWriter {
     ByteWriter padded;
     Buffer block(kBlockBytes);
     std::uint64_t offset = line_of(*header_).size();
-    while (const std::size_t bytes = outdated.read_at(offset, block.data(), block.size())) {
-      const std::size_t used = pad_rows({block.data(), bytes}, header->names.size(),
-                                        writer_.request().options.delimiter, padded, [] {});
+    const auto pad = [&](std::string_view text) {
+      padded.clear();
+      const std::size_t used =
+          pad_rows(text, header->names.size(), writer_.request(), padded, [] {});
+      write(padded.view());
+      return used;
+    };
+    const std::uint64_t end = outdated.size() - (holds_blank_ ? kLastBlankRow.size() : 0);
+    while (offset < end) {
+      const std::size_t bytes = outdated.read_at(
+          offset, block.data(), std::min<std::uint64_t>(block.size(), end - offset));
+      const std::size_t used = pad({block.data(), bytes});
       // A row may be longer than the block.
       if (used == 0 && bytes < block.size()) raise_io_error("read", outdated.name(), EIO);
       if (used == 0) block = Buffer(2 * block.size());
       offset += used;
-      write(padded.view());
-      padded.clear();
     }
+    if (holds_blank_) pad("\n");
   }
 
  private:
+  /// Whether the file would end in a blank line, with those rows.
+  bool ends_blank(const RowBuffer& rows, std::size_t first, std::size_t end) const {
+    return first == end ? holds_blank_ : has_blank_lines_ && rows.bytes(end - 1, end) == 1;
+  }
+
   std::string line_of(const Header& header) const {
     const WriteOptions& options = writer_.request().options;
     if (!with_header_ || !options.include_header) return {};
@@ -294,7 +344,7 @@ class CsvFile final : public FileWriter {
       if (&name != header.names.data()) line.append(options.delimiter);
       append_csv_text(name, options, line);
     }
-    if (header.names.size() == 1 && line.size() == 0) line.append(kLoneEmptyCell);
+    if (header.names.size() == 1 && line.size() == 0) line.append(kEmptyQuotes);
     line.append('\n');
     return std::string(line.view());
   }
@@ -302,6 +352,8 @@ class CsvFile final : public FileWriter {
   const CsvWriter& writer_;
   std::shared_ptr<const Header> header_;
   bool with_header_;
+  bool has_blank_lines_;
+  bool holds_blank_ = false;  // The last row is a blank line, and is not written yet.
 };
 
 void CsvWriter::check(const OutputRows& rows, RowFailures& failures) const {
@@ -356,6 +408,11 @@ std::unique_ptr<FileWriter> CsvWriter::new_file(bool with_header) {
 
 std::unique_ptr<Writer> make_csv_writer(const WriteRequest& request) {
   return std::make_unique<CsvWriter>(request);
+}
+
+bool writes_blank_lines(const WriteRequest& request) {
+  return request.options.format == Format::Csv && request.names.size() == 1 &&
+         quotes_empty_text(request, 0);
 }
 
 }  // namespace headrace

@@ -6,7 +6,9 @@
 
 #include "column/parse.h"
 #include "format/adaptation.h"
+#include "format/csv/csv_cells.h"
 #include "format/csv/preamble.h"
+#include "format/csv/quoted_cells.h"
 #include "format/encoding.h"
 
 namespace headrace::csv {
@@ -14,8 +16,8 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-Diagnostic file_error(const Layout& layout, std::string_view what) {
-  return Diagnostic::error("", formatted("{} {}", printable(layout.file_name), what))
+Diagnostic file_error(const Layout& layout, std::string_view what, std::string_view code = {}) {
+  return Diagnostic::error(code, formatted("{} {}", printable(layout.file_name), what))
       .exits(ExitCode::Io);
 }
 
@@ -28,6 +30,9 @@ FirstRow peek_first_row(ByteSource& bytes, const Layout& layout, bool is_header)
     if (whole_file) text.append('\n');
     ScanState state;
     if (std::optional<FirstRow> row = first_row_in(text.view(), layout.syntax, state)) {
+      // The next byte may be the LF of a CRLF.
+      if (row->bytes == front.size() && !whole_file) continue;
+      if (text.view().substr(row->bytes - 1).starts_with("\r\n")) ++row->bytes;
       row->bytes = std::min(row->bytes, front.size());
       return std::move(*row);
     }
@@ -38,12 +43,42 @@ FirstRow peek_first_row(ByteSource& bytes, const Layout& layout, bool is_header)
   }
 }
 
+/// Whether most of the first rows have one more cell than `width`, which is empty.
+bool has_trailing_delimiter(ByteSource& bytes, Syntax syntax, std::size_t width) {
+  // The first look has often taken in this much already.
+  for (std::size_t wanted = kFirstLook / 2;; wanted *= 4) {
+    ByteWriter padded;
+    padded.append(bytes.peek(wanted));
+    const bool whole_file = padded.size() < wanted;
+    if (whole_file) padded.append('\n');
+    const char* const text = padded.view().data();
+    const Buffer index((padded.size() + kScanSlack) * sizeof(CellEnd));
+    const ScanResult found = scan_rows(text, 0, padded.size(), syntax, index.as<CellEnd>());
+    if (found.rows == 0 && !whole_file && wanted < kMaxRowBytes) continue;
+    std::size_t trailing = 0;
+    const CellEnd* first = index.as<CellEnd>();
+    for (const CellEnd& end : std::span(first, found.cells)) {
+      if (!is_line_end(text[offset_of(end)])) continue;
+      if (ends_in_surplus_cell({first, &end + 1}, width)) ++trailing;
+      first = &end + 1;
+    }
+    return 2 * trailing > found.rows;
+  }
+}
+
 std::string name_by_position(std::size_t cell) { return formatted("col_{}", cell); }
 
-Names header_names(Names cells, const Layout& layout) {
+Names header_names(FirstRow header, const Layout& layout) {
+  if (header.stray) {
+    file_error(layout, formatted("has a stray quote in its header: {}", printable(*header.stray)),
+               "E500")
+        .help(std::string(kQuoteHelp))
+        .raise();
+  }
+  Names& cells = header.cells;
   if (cells.empty()) {
     file_error(layout, "is empty: it has no header line")
-        .help("to pass over empty files, set `min_size: 1` on the Source")
+        .help("if the job may run without it, set `min_size: 1` and `files: {on_no_match: skip}`")
         .raise();
   }
   bool met_blank = false;
@@ -57,7 +92,7 @@ Names header_names(Names cells, const Layout& layout) {
     // Spreadsheets leave any number of columns without a name.
     if (name.empty() && std::exchange(met_blank, true)) name = name_by_position(cell);
   }
-  return cells;
+  return std::move(cells);
 }
 
 /// Gives its declared spelling to each name that differs from it only in letter case or in the
@@ -118,7 +153,7 @@ void bind_by_name(const Names& names, const ReadOptions& options, Layout& layout
 
 /// A column takes the cell at its place in the schema, or the one that a name like `col_2` asks
 /// for. Returns the names of the cells, of which there are as many as in the first row unless that
-/// is too short to be right.
+/// is too short to be right, or may need padding.
 Names bind_by_position(std::size_t first_row_cells, const ReadOptions& options, Layout& layout) {
   constexpr std::string_view kPrefix = "col_";
   std::size_t width = std::max<std::size_t>(first_row_cells, 1);
@@ -129,7 +164,9 @@ Names bind_by_position(std::size_t first_row_cells, const ReadOptions& options, 
     const bool asks = asked && *asked >= 0 && std::cmp_less(*asked, kMaxColumns);
     const std::size_t cell = asks ? static_cast<std::size_t>(*asked) : column;
     layout.declared[column].cell = cell;
-    if (!may_be_missing(options.columns[column])) width = std::max(width, cell + 1);
+    if (options.pads_short_rows || !may_be_missing(options.columns[column])) {
+      width = std::max(width, cell + 1);
+    }
   }
   for (Layout::Declared& column : layout.declared) {
     if (column.cell >= width) column.cell.reset();
@@ -149,32 +186,23 @@ void list_undeclared(const Names& names, Layout& layout) {
   }
 }
 
-/// A column that may be missing reads as null, which would hide that it is misspelt or renamed.
-void explain_missing(const Names& names, const ReadRequest& request, Layout& layout) {
-  for (std::size_t column = 0; column < layout.declared.size(); ++column) {
-    if (layout.declared[column].cell) continue;
-    const ColumnSpec& spec = request.options.columns[column];
-    Names unused;
-    for (const Layout::Undeclared& other : layout.undeclared) unused.push_back(other.name);
-    const std::optional<std::string> near = closest(spec.name_in_file(), unused);
-    std::string& why = layout.declared[column].why_missing;
-    why = formatted("the header has no column `{}`; ", spec.name_in_file());
-    why += near ? formatted("did you mean `{}`?", printable(*near))
-                : formatted("it has {}", printable(join(names)));
-    if ((near || !spec.default_text) && may_be_missing(spec) && request.options.has_header) {
-      request.warn(missing_column(why, spec, layout.file_name));
-    }
-  }
-}
-
 }  // namespace
+
+std::vector<std::string> Layout::undeclared_names() const {
+  Names names;
+  names.reserve(undeclared.size());
+  for (const Undeclared& column : undeclared) names.push_back(column.name);
+  return names;
+}
 
 Layout read_layout(ByteSource& bytes, Syntax syntax, const InputFile& file,
                    const ReadRequest& request) {
   const ReadOptions& options = request.options;
-  Layout layout{.file_name = file.name, .syntax = syntax};
+  Layout layout{
+      .file_name = file.name, .syntax = syntax, .pads_short_rows = options.pads_short_rows};
   for (std::size_t column = 0; column < options.columns.size(); ++column) {
-    layout.declared.push_back({ColumnParser(options, column, &request.warn), std::nullopt});
+    layout.declared.push_back({ColumnParser(options, column, &request.warn), std::nullopt,
+                               is_nullable_text(options.columns[column].column_type())});
   }
 
   FirstRow first = peek_first_row(bytes, layout, options.has_header);
@@ -183,18 +211,25 @@ Layout read_layout(ByteSource& bytes, Syntax syntax, const InputFile& file,
         .help("check that its rows end in line breaks, and the Source's `delimiter`")
         .raise();
   }
+  const bool is_empty = first.cells.empty();
   Names names;
   if (options.has_header) {
     bytes.skip(first.bytes);
-    names = header_names(std::move(first.cells), layout);
+    names = header_names(std::move(first), layout);
     respell_names(names, request, layout);
     bind_by_name(names, options, layout);
+    layout.has_trailing_delimiter = has_trailing_delimiter(bytes, syntax, names.size());
   } else {
     names = bind_by_position(first.cells.size(), options, layout);
   }
   layout.width = names.size();
+  if (is_empty) return layout;
   list_undeclared(names, layout);
-  explain_missing(names, request, layout);
+  for (std::size_t column = 0; column < layout.declared.size(); ++column) {
+    if (layout.declared[column].cell) continue;
+    layout.declared[column].why_missing =
+        report_missing_column(request, column, names, layout.file_name);
+  }
 
   if (options.on_unmapped == OnUnmapped::Reject && !layout.undeclared.empty()) {
     file_error(layout, formatted("has a column `{}` that the schema does not declare",
@@ -210,14 +245,13 @@ void raise_endless_row(const Layout& layout, std::uint64_t row, std::string_view
   constexpr std::size_t kShown = 80;
   const std::string place = row == 0 ? "its header" : formatted("row {}", row);
   const bool too_long = text.size() >= kMaxRowBytes;
-  Diagnostic error =
-      file_error(layout, too_long ? formatted("has more than {} in {}, the limit for one row",
-                                              byte_size(kMaxRowBytes), place)
-                                  : formatted("ends inside a quote that opens in {}", place));
+  const std::string what = too_long    ? formatted("has more than {} in {}, the limit for one row",
+                                                   byte_size(kMaxRowBytes), place)
+                           : in_quotes ? formatted("ends inside a quote that opens in {}", place)
+                                       : formatted("ends with the `escape_char`, in {}", place);
+  Diagnostic error = file_error(layout, what, "E502");
   error.note(formatted("the row starts: {}", printable(text, kShown)));
-  if (in_quotes) {
-    error.help("close the quote; if quotes are plain text in this file, set another `quote_char`");
-  }
+  if (in_quotes) error.help(formatted("close the quote; {}", kQuoteHelp));
   error.raise();
 }
 

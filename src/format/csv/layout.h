@@ -17,6 +17,8 @@ struct Layout {
   struct Declared {
     ColumnParser parser;
     std::optional<std::size_t> cell;
+    /// An empty cell is null if it is bare, and the empty string if it is quoted.
+    bool is_nullable_text = false;
     /// For a row that needs the column, if the file has none.
     std::string why_missing = {};
   };
@@ -31,6 +33,14 @@ struct Layout {
   std::size_t width = 0;
   std::vector<Declared> declared;
   std::vector<Undeclared> undeclared;
+  bool pads_short_rows = false;
+  /// The rows, but not the header, end in a delimiter. The empty cell after it is not in `width`.
+  bool has_trailing_delimiter = false;
+  /// Comments or spaces were taken out before the scan.
+  bool is_tidied = false;
+
+  bool blank_lines_are_rows() const { return width == 1 && !has_trailing_delimiter; }
+  std::vector<std::string> undeclared_names() const;
 };
 
 /// Consumes the header, if the file has one.

@@ -5,11 +5,22 @@
 #include <utility>
 
 #include "format/adaptation.h"
+#include "format/column_parser.h"
+#include "format/csv/quoted_cells.h"
 
 namespace headrace::csv {
 namespace {
 
 constexpr std::string_view kLineEnds = "\r\n";
+
+Syntax syntax_of(const ReadOptions& options, char delimiter) {
+  return {delimiter, options.quote, options.escape};
+}
+
+std::size_t count_filled(std::span<const std::string> cells) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(cells, [](const std::string& cell) { return !trimmed(cell).empty(); }));
+}
 
 /// With its line end. All of `text` if it has none.
 std::size_t line_size(std::string_view text) {
@@ -52,6 +63,9 @@ struct Candidate {
   std::size_t found = 0;  ///< Declared columns.
   bool complete = true;   ///< It has all that may not be missing.
   std::size_t filled_cells = 0;
+  std::vector<std::string> cells = {};
+  /// A line above it that could be data.
+  std::optional<std::string> data_above = {};
 };
 
 class HeaderSearch {
@@ -65,8 +79,30 @@ class HeaderSearch {
     }
   }
 
-  /// Takes the first line, unless another reading is plainly better.
-  Candidate best(std::string_view delimiters, std::size_t most_lines) const {
+  Candidate find(std::string_view delimiters, std::size_t most_lines) const {
+    std::vector<std::size_t> lines;
+    Candidate header = best(delimiters, most_lines, lines);
+    Candidate above;
+    for (const std::size_t offset : std::span(lines).first(header.lines_before)) {
+      Candidate line = read({.offset = offset, .delimiter = header.delimiter});
+      // An earlier table has a header of its own, which may have other columns.
+      const bool is_in_table = above.found > 0 && line.cells.size() == above.cells.size() &&
+                               line.filled_cells >= std::min<std::size_t>(line.cells.size(), 2);
+      if (is_in_table || could_be_row(line, header)) {
+        const std::string_view rest = buffer_.view().substr(offset);
+        header.data_above = rest.substr(0, rest.find_first_of(kLineEnds));
+        break;
+      }
+      above = std::move(line);
+    }
+    return header;
+  }
+
+ private:
+  /// Takes the first line, unless another reading is plainly better. `lines` gets the offset of
+  /// each that it has tried.
+  Candidate best(std::string_view delimiters, std::size_t most_lines,
+                 std::vector<std::size_t>& lines) const {
     std::optional<Candidate> best;
     std::vector<std::size_t> widest_above(delimiters.size());
     std::size_t offset = 0;
@@ -74,6 +110,7 @@ class HeaderSearch {
       const std::string_view rest = buffer_.view().substr(offset);
       const bool is_comment = !options_.comment.empty() && rest.starts_with(options_.comment);
       if (!is_line_end(rest.front()) && !is_comment) {
+        lines.push_back(offset);
         for (std::size_t i = 0; i < delimiters.size(); ++i) {
           const Candidate each = read({line, offset, delimiters[i]});
           if (!best || is_better(each, *best, widest_above[i])) best = each;
@@ -87,7 +124,32 @@ class HeaderSearch {
     return best.value_or(Candidate{.delimiter = delimiters.front()});
   }
 
- private:
+  /// A line of the header's width could be a row if it is as full, or if the schema allows it. Text
+  /// in a single cell is a title.
+  bool could_be_row(const Candidate& line, const Candidate& header) const {
+    const std::size_t width = header.cells.size();
+    const bool has_width = line.cells.size() == width ||
+                           (line.cells.size() == width + 1 && line.cells.back().empty()) ||
+                           (line.cells.size() < width && options_.pads_short_rows);
+    if (!has_width || line.filled_cells == 0) return false;
+    if (line.filled_cells >= header.filled_cells) return true;
+    bool has_typed_value = false;
+    for (std::size_t column = 0; column < names_.size(); ++column) {
+      const auto cell = static_cast<std::size_t>(
+          std::ranges::find(header.cells, names_[column], loose_name) - header.cells.begin());
+      if (cell >= std::min(width, line.cells.size())) continue;
+      const ColumnParser parser(options_, column);
+      const std::string& text = line.cells[cell];
+      Column cells = Column::nulls(Kind::String, 1);
+      if (!parser.is_null_value(text)) cells.set(0, Value(text));
+      RowFailures failures;
+      const Value value = parser.parse(std::move(cells), failures).value(0);
+      if (!failures.empty()) return false;
+      has_typed_value |= !text.empty() && !value.is_null() && value.kind() != Kind::String;
+    }
+    return line.filled_cells > 1 || has_typed_value;
+  }
+
   /// A row of data may hold a column's name by chance, so a later line needs more than one match or
   /// only narrower lines above it.
   static bool is_better(const Candidate& each, const Candidate& best, std::size_t widest_above) {
@@ -99,16 +161,15 @@ class HeaderSearch {
   }
 
   Candidate read(Candidate candidate) const {
-    const Syntax syntax{candidate.delimiter, options_.quote};
+    const Syntax syntax = syntax_of(options_, candidate.delimiter);
     const std::string_view rest = buffer_.view().substr(candidate.offset);
     ScanState state;
     std::optional<FirstRow> row = first_row_in(rest.substr(0, line_size(rest)), syntax, state);
     if (!row) row = first_row_in(rest, syntax, state);
+    if (row) candidate.cells = std::move(row->cells);
+    candidate.filled_cells = count_filled(candidate.cells);
     std::unordered_set<std::string> cells;
-    for (const std::string& cell : row.value_or(FirstRow()).cells) {
-      if (!trimmed(cell).empty()) ++candidate.filled_cells;
-      cells.insert(loose_name(cell));
-    }
+    for (const std::string& cell : candidate.cells) cells.insert(loose_name(cell));
     for (std::size_t column = 0; column < names_.size(); ++column) {
       if (cells.contains(names_[column])) {
         ++candidate.found;
@@ -130,13 +191,15 @@ Candidate find_header(ByteSource& bytes, const ReadOptions& options, std::option
   std::string delimiters(1, known.value_or(options.usual_delimiter));
   const auto search = [&](std::size_t wanted, std::size_t lines) {
     const std::string_view text = bytes.peek(wanted);
-    return HeaderSearch(options, text, text.size() < wanted).best(delimiters, lines);
+    return HeaderSearch(options, text, text.size() < wanted).find(delimiters, lines);
   };
-  if (const Candidate plain = search(kFirstLook, 1); plain.found == options.columns.size()) {
+  if (Candidate plain = search(kFirstLook, 1); plain.found == options.columns.size()) {
     return plain;
   }
   for (const char other : std::string_view(known ? "" : ",;\t|")) {
-    if (other != options.quote && other != delimiters.front()) delimiters += other;
+    if (other != options.quote && other != options.escape && other != delimiters.front()) {
+      delimiters += other;
+    }
   }
   return search(kSearchedBytes, options.skip_rows ? 1 : kSearchedLines);
 }
@@ -146,7 +209,11 @@ bool is_spaced(std::string_view line, Syntax syntax) {
   bool in_quotes = false;
   bool found = false;
   for (std::size_t at = 0; at < line.size(); ++at) {
-    if (line[at] == syntax.quote) in_quotes = !in_quotes;
+    if (line[at] == syntax.escape) {
+      ++at;
+      continue;
+    }
+    if (syntax.is_quote(line[at])) in_quotes = !in_quotes;
     if (in_quotes || line[at] != syntax.delimiter) continue;
     if (!line.substr(at + 1).starts_with(' ')) return false;
     found = true;
@@ -162,23 +229,18 @@ std::string describe(char delimiter) {
 
 std::optional<FirstRow> first_row_in(std::string_view text, Syntax syntax, ScanState& state) {
   const Buffer index((text.size() + kScanSlack) * sizeof(CellEnd));
-  const ScanResult found = scan(text.data(), 0, text.size(), syntax, {}, index.as<CellEnd>());
+  const ScanResult found = scan_rows(text.data(), 0, text.size(), syntax, index.as<CellEnd>());
   state = found.state;
   if (found.rows == 0) return std::nullopt;
   FirstRow row{.bytes = text.find_first_not_of("\r\n")};
   for (const CellEnd* end = index.as<CellEnd>();; ++end) {
     const std::string_view written = text.substr(row.bytes, offset_of(*end) - row.bytes);
     std::string& cell = row.cells.emplace_back(written);
-    cell.resize(
-        static_cast<std::size_t>(unquote(written, syntax.quote, cell.data()) - cell.data()));
+    cell.resize(static_cast<std::size_t>(unquote(written, syntax, cell.data()) - cell.data()));
+    if (!row.stray && has_stray_quote(written, syntax)) row.stray = written;
     row.bytes = offset_of(*end) + 1;
     if (is_line_end(text[offset_of(*end)]) || row.cells.size() > kMaxColumns) return row;
   }
-}
-
-bool may_be_missing(const ColumnSpec& spec) {
-  const Type type = spec.column_type();
-  return spec.default_text || (!spec.required && (type.nullable || type.kind == Kind::Any));
 }
 
 Syntax skip_preamble(ByteSource& bytes, const InputFile& file, const ReadRequest& request) {
@@ -195,9 +257,17 @@ Syntax skip_preamble(ByteSource& bytes, const InputFile& file, const ReadRequest
     }
   }
   while (lines > 0 && skip_line(bytes)) --lines;
-  if (!options.has_header) return {delimiter.value_or(options.usual_delimiter), options.quote};
+  if (!options.has_header) return syntax_of(options, delimiter.value_or(options.usual_delimiter));
 
   const Candidate header = find_header(bytes, options, delimiter);
+  if (header.data_above) {
+    Diagnostic::error("E503", formatted("{} has a line above its header that could be data: {}",
+                                        printable(file.name), printable(*header.data_above)))
+        .note(formatted("the declared columns are in the line: {}", printable(join(header.cells))))
+        .help("set `skip_rows` in the Source's `options` to the number of lines above the header")
+        .exits(ExitCode::Io)
+        .raise();
+  }
   if (header.delimiter != delimiter.value_or(options.usual_delimiter)) {
     request.warn(adapted(formatted("took {} as the delimiter, which shows the declared columns",
                                    describe(header.delimiter)),
@@ -209,7 +279,7 @@ Syntax skip_preamble(ByteSource& bytes, const InputFile& file, const ReadRequest
                      .help("to choose how many, set `skip_rows` in the Source's `options`"));
   }
   bytes.skip(header.offset);
-  return {header.delimiter, options.quote};
+  return syntax_of(options, header.delimiter);
 }
 
 Clutter find_clutter(ByteSource& bytes, Syntax syntax, const InputFile& file,

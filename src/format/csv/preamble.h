@@ -20,16 +20,16 @@ struct FirstRow {
   /// None if the file has only blank lines, and never more than one past `kMaxColumns`.
   std::vector<std::string> cells;
   std::size_t bytes = 0;
+  /// The first cell with a stray quote, as written.
+  std::optional<std::string> stray = {};
 };
 
 /// The row at the front of padded `text`, if it ends there. `state` is that at the end of the text.
 std::optional<FirstRow> first_row_in(std::string_view text, Syntax syntax, ScanState& state);
 
-/// Whether a file may lack the column.
-bool may_be_missing(const ColumnSpec& spec);
-
 /// Consumes all before the header, or without one, before the first row. Unless the options say
 /// otherwise, the header is the line, and the delimiter the one, that show the declared columns.
+/// Raises if a line above that header could be data.
 Syntax skip_preamble(ByteSource& bytes, const InputFile& file, const ReadRequest& request);
 
 /// From the header on. A space belongs to the delimiter if the header and the first row have it

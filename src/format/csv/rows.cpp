@@ -6,6 +6,8 @@
 
 #include "column/extras.h"
 #include "format/adaptation.h"
+#include "format/csv/grid.h"
+#include "format/csv/quoted_cells.h"
 #include "format/csv/short_column.h"
 #include "format/encoding.h"
 
@@ -23,18 +25,6 @@ struct AllRows {
   std::size_t count;
   std::size_t size() const { return count; }
   std::size_t operator[](std::size_t row) const { return row; }
-};
-
-struct RaggedRow {
-  Row row;
-  std::size_t cells;
-};
-
-/// Rows with the same number of cell ends each, so that a column is found by a stride.
-struct Grid {
-  const CellEnd* ends;  ///< The offset before the first row is at -1.
-  std::size_t rows;
-  std::vector<RaggedRow> ragged = {};
 };
 
 /// Puts each of `from`'s scalars in its row of `to`.
@@ -63,11 +53,7 @@ class Block final : public RowBlock {
   }
 
   void check_rows(RowFailures& failures) override {
-    for (const RaggedRow& ragged : grid_.ragged) {
-      failures.add({.row = ragged.row,
-                    .message = formatted("the row has {}, and should have {}",
-                                         counted(ragged.cells, "cell"), layout_.width)});
-    }
+    for (const RowFailure& fault : grid_.faults) failures.add(fault);
     if (is_utf8(written(0, size()))) return;
     for (Row row = 0; row < size(); ++row) {
       if (!is_utf8(written(row, 1))) failures.add(encoding_failure(row));
@@ -78,13 +64,13 @@ class Block final : public RowBlock {
     const Layout::Declared& declared = layout_.declared[column];
     if (!declared.cell) return read_missing(declared, failures);
     const std::optional<Kind> kind = short_kind(declared);
-    if (!kind) return declared.parser.parse(cells(*declared.cell, AllRows{size()}), failures);
+    if (!kind) return declared.parser.parse(cells(declared, AllRows{size()}), failures);
     Column values = Column::allocate(*kind, size());
     const std::vector<Row> missed = read_short_column(
         *kind, strided(*declared.cell), declared.parser.empty_is_plain_null(), &values);
     if (missed.empty()) return values;
     RowFailures of_missed;
-    scatter(declared.parser.parse(cells(*declared.cell, Rows(missed)), of_missed), missed, values);
+    scatter(declared.parser.parse(cells(declared, Rows(missed)), of_missed), missed, values);
     failures.add_selected(std::move(of_missed), missed);
     return values;
   }
@@ -98,7 +84,7 @@ class Block final : public RowBlock {
       check(declared, failures);
     }
     RowFailures known;
-    return declared.parser.parse(cells(*declared.cell, rows), known);
+    return declared.parser.parse(cells(declared, rows), known);
   }
 
   Column read_extras(Rows rows) override;
@@ -114,11 +100,11 @@ class Block final : public RowBlock {
   }
 
   bool is_empty(Row row) const override {
+    // With one column, this is how a missing value is written.
+    if (layout_.width == 1) return false;
     const std::string_view line = written(row, 1);
     const std::string nothing = {' ', '\t', '\r', '\n', layout_.syntax.delimiter};
     if (line.find_first_not_of(nothing) == std::string_view::npos) return true;
-    // Alone in its row, `""` is how an empty value is told from an empty line.
-    if (layout_.width == 1) return false;
     for (std::size_t cell = 0; cell < layout_.width; ++cell) {
       if (!trimmed(cells(cell, Rows(&row, 1)).values<Text>().front()).empty()) return false;
     }
@@ -127,24 +113,28 @@ class Block final : public RowBlock {
 
  private:
   std::optional<Kind> short_kind(const Layout::Declared& declared) const {
-    // A quote that can be part of a number would go unnoticed.
+    // A quote or an escape that can be part of a number would go unnoticed.
     constexpr std::string_view kInNumbers = "0123456789-.";
-    return kInNumbers.contains(layout_.syntax.quote) ? std::nullopt : declared.parser.short_kind();
+    const Syntax syntax = layout_.syntax;
+    if (kInNumbers.contains(syntax.quote) || kInNumbers.contains(syntax.escape.value_or('\\'))) {
+      return std::nullopt;
+    }
+    return declared.parser.short_kind();
   }
 
   StridedCells strided(std::size_t cell) const {
     return {text_->written.data(), grid_.ends + cell, layout_.width, size(), cell == 0,
-            layout_.syntax.quote};
+            layout_.syntax};
   }
 
   void check(const Layout::Declared& declared, RowFailures& failures) const {
     const std::optional<Kind> kind = short_kind(declared);
-    if (!kind) return declared.parser.check(cells(*declared.cell, AllRows{size()}), failures);
+    if (!kind) return declared.parser.check(cells(declared, AllRows{size()}), failures);
     const std::vector<Row> missed = read_short_column(
         *kind, strided(*declared.cell), declared.parser.empty_is_plain_null(), nullptr);
     if (missed.empty()) return;
     RowFailures of_missed;
-    declared.parser.check(cells(*declared.cell, Rows(missed)), of_missed);
+    declared.parser.check(cells(declared, Rows(missed)), of_missed);
     failures.add_selected(std::move(of_missed), missed);
   }
 
@@ -159,7 +149,9 @@ class Block final : public RowBlock {
     Column column = Column::allocate(Kind::String, rows.size());
     column.keep_alive(text_);
     Text* const out = column.mutable_values<Text>().data();
-    if (cell == 0) {
+    if (layout_.syntax.escape) {
+      for (std::size_t i = 0; i < rows.size(); ++i) out[i] = unquoted(end_of(cell, rows[i]));
+    } else if (cell == 0) {
       find_cells<true>(cell, rows, out);
     } else {
       find_cells<false>(cell, rows, out);
@@ -167,31 +159,61 @@ class Block final : public RowBlock {
     return column;
   }
 
+  /// With nulls where an unquoted cell stands for one.
+  template <class RowList>
+  Column cells(const Layout::Declared& declared, RowList rows) const {
+    Column column = cells(*declared.cell, rows);
+    const bool has_null_values = !declared.parser.null_values().empty();
+    if (!declared.is_nullable_text && !has_null_values) return column;
+    const std::span<Text> texts = column.mutable_values<Text>();
+    std::uint8_t* nulls = nullptr;
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      const bool may_be_null = texts[i].empty()
+                                   ? declared.is_nullable_text
+                                   : has_null_values && declared.parser.is_null_value(texts[i]);
+      if (!may_be_null) continue;
+      const std::string_view as_written =
+          written_cell(text_->written.data(), end_of(*declared.cell, rows[i]));
+      if (!as_written.empty() && layout_.syntax.is_quote(as_written.front())) continue;
+      if (nulls == nullptr) nulls = column.mutable_null_mask();
+      nulls[i] = 1;
+      texts[i] = kEmptyText;
+    }
+    return column;
+  }
+
+  const CellEnd* end_of(std::size_t cell, std::size_t row) const {
+    return grid_.ends + (row * layout_.width) + cell;
+  }
+
   template <bool kStartsRow, class RowList>
   void find_cells(std::size_t cell, RowList rows, Text* out) const {
     const char* const text = text_->written.data();
     const CellEnd* const ends = grid_.ends + cell;
     const std::size_t width = layout_.width;
-    const char quote = layout_.syntax.quote;
+    // No byte equals the first value.
+    const int quote = layout_.syntax.quote == kNoQuote ? 1 << 8 : layout_.syntax.quote;
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const CellEnd* const end = ends + (rows[i] * width);
+      if ((*end & kNeedsUnquoting) != 0) [[unlikely]] {
+        out[i] = unquoted(end);
+        continue;
+      }
       std::size_t begin = offset_of(end[-1]) + 1;
       if constexpr (kStartsRow) {
         while (is_line_end(text[begin])) ++begin;
-      }
-      if ((*end & kNeedsUnquoting) != 0) [[unlikely]] {
-        out[i] = unquoted(begin, offset_of(*end));
-        continue;
       }
       const std::size_t quoted = text[begin] == quote ? 1 : 0;
       out[i] = {text + begin + quoted, *end - begin - (2 * quoted)};
     }
   }
 
-  [[gnu::noinline]] Text unquoted(std::size_t begin, std::size_t end) const {
-    if (begin >= end) return kEmptyText;
-    char* const out = text_->unquoted.allocate(end - begin);
-    return {out, unquote({text_->written.data() + begin, end - begin}, layout_.syntax.quote, out)};
+  [[gnu::noinline]] Text unquoted(const CellEnd* end) const {
+    const std::string_view cell = written_cell(text_->written.data(), end);
+    if (cell.empty()) return kEmptyText;
+    if (!grid_.faults.empty() && has_stray_quote(cell, layout_.syntax)) return cell;
+    char* const out = text_->unquoted.allocate(cell.size());
+    return {out, unquote(cell, layout_.syntax, out)};
   }
 
   Column read_missing(const Layout::Declared& declared, RowFailures& failures) const {
@@ -252,38 +274,11 @@ RowFailure Block::encoding_failure(Row row) const {
   return {.row = row, .message = why(line.substr(line.find_first_not_of("\r\n")))};
 }
 
-bool is_regular(const ScannedRows& rows, std::size_t width) {
-  if (rows.ends.size() - 1 != rows.count * width) return false;
-  // There are only as many line ends as rows, so if each is in its place no row is short or long.
-  const char* const text = rows.text.data();
-  for (std::size_t at = width; at < rows.ends.size(); at += width) {
-    if (!is_line_end(text[offset_of(rows.ends[at])])) return false;
-  }
-  return true;
-}
-
-/// Copies the ends of the next rows, moving `next` past them. A short row is filled with empty
-/// cells, and the last cell of a long one takes all the rest.
-Grid make_regular(const char* text, const CellEnd*& next, std::size_t rows, std::size_t width,
-                  std::vector<CellEnd>& ends) {
-  std::vector<RaggedRow> ragged;
-  ends.assign(1, next[-1]);
-  for (Row row = 0; row < rows; ++row) {
-    const CellEnd* const first = next;
-    while (!is_line_end(text[offset_of(*next)])) ++next;
-    const auto cells = static_cast<std::size_t>(++next - first);
-    ends.insert(ends.end(), first, first + (cells > width ? width - 1 : cells));
-    ends.resize(1 + ((row + 1) * width), next[-1] | kNeedsUnquoting);
-    if (cells != width) ragged.push_back({row, cells});
-  }
-  return {ends.data() + 1, rows, std::move(ragged)};
-}
-
 }  // namespace
 
 void for_each_block(ScannedRows rows, const Layout& layout, std::size_t batch_rows,
                     const std::function<void(RowBlock&)>& on_block) {
-  const bool regular = is_regular(rows, layout.width);
+  const bool regular = is_regular(rows, layout);
   const auto text = std::make_shared<PieceText>(std::move(rows.text));
   const CellEnd* next = rows.ends.data() + 1;
   std::vector<CellEnd> filled;
@@ -291,7 +286,7 @@ void for_each_block(ScannedRows rows, const Layout& layout, std::size_t batch_ro
   for (std::size_t blocks = (rows.count + batch_rows - 1) / batch_rows; blocks > 0; --blocks) {
     const std::size_t size = (rows.count - done) / blocks;
     Grid grid = regular ? Grid{std::exchange(next, next + (size * layout.width)), size}
-                        : make_regular(text->written.data(), next, size, layout.width, filled);
+                        : make_regular(text->written.data(), next, size, layout, filled);
     Block block(layout, text, std::move(grid), rows.rows_before + done);
     on_block(block);
     done += size;

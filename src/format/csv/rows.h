@@ -19,6 +19,7 @@ struct ScannedRows {
   std::span<const CellEnd> ends;
   std::size_t count = 0;
   std::uint64_t rows_before = 0;
+  bool has_strays = false;
 };
 
 void for_each_block(ScannedRows rows, const Layout& layout, std::size_t batch_rows,

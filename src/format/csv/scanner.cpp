@@ -69,7 +69,30 @@ HWY_NOINLINE void classify(const char* text, Syntax syntax, std::span<Block> blo
   }
 }
 
-/// What one block tells the next. Each but `rows` is 0 or 1.
+/// Takes its meaning from each byte that follows an escape, and with `kNoQuote` from each quote.
+/// Returns whether the byte after `text` follows an escape.
+HWY_NOINLINE bool make_plain(std::string_view text, Syntax syntax, bool after_escape,
+                             std::span<Block> blocks) {
+  const auto next_escaped = [&](std::size_t from) {
+    const std::size_t at = syntax.escape ? text.find(*syntax.escape, from) : std::string_view::npos;
+    return at == std::string_view::npos ? at : at + 1;
+  };
+  std::size_t at = after_escape ? 0 : next_escaped(0);
+  for (; at < text.size(); at = next_escaped(at + 1)) {
+    Block& block = blocks[at / kBlock];
+    const Bits others = ~(Bits{1} << (at % kBlock));
+    block.delimiters &= others;
+    block.line_ends &= others;
+    block.quotes &= others;
+  }
+  for (Block& block : blocks) {
+    if (syntax.quote == kNoQuote) block.quotes = 0;
+    block.quote_parity = running_parity(block.quotes);
+  }
+  return at == text.size();
+}
+
+/// What one block tells the next. Each but the last two is 0 or 1.
 struct Carries {
   Bits in_quotes;
   Bits quote_may_open;
@@ -77,6 +100,7 @@ struct Carries {
   Bits after_closing = 0;
   Bits cell_is_marked = 0;
   std::size_t rows = 0;
+  Bits strays = 0;
 };
 
 /// Only the block's first `size` bytes count.
@@ -109,8 +133,13 @@ HWY_INLINE Carries find_ends(Block& block, std::size_t size, const Carries& carr
   block.marked = carried & ends;
 
   const auto last = [size](Bits bits) { return (bits >> (size - 1)) & 1; };
-  return {last(inside),  last(separators | quotes),           last(line_ends), last(closing),
-          Bits{unended}, carry.rows + hwy::PopCount(row_ends)};
+  return {last(inside),
+          last(separators | quotes),
+          last(line_ends),
+          last(closing),
+          Bits{unended},
+          carry.rows + hwy::PopCount(row_ends),
+          carry.strays | (goes_on & ~quotes & valid)};
 }
 
 HWY_NOINLINE Carries find_ends(std::span<Block> blocks, std::size_t bytes, Carries before) {
@@ -181,19 +210,26 @@ HWY_NOINLINE CellEnd* write_ends(std::span<const Block> blocks, std::size_t base
 
 ScanResult scan_blocks(const char* text, std::size_t from, std::size_t to, Syntax syntax,
                        ScanState state, CellEnd* ends) {
-  Carries carry{Bits{state.in_quotes}, Bits{state.quote_may_open}, Bits{state.after_line_end}};
+  Carries carry{Bits{state.in_quotes}, Bits{state.quote_may_open}, Bits{state.after_line_end},
+                Bits{state.after_closing}};
+  bool after_escape = state.after_escape;
   CellEnd* out = ends;
   std::array<Block, kBlocksInTurn> room;
   for (; from < to; from += kBlocksInTurn * kBlock) {
     const std::size_t bytes = std::min(to - from, kBlocksInTurn * kBlock);
     const std::span<Block> blocks(room.data(), (bytes + kBlock - 1) / kBlock);
     classify(text + from, syntax, blocks);
+    if (syntax.escape || syntax.quote == kNoQuote) {
+      after_escape = make_plain({text + from, bytes}, syntax, after_escape, blocks);
+    }
     carry = find_ends(blocks, bytes, carry);
     out = write_ends(blocks, from, out);
   }
   return {static_cast<std::size_t>(out - ends),
           carry.rows,
-          {carry.in_quotes != 0, carry.quote_may_open != 0, carry.after_line_end != 0}};
+          {carry.in_quotes != 0, carry.quote_may_open != 0, carry.after_line_end != 0,
+           carry.after_closing != 0, after_escape},
+          carry.strays != 0};
 }
 
 }  // namespace
@@ -210,14 +246,18 @@ HWY_EXPORT(scan_blocks);
 /// opens or closes a cell.
 bool guess_starts_in_quotes(std::string_view text, Syntax syntax) {
   constexpr std::size_t kFarthest = 16 << 10;
-  const auto separates = [&](char byte) { return byte == syntax.delimiter || is_line_end(byte); };
+  if (syntax.quote == kNoQuote) return false;
   text = text.substr(0, kFarthest);
   bool flipped = false;
   for (std::size_t at = text.find(syntax.quote); at < text.size() - 1;
        at = text.find(syntax.quote, at + 1), flipped = !flipped) {
     if (at == 0 || text[at - 1] == syntax.quote || text[at + 1] == syntax.quote) continue;
-    const bool closes = separates(text[at + 1]);
-    if (closes != separates(text[at - 1])) return closes != flipped;
+    if (text[at - 1] == syntax.escape) {
+      flipped = !flipped;
+      continue;
+    }
+    const bool closes = syntax.separates(text[at + 1]);
+    if (closes != syntax.separates(text[at - 1])) return closes != flipped;
   }
   return false;
 }
@@ -232,20 +272,11 @@ ScanResult scan(const char* text, std::size_t from, std::size_t to, Syntax synta
 std::optional<std::size_t> guess_row_start(std::string_view text, Syntax syntax) {
   bool in_quotes = guess_starts_in_quotes(text, syntax);
   for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == syntax.quote) in_quotes = !in_quotes;
+    if (syntax.is_quote(text[at])) in_quotes = !in_quotes;
     if (is_line_end(text[at]) && !in_quotes) return at + 1;
+    if (text[at] == syntax.escape) ++at;
   }
   return std::nullopt;
-}
-
-char* unquote(std::string_view written, char quote, char* out) {
-  // A turn starts at the opening quote, which it drops, or at the second of a pair.
-  for (std::size_t from = 1; written.starts_with(quote); from = 0) {
-    const std::size_t end = std::min(written.find(quote, 1), written.size());
-    out = std::ranges::copy(written.substr(from, end - from), out).out;
-    written.remove_prefix(std::min(end + 1, written.size()));
-  }
-  return std::ranges::copy(written, out).out;
 }
 
 }  // namespace headrace::csv

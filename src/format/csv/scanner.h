@@ -1,41 +1,57 @@
 // Finds where the cells of CSV text end, 64 bytes at a time.
 //
 // A quote opens a cell only as its first byte, and is plain text elsewhere. Inside, two quotes
-// stand for one, and text after the closing quote joins the cell. Any run of CR and LF outside
-// quotes is one line end, so CRLF and blank lines need no further thought.
+// stand for one. A closing quote with more text after it is a stray: that text joins the cell, and
+// the row fails later. Any run of CR and LF outside quotes is one line end, so CRLF and blank lines
+// need no further thought.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 
+#include "format/options.h"
+
 namespace headrace::csv {
+
+constexpr bool is_line_end(char byte) { return byte == '\n' || byte == '\r'; }
 
 struct Syntax {
   char delimiter = ',';
   char quote = '"';
-};
+  std::optional<char> escape = {};
 
-constexpr bool is_line_end(char byte) { return byte == '\n' || byte == '\r'; }
+  bool is_quote(char byte) const { return byte == quote && quote != kNoQuote; }
+  bool separates(char byte) const { return byte == delimiter || is_line_end(byte); }
+};
 
 /// The offset of the delimiter or line end that follows a cell, perhaps with `kNeedsUnquoting`.
 using CellEnd = std::uint32_t;
-/// Marks a cell whose text is not simply what stands between its quotes.
+/// Marks a cell whose text is not simply what stands between its quotes, escapes apart.
 inline constexpr CellEnd kNeedsUnquoting = CellEnd{1} << 31;
 constexpr std::uint32_t offset_of(CellEnd end) { return end & ~kNeedsUnquoting; }
+
+/// Whether the row with these cell ends has one cell more than `width`, with no byte in it.
+constexpr bool ends_in_surplus_cell(std::span<const CellEnd> row, std::size_t width) {
+  return row.size() == width + 1 && offset_of(row[width]) == offset_of(row[width - 1]) + 1;
+}
 
 /// What the bytes so far mean for the next one. By default, a row starts.
 struct ScanState {
   bool in_quotes = false;
   bool quote_may_open = true;
   bool after_line_end = true;
+  bool after_closing = false;
+  bool after_escape = false;
 };
 
 struct ScanResult {
   std::size_t cells = 0;
   std::size_t rows = 0;
   ScanState state;
+  bool has_strays = false;
 };
 
 /// `scan` may write this many entries more than it finds cells.
@@ -48,8 +64,5 @@ ScanResult scan(const char* text, std::size_t from, std::size_t to, Syntax synta
 
 /// An offset just after a line end that is probably outside quotes, in text that starts anywhere.
 std::optional<std::size_t> guess_row_start(std::string_view text, Syntax syntax);
-
-/// Writes a cell's text, which is no longer than the cell as written, and returns its end.
-char* unquote(std::string_view written, char quote, char* out);
 
 }  // namespace headrace::csv

@@ -27,7 +27,7 @@ Lead usual_lead(const StridedCells& cells) {
   const CellEnd* const end = cells.ends + ((cells.rows - 1) * cells.stride);
   const char* const start = cells.text + offset_of(end[-1]) + 1;
   const bool after_cr = cells.starts_row && start[0] == '\n';
-  const bool quoted = start[after_cr ? 1 : 0] == cells.quote;
+  const bool quoted = cells.syntax.is_quote(start[after_cr ? 1 : 0]);
   const std::size_t size = std::size_t{after_cr} + std::size_t{quoted};
   return {size, load(start) & ((Word{1} << (8 * size)) - 1), quoted};
 }

@@ -17,7 +17,7 @@ struct StridedCells {
   std::size_t stride;
   std::size_t rows;
   bool starts_row;
-  char quote;
+  Syntax syntax;
 };
 
 /// Reads what `read_short_cells` can into `values`, or only checks it if that is null. Returns the

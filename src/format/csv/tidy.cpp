@@ -26,13 +26,16 @@ class Tidier final : public Converter {
     AfterDelimiter,
     QuoteMayOpen,
     Plain,
-    Quoted
+    Quoted,
+    Escaped,
+    EscapedInQuotes,
   };
 
   void filter(std::string_view input) {
     kept_.clear();
     char* out = kept_.reserve(input.size() + mark_.size());
     for (const char byte : input) {
+      if (std::exchange(after_comments_cr_, false) && byte == '\n') continue;
       if (place_ == Place::LineStart && !mark_.empty() && byte == mark_[matched_]) {
         if (++matched_ < mark_.size()) continue;
         matched_ = 0;
@@ -43,8 +46,10 @@ class Tidier final : public Converter {
         place_ = Place::QuoteMayOpen;
         continue;
       }
-      place_ = after(place_, byte);
+      // A comment's line end goes too, as a blank line can be a row.
       if (place_ != Place::Comment) *out++ = byte;
+      after_comments_cr_ = place_ == Place::Comment && byte == '\r';
+      place_ = after(place_, byte);
     }
     kept_.commit(input.empty() ? give_back(out) : out);
     ready_ = kept_.view();
@@ -60,12 +65,17 @@ class Tidier final : public Converter {
   }
 
   Place after(Place place, char byte) const {
+    if (place == Place::Escaped) return Place::Plain;
+    if (place == Place::EscapedInQuotes) return Place::Quoted;
+    if (byte == syntax_.escape && place != Place::Comment) {
+      return place == Place::Quoted ? Place::EscapedInQuotes : Place::Escaped;
+    }
     // A quote right after a closing one opens again, which is how two stand for one.
     if (place == Place::Quoted) return byte == syntax_.quote ? Place::QuoteMayOpen : place;
     if (is_line_end(byte)) return Place::LineStart;
     if (place == Place::Comment) return place;
     if (byte == syntax_.delimiter) return Place::AfterDelimiter;
-    return byte == syntax_.quote && place != Place::Plain ? Place::Quoted : Place::Plain;
+    return syntax_.is_quote(byte) && place != Place::Plain ? Place::Quoted : Place::Plain;
   }
 
   Syntax syntax_;
@@ -73,6 +83,7 @@ class Tidier final : public Converter {
   bool drops_space_;
   Place place_ = Place::LineStart;
   std::size_t matched_ = 0;  // Bytes of the mark, held back.
+  bool after_comments_cr_ = false;
   ByteWriter kept_;
   std::string_view ready_;
 };
@@ -81,7 +92,7 @@ class Tidier final : public Converter {
 
 std::unique_ptr<ByteSource> without(Clutter clutter, std::unique_ptr<ByteSource> bytes,
                                     Syntax syntax) {
-  if (clutter.comment.empty() && !clutter.space_after_delimiter) return bytes;
+  if (clutter.empty()) return bytes;
   return converted(std::move(bytes), std::make_unique<Tidier>(syntax, std::move(clutter)));
 }
 

@@ -14,6 +14,8 @@ struct Clutter {
   /// What the lines to leave out start with, if anything.
   std::string comment;
   bool space_after_delimiter = false;
+
+  bool empty() const { return comment.empty() && !space_after_delimiter; }
 };
 
 /// `bytes` themselves if there is no clutter.

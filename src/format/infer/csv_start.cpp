@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "column/parse.h"
 #include "format/adaptation.h"
+#include "format/csv/quoted_cells.h"
 #include "format/csv/scanner.h"
 #include "format/encoding.h"
 #include "format/infer/cell_types.h"
@@ -55,7 +56,7 @@ std::vector<Line> cut_lines(std::string_view text, char delimiter, char quote) {
     line.end = csv::offset_of(index.as<csv::CellEnd>()[i]);
     const std::string_view written = text.substr(at, line.end - at);
     std::string& cell = line.cells.emplace_back(written);
-    cell.resize(csv::unquote(written, syntax.quote, cell.data()) - cell.data());
+    cell.resize(csv::unquote(written, syntax, cell.data()) - cell.data());
     at = line.end + 1;
     if (!csv::is_line_end(text[line.end])) continue;
     if (line.filled() > 0) lines.push_back(std::move(line));

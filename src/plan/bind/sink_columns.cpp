@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "plan/lineage.h"
+
 namespace headrace {
 namespace {
 
@@ -17,6 +19,7 @@ class ColumnChooser {
     }
     const Field* extras = input.schema.find_hidden(hidden_name::kExtras);
     if (extras != nullptr && spec.include_unmapped) write.extras = extras->id;
+    if (write.extras) write.extras_from = reads_behind(binder.plan(), *write.extras);
   }
 
   void choose() {
@@ -98,6 +101,7 @@ class ColumnChooser {
     } else if (write_.extras) {
       const Kind kind = write_.request.extras_can_nest ? Kind::Any : Kind::String;
       add(item.output.text, {kind, true}, {std::nullopt, item.input});
+      write_.request.mapped_extras.push_back(item.output.text);
     } else {
       Diagnostic error =
           bad_mapping("E365", item.input, "reads", ", which its input does not have");

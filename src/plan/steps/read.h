@@ -51,6 +51,8 @@ struct Read final : Operation {
   std::optional<std::uint64_t> sample_rows;
   /// Set by `narrow`: the columns whose values are built, for the output, the filters or the order.
   ColumnSet built;
+  /// For each of `fields`, whether the job as written computes with it. See `plan/lineage.h`.
+  std::vector<bool> operands;
 
   /// The columns that the order and the filters need in every row.
   ColumnSet tested() const;

@@ -28,6 +28,8 @@ struct Write final : Operation {
   std::vector<Source> sources;  ///< One for each name of the request.
   /// The undeclared columns, if they are written.
   std::optional<ColumnId> extras;
+  /// The Reads that those come from.
+  std::vector<StepId> extras_from;
   /// The names that `mapping` gives, which an undeclared column may turn out to have too.
   std::vector<Name> new_names;
   /// Set if the format may refuse a value, so that the message can name its row.

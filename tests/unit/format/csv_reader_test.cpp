@@ -2,6 +2,7 @@
 // every instruction set.
 #include <gtest/gtest.h>
 
+#include <optional>
 #include <random>
 #include <string>
 #include <vector>
@@ -16,37 +17,42 @@ constexpr std::size_t kWidth = 3;
 using Cells = std::vector<std::string>;
 
 struct Table {
-  /// A row with the wrong number of cells is left empty.
+  /// A row with a stray quote or the wrong number of cells is left empty.
   std::vector<Cells> rows;
   bool ends_in_quotes = false;
   bool operator==(const Table&) const = default;
 };
 
-Table parse_plainly(const std::string& text) {
-  enum class At : std::uint8_t { RowStart, CellStart, Plain, Quoted, AfterQuote };
-  Table table;
-  Cells row(1);
-  At at = At::RowStart;
-  for (const char byte : text + "\n") {
-    if (at == At::Quoted) {
-      at = byte == '"' ? At::AfterQuote : At::Quoted;
-      if (byte != '"') row.back() += byte;
-    } else if (byte == '"' && at != At::Plain) {
-      if (at == At::AfterQuote) row.back() += byte;
-      at = At::Quoted;
-    } else if (byte == ',') {
-      row.emplace_back();
-      at = At::CellStart;
-    } else if (byte == '\n' || byte == '\r') {
-      if (at != At::RowStart) table.rows.push_back(row.size() == kWidth ? row : Cells());
-      row = Cells(1);
-      at = At::RowStart;
-    } else {
-      row.back() += byte;
-      at = At::Plain;
-    }
+/// The text of the quoted cell at `at`, which moves past its closing quote. Nothing if it has none.
+std::optional<std::string> parse_quoted(const std::string& text, std::size_t& at) {
+  std::string cell;
+  for (++at; at < text.size(); cell += text[at++]) {
+    if (text[at] == '"' && text[++at] != '"') return cell;
   }
-  table.ends_in_quotes = at == At::Quoted;
+  return std::nullopt;
+}
+
+Table parse_plainly(const std::string& body) {
+  const std::string text = body + "\n";
+  Table table;
+  for (std::size_t at = 0; (at = text.find_first_not_of("\r\n", at)) != std::string::npos;) {
+    Cells row;
+    bool has_stray = false;
+    do {
+      const std::size_t start = at;
+      const std::optional<std::string> quoted = text[at] == '"' ? parse_quoted(text, at) : "";
+      table.ends_in_quotes = !quoted;
+      if (!quoted) return table;
+      std::size_t end = text.find_first_of(",\r\n", at);
+      row.push_back(*quoted + text.substr(at, end - at));
+      if (at != start && at != end) {
+        has_stray = true;
+        end = std::min(end, text.find_first_of("\r\n", start));
+      }
+      at = end;
+    } while (text[at++] == ',');
+    table.rows.push_back(row.size() == kWidth && !has_stray ? row : Cells());
+  }
   return table;
 }
 
@@ -122,7 +128,8 @@ TEST(CsvReader, AgreesWithAPlainParserWhereverTheSeamsFall) {
   std::mt19937 random(1);
   on_every_simd_target([&] {
     for (int round = 0; round < 40; ++round) {
-      const std::string text = random_file(random);
+      // The first rows show that there is no trailing delimiter.
+      const std::string text = "a,b,c\na,b,c\n" + random_file(random);
       const Table expected = parse_plainly(text);
       for (std::size_t piece_size = 1; piece_size <= text.size() + 1; ++piece_size) {
         ASSERT_TRUE(read_in_pieces(text, piece_size) == expected)

@@ -1,0 +1,147 @@
+#include "plan/lineage.h"
+
+#include <algorithm>
+#include <map>
+
+#include "plan/bind/binder.h"
+#include "plan/schedule.h"
+#include "plan/steps/aggregate.h"
+#include "plan/steps/call.h"
+#include "plan/steps/compute.h"
+#include "plan/steps/distinct.h"
+#include "plan/steps/join.h"
+#include "plan/steps/merge.h"
+#include "plan/steps/read.h"
+#include "plan/steps/sort.h"
+#include "plan/steps/synthesize.h"
+#include "plan/steps/window.h"
+#include "plan/steps/write.h"
+
+namespace headrace {
+namespace {
+
+/// What some steps do with their columns.
+class Lineage {
+ public:
+  void add(const Step& step) {
+    add_any<Read, Compute, Merge, Synthesize, Join, Aggregate, Window, Sort, SortWithinGroups,
+            Distinct, Call, GroupCall, Write>(step);
+  }
+
+  const ColumnSet& operands() const { return operands_; }
+
+  /// `columns`, and all that they are copies of.
+  ColumnSet with_originals(ColumnSet columns) const {
+    for (std::vector<ColumnId> open(columns.begin(), columns.end()); !open.empty();) {
+      auto [copy, end] = originals_.equal_range(open.back());
+      open.pop_back();
+      for (; copy != end; ++copy) {
+        if (columns.contains(copy->second)) continue;
+        columns.insert(copy->second);
+        open.push_back(copy->second);
+      }
+    }
+    return columns;
+  }
+
+ private:
+  template <class... Kinds>
+  void add_any(const Step& step) {
+    ((step.as<Kinds>() != nullptr ? add(*step.as<Kinds>()) : void()), ...);
+  }
+
+  void add(const Read& read) { use(read.declared_order); }
+  void add(const Compute& compute) { add(compute.statements); }
+  void add(const Merge& merge) { copy(merge.outputs); }
+  void add(const Sort& sort) { use(sort.keys); }
+  void add(const SortWithinGroups& sort) { use(sort.keys); }
+  void add(const Distinct& distinct) { operands_.insert(ColumnSet(distinct.keys)); }
+  void add(const Aggregate& aggregate) { operands_.insert(aggregate.inputs()); }
+  void add(const Call& call) { operands_.insert(ColumnSet(call.reads)); }
+
+  void add(const cxl::Statements& statements) {
+    for (const cxl::Statement& statement : statements) {
+      const cxl::Expr* value = statement.expr.get();
+      while (value != nullptr && value->op == cxl::Op::Convert) value = value->args.front().get();
+      if (statement.action == cxl::Statement::Action::Assign && value->op == cxl::Op::Column) {
+        originals_.emplace(statement.target, value->column);
+      } else if (value != nullptr && statement.action != cxl::Statement::Action::Trace) {
+        operands_.insert(cxl::columns_read(*value));
+      }
+      add(statement.body);
+    }
+  }
+
+  void add(const Synthesize& synthesize) { copy(synthesize.outputs); }
+
+  void add(const Join& join) {
+    for (const Join::BuildColumn& column : join.build_columns) {
+      originals_.emplace(column.output, column.input);
+    }
+    for (const JoinCondition& condition : join.conditions) {
+      operands_.insert(cxl::columns_read(*condition.test));
+    }
+  }
+
+  void add(const Window& window) {
+    operands_.insert(ColumnSet(window.keys));
+    use(window.order);
+    for (const Total& total : window.totals) operands_.insert(ColumnSet(ids_of(total.args)));
+    for (const Window::Running& value : window.running) {
+      if (value.arg) operands_.insert(value.arg->id);
+    }
+  }
+
+  void add(const GroupCall& call) {
+    operands_.insert(ColumnSet(call.reads));
+    operands_.insert(ColumnSet(call.key_ids()));
+  }
+
+  void add(const Write& write) {
+    operands_.insert(ColumnSet(ids_of(write.partition_keys)));
+    if (write.group_key) operands_.insert(*write.group_key);
+  }
+
+  void use(std::span<const SortKey> keys) {
+    for (const SortKey& key : keys) operands_.insert(key.column);
+  }
+
+  template <class Output>
+  void copy(const std::vector<Output>& outputs) {
+    for (const Output& output : outputs) {
+      for (const ColumnId from : output.from) originals_.emplace(output.id, from);
+    }
+  }
+
+  ColumnSet operands_;
+  std::multimap<ColumnId, ColumnId> originals_;  // By their copies.
+};
+
+}  // namespace
+
+void mark_operands(Plan& plan) {
+  const std::vector<StepId> steps = live_steps(plan);
+  Lineage lineage;
+  for (const StepId id : steps) lineage.add(plan.steps[id]);
+  const ColumnSet operands = lineage.with_originals(lineage.operands());
+  for (const StepId id : steps) {
+    Read* const read = plan.steps[id].as<Read>();
+    if (read == nullptr) continue;
+    read->operands.clear();
+    for (const Field& field : read->fields) read->operands.push_back(operands.contains(field.id));
+  }
+}
+
+std::vector<StepId> reads_behind(const Plan& plan, ColumnId column) {
+  Lineage lineage;
+  for (const Step& step : plan.steps) lineage.add(step);
+  const ColumnSet originals = lineage.with_originals({column});
+  std::vector<StepId> reads;
+  for (StepId id = 0; id < plan.steps.size(); ++id) {
+    const Read* const read = plan.steps[id].as<Read>();
+    if (read != nullptr && originals.overlaps(ColumnSet(ids_of(read->hidden)))) reads.push_back(id);
+  }
+  return reads;
+}
+
+}  // namespace headrace
