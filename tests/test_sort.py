@@ -73,7 +73,8 @@ def as_csv(rows, fields):
 def write_job(folder, rows, steps):
     """`steps` are (type, config) pairs between a Source and a Sink."""
     kinds = {name: "int" if name == "id" else name.removeprefix("c_") for name in rows[0]}
-    schema = [{"name": name, "type": {"nullable": kind}} for name, kind in kinds.items()]
+    types = {name: kind if kind == "string" else {"nullable": kind} for name, kind in kinds.items()}
+    schema = [{"name": name, "type": kind} for name, kind in types.items()]
     nodes = [{"type": "source", "name": "n0", "config": {"path": "in.csv", "schema": schema}}]
     for number, (kind, config) in enumerate([*steps, ("sink", {"path": "out.csv"})]):
         nodes.append(

@@ -39,7 +39,8 @@ def random_rows(job, sort_fields):
 def as_csv(job, rows, has_extra, has_bad_cells):
     lines = [",".join([*COLUMNS, "extra"] if has_extra else COLUMNS)]
     for row in rows:
-        cells = [*row.values(), job.random.choice("pq")] if has_extra else list(row.values())
+        cells = [cell if cell or is_null(name, cell) else '""' for name, cell in row.items()]
+        cells += [job.random.choice("pq")] if has_extra else []
         if has_bad_cells and job.chance(0.1):
             cells[job.random.randrange(len(cells))] = job.random.choice(["oops", "1,2"])
         lines.append(",".join(cells))

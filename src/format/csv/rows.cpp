@@ -192,7 +192,8 @@ class Block final : public RowBlock {
     const CellEnd* const ends = grid_.ends + cell;
     const std::size_t width = layout_.width;
     // No byte equals the first value.
-    const int quote = layout_.syntax.quote == kNoQuote ? 1 << 8 : layout_.syntax.quote;
+    const int quote =
+        layout_.syntax.quote == kNoQuote ? -1 : static_cast<unsigned char>(layout_.syntax.quote);
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const CellEnd* const end = ends + (rows[i] * width);
       if ((*end & kNeedsUnquoting) != 0) [[unlikely]] {
@@ -203,7 +204,7 @@ class Block final : public RowBlock {
       if constexpr (kStartsRow) {
         while (is_line_end(text[begin])) ++begin;
       }
-      const std::size_t quoted = text[begin] == quote ? 1 : 0;
+      const std::size_t quoted = static_cast<unsigned char>(text[begin]) == quote ? 1 : 0;
       out[i] = {text + begin + quoted, *end - begin - (2 * quoted)};
     }
   }

@@ -43,8 +43,7 @@ struct Table {
 };
 
 /// The whole rows of `text` that hold anything.
-std::vector<Line> cut_lines(std::string_view text, char delimiter, char quote) {
-  const csv::Syntax syntax{.delimiter = delimiter, .quote = quote};
+std::vector<Line> cut_lines(std::string_view text, csv::Syntax syntax) {
   const Buffer index((text.size() + csv::kScanSlack) * sizeof(csv::CellEnd));
   const csv::ScanResult found =
       csv::scan(text.data(), 0, text.size(), syntax, {}, index.as<csv::CellEnd>());
@@ -65,8 +64,9 @@ std::vector<Line> cut_lines(std::string_view text, char delimiter, char quote) {
   return lines;
 }
 
-Table cut_table(std::string_view text, char delimiter, char quote = '"') {
-  Table table{delimiter, cut_lines(text, delimiter, quote)};
+Table cut_table(std::string_view text, char delimiter, char quote = '"',
+                std::optional<char> escape = {}) {
+  Table table{delimiter, cut_lines(text, {delimiter, quote, escape})};
   std::map<std::size_t, std::size_t> counts;
   std::size_t most = 0;
   std::size_t total = 0;
@@ -290,7 +290,7 @@ std::string_view after_lines(std::string_view text, std::uint64_t count) {
 /// The usual delimiter if it divides the first line, and otherwise the likeliest.
 Table given_table(std::string_view text, const ReadOptions& given) {
   const auto cut = [&](char delimiter) {
-    Table table = cut_table(text, delimiter, given.quote);
+    Table table = cut_table(text, delimiter, given.quote, given.escape);
     std::erase_if(table.lines, [&](const Line& line) {
       return !given.comment.empty() && text.substr(line.begin).starts_with(given.comment);
     });
