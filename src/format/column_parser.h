@@ -44,6 +44,9 @@ class ColumnParser {
   bool empty_is_plain_null() const;
   /// Whether a number such as `007` fails.
   bool refuses_padding() const { return spec_->inferred && is_numeric(spec_->type.kind); }
+  /// The `null_values` that apply. A reader hands over an unquoted cell that is one as a null.
+  std::span<const std::string> null_values() const;
+  bool is_null_value(std::string_view text) const;
 
   /// A row that fails is null. Text is not copied, so `cells` may be changed and returned.
   Column parse(Column cells, RowFailures& failures) const;
@@ -78,7 +81,6 @@ class ColumnParser {
   std::string doubt_about(std::string_view text) const;
   std::vector<std::string> values_in(std::string_view cell) const;
   void report(Adaptation adaptation) const;
-  bool is_null_value(std::string_view text) const;
   bool has_usual_spelling() const;
   void parse_boxed(const Column& cells, Row row, Column& values, RowFailures& failures) const;
   Column parse_strings(Column cells, RowFailures& failures) const;

@@ -10,8 +10,11 @@
 #include "exec/run.h"
 #include "exec/source/findings.h"
 #include "exec/source/range_test.h"
+#include "exec/source/undeclared_names.h"
 #include "exec/task_share.h"
 #include "exec/worker.h"
+#include "format/adaptation.h"
+#include "format/arrow/types.h"
 #include "format/byte_source.h"
 #include "format/column_parser.h"
 #include "plan/rewrite/skip_files.h"
@@ -52,6 +55,14 @@ bool skips_rows(const Plan& plan, const Step& step) {
   const Read& read = *step.as<Read>();
   return !read.sample_rows && (step.failure.ends_at_limit || !read.skipped_files.empty() ||
                                (is_typed(read.options.format) && skips_by_filters(plan, read)));
+}
+
+void report_missing_columns(const MemoryTable& table, const ReadRequest& request) {
+  const MemoryTable::Shape& shape = table.shape();
+  for (std::size_t i = 0; shape.settled.empty() && i < request.options.columns.size(); ++i) {
+    if (request.options.columns[i].stored) continue;
+    report_missing_column(request, i, arrow_c::names_of(shape.stored), shape.parts.front().name);
+  }
 }
 
 bool is_fault_of_file(const Error& error) { return error.diagnostic().exit_code == ExitCode::Io; }
@@ -110,6 +121,11 @@ Scan::Scan(Run& run, const Step& step, Purpose purpose)
       sample_left_(read_.sample_rows) {
   request_.folder_keys = decoder_.folder_keys();
   request_.checks_all = run.plan().settings.errors.continues;
+  request_.operands = read_.operands;
+  for (const PlannedFile& file :
+       std::span(run.plan().files).subspan(read_.first_file, read_.file_count)) {
+    request_.largest_file = std::max(request_.largest_file, file.input.size);
+  }
   if (skips_by_filters(run.plan(), read_)) {
     request_.may_be_wanted = [this](const ColumnRanges& ranges) {
       return may_pass_filters(read_, ranges);
@@ -169,9 +185,13 @@ void Scan::open(std::size_t file) {
   next_ = {file, 0};
   if (std::ranges::binary_search(read_.skipped_files, file)) {
     reader_ = std::make_unique<SkippedFile>();
+  } else if (read_.table) {
+    report_missing_columns(*read_.table, request_);
+    reader_ = look_ahead_.open(file, request_, {});
   } else {
-    reader_ =
-        look_ahead_.open(file, request_, read_.table ? StretchRequest{} : part_of(run_, file));
+    reader_ = look_ahead_.open(file, request_, part_of(run_, file));
+    if (!can_reopen(run_.plan().files[file].input))
+      findings.undeclared_names = reader_->undeclared_names();
   }
 }
 
@@ -230,9 +250,12 @@ void Scan::read_blocks(FilePiece& piece, std::size_t file, OrderSummary& order, 
 
 void Scan::reject(DecodedBlock& block, Worker& worker) const {
   const std::span<const RowFailure> all = block.failures.all();
-  const auto doubt = std::ranges::find(all, kTwoReadings, &RowFailure::category);
+  const auto doubt = std::ranges::find_if(all, [](const RowFailure& failure) {
+    return failure.category == kTwoReadings || failure.category == kHiddenRows;
+  });
   if (doubt != all.end() && run_.plan().settings.errors.continues) {
     Diagnostic error = row_error(run_.plan(), step_, block.failed, *doubt);
+    error.helps.clear();
     error.note("this ends the run under either strategy, as other rows may have been misread");
     worker.fail(step_, block.failed.ordinal(doubt->row), std::move(error));
   }

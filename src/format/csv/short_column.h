@@ -17,7 +17,7 @@ struct StridedCells {
   std::size_t stride;
   std::size_t rows;
   bool starts_row;
-  char quote;
+  Syntax syntax;
   /// Whether a number such as `007` must be left to the parser.
   bool misses_padded = false;
 };

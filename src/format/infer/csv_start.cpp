@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "column/parse.h"
 #include "format/adaptation.h"
+#include "format/csv/quoted_cells.h"
 #include "format/csv/scanner.h"
 #include "format/encoding.h"
 #include "format/infer/cell_types.h"
@@ -48,8 +49,7 @@ struct Table {
 };
 
 /// The whole rows of `text` that hold anything.
-std::vector<Line> cut_lines(std::string_view text, char delimiter, char quote) {
-  const csv::Syntax syntax{.delimiter = delimiter, .quote = quote};
+std::vector<Line> cut_lines(std::string_view text, csv::Syntax syntax) {
   const Buffer index((text.size() + csv::kScanSlack) * sizeof(csv::CellEnd));
   const csv::ScanResult found =
       csv::scan(text.data(), 0, text.size(), syntax, {}, index.as<csv::CellEnd>());
@@ -61,7 +61,7 @@ std::vector<Line> cut_lines(std::string_view text, char delimiter, char quote) {
     line.end = csv::offset_of(index.as<csv::CellEnd>()[i]);
     const std::string_view written = text.substr(at, line.end - at);
     std::string& cell = line.cells.emplace_back(written);
-    cell.resize(csv::unquote(written, syntax.quote, cell.data()) - cell.data());
+    cell.resize(csv::unquote(written, syntax, cell.data()) - cell.data());
     at = line.end + 1;
     if (!csv::is_line_end(text[line.end])) continue;
     if (line.filled() > 0) lines.push_back(std::move(line));
@@ -70,8 +70,9 @@ std::vector<Line> cut_lines(std::string_view text, char delimiter, char quote) {
   return lines;
 }
 
-Table cut_table(std::string_view text, char delimiter, char quote = '"') {
-  Table table{delimiter, cut_lines(text, delimiter, quote)};
+Table cut_table(std::string_view text, char delimiter, char quote = '"',
+                std::optional<char> escape = {}) {
+  Table table{delimiter, cut_lines(text, {delimiter, quote, escape})};
   std::map<std::size_t, std::size_t> counts;
   std::size_t most = 0;
   std::size_t total = 0;
@@ -333,7 +334,7 @@ std::string_view after_lines(std::string_view text, std::uint64_t count) {
 /// The usual delimiter if it divides the first line, and otherwise the likeliest.
 Table given_table(std::string_view text, const ReadOptions& given) {
   const auto cut = [&](char delimiter) {
-    Table table = cut_table(text, delimiter, given.quote);
+    Table table = cut_table(text, delimiter, given.quote, given.escape);
     std::erase_if(table.lines, [&](const Line& line) {
       return !given.comment.empty() && text.substr(line.begin).starts_with(given.comment);
     });
