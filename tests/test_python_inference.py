@@ -69,6 +69,12 @@ def test_a_later_json_value_keeps_its_type(sampled, later):
         hr.scan_json("in.ndjson", infer_schema_length=1).collect()
 
 
+def test_an_inferred_null_word_stays_in_a_text_column():
+    Path("in.csv").write_text("n,land\n1,DE\nNA,FR\n2,NA\n")
+    table = hr.scan_csv("in.csv", infer_schema_length=2).collect()
+    assert table.to_pydict() == {"n": [1, None, 2], "land": ["DE", "FR", "NA"]}
+
+
 def test_nan_is_a_float_and_no_null():
     Path("in.csv").write_text("v\n1.5\nNaN\n-inf\n")
     first, second, third = hr.scan_csv("in.csv").collect()["v"].to_pylist()

@@ -58,11 +58,16 @@ Map column_entry(const ColumnSpec& column) {
   return entry;
 }
 
-List with_overrides(const ReadOptions& found, const Value& overrides) {
+List with_overrides(const ReadOptions& given, const ReadOptions& found, const Value& overrides) {
   List columns;
   std::vector<std::string> names;
   for (const ColumnSpec& column : found.columns) {
-    columns.emplace_back(column_entry(column));
+    Map entry = column_entry(column);
+    // A word that was inferred to be null among numbers is a value in a text column.
+    if (column.type.kind == Kind::String && found.null_values != given.null_values) {
+      entry.emplace_back("null_values", List(given.null_values.begin(), given.null_values.end()));
+    }
+    columns.emplace_back(std::move(entry));
     names.push_back(column.name.text);
   }
   if (overrides.is_null()) return columns;
@@ -128,7 +133,7 @@ void infer_schema(const Description& call, std::uint64_t rows, const Value& over
   // A file that comes later with another column does not fit. A key of JSON may well be rare, and
   // is carried.
   if (found.format == Format::Csv) put_default(config, "on_unmapped", Map{{"mode", "reject"}});
-  config.emplace_back("schema", with_overrides(found, overrides));
+  config.emplace_back("schema", with_overrides(spec.read, found, overrides));
 }
 
 std::uint64_t rows_to_sample(const Value& length) {
