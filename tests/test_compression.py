@@ -9,6 +9,7 @@ import zlib
 import pyarrow as pa
 import pytest
 from harness import WAYS, headrace, run_every_way, write_files
+from jobs import peak_megabytes
 
 SCHEMA = "[{name: id, type: int}, {name: word, type: string}]"
 # Blocks are far larger than batches, so a few ways show as much as all.
@@ -162,3 +163,31 @@ def test_dead_letters_are_compressed_too(tmp_path):
     write_files(tmp_path, {"in.csv": "id,word\nx,odd\n", "p.yaml": copy("path: in.csv") + errors})
     assert headrace("run", "p.yaml", cwd=tmp_path).returncode == 2
     assert b",odd" in unpack("gz", (tmp_path / "bad.csv.gz").read_bytes())
+
+
+def with_window(data, power):
+    """A zstd frame of stored blocks that states its window and not its size, as `--long` does."""
+    blocks = [data[at : at + 2**17] for at in range(0, len(data), 2**17)]
+    frame = [b"\x28\xb5\x2f\xfd\x00", bytes([(power - 10) << 3])]
+    for block in blocks:
+        frame += [(len(block) << 3).to_bytes(3, "little"), block]
+    return b"".join([*frame, b"\x01\x00\x00"])
+
+
+def test_a_long_window_is_read_as_far_as_the_memory_limit_allows(tmp_path):
+    data = b"id,word\n" + (b"1," + b"w" * 1000 + b"\n") * 20_000
+    files = {"in.csv.zst": with_window(data, 28), "pipeline.yaml": copy("path: in.csv.zst")}
+    write_files(tmp_path, files)
+    done = headrace("run", "pipeline.yaml", "--memory-limit", "64M", cwd=tmp_path)
+    assert done.returncode == 4 and "raise `--memory-limit` to 1024M" in done.stderr
+    assert peak_megabytes(tmp_path, "--memory-limit", "96M") <= 96
+    assert (tmp_path / "out.csv").read_bytes() == data
+
+
+@pytest.mark.parametrize("ending", ["", ".gz", ".zst"])
+def test_an_empty_part_among_others_has_no_rows(tmp_path, ending):
+    data = b'{"id":1,"word":"w"}\n'
+    files = {f"{name}.ndjson{ending}": "" for name in "02"}
+    files[f"1.ndjson{ending}"] = pack(ending[1:], data) if ending else data
+    write_files(tmp_path, {**files, "pipeline.yaml": copy(f"glob: '?.ndjson{ending}'")})
+    assert run_every_way(tmp_path)["out.csv"] == b"id,word\n1,w\n"

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from subprocess import PIPE
 
 import duckdb
 import polars as pl
@@ -439,3 +440,92 @@ def test_the_module_is_found_when_installed_and_missed_by_name(tmp_path):
     assert done.returncode == 4 and "libheadrace_arrow.so" in done.stderr
     shutil.copy(BUILD / "libheadrace_arrow.so", tmp_path / "lib")
     subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
+
+
+def write_groups(table, path):
+    if path.suffix == ".parquet":
+        return pq.write_table(table, path, row_group_size=5000, compression="none")
+    with pa.ipc.new_file(path, table.schema) as writer:
+        writer.write_table(table, 20_000)
+
+
+@pytest.mark.parametrize("change", ["overwritten", "shrunk"])
+@pytest.mark.parametrize("name", ["1.parquet", "2.parquet", "1.arrow", "2.arrow"])
+def test_a_file_that_changes_once_it_is_planned_is_an_error(tmp_path, name, change):
+    """The run waits for its reader in the first file, before it has opened the second."""
+    path = tmp_path / name
+    for stem, value in [("1", 1), ("2", 1), ("new", 2)]:
+        write_groups(pa.table({"k": range(200_000), "v": [value] * 200_000}), path.with_stem(stem))
+    job(tmp_path, {"glob": "?" + path.suffix}, {"path": "-"})
+    command = [HEADRACE, "run", "pipeline.yaml", "--threads", "1"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=PIPE, stderr=PIPE) as child:
+        child.stdout.read(5000)
+        path.write_bytes(path.with_stem("new").read_bytes() if change == "overwritten" else b"x")
+        rows, errors = child.communicate()
+    assert child.returncode == 4
+    assert f"{name} changed while it was being read".encode() in errors
+    assert b",2\n" not in rows
+
+
+@pytest.mark.parametrize("opener", [pa.ipc.new_file, pa.ipc.new_stream])
+@pytest.mark.parametrize("compression", [None, "lz4"])
+def test_a_record_batch_is_read_in_slices(tmp_path, opener, compression):
+    dice = random.Random(1)
+    texts = [dice.choice([None, "", "x" * dice.randrange(400) + str(n)]) for n in range(9001)]
+    table = pa.table(
+        {
+            "text": texts,
+            "large": pa.array(texts, pa.large_string()),
+            "view": pa.array(texts, pa.string_view()),
+            "flag": [dice.choice([None, True, False]) for _ in texts],
+            "small": pa.array([dice.choice([None, 1, -7]) for _ in texts], pa.int16()),
+            "list": [[n] * (n % 3) for n in range(len(texts))],
+            "word": pa.array([dice.choice(["a", "b", None]) for _ in texts]).dictionary_encode(),
+        }
+    )
+    options = pa.ipc.IpcWriteOptions(compression=compression)
+    with opener(tmp_path / "in.arrow", table.schema, options=options) as writer:
+        writer.write_table(table, 9000)
+    run(tmp_path, {"path": "in.arrow"}, {"path": "out.arrow"})
+    assert read(tmp_path / "out.arrow").to_pylist() == table.to_pylist()
+
+
+@pytest.mark.parametrize("kind", ["parquet", "arrow"])
+def test_empty_parts_are_passed_over_and_letter_case_may_differ(tmp_path, kind):
+    write_files(tmp_path, {f"in/0.{kind}": "", f"in/3.{kind}": ""})
+    assert "empty" in run(tmp_path, {"path": "in"}, {"path": "o.csv"}, exit_code=4).stderr
+    write_groups(pa.table({"ID": [1], "a.b": [2]}), tmp_path / f"in/1.{kind}")
+    write_groups(pa.table({"A.b": [4], " id": [3]}), tmp_path / f"in/2.{kind}")
+    source = {"path": "in", "schema": [{"name": "id", "type": "int"}]}
+    job(tmp_path, source, {"path": "out.ndjson"})
+    assert run_every_way(tmp_path)["out.ndjson"] == b'{"id":1,"a.b":2}\n{"id":3,"a.b":4}\n'
+    write_groups(pa.table({"Id": [1], "ID": [2]}), tmp_path / f"in/4.{kind}")
+    assert "`source_name`" in run(tmp_path, source, {"path": "o.csv"}, exit_code=4).stderr
+
+
+@pytest.mark.parametrize(("kind", "start"), [("parquet", b"PAR1"), ("arrow", b"ARROW1")])
+def test_a_typed_file_is_never_put_in_an_archive(tmp_path, kind, start):
+    pq.write_table(pa.table({"k": [1], "v": [2]}), tmp_path / "in.parquet")
+    run(tmp_path, {"path": "in.parquet"}, {"path": f"out.{kind}.gzip"})
+    run(tmp_path, {"path": f"out.{kind}.gzip"}, {"path": f"by.{kind}.zst", "partition_by": "k"})
+    for name in [f"out.{kind}.gzip", f"by.{kind}.zst/k=1/data.{kind}"]:
+        assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_a_typed_sink_acts_on_its_schema(tmp_path):
+    table = pa.table({"n": [1, None], "day": ["2024-01-05", None], "big": [1, 2**53 + 1]})
+    pq.write_table(table, tmp_path / "in.parquet")
+    schema = [
+        {"name": "n", "type": "float", "default": 7, "source_name": "N"},
+        {"name": "day", "type": "date"},
+    ]
+    run(tmp_path, {"path": "in.parquet"}, {"path": "out.parquet", "schema": schema})
+    expected = {"N": [1.0, 7.0], "day": [date(2024, 1, 5), None], "big": table["big"]}
+    assert read(tmp_path / "out.parquet").equals(pa.table(expected))
+    schema[1]["required"] = True
+    done = run(tmp_path, {"path": "in.parquet"}, {"path": "o.arrow", "schema": schema}, exit_code=4)
+    assert "row 2 of in.parquet, field `day`: a value is required" in done.stderr
+    source = {"path": "in.parquet", "schema": [{"name": "big", "type": "float"}]}
+    assert (
+        "would have to be rounded" in run(tmp_path, source, {"path": "o.csv"}, exit_code=4).stderr
+    )

@@ -1,5 +1,6 @@
 """Pipeline files as editors save them, files that must be refused, and the loader's limits."""
 
+import csv
 import os
 
 import pytest
@@ -137,3 +138,61 @@ def test_a_link_to_a_folder_above_repeats_no_file(tmp_path):
     (tmp_path / "data/again").symlink_to(".")
     call("run", tmp_path, PIPELINE.replace("path: in.csv", "glob: data/**/*.csv"))
     assert (tmp_path / "out.csv").read_text() == "n\n7\n"
+
+
+AWKWARD = [
+    "a #b",
+    "a: b",
+    "a, b}",
+    "[a]",
+    "it's",
+    'a"b',
+    "a\\tb\\N",
+    "a\nb: c",
+    " a ",
+    "*a",
+    "null",
+]
+
+
+@pytest.mark.parametrize("written", ["${V}", "'${V}'", '"${V}"', "|-\n    ${V}"])
+def test_a_variable_is_only_ever_text(tmp_path, written):
+    names = [f"V{i}" for i in range(len(AWKWARD))]
+    columns = (
+        f"- name: {name}\n  type: string\n  default: {written.replace('V', name)}\n"
+        for name in names
+    )
+    text = PIPELINE.replace("[{name: n, type: int}]", "columns.yaml").replace("out.csv", "${OUT}")
+    text += "pipeline: {name: a, concurrency: {threads: ${N}}} # ${V7}\n"
+    write_files(tmp_path, {"columns.yaml": "".join(columns), "pipeline.yaml": text})
+    write_files(tmp_path, {"in.csv": ",".join(names) + "\n" + "," * (len(names) - 1) + "\n"})
+    variables = {**dict(zip(names, AWKWARD, strict=True)), "OUT": "a, b #1}.csv", "N": "2"}
+    done = headrace("run", "pipeline.yaml", cwd=tmp_path, env=variables)
+    assert done.returncode == 0, done.stderr
+    with (tmp_path / variables["OUT"]).open(newline="") as file:
+        assert list(csv.reader(file)) == [names, AWKWARD]
+
+
+def test_the_default_of_a_variable_is_text_with_its_escapes(tmp_path):
+    keys = r'options: {delimiter: "${HEADRACE_UNSET:-\t}"}, mapping: [n, {${HEADRACE_UNSET:-a, #b}: n}]'
+    assert call("run", tmp_path, with_sink(keys)).returncode == 0
+    assert (tmp_path / "out.csv").read_text() == "n\ta, #b\n1\t1\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "keys", "words"),
+    [
+        ("out.csv", "type: date_time, unit: ms", "`unit` has no meaning for a CSV file"),
+        ("out.json", "type: date_time, utc: true", "`utc` has no meaning for a JSON file"),
+        ("out.parquet", "type: date, format: '%F'", "`format` has no meaning for a Parquet file"),
+        ("out.csv", "type: int, literal_name: true", "`literal_name` has no meaning"),
+        ("out.csv", "type: date", "declares `n` as date, but it is int"),
+        ("out.csv", "type: int, multiple: true", "declares `n` as array, but it is int"),
+        ("out.csv", "type: int, default: x", "a `default` that does not fit"),
+        ("out.csv, mapping: [{m: n}]", "type: int", "names `n`, which it does not write"),
+        ("out.csv, mapping: [n, {m: n}]", "type: int, source_name: m", "two columns named `m`"),
+    ],
+)
+def test_a_sinks_schema_is_refused_where_it_cannot_act(tmp_path, path, keys, words):
+    text = PIPELINE.replace("out.csv", f"{path}, schema: [{{name: n, {keys}}}]")
+    assert words in refusal(tmp_path, text)

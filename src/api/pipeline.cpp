@@ -6,6 +6,7 @@
 #include "api/files.h"
 #include "api/job.h"
 #include "api/load.h"
+#include "base/paths.h"
 #include "dialect/document.h"
 #include "plan/bind/wiring.h"
 
@@ -22,6 +23,10 @@ Pipeline describe_pipeline(std::string name, const Place& at,
   } catch (...) {
     return Pipeline(std::make_shared<const PipelineState>(std::unexpected(call.current_error())));
   }
+}
+
+bool shows_json(std::string_view path) {
+  return shows_json_lines(path) || extension_of(path).starts_with(".json");
 }
 
 bool is_sink(const NodePtr& node) { return node->type() == "sink"; }
@@ -59,6 +64,8 @@ Pipeline Frame::sink(std::string path, std::string format, Map settings, const P
           put_default(settings, "format", "ndjson");
           format = "json";
         }
+        if (format == "json" || (format.empty() && shows_json(path)))
+          put_default(settings, "preserve_nulls", true);
         expand_settings(settings, dialect::is_write_option);
         settings.insert(settings.begin(),
                         {{"path", path}, {"type", format.empty() ? Value() : Value(format)}});

@@ -8,6 +8,7 @@
 #include "api/job.h"
 #include "base/paths.h"
 #include "dialect/document.h"
+#include "format/compression.h"
 #include "format/infer/infer.h"
 #include "format/pipe.h"
 
@@ -43,7 +44,9 @@ std::vector<InputFile> files_to_sample(const SourceSpec& spec, const std::string
     raise_needs_schema(formatted("{} can be read only once, so its columns cannot be inferred",
                                  printable(file.name)));
   }
-  return selected.files;
+  std::vector<InputFile> files = selected.files;
+  if (!std::ranges::all_of(files, is_empty_archive)) std::erase_if(files, is_empty_archive);
+  return files;
 }
 
 Map column_entry(const ColumnSpec& column) {
@@ -52,6 +55,7 @@ Map column_entry(const ColumnSpec& column) {
                {"type", is_plain ? std::string("any") : type_name(column.type)}};
   if (!column.date_formats.empty()) entry.emplace_back("format", column.date_formats.front());
   if (!column.source_name.empty()) entry.emplace_back("source_name", column.source_name);
+  if (column.literal_name) entry.emplace_back("literal_name", true);
   return entry;
 }
 
@@ -79,6 +83,7 @@ List with_overrides(const ReadOptions& found, const Value& overrides) {
     }
     const std::string& source_name = found.columns[place].source_name;
     if (!source_name.empty()) put_default(entry, "source_name", source_name);
+    if (found.columns[place].literal_name) put_default(entry, "literal_name", true);
     columns[place] = std::move(entry);
   }
   return columns;

@@ -1,12 +1,14 @@
 #include <arrow/array/array_base.h>
 #include <arrow/array/builder_base.h>
+#include <arrow/array/util.h>
+#include <arrow/array/validate.h>
 #include <arrow/c/bridge.h>
 #include <arrow/io/file.h>
-#include <arrow/io/memory.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 #include <arrow/util/byte_size.h>
+#include <fcntl.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/column_page.h>
@@ -14,14 +16,16 @@
 #include <parquet/file_reader.h>
 #include <parquet/size_statistics.h>
 #include <parquet/statistics.h>
-#include <sys/mman.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <span>
+#include <system_error>
 
 #include "arrow_module/flat_column.h"
 #include "arrow_module/guard.h"
 #include "arrow_module/pool.h"
+#include "arrow_module/unread_file.h"
 
 namespace headrace::arrow_module {
 
@@ -116,9 +120,8 @@ double bytes_from_dictionary(parquet::RowGroupReader& group, int leaf) {
 
 class ParquetInput final : public Input {
  public:
-  explicit ParquetInput(const char* path)
-      : bytes_(must(arrow::io::ReadableFile::Open(path, pool()))),
-        file_(open(parquet::ArrowReaderProperties(), nullptr)) {
+  explicit ParquetInput(FilePtr bytes)
+      : bytes_(std::move(bytes)), file_(open(parquet::ArrowReaderProperties(), nullptr)) {
     must(file_->GetSchema(&schema_));
     footer_ = file_->parquet_reader()->metadata();
   }
@@ -189,27 +192,23 @@ class ParquetInput final : public Input {
         pool(), parquet::ParquetFileReader::Open(bytes_, paging, std::move(footer)), properties));
   }
 
-  std::shared_ptr<arrow::io::RandomAccessFile> bytes_;
+  FilePtr bytes_;
   std::shared_ptr<parquet::arrow::FileReader> file_;
   std::shared_ptr<parquet::FileMetaData> footer_;
   std::shared_ptr<arrow::Schema> schema_;
 };
 
-/// Whether checking a slice of the column would check elements or a dictionary as a whole.
-bool has_shared_parts(const arrow::Array& column) {
-  return column.num_fields() > 0 || column.type_id() == arrow::Type::DICTIONARY;
+/// Whether a slice of the column would need elements or a dictionary as a whole.
+bool has_shared_parts(const arrow::ArrayData& column) {
+  return !column.child_data.empty() || column.dictionary;
 }
 
-/// Gives a mapped IPC file or stream in slices, so that a large record batch is never resident.
+/// Gives an IPC file or stream in slices, so that a large record batch is never resident.
 class IpcCursor final : public Cursor {
  public:
-  IpcCursor(std::shared_ptr<arrow::Buffer> mapped, std::span<const int> columns)
-      : mapped_(std::move(mapped)), columns_(columns.begin(), columns.end()) {
-    if (std::string_view(*mapped_).starts_with("ARROW1")) {
-      open_file(true);
-    } else {
-      stream_ = must(arrow::ipc::RecordBatchStreamReader::Open(bytes(), options(false)));
-    }
+  IpcCursor(FilePtr bytes, std::span<const int> columns)
+      : bytes_(std::move(bytes)), columns_(columns.begin(), columns.end()) {
+    open();
   }
 
   std::shared_ptr<arrow::Schema> schema() const {
@@ -217,105 +216,121 @@ class IpcCursor final : public Cursor {
   }
 
   BatchPtr next() override {
-    while (!whole_ || row_ == whole_->num_rows()) {
+    while (row_ >= rows_) {
       if (!next_whole()) return nullptr;
     }
-    // Pages that are still in use come back by themselves.
-    ::madvise(const_cast<std::uint8_t*>(mapped_->data()), mapped_->size(), MADV_DONTNEED);
-    BatchPtr slice = whole_->Slice(row_, slice_rows_);
-    row_ += slice->num_rows();
-    for (const auto& column : slice->columns()) {
-      if (!has_shared_parts(*column)) must(column->ValidateFull());
+    const std::int64_t rows = std::min(slice_rows_, rows_ - row_);
+    arrow::ArrayDataVector parts;
+    for (const auto& column : whole_) {
+      const bool is_shared = has_shared_parts(*column);
+      parts.push_back(unread_ && !is_shared ? read_rows(*bytes_, *column, row_, rows)
+                                            : column->Slice(row_, rows));
+      if (!is_shared) must(arrow::MakeArray(parts.back())->ValidateFull());
     }
-    return slice;
+    row_ += rows;
+    return arrow::RecordBatch::Make(chosen_, rows, std::move(parts));
   }
 
  private:
-  std::shared_ptr<arrow::io::BufferReader> bytes() const {
-    return std::make_shared<arrow::io::BufferReader>(mapped_);
-  }
-
-  /// Asked for some columns of a file, Arrow copies them. Asked for all, it points into the
-  /// mapping, but unpacks any that are compressed. So all are tried first, with no memory to use.
-  arrow::ipc::IpcReadOptions options(bool in_place) const {
+  /// Arrow would have to unpack, join or swap the buffers of some files. So it first gets no memory
+  /// to use, and if it then fails, all that follows is read in earnest.
+  void open() {
     static arrow::ProxyMemoryPool counted(pool());
     static arrow::CappedMemoryPool no_memory(&counted, 0);
     auto options = arrow::ipc::IpcReadOptions::Defaults();
     options.use_threads = false;
-    options.memory_pool = in_place ? &no_memory : pool();
-    if (!in_place) options.included_fields = columns_;
-    return options;
-  }
+    options.memory_pool = unread_ ? &no_memory : pool();
+    if (!unread_) options.included_fields = columns_;
 
-  void open_file(bool in_place) {
-    in_place_ = in_place;
-    file_ = must(arrow::ipc::RecordBatchFileReader::Open(bytes(), options(in_place)));
-  }
-
-  BatchPtr next_of_file() {
-    if (index_ == file_->num_record_batches()) return nullptr;
-    arrow::Result<BatchPtr> batch = file_->ReadRecordBatch(index_);
-    if (in_place_ && batch.status().IsOutOfMemory()) {
-      open_file(false);
-      batch = file_->ReadRecordBatch(index_);
+    const auto view = std::make_shared<IpcView>(bytes_);
+    if (std::string_view(*must(view->ReadAt(0, 6))) == "ARROW1") {
+      file_ = must(arrow::ipc::RecordBatchFileReader::Open(view, options));
+    } else {
+      stream_ = must(arrow::ipc::RecordBatchStreamReader::Open(view, options));
+      for (int skipped = 0; skipped < index_; ++skipped) must(stream_->Next());
     }
-    ++index_;
-    return must(std::move(batch));
+    view->leave_bodies_unread(unread_);
+  }
+
+  arrow::Result<BatchPtr> read_batch() {
+    if (!file_) return stream_->Next();
+    return index_ == file_->num_record_batches() ? BatchPtr() : file_->ReadRecordBatch(index_);
+  }
+
+  static bool is_all_unread(const BatchPtr& batch) {
+    return !batch || std::ranges::all_of(batch->column_data(),
+                                         [](const auto& column) { return is_unread(*column); });
   }
 
   bool next_whole() {
-    whole_ = nullptr;
-    whole_ = file_ ? next_of_file() : must(stream_->Next());
-    if (!whole_) return false;
-    // To Arrow, no included field means all of them.
-    if (in_place_ || columns_.empty()) whole_ = must(whole_->SelectColumns(columns_));
-    must(whole_->Validate());
-    for (const auto& column : whole_->columns()) {
-      if (has_shared_parts(*column)) must(column->ValidateFull());
+    whole_.clear();
+    arrow::Result<BatchPtr> read = read_batch();
+    if (unread_ && (!read.ok() || !is_all_unread(*read))) {
+      unread_ = false;
+      open();
+      read = read_batch();
     }
+    BatchPtr batch = must(std::move(read));
+    if (!batch) return false;
+    ++index_;
+    // To Arrow, no included field means all of them.
+    if (unread_ || columns_.empty()) batch = must(batch->SelectColumns(columns_));
+    chosen_ = batch->schema();
     row_ = 0;
-    slice_rows_ = rows_in_batch(whole_->num_rows(),
-                                static_cast<double>(arrow::util::TotalBufferSize(*whole_)));
+    rows_ = batch->num_rows();
+    double bytes = 0;
+    for (std::shared_ptr<arrow::ArrayData> column : batch->column_data()) {
+      if (column->length != rows_)
+        throw std::runtime_error("the columns of a batch differ in length");
+      const bool is_shared = has_shared_parts(*column);
+      if (is_shared && unread_) column = read_whole(*bytes_, *column);
+      if (is_shared || !unread_) must(arrow::internal::ValidateArray(*column));
+      if (is_shared) must(arrow::internal::ValidateArrayFull(*column));
+      bytes += static_cast<double>(arrow::util::TotalBufferSize(*column));
+      whole_.push_back(std::move(column));
+    }
+    slice_rows_ = rows_in_batch(rows_, bytes);
     return true;
   }
 
-  std::shared_ptr<arrow::Buffer> mapped_;
+  FilePtr bytes_;
   std::vector<int> columns_;
-  bool in_place_ = false;
+  /// Whether the flat columns of `whole_` are only places in the file.
+  bool unread_ = true;
   std::shared_ptr<arrow::ipc::RecordBatchFileReader> file_;
   std::shared_ptr<arrow::RecordBatchReader> stream_;
   int index_ = 0;
-  BatchPtr whole_;
+  std::shared_ptr<arrow::Schema> chosen_;
+  arrow::ArrayDataVector whole_;
+  std::int64_t rows_ = 0;
   std::int64_t row_ = 0;
   std::int64_t slice_rows_ = 0;
 };
 
 class IpcInput final : public Input {
  public:
-  explicit IpcInput(const char* path) {
-    const auto file = must(arrow::io::MemoryMappedFile::Open(path, arrow::io::FileMode::READ));
-    const std::int64_t size = must(file->GetSize());
-    if (size == 0) throw std::runtime_error("the file is empty");
-    mapped_ = must(file->ReadAt(0, size));
-    must(file->Close());
-  }
+  explicit IpcInput(FilePtr bytes) : bytes_(std::move(bytes)) {}
 
-  std::shared_ptr<arrow::Schema> schema() const override { return IpcCursor(mapped_, {}).schema(); }
+  std::shared_ptr<arrow::Schema> schema() const override { return IpcCursor(bytes_, {}).schema(); }
   std::unique_ptr<Cursor> read(int /*group*/, std::span<const int> columns) const override {
-    return std::make_unique<IpcCursor>(mapped_, columns);
+    return std::make_unique<IpcCursor>(bytes_, columns);
   }
 
  private:
-  std::shared_ptr<arrow::Buffer> mapped_;
+  FilePtr bytes_;
 };
 
-Fault open_input(Container container, const char* path, Input** input, ArrowSchema* schema) {
+Fault open_input(Container container, int descriptor, Input** input, ArrowSchema* schema) {
   return guarded([&] {
+    const int copy = ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0) throw std::system_error(errno, std::generic_category());
+    const FilePtr bytes = must(arrow::io::ReadableFile::Open(copy, pool()));
+    if (must(bytes->GetSize()) == 0) throw std::runtime_error("the file is empty");
     std::unique_ptr<Input> opened;
     if (container == Container::Parquet) {
-      opened = std::make_unique<ParquetInput>(path);
+      opened = std::make_unique<ParquetInput>(bytes);
     } else {
-      opened = std::make_unique<IpcInput>(path);
+      opened = std::make_unique<IpcInput>(bytes);
     }
     must(arrow::ExportSchema(*opened->schema(), schema));
     *input = opened.release();

@@ -132,6 +132,7 @@ std::string column_line(const ColumnSpec& column, bool read_all) {
   if (type.scale != Type::kUnknownScale && read_all) line += formatted(", scale: {}", +type.scale);
   if (!column.date_formats.empty()) line += ", format: " + scalar(column.date_formats.front());
   if (!column.source_name.empty()) line += ", source_name: " + scalar(column.source_name);
+  if (column.literal_name) line += ", literal_name: true";
   if (column.required) line += ", required: true";
   return line + "}\n";
 }

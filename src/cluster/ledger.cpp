@@ -86,9 +86,9 @@ std::vector<Diagnostic> Ledger::warnings(const Renumbering& renumbering, bool ha
   if (!has_ended) return all;
   for (auto [key, tally] : tallies_) {
     renumbering.apply(tally.first_row, planned_->distributed.plan.columns);
-    Diagnostic warning = warning_of(planned_->whole, tally);
-    if (!std::ranges::contains(all, warning.message, &Diagnostic::message))
-      all.push_back(std::move(warning));
+    std::optional<Diagnostic> warning = warning_of(planned_->whole, tally);
+    if (warning && !std::ranges::contains(all, warning->message, &Diagnostic::message))
+      all.push_back(*std::move(warning));
   }
   return all;
 }

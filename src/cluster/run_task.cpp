@@ -17,6 +17,7 @@
 #include "exec/source/scan.h"
 #include "exec/task_share.h"
 #include "exec/thread_pool.h"
+#include "exec/window_memory.h"
 #include "plan/steps/aggregate.h"
 #include "plan/steps/compute.h"
 #include "plan/steps/read.h"
@@ -130,6 +131,7 @@ class TaskRun {
     options.progress = &progress;
     if (planned_.job.measures) options.profiler = &profiler;
     if (planned_.job.traces) options.trace = [this](auto level, auto line) { trace(level, line); };
+    leave_room_for_windows(plan_, options, &share_);
     leave_room_for_arrow(plan_, options);
 
     ThreadPool pool(options.threads);

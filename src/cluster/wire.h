@@ -39,7 +39,7 @@ auto fields_of(Self& self) {
   } else if constexpr (std::is_same_v<T, PlannedFile>) {
     return std::tie(self.input, self.source);
   } else if constexpr (std::is_same_v<T, InputFile>) {
-    return std::tie(self.path, self.name, self.size, self.found_as);
+    return std::tie(self.path, self.name, self.size, self.found_as, self.modified);
   } else if constexpr (std::is_same_v<T, MemoryTable::Shape>) {
     auto& [parts, stored, settled, has_undeclared, is_one_shot] = self;
     return std::tie(parts, stored, settled, has_undeclared, is_one_shot);
@@ -48,9 +48,9 @@ auto fields_of(Self& self) {
     return std::tie(kind, format, index_format, precision, scale, name, nullable, children);
   } else if constexpr (std::is_same_v<T, ColumnSpec>) {
     auto& [name, type, source_name, formats, precision, multiple, default_text, required, allowed,
-           stored] = self;
+           stored, literal_name] = self;
     return std::tie(name, type, source_name, formats, precision, multiple, default_text, required,
-                    allowed, stored);
+                    allowed, stored, literal_name);
   } else if constexpr (std::is_same_v<T, KeyedRow>) {
     return std::tie(self.number, self.key);
   } else if constexpr (std::is_same_v<T, Inversion>) {

@@ -123,6 +123,11 @@ Column decode_column(const std::shared_ptr<const Buffer>& bytes, std::size_t siz
 }  // namespace
 
 void encode_value(const Value& value, ByteWriter& out) {
+  // No value is of kind `Any`, so that byte can mark a spelling.
+  if (const std::string* spelling = value.spelling()) {
+    out.append(static_cast<char>(Kind::Any));
+    encode_text(*spelling, out);
+  }
   out.append(static_cast<char>(value.kind()));
   if (value.is_null()) return;
   visit_kind(value.kind(), [&]<class T>(std::type_identity<T>) {
@@ -146,6 +151,11 @@ void encode_value(const Value& value, ByteWriter& out) {
 Value decode_value(const char*& in) {
   const auto kind = static_cast<Kind>(*in++);
   if (kind == Kind::Null) return {};
+  if (kind == Kind::Any) {
+    const std::string_view spelling = decode_text(in);
+    if (static_cast<Kind>(*in++) == Kind::Float) return {read_raw<double>(in), spelling};
+    return {read_raw<Decimal>(in), spelling};
+  }
   return visit_kind(kind, [&]<class T>(std::type_identity<T>) {
     if constexpr (std::is_same_v<T, Text>) {
       return Value(decode_text(in));

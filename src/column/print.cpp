@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "column/calendar.h"
+#include "column/print_json.h"
 
 namespace headrace {
 namespace {
@@ -221,6 +222,7 @@ char* print(char* out, DateTime value) {
 }
 
 std::string to_text(const Value& value) {
+  if (const std::string* spelling = value.spelling()) return *spelling;
   std::array<char, kMaxScalarBytes> room;
   const auto printed = [&](auto scalar) {
     return std::string(room.data(), print(room.data(), scalar));
@@ -234,7 +236,7 @@ std::string to_text(const Value& value) {
     case Kind::Date: return printed(value.as<Date>());
     case Kind::DateTime: return printed(value.as<DateTime>());
     case Kind::String: return value.as<std::string>();
-    default: return to_json(value);
+    default: return to_json(value, {.has_non_finite = true});
   }
 }
 

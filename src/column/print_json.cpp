@@ -69,6 +69,11 @@ char* print_json(char* out, double value) {
   return out + (static_cast<double>(static_cast<std::int64_t>(value)) == value ? 2 : 0);
 }
 
+std::string_view non_finite_word(double value) {
+  if (std::isnan(value)) return "NaN";
+  return value < 0 ? "-Infinity" : "Infinity";
+}
+
 void append_json_escaped(std::string_view text, ByteWriter& out) {
   std::size_t done = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -82,13 +87,16 @@ void append_json_escaped(std::string_view text, ByteWriter& out) {
 }
 
 void append_json(const Value& value, JsonStyle style, int depth, ByteWriter& out) {
+  if (value.kind() == Kind::Float && !std::isfinite(value.as<double>())) {
+    return out.append(style.has_non_finite ? non_finite_word(value.as<double>()) : "null");
+  }
+  if (const std::string* spelling = value.spelling()) return out.append(*spelling);
   switch (value.kind()) {
     case Kind::Null: return out.append("null");
     case Kind::Bool: return out.append(value.as<bool>() ? "true" : "false");
     case Kind::Int:
       return out.commit(print(out.reserve(kMaxScalarBytes), value.as<std::int64_t>()));
     case Kind::Float:
-      if (!std::isfinite(value.as<double>())) return out.append("null");
       return out.commit(print_json(out.reserve(kMaxScalarBytes), value.as<double>()));
     case Kind::String: return append_string(value.as<std::string>(), out);
     case Kind::Array:
@@ -104,9 +112,11 @@ void append_json(const Value& value, JsonStyle style, int depth, ByteWriter& out
   }
 }
 
-std::string to_json(const Value& value) {
+std::string to_json(const Value& value) { return to_json(value, {}); }
+
+std::string to_json(const Value& value, JsonStyle style) {
   ByteWriter out;
-  append_json(value, {}, 0, out);
+  append_json(value, style, 0, out);
   return std::string(out.view());
 }
 

@@ -53,6 +53,8 @@ Value::Value(std::string_view value) : data_(std::string(value)) {}
 Value::Value(const char* value) : data_(std::string(value)) {}
 Value::Value(Array items) : data_(std::make_shared<const Array>(std::move(items))) {}
 Value::Value(Map entries) : data_(std::make_shared<const Map>(std::move(entries))) {}
+Value::Value(std::variant<double, Decimal> number, std::string_view spelling)
+    : data_(std::make_shared<const Spelt>(number, std::string(spelling))) {}
 Value::Value(const Value& other) = default;
 Value::Value(Value&& other) noexcept = default;
 Value& Value::operator=(const Value& other) = default;
@@ -73,6 +75,7 @@ std::size_t Value::heap_bytes() const {
     return text.size() > kInlineText ? text.size() + kAllocation : 0;
   };
   if (kind() == Kind::String) return text_bytes(as<std::string>());
+  if (const Spelt* spelt = as_spelt()) return kAllocation + sizeof(Spelt) + text_bytes(spelt->text);
   if (!is_boxed(kind())) return 0;
   std::size_t bytes = 3 * kAllocation;
   if (kind() == Kind::Array) {

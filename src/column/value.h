@@ -32,6 +32,8 @@ class Value {
   explicit Value(const char* value);
   explicit Value(Array items);
   explicit Value(Map entries);
+  /// A number that is printed as a JSON file spelt it. What is computed from it has no spelling.
+  Value(std::variant<double, Decimal> number, std::string_view spelling);
 
   // Out of line, so that each user does not compile the variant's.
   Value(const Value& other);
@@ -41,12 +43,24 @@ class Value {
   ~Value();
 
   /// Never `Any`.
-  Kind kind() const { return static_cast<Kind>(data_.index()); }
-  bool is_null() const { return kind() == Kind::Null; }
+  Kind kind() const {
+    if (const Spelt* spelt = as_spelt()) [[unlikely]]
+      return std::holds_alternative<double>(spelt->number) ? Kind::Float : Kind::Decimal;
+    return static_cast<Kind>(data_.index());
+  }
+  bool is_null() const { return std::holds_alternative<std::monostate>(data_); }
+  /// Null unless it is a number that keeps its spelling.
+  const std::string* spelling() const {
+    const Spelt* const spelt = as_spelt();
+    return spelt != nullptr ? &spelt->text : nullptr;
+  }
 
   /// T is bool, int64_t, double, Decimal, Date, DateTime or std::string, and must match the kind.
   template <class T>
   const T& as() const {
+    if constexpr (std::is_same_v<T, double> || std::is_same_v<T, Decimal>) {
+      if (const Spelt* spelt = as_spelt()) return std::get<T>(spelt->number);
+    }
     return std::get<T>(data_);
   }
   const Array& array() const { return *as<std::shared_ptr<const Array>>(); }
@@ -58,8 +72,19 @@ class Value {
   std::size_t heap_bytes() const;
 
  private:
+  struct Spelt {
+    std::variant<double, Decimal> number;
+    std::string text;
+  };
+
+  const Spelt* as_spelt() const {
+    const auto* const spelt = std::get_if<std::shared_ptr<const Spelt>>(&data_);
+    return spelt != nullptr ? spelt->get() : nullptr;
+  }
+
   std::variant<std::monostate, bool, std::int64_t, double, Decimal, Date, DateTime, std::string,
-               std::shared_ptr<const Array>, std::shared_ptr<const Map>>
+               std::shared_ptr<const Array>, std::shared_ptr<const Map>,
+               std::shared_ptr<const Spelt>>
       data_;
 };
 

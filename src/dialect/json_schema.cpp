@@ -71,7 +71,9 @@ Object choice(const Shape& shape, Empty empty) {
 Object collection(const Shape& shape, Empty empty) {
   const bool is_list = shape.form == Form::List;
   Object schema = of_type({is_list ? "array" : "object"}, empty);
-  schema.emplace_back(is_list ? "items" : "additionalProperties", schema_of(*shape.item));
+  // In a list of texts, a bare `NULL` is that word.
+  const Empty item = is_list && shape.item->form == Form::Text ? Empty::Allowed : Empty::Refused;
+  schema.emplace_back(is_list ? "items" : "additionalProperties", schema_of(*shape.item, item));
   if (shape.least > 0) {
     schema.emplace_back(is_list ? "minItems" : "minProperties",
                         static_cast<std::int64_t>(shape.least));

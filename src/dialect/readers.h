@@ -40,8 +40,10 @@ SinkSpec read_sink(const Yaml& config, const Context& context);
 Node read_composition_call(const Yaml& call, Context& context);
 
 FileSelection read_file_selection(const Yaml& config, const Name& node, DateTime now);
-/// A list of columns, or the path of a file that holds one.
-std::vector<ColumnSpec> read_schema(const Yaml& schema, const Context& context);
+/// A list of columns, or the path of a file that holds one. For a Sink, `written` is its format,
+/// and the keys that mean nothing for that are refused.
+std::vector<ColumnSpec> read_schema(const Yaml& schema, const Context& context,
+                                    std::optional<Format> written = {});
 
 /// A format, and what else the file's extension tells when there is no `type`.
 struct FormatChoice {

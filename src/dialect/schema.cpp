@@ -71,10 +71,22 @@ ColumnSpec read_column(const Yaml& column, const Context& context) {
                   .required = read_flag(column["required"], false),
                   .allowed = read_texts(column["enum"])};
   if (const Yaml& fallback = column["default"]) spec.default_text = fallback.text;
+  spec.literal_name = read_flag(column["literal_name"], false);
   read_digits(column, spec);
   read_timestamp(column, spec);
   read_date_formats(column, context, spec);
   return spec;
+}
+
+void fit_to_sink(const Yaml& column, Format format, ColumnSpec& spec) {
+  if (is_typed(format)) {
+    refuse_for_format(column, {"format"}, format, "E541");
+  } else {
+    refuse_for_format(column, {"unit", "utc"}, format, "E541");
+  }
+  if (format != Format::Json) refuse_for_format(column, {"literal_name"}, format, "E541");
+  // The pipeline's `date_formats` are for reading.
+  if (!column["format"]) spec.date_formats.clear();
 }
 
 Yaml read_schema_file(const Yaml& reference, const Context& context) {
@@ -103,8 +115,9 @@ Yaml read_schema_file(const Yaml& reference, const Context& context) {
 
 }  // namespace
 
-std::vector<ColumnSpec> read_schema(const Yaml& schema, const Context& context) {
-  if (schema.is_scalar()) return read_schema(read_schema_file(schema, context), context);
+std::vector<ColumnSpec> read_schema(const Yaml& schema, const Context& context,
+                                    std::optional<Format> written) {
+  if (schema.is_scalar()) return read_schema(read_schema_file(schema, context), context, written);
   constexpr std::size_t kMaxColumns = 20'000;
   if (schema.items.size() > kMaxColumns) {
     Diagnostic::error(
@@ -117,6 +130,7 @@ std::vector<ColumnSpec> read_schema(const Yaml& schema, const Context& context) 
   std::vector<Name> names;
   for (const Yaml& column : schema.items) {
     columns.push_back(read_column(column, context));
+    if (written) fit_to_sink(column, *written, columns.back());
     names.push_back(columns.back().name);
   }
   check_distinct(names, "schema");

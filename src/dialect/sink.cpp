@@ -50,7 +50,7 @@ std::vector<JoinValues> read_join_values(const Yaml& list) {
 
 WriteOptions read_typed_writing(const Yaml& config, Format format) {
   const Yaml& options = config["options"];
-  refuse_for_format(options, {"delimiter", "format", "pretty"}, format);
+  refuse_for_format(options, {"delimiter", "format", "pretty", "non_finite"}, format);
   refuse_for_format(config, {"escape_formulas", "include_header", "preserve_nulls"}, format);
   refuse_for_format(config, {"join_values"}, format, "E362");
   const Yaml& written = options["compression"];
@@ -72,7 +72,7 @@ WriteOptions read_writing(const Yaml& config) {
   const Yaml& options = config["options"];
   refuse_for_format(options, {"compression"}, choice.format);
   if (choice.format == Format::Csv) {
-    refuse_for_format(options, {"format", "pretty"}, Format::Csv);
+    refuse_for_format(options, {"format", "pretty", "non_finite"}, Format::Csv);
   } else {
     refuse_for_format(options, {"delimiter"}, Format::Json);
     refuse_for_format(config, {"escape_formulas"}, Format::Json);
@@ -85,6 +85,9 @@ WriteOptions read_writing(const Yaml& config) {
   write.json_lines = options["format"] ? options["format"].text == "ndjson" : choice.json_lines;
   write.pretty = read_flag(options["pretty"], false);
   write.preserve_nulls = read_flag(config["preserve_nulls"], false);
+  write.non_finite = read_word<NonFinite>(
+      options["non_finite"],
+      {{"error", NonFinite::Error}, {"as_null", NonFinite::Null}, {"keep", NonFinite::Keep}});
   return write;
 }
 
@@ -108,13 +111,14 @@ std::optional<SplitSettings> read_split(const Yaml& split) {
 SinkSpec read_sink(const Yaml& config, const Context& context) {
   const Yaml& path = config["path"];
   if (path.text.empty()) Diagnostic::error("", "`path` is empty").at(path.span).raise();
+  const WriteOptions write = read_writing(config);
   return {.path = path.name(),
-          .write = read_writing(config),
+          .write = write,
           .include_unmapped = read_flag(config["include_unmapped"], true),
           .include_correlation_keys = read_flag(config["include_correlation_keys"], false),
           .mapping = read_mapping(config["mapping"]),
           .exclude = read_names(config["exclude"]),
-          .schema = read_schema(config["schema"], context),
+          .schema = read_schema(config["schema"], context, write.format),
           .sort_order = read_sort_fields(config["sort_order"]),
           .any_row_order = config["row_order"].text == "any",
           .if_exists =

@@ -103,6 +103,8 @@ void read_json_options(const Yaml& options, ReadOptions& read) {
     read.record_path = read_dotted_path(path.name(), "E363");
     read.json_shape = Object;
   }
+  read.takes_last_of_repeated_keys = options["repeated_keys"].text == "last";
+  read.replaces_lone_surrogates = options["lone_surrogates"].text == "replace";
 }
 
 [[noreturn]] void raise_bad_split(const Name& field, std::string_view fault, std::string help) {
@@ -208,6 +210,7 @@ ReadOptions read_reading(const Yaml& config, const FormatChoice& choice, const C
   read_split_values(config["split_values"], read);
   if (read.format == Format::Csv) {
     refuse_for_format(config, {"split_to_rows"}, Format::Csv, "E358");
+    refuse_for_format(config["options"], {"repeated_keys", "lone_surrogates"}, Format::Csv, "E541");
     read_csv_options(config["options"], choice.tabs, read);
     check_cells_are_split(read);
   } else {

@@ -105,6 +105,7 @@ Value read_untyped(const Yaml& value) {
     return Value(std::move(entries));
   }
   if (value.quoted) return Value(value.text);
+  if (is_null_word(value.text)) return {};
   if (value.text == "true" || value.text == "false") return Value(value.text == "true");
   if (const auto whole = parse_int(value.text)) return Value(*whole);
   if (const auto number = parse_float(value.text)) return Value(*number);

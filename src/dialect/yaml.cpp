@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "base/diagnostic.h"
+#include "dialect/masked_text.h"
 
 namespace headrace::dialect {
 namespace {
@@ -76,14 +77,13 @@ void expand_merge_key(Yaml& map) {
 
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  explicit TreeBuilder(Span file) : file_(std::move(file)), text_(file_.text()) {}
+  explicit TreeBuilder(const MaskedText& file) : file_(file), text_(file.text()) {}
 
   Yaml take() { return std::exchange(root_, {}); }
   const Span& document_start() const { return document_start_; }
 
   Span place(const YAML::Mark& mark, std::size_t size = 1) const {
-    const std::size_t begin = std::min(static_cast<std::size_t>(mark.pos), text_.size());
-    return file_.part(begin, std::min(begin + size, text_.size()));
+    return file_.place(offset_of(mark), offset_of(mark) + size);
   }
 
   void OnDocumentStart(const YAML::Mark& mark) override { document_start_ = place(mark); }
@@ -91,19 +91,27 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     Yaml null{.span = place(mark)};
-    for (const std::string_view word : {"null", "Null", "NULL", "~"}) {
-      if (place(mark, word.size()).text() != word) continue;
-      null = {.text = std::string(word), .span = place(mark, word.size())};
+    // A value that is empty has the mark of what follows it.
+    const std::string_view rest = text_.substr(offset_of(mark));
+    const std::string_view word = rest.substr(0, rest.find_first_of(" \t\n,]}:"));
+    if (is_null_word(word)) null = {.text = std::string(word), .span = place(mark, word.size())};
+    // No list of settings has a use for a null, and `null_values: [NULL]` means the word.
+    if (!null.text.empty() && !open_.empty() && open_.back().value.form == Yaml::Form::List) {
+      null.form = Yaml::Form::Scalar;
     }
     add(std::move(null), anchor);
   }
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
+    const Written written = find_scalar(offset_of(mark), value.size());
+    std::string text = file_.unmasked(value, written.is_double_quoted);
+    // Such a word came from a variable, and is text.
+    const bool quoted = tag != "?" || is_null_word(text);
     add({.form = Yaml::Form::Scalar,
-         .quoted = tag != "?",
-         .text = value,
-         .span = scalar_span(place(mark).begin, value.size())},
+         .quoted = quoted,
+         .text = std::move(text),
+         .span = written.span},
         anchor);
   }
 
@@ -141,8 +149,17 @@ class TreeBuilder final : public YAML::EventHandler {
     std::optional<Name> key;  ///< Still without its value.
   };
 
+  struct Written {
+    Span span;
+    bool is_double_quoted = false;
+  };
+
+  std::size_t offset_of(const YAML::Mark& mark) const {
+    return std::min(static_cast<std::size_t>(mark.pos), text_.size());
+  }
+
   /// The parser only tells where a scalar's anchor, tag or block header starts.
-  Span scalar_span(std::size_t begin, std::size_t size) const {
+  Written find_scalar(std::size_t begin, std::size_t size) const {
     const auto starts_with_any = [&](std::string_view signs) {
       return begin < text_.size() && signs.contains(text_[begin]);
     };
@@ -153,11 +170,11 @@ class TreeBuilder final : public YAML::EventHandler {
     while (starts_with_any("&!")) skip_past(" \t\n");
     if (starts_with_any("\"'")) {
       const std::size_t end = end_of_quoted(text_, begin);
-      if (end != kNowhere) return file_.part(begin, end);
-      syntax_error(file_.part(begin, begin + 1), "the quote is never closed").raise();
+      if (end != kNowhere) return {file_.place(begin, end), text_[begin] == '"'};
+      syntax_error(file_.place(begin, begin + 1), "the quote is never closed").raise();
     }
     if (size > 0 && starts_with_any("|>")) skip_past("\n");
-    return file_.part(begin, std::min(begin + size, text_.size()));
+    return {file_.place(begin, begin + size)};
   }
 
   void count(const Yaml& value, std::size_t depth, const Span& place) {
@@ -226,7 +243,7 @@ class TreeBuilder final : public YAML::EventHandler {
     }
   }
 
-  Span file_;
+  const MaskedText& file_;
   std::string_view text_;
   Span document_start_;
   std::vector<Open> open_;
@@ -267,6 +284,10 @@ Diagnostic explain(const std::string& cause, const Span& place) {
 
 }  // namespace
 
+bool is_null_word(std::string_view text) {
+  return text == "null" || text == "Null" || text == "NULL" || text == "~";
+}
+
 const Yaml::Entry* Yaml::find(std::string_view key) const {
   for (const Entry& entry : entries) {
     if (entry.key.text == key) return &entry;
@@ -281,8 +302,9 @@ const Yaml& Yaml::operator[](std::string_view key) const {
 }
 
 Yaml parse_yaml(const Span& file) {
-  std::ispanstream stream(std::span<const char>(file.text()));
-  TreeBuilder builder(file);
+  const MaskedText masked(file);
+  std::ispanstream stream(std::span<const char>(masked.text()));
+  TreeBuilder builder(masked);
   try {
     YAML::Parser parser(stream);
     parser.HandleNextDocument(builder);

@@ -35,7 +35,11 @@ struct Yaml::Entry {
   Yaml value;
 };
 
-/// Parses one document, with its aliases and merge keys expanded.
+/// Whether YAML reads it as null. As an item of a list, such a word is a scalar without quotes.
+bool is_null_word(std::string_view text);
+
+/// Parses one document, with its aliases and merge keys expanded. What a variable gave is only ever
+/// text in a scalar.
 Yaml parse_yaml(const Span& file);
 
 }  // namespace headrace::dialect

@@ -18,6 +18,7 @@
 #include "exec/source/findings.h"
 #include "exec/spill/spill_space.h"
 #include "exec/thread_pool.h"
+#include "exec/window_memory.h"
 
 namespace headrace {
 namespace {
@@ -90,6 +91,7 @@ RunResult execute(const Plan& plan, const RunOptions& options) {
   Progress progress;
   RunOptions settled = with_defaults(with_batches_for_bodies(options, plan), plan.settings);
   if (settled.progress == nullptr) settled.progress = &progress;
+  leave_room_for_windows(plan, settled);
   leave_room_for_arrow(plan, settled);
   std::uint64_t bytes = 0;
   for (const PlannedFile& file : plan.files) bytes += file.input.size;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "base/diagnostic.h"
@@ -29,6 +30,8 @@ struct RunOptions {
   std::string spill_dir;
   /// For tests: every step that can spill does.
   bool force_spill = false;
+  /// What a zstd window may take. Set by `leave_room_for_windows`.
+  std::optional<std::uint64_t> most_window_bytes;
 
   /// Replace outputs even where a Sink says `if_exists: error`.
   bool force = false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "base/diagnostic.h"
@@ -13,7 +14,8 @@ namespace headrace {
 class Run;
 struct Plan;
 
-/// Of a validation that only warns, or of the driver rows that had too many matches.
+/// Of a validation that only warns, or of the driver rows that had too many matches. For a Source,
+/// `subject` is a column, and `rows` is 0 if no JSON record had its key.
 struct Tally {
   StepId step = 0;
   std::string subject;  ///< The validation's message. Empty for a Combine.
@@ -22,7 +24,8 @@ struct Tally {
   Batch first_row = {};
 };
 
-Diagnostic warning_of(const Plan& plan, const Tally& tally);
+/// Absent if there is nothing to warn of.
+std::optional<Diagnostic> warning_of(const Plan& plan, const Tally& tally);
 
 /// Warns, or in a task, keeps it for the result. Called between stages.
 void report(Run& run, const Step& step, Tally tally);

@@ -9,6 +9,7 @@
 #include "base/diagnostic.h"
 #include "base/file.h"
 #include "format/compression.h"
+#include "format/steady_file.h"
 
 namespace headrace {
 namespace {
@@ -24,30 +25,10 @@ std::uint64_t newly_used(const ByteSource& bytes, std::uint64_t& reported) {
   return reported - before;
 }
 
-/// A regular file that must stay as it was.
-struct SteadyFile {
-  File file;
-  InputFile input;
-  timespec modified;
-
-  void read(std::uint64_t offset, char* into, std::size_t bytes) const {
-    const bool whole = file.read_at(offset, into, bytes) == bytes;
-    const struct stat now = status_of(file);
-    if (whole && std::cmp_equal(now.st_size, input.size) && now.st_mtim.tv_sec == modified.tv_sec &&
-        now.st_mtim.tv_nsec == modified.tv_nsec) {
-      return;
-    }
-    Diagnostic::error("", formatted("{} changed while it was being read", printable(input.name)))
-        .help("run again once the program that writes it has finished")
-        .exits(ExitCode::Io)
-        .raise();
-  }
-};
-
 class SeekableBytes final : public ByteSource {
  public:
   explicit SeekableBytes(SteadyFile file)
-      : left_(file.input.size), file_(std::make_shared<const SteadyFile>(std::move(file))) {}
+      : left_(file.size()), file_(std::make_shared<const SteadyFile>(std::move(file))) {}
 
   std::string_view peek(std::size_t bytes) override {
     bytes = std::min<std::uint64_t>(bytes, left_);
@@ -75,7 +56,7 @@ class SeekableBytes final : public ByteSource {
     return {std::move(load), newly_used(*this, reported_), left_ == 0};
   }
 
-  std::uint64_t position() const override { return file_->input.size - left_; }
+  std::uint64_t position() const override { return file_->size() - left_; }
   bool can_seek() const override { return true; }
 
  private:
@@ -210,7 +191,7 @@ std::unique_ptr<ByteSource> open_raw_bytes(const InputFile& input, WhileWaiting 
   // of it is gone.
   const bool has_size = input.size > 0 || (status.st_size > 0 && input.path != kStandardInput);
   if (S_ISREG(status.st_mode) && has_size) {
-    return std::make_unique<SeekableBytes>(SteadyFile{std::move(file), input, status.st_mtim});
+    return std::make_unique<SeekableBytes>(SteadyFile(std::move(file), input));
   }
   return sequential_bytes(
       [pipe = std::move(file), waiting = std::move(while_waiting)](char* into, std::size_t bytes) {
@@ -239,8 +220,14 @@ std::unique_ptr<ByteSource> converted(std::unique_ptr<ByteSource> input,
   return std::make_unique<ConvertedBytes>(std::move(input), std::move(converter));
 }
 
-std::unique_ptr<ByteSource> open_bytes(const InputFile& input, WhileWaiting while_waiting) {
-  return decompressed(open_raw_bytes(input, std::move(while_waiting)), input.name);
+std::unique_ptr<ByteSource> open_bytes(const InputFile& input, WhileWaiting while_waiting,
+                                       std::optional<std::uint64_t> most_window_bytes) {
+  return decompressed(open_raw_bytes(input, std::move(while_waiting)), input.name,
+                      most_window_bytes);
+}
+
+std::uint64_t window_bytes(const InputFile& input) {
+  return first_window_bytes(open_raw_bytes(input, {})->peek(kFirstLook));
 }
 
 std::unique_ptr<ByteSource> between(std::unique_ptr<ByteSource> bytes, std::uint64_t from,

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,10 +17,23 @@ enum class Compression : std::uint8_t { None, Gzip, Zstd };
 /// By the name's extension.
 Compression compression_of(std::string_view path);
 
+/// Whether it is a regular file of no bytes, with the name of an archive.
+bool is_empty_archive(const InputFile& file);
+
+/// The window of zstd's usual levels, which any run has room for.
+inline constexpr std::uint64_t kUsualWindowBytes = std::uint64_t{8} << 20;
+/// A longer window may take the memory limit divided by this.
+inline constexpr std::uint64_t kLimitPerWindowByte = 4;
+
+/// What the window of the zstd frame at `start` could come to take. 0 if there is no such frame.
+std::uint64_t first_window_bytes(std::string_view start);
+
 /// What `bytes` hold, if they start as an archive, or else `bytes` themselves. An archive that is
 /// cut short or corrupt raises an Error where that shows, as does one of a kind that is not read.
+/// So does a zstd frame once it has filled more than `most_window_bytes` of its window.
 std::unique_ptr<ByteSource> decompressed(std::unique_ptr<ByteSource> bytes,
-                                         const std::string& file_name);
+                                         const std::string& file_name,
+                                         std::optional<std::uint64_t> most_window_bytes = {});
 
 /// An archive is its head, its blocks and its tail. No block depends on another, so threads can
 /// compress them at the same time, and the bytes do not depend on the CPU.

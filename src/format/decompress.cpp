@@ -87,11 +87,26 @@ class Gunzip final : public Converter {
   inflate_state state_{};
 };
 
+using ZstdContext = std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)>;
+
+/// It takes any window, as only the part that a frame has filled is resident.
+ZstdContext new_zstd_context() {
+  ZstdContext context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (!context) throw std::bad_alloc();
+  ZSTD_DCtx_setParameter(context.get(), ZSTD_d_windowLogMax,
+                         ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
+  return context;
+}
+
+/// In whole megabytes, which leaves out the context's small buffers.
+std::uint64_t window_of(const ZstdContext& context) {
+  return ZSTD_sizeof_DStream(context.get()) >> 20 << 20;
+}
+
 class Unzstd final : public Converter {
  public:
-  explicit Unzstd(std::string file_name) : file_name_(std::move(file_name)) {
-    if (!context_) throw std::bad_alloc();
-  }
+  Unzstd(std::string file_name, std::optional<std::uint64_t> most_window_bytes)
+      : file_name_(std::move(file_name)), most_window_bytes_(most_window_bytes) {}
 
   void convert(std::string_view& input, std::span<char>& output) override {
     if (input.empty() && !in_frame_) return;
@@ -103,6 +118,8 @@ class Unzstd final : public Converter {
                                           ZSTD_getErrorName(status)))
           .raise();
     }
+    frame_bytes_ = (in_frame_ ? frame_bytes_ : 0) + to.pos;
+    check_window();
     in_frame_ = status != 0;
     input.remove_prefix(from.pos);
     output = output.subspan(to.pos);
@@ -113,8 +130,22 @@ class Unzstd final : public Converter {
   }
 
  private:
+  void check_window() const {
+    const std::uint64_t window = window_of(context_);
+    if (!most_window_bytes_ || std::min(window, frame_bytes_) <= *most_window_bytes_) return;
+    Diagnostic::error("E544", formatted("{} is a zstd archive with a window of {}, which does not "
+                                        "fit the memory limit",
+                                        printable(file_name_), byte_size(window)))
+        .help(formatted("raise `--memory-limit` to {}M, or compress the file without `--long`",
+                        window * kLimitPerWindowByte >> 20))
+        .exits(ExitCode::Io)
+        .raise();
+  }
+
   std::string file_name_;
-  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  std::optional<std::uint64_t> most_window_bytes_;
+  ZstdContext context_ = new_zstd_context();
+  std::uint64_t frame_bytes_ = 0;
   bool in_frame_ = false;
 };
 
@@ -134,13 +165,31 @@ std::string_view other_archive(std::string_view start) {
 
 }  // namespace
 
+bool is_empty_archive(const InputFile& file) {
+  return file.size == 0 && file.modified && compression_of(file.name) != Compression::None;
+}
+
+std::uint64_t first_window_bytes(std::string_view start) {
+  const ZstdContext context = new_zstd_context();
+  ZSTD_inBuffer from{start.data(), start.size(), 0};
+  // With no room for output, it stops once it has read the header and set the window aside.
+  for (std::size_t before = 1; from.pos != before && window_of(context) == 0;) {
+    before = from.pos;
+    ZSTD_outBuffer nowhere{nullptr, 0, 0};
+    if (ZSTD_isError(ZSTD_decompressStream(context.get(), &nowhere, &from)) != 0) break;
+  }
+  return window_of(context);
+}
+
 std::unique_ptr<ByteSource> decompressed(std::unique_ptr<ByteSource> bytes,
-                                         const std::string& file_name) {
+                                         const std::string& file_name,
+                                         std::optional<std::uint64_t> most_window_bytes) {
   const std::string_view start = bytes->peek(kFirstLook);
   if (start.starts_with(kGzipMagic)) {
     return converted(std::move(bytes), std::make_unique<Gunzip>(file_name));
   }
-  if (starts_zstd(start)) return converted(std::move(bytes), std::make_unique<Unzstd>(file_name));
+  if (starts_zstd(start))
+    return converted(std::move(bytes), std::make_unique<Unzstd>(file_name, most_window_bytes));
   if (const std::string_view other = other_archive(start); !other.empty()) {
     archive_error(file_name, formatted("is {}; only gzip and zstd are read", other))
         .help("unpack or export it first, or pipe its text into a Source with `path: \"-\"`")

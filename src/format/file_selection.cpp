@@ -82,7 +82,9 @@ class Finder {
       raise_io_error("look at", path, errno);
     }
     const auto& birth = (facts.stx_mask & STATX_BTIME) != 0 ? facts.stx_btime : facts.stx_mtime;
-    return Candidate{{path, name, facts.stx_size},
+    InputFile file{path, name, facts.stx_size};
+    if (S_ISREG(facts.stx_mode)) file.modified = {facts.stx_mtime.tv_sec, facts.stx_mtime.tv_nsec};
+    return Candidate{std::move(file),
                      split_path(name),
                      {birth.tv_sec, birth.tv_nsec},
                      {facts.stx_mtime.tv_sec, facts.stx_mtime.tv_nsec},

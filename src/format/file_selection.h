@@ -37,6 +37,8 @@ struct InputFile {
   std::uint64_t size = 0;
   /// `$source.path`, where another process found the file under another `path`.
   std::string found_as = {};
+  /// When it was last written, as it was selected. Absent for what is no regular file.
+  std::optional<DateTime> modified = {};
 };
 
 struct SelectedFiles {

@@ -36,6 +36,8 @@ struct ColumnSpec {
   std::vector<std::string> allowed;
   /// How typed files hold the column: as planning found it, or as a Sink's `schema` asks.
   std::optional<StoredType> stored;
+  /// Whether the name is no path, so that its dots open no objects in a JSON output.
+  bool literal_name = false;
 
   const std::string& name_in_file() const { return source_name.empty() ? name.text : source_name; }
   /// As CXL sees it.
@@ -90,6 +92,9 @@ struct ReadOptions {
   std::optional<JsonShape> json_shape;
   std::vector<std::string> record_path;
   std::vector<SplitToRows> split_to_rows;
+  /// Without these two, a row fails if a value that is used has such a fault.
+  bool takes_last_of_repeated_keys = false;
+  bool replaces_lone_surrogates = false;
 };
 
 /// How a CSV cell holds an array.
@@ -101,6 +106,9 @@ struct JoinValues {
   OnConflict on_conflict = OnConflict::Error;
   std::string escape = "\\";
 };
+
+/// What JSON, which has neither, gets for NaN and the infinities.
+enum class NonFinite : std::uint8_t { Error, Null, Keep };
 
 struct WriteOptions {
   Format format = Format::Csv;
@@ -115,6 +123,7 @@ struct WriteOptions {
   bool json_lines = false;
   bool pretty = false;
   bool preserve_nulls = false;
+  NonFinite non_finite = NonFinite::Error;
 
   // Parquet and Arrow.
   std::string codec;  ///< By Arrow's name for it. Empty for none.

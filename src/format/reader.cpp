@@ -18,7 +18,8 @@ std::unique_ptr<FileReader> open_stretch(const InputFile& file, const ReadReques
                                          const StretchRequest& part) {
   if (is_typed(request.options.format)) return make_typed_reader(file, request, part.stretch);
   const auto make = request.options.format == Format::Json ? json::make_reader : csv::make_reader;
-  DecodedText text = decoded(open_bytes(file, request.while_waiting), request.options.encoding);
+  DecodedText text = decoded(open_bytes(file, request.while_waiting, request.most_window_bytes),
+                             request.options.encoding);
   if (text.encoding == Encoding::Utf16 && !request.options.encoding) {
     request.warn(adapted("read text as UTF-16", file.name));
   }

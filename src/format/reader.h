@@ -85,6 +85,10 @@ struct ReadRequest {
   std::function<bool(const ColumnRanges&)> may_be_wanted = {};
   /// As in `format/pipe.h`.
   std::function<void()> while_waiting = {};
+  /// Thread-safe. Hears, perhaps often, of each column whose key a JSON record has.
+  std::function<void(std::size_t)> on_key_found = {};
+  /// As in `format/compression.h`.
+  std::optional<std::uint64_t> most_window_bytes = {};
 };
 
 /// A file that cannot be read at all raises an Error with ExitCode::Io, here or in a piece.

@@ -19,7 +19,7 @@
 
 namespace headrace {
 
-/// The dead-letter category of the one failure of a write that need not end the run.
+/// The dead-letter category of the one failure of a writer that need not end the run.
 inline constexpr std::string_view kJoinCollision = "multi_value_join_collision";
 
 /// Outlives the writers made for it.
@@ -33,6 +33,8 @@ struct WriteRequest {
   bool extras_can_nest = false;
   /// The Sink, for messages.
   Span span;
+  /// Those of `names` that are no paths, whatever dots they hold.
+  std::vector<std::string> literal_names = {};
 
   // Typed formats only.
   struct SortedBy {
@@ -96,6 +98,8 @@ class Writer {
   /// Fails the rows that the format cannot hold. Only the others may be added to a buffer.
   virtual void check(const OutputRows& rows, RowFailures& failures) const = 0;
   virtual std::unique_ptr<RowBuffer> new_buffer() const = 0;
+  /// Whether the format packs its own data. Such a file is never put in an archive.
+  virtual bool has_own_compression() const { return false; }
 
   /// Makes places for one row's undeclared columns.
   virtual void widen(Text /*extras*/) {}

@@ -93,7 +93,7 @@ Target target_of(const Plan& plan, const PlannedNode::Port& port) {
     const Write::Source& source = write->sources[i];
     const std::string& name = write->request.names[i];
     if (source.id) {
-      target.fields.push_back({name, write->request.types[i], *source.id});
+      target.fields.push_back({name, plan.columns[*source.id].type, *source.id});
     } else {
       target.renamed_extras.emplace(source.undeclared.text, name);
     }

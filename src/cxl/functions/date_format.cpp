@@ -139,6 +139,8 @@ class TimeWriter {
   std::string_view modifier_;
 };
 
+}  // namespace
+
 Checked<void> write_time(DateTime time, std::string_view pattern, std::string& out) {
   const std::string_view unknown = TimeWriter(time, out).follow(pattern);
   if (unknown.empty()) return {};
@@ -146,6 +148,8 @@ Checked<void> write_time(DateTime time, std::string_view pattern, std::string& o
   return failure("`{}` in the date format `{}` {}", printable(unknown), printable(pattern),
                  zone ? "needs a time zone, which dates and times do not hold" : "means nothing");
 }
+
+namespace {
 
 BoundFunction bind_format_date(const CallSite& call) {
   const Value* const literal = literal_argument(call, 1, Kind::String);

@@ -21,6 +21,7 @@ constexpr Key kColumn[] = {
     must("type", kEither<kTypeName, kBlock<"a type", kNullable>>,
          "such as `string`, `int` or `nullable(date)`"),
     may("source_name", kText, "the column's name in the file, if that differs"),
+    may("literal_name", kFlag, "the dots in its name open no objects in a JSON output"),
     may("format", kText, "the strftime pattern of a date or a date_time"),
     may("precision", kInteger<1, 38>, "the most digits that a decimal may have"),
     may("scale", kInteger<0, 38>, "a decimal's digits after the point"),
@@ -72,6 +73,10 @@ constexpr Key kReadOptions[] = {
     may("thousands_separator", kText, "CSV: the mark between groups of digits"),
     may("format", kChoice<"array ndjson object">, "JSON: the file's layout, by default detected"),
     may("record_path", kText, "JSON: the keys that lead to the array of rows, joined by dots"),
+    may("repeated_keys", kChoice<"error last">,
+        "JSON: a key with two values fails its row, or gives the last"),
+    may("lone_surrogates", kChoice<"error replace">,
+        "JSON: half a surrogate pair fails its row, or is U+FFFD"),
     may("max_index_bytes", kText, "JSON: a memory hint, with no effect"),
 };
 
@@ -140,6 +145,7 @@ constexpr Key kWriteOptions[] = {
     may("delimiter", kText, "CSV: the character between cells"),
     may("format", kChoice<"array ndjson">, "JSON: one array, or one object a line"),
     may("compression", kChoice<"zstd snappy lz4 gzip none">, "Parquet and Arrow: the codec"),
+    may("non_finite", kChoice<"error as_null keep">, "JSON: what NaN and the infinities become"),
     may("pretty", kFlag, "JSON: indent the objects"),
     refused("envelope", lacks::kEnvelopes),
 };
@@ -183,7 +189,7 @@ constexpr Key kSink[] = {
     may("mapping", kEither<kList<kEither<kText, kMap<kText>>>, kMap<kText>>,
         "the first columns, each `name` or `new_name: name`"),
     may("exclude", kList<kText>, "columns to leave out"),
-    may("schema", kSchema, "a decimal's `scale`, and the types in a Parquet or Arrow file"),
+    may("schema", kSchema, "the types, formats and rules of written columns"),
     may("sort_order", kList<kSortField>, "sort the rows before writing"),
     may("row_order", kChoice<"preserve any">, "`any` writes rows as they are ready"),
     may("preserve_nulls", kFlag, "JSON: write `null` instead of leaving the key out"),

@@ -9,6 +9,7 @@
 #include "exec/kept/kept_table.h"
 #include "exec/run.h"
 #include "exec/worker.h"
+#include "plan/bind/sink_schema.h"
 #include "plan/bind/sink_types.h"
 
 namespace headrace {
@@ -145,11 +146,17 @@ Demand keep_rows(const Plan& plan, NodeId node, const PlannedNode::Port& port, K
   const Schema& schema = port.schema;
   Recipe recipe{.shape = {.parts = {{.name = "the cached rows"}}}};
   std::vector<std::optional<StoredType>> stored = types_at_source(plan, schema.fields);
+  std::vector<const Read*> reads;
+  for (const Step& step : plan.steps) {
+    if (const Read* read = step.as<Read>()) reads.push_back(read);
+  }
   for (std::size_t i = 0; i < schema.fields.size(); ++i) {
     const Field& field = schema.fields[i];
     recipe.columns.push_back(field.id);
-    recipe.shape.settled.push_back(
-        {.name = {field.name, {}}, .type = field.type, .stored = std::move(stored[i])});
+    recipe.shape.settled.push_back({.name = {field.name, {}},
+                                    .type = field.type,
+                                    .stored = std::move(stored[i]),
+                                    .literal_name = is_literal_name(reads, field.name)});
   }
   if (const Field* extras = schema.find_hidden(hidden_name::kExtras)) {
     recipe.columns.push_back(extras->id);

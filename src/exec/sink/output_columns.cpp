@@ -5,6 +5,9 @@
 #include "column/decimal.h"
 #include "column/extras.h"
 #include "column/print.h"
+#include "format/adaptation.h"
+#include "plan/bind/sink_columns.h"
+#include "plan/declared_value.h"
 
 namespace headrace {
 namespace {
@@ -58,9 +61,28 @@ Column rounded(const Column& column, int scale) {
   return result;
 }
 
+Column declared_column(const Column& column, const ColumnSpec& declared, RowFailures& failures) {
+  Column result = Column::nulls(written_kind(declared), column.size());
+  for (Row row = 0; row < column.size(); ++row) {
+    const Value value = column.value(row);
+    if (auto written = as_declared(value, declared)) {
+      result.set(row, *written);
+    } else {
+      failures.add({.row = row,
+                    .message = std::move(written.error()),
+                    .field = declared.name.text,
+                    .value = to_text(value),
+                    .span = declared.name.span,
+                    .category = "validation_failure"});
+    }
+  }
+  return result;
+}
+
 }  // namespace
 
-OutputColumns::OutputColumns(const Write& write) : write_(write) {
+OutputColumns::OutputColumns(const Write& write, std::string_view sink)
+    : write_(write), sink_(sink) {
   for (const Write::Source& source : write.sources) {
     if (!source.id) sought_.push_back(&source.undeclared);
   }
@@ -70,14 +92,20 @@ OutputColumns::OutputColumns(const Write& write) : write_(write) {
 }
 
 OutputRows OutputColumns::of(Batch& batch) const {
+  RowFailures none;
+  return of(batch, none);
+}
+
+OutputRows OutputColumns::of(Batch& batch, RowFailures& failures) const {
   if (write_.extras) batch.set(*write_.extras, with_empty_nulls(batch[*write_.extras]));
   OutputRows rows{.size = batch.size()};
   rows.columns.reserve(write_.sources.size());
   for (const Write::Source& source : write_.sources) {
-    const Kind kind = write_.request.types[rows.columns.size()].kind;
+    const Kind kind = write_.request.extras_can_nest ? Kind::Any : Kind::String;
     Column column = source.id
                         ? batch[*source.id]
                         : undeclared_column(batch[*write_.extras], source.undeclared.text, kind);
+    if (source.declared) column = declared_column(column, *source.declared, failures);
     rows.columns.push_back(source.scale ? rounded(column, *source.scale) : std::move(column));
   }
   if (write_.extras) {
@@ -89,35 +117,95 @@ OutputRows OutputColumns::of(Batch& batch) const {
 
 void OutputColumns::note_written(const OutputRows& rows) {
   if (!has_rows_) has_rows_ = true;
-  if (std::ranges::all_of(seen_, [](const std::atomic<bool>& seen) { return seen.load(); })) return;
-  const auto note = [&](std::string_view name, const auto& /*value*/) {
-    for (std::size_t i = 0; i < sought_.size(); ++i) {
-      if (sought_[i]->text == name && !seen_[i]) seen_[i] = true;
-    }
-  };
-  for (const Text extras : rows.extras) for_each_extra(extras, note, note);
+  if (write_.undeclared_exclusions.empty() &&
+      std::ranges::all_of(seen_, [](const std::atomic<bool>& seen) { return seen.load(); })) {
+    return;
+  }
+  if (rows.extras.empty()) return note_names({});
+  std::vector<std::string_view> names;
+  std::vector<std::string_view> before;
+  const auto add = [&](std::string_view name, const auto& /*value*/) { names.push_back(name); };
+  for (std::size_t row = 0; row < rows.extras.size(); ++row) {
+    names.clear();
+    for_each_extra(rows.extras[row], add, add);
+    if (row == 0 || names != before) note_names(names);
+    names.swap(before);
+  }
 }
 
-std::vector<Diagnostic> OutputColumns::warnings(std::string_view sink) const {
-  std::vector<Diagnostic> warnings;
-  for (std::size_t i = 0; i < sought_.size() && has_rows_; ++i) {
-    const std::string name = printable(sought_[i]->text);
-    if (i < needed_ && !seen_[i]) {
-      warnings.push_back(Diagnostic::warning(
-                             "W365", formatted("`mapping` of `{}` reads `{}`, which no written row "
-                                               "had, so that column is empty",
-                                               sink, name))
-                             .at(sought_[i]->span)
-                             .help("check its spelling against the input"));
-    } else if (i >= needed_ && seen_[i]) {
-      warnings.push_back(
-          Diagnostic::warning("W366", formatted("`mapping` of `{}` writes `{}` in place of an "
-                                                "undeclared column of that name",
-                                                sink, name))
-              .at(sought_[i]->span)
-              .help(
-                  "choose another name, `exclude` that column, or set `include_unmapped: false`"));
+void OutputColumns::note_names(std::span<const std::string_view> names) {
+  for (const Name& excluded : write_.undeclared_exclusions) check_exclusion(excluded, names);
+  for (std::size_t i = 0; i < sought_.size(); ++i) {
+    if (seen_[i]) continue;
+    if (std::ranges::contains(names, sought_[i]->text)) seen_[i] = true;
+    if (seen_[i] || i >= needed_) continue;
+    std::vector<std::string> others;
+    for (const std::string_view name : names) {
+      if (!std::ranges::contains(write_.request.skipped_extras, name)) others.emplace_back(name);
     }
+    if (std::optional<std::string> near = closest(sought_[i]->text, others)) {
+      const std::scoped_lock lock(mutex_);
+      near_names_.insert(*std::move(near));
+    }
+  }
+}
+
+void OutputColumns::check_exclusion(const Name& excluded,
+                                    std::span<const std::string_view> names) const {
+  if (std::ranges::contains(names, excluded.text)) return;
+  // Any key may be absent from a JSON record, so there only another letter case is suspect.
+  const bool may_be_sparse = write_.request.extras_can_nest;
+  std::vector<std::string> suspects;
+  if (!may_be_sparse) suspects = write_.request.names;
+  const std::string loose = loose_name(excluded.text);
+  for (const std::string_view name : names) {
+    if (may_be_sparse && loose_name(name) != loose) continue;
+    if (!std::ranges::contains(write_.request.skipped_extras, name)) suspects.emplace_back(name);
+  }
+  if (const auto meant = closest(excluded.text, suspects)) {
+    misspelt_exclusion(sink_, excluded, *meant).exits(ExitCode::Io).raise();
+  }
+}
+
+std::optional<Diagnostic> OutputColumns::never_seen(const Write::Source& source) const {
+  const Name& name = source.undeclared;
+  std::vector<std::string> others = write_.unmapped_fields;
+  others.append_range(near_names_);
+  const bool is_misspelt = closest(name.text, others).has_value();
+  if (!is_misspelt && source.declared && source.declared->default_text) return std::nullopt;
+  const std::string message =
+      formatted("`{}` of `{}` reads `{}`, which no written row had",
+                source.is_mapped ? "mapping" : "schema", sink_, printable(name.text));
+  if (source.is_mapped && !is_misspelt) {
+    return Diagnostic::warning("W365", message + ", so that column is empty")
+        .at(name.span)
+        .help("check its spelling against the input");
+  }
+  Diagnostic::error(source.is_mapped ? "E365" : "E540", message)
+      .at(name.span)
+      .suggest(name.text, others)
+      .help("correct the name; if the column may be absent, declare it in the Source's `schema`")
+      .exits(ExitCode::Io)
+      .raise();
+}
+
+std::vector<Diagnostic> OutputColumns::findings() const {
+  std::vector<Diagnostic> warnings;
+  if (!has_rows_) return warnings;
+  std::size_t i = 0;
+  for (const Write::Source& source : write_.sources) {
+    if (source.id || seen_[i++]) continue;
+    if (std::optional<Diagnostic> warning = never_seen(source))
+      warnings.push_back(*std::move(warning));
+  }
+  for (; i < sought_.size(); ++i) {
+    if (!seen_[i]) continue;
+    warnings.push_back(
+        Diagnostic::warning("W366", formatted("`mapping` of `{}` writes `{}` in place of an "
+                                              "undeclared column of that name",
+                                              sink_, printable(sought_[i]->text)))
+            .at(sought_[i]->span)
+            .help("choose another name, `exclude` that column, or set `include_unmapped: false`"));
   }
   return warnings;
 }

@@ -21,12 +21,15 @@ OutputFile::OutputFile(Publisher& publisher, OutputTarget target, Writer& writer
   stage();
 }
 
+Compression OutputFile::compression() const {
+  return writer_.has_own_compression() ? Compression::None : compression_of(target_.path);
+}
+
 void OutputFile::stage() {
   staged_ = publisher_.stage(target_);
   bytes_ = 0;
-  if (const Compression compression = compression_of(target_.path);
-      compression != Compression::None) {
-    archive_ = std::make_unique<ArchiveWriter>(compression, *staged_);
+  if (compression() != Compression::None) {
+    archive_ = std::make_unique<ArchiveWriter>(compression(), *staged_);
   }
 }
 
@@ -92,7 +95,7 @@ void OutputFile::close(const Worker& worker) {
   if (format_->is_outdated()) {
     HEADRACE_CHECK(target_.flow == Flow::OnSuccess);
     std::unique_ptr<StagedFile> outdated = std::move(staged_);
-    if (compression_of(target_.path) != Compression::None) outdated = unpack(*outdated, worker);
+    if (compression() != Compression::None) outdated = unpack(*outdated, worker);
     stage();
     format_->rewrite(outdated->file(), [&](std::string_view bytes) {
       worker.check_cancelled();

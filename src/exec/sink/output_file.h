@@ -25,7 +25,7 @@ struct Extent {
   void write() const;
 };
 
-/// One staged file of a Sink, compressed if its name says so. Calls never overlap.
+/// One staged file of a Sink, compressed if it is text and its name says so. Calls never overlap.
 class OutputFile {
  public:
   OutputFile(Publisher& publisher, OutputTarget target, Writer& writer, bool with_header);
@@ -49,6 +49,7 @@ class OutputFile {
   void close(const Worker& worker);
 
  private:
+  Compression compression() const;
   void stage();
   Extent place(std::string_view bytes);
   void end_archive();

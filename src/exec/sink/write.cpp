@@ -30,8 +30,9 @@ class WriteOperator final : public Operator {
       : run_(run),
         step_(step),
         write_(*step.as<Write>()),
-        columns_(write_),
-        compresses_(compression_of(write_.path.text) != Compression::None),
+        columns_(write_, run.node(step).name),
+        compresses_(!is_typed(write_.request.options.format) &&
+                    compression_of(write_.path.text) != Compression::None),
         turns_(most_buffered_bytes(run) / 2) {
     for (const Write::Destination& each : write_.destinations) {
       destinations_.emplace_back(run, write_, each.path, make_writer(write_.request));
@@ -60,9 +61,7 @@ class WriteOperator final : public Operator {
     run_.parallel(closers, [&](std::size_t first, Worker& worker) {
       for (std::size_t i = first; i < files.size(); i += closers) files[i]->close(worker);
     });
-    for (Diagnostic& warning : columns_.warnings(run_.node(step_).name)) {
-      run_.warn(std::move(warning));
-    }
+    for (Diagnostic& warning : columns_.findings()) run_.warn(std::move(warning));
   }
 
  private:
@@ -140,8 +139,10 @@ class WriteConsumer final : public Consumer {
       : sink_(sink), write_(sink.write_), worker_(worker), next_(next) {}
 
   void push(Batch batch) override {
-    OutputRows rows = sink_.columns_.of(batch);
-    if (RowFailures failures = check(batch, rows); !failures.empty()) {
+    RowFailures failures;
+    OutputRows rows = sink_.columns_.of(batch, failures);
+    check(batch, rows, failures);
+    if (!failures.empty()) {
       std::vector<Row> survivors = failures.survivors(batch.size());
       report(batch, failures);
       if (survivors.empty()) return;
@@ -166,8 +167,7 @@ class WriteConsumer final : public Consumer {
   }
 
  private:
-  RowFailures check(const Batch& batch, const OutputRows& rows) const {
-    RowFailures failures;
+  void check(const Batch& batch, const OutputRows& rows, RowFailures& failures) const {
     if (write_.file) {
       const Column& files = batch[*write_.file];
       for (Row row = 0; files.null_mask() != nullptr && row < batch.size(); ++row) {
@@ -177,7 +177,6 @@ class WriteConsumer final : public Consumer {
       }
     }
     if (!sink_.destinations_.empty()) sink_.destinations_.front().writer().check(rows, failures);
-    return failures;
   }
 
   void report(const Batch& batch, RowFailures& failures) {
@@ -185,8 +184,8 @@ class WriteConsumer final : public Consumer {
     RowFailures rejected;
     const RowFailure* fatal = nullptr;
     for (RowFailure& failure : failures.all()) {
-      failure.span = write_.request.span;
-      if (failure.category != kJoinCollision) {
+      if (!failure.span) failure.span = write_.request.span;
+      if (failure.category.empty()) {
         fatal = &failure;
         break;
       }

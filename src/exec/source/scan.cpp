@@ -10,10 +10,12 @@
 #include "exec/run.h"
 #include "exec/source/findings.h"
 #include "exec/source/range_test.h"
+#include "exec/tally.h"
 #include "exec/task_share.h"
 #include "exec/worker.h"
 #include "format/byte_source.h"
 #include "format/column_parser.h"
+#include "format/compression.h"
 #include "format/memory_table.h"
 #include "plan/rewrite/skip_files.h"
 
@@ -40,6 +42,13 @@ StretchRequest part_of(const Run& run, std::size_t file) {
   if (run.share() == nullptr) return {};
   TaskShare::Input& input = run.share()->inputs.at(file);
   return {input.stretch, [&input](StretchEnd end) { input.end = end; }};
+}
+
+/// Alone, an archive of no bytes counts as cut short.
+bool is_empty_archive_among_others(const Plan& plan, const Read& read, std::size_t file) {
+  return is_empty_archive(plan.files[file].input) &&
+         std::ranges::any_of(std::span(plan.files).subspan(read.first_file, read.file_count),
+                             [](const PlannedFile& each) { return each.input.size > 0; });
 }
 
 bool is_fault_of_file(const Error& error) { return error.diagnostic().exit_code == ExitCode::Io; }
@@ -93,7 +102,10 @@ Scan::Scan(Run& run, const Step& step, Purpose purpose)
                .batch_rows = run.batch_rows(),
                .warn = [&run](Diagnostic warning) { run.warn(std::move(warning)); },
                .while_waiting = [&run] { run.check_interrupted(); }},
-      sample_left_(read_.sample_rows) {
+      sample_left_(read_.sample_rows),
+      found_keys_(read_.options.columns.size()) {
+  request_.most_window_bytes = run.options().most_window_bytes;
+  request_.on_key_found = [this](std::size_t column) { found_keys_[column] = true; };
   request_.checks_all = run.plan().settings.errors.continues;
   // A declared order is verified over all rows.
   if (!read_.filters.empty() && read_.declared_order.empty() &&
@@ -115,6 +127,21 @@ void Scan::read(std::span<const std::size_t> files, Outlet& outlet) {
   }
 }
 
+void Scan::report_keys() const {
+  if (read_.options.format != Format::Json || read_.sample_rows) return;
+  // Rows that a limit left unread may have any key.
+  const bool is_whole =
+      !reader_ && unopened_.empty() && unfinished_pieces_ == 0 && read_.skipped_files.empty();
+  const auto has_rows = [&](std::size_t file) { return run_.sources().rows(file) > 0; };
+  if (is_whole && std::ranges::none_of(files_to_read(run_, read_), has_rows)) return;
+  for (std::size_t i = 0; i < found_keys_.size(); ++i) {
+    const ColumnSpec& column = read_.options.columns[i];
+    if (column.default_text || !column.column_type().nullable) continue;
+    report(run_, step_,
+           {.subject = column.name.text, .rows = found_keys_[i] || !is_whole ? 1U : 0U});
+  }
+}
+
 PieceWork Scan::next_work() {
   while (reader_ || !unopened_.empty()) {
     std::unique_ptr<FilePiece> piece;
@@ -128,8 +155,10 @@ PieceWork Scan::next_work() {
       continue;
     }
     const PiecePlace place{next_.file, next_.index++};
+    ++unfinished_pieces_;
     return [this, piece = std::move(piece), place](Worker& worker, Receiver& out) {
       read_piece(*piece, place, worker, out);
+      --unfinished_pieces_;
     };
   }
   return {};
@@ -153,7 +182,8 @@ void Scan::open(std::size_t file) {
     findings.failed_rows = 0;
   }
   next_ = {file, 0};
-  if (std::ranges::binary_search(read_.skipped_files, file)) {
+  if (std::ranges::binary_search(read_.skipped_files, file) ||
+      is_empty_archive_among_others(run_.plan(), read_, file)) {
     reader_ = std::make_unique<SkippedFile>();
   } else if (read_.table) {
     reader_ = run_.sources().table(run_, read_).open(file - read_.first_file, request_);

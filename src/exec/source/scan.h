@@ -1,10 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "exec/operator.h"
 #include "exec/source/block_decoder.h"
@@ -29,6 +31,8 @@ class Scan {
 
   /// `files` index `Plan::files`. A sample is counted over all calls.
   void read(std::span<const std::size_t> files, Outlet& outlet);
+  /// Once all files are read: tallies the declared keys that JSON records had, for W540.
+  void report_keys() const;
 
  private:
   struct PiecePlace {
@@ -56,6 +60,8 @@ class Scan {
   std::span<const std::size_t> unopened_;
   std::unique_ptr<FileReader> reader_;
   PiecePlace next_{};
+  std::vector<std::atomic<bool>> found_keys_;
+  std::atomic<std::size_t> unfinished_pieces_ = 0;
 };
 
 /// The indexes in `Plan::files` of those that this run reads for the step.

@@ -32,6 +32,7 @@ class Source final : public Operator {
       }
     }
     confirm_order();
+    scan.report_keys();
   }
 
  private:

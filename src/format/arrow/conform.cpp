@@ -79,13 +79,29 @@ Column fitted(const Column& values, const ColumnParser& parser, RowFailures& fai
   return result;
 }
 
-/// The conversions that need no text.
+/// Fails each int that no float equals.
+Column as_floats(const Column& values, const ColumnParser& parser, RowFailures& failures) {
+  Column result = converted<std::int64_t, double>(
+      values, Kind::Float, [](std::int64_t value) { return static_cast<double>(value); });
+  const std::span<const std::int64_t> ints = values.values<std::int64_t>();
+  constexpr std::int64_t kAlwaysExact = std::int64_t{1} << 53;
+  for (Row row = 0; row < ints.size(); ++row) {
+    const std::int64_t value = ints[row];
+    if ((value <= kAlwaysExact && value >= -kAlwaysExact) || values.is_null(row) ||
+        static_cast<Int128>(static_cast<double>(value)) == value) {
+      continue;
+    }
+    failures.add(parser.failure(
+        row, formatted("cannot read {} as float: it would have to be rounded", value),
+        std::to_string(value)));
+    result.set_null(row);
+  }
+  return result;
+}
+
+/// The conversions that need no text, and cannot fail.
 Column widened(const Column& values, Kind kind) {
   const Kind from = values.kind();
-  if (from == Kind::Int && kind == Kind::Float) {
-    return converted<std::int64_t, double>(
-        values, kind, [](std::int64_t value) { return static_cast<double>(value); });
-  }
   if (from == Kind::Int && kind == Kind::Decimal) {
     return converted<std::int64_t, Decimal>(values, kind,
                                             [](std::int64_t value) { return Decimal(value, 0); });
@@ -111,7 +127,8 @@ Column conform(Column values, const ReadOptions& options, std::size_t column,
   const ColumnSpec& spec = options.columns[column];
   const ColumnParser parser(options, column);
   const Type type = spec.column_type();
-  values = widened(values, type.kind);
+  const bool floats = values.kind() == Kind::Int && type.kind == Kind::Float;
+  values = floats ? as_floats(values, parser, failures) : widened(values, type.kind);
 
   const bool has_rules =
       spec.default_text || !spec.allowed.empty() || (spec.required && type.kind == Kind::String);

@@ -2,9 +2,14 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include <new>
+
 #include "base/diagnostic.h"
+#include "base/file.h"
 #include "base/paths.h"
 
 namespace headrace::arrow_module {
@@ -41,15 +46,47 @@ std::string find_module() {
   raise_unusable(formatted("there is no {} in {}", kFileName, printable(folder, 1000)));
 }
 
-const Table& load() {
-  const std::string path = find_module();
+struct Loading {
+  std::string path;
+  void* entry = nullptr;
+  std::string fault = {};
+};
+
+void* open_library(void* argument) {
+  Loading& loading = *static_cast<Loading*>(argument);
   // Never closed: arrays hold pointers to its code.
-  void* const library = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
-  void* const entry = library != nullptr ? ::dlsym(library, kEntryPoint) : nullptr;
-  if (entry == nullptr) raise_unusable(printable(::dlerror(), 1000));
-  const Table& loaded = *reinterpret_cast<const Table* (*)()>(entry)();
+  void* const library = ::dlopen(loading.path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  loading.entry = library != nullptr ? ::dlsym(library, kEntryPoint) : nullptr;
+  if (loading.entry == nullptr) loading.fault = ::dlerror();
+  return nullptr;
+}
+
+/// The mimalloc inside Arrow takes the thread that loads it for the main one, and knows a thread by
+/// an address in its stack. Once that thread has ended, another that inherits the stack is given
+/// its dead heap, and crashes. So the library is loaded on a stack that no thread ever has again.
+void open_on_own_stack(Loading& loading) {
+  constexpr std::size_t kStackBytes = std::size_t{8} << 20;
+  void* const stack = ::mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+  if (stack == MAP_FAILED) throw std::bad_alloc();
+  pthread_attr_t attributes;
+  ::pthread_attr_init(&attributes);
+  ::pthread_attr_setstack(&attributes, stack, kStackBytes);
+  pthread_t thread{};
+  const int fault = ::pthread_create(&thread, &attributes, open_library, &loading);
+  ::pthread_attr_destroy(&attributes);
+  if (fault != 0) raise_io_error("start a thread to load", loading.path, fault);
+  ::pthread_join(thread, nullptr);
+}
+
+const Table& load() {
+  Loading loading{find_module()};
+  open_on_own_stack(loading);
+  if (loading.entry == nullptr) raise_unusable(printable(loading.fault, 1000));
+  const Table& loaded = *reinterpret_cast<const Table* (*)()>(loading.entry)();
   if (loaded.version != kVersion) {
-    raise_unusable(formatted("{} is from another version of Headrace", printable(path, 1000)));
+    raise_unusable(
+        formatted("{} is from another version of Headrace", printable(loading.path, 1000)));
   }
   return loaded;
 }

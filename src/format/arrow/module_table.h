@@ -10,7 +10,7 @@
 namespace headrace::arrow_module {
 
 /// Raise it with any change to this file.
-inline constexpr int kVersion = 1;
+inline constexpr int kVersion = 2;
 
 enum class Container : std::uint8_t { Parquet, Ipc };
 
@@ -41,7 +41,9 @@ using Fault = const char*;
 struct Table {
   int version;
 
-  Fault (*open_input)(Container container, const char* path, Input** input, ArrowSchema* schema);
+  /// The Input reads through a copy of `descriptor`. No batch points into the file, so a change to
+  /// that can spoil only a call that is under way.
+  Fault (*open_input)(Container container, int descriptor, Input** input, ArrowSchema* schema);
   void (*close_input)(Input* input);
   /// An IPC file is one group, whose rows are not known beforehand: -1.
   int (*group_count)(const Input* input);

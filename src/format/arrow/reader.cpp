@@ -20,6 +20,10 @@ constexpr std::uint64_t kMostRowsInPiece = std::uint64_t{1} << 20;
 struct OpenFile {
   OpenFile(const InputFile& input, const ReadRequest& asked)
       : file(input, asked.options.format), request(asked) {
+    std::vector<std::string> names;
+    names.reserve(request.options.columns.size());
+    for (const ColumnSpec& spec : request.options.columns) names.push_back(spec.name_in_file());
+    if (file.respell(names)) request.warn(adapted_names(file.name()));
     for (std::size_t i = 0; i < request.options.columns.size(); ++i) {
       const ColumnSpec& spec = request.options.columns[i];
       places.push_back(StoredBlock::is_read(request, i) ? file.find(spec.name_in_file())
@@ -56,7 +60,7 @@ struct OpenFile {
     });
   }
 
-  /// Those of an IPC file lie in its mapping, which must not stay resident.
+  /// Those of an IPC file may share a whole record batch, which must not stay resident.
   bool lends_batches() const { return request.options.format == Format::Parquet; }
 
   TypedFile file;
@@ -186,15 +190,23 @@ class TypedReader final : public FileReader {
   std::uint64_t unreported_bytes_ = 0;
 };
 
+struct EmptyPart final : FileReader {
+  std::unique_ptr<FilePiece> next_piece() override { return nullptr; }
+};
+
 }  // namespace
 
 std::unique_ptr<FileReader> make_typed_reader(const InputFile& file, const ReadRequest& request,
                                               FileStretch stretch) {
-  return std::make_unique<TypedReader>(file, request, stretch);
+  if (!is_empty_part(file)) return std::make_unique<TypedReader>(file, request, stretch);
+  // It may have been empty only because its writer had just begun.
+  SteadyFile(File::open_for_reading(file.path), file).check();
+  return std::make_unique<EmptyPart>();
 }
 
 std::vector<std::uint64_t> typed_cut_points(const InputFile& file, Format format,
                                             std::span<const std::uint64_t> near) {
+  if (is_empty_part(file)) return {};
   const TypedFile typed(file, format);
   std::vector<std::uint64_t> starts;
   for (int group = 1; group < typed.group_count() && typed.group_rows(group - 1); ++group) {

@@ -2,41 +2,87 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/paths.h"
+#include "format/adaptation.h"
 #include "format/arrow/import.h"
 #include "format/arrow/types.h"
 
 namespace headrace {
+namespace {
+
+[[noreturn]] void raise_unreadable(std::string_view name, Format format, std::string_view why) {
+  Diagnostic::error("", formatted("cannot read {} as {}: {}", printable(name),
+                                  arrow_module::name_of(format), printable(why, 400)))
+      .exits(ExitCode::Io)
+      .raise();
+}
+
+bool is_pipe(const InputFile& file) {
+  return file.path == "-" || (file.size == 0 && is_stream(file.path));
+}
+
+SteadyFile open_steady(const InputFile& file, Format format) {
+  if (is_pipe(file))
+    raise_unreadable(file.name, format, "it is a pipe, and this format needs a file");
+  return {File::open_for_reading(file.path), file};
+}
+
+}  // namespace
+
+bool is_empty_part(const InputFile& file) { return file.size == 0 && !is_pipe(file); }
 
 TypedFile::TypedFile(const InputFile& file, Format format)
     : module_(arrow_module::table()),
       name_(file.name),
       format_(format),
+      file_(open_steady(file, format)),
       input_(nullptr, module_.close_input) {
-  if (file.path == "-" || (file.size == 0 && is_stream(file.path))) {
-    check("it is a pipe, and this format needs a file");
-  }
   arrow_c::Owned<ArrowSchema> schema;
   arrow_module::Input* input = nullptr;
-  check(module_.open_input(arrow_module::container_of(format), file.path.c_str(), &input,
-                           schema.get()));
+  const arrow_module::Fault fault = module_.open_input(arrow_module::container_of(format),
+                                                       file_.descriptor(), &input, schema.get());
   input_.reset(input);
+  check(fault);
   table_ = arrow_c::import_type(*schema, true);
 }
 
 void TypedFile::check(arrow_module::Fault fault) const {
-  if (fault == nullptr) return;
-  Diagnostic::error("", formatted("cannot read {} as {}: {}", printable(name_),
-                                  arrow_module::name_of(format_), printable(fault, 400)))
-      .exits(ExitCode::Io)
-      .raise();
+  // A change explains any fault, and spoils a call that had none.
+  file_.check();
+  if (fault != nullptr) raise_unreadable(name_, format_, fault);
 }
 
 std::optional<int> TypedFile::find(std::string_view column) const {
   const auto found = std::ranges::find(columns(), column, &StoredType::name);
   if (found == columns().end()) return std::nullopt;
   return static_cast<int>(found - columns().begin());
+}
+
+bool TypedFile::respell(std::span<const std::string> wanted) {
+  bool respelt = false;
+  for (const std::string& name : wanted) {
+    if (find(name)) continue;
+    const std::string loose = loose_name(name);
+    StoredType* meant = nullptr;
+    for (StoredType& column : table_.children) {
+      if (loose_name(column.name) != loose || std::ranges::contains(wanted, column.name)) continue;
+      if (const StoredType* other = std::exchange(meant, &column)) {
+        Diagnostic::error(
+            "E545",
+            formatted("{} has two columns that `{}` could mean: `{}` and `{}`", printable(name_),
+                      printable(name), printable(other->name), printable(column.name)))
+            .help("name one of them in the column's `source_name`")
+            .exits(ExitCode::Io)
+            .raise();
+      }
+    }
+    if (meant == nullptr) continue;
+    meant->name = name;
+    respelt = true;
+  }
+  return respelt;
 }
 
 int TypedFile::group_count() const { return module_.group_count(input_.get()); }
@@ -70,8 +116,11 @@ ColumnRange TypedFile::range(int group, int column) const {
 
 TypedFile::Cursor TypedFile::open(int group, std::span<const int> columns) const {
   arrow_module::Cursor* cursor = nullptr;
-  check(module_.open_cursor(input_.get(), group, columns.data(), columns.size(), &cursor));
-  return {cursor, module_.close_cursor};
+  const arrow_module::Fault fault =
+      module_.open_cursor(input_.get(), group, columns.data(), columns.size(), &cursor);
+  Cursor opened(cursor, module_.close_cursor);
+  check(fault);
+  return opened;
 }
 
 std::optional<TypedBatch> TypedFile::next(const Cursor& cursor) const {

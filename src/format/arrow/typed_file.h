@@ -9,6 +9,7 @@
 #include "format/arrow/module.h"
 #include "format/arrow/stored_type.h"
 #include "format/reader.h"
+#include "format/steady_file.h"
 
 namespace headrace {
 
@@ -19,7 +20,10 @@ struct TypedBatch {
   std::size_t size() const { return static_cast<std::size_t>(array->length); }
 };
 
-/// Thread-safe.
+/// Whether it is a regular file of no bytes, as jobs leave among their parts. It has no rows.
+bool is_empty_part(const InputFile& file);
+
+/// Thread-safe. A call that reads raises if the file has changed since it was selected.
 class TypedFile {
  public:
   using Cursor = arrow_module::Handle<arrow_module::Cursor>;
@@ -29,6 +33,9 @@ class TypedFile {
   const std::string& name() const { return name_; }
   const std::vector<StoredType>& columns() const { return table_.children; }
   std::optional<int> find(std::string_view column) const;
+  /// Gives a wanted name to a column that differs from it only in letter case or in the spaces
+  /// around it, unless the file has that name too. Returns whether any did. Not thread-safe.
+  bool respell(std::span<const std::string> wanted);
 
   int group_count() const;
   /// Absent if only reading them would tell.
@@ -45,6 +52,7 @@ class TypedFile {
   const arrow_module::Table& module_;
   std::string name_;
   Format format_;
+  SteadyFile file_;
   arrow_module::Handle<arrow_module::Input> input_;
   StoredType table_;
 };

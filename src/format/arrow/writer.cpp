@@ -280,6 +280,7 @@ class TypedWriter final : public Writer {
     }
   }
   std::unique_ptr<RowBuffer> new_buffer() const override { return std::make_unique<TypedRows>(); }
+  bool has_own_compression() const override { return true; }
   std::unique_ptr<FileWriter> new_file(bool /*with_header*/) override {
     return std::make_unique<TypedFileWriter>(request_);
   }

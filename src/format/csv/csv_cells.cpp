@@ -23,7 +23,7 @@ void append_escaped(std::string_view item, const JoinValues& join, std::string& 
 
 std::string joined(const Value& array, const JoinValues& join) {
   if (array.array().empty()) return {};
-  if (join.on_conflict == OnConflict::EncodeJson) return to_json(array);
+  if (join.on_conflict == OnConflict::EncodeJson) return to_text(array);
   std::string text;
   for (const Value& item : array.array()) {
     if (&item != array.array().data()) text += join.delimiter;

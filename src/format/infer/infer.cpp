@@ -9,6 +9,7 @@
 #include "format/infer/csv_table.h"
 #include "format/infer/json_table.h"
 #include "format/infer/trial.h"
+#include "format/json/paths.h"
 
 namespace headrace::infer {
 namespace {
@@ -57,6 +58,7 @@ ReadOptions infer_columns(std::span<const InputFile> files, const ReadOptions& g
   for (ColumnSpec& column : found.columns) {
     column.type = {column.type.kind, true};
     column.required = false;
+    if (given.format == Format::Csv) column.literal_name = json::looks_like_path(column.name.text);
   }
   return found;
 }

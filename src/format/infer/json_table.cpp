@@ -10,6 +10,7 @@
 #include "format/infer/json_start.h"
 #include "format/infer/numbers.h"
 #include "format/json/cutter.h"
+#include "format/json/paths.h"
 #include "format/json/tree.h"
 
 namespace headrace::infer {
@@ -37,6 +38,7 @@ struct Field {
   std::uint64_t last_row = 0;
   bool has_empty_text = false;
   bool has_text = false;
+  bool is_nested = false;
   /// Those inside arrays too.
   NumberEvidence numbers{'.'};
   DateEvidence dates;
@@ -98,6 +100,7 @@ class Fields {
       column.type.nullable = column.type.kind == Kind::Any || field.values < rows_ ||
                              (field.has_empty_text && column.type.kind != Kind::String);
       if (field.name.contains('\\')) column.source_name = with_backslashes_doubled(field.name);
+      column.literal_name = !field.is_nested && json::looks_like_path(field.name);
       if ((field.tags & bit(Tag::Array)) != 0) found.array_columns.push_back(field.name);
     }
     if (fields_.size() < kMostNames) return;
@@ -130,6 +133,7 @@ class Fields {
       const Tag tag = member.token.tag;
       if (Field* field = field_named(name_)) {
         field->add(member);
+        field->is_nested |= prefix > 0;
         const bool is_value = tag != Tag::Null && tag != Tag::Object;
         if (is_value && std::exchange(field->last_row, rows_) != rows_) ++field->values;
       }

@@ -19,10 +19,13 @@ Block::Block(const Layout& layout, std::shared_ptr<PieceText> text, TreeParser& 
   numbers_.reserve(capacity);
 }
 
-[[gnu::noinline]] void Block::put_extra(const FlatName& name, Token token) {
-  if (token.tag == Tag::String) return append_extra(name.text, token.text(), extras_);
-  append_extra(name.text,
-               token.is_nested() ? to_value(**nested_.parse(token.text())) : to_value(token),
+[[gnu::noinline]] void Block::put_extra(const Key& key, Token token) {
+  start_extra(key.name->text, key.is_nested ? key.path : Text(), extras_);
+  if (token.tag == Tag::String) {
+    extras_.append(static_cast<char>(Kind::String));
+    return encode_text(token.text(), extras_);
+  }
+  encode_value(token.is_nested() ? to_value(**nested_.parse(token.text())) : to_value(token),
                extras_);
 }
 

@@ -31,11 +31,12 @@ class Block final : public RowBlock {
     std::uninitialized_fill_n(open_row_, layout_.width, Token());
     extras_.truncate(extras_ends_.back());
   }
-  void put(const FlatName& name, Token token) {
+  void put(const Key& key, Token token) {
+    const FlatName& name = *key.name;
     if (name.rule.cell) {
       open_row_[*name.rule.cell] = token;
     } else if (layout_.request.extras && is_undeclared(name, token)) {
-      put_extra(name, token);
+      put_extra(key, token);
     }
   }
   void fail_row(RowFailure failure);
@@ -64,7 +65,7 @@ class Block final : public RowBlock {
   /// Each row that is split from a record has its own copy of the record's undeclared values.
   static constexpr std::size_t kMostExtraBytes = std::size_t{4} << 20;
 
-  void put_extra(const FlatName& name, Token token);
+  void put_extra(const Key& key, Token token);
   TokenColumn tokens(std::size_t column) const;
 
   const Layout& layout_;

@@ -18,6 +18,8 @@ unsigned plain_tags(const ColumnSpec& spec) {
     case Kind::Int: return bit(Tag::String) | bit(Tag::Integer);
     case Kind::Float: return bit(Tag::String) | bit(Tag::Fraction);
     case Kind::Decimal: return bit(Tag::String) | bit(Tag::Integer) | bit(Tag::Fraction);
+    case Kind::String:
+      return bit(Tag::String) | bit(Tag::Bool) | bit(Tag::Integer) | bit(Tag::Fraction);
     // A format such as `%s` or `%Y%m%d` can read a number.
     default: return bit(Tag::String) | (spec.date_formats.empty() ? 0 : bit(Tag::Integer));
   }
@@ -54,7 +56,7 @@ Column ColumnReader::read(const TokenColumn& tokens, RowFailures& failures) {
 void ColumnReader::check(const TokenColumn& tokens, RowFailures& failures) {
   if (parser_.accepts_any_text()) {
     const bool takes_null = spec_.type.nullable || spec_.default_text;
-    const unsigned fine = bit(Tag::String) | (takes_null ? bit(Tag::Null) : 0);
+    const unsigned fine = plain_tags(spec_) | (takes_null ? bit(Tag::Null) : 0);
     unsigned seen = 0;
     for (std::size_t row = 0; row < tokens.size; ++row) seen |= bit(tokens[row].tag);
     if (spec_.type.kind == Kind::Any || (seen & ~fine) == 0) return;

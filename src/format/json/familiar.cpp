@@ -102,7 +102,7 @@ void learn_gaps(Text record, std::span<const Leaf> leaves, Key& top) {
     }
     if (after_value == nullptr || std::exchange(key->name->seen_in, attempt) == attempt)
       return false;
-    block.put(*key->name, token);
+    block.put(*key, token);
     at = after_value;
   }
 }

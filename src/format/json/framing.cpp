@@ -121,6 +121,13 @@ void follow_path(PathWalker& walker, const Layout& layout) {
   if (!walker.accept('[')) lacks(formatted("`{}` is not an array", printable(path.back()))).raise();
 }
 
+/// No line of NDJSON starts like this, and some programs give such a file that name.
+bool opens_array_of_objects(std::string_view start) {
+  const std::size_t next = start.find_first_not_of(kWhiteSpace, 1);
+  return start.starts_with('[') && next != std::string_view::npos &&
+         (start[next] == '{' || (start[next] == ']' && is_blank(start.substr(next + 1))));
+}
+
 JsonShape detect_shape(std::string_view start) {
   if (start.starts_with('[')) return JsonShape::Array;
   const bool brace_alone = start.starts_with('{') && is_blank(start.substr(1, start.find('\n')));
@@ -135,7 +142,8 @@ Framing find_records(ByteSource& bytes, const Layout& layout) {
   const std::string_view start = walker.look();
   if (start.empty()) return {};
   if (options.record_path.empty()) {
-    const JsonShape shape = options.json_shape.value_or(detect_shape(start));
+    JsonShape shape = options.json_shape.value_or(detect_shape(start));
+    if (shape == JsonShape::Lines && opens_array_of_objects(start)) shape = JsonShape::Array;
     if (shape != JsonShape::Array) return {shape};
     if (!walker.accept('[')) {
       layout.error("does not start with `[`, as `format: array` says it should")

@@ -6,6 +6,7 @@
 #include "column/extras.h"
 #include "column/print_json.h"
 #include "format/json/object_shape.h"
+#include "format/json/paths.h"
 #include "format/text_rows.h"
 
 namespace headrace {
@@ -14,15 +15,23 @@ namespace {
 /// Whether values of this kind are written as strings.
 bool is_quoted(Kind kind) { return kind >= Kind::Decimal && kind <= Kind::String; }
 
+std::string declared_path(const WriteRequest& request, const std::string& name) {
+  const bool is_literal = std::ranges::contains(request.literal_names, name);
+  return is_literal ? json::path_of_key(name) : json::path_of_name(name);
+}
+
 std::unique_ptr<ObjectShape> declared_shape(const WriteRequest& request) {
   auto shape = std::make_unique<ObjectShape>(request, request.options.json_lines ? 0 : 1);
   for (std::size_t i = 0; i < request.names.size(); ++i) {
-    shape->add(request.names[i], is_quoted(request.types[i].kind));
+    const std::string& name = request.names[i];
+    shape->add(name, declared_path(request, name), is_quoted(request.types[i].kind));
   }
   return shape;
 }
 
+/// Passes over those that a JSON Source read, which go out as they came.
 const double* find_non_finite(const Value& value) {
+  if (value.spelling() != nullptr) return nullptr;
   if (value.kind() == Kind::Float && !std::isfinite(value.as<double>())) return &value.as<double>();
   if (value.kind() == Kind::Array) {
     for (const Value& item : value.array()) {
@@ -72,10 +81,16 @@ class JsonRows final : public TextRows {
     return grid.build([text](ByteWriter& out) { append_json_escaped(text, out); });
   }
 
-  Text value_cell(CellGrid& grid, const Value& value, std::string_view name) const {
+  bool keeps_non_finite() const { return request_.options.non_finite != NonFinite::Null; }
+
+  /// Only the job can have marked a key, so those in an undeclared value stay as they are.
+  Text value_cell(CellGrid& grid, const Value& value, std::string_view path,
+                  bool is_declared) const {
     if (value.is_null()) return {};
-    const JsonStyle style{.pretty = request_.options.pretty, .decodes_keys = true};
-    const int depth = style.pretty && is_boxed(value.kind()) ? declared_.depth_of(name) : 0;
+    const JsonStyle style{.pretty = request_.options.pretty,
+                          .decodes_keys = is_declared,
+                          .has_non_finite = keeps_non_finite()};
+    const int depth = style.pretty && is_boxed(value.kind()) ? declared_.depth_of(path) : 0;
     return grid.build([&](ByteWriter& out) { append_json(value, style, depth, out); });
   }
 
@@ -86,13 +101,14 @@ class JsonRows final : public TextRows {
       if constexpr (std::is_same_v<T, Text>) {
         return grid.fill(index, values, [&](Text text) { return text_cell(grid, text); });
       } else if constexpr (std::is_same_v<T, Value>) {
+        const std::string path = declared_path(request_, request_.names[index]);
         return grid.fill(index, values, [&](const Value& value) {
-          return value_cell(grid, value, request_.names[index]);
+          return value_cell(grid, value, path, /*is_declared=*/true);
         });
       } else if constexpr (std::is_same_v<T, double>) {
-        // A null row may hold anything.
-        return grid.fill_printed(index, values, [](char* out, double value) {
-          return std::isfinite(value) ? print_json(out, value) : out;
+        return grid.fill_printed(index, values, [this](char* out, double value) {
+          if (std::isfinite(value)) return print_json(out, value);
+          return std::ranges::copy(keeps_non_finite() ? non_finite_word(value) : "null", out).out;
         });
       } else {
         return grid.fill_printed(index, values,
@@ -116,21 +132,25 @@ class JsonRows final : public TextRows {
   void append_with_extras(CellGrid& grid, std::size_t row, Text extras, std::size_t bytes) {
     cells_.assign(grid.row(row), grid.row(row) + grid.columns());
     signature_.clear();
-    const auto add = [&](std::string_view name, bool quoted, Text cell) {
+    const auto add = [&](std::string_view name, std::string_view path, bool quoted, Text cell) {
       encode_text(name, signature_);
+      encode_text(path, signature_);
       signature_.append(static_cast<char>(quoted));
       cells_.push_back(cell);
       bytes += cell.size();
     };
-    for_each_extra(
-        extras, [&](std::string_view name, Text text) { add(name, true, text_cell(grid, text)); },
-        [&](std::string_view name, const Value& value) {
-          add(name, false, value_cell(grid, value, name));
+    for_each_extra_with_path(
+        extras,
+        [&](std::string_view name, std::string_view path, Text text) {
+          add(name, path, true, text_cell(grid, text));
+        },
+        [&](std::string_view name, std::string_view path, const Value& value) {
+          add(name, path, false, value_cell(grid, value, path, /*is_declared=*/false));
         });
     append_object(shape_of(signature_.view()), cells_.data(), bytes);
   }
 
-  /// A signature has each undeclared column's name, and whether its cell needs quotes.
+  /// A signature has each undeclared column's name and path, and whether its cell needs quotes.
   const ObjectShape& shape_of(std::string_view signature) {
     constexpr std::size_t kMostShapes = 64;
     if (const auto known = shapes_.find(signature); known != shapes_.end()) return *known->second;
@@ -138,10 +158,11 @@ class JsonRows final : public TextRows {
     std::unique_ptr<ObjectShape> shape = declared_shape(request_);
     for (const char* in = signature.data(); in != signature.data() + signature.size(); ++in) {
       const std::string_view name = decode_text(in);
+      const std::string_view path = decode_text(in);
       if (std::ranges::contains(request_.skipped_extras, name)) {
         shape->skip();
       } else {
-        shape->add(name, *in != 0);
+        shape->add(name, path.empty() ? json::path_of_key(name) : path, *in != 0);
       }
     }
     return *shapes_.emplace(signature, std::move(shape)).first->second;
@@ -186,12 +207,14 @@ class JsonWriter final : public Writer {
       : request_(request), declared_(declared_shape(request)) {}
 
   void check(const OutputRows& rows, RowFailures& failures) const override {
+    if (request_.options.non_finite != NonFinite::Error) return;
     for (std::size_t i = 0; i < rows.columns.size(); ++i) {
       const Column& column = rows.columns[i];
       const auto check_float = [&](Row row, double value) {
         if (std::isfinite(value) || column.is_null(row)) return;
         failures.add({.row = row,
-                      .message = "JSON has no such number; filter the row or replace the value",
+                      .message = "JSON has no such number; set `non_finite` to `as_null` or `keep` "
+                                 "in the Sink's `options`",
                       .field = request_.names[i],
                       .value = to_text(Value(value))});
       };

@@ -1,6 +1,7 @@
 #include "format/json/keys.h"
 
 #include "format/adaptation.h"
+#include "format/json/paths.h"
 
 namespace headrace::json {
 
@@ -11,12 +12,14 @@ Key& Keys::member(Key& parent, std::string_view text) {
     return above.name == nullptr ? std::string(name) : formatted("{}.{}", above.name->text, name);
   };
   key = &keys_.emplace_back();
+  key->is_nested = parent.name != nullptr;
+  key->path = (key->is_nested ? parent.path + '.' : "") + path_of_key(text);
   key->name = &named(below(parent.as_written != nullptr ? *parent.as_written : parent, text));
   if (layout_.rules.contains(key->name->text)) return *key;
 
   const auto declared = layout_.by_loose_name.find(loose_name(below(parent, trimmed(text))));
   if (declared != layout_.by_loose_name.end() && !declared->second.empty()) {
-    key->as_written = &keys_.emplace_back(key->name);
+    key->as_written = &keys_.emplace_back(*key);
     key->name = &named(declared->second);
     has_loose_keys_ = true;
   }

@@ -38,6 +38,8 @@ struct Key {
   std::unordered_map<std::string_view, Key*> members;
   /// What has followed its value. At the top, what has started a record.
   std::vector<Gap> gaps;
+  std::string path;  ///< As in `paths.h`.
+  bool is_nested = false;
 };
 
 class Keys {
@@ -48,6 +50,7 @@ class Keys {
   /// `text` must outlive this.
   Key& member(Key& parent, std::string_view text);
   FlatName& named(std::string text);
+  bool has_met(const std::string& name) const { return names_.contains(name); }
   bool has_loose_keys() const { return has_loose_keys_; }
 
  private:

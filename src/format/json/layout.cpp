@@ -1,11 +1,15 @@
 #include "format/json/layout.h"
 
 #include "format/adaptation.h"
+#include "format/json/paths.h"
 
 namespace headrace::json {
 
 Layout::Layout(const InputFile& file, const ReadRequest& read_request)
-    : file_name(file.name), request(read_request) {
+    : file_name(file.name),
+      request(read_request),
+      carries(request.options.on_unmapped == OnUnmapped::Carry &&
+              (request.extras || request.checks_all)) {
   const auto rule_for = [this](std::string_view declared) -> NameRule& {
     const std::string name = flattened_name(declared);
     for (std::size_t at = 0; at < name.size(); ++at) {
@@ -34,14 +38,6 @@ Diagnostic Layout::error(std::string_view problem) const {
       .exits(ExitCode::Io);
 }
 
-std::string flattened_name(std::string_view declared) {
-  std::string name;
-  for (std::size_t at = 0; at < declared.size(); ++at) {
-    const bool escapes = declared[at] == '\\' && at + 1 < declared.size() &&
-                         std::string_view(".[\\").contains(declared[at + 1]);
-    name += declared[escapes ? ++at : at];
-  }
-  return name;
-}
+std::string flattened_name(std::string_view declared) { return join(keys_of(declared), "."); }
 
 }  // namespace headrace::json

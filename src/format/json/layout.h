@@ -28,6 +28,8 @@ struct Layout {
 
   std::string file_name;
   const ReadRequest& request;
+  /// Whether undeclared values count as used. Dead letters must not depend on what is built.
+  bool carries;
   std::map<std::string, NameRule, std::less<>> rules;
   /// The names of `rules` by `loose_name`. Empty where two are alike in that.
   std::map<std::string, std::string> by_loose_name;

@@ -5,7 +5,7 @@
 namespace headrace::json {
 
 Flattener::Flattener(const Layout& layout, Keys& keys, TextArena& arena)
-    : keys_(keys), arena_(arena) {
+    : carries_(layout.carries), keys_(keys), arena_(arena) {
   for (const SplitToRows& split : layout.request.options.split_to_rows) {
     const std::string& position = split.position_column;
     splits_.push_back({split, keys.named(flattened_name(split.field.text)),
@@ -15,6 +15,7 @@ Flattener::Flattener(const Layout& layout, Keys& keys, TextArena& arena)
 
 void Flattener::for_each_row(const Node& record, const OnRow& on_row) {
   leaves_.clear();
+  repeated_split_.reset();
   add_members(keys_.top(), record, 0, false);
   fan_out(0, on_row);
 }
@@ -39,7 +40,9 @@ void Flattener::add_value(Leaf leaf, bool declared_only) {
     return;
   }
   const bool whole = rule.cell && (rule.takes_objects || !rule.is_prefix);
-  if (whole) leaves_.push_back(leaf);
+  // An empty object has no member that would carry it.
+  const bool is_empty = leaf.node->extent == 1 && !rule.is_prefix && !declared_only;
+  if (whole || (is_empty && carries_)) leaves_.push_back(leaf);
   declared_only = declared_only || whole;
   if (rule.is_prefix || !declared_only)
     add_members(*leaf.key, *leaf.node, leaf.rank, declared_only);
@@ -51,8 +54,11 @@ void Flattener::fan_out(std::size_t split, const OnRow& on_row) {
   const std::vector<Leaf> before = leaves_;
   Leaf field{};
   std::erase_if(leaves_, [&](const Leaf& leaf) {
-    if (leaf.key->name == &splits_[split].field) field = leaf;
-    return leaf.key->name == &splits_[split].field;
+    if (leaf.key->name != &splits_[split].field) return false;
+    const bool repeats = field.node != nullptr && field.rank == leaf.rank;
+    if (repeats && field.node->written != leaf.node->written) repeated_split_ = leaf;
+    field = leaf;
+    return true;
   });
 
   std::size_t count = 0;

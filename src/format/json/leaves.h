@@ -28,6 +28,8 @@ class Flattener {
 
   /// Passes on each row's leaves. Without splits there is one row, in document order.
   void for_each_row(const Node& record, const OnRow& on_row);
+  /// Set if the record in hand has a field of `split_to_rows` twice. The last is used.
+  const std::optional<Leaf>& repeated_split() const { return repeated_split_; }
 
  private:
   struct Split {
@@ -41,6 +43,8 @@ class Flattener {
   void fan_out(std::size_t split, const OnRow& on_row);
   void add_occurrence(std::size_t split, Leaf element, std::size_t position, const OnRow& on_row);
 
+  bool carries_;
+  std::optional<Leaf> repeated_split_;
   Keys& keys_;
   TextArena& arena_;
   std::vector<Split> splits_;

@@ -4,22 +4,13 @@
 
 #include "base/diagnostic.h"
 #include "column/print_json.h"
+#include "format/json/paths.h"
 #include "format/text_rows.h"
 
 namespace headrace {
 namespace {
 
 constexpr std::size_t kDeepestName = 64;
-
-/// `name`, with a backslash before each `special` character.
-std::string escaped(std::string_view name, char special) {
-  std::string text;
-  for (const char byte : name) {
-    if (byte == special) text += '\\';
-    text += byte;
-  }
-  return printable(text);
-}
 
 Diagnostic cannot_write(const WriteRequest& request, const std::string& columns,
                         std::string_view why) {
@@ -36,32 +27,8 @@ ObjectShape::ObjectShape(const WriteRequest& request, int depth)
   overhead_ = root_.after.size() + 1;
 }
 
-std::vector<std::string> ObjectShape::path_of(std::string_view name) const {
-  const auto column = [&] { return formatted("the column `{}`", printable(name)); };
-  std::vector<std::string> path(1);
-  for (std::size_t i = 0; i < name.size(); ++i) {
-    if (name[i] == '.') {
-      path.emplace_back();
-      continue;
-    }
-    const bool escapes = name[i] == '\\';
-    if (escapes) ++i;
-    if (escapes && (i == name.size() || !std::string_view(".[\\").contains(name[i]))) {
-      cannot_write(request_, column(), "a backslash in a name must precede `.`, `[` or `\\`")
-          .help(formatted("for a backslash itself, name it `{}`", escaped(name, '\\')))
-          .raise();
-    }
-    path.back() += name[i];
-  }
-  if (path.size() > kDeepestName) {
-    cannot_write(request_, column(), formatted("it nests deeper than {} levels", kDeepestName))
-        .raise();
-  }
-  return path;
-}
-
-int ObjectShape::depth_of(std::string_view name) const {
-  return depth_ + static_cast<int>(path_of(name).size());
+int ObjectShape::depth_of(std::string_view path) const {
+  return depth_ + static_cast<int>(json::keys_of(path).size());
 }
 
 std::string ObjectShape::line_break(int depth) const {
@@ -69,12 +36,17 @@ std::string ObjectShape::line_break(int depth) const {
   return '\n' + std::string(2 * static_cast<std::size_t>(depth), ' ');
 }
 
-void ObjectShape::add(std::string_view name, bool quoted) {
+void ObjectShape::add(std::string_view name, std::string_view path, bool quoted) {
   Member* object = &root_;
   int depth = depth_;
-  std::vector<std::string> path = path_of(name);
-  for (std::string& key : path) {
-    const bool is_last = &key == &path.back();
+  std::vector<std::string> keys = json::keys_of(path);
+  if (keys.size() > kDeepestName) {
+    cannot_write(request_, formatted("the column `{}`", printable(name)),
+                 formatted("it nests deeper than {} levels", kDeepestName))
+        .raise();
+  }
+  for (std::string& key : keys) {
+    const bool is_last = &key == &keys.back();
     const auto known = std::ranges::find(object->members, key, &Member::key);
     ++depth;
     if (known == object->members.end()) {
@@ -112,7 +84,7 @@ void ObjectShape::raise_clash(std::string_view name, const Member& earlier) cons
   cannot_write(request_, formatted("both `{}` and `{}`", printable(other), printable(name)),
                "a dot in a name opens an object, so they need the same key")
       .help(formatted("rename or exclude one; if the dots are part of the key, name it `{}`",
-                      escaped(deeper, '.')))
+                      printable(json::path_of_key(deeper))))
       .raise();
 }
 

@@ -1,4 +1,4 @@
-// How a row's columns nest in a JSON object: a dot in a name opens an object.
+// How a row's columns nest in a JSON object: a dot in a path opens an object.
 #pragma once
 
 #include <cstddef>
@@ -17,14 +17,14 @@ class ObjectShape {
   /// The row's own object stands `depth` levels in.
   ObjectShape(const WriteRequest& request, int depth);
 
-  /// Adds the next cell. A `quoted` one lacks the quotes of a string. Raises if the name is
-  /// malformed or clashes with an earlier one.
-  void add(std::string_view name, bool quoted);
+  /// Adds the next cell. A `quoted` one lacks the quotes of a string. Raises if its path, which is
+  /// as in `paths.h`, clashes with an earlier one.
+  void add(std::string_view name, std::string_view path, bool quoted);
   /// Adds a cell that is not written.
   void skip() { names_.emplace_back(); }
 
   /// The level at which a cell's value stands.
-  int depth_of(std::string_view name) const;
+  int depth_of(std::string_view path) const;
   /// The most that `write` adds to the bytes of the cells.
   std::size_t overhead() const { return overhead_; }
   /// Writes one object to padded room and returns the end. A null cell has no data.
@@ -39,7 +39,6 @@ class ObjectShape {
     Text after = {};   // From the closing quote or brace to the comma.
   };
 
-  std::vector<std::string> path_of(std::string_view name) const;
   Member& add_member(Member& object, std::string key, int depth, char opening);
   [[noreturn]] void raise_clash(std::string_view name, const Member& earlier) const;
   std::string line_break(int depth) const;

@@ -59,6 +59,14 @@ class RowReader {
     block_.clear();
   }
 
+  void report_keys() const {
+    const ReadRequest& request = layout_.request;
+    for (std::size_t i = 0; request.on_key_found && i < request.options.columns.size(); ++i) {
+      if (keys_.has_met(flattened_name(request.options.columns[i].name_in_file())))
+        request.on_key_found(i);
+    }
+  }
+
  private:
   /// All the values that a row has for one name.
   struct Entry {
@@ -109,11 +117,8 @@ class RowReader {
                                     : formatted("the row starts: {}", printable(record))));
     }
     block_.start_row();
-    const bool opens_array = malformed && number_ == 1 && record.starts_with('[');
-    block_.fail_row(
-        {.message = formatted("the row {}: {}{}", problem, printable(record),
-                              opens_array ? "; if the file is one array, set `format: array`" : ""),
-         .value = with_bad_bytes_escaped(record)});
+    block_.fail_row({.message = formatted("the row {}: {}", problem, printable(record)),
+                     .value = with_bad_bytes_escaped(record)});
     end_row();
   }
 
@@ -122,6 +127,8 @@ class RowReader {
     block_.start_row();
     entries_.clear();
     ++attempt_;
+    if (const std::optional<Leaf>& split = flattener_.repeated_split())
+      fail_repeat(*split, *split->node);
     for (const Leaf& leaf : leaves) {
       FlatName& name = *leaf.key->name;
       if (std::exchange(name.seen_in, attempt_) == attempt_) {
@@ -140,16 +147,53 @@ class RowReader {
         if (Block::is_undeclared(name, token)) stop(undeclared(name));
         plain = false;
       }
-      block_.put(name, token);
+      if (is_used(name) && !check_value(leaf)) plain = false;
+      block_.put(*leaf.key, token);
     }
     end_row();
     return plain;
+  }
+
+  bool is_used(const FlatName& name) const { return name.rule.cell || layout_.carries; }
+
+  void fail(const Leaf& leaf, std::string message) {
+    block_.fail_row({.message = std::move(message),
+                     .field = std::string(leaf.key->name->text),
+                     .value = std::string(leaf.node->written)});
+  }
+
+  /// Parsers differ in which value they take, so the job has to say.
+  void fail_repeat(const Leaf& leaf, const Node& member) {
+    if (layout_.request.options.takes_last_of_repeated_keys) return;
+    fail(leaf, formatted("the key `{}` is written twice, with different values; to take the last, "
+                         "set `repeated_keys: last` in the Source's `options`",
+                         printable(member.key)));
+  }
+
+  /// Fails the row if the value cannot be kept whole. Returns false if its keys must not become
+  /// familiar.
+  bool check_value(const Leaf& leaf) {
+    const Node& value = *leaf.node;
+    if (value.extent > 1) {
+      if (const Node* member = find_repeated_key(value)) fail_repeat(leaf, *member);
+    }
+    if (layout_.request.options.replaces_lone_surrogates ||
+        std::ranges::none_of(std::span(&value, value.extent), &Node::has_lone_surrogate)) {
+      return true;
+    }
+    fail(leaf,
+         "the text has half of a surrogate pair, which is no character; to read U+FFFD in its "
+         "place, set `lone_surrogates: replace` in the Source's `options`");
+    return false;
   }
 
   void add_repeat(Entry& entry, const Leaf& leaf) {
     const FlatName& name = *leaf.key->name;
     if (leaf.rank < entry.leaf.rank) return;
     if (leaf.rank > entry.leaf.rank || (leaf.key == entry.leaf.key && entry.collected.empty())) {
+      const bool differs =
+          leaf.rank == entry.leaf.rank && leaf.node->written != entry.leaf.node->written;
+      if (differs && is_used(name)) fail_repeat(leaf, *leaf.node);
       entry = {leaf};
     } else if (name.rule.multiple) {
       if (entry.collected.empty()) collect(*entry.leaf.node, entry.collected = "[");
@@ -217,6 +261,7 @@ void for_each_block(const PieceRecords& piece, const Layout& layout, JsonShape s
   RowReader reader(piece, layout, shape, on_block);
   for (const Text record : piece.records) reader.read(record);
   reader.flush();
+  reader.report_keys();
 }
 
 Diagnostic record_too_long(const Layout& layout, std::int64_t number, Text start) {

@@ -4,6 +4,8 @@
 
 #include <bit>
 #include <cstdint>
+#include <limits>
+#include <optional>
 #include <string_view>
 
 #include "column/parse.h"
@@ -18,7 +20,8 @@ inline bool is_blank(std::string_view text) {
          (text[0] <= ' ' && text.find_first_not_of(kWhiteSpace) == std::string_view::npos);
 }
 
-/// `Fraction` is a number with a point or an exponent. A value that is absent is `Null`.
+/// `Fraction` is a number with a point or an exponent, or one that is not finite. A value that is
+/// absent is `Null`.
 enum class Tag : std::uint8_t { Null, Bool, Integer, Fraction, String, Array, Object };
 
 /// A string without its quotes and escapes, or any other value as it was written. Always valid.
@@ -42,6 +45,14 @@ inline const char* skip_digits(const char* at) {
     const Word others = above(load(at) ^ kZeros, kDigitLimits);
     if (others != 0) return at + (std::countr_zero(others) / 8);
   }
+}
+
+/// The value of `NaN`, `Infinity` or `-Infinity`, which Python writes though JSON lacks them.
+inline std::optional<double> non_finite(Text word) {
+  using Limits = std::numeric_limits<double>;
+  if (word == "NaN") return Limits::quiet_NaN();
+  if (word == "Infinity") return Limits::infinity();
+  return word == "-Infinity" ? std::optional(-Limits::infinity()) : std::nullopt;
 }
 
 /// Reads a number that a float can come near. Returns its end, or null if `begin` starts none.

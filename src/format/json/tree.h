@@ -32,12 +32,17 @@ struct Node {
   Text written = {};
   Text key = {};             ///< In its object.
   std::uint32_t extent = 1;  ///< Itself and all below it.
+  /// Whether half of a surrogate pair became U+FFFD, in its text or in a key on the way to it.
+  bool has_lone_surrogate = false;
 };
 
-/// An integer too large for an int becomes a decimal, if that keeps its digits.
+/// An integer too large for an int becomes a decimal, if that keeps its digits. A number that would
+/// be printed in another way keeps its spelling.
 Value to_value(Token scalar);
 /// Of keys that repeat, the last gives the value.
 Value to_value(const Node& node);
+/// A member, at any depth, whose object has its key earlier with another value. Null if none has.
+const Node* find_repeated_key(const Node& node);
 
 /// For one thread.
 class TreeParser {
@@ -50,7 +55,8 @@ class TreeParser {
   /// whose first byte after white space is a bracket.
   std::expected<const Node*, std::string> parse(Text text);
 
-  /// What a string stands for, if it is valid. `quoted` is padded, and includes both quotes.
+  /// What a string stands for, if it is valid and has no lone surrogate.
+  /// `quoted` is padded, and includes both quotes.
   std::optional<Text> unescape(Text quoted);
 
  private:

@@ -6,6 +6,7 @@
 #include "format/pipe.h"
 #include "plan/bind/binder.h"
 #include "plan/bind/sink_columns.h"
+#include "plan/bind/sink_schema.h"
 #include "plan/bind/sink_types.h"
 #include "plan/bind/sort.h"
 #include "plan/output_path.h"
@@ -176,8 +177,10 @@ void choose_partition_paths(const Binder& binder, Write& write) {
         .raise();
   }
   Write::Destination& sample = write.destinations.front();
+  const WriteOptions& options = write.request.options;
   const std::string name =
-      formatted("data{}{}", ending_for(write.request.options), compression_ending(sample.path));
+      formatted("data{}{}", ending_for(options),
+                is_typed(options.format) ? "" : compression_ending(sample.path));
   write.root = path_in(sample.path, "");
   sample = {write.root, false};
   for (const Field& key : write.partition_keys) {
@@ -238,8 +241,8 @@ void record_order(const Binder& binder, const SinkSpec& spec, const Schema& name
     const auto source = std::ranges::find(write.sources, key.column, &Write::Source::id);
     if (source == write.sources.end()) return;
     const auto column = static_cast<std::size_t>(source - write.sources.begin());
-    // As JSON text, values are in another order.
-    if (is_boxed(write.request.types[column].kind)) return;
+    // As JSON text, or as another type, values are in another order.
+    if (is_boxed(write.request.types[column].kind) || source->declared) return;
     write.request.sorted_by.push_back({column, key.descending, key.nulls_first});
     // Rounding makes ties, within which later fields are not in order.
     if (source->scale) return;
@@ -280,10 +283,12 @@ Stream bind_node(const Binder& binder, const SinkSpec& spec, Stream input) {
   choose_columns(binder, spec, input, *write);
   const Schema names = with_mapped_names(input.schema, *write, binder.plan().columns);
   take_partition_keys(binder, spec.partition_by, names, *write);
+  apply_sink_schema(binder, spec, *write);
   if (is_typed(request.options.format)) {
     choose_stored_types(binder, spec, *write);
     record_order(binder, spec, names, *write);
   }
+  name_written_columns(binder, spec, reads, *write);
   check_format(binder, request);
   choose_destinations(binder, input, reads, *write);
   if (!spec.partition_by.empty()) choose_partition_paths(binder, *write);

@@ -23,14 +23,16 @@ class ColumnChooser {
     for (const Mapping& item : spec_.mapping) add_mapped(item);
     for (const Field& field : offered_.fields) {
       if (is_carried(field)) add(field.name, field.type, {field.id});
+      if (!is_mapped_from(field.name)) write_.unmapped_fields.push_back(field.name);
     }
+    for (const ColumnSpec& column : spec_.schema) add_declared(column.name);
     if (write_.sources.empty() && !write_.extras) {
       Diagnostic::error("", formatted("`{}` has no column left to write", binder_.name()))
           .at(binder_.node().span)
           .help("take a name out of `exclude`")
           .raise();
     }
-    warn_of_idle_exclusions();
+    for (const Name& name : spec_.exclude) check_exclusion(name);
     list_skipped_extras();
   }
 
@@ -55,14 +57,13 @@ class ColumnChooser {
   }
 
   void add(const std::string& name, Type type, Write::Source source) {
-    for (const ColumnSpec& declared : spec_.schema) {
-      const bool rounds = declared.name.text == name && declared.type.kind == Kind::Decimal &&
-                          declared.type.scale != Type::kUnknownScale;
-      if (rounds) source.scale = declared.type.scale;
-    }
     write_.request.names.push_back(name);
     write_.request.types.push_back(type);
     write_.sources.push_back(std::move(source));
+  }
+
+  Type undeclared_type() const {
+    return {write_.request.extras_can_nest ? Kind::Any : Kind::String, true};
   }
 
   Diagnostic bad_mapping(std::string_view code, const Name& name, std::string_view verb,
@@ -96,8 +97,7 @@ class ColumnChooser {
     if (const Field* field = offered_.find(item.input.text)) {
       add(item.output.text, field->type, {field->id});
     } else if (write_.extras) {
-      const Kind kind = write_.request.extras_can_nest ? Kind::Any : Kind::String;
-      add(item.output.text, {kind, true}, {std::nullopt, item.input});
+      add(item.output.text, undeclared_type(), {std::nullopt, item.input});
     } else {
       Diagnostic error =
           bad_mapping("E365", item.input, "reads", ", which its input does not have");
@@ -112,20 +112,39 @@ class ColumnChooser {
     }
   }
 
-  /// A misspelt name would let through the very column that was to be kept out.
-  void warn_of_idle_exclusions() const {
-    const std::vector<std::string> names = offered_.names();
-    for (const Name& name : spec_.exclude) {
-      if (offered_.find(name.text) != nullptr) continue;
-      const bool may_be_undeclared = input_.schema.find_hidden(hidden_name::kExtras) != nullptr;
-      if (may_be_undeclared && !closest(name.text, names)) continue;
-      binder_.plan().warnings.push_back(
-          Diagnostic::warning("", formatted("`exclude` of `{}` names `{}`, which is not a declared "
-                                            "column of its input",
-                                            binder_.name(), printable(name.text)))
-              .at(name.span)
-              .suggest(name.text, names));
+  /// An entry of `schema` may name an undeclared column, which then has its place among the others.
+  void add_declared(const Name& name) {
+    const std::vector<std::string>& written = write_.request.names;
+    if (std::ranges::contains(written, name.text) || is_excluded(name.text) ||
+        std::ranges::contains(spec_.partition_by, name.text, &Name::text)) {
+      return;
     }
+    if (write_.extras && !is_mapped_from(name.text)) {
+      return add(name.text, undeclared_type(), {.undeclared = name, .is_mapped = false});
+    }
+    Diagnostic::error("E540", formatted("`schema` of `{}` names `{}`, which it does not write",
+                                        binder_.name(), printable(name.text)))
+        .at(name.span)
+        .suggest(name.text, written)
+        .help("name the column as it is written, after `mapping`, or remove the entry")
+        .raise();
+  }
+
+  /// A misspelt name would let through the very column that was to be kept out.
+  void check_exclusion(const Name& name) {
+    if (offered_.find(name.text) != nullptr) return;
+    if (write_.extras) write_.undeclared_exclusions.push_back(name);
+    // Each row of a CSV file shows whether the file has such a column, so the run can tell.
+    if (write_.extras && !write_.request.extras_can_nest) return;
+    if (const auto meant = closest(name.text, write_.request.names)) {
+      misspelt_exclusion(binder_.name(), name, *meant).raise();
+    }
+    if (input_.schema.find_hidden(hidden_name::kExtras) != nullptr) return;
+    binder_.plan().warnings.push_back(
+        Diagnostic::warning("W541", formatted("`exclude` of `{}` names `{}`, which is not a column "
+                                              "of its input",
+                                              binder_.name(), printable(name.text)))
+            .at(name.span));
   }
 
   void list_skipped_extras() {
@@ -144,6 +163,16 @@ class ColumnChooser {
 };
 
 }  // namespace
+
+Diagnostic misspelt_exclusion(std::string_view sink, const Name& name, std::string_view written) {
+  return Diagnostic::error("E542", formatted("`exclude` of `{}` names `{}`, but the column `{}` "
+                                             "would be written",
+                                             sink, printable(name.text), printable(written)))
+      .at(name.span)
+      .help(formatted("did you mean `{}`?", printable(written)))
+      .help(formatted("if not, take `{}` out of `exclude`, or declare it in the Source's `schema`",
+                      printable(name.text)));
+}
 
 void choose_columns(const Binder& binder, const SinkSpec& spec, const Stream& input, Write& write) {
   ColumnChooser(binder, spec, input, write).choose();

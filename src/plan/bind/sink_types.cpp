@@ -128,18 +128,6 @@ class Origins {
   std::map<ColumnId, StoredType> types_;
 };
 
-void check_declared(const Binder& binder, const ColumnSpec& declared, Kind kind) {
-  const Kind wanted = declared.column_type().kind;
-  if (kind == wanted || kind == Kind::Any || kind == Kind::Null || wanted == Kind::Any) return;
-  if (kind == Kind::Int && wanted == Kind::Decimal) return;
-  Diagnostic::error("",
-                    formatted("`{}` declares `{}` as {}, but it is {}", binder.name(),
-                              printable(declared.name.text), kind_name(wanted), kind_name(kind)))
-      .at(declared.name.span)
-      .help("convert the column in a Transform")
-      .raise();
-}
-
 }  // namespace
 
 std::vector<std::optional<StoredType>> types_at_source(const Plan& plan,
@@ -161,16 +149,17 @@ void choose_stored_types(const Binder& binder, const SinkSpec& spec, Write& writ
     const Type type = request.types[i];
     const std::optional<StoredType> origin = source.id ? origins.type_of(*source.id) : std::nullopt;
     StoredType stored = origin.value_or(default_type(type));
+    std::string name_in_file = request.names[i];
     for (const ColumnSpec& declared : spec.schema) {
       if (declared.name.text != request.names[i]) continue;
-      check_declared(binder, declared, type.kind);
       stored = declared_type(declared, stored);
+      name_in_file = declared.name_in_file();
     }
     // A quotient has no last digit. What was read has one, and is never rounded unasked.
     if (type.kind == Kind::Decimal && type.scale == Type::kUnknownScale && !origin) {
       source.scale = stored.scale;
     }
-    stored.name = request.names[i];
+    stored.name = std::move(name_in_file);
     request.stored.push_back(std::move(stored));
   }
 }

@@ -5,6 +5,7 @@
 #include "format/arrow/conform.h"
 #include "format/arrow/typed_file.h"
 #include "format/arrow/types.h"
+#include "format/json/paths.h"
 #include "format/memory_table.h"
 #include "plan/steps/read.h"
 
@@ -47,6 +48,17 @@ class ColumnGatherer {
     ++files_;
   }
 
+  /// The declared names, then those that earlier files gave.
+  std::vector<std::string> known_names() const {
+    std::vector<std::string> names;
+    for (const ColumnSpec& spec : options_.columns) {
+      if (!std::ranges::contains(folder_keys_, spec.name_in_file()))
+        names.push_back(spec.name_in_file());
+    }
+    for (const Found& column : found_) names.push_back(column.name);
+    return names;
+  }
+
   void finish() {
     for (ColumnSpec& spec : options_.columns) {
       const auto found = std::ranges::find(found_, spec.name_in_file(), &Found::name);
@@ -61,7 +73,8 @@ class ColumnGatherer {
       const bool nullable = column.nullable || column.files < files_;
       options_.columns.push_back({.name = {column.name, binder_.node().span},
                                   .type = {column.type.kind, nullable, scale_of(column.type)},
-                                  .stored = column.type});
+                                  .stored = column.type,
+                                  .literal_name = json::looks_like_path(column.name)});
     }
     options_.on_unmapped = OnUnmapped::Drop;
   }
@@ -176,8 +189,12 @@ void add_stored_columns(const Binder& binder, std::span<const PlannedFile> files
     }
   }
   ColumnGatherer gatherer(binder, folder_keys, options);
+  // With nothing but empty files, the first is refused, as it is no such file.
+  const bool has_data = !std::ranges::all_of(files, is_empty_part, &PlannedFile::input);
   for (const PlannedFile& each : files) {
-    const TypedFile file(each.input, options.format);
+    if (has_data && is_empty_part(each.input)) continue;
+    TypedFile file(each.input, options.format);
+    file.respell(gatherer.known_names());
     gatherer.add({file.name(), file.columns()});
   }
   gatherer.finish();

@@ -1,5 +1,7 @@
 #include "plan/steps/write.h"
 
+#include <algorithm>
+
 #include "base/strings.h"
 
 namespace headrace {
@@ -28,6 +30,11 @@ std::vector<ColumnSet> Write::narrow(const ColumnSet& wanted, bool /*keep_failur
   }
   for (const Field& key : partition_keys) needed.insert(key.id);
   return {needed};
+}
+
+bool Write::can_fail() const {
+  return can_reject_rows(request) ||
+         std::ranges::any_of(sources, [](const Source& each) { return each.declared.has_value(); });
 }
 
 }  // namespace headrace

@@ -16,6 +16,9 @@ struct Write final : Operation {
     std::optional<ColumnId> id;
     Name undeclared = {};           ///< Without an id, the undeclared column that it shows.
     std::optional<int> scale = {};  ///< Decimals are rounded to this.
+    /// What the Sink's `schema` says of it, if that takes a look at each value.
+    std::optional<ColumnSpec> declared = {};
+    bool is_mapped = true;  ///< Otherwise only the Sink's `schema` names the undeclared column.
   };
   /// One file, or with `split`, one series of parts.
   struct Destination {
@@ -30,6 +33,10 @@ struct Write final : Operation {
   std::optional<ColumnId> extras;
   /// The names that `mapping` gives, which an undeclared column may turn out to have too.
   std::vector<Name> new_names;
+  /// The names in `exclude` that only an undeclared column can have.
+  std::vector<Name> undeclared_exclusions;
+  /// The input's fields that `mapping` does not read, one of which a misspelt item may mean.
+  std::vector<std::string> unmapped_fields;
   /// Set if the format may refuse a value, so that the message can name its row.
   std::optional<ColumnId> origin;
 
@@ -53,7 +60,7 @@ struct Write final : Operation {
 
   std::string describe(const ColumnCatalog& columns) const override;
   std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
-  bool can_fail() const override { return can_reject_rows(request); }
+  bool can_fail() const override;
 };
 
 }  // namespace headrace

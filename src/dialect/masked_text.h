@@ -1,0 +1,44 @@
+// The text that the YAML parser gets. It has a marker in place of each variable's value, which must
+// never be read as YAML, and of each escape that the parser would get wrong.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/span.h"
+
+namespace headrace::dialect {
+
+class MaskedText {
+ public:
+  /// `file` is all of a text from `read_text`.
+  explicit MaskedText(Span file);
+
+  std::string_view text() const { return text_; }
+  /// The place in the file of bytes `from` to `to` of this text.
+  Span place(std::size_t from, std::size_t to) const;
+  /// A parsed scalar with what its markers stand for.
+  std::string unmasked(std::string_view scalar, bool is_double_quoted) const;
+
+ private:
+  struct Hole {
+    std::size_t begin, end;
+    std::size_t file_begin, file_end;
+    /// What it stands for between double quotes, if that is not the file's text.
+    std::optional<std::string> unescaped;
+  };
+
+  void copy_up_to(std::size_t end);
+  void mask(std::size_t end, std::optional<std::string> unescaped);
+  std::size_t file_offset(std::size_t offset, bool is_end) const;
+
+  Span file_;
+  std::string text_;
+  std::size_t copied_ = 0;
+  std::vector<Hole> holes_;
+};
+
+}  // namespace headrace::dialect

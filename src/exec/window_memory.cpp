@@ -1,0 +1,30 @@
+#include "exec/window_memory.h"
+
+#include <algorithm>
+
+#include "exec/memory_shares.h"
+#include "exec/task_share.h"
+#include "format/compression.h"
+#include "plan/memory_limit.h"
+
+namespace headrace {
+
+void leave_room_for_windows(const Plan& plan, RunOptions& options, const TaskShare* share) {
+  const std::uint64_t most =
+      std::max(options.memory_limit / kLimitPerWindowByte, kUsualWindowBytes);
+  options.most_window_bytes = most;
+  // One file is open at a time.
+  std::uint64_t longest = 0;
+  for (std::size_t i = 0; i < plan.files.size(); ++i) {
+    const InputFile& file = plan.files[i].input;
+    if (file.size == 0 || compression_of(file.name) != Compression::Zstd) continue;
+    if (share == nullptr || share->inputs.contains(i))
+      longest = std::max(longest, window_bytes(file));
+  }
+  if (longest <= kUsualWindowBytes) return;
+  options.memory_limit =
+      std::max(options.memory_limit - std::min(longest, most), kLeastMemoryLimit);
+  options.threads = threads_within(options.memory_limit, options.threads);
+}
+
+}  // namespace headrace

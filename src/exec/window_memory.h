@@ -1,0 +1,15 @@
+#pragma once
+
+#include "exec/run_options.h"
+#include "plan/plan.h"
+
+namespace headrace {
+
+struct TaskShare;
+
+/// Settles what a zstd window may take, and takes the longest that a `.zst` input has off the
+/// limit. With `share`, only that task's inputs count.
+void leave_room_for_windows(const Plan& plan, RunOptions& options,
+                            const TaskShare* share = nullptr);
+
+}  // namespace headrace

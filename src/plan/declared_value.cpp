@@ -1,0 +1,128 @@
+#include "plan/declared_value.h"
+
+#include <algorithm>
+#include <optional>
+#include <span>
+
+#include "base/strings.h"
+#include "column/calendar.h"
+#include "column/decimal.h"
+#include "column/parse.h"
+#include "column/print.h"
+#include "cxl/functions/dates.h"
+
+namespace headrace {
+namespace {
+
+using Outcome = std::expected<Value, std::string>;
+
+bool converts(Kind from, Kind to) {
+  if (from == to || from == Kind::Null || from == Kind::Any || to == Kind::Any) return true;
+  if (is_boxed(from) || is_boxed(to) || to == Kind::Null) return false;
+  return from == Kind::String || to == Kind::String || (is_numeric(from) && is_numeric(to)) ||
+         (from == Kind::Date && to == Kind::DateTime);
+}
+
+std::optional<Value> converted(const Value& value, Kind kind) {
+  const Kind from = value.kind();
+  if (from == kind || kind == Kind::Any) return value;
+  if (!converts(from, kind)) return std::nullopt;
+  if (from == Kind::Date && kind == Kind::DateTime) return Value(midnight(value.as<Date>()));
+  const std::string text = to_text(value);
+  if (!is_numeric(from) || kind != Kind::Int) {
+    std::optional<Value> parsed = parse_scalar(kind, text);
+    const bool is_rounded =
+        parsed && from == Kind::Int && kind == Kind::Float && to_text(*parsed) != text;
+    return is_rounded ? std::nullopt : parsed;
+  }
+  return parse_decimal(text)
+      .and_then([](Decimal exact) { return decimal::with_scale(exact, 0); })
+      .and_then([](Decimal whole) { return parse_scalar(Kind::Int, to_text(Value(whole))); });
+}
+
+bool is_allowed(const Value& value, const ColumnSpec& column) {
+  if (column.allowed.empty() || std::ranges::contains(column.allowed, to_text(value))) return true;
+  return std::ranges::any_of(column.allowed, [&](const std::string& choice) {
+    const std::optional<Value> other = parse_scalar(value.kind(), choice);
+    return other && std::is_eq(compare(value, *other));
+  });
+}
+
+Outcome within_digits(Decimal value, const ColumnSpec& column) {
+  std::optional<Decimal> padded = value;
+  if (column.type.scale != Type::kUnknownScale) {
+    value = decimal::round(value, column.type.scale);
+    padded = decimal::with_scale(value, column.type.scale);
+  }
+  if (!column.precision) return Value(value);
+  const Int128 limit = decimal::power_of_ten(*column.precision);
+  if (padded && padded->coefficient() < limit && padded->coefficient() > -limit)
+    return Value(value);
+  return std::unexpected(
+      formatted("it has more digits than the precision of {}", *column.precision));
+}
+
+/// For a value that is no list of `multiple` ones.
+Outcome single(const Value& value, const ColumnSpec& column) {
+  if (value.is_null()) return value;
+  const Kind kind = column.type.kind;
+  const std::optional<Value> typed = converted(value, kind);
+  if (!typed) return std::unexpected(formatted("it cannot be written as {}", kind_name(kind)));
+  Outcome written = kind == Kind::Decimal ? within_digits(typed->as<Decimal>(), column) : *typed;
+  if (!written) return written;
+  if (!is_allowed(*written, column)) {
+    return std::unexpected(formatted("it is not one of {}", printable(join(column.allowed))));
+  }
+  if (column.date_formats.empty()) return written;
+  std::string text;
+  const DateTime time =
+      kind == Kind::Date ? midnight(written->as<Date>()) : written->as<DateTime>();
+  return cxl::write_time(time, column.date_formats.front(), text).transform([&] {
+    return Value(text);
+  });
+}
+
+/// As in a Source, the default of a date may be spelt by its `format`.
+Value default_of(const std::string& text, const ColumnSpec& column) {
+  for (const std::string& format : column.date_formats) {
+    if (column.type.kind == Kind::Date) {
+      if (const auto date = parse_date(text, format)) return Value(*date);
+    } else if (const auto time = parse_date_time(text, format)) {
+      return Value(*time);
+    }
+  }
+  return Value(text);
+}
+
+Outcome present(const Value& value, const ColumnSpec& column) {
+  if (!column.multiple) return single(value, column);
+  Value::Array items;
+  for (const Value& item :
+       value.kind() == Kind::Array ? std::span(value.array()) : std::span(&value, 1)) {
+    Outcome written = single(item, column);
+    if (!written) return written;
+    items.push_back(*std::move(written));
+  }
+  return Value(std::move(items));
+}
+
+}  // namespace
+
+bool can_write_as(Kind from, const ColumnSpec& column) {
+  return converts(from, column.column_type().kind);
+}
+
+Kind written_kind(const ColumnSpec& column) {
+  return column.date_formats.empty() || column.multiple ? column.column_type().kind : Kind::String;
+}
+
+Outcome as_declared(const Value& value, const ColumnSpec& column) {
+  const bool is_empty = value.kind() == Kind::String && value.as<std::string>().empty();
+  if (!is_empty && !value.is_null()) return present(value, column);
+  if (column.default_text) return present(default_of(*column.default_text, column), column);
+  if (column.required) return std::unexpected("a value is required, and there is none");
+  const Kind kind = column.column_type().kind;
+  return is_empty && (kind == Kind::String || kind == Kind::Any) ? single(value, column) : Value();
+}
+
+}  // namespace headrace
