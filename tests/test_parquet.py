@@ -259,7 +259,7 @@ def test_a_sink_declares_units_and_lists_and_carries_undeclared_columns(tmp_path
     assert read(tmp_path / "out.parquet").to_pylist() == [
         {"at": MOMENT.replace(tzinfo=UTC), "pair": [1, 2], "loose": "[1,2]", "note": "hello"}
     ]
-    schema[0]["unit"] = "s"
+    sink["schema"] = [{**schema[0], "unit": "s"}]
     assert "date_time(s, UTC)" in run(tmp_path, source, sink, exit_code=4).stderr
 
 
@@ -371,7 +371,7 @@ def test_a_truncated_file_is_an_error(tmp_path, name):
     assert name in run(tmp_path, {"path": name}, {"path": "out.ndjson"}, exit_code=4).stderr
 
 
-@pytest.mark.parametrize("name", ["in.parquet", "in.arrow"])
+@pytest.mark.parametrize("name", ["in.parquet", "in.arrow", "in.arrows"])
 def test_one_huge_group_stays_within_the_memory_limit(tmp_path, name):
     count = 1_200_000
     numbers = pl.int_range(count, eager=True)
@@ -379,7 +379,8 @@ def test_one_huge_group_stays_within_the_memory_limit(tmp_path, name):
     if name == "in.parquet":
         pq.write_table(table, tmp_path / name, row_group_size=count)
     else:
-        with pa.ipc.new_file(tmp_path / name, table.schema) as writer:
+        opener = pa.ipc.new_file if name == "in.arrow" else pa.ipc.new_stream
+        with opener(tmp_path / name, table.schema) as writer:
             writer.write_table(table.combine_chunks())
     job(tmp_path, {"path": name}, {"path": "out.parquet"})
     assert peak_megabytes(tmp_path, "--memory-limit", "96M") <= 96

@@ -174,7 +174,8 @@ def test_a_variable_is_only_ever_text(tmp_path, written):
 
 
 def test_the_default_of_a_variable_is_text_with_its_escapes(tmp_path):
-    keys = r'options: {delimiter: "${HEADRACE_UNSET:-\t}"}, mapping: [n, {${HEADRACE_UNSET:-a, #b}: n}]'
+    keys = r'options: {delimiter: "${HEADRACE_UNSET:-\t}"}'
+    keys += ", mapping: [n, {${HEADRACE_UNSET:-a, #b}: n}]"
     assert call("run", tmp_path, with_sink(keys)).returncode == 0
     assert (tmp_path / "out.csv").read_text() == "n\ta, #b\n1\t1\n"
 

@@ -1,4 +1,4 @@
-"""The package in processes that import nothing else, so that Headrace is the first to load Arrow."""
+"""The package in processes that import nothing else, so that it is the first to load Arrow."""
 
 import subprocess
 import sys

@@ -193,6 +193,7 @@ std::shared_ptr<arrow::ArrayData> read_rows(arrow::io::RandomAccessFile& file,
         break;
     }
   }
+  if (slice->buffers[0]) slice->null_count = arrow::kUnknownNullCount;
   if (layout.variadic_spec)
     slice->buffers.push_back(read_viewed(file, std::span(column.buffers).subspan(2), *slice));
   return slice;
