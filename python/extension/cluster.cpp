@@ -33,7 +33,8 @@ auto in_python(const Work& work) {
     const nb::object parts =
         nb::module_::import_("headrace._cluster.failure").attr("parts_of")(raised.value());
     const auto exit_code = static_cast<ExitCode>(nb::cast<int>(parts[3]));
-    Diagnostic error = Diagnostic::error(exit_code == ExitCode::Io ? "E391" : "",
+    if (exit_code == ExitCode::Interrupted) raise_interrupted();
+    Diagnostic error = Diagnostic::error(exit_code == ExitCode::Io ? "E391" : "E450",
                                          printable(text_of(parts[0]), kLongest));
     for (const nb::handle note : parts[1]) error.note(printable(text_of(note), kLongest));
     if (std::string help = text_of(parts[2]); !help.empty()) error.help(std::move(help));

@@ -8,6 +8,7 @@
 #include "api/job.h"
 #include "base/paths.h"
 #include "dialect/document.h"
+#include "format/compression.h"
 #include "format/infer/infer.h"
 #include "format/pipe.h"
 
@@ -55,6 +56,7 @@ Map column_entry(const ColumnSpec& column) {
   if (column.inferred) entry.emplace_back("inferred", true);
   if (!column.date_formats.empty()) entry.emplace_back("format", column.date_formats.front());
   if (!column.source_name.empty()) entry.emplace_back("source_name", column.source_name);
+  if (column.literal_name) entry.emplace_back("literal_name", true);
   return entry;
 }
 
@@ -87,6 +89,7 @@ List with_overrides(const ReadOptions& given, const ReadOptions& found, const Va
     }
     const std::string& source_name = found.columns[place].source_name;
     if (!source_name.empty()) put_default(entry, "source_name", source_name);
+    if (found.columns[place].literal_name) put_default(entry, "literal_name", true);
     columns[place] = std::move(entry);
   }
   return columns;

@@ -133,6 +133,7 @@ std::string column_line(const ColumnSpec& column, bool read_all) {
   if (!column.date_formats.empty()) line += ", format: " + scalar(column.date_formats.front());
   if (!column.source_name.empty()) line += ", source_name: " + scalar(column.source_name);
   if (column.inferred) line += ", inferred: true";
+  if (column.literal_name) line += ", literal_name: true";
   if (column.required) line += ", required: true";
   return line + "}\n";
 }

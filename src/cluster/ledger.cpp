@@ -75,9 +75,9 @@ std::vector<Diagnostic> Ledger::warnings(bool has_ended) const {
   std::vector<Diagnostic> all = warnings_;
   if (!has_ended) return all;
   for (const auto& [key, tally] : tallies_) {
-    Diagnostic warning = warning_of(planned_->whole, tally);
-    if (!std::ranges::contains(all, warning.message, &Diagnostic::message))
-      all.push_back(std::move(warning));
+    std::optional<Diagnostic> warning = warning_of(planned_->whole, tally);
+    if (warning && !std::ranges::contains(all, warning->message, &Diagnostic::message))
+      all.push_back(*std::move(warning));
   }
   return all;
 }

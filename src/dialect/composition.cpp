@@ -70,7 +70,7 @@ const Yaml& read_definition(const std::string& path, const Context::Call& call, 
     return context.compositions[call.file] = std::move(file);
   } catch (const Error& error) {
     Diagnostic fault = error.diagnostic();
-    if (fault.code.empty()) fault.code = code;
+    if (is_general_code(fault.code)) fault.code = code;
     fault.note("the composition is called here", call.use.span).exits(ExitCode::Invalid).raise();
   }
 }
@@ -110,7 +110,7 @@ std::vector<Name> bind_ports(const Yaml& call, const Yaml& ports, const Context&
   for (const auto& [name, port] : ports.entries) {
     if (const Yaml& input = implied ? call["input"] : call["inputs"][name.text]) {
       inputs.push_back(input.name());
-      spec.inputs.push_back({name, read_schema(port["schema"], context)});
+      spec.inputs.push_back({name, without_reading_keys(read_schema(port["schema"], context))});
     } else if (read_flag(port["required"], true)) {
       raise_unbound(name, "port", "inputs", call);
     }

@@ -66,7 +66,7 @@ std::string_view result_key(const Yaml& config) {
 
 FunctionSpec read_function(const Yaml& config, const Name& node, const Context& context) {
   const std::string_view result = result_key(config);
-  FunctionSpec spec{.writes = read_schema(config[result], context),
+  FunctionSpec spec{.writes = without_reading_keys(read_schema(config[result], context)),
                     .order_by = read_sort_fields(config["order_by"]),
                     .pure = read_flag(config["pure"], false),
                     .processes = static_cast<unsigned>(read_count(config["processes"]).value_or(0)),

@@ -44,8 +44,15 @@ Node read_composition_call(const Yaml& call, Context& context);
 /// Refuses what only looks like a path: a URL, or a text with a CXL variable in it.
 void check_path(const Name& path);
 FileSelection read_file_selection(const Yaml& config, const Name& node, DateTime now);
-/// A list of columns, or the path of a file that holds one.
-std::vector<ColumnSpec> read_schema(const Yaml& schema, const Context& context);
+/// A list of columns, or the path of a file that holds one. For a Sink, `written` is its format,
+/// and the keys that mean nothing for that are refused.
+std::vector<ColumnSpec> read_schema(const Yaml& schema, const Context& context,
+                                    std::optional<Format> written = {});
+/// Whether the code is of a fault that any YAML file can have. In a schema file or a composition,
+/// such a fault gets the code for that kind of file.
+inline bool is_general_code(std::string_view code) { return code.starts_with("E4"); }
+/// For the schema of anything but a Source: refuses the keys that say how files are read.
+std::vector<ColumnSpec> without_reading_keys(std::vector<ColumnSpec> columns);
 
 /// A format, and what else the file's extension tells when there is no `type`.
 struct FormatChoice {
@@ -56,7 +63,7 @@ struct FormatChoice {
 FormatChoice read_format(const Yaml& config, const Name& path);
 /// Raises if `block` has any of `keys`, which mean nothing for `format`.
 void refuse_for_format(const Yaml& block, std::initializer_list<std::string_view> keys,
-                       Format format, std::string_view code = {});
+                       Format format, std::string_view code = "E444");
 /// A delimiter or a quote.
 std::optional<char> read_character(const Yaml& options, std::string_view key);
 

@@ -94,10 +94,22 @@ ColumnSpec read_column(const Yaml& column, const Context& context) {
   }
   if (const Yaml& fallback = column["default"]) spec.default_text = fallback.text;
   read_missing_values(column, spec);
+  spec.literal_name = read_flag(column["literal_name"], false);
   read_digits(column, spec);
   read_timestamp(column, spec);
   read_date_formats(column, context, spec);
   return spec;
+}
+
+void fit_to_sink(const Yaml& column, Format format, ColumnSpec& spec) {
+  if (is_typed(format)) {
+    refuse_for_format(column, {"format"}, format, "E541");
+  } else {
+    refuse_for_format(column, {"unit", "utc"}, format, "E541");
+  }
+  if (format != Format::Json) refuse_for_format(column, {"literal_name"}, format, "E541");
+  // The pipeline's `date_formats` are for reading.
+  if (!column["format"]) spec.date_formats.clear();
 }
 
 Yaml read_schema_file(const Yaml& reference, const Context& context) {
@@ -120,15 +132,29 @@ Yaml read_schema_file(const Yaml& reference, const Context& context) {
     return columns;
   } catch (const Error& error) {
     Diagnostic fault = error.diagnostic();
-    if (fault.code.empty()) fault.code = "E157";
+    if (is_general_code(fault.code)) fault.code = "E157";
     fault.note("the schema file is named here", reference.span).exits(ExitCode::Invalid).raise();
   }
 }
 
 }  // namespace
 
-std::vector<ColumnSpec> read_schema(const Yaml& schema, const Context& context) {
-  if (schema.is_scalar()) return read_schema(read_schema_file(schema, context), context);
+std::vector<ColumnSpec> without_reading_keys(std::vector<ColumnSpec> columns) {
+  for (const ColumnSpec& column : columns) {
+    if (!column.optional && !column.null_values && !column.inferred) continue;
+    const char* const key = column.optional ? "optional" : column.inferred ? "inferred" : "null_values";
+    Diagnostic::error("E541", formatted("`{}` of `{}` is only for a Source's `schema`", key,
+                                        printable(column.name.text)))
+        .at(column.name.span)
+        .help("remove the key")
+        .raise();
+  }
+  return columns;
+}
+
+std::vector<ColumnSpec> read_schema(const Yaml& schema, const Context& context,
+                                    std::optional<Format> written) {
+  if (schema.is_scalar()) return read_schema(read_schema_file(schema, context), context, written);
   constexpr std::size_t kMaxColumns = 20'000;
   if (schema.items.size() > kMaxColumns) {
     Diagnostic::error(
@@ -141,6 +167,7 @@ std::vector<ColumnSpec> read_schema(const Yaml& schema, const Context& context) 
   std::vector<Name> names;
   for (const Yaml& column : schema.items) {
     columns.push_back(read_column(column, context));
+    if (written) fit_to_sink(column, *written, columns.back());
     names.push_back(columns.back().name);
   }
   check_distinct(names, "schema");

@@ -35,7 +35,7 @@ Code read_code(const Yaml& value);
 std::vector<std::pair<Name, Code>> read_codes(const Yaml& map);
 
 /// `text` as a value of `kind`. Messages call it `subject`.
-Value read_value(Kind kind, const Name& text, std::string_view subject, std::string_view code = {});
+Value read_value(Kind kind, const Name& text, std::string_view subject, std::string_view code = "E443");
 /// With the type that YAML gives it.
 Value read_untyped(const Yaml& value);
 
@@ -51,6 +51,6 @@ Meaning read_word(const Yaml& word,
 
 /// Raises "`list` names `x` twice".
 void check_distinct(const std::vector<Name>& names, std::string_view list,
-                    std::string_view code = {});
+                    std::string_view code = "E443");
 
 }  // namespace headrace::dialect

@@ -42,6 +42,8 @@ struct ColumnSpec {
   bool optional = false;
   /// In place of those of the ReadOptions.
   std::optional<std::vector<std::string>> null_values = {};
+  /// Whether the name is no path, so that its dots open no objects in a JSON output.
+  bool literal_name = false;
 
   const std::string& name_in_file() const { return source_name.empty() ? name.text : source_name; }
   /// As CXL sees it.
@@ -103,6 +105,9 @@ struct ReadOptions {
   std::optional<JsonShape> json_shape;
   std::vector<std::string> record_path;
   std::vector<SplitToRows> split_to_rows;
+  /// Without these two, a row fails if a value that is used has such a fault.
+  bool takes_last_of_repeated_keys = false;
+  bool replaces_lone_surrogates = false;
 
   char point() const { return decimal_separator.value_or('.'); }
   /// Whether the author has left it open what the point in `1.234` means.
@@ -122,6 +127,9 @@ struct JoinValues {
   std::string escape = "\\";
 };
 
+/// What JSON, which has neither, gets for NaN and the infinities.
+enum class NonFinite : std::uint8_t { Error, Null, Keep };
+
 struct WriteOptions {
   Format format = Format::Csv;
 
@@ -135,6 +143,7 @@ struct WriteOptions {
   bool json_lines = false;
   bool pretty = false;
   bool preserve_nulls = false;
+  NonFinite non_finite = NonFinite::Error;
 
   // Parquet and Arrow.
   std::string codec;  ///< By Arrow's name for it. Empty for none.

@@ -105,6 +105,10 @@ struct ReadRequest {
   std::vector<bool> operands = {};
   /// The size of the Source's largest file. A smaller CSV file with nothing in it has no rows.
   std::uint64_t largest_file = 0;
+  /// Thread-safe. Hears, perhaps often, of each column whose key a JSON record has.
+  std::function<void(std::size_t)> on_key_found = {};
+  /// As in `format/compression.h`.
+  std::optional<std::uint64_t> most_window_bytes = {};
 };
 
 /// A file that cannot be read at all raises an Error with ExitCode::Io, here or in a piece.

@@ -14,6 +14,7 @@
 #include "exec/in_sequence.h"
 #include "plan/bind/bind_graph.h"
 #include "plan/bind/wiring.h"
+#include "plan/declared_value.h"
 #include "plan/explain/shown_fields.h"
 #include "plan/finish.h"
 #include "plan/graph.h"
@@ -79,8 +80,8 @@ struct Target {
   std::vector<std::string> skipped_extras;
   /// A Sink's columns that show an undeclared one, by the name of that.
   std::map<std::string, std::string, std::less<>> renamed_extras;
-  /// The places to which a Sink rounds decimals, by the index of their field.
-  std::map<std::size_t, int> scales;
+  /// The columns whose values a Sink's `schema` changes, by the index of their field.
+  std::map<std::size_t, const Write::Source*> shaped;
 };
 
 Target target_of(const Plan& plan, const PlannedNode::Port& port) {
@@ -95,7 +96,7 @@ Target target_of(const Plan& plan, const PlannedNode::Port& port) {
     const Write::Source& source = write->sources[i];
     const std::string& name = write->request.names[i];
     if (source.id) {
-      if (source.scale) target.scales.emplace(target.fields.size(), *source.scale);
+      if (source.scale || source.declared) target.shaped.emplace(target.fields.size(), &source);
       target.fields.push_back({name, shown[i].type, *source.id});
     } else {
       target.renamed_extras.emplace(source.undeclared.text, name);
@@ -122,6 +123,13 @@ Target find_target(const Plan& plan, std::string_view at) {
       .raise();
 }
 
+/// A value that the Sink would refuse is shown as it arrives.
+Value as_written(Value value, const Write::Source& source) {
+  if (source.declared) value = as_declared(value, *source.declared).value_or(value);
+  if (!source.scale || value.kind() != Kind::Decimal) return value;
+  return Value(decimal::round(value.as<Decimal>(), *source.scale));
+}
+
 /// Keeps the first rows.
 class Collector {
  public:
@@ -136,10 +144,8 @@ class Collector {
     for (Row row = 0; row < batch.size() && table_.rows.size() < most_; ++row) {
       std::vector<Value>& values = table_.rows.emplace_back();
       for (const Field& field : target_.fields) values.push_back(batch[field.id].value(row));
-      for (const auto& [field, scale] : target_.scales) {
-        if (values[field].kind() == Kind::Decimal)
-          values[field] = Value(decimal::round(values[field].as<Decimal>(), scale));
-      }
+      for (const auto& [field, source] : target_.shaped)
+        values[field] = as_written(values[field], *source);
       if (!target_.extras || batch[*target_.extras].is_null(row)) continue;
       for_each_extra(
           batch[*target_.extras].values<Text>()[row],

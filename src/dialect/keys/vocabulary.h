@@ -14,7 +14,7 @@ constexpr Key must(std::string_view name, const Shape& shape, std::string_view d
 }
 
 constexpr Key refused(std::string_view name, std::string_view why, std::string_view instead = {},
-                      std::string_view code = {}) {
+                      std::string_view code = "E445") {
   return {name, nullptr, why, Key::Use::Refused, instead, code};
 }
 

@@ -11,12 +11,14 @@
 #include "exec/source/findings.h"
 #include "exec/source/range_test.h"
 #include "exec/source/undeclared_names.h"
+#include "exec/tally.h"
 #include "exec/task_share.h"
 #include "exec/worker.h"
 #include "format/adaptation.h"
 #include "format/arrow/types.h"
 #include "format/byte_source.h"
 #include "format/column_parser.h"
+#include "format/compression.h"
 #include "plan/rewrite/skip_files.h"
 
 namespace headrace {
@@ -63,6 +65,13 @@ void report_missing_columns(const MemoryTable& table, const ReadRequest& request
     if (request.options.columns[i].stored) continue;
     report_missing_column(request, i, arrow_c::names_of(shape.stored), shape.parts.front().name);
   }
+}
+
+/// Alone, an archive of no bytes counts as cut short.
+bool is_empty_archive_among_others(const Plan& plan, const Read& read, std::size_t file) {
+  return is_empty_archive(plan.files[file].input) &&
+         std::ranges::any_of(std::span(plan.files).subspan(read.first_file, read.file_count),
+                             [](const PlannedFile& each) { return each.input.size > 0; });
 }
 
 bool is_fault_of_file(const Error& error) { return error.diagnostic().exit_code == ExitCode::Io; }
@@ -118,8 +127,11 @@ Scan::Scan(Run& run, const Step& step, Purpose purpose)
                .warn = [&run](Diagnostic warning) { run.warn(std::move(warning)); },
                .while_waiting = [&run] { run.check_interrupted(); },
                .conventions = &look_ahead_},
-      sample_left_(read_.sample_rows) {
+      sample_left_(read_.sample_rows),
+      found_keys_(read_.options.columns.size()) {
   request_.folder_keys = decoder_.folder_keys();
+  request_.most_window_bytes = run.options().most_window_bytes;
+  request_.on_key_found = [this](std::size_t column) { found_keys_[column] = true; };
   request_.checks_all = run.plan().settings.errors.continues;
   request_.operands = read_.operands;
   for (const PlannedFile& file :
@@ -145,6 +157,21 @@ void Scan::read(std::span<const std::size_t> files, Outlet& outlet) {
   if (purpose_ == Purpose::Deliver) run_.sources().note_cut(step_.node);
 }
 
+void Scan::report_keys() const {
+  if (read_.options.format != Format::Json || read_.sample_rows) return;
+  // Rows that a limit left unread may have any key.
+  const bool is_whole =
+      !reader_ && unopened_.empty() && unfinished_pieces_ == 0 && read_.skipped_files.empty();
+  const auto has_rows = [&](std::size_t file) { return run_.sources().rows(file) > 0; };
+  if (is_whole && std::ranges::none_of(files_to_read(run_, read_), has_rows)) return;
+  for (std::size_t i = 0; i < found_keys_.size(); ++i) {
+    const ColumnSpec& column = read_.options.columns[i];
+    if (column.optional || column.default_text || !column.column_type().nullable) continue;
+    report(run_, step_,
+           {.subject = column.name.text, .rows = found_keys_[i] || !is_whole ? 1U : 0U});
+  }
+}
+
 PieceWork Scan::next_work() {
   while (reader_ || !unopened_.empty()) {
     std::unique_ptr<FilePiece> piece;
@@ -158,8 +185,10 @@ PieceWork Scan::next_work() {
       continue;
     }
     const PiecePlace place{next_.file, next_.index++};
+    ++unfinished_pieces_;
     return [this, piece = std::move(piece), place](Worker& worker, Receiver& out) {
       read_piece(*piece, place, worker, out);
+      --unfinished_pieces_;
     };
   }
   return {};
@@ -183,7 +212,8 @@ void Scan::open(std::size_t file) {
     findings.failed_rows = 0;
   }
   next_ = {file, 0};
-  if (std::ranges::binary_search(read_.skipped_files, file)) {
+  if (std::ranges::binary_search(read_.skipped_files, file) ||
+      is_empty_archive_among_others(run_.plan(), read_, file)) {
     reader_ = std::make_unique<SkippedFile>();
   } else if (read_.table) {
     report_missing_columns(*read_.table, request_);

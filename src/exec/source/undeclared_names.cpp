@@ -10,11 +10,12 @@
 namespace headrace {
 namespace {
 
-std::vector<std::string> names_in_header(const InputFile& file, const ReadOptions& options) {
+std::vector<std::string> names_in_header(const InputFile& file, const Read& read) {
+  const ReadOptions& options = read.options;
   const ReadRequest request{.options = options,
                             .built = std::vector<bool>(options.columns.size()),
                             .batch_rows = 1,
-                            .warn = [](const Diagnostic& /*warning*/) {}};
+                            .warn = [](const Diagnostic& /*warning*/) {}, .folder_keys = read.folder_keys()};
   try {
     return open_reader(file, request)->undeclared_names();
   } catch (const Error& error) {
@@ -44,7 +45,7 @@ std::vector<std::string> undeclared_names(const Plan& plan, std::span<const Step
     for (std::size_t file = read.first_file; file < read.first_file + read.file_count; ++file) {
       if (is_wanted && !is_wanted(file)) continue;
       if (const InputFile& input = plan.files[file].input; can_reopen(input)) {
-        add(names_in_header(input, read.options));
+        add(names_in_header(input, read));
       } else if (findings != nullptr) {
         add(findings->file(file).undeclared_names);
       }

@@ -4,6 +4,13 @@
 
 namespace headrace {
 
+std::vector<std::string> Read::folder_keys() const {
+  std::vector<std::string> names;
+  names.reserve(partition_keys.size());
+  for (const PartitionKey& key : partition_keys) names.push_back(key.spec.name_in_file());
+  return names;
+}
+
 ColumnSet Read::tested() const {
   ColumnSet columns;
   for (const SortKey& key : declared_order) columns.insert(key.column);

@@ -59,6 +59,8 @@ struct Read final : Operation {
 
   /// The columns that the order and the filters need in every row.
   ColumnSet tested() const;
+  /// What the `partition_keys` are called in a file that has them too.
+  std::vector<std::string> folder_keys() const;
 
   std::string describe(const ColumnCatalog& columns) const override;
   std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
