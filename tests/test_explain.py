@@ -381,13 +381,21 @@ def test_every_code_in_the_source_is_explained():
     raised, listed = set(), set()
     for path in [*(ROOT / "src").rglob("*.cpp"), *(ROOT / "src").rglob("*.h")]:
         codes = re.findall(r'"((?:E|W|CXL)\d{3,4})"', path.read_text())
-        (listed if path.name == "code_catalogue.cpp" else raised).update(codes)
+        (listed if path.parent.name == "catalogue" else raised).update(codes)
     assert raised == listed
     assert "W307" in raised
     for code in raised:
         text = headrace("explain", "--code", code.lower()).stdout
         assert re.fullmatch(rf"(?s){code}: .+\nExample\n.+\nFix\n.+", text)
         assert max(map(len, text.splitlines())) <= 100
+
+
+def test_every_diagnostic_has_a_code():
+    for path in [*(ROOT / "src").rglob("*.cpp"), *(ROOT / "python").rglob("*.cpp")]:
+        uncoded = re.search(
+            r'Diagnostic::(error|warning)\(\s*(""|\{\}|[^,(]*: "")', path.read_text()
+        )
+        assert not uncoded, path
 
 
 def test_an_unknown_code_is_refused():

@@ -24,8 +24,8 @@ std::function<ArrowStream()> stream_opener(nb::object open) {
     try {
       return from_capsule<ArrowArrayStream>((*open)());
     } catch (const nb::python_error& error) {
-      Diagnostic::error("", formatted("the Arrow table cannot be read again: {}",
-                                      printable(text_of(error.value()), 2000)))
+      Diagnostic::error("E452", formatted("the Arrow table cannot be read again: {}",
+                                          printable(text_of(error.value()), 2000)))
           .help("call `cache()` on the frame, to read it once and keep it")
           .exits(ExitCode::Io)
           .raise();

@@ -16,7 +16,7 @@ std::atomic<BodyFinder> body_finder = nullptr;
 
 Outflow add_function(const Description& call, const Outflow& input, const BodyCall& body,
                      Map settings) {
-  if (!body.body) Diagnostic::error("", "the body is empty").raise();
+  if (!body.body) Diagnostic::error("E451", "the body is empty").raise();
   for (const auto& [key, value] : body.settings) {
     settings.emplace_back(key, key == "writes" || key == "schema" ? column_list(value) : value);
   }
@@ -39,7 +39,8 @@ Frame without_keys(const Frame& rows, const BodyCall& call, const Map& settings,
   return describe(call.name, at, [&](const Description& /*call*/) {
     for (const std::string_view key : keys) {
       if (find(settings, key) == nullptr) continue;
-      Diagnostic::error("", formatted("`{}` in C++ has no setting `{}`", call.name, key)).raise();
+      Diagnostic::error("E451", formatted("`{}` in C++ has no setting `{}`", call.name, key))
+          .raise();
     }
     return outflow_of(rows);
   });

@@ -67,7 +67,7 @@ Outflow add_columns(const Description& call, const Outflow& input,
 
 Outflow select_columns(const Description& call, const Outflow& input,
                        const std::vector<NamedExpr>& columns) {
-  if (columns.empty()) Diagnostic::error("", "no column is selected").raise();
+  if (columns.empty()) Diagnostic::error("E451", "no column is selected").raise();
   const Schema& schema = input.schema();
   const Lowering names(call, input);
   // A column is computed under another name if its own is still needed for the old one.

@@ -21,12 +21,12 @@ std::vector<Summary::File> files_of(const std::vector<RunResult::Output>& output
 /// Raises for what only the program that described it can run.
 void check_fits_text(const std::string& name, const FrameNode& node) {
   if (node.table) {
-    Diagnostic::error("", formatted("`{}` reads rows in memory, which YAML cannot hold", name))
+    Diagnostic::error("E453", formatted("`{}` reads rows in memory, which YAML cannot hold", name))
         .help("write them to a file, and scan that")
         .raise();
   }
   if (!node.body || node.entry["config"]["function"]) return;
-  Diagnostic::error("",
+  Diagnostic::error("E453",
                     formatted("the body of `{}` has no name that a pipeline file could give", name))
       .help("it must be a Python function at the top of a module other than `__main__`")
       .raise();

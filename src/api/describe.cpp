@@ -104,7 +104,7 @@ Outflow checked(FrameNode node) {
   }
   if (node.depth > kMostDepth) {
     Diagnostic::error(
-        "", formatted("the frame has more than the limit of {}", counted(kMostDepth, "step")))
+        "E446", formatted("the frame has more than the limit of {}", counted(kMostDepth, "step")))
         .help("give many columns to one `with_columns`, and many frames to one `concat`")
         .raise();
   }

@@ -20,7 +20,7 @@ Frame one_node(const Frame& input, const std::string& type, Map config, const Pl
 std::vector<NodeInput> inputs_of(const NamedFrames& frames) {
   std::vector<NodeInput> inputs;
   for (const auto& [name, frame] : frames) {
-    if (name.empty()) Diagnostic::error("", "an input's name is empty").raise();
+    if (name.empty()) Diagnostic::error("E451", "an input's name is empty").raise();
     inputs.emplace_back(outflow_of(frame), name);
   }
   return inputs;
@@ -169,7 +169,7 @@ Frame Frame::port(const std::string& name, const Place& at) const {
 
 Frame concat(const std::vector<Frame>& frames, bool fill, const Place& at) {
   return describe("concat", at, [&](const Description& call) {
-    if (frames.empty()) Diagnostic::error("", "there is no frame to concatenate").raise();
+    if (frames.empty()) Diagnostic::error("E451", "there is no frame to concatenate").raise();
     std::vector<std::string> names;
     for (const Frame& frame : std::span(frames).first(fill ? frames.size() : 1)) {
       for (const Field& field : outflow_of(frame).schema().fields) {

@@ -62,7 +62,7 @@ void move_to_base(const FrameNode& node, const std::string& base_dir, Yaml& writ
   if (node.base_dir == base_dir) return;
   make_node_absolute(written, node.base_dir);
   if (const Yaml& regex = written["config"]["regex"]; regex && node.type() == "source") {
-    Diagnostic::error("",
+    Diagnostic::error("E451",
                       formatted("a `regex` is matched below {}, but this job's paths start at {}",
                                 printable(node.base_dir), printable(base_dir)))
         .at(regex.span)
@@ -204,7 +204,8 @@ std::shared_ptr<const Preamble> common_preamble(const std::shared_ptr<const Prea
   const std::string second = settings_text(*b);
   if (first.empty()) return b;
   if (second.empty() || (first == second && a->base_dir == b->base_dir)) return a;
-  Diagnostic::error("", "these frames come from two pipelines that each have their own settings")
+  Diagnostic::error("E451",
+                    "these frames come from two pipelines that each have their own settings")
       .help("one job has one `pipeline` block and one `error_handling`")
       .raise();
 }

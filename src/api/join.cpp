@@ -40,11 +40,11 @@ Side make_side(std::string qualifier, const Frame& frame, const std::vector<Term
 void check_keys(const JoinOptions& options, const Side& left, const Side& right) {
   const bool has_own_keys = !options.left_on.empty() || !options.right_on.empty();
   if (options.on.empty() != has_own_keys) {
-    Diagnostic::error("", "a join takes either `on`, or `left_on` and `right_on`").raise();
+    Diagnostic::error("E451", "a join takes either `on`, or `left_on` and `right_on`").raise();
   }
   if (left.keys.size() == right.keys.size()) return;
-  Diagnostic::error("", formatted("the left side has {}, but the right side has {}",
-                                  counted(left.keys.size(), "key"), right.keys.size()))
+  Diagnostic::error("E451", formatted("the left side has {}, but the right side has {}",
+                                      counted(left.keys.size(), "key"), right.keys.size()))
       .raise();
 }
 

@@ -25,8 +25,8 @@ void set_variables(const Map& values, Yaml& document) {
     std::vector<std::string> names;
     for (const Yaml::Entry& entry : document["pipeline"]["vars"].entries)
       names.push_back(entry.key.text);
-    Diagnostic::error(
-        "", formatted("`vars` sets `{}`, which `pipeline.vars` does not declare", printable(name)))
+    Diagnostic::error("E447", formatted("`vars` sets `{}`, which `pipeline.vars` does not declare",
+                                        printable(name)))
         .suggest(name, names)
         .raise();
   }
@@ -91,7 +91,7 @@ class Loader {
       const auto [name, port] = split_reference(reference.text);
       Outflow from{loaded_.at(std::string(name)), std::string(port)};
       if (from.node->type() == "sink") {
-        Diagnostic::error("", formatted("`{}` is a Sink, so no node can read it", name))
+        Diagnostic::error("E449", formatted("`{}` is a Sink, so no node can read it", name))
             .at(reference.span)
             .raise();
       }

@@ -78,7 +78,7 @@ Pipeline::Pipeline(std::shared_ptr<const PipelineState> state) : state_(std::mov
 
 Pipeline::Pipeline(const std::vector<Pipeline>& parts)
     : Pipeline(describe_pipeline("run", {}, [&](const Description& /*call*/) {
-        if (parts.empty()) Diagnostic::error("", "there is no output to write").raise();
+        if (parts.empty()) Diagnostic::error("E451", "there is no output to write").raise();
         Nodes nodes;
         for (const Pipeline& part : parts) {
           const Nodes& own = nodes_of(*part.state_);

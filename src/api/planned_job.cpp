@@ -221,7 +221,7 @@ std::string PlannedJob::explain(const ExplainRequest& request) {
   constexpr std::array kExplainers = {explain_text, explain_json, explain_dot};
   const auto format = std::ranges::find(formats, request.format);
   if (format == formats.end()) {
-    Diagnostic::error("", formatted("a plan has no format `{}`", printable(request.format)))
+    Diagnostic::error("E451", formatted("a plan has no format `{}`", printable(request.format)))
         .suggest(request.format, formats)
         .raise();
   }

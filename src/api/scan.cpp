@@ -26,7 +26,7 @@ std::string matcher_for(const Value& source) {
 }
 
 [[noreturn]] void raise_needs_schema(std::string message) {
-  Diagnostic::error("", std::move(message)).help("declare the columns with `schema=`").raise();
+  Diagnostic::error("E406", std::move(message)).help("declare the columns with `schema=`").raise();
 }
 
 std::vector<InputFile> files_to_sample(const SourceSpec& spec, const std::string& base_dir) {
@@ -74,7 +74,7 @@ List with_overrides(const ReadOptions& given, const ReadOptions& found, const Va
   }
   if (overrides.is_null()) return columns;
   if (overrides.get<Map>() == nullptr) {
-    Diagnostic::error("", "`schema_overrides` must map names to types").raise();
+    Diagnostic::error("E451", "`schema_overrides` must map names to types").raise();
   }
   const Value listed = column_list(overrides);
   for (const Value& each : *listed.get<List>()) {
@@ -143,7 +143,7 @@ std::uint64_t rows_to_sample(const Value& length) {
   if (length.is_null()) return kInferredRows;
   const std::int64_t* const rows = length.get<std::int64_t>();
   if (rows != nullptr && *rows > 0) return static_cast<std::uint64_t>(*rows);
-  Diagnostic::error("", "`infer_schema_length` must be a number of rows, at least 1").raise();
+  Diagnostic::error("E451", "`infer_schema_length` must be a number of rows, at least 1").raise();
 }
 
 bool is_json_lines_path(const Value& source) {
@@ -166,7 +166,7 @@ Frame scan(std::string name, const std::string& format, const Value& source, Map
 
     const bool infers = is_text && find(settings, "schema") == nullptr;
     if (!infers && !overrides.is_null()) {
-      Diagnostic::error("", "`schema_overrides` is for a scan without `schema`").raise();
+      Diagnostic::error("E451", "`schema_overrides` is for a scan without `schema`").raise();
     }
     if (!infers && !length.is_null()) {
       Diagnostic::error("E620", "`infer_schema_length` is for a scan without `schema`")

@@ -21,15 +21,15 @@ headrace::Value convert(std::nullptr_t /*null*/) { return {}; }
 
 headrace::Value convert(const Decimal& number) {
   if (const auto exact = parse_decimal(number.digits)) return headrace::Value(*exact);
-  Diagnostic::error("", formatted("`{}` is not a decimal of at most {} digits",
-                                  printable(number.digits), headrace::Decimal::kMaxDigits))
+  Diagnostic::error("E451", formatted("`{}` is not a decimal of at most {} digits",
+                                      printable(number.digits), headrace::Decimal::kMaxDigits))
       .raise();
 }
 
 headrace::Date days_of(const Date& date) {
   const CivilDate civil{date.year, date.month, date.day};
   if (is_valid(civil)) return to_date(civil);
-  Diagnostic::error("", formatted("there is no date {}-{}-{}", date.year, date.month, date.day))
+  Diagnostic::error("E451", formatted("there is no date {}-{}-{}", date.year, date.month, date.day))
       .raise();
 }
 
@@ -38,8 +38,8 @@ headrace::Value convert(const Date& date) { return headrace::Value(days_of(date)
 headrace::Value convert(const DateTime& time) {
   if (std::min({time.hour, time.minute, time.second, time.nanosecond}) < 0 || time.hour > 23 ||
       time.minute > 59 || time.second > 59 || time.nanosecond >= kNanosPerSecond) {
-    Diagnostic::error("", formatted("there is no time {}:{}:{} and {} nanoseconds", time.hour,
-                                    time.minute, time.second, time.nanosecond))
+    Diagnostic::error("E451", formatted("there is no time {}:{}:{} and {} nanoseconds", time.hour,
+                                        time.minute, time.second, time.nanosecond))
         .raise();
   }
   const int second = (((time.hour * 60) + time.minute) * 60) + time.second;
@@ -108,7 +108,7 @@ Yaml to_yaml_tree(const Value& value, const Span& place) {
     for (const auto& [key, item] : *entries) {
       if (item.is_null()) continue;
       if (tree.find(key) != nullptr) {
-        Diagnostic::error("", formatted("`{}` is given twice", printable(key))).raise();
+        Diagnostic::error("E451", formatted("`{}` is given twice", printable(key))).raise();
       }
       tree.entries.push_back({{key, place}, to_yaml_tree(item, place)});
     }

@@ -166,7 +166,7 @@ void add_job_options(CLI::App& command, JobArguments& job) {
     add_option(command, refusal.flag, "", "",
                [&refusal](Word) {
                  Diagnostic::error(
-                     "", formatted("`{}` is not supported: {}", refusal.flag, refusal.why))
+                     "E445", formatted("`{}` is not supported: {}", refusal.flag, refusal.why))
                      .raise();
                })
         ->expected(0, 1)
@@ -213,7 +213,7 @@ class Parser {
     } catch (const CLI::CallForHelp&) {
       return PrintArguments{app_.help()};
     } catch (const CLI::ParseError& fault) {
-      Diagnostic::error("", printable(fault.what())).help("see `headrace --help`").raise();
+      Diagnostic::error("E450", printable(fault.what())).help("see `headrace --help`").raise();
     }
     const std::vector<CLI::App*> given = app_.get_subcommands();
     if (given.empty() || !app_.remaining().empty()) raise_no_command();
@@ -306,7 +306,7 @@ class Parser {
 
   PeekArguments peek_arguments() {
     if (peek_.at.empty()) {
-      Diagnostic::error("", "`peek` needs a node")
+      Diagnostic::error("E450", "`peek` needs a node")
           .help("add `--at` and its name; `headrace explain` shows the pipeline's nodes")
           .raise();
     }
@@ -316,12 +316,12 @@ class Parser {
 
   DiffArguments diff_arguments() const {
     if (diff_.paths[1].empty()) {
-      Diagnostic::error("", "`diff` needs two files")
+      Diagnostic::error("E450", "`diff` needs two files")
           .help("as in `headrace diff a.csv b.csv`")
           .raise();
     }
     if (diff_.equality == Equality::Bytes && diff_.tolerance > 0) {
-      Diagnostic::error("", "`--tolerance` has no meaning with `--equal bytes`").raise();
+      Diagnostic::error("E450", "`--tolerance` has no meaning with `--equal bytes`").raise();
     }
     return {diff_, job_};
   }
@@ -361,12 +361,12 @@ class Parser {
   [[noreturn]] void raise_no_command() const {
     const std::vector<std::string> words = app_.remaining();
     if (words.empty()) {
-      Diagnostic::error("", "no command is given")
+      Diagnostic::error("E450", "no command is given")
           .help(formatted("the commands are {}; see `headrace --help`", join(names_)))
           .raise();
     }
     const std::string word = printable(words.front());
-    Diagnostic error = Diagnostic::error("", formatted("`{}` is not a command", word));
+    Diagnostic error = Diagnostic::error("E450", formatted("`{}` is not a command", word));
     if (word.starts_with('-')) error.help("options go after the command; see `headrace --help`");
     if (word.ends_with(".yaml") || word.ends_with(".yml")) {
       error.help(formatted("did you mean `headrace run {}`?", word)).raise();
@@ -384,7 +384,7 @@ class Parser {
     }
     const std::string word = extras.front().substr(0, extras.front().find('='));
     Diagnostic error = Diagnostic::error(
-        "", formatted("`{}` does not take `{}`", command.get_name(), printable(word)));
+        "E450", formatted("`{}` does not take `{}`", command.get_name(), printable(word)));
     const auto meant = closest(word, known);
     error.help(meant ? formatted("did you mean `{}`?", *meant)
                      : formatted("see `headrace {} --help`", command.get_name()));
@@ -395,7 +395,7 @@ class Parser {
     // These read few rows or none, and write nothing.
     if (!format_ && (dry_run_ || sample_rows_)) job_.cluster.reset();
     if (!job_.cluster || profile_.empty()) return;
-    Diagnostic::error("", "`--profile` does not work with `--cluster`")
+    Diagnostic::error("E450", "`--profile` does not work with `--cluster`")
         .help("`explain --analyze --cluster` measures a cluster's run")
         .raise();
   }
@@ -418,7 +418,7 @@ class Parser {
     if (name == "diff") return diff_arguments();
     if (code_) return CodeArguments{*code_};
     if (name == "init" && init_.file.empty()) {
-      Diagnostic::error("", "`init` needs a data file")
+      Diagnostic::error("E450", "`init` needs a data file")
           .help("as in `headrace init sales.csv`")
           .raise();
     }
@@ -428,7 +428,7 @@ class Parser {
     // In `run --explain pipeline.yaml`, the file is taken for the format.
     if (name == "run" && job_.pipeline.empty() && format_) job_.pipeline.swap(*format_);
     if (job_.pipeline.empty()) {
-      Diagnostic::error("", formatted("`{}` needs a pipeline file", name))
+      Diagnostic::error("E450", formatted("`{}` needs a pipeline file", name))
           .help(formatted("as in `headrace {} pipeline.yaml`", name))
           .raise();
     }

@@ -212,9 +212,9 @@ std::string completion_script(std::string_view shell, const CommandOutline& prog
   if (shell == "bash") return bash_script(program, commands);
   if (shell == "zsh") return zsh_script(program, commands);
   if (shell == "fish") return fish_script(program, commands);
-  Diagnostic::error("", shell.empty()
-                            ? "`completions` needs the name of a shell"
-                            : formatted("there are no completions for `{}`", printable(shell)))
+  Diagnostic::error("E450", shell.empty()
+                                ? "`completions` needs the name of a shell"
+                                : formatted("there are no completions for `{}`", printable(shell)))
       .help("use `bash`, `zsh` or `fish`")
       .raise();
 }

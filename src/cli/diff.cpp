@@ -19,7 +19,7 @@ ExitCode perform(const DiffArguments& arguments) {
   if (result.equal()) return ExitCode::Ok;
   if (result.crowded && !result.differences.empty()) {
     print_diagnostic(
-        Diagnostic::warning("",
+        Diagnostic::warning("W450",
                             "thousands of rows are within the tolerance of each other, so not "
                             "every pairing was tried")
             .help("lower `--tolerance`, or sort both files and use `--equal ordered`"));

@@ -16,7 +16,7 @@ namespace {
 
 Span read_program(const EvalArguments& arguments) {
   if (arguments.lines.empty() == arguments.file.empty()) {
-    Diagnostic::error("", "`eval` takes its CXL either from `-e` or from a file")
+    Diagnostic::error("E450", "`eval` takes its CXL either from `-e` or from a file")
         .help("as in `headrace eval -e 'emit answer = 6 * 7'`")
         .raise();
   }
@@ -63,7 +63,7 @@ std::vector<Batch> run_statements(const cxl::Statements& statements, const std::
     const RowFailures failures = cxl::execute(statements, batch, output);
     if (failures.empty()) continue;
     const RowFailure& failure = failures.all().front();
-    Diagnostic::error("", failure.message).at(failure.span).exits(ExitCode::Data).raise();
+    Diagnostic::error("E420", failure.message).at(failure.span).exits(ExitCode::Data).raise();
   }
   return passed;
 }

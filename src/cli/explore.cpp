@@ -23,8 +23,8 @@ namespace {
 void check_can_be_followed(const std::string& pipeline) {
   if (pipeline.empty()) return;
   if (is_stream(pipeline)) {
-    Diagnostic::error("", formatted("`explore` follows a file, and `{}` is a pipe or a device",
-                                    printable(pipeline)))
+    Diagnostic::error("E450", formatted("`explore` follows a file, and `{}` is a pipe or a device",
+                                        printable(pipeline)))
         .help("`headrace explain --format html` reads a pipeline from a pipe")
         .raise();
   }

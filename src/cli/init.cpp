@@ -39,12 +39,12 @@ void check_is_file(const std::string& path) {
   if (!exists)
     Diagnostic::error("E216", formatted("there is no file `{}`", printable(path))).raise();
   if (S_ISDIR(facts.st_mode)) {
-    Diagnostic::error("", formatted("`{}` is a folder", printable(path)))
+    Diagnostic::error("E450", formatted("`{}` is a folder", printable(path)))
         .help("name one of its files, then put a `glob` in place of the pipeline's `path`")
         .raise();
   }
   if (!is_utf8(path)) {
-    Diagnostic::error("",
+    Diagnostic::error("E450",
                       formatted("a pipeline cannot name `{}`: it is not UTF-8", printable(path)))
         .help("rename the file")
         .raise();
@@ -73,9 +73,9 @@ ExitCode perform(const InitArguments& arguments) {
                          .help("if that is wrong, change the pipeline's `encoding`"));
   }
   if (found.trial.failed_rows > 0) {
-    print_diagnostic(Diagnostic::warning("", formatted("{} of {} cannot be read",
-                                                       counted(found.trial.failed_rows, "row"),
-                                                       printable(arguments.file)))
+    print_diagnostic(Diagnostic::warning("W451", formatted("{} of {} cannot be read",
+                                                           counted(found.trial.failed_rows, "row"),
+                                                           printable(arguments.file)))
                          .note("the first is " + found.trial.first_failure)
                          .help("the pipeline sets them aside as dead letters"));
   }

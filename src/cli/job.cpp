@@ -19,7 +19,7 @@ void check_base_dir(const std::optional<std::string>& path) {
   if (!path || path->empty()) return;
   refuse_url(*path);
   if (::stat(path->c_str(), &facts) == 0 && S_ISDIR(facts.st_mode)) return;
-  Diagnostic::error("", formatted("`--base-dir`: there is no folder `{}`", printable(*path)))
+  Diagnostic::error("E450", formatted("`--base-dir`: there is no folder `{}`", printable(*path)))
       .raise();
 }
 

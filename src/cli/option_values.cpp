@@ -12,7 +12,7 @@ namespace {
 
 [[noreturn]] void raise_bad_value(std::string_view flag, std::string_view word,
                                   std::string_view wanted) {
-  Diagnostic::error("", formatted("`{}` takes {}, not `{}`", flag, wanted, printable(word)))
+  Diagnostic::error("E450", formatted("`{}` takes {}, not `{}`", flag, wanted, printable(word)))
       .raise();
 }
 

@@ -37,8 +37,8 @@ ExitCode perform(const PeekArguments& arguments) {
                          .help("`--sample N` reads N rows of each Source"));
   }
   if (result.dead_letters > 0) {
-    print_diagnostic(Diagnostic::warning(
-        "", formatted("a run would dead-letter {} of these", counted(result.dead_letters, "row"))));
+    print_diagnostic(Diagnostic::warning("W420", formatted("a run would dead-letter {} of these",
+                                                           counted(result.dead_letters, "row"))));
   }
   return ExitCode::Ok;
 }

@@ -77,7 +77,7 @@ std::optional<std::string> fault_of(const std::string& python) {
 }
 
 Diagnostic no_python(std::string_view needed_by) {
-  return Diagnostic::error("", formatted("{} needs Python with Headrace's package", needed_by))
+  return Diagnostic::error("E413", formatted("{} needs Python with Headrace's package", needed_by))
       .help("install the wheel of Headrace " HEADRACE_VERSION
             " with pip, and set HEADRACE_PYTHON to that Python if it is not first on PATH");
 }
@@ -131,8 +131,8 @@ const PythonHooks& need_python(std::string_view needed_by) {
     no_python(needed_by).note("what was taken for Python started the binary again").raise();
   }
   if (line.handed_over_by.value_or(HEADRACE_VERSION) != HEADRACE_VERSION) {
-    Diagnostic::error("", formatted("the binary is Headrace {}, but the Python package is {}",
-                                    printable(*line.handed_over_by), HEADRACE_VERSION))
+    Diagnostic::error("E413", formatted("the binary is Headrace {}, but the Python package is {}",
+                                        printable(*line.handed_over_by), HEADRACE_VERSION))
         .help("install the same version of both, or set HEADRACE_PYTHON to a Python that has it")
         .raise();
   }

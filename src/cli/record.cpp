@@ -47,8 +47,8 @@ Value::Map parse_record(const std::string& text) {
   simdjson::dom::element root;
   const simdjson::error_code fault = parser.parse(text).get(root);
   if (fault == simdjson::SUCCESS && root.is_object()) return from_json(root).map();
-  Diagnostic error =
-      Diagnostic::error("", formatted("`--record` takes a JSON object, not `{}`", printable(text)));
+  Diagnostic error = Diagnostic::error(
+      "E450", formatted("`--record` takes a JSON object, not `{}`", printable(text)));
   if (fault != simdjson::SUCCESS) error.note(simdjson::error_message(fault));
   error.help(R"(as in `--record '{"price": 10.5}'`)").raise();
 }
@@ -59,7 +59,7 @@ Value guess_value(std::string_view text) {
   if (const auto whole = parse_int(text)) return Value(*whole);
   if (const auto number = parse_float(text)) return Value(*number);
   if (simdjson::validate_utf8(text)) return Value(text);
-  Diagnostic::error("", formatted("`--field` takes UTF-8, not `{}`", printable(text))).raise();
+  Diagnostic::error("E450", formatted("`--field` takes UTF-8, not `{}`", printable(text))).raise();
 }
 
 }  // namespace

@@ -45,7 +45,7 @@ std::uint64_t fingerprint_of(const Plan& plan) {
   return XXH3_64bits(bytes.data(), bytes.size());
 }
 
-[[noreturn]] void complain(std::string text) { Diagnostic::error("", std::move(text)).raise(); }
+[[noreturn]] void complain(std::string text) { Diagnostic::error("E391", std::move(text)).raise(); }
 
 bool is_in_memory(const InputFile& file) { return file.path.empty(); }
 

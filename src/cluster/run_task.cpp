@@ -189,7 +189,8 @@ class TaskRun {
     load_failed_groups(run, briefing_);
     const std::vector<std::uint64_t> rows_out = run_steps(run);
     if (run.next_piece() > task_.end_piece) {
-      Diagnostic::error("", "a task has more pieces than the rows of a stage can be numbered in")
+      Diagnostic::error("E446",
+                        "a task has more pieces than the rows of a stage can be numbered in")
           .help("raise `--batch-size`")
           .raise();
     }
@@ -288,8 +289,8 @@ class TaskRun {
     result_.traces.emplace_back(level, line);
     if (result_.traces.size() < kMostLines) return;
     result_.warnings.push_back(
-        Diagnostic::warning("", formatted("on a cluster, `trace` shows only {} of each task",
-                                          counted(kMostLines, "line"))));
+        Diagnostic::warning("W391", formatted("on a cluster, `trace` shows only {} of each task",
+                                              counted(kMostLines, "line"))));
   }
 
   void add_times(const Measurements& measured) {

@@ -47,10 +47,10 @@ auto fields_of(Self& self) {
     auto& [kind, format, index_format, precision, scale, name, nullable, children] = self;
     return std::tie(kind, format, index_format, precision, scale, name, nullable, children);
   } else if constexpr (std::is_same_v<T, ColumnSpec>) {
-    auto& [name, type, source_name, formats, precision, inferred, multiple, default_text, required, allowed,
-           stored, optional, null_values, literal_name] = self;
-    return std::tie(name, type, source_name, formats, precision, inferred, multiple, default_text, required,
-                    allowed, stored, optional, null_values, literal_name);
+    auto& [name, type, source_name, formats, precision, inferred, multiple, default_text, required,
+           allowed, stored, optional, null_values, literal_name] = self;
+    return std::tie(name, type, source_name, formats, precision, inferred, multiple, default_text,
+                    required, allowed, stored, optional, null_values, literal_name);
   } else if constexpr (std::is_same_v<T, KeyedRow>) {
     return std::tie(self.number, self.key);
   } else if constexpr (std::is_same_v<T, Inversion>) {

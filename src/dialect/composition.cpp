@@ -51,7 +51,7 @@ void check_nesting(const Context::Call& call, std::span<const Context::Call> out
         .raise();
   }
   if (outer.size() >= kMaxNesting) {
-    Diagnostic::error("", formatted("compositions are nested more than {} deep", kMaxNesting))
+    Diagnostic::error("E446", formatted("compositions are nested more than {} deep", kMaxNesting))
         .at(call.use.span)
         .raise();
   }

@@ -41,7 +41,7 @@ std::optional<DateTime> read_time(const Yaml& value, DateTime now) {
   if (const auto age = parse_quantity(value.text, kSecondsIn)) {
     return DateTime{now.seconds - *age, now.nanos};
   }
-  Diagnostic::error("", formatted("`{}` is neither a time nor an age", printable(value.text)))
+  Diagnostic::error("E443", formatted("`{}` is neither a time nor an age", printable(value.text)))
       .at(value.span)
       .help("write a time such as `2024-03-01T00:00:00Z`, or an age such as `90m`, `12h` or `3d`")
       .raise();
@@ -50,7 +50,7 @@ std::optional<DateTime> read_time(const Yaml& value, DateTime now) {
 std::optional<std::uint64_t> read_file_size(const Yaml& value) {
   if (!value) return {};
   if (const auto size = parse_quantity(value.text, kBytesIn)) return *size;
-  Diagnostic::error("", formatted("`{}` is not a file size", printable(value.text)))
+  Diagnostic::error("E443", formatted("`{}` is not a file size", printable(value.text)))
       .at(value.span)
       .help("write a number of bytes, or one with a unit such as `KB` (1000) or `KiB` (1024)")
       .raise();
@@ -89,7 +89,7 @@ void read_listing(const Yaml& files, FileSelection& selection) {
   selection.on_no_match = read_word<FileSelection::OnNoMatch>(
       files["on_no_match"], {{"error", Error}, {"warn", Warn}, {"skip", Skip}});
   if (selection.take_first && selection.take_last) {
-    Diagnostic::error("", "`files` has both `take_first` and `take_last`")
+    Diagnostic::error("E444", "`files` has both `take_first` and `take_last`")
         .at(files.find("take_last")->key.span)
         .help("keep one of them")
         .raise();

@@ -53,7 +53,7 @@ FormatChoice read_format(const Yaml& config, const Name& path) {
     return {.format = format, .tabs = format == Format::Csv && shown && shown->tabs};
   }
   if (shown) return *shown;
-  Diagnostic::error("", formatted("the name `{}` does not show a format", printable(path.text)))
+  Diagnostic::error("E448", formatted("the name `{}` does not show a format", printable(path.text)))
       .at(path.span)
       .help("add `type: csv`, `type: json`, `type: parquet` or `type: arrow` beside it")
       .raise();
@@ -79,7 +79,7 @@ std::optional<char> read_character(const Yaml& options, std::string_view key) {
   const bool is_ascii = text.size() == 1 && static_cast<unsigned char>(text[0]) < 0x80;
   if (is_ascii && text != "\n" && text != "\r") return text[0];
   Diagnostic error = Diagnostic::error(
-      "", formatted("`{}` must be one ASCII character that is not a line end", key));
+      "E443", formatted("`{}` must be one ASCII character that is not a line end", key));
   if (text == "\\t" || text == "tab") error.help(R"(for a tab, write "\t" in double quotes)");
   error.at(value.span).raise();
 }

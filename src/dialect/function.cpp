@@ -28,7 +28,7 @@ void check_reference(const Yaml& reference) {
       is_dotted_name(text.substr(colon + 1))) {
     return;
   }
-  Diagnostic::error("", formatted("`{}` does not name a Python function", printable(text)))
+  Diagnostic::error("E443", formatted("`{}` does not name a Python function", printable(text)))
       .at(reference.span)
       .help("write `module:function`, such as `scoring:score` for `score` in scoring.py")
       .raise();
@@ -36,7 +36,7 @@ void check_reference(const Yaml& reference) {
 
 void refuse(const Yaml& config, std::string_view key, std::string_view why, std::string help) {
   if (!config[key]) return;
-  Diagnostic::error("", formatted("`{}` {}", key, why))
+  Diagnostic::error("E444", formatted("`{}` {}", key, why))
       .at(config.find(key)->key.span)
       .help(std::move(help))
       .raise();
@@ -72,8 +72,8 @@ FunctionSpec read_function(const Yaml& config, const Name& node, const Context& 
                     .processes = static_cast<unsigned>(read_count(config["processes"]).value_or(0)),
                     .batch_rows = read_count(config["batch_size"]).value_or(0)};
   if (spec.writes.empty()) {
-    Diagnostic::error(
-        "", formatted("`{}` needs `{}`, with at least one column", printable(node.text), result))
+    Diagnostic::error("E442", formatted("`{}` needs `{}`, with at least one column",
+                                        printable(node.text), result))
         .at(config[result] ? config[result].span : node.span)
         .note("the plan is checked without running the body, so its result must be declared")
         .raise();

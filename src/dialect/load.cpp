@@ -46,10 +46,11 @@ std::optional<std::uint64_t> read_memory_limit(const Yaml& memory,
                                                std::vector<Diagnostic>& warnings) {
   const std::optional<std::uint64_t> limit = read_byte_size(memory["limit"]);
   if (!limit || *limit >= kLeastMemoryLimit || memory["backpressure"].text != "spill") return limit;
-  warnings.push_back(Diagnostic::warning(
-                         "", formatted("the memory limit is raised to {}, the least that can start",
-                                       byte_size(kLeastMemoryLimit)))
-                         .at(memory["limit"].span, "it covers the whole process"));
+  warnings.push_back(
+      Diagnostic::warning("W440",
+                          formatted("the memory limit is raised to {}, the least that can start",
+                                    byte_size(kLeastMemoryLimit)))
+          .at(memory["limit"].span, "it covers the whole process"));
   return kLeastMemoryLimit;
 }
 
@@ -82,8 +83,8 @@ void check_variables_declared(const Yaml& vars, const LoadOptions& options) {
     std::vector<std::string> names;
     names.reserve(vars.entries.size());
     for (const Yaml::Entry& entry : vars.entries) names.push_back(entry.key.text);
-    Diagnostic::error(
-        "", formatted("`--var` sets `{}`, which `pipeline.vars` does not declare", printable(name)))
+    Diagnostic::error("E447", formatted("`--var` sets `{}`, which `pipeline.vars` does not declare",
+                                        printable(name)))
         .suggest(name, names)
         .raise();
   }
@@ -119,7 +120,7 @@ Yaml read_document(const std::string& path, const LoadOptions& options) {
   try {
     Yaml file = parse_yaml(options.contents ? text_of(path, *options.contents) : read_text(path));
     if (file.form != Yaml::Form::Map) {
-      Diagnostic::error("", formatted("`{}` is not a pipeline", printable(path)))
+      Diagnostic::error("E440", formatted("`{}` is not a pipeline", printable(path)))
           .help("a pipeline is a YAML file with a list of `nodes`")
           .raise();
     }

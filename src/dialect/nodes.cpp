@@ -63,7 +63,7 @@ TransformSpec::Log read_log(const Yaml& item, const Yaml& config) {
 TransformSpec::Alias read_selected(const Yaml& item) {
   if (item.is_scalar()) return {item.name(), item.name()};
   if (item.entries.size() == 1) return {item.entries[0].key, item.entries[0].value.name()};
-  Diagnostic::error("", "an item of `select` must name one field")
+  Diagnostic::error("E443", "an item of `select` must name one field")
       .at(item.span)
       .help("start each `new_name: name` with its own `- `")
       .raise();
@@ -72,13 +72,13 @@ TransformSpec::Alias read_selected(const Yaml& item) {
 void read_choice_of_fields(const Yaml& config, TransformSpec& spec) {
   const bool changes_fields = config["drop"] || config["rename"];
   if (!config["cxl"] && !config["select"] && !changes_fields) {
-    Diagnostic::error("", "a Transform's `config` needs `cxl`")
+    Diagnostic::error("E442", "a Transform's `config` needs `cxl`")
         .at(config.span)
         .note("`cxl`: the statements to run on each row")
         .raise();
   }
   if (config["select"] && changes_fields) {
-    Diagnostic::error("", "`select` lists the whole output, so it takes no `drop` or `rename`")
+    Diagnostic::error("E444", "`select` lists the whole output, so it takes no `drop` or `rename`")
         .at(config.find("select")->key.span)
         .help("rename a field there with `new_name: name`")
         .raise();
@@ -198,7 +198,8 @@ std::vector<Name> read_inputs(const Yaml& node) {
 }
 
 void check_node_name(const Yaml& name) {
-  if (name.text.empty()) Diagnostic::error("", "a node's `name` is empty").at(name.span).raise();
+  if (name.text.empty())
+    Diagnostic::error("E443", "a node's `name` is empty").at(name.span).raise();
   if (!name.text.contains('.')) return;
   std::string mended = name.text;
   std::ranges::replace(mended, '.', '_');
@@ -215,8 +216,9 @@ std::vector<Node> read_nodes(const Yaml& list, Context& context) {
   for (const Yaml& node : list.items) {
     check_node_name(node["name"]);
     if (++context.nodes_read > kMaxNodes) {
-      Diagnostic::error("", formatted("with its compositions expanded, the pipeline has over {}",
-                                      counted(kMaxNodes, "node")))
+      Diagnostic::error("E446",
+                        formatted("with its compositions expanded, the pipeline has over {}",
+                                  counted(kMaxNodes, "node")))
           .at(node["name"].span)
           .raise();
     }

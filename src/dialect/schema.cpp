@@ -21,7 +21,7 @@ Type read_type(const Yaml& type) {
 
 void check_applies(const Yaml& column, std::string_view key, bool applies, std::string_view to) {
   if (applies || !column[key]) return;
-  Diagnostic::error("", formatted("`{}` is only for a column of type {}", key, to))
+  Diagnostic::error("E444", formatted("`{}` is only for a column of type {}", key, to))
       .at(column.find(key)->key.span)
       .note("the type is declared here", column["type"].span)
       .raise();
@@ -37,7 +37,7 @@ void read_digits(const Yaml& column, ColumnSpec& spec) {
   if (scale) spec.type.scale = static_cast<std::int8_t>(*scale);
   if (precision && scale && *scale > *precision) {
     Diagnostic::error(
-        "", formatted("a `scale` of {} does not fit a `precision` of {}", *scale, *precision))
+        "E444", formatted("a `scale` of {} does not fit a `precision` of {}", *scale, *precision))
         .at(column["scale"].span)
         .help("`precision` counts the digits on both sides of the point")
         .raise();
@@ -142,7 +142,9 @@ Yaml read_schema_file(const Yaml& reference, const Context& context) {
 std::vector<ColumnSpec> without_reading_keys(std::vector<ColumnSpec> columns) {
   for (const ColumnSpec& column : columns) {
     if (!column.optional && !column.null_values && !column.inferred) continue;
-    const char* const key = column.optional ? "optional" : column.inferred ? "inferred" : "null_values";
+    const char* const key = column.optional   ? "optional"
+                            : column.inferred ? "inferred"
+                                              : "null_values";
     Diagnostic::error("E541", formatted("`{}` of `{}` is only for a Source's `schema`", key,
                                         printable(column.name.text)))
         .at(column.name.span)
@@ -157,8 +159,8 @@ std::vector<ColumnSpec> read_schema(const Yaml& schema, const Context& context,
   if (schema.is_scalar()) return read_schema(read_schema_file(schema, context), context, written);
   constexpr std::size_t kMaxColumns = 20'000;
   if (schema.items.size() > kMaxColumns) {
-    Diagnostic::error(
-        "", formatted("this schema has more than {}, the limit", counted(kMaxColumns, "column")))
+    Diagnostic::error("E446", formatted("this schema has more than {}, the limit",
+                                        counted(kMaxColumns, "column")))
         .at(schema.items[kMaxColumns].span)
         .help("declare only the columns that the pipeline reads: the others are carried through")
         .raise();

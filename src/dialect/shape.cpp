@@ -70,7 +70,8 @@ bool has_form(const Yaml& value, const Shape& shape) {
 
 [[noreturn]] void raise_mismatch(const Yaml& value, const Shape& shape, const Place& place) {
   Diagnostic error = Diagnostic::error(
-      "", formatted("{} must be {}, but is {}", place.subject(), describe(shape), describe(value)));
+      "E443",
+      formatted("{} must be {}, but is {}", place.subject(), describe(shape), describe(value)));
   error.at(value.span);
   if (shape.form == Form::List && value.is_scalar() && has_form(value, *shape.item)) {
     error.help(formatted("write `[{}]`", printable(value.text, 60)));
@@ -106,7 +107,7 @@ std::vector<std::string> accepted_keys(const Shape& shape) {
 
 [[noreturn]] void raise_missing(std::string_view key, std::string_view description,
                                 const Shape& shape, const Span& span) {
-  Diagnostic::error("", formatted("{} needs `{}`", shape.noun, key))
+  Diagnostic::error("E442", formatted("{} needs `{}`", shape.noun, key))
       .at(span)
       .note(formatted("`{}`: {}", key, description))
       .raise();
@@ -124,7 +125,7 @@ const Key* block_that_takes(const Shape& shape, std::string_view name) {
 [[noreturn]] void raise_unknown_key(const Yaml::Entry& entry, const Yaml& map, const Shape& shape) {
   const std::string& name = entry.key.text;
   Diagnostic error =
-      Diagnostic::error("", formatted("unknown key `{}` in {}", printable(name), shape.noun));
+      Diagnostic::error("E441", formatted("unknown key `{}` in {}", printable(name), shape.noun));
   error.at(entry.key.span);
   if (const Key* block = block_that_takes(shape, name)) {
     error.help(formatted("it belongs under `{}`", block->name)).raise();
@@ -159,7 +160,7 @@ void check_choice(const Yaml& word, const Shape& shape, const Place& place) {
   if (const Key* refused = find_key(shape, word.text)) refuse(*refused, word.span, place.key.text);
   const std::vector<std::string> choices = shape.choices();
   if (std::ranges::find(choices, word.text) != choices.end()) return;
-  Diagnostic::error("", formatted("{} cannot be `{}`", place.subject(), printable(word.text)))
+  Diagnostic::error("E443", formatted("{} cannot be `{}`", place.subject(), printable(word.text)))
       .at(word.span)
       .suggest(word.text, choices)
       .raise();
@@ -172,7 +173,8 @@ void check_tagged(const Yaml& map, const Shape& shape, const Place& place) {
   }
   const Key* variant = find_key(shape, type.text);
   if (variant == nullptr) {
-    Diagnostic::error("", formatted("unknown type `{}` for {}", printable(type.text), shape.noun))
+    Diagnostic::error("E443",
+                      formatted("unknown type `{}` for {}", printable(type.text), shape.noun))
         .at(type.span)
         .suggest(type.text, accepted_keys(shape))
         .raise();
@@ -183,7 +185,7 @@ void check_tagged(const Yaml& map, const Shape& shape, const Place& place) {
 
 void check_collection(const Yaml& value, const Shape& shape, const Place& place) {
   if (static_cast<double>(value.items.size() + value.entries.size()) < shape.least) {
-    Diagnostic::error("", formatted("{} must not be empty", place.subject()))
+    Diagnostic::error("E443", formatted("{} must not be empty", place.subject()))
         .at(value.span)
         .raise();
   }

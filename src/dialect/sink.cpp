@@ -56,7 +56,7 @@ WriteOptions read_typed_writing(const Yaml& config, Format format) {
   const Yaml& written = options["compression"];
   std::string codec = read_text_or(written, format == Format::Parquet ? "zstd" : "none");
   if (format == Format::Arrow && (codec == "snappy" || codec == "gzip")) {
-    Diagnostic::error("", formatted("an Arrow file cannot be compressed with {}", codec))
+    Diagnostic::error("E444", formatted("an Arrow file cannot be compressed with {}", codec))
         .at(written.span)
         .help("use `zstd` or `lz4`")
         .raise();
@@ -127,7 +127,7 @@ IfExists read_if_exists(const Yaml& config) {
 
 SinkSpec read_sink(const Yaml& config, const Context& context) {
   const Yaml& path = config["path"];
-  if (path.text.empty()) Diagnostic::error("", "`path` is empty").at(path.span).raise();
+  if (path.text.empty()) Diagnostic::error("E443", "`path` is empty").at(path.span).raise();
   check_path(path.name());
   const WriteOptions write = read_writing(config);
   return {.path = path.name(),

@@ -29,13 +29,14 @@ void read_separators(const Yaml& options, ReadOptions& read) {
   read.thousands_separator = thousands.text;
   if (thousands.text.empty() ||
       thousands.text.find_first_of("0123456789+-eE") != std::string::npos) {
-    Diagnostic::error("", "`thousands_separator` must be a mark that is no other part of a number")
+    Diagnostic::error("E443",
+                      "`thousands_separator` must be a mark that is no other part of a number")
         .at(thousands.span)
         .help(R"(for example ",", ".", "'" or " ")")
         .raise();
   }
   if (thousands.text.contains(read.point())) {
-    Diagnostic::error("", "the thousands separator and the decimal separator must differ")
+    Diagnostic::error("E444", "the thousands separator and the decimal separator must differ")
         .at(thousands.span)
         .help(R"(for numbers such as 1.234,5, set `decimal_separator: ","` as well)")
         .raise();
@@ -80,12 +81,12 @@ void read_csv_options(const Yaml& options, bool tabs, ReadOptions& read) {
   read.null_values = read_texts(options["null_values"]);
   read_separators(options, read);
   if (read.comment.find_first_of(std::string{read.quote, '\r', '\n'}) != std::string::npos) {
-    Diagnostic::error("", "`comment` cannot hold the quote character or a line end")
+    Diagnostic::error("E443", "`comment` cannot hold the quote character or a line end")
         .at(options["comment"].span)
         .raise();
   }
   if (read.quote != kNoQuote && read.quote == read.delimiter.value_or(read.usual_delimiter)) {
-    Diagnostic::error("", "the delimiter and the quote character must differ")
+    Diagnostic::error("E444", "the delimiter and the quote character must differ")
         .at(options[options["quote_char"] ? "quote_char" : "delimiter"].span)
         .raise();
   }
@@ -223,7 +224,7 @@ ReadOptions read_reading(const Yaml& config, const FormatChoice& choice, const C
     return read;
   }
   if (!config["schema"]) {
-    Diagnostic::error("", "a Source's `config` needs `schema`")
+    Diagnostic::error("E442", "a Source's `config` needs `schema`")
         .at(config.span)
         .note("only Parquet and Arrow files say what their columns are")
         .help("`headrace init FILE` finds the schema of a file")
@@ -282,7 +283,7 @@ std::optional<std::string> read_partition_root(const Yaml& config, bool is_folde
 void check_keeps_nulls(const Yaml& sort_order) {
   for (const Yaml& item : sort_order.items) {
     if (item["null_order"].text != "drop") continue;
-    Diagnostic::error("", "a Source's `sort_order` cannot have `null_order: drop`")
+    Diagnostic::error("E443", "a Source's `sort_order` cannot have `null_order: drop`")
         .at(item["null_order"].span, "declaring an order never removes rows")
         .help("use `first` or `last`, and remove the rows with a `filter`")
         .raise();
@@ -295,7 +296,7 @@ SourceSpec read_table(const Yaml& config, const Context& context) {
        {"path", "paths", "glob", "regex", "exclude", "modified_after", "modified_before",
         "min_size", "max_size", "files", "partitioned"}) {
     if (!config[key]) continue;
-    Diagnostic::error("", formatted("`{}` has no meaning for a Source of `type: memory`", key))
+    Diagnostic::error("E444", formatted("`{}` has no meaning for a Source of `type: memory`", key))
         .at(config.find(key)->key.span)
         .help("remove it, or change the `type`")
         .raise();

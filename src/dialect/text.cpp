@@ -35,7 +35,7 @@ void check_is_text(const Span& file) {
   const auto control = std::ranges::find_if(text, is_control) - text.begin();
   const std::size_t fault = std::min(valid, static_cast<std::size_t>(control));
   if (fault == text.size()) return;
-  Diagnostic::error("", formatted("`{}` is not UTF-8 text", printable(file.source->name)))
+  Diagnostic::error("E440", formatted("`{}` is not UTF-8 text", printable(file.source->name)))
       .at(file.part(fault, fault + 1))
       .help("save the file as UTF-8")
       .raise();
@@ -79,7 +79,7 @@ std::optional<std::string_view> value_of(const Reference& reference, const Span&
   if (reference.fallback && (value == nullptr || *value == '\0')) return reference.fallback;
   if (value != nullptr) return value;
   if (on_comment_line(place.source->text, place.begin)) return {};
-  Diagnostic::error("", formatted("the environment variable `{}` is not set", reference.name))
+  Diagnostic::error("E447", formatted("the environment variable `{}` is not set", reference.name))
       .at(place)
       .help(formatted("set it, or give a default: `${{{}:-value}}`", reference.name))
       .help("for the text `${` itself, write `$${`")
@@ -97,8 +97,8 @@ Span substitute_variables(const Span& file) {
     result.substitutions.push_back({begin, result.text.size(), from, to});
     copied = to;
     if (result.text.size() <= kMaxFileBytes) return;
-    Diagnostic::error("", formatted("variables make the file larger than the limit of {}",
-                                    byte_size(kMaxFileBytes)))
+    Diagnostic::error("E446", formatted("variables make the file larger than the limit of {}",
+                                        byte_size(kMaxFileBytes)))
         .at(file.part(from, to))
         .raise();
   };
@@ -131,8 +131,8 @@ std::string read_bytes(const std::string& path) {
   while (const std::size_t size = file.read(block.data(), block.size())) {
     bytes.append(block.data(), size);
     if (bytes.size() <= kMaxFileBytes) continue;
-    Diagnostic::error("", formatted("`{}` is larger than {}, the limit for a pipeline file",
-                                    printable(path), byte_size(kMaxFileBytes)))
+    Diagnostic::error("E446", formatted("`{}` is larger than {}, the limit for a pipeline file",
+                                        printable(path), byte_size(kMaxFileBytes)))
         .help("name the pipeline's YAML file here, and the data in a Source's `path`")
         .raise();
   }

@@ -32,7 +32,7 @@ std::string read_text_or(const Yaml& value, std::string_view otherwise) {
 std::optional<std::uint64_t> read_byte_size(const Yaml& value) {
   if (!value) return {};
   if (const auto size = parse_byte_size(value.text); size && *size > 0) return size;
-  Diagnostic::error("", formatted("`{}` is not a size", printable(value.text)))
+  Diagnostic::error("E443", formatted("`{}` is not a size", printable(value.text)))
       .at(value.span)
       .help("write a positive number of bytes, or one with `K`, `M` or `G`, such as `256M`")
       .raise();

@@ -35,7 +35,8 @@ Code read_code(const Yaml& value);
 std::vector<std::pair<Name, Code>> read_codes(const Yaml& map);
 
 /// `text` as a value of `kind`. Messages call it `subject`.
-Value read_value(Kind kind, const Name& text, std::string_view subject, std::string_view code = "E443");
+Value read_value(Kind kind, const Name& text, std::string_view subject,
+                 std::string_view code = "E443");
 /// With the type that YAML gives it.
 Value read_untyped(const Yaml& value);
 

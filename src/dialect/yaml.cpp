@@ -39,7 +39,8 @@ std::size_t end_of_quoted(std::string_view text, std::size_t begin) {
 }
 
 Diagnostic syntax_error(const Span& place, std::string_view cause) {
-  return Diagnostic::error("", formatted("this is not valid YAML: {}", printable(cause))).at(place);
+  return Diagnostic::error("E440", formatted("this is not valid YAML: {}", printable(cause)))
+      .at(place);
 }
 
 void check_unique_keys(const Yaml& map) {
@@ -47,7 +48,7 @@ void check_unique_keys(const Yaml& map) {
   for (const auto& [key, value] : map.entries) {
     const auto [first, is_new] = seen.emplace(key.text, &key);
     if (is_new) continue;
-    Diagnostic::error("", formatted("the key `{}` is written twice", printable(key.text)))
+    Diagnostic::error("E440", formatted("the key `{}` is written twice", printable(key.text)))
         .at(key.span)
         .note("it is first written here", first->second->span)
         .raise();
@@ -67,7 +68,7 @@ void expand_merge_key(Yaml& map) {
   const bool several = merged.value.form == Yaml::Form::List;
   for (Yaml& from : several ? std::span(merged.value.items) : std::span(&merged.value, 1)) {
     if (from.form != Yaml::Form::Map) {
-      Diagnostic::error("", "`<<` takes a map or a list of maps").at(merged.key.span).raise();
+      Diagnostic::error("E440", "`<<` takes a map or a list of maps").at(merged.key.span).raise();
     }
     for (Yaml::Entry& entry : from.entries) {
       if (!std::exchange(taken[entry.key.text], true)) map.entries.push_back(std::move(entry));
@@ -118,7 +119,7 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end()) {
-      Diagnostic::error("", "an alias cannot stand inside the value that it names")
+      Diagnostic::error("E440", "an alias cannot stand inside the value that it names")
           .at(place(mark))
           .raise();
     }
@@ -180,13 +181,13 @@ class TreeBuilder final : public YAML::EventHandler {
   void count(const Yaml& value, std::size_t depth, const Span& place) {
     values_ += 1 + (value.text.size() / kBytesPerValue);
     if (depth > kMaxDepth) {
-      Diagnostic::error("", formatted("values are nested more than {} deep", kMaxDepth))
+      Diagnostic::error("E446", formatted("values are nested more than {} deep", kMaxDepth))
           .at(place)
           .raise();
     }
     if (values_ > kMaxValues) {
-      Diagnostic::error("", formatted("with its aliases expanded, the file holds more than {}",
-                                      counted(kMaxValues, "value")))
+      Diagnostic::error("E446", formatted("with its aliases expanded, the file holds more than {}",
+                                          counted(kMaxValues, "value")))
           .at(place)
           .raise();
     }
@@ -236,7 +237,7 @@ class TreeBuilder final : public YAML::EventHandler {
     } else if (!value || value.is_scalar()) {
       map.key = Name{std::move(value.text), std::move(value.span)};
     } else {
-      Diagnostic::error("", "a key must be text, not a list or a map")
+      Diagnostic::error("E440", "a key must be text, not a list or a map")
           .at(value.span)
           .help("put quotes around text that starts with `{` or `[`")
           .raise();
@@ -312,7 +313,7 @@ Yaml parse_yaml(const Span& file) {
     // A last `---` with nothing after it is harmless.
     if (parser.HandleNextDocument(builder) &&
         (builder.take() || parser.HandleNextDocument(builder))) {
-      Diagnostic::error("", "the file holds more than one YAML document")
+      Diagnostic::error("E440", "the file holds more than one YAML document")
           .at(builder.document_start(), "another starts here")
           .raise();
     }

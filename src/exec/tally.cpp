@@ -30,8 +30,8 @@ std::optional<Diagnostic> warning_of(const Plan& plan, const Tally& tally) {
     if (tally.rows > 0) return std::nullopt;
     return key_never_found(plan, step, tally.subject);
   }
-  return Diagnostic::warning("", formatted("`{}`: {} ({})", plan.nodes[step.node].name,
-                                           tally.subject, counted(tally.rows, "row")));
+  return Diagnostic::warning("W424", formatted("`{}`: {} ({})", plan.nodes[step.node].name,
+                                               tally.subject, counted(tally.rows, "row")));
 }
 
 void report(Run& run, const Step& step, Tally tally) {

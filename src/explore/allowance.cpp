@@ -21,7 +21,7 @@ void Allowance::add(Access access, const std::string& name) {
 
 void Allowance::check(Access access, const std::string& name, const Span& named_at) const {
   if (access == Access::Variable) {
-    Diagnostic::error("", "YAML from the page expands no environment variable")
+    Diagnostic::error("E470", "YAML from the page expands no environment variable")
         .at(named_at)
         .help("write the value itself, or save the pipeline and open it with `headrace explore`")
         .raise();
@@ -33,7 +33,7 @@ void Allowance::check(Access access, const std::string& name, const Span& named_
     if ((access == Access::Folder ? folders_ : files_).contains(real)) return;
   }
   Diagnostic::error(
-      "", "YAML from the page reads only the sample data and the opened pipeline's own inputs")
+      "E470", "YAML from the page reads only the sample data and the opened pipeline's own inputs")
       .at(named_at, "this reaches something else")
       .help("to read other files, save the pipeline and open it with `headrace explore`")
       .raise();
@@ -47,7 +47,7 @@ void select_every_input(const Graph& graph) {
 
 void refuse_bodies(const Graph& graph) {
   each_node<FunctionSpec>(graph.nodes, [](const Name& name, const FunctionSpec& /*function*/) {
-    Diagnostic::error("", "YAML from the page can name no function body")
+    Diagnostic::error("E470", "YAML from the page can name no function body")
         .at(name.span, "this node would run code")
         .help("save the pipeline, and open it with `headrace explore`")
         .raise();

@@ -46,7 +46,7 @@ class Answerer {
     } catch (const Error& error) {
       report(error.diagnostic());
     } catch (const Json::exception&) {
-      report(Diagnostic::error("", "the request is not one that the page sends"));
+      report(Diagnostic::error("E470", "the request is not one that the page sends"));
     } catch (const std::exception&) {
       report(current_diagnostic());
     }
@@ -197,8 +197,8 @@ class Answerer {
       if (source.in_memory) return;
       for (const InputFile& file : select_files(source.files, graph.settings.base_dir).files) {
         if (!is_stream(file.path)) continue;
-        Diagnostic::error("", formatted("`{}` reads a pipe, and the page would use up its rows",
-                                        printable(name.text)))
+        Diagnostic::error("E470", formatted("`{}` reads a pipe, and the page would use up its rows",
+                                            printable(name.text)))
             .at(name.span)
             .help("pipe the rows into `headrace explain --analyze --format html`")
             .raise();

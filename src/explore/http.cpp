@@ -74,7 +74,7 @@ HttpServer::HttpServer(std::uint16_t port) : state_(std::make_unique<State>()) {
     state_->port = port;
   }
   if (state_->port > 0) return;
-  Diagnostic::error("",
+  Diagnostic::error("E472",
                     formatted("cannot listen on {}:{}: {}", kLoopback, port, std::strerror(errno)))
       .help("`--port 0` takes a free port")
       .exits(ExitCode::Io)

@@ -14,7 +14,7 @@ constexpr std::string_view kPlaceOfData = "@DATA@";
 
 void require_page(std::string_view needed_by) {
   if (kPage[0] != '\0') return;
-  Diagnostic::error("", formatted("{} needs the page, and this build has none", needed_by))
+  Diagnostic::error("E413", formatted("{} needs the page, and this build has none", needed_by))
       .note("the page is made with Node.js when Headrace is built; all else works without it")
       .help("in a checkout, run `./dev build`, which installs Node.js and adds the page")
       .help("with CMake alone, put Node.js on PATH and configure with `-DHEADRACE_BUILD_PAGE=ON`")

@@ -136,13 +136,13 @@ class Server::State {
       case Outcome::Kind::Answered: break;
       case Outcome::Kind::TimedOut:
         return fault_response(
-            Diagnostic::error("", formatted("the run was stopped at the time limit of {}",
-                                            counted(time_limit_.count(), "second")))
+            Diagnostic::error("E471", formatted("the run was stopped at the time limit of {}",
+                                                counted(time_limit_.count(), "second")))
                 .help("`headrace explore --time-limit SECONDS` allows more"));
       case Outcome::Kind::Abandoned:
-        return fault_response(Diagnostic::error("", "the run was stopped"));
+        return fault_response(Diagnostic::error("E471", "the run was stopped"));
       case Outcome::Kind::Died:
-        return fault_response(Diagnostic::error("", "the run ended without an answer")
+        return fault_response(Diagnostic::error("E471", "the run ended without an answer")
                                   .help("the terminal of `headrace explore` may say why"));
     }
     Answer answer = Answer::unpack(outcome.answer);

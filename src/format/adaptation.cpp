@@ -37,7 +37,8 @@ std::string loose_name(std::string_view name) {
 }
 
 Diagnostic adapted(std::string what, std::string_view file_name) {
-  return Diagnostic::warning("", std::move(what)).note(formatted("as in {}", printable(file_name)));
+  return Diagnostic::warning("W425", std::move(what))
+      .note(formatted("as in {}", printable(file_name)));
 }
 
 Diagnostic adapted_names(std::string_view file_name) {

@@ -321,9 +321,9 @@ void ColumnParser::report(Adaptation adaptation) const {
   if (warn_ == nullptr || (reported.load(std::memory_order_relaxed) & bit) != 0) return;
   reported |= bit;
   (*warn_)(Diagnostic::warning(
-      "", adaptation == Adaptation::Spaces
-              ? "read numbers, dates and bools without the spaces around them"
-              : formatted("read dates in `{}` that are not spelt as usual", spec_->name.text)));
+      "W425", adaptation == Adaptation::Spaces
+                  ? "read numbers, dates and bools without the spaces around them"
+                  : formatted("read dates in `{}` that are not spelt as usual", spec_->name.text)));
 }
 
 std::span<const std::string> ColumnParser::null_values() const {

@@ -17,7 +17,8 @@ using namespace std::string_view_literals;
 constexpr std::string_view kGzipMagic = "\x1F\x8B";
 
 Diagnostic archive_error(std::string_view file_name, std::string_view fault) {
-  return Diagnostic::error("", formatted("{} {}", printable(file_name), fault)).exits(ExitCode::Io);
+  return Diagnostic::error("E406", formatted("{} {}", printable(file_name), fault))
+      .exits(ExitCode::Io);
 }
 
 [[noreturn]] void raise_cut_short(std::string_view file_name, std::string_view kind) {

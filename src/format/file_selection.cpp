@@ -206,7 +206,7 @@ std::vector<Candidate> find_named(const FileSelection& selection, const Finder& 
     if (!file) {
       missing.push_back(name);
     } else if (S_ISDIR(file->mode)) {
-      Diagnostic::error("", formatted("`{}` is a folder, not a file", printable(name.text)))
+      Diagnostic::error("E443", formatted("`{}` is a folder, not a file", printable(name.text)))
           .at(name.span)
           .help("to read the files in it, use `path`, or use `glob`, as in `glob: data/*.csv`")
           .raise();
@@ -256,7 +256,7 @@ std::vector<Candidate> find_by_regex(const FileSelection& selection, Finder& fin
   const Name& pattern = selection.patterns.front();
   const RE2 regex(pattern.text, RE2::Quiet);
   if (!regex.ok()) {
-    Diagnostic::error("", formatted("`regex` is not valid: {}", printable(regex.error())))
+    Diagnostic::error("E443", formatted("`regex` is not valid: {}", printable(regex.error())))
         .at(pattern.span)
         .help("for a pattern such as `*.csv`, use `glob`")
         .raise();

@@ -32,13 +32,15 @@ std::unique_ptr<FileReader> open_reader(const InputFile& file, const ReadRequest
 std::unique_ptr<FileReader> open_stretch(const InputFile& file, const ReadRequest& request,
                                          const StretchRequest& part) {
   if (is_typed(request.options.format)) return make_typed_reader(file, request, part.stretch);
-  return open_text(open_bytes(file, request.while_waiting, request.most_window_bytes), file, request, part);
+  return open_text(open_bytes(file, request.while_waiting, request.most_window_bytes), file,
+                   request, part);
 }
 
 std::unique_ptr<FileReader> open_stream(ByteStream stream, const InputFile& file,
                                         const ReadRequest& request, const StretchRequest& part) {
-  return open_text(decompressed(sequential_bytes(std::move(stream)), file.name, request.most_window_bytes), file, request,
-                   part);
+  return open_text(
+      decompressed(sequential_bytes(std::move(stream)), file.name, request.most_window_bytes), file,
+      request, part);
 }
 
 std::vector<std::uint64_t> cut_points(const InputFile& file, const ReadOptions& options,

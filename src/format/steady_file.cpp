@@ -40,7 +40,7 @@ void SteadyFile::read(std::uint64_t offset, char* into, std::size_t bytes) const
 }
 
 void SteadyFile::raise_changed() const {
-  Diagnostic::error("E543", formatted("{} changed while it was being read", printable(input_.name)))
+  Diagnostic::error("E403", formatted("{} changed while it was being read", printable(input_.name)))
       .help("run again once the program that writes it has finished")
       .exits(ExitCode::Io)
       .raise();

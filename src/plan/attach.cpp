@@ -33,7 +33,7 @@ void attach_body(Graph& graph, std::string_view node, std::shared_ptr<const Func
     each.spec->body = std::move(body);
     return;
   }
-  Diagnostic::error("", formatted("no function node is called `{}`", printable(node))).raise();
+  Diagnostic::error("E451", formatted("no function node is called `{}`", printable(node))).raise();
 }
 
 void attach_table(Graph& graph, std::string_view node, std::shared_ptr<const MemoryTable> table) {
@@ -43,7 +43,8 @@ void attach_table(Graph& graph, std::string_view node, std::shared_ptr<const Mem
     source->table = std::move(table);
     return;
   }
-  Diagnostic::error("", formatted("no Source of `type: memory` is called `{}`", printable(node)))
+  Diagnostic::error("E451",
+                    formatted("no Source of `type: memory` is called `{}`", printable(node)))
       .raise();
 }
 

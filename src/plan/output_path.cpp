@@ -20,7 +20,7 @@ std::vector<Segment> segments_of(const Name& pattern) {
     } else if (rest.starts_with('{')) {
       const std::size_t end = rest.find('}');
       if (end == std::string_view::npos || end == 1) {
-        Diagnostic::error("", "this `{` starts no placeholder")
+        Diagnostic::error("E460", "this `{` starts no placeholder")
             .at(pattern.span)
             .help("write `{{` for a brace in a file's name")
             .raise();
@@ -38,7 +38,7 @@ std::vector<Segment> segments_of(const Name& pattern) {
 
 [[noreturn]] void raise_unknown(const Name& pattern, std::string_view placeholder,
                                 std::span<const std::string> known) {
-  Diagnostic::error("", formatted("unknown placeholder `{}`", printable(placeholder)))
+  Diagnostic::error("E460", formatted("unknown placeholder `{}`", printable(placeholder)))
       .at(pattern.span)
       .suggest(placeholder, known)
       .help("write `{{` and `}}` for braces in a file's name")
@@ -99,7 +99,7 @@ PartNames PartNames::of(std::string_view path, const Name& naming) {
   constexpr std::string_view kSequence = "{seq:";
   constexpr int kWidest = 20;
   const auto refuse = [&](std::string_view why) {
-    Diagnostic::error("", formatted("`naming` {}", why))
+    Diagnostic::error("E460", formatted("`naming` {}", why))
         .at(naming.span)
         .help("for example: \"{stem}_{seq:04}.{ext}\"")
         .raise();

@@ -168,9 +168,7 @@ Level level_of(const Expr& expr, const Span& place) {
 
 Lowering::Lowering(const Description& call, const Outflow& input)
     : place_(call.span()),
-      scope_{.columns = plan_.columns,
-             .row = input.schema(),
-             .window = cxl::Scope::Window::Sorted},
+      scope_{.columns = plan_.columns, .row = input.schema(), .window = cxl::Scope::Window::Sorted},
       current_window_(Map{{"group_by", List{}}}) {
   scope_.constants = constants_of(*input.node, scope_.rules_path);
   for (std::vector<Field>* fields : {&scope_.row.fields, &scope_.row.hidden}) {

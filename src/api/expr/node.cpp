@@ -46,7 +46,8 @@ Expr with_column(const Expr& expr, const ExprNode& selection, const std::string&
   const ExprNode& node = expr.node();
   if (is_selection(node)) {
     if (node.function == selection.function && node.detail == selection.detail) return col(name);
-    Diagnostic::error("", "one expression cannot go over two different sets of columns").raise();
+    Diagnostic::error("E451", "one expression cannot go over two different sets of columns")
+        .raise();
   }
   if (node.arguments.empty() || node.function == "one_column") return expr;
   std::vector<Expr> arguments;
@@ -61,7 +62,7 @@ std::string name_of(const ExprNode& node) {
   if (node.function == "prefix") return node.text() + name_of(node.arguments.at(0).node());
   if (node.function == "suffix") return name_of(node.arguments.at(0).node()) + node.text();
   if (node.function == "cxl") {
-    Diagnostic::error("", formatted("`{}` needs a name for its column", printable(node.text())))
+    Diagnostic::error("E451", formatted("`{}` needs a name for its column", printable(node.text())))
         .help("give it one with `alias`")
         .raise();
   }
@@ -94,7 +95,7 @@ Expr::Expr(std::string function, std::vector<Expr> arguments, Value detail) {
 
 const std::string& ExprNode::text() const {
   if (const auto* held = detail.get<std::string>()) return *held;
-  Diagnostic::error("", "a name must be a string").raise();
+  Diagnostic::error("E451", "a name must be a string").raise();
 }
 
 Expr resolved(const Expr& expr, const Schema& input) {

@@ -29,9 +29,9 @@ Array export_cells(const StoredType& type, const TableData::Heading& heading, co
   arrow_c::check_fits(type, column, failures);
   if (failures.empty()) return export_column(type, column);
   const Diagnostic misfit =
-      Diagnostic::error("", formatted("the value `{}` of `{}` does not fit Arrow's {}",
-                                      printable(failures.all().front().value), printable(type.name),
-                                      printable(arrow_c::describe(type))))
+      Diagnostic::error("E408", formatted("the value `{}` of `{}` does not fit Arrow's {}",
+                                          printable(failures.all().front().value),
+                                          printable(type.name), printable(arrow_c::describe(type))))
           .help("round the column, or cast it to a string");
   throw Failed(Authors().worded(misfit, Phase::Running));
 }

@@ -87,7 +87,7 @@ void RowStream::offer(Chunk chunk) {
 
 std::optional<Chunk> RowStream::take() {
   if (is_inherited()) {
-    Diagnostic::error("", "these batches belong to the process that this one was forked from")
+    Diagnostic::error("E451", "these batches belong to the process that this one was forked from")
         .help("start the demand after the fork")
         .raise();
   }
@@ -128,9 +128,10 @@ std::shared_ptr<TableData> RowStream::next() {
   table->append(*std::move(chunk));
   if (table->headings.size() == columns_->headings.size()) return table;
   const Diagnostic late =
-      Diagnostic::error("", formatted("the undeclared column `{}` first appears after the columns "
-                                      "of the batches were fixed",
-                                      printable(table->headings.back().name)))
+      Diagnostic::error("E409",
+                        formatted("the undeclared column `{}` first appears after the columns "
+                                  "of the batches were fixed",
+                                  printable(table->headings.back().name)))
           .help("declare it with `schema=`, or `select` the columns that are wanted");
   throw Failed(Authors().worded(late, Phase::Running));
 }

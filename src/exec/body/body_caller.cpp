@@ -125,8 +125,9 @@ BodyCaller::BodyCaller(Run& run, const Step& step, BodyForm form)
                .continues = run.plan().settings.errors.continues,
                .interrupted = run.options().interrupted} {
   if (!body_.body) {
-    Diagnostic::error("", formatted("`{}` calls the Python function `{}`, which cannot be run here",
-                                    setting_.node, printable(body_.function)))
+    Diagnostic::error("E430",
+                      formatted("`{}` calls the Python function `{}`, which cannot be run here",
+                                setting_.node, printable(body_.function)))
         .at(run.node(step).span)
         .help("run the pipeline with `headrace run`, or load it in Python")
         .raise();
@@ -139,10 +140,11 @@ BodyCaller::BodyCaller(Run& run, const Step& step, BodyForm form)
   try {
     running_ = body_.body->start(setting_);
   } catch (const BodyError& error) {
-    raise_with_cause(Diagnostic::error("", formatted("the body of `{}` cannot be used: {}",
-                                                     setting_.node, printable(error.what(), 2000)))
-                         .at(run.node(step).span),
-                     error.cause());
+    raise_with_cause(
+        Diagnostic::error("E430", formatted("the body of `{}` cannot be used: {}", setting_.node,
+                                            printable(error.what(), 2000)))
+            .at(run.node(step).span),
+        error.cause());
   }
 }
 
@@ -283,7 +285,7 @@ void BodyCaller::reject(const Batch& batch, RowFailures failures, const std::exc
 
 void BodyCaller::fail(std::string_view why, const std::exception_ptr& cause) const {
   Diagnostic error = Diagnostic::error(
-      "", formatted("the body of `{}` failed: {}", setting_.node, printable(why, 2000)));
+      "E431", formatted("the body of `{}` failed: {}", setting_.node, printable(why, 2000)));
   error.at(run_.node(step_).span).exits(ExitCode::Data);
   raise_with_cause(error, cause);
 }

@@ -47,8 +47,7 @@ class ComputeOperator final : public Operator {
     output.rows = [this, &worker, &next](Batch rows) { give(std::move(rows), worker, next); };
     output.checkpoint = [&worker] { worker.check_cancelled(); };
     if (Profiler* const profiler = run_.options().profiler) {
-      output.dropped = [this, profiler, &worker](const cxl::Statement& filter,
-                                                       std::size_t rows) {
+      output.dropped = [this, profiler, &worker](const cxl::Statement& filter, std::size_t rows) {
         profiler->add_dropped(worker.index(), run_.id_of(step_),
                               static_cast<std::size_t>(&filter - statements_.data()), rows);
       };

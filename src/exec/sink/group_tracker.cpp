@@ -49,7 +49,7 @@ bool GroupTracker::is_oversize() const {
 void GroupTracker::report_oversize(const Value& key) {
   if (oversize_groups_++ == 0) first_oversize_ = key;
   if (split_.oversize_group != SplitSettings::Oversize::Error) return;
-  Diagnostic::error("", oversize_message())
+  Diagnostic::error("E423", oversize_message())
       .at(split_.group_key->span)
       .help("raise the limit, or set `oversize_group: warn`")
       .raise();
@@ -63,7 +63,7 @@ std::string GroupTracker::oversize_message() const {
 
 std::optional<Diagnostic> GroupTracker::warning() const {
   if (oversize_groups_ == 0 || split_.oversize_group != SplitSettings::Oversize::Warn) return {};
-  return Diagnostic::warning("", oversize_message())
+  return Diagnostic::warning("W423", oversize_message())
       .at(split_.group_key->span)
       .note(formatted("{} kept whole in spite of the limit", counted(oversize_groups_, "group")))
       .help("raise the limit, or set `oversize_group: allow`");

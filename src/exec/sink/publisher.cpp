@@ -86,7 +86,7 @@ class Staged final : public StagedFile {
   bool try_send(std::string_view bytes) override {
     if (entry_.way != Entry::Way::Send) return false;
     if (!send(entry_.file, bytes, interrupted_) && entry_.target.flow == Flow::AtOnceAndAlone) {
-      Diagnostic::error("", "standard output was closed").exits(ExitCode::Ok).raise();
+      Diagnostic::error("E401", "standard output was closed").exits(ExitCode::Ok).raise();
     }
     return true;
   }
@@ -117,8 +117,8 @@ class Staged final : public StagedFile {
 };
 
 [[noreturn]] void raise_exists(const OutputTarget& target) {
-  Diagnostic::error("", formatted("{} already exists, and its Sink says `if_exists: error`",
-                                  printable(target.path, 1000)))
+  Diagnostic::error("E407", formatted("{} already exists, and its Sink says `if_exists: error`",
+                                      printable(target.path, 1000)))
       .help("remove the file, or run with --force to replace it")
       .exits(ExitCode::Io)
       .raise();

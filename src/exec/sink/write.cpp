@@ -215,9 +215,9 @@ class WriteConsumer final : public Consumer {
         failure.field.empty()
             ? "a row"
             : formatted("`{}` in column `{}`", printable(failure.value), printable(failure.field));
-    Diagnostic error =
-        Diagnostic::error("", formatted("`{}` cannot write {}: {}",
-                                        sink_.run_.node(sink_.step_).name, what, failure.message));
+    Diagnostic error = Diagnostic::error(
+        "E408", formatted("`{}` cannot write {}: {}", sink_.run_.node(sink_.step_).name, what,
+                          failure.message));
     if (write_.origin && !batch[*write_.origin].is_null(failure.row)) {
       const Origin origin =
           Origin::unpack(batch[*write_.origin].values<std::int64_t>()[failure.row]);

@@ -61,17 +61,7 @@ BlockDecoder::BlockDecoder(const Plan& plan, const Step& step, bool order_only)
   };
   for (const Field& field : read_.fields) field_extents_.push_back(extent(field));
   for (const Field& field : read_.hidden) hidden_extents_.push_back(extent(field));
-  for (const Read::PartitionKey& key : read_.partition_keys) {
-    if (!is_typed(read_.options.format) || read_.built.contains(key.field.id))
-      keys_.push_back(&key);
-  }
-}
-
-std::vector<std::string> BlockDecoder::folder_keys() const {
-  std::vector<std::string> names;
-  names.reserve(keys_.size());
-  for (const Read::PartitionKey* key : keys_) names.push_back(key->spec.name_in_file());
-  return names;
+  keys_ = read_.checked_keys();
 }
 
 std::vector<bool> BlockDecoder::built_fields() const {

@@ -44,7 +44,6 @@ class BlockDecoder {
   /// As in `ReadRequest`.
   std::vector<bool> built_fields() const;
   bool builds_extras() const;
-  std::vector<std::string> folder_keys() const;
   /// The column of `DecodedBlock::ordered` that holds the rows' numbers.
   ColumnId row_numbers() const { return row_numbers_; }
 

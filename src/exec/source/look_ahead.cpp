@@ -194,7 +194,9 @@ void LookAhead::for_each_block(const Input& input, const Columns& columns, Conve
                       .built = std::vector<bool>(read_.options.columns.size()),
                       .batch_rows = kBatchRows,
                       .warn = [](const Diagnostic& /*warning*/) {},
-                      .folder_keys = read_.folder_keys(), .conventions = conventions, .most_window_bytes = run_.options().most_window_bytes};
+                      .folder_keys = read_.folder_keys(),
+                      .conventions = conventions,
+                      .most_window_bytes = run_.options().most_window_bytes};
   for (const std::size_t column : columns) request.built[column] = true;
   // The end of a head is not the end of a row, so it must not pass for the end of the file.
   const auto past_head = [&input](char* /*into*/, std::size_t /*bytes*/) -> std::size_t {

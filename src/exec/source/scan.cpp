@@ -129,7 +129,7 @@ Scan::Scan(Run& run, const Step& step, Purpose purpose)
                .conventions = &look_ahead_},
       sample_left_(read_.sample_rows),
       found_keys_(read_.options.columns.size()) {
-  request_.folder_keys = decoder_.folder_keys();
+  request_.folder_keys = read_.folder_keys();
   request_.most_window_bytes = run.options().most_window_bytes;
   request_.on_key_found = [this](std::size_t column) { found_keys_[column] = true; };
   request_.checks_all = run.plan().settings.errors.continues;
@@ -271,7 +271,8 @@ void Scan::read_blocks(FilePiece& piece, std::size_t file, OrderSummary& order, 
     run_.progress().rows_read += count - block.empty_rows;
     findings.rows += count - block.empty_rows;
     findings.failed_rows += block.failures.size();
-    if (block.empty_rows > 0) run_.warn(Diagnostic::warning("", "passed over rows that are empty"));
+    if (block.empty_rows > 0)
+      run_.warn(Diagnostic::warning("W425", "passed over rows that are empty"));
     reject(block, worker);
     check_rows_fit(run_, file, rows, ordinal - count, block.passed);
     if (!block.passed.empty()) out.push(std::move(block.passed));

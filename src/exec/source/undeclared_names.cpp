@@ -15,7 +15,8 @@ std::vector<std::string> names_in_header(const InputFile& file, const Read& read
   const ReadRequest request{.options = options,
                             .built = std::vector<bool>(options.columns.size()),
                             .batch_rows = 1,
-                            .warn = [](const Diagnostic& /*warning*/) {}, .folder_keys = read.folder_keys()};
+                            .warn = [](const Diagnostic& /*warning*/) {},
+                            .folder_keys = read.folder_keys()};
   try {
     return open_reader(file, request)->undeclared_names();
   } catch (const Error& error) {

@@ -108,8 +108,8 @@ Buffer SpillFile::read(std::uint64_t place) const {
 }
 
 void SpillFile::raise_damaged() const {
-  Diagnostic::error("", formatted("cannot read {}: its data does not match its checksum",
-                                  printable(file_.name(), 1000)))
+  Diagnostic::error("E404", formatted("cannot read {}: its data does not match its checksum",
+                                      printable(file_.name(), 1000)))
       .help("check that disk, or choose another with `--spill-dir`")
       .exits(ExitCode::Io)
       .raise();

@@ -30,7 +30,7 @@ File SpillSpace::create_file() const {
   if (descriptor < 0) {
     const std::string cause = std::generic_category().message(errno);
     Diagnostic::error(
-        "", formatted("cannot create a spill file in {}: {}", printable(folder_, 1000), cause))
+        "E405", formatted("cannot create a spill file in {}: {}", printable(folder_, 1000), cause))
         .help("choose another folder with `--spill-dir`, or raise `--memory-limit`")
         .exits(ExitCode::Io)
         .raise();

@@ -173,7 +173,8 @@ class Exporter {
       out[row + 1] = static_cast<std::int32_t>(end);
     }
     if (end <= std::numeric_limits<std::int32_t>::max()) return end;
-    Diagnostic::error("", formatted("a value of `{}` is too large to write", printable(type_.name)))
+    Diagnostic::error("E408",
+                      formatted("a value of `{}` is too large to write", printable(type_.name)))
         .exits(ExitCode::Io)
         .raise();
   }

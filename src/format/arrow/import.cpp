@@ -179,7 +179,7 @@ class Importer {
       rows[row] = static_cast<Row>(index);
     }
     if (std::cmp_greater(highest, std::numeric_limits<T>::max()) || highest >= size) {
-      Diagnostic::error("", "an index lies outside its dictionary").exits(ExitCode::Io).raise();
+      Diagnostic::error("E406", "an index lies outside its dictionary").exits(ExitCode::Io).raise();
     }
   }
 

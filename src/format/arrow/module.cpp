@@ -18,7 +18,8 @@ namespace {
 constexpr std::string_view kFileName = "libheadrace_arrow.so";
 
 [[noreturn]] void raise_unusable(std::string cause) {
-  Diagnostic::error("", "Parquet and Arrow files need Headrace's Arrow module, which did not load")
+  Diagnostic::error("E413",
+                    "Parquet and Arrow files need Headrace's Arrow module, which did not load")
       .note(std::move(cause))
       .help(
           "install the package `headrace-arrow` of the same version: its wheel with pip, or its "

@@ -47,7 +47,7 @@ struct OpenFile {
 
   void check_unchanged(const StoredType& stored, const ColumnSpec& spec) const {
     if (stored.kind != Kind::Any && can_conform(stored, spec)) return;
-    Diagnostic::error("",
+    Diagnostic::error("E403",
                       formatted("{} has changed since the job was planned", printable(file.name())))
         .exits(ExitCode::Io)
         .raise();

@@ -25,7 +25,7 @@ constexpr std::size_t kBlocksInPiece = 4;
 void check(ArrowStream& stream, int status) {
   if (status == 0) return;
   const char* const cause = stream.get()->get_last_error(stream.get());
-  Diagnostic::error("",
+  Diagnostic::error("E452",
                     formatted("cannot read {}: {}", kName,
                               printable(cause != nullptr ? cause : std::strerror(status), 2000)))
       .exits(ExitCode::Io)
@@ -33,13 +33,13 @@ void check(ArrowStream& stream, int status) {
 }
 
 std::vector<StoredType> columns_of(ArrowStream& stream) {
-  if (!stream) Diagnostic::error("", "the Arrow stream has been released or consumed").raise();
+  if (!stream) Diagnostic::error("E452", "the Arrow stream has been released or consumed").raise();
   arrow_c::Owned<ArrowSchema> schema;
   check(stream, stream.get()->get_schema(stream.get(), schema.get()));
   StoredType table = arrow_c::import_type(*schema, true);
   if (arrow_c::is_struct(table)) return std::move(table.children);
-  Diagnostic::error("", formatted("the Arrow stream holds one column of {}, and not a table",
-                                  printable(arrow_c::describe(table))))
+  Diagnostic::error("E452", formatted("the Arrow stream holds one column of {}, and not a table",
+                                      printable(arrow_c::describe(table))))
       .help("give it a name by putting it in a table")
       .raise();
 }
@@ -55,8 +55,9 @@ struct Layout {
       if (!StoredBlock::is_read(request, i)) continue;
       if (found != columns.end()) place = found - columns.begin();
       if (place ? found->kind != Kind::Any && can_conform(*found, spec) : !spec.stored) continue;
-      Diagnostic::error("", formatted("the column `{}` of {} has changed since it was described",
-                                      printable(spec.name_in_file()), kName))
+      Diagnostic::error("E452",
+                        formatted("the column `{}` of {} has changed since it was described",
+                                  printable(spec.name_in_file()), kName))
           .exits(ExitCode::Io)
           .raise();
     }
@@ -150,7 +151,7 @@ class StreamReader final : public FileReader {
       return false;
     }
     if (std::cmp_not_equal((*batch)->n_children, layout_->columns.size())) {
-      Diagnostic::error("", formatted("a batch of {} does not have its columns", kName))
+      Diagnostic::error("E452", formatted("a batch of {} does not have its columns", kName))
           .exits(ExitCode::Io)
           .raise();
     }
@@ -159,9 +160,10 @@ class StreamReader final : public FileReader {
   }
 
   [[noreturn]] static void raise_used_up() {
-    Diagnostic::error("", formatted("{} gave rows before and gives none now, so it seems to be a "
-                                    "stream that can be read only once",
-                                    kName))
+    Diagnostic::error("E452",
+                      formatted("{} gave rows before and gives none now, so it seems to be a "
+                                "stream that can be read only once",
+                                kName))
         .help(std::string(kUseCache))
         .exits(ExitCode::Io)
         .raise();
@@ -187,7 +189,8 @@ class StreamTable final : public MemoryTable {
                                    const ReadRequest& request) const override {
     ArrowStream stream = take_unread();
     if (!stream && !again_) {
-      Diagnostic::error("", "the Arrow stream can be read only once, and an earlier demand read it")
+      Diagnostic::error("E452",
+                        "the Arrow stream can be read only once, and an earlier demand read it")
           .help(std::string(kUseCache))
           .exits(ExitCode::Io)
           .raise();

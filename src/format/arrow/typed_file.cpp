@@ -13,8 +13,8 @@ namespace headrace {
 namespace {
 
 [[noreturn]] void raise_unreadable(std::string_view name, Format format, std::string_view why) {
-  Diagnostic::error("", formatted("cannot read {} as {}: {}", printable(name),
-                                  arrow_module::name_of(format), printable(why, 400)))
+  Diagnostic::error("E406", formatted("cannot read {} as {}: {}", printable(name),
+                                      arrow_module::name_of(format), printable(why, 400)))
       .exits(ExitCode::Io)
       .raise();
 }

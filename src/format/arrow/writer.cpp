@@ -166,8 +166,8 @@ class TypedFileWriter final : public FileWriter {
   void check(arrow_module::Fault fault) const {
     if (fault == nullptr) return;
     Diagnostic::error(
-        "", formatted("cannot write {}: {}", arrow_module::name_of(request_.options.format),
-                      printable(fault, 400)))
+        "E408", formatted("cannot write {}: {}", arrow_module::name_of(request_.options.format),
+                          printable(fault, 400)))
         .at(request_.span)
         .exits(ExitCode::Io)
         .raise();
@@ -245,9 +245,9 @@ class TypedFileWriter final : public FileWriter {
     if (found != columns.end()) return found - columns.begin();
     if (output_) {
       Diagnostic::error(
-          "", formatted("the undeclared column `{}` first appears after the columns "
-                        "of the {} file were fixed",
-                        printable(undeclared), arrow_module::name_of(request_.options.format)))
+          "E409", formatted("the undeclared column `{}` first appears after the columns "
+                            "of the {} file were fixed",
+                            printable(undeclared), arrow_module::name_of(request_.options.format)))
           .at(request_.span)
           .help(
               "declare it in the Source's `schema`, or list it in the Sink's `mapping` or "

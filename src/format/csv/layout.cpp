@@ -16,7 +16,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-Diagnostic file_error(const Layout& layout, std::string_view what, std::string_view code = {}) {
+Diagnostic file_error(const Layout& layout, std::string_view what, std::string_view code = "E406") {
   return Diagnostic::error(code, formatted("{} {}", printable(layout.file_name), what))
       .exits(ExitCode::Io);
 }
@@ -221,7 +221,8 @@ Layout read_layout(ByteSource& bytes, Syntax syntax, const InputFile& file,
   Layout layout{
       .file_name = file.name, .syntax = syntax, .pads_short_rows = options.pads_short_rows};
   for (std::size_t column = 0; column < options.columns.size(); ++column) {
-    layout.declared.push_back({ColumnParser(options, column, &request.warn, request.conventions), std::nullopt,
+    layout.declared.push_back({ColumnParser(options, column, &request.warn, request.conventions),
+                               std::nullopt,
                                is_nullable_text(options.columns[column].column_type())});
     layout.declared.back().parser.set_file(file.name, syntax.delimiter);
   }

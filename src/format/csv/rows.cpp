@@ -130,7 +130,7 @@ class Block final : public RowBlock {
 
   StridedCells strided(std::size_t cell, const ColumnParser& parser) const {
     return {text_->written.data(), grid_.ends + cell,       layout_.width, size(), cell == 0,
-            layout_.syntax,  parser.refuses_padding()};
+            layout_.syntax,        parser.refuses_padding()};
   }
 
   void check(const Layout::Declared& declared, RowFailures& failures) const {

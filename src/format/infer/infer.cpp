@@ -44,7 +44,7 @@ bool is_json(std::string_view start, std::string_view name) {
 }
 
 [[noreturn]] void raise_no_table(const InputFile& file, std::string_view why) {
-  Diagnostic::error("", formatted("{} {}", printable(file.name), why))
+  Diagnostic::error("E406", formatted("{} {}", printable(file.name), why))
       .help("Headrace reads CSV, JSON objects, NDJSON, Parquet and Arrow files")
       .exits(ExitCode::Io)
       .raise();

@@ -179,7 +179,7 @@ void add_records(ByteSource& bytes, json::Framing framing, std::uint64_t most_ro
 
 void check_starts_as_json(const InputFile& file, std::string_view start) {
   if (start.find_first_not_of(json::kWhiteSpace) == start.find_first_of("[{")) return;
-  Diagnostic::error("", formatted("{} does not start with `[` or `{{`", printable(file.name)))
+  Diagnostic::error("E406", formatted("{} does not start with `[` or `{{`", printable(file.name)))
       .note(formatted("it starts: {}", printable(start, 60)))
       .help("remove what stands before the JSON")
       .exits(ExitCode::Io)

@@ -39,7 +39,7 @@ Layout::Layout(const InputFile& file, const ReadRequest& read_request)
 }
 
 Diagnostic Layout::error(std::string_view problem) const {
-  return Diagnostic::error("", formatted("{} {}", printable(file_name), problem))
+  return Diagnostic::error("E406", formatted("{} {}", printable(file_name), problem))
       .exits(ExitCode::Io);
 }
 

@@ -14,7 +14,7 @@ constexpr std::size_t kDeepestName = 64;
 
 Diagnostic cannot_write(const WriteRequest& request, const std::string& columns,
                         std::string_view why) {
-  return Diagnostic::error("", formatted("cannot write {} as JSON: {}", columns, why))
+  return Diagnostic::error("E408", formatted("cannot write {} as JSON: {}", columns, why))
       .at(request.span)
       .exits(ExitCode::Io);
 }

@@ -65,7 +65,7 @@ SourceSpec source_of(const std::string& path, const std::string& other) {
   std::optional<dialect::FormatChoice> choice = format_in_name(path == "-" ? other : path);
   if (!choice) choice = format_in_name(other);
   if (!choice) {
-    Diagnostic::error("", formatted("the name `{}` does not show a format", printable(path)))
+    Diagnostic::error("E448", formatted("the name `{}` does not show a format", printable(path)))
         .help("name it .csv, .tsv, .json or .ndjson, or compare with `--equal bytes`")
         .raise();
   }

@@ -78,7 +78,7 @@ class BodyBinder {
     Bound& from = found->second;
     const std::string_view type = plan_.nodes[from.node].type;
     if (type == "sink") {
-      Diagnostic::error("", formatted("`{}` is a Sink, so no node can read it", name))
+      Diagnostic::error("E449", formatted("`{}` is a Sink, so no node can read it", name))
           .at(reference.span)
           .raise();
     }
@@ -129,7 +129,7 @@ class BodyBinder {
 
   void bind(const Node& node) {
     if (plan_.nodes.size() == kMostNodes) {
-      Diagnostic::error("",
+      Diagnostic::error("E446",
                         formatted("the pipeline has more than the limit of {}, counting those in "
                                   "each call of a composition",
                                   counted(kMostNodes, "node")))
@@ -273,7 +273,7 @@ Plan bind_graph(const Graph& graph, const PlanOptions& options) {
   BodyBinder pipeline(plan, options, run_constants(graph, plan), std::nullopt);
   pipeline.bind(graph.nodes);
   if (!std::ranges::contains(plan.nodes, "sink", &PlannedNode::type)) {
-    Diagnostic::error("", "the pipeline has no Sink, so it would write nothing")
+    Diagnostic::error("E449", "the pipeline has no Sink, so it would write nothing")
         .help("add a node of `type: sink`")
         .raise();
   }

@@ -35,7 +35,7 @@ std::vector<Field> Binder::fields(const Schema& schema, std::span<const Name> na
   for (const Name& each : names) {
     found.push_back(field(schema, each, key));
     if (seen.contains(found.back().id)) {
-      Diagnostic::error("", formatted("`{}` of `{}` names `{}` twice", key, name(), each.text))
+      Diagnostic::error("E443", formatted("`{}` of `{}` names `{}` twice", key, name(), each.text))
           .at(each.span)
           .raise();
     }
@@ -58,7 +58,7 @@ std::vector<SortKey> Binder::sort_keys(const Schema& schema, std::span<const Sor
           .raise();
     }
     if (written.nulls == SortField::Nulls::Drop && !may_drop) {
-      Diagnostic::error("",
+      Diagnostic::error("E443",
                         formatted("`null_order: drop` is not allowed in `{}` of `{}`, which only "
                                   "orders rows",
                                   key, name()))

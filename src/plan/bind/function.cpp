@@ -36,7 +36,7 @@ void describe_body(const Binder& binder, const FunctionSpec& spec, const Schema&
   }
   if (spec.body || !spec.function.text.empty()) return;
   binder.plan().missing_inputs.push_back(
-      Diagnostic::error("", formatted("`{}` has no body to call", binder.name()))
+      Diagnostic::error("E430", formatted("`{}` has no body to call", binder.name()))
           .at(binder.node().span)
           .help("name one in its `config`, as in `function: scoring:score`"));
 }

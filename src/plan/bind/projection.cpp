@@ -17,8 +17,8 @@ std::vector<Alias> kept_fields(const Binder& binder, const TransformSpec& spec, 
   for (const auto& [output, input] : spec.rename) {
     const ColumnId id = binder.field(row, input, "rename").id;
     if (dropped.contains(id)) {
-      Diagnostic::error(
-          "", formatted("`{}` both drops and renames `{}`", binder.name(), printable(input.text)))
+      Diagnostic::error("E364", formatted("`{}` both drops and renames `{}`", binder.name(),
+                                          printable(input.text)))
           .at(input.span)
           .raise();
     }
@@ -32,7 +32,7 @@ std::vector<Alias> kept_fields(const Binder& binder, const TransformSpec& spec, 
     kept.push_back({renamed == new_names.end() ? name : renamed->second, name});
   }
   if (!kept.empty()) return kept;
-  Diagnostic::error("", formatted("`{}` drops every field", binder.name()))
+  Diagnostic::error("E364", formatted("`{}` drops every field", binder.name()))
       .at(binder.node().span)
       .raise();
 }

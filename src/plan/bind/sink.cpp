@@ -65,7 +65,7 @@ void check_format(const Binder& binder, const WriteRequest& request) {
   check_join_values(binder, request.options);
   if (std::string_view("\"\r\n").contains(request.options.delimiter)) {
     Diagnostic::error(
-        "", formatted("the `delimiter` of `{}` cannot be a quote or a line end", binder.name()))
+        "E443", formatted("the `delimiter` of `{}` cannot be a quote or a line end", binder.name()))
         .at(binder.node().span)
         .raise();
   }
@@ -97,9 +97,9 @@ std::string batch_id(const Binder& binder) {
 
 const Field& file_column(const Binder& binder, const Schema& schema, const Name& path) {
   if (const Field* file = schema.find_hidden(hidden_name::kFile)) return *file;
-  Diagnostic::error("", formatted("`{}` writes one output for each input file, but its rows no "
-                                  "longer belong to a file",
-                                  binder.name()))
+  Diagnostic::error("E460", formatted("`{}` writes one output for each input file, but its rows no "
+                                      "longer belong to a file",
+                                      binder.name()))
       .at(path.span)
       .help("take the placeholder out of `path`, or write the rows before files are combined")
       .raise();
@@ -110,7 +110,7 @@ void choose_destinations(const Binder& binder, const Stream& input, std::vector<
   const Plan& plan = binder.plan();
   if (write.path.text == "-") {
     if (write.split) {
-      Diagnostic::error("", formatted("`{}` cannot `split` standard output", binder.name()))
+      Diagnostic::error("E444", formatted("`{}` cannot `split` standard output", binder.name()))
           .at(write.path.span)
           .raise();
     }
@@ -172,7 +172,8 @@ std::string_view ending_for(const WriteOptions& options) {
 void choose_partition_paths(const Binder& binder, Write& write) {
   if (write.file || write.path.text == "-") {
     Diagnostic::error(
-        "", formatted("`{}` has `partition_by`, so its `path` must name one folder", binder.name()))
+        "E461",
+        formatted("`{}` has `partition_by`, so its `path` must name one folder", binder.name()))
         .at(write.path.span)
         .raise();
   }
@@ -197,8 +198,8 @@ void take_partition_keys(const Binder& binder, std::span<const Name> keys, const
     Field key = binder.field(names, name, "partition_by");
     const auto place = std::ranges::find(request.names, name.text) - request.names.begin();
     if (key.type.kind == Kind::Float || is_boxed(key.type.kind)) {
-      Diagnostic::error("", formatted("`{}` cannot name folders by `{}`, which is {}",
-                                      binder.name(), printable(name.text), type_name(key.type)))
+      Diagnostic::error("E461", formatted("`{}` cannot name folders by `{}`, which is {}",
+                                          binder.name(), printable(name.text), type_name(key.type)))
           .at(name.span)
           .help("emit a key that is an int, a string or a date")
           .raise();
@@ -210,7 +211,8 @@ void take_partition_keys(const Binder& binder, std::span<const Name> keys, const
     write.sources.erase(write.sources.begin() + place);
   }
   if (keys.empty() || !request.names.empty()) return;
-  Diagnostic::error("", formatted("`{}` has no column but its `partition_by` keys", binder.name()))
+  Diagnostic::error("E461",
+                    formatted("`{}` has no column but its `partition_by` keys", binder.name()))
       .at(keys.front().span)
       .help("the keys go into the names of folders, so the files need another column")
       .raise();

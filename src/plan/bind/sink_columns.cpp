@@ -30,7 +30,7 @@ class ColumnChooser {
     }
     for (const ColumnSpec& column : spec_.schema) add_declared(column.name);
     if (write_.sources.empty() && !write_.extras) {
-      Diagnostic::error("", formatted("`{}` has no column left to write", binder_.name()))
+      Diagnostic::error("E364", formatted("`{}` has no column left to write", binder_.name()))
           .at(binder_.node().span)
           .help("take a name out of `exclude`")
           .raise();

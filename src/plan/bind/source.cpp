@@ -81,8 +81,8 @@ void check_default(const ReadOptions& options, std::size_t column) {
   RowFailures failures;
   ColumnParser(options, column).check(Column::nulls(Kind::String, 1), failures);
   if (failures.empty()) return;
-  Diagnostic::error("", formatted("the default of `{}` does not fit the column: {}", spec.name.text,
-                                  failures.all().front().message))
+  Diagnostic::error("E443", formatted("the default of `{}` does not fit the column: {}",
+                                      spec.name.text, failures.all().front().message))
       .at(spec.name.span)
       .raise();
 }
@@ -91,7 +91,8 @@ Schema make_schema(const Binder& binder, const ReadOptions& options) {
   Schema schema;
   for (const ColumnSpec& column : options.columns) {
     if (schema.find(column.name.text) != nullptr) {
-      Diagnostic::error("", formatted("`{}` declares `{}` twice", binder.name(), column.name.text))
+      Diagnostic::error("E443",
+                        formatted("`{}` declares `{}` twice", binder.name(), column.name.text))
           .at(column.name.span)
           .raise();
     }

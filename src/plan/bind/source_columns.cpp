@@ -94,7 +94,7 @@ class ColumnGatherer {
   }
 
   Diagnostic fault(std::string message, const Span* span = nullptr) const {
-    return Diagnostic::error("", std::move(message))
+    return Diagnostic::error("E462", std::move(message))
         .at(span != nullptr ? *span : binder_.node().span)
         .exits(ExitCode::Io);
   }
@@ -220,9 +220,10 @@ void refuse_lacking_types(const Plan& plan) {
       const ColumnSpec& spec = read->options.columns[i];
       if (!spec.stored || spec.stored->kind != Kind::Any) continue;
       if (!read->built.contains(read->fields[i].id)) continue;
-      Diagnostic::error("", formatted("`{}` needs the column `{}`, but Headrace lacks its type: {}",
-                                      plan.nodes[plan.steps[id].node].name,
-                                      printable(spec.name.text), printable(describe(*spec.stored))))
+      Diagnostic::error("E462",
+                        formatted("`{}` needs the column `{}`, but Headrace lacks its type: {}",
+                                  plan.nodes[plan.steps[id].node].name, printable(spec.name.text),
+                                  printable(describe(*spec.stored))))
           .at(spec.name.span)
           .help(
               "list it in the Sink's `exclude`, or give the Source a `schema` without it and "

@@ -18,7 +18,7 @@ void declare_variables(const Binder& binder, const TransformSpec& spec, Stream& 
   for (const TransformSpec::Variable& variable : spec.declares) {
     const std::string name = "$record." + variable.name.text;
     if (stream.schema.find_hidden(name) != nullptr) {
-      Diagnostic::error("", formatted("`{}` is already declared", name))
+      Diagnostic::error("E443", formatted("`{}` is already declared", name))
           .at(variable.name.span)
           .raise();
     }

@@ -43,7 +43,7 @@ cxl::ExprPtr condition_of(const Binder& binder, const TransformSpec::Validation&
         .raise();
   }
   if (field == nullptr) {
-    Diagnostic::error("", formatted("the check `{}` needs a `field`", check))
+    Diagnostic::error("E442", formatted("the check `{}` needs a `field`", check))
         .at(validation.check)
         .raise();
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/diagnostic.h"
+#include "plan/explain/catalogue/catalogue.h"
 #include "plan/explain/page.h"
 
 namespace headrace {
@@ -32,11 +33,15 @@ std::string explain_code(std::string_view code) {
   std::string wanted(code);
   std::ranges::transform(wanted, wanted.begin(), [](unsigned char c) { return std::toupper(c); });
   std::vector<std::string> known;
-  for (const CodeEntry& entry : code_catalogue()) {
-    if (entry.code == wanted) return entry_text(entry);
-    known.emplace_back(entry.code);
+  for (const std::span<const CodeEntry> part :
+       {dialect_codes(), general_codes(), ambiguity_codes()}) {
+    for (const CodeEntry& entry : part) {
+      if (entry.code == wanted) return entry_text(entry);
+      known.emplace_back(entry.code);
+    }
   }
-  Diagnostic::error("", formatted("Headrace raises no diagnostic `{}`", printable(code)))
+  std::ranges::sort(known);
+  Diagnostic::error("E450", formatted("Headrace raises no diagnostic `{}`", printable(code)))
       .note(formatted("its codes are {}", join(known)))
       .raise();
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -10,18 +9,8 @@ namespace headrace {
 
 struct Diagnostic;
 
-struct CodeEntry {
-  std::string_view code;
-  std::string_view title;
-  std::string_view meaning;
-  /// What raises it, in lines of at most 90 columns.
-  std::string_view example;
-  std::string_view fix;
-};
-
-std::span<const CodeEntry> code_catalogue();
-
-/// The entry as text. Letter case does not matter. Raises if there is no such code.
+/// What the code means, with an example and a fix. Letter case does not matter. Raises if there is
+/// no such code.
 std::string explain_code(std::string_view code);
 
 enum class FaultKind : std::uint8_t {

@@ -4,10 +4,17 @@
 
 namespace headrace {
 
+std::vector<const Read::PartitionKey*> Read::checked_keys() const {
+  std::vector<const PartitionKey*> keys;
+  for (const PartitionKey& key : partition_keys) {
+    if (!is_typed(options.format) || built.contains(key.field.id)) keys.push_back(&key);
+  }
+  return keys;
+}
+
 std::vector<std::string> Read::folder_keys() const {
   std::vector<std::string> names;
-  names.reserve(partition_keys.size());
-  for (const PartitionKey& key : partition_keys) names.push_back(key.spec.name_in_file());
+  for (const PartitionKey* key : checked_keys()) names.push_back(key->spec.name_in_file());
   return names;
 }
 

@@ -59,7 +59,10 @@ struct Read final : Operation {
 
   /// The columns that the order and the filters need in every row.
   ColumnSet tested() const;
-  /// What the `partition_keys` are called in a file that has them too.
+  /// The keys that are compared with a file's own column of their name. In a typed file, a column
+  /// that is not built is not read.
+  std::vector<const PartitionKey*> checked_keys() const;
+  /// Their names in a file.
   std::vector<std::string> folder_keys() const;
 
   std::string describe(const ColumnCatalog& columns) const override;

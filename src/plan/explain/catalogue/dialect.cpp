@@ -1,5 +1,5 @@
-// Every code that a diagnostic can have. A test finds any in the source that is not here.
-#include "plan/explain/codes.h"
+// The codes that Clinker's dialect gives, and those numbered among them.
+#include "plan/explain/catalogue/catalogue.h"
 
 namespace headrace {
 namespace {
@@ -69,11 +69,12 @@ constexpr CodeEntry kCodes[] = {
 
     // Sources and schemas.
     {"E126", "a row does not fit its Source's schema",
-     "A value is not of its declared type, or the row has too few or too many cells, or is not UTF-8. "
-     "Every declared column is checked, also one that no node uses.",
+     "A value is not of its declared type, or the row has too few or too many cells, has text after a "
+     "closing quote, or is not UTF-8. Every declared column is checked, also one that no node uses. A cell "
+     "with two readings, such as `01/02/2024`, ends the run under either strategy.",
      "schema: [{name: qty, type: int}]   # row 7 holds `n/a`",
-     "Correct the file or the type. For empty cells, use `nullable(int)` or a `default`. To set such rows "
-     "aside, use `error_handling: {strategy: continue, dlq: {path: rejected.csv}}`."},
+     "Correct the file or the type. For empty cells, use `nullable(int)` or a `default`, and for short "
+     "rows `short_rows: pad`. To set such rows aside, use `error_handling: {strategy: continue, dlq: {path: rejected.csv}}`."},
     {"E153", "a correlation key is not in the schema",
      "Rows that share a `correlation_key` fail together, so the key must be a declared column.",
      "correlation_key: order_id\nschema: [{name: order, type: string}]",
@@ -183,27 +184,19 @@ constexpr CodeEntry kCodes[] = {
      "config: {match: all, max_output_rows: 1000, ...}",
      "Make `where` stricter, remove repeated keys with `distinct by`, or raise the limit."},
     {"E328", "a driver row has a second match",
-     "`match: one` promises at most one, and the other input repeats a key.",
-     "config: {where: o.product == p.product, match: one, ...}   # `p` lists a product twice",
-     "Remove the repeats, or say what they mean: `match: first`, `all` or `collect`."},
-    {"W328", "a Combine took the first of several matches",
-     "`match` is not set, so it is `first`, and some driver rows had more than one match.",
+     "Unless `match` says what several matches mean, only one is allowed, and the other input repeats a key.",
      "config: {where: o.product == p.product, ...}   # `p` lists a product twice",
-     "Set `match: first` if that is meant, `all` for a row for each match, or `one` to forbid it."},
-    {"W329", "a Combine collected only some matches",
-     "`match: collect` keeps a limited number of matches for each driver row, and left out the rest.",
-     "config: {where: c.country == o.country, match: collect}",
-     "Use `match: all`, and total the rows in an Aggregate."},
+     "Remove the repeats, or say what they mean: `match: first`, `all` or `collect`."},
 
     // Memory.
     {"E310", "one group's values do not fit in memory",
-     "Steps spill to disk, but one value, such as a collected array, must be held whole. So must a group that a function takes.",
+     "Steps spill to disk, but one value, such as the array that a group, a window or a Combine collects, must be held whole. So must a group that a function takes.",
      "group_by: [country]\ncxl: emit orders = collect(order_id)",
-     "Group by more fields, use `count_distinct` if a count is enough, or raise `--memory-limit`."},
+     "Group by more fields, use `count_distinct` if a count is enough, or raise `--memory-limit`. In a Combine, use `match: all`."},
     {"E312", "the memory limit is too small to start",
      "The limit covers the whole process, its code and its buffers included.",
      "headrace run pipeline.yaml --memory-limit 4M",
-     "Give at least what the message says. The default is 512M."},
+     "Give at least what the message says. The default is 512M, or half of a smaller container's memory."},
 
     // Failures and dead letters.
     {"E315", "a Merge's inputs differ, or too many rows are dead-lettered",
@@ -260,7 +253,8 @@ constexpr CodeEntry kCodes[] = {
 
     // Sinks.
     {"E322", "an output would overwrite another file of the job",
-     "Two outputs have one path, or an output is an input of this run or would be one of the next.",
+     "Two outputs have one path, or an output is a file that this run reads, such as an input, a schema "
+     "or a module, or would be an input of the next. Dead letters and the report count as outputs.",
      "- {type: source, name: in, config: {glob: \"*.csv\"}}\n"
      "- {type: sink, name: out, input: in, config: {path: totals.csv}}",
      "Give each output a path of its own, best in another folder than the inputs."},
@@ -270,12 +264,13 @@ constexpr CodeEntry kCodes[] = {
      "mapping: [{total: net}, {total: gross}]",
      "Give each written column its own name. A renamed column need not be excluded."},
     {"E365", "a Sink's `mapping` reads a column that cannot arrive",
-     "Its input has no such field. An item is `output: input`, with the new name first.",
+     "Its input has no such field, or no written row had it and another column has a like name. "
+     "An item is `output: input`, with the new name first.",
      "mapping: [{amount: Total}]   # meant to write `amount` as `Total`",
      "Correct the name, or turn the item round: `{Total: amount}`."},
     {"W365", "a mapped column was empty in every row",
      "`mapping` reads an undeclared column, and no written row had it.",
-     "mapping: [{Note: coment}]",
+     "mapping: [{Note: comment}]   # the file has no such column",
      "Correct the name. If you declare the column in the Source, it is checked before the run."},
     {"W366", "a mapped column replaced an undeclared one",
      "An input file has an undeclared column with a name that `mapping` gives. Its values were left out.",
@@ -298,8 +293,8 @@ constexpr CodeEntry kCodes[] = {
 
     // Clusters.
     {"E391", "the cluster cannot run the job",
-     "The scheduler cannot be reached, no worker is left, or a worker has another version of "
-     "Headrace or does not see the caller's files. No output was changed.",
+     "The scheduler cannot be reached, no worker is left or all are paused, or a worker has another "
+     "version of Headrace or of the time zone rules, or does not see the caller's files. No output was changed.",
      "headrace run pipeline.yaml --cluster tcp://scheduler:8786   # with /tmp as the spill folder",
      "Start the scheduler and its workers with the same version, and give `--spill-dir` a folder "
      "that they all share."},
@@ -324,6 +319,6 @@ constexpr CodeEntry kCodes[] = {
 
 }  // namespace
 
-std::span<const CodeEntry> code_catalogue() { return kCodes; }
+std::span<const CodeEntry> dialect_codes() { return kCodes; }
 
 }  // namespace headrace
