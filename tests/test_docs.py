@@ -14,7 +14,7 @@ import pytest
 import yaml
 from harness import ROOT, SANITIZED, headrace, write_files
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The fields of any input that a block names and does not define.
 FIELDS = {
     **dict.fromkeys(["account", "dept", "region", "status"], "string"),
