@@ -30,6 +30,7 @@ consteval std::size_t count_fields() {
 
 template <class T>
 auto tie_fields(T& item) {
+  static_assert(count_fields<T>() <= 26, "add a line below");
 #define HEADRACE_TIE(count, ...)                \
   if constexpr (count_fields<T>() == (count)) { \
     auto& [__VA_ARGS__] = item;                 \
@@ -55,6 +56,12 @@ auto tie_fields(T& item) {
   HEADRACE_TIE(18, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r)
   HEADRACE_TIE(19, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s)
   HEADRACE_TIE(20, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t)
+  HEADRACE_TIE(21, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u)
+  HEADRACE_TIE(22, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v)
+  HEADRACE_TIE(23, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w)
+  HEADRACE_TIE(24, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x)
+  HEADRACE_TIE(25, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y)
+  HEADRACE_TIE(26, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z)
 #undef HEADRACE_TIE
 }
 

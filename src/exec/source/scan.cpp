@@ -19,6 +19,7 @@
 #include "format/byte_source.h"
 #include "format/column_parser.h"
 #include "format/compression.h"
+#include "format/memory_table.h"
 #include "plan/rewrite/skip_files.h"
 
 namespace headrace {
