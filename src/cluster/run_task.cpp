@@ -131,8 +131,8 @@ class TaskRun {
     options.progress = &progress;
     if (planned_.job.measures) options.profiler = &profiler;
     if (planned_.job.traces) options.trace = [this](auto level, auto line) { trace(level, line); };
-    leave_room_for_windows(plan_, options, &share_);
-    leave_room_for_arrow(plan_, options);
+    const std::uint64_t for_windows = leave_room_for_windows(plan_, options, &share_);
+    leave_room_for_arrow(plan_, options, for_windows);
 
     ThreadPool pool(options.threads);
     SpillSpace spill(options.spill_dir);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "exec/memory_shares.h"
+#include "format/compression.h"
 #include "plan/memory_limit.h"
 #include "plan/steps/read.h"
 #include "plan/steps/write.h"
@@ -20,7 +21,7 @@ constexpr std::uint64_t kWrittenColumn = kMegabyte / 2;
 
 }  // namespace
 
-void leave_room_for_arrow(const Plan& plan, RunOptions& options) {
+void leave_room_for_arrow(const Plan& plan, RunOptions& options, std::uint64_t set_aside) {
   std::uint64_t for_worker = 0;
   std::uint64_t for_writers = 0;
   for (const StepId id : plan.schedule) {
@@ -37,11 +38,13 @@ void leave_room_for_arrow(const Plan& plan, RunOptions& options) {
   }
   if (for_worker + for_writers == 0) return;
   if (options.memory_limit < kLibraries + kLeastMemoryLimit) {
+    std::uint64_t least = kLibraries + kLeastMemoryLimit;
+    // A window's room grows with the limit.
+    if (set_aside > 0) least += least / (kLimitPerWindowByte - 1);
     Diagnostic::error("E312", formatted("a memory limit of {} is too small for a job with Parquet "
                                         "or Arrow files: it covers the whole process",
-                                        byte_size(options.memory_limit)))
-        .help(formatted("the least that would do is {}M",
-                        (kLibraries + kLeastMemoryLimit) / kMegabyte))
+                                        byte_size(options.memory_limit + set_aside)))
+        .help(formatted("the least that would do is {}M", (least + kMegabyte - 1) / kMegabyte))
         .raise();
   }
   const std::uint64_t spare = options.memory_limit - kLibraries - kLeastMemoryLimit;

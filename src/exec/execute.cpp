@@ -91,8 +91,8 @@ RunResult execute(const Plan& plan, const RunOptions& options) {
   Progress progress;
   RunOptions settled = with_defaults(with_batches_for_bodies(options, plan), plan.settings);
   if (settled.progress == nullptr) settled.progress = &progress;
-  leave_room_for_windows(plan, settled);
-  leave_room_for_arrow(plan, settled);
+  const std::uint64_t for_windows = leave_room_for_windows(plan, settled);
+  leave_room_for_arrow(plan, settled, for_windows);
   std::uint64_t bytes = 0;
   for (const PlannedFile& file : plan.files) bytes += file.input.size;
   settled.progress->bytes_total = bytes;

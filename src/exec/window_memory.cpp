@@ -9,7 +9,8 @@
 
 namespace headrace {
 
-void leave_room_for_windows(const Plan& plan, RunOptions& options, const TaskShare* share) {
+std::uint64_t leave_room_for_windows(const Plan& plan, RunOptions& options,
+                                     const TaskShare* share) {
   const std::uint64_t most =
       std::max(options.memory_limit / kLimitPerWindowByte, kUsualWindowBytes);
   options.most_window_bytes = most;
@@ -21,10 +22,12 @@ void leave_room_for_windows(const Plan& plan, RunOptions& options, const TaskSha
     if (share == nullptr || share->inputs.contains(i))
       longest = std::max(longest, window_bytes(file));
   }
-  if (longest <= kUsualWindowBytes) return;
+  if (longest <= kUsualWindowBytes) return 0;
+  const std::uint64_t whole = options.memory_limit;
   options.memory_limit =
       std::max(options.memory_limit - std::min(longest, most), kLeastMemoryLimit);
   options.threads = threads_within(options.memory_limit, options.threads);
+  return whole - options.memory_limit;
 }
 
 }  // namespace headrace

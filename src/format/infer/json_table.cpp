@@ -73,7 +73,7 @@ std::string Field::declare(ColumnSpec& column) const {
   if (kinds == bit(Tag::Bool)) column.type.kind = Kind::Bool;
   if (kinds == bit(Tag::Array)) column.type.kind = Kind::Array;
   if (!numbers.fits_float() && (numbers.has_fraction() || !number)) {
-    return "Some numbers here have more digits than a float, and are rounded.";
+    return "Some numbers here have more digits than a float, and are rounded if computed with.";
   }
   return std::popcount(kinds) > 1 ? "Its values are of several types." : "";
 }
