@@ -329,3 +329,30 @@ def test_a_glob_of_text_files_gives_keys_only_if_asked(tmp_path):
     assert (tmp_path / "out.ndjson").read_text() == '{"n":1,"zip":"01067","year":2024}\n'
     source["schema"] = [{"name": "year", "type": "bool"}]
     assert "year=2024/a.csv" in run(tmp_path, source, {"path": "out.ndjson"}, exit_code=4).stderr
+
+
+@pytest.mark.parametrize("naming", ["part.{seq:03}", "{stem}.{ext}.{seq:03}"])
+def test_overwrite_leaves_no_old_part_whatever_its_name(tmp_path, naming):
+    split = {"max_records": 1, "naming": naming}
+    sink = {"path": "out", "type": "csv", "partition_by": "k", "if_exists": "overwrite"}
+    for rows in ("a,1\na,2\n", "a,3\n"):
+        write_files(tmp_path, {"in.csv": "k,n\n" + rows})
+        run(tmp_path, SALES, sink | {"split": split})
+    assert list(read_files(tmp_path / "out").values()) == [b"n\n3\n"]
+
+
+@pytest.mark.parametrize("name", ["2023.parquet", "2024.budget.csv", "data.json"])
+def test_replace_all_spares_a_stranger_beside_the_partitions(tmp_path, name):
+    write_files(tmp_path, {"in.csv": "k,n\na,1\n", f"out/{name}": "mine"})
+    sink = {"path": "out", "type": "parquet", "partition_by": "k", "if_exists": "replace_all"}
+    assert "E564" in run(tmp_path, SALES, sink, exit_code=4).stderr
+    assert read_files(tmp_path / "out") == {name: b"mine"}
+
+
+@pytest.mark.parametrize("if_exists", [{}, {"if_exists": "overwrite"}])
+def test_blank_keys_of_the_first_release_are_not_written_twice(tmp_path, if_exists):
+    write_files(tmp_path, {"in.csv": "k,n\n,1\n", "out/k=/data.csv": "n\n1\n"})
+    schema = [{"name": "k", "type": "nullable(string)"}, {"name": "n", "type": "int"}]
+    sink = {"path": "out", "type": "csv", "partition_by": "k", **if_exists}
+    assert "out/k=/" in run(tmp_path, SALES | {"schema": schema}, sink, exit_code=4).stderr
+    assert list(read_files(tmp_path / "out")) == ["k=/data.csv"]

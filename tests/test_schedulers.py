@@ -129,6 +129,15 @@ def test_a_report_can_go_to_standard_output(folder):
     assert json.loads(done.stdout)["outputs"] == [{"path": "out.csv", "rows": 3}]
 
 
+@pytest.mark.parametrize(
+    ("sink", "flags"), [("-", ["--report", "-"]), ("out.csv", ["--report=x", "--profile=./x"])]
+)
+def test_a_report_shares_its_place_with_nothing(folder, sink, flags):
+    describe(folder, path=sink)
+    done = headrace("run", "pipeline.yaml", *flags)
+    assert (done.returncode, done.stdout, "E322" in done.stderr) == (1, "", True)
+
+
 WARNINGS = {
     "W307": {"sort_order": ["n"]},
     "W420": {"cxl": "emit q = 10 / n", "errors": CONTINUE},
@@ -193,6 +202,18 @@ def test_python_writes_the_same_report(folder):
     assert json.loads((folder / "report.json").read_text())["error"]["code"] == "E420"
     with pytest.raises(hr.PlanError, match="report"):
         rows.explain(report="report.json")
+
+
+@needs_python
+@pytest.mark.filterwarnings("ignore")
+def test_python_jobs_leave_each_others_letters_alone(folder):
+    rows = hr.scan_csv("in.csv", schema={"n": "int"})
+    rows.select(q="10 / n").write_csv("a.csv", error_handling=CONTINUE)
+    first = (folder / "pipeline.rejected.csv").read_text()
+    rows.count(error_handling=CONTINUE)
+    done = rows.select(q="10 / (n - 2)").write_csv("b.csv", error_handling=CONTINUE)
+    assert (folder / "pipeline.rejected.csv").read_text() == first
+    assert done.dead_letter_files == {str(folder / "pipeline-2.rejected.csv"): 1}
 
 
 def warning_demands():

@@ -97,3 +97,10 @@ def test_a_row_longer_than_a_block_is_widened(tmp_path):
     csv.field_size_limit(len(written))
     expected = [["key", "text", "late"], ["1", long, ""], ["2", "b", "c"]]
     assert list(csv.reader(io.StringIO(written, newline=""))) == expected
+
+
+def test_a_precision_without_a_scale_bounds_a_parquet_column(tmp_path):
+    write_files(tmp_path, {"in.csv": "n\n300\n"})
+    source = {"path": "in.csv", "schema": [{"name": "n", "type": "int"}]}
+    sink = {"path": "out.parquet", "schema": [{"name": "n", "type": "decimal", "precision": 2}]}
+    assert "precision of 2" in run(tmp_path, source, sink, exit_code=4).stderr

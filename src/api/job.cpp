@@ -6,7 +6,9 @@
 #include "api/bodies.h"
 #include "api/describe.h"
 #include "api/paths.h"
+#include "base/paths.h"
 #include "dialect/document.h"
+#include "exec/sink/file_system.h"
 #include "plan/attach.h"
 
 namespace headrace::api {
@@ -76,6 +78,15 @@ Graph read(const Yaml& document, const std::string& base_dir, std::optional<head
   dialect::check_document(document);
   return dialect::read_graph(document, std::string(kJobName), {.base_dir = base_dir, .now = now},
                              warnings);
+}
+
+/// All jobs that a program builds have one name, so the default file may hold another job's
+/// letters.
+void spare_earlier_letters(JobSettings& settings) {
+  std::optional<Name>& path = settings.errors.dead_letters.path;
+  for (int copy = 2; path && file_system::status(path_in(settings.base_dir, path->text)); ++copy) {
+    path->text = formatted("{}-{}.rejected.csv", kJobName, copy);
+  }
 }
 
 void attach(const FrameNode& node, const std::string& name, Graph& graph) {
@@ -156,7 +167,10 @@ Yaml Job::document(bool absolute_paths) const {
 }
 
 Graph Job::graph(std::optional<headrace::DateTime> now, std::vector<Diagnostic>& warnings) const {
-  Graph graph = read(document(), base_dir_, now, warnings);
+  const Yaml written = document();
+  Graph graph = read(written, base_dir_, now, warnings);
+  if (!written["pipeline"]["name"] && !written["error_handling"]["dlq"]["path"])
+    spare_earlier_letters(graph.settings);
   for (const auto& [name, node] : nodes_) attach(*node, name, graph);
   attach_named_bodies(graph);
   std::set<std::string> loaded;

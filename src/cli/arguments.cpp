@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/diagnostic.h"
+#include "base/paths.h"
 #include "cli/completions.h"
 #include "cli/option_values.h"
 #include "dialect/json_schema.h"
@@ -405,6 +406,9 @@ class Parser {
     const auto refuse = [](const char* flag, const char* beside) {
       Diagnostic::error("E450", formatted("`{}` has no meaning with `{}`", flag, beside)).raise();
     };
+    if (!report_.empty() && !profile_.empty() && real_path(report_) == real_path(profile_)) {
+      Diagnostic::error("E322", "`--report` and `--profile` name one file").raise();
+    }
     if (!format_ && (!dry_run_ || sample_rows_)) return;
     const char* const other = format_ ? "--explain" : "--dry-run";
     if (!report_.empty()) refuse("--report", other);

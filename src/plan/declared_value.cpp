@@ -10,6 +10,7 @@
 #include "column/parse.h"
 #include "column/print.h"
 #include "cxl/functions/dates.h"
+#include "cxl/kernels/conversion.h"
 
 namespace headrace {
 namespace {
@@ -23,6 +24,17 @@ bool converts(Kind from, Kind to) {
          (from == Kind::Date && to == Kind::DateTime);
 }
 
+/// A whole number must equal the float. A fraction must be the one that the float is printed as.
+bool is_rounded(const std::string& text, const Value& number) {
+  const std::optional<Decimal> exact = parse_decimal(text);
+  if (!exact) return false;
+  if (const auto whole = parse_scalar(Kind::Int, to_text(Value(decimal::normalised(*exact))))) {
+    return !cxl::is_a_float(whole->as<std::int64_t>());
+  }
+  const std::optional<Decimal> printed = parse_decimal(to_text(number));
+  return !printed || std::is_neq(*printed <=> *exact);
+}
+
 std::optional<Value> converted(const Value& value, Kind kind) {
   const Kind from = value.kind();
   if (from == kind || kind == Kind::Any) return value;
@@ -31,9 +43,7 @@ std::optional<Value> converted(const Value& value, Kind kind) {
   const std::string text = to_text(value);
   if (!is_numeric(from) || kind != Kind::Int) {
     std::optional<Value> parsed = parse_scalar(kind, text);
-    const bool is_rounded =
-        parsed && from == Kind::Int && kind == Kind::Float && to_text(*parsed) != text;
-    return is_rounded ? std::nullopt : parsed;
+    return parsed && kind == Kind::Float && is_rounded(text, *parsed) ? std::nullopt : parsed;
   }
   return parse_decimal(text)
       .and_then([](Decimal exact) { return decimal::with_scale(exact, 0); })

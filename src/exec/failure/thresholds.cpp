@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <utility>
 
 #include "exec/failure/rejections.h"
+#include "exec/memory_shares.h"
 #include "exec/run.h"
 #include "exec/source/findings.h"
 #include "format/csv/preamble.h"
@@ -130,6 +132,40 @@ bool is_most(const Share& share, std::optional<std::uint64_t> min_records) {
   return share.rows >= min_records.value_or(kLeastRows) && share.exceeds(0.5);
 }
 
+/// By NodeId, how many of a Source's letters are of a row that has another, as when it fails in two
+/// branches.
+std::vector<std::uint64_t> repeated_letters(Run& run, const LetterPile& letters) {
+  const Plan& plan = run.plan();
+  std::vector<std::uint64_t> repeats(plan.nodes.size());
+  const auto source_of = [&](const WideId& id) {
+    return plan.files[Origin::unpack(static_cast<std::int64_t>(id.low)).file].source;
+  };
+  IdSet rows(run.spill(), memory_for_failed_groups(run.options().memory_limit));
+  for (const BatchStore::Ticket ticket : letters.batches) {
+    const Batch batch = run.rejections().store().get(ticket);
+    const Column& origins = batch[letter::kOrigin];
+    for (Row row = 0; row < batch.size(); ++row) {
+      if (origins.is_null(row)) continue;
+      const WideId id{0, static_cast<std::uint64_t>(origins.values<std::int64_t>()[row])};
+      ++repeats[source_of(id)];
+      rows.add({&id, 1});
+    }
+  }
+  rows.seal();
+  std::optional<WideId> last;
+  rows.for_each([&](std::span<const WideId> sorted) {
+    for (const WideId& id : sorted) {
+      if (std::exchange(last, id) != id) --repeats[source_of(id)];
+    }
+  });
+  // The rows of one JSON record share its number.
+  for (const Step& step : plan.steps) {
+    const Read* const read = step.as<Read>();
+    if (read != nullptr && !read->options.split_to_rows.empty()) repeats[step.node] = 0;
+  }
+  return repeats;
+}
+
 Diagnostic most_failed(std::string_view what, const Share& share) {
   return Diagnostic::error("E421",
                            formatted("{}, so no output was changed: {}", what, share.describe()))
@@ -142,6 +178,13 @@ void check_default_limits(Run& run, const LetterPile& letters) {
   const Plan& plan = run.plan();
   const DeadLetterSettings& settings = plan.settings.errors.dead_letters;
   Share together = dead_lettered(run, letters, {});
+  // Counting rows takes a pass over the letters, so it waits until there are too many of those.
+  std::vector<std::uint64_t> repeats;
+  const auto repeats_of = [&](NodeId source) {
+    if (repeats.empty()) repeats = repeated_letters(run, letters);
+    return repeats[source];
+  };
+  std::vector<NodeId> judged;
   for (NodeId id = 0; id < plan.nodes.size(); ++id) {
     const std::string& name = plan.nodes[id].name;
     if (plan.nodes[id].type != "source") continue;
@@ -149,11 +192,12 @@ void check_default_limits(Run& run, const LetterPile& letters) {
         settings.per_source, [&](const auto& each) { return each.source.text == name; });
     const auto limit =
         own != settings.per_source.end() ? own->limit : DeadLetterSettings::RateLimit{};
-    const Share share = dead_lettered(run, letters, name);
+    Share share = dead_lettered(run, letters, name);
     if (limit.max_rate) {
       together = {together.failed - share.failed, together.rows - share.rows};
       continue;
     }
+    judged.push_back(id);
     Share at_source{.rows = share.rows};
     for (const auto& [key, count] : letters.counts) {
       if (plan.steps[key.second].node == id) at_source.failed += count;
@@ -162,11 +206,15 @@ void check_default_limits(Run& run, const LetterPile& letters) {
       const std::string what = formatted("`{}` passes none of its rows", name);
       with_first_reason(most_failed(what, at_source), run, letters, name).raise();
     }
-    if (is_most(share, limit.min_records ? limit.min_records : settings.limit.min_records)) {
+    const auto min_records = limit.min_records ? limit.min_records : settings.limit.min_records;
+    if (is_most(share, min_records)) share.failed -= repeats_of(id);
+    if (is_most(share, min_records)) {
       const std::string what = formatted("most rows of `{}` failed", name);
       with_first_reason(most_failed(what, share), run, letters, name).raise();
     }
   }
+  if (!is_most(together, settings.limit.min_records)) return;
+  for (const NodeId id : judged) together.failed -= repeats_of(id);
   if (is_most(together, settings.limit.min_records)) {
     with_first_reason(most_failed("most rows failed", together), run, letters).raise();
   }
@@ -181,7 +229,7 @@ void check_thresholds(Run& run, const LetterPile& letters) {
   }
   const Plan& plan = run.plan();
   if (!plan.settings.errors.dead_letters.limit.max_rate && !is_sample(plan)) {
-    check_default_limits(run, letters);
+    return check_default_limits(run, letters);
   }
   if (const Share share = dead_lettered(run, letters, {}); is_most(share, std::nullopt)) {
     run.warn(with_first_reason(

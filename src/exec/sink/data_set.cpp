@@ -32,8 +32,8 @@ class DataSet {
           const std::function<bool(const std::string&)>& is_other_use)
       : write_(write), root_(path_in(real_path(write.root), "")), is_other_use_(is_other_use) {
     const std::string& sample = write.destinations.front().path;
-    own_name_ =
-        name_of(write.split ? PartNames::of(sample, write.split->naming).path_of(1) : sample);
+    if (write.split) own_parts_ = PartNames::of(name_of(sample), write.split->naming);
+    own_name_ = own_parts_ ? own_parts_->path_of(1) : std::string(name_of(sample));
     for (PartitionFile& file : files) {
       partitions_[partition_of(file.path).value_or("")].new_files.push_back(&file);
     }
@@ -42,14 +42,15 @@ class DataSet {
 
   std::vector<std::string> fit(IfExists if_exists) {
     for (const OldFile& file : other_layout_) {
-      // A file beside the partitions may be anyone's, unless a writer of data sets named it.
-      const bool is_ours = file.path.contains('/') || has_writers_name(file.path);
+      const bool is_ours = file.path.contains('/') || is_unpartitioned_part(file.path);
       if (!is_ours || if_exists != IfExists::ReplaceAll) raise_other_layout(file, is_ours);
       remove(file);
     }
     for (const auto& [name, partition] : partitions_) {
       if (partition.old_files.empty()) {
         if (if_exists != IfExists::UniqueSuffix) check_free(partition);
+        if (if_exists != IfExists::UniqueSuffix && if_exists != IfExists::ReplaceAll)
+          check_no_blank_twin(name);
         continue;
       }
       if (partition.new_files.empty() && if_exists != IfExists::ReplaceAll) continue;
@@ -71,11 +72,44 @@ class DataSet {
       const bool is_link = file_system::is_link(root_ + path);
       const std::string& first_link = link.empty() && is_link ? path : link;
       if (!file_system::is_folder(root_ + path)) {
-        if (is_data_name(name, own_name_)) add({path, first_link});
+        if (holds_rows(path)) add({path, first_link});
       } else if (!folder.empty() || name.contains('=')) {
         if (!is_link || follows(real_path(root_ + path))) survey(path + '/', first_link);
       }
     }
+  }
+
+  /// The signature tells the parts that Headrace wrote under another naming or in another format.
+  bool holds_rows(const std::string& path) const {
+    const std::string_view name = name_of(path);
+    return is_data_name(name, own_name_) || (own_parts_ && own_parts_->number_of(name)) ||
+           (path.contains('/') && file_system::is_signed(root_ + path));
+  }
+
+  /// A file beside the partitions may be anyone's, such as `2024.csv`, unless it is of the Sink's
+  /// format and a writer of data sets named it.
+  bool is_unpartitioned_part(std::string_view name) const {
+    return has_writers_name(name) && extension_of(name) == extension_of(own_name_) &&
+           (name.starts_with("data") || name.starts_with("part-"));
+  }
+
+  /// Version 1 of the format, from 0.1.0, filed a blank CSV cell under the empty text, which is
+  /// `key=`. It is null in a nullable column, so a rerun would write those rows a second time.
+  void check_no_blank_twin(const std::string& name) const {
+    const std::vector<FolderKey> keys = folder_keys(name, "");
+    std::string twin;
+    for (const FolderKey& key : keys) {
+      twin += partition_folder(key.key, Value(key.value.value_or(""))) + '/';
+    }
+    const auto found = partitions_.find(twin);
+    if (found == partitions_.end() || !found->second.new_files.empty()) return;
+    Diagnostic::error("E563", formatted("the run writes {}, whose rows may be those of {}",
+                                        shown(name), shown(twin)))
+        .at(write_.path.span)
+        .note("Headrace 0.1.0 read a blank CSV cell as the empty text, and not as null")
+        .help("if they are, remove that folder; if not, run once with `if_exists: unique_suffix`")
+        .exits(ExitCode::Io)
+        .raise();
   }
 
   /// Not back up to the root, and to no folder twice.
@@ -199,6 +233,7 @@ class DataSet {
   const Write& write_;
   std::string root_;  // Real.
   const std::function<bool(const std::string&)>& is_other_use_;
+  std::optional<PartNames> own_parts_;
   std::string own_name_;
   std::map<std::string, Partition> partitions_;
   std::vector<OldFile> other_layout_;

@@ -8,6 +8,7 @@
 #include "base/paths.h"
 #include "format/lake_tables.h"
 #include "format/partition_names.h"
+#include "format/pipe.h"
 #include "plan/files_read.h"
 #include "plan/output_path.h"
 #include "plan/plan.h"
@@ -161,7 +162,8 @@ class OutputPaths {
 void add_dead_letters(const JobSettings& settings, OutputPaths& outputs) {
   const auto add = [&](const std::optional<Name>& path) {
     if (!path) return;
-    outputs.add_file({"the dead letters", path_in(settings.base_dir, path->text), path->span});
+    outputs.add_file(
+        {"the dead letters (`dlq.path`)", path_in(settings.base_dir, path->text), path->span});
   };
   add(settings.errors.dead_letters.path);
   for (const auto& source : settings.errors.dead_letters.per_source) add(source.path);
@@ -205,6 +207,15 @@ void check_extra_output(const Plan& plan, std::string_view option, const std::st
   OutputPaths outputs;
   outputs.add_file(use);
   check_outputs(plan, std::move(outputs), inputs);
+
+  for (const Step& step : plan.steps) {
+    const Write* const write = step.as<Write>();
+    if (write == nullptr || path != kStandardOutput || write->destinations.empty() ||
+        write->destinations.front().path != kStandardOutput)
+      continue;
+    raise_shared({formatted("`{}`", plan.nodes[step.node].name), path, write->path.span}, use,
+                 "standard output");
+  }
 
   // It may be written in place, which would also change each hard link to it.
   struct stat output{};

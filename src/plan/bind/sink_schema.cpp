@@ -27,6 +27,7 @@ bool needs_each_value(const ColumnSpec& column, Kind kind, Format format) {
   if (has_rules(column) || (column.multiple && has_scale(column))) return true;
   const bool differs = kind != wanted && wanted != Kind::Any && kind != Kind::Null;
   if (!is_typed(format)) return differs || column.multiple || column.precision;
+  if (column.precision && !has_scale(column)) return true;
   return differs && kind != Kind::Any && (kind != Kind::Int || wanted != Kind::Decimal);
 }
 
@@ -70,23 +71,39 @@ void check_partition_key(const Binder& binder, const ColumnSpec& column, const F
       .raise();
 }
 
-void rename(const Binder& binder, const ColumnSpec& column, std::string& name, Write& write) {
-  WriteRequest& request = write.request;
+/// Columns may swap their names, so each is checked against the names that all will have.
+void check_new_name(const Binder& binder, const ColumnSpec& column, const Write& write) {
   if (std::ranges::contains(write.partition_keys, column.source_name, &Field::name) ||
-      std::ranges::contains(request.names, column.source_name)) {
+      std::ranges::count(write.request.names, column.source_name) > 1) {
     Diagnostic::error("E364", formatted("`{}` would write two columns named `{}`", binder.name(),
                                         printable(column.source_name)))
         .at(column.name.span)
         .help("change this column's `source_name`, which is its name in the file")
         .raise();
   }
+}
+
+/// Gives the columns their `source_name`. Returns the entry of each, or null.
+std::vector<const ColumnSpec*> rename(const Binder& binder, const SinkSpec& spec, Write& write) {
+  WriteRequest& request = write.request;
   for (JoinValues& join : request.options.join_values) {
-    if (join.field.text == name) join.field.text = column.source_name;
+    if (const ColumnSpec* column = entry_for(spec, join.field.text))
+      join.field.text = column->name_in_file();
   }
-  name = column.source_name;
-  if (!write.extras || std::ranges::contains(request.skipped_extras, name)) return;
-  request.skipped_extras.push_back(name);
-  write.new_names.push_back({name, column.name.span});
+  std::vector<const ColumnSpec*> entries;
+  for (std::string& name : request.names) {
+    if (const ColumnSpec* column = entries.emplace_back(entry_for(spec, name)))
+      name = column->name_in_file();
+  }
+  for (const ColumnSpec* column : entries) {
+    if (column == nullptr || column->name_in_file() == column->name.text) continue;
+    check_new_name(binder, *column, write);
+    const std::string& name = column->source_name;
+    if (!write.extras || std::ranges::contains(request.skipped_extras, name)) continue;
+    request.skipped_extras.push_back(name);
+    write.new_names.push_back({name, column->name.span});
+  }
+  return entries;
 }
 
 }  // namespace
@@ -114,9 +131,10 @@ void apply_sink_schema(const Binder& binder, const SinkSpec& spec, Write& write)
 
 void name_written_columns(const Binder& binder, const SinkSpec& spec,
                           std::span<const Read* const> reads, Write& write) {
-  for (std::string& name : write.request.names) {
-    const ColumnSpec* const column = entry_for(spec, name);
-    if (column != nullptr && column->name_in_file() != name) rename(binder, *column, name, write);
+  const std::vector<const ColumnSpec*> entries = rename(binder, spec, write);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const ColumnSpec* const column = entries[i];
+    const std::string& name = write.request.names[i];
     if (name.find_first_of(".\\") == std::string::npos) continue;
     if ((column != nullptr && column->literal_name) || is_literal_name(reads, name)) {
       write.request.literal_names.push_back(name);
