@@ -7,6 +7,7 @@ import random
 
 import pytest
 from harness import run_every_way, write_files
+from jobs import run
 
 WAYS = {
     "one thread": ["--threads", "1"],
