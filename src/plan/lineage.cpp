@@ -4,6 +4,7 @@
 #include <map>
 
 #include "plan/bind/binder.h"
+#include "plan/bind/source_partitions.h"
 #include "plan/schedule.h"
 #include "plan/steps/aggregate.h"
 #include "plan/steps/call.h"
@@ -129,6 +130,9 @@ void mark_operands(Plan& plan) {
     if (read == nullptr) continue;
     read->operands.clear();
     for (const Field& field : read->fields) read->operands.push_back(operands.contains(field.id));
+    for (const Read::PartitionKey& key : read->partition_keys) {
+      if (operands.contains(key.field.id)) require_folders(plan, *read, key);
+    }
   }
 }
 

@@ -9,7 +9,8 @@
 namespace headrace {
 
 /// Sets each Read's `operands`: the columns that a filter, key, total, sort, expression or function
-/// body reads on the way to a Sink. The others are at most carried.
+/// body reads on the way to a Sink. The others are at most carried. Raises if a file
+/// lacks the folder of such a column.
 void mark_operands(Plan& plan);
 
 /// The Reads whose hidden columns `column` is copied from, as they stand in the plan.

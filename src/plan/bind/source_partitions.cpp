@@ -121,4 +121,28 @@ void SourcePartitions::take_keys(Read& read) const {
   }
 }
 
+void require_folders(const Plan& plan, const Read& read, const Read::PartitionKey& key) {
+  const ColumnSpec& spec = key.spec;
+  if (spec.optional || spec.default_text || std::ranges::none_of(key.values, &Value::is_null)) {
+    return;
+  }
+  const auto files = std::span(plan.files).subspan(read.first_file, read.file_count);
+  // Folders above the data set may have the key's name too, but then they do for every file.
+  const auto folders = [&](const PlannedFile& file) {
+    return std::ranges::count(folder_keys(file.input.name, ""), spec.name_in_file(),
+                              &FolderKey::key);
+  };
+  const auto [lacking, having] = std::ranges::minmax_element(files, {}, folders);
+  if (folders(*lacking) == folders(*having)) return;
+  Diagnostic::error("E501",
+                    formatted("{} has no folder for the key `{}`, as {} has",
+                              printable(lacking->input.name, 1000), printable(spec.name_in_file()),
+                              printable(having->input.name, 1000)))
+      .at(spec.name.span, "the job computes with this key")
+      .help("if its folder spells the key in another way, rename the folder")
+      .help("if a file may lack it, declare the column with `optional: true`, or a `default`")
+      .exits(ExitCode::Io)
+      .raise();
+}
+
 }  // namespace headrace

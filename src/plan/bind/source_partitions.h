@@ -35,4 +35,8 @@ class SourcePartitions {
   std::vector<Key> keys_;
 };
 
+/// For a key that the job computes with. Raises if a file has no folder for it, unless the schema
+/// expects that.
+void require_folders(const Plan& plan, const Read& read, const Read::PartitionKey& key);
+
 }  // namespace headrace

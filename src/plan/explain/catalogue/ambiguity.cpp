@@ -13,7 +13,8 @@ constexpr CodeEntry kCodes[] = {
      "Close the quote. If quotes are plain text in the file, set `quote_char: none`; if a sign protects them, set `escape_char`."},
     {"E501", "a file lacks a column that the job computes with",
      "A declared column is not in a CSV, Parquet or Arrow file, and a filter, key, total, sort or expression reads it. "
-     "It would be null in every row, as happens when a column is renamed.",
+     "It would be null in every row, as happens when a column is renamed. "
+     "The same holds for a key that only some files have a `key=value` folder for.",
      "schema: [{name: amount, type: nullable(int)}]   # the header has `total`",
      "Give its name in the file as `source_name`. If a file may lack it, set `optional: true` or a `default`."},
     {"E502", "a CSV row does not end",

@@ -1,0 +1,58 @@
+"""Keys of `key=value` folders that some files lack, or that the files hold too."""
+
+from datetime import date
+
+import pytest
+from harness import IN_PIECES, headrace, run_every_way, write_files
+from jobs import job, run
+
+import headrace as hr
+
+OUT = {"path": "out.csv"}
+N = {"name": "n", "type": "int"}
+K = {"name": "k", "type": "int"}
+S = {"name": "s", "type": "string"}
+
+
+def source(*schema, **more):
+    return {"path": "in", "type": "csv", "schema": list(schema), **more}
+
+
+def written(folder, source, step=None):
+    job(folder, source, OUT, step)
+    return run_every_way(folder)["out.csv"].decode()
+
+
+def refusal(folder, source, step=None):
+    return run(folder, source, OUT, step, exit_code=4).stderr
+
+
+YEAR = {"name": "year", "type": "nullable(int)"}
+MIXED = {"in/year=2024/a.csv": "n\n1\n", "in/Year=2023/a.csv": "n\n2\n"}
+
+
+@pytest.mark.parametrize("schema", [[N], [N, YEAR]])
+@pytest.mark.parametrize("above", ["", "year=1/"])
+def test_a_lacking_key_is_no_operand(tmp_path, schema, above):
+    write_files(tmp_path / above, MIXED)
+    said = refusal(tmp_path, source(*schema, path=f"{above}in"), "filter year > 0")
+    assert "E501" in said and "Year=2023/a.csv has no folder for the key `year`" in said
+
+
+@pytest.mark.parametrize(
+    ("year", "step", "rows"),
+    [
+        ({"optional": True}, "filter year > 0", "1,2024,\n"),
+        ({"default": 7}, "filter year > 0", "2,7,2023\n1,2024,\n"),
+        ({}, "filter n > 0", "2,,2023\n1,2024,\n"),
+    ],
+)
+def test_a_lacking_key_may_be_expected_or_carried(tmp_path, year, step, rows):
+    write_files(tmp_path, MIXED)
+    assert written(tmp_path, source(N, YEAR | year), step) == "n,year,Year\n" + rows
+
+
+@pytest.mark.parametrize("null", ["NULL", "__HIVE_DEFAULT_PARTITION__"])
+def test_a_null_key_is_not_lacking(tmp_path, null):
+    write_files(tmp_path, {"in/k=1/a.csv": "n\n1\n", f"in/k={null}/a.csv": "n\n2\n"})
+    assert written(tmp_path, source(N), "filter k > 0") == "n,k\n1,1\n"
