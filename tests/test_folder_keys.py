@@ -56,3 +56,40 @@ def test_a_lacking_key_may_be_expected_or_carried(tmp_path, year, step, rows):
 def test_a_null_key_is_not_lacking(tmp_path, null):
     write_files(tmp_path, {"in/k=1/a.csv": "n\n1\n", f"in/k={null}/a.csv": "n\n2\n"})
     assert written(tmp_path, source(N), "filter k > 0") == "n,k\n1,1\n"
+
+
+@pytest.mark.parametrize(
+    ("folder", "cell", "value"),
+    [("01", "1", 1), ("2024-02-13", "13/02/2024", date(2024, 2, 13))],
+)
+def test_an_inferred_spelling_does_not_bind_a_folder(tmp_path, folder, cell, value):
+    write_files(tmp_path, {f"k={folder}/a.csv": f"k,n\n{cell},2\n"})
+    assert hr.scan_csv(str(tmp_path)).collect().to_pylist() == [{"k": value, "n": 2}]
+
+
+@pytest.mark.parametrize("folder", ["20240213", "2024-02-13"])
+def test_a_folder_has_a_plain_date_or_the_format(tmp_path, folder):
+    write_files(tmp_path, {f"in/k={folder}/a.csv": "k,n\n20240213,1\n"})
+    key = {"name": "k", "type": "date", "format": "%Y%m%d"}
+    assert written(tmp_path, source(N, key)) == "n,k\n1,2024-02-13\n"
+
+
+def test_a_key_has_its_own_null_values(tmp_path):
+    write_files(tmp_path, {"in/k=NULL/a.csv": "k,n\nNA,1\n"})
+    key = {"name": "k", "type": "nullable(int)"}
+    assert written(tmp_path, source(key | {"null_values": ["NA"]}, N)) == "k,n\n,1\n"
+    others = source(key | {"null_values": ["-"]}, N, options={"null_values": ["NA"]})
+    assert "E568" in refusal(tmp_path, others)
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"), [("csv", "k,n\n%s,1\n"), ("ndjson", '{"k":"%s","n":1}\n')]
+)
+def test_a_key_has_the_date_order_of_its_column(tmp_path, kind, text):
+    dated = {"path": "in", "schema": [N, {"name": "k", "type": "date"}]}
+    write_files(tmp_path, {f"in/k=2024-02-01/a.{kind}": text % "01/02/2024"})
+    assert written(tmp_path, dated) == "n,k\n1,2024-02-01\n"
+    write_files(tmp_path, {f"in/k=2024-02-13/a.{kind}": text % "13/02/2024"})
+    assert written(tmp_path, dated) == "n,k\n1,2024-02-01\n1,2024-02-13\n"
+    write_files(tmp_path, {f"in/k=2024-03-04/a.{kind}": text % "03/04/2024"})
+    assert "E568" in refusal(tmp_path, dated)

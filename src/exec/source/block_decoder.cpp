@@ -77,7 +77,7 @@ bool BlockDecoder::builds_extras() const {
          hidden_extents_[extras - read_.hidden.begin()] != Extent::None;
 }
 
-DecodedBlock BlockDecoder::decode(const PlacedBlock& block) const {
+DecodedBlock BlockDecoder::decode(const PlacedBlock& block, Conventions& conventions) const {
   const std::size_t size = block.rows.size();
   // The failures of rows as a whole, then those of each column.
   std::vector<RowFailures> causes(1 + read_.fields.size());
@@ -85,8 +85,10 @@ DecodedBlock BlockDecoder::decode(const PlacedBlock& block) const {
   for (std::size_t i = 0; i < keys_.size(); ++i) {
     if (order_only_ || !read_.built.contains(keys_[i]->field.id)) continue;
     if (const std::optional<Column> own = block.rows.read_key(i))
-      check_key(plan_, read_, *keys_[i], block.file, own->slice(0, block.limit),
-                [&](Row row) { return causes.front().has(row) || block.rows.is_empty(row); });
+      check_key(
+          plan_, read_, *keys_[i], block.file, own->slice(0, block.limit),
+          [&](Row row) { return causes.front().has(row) || block.rows.is_empty(row); },
+          [&] { return conventions.date_order(read_.fields.size() + i); });
   }
 
   Batch all(size);

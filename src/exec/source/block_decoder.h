@@ -6,6 +6,7 @@
 
 #include "column/batch.h"
 #include "column/row_failures.h"
+#include "format/conventions.h"
 #include "format/reader.h"
 #include "plan/plan.h"
 #include "plan/steps/read.h"
@@ -39,7 +40,7 @@ class BlockDecoder {
   /// With `order_only`, every type is checked but only `DecodedBlock::ordered` is made.
   BlockDecoder(const Plan& plan, const Step& step, bool order_only);
 
-  DecodedBlock decode(const PlacedBlock& block) const;
+  DecodedBlock decode(const PlacedBlock& block, Conventions& conventions) const;
 
   /// As in `ReadRequest`.
   std::vector<bool> built_fields() const;

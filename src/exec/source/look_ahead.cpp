@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "column/column.h"
 #include "exec/run.h"
 #include "exec/source/findings.h"
 #include "exec/spill/spill_space.h"
@@ -68,12 +69,19 @@ ByteStream starting_with(std::shared_ptr<const std::string> head, ByteStream res
 }
 
 /// Calls `visit` with each text in the column, until that returns false. A row that is wrong as a
-/// whole shows nothing, as its cells may be those of other columns.
-bool for_each_text(RowBlock& block, std::size_t column,
+/// whole shows nothing, as its cells may be those of other columns. Folders' keys follow the
+/// columns.
+bool for_each_text(const Read& read, RowBlock& block, std::size_t column,
                    const std::function<bool(std::string_view)>& visit) {
   RowFailures failures;
   block.check_rows(failures);
-  const Column cells = block.read_raw(column, failures.survivors(block.size()));
+  const std::vector<Row> rows = failures.survivors(block.size());
+  Column cells;
+  if (column < read.fields.size()) {
+    cells = block.read_raw(column, rows);
+  } else if (const std::optional<Column> own = block.read_key(column - read.fields.size())) {
+    cells = take(*own, rows);
+  }
   for (std::size_t row = 0; row < cells.size(); ++row) {
     const Value cell = cells.value(row);
     if (cell.kind() == Kind::String && !visit(cell.as<std::string>())) return false;
@@ -87,7 +95,7 @@ LookAhead::LookAhead(Run& run, const Read& read, bool skips_rows)
     : run_(run),
       read_(read),
       skips_rows_(skips_rows),
-      orders_(read.options.columns.size()),
+      orders_(read.options.columns.size() + read.partition_keys.size()),
       has_order_(orders_.size()) {
   for (std::size_t i = 0; i < read.options.columns.size(); ++i) {
     const ColumnSpec& spec = read.options.columns[i];
@@ -117,6 +125,9 @@ DateOrder LookAhead::date_order(std::size_t column) {
   DateOrder order = DateOrder::Unknown;
   for (std::size_t i = 0; i < read_.file_count; ++i) {
     const Input& next = input(read_.first_file + i);
+    // Nothing of a pipe is kept for the sake of a key.
+    if (column >= read_.fields.size() && !next.head && !next.copy && is_pipe(next.named.path))
+      continue;
     // The writer of a pipe that has not ended may be the one to write the next.
     if (!find_order(next, column, skips_rows_, order) || next.rest) break;
   }
@@ -197,7 +208,9 @@ void LookAhead::for_each_block(const Input& input, const Columns& columns, Conve
                       .folder_keys = read_.folder_keys(),
                       .conventions = conventions,
                       .most_window_bytes = run_.options().most_window_bytes};
-  for (const std::size_t column : columns) request.built[column] = true;
+  for (const std::size_t column : columns) {
+    if (column < request.built.size()) request.built[column] = true;
+  }
   // The end of a head is not the end of a row, so it must not pass for the end of the file.
   const auto past_head = [&input](char* /*into*/, std::size_t /*bytes*/) -> std::size_t {
     if (!input.rest) return 0;
@@ -229,10 +242,12 @@ void LookAhead::for_each_block(const Input& input, const Columns& columns, Conve
 /// one, which leaves it unknown. Returns whether further inputs could matter.
 bool LookAhead::find_order(const Input& input, std::size_t column, bool to_end,
                            DateOrder& order) const {
-  const ColumnParser parser(read_.options, column);
+  ReadOptions options = read_.options;
+  for (const Read::PartitionKey* key : read_.checked_keys()) options.columns.push_back(key->spec);
+  const ColumnParser parser(options, column);
   bool goes_on = true;
   for_each_block(input, {column}, nullptr, [&](RowBlock& block) {
-    return for_each_text(block, column, [&](std::string_view text) {
+    return for_each_text(read_, block, column, [&](std::string_view text) {
       const DateOrder shown = parser.order_shown_by(text);
       if (shown == DateOrder::Unknown || shown == order) return true;
       const bool is_first = order == DateOrder::Unknown;
@@ -248,8 +263,9 @@ bool LookAhead::find_point(const Input& input) const {
   for_each_block(input, numbers_, nullptr, [&](RowBlock& block) {
     found = std::ranges::any_of(numbers_, [&](std::size_t column) {
       const ColumnParser parser(read_.options, column);
-      return !for_each_text(
-          block, column, [&](std::string_view text) { return !parser.shows_decimal_point(text); });
+      return !for_each_text(read_, block, column, [&](std::string_view text) {
+        return !parser.shows_decimal_point(text);
+      });
     });
     return !found;
   });

@@ -33,6 +33,7 @@ class LookAhead final : public Conventions {
   std::unique_ptr<FileReader> open(std::size_t file, const ReadRequest& request,
                                    const StretchRequest& part);
 
+  /// After the Read's columns come the files' own columns for `Read::checked_keys`.
   DateOrder date_order(std::size_t column) override;
   bool has_decimal_point(const std::string& file_name) override;
 

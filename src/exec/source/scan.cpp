@@ -263,7 +263,7 @@ void Scan::read_blocks(FilePiece& piece, std::size_t file, OrderSummary& order, 
     if (count == 0) return;
     if (sample_left_) *sample_left_ -= count;
     DecodedBlock block =
-        decoder_.decode({rows, file, std::exchange(ordinal, ordinal + count), count});
+        decoder_.decode({rows, file, std::exchange(ordinal, ordinal + count), count}, look_ahead_);
     if (verifies(file)) {
       order.append(OrderSummary::of(block.ordered, decoder_.row_numbers(), read_.declared_order),
                    read_.declared_order);

@@ -28,6 +28,21 @@ Kind kind_of(Texts texts) {
   return Kind::String;
 }
 
+/// How the folders spell a column. What was inferred from the files' cells does not bind them, and
+/// they may have plain dates where the cells have a `format`.
+ReadOptions spelling_of(Texts texts, const ColumnSpec& spec) {
+  ReadOptions plain{.columns = {spec}};
+  plain.columns.front().inferred = false;
+  if (spec.date_formats.empty()) return plain;
+  const ColumnParser parser(plain, 0);
+  const auto fits = [&](const auto& text) { return text && parser.parse_value(*text); };
+  const Kind kind = kind_of(texts);
+  if ((kind == Kind::Date || kind == Kind::DateTime) && std::ranges::none_of(texts, fits)) {
+    plain.columns.front().date_formats.emplace_back();
+  }
+  return plain;
+}
+
 [[noreturn]] void raise_bad_folder(const PlannedFile& file, std::string_view why,
                                    const Span& span = {}) {
   Diagnostic::error("E569",
@@ -85,8 +100,7 @@ std::vector<Value> SourcePartitions::parse(const Key& key, const ColumnSpec& spe
   if (is_text && !spec.type.nullable && !spec.default_text) {
     for (const std::size_t file : key.bare_nulls) cells.set(file, Value("NULL"));
   }
-  // A folder's name is not spelt as the file's cells are.
-  const ReadOptions plain{.columns = {spec}};
+  const ReadOptions plain = spelling_of(key.values, spec);
   RowFailures failures;
   const Column parsed = ColumnParser(plain, 0).parse(cells, failures);
   if (!failures.empty()) {
