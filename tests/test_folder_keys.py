@@ -93,3 +93,28 @@ def test_a_key_has_the_date_order_of_its_column(tmp_path, kind, text):
     assert written(tmp_path, dated) == "n,k\n1,2024-02-01\n1,2024-02-13\n"
     write_files(tmp_path, {f"in/k=2024-03-04/a.{kind}": text % "03/04/2024"})
     assert "E568" in refusal(tmp_path, dated)
+
+
+BY_POSITION = {"has_header": False, "delimiter": "|"}
+DROP = {"mode": "drop"}
+
+
+@pytest.mark.parametrize(
+    ("schema", "row", "rows"),
+    [
+        ([N, S], "5|x|", "n,s,k\n5,x,1\n"),
+        ([N, S, K], "5|x|", "n,s,k\n5,x,1\n"),
+        ([K, N], "5|", "k,n\n1,5\n"),
+        ([N], "5|x", "n,k\n5,1\n"),
+    ],
+)
+def test_by_position_a_spare_cell_need_not_be_a_key(tmp_path, schema, row, rows):
+    write_files(tmp_path, {"in/k=1/a.csv": row + "\n"})
+    assert written(tmp_path, source(*schema, options=BY_POSITION, on_unmapped=DROP)) == rows
+
+
+@pytest.mark.parametrize(("last", "row"), [(N, "1|5"), (N, "1|5|"), (S, "1|")])
+def test_by_position_a_key_never_passes_for_a_column(tmp_path, last, row):
+    write_files(tmp_path, {"in/k=1/a.csv": row + "\n"})
+    said = refusal(tmp_path, source(K, last, options=BY_POSITION, on_unmapped=DROP))
+    assert "E568" in said and "is read by position" in said

@@ -186,14 +186,29 @@ void list_undeclared(const Names& names, Layout& layout) {
   }
 }
 
+/// Whether rows that are read by position have as many spare cells as their folders have keys.
+bool may_hold_keys(ByteSource& bytes, const ReadRequest& request, const Layout& layout) {
+  const std::size_t keys = request.folder_keys.size();
+  const std::size_t spare = layout.undeclared.size();
+  if (keys == 0 || spare < keys) return false;
+  const bool ends_empty = layout.undeclared.back().cell == layout.width - 1 && layout.width > 1 &&
+                          has_trailing_delimiter(bytes, layout.syntax, layout.width - 1);
+  if (!ends_empty) return spare == keys;
+  // The empty cell follows a trailing delimiter, or else it is the last column's.
+  const ColumnSpec& last = request.options.columns.back();
+  const bool may_be_empty =
+      may_be_missing(last) || (last.type.kind == Kind::String && !last.required);
+  return spare == keys + 1 || (spare == keys && may_be_empty);
+}
+
 /// Takes the cells that repeat a folder's key out of the undeclared ones.
-void find_folder_keys(const ReadRequest& request, Layout& layout) {
+void find_folder_keys(ByteSource& bytes, const ReadRequest& request, Layout& layout) {
   const Names& keys = request.folder_keys;
-  if (!request.options.has_header && !keys.empty() && layout.undeclared.size() == keys.size()) {
-    Diagnostic::error("E568", formatted("{} has no header, and may hold its folders' keys too",
-                                        printable(layout.file_name)))
-        .help(
-            "if it does, set `partitioned: false`; if not, declare a column for each of its cells")
+  if (!request.options.has_header && may_hold_keys(bytes, request, layout)) {
+    Diagnostic::error("E568",
+                      formatted("{} is read by position, and may hold its folders' keys too",
+                                printable(layout.file_name)))
+        .help("if it does, set `partitioned: false`; if not, put the keys last in the schema")
         .exits(ExitCode::Io)
         .raise();
   }
@@ -247,7 +262,7 @@ Layout read_layout(ByteSource& bytes, Syntax syntax, const InputFile& file,
   layout.width = names.size();
   if (is_empty) return layout;
   list_undeclared(names, layout);
-  find_folder_keys(request, layout);
+  find_folder_keys(bytes, request, layout);
   for (std::size_t column = 0; column < layout.declared.size(); ++column) {
     if (layout.declared[column].cell) continue;
     layout.declared[column].why_missing =

@@ -1,11 +1,22 @@
 #include "plan/steps/read.h"
 
+#include <algorithm>
+
 #include "base/strings.h"
 
 namespace headrace {
 
 std::vector<const Read::PartitionKey*> Read::checked_keys() const {
   std::vector<const PartitionKey*> keys;
+  // By position, a file's own key is mistaken for a column only if the schema has one after it.
+  // Ids rise in the schema's order.
+  const auto precedes_column = [&](const PartitionKey& key) {
+    return !fields.empty() && key.field.id < fields.back().id;
+  };
+  if (options.format == Format::Csv && !options.has_header &&
+      std::ranges::none_of(partition_keys, precedes_column)) {
+    return keys;
+  }
   for (const PartitionKey& key : partition_keys) {
     if (!is_typed(options.format) || built.contains(key.field.id)) keys.push_back(&key);
   }
