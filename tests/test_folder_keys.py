@@ -118,3 +118,22 @@ def test_by_position_a_key_never_passes_for_a_column(tmp_path, last, row):
     write_files(tmp_path, {"in/k=1/a.csv": row + "\n"})
     said = refusal(tmp_path, source(K, last, options=BY_POSITION, on_unmapped=DROP))
     assert "E568" in said and "is read by position" in said
+
+
+def test_a_limit_on_a_pipe_hides_no_other_date_order(tmp_path):
+    nodes = """
+nodes:
+  - type: source
+    name: rows
+    config: {path: "-", type: csv, schema: [{name: d, type: date}]}
+  - {type: limit, name: first, input: rows, config: {rows: 1}}
+  - {type: sink, name: out, input: first, config: {path: out.csv}}
+"""
+    write_files(tmp_path, {"pipeline.yaml": nodes})
+    rows = "d\n01/02/2024\n31/01/2024\n" + "01/02/2024\n" * 60_000
+    for flags in ([], IN_PIECES[:1]):
+        words = ("run", "pipeline.yaml", *flags)
+        done = headrace(*words, cwd=tmp_path, input=rows + "01/31/2024\n")
+        assert done.returncode != 0 and "day-first" in done.stderr
+        assert headrace(*words, cwd=tmp_path, input=rows).returncode == 0
+        assert (tmp_path / "out.csv").read_text() == "d\n2024-02-01\n"

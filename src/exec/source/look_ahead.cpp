@@ -181,6 +181,8 @@ bool LookAhead::head_leaves_doubt(const Input& input) const {
     for (const std::size_t column : columns) block.read_some(column, {}, ignored);
     return true;
   });
+  // A scan that skips rows needs all of them looked at, for one that contradicts the head.
+  if (skips_rows_ && !asked.dates.empty()) return true;
   const auto is_open = [&](std::size_t column) {
     DateOrder order = DateOrder::Unknown;
     return find_order(input, column, /*to_end=*/false, order);
