@@ -28,6 +28,21 @@ Kind kind_of(Texts texts) {
   return Kind::String;
 }
 
+/// How the folders spell a column. What was inferred from the files' cells does not bind them, and
+/// they may have plain dates where the cells have a `format`.
+ReadOptions spelling_of(Texts texts, const ColumnSpec& spec) {
+  ReadOptions plain{.columns = {spec}};
+  plain.columns.front().inferred = false;
+  if (spec.date_formats.empty()) return plain;
+  const ColumnParser parser(plain, 0);
+  const auto fits = [&](const auto& text) { return text && parser.parse_value(*text); };
+  const Kind kind = kind_of(texts);
+  if ((kind == Kind::Date || kind == Kind::DateTime) && std::ranges::none_of(texts, fits)) {
+    plain.columns.front().date_formats.emplace_back();
+  }
+  return plain;
+}
+
 [[noreturn]] void raise_bad_folder(const PlannedFile& file, std::string_view why,
                                    const Span& span = {}) {
   Diagnostic::error("E569",
@@ -85,8 +100,7 @@ std::vector<Value> SourcePartitions::parse(const Key& key, const ColumnSpec& spe
   if (is_text && !spec.type.nullable && !spec.default_text) {
     for (const std::size_t file : key.bare_nulls) cells.set(file, Value("NULL"));
   }
-  // A folder's name is not spelt as the file's cells are.
-  const ReadOptions plain{.columns = {spec}};
+  const ReadOptions plain = spelling_of(key.values, spec);
   RowFailures failures;
   const Column parsed = ColumnParser(plain, 0).parse(cells, failures);
   if (!failures.empty()) {
@@ -119,6 +133,30 @@ void SourcePartitions::take_keys(Read& read) const {
     read.fields.erase(read.fields.begin() + static_cast<std::ptrdiff_t>(i));
     columns.erase(columns.begin() + static_cast<std::ptrdiff_t>(i));
   }
+}
+
+void require_folders(const Plan& plan, const Read& read, const Read::PartitionKey& key) {
+  const ColumnSpec& spec = key.spec;
+  if (spec.optional || spec.default_text || std::ranges::none_of(key.values, &Value::is_null)) {
+    return;
+  }
+  const auto files = std::span(plan.files).subspan(read.first_file, read.file_count);
+  // Folders above the data set may have the key's name too, but then they do for every file.
+  const auto folders = [&](const PlannedFile& file) {
+    return std::ranges::count(folder_keys(file.input.name, ""), spec.name_in_file(),
+                              &FolderKey::key);
+  };
+  const auto [lacking, having] = std::ranges::minmax_element(files, {}, folders);
+  if (folders(*lacking) == folders(*having)) return;
+  Diagnostic::error("E501",
+                    formatted("{} has no folder for the key `{}`, as {} has",
+                              printable(lacking->input.name, 1000), printable(spec.name_in_file()),
+                              printable(having->input.name, 1000)))
+      .at(spec.name.span, "the job computes with this key")
+      .help("if its folder spells the key in another way, rename the folder")
+      .help("if a file may lack it, declare the column with `optional: true`, or a `default`")
+      .exits(ExitCode::Io)
+      .raise();
 }
 
 }  // namespace headrace
