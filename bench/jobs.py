@@ -76,7 +76,7 @@ class Job:
         nodes = [*sources, *self.nodes]
         if nodes[-1]["type"] != "sink":
             nodes.append(sink(nodes[-1]["name"]))
-        handling = {"strategy": "continue", "dlq": {"path": f"out/{DEAD_LETTERS}"}}
+        handling = {"strategy": "continue", "dlq": {"path": f"out/{DEAD_LETTERS}", "max_rate": 1}}
         top = {"error_handling": handling} if self.dead_letters else {}
         return json.dumps({**top, "nodes": nodes}, indent=1)
 

@@ -160,7 +160,9 @@ def test_archives_that_are_written_in_turns(tmp_path):
 
 def test_dead_letters_are_compressed_too(tmp_path):
     errors = "error_handling: {strategy: continue, dlq: {path: bad.csv.gz}}\n"
-    write_files(tmp_path, {"in.csv": "id,word\nx,odd\n", "p.yaml": copy("path: in.csv") + errors})
+    write_files(
+        tmp_path, {"in.csv": "id,word\nx,odd\n1,even\n", "p.yaml": copy("path: in.csv") + errors}
+    )
     assert headrace("run", "p.yaml", cwd=tmp_path).returncode == 2
     assert b",odd" in unpack("gz", (tmp_path / "bad.csv.gz").read_bytes())
 

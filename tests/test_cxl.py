@@ -441,7 +441,7 @@ def test_random_expressions_on_batches(seed, untyped, tmp_path):
         sink = {"path": f"out{i}.ndjson", "include_unmapped": False}
         nodes.append({"type": "transform", "name": f"case{i}", "input": "rows", "config": body})
         nodes.append({"type": "sink", "name": f"out{i}", "input": f"case{i}", "config": sink})
-    errors = {"strategy": "continue", "dlq": {"path": "failed.csv"}}
+    errors = {"strategy": "continue", "dlq": {"path": "failed.csv", "max_rate": 1}}
     write_files(
         tmp_path,
         {

@@ -262,7 +262,7 @@ def test_dead_letters_keep_their_sequence_and_row_numbers(key, tmp_path):
     for row in rows[777::911]:
         row[3] = "none"
     nodes = [source(**({"correlation_key": key} if key else {})), node("transform", cxl=FAILING)]
-    errors = {"strategy": "continue", "dlq": {"path": "out/rejected.csv"}}
+    errors = {"strategy": "continue", "dlq": {"path": "out/rejected.csv", "max_rate": 1}}
     write_job(tmp_path, nodes, {"sales.csv": as_csv(rows)}, error_handling=errors)
     assert b",sales,2345," in same_as_local(tmp_path, exit_code=2)[1]["rejected.csv"]
 

@@ -67,7 +67,7 @@ def test_a_repair_reads_the_input_again_and_shows_no_first_attempt(tmp_path):
 def test_a_rejected_group_never_reaches_standard_output(tmp_path):
     text = pipeline(
         'path: "-", dlq_granularity: document',
-        more="error_handling: {strategy: continue, dlq: {path: bad.csv}}\n",
+        more="error_handling: {strategy: continue, dlq: {path: bad.csv, max_rate: 1}}\n",
     )
     done = run(tmp_path, text, ROWS + "x\n", *SMALL_PIECES)
     assert (done.returncode, done.stdout) == (2, "id\n")

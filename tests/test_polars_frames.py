@@ -43,7 +43,9 @@ CALLS = [
 
 @pytest.mark.parametrize("text", CALLS)
 def test_calls(text):
-    assert_same(build(text, hr, rows=FRAME).collect(), build(text, pl, rows=TABLE))
+    # As a group key, zero has no sign. Seventeen digits tell all other floats apart.
+    digits = 17 if "group_by" in text else None
+    assert_same(build(text, hr, rows=FRAME).collect(), build(text, pl, rows=TABLE), digits)
 
 
 @pytest.mark.parametrize("how", ["inner", "left", "right", "full", "semi", "anti"])

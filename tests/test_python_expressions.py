@@ -335,7 +335,7 @@ def test_decimals_stay_exact(tmp_path):
         ("i.cast('integer')", "cannot cast to `integer`"),
         ("x.cast(types.Float32)", "every float has 64 bits"),
         ("t.cast(types.Datetime('us', 'Asia/Tokyo'))", "a time has no zone"),
-        ("d.cast(int, strict=False)", "cannot convert a value of type date"),
+        ("d.cast(int, strict=False)", "has no meaning for a date"),
         ("i.cast('decimal(5)')", "cannot cast to"),
         ("i.cast('decimal(5, 6)')", "a number from 0 to 5"),
         ("s.str.contains('[a-z&&[^x]]')", "`&&` is not supported"),

@@ -175,16 +175,20 @@ def test_a_column_that_one_file_lacks_is_null_with_a_warning(tmp_path):
     assert "the first such file is 2.csv" in done.stderr
 
 
-@pytest.mark.parametrize(("bad_rows", "warns"), [(50, False), (51, True)])
-def test_a_run_in_which_most_rows_fail_gives_the_first_reason(tmp_path, bad_rows, warns):
+@pytest.mark.parametrize(
+    ("bad_rows", "limit", "exit_code"), [(50, {}, 2), (51, {}, 3), (51, {"max_rate": 1}, 2)]
+)
+def test_a_run_in_which_most_rows_fail_gives_the_first_reason(tmp_path, bad_rows, limit, exit_code):
     cells = ["1"] * (100 - bad_rows) + [f'"{n},""x"' for n in range(bad_rows)]
     write_files(tmp_path, {"in.csv": "\n".join(["n", *cells])})
     source = {"path": "in.csv", "schema": [{"name": "n", "type": "int"}]}
-    handling = {"strategy": "continue", "dlq": {"path": "rejected.csv"}}
+    handling = {"strategy": "continue", "dlq": {"path": "rejected.csv", **limit}}
     jobs.job(tmp_path, source, {"path": "out.csv"}, error_handling=handling)
     done = headrace("run", "pipeline.yaml", "--batch-size", "7", cwd=tmp_path)
-    assert done.returncode == 2
-    assert ("most rows failed: 51 of 100 rows" in done.stderr) == warns
+    assert done.returncode == exit_code
+    assert (tmp_path / "out.csv").exists() == (exit_code == 2)
+    warns = bad_rows > 50
+    assert (": 51 of 100 rows" in done.stderr) == warns
     assert ('the first failed in `n`: cannot read "0,"x" as int' in done.stderr) == warns
 
 

@@ -98,7 +98,7 @@ def random_job(seed):
     errors = {"strategy": "fail_fast"}
     if job.continues:
         letters = {"path": "out/rejected.csv", "include_source_row": job.chance(0.7)}
-        errors = {"strategy": "continue", "dlq": letters}
+        errors = {"strategy": "continue", "dlq": letters | {"max_rate": 1}}
         errors["max_group_buffer"] = 5 if job.chance(0.2) else 1000
     job.files["pipeline.yaml"] = as_yaml({"error_handling": errors}, job.nodes)
     return Job(job.files, job.continues, queries if job.plain else {})

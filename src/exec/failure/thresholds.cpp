@@ -20,7 +20,8 @@ struct Share {
   std::uint64_t rows = 0;
 
   double rate() const { return static_cast<double>(failed) / static_cast<double>(rows); }
-  bool exceeds(double limit) const { return rows > 0 && rate() > limit; }
+  /// A row may have several letters, but a limit of 1 allows all.
+  bool exceeds(double limit) const { return rows > 0 && limit < 1 && rate() > limit; }
   std::string describe() const {
     return formatted("{} of {} ({:.4g}%)", counted(failed, ""), counted(rows, "row"), 100 * rate());
   }
