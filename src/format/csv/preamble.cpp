@@ -29,13 +29,17 @@ std::size_t line_size(std::string_view text) {
   return end + (text.substr(end).starts_with(kLineEnds) ? 2 : 1);
 }
 
-/// Returns false at the end of the file.
-bool skip_line(ByteSource& bytes) {
+/// Returns false at the end of the file. `skip_rows` counts `kDoubledCrLf` as two lines, but the
+/// last to be skipped leaves no half of it behind as a blank one.
+bool skip_line(ByteSource& bytes, bool is_last) {
   for (std::size_t wanted = 256;; wanted = kFirstLook) {
     const std::string_view text = bytes.peek(wanted);
     const std::size_t size = line_size(text);
     if (size < text.size() || text.size() < wanted) {
+      const bool may_be_half = is_last && text.substr(0, size).ends_with('\r');
       bytes.skip(size);
+      if (may_be_half && bytes.peek(kLineEnds.size()).starts_with(kLineEnds))
+        bytes.skip(kLineEnds.size());
       return size > 0;
     }
     bytes.skip(size - kLineEnds.size());
@@ -239,6 +243,9 @@ std::optional<FirstRow> first_row_in(std::string_view text, Syntax syntax, ScanS
     cell.resize(static_cast<std::size_t>(unquote(written, syntax, cell.data()) - cell.data()));
     if (!row.stray && has_stray_quote(written, syntax)) row.stray = written;
     row.bytes = offset_of(*end) + 1;
+    // The row takes both CRs of `kDoubledCrLf`, also where the text stops short of the LF.
+    const std::string_view ending = text.substr(offset_of(*end), kDoubledCrLf.size());
+    if (ending.size() > 1 && kDoubledCrLf.starts_with(ending)) ++row.bytes;
     if (is_line_end(text[offset_of(*end)]) || row.cells.size() > kMaxColumns) return row;
   }
 }
@@ -256,7 +263,7 @@ Syntax skip_preamble(ByteSource& bytes, const InputFile& file, const ReadRequest
           file.name));
     }
   }
-  while (lines > 0 && skip_line(bytes)) --lines;
+  while (lines > 0 && skip_line(bytes, lines == 1)) --lines;
   if (!options.has_header) return syntax_of(options, delimiter.value_or(options.usual_delimiter));
 
   const Candidate header = find_header(bytes, options, delimiter);

@@ -14,6 +14,9 @@
 
 namespace headrace::csv {
 
+/// One line end. Python's `csv` writes it on Windows to a file that is open as text.
+inline constexpr std::string_view kDoubledCrLf = "\r\r\n";
+
 inline constexpr std::size_t kMaxColumns = 100'000;
 
 struct FirstRow {

@@ -80,6 +80,7 @@ class Index {
   void add_blank_rows(const Chunk& chunk, bool text_follows) {
     const std::string_view text(chunk.buffer.data(), chunk.end);
     const auto after = [&](std::size_t end) {
+      if (text.substr(end).starts_with(kDoubledCrLf)) return end + kDoubledCrLf.size();
       return end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
     };
     // With no other byte, the sum wraps round to the chunk's beginning.

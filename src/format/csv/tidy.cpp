@@ -33,9 +33,18 @@ class Tidier final : public Converter {
 
   void filter(std::string_view input) {
     kept_.clear();
-    char* out = kept_.reserve(input.size() + mark_.size());
+    char* out = kept_.reserve(input.size() + mark_.size() + 1);
     for (const char byte : input) {
-      if (std::exchange(after_comments_cr_, false) && byte == '\n') continue;
+      if (comments_crs_ > 0) [[unlikely]] {
+        const int crs = std::exchange(comments_crs_, 0);
+        if (byte == '\n') continue;
+        if (crs == 2) {
+          *out++ = '\r';
+        } else if (byte == '\r') {
+          comments_crs_ = 2;
+          continue;
+        }
+      }
       if (place_ == Place::LineStart && !mark_.empty() && byte == mark_[matched_]) {
         if (++matched_ < mark_.size()) continue;
         matched_ = 0;
@@ -48,7 +57,7 @@ class Tidier final : public Converter {
       }
       // A comment's line end goes too, as a blank line can be a row.
       if (place_ != Place::Comment) *out++ = byte;
-      after_comments_cr_ = place_ == Place::Comment && byte == '\r';
+      comments_crs_ = place_ == Place::Comment && byte == '\r' ? 1 : 0;
       place_ = after(place_, byte);
     }
     kept_.commit(input.empty() ? give_back(out) : out);
@@ -83,7 +92,7 @@ class Tidier final : public Converter {
   bool drops_space_;
   Place place_ = Place::LineStart;
   std::size_t matched_ = 0;  // Bytes of the mark, held back.
-  bool after_comments_cr_ = false;
+  int comments_crs_ = 0;     // Just after a comment. A second is a blank line unless LF follows.
   ByteWriter kept_;
   std::string_view ready_;
 };
