@@ -145,6 +145,8 @@ def test_a_damaged_line_fails_exactly_when_python_refuses_it(tmp_path):
         ('[{"id":1},7]', None, "is not a JSON object"),
         ('{"id":1,"x":' + "[" * 64 + "]" * 64 + "}", None, "more than 64 levels"),
         ('{"id":1,"x":"' + "x" * 2**24 + '"}', None, "the limit for one row"),
+        ('{"rows":[{"id":1}],"rows":[{"id":2}]}', "rows", "`rows` of its `record_path` twice"),
+        ('{"a":{"b":[],"a":"' + "x" * 500 + '"},"\\u0061":1}', "a.b", "`a` of its `record_path`"),
         ('{"data":{"row":[]}}', "data.rows", "did you mean"),
         ('{"data":{"rows":null}}', "data.rows", "`rows` is not an array"),
         ('{"data":{"rows":[{"id":1}]}', "data.rows", "ends before its JSON is complete"),
@@ -159,6 +161,42 @@ def test_a_broken_file_ends_the_run(text, path, words, tmp_path):
         assert done.returncode == 4, done.stderr
         assert words in done.stderr
         assert not (tmp_path / "out.json").exists()
+
+
+def test_a_key_of_the_record_path_may_recur_in_other_objects(tmp_path):
+    text = '{"a":{"b":[{"id":1}],"a":"b","c":{"x":1,"b":2},"d":[1,"b"],"e":"\\",\\"b"},"b":1}'
+    write_files(
+        tmp_path, {"in.json": text, "pipeline.yaml": pipeline(SCHEMA, {"record_path": "a.b"})}
+    )
+    assert lines_of(run_every_way(tmp_path)["out.json"]) == [{"id": 1}]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"o":{"a":1},"o":{"b":2}}',
+        '{"o":{"a":1},"o":null}',
+        '{"o":5,"o":6,"o":{"b":2}}',
+        '{"o":{"a":1},"o":{}}',
+        '{"o":{"a":1},"x":1,"o":{"b":2}}',
+        '{"o":null,"x":1,"o":{"b":2}}',
+    ],
+)
+def test_an_object_that_repeats_is_not_merged(line, tmp_path):
+    schema = [{"name": name, "type": {"nullable": "int"}} for name in ("o.a", "o.b", "x")]
+    # These make each part of the last two cases familiar.
+    before = '{"o":{"a":1},"x":1}\n{"x":1,"o":{"b":2}}\n{"o":null,"x":1}\n' * 2
+    before += '{"o":{"a":1},"o":{"a":1}}\n'
+    write_files(tmp_path, {"in.json": before + line, "pipeline.yaml": pipeline(schema)})
+    done = headrace("run", "pipeline.yaml", cwd=tmp_path)
+    assert done.returncode == 4
+    assert "row 8" in done.stderr
+    assert "the key `o` is written twice" in done.stderr
+
+    write_files(tmp_path, {"pipeline.yaml": pipeline(schema, {"repeated_keys": "last"})})
+    write_files(tmp_path, {"in.json": f"{before}{line}\n{line}\n{json.dumps(json.loads(line))}"})
+    *_, first, again, expected = lines_of(run_every_way(tmp_path)["out.json"])
+    assert first == again == expected
 
 
 @pytest.mark.parametrize("text", ["", " \n", "[]", "[" + " " * 900 + "]\n"])

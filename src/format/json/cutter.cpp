@@ -106,7 +106,7 @@ Cuts Cutter::cut(CutState& state) {
     state.in_string = (marks_.back().in_string ^ flip) >> (kBlock - 1) != 0;
     state.escaped = ends_escaped_;
   }
-  if (state.records_ended) cuts_.rest = {};
+  if (state.records_ended) cuts_.after_records = std::exchange(cuts_.rest, {});
   return std::move(cuts_);
 }
 

@@ -22,6 +22,8 @@ struct Cuts {
   std::vector<std::string_view> records;
   /// The start of the next one.
   std::string_view rest;
+  /// What the chunk has of the text that follows the array of records.
+  std::string_view after_records;
   /// What is wrong with the file after these records, if anything.
   std::string_view fault;
 };

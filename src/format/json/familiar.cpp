@@ -13,14 +13,15 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// Trying more gaps than this after one key costs more than it saves.
 constexpr std::size_t kMostGaps = 8;
 
-void remember(Key& after, Text text, Key* next) {
+void remember(Key& after, Text text, Key* next, std::span<const Leaf> objects) {
   if (after.gaps.size() == kMostGaps) return;
   if (std::ranges::any_of(after.gaps, [&](const Gap& gap) { return gap.text == text; })) return;
   Gap gap{{}, {}, text, next};
   const std::size_t size = std::min(text.size(), sizeof gap.first_bytes);
   std::memcpy(gap.first_bytes.data(), text.data(), size);
   std::memset(gap.first_bytes_mask.data(), 0xFF, size);
-  after.gaps.push_back(gap);
+  for (const Leaf& object : objects) gap.objects.push_back(object.key->name);
+  after.gaps.push_back(std::move(gap));
 }
 
 bool starts_with(const char* at, const char* end, const Gap& gap) {
@@ -63,25 +64,16 @@ const char* scan_string(const char* quote, const char* end, TreeParser& parser, 
   }
 }
 
-}  // namespace
-
-void learn_gaps(Text record, std::span<const Leaf> leaves, Key& top) {
-  if (std::ranges::any_of(leaves, [](const Leaf& leaf) { return leaf.node->token.is_nested(); })) {
-    return;
-  }
-  Key* previous = &top;
-  const char* at = record.data();
-  for (const Leaf& leaf : leaves) {
-    const Text value = leaf.node->written;
-    remember(*previous, {at, value.data()}, leaf.key);
-    previous = leaf.key;
-    at = value.data() + value.size();
-  }
-  remember(*previous, {at, record.data() + record.size()}, nullptr);
+/// Gaps from several records can add up to one that has an object twice.
+bool repeats_object(const Gap& gap, std::uint64_t attempt) {
+  return std::ranges::any_of(gap.objects, [&](FlatName* name) {
+    return std::exchange(name->seen_in, attempt) == attempt;
+  });
 }
 
-[[gnu::flatten]] bool read_familiar(Text record, const Key& top, std::uint64_t attempt,
-                                    TreeParser& parser, Block& block) {
+template <bool kHasObjects>
+[[gnu::flatten]] bool follow_gaps(Text record, const Key& top, std::uint64_t attempt,
+                                  TreeParser& parser, Block& block) {
   const char* const end = record.data() + record.size();
   const char* at = record.data();
   for (const Key* key = &top;;) {
@@ -91,12 +83,13 @@ void learn_gaps(Text record, std::span<const Leaf> leaves, Key& top) {
       if (!starts_with(at, end, gap)) continue;
       const char* const value = at + gap.text.size();
       if (gap.next == nullptr) {
-        if (value == end) return true;
+        if (value == end) return !(kHasObjects && repeats_object(gap, attempt));
         continue;
       }
       after_value =
           *value == '"' ? scan_string(value, end, parser, token) : scan_unquoted(value, token);
       if (after_value == nullptr) continue;
+      if (kHasObjects && repeats_object(gap, attempt)) return false;
       key = gap.next;
       break;
     }
@@ -105,6 +98,36 @@ void learn_gaps(Text record, std::span<const Leaf> leaves, Key& top) {
     block.put(*key, token);
     at = after_value;
   }
+}
+
+}  // namespace
+
+void learn_gaps(Text record, std::span<const Leaf> leaves, std::span<const Leaf> objects,
+                Key& top) {
+  if (std::ranges::any_of(leaves, [](const Leaf& leaf) { return leaf.node->token.is_nested(); })) {
+    return;
+  }
+  top.has_objects_in_gaps |= !objects.empty();
+  Key* previous = &top;
+  const char* at = record.data();
+  const auto objects_before = [&](const char* end) {
+    std::size_t count = 0;
+    while (count < objects.size() && objects[count].node->written.data() < end) ++count;
+    return std::exchange(objects, objects.subspan(count)).first(count);
+  };
+  for (const Leaf& leaf : leaves) {
+    const Text value = leaf.node->written;
+    remember(*previous, {at, value.data()}, leaf.key, objects_before(value.data()));
+    previous = leaf.key;
+    at = value.data() + value.size();
+  }
+  remember(*previous, {at, record.data() + record.size()}, nullptr, objects);
+}
+
+bool read_familiar(Text record, const Key& top, std::uint64_t attempt, TreeParser& parser,
+                   Block& block) {
+  return top.has_objects_in_gaps ? follow_gaps<true>(record, top, attempt, parser, block)
+                                 : follow_gaps<false>(record, top, attempt, parser, block);
 }
 
 }  // namespace headrace::json

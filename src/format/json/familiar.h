@@ -12,7 +12,7 @@
 namespace headrace::json {
 
 /// Remembers the gaps of a valid record, if its leaves are all scalars.
-void learn_gaps(Text record, std::span<const Leaf> leaves, Key& top);
+void learn_gaps(Text record, std::span<const Leaf> leaves, std::span<const Leaf> objects, Key& top);
 
 /// Puts the record's values into the block's open row. Gives up, perhaps part of the way, at a gap
 /// that is new, a name that repeats, an array or any fault. `record` is valid UTF-8 that

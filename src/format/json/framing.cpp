@@ -7,6 +7,15 @@ namespace {
 
 constexpr std::size_t kWindow = 4096;
 
+/// Nothing if its escapes are invalid.
+std::optional<std::string> unescaped_key(std::string written) {
+  if (!written.contains('\\')) return written;
+  TextArena arena;
+  TreeParser parser(arena);
+  const std::optional<Text> key = parser.unescape(arena.copy('"' + written + '"'));
+  return key ? std::optional<std::string>(*key) : std::nullopt;
+}
+
 /// Walks to a key without holding the text on the way, which may be larger than memory. Of the
 /// values that it passes it checks only the quotes and brackets.
 class PathWalker {
@@ -70,14 +79,9 @@ class PathWalker {
 
   std::string read_key() {
     if (!accept('"')) raise_malformed();
-    std::string written = read_string(kMaxRowBytes);
-    if (!accept(':')) raise_malformed();
-    if (!written.contains('\\')) return written;
-    TextArena arena;
-    TreeParser parser(arena);
-    const std::optional<Text> key = parser.unescape(arena.copy('"' + written + '"'));
-    if (!key) raise_malformed();
-    return std::string(*key);
+    std::optional<std::string> key = unescaped_key(read_string(kMaxRowBytes));
+    if (!key || !accept(':')) raise_malformed();
+    return std::move(*key);
   }
 
   /// Consumes the comma or bracket after the value too, and returns it.
@@ -156,6 +160,32 @@ Framing find_records(ByteSource& bytes, const Layout& layout) {
   }
   walker.look();
   return {JsonShape::Array, std::ssize(options.record_path) + 1};
+}
+
+std::optional<Diagnostic> RepeatedPathFinder::look(std::string_view text, const Layout& layout) {
+  const std::span<const std::string> path = layout.request.options.record_path;
+  for (const char byte : text) {
+    if (closed_ == path.size()) break;
+    if (in_string_ && (escaped_ || byte != '"')) {
+      escaped_ = !escaped_ && byte == '\\';
+      if (at_key_ && key_.size() < kMaxRowBytes) key_ += byte;
+    } else if (byte == '"') {
+      in_string_ = !in_string_;
+      if (in_string_ || !std::exchange(at_key_, false)) continue;
+      const std::string& step = path[path.size() - 1 - closed_];
+      if (unescaped_key(std::exchange(key_, {})) != step) continue;
+      return layout.error(formatted("has the key `{}` of its `record_path` twice", printable(step)))
+          .help("remove or rename one in the file; `repeated_keys` applies only inside a record");
+    } else if (byte == ',') {
+      at_key_ = depth_ == 0;
+    } else if (byte == '{' || byte == '[') {
+      ++depth_;
+    } else if (byte == '}' || byte == ']') {
+      if (depth_ == 0) ++closed_;
+      if (depth_ > 0) --depth_;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace headrace::json

@@ -21,6 +21,7 @@ struct FlatName {
 };
 
 struct Key;
+struct Node;
 
 /// Text that was once found between two values, keys and all.
 struct Gap {
@@ -28,6 +29,8 @@ struct Gap {
   std::array<std::uint64_t, 2> first_bytes_mask;
   std::string_view text;
   Key* next;  ///< Whose value follows. Null if the record ends.
+  /// The names of the objects that start in it.
+  std::vector<FlatName*> objects = {};
 };
 
 /// A path of keys from the top of a record.
@@ -40,6 +43,11 @@ struct Key {
   std::vector<Gap> gaps;
   std::string path;  ///< As in `paths.h`.
   bool is_nested = false;
+  /// At the top, whether any gap has `objects`.
+  bool has_objects_in_gaps = false;
+  /// The last object that had it, by the Flattener's count, and its value there.
+  std::uint64_t met_in = 0;
+  const Node* met_as = nullptr;
 };
 
 class Keys {

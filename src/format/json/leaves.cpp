@@ -1,6 +1,7 @@
 #include "format/json/leaves.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace headrace::json {
 
@@ -15,20 +16,54 @@ Flattener::Flattener(const Layout& layout, Keys& keys, TextArena& arena)
 
 void Flattener::for_each_row(const Node& record, const OnRow& on_row) {
   leaves_.clear();
-  repeated_split_.reset();
+  objects_.clear();
+  repeated_.reset();
+  has_replaced_ = false;
   add_members(keys_.top(), record, 0, false);
   fan_out(0, on_row);
 }
 
 void Flattener::add_members(Key& key, const Node& object, std::size_t rank, bool declared_only) {
+  const std::uint64_t number = ++objects_met_;
+  const std::size_t first_leaf = leaves_.size();
   for (const Node& member : object) {
     const Leaf leaf{&keys_.member(key, member.key), &member, rank};
     if (leaf.key->name->rule.split_to_rows) {
       leaves_.push_back(leaf);
-    } else {
-      add_value(leaf, declared_only);
+      continue;
     }
+    const std::size_t own_leaf = leaves_.size();
+    add_value(leaf, declared_only);
+    const Node* const earlier = std::exchange(leaf.key->met_as, &member);
+    if (std::exchange(leaf.key->met_in, number) != number) continue;
+    if (earlier->token.tag == Tag::Object || member.token.tag == Tag::Object)
+      replace(*earlier, leaf, first_leaf, own_leaf);
   }
+}
+
+/// Takes out the leaves that a key had before its `later` value, whose own start at `later_leaf`.
+/// Left in, two objects would merge.
+void Flattener::replace(const Node& earlier, Leaf later, std::size_t first_leaf,
+                        std::size_t later_leaf) {
+  const auto is_earlier = [&](const Leaf& leaf) {
+    return leaf.key == later.key ||
+           (leaf.node >= &earlier && leaf.node < &earlier + earlier.extent);
+  };
+  const auto is_used = [&](const Leaf& leaf) {
+    const NameRule& rule = leaf.key->name->rule;
+    return (carries_ || rule.cell || rule.split_to_rows) &&
+           (leaf.node >= later.node || is_earlier(leaf));
+  };
+  const std::span<Leaf> all(leaves_);
+  if (earlier.written != later.node->written &&
+      std::ranges::any_of(all.subspan(first_leaf), is_used)) {
+    repeated_ = later;
+  }
+  const auto end = leaves_.begin() + static_cast<std::ptrdiff_t>(later_leaf);
+  leaves_.erase(
+      std::remove_if(leaves_.begin() + static_cast<std::ptrdiff_t>(first_leaf), end, is_earlier),
+      end);
+  has_replaced_ = true;
 }
 
 /// A column may hold an object whole. What is in it is then not undeclared, but may have columns
@@ -39,6 +74,7 @@ void Flattener::add_value(Leaf leaf, bool declared_only) {
     if (rule.cell || !declared_only) leaves_.push_back(leaf);
     return;
   }
+  objects_.push_back(leaf);
   const bool whole = rule.cell && (rule.takes_objects || !rule.is_prefix);
   // An empty object has no member that would carry it.
   const bool is_empty = leaf.node->extent == 1 && !rule.is_prefix && !declared_only;
@@ -56,7 +92,7 @@ void Flattener::fan_out(std::size_t split, const OnRow& on_row) {
   std::erase_if(leaves_, [&](const Leaf& leaf) {
     if (leaf.key->name != &splits_[split].field) return false;
     const bool repeats = field.node != nullptr && field.rank == leaf.rank;
-    if (repeats && field.node->written != leaf.node->written) repeated_split_ = leaf;
+    if (repeats && field.node->written != leaf.node->written) repeated_ = leaf;
     field = leaf;
     return true;
   });
@@ -77,6 +113,7 @@ void Flattener::fan_out(std::size_t split, const OnRow& on_row) {
 void Flattener::add_occurrence(std::size_t split, Leaf element, std::size_t position,
                                const OnRow& on_row) {
   const std::size_t shared = leaves_.size();
+  const std::optional<Leaf> shared_repeat = repeated_;
   if (splits_[split].options.extract && element.node->token.tag == Tag::Object) {
     add_members(keys_.top(), *element.node, element.rank, false);
   } else {
@@ -91,6 +128,7 @@ void Flattener::add_occurrence(std::size_t split, Leaf element, std::size_t posi
   }
   fan_out(split + 1, on_row);
   leaves_.resize(shared);
+  repeated_ = shared_repeat;
 }
 
 }  // namespace headrace::json

@@ -28,8 +28,13 @@ class Flattener {
 
   /// Passes on each row's leaves. Without splits there is one row, in document order.
   void for_each_row(const Node& record, const OnRow& on_row);
-  /// Set if the record in hand has a field of `split_to_rows` twice. The last is used.
-  const std::optional<Leaf>& repeated_split() const { return repeated_split_; }
+  /// Set if the row in hand has an object that it uses, or a field of `split_to_rows`, twice and
+  /// with different values. The leaves are those of the last.
+  const std::optional<Leaf>& repeated() const { return repeated_; }
+  /// The objects inside the record in hand, in document order.
+  std::span<const Leaf> objects() const { return objects_; }
+  /// Whether a value of the record in hand gave way to a later one, and so has no leaves.
+  bool has_replaced() const { return has_replaced_; }
 
  private:
   struct Split {
@@ -39,16 +44,20 @@ class Flattener {
   };
 
   void add_members(Key& key, const Node& object, std::size_t rank, bool declared_only);
+  void replace(const Node& earlier, Leaf later, std::size_t first_leaf, std::size_t later_leaf);
   void add_value(Leaf leaf, bool declared_only);
   void fan_out(std::size_t split, const OnRow& on_row);
   void add_occurrence(std::size_t split, Leaf element, std::size_t position, const OnRow& on_row);
 
   bool carries_;
-  std::optional<Leaf> repeated_split_;
+  std::optional<Leaf> repeated_;
+  bool has_replaced_ = false;
+  std::uint64_t objects_met_ = 0;
   Keys& keys_;
   TextArena& arena_;
   std::vector<Split> splits_;
   std::vector<Leaf> leaves_;
+  std::vector<Leaf> objects_;
   std::vector<Text> positions_;  ///< "1", "2" and so on, so that each is made once.
 };
 

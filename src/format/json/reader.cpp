@@ -20,6 +20,7 @@ struct Seam {
   std::int64_t records_before = 0;
   std::string unfinished_record;
   CutState state;
+  RepeatedPathFinder repeated_path = {};
   bool failed = false;  ///< An earlier piece raises an error, so nothing more is read.
 };
 
@@ -49,6 +50,8 @@ class Piece final : public FilePiece {
         Cuts cuts = cutter.cut(seam.state);
         take_records(cuts, seam, piece);
         error = find_fault(cuts, seam);
+        if (auto repeat = seam.repeated_path.look(cuts.after_records, *layout_))
+          error = std::move(repeat);
         seam.failed = error.has_value();
         if (ends_.on_end) ends_.on_end({seam.records_before - ends_.stretch.rows_before});
       }

@@ -84,7 +84,8 @@ class RowReader {
     if (!root) return reject(text, root.error(), true);
     flattener_.for_each_row(**root, [&](std::span<const Leaf> leaves) {
       const bool as_named = !keys_.has_loose_keys() || settle_loose_keys(leaves);
-      if (add_row(leaves) && as_named && learns_) learn_gaps(record, leaves, keys_.top());
+      if (add_row(leaves) && as_named && learns_ && !flattener_.has_replaced())
+        learn_gaps(record, leaves, flattener_.objects(), keys_.top());
     });
   }
 
@@ -127,8 +128,8 @@ class RowReader {
     block_.start_row();
     entries_.clear();
     ++attempt_;
-    if (const std::optional<Leaf>& split = flattener_.repeated_split())
-      fail_repeat(*split, *split->node);
+    if (const std::optional<Leaf>& repeated = flattener_.repeated())
+      fail_repeat(*repeated, *repeated->node);
     for (const Leaf& leaf : leaves) {
       FlatName& name = *leaf.key->name;
       if (std::exchange(name.seen_in, attempt_) == attempt_) {
