@@ -181,6 +181,28 @@ def test_the_default_of_a_variable_is_text_with_its_escapes(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ('${HEADRACE_UNSET:-"x y"}', "x y"),
+        (r'${HEADRACE_UNSET:-"x\ty"}', "x\ty"),
+        ("${HEADRACE_UNSET:-'it''s'}", "it's"),
+        ('a${HEADRACE_UNSET:-""}', 'a""'),
+        ("\"${HEADRACE_UNSET:-'x'}\"", "'x'"),
+        ("${HEADRACE_UNSET:-'x' 'y'}", "'x' 'y'"),
+        ('${QUOTED:-"x"}', "'y'"),
+    ],
+)
+def test_a_default_in_quotes_loses_them_as_a_whole_plain_scalar(written, name, tmp_path):
+    assert call("run", tmp_path, with_sink("mapping: [n]")).returncode == 0
+    write_files(tmp_path, {"pipeline.yaml": with_sink(f"mapping: [{{{written}: n}}]")})
+    (tmp_path / "out.csv").unlink()
+    done = headrace("run", "pipeline.yaml", cwd=tmp_path, env={"QUOTED": "'y'"})
+    assert done.returncode == 0, done.stderr
+    with (tmp_path / "out.csv").open(newline="") as file:
+        assert next(csv.reader(file)) == [name]
+
+
+@pytest.mark.parametrize(
     ("path", "keys", "words"),
     [
         ("out.csv", "type: date_time, unit: ms", "`unit` has no meaning for a CSV file"),

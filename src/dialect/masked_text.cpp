@@ -41,26 +41,30 @@ std::optional<Escape> misread_escape(std::string_view text) {
   return Escape{2 * kUnitSize, std::move(meaning)};
 }
 
-/// The default of `"${NAME:-\t}"` is the author's text, so its escapes hold if they are valid.
-std::optional<std::string> unescaped_default(std::string_view written, std::string_view value) {
-  if (!value.contains('\\') || !written.ends_with(formatted(":-{}}}", value))) return std::nullopt;
-  const MaskedText quoted(Span::of_file("", formatted("\"{}\"", value)));
+}  // namespace
+
+std::optional<std::string> unquoted_scalar(std::string written) {
+  const bool is_double_quoted = written.starts_with('"');
+  const MaskedText quoted(Span::of_file("", std::move(written)));
   try {
-    return quoted.unmasked(YAML::Load(std::string(quoted.text())).Scalar(), true);
+    return quoted.unmasked(YAML::Load(std::string(quoted.text())).Scalar(), is_double_quoted);
   } catch (const YAML::Exception&) {
     return std::nullopt;
   }
 }
 
-}  // namespace
-
 MaskedText::MaskedText(Span file) : file_(std::move(file)) {
   const SourceText& source = *file_.source;
   for (const SourceText::Substitution& each : source.substitutions) {
     copy_up_to(each.begin);
-    mask(each.end,
-         unescaped_default(source.written_at.part(each.written_begin, each.written_end).text(),
-                           file_.part(each.begin, each.end).text()));
+    const std::string_view value = file_.part(each.begin, each.end).text();
+    const bool is_default = source.written_at.part(each.written_begin, each.written_end)
+                                .text()
+                                .ends_with(formatted(":-{}}}", value));
+    // The default of `"${NAME:-\t}"` is the author's text, so its escapes hold if they are valid.
+    mask(each.end, is_default && value.contains('\\') ? unquoted_scalar(formatted("\"{}\"", value))
+                                                      : std::nullopt);
+    holes_.back().is_default = is_default;
   }
   copy_up_to(file_.text().size());
 }
@@ -112,6 +116,16 @@ std::string MaskedText::unmasked(std::string_view scalar, bool is_double_quoted)
     scalar = scalar.substr(end + 1 - scalar.data());
   }
   return text += scalar;
+}
+
+std::optional<std::string_view> MaskedText::whole_default(std::string_view scalar) const {
+  if (!scalar.starts_with(kMarker) || scalar.find(kMarker, 1) != scalar.size() - 1)
+    return std::nullopt;
+  std::size_t number = 0;
+  std::from_chars(scalar.data() + 1, scalar.data() + scalar.size(), number);
+  const Hole& hole = holes_.at(number);
+  if (!hole.is_default) return std::nullopt;
+  return file_.part(hole.file_begin, hole.file_end).text();
 }
 
 }  // namespace headrace::dialect

@@ -22,6 +22,9 @@ class MaskedText {
   Span place(std::size_t from, std::size_t to) const;
   /// A parsed scalar with what its markers stand for.
   std::string unmasked(std::string_view scalar, bool is_double_quoted) const;
+  /// The default that a parsed scalar stands for, if it is one whole `${NAME:-default}` that took
+  /// it.
+  std::optional<std::string_view> whole_default(std::string_view scalar) const;
 
  private:
   struct Hole {
@@ -29,6 +32,7 @@ class MaskedText {
     std::size_t file_begin, file_end;
     /// What it stands for between double quotes, if that is not the file's text.
     std::optional<std::string> unescaped;
+    bool is_default = false;
   };
 
   void copy_up_to(std::size_t end);
@@ -40,5 +44,8 @@ class MaskedText {
   std::size_t copied_ = 0;
   std::vector<Hole> holes_;
 };
+
+/// The text of one scalar in quotes. Nothing if it has an invalid escape.
+std::optional<std::string> unquoted_scalar(std::string written);
 
 }  // namespace headrace::dialect

@@ -106,9 +106,10 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
     const Written written = find_scalar(offset_of(mark), value.size());
-    std::string text = file_.unmasked(value, written.is_double_quoted);
+    const std::optional<std::string> in_quotes = quoted_default(value, written);
+    std::string text = in_quotes ? *in_quotes : file_.unmasked(value, written.is_double_quoted);
     // Such a word came from a variable, and is text.
-    const bool quoted = tag != "?" || is_null_word(text);
+    const bool quoted = tag != "?" || in_quotes || is_null_word(text);
     add({.form = Yaml::Form::Scalar,
          .quoted = quoted,
          .text = std::move(text),
@@ -153,7 +154,18 @@ class TreeBuilder final : public YAML::EventHandler {
   struct Written {
     Span span;
     bool is_double_quoted = false;
+    bool is_plain = false;
   };
+
+  /// In a plain scalar that is all of `${NAME:-"text"}`, the quotes are the author's own YAML.
+  std::optional<std::string> quoted_default(std::string_view value, const Written& written) const {
+    const std::string_view text = written.is_plain ? file_.whole_default(value).value_or("") : "";
+    const bool opens_quote = text.starts_with('"') || text.starts_with('\'');
+    if (!opens_quote || end_of_quoted(text, 0) != text.size()) return std::nullopt;
+    std::optional<std::string> unquoted = unquoted_scalar(std::string(text));
+    if (!unquoted) syntax_error(written.span, "the default has an unknown escape").raise();
+    return unquoted;
+  }
 
   std::size_t offset_of(const YAML::Mark& mark) const {
     return std::min(static_cast<std::size_t>(mark.pos), text_.size());
@@ -174,8 +186,9 @@ class TreeBuilder final : public YAML::EventHandler {
       if (end != kNowhere) return {file_.place(begin, end), text_[begin] == '"'};
       syntax_error(file_.place(begin, begin + 1), "the quote is never closed").raise();
     }
-    if (size > 0 && starts_with_any("|>")) skip_past("\n");
-    return {file_.place(begin, begin + size)};
+    const bool is_block = size > 0 && starts_with_any("|>");
+    if (is_block) skip_past("\n");
+    return {.span = file_.place(begin, begin + size), .is_plain = !is_block};
   }
 
   void count(const Yaml& value, std::size_t depth, const Span& place) {
