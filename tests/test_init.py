@@ -229,6 +229,17 @@ def test_variations_of_a_table(tmp_path, name, delimiter, variation):
     assert started.columns["day"]["type"] == "date"
 
 
+def test_the_start_of_one_column_is_no_title(tmp_path):
+    started = start(tmp_path, "route\nA|B\nC|4\nD|5\n")
+    assert started.rows == [["route"], ["A|B"], ["C|4"], ["D|5"]]
+    assert '`skip_rows: 1` and `delimiter: "|"`' in started.comments
+
+
+def test_a_quoted_null_word_is_text(tmp_path):
+    started = start(tmp_path, 'a,b,c\n"1","NA",NULL\n"3","4",5\n')
+    assert started.rows[1:] == [["1", "NA", ""], ["3", "4", "5"]]
+
+
 RECORDS = [
     {"id": 1, "to": {"zip": "0150"}, "day": "2024-01-31", "tags": ["a;b"], "mixed": 1, "x": 0.5},
     {"id": 2, "to": None, "day": "", "tags": [{"k": 1}], "mixed": "one", "x": 2, "late": True},

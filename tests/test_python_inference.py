@@ -114,6 +114,46 @@ def test_lines_that_could_be_rows_are_no_title(text):
         hr.scan_csv("in.csv")
 
 
+@pytest.mark.parametrize(
+    "text", ["route\nA|B\nC|4\nD|5\nE|6\n", "tags\nred\nblue\nred;size\nred;10\nblue;12\n"]
+)
+def test_the_start_of_one_column_is_no_title(text):
+    Path("in.csv").write_text(text)
+    with pytest.raises(hr.FileError, match="E524"):
+        hr.scan_csv("in.csv")
+    name, *values = text.split()
+    assert hr.scan_csv("in.csv", skip_rows=0).collect().to_pydict() == {name: values}
+
+
+@pytest.mark.parametrize(
+    ("title", "options"),
+    [
+        ("Sales\n\n", {}),
+        ("Sales;\n", {}),
+        ("# Sales\n", {}),
+        ("Sales\n", {"delimiter": ";"}),
+        ("Sales\n", {"skip_rows": 1}),
+    ],
+)
+def test_a_plain_title_above_semicolons_is_passed_over(title, options):
+    Path("in.csv").write_text(title + "a;b\n1;2\n3;4\n")
+    assert hr.scan_csv("in.csv", **options).collect().to_pydict() == {"a": [1, 3], "b": [2, 4]}
+
+
+@pytest.mark.parametrize("word", ["NA", "-"])
+def test_a_quoted_null_word_is_text(word):
+    Path("in.csv").write_text(f'a,b,c\n{word},"{word}",{word}\n"1","2","{word}"\n3,4,5\n')
+    table = hr.scan_csv("in.csv").collect()
+    assert table["b"].to_pylist() == [word, "2", "4"]
+    assert table["c"].to_pylist() == [word, word, "5"]
+
+
+def test_rows_that_are_read_by_position_may_end_in_a_delimiter():
+    Path("in.csv").write_text(",a,b\n0,1,2,\n1,3,4,\n")
+    table = hr.scan_csv("in.csv").collect()
+    assert table.to_pydict() == {"col_0": [0, 1], "a": [1, 3], "b": [2, 4], "col_3": [None] * 2}
+
+
 def test_head_goes_by_the_whole_column():
     Path("in.csv").write_text("day\n01/02/2024\n13/01/2024\n")
     frame = hr.scan_csv("in.csv", schema={"day": "date"}).limit(1)

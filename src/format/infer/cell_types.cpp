@@ -129,13 +129,15 @@ std::uint32_t choose_null_words(std::span<const CellEvidence> evidence, Inferenc
 
 bool is_null_word(std::string_view text) { return null_word_bit(text) != 0; }
 
-void CellEvidence::add(std::string_view cell) {
+std::span<const std::string_view> null_words() { return kNullWords; }
+
+void CellEvidence::add(std::string_view cell, bool is_quoted) {
   const std::string_view text = trimmed(cell);
   if (text.empty()) {
     has_empty = true;
     return;
   }
-  if (const std::uint32_t word = null_word_bit(text)) {
+  if (const std::uint32_t word = is_quoted ? 0 : null_word_bit(text)) {
     null_words |= word;
     return;
   }

@@ -15,10 +15,11 @@ namespace headrace::infer {
 
 /// Such as `NA`.
 bool is_null_word(std::string_view text);
+std::span<const std::string_view> null_words();
 
 struct CellEvidence {
-  /// `cell` is padded.
-  void add(std::string_view cell);
+  /// `cell` is padded. A null word is text if it `is_quoted`, as `null_values` would not apply.
+  void add(std::string_view cell, bool is_quoted = false);
 
   NumberEvidence with_point{'.'};
   NumberEvidence with_comma{','};

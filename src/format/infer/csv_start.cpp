@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "column/parse.h"
 #include "format/adaptation.h"
+#include "format/csv/preamble.h"
 #include "format/csv/quoted_cells.h"
 #include "format/csv/scanner.h"
 #include "format/encoding.h"
@@ -212,24 +213,26 @@ std::uint64_t count_line_ends(std::string_view text) {
 }
 
 /// Whether no line above `row` could be data or its header. A title is a few lines of one cell of
-/// words, above an empty line or above what is plainly a header.
-bool is_below_title(const Table& table, std::size_t row, std::string_view text) {
+/// words, above an empty line or above what is plainly a header. Where the delimiter `is_guessed`,
+/// lines without it may start a file of one column, so only an empty line shows them to be a title.
+bool is_below_title(const Table& table, std::size_t row, std::string_view text, bool is_guessed) {
   const Lines lines = table.lines;
   std::size_t titles = 0;
   std::size_t like_rows = 0;
+  bool may_be_one_column = false;
   for (const Line& line : lines.first(row)) {
     if (line.is_comment(table.width) || line.cells.front().starts_with("sep=")) continue;
-    ++titles;
+    if (++titles == 1) may_be_one_column = is_guessed && line.cells.size() == 1;
     if (line.filled() > 1 || std::ranges::any_of(line.cells, looks_like_value)) ++like_rows;
   }
   if (titles == 0) return true;
-  const std::size_t gap = lines[row - 1].end;
-  const bool is_set_off = count_line_ends(text.substr(gap, lines[row].begin - gap)) > 1;
+  const std::string_view gap = text.substr(0, lines[row].begin).substr(lines[row - 1].end);
+  const bool is_set_off = count_line_ends(gap) > 1 && gap != csv::kDoubledCrLf;
   const bool is_header = role_of_first(lines.subspan(row)) == Role::Header;
   if (titles > kMostTitleLines) return false;
   // A title may hold the delimiter, or be a date.
   if (like_rows > 0) return like_rows == 1 && is_set_off && is_header;
-  return is_set_off || is_header;
+  return is_set_off || (is_header && !may_be_one_column);
 }
 
 struct TableStart {
@@ -238,9 +241,9 @@ struct TableStart {
   std::optional<std::uint64_t> doubtful_lines = {};
 };
 
-TableStart find_start(const Table& table, std::string_view text) {
+TableStart find_start(const Table& table, std::string_view text, bool is_guessed) {
   const std::size_t likely = likely_first_row(table);
-  if (is_below_title(table, likely, text)) return {likely};
+  if (is_below_title(table, likely, text, is_guessed)) return {likely};
   const auto first = std::ranges::find_if_not(
       table.lines, [&](const Line& line) { return line.is_comment(table.width); });
   return {static_cast<std::size_t>(first - table.lines.begin()),
@@ -343,7 +346,13 @@ Table given_table(std::string_view text, const ReadOptions& given) {
   Table usual = cut(given.delimiter.value_or(given.usual_delimiter));
   if (given.delimiter || usual.lines.empty() || usual.lines.front().cells.size() > 1) return usual;
   const Table likeliest = choose_table(text);
-  return likeliest.width > 1 ? cut(likeliest.delimiter) : usual;
+  if (likeliest.width == 1) return usual;
+  Table guessed = cut(likeliest.delimiter);
+  // If no title can be above it, a first line of one cell shows a file of one column.
+  const bool starts_here = given.skip_rows || !given.has_header;
+  if (guessed.lines.empty() || (starts_here && guessed.lines.front().cells.size() == 1))
+    return usual;
+  return guessed;
 }
 
 }  // namespace
@@ -361,15 +370,25 @@ CsvHeader read_csv_header(std::string_view start, bool is_all, const ReadOptions
   const auto skip_to = [&](std::size_t offset) {
     options.skip_rows = given.skip_rows.value_or(0) + count_line_ends(text.substr(0, offset));
   };
+  const bool is_guessed = !given.delimiter && table.delimiter != given.usual_delimiter;
   const auto [row, doubtful_lines] =
-      given.has_header && !given.skip_rows ? find_start(table, text) : TableStart{};
+      given.has_header && !given.skip_rows ? find_start(table, text, is_guessed) : TableStart{};
   const Line& first = table.lines[row];
   if (row > 0) skip_to(first.begin);
   options.columns.resize(first.cells.size());
   options.has_header =
       name_columns(given.has_header ? first.cells : std::vector<std::string>(), options.columns);
   // A header that lacks or repeats a name is passed over, and columns are read by position.
-  if (given.has_header && !options.has_header) skip_to(first.end + 1);
+  if (given.has_header && !options.has_header) {
+    skip_to(first.end + 1);
+    // The first row then gives the width, with the empty cell after a last delimiter.
+    const Lines rows = Lines(table.lines).subspan(row);
+    if (rows.size() > 1 && rows[1].cells.size() == first.cells.size() + 1 &&
+        rows[1].cells.back().empty()) {
+      options.columns.resize(rows[1].cells.size());
+      name_columns(first.cells, options.columns);
+    }
+  }
   return {options, doubtful_lines};
 }
 
@@ -378,18 +397,26 @@ Inference read_csv_start(std::string_view start, bool is_all) {
   padded.append(start);
   if (is_all) padded.append('\n');
   const std::string_view text = padded.view();
-  const Table table = choose_table(text);
+  Table table = choose_table(text);
   Inference found;
   if (table.lines.empty()) return found;
-  found.options.delimiter = table.delimiter;
 
-  const auto [first, doubtful_lines] = find_start(table, text);
+  const bool is_guessed = table.delimiter != ',' && table.delimiter != '\t';
+  const auto [first, doubtful_lines] = find_start(table, text, is_guessed);
   if (doubtful_lines) {
+    std::string keys = formatted("`skip_rows: {}`", *doubtful_lines);
+    if (Table column = cut_table(text, ','); is_guessed && first == 0 &&
+                                             table.lines.front().cells.size() == 1 &&
+                                             column.width == 1 && !column.lines.empty()) {
+      keys += formatted(" and `delimiter: \"{}\"`", table.delimiter);
+      table = std::move(column);
+    }
     found.notes.push_back(
         formatted("The first lines could be rows, and are read. If they are a title, set "
-                  "`skip_rows: {}` and declare the columns below it.",
-                  *doubtful_lines));
+                  "{} and declare the columns below it.",
+                  keys));
   }
+  found.options.delimiter = table.delimiter;
   const std::string_view above = text.substr(0, table.lines[first].begin);
   if (above.find_first_not_of("\r\n") != std::string_view::npos) {
     found.options.skip_rows = count_line_ends(above);

@@ -14,6 +14,37 @@ namespace {
 
 constexpr std::size_t kWindow = std::size_t{1} << 20;
 
+/// Only the reader knows which cells are quoted. With these options it gives the others as null if
+/// they are null words.
+ReadOptions with_null_words(ReadOptions options) {
+  for (ColumnSpec& column : options.columns) column.type.nullable = true;
+  for (const std::string_view word : null_words()) options.null_values.emplace_back(word);
+  return options;
+}
+
+/// Adds `rows` of a block that was read `with_null_words(options)`.
+void add_cells(RowBlock& block, std::span<const Column> columns, Rows rows,
+               const ReadOptions& options, std::span<CellEvidence> evidence) {
+  std::vector<Row> nulls;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    nulls.clear();
+    for (const Row row : rows) {
+      if (columns[i].is_null(row)) {
+        nulls.push_back(row);
+        continue;
+      }
+      // A word with spaces around it is not null in a text column, even without quotes.
+      const Text cell = columns[i].values<Text>()[row];
+      evidence[i].add(cell, /*is_quoted=*/is_null_word(cell));
+    }
+    const Column written = block.read_raw(i, nulls);
+    for (Row row = 0; row < nulls.size(); ++row) {
+      const Text word = written.is_null(row) ? kEmptyText : written.values<Text>()[row];
+      evidence[i].add(std::ranges::contains(options.null_values, word) ? kEmptyText : word);
+    }
+  }
+}
+
 /// An empty row is passed over only if it fails.
 void pass_over_empty_rows(std::span<const CellEvidence> evidence, Inference& found) {
   std::vector<ColumnSpec>& columns = found.options.columns;
@@ -34,19 +65,18 @@ void find_types(const InputFile& file, std::uint64_t most_rows, Inference& found
   std::vector<CellEvidence> evidence(found.options.columns.size());
   bool has_empty_rows = false;
   std::vector<Row> filled;
-  const auto add = [&](std::span<const Column> columns, Rows rows) {
+  const auto add = [&](RowBlock& block, std::span<const Column> columns, Rows rows) {
     filled.assign(rows.begin(), rows.end());
     const auto is_empty = [&](Row row) {
-      return std::ranges::all_of(
-          columns, [&](const Column& cells) { return trimmed(cells.values<Text>()[row]).empty(); });
+      const auto lacks_text = [&](const Column& cells) {
+        return cells.is_null(row) || trimmed(cells.values<Text>()[row]).empty();
+      };
+      return std::ranges::all_of(columns, lacks_text) && block.is_empty(row);
     };
     if (columns.size() > 1 && std::erase_if(filled, is_empty) > 0) has_empty_rows = true;
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      const std::span<const Text> cells = columns[i].values<Text>();
-      for (const Row row : filled) evidence[i].add(cells[row]);
-    }
+    add_cells(block, columns, filled, found.options, evidence);
   };
-  read_rows(file, found.options, most_rows, add);
+  read_rows(file, with_null_words(found.options), most_rows, add);
   declare_columns(evidence, found);
   if (has_empty_rows) pass_over_empty_rows(evidence, found);
   // A run then need not look for a number that shows it.
@@ -70,18 +100,14 @@ ReadOptions csv_columns(std::span<const InputFile> files, const ReadOptions& giv
   if (columns.empty()) return found.options;
 
   std::vector<CellEvidence> evidence(columns.size());
-  const auto add = [&](std::span<const Column> cells, Rows rows) {
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      for (const Row row : rows) {
-        evidence[i].add(cells[i].is_null(row) ? kEmptyText : cells[i].values<Text>()[row]);
-      }
-    }
+  const auto add = [&](RowBlock& block, std::span<const Column> cells, Rows rows) {
+    add_cells(block, cells, rows, found.options, evidence);
   };
-  for (ColumnSpec& column : columns) column.type.nullable = true;
+  const ReadOptions sampling = with_null_words(found.options);
   std::uint64_t left = most_rows;
   for (std::size_t file = 0; file < files.size(); ++file) {
     const std::uint64_t rows = headers.adds_columns[file] ? most_rows : left;
-    if (rows > 0) left -= std::min(left, read_rows(files[file], found.options, rows, add).rows);
+    if (rows > 0) left -= std::min(left, read_rows(files[file], sampling, rows, add).rows);
   }
   declare_columns(evidence, found);
   const bool has_point = found.options.point() == '.';

@@ -49,7 +49,7 @@ Trial read_rows(const InputFile& file, const ReadOptions& options, std::uint64_t
     std::vector<Column> columns(options.columns.size());
     for (std::size_t i = 0; i < columns.size(); ++i) columns[i] = block.read(i, failures);
     count_failures(block, failures, rows, trial);
-    on_rows(columns, failures.survivors(rows));
+    on_rows(block, columns, failures.survivors(rows));
   };
   const std::unique_ptr<FileReader> reader = open_reader(file, request);
   while (trial.read_all) {
@@ -62,9 +62,9 @@ Trial read_rows(const InputFile& file, const ReadOptions& options, std::uint64_t
 
 Trial try_reading(const InputFile& file, const ReadOptions& options, std::uint64_t most_rows) {
   OrderFinder finder(options.columns);
-  Trial trial =
-      read_rows(file, options, most_rows,
-                [&](std::span<const Column> columns, Rows rows) { finder.add(columns, rows); });
+  Trial trial = read_rows(
+      file, options, most_rows,
+      [&](RowBlock&, std::span<const Column> columns, Rows rows) { finder.add(columns, rows); });
   trial.order = finder.order();
   return trial;
 }

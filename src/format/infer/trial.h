@@ -11,7 +11,7 @@
 namespace headrace::infer {
 
 /// Takes a block's columns, and the rows in them that did not fail.
-using OnRows = std::function<void(std::span<const Column>, Rows)>;
+using OnRows = std::function<void(RowBlock&, std::span<const Column>, Rows)>;
 
 /// Leaves the trial's `order` empty.
 Trial read_rows(const InputFile& file, const ReadOptions& options, std::uint64_t most_rows,

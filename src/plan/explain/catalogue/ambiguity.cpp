@@ -54,7 +54,8 @@ constexpr CodeEntry kCodes[] = {
      "Set `encoding: utf-16le` or `utf-16be`. For UTF-8 that starts with a zero byte, set `utf-8`."},
     {"E524", "a title cannot be told from rows",
      "The first lines of a file are narrower than the rest. They may be a title, or the header and "
-     "some rows, so a scan without `schema` does not pass over them.",
+     "some rows, so a scan without `schema` does not pass over them. The file may also have one "
+     "column, whose later cells hold `;`, `|` or a tab.",
      "name,city\nAda,Oslo\nCy,Bern,post\nDi,Riga,web\nEd,Linz,shop",
      "Set `skip_rows` to the number of lines above the header, which may be 0."},
     {"E525", "files cannot be matched by column name",
