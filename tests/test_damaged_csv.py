@@ -10,8 +10,8 @@ import pytest
 from harness import SANITIZED, WAYS, headrace, run_every_way, write_files
 
 NAMES = ["a", "b", "c", "d"]
-# RFC 4180, but a line may end in LF or CR alone, and a quote inside a bare cell is plain text.
-CELL = re.compile(r'(?:"((?:[^"]|"")*+)"|([^",\r\n][^,\r\n]*+)|)(,|\r\n|\r|\n|\Z)')
+# RFC 4180, but a line may end in LF, CR or CR CR LF, and a quote inside a bare cell is plain text.
+CELL = re.compile(r'(?:"((?:[^"]|"")*+)"|([^",\r\n][^,\r\n]*+)|)(,|\r\r\n|\r\n|\r|\n|\Z)')
 
 
 def strict_lines(text):
