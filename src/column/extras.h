@@ -50,7 +50,7 @@ void for_each_extra(Text packed, OnText&& on_text, OnValue&& on_value) {
   for_each_extra_with_path(
       packed,
       [&](std::string_view name, std::string_view /*path*/, Text text) { on_text(name, text); },
-      [&](std::string_view name, std::string_view /*path*/, Value value) {
+      [&](std::string_view name, std::string_view /*path*/, Value&& value) {
         // Objects are flattened, so a map is an empty one. It is no column, and only JSON keeps it.
         if (value.kind() != Kind::Map) on_value(name, std::move(value));
       });

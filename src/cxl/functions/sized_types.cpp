@@ -57,13 +57,13 @@ template <class T, bool kStrict>
 Overload fixed(Digits digits) {
   using Result = std::conditional_t<kStrict, Checked<Decimal>, std::optional<Decimal>>;
   return each_row([digits](T value, Int /*precision*/, Int /*scale*/) -> Result {
-           if (const std::optional<Decimal> fitted = digits.fit(value)) return *fitted;
            if constexpr (kStrict) {
+             if (const std::optional<Decimal> fitted = digits.fit(value)) return *fitted;
              return failure("{} does not fit a decimal of {} with {} after the point",
                             to_text(Value(value)), counted(digits.precision, "digit"),
                             digits.scale);
            } else {
-             return std::nullopt;
+             return digits.fit(value);
            }
          })
       .with_scale(digits.scale);

@@ -20,7 +20,7 @@ class RunFold::Folder final : public Consumer {
     constexpr std::size_t kMostRowsAhead = std::size_t{1} << 15;
     Batch runs = fold_.summarise(batch, run_starts(batch), next_);
     const std::span<const std::int64_t> sizes = sizes_of(runs);
-    bytes_in_piece_ += std::reduce(sizes.begin(), sizes.end(), std::size_t{0});
+    bytes_in_piece_ += static_cast<std::size_t>(std::reduce(sizes.begin(), sizes.end()));
     rows_in_piece_ += batch.size();
     append(held_, std::move(runs));
     const std::size_t most_bytes = batch_bytes(fold_.run_);

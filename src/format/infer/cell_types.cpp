@@ -43,7 +43,7 @@ Separators choose_point(std::span<const CellEvidence> evidence, char delimiter) 
 }
 
 std::string how_to_read(char point, std::string_view grouping) {
-  const std::string decimal = formatted("`decimal_separator: \"{}\"`", point);
+  std::string decimal = formatted("`decimal_separator: \"{}\"`", point);
   const std::string thousands = formatted("`thousands_separator: \"{}\"`", grouping);
   if (grouping.empty()) return decimal;
   return point == '.' ? thousands : formatted("{} and {}", decimal, thousands);

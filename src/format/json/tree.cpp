@@ -25,7 +25,9 @@ bool has_lone_surrogate(Text escaped) {
   bool awaits_low = false;
   for (std::size_t at = 0; at < escaped.size(); ++at) {
     unsigned unit = 0;
-    if (escaped[at] == '\\' && escaped.substr(++at).starts_with('u')) {
+    const bool is_escape = escaped[at] == '\\';
+    if (is_escape) ++at;
+    if (is_escape && escaped.substr(at).starts_with('u')) {
       std::from_chars(escaped.data() + at + 1, escaped.data() + at + 5, unit, 16);
       at += 4;
     }

@@ -27,7 +27,8 @@ struct Table {
 std::optional<std::string> parse_quoted(const std::string& text, std::size_t& at) {
   std::string cell;
   for (++at; at < text.size(); cell += text[at++]) {
-    if (text[at] == '"' && text[++at] != '"') return cell;
+    if (text[at] != '"') continue;
+    if (text[++at] != '"') return cell;
   }
   return std::nullopt;
 }
