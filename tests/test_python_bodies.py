@@ -168,7 +168,8 @@ def test_declared_types_reach_the_result():
 
 
 @pytest.mark.filterwarnings("ignore:.*dead-lettered")
-def test_rows_that_look_alike_are_each_seen_once_though_groups_fail():
+def test_rows_that_look_alike_are_each_seen_once_though_groups_fail(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     calls = []
 
     def numbered(row):
