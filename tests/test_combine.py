@@ -192,6 +192,7 @@ def test_three_inputs(tied_to, match, on_miss, tmp_path):
     assert read_ids(run_every_way(tmp_path)["out.csv"], "abc") == expected
 
 
+@pytest.mark.large
 def test_collect_keeps_every_match(tmp_path):
     rng = random.Random(1)
     tables = {"a": make_rows(rng, 5, 1), "b": make_rows(rng, 10_050, 1)}

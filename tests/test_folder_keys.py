@@ -3,10 +3,11 @@
 from datetime import date
 
 import pytest
-from harness import IN_PIECES, headrace, run_every_way, write_files
+from harness import IN_PIECES, SANITIZED, headrace, run_every_way, write_files
 from jobs import job, run
 
-import headrace as hr
+if not SANITIZED:
+    import headrace as hr
 
 OUT = {"path": "out.csv"}
 N = {"name": "n", "type": "int"}
@@ -62,6 +63,7 @@ def test_a_null_key_is_not_lacking(tmp_path, null):
     ("folder", "cell", "value"),
     [("01", "1", 1), ("2024-02-13", "13/02/2024", date(2024, 2, 13))],
 )
+@pytest.mark.skipif(SANITIZED, reason="needs the Python package")
 def test_an_inferred_spelling_does_not_bind_a_folder(tmp_path, folder, cell, value):
     write_files(tmp_path, {f"k={folder}/a.csv": f"k,n\n{cell},2\n"})
     assert hr.scan_csv(str(tmp_path)).collect().to_pylist() == [{"k": value, "n": 2}]

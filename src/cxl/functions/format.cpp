@@ -75,7 +75,9 @@ std::optional<std::string> bare_text(const Value& value, const Specifier& specif
 
 std::string padded(std::string text, const Specifier& specifier) {
   if (specifier.flags.contains('+') && !text.starts_with('-')) text.insert(0, "+");
-  const std::int64_t room = std::max<std::int64_t>(specifier.width - utf8::length(text), 0);
+  // Not `utf8::length`, which reads past the end of its text.
+  const auto length = std::ssize(text) - std::ranges::count_if(text, utf8::is_continuation);
+  const std::int64_t room = std::max<std::int64_t>(specifier.width - length, 0);
   if (specifier.flags.contains('-')) return text.append(room, ' ');
   const std::size_t first_digit = text.find_first_of("0123456789");
   if (specifier.flags.contains('0') && first_digit != Text::npos) {
