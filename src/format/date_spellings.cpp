@@ -7,15 +7,10 @@
 #include "base/strings.h"
 #include "column/calendar.h"
 #include "column/parse.h"
+#include "format/digits.h"
 
 namespace headrace {
 namespace {
-
-constexpr std::string_view kDigits = "0123456789";
-
-std::size_t count_digits(std::string_view text) {
-  return std::min(text.find_first_not_of(kDigits), text.size());
-}
 
 /// An empty format stands for the usual spellings.
 std::span<const std::string> own_formats(const ColumnSpec& spec) {

@@ -10,15 +10,10 @@
 #include "base/strings.h"
 #include "column/parse.h"
 #include "format/adaptation.h"
+#include "format/digits.h"
 
 namespace headrace {
 namespace {
-
-constexpr std::string_view kDigits = "0123456789";
-
-std::size_t count_digits(std::string_view text) {
-  return std::min(text.find_first_not_of(kDigits), text.size());
-}
 
 /// The size of the separator at the front of `text`. A space stands for the no-break ones too.
 std::size_t separator_size(std::string_view text, std::string_view separator) {

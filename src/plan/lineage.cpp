@@ -148,4 +148,24 @@ std::vector<StepId> reads_behind(const Plan& plan, ColumnId column) {
   return reads;
 }
 
+std::vector<const Read*> reads_before(const Plan& plan, StepId last, JoinSides sides) {
+  std::vector<const Read*> reads;
+  std::vector<bool> seen(plan.steps.size());
+  for (std::vector<StepId> open = {last}; !open.empty();) {
+    const StepId id = open.back();
+    open.pop_back();
+    if (seen[id]) continue;
+    seen[id] = true;
+    const Step& step = plan.steps[id];
+    if (const Read* read = step.as<Read>()) reads.push_back(read);
+    if (sides == JoinSides::Driver && step.as<Join>() != nullptr) {
+      open.push_back(step.inputs[Join::kDriver]);
+    } else {
+      open.append_range(step.inputs);
+    }
+  }
+  std::ranges::sort(reads, {}, &Read::first_file);
+  return reads;
+}
+
 }  // namespace headrace

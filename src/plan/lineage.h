@@ -1,12 +1,15 @@
-// Following a Source's columns through the steps that only copy them: renames, Merges and the
-// outputs of a Combine. Both calls need a plan that is bound and not yet rewritten.
+// Following a Source's rows, and its columns through the steps that only copy them: renames, Merges
+// and the outputs of a Combine. All calls need a plan that is bound and not yet rewritten.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "plan/plan.h"
 
 namespace headrace {
+
+struct Read;
 
 /// Sets each Read's `operands`: the columns that a filter, key, total, sort, expression or function
 /// body reads on the way to a Sink. The others are at most carried. Raises if a file
@@ -15,5 +18,10 @@ void mark_operands(Plan& plan);
 
 /// The Reads whose hidden columns `column` is copied from, as they stand in the plan.
 std::vector<StepId> reads_behind(const Plan& plan, ColumnId column);
+
+enum class JoinSides : std::uint8_t { Both, Driver };
+
+/// The Reads whose rows can reach `last` by those sides of a Combine, in the order of their files.
+std::vector<const Read*> reads_before(const Plan& plan, StepId last, JoinSides sides);
 
 }  // namespace headrace

@@ -17,7 +17,8 @@ namespace {
 
 void lift_rate_limits(ErrorSettings& errors) {
   errors.type_error_threshold.reset();
-  errors.dead_letters.limit = {};
+  // With no rate, the default limits would hold.
+  errors.dead_letters.limit = {.max_rate = 1};
   for (DeadLetterSettings::ForSource& each : errors.dead_letters.per_source) each.limit = {};
 }
 

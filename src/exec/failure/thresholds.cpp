@@ -121,12 +121,6 @@ std::optional<Diagnostic> passed_threshold(const Run& run, const LetterPile& let
   return too_many(dead_lettered(run, letters, {}), settings.limit, "E315", {});
 }
 
-bool is_sample(const Plan& plan) {
-  return std::ranges::any_of(plan.steps, [](const Step& step) {
-    return step.as<Read>() != nullptr && step.as<Read>()->sample_rows;
-  });
-}
-
 /// When most rows fail, the job or its input is more likely to be wrong than they are.
 bool is_most(const Share& share, std::optional<std::uint64_t> min_records) {
   constexpr std::uint64_t kLeastRows = 100;
@@ -229,9 +223,7 @@ void check_thresholds(Run& run, const LetterPile& letters) {
     with_first_reason(*std::move(error), run, letters).raise();
   }
   const Plan& plan = run.plan();
-  if (!plan.settings.errors.dead_letters.limit.max_rate && !is_sample(plan)) {
-    return check_default_limits(run, letters);
-  }
+  if (!plan.settings.errors.dead_letters.limit.max_rate) return check_default_limits(run, letters);
   if (const Share share = dead_lettered(run, letters, {}); is_most(share, std::nullopt)) {
     run.warn(with_first_reason(
         Diagnostic::warning("W421", formatted("most rows failed: {}", share.describe())), run,

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "plan/steps/join.h"
+#include "plan/lineage.h"
 #include "plan/steps/limit.h"
 #include "plan/steps/read.h"
 
@@ -61,20 +61,7 @@ bool follows_limit(const Plan& plan, StepId step) {
 /// How many files the rows of a step come from. Those of a Combine come from its driver's.
 std::size_t files_behind(const Plan& plan, StepId last) {
   std::size_t files = 0;
-  std::vector<bool> seen(plan.steps.size());
-  for (std::vector<StepId> open = {last}; !open.empty();) {
-    const StepId id = open.back();
-    open.pop_back();
-    if (seen[id]) continue;
-    seen[id] = true;
-    const Step& step = plan.steps[id];
-    if (const Read* read = step.as<Read>()) files += read->file_count;
-    if (step.as<Join>() != nullptr) {
-      open.push_back(step.inputs[Join::kDriver]);
-    } else {
-      open.append_range(step.inputs);
-    }
-  }
+  for (const Read* read : reads_before(plan, last, JoinSides::Driver)) files += read->file_count;
   return files;
 }
 

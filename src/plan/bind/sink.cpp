@@ -9,28 +9,13 @@
 #include "plan/bind/sink_schema.h"
 #include "plan/bind/sink_types.h"
 #include "plan/bind/sort.h"
+#include "plan/lineage.h"
 #include "plan/output_path.h"
 #include "plan/steps/read.h"
 #include "plan/steps/write.h"
 
 namespace headrace {
 namespace {
-
-/// The reads whose rows can reach `step`.
-std::vector<const Read*> reads_before(const Plan& plan, StepId step) {
-  std::vector<const Read*> reads;
-  std::vector<bool> seen(plan.steps.size());
-  for (std::vector<StepId> open = {step}; !open.empty();) {
-    const StepId id = open.back();
-    open.pop_back();
-    if (seen[id]) continue;
-    seen[id] = true;
-    if (const Read* read = plan.steps[id].as<Read>()) reads.push_back(read);
-    open.insert(open.end(), plan.steps[id].inputs.begin(), plan.steps[id].inputs.end());
-  }
-  std::ranges::sort(reads, {}, &Read::first_file);
-  return reads;
-}
 
 bool is_one_character(std::string_view text) {
   return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }) == 1;
@@ -272,7 +257,7 @@ Stream bind_node(const Binder& binder, const SinkSpec& spec, Stream input) {
   write->if_exists = spec.if_exists;
   write->unique_suffix_width = spec.unique_suffix_width;
 
-  const std::vector<const Read*> reads = reads_before(binder.plan(), input.step);
+  const std::vector<const Read*> reads = reads_before(binder.plan(), input.step, JoinSides::Both);
   WriteRequest& request = write->request;
   request.options = spec.write;
   request.span = binder.node().span;
