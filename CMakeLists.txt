@@ -20,6 +20,7 @@ add_compile_options(-ffp-contract=off -Wall -Wextra -Wno-missing-field-initializ
 add_link_options(-Wl,--as-needed)
 
 include(cmake/Dependencies.cmake)
+include(cmake/Unity.cmake)
 
 # A layer is a folder of src/, and may use only the layers before it.
 function(add_layer name)
@@ -28,6 +29,7 @@ function(add_layer name)
   add_library(headrace_${name} STATIC ${sources})
   target_include_directories(headrace_${name} PUBLIC src)
   target_link_libraries(headrace_${name} ${ARGN})
+  group_by_folder(headrace_${name})
 endfunction()
 
 add_layer(base PUBLIC fmt::fmt Threads::Threads)
@@ -42,13 +44,12 @@ add_layer(exec PUBLIC headrace_plan PRIVATE lz4::lz4 xxhash::xxhash)
 # GCC would keep the two halves of a float sum in one vector, and each term would wait for both.
 set_source_files_properties(src/exec/aggregate/summing.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
-add_layer(cluster PUBLIC headrace_exec PRIVATE xxhash::xxhash)
+add_layer(cluster PUBLIC headrace_exec PRIVATE Boost::headers xxhash::xxhash)
 target_compile_definitions(headrace_cluster PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
 add_layer(dialect PUBLIC headrace_plan PRIVATE simdutf::simdutf yaml-cpp::yaml-cpp)
 add_layer(inspect PUBLIC headrace_dialect headrace_exec
   PRIVATE nlohmann_json::nlohmann_json utf8proc::utf8proc)
-set_source_files_properties(src/inspect/run_report.cpp PROPERTIES
-  COMPILE_DEFINITIONS HEADRACE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(headrace_inspect PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
 add_layer(api PUBLIC headrace_inspect headrace_cluster)
 target_include_directories(headrace_api PUBLIC include)
 add_layer(explore PUBLIC headrace_inspect PRIVATE nlohmann_json::nlohmann_json)
@@ -73,6 +74,7 @@ add_library(headrace::headrace ALIAS headrace_library)
 # Only this module links Arrow. The program loads it when a job needs it.
 file(GLOB module_sources CONFIGURE_DEPENDS src/arrow_module/*.cpp)
 add_library(headrace_arrow MODULE ${module_sources})
+group_by_folder(headrace_arrow)
 target_include_directories(headrace_arrow PRIVATE src)
 target_link_libraries(headrace_arrow PRIVATE Parquet::parquet_shared)
 set_target_properties(headrace_arrow PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

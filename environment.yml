@@ -12,6 +12,7 @@ dependencies:
   - cpp-httplib >=0.26
   - fast_float >=8,<9
   - fmt >=11,<13
+  - libboost-headers >=1.85,<2
   - libhwy >=1.2,<2
   - lz4-c >=1.9,<2
   - nlohmann_json >=3.11,<4

@@ -12,6 +12,11 @@ find_package(simdutf REQUIRED)
 find_package(utf8proc REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
+# Boost's CMake package comes only with its compiled libraries, and PFR needs none of them.
+find_path(Boost_INCLUDE_DIR boost/pfr.hpp REQUIRED)
+add_library(Boost::headers INTERFACE IMPORTED)
+target_include_directories(Boost::headers INTERFACE ${Boost_INCLUDE_DIR})
+
 # For a library that ships no CMake package.
 function(import_library name header)
   find_path(${name}_INCLUDE_DIR ${header} REQUIRED)

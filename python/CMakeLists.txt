@@ -14,6 +14,7 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/headrace)
 file(GLOB extension_sources CONFIGURE_DEPENDS extension/*.cpp)
 nanobind_add_module(_engine STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP
   ${extension_sources})
+group_by_folder(_engine)
 target_link_libraries(_engine PRIVATE headrace_api headrace_cli)
 target_link_options(_engine PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(_engine PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} EXCLUDE_FROM_ALL ON)
@@ -47,7 +48,9 @@ endif()
 # nanobind has the stable ABI only from 3.12, so the wheel holds a second extension.
 set(HEADRACE_PYTHON311_HEADERS "" CACHE PATH "The folder of Python 3.11's Python.h")
 if(HEADRACE_PYTHON311_HEADERS)
-  add_library(engine311 MODULE EXCLUDE_FROM_ALL ${extension_sources} ${NB_DIR}/src/nb_combined.cpp)
+  add_library(engine311 MODULE EXCLUDE_FROM_ALL ${extension_sources})
+  group_by_folder(engine311)
+  target_sources(engine311 PRIVATE ${NB_DIR}/src/nb_combined.cpp)
   target_include_directories(engine311 SYSTEM PRIVATE
     ${HEADRACE_PYTHON311_HEADERS} ${NB_DIR}/include ${NB_DIR}/ext/robin_map/include)
   target_compile_definitions(engine311 PRIVATE NB_COMPACT_ASSERTIONS)

@@ -24,7 +24,7 @@ std::string from_bytes(nb::handle object) {
 
 /// Runs `work` with the GIL, and turns Python's exceptions into the engine's.
 template <class Work>
-auto in_python(const Work& work) {
+auto in_runner(const Work& work) {
   constexpr std::size_t kLongest = 1000;
   const nb::gil_scoped_acquire gil;
   try {
@@ -72,7 +72,7 @@ class DaskClient final : public ClusterClient {
 
   ClusterOptions options() override {
     const char* const piece_bytes = std::getenv("HEADRACE_PIECE_BYTES");
-    return in_python([&] {
+    return in_runner([&] {
       const nb::object size = runner_->attr("size")();
       return ClusterOptions{nb::cast<unsigned>(size[0]), nb::cast<unsigned>(size[1]),
                             piece_bytes != nullptr ? std::strtoull(piece_bytes, nullptr, 10) : 0,
@@ -81,7 +81,7 @@ class DaskClient final : public ClusterClient {
   }
 
   std::vector<std::string> start(const std::string& job) override {
-    return in_python([&] {
+    return in_runner([&] {
       std::vector<std::string> verdicts;
       const nb::object answers = runner_->attr("start")(to_bytes(job));
       for (const nb::handle verdict : answers) verdicts.push_back(from_bytes(verdict));
@@ -90,7 +90,7 @@ class DaskClient final : public ClusterClient {
   }
 
   void submit(std::vector<std::string> tasks) override {
-    in_python([&] {
+    in_runner([&] {
       nb::list all;
       for (const std::string& task : tasks) all.append(to_bytes(task));
       runner_->attr("submit")(all);
@@ -98,7 +98,7 @@ class DaskClient final : public ClusterClient {
   }
 
   std::vector<Finished> wait() override {
-    return in_python([&] {
+    return in_runner([&] {
       std::vector<Finished> finished;
       const nb::object results = runner_->attr("wait")();
       for (const nb::handle each : results) {
@@ -109,7 +109,7 @@ class DaskClient final : public ClusterClient {
   }
 
   void cancel() override {
-    in_python([&] { runner_->attr("cancel")(); });
+    in_runner([&] { runner_->attr("cancel")(); });
   }
 
  private:
@@ -155,7 +155,7 @@ nb::bytes run_task(ClusterWorker& worker, const nb::bytes& task) {
 
 OpenCluster dask_cluster(nb::object cluster, bool owns_process) {
   return [cluster = hold(std::move(cluster)), owns_process](const ClusterJob& job) {
-    return in_python([&] {
+    return in_runner([&] {
       return std::make_unique<DaskClient>(hold(make_runner(*cluster, job, owns_process)));
     });
   };

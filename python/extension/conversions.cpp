@@ -7,7 +7,7 @@
 namespace headrace::python {
 namespace {
 
-constexpr int kMostDepth = 64;
+constexpr int kMaxDepth = 64;
 
 nb::object imported(const char* module, const char* name) {
   return nb::module_::import_(module).attr(name);
@@ -27,7 +27,7 @@ api::Value int_from(nb::handle number) {
 }
 
 api::Value value_at(nb::handle object, int depth) {
-  if (depth > kMostDepth) throw nb::value_error("a value is nested too deeply");
+  if (depth > kMaxDepth) throw nb::value_error("a value is nested too deeply");
   if (object.is_none()) return {};
   if (nb::isinstance<nb::bool_>(object)) return nb::cast<bool>(object);
   if (nb::isinstance<nb::int_>(object)) return int_from(object);

@@ -74,8 +74,8 @@ class Converter {
 
   /// Throws a Misfit.
   Value value_of(nb::handle object, int depth = 0) const {
-    constexpr int kMostDepth = 64;
-    if (depth > kMostDepth) throw Misfit("it is nested too deeply");
+    constexpr int kMaxDepth = 64;
+    if (depth > kMaxDepth) throw Misfit("it is nested too deeply");
     PyObject* const raw = object.ptr();
     if (object.is_none()) return {};
     if (PyBool_Check(raw)) return Value(raw == Py_True);

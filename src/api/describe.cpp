@@ -15,7 +15,7 @@ namespace headrace::api {
 namespace {
 
 /// As many as a plan may have.
-constexpr std::size_t kMostDepth = 5000;
+constexpr std::size_t kMaxDepth = 5000;
 
 Map written_columns(const Write& write, const Schema& input) {
   List selected;
@@ -102,9 +102,9 @@ Outflow checked(FrameNode node) {
     node.depth = std::max(node.depth, input.from.node->depth + 1);
     node.preamble = common_preamble(node.preamble, input.from.node->preamble);
   }
-  if (node.depth > kMostDepth) {
+  if (node.depth > kMaxDepth) {
     Diagnostic::error(
-        "E446", formatted("the frame has more than the limit of {}", counted(kMostDepth, "step")))
+        "E446", formatted("the frame has more than the limit of {}", counted(kMaxDepth, "step")))
         .help("give many columns to one `with_columns`, and many frames to one `concat`")
         .raise();
   }

@@ -118,8 +118,8 @@ Frame Frame::distinct(const std::vector<std::string>& subset, const Place& at) c
 }
 
 Frame Frame::limit(std::uint64_t rows, const Place& at) const {
-  constexpr std::uint64_t kMost = std::numeric_limits<std::int64_t>::max();
-  return one_node(*this, "limit", {{"rows", std::min(rows, kMost)}}, at);
+  constexpr std::uint64_t kMax = std::numeric_limits<std::int64_t>::max();
+  return one_node(*this, "limit", {{"rows", std::min(rows, kMax)}}, at);
 }
 
 Frame Frame::transform(Map settings, const Place& at) const {

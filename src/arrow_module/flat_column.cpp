@@ -176,10 +176,10 @@ class Words final : public Decoder<parquet::ByteArrayType, std::int32_t> {
 /// Small enough to copy for each array, with little beside the indices.
 bool has_small_dictionary(const parquet::ColumnChunkMetaData& chunk) {
   constexpr std::int64_t kSmall = 4096;
-  constexpr std::int64_t kMostIndexBytes = 2;
+  constexpr std::int64_t kMaxIndexBytes = 2;
   return chunk.has_dictionary_page() &&
          chunk.data_page_offset() - chunk.dictionary_page_offset() < kSmall &&
-         chunk.total_uncompressed_size() < kSmall + (chunk.num_values() * kMostIndexBytes);
+         chunk.total_uncompressed_size() < kSmall + (chunk.num_values() * kMaxIndexBytes);
 }
 
 }  // namespace

@@ -58,10 +58,10 @@ namespace {
 
 /// How many of `rows` rows, which hold `bytes` in all, make a batch that stays in cache.
 std::int64_t rows_in_batch(std::int64_t rows, double bytes) {
-  constexpr double kMostRows = 8192;
+  constexpr double kMaxRows = 8192;
   constexpr double kBatchBytes = 1 << 20;
   const double fitting = kBatchBytes * static_cast<double>(rows) / std::max(bytes, 1.0);
-  return static_cast<std::int64_t>(std::clamp(fitting, 1.0, kMostRows));
+  return static_cast<std::int64_t>(std::clamp(fitting, 1.0, kMaxRows));
 }
 
 struct ParquetCursor final : Cursor {

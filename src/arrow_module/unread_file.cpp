@@ -123,10 +123,10 @@ arrow::Result<BufferPtr> IpcView::read(std::int64_t position, std::int64_t bytes
 
 arrow::Result<BufferPtr> IpcView::ReadAt(std::int64_t position, std::int64_t bytes) {
   // A body may start like a message by chance, and must not be read whole for that.
-  constexpr std::int32_t kMostMetadata = 16 << 20;
+  constexpr std::int32_t kMaxMetadata = 16 << 20;
   std::array<std::int32_t, 2> prefix{};
   if (unread_) ARROW_RETURN_NOT_OK(file_->ReadAt(position, sizeof prefix, prefix.data()));
-  const bool is_message = prefix[0] == -1 && prefix[1] > 0 && prefix[1] <= kMostMetadata;
+  const bool is_message = prefix[0] == -1 && prefix[1] > 0 && prefix[1] <= kMaxMetadata;
   return read(position, bytes, is_message ? std::int64_t{sizeof prefix} + prefix[1] : 0);
 }
 

@@ -10,10 +10,10 @@
 #include <cstdlib>
 #include <limits>
 
+#include "base/memory.h"
+
 namespace headrace {
 namespace {
-
-constexpr std::uint64_t kMegabyte = std::uint64_t{1} << 20;
 
 std::atomic<std::uint64_t> trim_above = std::numeric_limits<std::uint64_t>::max();
 

@@ -91,12 +91,12 @@ Diagnostic& Diagnostic::help(std::string text) {
 }
 
 Diagnostic& Diagnostic::suggest(std::string_view word, std::span<const std::string> candidates) {
-  constexpr std::size_t kMostListed = 24;
+  constexpr std::size_t kMaxListed = 24;
   if (const auto meant = closest(word, candidates)) {
     return help(formatted("did you mean `{}`?", printable(*meant)));
   }
   if (candidates.empty()) return *this;
-  const std::size_t listed = std::min(candidates.size(), kMostListed);
+  const std::size_t listed = std::min(candidates.size(), kMaxListed);
   return help(formatted("expected one of: {}{}", printable(join(candidates.first(listed)), 1000),
                         listed < candidates.size() ? ", …" : ""));
 }

@@ -7,6 +7,9 @@
 
 namespace headrace {
 
+inline constexpr std::size_t kKilobyte = 1024;
+inline constexpr std::size_t kMegabyte = 1024 * kKilobyte;
+
 /// One step's part of the run's memory limit. Thread-safe.
 class MemoryAccount {
  public:

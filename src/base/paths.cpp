@@ -63,7 +63,7 @@ std::string_view extension_of(std::string_view path) {
 }
 
 std::string real_path(std::string_view path) {
-  constexpr int kMostLinks = 40;
+  constexpr int kMaxLinks = 40;
   std::string real;
   std::string rest = path.starts_with('/') ? std::string(path) : path_in(working_folder(), path);
   for (int links = 0; !rest.empty();) {
@@ -79,7 +79,7 @@ std::string real_path(std::string_view path) {
       real = std::move(next);
       continue;
     }
-    if (++links > kMostLinks) raise_io_error("follow", path, ELOOP);
+    if (++links > kMaxLinks) raise_io_error("follow", path, ELOOP);
     if (target.starts_with('/')) real.clear();
     rest = path_in(target, rest.substr(std::min(rest.find_first_not_of('/'), rest.size())));
   }

@@ -23,14 +23,14 @@ using Outputs = std::vector<RunResult::Output>;
 
 /// "3 rows to a.csv, 1 row to b.csv", or only totals if there are many.
 std::string describe_outputs(const Outputs& outputs) {
-  constexpr std::size_t kMostNamed = 4;
+  constexpr std::size_t kMaxNamed = 4;
   std::vector<std::string> parts;
   std::uint64_t rows = 0;
   for (const auto& output : outputs) {
     parts.push_back(formatted("{} to {}", counted(output.rows, "row"), printable(output.path)));
     rows += output.rows;
   }
-  if (outputs.size() <= kMostNamed) return outputs.empty() ? "no file" : join(parts);
+  if (outputs.size() <= kMaxNamed) return outputs.empty() ? "no file" : join(parts);
   return formatted("{} to {} and {}", counted(rows, "row"), printable(outputs.front().path),
                    counted(outputs.size() - 1, "other file"));
 }

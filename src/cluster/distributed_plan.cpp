@@ -35,10 +35,10 @@ std::optional<StepId> DistributedPlan::shortcut(StageId stage) const {
 }
 
 bool DistributedPlan::runs_in_caller(StageId id, std::size_t tasks) const {
-  constexpr std::size_t kMostSeams = 8;
+  constexpr std::size_t kMaxSeams = 8;
   const ClusterStage& stage = stages[id];
   const auto calls_body = [&](StepId step) { return plan.steps[step].as<BodyStep>() != nullptr; };
-  return stage.runs_here || (stage.seams_of && tasks <= kMostSeams && stage.broadcasts.empty() &&
+  return stage.runs_here || (stage.seams_of && tasks <= kMaxSeams && stage.broadcasts.empty() &&
                              std::ranges::none_of(stage.steps, calls_body));
 }
 

@@ -107,7 +107,7 @@ void transfer(Stream& stream, T& item) {
 
 using SharedText = std::shared_ptr<const SourceText>;
 
-class Writer {
+class GraphWriter {
  public:
   template <class T>
   void raw(const T& item) {
@@ -131,9 +131,9 @@ class Writer {
   std::map<const SourceText*, std::size_t> numbers_{{nullptr, 0}};
 };
 
-class Reader {
+class GraphReader {
  public:
-  explicit Reader(std::string_view bytes) : in_(bytes.data()) {}
+  explicit GraphReader(std::string_view bytes) : in_(bytes.data()) {}
 
   template <class T>
   void raw(T& item) {
@@ -160,13 +160,13 @@ class Reader {
 }  // namespace
 
 std::string encode_graph(SentGraph sent) {
-  Writer writer;
+  GraphWriter writer;
   transfer(writer, sent);
   return writer.bytes();
 }
 
 SentGraph decode_graph(std::string_view bytes) {
-  Reader reader(bytes);
+  GraphReader reader(bytes);
   SentGraph sent;
   transfer(reader, sent);
   return sent;

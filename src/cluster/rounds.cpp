@@ -11,16 +11,16 @@
 namespace headrace::cluster {
 namespace {
 
-constexpr std::size_t kMostNamed = 10;
+constexpr std::size_t kMaxNamed = 10;
 
 [[noreturn]] void raise_complaints(std::span<const std::string> complaints) {
   Diagnostic error = Diagnostic::error("E391", complaints.front().substr(1));
   for (const std::string& more :
-       complaints.first(std::min(complaints.size(), kMostNamed)).subspan(1)) {
+       complaints.first(std::min(complaints.size(), kMaxNamed)).subspan(1)) {
     error.note(more.substr(1));
   }
-  if (complaints.size() > kMostNamed) {
-    error.note(formatted("nor can {}", counted(complaints.size() - kMostNamed, "more worker")));
+  if (complaints.size() > kMaxNamed) {
+    error.note(formatted("nor can {}", counted(complaints.size() - kMaxNamed, "more worker")));
   }
   error
       .help(

@@ -284,13 +284,13 @@ class TaskRun {
   }
 
   void trace(std::string_view level, std::string_view line) {
-    constexpr std::size_t kMostLines = 10'000;
-    if (result_.traces.size() == kMostLines) return;
+    constexpr std::size_t kMaxLines = 10'000;
+    if (result_.traces.size() == kMaxLines) return;
     result_.traces.emplace_back(level, line);
-    if (result_.traces.size() < kMostLines) return;
-    result_.warnings.push_back(
-        Diagnostic::warning("W391", formatted("on a cluster, `trace` shows only {} of each task",
-                                              counted(kMostLines, "line"))));
+    if (result_.traces.size() < kMaxLines) return;
+    result_.warnings.push_back(Diagnostic::warning(
+        "W391",
+        formatted("on a cluster, `trace` shows only {} of each task", counted(kMaxLines, "line"))));
   }
 
   void add_times(const Measurements& measured) {

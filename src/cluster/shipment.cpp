@@ -22,8 +22,8 @@ Block ShipmentWriter::write(const Batch& batch) {
   encoded.clear();
   encode_batch(batch, encoded);
   const Block block{file_->append(encoded.view()), batch.size()};
-  constexpr std::size_t kMostKept = std::size_t{1} << 20;
-  if (encoded.capacity() > kMostKept) encoded = {};
+  constexpr std::size_t kMaxKept = std::size_t{1} << 20;
+  if (encoded.capacity() > kMaxKept) encoded = {};
   return block;
 }
 

@@ -8,11 +8,11 @@ namespace {
 constexpr std::uint64_t kLeastReadBytes = std::uint64_t{256} << 10;
 constexpr std::uint64_t kLeastReceivedBytes = std::uint64_t{1} << 20;
 /// About the most that a lost worker takes with it.
-constexpr std::uint64_t kMostTaskBytes = std::uint64_t{1} << 30;
-constexpr std::uint64_t kMostTasks = 2048;
+constexpr std::uint64_t kMaxTaskBytes = std::uint64_t{1} << 30;
+constexpr std::uint64_t kMaxTasks = 2048;
 /// A sender keeps a buffer for each.
-constexpr std::uint64_t kMostPartitions = 512;
-constexpr std::uint64_t kMostSetPiecesPerWorker = 4;
+constexpr std::uint64_t kMaxPartitions = 512;
+constexpr std::uint64_t kMaxSetPiecesPerWorker = 4;
 
 std::uint64_t parts_of(std::uint64_t whole, std::uint64_t part) {
   return std::max<std::uint64_t>((whole + part - 1) / part, 1);
@@ -21,14 +21,14 @@ std::uint64_t parts_of(std::uint64_t whole, std::uint64_t part) {
 /// The same number for each worker.
 std::uint64_t in_waves(std::uint64_t workers, std::uint64_t bytes, std::uint64_t most) {
   const std::uint64_t most_waves = std::max<std::uint64_t>(most / workers, 1);
-  return std::min(most, workers * std::min(parts_of(bytes, workers * kMostTaskBytes), most_waves));
+  return std::min(most, workers * std::min(parts_of(bytes, workers * kMaxTaskBytes), most_waves));
 }
 
 std::size_t tasks_for(const Sizing& sizing, std::uint64_t bytes, std::uint64_t worthwhile) {
   if (sizing.piece_bytes == 0)
-    return std::min(worthwhile, in_waves(sizing.workers, bytes, kMostTasks));
+    return std::min(worthwhile, in_waves(sizing.workers, bytes, kMaxTasks));
   return std::min(
-      {parts_of(bytes, sizing.piece_bytes), kMostSetPiecesPerWorker * sizing.workers, kMostTasks});
+      {parts_of(bytes, sizing.piece_bytes), kMaxSetPiecesPerWorker * sizing.workers, kMaxTasks});
 }
 
 }  // namespace
@@ -42,7 +42,7 @@ std::size_t Sizing::receivers(std::uint64_t bytes) const {
 }
 
 std::size_t Sizing::partitions(std::uint64_t estimated_bytes) const {
-  return in_waves(workers, estimated_bytes, kMostPartitions);
+  return in_waves(workers, estimated_bytes, kMaxPartitions);
 }
 
 bool Sizing::broadcasts(std::uint64_t estimated_bytes) const {

@@ -151,7 +151,7 @@ bool StepNeeds::any_order_will_do(StepId id) const {
 std::uint64_t StepNeeds::estimate(const Step& step) const {
   constexpr std::uint64_t kUnpackedPerByte = 4;
   constexpr std::uint64_t kRowBytes = 256;
-  constexpr std::uint64_t kMost = std::uint64_t{1} << 52;
+  constexpr std::uint64_t kMax = std::uint64_t{1} << 52;
 
   std::uint64_t bytes = 0;
   if (const Read* read = step.as<Read>()) {
@@ -162,7 +162,7 @@ std::uint64_t StepNeeds::estimate(const Step& step) const {
       bytes += file.input.size * (is_packed ? kUnpackedPerByte : 1);
     }
   }
-  for (const StepId input : step.inputs) bytes = std::min(bytes + estimates_[input], kMost);
+  for (const StepId input : step.inputs) bytes = std::min(bytes + estimates_[input], kMax);
   if (const Limit* limit = step.as<Limit>(); limit != nullptr && limit->rows < bytes / kRowBytes) {
     return limit->rows * kRowBytes;
   }

@@ -64,12 +64,12 @@ class Flow {
   /// Runs an expansion and the statements after it, on a few input rows at a time. Their rows are
   /// held until the expansion is done with them, since a late element may still fail them.
   void finish_in_parts(const Statement& expansion, std::span<const Statement> rest) {
-    constexpr std::uint64_t kMostRowsHeld = 1U << 18;
+    constexpr std::uint64_t kMaxRowsHeld = 1U << 18;
     const Column arrays = arrays_of(expansion);
     // How far nested expansions go is not known beforehand, so each row may reach the limit.
     const std::size_t max_rows =
         std::ranges::any_of(expansion.body, is_expansion)
-            ? kMostRowsHeld / std::max<std::uint64_t>(expansion.max_expansion, 1)
+            ? kMaxRowsHeld / std::max<std::uint64_t>(expansion.max_expansion, 1)
             : arrays.size();
     for (const std::vector<Row>& rows : split_by_elements(arrays, max_rows)) {
       Flow part = *this;

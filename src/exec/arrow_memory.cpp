@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/memory.h"
 #include "exec/memory_shares.h"
 #include "format/compression.h"
 #include "plan/memory_limit.h"
@@ -11,7 +12,6 @@
 namespace headrace {
 namespace {
 
-constexpr std::uint64_t kMegabyte = std::uint64_t{1} << 20;
 constexpr std::uint64_t kLibraries = 40 * kMegabyte;
 /// A worker holds a page of each column that it reads, packed and unpacked, and a dictionary.
 constexpr std::uint64_t kReadColumn = 2 * kMegabyte;

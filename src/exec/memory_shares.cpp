@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/memory.h"
 #include "format/compression.h"
 #include "format/memory_table.h"
 #include "plan/memory_limit.h"
@@ -18,7 +19,6 @@
 namespace headrace {
 namespace {
 
-constexpr std::uint64_t kMegabyte = std::uint64_t{1} << 20;
 /// Code, libraries and a plan of the usual size.
 constexpr std::uint64_t kProgramMemory = 14 * kMegabyte;
 /// An input's names, and what is known of its order.
@@ -63,9 +63,9 @@ std::uint64_t appetite(const Plan& plan, const Step& step, std::uint64_t total) 
   if (step.as<CollectMatches>() != nullptr) return total / 4;
   if (step.as<Join>() != nullptr) {
     // A row of a few bytes takes this many times its text in a table.
-    constexpr std::uint64_t kMostGrowth = 24;
+    constexpr std::uint64_t kMaxGrowth = 24;
     const std::optional<std::uint64_t> bytes = text_bytes(plan, step.inputs[Join::kBuild]);
-    if (bytes) return std::max(total / 16, kMegabyte + (*bytes * kMostGrowth));
+    if (bytes) return std::max(total / 16, kMegabyte + (*bytes * kMaxGrowth));
   }
   return total;
 }

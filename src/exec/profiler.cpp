@@ -15,7 +15,7 @@ namespace {
 using Slice = Timeline::Slice;
 
 /// Of all workers together.
-constexpr std::size_t kMostSlices = 20'000;
+constexpr std::size_t kMaxSlices = 20'000;
 
 double in_seconds(std::int64_t nanos) { return static_cast<double>(nanos) / 1e9; }
 
@@ -181,7 +181,7 @@ void Profiler::begin_piece(unsigned worker) { lanes_[worker].piece_since = now()
 void Profiler::end_piece(unsigned worker, std::uint64_t rows) {
   if (finishing_ == kNoStep) return;
   Lane& lane = lanes_[worker];
-  lane.track.add({finishing_, lane.piece_since, now(), 1, rows}, kMostSlices / lanes_.size());
+  lane.track.add({finishing_, lane.piece_since, now(), 1, rows}, kMaxSlices / lanes_.size());
 }
 
 std::unique_ptr<Consumer> Profiler::metered(std::unique_ptr<Consumer> consumer,

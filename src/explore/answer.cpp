@@ -24,8 +24,8 @@ namespace {
 
 /// What the playground's YAML is called, in messages and in its download.
 constexpr const char* kPlaygroundFile = "pipeline.yaml";
-constexpr std::size_t kMostRowsFollowed = 5000;
-constexpr std::size_t kMostAggregatesFollowed = 8;
+constexpr std::size_t kMaxRowsFollowed = 5000;
+constexpr std::size_t kMaxAggregatesFollowed = 8;
 
 /// Answers one question. What it has found when a fault is raised stays in the answer.
 class Answerer {
@@ -179,9 +179,9 @@ class Answerer {
     // The run has said all that there is to say.
     subject_.running.warn = {};
     for (const PlannedNode& node : plan.nodes) {
-      if (!node.aggregate || json_["totals"].size() == kMostAggregatesFollowed) continue;
+      if (!node.aggregate || json_["totals"].size() == kMaxAggregatesFollowed) continue;
       const std::vector<std::uint32_t> open =
-          count_open_groups(graph_, node.name, kMostRowsFollowed, planning(true), subject_.running);
+          count_open_groups(graph_, node.name, kMaxRowsFollowed, planning(true), subject_.running);
       const PeekResult rows =
           peek(graph_, {.at = node.name, .planning = planning(true)}, subject_.running);
       json_["totals"].push_back({{"node", node.name},

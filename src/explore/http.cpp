@@ -57,7 +57,7 @@ HttpServer::HttpServer(std::uint16_t port) : state_(std::make_unique<State>()) {
     ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
   });
   server.set_tcp_nodelay(true);
-  server.set_payload_max_length(kMostBodyBytes);
+  server.set_payload_max_length(kMaxBodyBytes);
   server.set_read_timeout(kPatienceSeconds);
   server.set_write_timeout(kPatienceSeconds);
   server.set_keep_alive_timeout(kPatienceSeconds);

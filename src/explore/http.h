@@ -33,7 +33,7 @@ class HttpServer {
     std::function<HttpResponse(const HttpRequest&)> respond;
   };
 
-  static constexpr std::size_t kMostBodyBytes = std::size_t{1} << 20;
+  static constexpr std::size_t kMaxBodyBytes = std::size_t{1} << 20;
 
   /// Port 0 takes a free one. Raises if the port cannot be had.
   explicit HttpServer(std::uint16_t port);

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::uint64_t kRowsShown = 5;
 /// Each is a small run of its own.
-constexpr std::size_t kMostPeeks = 300;
+constexpr std::size_t kMaxPeeks = 300;
 
 /// The run has given all other warnings.
 Json peeked(const Subject& subject, const Graph& graph, const PeekRequest& request) {
@@ -46,7 +46,7 @@ void add_samples(const Subject& subject, const Graph& graph, const Plan& as_run,
     for (const PlannedNode::Port& port : node.ports) {
       const std::string at =
           port.name.empty() || node.ports.size() == 1 ? node.name : node.name + '.' + port.name;
-      if (samples.size() == kMostPeeks || has_bodies(nodes_leading_to(graph, at))) continue;
+      if (samples.size() == kMaxPeeks || has_bodies(nodes_leading_to(graph, at))) continue;
       samples[at] = peeked(subject, graph, {at, kRowsShown, subject.planning});
       if (node.type != "source") continue;
       start["reads"][at] = peeked(subject, graph, {at, kRowsShown, subject.planning, &as_run});

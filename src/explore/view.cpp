@@ -15,7 +15,7 @@
 namespace headrace::explore {
 namespace {
 
-constexpr std::size_t kMostCellBytes = 400;
+constexpr std::size_t kMaxCellBytes = 400;
 
 std::string_view name_of(OrderEffect::Kind kind) {
   switch (kind) {
@@ -56,7 +56,7 @@ void add_comparison(const AggregateSpec& spec, const Json& maker, Json& node) {
 
 Json cell_view(const Value& value) {
   if (value.is_null()) return nullptr;
-  return printable(to_text(value), kMostCellBytes);
+  return printable(to_text(value), kMaxCellBytes);
 }
 
 }  // namespace

@@ -257,8 +257,8 @@ std::vector<std::uint64_t> find_row_starts(ByteSource& bytes, std::span<const st
 std::size_t piece_bytes(std::size_t batch_rows) {
   constexpr std::size_t kBytesPerRow = 128;
   // With its headroom, a larger piece would be a Buffer of fresh pages each time.
-  constexpr std::size_t kMostRows = 12'288;
-  return kBytesPerRow * std::min(batch_rows, kMostRows);
+  constexpr std::size_t kMaxRows = 12'288;
+  return kBytesPerRow * std::min(batch_rows, kMaxRows);
 }
 
 std::size_t piece_bytes_for_lines(std::size_t piece_size, std::size_t batch_rows,

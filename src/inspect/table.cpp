@@ -10,7 +10,7 @@
 namespace headrace {
 namespace {
 
-constexpr std::size_t kMostCellWidth = 48;
+constexpr std::size_t kMaxCellWidth = 48;
 
 struct Cell {
   std::string text;
@@ -27,7 +27,7 @@ Cell cell_of(std::string_view raw, bool at_right = false) {
         1, utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(rest.data()),
                             std::ssize(rest), &point));
     const auto width = static_cast<std::size_t>(utf8proc_charwidth(point));
-    if (cell.width + width > kMostCellWidth) return {cell.text + "…", cell.width + 1, at_right};
+    if (cell.width + width > kMaxCellWidth) return {cell.text + "…", cell.width + 1, at_right};
     cell.text += rest.substr(0, bytes);
     cell.width += width;
     rest.remove_prefix(bytes);

@@ -1,10 +1,11 @@
 # One test program for each layer that has a folder here. pytest runs them.
 add_custom_target(unit_tests)
 
-foreach(layer base column cxl format plan exec dialect api)
+foreach(layer base storage column cxl format plan exec cluster dialect api)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(sources)
     add_executable(${layer}_tests ${sources})
+    group_by_folder(${layer}_tests)
     target_link_libraries(${layer}_tests PRIVATE headrace_${layer} GTest::gtest_main)
     target_compile_definitions(${layer}_tests PRIVATE HEADRACE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
     # Optimising tests costs more time than it saves.

@@ -155,7 +155,7 @@ Cxl of_float(Lowering& to, Arguments x) {
 
 constexpr unsigned kOperands = kNumbers | bit(Kind::Bool);
 
-constexpr Rule kRules[] = {
+constexpr Rule kOperatorRules[] = {
     {"add", 2, arithmetic<Op::Add>},
     {"subtract", 2, arithmetic<Op::Subtract>},
     {"multiply", 2, arithmetic<Op::Multiply>},
@@ -201,7 +201,7 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> operator_rules() { return kRules; }
+std::span<const Rule> operator_rules() { return kOperatorRules; }
 
 Cxl inequality(Lowering& to, Arguments operands) { return equality<false>(to, operands); }
 

@@ -164,7 +164,7 @@ Cxl parse_as(Lowering& to, Arguments x, std::string_view type) {
 
 constexpr unsigned kText = bit(Kind::String);
 
-constexpr Rule kRules[] = {
+constexpr Rule kTextRules[] = {
     {"to_uppercase", 1, same<"upper">, kText},
     {"to_lowercase", 1, same<"lower">, kText},
     {"len_chars", 1, same<"length">, kText},
@@ -204,6 +204,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> text_rules() { return kRules; }
+std::span<const Rule> text_rules() { return kTextRules; }
 
 }  // namespace headrace::api

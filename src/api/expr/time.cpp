@@ -73,7 +73,7 @@ Cxl formatted_number(Lowering& to, Arguments x) {
 constexpr unsigned kTime = bit(Kind::DateTime);
 constexpr unsigned kDay = bit(Kind::Date) | kTime;
 
-constexpr Rule kRules[] = {
+constexpr Rule kTimeRules[] = {
     {"year", 1, same<"year">, kDay},       {"quarter", 1, formatted_number<"%q">, kDay},
     {"month", 1, same<"month">, kDay},     {"week", 1, formatted_number<"%V">, kDay},
     {"day", 1, same<"day">, kDay},         {"ordinal_day", 1, formatted_number<"%j">, kDay},
@@ -85,6 +85,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> time_rules() { return kRules; }
+std::span<const Rule> time_rules() { return kTimeRules; }
 
 }  // namespace headrace::api

@@ -74,7 +74,7 @@ Cxl plain(Lowering& to, Arguments x) {
 
 constexpr unsigned kAddends = kNumbers | bit(Kind::Bool);
 
-constexpr Rule kRules[] = {
+constexpr Rule kTotalRules[] = {
     {"sum", 1, sum, kAddends},
     {"mean", 1, mean, kAddends},
     {"median", 1, plain<"median", "median", "">, kNumbers},
@@ -106,7 +106,7 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> total_rules() { return kRules; }
+std::span<const Rule> total_rules() { return kTotalRules; }
 
 bool skips_nulls(std::string_view total) {
   constexpr std::string_view kTotals[] = {"sum", "mean",  "median", "std", "min",

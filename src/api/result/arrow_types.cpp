@@ -13,7 +13,7 @@ using Cell = headrace::Value;
 using Number = headrace::Decimal;
 
 /// Maps that are keyed by their data have no end of names.
-constexpr std::size_t kMostStructFields = 1000;
+constexpr std::size_t kMaxStructFields = 1000;
 
 StoredType first_type(Kind kind) {
   if (kind == Kind::Array) return arrow_c::list_type({});
@@ -33,7 +33,7 @@ bool widen_fields(StoredType& type, const Cell::Map& entries) {
     if (field == type.children.end()) field = type.children.insert(field, {.name = key});
     if (!widen(*field, item)) return false;
   }
-  return type.children.size() <= kMostStructFields;
+  return type.children.size() <= kMaxStructFields;
 }
 
 /// Makes `type` hold `value` too, if any type can.

@@ -14,7 +14,7 @@
 namespace headrace::api {
 namespace {
 
-constexpr std::size_t kMostWaiting = 2;
+constexpr std::size_t kMaxWaiting = 2;
 
 }  // namespace
 
@@ -80,7 +80,7 @@ void RowStream::produce() {
 }
 
 void RowStream::offer(Chunk chunk) {
-  engine_.pause([&] { return ready_.size() < kMostWaiting; });
+  engine_.pause([&] { return ready_.size() < kMaxWaiting; });
   if (engine_.interrupted()) raise_interrupted();
   engine_.change([&] { ready_.push_back(std::move(chunk)); });
 }

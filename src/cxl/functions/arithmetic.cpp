@@ -108,38 +108,38 @@ Text to_float_string(TextArena& arena, double value) {
   return arena.copy(text);
 }
 
-constexpr std::string_view kTopic = "Arithmetic";
+constexpr std::string_view kArithmeticTopic = "Arithmetic";
 
-constexpr auto kFunctions = std::to_array<Function>({
-    {"divide", kTopic, "float.divide(other: float) -> float",
+constexpr auto kArithmeticFunctions = std::to_array<Function>({
+    {"divide", kArithmeticTopic, "float.divide(other: float) -> float",
      "The quotient as a float, also of ints. Dividing by zero gives infinity or NaN.",
      "7.divide(2)", "3.5", bind_divide},
-    {"floor_divide", kTopic, "number.floor_divide(other: number) -> number",
+    {"floor_divide", kArithmeticTopic, "number.floor_divide(other: number) -> number",
      "The quotient, rounded down. An int or a decimal divided by zero gives null.",
      "(-7).floor_divide(2)", "-4", bind_floor_divide},
-    {"modulo", kTopic, "number.modulo(other: number) -> number",
+    {"modulo", kArithmeticTopic, "number.modulo(other: number) -> number",
      "What `floor_divide` leaves over, which has the sign of `other`.", "(-7).modulo(2)", "1",
      bind_modulo},
-    {"pow", kTopic, "(int or float).pow(exponent: int or float) -> int or float",
+    {"pow", kArithmeticTopic, "(int or float).pow(exponent: int or float) -> int or float",
      "Raised to a power. Two ints give an int, and then a negative power fails the row.",
      "2.pow(10)", "1024", forms<power_of_int, power_of_float>},
-    {"sqrt", kTopic, "float.sqrt() -> float", "The square root, or NaN.", "6.25.sqrt()", "2.5",
-     forms<square_root>},
-    {"exp", kTopic, "float.exp() -> float", "The exponential.", "0.exp()", "1.0",
+    {"sqrt", kArithmeticTopic, "float.sqrt() -> float", "The square root, or NaN.", "6.25.sqrt()",
+     "2.5", forms<square_root>},
+    {"exp", kArithmeticTopic, "float.exp() -> float", "The exponential.", "0.exp()", "1.0",
      forms<exponential>},
-    {"ln", kTopic, "float.ln() -> float", "The natural logarithm, or NaN.", "1.ln()", "0.0",
-     forms<logarithm>},
-    {"round_even", kTopic, "float.round_even(places: int) -> float",
+    {"ln", kArithmeticTopic, "float.ln() -> float", "The natural logarithm, or NaN.", "1.ln()",
+     "0.0", forms<logarithm>},
+    {"round_even", kArithmeticTopic, "float.round_even(places: int) -> float",
      "Rounded to `places`, half to even.", "2.5.round_even(0)", "2.0", forms<round_even>},
-    {"is_nan", kTopic, "float.is_nan() -> bool", "Whether it is NaN.", "0.divide(0).is_nan()",
-     "true", forms<is_nan>},
-    {"to_float_string", kTopic, "float.to_float_string() -> string",
+    {"is_nan", kArithmeticTopic, "float.is_nan() -> bool", "Whether it is NaN.",
+     "0.divide(0).is_nan()", "true", forms<is_nan>},
+    {"to_float_string", kArithmeticTopic, "float.to_float_string() -> string",
      "Its shortest digits, always with a point, or with an exponent below 1e-5 and from 1e16.",
      "4.0.to_float_string()", R"("4.0")", forms<to_float_string>},
 });
 
 }  // namespace
 
-std::span<const Function> arithmetic_functions() { return kFunctions; }
+std::span<const Function> arithmetic_functions() { return kArithmeticFunctions; }
 
 }  // namespace headrace::cxl

@@ -85,36 +85,36 @@ BoundFunction bind_find(const CallSite& call) {
   return on_array ? with_condition<find>(call) : bind_find_pattern(call);
 }
 
-constexpr std::string_view kTopic = "Arrays";
+constexpr std::string_view kArrayTopic = "Arrays";
 using enum Function::Closure;
 
-constexpr auto kFunctions = std::to_array<Function>({
-    {"filter", kTopic, "array.filter(it => bool) -> array",
+constexpr auto kArrayFunctions = std::to_array<Function>({
+    {"filter", kArrayTopic, "array.filter(it => bool) -> array",
      "The elements for which the closure is true.", "[4, 9, 2].filter(it => it > 3)", "[4,9]",
      with_condition<filter>, EveryElement},
-    {"map", kTopic, "array.map(it => any) -> array", "The closure's result for each element.",
+    {"map", kArrayTopic, "array.map(it => any) -> array", "The closure's result for each element.",
      "[4, 9].map(it => it * 10)", "[40,90]", with_closure<map>, EveryElement},
-    {"flat_map", kTopic, "array.flat_map(it => array) -> array",
+    {"flat_map", kArrayTopic, "array.flat_map(it => array) -> array",
      "The elements of all the results. Null adds nothing, and any other value adds itself.",
      R"(["a b", "c"].flat_map(it => it.split(" ")))", R"(["a","b","c"])", with_closure<flat_map>,
      EveryElement},
-    {"find", kTopic, "array.find(it => bool) -> any, or string.find(pattern: string) -> bool",
+    {"find", kArrayTopic, "array.find(it => bool) -> any, or string.find(pattern: string) -> bool",
      "The first element for which the closure is true, or null. On a string, whether a regular "
      "expression matches any part of it.",
      "[4, 9, 12].find(it => it > 5)", "9", bind_find, UntilTrue},
-    {"any", kTopic, "array.any(it => bool) -> bool",
+    {"any", kArrayTopic, "array.any(it => bool) -> bool",
      "Whether the closure is true for some element.", "[4, 9].any(it => it < 0)", "false",
      with_condition<any>, UntilTrue},
-    {"remove", kTopic, "array.remove(index: int) -> array",
+    {"remove", kArrayTopic, "array.remove(index: int) -> array",
      "Without the element at `index`, counted from 0, if there is one.", "[4, 9, 2].remove(0)",
      "[9,2]", counting_forms<without>},
-    {"join", kTopic, "array.join(separator: string) -> string",
+    {"join", kArrayTopic, "array.join(separator: string) -> string",
      "The elements, each as by `to_string`, with `separator` between them. Null counts as empty.",
      R"([2025, "Q4"].join("/"))", R"("2025/Q4")", forms<join_items>},
 });
 
 }  // namespace
 
-std::span<const Function> array_functions() { return kFunctions; }
+std::span<const Function> array_functions() { return kArrayFunctions; }
 
 }  // namespace headrace::cxl

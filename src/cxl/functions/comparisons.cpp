@@ -117,21 +117,21 @@ BoundFunction bind_is_in(const CallSite& call) {
                 })});
 }
 
-constexpr std::string_view kTopic = "Comparisons";
+constexpr std::string_view kComparisonTopic = "Comparisons";
 
-constexpr auto kFunctions = std::to_array<Function>({
-    {"equals", kTopic, "any.equals(other: any) -> bool",
+constexpr auto kComparisonFunctions = std::to_array<Function>({
+    {"equals", kComparisonTopic, "any.equals(other: any) -> bool",
      "As `==`, but null if either is null, and NaN equals NaN.", "4.equals(null)", "null",
      bind_comparison<bool>},
-    {"compare", kTopic, "any.compare(other: any) -> int",
+    {"compare", kComparisonTopic, "any.compare(other: any) -> int",
      "-1, 0 or 1, as it sorts before, with or after `other`. NaN is above all numbers.",
      "4.compare(9)", "-1", bind_comparison<std::int64_t>},
-    {"is_in", kTopic, "any.is_in(values: array) -> bool", "Whether it `equals` one of the values.",
-     R"("NL".is_in(["BE", "NL"]))", "true", bind_is_in},
+    {"is_in", kComparisonTopic, "any.is_in(values: array) -> bool",
+     "Whether it `equals` one of the values.", R"("NL".is_in(["BE", "NL"]))", "true", bind_is_in},
 });
 
 }  // namespace
 
-std::span<const Function> comparison_functions() { return kFunctions; }
+std::span<const Function> comparison_functions() { return kComparisonFunctions; }
 
 }  // namespace headrace::cxl

@@ -150,46 +150,46 @@ Text text_of(const T& value, TextArena& arena) {
   }
 }
 
-constexpr std::string_view kTopic = "Conversions";
+constexpr std::string_view kConversionTopic = "Conversions";
 constexpr std::string_view kOrNull = "The same, but null where that would fail the row.";
 
-constexpr auto kFunctions = std::to_array<Function>({
-    {"to_int", kTopic, "any.to_int() -> int",
+constexpr auto kConversionFunctions = std::to_array<Function>({
+    {"to_int", kConversionTopic, "any.to_int() -> int",
      "From a string of digits, a number (cut towards zero) or a bool (1 or 0).", "(-6.9).to_int()",
      "-6", strict<try_int>},
-    {"try_int", kTopic, "any.try_int() -> int", kOrNull, R"("6.0".try_int())", "null",
+    {"try_int", kConversionTopic, "any.try_int() -> int", kOrNull, R"("6.0".try_int())", "null",
      lenient<try_int>},
-    {"to_float", kTopic, "any.to_float() -> float", "From a number or a string.",
+    {"to_float", kConversionTopic, "any.to_float() -> float", "From a number or a string.",
      R"("1.5e3".to_float())", "1500.0", strict<try_float>},
-    {"try_float", kTopic, "any.try_float() -> float", kOrNull, R"("n/a".try_float())", "null",
-     lenient<try_float>},
-    {"to_decimal", kTopic, "any.to_decimal() -> decimal",
+    {"try_float", kConversionTopic, "any.try_float() -> float", kOrNull, R"("n/a".try_float())",
+     "null", lenient<try_float>},
+    {"to_decimal", kConversionTopic, "any.to_decimal() -> decimal",
      "From a string, with the places written, from an int, or from a float's shortest digits.",
      R"("12.50".to_decimal())", R"("12.50")", strict<try_decimal>},
-    {"try_decimal", kTopic, "any.try_decimal() -> decimal", kOrNull, R"("$12".try_decimal())",
-     "null", lenient<try_decimal>},
-    {"to_bool", kTopic, "any.to_bool() -> bool",
+    {"try_decimal", kConversionTopic, "any.try_decimal() -> decimal", kOrNull,
+     R"("$12".try_decimal())", "null", lenient<try_decimal>},
+    {"to_bool", kConversionTopic, "any.to_bool() -> bool",
      "From `true`, `yes`, `1`, `false`, `no` or `0` in any case, or from an int (0 is false).",
      R"("No".to_bool())", "false", strict<try_bool>},
-    {"try_bool", kTopic, "any.try_bool() -> bool", kOrNull, R"("on".try_bool())", "null",
+    {"try_bool", kConversionTopic, "any.try_bool() -> bool", kOrNull, R"("on".try_bool())", "null",
      lenient<try_bool>},
-    {"to_date", kTopic, "any.to_date(format?: string) -> date",
+    {"to_date", kConversionTopic, "any.to_date(format?: string) -> date",
      "From a date_time, or from a string in a [date format](#date-formats), by default "
      "`%Y-%m-%d`.",
      R"("04.11.2025".to_date("%d.%m.%Y"))", R"("2025-11-04")", strict<try_date>},
-    {"try_date", kTopic, "any.try_date(format?: string) -> date", kOrNull,
+    {"try_date", kConversionTopic, "any.try_date(format?: string) -> date", kOrNull,
      R"("2025-02-30".try_date())", "null", lenient<try_date>},
-    {"to_datetime", kTopic, "any.to_datetime(format?: string) -> date_time",
+    {"to_datetime", kConversionTopic, "any.to_datetime(format?: string) -> date_time",
      "From a date (its midnight), or from a string in a date format, by default those that a "
      "Source reads without doubt. A time with an offset is moved to UTC.",
      R"("2025-11-04T09:00:00+01:00".to_datetime())", R"("2025-11-04T08:00:00")",
      strict<try_datetime>},
-    {"try_datetime", kTopic, "any.try_datetime(format?: string) -> date_time", kOrNull,
+    {"try_datetime", kConversionTopic, "any.try_datetime(format?: string) -> date_time", kOrNull,
      R"("noon".try_datetime())", "null", lenient<try_datetime>},
-    {"to_string", kTopic, "any.to_string() -> string",
+    {"to_string", kConversionTopic, "any.to_string() -> string",
      "As a CSV Sink writes it, but with a space in a date_time, and arrays and maps as JSON.",
      "4.0.to_string()", R"("4")", bind_to_string},
-    {"format", kTopic, "any.format(pattern: string) -> string",
+    {"format", kConversionTopic, "any.format(pattern: string) -> string",
      "A date by a date format, and anything else by a [printf pattern](#printf-patterns). With an "
      "empty one, as `to_string`.",
      R"(8.25.format("%07.3f kg"))", R"("008.250 kg")", bind_format},
@@ -214,6 +214,6 @@ Column strings_of(const Column& column) {
   return strings;
 }
 
-std::span<const Function> conversion_functions() { return kFunctions; }
+std::span<const Function> conversion_functions() { return kConversionFunctions; }
 
 }  // namespace headrace::cxl

@@ -161,7 +161,7 @@ BoundFunction bind_format_date(const CallSite& call) {
   return choose(call, {each_row(format).safe_if(literal != nullptr)});
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kDateFormatFunctions = std::to_array<Function>({
     {"format_date", kDatesTopic, "date.format_date(format: string) -> string",
      "As text, by a [date format](#date-formats).", R"(#2025-11-04#.format_date("%a %-d %B %Y"))",
      R"("Tue 4 November 2025")", bind_format_date},
@@ -200,6 +200,6 @@ void check_reading_format(const CallSite& call, Kind kind) {
       std::string(kFormatHelp));
 }
 
-std::span<const Function> date_format_functions() { return kFunctions; }
+std::span<const Function> date_format_functions() { return kDateFormatFunctions; }
 
 }  // namespace headrace::cxl

@@ -153,7 +153,7 @@ BoundFunction bind_truncate(const CallSite& call) {
   return choose(call, {truncate<Date>(units), truncate<DateTime>(units)});
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kDateFunctions = std::to_array<Function>({
     {"year", kDatesTopic, "date.year() -> int", "The year.", "#2025-11-04#.year()", "2025",
      bind_date_part<&CivilDate::year>},
     {"month", kDatesTopic, "date.month() -> int", "The month, from 1.", "#2025-11-04#.month()",
@@ -207,6 +207,6 @@ Checked<DateTime> moved(DateTime time, std::int64_t count, std::int64_t seconds)
   return DateTime{static_cast<std::int64_t>(result), time.nanos};
 }
 
-std::span<const Function> date_functions() { return kFunctions; }
+std::span<const Function> date_functions() { return kDateFunctions; }
 
 }  // namespace headrace::cxl

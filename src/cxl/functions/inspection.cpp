@@ -87,28 +87,28 @@ BoundFunction bind_debug(const CallSite& call) {
   return {call.name, call.args[0]->type, true, log_values, true};
 }
 
-constexpr std::string_view kTopic = "Nulls and types";
+constexpr std::string_view kInspectionTopic = "Nulls and types";
 
-constexpr auto kFunctions = std::to_array<Function>({
-    {"is_null", kTopic, "any.is_null() -> bool", "Whether it is null.", R"("".is_null())", "false",
-     bind_test<is_null>},
-    {"is_empty", kTopic, "any.is_empty() -> bool",
+constexpr auto kInspectionFunctions = std::to_array<Function>({
+    {"is_null", kInspectionTopic, "any.is_null() -> bool", "Whether it is null.", R"("".is_null())",
+     "false", bind_test<is_null>},
+    {"is_empty", kInspectionTopic, "any.is_empty() -> bool",
      "Whether it is null, the empty string or an empty array.", R"("".is_empty())", "true",
      bind_test<is_empty>},
-    {"catch", kTopic, "any.catch(fallback: any) -> any",
+    {"catch", kInspectionTopic, "any.catch(fallback: any) -> any",
      "`fallback` if it is null, like `??`. It catches no failures.", R"("x".try_int().catch(0))",
      "0", bind_catch},
-    {"type_of", kTopic, "any.type_of() -> string",
+    {"type_of", kInspectionTopic, "any.type_of() -> string",
      "One of `null`, `bool`, `int`, `float`, `decimal`, `date`, `datetime`, `string`, `array` and "
      "`map`.",
      "1.5.type_of()", R"("float")", bind_type_of},
-    {"debug", kTopic, "any.debug(label?: string) -> any",
+    {"debug", kInspectionTopic, "any.debug(label?: string) -> any",
      "The value itself, which it also logs at the level `debug`, after the label.",
      R"(7.debug("days"))", "7", bind_debug},
 });
 
 }  // namespace
 
-std::span<const Function> inspection_functions() { return kFunctions; }
+std::span<const Function> inspection_functions() { return kInspectionFunctions; }
 
 }  // namespace headrace::cxl

@@ -112,7 +112,7 @@ Overload change_case(std::uint8_t first_letter, void (*write)(Text, std::string&
   return {{Kind::String}, {Kind::String}, false, kernel};
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kLetterCaseFunctions = std::to_array<Function>({
     {"upper", "Strings", "string.upper() -> string", "In capitals, by Unicode's rules.",
      R"("Straße".upper())", R"("STRASSE")",
      [](const CallSite& call) { return choose(call, {change_case('a', write_upper)}); }},
@@ -123,6 +123,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> letter_case_functions() { return kFunctions; }
+std::span<const Function> letter_case_functions() { return kLetterCaseFunctions; }
 
 }  // namespace headrace::cxl

@@ -141,30 +141,30 @@ Array parts(const Map& map) {
   return items;
 }
 
-constexpr std::string_view kTopic = "Maps";
+constexpr std::string_view kMapTopic = "Maps";
 
-constexpr auto kFunctions = std::to_array<Function>({
-    {"keys", kTopic, "map.keys() -> array", "The keys, in the map's order.", "{w: 3, h: 2}.keys()",
-     R"(["w","h"])", forms<parts<&Map::value_type::first>>},
-    {"values", kTopic, "map.values() -> array", "The values, in the map's order.",
+constexpr auto kMapFunctions = std::to_array<Function>({
+    {"keys", kMapTopic, "map.keys() -> array", "The keys, in the map's order.",
+     "{w: 3, h: 2}.keys()", R"(["w","h"])", forms<parts<&Map::value_type::first>>},
+    {"values", kMapTopic, "map.values() -> array", "The values, in the map's order.",
      "{w: 3, h: 2}.values()", "[3,2]", forms<parts<&Map::value_type::second>>},
-    {"merge", kTopic, "map.merge(other: map) -> map",
+    {"merge", kMapTopic, "map.merge(other: map) -> map",
      "The entries of both. Where both have a key, `other` gives the value.",
      "{w: 3, h: 2}.merge({w: 5, d: 1})", R"({"w":5,"h":2,"d":1})", forms<merge>},
-    {"set", kTopic, "map.set(path: string, value: any) -> map",
+    {"set", kMapTopic, "map.set(path: string, value: any) -> map",
      "With `value` at a path such as `a.b[0].c`, of at most 64 steps. Missing maps are made. Null "
      "if the path runs into another type or past an array's end.",
      R"({id: 1}.set("size.w", 3))", R"({"id":1,"size":{"w":3}})", bind_edit<set>},
-    {"unset", kTopic, "map.unset(path: string) -> map",
+    {"unset", kMapTopic, "map.unset(path: string) -> map",
      "Without what the path leads to, if anything. Later elements of an array move up.",
      R"({bins: [7, 8]}.unset("bins[0]"))", R"({"bins":[8]})", bind_edit<unset>},
-    {"remove_field", kTopic, "map.remove_field(key: string) -> map",
+    {"remove_field", kMapTopic, "map.remove_field(key: string) -> map",
      "Without exactly that key, which is not read as a path.", R"({w: 3, h: 2}.remove_field("w"))",
      R"({"h":2})", forms<remove_field>},
 });
 
 }  // namespace
 
-std::span<const Function> map_functions() { return kFunctions; }
+std::span<const Function> map_functions() { return kMapFunctions; }
 
 }  // namespace headrace::cxl

@@ -66,22 +66,22 @@ class RoundFloat {
 };
 
 Checked<Decimal> round_decimal(Decimal value, std::int64_t places) {
-  constexpr std::int64_t kMost = Decimal::kMaxDigits;
-  if (places >= 0) return decimal::round(value, static_cast<int>(std::min(places, kMost)));
-  if (places < -kMost) return Decimal(0, 0);
+  constexpr std::int64_t kMax = Decimal::kMaxDigits;
+  if (places >= 0) return decimal::round(value, static_cast<int>(std::min(places, kMax)));
+  if (places < -kMax) return Decimal(0, 0);
   const auto zeros = static_cast<int>(-places);
   const Int128 rounded = decimal::round(value, -zeros).coefficient() * decimal::power_of_ten(zeros);
-  if (rounded >= decimal::power_of_ten(kMost) || rounded <= -decimal::power_of_ten(kMost)) {
-    return failure("rounding to {} places needs more than {} digits", places, kMost);
+  if (rounded >= decimal::power_of_ten(kMax) || rounded <= -decimal::power_of_ten(kMax)) {
+    return failure("rounding to {} places needs more than {} digits", places, kMax);
   }
   return Decimal(rounded, 0);
 }
 
 /// Half away from zero, as for a float.
 Checked<std::int64_t> round_int(std::int64_t value, std::int64_t places) {
-  constexpr std::int64_t kMostDigits = 19;
+  constexpr std::int64_t kMaxDigits = 19;
   if (places >= 0) return value;
-  if (places < -kMostDigits) return 0;
+  if (places < -kMaxDigits) return 0;
   const Int128 step = decimal::power_of_ten(static_cast<int>(-places));
   const Int128 rounded = (value + (value < 0 ? -step / 2 : step / 2)) / step * step;
   if (rounded == static_cast<std::int64_t>(rounded)) return static_cast<std::int64_t>(rounded);
@@ -157,36 +157,37 @@ BoundFunction bind_ordered(const CallSite& call) {
   return bound;
 }
 
-constexpr std::string_view kTopic = "Numbers";
+constexpr std::string_view kNumberTopic = "Numbers";
 
-constexpr auto kFunctions = std::to_array<Function>({
-    {"abs", kTopic, "number.abs() -> number", "Without its sign.", "(-7.5).abs()", "7.5", bind_abs},
-    {"ceil", kTopic, "number.ceil() -> int or decimal",
+constexpr auto kNumberFunctions = std::to_array<Function>({
+    {"abs", kNumberTopic, "number.abs() -> number", "Without its sign.", "(-7.5).abs()", "7.5",
+     bind_abs},
+    {"ceil", kNumberTopic, "number.ceil() -> int or decimal",
      "The nearest whole number at or above it. A decimal stays a decimal.", "(-1.5).ceil()", "-1",
      bind_whole<1>},
-    {"floor", kTopic, "number.floor() -> int or decimal",
+    {"floor", kNumberTopic, "number.floor() -> int or decimal",
      "The nearest whole number at or below it. A decimal stays a decimal.", "(-1.5).floor()", "-2",
      bind_whole<-1>},
-    {"round", kTopic, "number.round(places?: int) -> number",
+    {"round", kNumberTopic, "number.round(places?: int) -> number",
      "Rounded to `places`, by default 0, where -2 means to hundreds: an int or a float half away "
      "from zero, a decimal half to even and never padded.",
      "2.5.round()", "3.0", bind_round},
-    {"round_to", kTopic, "number.round_to(places: int) -> number",
+    {"round_to", kNumberTopic, "number.round_to(places: int) -> number",
      "As `round`, but `places` must be given.", R"("2.665".to_decimal().round_to(2))", R"("2.66")",
      bind_round_to},
-    {"min", kTopic, "number.min(other: number) -> number",
+    {"min", kNumberTopic, "number.min(other: number) -> number",
      "The smaller of the two. Also for dates, times and strings.", "12.min(9)", "9",
      bind_ordered<Min>},
-    {"max", kTopic, "number.max(other: number) -> number",
+    {"max", kNumberTopic, "number.max(other: number) -> number",
      "The larger of the two. Also for dates, times and strings.", "12.max(9.5)", "12.0",
      bind_ordered<Max>},
-    {"clamp", kTopic, "number.clamp(low: number, high: number) -> number",
+    {"clamp", kNumberTopic, "number.clamp(low: number, high: number) -> number",
      "`low` if it is below that, `high` if it is above that, otherwise itself.", "14.clamp(1, 12)",
      "12", bind_ordered<Clamp>},
 });
 
 }  // namespace
 
-std::span<const Function> number_functions() { return kFunctions; }
+std::span<const Function> number_functions() { return kNumberFunctions; }
 
 }  // namespace headrace::cxl

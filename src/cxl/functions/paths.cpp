@@ -44,26 +44,27 @@ std::optional<Text> parent(Text path) {
 
 std::optional<Text> parent_name(Text path) { return parent(path).and_then(file_name); }
 
-constexpr std::string_view kTopic = "File paths";
+constexpr std::string_view kPathTopic = "File paths";
 
-constexpr auto kFunctions = std::to_array<Function>({
-    {"file_name", kTopic, "string.file_name() -> string", "The last part, or null.",
+constexpr auto kPathFunctions = std::to_array<Function>({
+    {"file_name", kPathTopic, "string.file_name() -> string", "The last part, or null.",
      R"("in/may/stock.csv".file_name())", R"("stock.csv")", forms<file_name>},
-    {"file_stem", kTopic, "string.file_stem() -> string", "The last part without its extension.",
-     R"("in/stock.csv.gz".file_stem())", R"("stock.csv")", forms<file_stem>},
-    {"extension", kTopic, "string.extension() -> string",
+    {"file_stem", kPathTopic, "string.file_stem() -> string",
+     "The last part without its extension.", R"("in/stock.csv.gz".file_stem())", R"("stock.csv")",
+     forms<file_stem>},
+    {"extension", kPathTopic, "string.extension() -> string",
      "What follows the name's last dot, or null.", R"("in/stock.csv.gz".extension())", R"("gz")",
      forms<extension>},
-    {"parent", kTopic, "string.parent() -> string",
+    {"parent", kPathTopic, "string.parent() -> string",
      "All but the last part. Null for `/` and the empty string.", R"("in/may/stock.csv".parent())",
      R"("in/may")", forms<parent>},
-    {"parent_name", kTopic, "string.parent_name() -> string",
+    {"parent_name", kPathTopic, "string.parent_name() -> string",
      "The last part of the parent, or null.", R"("in/may/stock.csv".parent_name())", R"("may")",
      forms<parent_name>},
 });
 
 }  // namespace
 
-std::span<const Function> path_functions() { return kFunctions; }
+std::span<const Function> path_functions() { return kPathFunctions; }
 
 }  // namespace headrace::cxl

@@ -159,7 +159,7 @@ std::unexpected<std::string> too_large() {
 
 template <bool kEveryMatch>
 BoundFunction bind_replace(const CallSite& call) {
-  constexpr std::size_t kMostTried = 8 * kMaxBuiltBytes;
+  constexpr std::size_t kMaxTried = 8 * kMaxBuiltBytes;
   const auto replace = [patterns = Prepared<Pattern>(call, 1, compile)](
                            TextArena& arena, Text text, Text source,
                            Text replacement) mutable -> Checked<Text> {
@@ -171,7 +171,7 @@ BoundFunction bind_replace(const CallSite& call) {
     }
     if (!(*pattern)->takes(text)) return unknown_boundaries(text);
     // The result is under the product of the two sizes, which bounds what trying may take.
-    if (text.size() * replacement.size() > kMostTried) return too_large();
+    if (text.size() * replacement.size() > kMaxTried) return too_large();
     std::string result(text);
     const bool changed = kEveryMatch ? RE2::GlobalReplace(&result, compiled, replacement) > 0
                                      : RE2::Replace(&result, compiled, replacement);
@@ -181,28 +181,28 @@ BoundFunction bind_replace(const CallSite& call) {
   return choose(call, {each_row(replace)});
 }
 
-constexpr std::string_view kTopic = "Regular expressions";
+constexpr std::string_view kPatternTopic = "Regular expressions";
 
-constexpr auto kFunctions = std::to_array<Function>({
-    {"matches", kTopic, "string.matches(pattern: string) -> bool",
+constexpr auto kPatternFunctions = std::to_array<Function>({
+    {"matches", kPatternTopic, "string.matches(pattern: string) -> bool",
      "Whether the pattern matches the whole string. `find` looks for a match anywhere in it.",
      R"("AB-204".matches("[A-Z]+-[0-9]+"))", "true",
      [](const CallSite& call) { return bind_test(call, RE2::ANCHOR_BOTH); }},
-    {"capture", kTopic, "string.capture(pattern: string, group?: int) -> string",
+    {"capture", kPatternTopic, "string.capture(pattern: string, group?: int) -> string",
      "The first match, or one group of it. Null if there is none.",
      R"x("lot 58, bin 3".capture("bin ([0-9]+)", 1))x", R"("3")", bind_capture},
-    {"replace_match", kTopic, "string.replace_match(pattern: string, new: string) -> string",
+    {"replace_match", kPatternTopic, "string.replace_match(pattern: string, new: string) -> string",
      "With the first match changed to `new`, in which `\\1` to `\\9` stand for groups.",
      R"x("4-9-2".replace_match("([0-9])-", "\1:"))x", R"("4:9-2")", bind_replace<false>},
-    {"replace_matches", kTopic, "string.replace_matches(pattern: string, new: string) -> string",
-     "The same, for every match.", R"("a1b22".replace_matches("[0-9]+", "#"))", R"("a#b#")",
-     bind_replace<true>},
+    {"replace_matches", kPatternTopic,
+     "string.replace_matches(pattern: string, new: string) -> string", "The same, for every match.",
+     R"("a1b22".replace_matches("[0-9]+", "#"))", R"("a#b#")", bind_replace<true>},
 });
 
 }  // namespace
 
 BoundFunction bind_find_pattern(const CallSite& call) { return bind_test(call, RE2::UNANCHORED); }
 
-std::span<const Function> pattern_functions() { return kFunctions; }
+std::span<const Function> pattern_functions() { return kPatternFunctions; }
 
 }  // namespace headrace::cxl

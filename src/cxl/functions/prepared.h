@@ -31,13 +31,13 @@ class Prepared {
     for (const auto& entry : recent_) {
       if (entry->first == text) return entry->second;
     }
-    if (recent_.size() == kMostRecent) recent_.clear();
+    if (recent_.size() == kMaxRecent) recent_.clear();
     return recent_.emplace_back(std::make_shared<const Entry>(text, prepare_(text)))->second;
   }
 
  private:
   using Entry = std::pair<std::string, Checked<T>>;
-  static constexpr std::size_t kMostRecent = 64;
+  static constexpr std::size_t kMaxRecent = 64;
 
   Prepare prepare_;
   std::vector<std::shared_ptr<const Entry>> recent_;

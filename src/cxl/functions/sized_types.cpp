@@ -75,25 +75,25 @@ BoundFunction bind_fixed(const CallSite& call) {
   return choose(call, {fixed<Decimal, kStrict>(digits), fixed<double, kStrict>(digits)});
 }
 
-constexpr std::string_view kTopic = "Conversions";
-constexpr std::string_view kOrNull = "The same, but null where that would fail the row.";
+constexpr std::string_view kSizedTypeTopic = "Conversions";
+constexpr std::string_view kSizedOrNull = "The same, but null where that would fail the row.";
 
-constexpr auto kFunctions = std::to_array<Function>({
-    {"to_range", kTopic, "int.to_range(low: int, high: int) -> int",
+constexpr auto kSizedTypeFunctions = std::to_array<Function>({
+    {"to_range", kSizedTypeTopic, "int.to_range(low: int, high: int) -> int",
      "Itself. It fails the row if it is below `low` or above `high`.", "200.to_range(0, 255)",
      "200", forms<to_range>},
-    {"try_range", kTopic, "int.try_range(low: int, high: int) -> int", kOrNull,
+    {"try_range", kSizedTypeTopic, "int.try_range(low: int, high: int) -> int", kSizedOrNull,
      "300.try_range(0, 255)", "null", forms<try_range>},
-    {"to_fixed", kTopic, "number.to_fixed(precision: int, scale: int) -> decimal",
+    {"to_fixed", kSizedTypeTopic, "number.to_fixed(precision: int, scale: int) -> decimal",
      "With exactly `scale` places, rounded half to even. It fails the row if it then has more than "
      "`precision` digits.",
      "7.to_fixed(5, 2)", R"("7.00")", bind_fixed<true>},
-    {"try_fixed", kTopic, "number.try_fixed(precision: int, scale: int) -> decimal", kOrNull,
-     "1000.try_fixed(5, 2)", "null", bind_fixed<false>},
+    {"try_fixed", kSizedTypeTopic, "number.try_fixed(precision: int, scale: int) -> decimal",
+     kSizedOrNull, "1000.try_fixed(5, 2)", "null", bind_fixed<false>},
 });
 
 }  // namespace
 
-std::span<const Function> sized_type_functions() { return kFunctions; }
+std::span<const Function> sized_type_functions() { return kSizedTypeFunctions; }
 
 }  // namespace headrace::cxl

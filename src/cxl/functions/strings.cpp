@@ -212,62 +212,63 @@ BoundFunction bind_concat(const CallSite& call) {
   return {call.name, {Kind::String, may_be_null(call.args[0]->type)}, false, concatenate};
 }
 
-constexpr std::string_view kTopic = "Strings";
+constexpr std::string_view kStringTopic = "Strings";
 
-constexpr auto kFunctions = std::to_array<Function>({
-    {"trim", kTopic, "string.trim() -> string", "Without white space at either end.",
+constexpr auto kStringFunctions = std::to_array<Function>({
+    {"trim", kStringTopic, "string.trim() -> string", "Without white space at either end.",
      R"("  tea ".trim())", R"("tea")", forms<trim>},
-    {"trim_start", kTopic, "string.trim_start() -> string", "Without white space at the start.",
-     R"(" tea ".trim_start())", R"("tea ")", forms<trim_start>},
-    {"trim_end", kTopic, "string.trim_end() -> string", "Without white space at the end.",
+    {"trim_start", kStringTopic, "string.trim_start() -> string",
+     "Without white space at the start.", R"(" tea ".trim_start())", R"("tea ")",
+     forms<trim_start>},
+    {"trim_end", kStringTopic, "string.trim_end() -> string", "Without white space at the end.",
      R"(" tea ".trim_end())", R"(" tea")", forms<trim_end>},
-    {"starts_with", kTopic, "string.starts_with(part: string) -> bool",
+    {"starts_with", kStringTopic, "string.starts_with(part: string) -> bool",
      "Whether it starts with `part`.", R"("INV-17".starts_with("INV"))", "true",
      forms<starts_with>},
-    {"ends_with", kTopic, "string.ends_with(part: string) -> bool", "Whether it ends with `part`.",
-     R"("INV-17".ends_with("7"))", "true", forms<ends_with>},
-    {"contains", kTopic,
+    {"ends_with", kStringTopic, "string.ends_with(part: string) -> bool",
+     "Whether it ends with `part`.", R"("INV-17".ends_with("7"))", "true", forms<ends_with>},
+    {"contains", kStringTopic,
      "string.contains(part: string) -> bool, or array.contains(value: any) -> bool",
      "Whether `part` occurs in it, or whether an element equals `value`, which may be null.",
      R"("INV-17".contains("v"))", "false", forms<contains, has_element>},
-    {"length", kTopic, "(string or array).length() -> int",
+    {"length", kStringTopic, "(string or array).length() -> int",
      "The number of code points, or of elements.", R"("naïve".length())", "5",
      forms<utf8::length, array_length>},
-    {"substring", kTopic, "string.substring(start: int, length?: int) -> string",
+    {"substring", kStringTopic, "string.substring(start: int, length?: int) -> string",
      "From position `start`, counted from 0, to the end or for `length` code points.",
      R"("2024-Q3".substring(5, 2))", R"("Q3")", counting_forms<rest_from, substring>},
-    {"left", kTopic, "string.left(count: int) -> string", "The first `count` code points.",
+    {"left", kStringTopic, "string.left(count: int) -> string", "The first `count` code points.",
      R"("Zürich".left(3))", R"("Zür")", counting_forms<utf8::prefix>},
-    {"right", kTopic, "string.right(count: int) -> string", "The last `count` code points.",
+    {"right", kStringTopic, "string.right(count: int) -> string", "The last `count` code points.",
      R"("Zürich".right(4))", R"("rich")", counting_forms<right>},
-    {"replace", kTopic, "string.replace(old: string, new: string) -> string",
+    {"replace", kStringTopic, "string.replace(old: string, new: string) -> string",
      "With every `old` changed to `new`.", R"("1,250,000".replace(",", ""))", R"("1250000")",
      bind_replace},
-    {"split", kTopic, "string.split(separator: string) -> array",
+    {"split", kStringTopic, "string.split(separator: string) -> array",
      "The pieces between separators. An empty separator gives each code point.",
      R"("a;;b".split(";"))", R"(["a","","b"])", forms<split>},
-    {"pad_left", kTopic, "string.pad_left(width: int, fill?: string) -> string",
+    {"pad_left", kStringTopic, "string.pad_left(width: int, fill?: string) -> string",
      "Filled on the left to `width`, with spaces or `fill`, which is one code point. Never cut.",
      R"("731".pad_left(6, "0"))", R"("000731")", bind_pad<Side::Left>},
-    {"pad_right", kTopic, "string.pad_right(width: int, fill?: string) -> string",
+    {"pad_right", kStringTopic, "string.pad_right(width: int, fill?: string) -> string",
      "The same, on the right.", R"("Total".pad_right(8, "."))", R"("Total...")",
      bind_pad<Side::Right>},
-    {"repeat", kTopic, "string.repeat(count: int) -> string", "`count` copies in a row.",
+    {"repeat", kStringTopic, "string.repeat(count: int) -> string", "`count` copies in a row.",
      R"("-=".repeat(2))", R"("-=-=")", forms<repeat>},
-    {"reverse", kTopic, "string.reverse() -> string", "Its code points, last first.",
+    {"reverse", kStringTopic, "string.reverse() -> string", "Its code points, last first.",
      R"("stock".reverse())", R"("kcots")", forms<reverse>},
-    {"reverse_graphemes", kTopic, "string.reverse_graphemes() -> string",
+    {"reverse_graphemes", kStringTopic, "string.reverse_graphemes() -> string",
      "The same, but a letter keeps its accents, and a flag or an emoji its parts.",
      R"("to 🇳🇱".reverse_graphemes())", R"("🇳🇱 ot")", forms<reverse_graphemes>},
-    {"byte_length", kTopic, "string.byte_length() -> int", "The number of bytes in UTF-8.",
+    {"byte_length", kStringTopic, "string.byte_length() -> int", "The number of bytes in UTF-8.",
      R"("naïve".byte_length())", "6", forms<byte_length>},
-    {"concat", kTopic, "any.concat(parts: any...) -> string",
+    {"concat", kStringTopic, "any.concat(parts: any...) -> string",
      "All in a row, each as by `to_string`. A null part counts as empty.",
      R"("bay ".concat(4, null, "b"))", R"("bay 4b")", bind_concat},
 });
 
 }  // namespace
 
-std::span<const Function> string_functions() { return kFunctions; }
+std::span<const Function> string_functions() { return kStringFunctions; }
 
 }  // namespace headrace::cxl

@@ -54,7 +54,7 @@ BoundFunction bind_shift(const CallSite& call) {
   return choose(call, {each_row(ZoneShift({call, 1, zone_named}, ToUtc))});
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kTimeZoneFunctions = std::to_array<Function>({
     {"to_zone", kDatesTopic, "date_time.to_zone(zone: string) -> date_time",
      "What clocks in an IANA zone show at this time in UTC.",
      R"("2025-07-01T12:00:00".to_datetime().to_zone("Europe/Paris"))", R"("2025-07-01T14:00:00")",
@@ -68,6 +68,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> time_zone_functions() { return kFunctions; }
+std::span<const Function> time_zone_functions() { return kTimeZoneFunctions; }
 
 }  // namespace headrace::cxl

@@ -9,8 +9,6 @@
 namespace headrace::cxl::syntax {
 namespace {
 
-using Form = Statement::Form;
-
 class StatementParser {
  public:
   explicit StatementParser(const Span& code) : tokens_(code) {}
@@ -52,11 +50,15 @@ class StatementParser {
   Statement statement(std::size_t depth) {
     const Span& keyword = tokens_.peek().span;
     if (tokens_.accept("emit")) return starts_each() ? emit_each(keyword, depth) : emit(keyword);
-    if (tokens_.accept("let")) return assignment(Form::Let, keyword, tokens_.new_name("a name"));
-    if (tokens_.accept("filter")) return {Form::Filter, keyword, {}, take_expression(tokens_)};
+    if (tokens_.accept("let"))
+      return assignment(Statement::Form::Let, keyword, tokens_.new_name("a name"));
+    if (tokens_.accept("filter"))
+      return {Statement::Form::Filter, keyword, {}, take_expression(tokens_)};
     if (tokens_.accept("distinct")) {
-      return {
-          Form::Distinct, keyword, {}, tokens_.accept("by") ? take_expression(tokens_) : nullptr};
+      return {Statement::Form::Distinct,
+              keyword,
+              {},
+              tokens_.accept("by") ? take_expression(tokens_) : nullptr};
     }
     if (tokens_.accept("trace")) return trace(keyword);
     if (tokens_.accept("fn")) return function(keyword);
@@ -85,7 +87,7 @@ class StatementParser {
     error.at(found.span).raise();
   }
 
-  Statement assignment(Form form, const Span& keyword, Name name) {
+  Statement assignment(Statement::Form form, const Span& keyword, Name name) {
     tokens_.expect("=");
     return {form, keyword, std::move(name), take_expression(tokens_)};
   }
@@ -96,11 +98,13 @@ class StatementParser {
     Name name =
         is_variable ? Name{tokens_.take().text, first.span} : tokens_.name("the name of a field");
     while (tokens_.accept(".")) {
-      if (!is_variable && tokens_.accept("*")) return {Form::EmitAll, keyword, std::move(name)};
+      if (!is_variable && tokens_.accept("*"))
+        return {Statement::Form::EmitAll, keyword, std::move(name)};
       name.text.append(".").append(tokens_.name("the name of a field").text);
       name.span = tokens_.since(first.span);
     }
-    return assignment(is_variable ? Form::EmitVariable : Form::Emit, keyword, std::move(name));
+    return assignment(is_variable ? Statement::Form::EmitVariable : Statement::Form::Emit, keyword,
+                      std::move(name));
   }
 
   bool starts_each() const {
@@ -109,7 +113,7 @@ class StatementParser {
 
   Statement emit_each(const Span& keyword, std::size_t depth) {
     tokens_.take();
-    Statement each{Form::EmitEach, tokens_.since(keyword)};
+    Statement each{Statement::Form::EmitEach, tokens_.since(keyword)};
     if (depth == kMaxEmitEachDepth) {
       Diagnostic::error("E202",
                         formatted("nesting too deep: `emit each` may have {} levels", depth))
@@ -137,7 +141,7 @@ class StatementParser {
       level = tokens_.name({});
       break;
     }
-    return {Form::Trace, keyword, std::move(level), take_expression(tokens_)};
+    return {Statement::Form::Trace, keyword, std::move(level), take_expression(tokens_)};
   }
 
   Statement function(const Span& keyword) {
@@ -150,7 +154,7 @@ class StatementParser {
       if (!tokens_.accept(",")) break;
     }
     tokens_.close(")", opening);
-    Statement function = assignment(Form::Function, keyword, std::move(name));
+    Statement function = assignment(Statement::Form::Function, keyword, std::move(name));
     function.parameters = std::move(parameters);
     return function;
   }

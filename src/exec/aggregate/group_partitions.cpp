@@ -14,11 +14,10 @@
 namespace headrace {
 namespace {
 
-constexpr int kMostSplitBits = 4;
-constexpr std::size_t kMegabyte = std::size_t{1} << 20;
+constexpr int kMaxSplitBits = 4;
 /// A partition decides by this many rows whether the next ones wait.
 constexpr std::size_t kTrialRows = 4096;
-constexpr std::size_t kMostWaitingBytes = 16 * kMegabyte;
+constexpr std::size_t kMaxWaitingBytes = 16 * kMegabyte;
 
 enum class Phase : std::uint8_t { OnTrial, Waiting, Totalling, OnDisk };
 
@@ -66,7 +65,7 @@ GroupPartitions::GroupPartitions(Grouping& grouping)
       splitter_bytes_(
           std::min(grouping.account().limit() / 8 / grouping.run().threads(), 16 * kMegabyte)),
       first_bits_(first_bits_within(splitter_bytes_, grouping.aggregate())),
-      split_bits_(std::min(first_bits_.count, kMostSplitBits)),
+      split_bits_(std::min(first_bits_.count, kMaxSplitBits)),
       most_held_(grouping.account().limit() / 2),
       // Half of a worker's room, as a table is measured only after it has grown.
       most_reloaded_(most_held_ / 2 / grouping.run().threads()) {
@@ -87,7 +86,7 @@ GroupSplitter GroupPartitions::splitter() {
 void GroupPartitions::receive(Partition& partition, const Batch& batch, Content content) {
   const std::scoped_lock lock(partition.mutex);
   if (partition.phase == Phase::Waiting) {
-    const std::size_t share = std::min(most_held_ / first_bits_.partitions(), kMostWaitingBytes);
+    const std::size_t share = std::min(most_held_ / first_bits_.partitions(), kMaxWaitingBytes);
     const std::size_t bytes = batch.bytes();
     if (partition.memory.bytes() + partition.waiting_bytes + bytes <= share &&
         held_ + bytes <= most_held_) {

@@ -50,7 +50,7 @@ class CallOperator final : public Operator {
 
   /// A body that takes turns is given most pieces in one turn, so that later steps stay parallel.
   std::size_t rows_to_hold() const {
-    if (call_.calls_in_sequence()) return std::max(HoldingConsumer::kMostRows, 4 * most_rows_);
+    if (call_.calls_in_sequence()) return std::max(HoldingConsumer::kMaxRows, 4 * most_rows_);
     return most_rows_;
   }
 

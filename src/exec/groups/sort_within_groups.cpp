@@ -21,9 +21,8 @@ class SortWithinGroupsOperator final : public Operator {
         group_keys_(columns_of(sort_.groups)),
         store_(run.spill(), run.memory(step)),
         cutter_(store_, group_keys_),
-        most_bytes_(run.options().force_spill
-                        ? kForcedMostBytes
-                        : std::min(kMostBytes, run.memory(step).limit() / 8)) {
+        most_bytes_(run.options().force_spill ? kForcedMostBytes
+                                              : std::min(kMaxBytes, run.memory(step).limit() / 8)) {
     std::vector<SortKey> keys = sort_.groups;
     keys.insert(keys.end(), sort_.keys.begin(), sort_.keys.end());
     sorter_ = make_sorter(run, run.memory(step), {.keys = std::move(keys)});
@@ -42,7 +41,7 @@ class SortWithinGroupsOperator final : public Operator {
   }
 
  private:
-  static constexpr std::size_t kMostBytes = std::size_t{2} << 20;
+  static constexpr std::size_t kMaxBytes = std::size_t{2} << 20;
   static constexpr std::size_t kForcedMostBytes = 4096;
 
   class Share final : public HoldingConsumer {

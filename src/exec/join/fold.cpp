@@ -17,14 +17,14 @@ class RunFold::Folder final : public Consumer {
 
   void push(Batch batch) override {
     // A piece that fans out this far stops holding its runs, though it may have to wait for that.
-    constexpr std::size_t kMostRowsAhead = std::size_t{1} << 15;
+    constexpr std::size_t kMaxRowsAhead = std::size_t{1} << 15;
     Batch runs = fold_.summarise(batch, run_starts(batch), next_);
     const std::span<const std::int64_t> sizes = sizes_of(runs);
     bytes_in_piece_ += static_cast<std::size_t>(std::reduce(sizes.begin(), sizes.end()));
     rows_in_piece_ += batch.size();
     append(held_, std::move(runs));
     const std::size_t most_bytes = batch_bytes(fold_.run_);
-    if (rows_in_piece_ < kMostRowsAhead && bytes_in_piece_ < most_bytes) return;
+    if (rows_in_piece_ < kMaxRowsAhead && bytes_in_piece_ < most_bytes) return;
     if (hands_on_) take_turn();
     std::optional<Batch> open = take_last_run();
     give_held();

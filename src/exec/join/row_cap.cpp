@@ -28,11 +28,11 @@ class RowCapOperator final : public Operator {
         : cap_(cap), worker_(worker), next_(next) {}
 
     void push(Batch batch) override {
-      constexpr std::uint64_t kMostRowsAhead = std::uint64_t{1} << 18;
+      constexpr std::uint64_t kMaxRowsAhead = std::uint64_t{1} << 18;
       uncounted_.emplace_back(batch).keep({});
       uncounted_rows_ += batch.size();
       next_.push(std::move(batch));
-      if (uncounted_rows_ > kMostRowsAhead || cap_.rows_ + uncounted_rows_ > cap_.most_rows_)
+      if (uncounted_rows_ > kMaxRowsAhead || cap_.rows_ + uncounted_rows_ > cap_.most_rows_)
         count();
     }
 

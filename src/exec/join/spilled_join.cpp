@@ -10,7 +10,7 @@
 namespace headrace {
 namespace {
 
-constexpr std::size_t kMostPartitions = 128;
+constexpr std::size_t kMaxPartitions = 128;
 constexpr int kDeepestSplit = 6;
 constexpr std::size_t kLargestBuffer = std::size_t{8} << 20;
 
@@ -137,7 +137,7 @@ std::size_t SpilledJoin::table_bytes(std::span<const BatchStore::Ticket> build) 
 Splitter::Options SpilledJoin::split_options(const Tickets& build, int depth) const {
   // With room for partitions that come out larger than the mean.
   const std::size_t wanted = (table_bytes(build) / 4 * 5 / table_limit_) + 1;
-  return {.partitions = shape_.partition_keys.empty() ? 1 : std::min(wanted, kMostPartitions),
+  return {.partitions = shape_.partition_keys.empty() ? 1 : std::min(wanted, kMaxPartitions),
           .depth = depth,
           // Long texts can take as much again.
           .buffer_bytes = std::min(table_limit_ / 2 / run_.threads(), kLargestBuffer),

@@ -68,9 +68,9 @@ PrivateFolder::PrivateFolder(const std::string& parent, std::string_view prefix,
                              const std::string& output, std::vector<std::string>* made) {
   // Until the new folder is locked, another run may take it for a dead run's, or remove an empty
   // parent that it made.
-  constexpr int kMostAttempts = 1000;
+  constexpr int kMaxAttempts = 1000;
   clear_dead_runs(parent, prefix);
-  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+  for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
     if (made != nullptr) file_system::make_folders(parent, output, *made);
     path_ = path_in(parent, std::string(prefix) + UuidSeries().first());
     if (!file_system::make_folder(path_, 0700, output)) continue;
@@ -88,13 +88,13 @@ PrivateFolder::PrivateFolder(const std::string& parent, std::string_view prefix,
 
 PrivateFolder::~PrivateFolder() {
   // A task that has not yet noticed the end may add a file meanwhile.
-  constexpr int kMostTries = 100;
-  for (int tries = 0; tries < kMostTries; ++tries) {
+  constexpr int kMaxTries = 100;
+  for (int tries = 0; tries < kMaxTries; ++tries) {
     try {
       discard_files_but_lock(path_);
     } catch (const std::exception&) {
       // What cannot be listed cannot be removed, but the folder may be empty.
-      tries = kMostTries;
+      tries = kMaxTries;
     }
     if (discard_lock_and_folder(path_, std::exchange(lock_, {}))) return;
   }

@@ -20,9 +20,9 @@ constexpr std::size_t kCachedBytes = std::size_t{256} << 10;
 /// How much a worker encodes before it waits for its turn.
 std::size_t most_buffered_bytes(const Run& run) {
   constexpr std::uint64_t kPartOfLimit = 16;
-  constexpr std::uint64_t kMost = std::uint64_t{16} << 20;
+  constexpr std::uint64_t kMax = std::uint64_t{16} << 20;
   return std::clamp<std::uint64_t>(run.options().memory_limit / kPartOfLimit / run.threads(),
-                                   kCachedBytes, kMost);
+                                   kCachedBytes, kMax);
 }
 
 class WriteOperator final : public Operator {
@@ -61,8 +61,8 @@ class WriteOperator final : public Operator {
       for (OutputFile& file : destinations_[i].end()) files.push_back(&file);
     }
     // Each closer holds up to two handles.
-    constexpr std::size_t kMostClosers = 8;
-    const std::size_t closers = std::min(files.size(), kMostClosers);
+    constexpr std::size_t kMaxClosers = 8;
+    const std::size_t closers = std::min(files.size(), kMaxClosers);
     run_.parallel(closers, [&](std::size_t first, Worker& worker) {
       for (std::size_t i = first; i < files.size(); i += closers) files[i]->close(worker);
     });

@@ -12,10 +12,10 @@ namespace headrace {
 /// that its turn at a Turnstile is short, and the steps before and after it stay parallel.
 class HoldingConsumer : public Consumer {
  public:
-  static constexpr std::size_t kMostRows = 32'768;
+  static constexpr std::size_t kMaxRows = 32'768;
 
   /// A piece with `most_rows` or many bytes takes its turn early, and keeps it to its end.
-  explicit HoldingConsumer(std::size_t most_rows = kMostRows) : most_rows_(most_rows) {}
+  explicit HoldingConsumer(std::size_t most_rows = kMaxRows) : most_rows_(most_rows) {}
 
   void push(Batch batch) final {
     held_rows_ += batch.size();
@@ -25,7 +25,7 @@ class HoldingConsumer : public Consumer {
       held_bytes_ += batch.bytes();
     }
     held_.push_back(std::move(batch));
-    if (held_rows_ >= most_rows_ || held_bytes_ >= kMostBytes) release(false);
+    if (held_rows_ >= most_rows_ || held_bytes_ >= kMaxBytes) release(false);
   }
   void end_piece() final { release(true); }
 
@@ -36,7 +36,7 @@ class HoldingConsumer : public Consumer {
  private:
   /// Measuring copies a batch's columns, which most pieces are too short to need.
   static constexpr std::size_t kUnmeasuredBatches = 3;
-  static constexpr std::size_t kMostBytes = std::size_t{2} << 20;
+  static constexpr std::size_t kMaxBytes = std::size_t{2} << 20;
 
   void release(bool ends_piece) {
     held_bytes_ = 0;

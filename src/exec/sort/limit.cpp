@@ -21,7 +21,7 @@ class LimitOperator final : public Operator {
                                      Receiver& next) override {
     if (limit_.stops_read && left_ == 0) worker.stop_after(0);
     const bool prompt = limit_.stops_read && limit_.rows <= kSmallLimit;
-    return std::make_unique<Counter>(*this, worker, next, prompt ? 1 : Counter::kMostRows);
+    return std::make_unique<Counter>(*this, worker, next, prompt ? 1 : Counter::kMaxRows);
   }
 
  private:

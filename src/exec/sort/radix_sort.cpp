@@ -11,7 +11,7 @@ namespace headrace {
 namespace {
 
 constexpr std::size_t kFewEntries = 12;
-constexpr int kMostDigitBits = 11;
+constexpr int kMaxDigitBits = 11;
 
 /// Entries that agree in their first `depth` bytes, and whose words hold the next eight.
 struct Group {
@@ -63,11 +63,11 @@ WordRange skip_shared_words(Group& group) {
 void split(Group group, SortEntry* scratch, std::vector<Group>& pending) {
   const auto [low, high] = skip_shared_words(group);
   const std::span<SortEntry> entries = group.entries;
-  const int bits = std::min(std::bit_width(entries.size()) + 1, kMostDigitBits);
+  const int bits = std::min(std::bit_width(entries.size()) + 1, kMaxDigitBits);
   const int shift = std::max(std::bit_width(high - low) - bits, 0);
   const std::size_t buckets = ((high - low) >> shift) + 1;
 
-  std::array<std::uint32_t, std::size_t{1} << kMostDigitBits> places;
+  std::array<std::uint32_t, std::size_t{1} << kMaxDigitBits> places;
   std::fill_n(places.begin(), buckets, 0);
   for (const SortEntry& entry : entries) ++places[(entry.word - low) >> shift];
   const std::size_t first_large = pending.size();

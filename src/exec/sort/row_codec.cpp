@@ -68,7 +68,7 @@ void read_column(const Part& part, Column& column, std::size_t first,
 
 template <class F>
 constexpr RowCodec::Form kForm = [] {
-  RowCodec::Form form{write_column<F>, read_column<F>, F::kMostBytes, 0};
+  RowCodec::Form form{write_column<F>, read_column<F>, F::kMaxBytes, 0};
   if constexpr (kHoldsText<F>) form.bytes_per_text_byte = F::kBytesPerTextByte;
   return form;
 }();

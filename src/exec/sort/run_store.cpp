@@ -30,9 +30,9 @@ std::size_t PackedRun::open_bytes() const {
 /// little more, so it grows with the logarithm of the input.
 std::size_t RunStore::block_bytes() const {
   constexpr std::size_t kFreeSteps = 3;
-  constexpr std::size_t kMostDoublings = 6;
+  constexpr std::size_t kMaxDoublings = 6;
   const std::size_t steps = index_bytes_ / ((account_.limit() / 32) + 1);
-  return first_block_bytes_ << std::min(steps - std::min(steps, kFreeSteps), kMostDoublings);
+  return first_block_bytes_ << std::min(steps - std::min(steps, kFreeSteps), kMaxDoublings);
 }
 
 std::vector<PackedBlock> RunStore::write(std::span<const SortEntry> rows, std::string fence,

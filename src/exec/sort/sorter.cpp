@@ -8,6 +8,7 @@
 #include <iterator>
 #include <mutex>
 
+#include "base/memory.h"
 #include "exec/run.h"
 #include "exec/sort/run_builder.h"
 #include "exec/sort/run_merger.h"
@@ -15,9 +16,6 @@
 
 namespace headrace {
 namespace {
-
-constexpr std::size_t kKilobyte = 1024;
-constexpr std::size_t kMegabyte = 1024 * kKilobyte;
 
 /// What the sort may use now. The account may be shared with a step that has already filled it.
 std::size_t free_bytes(const MemoryAccount& account) {

@@ -19,7 +19,7 @@ constexpr auto kPowersOfTen = [] {
 
 template <class Form>
 void append_form(typename Form::Type value, ByteWriter& out) {
-  out.commit(Form::write(out.reserve(Form::kMostBytes), value, 0));
+  out.commit(Form::write(out.reserve(Form::kMaxBytes), value, 0));
 }
 
 void append_text(std::string_view text, ByteWriter& out) {

@@ -1,6 +1,6 @@
 // The forms that values take in a packed row.
 //
-// A form writes a value that is not null, in at most `kMostBytes` (text aside), and reads it back.
+// A form writes a value that is not null, in at most `kMaxBytes` (text aside), and reads it back.
 // Its first byte is never `kNullFirst` or `kNullLast`. An ordered form's bytes compare as the
 // values do, or in reverse where `flip` is all ones, and none is the front of another. Any form may
 // read and write a little past its end.
@@ -25,7 +25,7 @@ inline constexpr char kPresent = '\x80';
 /// Ordered: a byte for sign and length, then only the bytes that the number needs.
 struct Int {
   using Type = std::int64_t;
-  static constexpr std::size_t kMostBytes = 9;
+  static constexpr std::size_t kMaxBytes = 9;
 
   static char* write(char* out, Type value, std::uint64_t flip) {
     const std::uint64_t bits = static_cast<std::uint64_t>(value) ^ flip;
@@ -49,7 +49,7 @@ struct Int {
 template <class T, class Bits>
 struct Small {
   using Type = T;
-  static constexpr std::size_t kMostBytes = 1 + sizeof(T);
+  static constexpr std::size_t kMaxBytes = 1 + sizeof(T);
 
   static char* write(char* out, T value, std::uint64_t flip) {
     return Int::write(out, std::bit_cast<Bits>(value), flip);
@@ -67,7 +67,7 @@ using Day = Small<Date, std::int32_t>;
 /// Ordered.
 struct Time {
   using Type = DateTime;
-  static constexpr std::size_t kMostBytes = 2 * Int::kMostBytes;
+  static constexpr std::size_t kMaxBytes = 2 * Int::kMaxBytes;
 
   static char* write(char* out, Type value, std::uint64_t flip) {
     return Int::write(Int::write(out, value.seconds, flip), value.nanos, flip);
@@ -80,7 +80,7 @@ struct Time {
 /// Ordered. It makes all NaNs one and drops the sign of zero, which `FloatSign` then brings back.
 struct FloatKey {
   using Type = double;
-  static constexpr std::size_t kMostBytes = 9;
+  static constexpr std::size_t kMaxBytes = 9;
   static constexpr std::uint64_t kSign = std::uint64_t{1} << 63;
 
   static char* write(char* out, Type value, std::uint64_t flip) {
@@ -92,13 +92,13 @@ struct FloatKey {
   static const char* read(const char* in, Type& value, std::uint64_t flip) {
     const std::uint64_t bits = std::byteswap(load_bytes<std::uint64_t>(in + 1)) ^ flip;
     value = std::bit_cast<double>(bits < kSign ? ~bits : bits ^ kSign);
-    return in + kMostBytes;
+    return in + kMaxBytes;
   }
 };
 
 struct FloatSign {
   using Type = double;
-  static constexpr std::size_t kMostBytes = 1;
+  static constexpr std::size_t kMaxBytes = 1;
 
   static char* write(char* out, Type value, std::uint64_t /*flip*/) {
     *out = std::signbit(value) ? '-' : '+';
@@ -112,14 +112,14 @@ struct FloatSign {
 
 struct Float {
   using Type = double;
-  static constexpr std::size_t kMostBytes = 9;
+  static constexpr std::size_t kMaxBytes = 9;
 
   static char* write(char* out, Type value, std::uint64_t /*flip*/) {
     return store_bytes(store_bytes(out, kPresent), value);
   }
   static const char* read(const char* in, Type& value, std::uint64_t /*flip*/) {
     value = load_bytes<double>(in + 1);
-    return in + kMostBytes;
+    return in + kMaxBytes;
   }
 };
 
@@ -127,17 +127,17 @@ struct Float {
 /// skips it.
 struct DecimalKey {
   using Type = Decimal;
-  static constexpr std::size_t kMostBytes = 17;
+  static constexpr std::size_t kMaxBytes = 17;
 
   static char* write(char* out, Type value, std::uint64_t flip);
   static const char* read(const char* in, Type& /*value*/, std::uint64_t /*flip*/) {
-    return in + kMostBytes;
+    return in + kMaxBytes;
   }
 };
 
 struct ScaledDecimal {
   using Type = Decimal;
-  static constexpr std::size_t kMostBytes = 3 * Int::kMostBytes;
+  static constexpr std::size_t kMaxBytes = 3 * Int::kMaxBytes;
 
   static char* write(char* out, Type value, std::uint64_t /*flip*/) {
     out = Int::write(out, value.scale(), 0);
@@ -158,7 +158,7 @@ struct ScaledDecimal {
 /// Ordered: the bytes and a closing 0. Bytes 0 and 1 are escaped as 1 1 and 1 2.
 struct TextKey {
   using Type = Text;
-  static constexpr std::size_t kMostBytes = 2;
+  static constexpr std::size_t kMaxBytes = 2;
   static constexpr std::size_t kBytesPerTextByte = 2;
 
   static char* write(char* out, Text text, std::uint64_t flip) {
@@ -198,7 +198,7 @@ struct TextKey {
 /// The length, then the bytes.
 struct SizedText {
   using Type = Text;
-  static constexpr std::size_t kMostBytes = 5;
+  static constexpr std::size_t kMaxBytes = 5;
   static constexpr std::size_t kBytesPerTextByte = 1;
   static constexpr std::uint8_t kLong = 0xFE;
 
@@ -214,7 +214,7 @@ struct SizedText {
                           TextArena& /*arena*/) {
     const auto first = static_cast<std::uint8_t>(*in);
     text = first < kLong ? Text(in + 1, first - 1U)
-                         : Text(in + kMostBytes, load_bytes<std::uint32_t>(in + 1));
+                         : Text(in + kMaxBytes, load_bytes<std::uint32_t>(in + 1));
     return text.data() + text.size();
   }
 };

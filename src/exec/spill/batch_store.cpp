@@ -17,9 +17,9 @@ namespace {
 constexpr std::uint64_t kOnDisk = std::uint64_t{1} << 63;
 
 BatchStore::Ticket make_ticket(std::uint64_t place, const Batch& batch, std::size_t bytes) {
-  constexpr std::size_t kMost = std::numeric_limits<std::uint32_t>::max();
+  constexpr std::size_t kMax = std::numeric_limits<std::uint32_t>::max();
   return {place, static_cast<std::uint32_t>(batch.size()),
-          static_cast<std::uint32_t>(std::min(bytes, kMost))};
+          static_cast<std::uint32_t>(std::min(bytes, kMax))};
 }
 
 }  // namespace

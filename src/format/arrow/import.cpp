@@ -282,14 +282,14 @@ class Importer {
       std::int32_t buffer;
       std::int32_t offset;
     };
-    constexpr std::int32_t kMostInline = 12;
+    constexpr std::int32_t kMaxInline = 12;
     const auto* const views = static_cast<const char*>(array_.buffers[1]) + (start_ * sizeof(View));
     const std::span<Text> out = column_.mutable_values<Text>();
     TextArena& arena = column_.arena();
     for (std::size_t row = 0; row < count_; ++row) {
       const View view = column_.is_null(row) ? View{} : at<View>(row);
       const char* const bytes =
-          view.size <= kMostInline
+          view.size <= kMaxInline
               ? views + (row * sizeof(View)) + offsetof(View, prefix)
               : static_cast<const char*>(array_.buffers[2 + view.buffer]) + view.offset;
       out[row] = arena.copy({bytes, static_cast<std::size_t>(view.size)});

@@ -15,7 +15,7 @@
 namespace headrace {
 namespace {
 
-constexpr std::uint64_t kMostRowsInPiece = std::uint64_t{1} << 20;
+constexpr std::uint64_t kMaxRowsInPiece = std::uint64_t{1} << 20;
 
 /// What the reader and the pieces of one file share.
 struct OpenFile {
@@ -174,7 +174,7 @@ class TypedReader final : public FileReader {
       unreported_bytes_ += group_bytes_;
       if (rows && (*rows == 0 || !source_->may_be_wanted(group_))) {
         rows_before_ += *rows;
-      } else if (rows && *rows <= kMostRowsInPiece) {
+      } else if (rows && *rows <= kMaxRowsInPiece) {
         return piece(std::nullopt, *rows);
       } else {
         cursor_ = file_.open(group_, source_->decoded);

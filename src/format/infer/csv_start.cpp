@@ -19,9 +19,9 @@ namespace {
 
 /// Of two that fit as well the earlier is taken: a comma is the likeliest to stand in a cell.
 constexpr std::string_view kDelimiters = "\t;|,";
-constexpr std::size_t kMostRows = 1000;
-constexpr std::size_t kMostTitleRows = 100;
-constexpr std::size_t kMostTitleLines = 4;
+constexpr std::size_t kMaxRows = 1000;
+constexpr std::size_t kMaxTitleRows = 100;
+constexpr std::size_t kMaxTitleLines = 4;
 
 struct Line {
   std::vector<std::string> cells;
@@ -57,7 +57,7 @@ std::vector<Line> cut_lines(std::string_view text, csv::Syntax syntax) {
   std::vector<Line> lines;
   Line line;
   std::size_t at = 0;
-  for (std::size_t i = 0; i < found.cells && lines.size() < kMostRows; ++i) {
+  for (std::size_t i = 0; i < found.cells && lines.size() < kMaxRows; ++i) {
     if (line.cells.empty()) at = line.begin = text.find_first_not_of("\r\n", at);
     line.end = csv::offset_of(index.as<csv::CellEnd>()[i]);
     const std::string_view written = text.substr(at, line.end - at);
@@ -189,10 +189,10 @@ std::size_t likely_first_row(const Table& table) {
                                     lines.begin());
   };
   const std::size_t first = next_row(0, false);
-  if (first >= std::min(lines.size(), kMostTitleRows)) return 0;
+  if (first >= std::min(lines.size(), kMaxTitleRows)) return 0;
 
   if (const std::size_t later = next_row(first, true);
-      later < std::min(lines.size(), kMostTitleRows)) {
+      later < std::min(lines.size(), kMaxTitleRows)) {
     const Role role = role_of_first(lines.subspan(later));
     const bool plain_title = lines[first].filled() == 1 && table.width > 2;
     if (role == Role::Header || (role == Role::Unclear && plain_title)) return later;
@@ -229,7 +229,7 @@ bool is_below_title(const Table& table, std::size_t row, std::string_view text, 
   const std::string_view gap = text.substr(0, lines[row].begin).substr(lines[row - 1].end);
   const bool is_set_off = count_line_ends(gap) > 1 && gap != csv::kDoubledCrLf;
   const bool is_header = role_of_first(lines.subspan(row)) == Role::Header;
-  if (titles > kMostTitleLines) return false;
+  if (titles > kMaxTitleLines) return false;
   // A title may hold the delimiter, or be a date.
   if (like_rows > 0) return like_rows == 1 && is_set_off && is_header;
   return is_set_off || (is_header && !may_be_one_column);

@@ -12,7 +12,7 @@
 namespace headrace::infer {
 namespace {
 
-constexpr std::size_t kWindow = std::size_t{1} << 20;
+constexpr std::size_t kCsvWindow = std::size_t{1} << 20;
 
 /// Only the reader knows which cells are quoted. With these options it gives the others as null if
 /// they are null words.
@@ -122,8 +122,8 @@ ReadOptions csv_columns(std::span<const InputFile> files, const ReadOptions& giv
 
 Inference infer_csv(const InputFile& file, const std::string& encoding, std::uint64_t most_rows) {
   const std::unique_ptr<ByteSource> text = decoded(open_bytes(file), encoding, file.name);
-  const std::string_view start = text->peek(kWindow);
-  Inference found = read_csv_start(start, start.size() < kWindow);
+  const std::string_view start = text->peek(kCsvWindow);
+  Inference found = read_csv_start(start, start.size() < kCsvWindow);
   found.options.encoding = encoding;
   if (!found.options.columns.empty()) find_types(file, most_rows, found);
   return found;

@@ -19,9 +19,9 @@ namespace {
 using json::Node;
 using json::Tag;
 
-constexpr std::size_t kWindow = std::size_t{1} << 20;
+constexpr std::size_t kJsonWindow = std::size_t{1} << 20;
 /// Objects that are keyed by their data have no end of names.
-constexpr std::size_t kMostNames = 2000;
+constexpr std::size_t kMaxNames = 2000;
 
 constexpr unsigned bit(Tag tag) { return 1U << std::to_underlying(tag); }
 constexpr unsigned kNumbers = bit(Tag::Integer) | bit(Tag::Fraction);
@@ -103,9 +103,9 @@ class Fields {
       column.literal_name = !field.is_nested && json::looks_like_path(field.name);
       if ((field.tags & bit(Tag::Array)) != 0) found.array_columns.push_back(field.name);
     }
-    if (fields_.size() < kMostNames) return;
+    if (fields_.size() < kMaxNames) return;
     found.notes.push_back(formatted(
-        "Only the first {} keys are declared. The others are carried as they are.", kMostNames));
+        "Only the first {} keys are declared. The others are carried as they are.", kMaxNames));
   }
 
  private:
@@ -119,7 +119,7 @@ class Fields {
   Field* field_named(const std::string& name) {
     if (next_ >= fields_.size() || fields_[next_].name != name) {
       const auto known = places_.find(name);
-      if (known == places_.end() && fields_.size() == kMostNames) return nullptr;
+      if (known == places_.end() && fields_.size() == kMaxNames) return nullptr;
       next_ = known == places_.end() ? fields_.size() : known->second;
       if (next_ == fields_.size()) places_.emplace(fields_.emplace_back(name).name, next_);
     }
@@ -158,7 +158,7 @@ void add_records(ByteSource& bytes, json::Framing framing, std::uint64_t most_ro
   json::CutState state{.depth = framing.depth};
   std::string unfinished;
   for (bool more = true; more && most_rows > 0 && unfinished.size() <= kMaxRowBytes;) {
-    PendingChunk pending = bytes.next_chunk(kWindow, /*headroom=*/0);
+    PendingChunk pending = bytes.next_chunk(kJsonWindow, /*headroom=*/0);
     Chunk chunk = pending.load();
     if (pending.last) chunk.append('\n');
     const json::Cuts cuts = json::Cutter(chunk.text(), framing).cut(state);
@@ -207,7 +207,7 @@ Inference infer_json(const InputFile& file, const std::string& encoding, std::ui
   const std::unique_ptr<ByteSource> text = decoded(open_bytes(file), encoding, file.name);
   const std::string_view name = name_of(file.name);
   const bool by_lines = name.contains(".ndjson") || name.contains(".jsonl");
-  const std::string_view start = text->peek(4 * kWindow);
+  const std::string_view start = text->peek(4 * kJsonWindow);
   if (!by_lines) check_starts_as_json(file, start);
   Inference found = read_json_start(start, !by_lines);
   found.options.encoding = encoding;

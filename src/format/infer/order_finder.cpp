@@ -8,7 +8,7 @@ namespace {
 constexpr std::uint8_t kUp = 1;
 constexpr std::uint8_t kDown = 2;
 /// Each pair of keys is followed, so that the work grows with the square of this.
-constexpr std::size_t kMostKeys = 48;
+constexpr std::size_t kMaxKeys = 48;
 /// Any two rows are in some order.
 constexpr std::uint64_t kLeastRows = 3;
 
@@ -36,7 +36,7 @@ std::vector<std::uint8_t> moves_of(const Column& column, Rows rows, const Value&
 bool OrderFinder::Key::may_lead() const { return moves != (kUp | kDown); }
 
 OrderFinder::OrderFinder(std::span<const ColumnSpec> columns) {
-  for (std::size_t column = 0; column < columns.size() && keys_.size() < kMostKeys; ++column) {
+  for (std::size_t column = 0; column < columns.size() && keys_.size() < kMaxKeys; ++column) {
     const Type type = columns[column].column_type();
     if (!is_boxed(type.kind) && !type.nullable) keys_.push_back({column});
   }

@@ -45,7 +45,7 @@ class Block final : public RowBlock {
     if (layout_.request.extras) extras_ends_.push_back(extras_.size());
     open_row_ += layout_.width;
   }
-  bool full() const { return size() == capacity_ || extras_.size() > kMostExtraBytes; }
+  bool full() const { return size() == capacity_ || extras_.size() > kMaxExtraBytes; }
   void clear();
 
   /// A null in place of an object whose members are declared only makes those null.
@@ -64,7 +64,7 @@ class Block final : public RowBlock {
 
  private:
   /// Each row that is split from a record has its own copy of the record's undeclared values.
-  static constexpr std::size_t kMostExtraBytes = std::size_t{4} << 20;
+  static constexpr std::size_t kMaxExtraBytes = std::size_t{4} << 20;
 
   void put_extra(const Key& key, Token token);
   TokenColumn tokens(std::size_t column) const;

@@ -11,10 +11,10 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 /// Trying more gaps than this after one key costs more than it saves.
-constexpr std::size_t kMostGaps = 8;
+constexpr std::size_t kMaxGaps = 8;
 
 void remember(Key& after, Text text, Key* next, std::span<const Leaf> objects) {
-  if (after.gaps.size() == kMostGaps) return;
+  if (after.gaps.size() == kMaxGaps) return;
   if (std::ranges::any_of(after.gaps, [&](const Gap& gap) { return gap.text == text; })) return;
   Gap gap{{}, {}, text, next};
   const std::size_t size = std::min(text.size(), sizeof gap.first_bytes);

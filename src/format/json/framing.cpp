@@ -40,12 +40,12 @@ class PathWalker {
 
   /// From inside an object to just before the value of `key`. Lists the keys that it passes.
   bool find_member(std::string_view key, std::vector<std::string>& passed) {
-    constexpr std::size_t kMostListed = 20;
+    constexpr std::size_t kMaxListed = 20;
     if (accept('}')) return false;
     do {
       std::string name = read_key();
       if (name == key) return true;
-      if (passed.size() < kMostListed) passed.push_back(printable(name));
+      if (passed.size() < kMaxListed) passed.push_back(printable(name));
     } while (skip_value() == ',');
     return false;
   }

@@ -152,9 +152,9 @@ class JsonRows final : public TextRows {
 
   /// A signature has each undeclared column's name and path, and whether its cell needs quotes.
   const ObjectShape& shape_of(std::string_view signature) {
-    constexpr std::size_t kMostShapes = 64;
+    constexpr std::size_t kMaxShapes = 64;
     if (const auto known = shapes_.find(signature); known != shapes_.end()) return *known->second;
-    if (shapes_.size() == kMostShapes) shapes_.clear();
+    if (shapes_.size() == kMaxShapes) shapes_.clear();
     std::unique_ptr<ObjectShape> shape = declared_shape(request_);
     for (const char* in = signature.data(); in != signature.data() + signature.size(); ++in) {
       const std::string_view name = decode_text(in);

@@ -26,7 +26,7 @@ bool take(std::string_view& text, char letter) {
 
 /// Numbers are spelt as in JSON, so a code such as 007 or +44 stays text.
 bool make_number(std::string_view text, std::string& cell) {
-  constexpr std::int64_t kMostExponent = 400;
+  constexpr std::int64_t kMaxExponent = 400;
   const bool negative = take(text, '-');
   const std::string_view whole = take_digits(text);
   if (whole.empty() || (whole.size() > 1 && whole.front() == '0')) return false;
@@ -36,7 +36,7 @@ bool make_number(std::string_view text, std::string& cell) {
   std::int64_t point = std::ssize(whole);
   if (take(text, 'e') || take(text, 'E')) {
     const std::optional<std::int64_t> exponent = parse_int(std::exchange(text, {}));
-    if (!exponent || *exponent < -kMostExponent || *exponent > kMostExponent) return false;
+    if (!exponent || *exponent < -kMaxExponent || *exponent > kMaxExponent) return false;
     point += *exponent;
   }
   if (!text.empty()) return false;

@@ -10,7 +10,7 @@ namespace {
 using Copies = Pairing::Copies;
 
 /// Of both files together. Pairing them can take the square of this.
-constexpr std::size_t kMostOpen = 4096;
+constexpr std::size_t kMaxOpen = 4096;
 
 /// Pairs as many rows as can be: first greedily, then along augmenting paths.
 class Matcher {
@@ -104,7 +104,7 @@ void Pairing::add(std::size_t file, std::uint64_t row, std::string_view key,
     ++open.back().unpaired;
     return;
   }
-  if (open_[0].size() + open_[1].size() == kMostOpen) make_room(first_number);
+  if (open_[0].size() + open_[1].size() == kMaxOpen) make_room(first_number);
   open.push_back({{numbers.begin(), numbers.end()}, row, 1});
 }
 
@@ -131,9 +131,9 @@ void Pairing::make_room(double first_number) {
     auto kept = std::ranges::find_if(open, [&](const Copies& copies) {
       return is_close(copies.numbers.front(), first_number, tolerance_);
     });
-    constexpr std::ptrdiff_t kMostKept = kMostOpen * 3 / 8;
-    crowded_ = crowded_ || has_several_numbers || open.end() - kept > kMostKept;
-    if (open.end() - kept > kMostKept) kept = open.end() - kMostKept;
+    constexpr std::ptrdiff_t kMaxKept = kMaxOpen * 3 / 8;
+    crowded_ = crowded_ || has_several_numbers || open.end() - kept > kMaxKept;
+    if (open.end() - kept > kMaxKept) kept = open.end() - kMaxKept;
     std::for_each(open.begin(), kept, [&](const Copies& copies) { report_(file, key_, copies); });
     open.erase(open.begin(), kept);
   }

@@ -11,7 +11,7 @@
 namespace headrace {
 namespace {
 
-constexpr std::string_view kCategory = "aggregate_finalize";
+constexpr std::string_view kAggregateCategory = "aggregate_finalize";
 
 std::vector<Field> group_keys(const Binder& binder, const AggregateSpec& spec, const Schema& row) {
   const std::vector<Field> keys = binder.fields(row, spec.group_by, "group_by");
@@ -77,7 +77,8 @@ std::unique_ptr<Aggregate> make_step(const Binder& binder, const AggregateSpec& 
 /// A failed group is shown by its key.
 FailureSite group_site(const Binder& binder, const Schema& groups, const Aggregate& aggregate,
                        int phase) {
-  FailureSite site{.stage = "aggregate:" + binder.name(), .category = kCategory, .phase = phase};
+  FailureSite site{
+      .stage = "aggregate:" + binder.name(), .category = kAggregateCategory, .phase = phase};
   if (!binder.dead_letters()) {
     site.row = aggregate.keys;
     return site;
@@ -118,7 +119,7 @@ Stream bind_node(const Binder& binder, const AggregateSpec& spec, Stream input) 
   FailureSite total_site = group_site(binder, groups, *aggregate, 1);
   FailureSite after_site = group_site(binder, groups, *aggregate, 2);
   if (!program.before.empty()) {
-    FailureSite site = binder.failure_site(input, total_site.stage, kCategory);
+    FailureSite site = binder.failure_site(input, total_site.stage, kAggregateCategory);
     input.step = binder.compute(input.step, std::move(program.before), std::move(site));
   }
   output.step = binder.add(std::move(aggregate), {input.step}, std::move(total_site));

@@ -16,7 +16,7 @@ namespace headrace {
 namespace {
 
 /// Rows are pushed, and plans are walked, by recursion.
-constexpr std::size_t kMostNodes = 5000;
+constexpr std::size_t kMaxNodes = 5000;
 
 std::string_view type_of(const Node& node) {
   constexpr std::array<std::string_view, std::variant_size_v<decltype(Node::spec)>> kTypes = {
@@ -128,11 +128,11 @@ class BodyBinder {
   };
 
   void bind(const Node& node) {
-    if (plan_.nodes.size() == kMostNodes) {
+    if (plan_.nodes.size() == kMaxNodes) {
       Diagnostic::error("E446",
                         formatted("the pipeline has more than the limit of {}, counting those in "
                                   "each call of a composition",
-                                  counted(kMostNodes, "node")))
+                                  counted(kMaxNodes, "node")))
           .at(node.name.span)
           .raise();
     }

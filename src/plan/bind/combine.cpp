@@ -13,14 +13,14 @@ namespace {
 using Match = CombineSpec::Match;
 using OnMiss = CombineSpec::OnMiss;
 
-constexpr std::size_t kMostInputs = 64;
-constexpr std::string_view kCategory = "combine_output_row";
+constexpr std::size_t kMaxInputs = 64;
+constexpr std::string_view kCombineCategory = "combine_output_row";
 
 void check_inputs(const Binder& binder, const CombineSpec& spec) {
   const std::size_t count = spec.qualifiers.size();
-  if (count < 2 || count > kMostInputs) {
+  if (count < 2 || count > kMaxInputs) {
     Diagnostic::error("E300", formatted("`{}` has {}, but a Combine takes 2 to {}", binder.name(),
-                                        counted(count, "input"), kMostInputs))
+                                        counted(count, "input"), kMaxInputs))
         .at(binder.node().span)
         .help(count < 2 ? "add an input, or use a Transform" : "split it into two Combines")
         .raise();
@@ -111,7 +111,7 @@ class CombineBinder {
 
   /// The build sides' dead letters come before the driver's.
   FailureSite site_of(Stream& input, std::size_t phase) const {
-    FailureSite site = binder_.failure_site(input, "combine:" + binder_.name(), kCategory);
+    FailureSite site = binder_.failure_site(input, "combine:" + binder_.name(), kCombineCategory);
     site.phase = static_cast<int>(phase);
     return site;
   }

@@ -222,10 +222,10 @@ class ReshapeBinder {
     steps_.add_window(std::move(arguments), site_);
 
     // A stage that names its pair of rules takes a step, and rows pass through steps by recursion.
-    constexpr std::size_t kMostNamedStages = 200;
+    constexpr std::size_t kMaxNamedStages = 200;
     cxl::Statements others;
     for (const Conflict& conflict : conflicts) {
-      if (conflicts.size() > kMostNamedStages) {
+      if (conflicts.size() > kMaxNamedStages) {
         others.push_back(rejection(conflict, site_.category));
         continue;
       }

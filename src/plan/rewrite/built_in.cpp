@@ -13,12 +13,11 @@ namespace headrace {
 namespace {
 
 std::string some_names(const Plan& plan, std::span<const NodeId> nodes) {
-  constexpr std::size_t kMostNamed = 6;
+  constexpr std::size_t kMaxNamed = 6;
   std::vector<std::string> names;
-  for (const NodeId node : nodes.first(std::min(nodes.size(), kMostNamed)))
+  for (const NodeId node : nodes.first(std::min(nodes.size(), kMaxNamed)))
     names.push_back("`" + plan.nodes[node].name + "`");
-  if (nodes.size() > kMostNamed)
-    names.push_back(formatted("and {} more", nodes.size() - kMostNamed));
+  if (nodes.size() > kMaxNamed) names.push_back(formatted("and {} more", nodes.size() - kMaxNamed));
   return join(names);
 }
 

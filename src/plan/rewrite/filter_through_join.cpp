@@ -8,13 +8,13 @@
 namespace headrace {
 namespace {
 
-constexpr std::string_view kRule = "filter_through_combine";
+constexpr std::string_view kThroughCombine = "filter_through_combine";
 
 using Match = MatchRules::Match;
 using OnMiss = MatchRules::OnMiss;
 
 FilterMove stays(const std::string& name, std::string_view why, std::string advice = {}) {
-  return FilterMove::declined(kRule, formatted("stays after `{}`: {}", name, why),
+  return FilterMove::declined(kThroughCombine, formatted("stays after `{}`: {}", name, why),
                               std::move(advice));
 }
 
@@ -22,7 +22,7 @@ FilterMove to_driver(const std::string& name, const Join& join, const cxl::ExprP
   if (join.null_extends_driver()) {
     return stays(name, "dropping driver rows first would leave more build rows unmatched");
   }
-  return FilterMove::moved(Join::kDriver, condition, kRule,
+  return FilterMove::moved(Join::kDriver, condition, kThroughCombine,
                            formatted("moves to the driver side of `{}`", name));
 }
 
@@ -43,7 +43,7 @@ FilterMove to_build(const Plan& plan, const std::string& name, const Join& join,
     const auto column = std::ranges::find(join.build_columns, id, &Join::BuildColumn::output);
     return column == join.build_columns.end() ? nullptr : cxl::column(plan.columns[column->input]);
   });
-  return FilterMove::moved(Join::kBuild, on_input, kRule,
+  return FilterMove::moved(Join::kBuild, on_input, kThroughCombine,
                            formatted("moves to the build side of `{}`", name));
 }
 
@@ -67,7 +67,8 @@ FilterMove move_filter_through_join(const Plan& plan, const Step& step,
     return stays(name, "the Combine checks the matches of every driver row",
                  "filter before the Combine, if only the remaining rows need that check");
   }
-  if (guards_dead_letters(plan, step)) return declined_for_dead_letters(plan, step, kRule);
+  if (guards_dead_letters(plan, step))
+    return declined_for_dead_letters(plan, step, kThroughCombine);
   const ColumnSet build = join.build_outputs();
   if (!reads.overlaps(build)) return to_driver(name, join, condition);
   if (build.covers(reads)) return to_build(plan, name, join, condition);

@@ -24,7 +24,7 @@
 namespace headrace {
 namespace {
 
-constexpr std::string_view kRule = "narrow_read";
+constexpr std::string_view kNarrowRead = "narrow_read";
 
 bool is_opaque(const Step& step) {
   const Call* const call = step.as<Call>();
@@ -93,7 +93,7 @@ void NarrowReadNotes::note(StepId id, std::span<const Step* const> downstream) {
   const Read& read = *plan_.steps[id].as<Read>();
   const auto add = [&](bool applied, std::string why, std::string advice = {}) {
     plan_.rewrites.push_back(
-        {kRule, plan_.steps[id].node, applied, std::move(why), std::move(advice)});
+        {kNarrowRead, plan_.steps[id].node, applied, std::move(why), std::move(advice)});
   };
   const auto fields_outside = [&](const ColumnSet& columns) {
     std::vector<ColumnId> others;

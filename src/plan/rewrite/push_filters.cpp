@@ -24,12 +24,12 @@ struct Condition {
 using Conditions = std::vector<Condition>;
 
 /// Keeps planning linear in a long chain of filters. Later ones stay near where they were written.
-constexpr std::size_t kMostConditionsMoved = 64;
-constexpr std::size_t kMostTerms = 64;
+constexpr std::size_t kMaxConditionsMoved = 64;
+constexpr std::size_t kMaxTerms = 64;
 
 std::size_t terms_of(const cxl::Expr& expr) {
   // A function may cost too much to compute twice.
-  std::size_t terms = expr.op == cxl::Op::Call ? kMostTerms : 1;
+  std::size_t terms = expr.op == cxl::Op::Call ? kMaxTerms : 1;
   for (const cxl::ExprPtr& arg : expr.args) terms += terms_of(*arg);
   return terms;
 }
@@ -159,9 +159,8 @@ class FilterPusher {
     cxl::Statements reversed;
     for (auto statement = statements.rbegin(); statement != statements.rend(); ++statement) {
       for (std::size_t i = moving.size(); i-- > 0;) {
-        const FilterMove move = i < kMostConditionsMoved
-                                    ? past_statement(id, *statement, moving[i].test)
-                                    : FilterMove{};
+        const FilterMove move =
+            i < kMaxConditionsMoved ? past_statement(id, *statement, moving[i].test) : FilterMove{};
         if (!move.to.empty()) {
           moving[i].test = move.to.front().second;
           continue;
@@ -200,7 +199,7 @@ class FilterPusher {
     cxl::ExprPtr inlined = cxl::substitute(test, [&](ColumnId column) {
       return column == statement.target ? statement.expr : nullptr;
     });
-    if (!statement.expr->args.empty() && terms_of(*inlined) > kMostTerms) return stays(computed);
+    if (!statement.expr->args.empty() && terms_of(*inlined) > kMaxTerms) return stays(computed);
     return FilterMove::moved(0, std::move(inlined));
   }
 

@@ -8,7 +8,7 @@
 namespace headrace {
 namespace {
 
-constexpr std::string_view kRule = "skip_files";
+constexpr std::string_view kSkipFiles = "skip_files";
 
 /// The files whose keys fail a filter that reads nothing else.
 std::vector<std::size_t> unwanted_files(const Read& read) {
@@ -56,12 +56,12 @@ void skip_files(Plan& plan) {
         formatted("{} of {}", unwanted.size(), counted(read->file_count, "file"));
     if (const std::string_view why = why_all_rows_are_read(plan, *read); !why.empty()) {
       plan.rewrites.push_back(
-          {kRule, step.node, false, formatted("the filters rule out {}, but {}", files, why)});
+          {kSkipFiles, step.node, false, formatted("the filters rule out {}, but {}", files, why)});
       continue;
     }
     read->skipped_files = std::move(unwanted);
-    plan.rewrites.push_back(
-        {kRule, step.node, true, formatted("skips {}, whose folders fail the filters", files)});
+    plan.rewrites.push_back({kSkipFiles, step.node, true,
+                             formatted("skips {}, whose folders fail the filters", files)});
   }
 }
 

@@ -5,7 +5,7 @@ namespace headrace {
 namespace {
 
 // clang-format off
-constexpr CodeEntry kCodes[] = {
+constexpr CodeEntry kAmbiguityCodes[] = {
     // CSV.
     {"E500", "a CSV header has a stray quote",
      "A name starts with a quote, and text follows the quote that closes it. Rows may have been taken into the name.",
@@ -214,6 +214,6 @@ constexpr CodeEntry kCodes[] = {
 
 }  // namespace
 
-std::span<const CodeEntry> ambiguity_codes() { return kCodes; }
+std::span<const CodeEntry> ambiguity_codes() { return kAmbiguityCodes; }
 
 }  // namespace headrace

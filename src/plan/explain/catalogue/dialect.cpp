@@ -5,7 +5,7 @@ namespace headrace {
 namespace {
 
 // clang-format off
-constexpr CodeEntry kCodes[] = {
+constexpr CodeEntry kDialectCodes[] = {
     // The graph.
     {"E001", "two nodes have one name",
      "Nodes are found by name, so no two in a pipeline, or in a composition's body, may share one.",
@@ -319,6 +319,6 @@ constexpr CodeEntry kCodes[] = {
 
 }  // namespace
 
-std::span<const CodeEntry> dialect_codes() { return kCodes; }
+std::span<const CodeEntry> dialect_codes() { return kDialectCodes; }
 
 }  // namespace headrace

@@ -6,7 +6,7 @@ namespace headrace {
 namespace {
 
 // clang-format off
-constexpr CodeEntry kCodes[] = {
+constexpr CodeEntry kGeneralCodes[] = {
     // Files.
     {"E401", "a file cannot be opened, read or written",
      "The system refused, for a cause that will not pass by itself, such as a missing permission.",
@@ -238,6 +238,6 @@ constexpr CodeEntry kCodes[] = {
 
 }  // namespace
 
-std::span<const CodeEntry> general_codes() { return kCodes; }
+std::span<const CodeEntry> general_codes() { return kGeneralCodes; }
 
 }  // namespace headrace
