@@ -13,11 +13,11 @@
 #include "api/background.h"
 #include "api/job.h"
 #include "cluster/client.h"
-#include "exec/demand.h"
 #include "exec/execute.h"
 #include "headrace/demand.h"
 #include "inspect/run_report.h"
 #include "plan/planner.h"
+#include "plan/steps/demand.h"
 
 namespace headrace::api {
 

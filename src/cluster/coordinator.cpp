@@ -68,7 +68,7 @@ bool needs_row_numbers(const Plan& plan) {
   };
   return std::ranges::any_of(plan.files, is_huge) ||
          std::ranges::any_of(plan.schedule, [&](StepId id) {
-           if (plan.steps[id].as<BodyStep>() != nullptr) return true;
+           if (body_step(plan.steps[id]) != nullptr) return true;
            const Read* const read = plan.steps[id].as<Read>();
            return read != nullptr &&
                   read->built.contains(

@@ -1,14 +1,15 @@
 // Goes through a plan's steps in their sequence, and puts each in a stage: in that of its input if
-// it can work on a task's share of the rows, and otherwise in a new one, behind a Transfer.
+// it can work on a task's share of the rows, and otherwise in a new one, behind an Exchange.
 
 #include <algorithm>
 
 #include "base/strings.h"
 #include "cluster/distributed_plan.h"
 #include "cluster/step_needs.h"
-#include "exec/demand.h"
+#include "exec/join/join_shape.h"
 #include "plan/steps/aggregate.h"
 #include "plan/steps/compute.h"
+#include "plan/steps/demand.h"
 #include "plan/steps/distinct.h"
 #include "plan/steps/hold.h"
 #include "plan/steps/join.h"
@@ -22,7 +23,7 @@
 namespace headrace::cluster {
 namespace {
 
-using Route = Routing::Route;
+using Route = Exchange::Route;
 using Takes = Aggregate::Takes;
 using Gives = Aggregate::Gives;
 
@@ -85,7 +86,7 @@ class Distributor {
       return flow;
     }
     if (step.as<Limit>() != nullptr && is_narrow(input())) return on_workers(place({input()}));
-    if (needs_.is_rowwise(id_) || (is_narrow(input()) && step.operation->streams(0)))
+    if (needs_.is_rowwise(id_) || (is_narrow(input()) && step.operation.streams(0)))
       return place({input()});
     if (step.as<Write>() != nullptr) {
       if (std::string why = needs_.why_one_writer(id_); !why.empty())
@@ -183,14 +184,13 @@ class Distributor {
       std::optional<ColumnId>& sequence = sequences.emplace_back();
       if (side == Join::kDriver || join.keeps_unpaired_build)
         columns.insert(sequence.emplace(number(rows, columns)));
-      sides.push_back(
-          cross(rows, columns,
-                {.route = Route::Hash,
-                 .keys = {keys.begin(), keys.end()},
-                 .partitions = partitions,
-                 .join = {{id_, side == Join::kBuild ? JoinSide::Build : JoinSide::Driver}},
-                 .sequence = sequence},
-                stage));
+      sides.push_back(cross(rows, columns,
+                            {.route = Route::Hash,
+                             .keys = {keys.begin(), keys.end()},
+                             .partitions = partitions,
+                             .join = {{id_, side}},
+                             .sequence = sequence},
+                            stage));
     }
     Flow pairs = place(sides);
 
@@ -336,7 +336,7 @@ class Distributor {
     const Flow runs = add(from, std::make_shared<Sort>(keys), columns);
     ColumnSet range_keys;
     for (const SortKey& key : ranges) range_keys.insert(key.column);
-    Routing transfer{.route = Route::Range, .order = std::move(ranges), .keeps_ties = keeps_ties};
+    Exchange transfer{.route = Route::Range, .order = std::move(ranges), .keeps_ties = keeps_ties};
     if (out_.stages[from.stage].scattered) transfer.needless_with = runs.step;
     Flow rows = cross(runs, columns, std::move(transfer), new_stage());
     if (keeps_ties) rows.whole_groups = {std::move(range_keys)};
@@ -372,7 +372,7 @@ class Distributor {
   }
 
   /// A new step of the node in hand.
-  Flow add(Flow from, std::shared_ptr<Operation> operation, const ColumnSet& takes,
+  Flow add(Flow from, Operation operation, const ColumnSet& takes,
            const std::optional<ColumnSet>& gives = {}) {
     Step added{.node = step().node,
                .inputs = {from.step},
@@ -386,11 +386,11 @@ class Distributor {
     return from;
   }
 
-  Flow cross(const Flow& from, const ColumnSet& columns, Routing transfer, StageId to) {
+  Flow cross(const Flow& from, const ColumnSet& columns, Exchange transfer, StageId to) {
     transfer.from = from.stage;
     transfer.to = to;
     const bool is_broadcast = transfer.route == Route::Broadcast;
-    const StepId id = add(from, std::make_shared<Transfer>(std::move(transfer)), columns).step;
+    const StepId id = add(from, std::make_shared<Exchange>(std::move(transfer)), columns).step;
     (is_broadcast ? out_.stages[to].broadcasts : out_.stages[to].inputs).push_back(id);
     return {id, to};
   }
@@ -406,7 +406,7 @@ class Distributor {
     return flow;
   }
 
-  Flow place_as(std::shared_ptr<Operation> operation, const Flow& from, const ColumnSet& takes) {
+  Flow place_as(Operation operation, const Flow& from, const ColumnSet& takes) {
     out_.plan.steps[id_].operation = std::move(operation);
     out_.plan.steps[id_].needs = {takes};
     return place({from});

@@ -11,24 +11,9 @@
 
 namespace headrace::cluster {
 
-std::string Transfer::describe(const ColumnCatalog& /*columns*/) const {
-  if (route == Route::Seams) return formatted("finish the groups at the seams of stage {}", from);
-  if (route == Route::Groups) return formatted("take whole groups from stage {}", from);
-  return formatted("take rows from stage {}", from);
-}
-
-std::optional<Crossing> Transfer::crossing(std::size_t /*input*/) const {
-  using Kind = Crossing::Kind;
-  if (route == Route::Broadcast) return Crossing{Kind::Broadcast, {}};
-  if (route == Route::Gather) return Crossing{Kind::Gather, {}};
-  Crossing crossing{route == Route::Hash ? Kind::Hash : Kind::Range, keys};
-  for (const SortKey& key : order) crossing.keys.push_back(key.column);
-  return crossing;
-}
-
 std::optional<StepId> DistributedPlan::shortcut(StageId stage) const {
   const std::vector<StepId>& steps = stages[stage].steps;
-  const auto sends = [&](StepId id) { return plan.steps[id].as<Transfer>() != nullptr; };
+  const auto sends = [&](StepId id) { return plan.steps[id].as<Exchange>() != nullptr; };
   if (std::ranges::count_if(steps, sends) != 1) return std::nullopt;
   const StepId only = *std::ranges::find_if(steps, sends);
   return transfer(only).needless_with ? std::optional(only) : std::nullopt;
@@ -37,7 +22,7 @@ std::optional<StepId> DistributedPlan::shortcut(StageId stage) const {
 bool DistributedPlan::runs_in_caller(StageId id, std::size_t tasks) const {
   constexpr std::size_t kMaxSeams = 8;
   const ClusterStage& stage = stages[id];
-  const auto calls_body = [&](StepId step) { return plan.steps[step].as<BodyStep>() != nullptr; };
+  const auto calls_body = [&](StepId step) { return body_step(plan.steps[step]) != nullptr; };
   return stage.runs_here || (stage.seams_of && tasks <= kMaxSeams && stage.broadcasts.empty() &&
                              std::ranges::none_of(stage.steps, calls_body));
 }
@@ -53,7 +38,7 @@ bool joins_from_parts(const Plan& whole, StepId id) {
 }
 
 bool is_impure(const Step& step) {
-  const BodyStep* const call = step.as<BodyStep>();
+  const BodyStep* const call = body_step(step);
   return call != nullptr && !call->pure;
 }
 

@@ -9,7 +9,7 @@ namespace headrace {
 namespace cluster {
 namespace {
 
-using Route = Routing::Route;
+using Route = Exchange::Route;
 
 StageGraph graph_of(const DistributedPlan& distributed) {
   StageGraph graph{.stage_of = std::vector<std::size_t>(distributed.plan.steps.size())};
@@ -26,13 +26,14 @@ StageGraph graph_of(const DistributedPlan& distributed) {
     if (stage.seams_of) continue;
     std::ranges::for_each(stage.broadcasts, add);
     for (const StepId step : stage.steps) {
-      const auto* const transfer = distributed.plan.steps[step].as<Transfer>();
+      const auto* const transfer = distributed.plan.steps[step].as<Exchange>();
       if (transfer == nullptr) {
         add(step);
         continue;
       }
       members.push_back({step, 0});
-      graph.crossings.push_back({id, transfer->to, step, 0, *transfer->crossing(0)});
+      graph.crossings.push_back(
+          {id, transfer->to, step, 0, *distributed.plan.steps[step].operation.crossing(0)});
     }
   }
   return graph;
@@ -51,7 +52,7 @@ std::string why_one_reader(const PlannedJob& planned, const Task& task) {
 /// Without a run, a stage behind a crossing is shown with the tasks that enough rows would get.
 std::size_t most_tasks(const PlannedJob& planned, const ClusterStage& stage,
                        std::span<const Placement::Stage> earlier) {
-  const Transfer& transfer = planned.distributed.transfer(stage.inputs.front());
+  const Exchange& transfer = planned.distributed.transfer(stage.inputs.front());
   switch (transfer.route) {
     case Route::Gather: return 1;
     case Route::Hash: return transfer.partitions;

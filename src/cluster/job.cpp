@@ -37,7 +37,7 @@ std::uint64_t fingerprint_of(const Plan& plan) {
     const Step& step = plan.steps[id];
     facts.put(id);
     facts.put(plan.nodes[step.node].name);
-    facts.put(step.operation->describe(plan.columns));
+    facts.put(step.operation.describe(plan.columns));
     facts.put(step.inputs);
     facts.put(step.needs);
   }

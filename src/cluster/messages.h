@@ -79,7 +79,7 @@ struct Letters {
 };
 
 struct Briefing {
-  /// By Transfer, in row sequence.
+  /// By Exchange, in row sequence.
   std::map<StepId, std::vector<Shipment>> senders = {};
   std::vector<FileCounts> files = {};
   /// From each earlier attempt that saw groups fail.
@@ -110,7 +110,7 @@ struct Bound {
   static auto fields(auto& self) { return std::tie(self.key, self.sender, self.row); }
 };
 
-/// What a task takes from one Transfer.
+/// What a task takes from one Exchange.
 struct Slice {
   /// Partitions by hash. Otherwise rows, counted through all senders.
   std::uint64_t first = 0;
@@ -171,7 +171,7 @@ struct Task {
   std::uint64_t first_piece = 1;
   std::uint64_t end_piece = kPieceNumbers;
   std::vector<Piece> pieces = {};
-  /// By Transfer. One that is left out brings no rows, unless it is a broadcast.
+  /// By Exchange. One that is left out brings no rows, unless it is a broadcast.
   std::map<StepId, Slice> slices = {};
   /// How many keys it returns for each range crossing that it sends to.
   std::size_t samples = 0;
@@ -195,7 +195,7 @@ struct PieceFindings {
   static auto fields(auto& self) { return std::tie(self.counts, self.end, self.order); }
 };
 
-/// What a task sent to one Transfer.
+/// What a task sent to one Exchange.
 struct Sent {
   Shipment file;
   /// For groups and seams: how many rows at the front have the first key.

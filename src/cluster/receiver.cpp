@@ -9,11 +9,11 @@
 namespace headrace::cluster {
 namespace {
 
-using Route = Routing::Route;
+using Route = Exchange::Route;
 
 class SliceReceiver final : public Operator {
  public:
-  SliceReceiver(Run& run, const Transfer& transfer, Slice slice, std::span<const Shipment> senders,
+  SliceReceiver(Run& run, const Exchange& transfer, Slice slice, std::span<const Shipment> senders,
                 const Renumbering& renumbering)
       : run_(run),
         transfer_(transfer),
@@ -120,7 +120,7 @@ class SliceReceiver final : public Operator {
   }
 
   Run& run_;
-  const Transfer& transfer_;
+  const Exchange& transfer_;
   Slice slice_;
   std::span<const Shipment> senders_;
   const Renumbering& renumbering_;
@@ -133,7 +133,7 @@ class SliceReceiver final : public Operator {
 
 }  // namespace
 
-std::unique_ptr<Operator> make_receiver(Run& run, const Transfer& transfer, Slice slice,
+std::unique_ptr<Operator> make_receiver(Run& run, const Exchange& transfer, Slice slice,
                                         std::span<const Shipment> senders,
                                         const Renumbering& renumbering) {
   return std::make_unique<SliceReceiver>(run, transfer, std::move(slice), senders, renumbering);

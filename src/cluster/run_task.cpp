@@ -27,7 +27,7 @@
 namespace headrace::cluster {
 namespace {
 
-using Route = Routing::Route;
+using Route = Exchange::Route;
 
 template <class Kind>
 Kind& own_copy(Step& step) {
@@ -35,11 +35,11 @@ Kind& own_copy(Step& step) {
   return *step.as<Kind>();
 }
 
-/// A Transfer without an input receives.
+/// An Exchange without an input receives.
 void schedule_receiver(Plan& plan, StepId id, const Task& task) {
   plan.steps[id].inputs.clear();
   plan.schedule.push_back(id);
-  const std::optional<ColumnId> sequence = plan.steps[id].as<Transfer>()->sequence;
+  const std::optional<ColumnId> sequence = plan.steps[id].as<Exchange>()->sequence;
   if (!sequence || task.slices.at(id).end - task.slices.at(id).first == 1) return;
 
   const StepId sort = plan.steps.size();
@@ -85,7 +85,7 @@ Plan plan_of(const DistributedPlan& distributed, const Task& task) {
   for (const ClusterStage* stage : stages) {
     for (const StepId id : stage->steps) {
       Step& step = plan.steps[id];
-      if (const auto* transfer = step.as<Transfer>();
+      if (const auto* transfer = step.as<Exchange>();
           transfer != nullptr && transfer->route == Route::Seams)
         continue;
       plan.schedule.push_back(id);
@@ -205,7 +205,7 @@ class TaskRun {
 
   std::unique_ptr<Operator> make_transfer(Run& run, const Step& step) {
     const StepId id = run.id_of(step);
-    const Transfer& transfer = planned_.distributed.transfer(id);
+    const Exchange& transfer = planned_.distributed.transfer(id);
     if (!step.inputs.empty()) {
       return make_sender(run, transfer, prefix_ + std::to_string(id), task_.samples,
                          result_.sent[id]);
@@ -298,7 +298,7 @@ class TaskRun {
     for (auto& [id, step] : result_.steps) {
       step.busy_seconds = measured.steps[id].busy_seconds;
       step.add_dropped(measured.steps[id]);
-      if (plan_.steps[id].as<Transfer>() == nullptr)
+      if (plan_.steps[id].as<Exchange>() == nullptr)
         step.bytes_spilled = measured.steps[id].bytes_spilled;
     }
   }

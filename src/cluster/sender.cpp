@@ -13,12 +13,12 @@
 namespace headrace::cluster {
 namespace {
 
-using Route = Routing::Route;
+using Route = Exchange::Route;
 
 /// Keeps the rows in their sequence, a block for each batch.
 class RunSender final : public Operator {
  public:
-  RunSender(const Transfer& transfer, std::string path, std::size_t samples, Sent& sent)
+  RunSender(const Exchange& transfer, std::string path, std::size_t samples, Sent& sent)
       : transfer_(transfer),
         file_(std::move(path)),
         samples_(samples),
@@ -110,7 +110,7 @@ class RunSender final : public Operator {
     sent_.samples = concat(samples);
   }
 
-  const Transfer& transfer_;
+  const Exchange& transfer_;
   ShipmentWriter file_;
   std::size_t samples_;
   Sent& sent_;
@@ -123,7 +123,7 @@ class RunSender final : public Operator {
 /// Pieces take turns to deal their rows out, so that each partition's stay in sequence.
 class HashSender final : public Operator {
  public:
-  HashSender(const Run& run, const Transfer& transfer, std::string path, Sent& sent)
+  HashSender(const Run& run, const Exchange& transfer, std::string path, Sent& sent)
       : transfer_(transfer),
         file_(std::move(path)),
         sent_(sent),
@@ -188,7 +188,7 @@ class HashSender final : public Operator {
     std::vector<std::uint64_t> hashes(batch.size());
     if (!shape_) {
       hash_keys(batch.columns(transfer_.keys), hashes);
-    } else if (transfer_.join->side == JoinSide::Build) {
+    } else if (transfer_.join->input == Join::kBuild) {
       hashes = shape_->partition_hashes(shape_->renamed(batch), JoinSide::Build);
     } else {
       hashes = shape_->partition_hashes(batch, JoinSide::Driver);
@@ -205,7 +205,7 @@ class HashSender final : public Operator {
     for (const auto& [rows, block] : full) *block = file_.write(rows);
   }
 
-  const Transfer& transfer_;
+  const Exchange& transfer_;
   ShipmentWriter file_;
   Sent& sent_;
   std::optional<JoinShape> shape_;
@@ -218,7 +218,7 @@ class HashSender final : public Operator {
 
 }  // namespace
 
-std::unique_ptr<Operator> make_sender(Run& run, const Transfer& transfer, std::string path,
+std::unique_ptr<Operator> make_sender(Run& run, const Exchange& transfer, std::string path,
                                       std::size_t samples, Sent& sent) {
   if (transfer.route == Route::Hash)
     return std::make_unique<HashSender>(run, transfer, std::move(path), sent);

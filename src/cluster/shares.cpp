@@ -7,7 +7,7 @@
 namespace headrace::cluster {
 namespace {
 
-using Route = Routing::Route;
+using Route = Exchange::Route;
 using Senders = std::map<Place, Sent>;
 
 std::uint64_t total(const Senders& senders, std::uint64_t Shipment::* measure) {
@@ -16,7 +16,7 @@ std::uint64_t total(const Senders& senders, std::uint64_t Shipment::* measure) {
   return sum;
 }
 
-std::vector<Slice> even_runs(const Sizing& sizing, const Transfer& transfer,
+std::vector<Slice> even_runs(const Sizing& sizing, const Exchange& transfer,
                              const Senders& senders) {
   const std::uint64_t sent = total(senders, &Shipment::rows);
   const std::uint64_t rows = std::min(sent, transfer.most_rows.value_or(sent));
@@ -53,7 +53,7 @@ std::vector<Slice> runs_of_groups(const Sizing& sizing, const Senders& senders) 
   return slices;
 }
 
-std::vector<Slice> ranges(const Sizing& sizing, const Transfer& transfer, const Senders& senders) {
+std::vector<Slice> ranges(const Sizing& sizing, const Exchange& transfer, const Senders& senders) {
   struct Sample {
     const Batch* keys;
     Row index;
@@ -99,7 +99,7 @@ std::vector<PlacedTask> share_out(const PlannedJob& planned, StageId id, Deliver
   const Sizing& sizing = planned.job.sizing;
   const ClusterStage& stage = planned.distributed.stages[id];
   const StepId first = stage.inputs.front();
-  const Transfer& transfer = planned.distributed.transfer(first);
+  const Exchange& transfer = planned.distributed.transfer(first);
 
   std::vector<PlacedTask> tasks;
   const auto add = [&](std::span<const StepId> inputs, const Slice& slice) {

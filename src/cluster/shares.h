@@ -12,7 +12,7 @@ namespace headrace::cluster {
 /// between them for those that finish the groups at their seams.
 using Place = std::size_t;
 
-/// By Transfer: all that had rows.
+/// By Exchange: all that had rows.
 using Deliveries = std::map<StepId, std::map<Place, Sent>>;
 
 struct PlacedTask {

@@ -68,7 +68,7 @@ std::optional<std::vector<ColumnId>> StepNeeds::groups(StepId id) const {
   }
   // Such states point into the task's own store, so they cannot cross.
   const auto* aggregate = step.as<Aggregate>();
-  if (aggregate != nullptr && aggregate->streams(0) && aggregate->keeps_values()) {
+  if (aggregate != nullptr && step.operation.streams(0) && aggregate->keeps_values()) {
     return aggregate->key_ids();
   }
   return std::nullopt;
@@ -107,7 +107,7 @@ std::optional<std::size_t> StepNeeds::grouping_keys(StepId sort) const {
     const StepId from = open.back();
     open.pop_back();
     for (const auto [id, input] : readers_[from]) {
-      if (seen[id] || !plan_.steps[id].operation->streams(input)) continue;
+      if (seen[id] || !plan_.steps[id].operation.streams(input)) continue;
       seen[id] = true;
       open.push_back(id);
       const std::optional<std::vector<ColumnId>> keys = groups(id);

@@ -99,7 +99,7 @@ class Dataflow final : private Outlet {
       if (profiler_ != nullptr)
         consumer = profiler_->metered(std::move(consumer), worker, id, input);
       edge.connect(*chain.consumers.emplace_back(std::move(consumer)), step.needs[input]);
-      if (step.operation->streams(input)) connect_readers(id, next, worker, chain);
+      if (step.operation.streams(input)) connect_readers(id, next, worker, chain);
     }
   }
 

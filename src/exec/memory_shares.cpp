@@ -144,7 +144,7 @@ MemoryShares::MemoryShares(const Plan& plan, const RunOptions& options, bool rep
   std::vector<std::vector<Holder>> holders_at(plan.schedule.size());
   for (const StepId id : plan.schedule) {
     const Step& step = plan.steps[id];
-    if (!step.operation->holds_rows() || (step.inputs.empty() && !repairing)) continue;
+    if (!step.operation.holds_rows() || (step.inputs.empty() && !repairing)) continue;
     const Holder holder{id, appetite(plan, step, total)};
     for (std::size_t time = lifetimes[id].first; time <= lifetimes[id].last; ++time) {
       holders_at[time].push_back(holder);

@@ -2,7 +2,6 @@
 
 #include "exec/aggregate/aggregate.h"
 #include "exec/body/body_operators.h"
-#include "exec/demand.h"
 #include "exec/failure/gate.h"
 #include "exec/groups/group_operators.h"
 #include "exec/hold.h"
@@ -15,54 +14,41 @@
 #include "exec/sort/sorter.h"
 #include "exec/source/source.h"
 #include "exec/task_share.h"
-#include "plan/steps/aggregate.h"
-#include "plan/steps/call.h"
-#include "plan/steps/compute.h"
-#include "plan/steps/distinct.h"
-#include "plan/steps/gate.h"
-#include "plan/steps/hold.h"
-#include "plan/steps/join.h"
-#include "plan/steps/limit.h"
-#include "plan/steps/merge.h"
-#include "plan/steps/number.h"
-#include "plan/steps/read.h"
-#include "plan/steps/sort.h"
-#include "plan/steps/synthesize.h"
-#include "plan/steps/window.h"
-#include "plan/steps/write.h"
+#include "plan/steps/all.h"
 
 namespace headrace {
 
 std::unique_ptr<Operator> make_operator(Run& run, const Step& step) {
-  if (step.as<Read>() != nullptr) return make_source(run, step);
-  if (step.as<Write>() != nullptr) return make_write(run, step);
-  if (step.as<Compute>() != nullptr) return make_compute(run, step);
-  if (step.as<Call>() != nullptr) return make_call(run, step);
-  if (step.as<GroupCall>() != nullptr) return make_group_call(run, step);
-  if (step.as<Number>() != nullptr) return make_number(run, step);
-  if (step.as<Merge>() != nullptr) return make_merge(run, step);
-  if (step.as<Aggregate>() != nullptr) return make_aggregate(run, step);
-  if (step.as<Join>() != nullptr) return make_join(run, step);
-  if (step.as<PickMatch>() != nullptr) return make_pick_match(run, step);
-  if (step.as<CollectMatches>() != nullptr) return make_collect_matches(run, step);
-  if (step.as<RowCap>() != nullptr) return make_row_cap(run, step);
-  if (step.as<Hold>() != nullptr) return make_hold(run, step);
-  if (step.as<Window>() != nullptr) return make_window(run, step);
-  if (step.as<SortWithinGroups>() != nullptr) return make_sort_within_groups(run, step);
-  if (step.as<Synthesize>() != nullptr) return make_synthesize(run, step);
-  if (step.as<Gate>() != nullptr) return make_gate(run, step);
-  if (const auto* limit = step.as<Limit>()) return make_limit(*limit);
-  if (const auto* sort = step.as<Sort>()) {
-    return make_sorter(run, run.memory(step), {.keys = sort->keys, .top = sort->top});
-  }
-  if (const auto* distinct = step.as<Distinct>()) {
-    return distinct->grouped
-               ? make_grouped_distinct(distinct->keys)
-               : make_distinct(run, run.memory(step), distinct->keys, step.needs.front());
-  }
-  if (const auto* demand = step.as<Demand>()) return demand->make_operator(run, step);
-  if (run.share() != nullptr) return run.share()->make_operator(run, step);
-  fail_check("an operator for each kind of step", __FILE_NAME__, __LINE__);
+  return step.operation.visit(Overloaded{
+      [&](const Read&) { return make_source(run, step); },
+      [&](const Write&) { return make_write(run, step); },
+      [&](const Compute&) { return make_compute(run, step); },
+      [&](const Call&) { return make_call(run, step); },
+      [&](const GroupCall&) { return make_group_call(run, step); },
+      [&](const Number&) { return make_number(run, step); },
+      [&](const Merge&) { return make_merge(run, step); },
+      [&](const Aggregate&) { return make_aggregate(run, step); },
+      [&](const Join&) { return make_join(run, step); },
+      [&](const PickMatch&) { return make_pick_match(run, step); },
+      [&](const CollectMatches&) { return make_collect_matches(run, step); },
+      [&](const RowCap&) { return make_row_cap(run, step); },
+      [&](const Hold&) { return make_hold(run, step); },
+      [&](const Window&) { return make_window(run, step); },
+      [&](const SortWithinGroups&) { return make_sort_within_groups(run, step); },
+      [&](const Synthesize&) { return make_synthesize(run, step); },
+      [&](const Gate&) { return make_gate(run, step); },
+      [&](const Limit& limit) { return make_limit(limit); },
+      [&](const Sort& sort) {
+        return make_sorter(run, run.memory(step), {.keys = sort.keys, .top = sort.top});
+      },
+      [&](const Distinct& distinct) {
+        return distinct.grouped
+                   ? make_grouped_distinct(distinct.keys)
+                   : make_distinct(run, run.memory(step), distinct.keys, step.needs.front());
+      },
+      [&](const Demand& demand) { return demand.make_operator(run, step); },
+      [&](const Exchange&) { return run.share()->make_operator(run, step); },
+  });
 }
 
 }  // namespace headrace

@@ -90,7 +90,7 @@ class Profiler::Meter final : public Consumer {
     const Step& planned = worker.run().plan().steps[step];
     // A cluster measures its crossings by their files.
     if (worker.run().share() != nullptr) return;
-    if (planned.operation->crossing(input)) crossing_ = planned.needs[input];
+    if (planned.operation.crossing(input)) crossing_ = planned.needs[input];
   }
 
   void push(Batch batch) override {

@@ -40,7 +40,7 @@ void Worker::reject(const Step& step, const Batch& batch, RowFailures failures) 
   Diagnostic error = row_error(whole, whole.steps[id], batch, first);
   if (doubt) {
     // Under `fail_fast` a body's step does not go on after a failure.
-    if (whole.settings.errors.continues || step.as<BodyStep>() == nullptr)
+    if (whole.settings.errors.continues || body_step(step) == nullptr)
       return run_.warn(doubtful_failure(run_, step, *doubt, error));
     error.note(formatted("{} in this sample, so a run may not fail here", *doubt));
   }

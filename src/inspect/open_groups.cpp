@@ -4,12 +4,12 @@
 #include <map>
 #include <utility>
 
-#include "exec/demand.h"
 #include "exec/execute.h"
 #include "exec/in_sequence.h"
 #include "plan/bind/bind_graph.h"
 #include "plan/finish.h"
 #include "plan/steps/aggregate.h"
+#include "plan/steps/demand.h"
 
 namespace headrace {
 namespace {

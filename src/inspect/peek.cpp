@@ -9,7 +9,6 @@
 #include "column/decimal.h"
 #include "column/extras.h"
 #include "exec/body/body_operators.h"
-#include "exec/demand.h"
 #include "exec/execute.h"
 #include "exec/in_sequence.h"
 #include "plan/bind/bind_graph.h"
@@ -20,6 +19,7 @@
 #include "plan/graph.h"
 #include "plan/sample.h"
 #include "plan/schedule.h"
+#include "plan/steps/demand.h"
 #include "plan/steps/read.h"
 #include "plan/steps/write.h"
 

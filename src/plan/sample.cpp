@@ -58,7 +58,7 @@ std::vector<SampleEffect> sample_effects(const Plan& plan, std::span<const NodeI
     for (std::size_t input = 0; input < step.inputs.size(); ++input) {
       const SampleEffect& given = effects[step.inputs[input]];
       if (!given.is_cut) continue;
-      const bool crosses = step.operation->crossing(input).has_value();
+      const bool crosses = step.operation.crossing(input).has_value();
       const bool depends = depends_on_lacking_rows(step, input, given);
       const bool reorders = (crosses && step.as<Distinct>() == nullptr) ||
                             step.as<SortWithinGroups>() != nullptr ||

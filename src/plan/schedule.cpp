@@ -21,7 +21,7 @@ std::vector<StepId> sink_steps(const Plan& plan) {
 std::size_t first_output(const Step& step, std::size_t finish,
                          std::span<const std::size_t> firsts) {
   for (std::size_t input = 0; input < step.inputs.size(); ++input) {
-    if (step.operation->streams(input)) return firsts[step.inputs[input]];
+    if (step.operation.streams(input)) return firsts[step.inputs[input]];
   }
   return finish;
 }
@@ -82,7 +82,7 @@ std::vector<StepId> build_sides(const Plan& plan) {
   for (const StepId id : live_steps(plan)) {
     const Step& step = plan.steps[id];
     for (const StepId input : step.inputs) depth[id] = std::max(depth[id], depth[input] + 1);
-    if (step.inputs.size() > 1 && !step.operation->streams(0)) sides.push_back(step.inputs[0]);
+    if (step.inputs.size() > 1 && !step.operation.streams(0)) sides.push_back(step.inputs[0]);
   }
   std::ranges::stable_sort(sides, {}, [&](StepId id) { return depth[id]; });
   return sides;

@@ -8,7 +8,7 @@ StageGraph cut_stages(const Plan& plan) {
   StageGraph graph{.stage_of = std::vector<std::size_t>(plan.steps.size())};
   for (const StepId id : plan.schedule) {
     const Step& step = plan.steps[id];
-    const Operation& operation = *step.operation;
+    const Operation& operation = step.operation;
     std::optional<std::size_t> fused;
     bool gathers = false;
     for (std::size_t input = 0; input < step.inputs.size(); ++input) {

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "column/schema.h"
@@ -27,25 +28,81 @@ struct Crossing {
   std::vector<ColumnId> keys;
 };
 
-/// What a step does, as data. Each kind has its header in `plan/steps`, and its operator in `exec`.
+/// Which rows of an input a step must get in one place.
+enum class Need : std::uint8_t {
+  AnyRows,     ///< It works row by row.
+  Runs,        ///< Each whole group of the keys. A group's rows are neighbours already.
+  Groups,      ///< Each whole group of the keys, wherever its rows are.
+  Ranges,      ///< Whole ranges of the keys, as it gives its rows in their order.
+  AllRows,     ///< The whole input.
+  InCaller,    ///< The whole input, in the calling process.
+  Everywhere,  ///< The whole input, wherever rows of its other input are.
+};
+
+/// What a step does with rows between their arrival and their leaving.
+enum class Buffering : std::uint8_t {
+  None,
+  Holds,     ///< Rows stream, but its memory grows with them. It gets a share of the limit.
+  Blocks,    ///< It keeps rows until the input has ended, and gets a share too.
+  Consumes,  ///< No row leaves before the input has ended, but it keeps none.
+};
+
+/// What a step asks of one input. Stages, exchanges and memory shares follow from it.
+struct InputNeed {
+  Need rows = Need::AnyRows;
+  std::vector<ColumnId> keys = {};
+  Buffering buffering = Buffering::None;
+};
+
+/// What a step does, as data: one of a closed set of kinds. Each has its header in `plan/steps`,
+/// and its operator in `exec`. A copy shares the data.
 class Operation {
+  template <class... Kinds>
+  using OneOf = std::variant<std::shared_ptr<Kinds>...>;
+
+  OneOf<struct Read, struct Write, struct Demand, struct Compute, struct Call, struct GroupCall,
+        struct Number, struct Synthesize, struct Merge, struct Hold, struct Gate, struct Limit,
+        struct Sort, struct SortWithinGroups, struct Distinct, struct Aggregate, struct Window,
+        struct Join, struct PickMatch, struct CollectMatches, struct RowCap, struct Exchange>
+      kind_;
+
  public:
-  virtual ~Operation() = default;
+  template <class Kind>
+  Operation(std::shared_ptr<Kind> kind)
+      : kind_(std::in_place_type<decltype(kind)>, std::move(kind)) {}
+  template <class Kind>
+  Operation(std::unique_ptr<Kind> kind) : Operation(std::shared_ptr<Kind>(std::move(kind))) {}
+
+  /// For a question about one kind. A pass over all steps calls `visit`.
+  template <class Kind>
+  Kind* as() const {
+    const auto* const held = std::get_if<std::shared_ptr<Kind>>(&kind_);
+    return held != nullptr ? held->get() : nullptr;
+  }
+
+  /// Calls the overload for its kind. Include `plan/steps/all.h`, and name each kind, so that a new
+  /// one does not compile until the pass knows it.
+  template <class Visitor>
+  decltype(auto) visit(Visitor&& visitor) const {
+    return std::visit([&](const auto& kind) -> decltype(auto) { return visitor(*kind); }, kind_);
+  }
+
+  // Each kind defines these four.
 
   /// One line for the plan, such as "sort by day, amount desc".
-  virtual std::string describe(const ColumnCatalog& columns) const = 0;
-
+  std::string describe(const ColumnCatalog& columns) const;
   /// Drops the work that no column in `wanted` depends on, and returns the columns that it then
   /// needs from each input. With `keep_failures`, work that can fail stays. May be called again.
-  virtual std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) = 0;
-
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) const;
+  InputNeed need(std::size_t input) const;
   /// Whether it can reject single rows. Such a step has a FailureSite.
-  virtual bool can_fail() const { return false; }
+  bool can_fail() const;
+
   /// Whether rows from this input can leave before the input has ended.
-  virtual bool streams(std::size_t /*input*/) const { return true; }
-  /// Whether it holds memory that grows with its input. Such a step gets a part of the limit.
-  virtual bool holds_rows() const { return false; }
-  virtual std::optional<Crossing> crossing(std::size_t /*input*/) const { return std::nullopt; }
+  bool streams(std::size_t input) const;
+  /// Whether it holds memory that grows with its input.
+  bool holds_rows() const;
+  std::optional<Crossing> crossing(std::size_t input) const;
 };
 
 /// How a step's rejected rows are reported. Its columns are in the batch that the step rejects.
@@ -73,8 +130,7 @@ struct Step {
   NodeId node = 0;
   /// They end in this sequence: no row arrives from one until all before it have ended.
   std::vector<StepId> inputs;
-  /// The copies of a finished plan share it.
-  std::shared_ptr<Operation> operation;
+  Operation operation;
   FailureSite failure;
 
   /// The visible columns of the output as written, which `--no-rewrite` keeps. Only a node's last
@@ -84,12 +140,23 @@ struct Step {
   ColumnSet wanted;
   std::vector<ColumnSet> needs;
 
-  /// The operation, if it is a T.
-  template <class T>
-  T* as() const {
-    return dynamic_cast<T*>(operation.get());
+  template <class Kind>
+  Kind* as() const {
+    return operation.as<Kind>();
   }
 };
+
+/// Joins lambdas into one visitor.
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+
+template <class Kind, class... Kinds>
+concept AnyOf = (... || std::is_same_v<Kind, Kinds>);
+
+std::vector<ColumnId> column_ids(std::span<const Field> fields);
+std::vector<ColumnId> column_ids(std::span<const SortKey> keys);
 
 /// "day, amount desc".
 std::string describe_order(std::span<const SortKey> keys, const ColumnCatalog& columns);

@@ -17,14 +17,6 @@
 namespace headrace {
 namespace {
 
-template <class T>
-bool has_step(const Plan& plan, bool (*test)(const T&)) {
-  return std::ranges::any_of(plan.schedule, [&](StepId id) {
-    const T* const step = plan.steps[id].as<T>();
-    return step != nullptr && test(*step);
-  });
-}
-
 Column joined(std::span<const Batch> parts, ColumnId id) {
   if (parts.size() == 1) return parts.front()[id];
   std::vector<Column> columns;
@@ -74,7 +66,10 @@ void drop_failed_groups(BodyResult& result) {
 }  // namespace
 
 bool has_impure_body(const Plan& plan) {
-  return has_step<BodyStep>(plan, [](const BodyStep& step) { return !step.pure; });
+  return std::ranges::any_of(plan.schedule, [&](StepId id) {
+    const BodyStep* const call = body_step(plan.steps[id]);
+    return call != nullptr && !call->pure;
+  });
 }
 
 RunOptions with_batches_for_bodies(RunOptions options, const Plan& plan) {
@@ -83,7 +78,7 @@ RunOptions with_batches_for_bodies(RunOptions options, const Plan& plan) {
   constexpr std::size_t kRowsWorthACall = 12'288;
   if (options.batch_rows != 0 || plan.settings.batch_rows) return options;
   for (const StepId id : plan.schedule) {
-    if (plan.steps[id].as<BodyStep>() == nullptr) continue;
+    if (body_step(plan.steps[id]) == nullptr) continue;
     const Call* const call = plan.steps[id].as<Call>();
     const std::size_t wanted = call != nullptr && !call->opaque
                                    ? std::max(kRowsWorthACall, call->batch_rows)
@@ -114,7 +109,7 @@ BodyInput select_items(const BodyInput& input, Rows items) {
 BodyCaller::BodyCaller(Run& run, const Step& step, BodyForm form)
     : run_(run),
       step_(step),
-      body_(*step.as<BodyStep>()),
+      body_(*body_step(step)),
       setting_{.node = run.node(step).name,
                .form = form,
                .arrow_types = body_.arrow_types,
@@ -133,7 +128,8 @@ BodyCaller::BodyCaller(Run& run, const Step& step, BodyForm form)
         .raise();
   }
   for (const ColumnId id : body_.reads) setting_.reads.push_back(run.plan().columns[id]);
-  if (!body_.pure && has_step<Gate>(run.plan(), [](const Gate& /*gate*/) { return true; })) {
+  const auto is_gate = [&](StepId id) { return run.plan().steps[id].as<Gate>() != nullptr; };
+  if (!body_.pure && std::ranges::any_of(run.plan().schedule, is_gate)) {
     journal_ = &run.rejections().journal(run.id_of(step));
     journal_->start_attempt();
   }

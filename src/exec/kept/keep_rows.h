@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "exec/demand.h"
 #include "plan/graph.h"
+#include "plan/steps/demand.h"
 
 namespace headrace {
 

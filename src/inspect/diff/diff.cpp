@@ -9,13 +9,13 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "dialect/readers.h"
-#include "exec/demand.h"
 #include "exec/execute.h"
 #include "inspect/diff/compare_rows.h"
 #include "inspect/diff/tables.h"
 #include "plan/bind/bind_graph.h"
 #include "plan/finish.h"
 #include "plan/planner.h"
+#include "plan/steps/demand.h"
 
 namespace headrace {
 namespace {

@@ -91,8 +91,7 @@ FailureSite Binder::failure_site(Stream& input, std::string stage,
   return site;
 }
 
-StepId Binder::add(std::unique_ptr<Operation> operation, std::vector<StepId> inputs,
-                   FailureSite site) const {
+StepId Binder::add(Operation operation, std::vector<StepId> inputs, FailureSite site) const {
   if (site.route.empty() && !inputs.empty()) site.route = plan_.steps[inputs.back()].failure.route;
   plan_.steps.push_back({node_, std::move(inputs), std::move(operation), std::move(site)});
   return plan_.steps.size() - 1;

@@ -62,8 +62,7 @@ class Binder {
   /// `strategy: continue` it numbers the rows, so that their dead letters keep this sequence.
   FailureSite failure_site(Stream& input, std::string stage, std::string_view category) const;
 
-  StepId add(std::unique_ptr<Operation> operation, std::vector<StepId> inputs,
-             FailureSite site = {}) const;
+  StepId add(Operation operation, std::vector<StepId> inputs, FailureSite site = {}) const;
   /// Returns `input` if there are no statements.
   StepId compute(StepId input, cxl::Statements statements, FailureSite site = {}) const;
 

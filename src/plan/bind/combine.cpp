@@ -116,9 +116,7 @@ class CombineBinder {
     return site;
   }
 
-  void append(std::unique_ptr<Operation> operation) {
-    out_.step = binder_.add(std::move(operation), {out_.step});
-  }
+  void append(Operation operation) { out_.step = binder_.add(std::move(operation), {out_.step}); }
 
   ColumnId int_column(std::string name) const {
     return binder_.new_column(std::move(name), {Kind::Int}).id;

@@ -42,7 +42,7 @@ GroupSteps::GroupSteps(const Binder& binder, const Stream& input, std::vector<Co
   window_->place = binder.new_column("$place", {Kind::Int}).id;
 }
 
-void GroupSteps::add(std::unique_ptr<Operation> operation, FailureSite site) {
+void GroupSteps::add(Operation operation, FailureSite site) {
   step_ = binder_.add(std::move(operation), {step_}, std::move(site));
 }
 

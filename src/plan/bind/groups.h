@@ -18,7 +18,7 @@ class GroupSteps {
   /// Runs `arguments`, and then the window.
   void add_window(cxl::Statements arguments, const FailureSite& site);
   void compute(cxl::Statements statements, const FailureSite& site);
-  void add(std::unique_ptr<Operation> operation, FailureSite site = {});
+  void add(Operation operation, FailureSite site = {});
 
   /// Both return the last step.
   StepId in_row_sequence();

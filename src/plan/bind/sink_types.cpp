@@ -79,7 +79,7 @@ class Origins {
           copy({&each.expr->column, 1}, each.target);
         }
       }
-    } else if (const BodyStep* body = step.as<BodyStep>()) {
+    } else if (const BodyStep* body = body_step(step)) {
       for (std::size_t i = 0; i < body->writes.size(); ++i) {
         const ColumnSpec& spec = body->declared.columns[i];
         if (!spec.multiple && !spec.precision && !spec.stored) continue;

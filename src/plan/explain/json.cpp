@@ -22,7 +22,7 @@ Json order_json(const Plan& plan, const Order& order) {
 }
 
 void add_body(const Plan& plan, const Step& step, Json& json) {
-  const BodyStep& body = *step.as<BodyStep>();
+  const BodyStep& body = *body_step(step);
   const Call* const call = step.as<Call>();
   json["body"] = call == nullptr ? "groups" : call->opaque ? "opaque" : "declared";
   if (!body.function.empty()) json["function"] = body.function;
@@ -179,7 +179,7 @@ std::string explain_json(const Plan& plan, const ExplainOptions& options) {
   for (const char* list : {"nodes", "stages", "crossings", "rewrites"}) json[list] = Json::array();
   for (NodeId id = 0; id < plan.nodes.size(); ++id) json["nodes"].push_back(node_json(facts, id));
   for (const Step& step : plan.steps) {
-    if (step.as<BodyStep>() != nullptr) add_body(plan, step, json["nodes"][step.node]);
+    if (body_step(step) != nullptr) add_body(plan, step, json["nodes"][step.node]);
   }
   for (std::size_t stage = 0; stage < facts.graph.stages.size(); ++stage) {
     json["stages"].push_back(stage_json(facts, stage));

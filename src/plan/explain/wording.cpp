@@ -114,7 +114,7 @@ std::vector<std::string> actions_of(const Plan& plan, const Step& step) {
   if (step.as<Number>() != nullptr) return {};
   if (const Compute* compute = step.as<Compute>()) return actions_of(plan, step, *compute);
   if (const Read* read = step.as<Read>()) return actions_of(plan, *read);
-  std::vector<std::string> lines = {plain_words(step.operation->describe(plan.columns))};
+  std::vector<std::string> lines = {plain_words(step.operation.describe(plan.columns))};
   if (const Write* write = step.as<Write>(); write != nullptr && write->any_row_order) {
     lines.emplace_back("no merge by position: pieces are written as they finish");
   }
@@ -126,7 +126,7 @@ std::vector<std::string> actions_of(const Plan& plan, const Step& step) {
         "you can: filter and select before it, or declare the fields that it `reads` and `writes` "
         "(in Python, `map_batches`)");
   }
-  if (const BodyStep* body = step.as<BodyStep>(); body != nullptr && body->calls_in_sequence()) {
+  if (const BodyStep* body = body_step(step); body != nullptr && body->calls_in_sequence()) {
     lines.emplace_back(
         "not declared `pure`, so it is called in row sequence, by one worker at a time");
   }

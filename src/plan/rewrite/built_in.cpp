@@ -49,7 +49,7 @@ void note_shared_read(Plan& plan, const Step& step, std::span<const Step* const>
 /// Where it matters most: before a step that holds its rows.
 void note_narrow_input(Plan& plan, const Step& step) {
   const PlannedNode& node = plan.nodes[step.node];
-  if (!step.operation->holds_rows() || step.as<Aggregate>() != nullptr || node.inputs.size() != 1)
+  if (!step.operation.holds_rows() || step.as<Aggregate>() != nullptr || node.inputs.size() != 1)
     return;
   std::vector<ColumnId> dropped;
   for (const Field& field : plan.nodes[node.inputs[0]].ports.front().schema.fields) {
@@ -62,7 +62,7 @@ void note_narrow_input(Plan& plan, const Step& step) {
 
 void note_partial_totals(Plan& plan, const Step& step) {
   const Aggregate* aggregate = step.as<Aggregate>();
-  if (aggregate == nullptr || !aggregate->crossing(0)) return;
+  if (aggregate == nullptr || step.operation.streams(0)) return;
   plan.rewrites.push_back({"partial_aggregation", step.node, true,
                            "each worker totals its own rows, and only those totals cross"});
 }

@@ -45,7 +45,7 @@ FilterMove ahead_of_added_rows(const Plan& plan, const Step& step, const cxl::Ex
 }  // namespace
 
 bool guards_dead_letters(const Plan& plan, const Step& step) {
-  return plan.settings.errors.continues && step.operation->can_fail();
+  return plan.settings.errors.continues && step.operation.can_fail();
 }
 
 FilterMove declined_for_dead_letters(const Plan& plan, const Step& step, std::string_view rule) {
@@ -67,7 +67,7 @@ FilterMove move_filter_through(const Plan& plan, const Step& step, const cxl::Ex
   }
   if (step.as<Merge>() != nullptr) return to_each_input(plan, step, condition);
   if (step.as<Aggregate>() != nullptr) return move_filter_below_aggregate(plan, step, condition);
-  if (step.as<BodyStep>() != nullptr) return move_filter_past_function(plan, step, condition);
+  if (body_step(step) != nullptr) return move_filter_past_function(plan, step, condition);
   if (const auto* window = step.as<Window>()) {
     return move_filter_below_groups(plan, step, window->keys, condition, "filter_below_window");
   }

@@ -7,7 +7,7 @@ namespace headrace {
 FilterMove move_filter_past_function(const Plan& plan, const Step& step,
                                      const cxl::ExprPtr& condition) {
   constexpr std::string_view kRule = "filter_past_function";
-  const BodyStep& call = *step.as<BodyStep>();
+  const BodyStep& call = *body_step(step);
   const std::string& name = plan.nodes[step.node].name;
   if (const Call* rows = step.as<Call>(); rows != nullptr && rows->opaque) {
     return FilterMove::declined(

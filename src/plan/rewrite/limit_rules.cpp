@@ -40,7 +40,7 @@ struct Feed {
   }
   bool can_fail() const {
     return std::ranges::any_of(rowwise,
-                               [](const Step* step) { return step->operation->can_fail(); });
+                               [](const Step* step) { return step->operation.can_fail(); });
   }
 };
 

@@ -32,7 +32,7 @@ bool is_opaque(const Step& step) {
 }
 
 bool shows_rows_in_letters(const Plan& plan, const Step& step) {
-  return plan.settings.errors.continues && step.operation->can_fail() && !step.failure.row.empty();
+  return plan.settings.errors.continues && step.operation.can_fail() && !step.failure.row.empty();
 }
 
 /// Narrowing drops work, so a copy is asked. A step of another kind is taken to need what it has.
@@ -49,7 +49,7 @@ std::vector<ColumnSet> needs_of_copy(const Step& step, const ColumnSet& wanted, 
 std::vector<ColumnSet> needs_without_whole_rows(const Plan& plan, const Step& step,
                                                 ColumnSet wanted) {
   const bool continues = plan.settings.errors.continues;
-  if (step.operation->can_fail() && !step.inputs.empty()) {
+  if (step.operation.can_fail() && !step.inputs.empty()) {
     FailureSite site = step.failure;
     if (continues) site.row.clear();
     wanted.insert(site.columns());

@@ -86,10 +86,16 @@ std::vector<ColumnSet> Aggregate::narrow(const ColumnSet& wanted, bool keep_fail
   return {inputs()};
 }
 
-std::optional<Crossing> Aggregate::crossing(std::size_t input) const {
-  if (streams(input)) return std::nullopt;
-  if (keys.empty()) return Crossing{Crossing::Kind::Gather, {}};
-  return Crossing{method == Method::Hash ? Crossing::Kind::Hash : Crossing::Kind::Range, key_ids()};
+InputNeed Aggregate::need(std::size_t /*input*/) const {
+  if (takes == Takes::Results) return {};
+  if (keys.empty()) {
+    const bool is_constant = method == Method::Streaming && !keeps_values();
+    return {Need::AllRows, {}, is_constant ? Buffering::Consumes : Buffering::Blocks};
+  }
+  if (method == Method::Streaming) {
+    return {Need::Runs, key_ids(), keeps_values() ? Buffering::Holds : Buffering::None};
+  }
+  return {method == Method::Hash ? Need::Groups : Need::Ranges, key_ids(), Buffering::Blocks};
 }
 
 }  // namespace headrace

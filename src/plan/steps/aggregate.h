@@ -28,7 +28,7 @@ struct Total {
 
 /// One row for each group: the keys, under their input ids, and the totals. Equal keys can be
 /// written differently (1.0 and 1.00, 0 and -0), and a group shows one form for all of them.
-struct Aggregate final : Operation {
+struct Aggregate {
   enum class Method : std::uint8_t {
     Streaming,  ///< A group's rows are neighbours.
     Merging,    ///< They are so within each file. The files' partial totals are merged.
@@ -79,14 +79,10 @@ struct Aggregate final : Operation {
   /// All that it reads.
   ColumnSet inputs() const;
 
-  std::string describe(const ColumnCatalog& columns) const override;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
-  bool can_fail() const override;
-  bool streams(std::size_t /*input*/) const override {
-    return (method == Method::Streaming && !keys.empty()) || takes == Takes::Results;
-  }
-  bool holds_rows() const override { return method != Method::Streaming || keeps_values(); }
-  std::optional<Crossing> crossing(std::size_t input) const override;
+  std::string describe(const ColumnCatalog& columns) const;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
+  bool can_fail() const;
+  InputNeed need(std::size_t input) const;
 };
 
 }  // namespace headrace

@@ -8,7 +8,7 @@ namespace headrace {
 
 class FunctionBody;
 
-struct BodyStep : Operation {
+struct BodyStep {
   /// Without it the step can be planned, but not run.
   std::shared_ptr<const FunctionBody> body;
   std::string function;  ///< `module:function`, if the pipeline names it.
@@ -25,7 +25,7 @@ struct BodyStep : Operation {
   /// Whether calls come one at a time and in row sequence, so that the body may keep state.
   bool calls_in_sequence() const { return !pure && processes == 0; }
 
-  bool can_fail() const override { return true; }
+  static bool can_fail() { return true; }
 
  protected:
   /// "a pure body, scoring:score,".
@@ -36,7 +36,7 @@ struct BodyStep : Operation {
 };
 
 /// Hands rows to a body, and adds the columns that it returns for them.
-struct Call final : BodyStep {
+struct Call : BodyStep {
   /// The author has not said what it reads: it takes whole records and makes new ones.
   bool opaque = false;
   /// The undeclared columns of those records.
@@ -44,21 +44,27 @@ struct Call final : BodyStep {
   /// The most rows in a call. With 0, as many as in a batch.
   std::size_t batch_rows = 0;
 
-  std::string describe(const ColumnCatalog& columns) const override;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
+  std::string describe(const ColumnCatalog& columns) const;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
+  static InputNeed need(std::size_t /*input*/) { return {}; }
 };
 
 /// Hands each group to a body, and gives the rows that it returns. Rows come with each group
 /// together. Columns that the body does not write hold the values of the group's first row.
-struct GroupCall final : BodyStep {
+struct GroupCall : BodyStep {
   std::vector<Field> keys;
 
   std::vector<ColumnId> key_ids() const;
 
-  std::string describe(const ColumnCatalog& columns) const override;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
-  /// One group's.
-  bool holds_rows() const override { return true; }
+  std::string describe(const ColumnCatalog& columns) const;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
+  InputNeed need(std::size_t /*input*/) const { return {Need::Runs, key_ids(), Buffering::Holds}; }
 };
+
+/// The step's operation, if it is a Call or a GroupCall.
+inline const BodyStep* body_step(const Step& step) {
+  if (const Call* call = step.as<Call>()) return call;
+  return step.as<GroupCall>();
+}
 
 }  // namespace headrace

@@ -6,14 +6,15 @@
 namespace headrace {
 
 /// Runs CXL statements on each row. Its input's columns pass through.
-struct Compute final : Operation {
+struct Compute {
   explicit Compute(cxl::Statements body) : statements(std::move(body)) {}
 
   cxl::Statements statements;
 
-  std::string describe(const ColumnCatalog& columns) const override;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
-  bool can_fail() const override;
+  std::string describe(const ColumnCatalog& columns) const;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
+  bool can_fail() const;
+  static InputNeed need(std::size_t /*input*/) { return {}; }
 };
 
 /// The `level` of a Trace that stands for a validation of severity `warn`. Its rows are counted.

@@ -12,9 +12,4 @@ std::vector<ColumnSet> Distinct::narrow(const ColumnSet& wanted, bool /*keep_fai
   return {needs};
 }
 
-std::optional<Crossing> Distinct::crossing(std::size_t /*input*/) const {
-  if (grouped) return std::nullopt;
-  return Crossing{Crossing::Kind::Hash, keys};
-}
-
 }  // namespace headrace

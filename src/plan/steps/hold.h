@@ -5,19 +5,19 @@
 namespace headrace {
 
 /// Keeps rows until their reader is ready for them.
-struct Hold final : Operation {
+struct Hold {
   explicit Hold(std::string_view when) : until(when) {}
 
   std::string_view until;  ///< Must be a literal.
 
-  std::string describe(const ColumnCatalog& /*columns*/) const override {
+  std::string describe(const ColumnCatalog& /*columns*/) const {
     return "hold rows until " + std::string(until);
   }
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool /*keep_failures*/) override {
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool /*keep_failures*/) {
     return {wanted};
   }
-  bool streams(std::size_t /*input*/) const override { return false; }
-  bool holds_rows() const override { return true; }
+  static InputNeed need(std::size_t /*input*/) { return {Need::AnyRows, {}, Buffering::Blocks}; }
+  static bool can_fail() { return false; }
 };
 
 }  // namespace headrace

@@ -79,11 +79,6 @@ bool Join::can_fail() const {
   });
 }
 
-std::optional<Crossing> Join::crossing(std::size_t input) const {
-  if (input == kDriver) return std::nullopt;
-  return Crossing{Crossing::Kind::Broadcast, {}};
-}
-
 std::string PickMatch::describe(const ColumnCatalog& /*columns*/) const {
   return formatted("pick each driver row's fullest combination ({})", describe_rules(rules));
 }

@@ -71,7 +71,7 @@ struct MatchRules {
 
 /// Pairs each driver row with the build rows that pass all conditions. Rows leave in driver
 /// sequence, and a row's matches in build sequence. The driver's columns pass through.
-struct Join final : Operation {
+struct Join {
   static constexpr std::size_t kBuild = 0;
   static constexpr std::size_t kDriver = 1;
 
@@ -99,19 +99,19 @@ struct Join final : Operation {
   /// The output ids of `build_columns`.
   ColumnSet build_outputs() const;
 
-  std::string describe(const ColumnCatalog& columns) const override;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
+  std::string describe(const ColumnCatalog& columns) const;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
   /// It rejects only driver rows.
-  bool can_fail() const override;
-  bool streams(std::size_t input) const override { return input == kDriver; }
-  bool holds_rows() const override { return true; }
-  std::optional<Crossing> crossing(std::size_t input) const override;
+  bool can_fail() const;
+  static InputNeed need(std::size_t input) {
+    return input == kBuild ? InputNeed{Need::Everywhere, {}, Buffering::Blocks} : InputNeed{};
+  }
 };
 
 /// Follows a chain of Joins in which a later one reads the build side of an earlier one, so that
 /// only now is it known which combinations are complete. Of the rows that one driver row became,
 /// those count in which most inputs matched.
-struct PickMatch final : Operation {
+struct PickMatch {
   ColumnId position{};             ///< Of the first Join.
   std::vector<ColumnId> outcomes;  ///< Of each Join.
   MatchRules rules;
@@ -120,13 +120,15 @@ struct PickMatch final : Operation {
   ColumnId misses{};
   ColumnId ties{};
 
-  std::string describe(const ColumnCatalog& columns) const override;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
+  std::string describe(const ColumnCatalog& columns) const;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
+  InputNeed need(std::size_t /*input*/) const { return {Need::Runs, {position}}; }
+  static bool can_fail() { return false; }
 };
 
 /// Follows a Join. Of the rows that one driver row became it keeps the first, and adds an array
 /// that holds a map for each match.
-struct CollectMatches final : Operation {
+struct CollectMatches {
   ColumnId position{};
   ColumnId outcome{};
   std::vector<Field> fields;  ///< Of each map.
@@ -135,20 +137,23 @@ struct CollectMatches final : Operation {
   /// An Int column for its own use: the memory that the array takes.
   ColumnId bytes{};
 
-  std::string describe(const ColumnCatalog& columns) const override;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
-  /// One driver row's matches.
-  bool holds_rows() const override { return true; }
+  std::string describe(const ColumnCatalog& columns) const;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
+  InputNeed need(std::size_t /*input*/) const { return {Need::Runs, {position}, Buffering::Holds}; }
+  static bool can_fail() { return false; }
 };
 
 /// Ends the run if more than `rows` rows pass.
-struct RowCap final : Operation {
+struct RowCap {
   explicit RowCap(std::uint64_t most) : rows(most) {}
 
   std::uint64_t rows;
 
-  std::string describe(const ColumnCatalog& columns) const override;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
+  std::string describe(const ColumnCatalog& columns) const;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
+  /// On a cluster, the coordinator adds up what the tasks let pass.
+  static InputNeed need(std::size_t /*input*/) { return {}; }
+  static bool can_fail() { return false; }
 };
 
 }  // namespace headrace

@@ -5,7 +5,7 @@
 namespace headrace {
 
 /// All rows of the first input, then all of the second, and so on.
-struct Merge final : Operation {
+struct Merge {
   struct Output {
     ColumnId id{};
     std::vector<ColumnId> from;  ///< For each input, its column of the same kind.
@@ -14,8 +14,10 @@ struct Merge final : Operation {
   std::size_t input_count = 0;
   std::vector<Output> outputs;
 
-  std::string describe(const ColumnCatalog& columns) const override;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
+  std::string describe(const ColumnCatalog& columns) const;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
+  static InputNeed need(std::size_t /*input*/) { return {}; }
+  static bool can_fail() { return false; }
 };
 
 }  // namespace headrace

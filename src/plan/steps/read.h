@@ -20,7 +20,7 @@ inline constexpr std::string_view kRow = "$source.row";
 }  // namespace source_column
 
 /// Reads a Source's files, and checks every declared type and the declared order.
-struct Read final : Operation {
+struct Read {
   /// Its one "file" is then `table`. Without that it can be planned, but not run.
   bool in_memory = false;
   std::shared_ptr<const MemoryTable> table;
@@ -65,11 +65,14 @@ struct Read final : Operation {
   /// Their names in a file.
   std::vector<std::string> folder_keys() const;
 
-  std::string describe(const ColumnCatalog& columns) const override;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
-  bool can_fail() const override { return true; }
-  /// Repairing a file sorts it.
-  bool holds_rows() const override { return repair_unsorted && !declared_order.empty(); }
+  std::string describe(const ColumnCatalog& columns) const;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
+  static bool can_fail() { return true; }
+  /// It has no input, but holds rows while it sorts a file to repair its order.
+  InputNeed need(std::size_t /*input*/) const {
+    return {.buffering =
+                repair_unsorted && !declared_order.empty() ? Buffering::Holds : Buffering::None};
+  }
 };
 
 }  // namespace headrace

@@ -16,10 +16,4 @@ std::vector<ColumnSet> Sort::narrow(const ColumnSet& wanted, bool /*keep_failure
   return {needs};
 }
 
-std::optional<Crossing> Sort::crossing(std::size_t /*input*/) const {
-  Crossing crossing{Crossing::Kind::Range, {}};
-  for (const SortKey& key : keys) crossing.keys.push_back(key.column);
-  return crossing;
-}
-
 }  // namespace headrace

@@ -6,7 +6,7 @@ namespace headrace {
 
 /// Follows each row with a new one for each rule that it triggers. Columns that are not among
 /// `outputs` are the same in all of them.
-struct Synthesize final : Operation {
+struct Synthesize {
   struct Output {
     ColumnId id{};
     /// Its column, all of one kind, for the original row and then for each rule's.
@@ -17,8 +17,10 @@ struct Synthesize final : Operation {
   std::vector<ColumnId> triggers;
   std::vector<Output> outputs;
 
-  std::string describe(const ColumnCatalog& columns) const override;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
+  std::string describe(const ColumnCatalog& columns) const;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
+  static InputNeed need(std::size_t /*input*/) { return {}; }
+  static bool can_fail() { return false; }
 };
 
 }  // namespace headrace

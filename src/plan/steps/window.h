@@ -9,7 +9,7 @@ namespace headrace {
 
 /// Adds to each row values that depend on its group. Rows come with each group together and in
 /// `order`, and leave as they came.
-struct Window final : Operation {
+struct Window {
   /// A value that depends on the row's place in its group.
   struct Running {
     cxl::WindowFunction function{};
@@ -29,21 +29,23 @@ struct Window final : Operation {
   /// An Int column for its own use.
   ColumnId place{};
 
-  std::string describe(const ColumnCatalog& columns) const override;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
-  bool can_fail() const override;
-  /// One group's.
-  bool holds_rows() const override { return true; }
+  std::string describe(const ColumnCatalog& columns) const;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
+  bool can_fail() const;
+  InputNeed need(std::size_t /*input*/) const { return {Need::Runs, keys, Buffering::Holds}; }
 };
 
 /// A stable sort by `keys` within each group, for rows that come sorted by `groups`.
-struct SortWithinGroups final : Operation {
+struct SortWithinGroups {
   std::vector<SortKey> groups;
   std::vector<SortKey> keys;
 
-  std::string describe(const ColumnCatalog& columns) const override;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
-  bool holds_rows() const override { return true; }
+  std::string describe(const ColumnCatalog& columns) const;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
+  InputNeed need(std::size_t /*input*/) const {
+    return {Need::Runs, column_ids(groups), Buffering::Holds};
+  }
+  static bool can_fail() { return false; }
 };
 
 }  // namespace headrace

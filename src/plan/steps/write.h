@@ -10,7 +10,7 @@
 namespace headrace {
 
 /// Writes rows to a Sink's files, and passes on those that it wrote.
-struct Write final : Operation {
+struct Write {
   /// Where one written column gets its values.
   struct Source {
     std::optional<ColumnId> id;
@@ -60,9 +60,12 @@ struct Write final : Operation {
   IfExists if_exists = IfExists::Overwrite;
   int unique_suffix_width = 0;
 
-  std::string describe(const ColumnCatalog& columns) const override;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures) override;
-  bool can_fail() const override;
+  std::string describe(const ColumnCatalog& columns) const;
+  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
+  bool can_fail() const;
+  InputNeed need(std::size_t /*input*/) const {
+    return {partition_keys.empty() ? Need::AnyRows : Need::Runs, column_ids(partition_keys)};
+  }
 };
 
 }  // namespace headrace

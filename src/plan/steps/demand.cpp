@@ -1,4 +1,4 @@
-#include "exec/demand.h"
+#include "plan/steps/demand.h"
 
 #include <utility>
 

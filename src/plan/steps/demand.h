@@ -5,29 +5,29 @@
 #include <memory>
 #include <vector>
 
-#include "exec/operator.h"
 #include "plan/plan.h"
 
 namespace headrace {
 
+class Operator;
 class Run;
 
 /// A step whose operator the caller brings. It is made anew each time the run starts again.
-struct Demand final : Operation {
+struct Demand {
   /// What it takes from each input.
   std::vector<ColumnSet> columns;
   std::function<std::unique_ptr<Operator>(Run&, const Step&)> make_operator;
   /// Whether the operator keeps rows, and so needs a share of the memory limit.
   bool takes_memory = true;
 
-  std::string describe(const ColumnCatalog& /*columns*/) const override {
-    return "hand rows to the caller";
-  }
-  std::vector<ColumnSet> narrow(const ColumnSet& /*wanted*/, bool /*keep_failures*/) override {
+  std::string describe(const ColumnCatalog& /*columns*/) const { return "hand rows to the caller"; }
+  std::vector<ColumnSet> narrow(const ColumnSet& /*wanted*/, bool /*keep_failures*/) {
     return columns;
   }
-  bool streams(std::size_t /*input*/) const override { return !takes_memory; }
-  bool holds_rows() const override { return takes_memory; }
+  InputNeed need(std::size_t /*input*/) const {
+    return {Need::InCaller, {}, takes_memory ? Buffering::Blocks : Buffering::None};
+  }
+  static bool can_fail() { return false; }
 };
 
 /// In a plan that is bound but not finished, puts the demand in the place of every Sink. Then only

@@ -1,0 +1,20 @@
+// Every kind of step, for the passes that visit them all.
+#pragma once
+
+#include "plan/steps/aggregate.h"
+#include "plan/steps/call.h"
+#include "plan/steps/compute.h"
+#include "plan/steps/demand.h"
+#include "plan/steps/distinct.h"
+#include "plan/steps/exchange.h"
+#include "plan/steps/gate.h"
+#include "plan/steps/hold.h"
+#include "plan/steps/join.h"
+#include "plan/steps/limit.h"
+#include "plan/steps/merge.h"
+#include "plan/steps/number.h"
+#include "plan/steps/read.h"
+#include "plan/steps/sort.h"
+#include "plan/steps/synthesize.h"
+#include "plan/steps/window.h"
+#include "plan/steps/write.h"
