@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "cluster/caller_tables.h"
-#include "cluster/distributed_plan.h"
-#include "cluster/renumbering.h"
-#include "cluster/shipment.h"
-#include "cluster/task_failure.h"
+#include "cluster/coordinator/renumbering.h"
+#include "cluster/exchange/exchange_file.h"
+#include "cluster/plan/distributed_plan.h"
+#include "cluster/worker/task_failure.h"
 #include "exec/sink/publisher.h"
 #include "exec/source/order_check.h"
 #include "exec/tally.h"
@@ -68,7 +68,7 @@ struct Letters {
   /// The partitions of its file.
   enum Part : std::uint8_t { Recurring, OfCauses, FailedIds, PartCount };
 
-  Shipment file;
+  ExchangeFile file;
   LetterCounts recurring;
   LetterCounts of_causes;
   bool has_failed_groups = false;
@@ -80,7 +80,7 @@ struct Letters {
 
 struct Briefing {
   /// By Exchange, in row sequence.
-  std::map<StepId, std::vector<Shipment>> senders = {};
+  std::map<StepId, std::vector<ExchangeFile>> senders = {};
   std::vector<FileCounts> files = {};
   /// From each earlier attempt that saw groups fail.
   std::vector<std::vector<Letters>> earlier_letters = {};
@@ -197,7 +197,7 @@ struct PieceFindings {
 
 /// What a task sent to one Exchange.
 struct Sent {
-  Shipment file;
+  ExchangeFile file;
   /// For groups and seams: how many rows at the front have the first key.
   std::uint64_t first_group = 0;
   /// For a range: the keys of some rows, and which rows those are.

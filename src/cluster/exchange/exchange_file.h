@@ -15,7 +15,7 @@
 
 namespace headrace::cluster {
 
-struct Shipment {
+struct ExchangeFile {
   /// Empty if there are no rows.
   std::string path;
   std::uint64_t footer = 0;
@@ -38,13 +38,13 @@ struct Partition {
   static auto fields(auto& self) { return std::tie(self.blocks, self.first_keys); }
 };
 
-class ShipmentWriter {
+class ExchangeFileWriter {
  public:
-  explicit ShipmentWriter(std::string path) : path_(std::move(path)) {}
+  explicit ExchangeFileWriter(std::string path) : path_(std::move(path)) {}
 
   /// Thread-safe.
   Block write(const Batch& batch);
-  Shipment close(std::span<const Partition> partitions);
+  ExchangeFile close(std::span<const Partition> partitions);
 
  private:
   std::string path_;
@@ -54,9 +54,9 @@ class ShipmentWriter {
 };
 
 /// Thread-safe.
-class ShipmentReader {
+class ExchangeFileReader {
  public:
-  explicit ShipmentReader(const Shipment& shipment);
+  explicit ExchangeFileReader(const ExchangeFile& file);
 
   Partition partition(std::size_t index) const;
   Batch read(Block block) const;

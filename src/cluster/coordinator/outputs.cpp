@@ -1,4 +1,4 @@
-#include "cluster/outputs.h"
+#include "cluster/coordinator/outputs.h"
 
 #include <algorithm>
 #include <cstdio>

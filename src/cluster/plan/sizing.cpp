@@ -1,4 +1,4 @@
-#include "cluster/sizing.h"
+#include "cluster/plan/sizing.h"
 
 #include <algorithm>
 

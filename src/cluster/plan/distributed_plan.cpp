@@ -1,4 +1,4 @@
-#include "cluster/distributed_plan.h"
+#include "cluster/plan/distributed_plan.h"
 
 #include <algorithm>
 

@@ -1,13 +1,13 @@
-#include "cluster/run_task.h"
+#include "cluster/worker/run_task.h"
 
 #include <algorithm>
 
 #include "base/clock.h"
 #include "base/paths.h"
 #include "base/strings.h"
+#include "cluster/exchange/exchange_operators.h"
+#include "cluster/exchange/task_letters.h"
 #include "cluster/parts.h"
-#include "cluster/task_letters.h"
-#include "cluster/transfer_operators.h"
 #include "exec/arrow_memory.h"
 #include "exec/dataflow.h"
 #include "exec/failure/rejections.h"
@@ -197,8 +197,8 @@ class TaskRun {
     for (const StepId id : plan_.schedule) {
       if (id < planned_.distributed.plan.steps.size()) result_.steps[id].rows_out = rows_out[id];
     }
-    ship_seams();
-    result_.letters = ship_letters(run, prefix_ + "letters");
+    send_seams();
+    result_.letters = send_letters(run, prefix_ + "letters");
     result_.tallies = std::move(share_.tallies);
     hand_over(run);
   }
@@ -216,11 +216,11 @@ class TaskRun {
                          briefing_.renumbering);
   }
 
-  void ship_seams() {
+  void send_seams() {
     for (const ClusterStage& stage : planned_.distributed.stages) {
       if (!stage.seams_of || !share_.seams.contains(*stage.seams_of)) continue;
       const StepId id = stage.inputs.front();
-      ShipmentWriter file(prefix_ + std::to_string(id));
+      ExchangeFileWriter file(prefix_ + std::to_string(id));
       Partition groups;
       for (const Batch& group : share_.seams.at(*stage.seams_of)) {
         if (!group.empty()) groups.blocks.push_back(file.write(group));

@@ -1,4 +1,4 @@
-#include "cluster/shipment.h"
+#include "cluster/exchange/exchange_file.h"
 
 #include "cluster/wire.h"
 #include "exec/sink/file_system.h"
@@ -14,7 +14,7 @@ T read_record(const SpillFile& file, std::uint64_t place) {
 
 }  // namespace
 
-Block ShipmentWriter::write(const Batch& batch) {
+Block ExchangeFileWriter::write(const Batch& batch) {
   if (const std::scoped_lock lock(opening_); !file_) {
     file_.emplace(uncounted_, file_system::create(path_, path_));
   }
@@ -27,30 +27,30 @@ Block ShipmentWriter::write(const Batch& batch) {
   return block;
 }
 
-Shipment ShipmentWriter::close(std::span<const Partition> partitions) {
+ExchangeFile ExchangeFileWriter::close(std::span<const Partition> partitions) {
   if (!file_) return {};
-  Shipment shipment{path_};
+  ExchangeFile file{path_};
   std::vector<std::uint64_t> places;
   for (const Partition& partition : partitions) {
     places.push_back(file_->append(to_wire(partition)));
-    for (const Block block : partition.blocks) shipment.rows += block.rows;
+    for (const Block block : partition.blocks) file.rows += block.rows;
   }
-  shipment.footer = file_->append(to_wire(places));
-  shipment.bytes = file_->size();
+  file.footer = file_->append(to_wire(places));
+  file.bytes = file_->size();
   file_->flush();
   // On a network file system, closing is what shows the bytes to other machines.
   file_.reset();
-  return shipment;
+  return file;
 }
 
-ShipmentReader::ShipmentReader(const Shipment& shipment)
-    : file_(uncounted_, File::open_for_reading(shipment.path)),
-      partitions_(read_record<std::vector<std::uint64_t>>(file_, shipment.footer)) {}
+ExchangeFileReader::ExchangeFileReader(const ExchangeFile& file)
+    : file_(uncounted_, File::open_for_reading(file.path)),
+      partitions_(read_record<std::vector<std::uint64_t>>(file_, file.footer)) {}
 
-Partition ShipmentReader::partition(std::size_t index) const {
+Partition ExchangeFileReader::partition(std::size_t index) const {
   return read_record<Partition>(file_, partitions_.at(index));
 }
 
-Batch ShipmentReader::read(Block block) const { return decode_batch(file_.read(block.place)); }
+Batch ExchangeFileReader::read(Block block) const { return decode_batch(file_.read(block.place)); }
 
 }  // namespace headrace::cluster

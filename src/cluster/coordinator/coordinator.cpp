@@ -1,4 +1,4 @@
-#include "cluster/coordinator.h"
+#include "cluster/coordinator/coordinator.h"
 
 #include <algorithm>
 #include <ranges>
@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/paths.h"
 #include "base/strings.h"
-#include "cluster/run_task.h"
+#include "cluster/worker/run_task.h"
 #include "exec/arrow_memory.h"
 #include "exec/body/body_operators.h"
 #include "exec/failure/thresholds.h"
@@ -136,14 +136,14 @@ RunResult Coordinator::run() {
   std::uint64_t bytes_spilled = 0;
   for (; !attempt(); ++restarts) {
     abandoned_seconds = stopwatch.seconds();
-    bytes_spilled += attempt_->ledger.totals.bytes_spilled;
+    bytes_spilled += attempt_->report.totals.bytes_spilled;
     discard_attempt();
   }
   report_warnings(/*has_ended=*/true);
   if (restarts > 0) warn_of_restarts(plan, restarts, options_);
 
-  RunResult result = attempt_->ledger.totals;
-  Measurements& measured = attempt_->ledger.measurements;
+  RunResult result = attempt_->report.totals;
+  Measurements& measured = attempt_->report.measurements;
   for (const FileCounts& file : inputs_.counts()) result.file_rows.push_back(file.rows);
   check_min_rows(plan, result.file_rows);
   attempt_->outputs.publish(rounds_, options_, result);
@@ -227,7 +227,7 @@ bool Coordinator::run_stages() {
 
 std::vector<PlacedTask> Coordinator::tasks_of(StageId stage) {
   if (!planned_.distributed.stages[stage].read)
-    return share_out(planned_, stage, attempt_->deliveries);
+    return assign_tasks(planned_, stage, attempt_->deliveries);
   std::vector<PlacedTask> tasks;
   for (Task& task : inputs_.tasks(stage))
     tasks.push_back({(2 * tasks.size()) + 1, std::move(task)});
@@ -270,7 +270,7 @@ bool Coordinator::run_stage(StageId id, std::vector<PlacedTask> placed) {
     accept(placed[i].place, tasks[i], std::move(results[i]));
   }
   try {
-    attempt_->ledger.check_row_caps();
+    attempt_->report.check_row_caps();
   } catch (const Error& error) {
     failure = {TaskFailure::of(error)};
   }
@@ -278,12 +278,12 @@ bool Coordinator::run_stage(StageId id, std::vector<PlacedTask> placed) {
   if (stage.read && inputs_.has_new_inversion()) throw Failure{};
   for (const StepId input : stage.inputs) {
     // Rows that were not in the order that their sender vouched for would be passed over.
-    const StepMeasurements& crossed = attempt_->ledger.measurements.steps[input];
+    const StepMeasurements& crossed = attempt_->report.measurements.steps[input];
     HEADRACE_CHECK(stage.runs_here || distributed.transfer(input).most_rows ||
                    crossed.rows_out == crossed.inputs.front().pieces.rows);
   }
   discard_crossings(stage.inputs);
-  attempt_->ledger.add_seconds(id, stopwatch.seconds());
+  attempt_->report.add_seconds(id, stopwatch.seconds());
   return true;
 }
 
@@ -292,7 +292,7 @@ Briefing Coordinator::briefing_for(const Task& task) {
   for (const ClusterStage* stage : stages_of(planned_.distributed, task)) {
     for (const std::vector<StepId>* transfers : {&stage->inputs, &stage->broadcasts}) {
       for (const StepId id : *transfers) {
-        std::vector<Shipment>& senders = briefing.senders[id];
+        std::vector<ExchangeFile>& senders = briefing.senders[id];
         for (const auto& [place, sent] : attempt_->deliveries[id]) senders.push_back(sent.file);
       }
     }
@@ -302,7 +302,7 @@ Briefing Coordinator::briefing_for(const Task& task) {
 
 void Coordinator::accept(Place place, const Task& task, TaskResult result) {
   for (const auto& [level, line] : result.traces) options_.trace(level, line);
-  attempt_->ledger.add(task, result);
+  attempt_->report.add(task, result);
   if (result.failure) return;
   attempt_->outputs.add(place, result);
   if (result.letters.file.rows > 0) attempt_->letters.push_back(std::move(result.letters));
@@ -378,7 +378,7 @@ TaskFailure Coordinator::exact_error(Failure failure) {
 
 void Coordinator::report_warnings(bool has_ended) const {
   for (const Diagnostic& warning : inputs_.repairs()) options_.warn(warning);
-  for (const Diagnostic& warning : attempt_->ledger.warnings(has_ended)) options_.warn(warning);
+  for (const Diagnostic& warning : attempt_->report.warnings(has_ended)) options_.warn(warning);
 }
 
 }  // namespace headrace::cluster

@@ -1,4 +1,4 @@
-#include "cluster/renumbering.h"
+#include "cluster/coordinator/renumbering.h"
 
 namespace headrace::cluster {
 

@@ -2,7 +2,7 @@
 #include <deque>
 #include <ranges>
 
-#include "cluster/transfer_operators.h"
+#include "cluster/exchange/exchange_operators.h"
 #include "exec/run.h"
 #include "exec/worker.h"
 
@@ -13,8 +13,8 @@ using Route = Exchange::Route;
 
 class SliceReceiver final : public Operator {
  public:
-  SliceReceiver(Run& run, const Exchange& transfer, Slice slice, std::span<const Shipment> senders,
-                const Renumbering& renumbering)
+  SliceReceiver(Run& run, const Exchange& transfer, Slice slice,
+                std::span<const ExchangeFile> senders, const Renumbering& renumbering)
       : run_(run),
         transfer_(transfer),
         slice_(std::move(slice)),
@@ -55,10 +55,10 @@ class SliceReceiver final : public Operator {
   };
 
   void open(std::size_t sender) {
-    const Shipment& shipment = senders_[sender];
-    const std::uint64_t rows_before = std::exchange(rows_before_, rows_before_ + shipment.rows);
+    const ExchangeFile& file = senders_[sender];
+    const std::uint64_t rows_before = std::exchange(rows_before_, rows_before_ + file.rows);
     if (transfer_.route == Route::Hash) {
-      file_ = std::make_shared<const ShipmentReader>(shipment);
+      file_ = std::make_shared<const ExchangeFileReader>(file);
       for (std::size_t index = slice_.first; index < slice_.end; ++index) {
         for (const Block block : file_->partition(index).blocks) unread_.push_back({block});
       }
@@ -66,7 +66,7 @@ class SliceReceiver final : public Operator {
     }
     if (rows_before >= slice_.end || rows_before_ <= slice_.first) return;
 
-    file_ = std::make_shared<const ShipmentReader>(shipment);
+    file_ = std::make_shared<const ExchangeFileReader>(file);
     const auto [blocks, keys] = file_->partition(0);
     std::uint64_t end = 0;
     for (Row i = 0; i < blocks.size(); ++i) {
@@ -122,19 +122,19 @@ class SliceReceiver final : public Operator {
   Run& run_;
   const Exchange& transfer_;
   Slice slice_;
-  std::span<const Shipment> senders_;
+  std::span<const ExchangeFile> senders_;
   const Renumbering& renumbering_;
 
   std::size_t next_sender_ = 0;
   std::uint64_t rows_before_ = 0;
-  std::shared_ptr<const ShipmentReader> file_;
+  std::shared_ptr<const ExchangeFileReader> file_;
   std::deque<Portion> unread_;
 };
 
 }  // namespace
 
 std::unique_ptr<Operator> make_receiver(Run& run, const Exchange& transfer, Slice slice,
-                                        std::span<const Shipment> senders,
+                                        std::span<const ExchangeFile> senders,
                                         const Renumbering& renumbering) {
   return std::make_unique<SliceReceiver>(run, transfer, std::move(slice), senders, renumbering);
 }

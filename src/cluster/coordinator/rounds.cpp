@@ -1,11 +1,11 @@
-#include "cluster/rounds.h"
+#include "cluster/coordinator/rounds.h"
 
 #include <algorithm>
 
 #include "base/paths.h"
 #include "base/strings.h"
-#include "cluster/run_task.h"
 #include "cluster/wire.h"
+#include "cluster/worker/run_task.h"
 #include "exec/sink/file_system.h"
 
 namespace headrace::cluster {

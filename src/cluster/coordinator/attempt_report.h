@@ -10,9 +10,9 @@
 
 namespace headrace::cluster {
 
-class Ledger {
+class AttemptReport {
  public:
-  explicit Ledger(const PlannedJob& planned);
+  explicit AttemptReport(const PlannedJob& planned);
 
   /// The results of a stage come in row sequence, unless it is scattered.
   void add(const Task& task, const TaskResult& result);

@@ -9,8 +9,8 @@
 #include "base/allocator.h"
 #include "base/strings.h"
 #include "cluster/cluster.h"
-#include "cluster/run_task.h"
 #include "cluster/wire.h"
+#include "cluster/worker/run_task.h"
 
 namespace headrace {
 namespace cluster {

@@ -21,6 +21,7 @@ struct PlacedTask {
 };
 
 /// For a stage without a Source. There is at least one, unless it is a stage of seams.
-std::vector<PlacedTask> share_out(const PlannedJob& planned, StageId stage, Deliveries& deliveries);
+std::vector<PlacedTask> assign_tasks(const PlannedJob& planned, StageId stage,
+                                     Deliveries& deliveries);
 
 }  // namespace headrace::cluster

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "cluster/rounds.h"
-#include "cluster/shares.h"
+#include "cluster/coordinator/assign_tasks.h"
+#include "cluster/coordinator/rounds.h"
 
 namespace headrace::cluster {
 

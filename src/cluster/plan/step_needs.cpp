@@ -1,9 +1,9 @@
-#include "cluster/step_needs.h"
+#include "cluster/plan/step_needs.h"
 
 #include <algorithm>
 
 #include "base/strings.h"
-#include "cluster/distributed_plan.h"
+#include "cluster/plan/distributed_plan.h"
 #include "exec/sink/flow.h"
 #include "format/compression.h"
 #include "format/csv/csv_writer.h"

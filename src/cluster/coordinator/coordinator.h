@@ -5,10 +5,10 @@
 #include <optional>
 #include <vector>
 
-#include "cluster/inputs.h"
-#include "cluster/ledger.h"
-#include "cluster/outputs.h"
-#include "cluster/run_folder.h"
+#include "cluster/coordinator/attempt_report.h"
+#include "cluster/coordinator/inputs.h"
+#include "cluster/coordinator/outputs.h"
+#include "cluster/coordinator/run_folder.h"
 
 namespace headrace::cluster {
 
@@ -24,15 +24,15 @@ class Coordinator {
 
   const PlannedJob& planned() const { return planned_; }
   const Inputs& inputs() const { return inputs_; }
-  const Ledger& ledger() const { return attempt_->ledger; }
+  const AttemptReport& report() const { return attempt_->report; }
   const Placement::Traffic& traffic() const { return rounds_.traffic(); }
 
  private:
   struct Attempt {
     explicit Attempt(const PlannedJob& planned)
-        : ledger(planned), outputs(planned), places(planned.distributed.stages.size()) {}
+        : report(planned), outputs(planned), places(planned.distributed.stages.size()) {}
 
-    Ledger ledger;
+    AttemptReport report;
     Outputs outputs;
     Deliveries deliveries;
     std::vector<Letters> letters;

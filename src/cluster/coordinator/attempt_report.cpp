@@ -1,4 +1,4 @@
-#include "cluster/ledger.h"
+#include "cluster/coordinator/attempt_report.h"
 
 #include <algorithm>
 
@@ -6,14 +6,14 @@
 
 namespace headrace::cluster {
 
-Ledger::Ledger(const PlannedJob& planned)
+AttemptReport::AttemptReport(const PlannedJob& planned)
     : stages(planned.distributed.stages.size()), planned_(&planned) {
   for (const Step& step : planned.distributed.plan.steps) {
     measurements.steps.emplace_back().inputs.resize(step.inputs.size());
   }
 }
 
-void Ledger::add(const Task& task, const TaskResult& result) {
+void AttemptReport::add(const Task& task, const TaskResult& result) {
   for (const Diagnostic& warning : result.warnings) {
     if (!std::ranges::contains(warnings_, warning.message, &Diagnostic::message))
       warnings_.push_back(warning);
@@ -52,17 +52,17 @@ void Ledger::add(const Task& task, const TaskResult& result) {
   if (task.goes_on) add_work(distributed.transfer(*distributed.shortcut(task.stage)).to);
 }
 
-void Ledger::add(const Tally& tally) {
+void AttemptReport::add(const Tally& tally) {
   const auto [entry, is_first] = tallies_.try_emplace({tally.step, tally.subject}, tally);
   if (!is_first) entry->second.rows += tally.rows;
 }
 
-void Ledger::add_seconds(StageId id, double seconds) {
+void AttemptReport::add_seconds(StageId id, double seconds) {
   const ClusterStage& stage = planned_->distributed.stages[id];
   measurements.steps[stage.read ? *stage.read : stage.inputs.front()].seconds += seconds;
 }
 
-void Ledger::check_row_caps() const {
+void AttemptReport::check_row_caps() const {
   const Plan& plan = planned_->whole;
   for (const StepId id : plan.schedule) {
     const RowCap* const cap = plan.steps[id].as<RowCap>();
@@ -71,7 +71,7 @@ void Ledger::check_row_caps() const {
   }
 }
 
-std::vector<Diagnostic> Ledger::warnings(bool has_ended) const {
+std::vector<Diagnostic> AttemptReport::warnings(bool has_ended) const {
   std::vector<Diagnostic> all = warnings_;
   if (!has_ended) return all;
   for (const auto& [key, tally] : tallies_) {

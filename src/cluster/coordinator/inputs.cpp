@@ -1,4 +1,4 @@
-#include "cluster/inputs.h"
+#include "cluster/coordinator/inputs.h"
 
 #include <algorithm>
 #include <ranges>

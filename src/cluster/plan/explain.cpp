@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
-#include "cluster/coordinator.h"
+#include "cluster/coordinator/coordinator.h"
 
 namespace headrace {
 namespace cluster {
@@ -62,7 +62,8 @@ std::size_t most_tasks(const PlannedJob& planned, const ClusterStage& stage,
   }
 }
 
-Placement placement_of(const PlannedJob& planned, const Inputs& inputs, const Ledger* ledger) {
+Placement placement_of(const PlannedJob& planned, const Inputs& inputs,
+                       const AttemptReport* report) {
   const DistributedPlan& distributed = planned.distributed;
   Placement placement{.graph = graph_of(distributed),
                       .workers = planned.job.sizing.workers,
@@ -77,10 +78,10 @@ Placement placement_of(const PlannedJob& planned, const Inputs& inputs, const Le
       for (const Task& task : tasks) placement.input_pieces += task.pieces.size();
       why_one_task = why_one_reader(planned, tasks.front());
     } else {
-      placed.tasks = ledger != nullptr ? ledger->stages[id].pieces.count
+      placed.tasks = report != nullptr ? report->stages[id].pieces.count
                                        : most_tasks(planned, stage, placement.stages);
     }
-    if (ledger != nullptr) placed.measured = ledger->stages[id];
+    if (report != nullptr) placed.measured = report->stages[id];
     placed.width = std::clamp<std::uint64_t>(placed.tasks, 1, placement.workers);
     if (stage.seams_of && distributed.runs_in_caller(id, placed.tasks)) {
       placed.width = 1;
@@ -115,9 +116,9 @@ std::string analyze_on_cluster(const Plan& plan, const RunOptions& options,
   coordinator.run();
 
   const cluster::PlannedJob& planned = coordinator.planned();
-  Measurements measured = coordinator.ledger().measurements;
+  Measurements measured = coordinator.report().measurements;
   measured.planning_seconds = planning_seconds;
-  Placement placement = cluster::placement_of(planned, coordinator.inputs(), &coordinator.ledger());
+  Placement placement = cluster::placement_of(planned, coordinator.inputs(), &coordinator.report());
   placement.traffic = coordinator.traffic();
   return explain(planned.distributed.plan, {planned.job.threads, &measured, &placement});
 }

@@ -14,7 +14,7 @@ class Run;
 namespace headrace::cluster {
 
 /// Moves all that the run has set aside to a new file at `path`.
-Letters ship_letters(Run& run, std::string path);
+Letters send_letters(Run& run, std::string path);
 
 /// Tells the run which groups failed in earlier attempts.
 void load_failed_groups(Run& run, const Briefing& briefing);

@@ -2,7 +2,7 @@
 #include <bit>
 #include <deque>
 
-#include "cluster/transfer_operators.h"
+#include "cluster/exchange/exchange_operators.h"
 #include "exec/hash/key_table.h"
 #include "exec/hash/partitioner.h"
 #include "exec/rowwise/rowwise.h"
@@ -88,7 +88,7 @@ class RunSender final : public Operator {
 
   /// Rows at even steps, read back now that their number is known.
   void take_samples(std::span<const Block> blocks) {
-    const ShipmentReader file(sent_.file);
+    const ExchangeFileReader file(sent_.file);
     const std::uint64_t rows = sent_.file.rows;
     const std::uint64_t count = std::min(samples_, rows);
     ColumnSet keys;
@@ -111,7 +111,7 @@ class RunSender final : public Operator {
   }
 
   const Exchange& transfer_;
-  ShipmentWriter file_;
+  ExchangeFileWriter file_;
   std::size_t samples_;
   Sent& sent_;
   std::vector<SortKey> keys_;
@@ -206,7 +206,7 @@ class HashSender final : public Operator {
   }
 
   const Exchange& transfer_;
-  ShipmentWriter file_;
+  ExchangeFileWriter file_;
   Sent& sent_;
   std::optional<JoinShape> shape_;
   HashBits bits_;

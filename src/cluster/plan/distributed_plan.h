@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "cluster/sizing.h"
+#include "cluster/plan/sizing.h"
 #include "plan/plan.h"
 #include "plan/steps/exchange.h"
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "base/strings.h"
-#include "cluster/distributed_plan.h"
-#include "cluster/step_needs.h"
+#include "cluster/plan/distributed_plan.h"
+#include "cluster/plan/step_needs.h"
 #include "exec/join/join_shape.h"
 #include "plan/steps/aggregate.h"
 #include "plan/steps/compute.h"

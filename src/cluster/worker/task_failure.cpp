@@ -1,4 +1,4 @@
-#include "cluster/task_failure.h"
+#include "cluster/worker/task_failure.h"
 
 #include <exception>
 #include <stdexcept>

@@ -1,4 +1,4 @@
-#include "cluster/shares.h"
+#include "cluster/coordinator/assign_tasks.h"
 
 #include <algorithm>
 #include <numeric>
@@ -10,7 +10,7 @@ namespace {
 using Route = Exchange::Route;
 using Senders = std::map<Place, Sent>;
 
-std::uint64_t total(const Senders& senders, std::uint64_t Shipment::* measure) {
+std::uint64_t total(const Senders& senders, std::uint64_t ExchangeFile::* measure) {
   std::uint64_t sum = 0;
   for (const auto& [place, sent] : senders) sum += sent.file.*measure;
   return sum;
@@ -18,10 +18,10 @@ std::uint64_t total(const Senders& senders, std::uint64_t Shipment::* measure) {
 
 std::vector<Slice> even_runs(const Sizing& sizing, const Exchange& transfer,
                              const Senders& senders) {
-  const std::uint64_t sent = total(senders, &Shipment::rows);
+  const std::uint64_t sent = total(senders, &ExchangeFile::rows);
   const std::uint64_t rows = std::min(sent, transfer.most_rows.value_or(sent));
   if (rows == 0) return {};
-  const std::uint64_t row_bytes = (total(senders, &Shipment::bytes) + sent - 1) / sent;
+  const std::uint64_t row_bytes = (total(senders, &ExchangeFile::bytes) + sent - 1) / sent;
   const std::uint64_t count = std::min(sizing.receivers(rows * row_bytes), rows);
   std::vector<Slice> slices;
   slices.reserve(count);
@@ -46,7 +46,7 @@ std::map<Place, Slice> whole_groups(const Senders& senders) {
 }
 
 std::vector<Slice> runs_of_groups(const Sizing& sizing, const Senders& senders) {
-  if (sizing.receivers(total(senders, &Shipment::bytes)) == 1) return {Slice{}};
+  if (sizing.receivers(total(senders, &ExchangeFile::bytes)) == 1) return {Slice{}};
   auto slices = std::ranges::to<std::vector>(std::views::values(whole_groups(senders)));
   // The very first group needs no task of its own.
   if (slices.size() > 1) slices.erase(slices.begin())->first = 0;
@@ -76,8 +76,8 @@ std::vector<Slice> ranges(const Sizing& sizing, const Exchange& transfer, const 
   };
   std::ranges::stable_sort(samples, precedes);
 
-  const std::uint64_t rows = total(senders, &Shipment::rows);
-  const std::size_t wanted = sizing.receivers(total(senders, &Shipment::bytes));
+  const std::uint64_t rows = total(senders, &ExchangeFile::rows);
+  const std::size_t wanted = sizing.receivers(total(senders, &ExchangeFile::bytes));
   std::vector<Slice> slices(1);
   std::uint64_t rows_before = 0;
   const Sample* last = samples.data();
@@ -95,7 +95,8 @@ std::vector<Slice> ranges(const Sizing& sizing, const Exchange& transfer, const 
 
 }  // namespace
 
-std::vector<PlacedTask> share_out(const PlannedJob& planned, StageId id, Deliveries& deliveries) {
+std::vector<PlacedTask> assign_tasks(const PlannedJob& planned, StageId id,
+                                     Deliveries& deliveries) {
   const Sizing& sizing = planned.job.sizing;
   const ClusterStage& stage = planned.distributed.stages[id];
   const StepId first = stage.inputs.front();
@@ -127,7 +128,8 @@ std::vector<PlacedTask> share_out(const PlannedJob& planned, StageId id, Deliver
       break;
     case Route::Hash: {
       std::uint64_t bytes = 0;
-      for (const StepId input : stage.inputs) bytes += total(deliveries[input], &Shipment::bytes);
+      for (const StepId input : stage.inputs)
+        bytes += total(deliveries[input], &ExchangeFile::bytes);
       const std::size_t each = sizing.receivers(bytes) == 1 ? transfer.partitions : 1;
       for (std::size_t i = 0; i < transfer.partitions; i += each) add(stage.inputs, {i, i + each});
       break;

@@ -1,4 +1,4 @@
-#include "cluster/task_letters.h"
+#include "cluster/exchange/task_letters.h"
 
 #include <array>
 
@@ -15,7 +15,7 @@ constexpr std::size_t kWordsPerId = sizeof(WideId) / sizeof(std::int64_t);
 void for_each_batch_of(const Run& run, const Letters& letters, Letters::Part part,
                        const std::function<void(Batch)>& take) {
   if (letters.file.rows == 0) return;
-  const ShipmentReader file(letters.file);
+  const ExchangeFileReader file(letters.file);
   for (const Block block : file.partition(part).blocks) {
     run.check_interrupted();
     take(file.read(block));
@@ -24,10 +24,10 @@ void for_each_batch_of(const Run& run, const Letters& letters, Letters::Part par
 
 }  // namespace
 
-Letters ship_letters(Run& run, std::string path) {
+Letters send_letters(Run& run, std::string path) {
   const LetterPile& recurring = run.dead_letters().letters();
   const FailedGroups& failed = run.dead_letters().failed();
-  ShipmentWriter file(std::move(path));
+  ExchangeFileWriter file(std::move(path));
   std::array<Partition, Letters::PartCount> parts;
   const auto ship = [&](const LetterPile& pile, Partition& part) {
     for (const BatchStore::Ticket ticket : pile.batches) {

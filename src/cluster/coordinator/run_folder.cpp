@@ -1,4 +1,4 @@
-#include "cluster/run_folder.h"
+#include "cluster/coordinator/run_folder.h"
 
 #include "base/diagnostic.h"
 
