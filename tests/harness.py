@@ -11,6 +11,9 @@ HEADRACE = BUILD / "headrace"
 # Such a build is slow and large, so tests of time and memory skip it.
 SANITIZED = BUILD.name in ("sanitize", "thread")
 
+# Every plan that a test makes, here or in a child, is checked after each rewrite.
+os.environ.setdefault("HEADRACE_VERIFY_PLANS", "1")
+
 # As on a cluster of three workers, each task with a row or two.
 IN_PIECES = ["HEADRACE_FORCE_CLUSTER=3", "HEADRACE_PIECE_BYTES=8"]
 

@@ -161,15 +161,20 @@ def has_ended(process_id):
         return True
 
 
+def sample_of_pipelines():
+    """From each folder, the first file that succeeds and the last. test_pipelines.py runs all of
+    them on a cluster within the process, and Dask only carries those same tasks."""
+    for folder in sorted(pipelines.FOLDER.iterdir()):
+        paths = sorted(folder.rglob("*.test"))
+        runs = (p for p in paths if pipelines.exit_code_of(pipelines.read_sections(p)) == 0)
+        yield from sorted({next(runs), paths[-1]})
+
+
 @pytest.mark.parametrize(
-    "path",
-    sorted(pipelines.FOLDER.rglob("*.test")),
-    ids=lambda path: str(path.relative_to(pipelines.FOLDER)),
+    "path", list(sample_of_pipelines()), ids=lambda path: str(path.relative_to(pipelines.FOLDER))
 )
 def test_file_driven(path, cluster, quickly, tmp_path):
-    sections, inputs, flags, skipped = pipelines.read_case(path)
-    if "cluster" in skipped:
-        pytest.skip("it rightly differs on a cluster")
+    sections, inputs, flags, _ = pipelines.read_case(path)
     write_files(tmp_path / "job", inputs)
     words = ["run", "pipeline.yaml", "--cluster", cluster.address, "--spill-dir", tmp_path, *flags]
     done = quickly(*words, cwd=tmp_path / "job", env={"HEADRACE_PIECE_BYTES": "32"})

@@ -64,9 +64,17 @@ def check_text(text, words, body):
         assert (line in text) == {"contains": True, "lacks": False}[words[0]], f"{line}\n{text}"
 
 
+def exit_code_of(sections):
+    return next((int(words[0]) for kind, words, _ in sections if kind == "exit"), 0)
+
+
+def is_refused(folder, inputs):
+    write_files(folder, inputs)
+    return headrace("check", "pipeline.yaml", cwd=folder).returncode == 1
+
+
 def check_run(sections, done, files, inputs):
-    exit_code = next((int(words[0]) for kind, words, _ in sections if kind == "exit"), 0)
-    assert done.returncode == exit_code, done.stderr
+    assert done.returncode == exit_code_of(sections), done.stderr
     named = {words[0] for kind, words, _ in sections if kind in ("output", "columns")}
     assert set(files) == set(inputs) | named
     assert all(files[name] == inputs[name] for name in set(inputs) - named)
@@ -114,8 +122,13 @@ def test_pipeline(path, tmp_path):
     unordered = {words[0] for _, words, _ in sections if "unordered" in words[1:]}
     assert skipped <= set(WAYS)
 
+    ways = list(ways_but(*skipped))
+    if not flags and exit_code_of(sections) == 1 and is_refused(tmp_path / "check", inputs):
+        # No way of running has begun to differ when the plan is refused.
+        del ways[1:]
+
     results = []
-    for way in ways_but(*skipped):
+    for way in ways:
         print("way:", way)
         folder = tmp_path / way.replace(" ", "-")
         write_files(folder, inputs)

@@ -151,15 +151,18 @@ def test_every_rule_fires_and_most_graphs_give_rows(tmp_path):
         "stop_at_limit",
         "top_rows",
     }
-    applied, with_rows, count = set(), 0, 300
+    applied, with_rows, with_queries, count = set(), 0, 0, 300
     for seed in range(count):
-        write_files(tmp_path, random_job(seed).files)
+        job = random_job(seed)
+        write_files(tmp_path, job.files)
         plan = headrace("explain", "pipeline.yaml", "--format", "json", cwd=tmp_path).stdout
         applied |= {note["rule"] for note in json.loads(plan)["rewrites"] if note["applied"]}
         code, files = run(tmp_path, "--threads", 1)
         with_rows += code in SUCCEEDED and has_rows(files)
+        with_queries += code in SUCCEEDED and bool(job.queries)
         shutil.rmtree(tmp_path / "out", ignore_errors=True)
         for path in tmp_path.iterdir():
             path.unlink()
     assert applied == rules
     assert with_rows >= count / 2
+    assert with_queries >= count / 5, "too few graphs are checked against DuckDB"

@@ -1,7 +1,8 @@
 """Runs the libFuzzer targets. Call it as `./dev fuzz [SECONDS] [TARGET]`.
 
 Each target starts from tests/fuzz/seeds, from the project's own examples, and from what its earlier
-runs kept in build/sanitize/fuzz. An input that fails is saved there too.
+runs kept in build/sanitize/fuzz. An input that fails is saved there too. With 0 seconds, each of
+those inputs runs once and no new one is made.
 """
 
 import hashlib
@@ -33,7 +34,7 @@ def survives(target: str, seconds: int) -> bool:
     for text in examples(target):
         (corpus / hashlib.sha1(text.encode()).hexdigest()).write_text(text)
     options = {
-        "max_total_time": seconds,
+        **({"max_total_time": seconds} if seconds else {"runs": 0}),
         "max_len": LONGEST_INPUT[target],
         "timeout": 60,
         "artifact_prefix": f"{corpus}-",
@@ -50,8 +51,8 @@ def survives(target: str, seconds: int) -> bool:
     return done.returncode == 0
 
 
-def main(seconds: str = "5", *targets: str) -> int:
-    if not seconds.isdigit() or int(seconds) == 0 or not set(targets) <= set(LONGEST_INPUT):
+def main(seconds: str = "60", *targets: str) -> int:
+    if not seconds.isdigit() or not set(targets) <= set(LONGEST_INPUT):
         sys.exit(f"usage: ./dev fuzz [SECONDS] [{'|'.join(LONGEST_INPUT)}]")
     results = [survives(target, int(seconds)) for target in targets or LONGEST_INPUT]
     return 0 if all(results) else 1
