@@ -1,4 +1,4 @@
-#include "exec/sort/limit.h"
+#include "exec/limit.h"
 
 #include <algorithm>
 #include <atomic>

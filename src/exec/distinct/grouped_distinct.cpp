@@ -1,7 +1,7 @@
 #include <optional>
 
+#include "exec/distinct/distinct.h"
 #include "exec/hash/key_table.h"
-#include "exec/sort/distinct.h"
 #include "exec/sort/holding_consumer.h"
 #include "exec/worker.h"
 

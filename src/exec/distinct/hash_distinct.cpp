@@ -4,7 +4,7 @@
 //
 // Once the tables fill the account they are frozen. A later row whose key they lack is deferred:
 // sorted by key to find the first of each, and then back into row sequence.
-#include "exec/sort/distinct.h"
+#include "exec/distinct/distinct.h"
 
 #include <array>
 #include <atomic>
