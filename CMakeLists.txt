@@ -33,7 +33,7 @@ function(add_layer name)
 endfunction()
 
 add_layer(base PUBLIC fmt::fmt Threads::Threads)
-add_layer(column PUBLIC headrace_base PRIVATE FastFloat::fast_float)
+add_layer(column PUBLIC headrace_base Boost::headers PRIVATE FastFloat::fast_float)
 add_layer(cxl PUBLIC headrace_column PRIVATE re2::re2 utf8proc::utf8proc)
 add_layer(format PUBLIC headrace_column
   PRIVATE FastFloat::fast_float hwy::hwy nlohmann_json::nlohmann_json re2::re2
@@ -44,7 +44,7 @@ add_layer(exec PUBLIC headrace_plan PRIVATE lz4::lz4 xxhash::xxhash)
 # GCC would keep the two halves of a float sum in one vector, and each term would wait for both.
 set_source_files_properties(src/exec/aggregate/summing.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
-add_layer(cluster PUBLIC headrace_exec PRIVATE Boost::headers xxhash::xxhash)
+add_layer(cluster PUBLIC headrace_exec PRIVATE xxhash::xxhash)
 target_compile_definitions(headrace_cluster PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
 add_layer(dialect PUBLIC headrace_plan PRIVATE simdutf::simdutf yaml-cpp::yaml-cpp)
 add_layer(inspect PUBLIC headrace_dialect headrace_exec

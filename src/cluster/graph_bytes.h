@@ -17,7 +17,7 @@ struct SentGraph {
   std::optional<DemandedRows> rows;
 };
 
-std::string encode_graph(SentGraph sent);
+std::string encode_graph(const SentGraph& sent);
 SentGraph decode_graph(std::string_view bytes);
 
 }  // namespace headrace::cluster

@@ -22,7 +22,7 @@ namespace headrace::cluster {
 namespace {
 
 /// The number rises with each change to the messages, the spill format or the cutting of plans.
-constexpr std::string_view kVersion = HEADRACE_VERSION " (protocol 1)";
+constexpr std::string_view kVersion = HEADRACE_VERSION " (protocol 2)";
 
 /// What must be the same in all processes of a job, for them to give the same rows.
 std::string own_version() {
@@ -30,7 +30,7 @@ std::string own_version() {
 }
 
 std::uint64_t fingerprint_of(const Plan& plan) {
-  WireWriter facts;
+  Serialiser facts;
   facts.put(plan.steps.size());
   facts.put(plan.settings.errors.continues);
   for (const StepId id : plan.schedule) {
@@ -41,8 +41,7 @@ std::uint64_t fingerprint_of(const Plan& plan) {
     facts.put(step.inputs);
     facts.put(step.needs);
   }
-  const std::string bytes = facts.bytes();
-  return XXH3_64bits(bytes.data(), bytes.size());
+  return XXH3_64bits(facts.bytes().data(), facts.bytes().size());
 }
 
 [[noreturn]] void complain(std::string text) { Diagnostic::error("E391", std::move(text)).raise(); }
@@ -143,7 +142,9 @@ Job describe_job(const Plan& plan, const RunOptions& options, const ClusterOptio
   return job;
 }
 
-std::string encode_job(const Job& job) { return formatted("{}\n{}", own_version(), to_wire(job)); }
+std::string encode_job(const Job& job) {
+  return formatted("{}\n{}", own_version(), serialised(job));
+}
 
 PlannedJob plan_job(std::string_view encoded, const ClusterWorker::Loader& load,
                     const ClusterWorker::Planner& planner) {
@@ -152,7 +153,7 @@ PlannedJob plan_job(std::string_view encoded, const ClusterWorker::Loader& load,
     complain(
         formatted("it runs Headrace {}, and the caller {}", own_version(), printable(version)));
   }
-  Job job = from_wire<Job>(encoded.substr(version.size() + 1));
+  Job job = deserialised<Job>(encoded.substr(version.size() + 1));
 
   check_storage(job);
   Graph graph = load();

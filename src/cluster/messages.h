@@ -6,7 +6,6 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "cluster/caller_tables.h"
@@ -46,13 +45,6 @@ struct Job {
   std::string folder;
   bool measures = false;
   bool traces = false;
-
-  static auto fields(auto& self) {
-    return std::tie(self.base_dir, self.rules_path, self.now, self.run_id, self.batch_id,
-                    self.rewrite, self.sample_rows, self.files, self.tables, self.output_folders,
-                    self.fingerprint, self.sizing, self.threads, self.batch_rows, self.force_spill,
-                    self.spill_dir, self.folder, self.measures, self.traces);
-  }
 };
 
 struct FileCounts {
@@ -72,10 +64,6 @@ struct Letters {
   LetterCounts recurring;
   LetterCounts of_causes;
   bool has_failed_groups = false;
-
-  static auto fields(auto& self) {
-    return std::tie(self.file, self.recurring, self.of_causes, self.has_failed_groups);
-  }
 };
 
 struct Briefing {
@@ -87,18 +75,12 @@ struct Briefing {
   /// For the task that writes them: those of this attempt.
   std::vector<Letters> letters = {};
   Renumbering renumbering = {};
-
-  static auto fields(auto& self) {
-    return std::tie(self.senders, self.files, self.earlier_letters, self.letters, self.renumbering);
-  }
 };
 
 struct Piece {
   std::size_t file = 0;
   FileStretch stretch = {};
   bool repaired = false;
-
-  static auto fields(auto& self) { return std::tie(self.file, self.stretch, self.repaired); }
 };
 
 /// A place among the rows of a range crossing, which are ordered by key, sender and row.
@@ -106,8 +88,6 @@ struct Bound {
   Batch key;
   std::size_t sender = 0;
   std::uint64_t row = 0;
-
-  static auto fields(auto& self) { return std::tie(self.key, self.sender, self.row); }
 };
 
 /// What a task takes from one Exchange.
@@ -117,8 +97,6 @@ struct Slice {
   std::uint64_t end = ~std::uint64_t{0};
   std::optional<Bound> low = {};
   std::optional<Bound> high = {};
-
-  static auto fields(auto& self) { return std::tie(self.first, self.end, self.low, self.high); }
 };
 
 /// A file that a task wrote for a Sink.
@@ -128,8 +106,6 @@ struct OutputPart {
   std::uint64_t bytes = 0;
   /// The header line, if it is a CSV file that will be joined to others.
   std::string header;
-
-  static auto fields(auto& self) { return std::tie(self.sink, self.file, self.bytes, self.header); }
 };
 
 /// Bytes for an output: those of `text`, or else of a part.
@@ -140,10 +116,6 @@ struct Splice {
   std::uint64_t from = 0;
   std::uint64_t bytes = 0;
   std::string text = {};
-
-  static auto fields(auto& self) {
-    return std::tie(self.output, self.offset, self.part, self.from, self.bytes, self.text);
-  }
 };
 
 /// The piece numbers that a stage's tasks divide. A position has room for twice as many, but a
@@ -179,20 +151,12 @@ struct Task {
   std::optional<OutputPart> part = {};
   std::string header = {};
   std::vector<Splice> splices = {};
-
-  static auto fields(auto& self) {
-    return std::tie(self.kind, self.round, self.index, self.stage, self.goes_on, self.first_piece,
-                    self.end_piece, self.pieces, self.slices, self.samples, self.part, self.header,
-                    self.splices);
-  }
 };
 
 struct PieceFindings {
   FileCounts counts;
   std::optional<StretchEnd> end;
   OrderSummary order;
-
-  static auto fields(auto& self) { return std::tie(self.counts, self.end, self.order); }
 };
 
 /// What a task sent to one Exchange.
@@ -203,10 +167,6 @@ struct Sent {
   /// For a range: the keys of some rows, and which rows those are.
   Batch samples = {};
   std::vector<std::uint64_t> sample_rows = {};
-
-  static auto fields(auto& self) {
-    return std::tie(self.file, self.first_group, self.samples, self.sample_rows);
-  }
 };
 
 struct TaskResult {
@@ -230,12 +190,6 @@ struct TaskResult {
   std::uint64_t bytes_spilled = 0;
   std::uint64_t dead_letters = 0;
   std::uint64_t peak_memory = 0;
-
-  static auto fields(auto& self) {
-    return std::tie(self.worker, self.failure, self.pieces, self.warnings, self.traces, self.sent,
-                    self.parts, self.duties, self.letters, self.tallies, self.steps, self.rows_read,
-                    self.bytes_read, self.bytes_spilled, self.dead_letters, self.peak_memory);
-  }
 };
 
 /// How far a running task has read. It keeps this at its index in its round's progress file.

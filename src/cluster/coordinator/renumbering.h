@@ -5,7 +5,6 @@
 
 #include <cstdint>
 #include <map>
-#include <tuple>
 
 #include "column/batch.h"
 
@@ -20,8 +19,6 @@ struct Renumbering {
   void apply(Batch& batch, ColumnId origins) const;
   /// For all such columns of a plan's rows.
   void apply(Batch& batch, const ColumnCatalog& columns) const;
-
-  static auto fields(auto& self) { return std::tie(self.starts); }
 };
 
 }  // namespace headrace::cluster

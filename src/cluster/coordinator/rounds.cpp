@@ -35,7 +35,7 @@ class RoundFiles {
  public:
   RoundFiles(std::string path, const Briefing& briefing, Progress* progress, std::size_t tasks)
       : path_(std::move(path)), progress_(progress), finished_(tasks) {
-    file_system::create(path_, path_).write(to_wire(briefing));
+    file_system::create(path_, path_).write(serialised(briefing));
     if (progress == nullptr) return;
     file_system::create(progress_file(path_), path_);
     before_ = {progress->bytes_read, progress->rows_read};
@@ -108,7 +108,7 @@ std::vector<TaskResult> Rounds::run(std::span<Task> tasks, const Briefing& brief
   for (Task& task : tasks) {
     task.round = files.path();
     task.index = encoded.size();
-    traffic_.bytes += encoded.emplace_back(to_wire(task)).size();
+    traffic_.bytes += encoded.emplace_back(serialised(task)).size();
   }
   traffic_.tasks += tasks.size();
 
@@ -123,7 +123,7 @@ std::vector<TaskResult> Rounds::run(std::span<Task> tasks, const Briefing& brief
         check_interrupted();
         traffic_.bytes += bytes.size();
         if (!bytes.starts_with(kResultMark)) raise_complaints({&bytes, 1});
-        results.at(index) = from_wire<TaskResult>(std::string_view(bytes).substr(1));
+        results.at(index) = deserialised<TaskResult>(std::string_view(bytes).substr(1));
         finished[index] = true;
         files.note_finished(index, results[index]);
         if (results[index].failure && until == Until::FirstFailure)

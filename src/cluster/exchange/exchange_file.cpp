@@ -9,7 +9,7 @@ namespace {
 template <class T>
 T read_record(const SpillFile& file, std::uint64_t place) {
   const Buffer bytes = file.read(place);
-  return from_wire<T>({bytes.data(), bytes.size()});
+  return deserialised<T>({bytes.data(), bytes.size()});
 }
 
 }  // namespace
@@ -32,10 +32,10 @@ ExchangeFile ExchangeFileWriter::close(std::span<const Partition> partitions) {
   ExchangeFile file{path_};
   std::vector<std::uint64_t> places;
   for (const Partition& partition : partitions) {
-    places.push_back(file_->append(to_wire(partition)));
+    places.push_back(file_->append(serialised(partition)));
     for (const Block block : partition.blocks) file.rows += block.rows;
   }
-  file.footer = file_->append(to_wire(places));
+  file.footer = file_->append(serialised(places));
   file.bytes = file_->size();
   file_->flush();
   // On a network file system, closing is what shows the bytes to other machines.

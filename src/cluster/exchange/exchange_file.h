@@ -6,7 +6,6 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "column/batch.h"
@@ -21,8 +20,6 @@ struct ExchangeFile {
   std::uint64_t footer = 0;
   std::uint64_t rows = 0;
   std::uint64_t bytes = 0;
-
-  static auto fields(auto& self) { return std::tie(self.path, self.footer, self.rows, self.bytes); }
 };
 
 struct Block {
@@ -34,8 +31,6 @@ struct Partition {
   std::vector<Block> blocks = {};
   /// If its rows are sorted: the key of each block's first.
   Batch first_keys = {};
-
-  static auto fields(auto& self) { return std::tie(self.blocks, self.first_keys); }
 };
 
 class ExchangeFileWriter {

@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <string>
-#include <tuple>
 
 #include "base/diagnostic.h"
 
@@ -18,10 +17,6 @@ struct TaskFailure {
   /// What the exception nested in it said, such as the traceback of a body.
   std::optional<std::string> cause = {};
   bool cause_is_body_error = false;
-
-  static auto fields(auto& self) {
-    return std::tie(self.diagnostic, self.cause, self.cause_is_body_error);
-  }
 };
 
 }  // namespace headrace::cluster

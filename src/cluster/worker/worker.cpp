@@ -92,10 +92,10 @@ std::string ClusterWorker::check() const { return state_->fault; }
 std::string ClusterWorker::run(std::string_view encoded) {
   using namespace cluster;
   if (!state_->fault.empty()) return state_->fault;
-  const auto task = from_wire<Task>(encoded);
+  const auto task = deserialised<Task>(encoded);
   const std::scoped_lock lock(state_->turn);
   try {
-    const auto briefing = from_wire<Briefing>(read_whole_file(task.round));
+    const auto briefing = deserialised<Briefing>(read_whole_file(task.round));
     if (!impure_steps(state_->planned->distributed, task).empty()) note_start(task);
     fit_allocator_to(state_->planned->job.sizing.memory_limit, state_->planned->job.threads);
     Watch watch(task);
@@ -104,7 +104,7 @@ std::string ClusterWorker::run(std::string_view encoded) {
     if (watch.cancelled)
       return state_->complaint(formatted("{} has gone", printable(task.round, 1000)));
     result.worker = state_->name;
-    return kResultMark + to_wire(result);
+    return kResultMark + serialised(result);
   } catch (const std::exception& error) {
     return state_->complaint(error.what());
   }
