@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "exec/join/join_operators.h"
+#include "plan/steps/join.h"
 
 namespace headrace::cluster {
 

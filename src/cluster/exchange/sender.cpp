@@ -5,6 +5,7 @@
 #include "cluster/exchange/exchange_operators.h"
 #include "exec/hash/key_table.h"
 #include "exec/hash/partitioner.h"
+#include "exec/join/join_shape.h"
 #include "exec/rowwise/rowwise.h"
 #include "exec/run.h"
 #include "exec/sort/holding_consumer.h"
