@@ -136,14 +136,14 @@ class Distributor {
     }
     std::vector<ColumnId> keys(order.size());
     std::ranges::transform(order, keys.begin(), &SortKey::column);
-    return place({by_hash(input(), needs(), keys)});
+    return place({by_hash(input(), needs(), keys, order)});
   }
 
   Flow visit(const Distinct& distinct) {
     Flow rows = add(input(), step().operation, needs());
-    if (needs_.any_order_will_do(id_)) return place({by_hash(rows, needs(), distinct.keys)});
+    if (needs_.any_order_will_do(id_)) return place({by_hash(rows, needs(), distinct.keys, {})});
     const ColumnId sequence = number(rows, needs());
-    rows = place({by_hash(rows, with(needs(), {sequence}), distinct.keys, sequence)});
+    rows = place({by_hash(rows, with(needs(), {sequence}), distinct.keys, {{sequence}}, sequence)});
     carry(0, sequence);
     return restored(rows, with(step().wanted, {sequence}), {{sequence}});
   }
@@ -196,6 +196,7 @@ class Distributor {
 
     std::vector<SortKey> order = {{*sequences[Join::kDriver]}};
     carry(Join::kDriver, order.front().column);
+    out_.plan.steps[sides[Join::kDriver].step].as<Exchange>()->failure_order = order;
     if (const std::optional<ColumnId> sequence = sequences[Join::kBuild]) {
       // Unpaired rows have no driver row, and nulls sort last.
       order.push_back({sequence_column()});
@@ -254,12 +255,12 @@ class Distributor {
     const Takes takes = folds ? Takes::States : Takes::PlacedRows;
     Flow rows = folds ? folded(aggregate)
                       : add(input(), std::make_shared<Number>(position), needs(), columns);
-    rows = by_hash(rows, columns, aggregate.key_ids());
+    std::vector<SortKey> order = aggregate.group_order;
+    if (order.empty()) order.push_back({position});
+    rows = by_hash(rows, columns, aggregate.key_ids(), order);
     if (needs_.any_order_will_do(id_))
       return place_as(part_of(aggregate, takes, Gives::Results), rows, columns);
 
-    std::vector<SortKey> order = aggregate.group_order;
-    if (order.empty()) order.push_back({position});
     ColumnSet results = with(step().wanted, step().failure.columns());
     results.insert(with(ColumnSet(aggregate.key_ids()), {position, aggregate.fault}));
     rows = add(rows, part_of(aggregate, takes, Gives::UncheckedResults), columns, results);
@@ -320,12 +321,15 @@ class Distributor {
   }
 
   Flow by_hash(const Flow& from, const ColumnSet& columns, const std::vector<ColumnId>& keys,
-               std::optional<ColumnId> sequence = {}) {
+               std::vector<SortKey> failure_order, std::optional<ColumnId> sequence = {}) {
     const std::size_t partitions = sizing_.partitions(needs_.estimated_bytes(step().inputs[0]));
-    Flow rows =
-        cross(from, columns,
-              {.route = Route::Hash, .keys = keys, .partitions = partitions, .sequence = sequence},
-              new_stage({.scattered = true}));
+    Flow rows = cross(from, columns,
+                      {.route = Route::Hash,
+                       .keys = keys,
+                       .partitions = partitions,
+                       .sequence = sequence,
+                       .failure_order = std::move(failure_order)},
+                      new_stage({.scattered = true}));
     rows.whole_groups = {ColumnSet(keys)};
     return rows;
   }

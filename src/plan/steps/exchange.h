@@ -37,6 +37,9 @@ struct Exchange {
   /// Hash: a column that numbers the rows in row sequence. A task that receives several partitions
   /// merges them by it.
   std::optional<ColumnId> sequence = {};
+  /// Hash: the order in which a local run would take rows through the receiving stage. It decides
+  /// among the failures of that stage's tasks. For a Join, the driver's exchange has it.
+  std::vector<SortKey> failure_order = {};
 
   std::vector<SortKey> order = {};
   /// Range: rows that are equal in all of `order` go to one task.
