@@ -33,9 +33,10 @@ function(add_layer name)
 endfunction()
 
 add_layer(base PUBLIC fmt::fmt Threads::Threads)
+add_layer(storage PUBLIC headrace_base)
 add_layer(column PUBLIC headrace_base Boost::headers PRIVATE FastFloat::fast_float)
-add_layer(cxl PUBLIC headrace_column PRIVATE re2::re2 utf8proc::utf8proc)
-add_layer(format PUBLIC headrace_column
+add_layer(cxl PUBLIC headrace_column PRIVATE headrace_storage re2::re2 utf8proc::utf8proc)
+add_layer(format PUBLIC headrace_column headrace_storage
   PRIVATE FastFloat::fast_float hwy::hwy nlohmann_json::nlohmann_json re2::re2
   iconv::iconv uchardet::uchardet
   simdjson::simdjson simdutf::simdutf utf8proc::utf8proc isal::isal z::z zstd::zstd ${CMAKE_DL_LIBS})

@@ -5,12 +5,12 @@
 #include <cstdlib>
 
 #include "api/planned_job.h"
-#include "base/cgroup.h"
 #include "cluster/graph_bytes.h"
 #include "exec/thread_pool.h"
 #include "held.h"
 #include "plan/attach.h"
 #include "python_body.h"
+#include "storage/resources.h"
 
 namespace headrace::python {
 namespace {

@@ -6,10 +6,10 @@
 
 #include "api/errors.h"
 #include "api/job.h"
-#include "base/paths.h"
 #include "dialect/document.h"
 #include "plan/graph.h"
 #include "plan/steps/write.h"
+#include "storage/file_system.h"
 
 namespace headrace::api {
 namespace {

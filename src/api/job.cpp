@@ -6,10 +6,9 @@
 #include "api/bodies.h"
 #include "api/describe.h"
 #include "api/paths.h"
-#include "base/paths.h"
 #include "dialect/document.h"
-#include "exec/sink/file_system.h"
 #include "plan/attach.h"
+#include "storage/file_system.h"
 
 namespace headrace::api {
 namespace {
@@ -84,7 +83,7 @@ Graph read(const Yaml& document, const std::string& base_dir, std::optional<head
 /// letters.
 void spare_earlier_letters(JobSettings& settings) {
   std::optional<Name>& path = settings.errors.dead_letters.path;
-  for (int copy = 2; path && file_system::status(path_in(settings.base_dir, path->text)); ++copy) {
+  for (int copy = 2; path && file_status(path_in(settings.base_dir, path->text)); ++copy) {
     path->text = formatted("{}-{}.rejected.csv", kJobName, copy);
   }
 }

@@ -1,15 +1,12 @@
 #include "api/load.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <map>
 
 #include "api/job.h"
-#include "base/paths.h"
 #include "dialect/document.h"
 #include "plan/bind/wiring.h"
+#include "storage/file_system.h"
 
 namespace headrace::api {
 namespace {
@@ -40,7 +37,8 @@ class Loader {
     refuse_url(request.base_dir);
     const std::string here = working_directory();
     const std::string file = path_in(here, path);
-    if (::access(file.c_str(), F_OK) != 0 && errno == ENOENT) {
+    const StatusOrError status = file_status(file, Access::Definition);
+    if (!status && status.error() == std::errc::no_such_file_or_directory) {
       Diagnostic::error("E216", formatted("there is no file {}", printable(path, 1000))).raise();
     }
     auto preamble = std::make_shared<Preamble>(dialect::read_document(file, {}));

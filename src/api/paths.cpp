@@ -1,9 +1,7 @@
 #include "api/paths.h"
 
-#include <unistd.h>
-
-#include "base/paths.h"
 #include "dialect/readers.h"
+#include "storage/file_system.h"
 
 namespace headrace::api {
 namespace {
@@ -67,7 +65,7 @@ void make_settings_absolute(Yaml& document, const std::string& base_dir) {
   Yaml pipeline = document["pipeline"];
   const std::string rules =
       path_in(base_dir, pipeline["rules_path"] ? pipeline["rules_path"].text : "rules");
-  if (::access(rules.c_str(), F_OK) != 0) return;
+  if (!file_status(rules)) return;
   put(pipeline, "rules_path", to_yaml_tree(rules, {}));
   put(document, "pipeline", std::move(pipeline));
 }

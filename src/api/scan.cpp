@@ -1,16 +1,14 @@
 // Sources, and the one describing call that reads rows: inferring a schema.
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "api/describe.h"
 #include "api/files.h"
 #include "api/job.h"
-#include "base/paths.h"
 #include "dialect/document.h"
 #include "format/compression.h"
 #include "format/infer/infer.h"
-#include "format/pipe.h"
+#include "storage/input_file.h"
 
 namespace headrace::api {
 namespace {
@@ -22,7 +20,7 @@ std::string matcher_for(const Value& source) {
   const std::string* const path = source.get<std::string>();
   if (path == nullptr) return "paths";
   const bool has_signs = path->find_first_of("*?[") != std::string::npos;
-  return has_signs && ::access(path->c_str(), F_OK) != 0 ? "glob" : "path";
+  return has_signs && !file_status(*path) ? "glob" : "path";
 }
 
 [[noreturn]] void raise_needs_schema(std::string message) {

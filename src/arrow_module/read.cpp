@@ -3,12 +3,10 @@
 #include <arrow/array/util.h>
 #include <arrow/array/validate.h>
 #include <arrow/c/bridge.h>
-#include <arrow/io/file.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 #include <arrow/util/byte_size.h>
-#include <fcntl.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/column_page.h>
@@ -18,9 +16,7 @@
 #include <parquet/statistics.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <span>
-#include <system_error>
 
 #include "arrow_module/flat_column.h"
 #include "arrow_module/guard.h"
@@ -320,12 +316,49 @@ class IpcInput final : public Input {
   FilePtr bytes_;
 };
 
-Fault open_input(Container container, int descriptor, Input** input, ArrowSchema* schema) {
+/// The readers of both formats ask only for ranges, so it has no position.
+class HostReader final : public arrow::io::RandomAccessFile {
+ public:
+  explicit HostReader(HostFile host) : host_(host) {}
+
+  using RandomAccessFile::ReadAt;
+  arrow::Result<std::int64_t> ReadAt(std::int64_t offset, std::int64_t bytes, void* out) override {
+    if (offset < 0 || bytes < 0) return arrow::Status::Invalid("a range of the file is negative");
+    auto size = static_cast<std::size_t>(bytes);
+    if (const Fault fault = host_.read(host_.file, offset, static_cast<char*>(out), &size))
+      return arrow::Status::IOError(fault);
+    return static_cast<std::int64_t>(size);
+  }
+  arrow::Result<BufferPtr> ReadAt(std::int64_t offset, std::int64_t bytes) override {
+    ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateResizableBuffer(bytes, pool()));
+    ARROW_ASSIGN_OR_RAISE(bytes, ReadAt(offset, bytes, buffer->mutable_data()));
+    ARROW_RETURN_NOT_OK(buffer->Resize(bytes));
+    buffer->ZeroPadding();
+    return buffer;
+  }
+  arrow::Result<std::int64_t> GetSize() override { return static_cast<std::int64_t>(host_.size); }
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+
+  arrow::Status Seek(std::int64_t /*offset*/) override { return no_position(); }
+  arrow::Result<std::int64_t> Tell() const override { return no_position(); }
+  arrow::Result<BufferPtr> Read(std::int64_t /*bytes*/) override { return no_position(); }
+  arrow::Result<std::int64_t> Read(std::int64_t /*bytes*/, void* /*out*/) override {
+    return no_position();
+  }
+
+ private:
+  static arrow::Status no_position() {
+    return arrow::Status::NotImplemented("reading in sequence");
+  }
+
+  HostFile host_;
+};
+
+Fault open_input(Container container, HostFile file, Input** input, ArrowSchema* schema) {
   return guarded([&] {
-    const int copy = ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
-    if (copy < 0) throw std::system_error(errno, std::generic_category());
-    const FilePtr bytes = must(arrow::io::ReadableFile::Open(copy, pool()));
-    if (must(bytes->GetSize()) == 0) throw std::runtime_error("the file is empty");
+    if (file.size == 0) throw std::runtime_error("the file is empty");
+    const FilePtr bytes = std::make_shared<HostReader>(file);
     std::unique_ptr<Input> opened;
     if (container == Container::Parquet) {
       opened = std::make_unique<ParquetInput>(bytes);

@@ -18,8 +18,6 @@
 namespace headrace::arrow_module {
 namespace {
 
-using BufferPtr = std::shared_ptr<arrow::Buffer>;
-
 /// Pages of zeros that stand for the bytes of a file from `position` on.
 class Unread final : public arrow::MutableBuffer {
  public:

@@ -11,6 +11,7 @@
 
 namespace headrace::arrow_module {
 
+using BufferPtr = std::shared_ptr<arrow::Buffer>;
 using FilePtr = std::shared_ptr<arrow::io::RandomAccessFile>;
 
 /// A view of a file with a position of its own.

@@ -1,11 +1,8 @@
 #include "base/allocator.h"
 
-#include <fcntl.h>
 #include <malloc.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstdlib>
 #include <limits>
@@ -17,26 +14,15 @@ namespace {
 
 std::atomic<std::uint64_t> trim_above = std::numeric_limits<std::uint64_t>::max();
 
+std::atomic<ResidentBytes> gauge = nullptr;
 std::atomic<bool> is_shared = false;
-
-/// 0 if the system does not say.
-std::uint64_t resident_bytes() {
-  const int file = ::open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-  if (file < 0) return 0;
-  std::array<char, 64> text{};
-  const ssize_t size = ::read(file, text.data(), text.size() - 1);
-  ::close(file);
-  if (size <= 0) return 0;
-  // In pages: all that is mapped, then what is resident.
-  const char* const resident = std::ranges::find(text.begin(), text.end() - 1, ' ');
-  return std::strtoull(resident, nullptr, 10) * static_cast<std::uint64_t>(::getpagesize());
-}
 
 }  // namespace
 
 void share_allocator_with_host() { is_shared = true; }
 
-void fit_allocator_to(std::uint64_t memory_limit, unsigned threads) {
+void fit_allocator_to(std::uint64_t memory_limit, unsigned threads, ResidentBytes resident_bytes) {
+  gauge = resident_bytes;
   if (is_shared) {
     // Freeing a mapped block, as any large array does, makes glibc keep blocks up to that size.
     void* volatile block = std::malloc(std::clamp(memory_limit / 64, kMegabyte, 16 * kMegabyte));
@@ -54,7 +40,8 @@ void fit_allocator_to(std::uint64_t memory_limit, unsigned threads) {
 }
 
 void make_room_for(std::size_t bytes) {
-  if (resident_bytes() + bytes > trim_above) ::malloc_trim(0);
+  const ResidentBytes resident_bytes = gauge;
+  if (resident_bytes != nullptr && resident_bytes() + bytes > trim_above) ::malloc_trim(0);
 }
 
 }  // namespace headrace

@@ -6,8 +6,11 @@
 
 namespace headrace {
 
+/// Measures the process, which takes a layer that can read files.
+using ResidentBytes = std::uint64_t (*)();
+
 /// Lets it keep as much as a process with that limit can afford. Call it before threads start.
-void fit_allocator_to(std::uint64_t memory_limit, unsigned threads);
+void fit_allocator_to(std::uint64_t memory_limit, unsigned threads, ResidentBytes resident_bytes);
 
 /// For an engine inside another program: from now on no setting of the allocator is changed, and a
 /// limit counts from what is resident when a run starts.

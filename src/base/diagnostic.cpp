@@ -1,8 +1,11 @@
 #include "base/diagnostic.h"
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <system_error>
 #include <utility>
 
 namespace headrace {
@@ -62,6 +65,14 @@ std::string excerpt(const Span& place, std::string_view label, std::string_view 
          formatted("{} {}{}{}\n", paint(kBlue, number + " |"), left, marked, right) +
          formatted("{} {}{}\n", paint(kBlue, margin + " |"), std::string(width_of(left), ' '),
                    paint(style, mark));
+}
+
+/// Whether the same call may well succeed later, with nothing changed in the job.
+bool may_pass(int error_number) {
+  constexpr std::array kPassing{EIO,    ENOSPC,    EDQUOT, ESTALE,    EMFILE,       ENFILE,
+                                ENOMEM, ETIMEDOUT, EAGAIN, EBUSY,     ECONNRESET,   ENOTCONN,
+                                ENOLCK, ENETDOWN,  EINTR,  EHOSTDOWN, EHOSTUNREACH, ENETUNREACH};
+  return std::ranges::contains(kPassing, error_number);
 }
 
 }  // namespace
@@ -145,6 +156,18 @@ Diagnostic current_diagnostic() {
 void raise_interrupted() {
   Diagnostic::error("E410", "interrupted; no output was changed")
       .exits(ExitCode::Interrupted)
+      .raise();
+}
+
+void check_interrupted(const std::atomic<bool>* interrupted) {
+  if (interrupted != nullptr && *interrupted) raise_interrupted();
+}
+
+void raise_io_error(std::string_view action, std::string_view path, int error_number) {
+  Diagnostic::error(may_pass(error_number) ? "E402" : "E401",
+                    formatted("cannot {} {}: {}", action, printable(path, 1000),
+                              std::generic_category().message(error_number)))
+      .exits(ExitCode::Io)
       .raise();
 }
 

@@ -2,6 +2,7 @@
 // Bad input raises an Error. A broken invariant fails a HEADRACE_CHECK.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <exception>
 #include <span>
@@ -69,6 +70,11 @@ Diagnostic current_diagnostic();
 
 /// Ends a run that was told to stop.
 [[noreturn]] void raise_interrupted();
+/// Does that if `interrupted` is there and true.
+void check_interrupted(const std::atomic<bool>* interrupted);
+
+/// Raises "cannot `action` `path`", with the cause that `error_number` stands for.
+[[noreturn]] void raise_io_error(std::string_view action, std::string_view path, int error_number);
 
 [[noreturn]] void fail_check(const char* condition, const char* file, int line);
 

@@ -1,9 +1,8 @@
-// Paths as text, and where they really lead.
+// Paths as text. Nothing here touches a file.
 #pragma once
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/span.h"
 
@@ -21,21 +20,10 @@ std::string_view compression_ending(std::string_view path);
 std::string_view stem_of(std::string_view path);
 std::string_view extension_of(std::string_view path);
 
-/// The absolute path of the file that writing to `path` would reach: without `.`, `..` or symbolic
-/// links. Nothing on the way need exist.
-std::string real_path(std::string_view path);
-
-/// Whether `path` leads to a device, a pipe or an open descriptor: something to write into, which
-/// cannot be replaced.
-bool is_stream(const std::string& path);
-
 /// Whether `path` starts as `s3://bucket` does, or as `s3:/bucket`, which is what Python's `Path`
 /// makes of that.
 bool is_url(std::string_view path);
 /// Raises if it does. Call it on a path as the user gave it, before it is joined to a folder.
 void refuse_url(std::string_view path, const Span& named_at = {});
-
-/// The names in a folder, sorted, or none if it is not there. Any other failure raises.
-std::vector<std::string> list_folder(const std::string& folder);
 
 }  // namespace headrace

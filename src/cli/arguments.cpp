@@ -5,10 +5,10 @@
 #include <CLI/CLI.hpp>
 
 #include "base/diagnostic.h"
-#include "base/paths.h"
 #include "cli/completions.h"
 #include "cli/option_values.h"
 #include "dialect/json_schema.h"
+#include "storage/file_system.h"
 
 namespace headrace::cli {
 namespace {

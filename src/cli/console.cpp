@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "base/file.h"
+#include "base/diagnostic.h"
 #include "cli/option_values.h"
 
 namespace headrace::cli {

@@ -2,14 +2,13 @@
 #include <algorithm>
 #include <ctime>
 
-#include "base/file.h"
-#include "base/paths.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/record.h"
 #include "column/print.h"
 #include "cxl/check.h"
 #include "cxl/evaluate.h"
+#include "storage/file_system.h"
 
 namespace headrace::cli {
 namespace {
@@ -22,7 +21,7 @@ Span read_program(const EvalArguments& arguments) {
   }
   if (arguments.file.empty()) return Span::of_file("-e", join(arguments.lines, "\n"));
   refuse_url(arguments.file);
-  return Span::of_file(arguments.file, read_whole_file(arguments.file));
+  return Span::of_file(arguments.file, read_file(arguments.file));
 }
 
 /// What a pipeline would provide.

@@ -10,11 +10,11 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "base/paths.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/job.h"
 #include "explore/server.h"
+#include "storage/file_system.h"
 
 namespace headrace::cli {
 namespace {

@@ -1,44 +1,22 @@
 // `headrace init`
-#include <sys/stat.h>
 
-#include <cerrno>
-#include <cstdio>
-#include <cstdlib>
-
-#include "base/file.h"
-#include "base/paths.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/starter_pipeline.h"
 #include "exec/default_resources.h"
+#include "exec/spill/spill_space.h"
 #include "format/encoding.h"
-#include "format/pipe.h"
+#include "storage/input_file.h"
 
 namespace headrace::cli {
 namespace {
 
-/// A pipe's bytes in a file without a name, which can be read again.
-File copy_of(const std::string& pipe_path) {
-  std::string name = path_in(default_spill_dir(), "headrace-XXXXXX");
-  const int descriptor = ::mkstemp(name.data());
-  if (descriptor < 0) raise_io_error("create", name, errno);
-  std::remove(name.c_str());
-  File copy(descriptor, name);
-  const File pipe = open_input(pipe_path);
-  std::string block(std::size_t{1} << 16, '\0');
-  while (const std::size_t size = read_patiently(pipe, block.data(), block.size(), {})) {
-    copy.write({block.data(), size});
-  }
-  return copy;
-}
-
-void check_is_file(const std::string& path) {
-  struct stat facts{};
-  const bool exists = ::stat(path.c_str(), &facts) == 0;
-  if (!exists && errno != ENOENT) raise_io_error("read", path, errno);
-  if (!exists)
+FileStatus status_of_file(const std::string& path) {
+  const StatusOrError status = file_status(path);
+  if (!status && status.error() == std::errc::no_such_file_or_directory)
     Diagnostic::error("E216", formatted("there is no file `{}`", printable(path))).raise();
-  if (S_ISDIR(facts.st_mode)) {
+  if (!status) raise_io_error("read", path, status.error().value());
+  if (status->kind == FileStatus::Kind::Folder) {
     Diagnostic::error("E450", formatted("`{}` is a folder", printable(path)))
         .help("name one of its files, then put a `glob` in place of the pipeline's `path`")
         .raise();
@@ -49,6 +27,7 @@ void check_is_file(const std::string& path) {
         .help("rename the file")
         .raise();
   }
+  return *status;
 }
 
 }  // namespace
@@ -56,11 +35,11 @@ void check_is_file(const std::string& path) {
 ExitCode perform(const InitArguments& arguments) {
   const std::string path(arguments.file == "-" ? kStandardInput : arguments.file);
   refuse_url(path);
-  check_is_file(path);
-  const bool is_pipe = is_stream(path);
-  const File file = is_pipe ? copy_of(path) : File::open_for_reading(path);
-  const InputFile input{is_pipe ? formatted("/proc/self/fd/{}", file.descriptor()) : path,
-                        arguments.file, file.size()};
+  InputFile input{path, arguments.file, status_of_file(path).size};
+  if (is_stream(path)) {
+    input.copy = SpillSpace(default_spill_dir()).spool({}, *open_input(input), {});
+    input.size = input.copy->size();
+  }
 
   const infer::Inference found =
       infer::infer_reading(input, arguments.sample_rows.value_or(infer::kAllRows));

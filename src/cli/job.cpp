@@ -1,24 +1,21 @@
 #include "cli/job.h"
 
-#include <sys/stat.h>
-
 #include <cstdlib>
 
-#include "base/paths.h"
 #include "cli/console.h"
 #include "cli/python.h"
 #include "dialect/load.h"
 #include "plan/attach.h"
 #include "plan/planner.h"
+#include "storage/file_system.h"
 
 namespace headrace::cli {
 namespace {
 
 void check_base_dir(const std::optional<std::string>& path) {
-  struct stat facts{};
   if (!path || path->empty()) return;
   refuse_url(*path);
-  if (::stat(path->c_str(), &facts) == 0 && S_ISDIR(facts.st_mode)) return;
+  if (is_folder(*path)) return;
   Diagnostic::error("E450", formatted("`--base-dir`: there is no folder `{}`", printable(*path)))
       .raise();
 }

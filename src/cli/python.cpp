@@ -13,9 +13,9 @@
 #include <vector>
 
 #include "base/diagnostic.h"
-#include "base/file.h"
-#include "base/paths.h"
 #include "dialect/load.h"
+#include "storage/file_system.h"
+#include "storage/local_file.h"
 
 namespace headrace::cli {
 namespace {
@@ -97,9 +97,9 @@ std::string find_python(std::string_view needed_by) {
 
 [[noreturn]] void hand_over(const std::string& python) {
   const CommandLine& line = command_line();
-  File pipeline;
+  LocalFile pipeline;
   if (line.piped_pipeline) {
-    pipeline = File(::memfd_create("pipeline", 0), "a copy of the pipeline");
+    pipeline = LocalFile(::memfd_create("pipeline", 0), "a copy of the pipeline");
     pipeline.write(*line.piped_pipeline);
     ::setenv(kPipelineVariable, std::to_string(pipeline.descriptor()).c_str(), 1);
   }
@@ -117,8 +117,8 @@ void remember_command_line(std::span<const char* const> words, const PythonHooks
   CommandLine& line = command_line();
   line = {words, hooks, take_variable(kVersionVariable)};
   if (const std::optional<std::string> descriptor = take_variable(kPipelineVariable)) {
-    const File copy(static_cast<int>(std::strtol(descriptor->c_str(), nullptr, 10)),
-                    "a copy of the pipeline");
+    const LocalFile copy(static_cast<int>(std::strtol(descriptor->c_str(), nullptr, 10)),
+                         "a copy of the pipeline");
     std::string& bytes = line.piped_pipeline.emplace(copy.size(), '\0');
     copy.read_at(0, bytes.data(), bytes.size());
   }

@@ -1,10 +1,6 @@
 // `headrace run`
-#include <fcntl.h>
-
-#include <cerrno>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "cli/cluster.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -15,6 +11,7 @@
 #include "exec/profiler.h"
 #include "inspect/analyze.h"
 #include "plan/bind/output_paths.h"
+#include "storage/file_system.h"
 
 namespace headrace::cli {
 namespace {
@@ -63,21 +60,17 @@ RunResult execute_showing_progress(const Plan& plan, RunOptions options, bool qu
   return run();
 }
 
-/// Opened before the run, so that a wrong path does not waste it.
-File open_profile(const std::string& path, const Plan& plan) {
-  check_extra_output(plan, "--profile", path);
-  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  if (descriptor < 0) raise_io_error("write", path, errno);
-  return {descriptor, path};
-}
-
 /// A run that fails leaves the trace of what it did until then.
 RunResult execute_profiled(const Plan& plan, RunOptions options, const RunArguments& arguments,
                            double planning_seconds) {
-  const File file = open_profile(arguments.profile, plan);
+  check_extra_output(plan, "--profile", arguments.profile);
+  // It is opened before the run, so that a wrong path does not waste that.
+  const std::unique_ptr<WriteFile> file = create_file(arguments.profile, WriteMode::Replace);
   Profiler profiler;
   options.profiler = &profiler;
-  const auto write = [&] { file.write(chrome_trace(plan, profiler.timeline(), planning_seconds)); };
+  const auto write = [&] {
+    file->write(chrome_trace(plan, profiler.timeline(), planning_seconds));
+  };
   RunResult result;
   try {
     result = execute_showing_progress(plan, std::move(options), arguments.job.quiet);

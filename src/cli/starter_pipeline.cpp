@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "base/paths.h"
 #include "base/strings.h"
 #include "column/parse.h"
+#include "storage/file_system.h"
 
 namespace headrace::cli {
 namespace {

@@ -1,14 +1,9 @@
 #include "cluster/job.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
 #include <xxhash.h>
 
-#include <cerrno>
 #include <chrono>
-#include <system_error>
 
-#include "base/paths.h"
 #include "base/strings.h"
 #include "cluster/wire.h"
 #include "exec/body/body_operators.h"
@@ -17,6 +12,7 @@
 #include "plan/planner.h"
 #include "plan/steps/read.h"
 #include "plan/steps/write.h"
+#include "storage/file_system.h"
 
 namespace headrace::cluster {
 namespace {
@@ -48,8 +44,6 @@ std::uint64_t fingerprint_of(const Plan& plan) {
 
 bool is_in_memory(const InputFile& file) { return file.path.empty(); }
 
-std::string last_error() { return std::generic_category().message(errno); }
-
 /// Without those that the caller cannot write to either, which it reports as a local run does.
 std::vector<std::string> output_folders(const Plan& plan) {
   std::vector<std::string> folders;
@@ -59,32 +53,33 @@ std::vector<std::string> output_folders(const Plan& plan) {
         is_stream(write->destinations.front().path))
       continue;
     std::string folder(folder_of(real_path(write->destinations.front().path)));
-    while (folder.size() > 1 && ::access(folder.c_str(), F_OK) != 0) {
+    while (folder.size() > 1 && !file_status(folder)) {
       folder.resize(folder.rfind('/', folder.size() - 2) + 1);
     }
-    if (::access(folder.c_str(), W_OK) == 0) folders.push_back(std::move(folder));
+    if (!permission_error(folder, Permission::Write)) folders.push_back(std::move(folder));
   }
   return folders;
 }
 
 void check_storage(const Job& job) {
-  if (::access(job.folder.c_str(), R_OK | W_OK | X_OK) != 0) {
-    complain(formatted("it cannot use the run's folder in the spill folder {}: {}",
-                       printable(job.spill_dir, 1000), last_error()));
+  for (const Permission needed : {Permission::Read, Permission::MakeFiles}) {
+    if (const std::error_code error = permission_error(job.folder, needed)) {
+      complain(formatted("it cannot use the run's folder in the spill folder {}: {}",
+                         printable(job.spill_dir, 1000), error.message()));
+    }
   }
   for (const std::string& folder : job.output_folders) {
-    if (::access(folder.c_str(), W_OK) == 0) continue;
-    complain(formatted("it cannot write to {}: {}", printable(folder, 1000), last_error()));
+    if (const std::error_code error = permission_error(folder, Permission::Write))
+      complain(formatted("it cannot write to {}: {}", printable(folder, 1000), error.message()));
   }
   for (const auto& [file, source] : job.files) {
     if (is_in_memory(file)) continue;
-    struct stat status{};
-    if (::stat(file.path.c_str(), &status) != 0 || ::access(file.path.c_str(), R_OK) != 0) {
-      complain(formatted("it cannot read {}: {}", printable(file.path, 1000), last_error()));
-    }
-    if (S_ISREG(status.st_mode) && std::cmp_not_equal(status.st_size, file.size)) {
+    const StatusOrError status = file_status(file.path);
+    if (const auto error = status ? permission_error(file.path, Permission::Read) : status.error())
+      complain(formatted("it cannot read {}: {}", printable(file.path, 1000), error.message()));
+    if (status->kind == FileStatus::Kind::Regular && status->size != file.size) {
       complain(formatted("it sees {} with {}, and the caller with {}", printable(file.path, 1000),
-                         counted(status.st_size, "byte"), counted(file.size, "byte")));
+                         counted(status->size, "byte"), counted(file.size, "byte")));
     }
   }
 }

@@ -1,11 +1,9 @@
 #include "cluster/parts.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 
-#include "exec/sink/file_system.h"
+#include "storage/file_system.h"
 
 namespace headrace::cluster {
 namespace {
@@ -50,7 +48,7 @@ void append_line(std::span<const std::string_view> cells, char delimiter, ByteWr
 
 }  // namespace
 
-std::string header_line(const File& part) {
+std::string header_line(const ReadFile& part) {
   std::vector<std::string_view> cells;
   for (std::string text(4096, '\0');; text.resize(2 * text.size())) {
     const std::size_t bytes = part.read_at(0, text.data(), text.size());
@@ -83,16 +81,16 @@ OutputPart widen(const OutputPart& part, const std::string& header, char delimit
     places.push_back(std::ranges::find(names, name) - names.begin());
   }
 
-  const File narrow = File::open_for_reading(part.file.path);
-  const File wide = file_system::create(path, part.file.target.path);
-  wide.write(header);
+  const auto narrow = open_file(part.file.path);
+  const auto wide = create_file(path, WriteMode::New, part.file.target.path);
+  wide->write(header);
   std::vector<std::string_view> cells;
   std::vector<std::string_view> row(names.size());
   Buffer block(kBlockBytes);
   ByteWriter out;
   for (std::uint64_t offset = part.header.size(); offset < part.bytes;) {
     checkpoint();
-    const std::size_t bytes = narrow.read_at(offset, block.data(), block.size());
+    const std::size_t bytes = narrow->read_at(offset, block.data(), block.size());
     std::string_view text(block.data(), bytes);
     while (const std::size_t size = cut_line(text, delimiter, cells)) {
       for (std::size_t i = 0; i < std::min(cells.size(), places.size()); ++i)
@@ -100,15 +98,15 @@ OutputPart widen(const OutputPart& part, const std::string& header, char delimit
       append_line(row, delimiter, out);
       text.remove_prefix(size);
     }
-    wide.write(out.view());
+    wide->write(out.view());
     out.clear();
     offset += bytes - text.size();
     // A row may be longer than the block.
-    if (text.size() == bytes && bytes < block.size()) raise_io_error("read", narrow.name(), EIO);
+    if (text.size() == bytes && bytes < block.size()) raise_io_error("read", narrow->name(), EIO);
     if (text.size() == bytes) block = Buffer(2 * block.size());
   }
-  file_system::flush(wide);
-  return {part.sink, {part.file.target, path, part.file.rows}, wide.size(), header};
+  wide->flush();
+  return {part.sink, {part.file.target, path, part.file.rows}, wide->size(), header};
 }
 
 std::vector<Splice> splices_of(std::span<const OutputPart> parts, const WriteOptions& options,
@@ -129,31 +127,9 @@ std::vector<Splice> splices_of(std::span<const OutputPart> parts, const WriteOpt
   return splices;
 }
 
-void write_splice(const Splice& splice, const File& output, const Checkpoint& checkpoint) {
+void write_splice(const Splice& splice, const WriteFile& output, const Checkpoint& checkpoint) {
   if (splice.part.empty()) return output.write_at(splice.offset, splice.text);
-  constexpr std::uint64_t kStepBytes = std::uint64_t{8} << 20;
-  const File part = File::open_for_reading(splice.part);
-  const Buffer block(kBlockBytes);
-  bool system_copies = true;
-  for (std::uint64_t done = 0; done < splice.bytes;) {
-    checkpoint();
-    auto from = static_cast<off_t>(splice.from + done);
-    auto to = static_cast<off_t>(splice.offset + done);
-    if (system_copies) {
-      const ssize_t copied = ::copy_file_range(part.descriptor(), &from, output.descriptor(), &to,
-                                               std::min(splice.bytes - done, kStepBytes), 0);
-      // If that was a real fault, reading or writing reports it.
-      system_copies = copied > 0;
-      done += std::max<ssize_t>(copied, 0);
-      file_system::start_write_back(output);
-      continue;
-    }
-    const std::size_t bytes =
-        part.read_at(from, block.data(), std::min(splice.bytes - done, block.size()));
-    if (bytes == 0) raise_io_error("read", part.name(), EIO);
-    output.write_at(to, {block.data(), bytes});
-    done += bytes;
-  }
+  output.copy_from(splice.part, splice.from, splice.bytes, splice.offset, checkpoint);
 }
 
 }  // namespace headrace::cluster

@@ -1,22 +1,18 @@
 // Joining the files that tasks wrote for one Sink. Each is a whole file of its format.
 #pragma once
 
-#include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "base/file.h"
 #include "cluster/messages.h"
 #include "format/options.h"
+#include "storage/file.h"
 
 namespace headrace::cluster {
 
-/// Called often during long work. It throws to end that.
-using Checkpoint = std::function<void()>;
-
 /// The first line of a CSV file, with its line end.
-std::string header_line(const File& part);
+std::string header_line(const ReadFile& part);
 
 /// The header that one writer would have ended with: each column, by first appearance.
 std::string widest_header(std::span<const OutputPart> parts, char delimiter);
@@ -30,6 +26,6 @@ OutputPart widen(const OutputPart& part, const std::string& header, char delimit
 std::vector<Splice> splices_of(std::span<const OutputPart> parts, const WriteOptions& options,
                                const std::string& output);
 
-void write_splice(const Splice& splice, const File& output, const Checkpoint& checkpoint);
+void write_splice(const Splice& splice, const WriteFile& output, const Checkpoint& checkpoint);
 
 }  // namespace headrace::cluster

@@ -9,6 +9,7 @@ namespace headrace {
 
 class FunctionBody;
 class MemoryTable;
+class ReadFile;
 struct Write;
 
 /// A worker attaches bodies of its own, and only the caller reads its tables.
@@ -16,6 +17,9 @@ template <>
 inline constexpr bool kStaysInProcess<std::shared_ptr<const FunctionBody>> = true;
 template <>
 inline constexpr bool kStaysInProcess<std::shared_ptr<const MemoryTable>> = true;
+/// No file of a plan has the copy of a pipe.
+template <>
+inline constexpr bool kStaysInProcess<std::shared_ptr<const ReadFile>> = true;
 /// A task's output names its Sink by StepId as well.
 template <>
 inline constexpr bool kStaysInProcess<const Write*> = true;

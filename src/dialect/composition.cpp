@@ -1,11 +1,11 @@
 // A call of a composition: its file, its ports and its parameters.
 #include <algorithm>
 
-#include "base/paths.h"
 #include "dialect/keys/table.h"
 #include "dialect/readers.h"
 #include "dialect/text.h"
 #include "dialect/values.h"
+#include "storage/file_system.h"
 
 namespace headrace::dialect {
 namespace {

@@ -1,9 +1,7 @@
 // Finding the files that a pipeline file names.
-#include <unistd.h>
 
-#include "base/access.h"
-#include "base/paths.h"
 #include "dialect/readers.h"
+#include "storage/file_system.h"
 
 namespace headrace::dialect {
 
@@ -14,8 +12,7 @@ std::optional<std::string> find_named_file(const Yaml& reference, const Context&
   const std::string_view beside = folder_of(reference.span.source->name);
   for (const std::string_view folder : {beside, std::string_view(context.base_dir)}) {
     std::string path = path_in(folder, name);
-    check_access(Access::Definition, path, reference.span);
-    if (::access(path.c_str(), F_OK) == 0) return path;
+    if (file_status(path, Access::Definition, reference.span)) return path;
   }
   return {};
 }

@@ -1,13 +1,11 @@
 // A Source's `config`.
-#include <sys/stat.h>
 
 #include <algorithm>
 
-#include "base/access.h"
-#include "base/paths.h"
 #include "dialect/readers.h"
 #include "dialect/values.h"
 #include "format/encoding.h"
+#include "storage/file_system.h"
 
 namespace headrace::dialect {
 namespace {
@@ -247,10 +245,8 @@ ReadOptions read_reading(const Yaml& config, const FormatChoice& choice, const C
 bool names_folder(const FileSelection& files, const Context& context) {
   if (files.matcher != FileSelection::Matcher::Path) return false;
   const std::string& path = files.patterns.front().text;
-  check_access(Access::Data, path_in(context.base_dir, path), files.patterns.front().span);
-  struct stat status{};
-  return path.ends_with('/') ||
-         (::stat(path_in(context.base_dir, path).c_str(), &status) == 0 && S_ISDIR(status.st_mode));
+  return is_folder(path_in(context.base_dir, path), Access::Data, files.patterns.front().span) ||
+         path.ends_with('/');
 }
 
 /// Selects the data files at any depth. Returns a name that may show their format.

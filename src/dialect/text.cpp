@@ -3,17 +3,14 @@
 #include <simdutf.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <cstdlib>
 #include <optional>
 #include <utility>
 
-#include "base/access.h"
 #include "base/diagnostic.h"
-#include "base/file.h"
-#include "base/paths.h"
 #include "format/encoding.h"
+#include "storage/file_system.h"
 
 namespace headrace::dialect {
 namespace {
@@ -124,13 +121,8 @@ Span read_text(const std::string& path) { return text_of(path, read_bytes(path))
 
 std::string read_bytes(const std::string& path) {
   refuse_url(path);
-  check_access(Access::Definition, path);
-  const File file = File::open_for_reading(path);
-  std::string bytes;
-  std::array<char, 16'384> block{};
-  while (const std::size_t size = file.read(block.data(), block.size())) {
-    bytes.append(block.data(), size);
-    if (bytes.size() <= kMaxFileBytes) continue;
+  std::string bytes = read_file(path, kMaxFileBytes + 1, Access::Definition);
+  if (bytes.size() > kMaxFileBytes) {
     Diagnostic::error("E446", formatted("`{}` is larger than {}, the limit for a pipeline file",
                                         printable(path), byte_size(kMaxFileBytes)))
         .help("name the pipeline's YAML file here, and the data in a Source's `path`")

@@ -1,26 +1,15 @@
 #include "exec/default_resources.h"
 
-#include <linux/magic.h>
-#include <sys/vfs.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <vector>
 
 #include "exec/memory_shares.h"
 #include "plan/memory_limit.h"
+#include "storage/file_system.h"
+#include "storage/scratch.h"
 
 namespace headrace {
-namespace {
-
-bool is_in_memory(const std::string& folder) {
-  struct statfs status{};
-  return ::statfs(folder.c_str(), &status) == 0 &&
-         (status.f_type == TMPFS_MAGIC || status.f_type == RAMFS_MAGIC);
-}
-
-}  // namespace
 
 std::uint64_t default_memory_limit(std::optional<std::uint64_t> allowed) {
   // The other half is for what the container counts and the limit does not: pages that wait to be
@@ -37,9 +26,9 @@ std::string default_spill_dir() {
 }
 
 std::string first_on_disk(std::span<const std::string> folders) {
-  if (!is_in_memory(folders.front())) return folders.front();
+  if (!is_memory_backed(folders.front())) return folders.front();
   const auto found = std::ranges::find_if(folders, [](const std::string& folder) {
-    return !is_in_memory(folder) && ::access(folder.c_str(), W_OK | X_OK) == 0;
+    return !is_memory_backed(folder) && !permission_error(folder, Permission::MakeFiles);
   });
   return found != folders.end() ? *found : folders.front();
 }

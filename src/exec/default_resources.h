@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "base/cgroup.h"
+#include "storage/resources.h"
 
 namespace headrace {
 

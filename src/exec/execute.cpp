@@ -21,6 +21,7 @@
 #include "exec/spill/spill_space.h"
 #include "exec/thread_pool.h"
 #include "exec/window_memory.h"
+#include "storage/resources.h"
 
 namespace headrace {
 namespace {
@@ -102,7 +103,7 @@ RunResult execute(const Plan& plan, const RunOptions& options) {
   for (const PlannedFile& file : plan.files) bytes += file.input.size;
   settled.progress->bytes_total = bytes;
 
-  fit_allocator_to(settled.memory_limit, settled.threads);
+  fit_allocator_to(settled.memory_limit, settled.threads, resident_bytes);
   ThreadPool pool(settled.threads);
   SpillSpace spill(settled.spill_dir);
   SourceFindings sources(plan);

@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "exec/run.h"
 #include "exec/spill/spill_space.h"
 #include "exec/worker.h"
+#include "storage/resources.h"
 
 namespace headrace {
 namespace {
@@ -55,15 +55,6 @@ std::uint64_t value_bytes(const Column& column) {
   std::uint64_t bytes = 0;
   for (const Text text : column.values<Text>()) bytes += text.size();
   return bytes;
-}
-
-/// Not by `getrusage`, which also counts what the parent had resident when it started this process.
-std::uint64_t peak_resident_bytes() {
-  constexpr std::string_view kLabel = "VmHWM:";
-  const std::string status = read_whole_file("/proc/self/status");
-  const std::size_t place = status.find(kLabel);
-  if (place == std::string::npos) return 0;
-  return std::strtoull(status.c_str() + place + kLabel.size(), nullptr, 10) * 1024;
 }
 
 }  // namespace

@@ -10,8 +10,8 @@
 #include <thread>
 #include <vector>
 
-#include "base/cgroup.h"
 #include "base/diagnostic.h"
+#include "storage/resources.h"
 
 namespace headrace {
 

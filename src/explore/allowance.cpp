@@ -1,8 +1,8 @@
 #include "explore/allowance.h"
 
 #include "base/diagnostic.h"
-#include "base/paths.h"
 #include "explore/each_node.h"
+#include "storage/file_system.h"
 
 namespace headrace::explore {
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "base/access.h"
+#include "storage/access.h"
 
 namespace headrace {
 struct Graph;

@@ -1,13 +1,8 @@
 #include "explore/answer.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "base/paths.h"
 #include "exec/execute.h"
 #include "exec/memory_shares.h"
 #include "explore/allowance.h"
@@ -18,6 +13,7 @@
 #include "inspect/open_groups.h"
 #include "inspect/peek.h"
 #include "plan/explain/explain.h"
+#include "storage/file_system.h"
 
 namespace headrace::explore {
 namespace {
@@ -90,8 +86,7 @@ class Answerer {
   void enter_playground() {
     RunOptions& running = subject_.running;
     if (!running.spill_dir.empty()) running.spill_dir = real_path(running.spill_dir);
-    if (::chdir(question_.sample_folder.c_str()) != 0)
-      raise_io_error("open", question_.sample_folder, errno);
+    change_working_folder(question_.sample_folder);
     subject_.pipeline = kPlaygroundFile;
     subject_.loading = {};
   }

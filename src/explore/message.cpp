@@ -1,8 +1,8 @@
 // Questions and answers as bytes: texts that each end in a zero byte, and then the JSON.
-#include <sys/stat.h>
 
 #include "base/strings.h"
 #include "explore/answer.h"
+#include "storage/file_system.h"
 
 namespace headrace::explore {
 namespace {
@@ -43,10 +43,10 @@ Answer Answer::unpack(std::string_view bytes) {
 }
 
 std::string stamp_of(const std::string& path) {
-  struct stat status{};
-  if (::stat(path.c_str(), &status) != 0) return {};
-  return formatted("{} {} {} {}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                   status.st_ctim.tv_nsec);
+  const StatusOrError status = file_status(path, Access::Unchecked);
+  if (!status) return {};
+  return formatted("{} {} {} {}", status->identity.second, status->size, status->changed.seconds,
+                   status->changed.nanos);
 }
 
 }  // namespace headrace::explore

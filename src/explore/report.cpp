@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "base/paths.h"
 #include "exec/failure/sample_doubts.h"
 #include "explore/allowance.h"
 #include "explore/page.h"
 #include "explore/view.h"
 #include "inspect/peek.h"
 #include "plan/explain/explain.h"
+#include "storage/file_system.h"
 
 namespace headrace::explore {
 namespace {

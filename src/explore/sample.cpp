@@ -1,15 +1,8 @@
 #include "explore/sample.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <cstdlib>
-#include <filesystem>
 
-#include "base/file.h"
-#include "base/paths.h"
 #include "base/strings.h"
 
 namespace headrace::explore {
@@ -84,18 +77,6 @@ void add_folder(std::string_view name, const std::vector<Sale>& sales,
     files.push_back({formatted("data/{}/store-{}.csv", name, store), csv_of(sales, store)});
 }
 
-void write_file(const std::string& path, std::string_view text) {
-  std::filesystem::create_directories(folder_of(path));
-  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
-  if (descriptor < 0) raise_io_error("write", path, errno);
-  File(descriptor, path).write(text);
-}
-
-void remove_folder(const std::string& path) {
-  std::error_code ignored;
-  std::filesystem::remove_all(path, ignored);
-}
-
 }  // namespace
 
 std::vector<SampleFile> sample_files() {
@@ -117,19 +98,8 @@ std::vector<SampleFile> sample_files() {
   return files;
 }
 
-SampleFolder::SampleFolder() {
-  const char* const chosen = std::getenv("TMPDIR");
-  path_ = path_in(real_path(chosen != nullptr && *chosen != '\0' ? chosen : "/tmp"),
-                  "headrace-sample-XXXXXX");
-  if (::mkdtemp(path_.data()) == nullptr) raise_io_error("create", path_, errno);
-  try {
-    for (const SampleFile& file : sample_files()) write_file(path_in(path_, file.path), file.text);
-  } catch (...) {
-    remove_folder(path_);
-    throw;
-  }
+SampleFolder::SampleFolder() : TemporaryTree("headrace-sample-") {
+  for (const SampleFile& file : sample_files()) add_file(file.path, file.text);
 }
-
-SampleFolder::~SampleFolder() { remove_folder(path_); }
 
 }  // namespace headrace::explore

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "storage/scratch.h"
+
 namespace headrace::explore {
 
 struct SampleFile {
@@ -15,16 +17,8 @@ struct SampleFile {
 std::vector<SampleFile> sample_files();
 
 /// A private temporary folder that holds the sample while it lives.
-class SampleFolder {
- public:
+struct SampleFolder : TemporaryTree {
   SampleFolder();
-  SampleFolder(const SampleFolder&) = delete;
-  ~SampleFolder();
-
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
 };
 
 }  // namespace headrace::explore

@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <mutex>
 
-#include "base/file.h"
+#include "base/diagnostic.h"
 #include "explore/answer.h"
 #include "explore/http.h"
 #include "explore/page.h"

@@ -20,7 +20,7 @@
 #include <vector>
 
 #include "base/diagnostic.h"
-#include "base/file.h"
+#include "storage/local_file.h"
 
 namespace headrace::explore {
 namespace {
@@ -36,30 +36,30 @@ constexpr const char* kWorkerVariable = "_HEADRACE_EXPLORE_WORKER";
 
 // A message is its size and its bytes. To a supervisor, an empty one withdraws the question.
 
-void send(const File& channel, std::string_view message) {
+void send(const LocalFile& channel, std::string_view message) {
   const std::uint64_t size = message.size();
   channel.write(std::string(reinterpret_cast<const char*>(&size), sizeof size).append(message));
 }
 
 /// Nothing if the other end has gone.
-std::optional<std::string> receive(const File& channel) {
+std::optional<std::string> receive(const LocalFile& channel) {
   std::uint64_t size = 0;
-  if (channel.read(reinterpret_cast<char*>(&size), sizeof size) < sizeof size) return {};
+  if (channel.read(reinterpret_cast<char*>(&size), sizeof size, {}) < sizeof size) return {};
   std::string message(size, '\0');
-  if (channel.read(message.data(), size) < size) return {};
+  if (channel.read(message.data(), size, {}) < size) return {};
   return message;
 }
 
-bool becomes_readable(const File& channel, std::chrono::milliseconds wait) {
+bool becomes_readable(const LocalFile& channel, std::chrono::milliseconds wait) {
   pollfd ready{.fd = channel.descriptor(), .events = POLLIN};
   return ::poll(&ready, 1, static_cast<int>(wait.count())) > 0;
 }
 
-std::pair<File, File> make_channel() {
+std::pair<LocalFile, LocalFile> make_channel() {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     raise_io_error("create", "a channel to a worker", errno);
-  return {File(ends[0], "a worker's channel"), File(ends[1], "a worker's channel")};
+  return {LocalFile(ends[0], "a worker's channel"), LocalFile(ends[1], "a worker's channel")};
 }
 
 /// Runs `body` in a new process group, which the terminal's signals do not reach.
@@ -83,16 +83,16 @@ void reap(pid_t child) {
 }
 
 /// Leaves the question and the channel where `resume_if_worker` finds them, also after an `exec`.
-void become_worker(const Work& work, const std::string& question, const File& channel) {
+void become_worker(const Work& work, const std::string& question, const LocalFile& channel) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  const File copy(::memfd_create("question", 0), "a question");
+  const LocalFile copy(::memfd_create("question", 0), "a question");
   copy.write(question);
   const std::string where = formatted("{} {}", copy.descriptor(), ::dup(channel.descriptor()));
   ::setenv(kWorkerVariable, where.c_str(), 1);
   resume_if_worker(work);
 }
 
-Outcome await(const File& worker, const File& server, Clock::time_point deadline) {
+Outcome await(const LocalFile& worker, const LocalFile& server, Clock::time_point deadline) {
   while (true) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
     if (left.count() <= 0) return {TimedOut};
@@ -104,9 +104,10 @@ Outcome await(const File& worker, const File& server, Clock::time_point deadline
   }
 }
 
-void supervise(const Work& work, std::chrono::seconds time_limit, File& server) {
+void supervise(const Work& work, std::chrono::seconds time_limit, LocalFile& server) {
   // A run must not take the user's input, or write where the address was printed.
-  ::dup2(File::open_for_reading("/dev/null").descriptor(), STDIN_FILENO);
+  // The other end of this channel is closed at once, so it reads as empty.
+  ::dup2(make_channel().first.descriptor(), STDIN_FILENO);
   ::dup2(STDERR_FILENO, STDOUT_FILENO);
   while (const std::optional<std::string> question = receive(server)) {
     if (question->empty()) continue;
@@ -125,7 +126,7 @@ void supervise(const Work& work, std::chrono::seconds time_limit, File& server) 
   }
 }
 
-Outcome ask_supervisor(const File& channel, const std::string& question,
+Outcome ask_supervisor(const LocalFile& channel, const std::string& question,
                        const std::function<bool()>& is_unwanted) {
   send(channel, question);
   while (!becomes_readable(channel, kMoment)) {
@@ -146,7 +147,7 @@ struct Workers::State {
   std::vector<pid_t> supervisors;
   std::mutex mutex;
   std::condition_variable freed;
-  std::vector<File> idle;
+  std::vector<LocalFile> idle;
 };
 
 Workers::Workers(const Work& work, std::chrono::seconds time_limit)
@@ -171,7 +172,7 @@ Outcome Workers::ask(const std::string& question, const std::function<bool()>& i
   while (!state_->freed.wait_for(lock, kMoment, [&] { return !state_->idle.empty(); })) {
     if (is_unwanted()) return {Abandoned};
   }
-  File channel = std::move(state_->idle.back());
+  LocalFile channel = std::move(state_->idle.back());
   state_->idle.pop_back();
   lock.unlock();
 
@@ -191,8 +192,8 @@ Outcome Workers::ask(const std::string& question, const std::function<bool()>& i
 void resume_if_worker(const Work& work) {
   char* where = std::getenv(kWorkerVariable);
   if (where == nullptr) return;
-  const File copy(static_cast<int>(std::strtol(where, &where, 10)), "a question");
-  const File channel(static_cast<int>(std::strtol(where, nullptr, 10)), "a worker's channel");
+  const LocalFile copy(static_cast<int>(std::strtol(where, &where, 10)), "a question");
+  const LocalFile channel(static_cast<int>(std::strtol(where, nullptr, 10)), "a worker's channel");
   std::string question(copy.size(), '\0');
   copy.read_at(0, question.data(), question.size());
   send(channel, work(question));

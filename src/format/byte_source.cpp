@@ -1,24 +1,13 @@
 #include "format/byte_source.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <utility>
 
 #include "base/diagnostic.h"
-#include "base/file.h"
 #include "format/compression.h"
-#include "format/steady_file.h"
 
 namespace headrace {
 namespace {
-
-struct stat status_of(const File& file) {
-  struct stat status{};
-  if (::fstat(file.descriptor(), &status) != 0) raise_io_error("examine", file.name(), errno);
-  return status;
-}
 
 std::uint64_t newly_used(const ByteSource& bytes, std::uint64_t& reported) {
   const std::uint64_t before = std::exchange(reported, bytes.position());
@@ -184,18 +173,12 @@ class ConvertedBytes final : public SequentialBytes {
   std::size_t window_size_ = 0;
 };
 
-std::unique_ptr<ByteSource> open_raw_bytes(const InputFile& input, WhileWaiting while_waiting) {
-  File file = open_input(input.path);
-  const struct stat status = status_of(file);
-  // Files that the kernel makes up as they are read have no size, nor has standard input if a part
-  // of it is gone.
-  const bool has_size = input.size > 0 || (status.st_size > 0 && input.path != kStandardInput);
-  if (S_ISREG(status.st_mode) && has_size) {
-    return std::make_unique<SeekableBytes>(SteadyFile(std::move(file), input));
-  }
+std::unique_ptr<ByteSource> open_raw_bytes(const InputFile& input, Checkpoint while_waiting) {
+  std::shared_ptr<const ReadFile> file = open_input(input);
+  if (has_ranges(input, *file)) return std::make_unique<SeekableBytes>(SteadyFile(file, input));
   return sequential_bytes(
-      [pipe = std::move(file), waiting = std::move(while_waiting)](char* into, std::size_t bytes) {
-        return read_patiently(pipe, into, bytes, waiting);
+      [file, waiting = std::move(while_waiting)](char* into, std::size_t bytes) {
+        return file->read(into, bytes, waiting);
       });
 }
 
@@ -220,7 +203,7 @@ std::unique_ptr<ByteSource> converted(std::unique_ptr<ByteSource> input,
   return std::make_unique<ConvertedBytes>(std::move(input), std::move(converter));
 }
 
-std::unique_ptr<ByteSource> open_bytes(const InputFile& input, WhileWaiting while_waiting,
+std::unique_ptr<ByteSource> open_bytes(const InputFile& input, Checkpoint while_waiting,
                                        std::optional<std::uint64_t> most_window_bytes) {
   return decompressed(open_raw_bytes(input, std::move(while_waiting)), input.name,
                       most_window_bytes);

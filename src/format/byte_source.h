@@ -13,7 +13,6 @@
 
 #include "base/buffer.h"
 #include "format/file_selection.h"
-#include "format/pipe.h"
 
 namespace headrace {
 
@@ -82,7 +81,7 @@ std::unique_ptr<ByteSource> converted(std::unique_ptr<ByteSource> input,
 
 /// The file's bytes, decompressed if it is an archive. For text, see `decoded`. A regular file that
 /// has changed since it was selected, or changes while it is read, raises an Error.
-std::unique_ptr<ByteSource> open_bytes(const InputFile& input, WhileWaiting while_waiting = {},
+std::unique_ptr<ByteSource> open_bytes(const InputFile& input, Checkpoint while_waiting = {},
                                        std::optional<std::uint64_t> most_window_bytes = {});
 /// As `first_window_bytes`, of a regular file.
 std::uint64_t window_bytes(const InputFile& input);

@@ -167,7 +167,7 @@ std::string_view other_archive(std::string_view start) {
 }  // namespace
 
 bool is_empty_archive(const InputFile& file) {
-  return file.size == 0 && file.modified && compression_of(file.name) != Compression::None;
+  return file.size == 0 && file.version && compression_of(file.name) != Compression::None;
 }
 
 std::uint64_t first_window_bytes(std::string_view start) {

@@ -1,10 +1,7 @@
 #include "format/file_selection.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <re2/re2.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -13,13 +10,9 @@
 #include <tuple>
 #include <utility>
 
-#include "base/access.h"
 #include "base/diagnostic.h"
-#include "base/file.h"
-#include "base/paths.h"
 #include "format/lake_tables.h"
 #include "format/partition_names.h"
-#include "format/pipe.h"
 
 namespace headrace {
 namespace {
@@ -28,14 +21,18 @@ using Parts = std::span<const std::string>;
 constexpr std::string_view kAnyFolders = "**";
 
 struct Candidate {
-  InputFile file;
+  std::string path;
+  std::string name;
   /// Of its name, without those that are `.`. Comparing these gives path order.
   std::vector<std::string> parts;
-  DateTime created{};
-  DateTime modified{};
-  unsigned mode = 0;  ///< That of a link only if it leads nowhere.
+  FileStatus status = {};  ///< That of a link only if it leads nowhere.
   std::string real = {};
   bool is_behind_link = false;
+
+  bool is_folder() const { return status.kind == FileStatus::Kind::Folder; }
+  bool is_link() const { return status.kind == FileStatus::Kind::Link; }
+  DateTime created() const { return {status.created.seconds, status.created.nanos}; }
+  DateTime modified() const { return {status.modified.seconds, status.modified.nanos}; }
 };
 
 std::vector<std::string> split_path(std::string_view path) {
@@ -74,9 +71,8 @@ class Finder {
       : selection_(selection), base_dir_(base_dir), pattern_(std::move(pattern)) {}
 
   std::optional<Candidate> describe(const Name& name) const {
-    check_access(Access::Data, path_of(name.text), name.span);
-    std::optional<Candidate> file = describe(name.text);
-    if (file) file->real = real_path(file->file.path);
+    std::optional<Candidate> file = examine(name, Access::Data, Links::Follow);
+    if (file) file->real = real_path(file->path);
     return file;
   }
 
@@ -98,8 +94,6 @@ class Finder {
 
   void glob(const Folder& folder, Parts pattern) {
     const std::string& part = pattern.front();
-    if (pattern.size() == 1 || !is_literal(part))
-      check_access(Access::Folder, path_of(folder.name), pattern_);
     if (pattern.size() > 1 && is_literal(part)) {
       const std::string name = folder.name + part + '/';
       return glob(
@@ -110,15 +104,16 @@ class Finder {
     if (is_deep) glob(folder, pattern.subspan(1));
     // A folder that cannot be read is an error: leaving its files out would change the totals.
     for (const std::string& entry :
-         is_literal(part) ? std::vector{part} : list_folder(path_of(folder.name))) {
+         is_literal(part) ? std::vector{part}
+                          : list_folder(path_of(folder.name), Access::Folder, pattern_)) {
       if (!is_literal(part) && !matches_part(is_deep ? "*" : part, entry)) continue;
       if (selection_.is_folder && is_hidden_name(entry) && (is_deep || part == "*")) continue;
       std::optional<Candidate> each = describe(folder, entry);
       if (!each) continue;
-      if (S_ISLNK(each->mode) || (pattern.size() == 1 && !S_ISDIR(each->mode))) {
+      if (each->is_link() || (pattern.size() == 1 && !each->is_folder())) {
         found_.push_back(std::move(*each));
-      } else if (pattern.size() > 1 && S_ISDIR(each->mode)) {
-        const Folder below{each->file.name + '/', path_in(each->real, ""), each->is_behind_link,
+      } else if (pattern.size() > 1 && each->is_folder()) {
+        const Folder below{each->name + '/', path_in(each->real, ""), each->is_behind_link,
                            &folder};
         if (excludes_all_of(*each) || (is_deep && repeats(below, pattern))) continue;
         glob(below, is_deep ? pattern : pattern.subspan(1));
@@ -144,33 +139,26 @@ class Finder {
   }
 
   std::optional<Candidate> describe(const Folder& folder, const std::string& entry) const {
-    std::optional<Candidate> each = describe(folder.name + entry, AT_SYMLINK_NOFOLLOW);
+    const Name name{folder.name + entry, pattern_};
+    std::optional<Candidate> each = examine(name, Access::Folder, Links::Keep);
     if (!each) return {};
     each->real = folder.real + entry;
     each->is_behind_link = folder.is_behind_link;
-    if (!S_ISLNK(each->mode)) return each;
-    std::optional<Candidate> target = describe(folder.name + entry);
+    if (!each->is_link()) return each;
+    std::optional<Candidate> target = examine(name, Access::Folder, Links::Follow);
     if (!target) return each;
     target->real = real_path(each->real);
     target->is_behind_link = true;
     return target;
   }
 
-  std::optional<Candidate> describe(const std::string& name, int flags = 0) const {
-    const std::string path = path_of(name);
-    struct statx facts{};
-    if (::statx(AT_FDCWD, path.c_str(), flags, STATX_BASIC_STATS | STATX_BTIME, &facts) != 0) {
-      if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP) return {};
-      raise_io_error("look at", path, errno);
-    }
-    const auto& birth = (facts.stx_mask & STATX_BTIME) != 0 ? facts.stx_btime : facts.stx_mtime;
-    InputFile file{path, name, facts.stx_size};
-    if (S_ISREG(facts.stx_mode)) file.modified = {facts.stx_mtime.tv_sec, facts.stx_mtime.tv_nsec};
-    return Candidate{std::move(file),
-                     split_path(name),
-                     {birth.tv_sec, birth.tv_nsec},
-                     {facts.stx_mtime.tv_sec, facts.stx_mtime.tv_nsec},
-                     facts.stx_mode};
+  std::optional<Candidate> examine(const Name& name, Access access, Links links) const {
+    std::string path = path_of(name.text);
+    const StatusOrError status = file_status(path, access, name.span, links);
+    if (status) return Candidate{std::move(path), name.text, split_path(name.text), *status};
+    const int cause = status.error().value();
+    if (cause == ENOENT || cause == ENOTDIR || cause == ELOOP) return {};
+    raise_io_error("look at", path, cause);
   }
 
   std::string path_of(std::string_view name) const {
@@ -186,15 +174,9 @@ class Finder {
   std::set<std::pair<std::string, std::size_t>> followed_;
 };
 
-/// It has a size if it is the whole of a regular file, and can then be read as any other.
 Candidate standard_input(const std::string& name) {
-  struct stat status{};
-  if (::fstat(STDIN_FILENO, &status) != 0) raise_io_error("read", kStandardInput, errno);
-  const bool whole = S_ISREG(status.st_mode) && ::lseek(STDIN_FILENO, 0, SEEK_CUR) == 0;
-  const std::uint64_t size = whole ? status.st_size : 0;
-  return {.file = {std::string(kStandardInput), name == "-" ? "stdin" : name, size},
-          .parts = {name},
-          .real = std::string(kStandardInput)};
+  const std::string path(kStandardInput);
+  return {path, name == "-" ? "stdin" : name, {name}, standard_input_status(), path};
 }
 
 std::vector<Candidate> find_named(const FileSelection& selection, const Finder& finder,
@@ -205,7 +187,7 @@ std::vector<Candidate> find_named(const FileSelection& selection, const Finder& 
                                                                 : finder.describe(name);
     if (!file) {
       missing.push_back(name);
-    } else if (S_ISDIR(file->mode)) {
+    } else if (file->is_folder()) {
       Diagnostic::error("E443", formatted("`{}` is a folder, not a file", printable(name.text)))
           .at(name.span)
           .help("to read the files in it, use `path`, or use `glob`, as in `glob: data/*.csv`")
@@ -247,8 +229,7 @@ std::vector<Candidate> find_by_glob(const FileSelection& selection, Finder& find
 }
 
 bool matches_regex(const Candidate& each, const RE2& regex) {
-  return RE2::PartialMatch(each.file.name, regex) ||
-         RE2::PartialMatch("./" + each.file.name, regex) ||
+  return RE2::PartialMatch(each.name, regex) || RE2::PartialMatch("./" + each.name, regex) ||
          RE2::PartialMatch(each.parts.back(), regex);
 }
 
@@ -275,17 +256,17 @@ bool is_excluded(const Candidate& each, const FileSelection& selection) {
 
 bool is_wanted(const Candidate& each, const FileSelection& selection) {
   return !is_excluded(each, selection) &&
-         (!selection.modified_after || each.modified > *selection.modified_after) &&
-         (!selection.modified_before || each.modified < *selection.modified_before) &&
-         each.file.size >= selection.min_size.value_or(0) &&
-         each.file.size <= selection.max_size.value_or(each.file.size);
+         (!selection.modified_after || each.modified() > *selection.modified_after) &&
+         (!selection.modified_before || each.modified() < *selection.modified_before) &&
+         each.status.size >= selection.min_size.value_or(0) &&
+         each.status.size <= selection.max_size.value_or(each.status.size);
 }
 
 void refuse_broken_links(std::span<const Candidate> found, const FileSelection& selection) {
   for (const Candidate& each : found) {
-    if (!S_ISLNK(each.mode) || is_excluded(each, selection)) continue;
+    if (!each.is_link() || is_excluded(each, selection)) continue;
     Diagnostic::error("E570", formatted("{} is a link that leads nowhere, so rows may be missing",
-                                        printable(each.file.name, 1000)))
+                                        printable(each.name, 1000)))
         .at(selection.patterns.front().span)
         .help("mend or remove the link, or list it in the Source's `exclude`")
         .exits(ExitCode::Io)
@@ -310,7 +291,7 @@ void refuse_tables(std::span<const Candidate> found, const Span& pattern) {
 /// Keeps one name for each file: the first that passes no link, or else the first.
 void drop_repeats(std::vector<Candidate>& files) {
   std::ranges::sort(files, {}, [](const Candidate& each) {
-    return std::tie(each.real, each.is_behind_link, each.parts, each.file.name);
+    return std::tie(each.real, each.is_behind_link, each.parts, each.name);
   });
   files.erase(std::ranges::unique(files, {}, &Candidate::real).begin(), files.end());
 }
@@ -318,9 +299,11 @@ void drop_repeats(std::vector<Candidate>& files) {
 void put_in_sequence(std::vector<Candidate>& files, const FileSelection& selection) {
   std::ranges::sort(files, [&](const Candidate& a, const Candidate& b) {
     using enum FileSelection::SortBy;
-    if (selection.sort_by == Created && a.created != b.created) return a.created < b.created;
-    if (selection.sort_by == Modified && a.modified != b.modified) return a.modified < b.modified;
-    return a.parts != b.parts ? a.parts < b.parts : a.file.name < b.file.name;
+    if (selection.sort_by == Created && a.created() != b.created())
+      return a.created() < b.created();
+    if (selection.sort_by == Modified && a.modified() != b.modified())
+      return a.modified() < b.modified();
+    return a.parts != b.parts ? a.parts < b.parts : a.name < b.name;
   });
   if (selection.descending) std::ranges::reverse(files);
 }
@@ -351,8 +334,8 @@ SelectedFiles select_files(const FileSelection& selection, const std::string& ba
     taken = taken.last(*selection.take_last);
   }
   for (Candidate& each : taken) {
-    check_access(Access::Data, each.file.path, pattern);
-    selected.files.push_back(std::move(each.file));
+    selected.files.push_back(
+        select_input(std::move(each.path), std::move(each.name), each.status, pattern));
   }
   return selected;
 }
@@ -376,7 +359,7 @@ std::vector<std::string> paths_in_reach(const FileSelection& selection, const st
   std::erase_if(paths, [&](const std::string& path) {
     if (!path.starts_with(real_start)) return true;
     const std::string below = path.substr(real_start.size());
-    const Candidate each{{.name = start + below}, split_path(start + below)};
+    const Candidate each{.name = start + below, .parts = split_path(start + below)};
     const std::vector<std::string> parts = split_path(below);
     if (selection.is_folder && std::ranges::any_of(parts, is_hidden_name)) return true;
     return !matches_path(pattern, parts) || is_excluded(each, selection) ||

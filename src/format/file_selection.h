@@ -8,6 +8,7 @@
 
 #include "base/span.h"
 #include "column/type.h"
+#include "storage/input_file.h"
 
 namespace headrace {
 
@@ -31,16 +32,6 @@ struct FileSelection {
   OnNoMatch on_no_match = OnNoMatch::Error;
   /// The glob stands for a folder, so its wildcards also pass over names that start with `_`.
   bool is_folder = false;
-};
-
-struct InputFile {
-  std::string path;  ///< To open.
-  std::string name;  ///< As the pipeline spells it, for messages and `$source.file`.
-  std::uint64_t size = 0;
-  /// `$source.path`, where another process found the file under another `path`.
-  std::string found_as = {};
-  /// When it was last written, as it was selected. Absent for what is no regular file.
-  std::optional<DateTime> modified = {};
 };
 
 struct SelectedFiles {

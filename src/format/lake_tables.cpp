@@ -1,11 +1,9 @@
 #include "format/lake_tables.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cctype>
 
-#include "base/paths.h"
+#include "storage/file_system.h"
 
 namespace headrace {
 namespace {
@@ -27,10 +25,9 @@ bool is_iceberg_version(std::string_view name) {
 
 bool has_log(std::string_view folder, const Log& log) {
   const std::string path = path_in(path_in(folder, log.folder), "");
-  if (log.folder != kIcebergLog) return ::access(path.c_str(), F_OK) == 0;
+  if (log.folder != kIcebergLog) return is_folder(path, Access::Unchecked);
   // Many a folder has this name.
-  return ::access(path.c_str(), R_OK) == 0 &&
-         std::ranges::any_of(list_folder(path), is_iceberg_version);
+  return std::ranges::any_of(list_if_readable(path, Access::Unchecked), is_iceberg_version);
 }
 
 }  // namespace

@@ -95,8 +95,8 @@ struct ReadRequest {
   bool checks_all = false;
   /// If it is there and says no, a typed format may skip those rows.
   std::function<bool(const ColumnRanges&)> may_be_wanted = {};
-  /// As in `format/pipe.h`.
-  std::function<void()> while_waiting = {};
+  /// Called while a pipe is silent.
+  Checkpoint while_waiting = {};
   /// Columns that the names of folders give. One that a file has too is not undeclared.
   std::vector<std::string> folder_keys = {};
   /// Without it, a cell that has two readings fails.

@@ -11,11 +11,11 @@
 #include <string_view>
 #include <vector>
 
-#include "base/file.h"
 #include "base/span.h"
 #include "column/column.h"
 #include "column/row_failures.h"
 #include "format/options.h"
+#include "storage/file.h"
 
 namespace headrace {
 
@@ -87,7 +87,7 @@ class FileWriter {
   /// Whether the writer was widened after the file began, so that it needs a `rewrite` at the end.
   virtual bool is_outdated() const { return false; }
   /// Reads the file, and passes the bytes that should replace it to `write`, a block at a time.
-  virtual void rewrite(const File& /*outdated*/,
+  virtual void rewrite(const ReadFile& /*outdated*/,
                        const std::function<void(std::string_view)>& /*write*/) const {}
 };
 

@@ -5,7 +5,6 @@
 #include <set>
 #include <utility>
 
-#include "base/paths.h"
 #include "column/decimal.h"
 #include "column/extras.h"
 #include "exec/body/body_operators.h"
@@ -22,6 +21,7 @@
 #include "plan/steps/demand.h"
 #include "plan/steps/read.h"
 #include "plan/steps/write.h"
+#include "storage/file_system.h"
 
 namespace headrace {
 namespace {

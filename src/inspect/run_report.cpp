@@ -1,18 +1,15 @@
 #include "inspect/run_report.h"
 
 #include <algorithm>
-#include <array>
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "base/file.h"
-#include "base/paths.h"
 #include "column/print.h"
-#include "exec/sink/file_system.h"
 #include "exec/sink/publisher.h"
 #include "plan/bind/output_paths.h"
 #include "plan/explain/codes.h"
 #include "plan/plan.h"
+#include "storage/file_system.h"
 
 namespace headrace {
 namespace {
@@ -26,19 +23,18 @@ constexpr std::string_view kStart = "{\n  \"report_version\": ";
 
 /// Whether nothing is lost by writing there, even if a job that could not be planned reads it.
 bool is_free_for_report(const std::string& path) {
-  if (is_stream(path) || !file_system::status(path)) return true;
-  std::array<char, kStart.size()> start{};
-  const std::size_t size = File::open_for_reading(path).read(start.data(), start.size());
-  return size == 0 || std::string_view(start.data(), size) == kStart;
+  if (is_stream(path) || !file_status(path)) return true;
+  const std::string start = read_file(path, kStart.size());
+  return start.empty() || start == kStart;
 }
 
 void replace_file(const std::string& path, std::string_view text) {
   refuse_url(path);
   const RunOptions options = with_defaults({}, {});
   Publisher publisher(options);
-  const std::unique_ptr<StagedFile> staged = publisher.stage({.path = path});
+  std::unique_ptr<StagedFile> staged = publisher.stage({.path = path});
   staged->file().write(text);
-  staged->close(0);
+  publisher.close(std::move(staged), 0);
   RunResult unused;
   publisher.publish(unused);
 }

@@ -1,14 +1,9 @@
 #include "plan/files_read.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <climits>
-#include <cstdlib>
 
-#include "base/paths.h"
 #include "plan/plan.h"
+#include "storage/file_system.h"
 
 namespace headrace {
 
@@ -23,11 +18,10 @@ FilesRead::FilesRead(const Plan& plan)
 }
 
 void FilesRead::add(const Reading& reading) {
-  // Unlike `real_path`, this also finds the file behind a descriptor such as standard input.
-  std::array<char, PATH_MAX> real{};
-  if (::realpath(reading.path.c_str(), real.data()) == nullptr) return;
-  files_.emplace(real.data(), reading);
-  if (name_of(real.data()) == name_of(reading.path)) return;
+  const std::optional<std::string> real = existing_real_path(reading.path);
+  if (!real) return;
+  files_.emplace(*real, reading);
+  if (name_of(*real) == name_of(reading.path)) return;
   files_.emplace(path_in(real_path(folder_of(reading.path)), name_of(reading.path)), reading);
 }
 
@@ -37,7 +31,7 @@ void FilesRead::check_spared(const std::string& path, std::string_view writer,
     raise_overwrites(writer, file->second, span);
   }
   // Only running a body would tell which modules it imports.
-  if (has_bodies_ && path.ends_with(".py") && ::access(path.c_str(), F_OK) == 0) {
+  if (has_bodies_ && path.ends_with(".py") && file_status(path, Access::Unchecked)) {
     raise_overwrites(writer, {"a function body perhaps", path}, span);
   }
 }

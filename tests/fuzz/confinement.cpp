@@ -44,7 +44,8 @@ int __wrap_open(const char* path, int flags, mode_t mode) {
 DIR* __wrap_opendir(const char* path) { return is_hidden(path) ? nullptr : __real_opendir(path); }
 
 int __wrap_statx(int folder, const char* path, int flags, unsigned mask, struct statx* facts) {
-  return is_hidden(path) ? -1 : __real_statx(folder, path, flags, mask, facts);
+  // An empty path stands for a file that is open already.
+  return *path != '\0' && is_hidden(path) ? -1 : __real_statx(folder, path, flags, mask, facts);
 }
 
 int __wrap_access(const char* path, int mode) {

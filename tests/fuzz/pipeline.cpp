@@ -1,17 +1,17 @@
 // The pipeline loader, the planner and `explain`, on the files in data/.
 #include <sys/mman.h>
 
-#include "base/file.h"
 #include "confinement.h"
 #include "dialect/load.h"
 #include "plan/explain/explain.h"
 #include "plan/planner.h"
+#include "storage/local_file.h"
 #include "target.h"
 
 namespace headrace::fuzz {
 
 void try_input(std::string_view input) {
-  const File in_memory(::memfd_create("pipeline", MFD_CLOEXEC), "pipeline");
+  const LocalFile in_memory(::memfd_create("pipeline", MFD_CLOEXEC), "pipeline");
   in_memory.write(input);
   const std::string path = formatted("/proc/self/fd/{}", in_memory.descriptor());
   const Confinement confinement(path);

@@ -4,15 +4,11 @@
 #include <ranges>
 
 #include "base/clock.h"
-#include "base/paths.h"
 #include "base/strings.h"
 #include "cluster/worker/run_task.h"
 #include "exec/arrow_memory.h"
 #include "exec/body/body_operators.h"
 #include "exec/failure/thresholds.h"
-#include "exec/sink/file_system.h"
-#include "exec/sink/staging.h"
-#include "format/pipe.h"
 #include "plan/steps/call.h"
 #include "plan/steps/read.h"
 
@@ -38,6 +34,18 @@ RunOptions own_options(RunOptions options, const Job& job) {
   return options;
 }
 
+/// A run's own folder in the shared spill folder, for crossings and staged parts. It is removed on
+/// destruction, or by the next run if the coordinator is killed. Then no task can add to it.
+PrivateFolder make_run_folder(const std::string& spill_dir) {
+  try {
+    return {spill_dir, "headrace-cluster-", "a folder in " + spill_dir, /*made=*/nullptr};
+  } catch (const Error& error) {
+    Diagnostic(error.diagnostic())
+        .help("choose a folder that all workers share with `--spill-dir`")
+        .raise();
+  }
+}
+
 /// What only this process can read, such as its standard input, is copied to the run's folder.
 Job in_folder(Job job, const std::string& folder, const RunOptions& options) {
   job.folder = folder;
@@ -46,14 +54,14 @@ Job in_folder(Job job, const std::string& folder, const RunOptions& options) {
     InputFile& file = planned.input;
     const bool is_own = file.path == kStandardInput || file.path.starts_with("/dev/fd/") ||
                         file.path.starts_with("/proc/");
-    if (!is_own && (file.size > 0 || !is_pipe(file.path))) continue;
+    if (!is_own && !is_pipe(file)) continue;
     const auto [copy, is_new] =
         copies.try_emplace(file.path, path_in(folder, formatted("input-{}", copies.size())), 0);
     auto& [path, size] = copy->second;
     if (is_new) {
-      const File to = file_system::create(path, path);
-      copy_patiently(open_input(file.path), to, [&] { check_interrupted(options.interrupted); });
-      size = to.size();
+      const std::unique_ptr<WriteFile> to = create_file(path);
+      copy_rest(*open_input(file), *to, [&] { check_interrupted(options.interrupted); });
+      size = to->size();
     }
     file = {path, file.name, size, file.found_as.empty() ? file.path : file.found_as};
   }
@@ -340,14 +348,14 @@ bool Coordinator::write_letters() {
 void Coordinator::discard_crossings(std::span<const StepId> transfers) {
   for (const StepId id : transfers) {
     for (const auto& [place, sent] : std::exchange(attempt_->deliveries[id], {})) {
-      file_system::discard_file(sent.file.path);
+      discard_file(sent.file.path);
     }
   }
 }
 
 void Coordinator::discard_attempt() {
   discard_crossings(std::ranges::to<std::vector>(std::views::keys(attempt_->deliveries)));
-  for (const Letters& letters : attempt_->letters) file_system::discard_file(letters.file.path);
+  for (const Letters& letters : attempt_->letters) discard_file(letters.file.path);
   attempt_->outputs.discard();
 }
 

@@ -8,7 +8,7 @@
 #include "cluster/coordinator/attempt_report.h"
 #include "cluster/coordinator/inputs.h"
 #include "cluster/coordinator/outputs.h"
-#include "cluster/coordinator/run_folder.h"
+#include "storage/scratch.h"
 
 namespace headrace::cluster {
 

@@ -1,22 +1,14 @@
 #include "cluster/coordinator/outputs.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <ranges>
 
 #include "cluster/parts.h"
-#include "exec/sink/file_system.h"
 #include "exec/sink/output_columns.h"
 #include "plan/steps/write.h"
 
 namespace headrace::cluster {
 namespace {
-
-/// Fails if the part is on another file system, or would bring other rights with it.
-bool try_move(const std::string& part, const std::string& staged) {
-  return file_system::rights_of(part) == file_system::rights_of(staged) &&
-         std::rename(part.c_str(), staged.c_str()) == 0;
-}
 
 std::vector<OutputPart> in_sequence(const std::map<Place, OutputPart>& parts) {
   return std::ranges::to<std::vector>(std::views::values(parts));
@@ -64,7 +56,7 @@ void Outputs::add(Place place, const TaskResult& result) {
 
 void Outputs::discard() const {
   for (const auto& [key, parts] : files_) {
-    for (const auto& [place, part] : parts) file_system::discard_file(part.file.path);
+    for (const auto& [place, part] : parts) discard_file(part.file.path);
   }
 }
 
@@ -92,7 +84,7 @@ void Outputs::widen_parts(Rounds& rounds) {
     }
   }
   for (std::size_t i = 0; TaskResult& result : rounds.run_or_raise(tasks)) {
-    file_system::discard_file(narrow[i]->file.path);
+    discard_file(narrow[i]->file.path);
     *narrow[i++] = std::move(result.parts.front());
   }
 }
@@ -151,14 +143,15 @@ void Outputs::publish(Rounds& rounds, const RunOptions& options, RunResult& resu
     }
     staged->set_aside();
     if (!path.empty())
-      splices.append_range(std::span(own).subspan(try_move(parts.front().file.path, path) ? 1 : 0));
+      splices.append_range(
+          std::span(own).subspan(staged->try_adopt(parts.front().file.path) ? 1 : 0));
   }
   std::vector<Task> tasks = share_splices(splices);
   rounds.run_or_raise(tasks);
 
-  for (const auto& [staged, rows] : staged_files) {
+  for (auto& [staged, rows] : staged_files) {
     rounds.check_interrupted();
-    staged->close(rows);
+    publisher.close(std::move(staged), rows);
   }
   rounds.check_interrupted();
   publisher.publish(result, &planned_.whole);

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
-#include "base/paths.h"
 #include "base/strings.h"
 #include "cluster/wire.h"
 #include "cluster/worker/run_task.h"
-#include "exec/sink/file_system.h"
+#include "storage/file_system.h"
 
 namespace headrace::cluster {
 namespace {
@@ -35,14 +34,14 @@ class RoundFiles {
  public:
   RoundFiles(std::string path, const Briefing& briefing, Progress* progress, std::size_t tasks)
       : path_(std::move(path)), progress_(progress), finished_(tasks) {
-    file_system::create(path_, path_).write(serialised(briefing));
+    create_file(path_)->write(serialised(briefing));
     if (progress == nullptr) return;
-    file_system::create(progress_file(path_), path_);
+    create_file(progress_file(path_));
     before_ = {progress->bytes_read, progress->rows_read};
   }
   RoundFiles(const RoundFiles&) = delete;
   RoundFiles& operator=(const RoundFiles&) = delete;
-  ~RoundFiles() { file_system::discard_file(path_); }
+  ~RoundFiles() { discard_file(path_); }
 
   const std::string& path() const { return path_; }
   void note_finished(std::size_t task, const TaskResult& result) {
@@ -52,8 +51,9 @@ class RoundFiles {
   void show_progress() const {
     if (progress_ == nullptr) return;
     std::vector<ReadProgress> running(finished_.size());
-    File::open_for_reading(progress_file(path_))
-        .read_at(0, reinterpret_cast<char*>(running.data()), running.size() * sizeof(ReadProgress));
+    open_file(progress_file(path_))
+        ->read_at(0, reinterpret_cast<char*>(running.data()),
+                  running.size() * sizeof(ReadProgress));
     ReadProgress total = before_;
     for (std::size_t task = 0; task < running.size(); ++task) {
       total.bytes += finished_[task].value_or(running[task]).bytes;
@@ -93,10 +93,7 @@ Rounds::Rounds(const PlannedJob& planned, const RunOptions& options, TaskRunner&
   if (!complaints.empty()) raise_complaints(complaints);
 }
 
-void Rounds::check_interrupted() const {
-  if (options_.interrupted == nullptr || !*options_.interrupted) return;
-  raise_interrupted();
-}
+void Rounds::check_interrupted() const { headrace::check_interrupted(options_.interrupted); }
 
 std::vector<TaskResult> Rounds::run(std::span<Task> tasks, const Briefing& briefing, Until until) {
   check_interrupted();
@@ -159,8 +156,8 @@ TaskResult Rounds::run_here(const Task& task, const Briefing& briefing) const {
 void Rounds::warn_of_repeats(std::span<const Task> tasks) const {
   for (const Task& task : tasks) {
     const std::vector<StepId> steps = impure_steps(planned_.distributed, task);
-    if (steps.empty() || !file_system::status(starts_file(task))) continue;
-    const std::uint64_t starts = File::open_for_reading(starts_file(task)).size();
+    if (steps.empty() || !file_status(starts_file(task))) continue;
+    const std::uint64_t starts = open_file(starts_file(task))->size();
     if (starts < 2) continue;
     for (const StepId id : steps) {
       const PlannedNode& node = planned_.whole.nodes[planned_.whole.steps[id].node];

@@ -1,7 +1,7 @@
 #include "cluster/exchange/exchange_file.h"
 
 #include "cluster/wire.h"
-#include "exec/sink/file_system.h"
+#include "storage/file_system.h"
 
 namespace headrace::cluster {
 namespace {
@@ -16,7 +16,7 @@ T read_record(const SpillFile& file, std::uint64_t place) {
 
 Block ExchangeFileWriter::write(const Batch& batch) {
   if (const std::scoped_lock lock(opening_); !file_) {
-    file_.emplace(uncounted_, file_system::create(path_, path_));
+    file_.emplace(uncounted_, create_file(path_));
   }
   thread_local ByteWriter encoded;
   encoded.clear();
@@ -44,7 +44,7 @@ ExchangeFile ExchangeFileWriter::close(std::span<const Partition> partitions) {
 }
 
 ExchangeFileReader::ExchangeFileReader(const ExchangeFile& file)
-    : file_(uncounted_, File::open_for_reading(file.path)),
+    : file_(uncounted_, open_file(file.path)),
       partitions_(read_record<std::vector<std::uint64_t>>(file_, file.footer)) {}
 
 Partition ExchangeFileReader::partition(std::size_t index) const {

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "base/clock.h"
-#include "base/paths.h"
 #include "base/strings.h"
+#include "base/uuid.h"
 #include "cluster/exchange/exchange_operators.h"
 #include "cluster/exchange/task_letters.h"
 #include "cluster/parts.h"
@@ -12,7 +11,6 @@
 #include "exec/dataflow.h"
 #include "exec/failure/rejections.h"
 #include "exec/profiler.h"
-#include "exec/sink/file_system.h"
 #include "exec/source/findings.h"
 #include "exec/source/scan.h"
 #include "exec/task_share.h"
@@ -23,6 +21,7 @@
 #include "plan/steps/read.h"
 #include "plan/steps/sort.h"
 #include "plan/steps/write.h"
+#include "storage/file_system.h"
 
 namespace headrace::cluster {
 namespace {
@@ -232,8 +231,8 @@ class TaskRun {
   void hand_over(const Run& run) {
     result_.duties = run.publisher().hand_over();
     for (HandOver::Part& written : std::exchange(result_.duties.parts, {})) {
-      const File file = File::open_for_reading(written.path);
-      OutputPart& part = result_.parts.emplace_back(std::nullopt, std::move(written), file.size());
+      const std::unique_ptr<ReadFile> file = open_file(written.path);
+      OutputPart& part = result_.parts.emplace_back(std::nullopt, std::move(written), file->size());
       const Write* const write = part.file.target.sink;
       if (write == nullptr) continue;
       part.sink = *std::ranges::find(plan_.schedule, write,
@@ -241,7 +240,7 @@ class TaskRun {
       const WriteOptions& options = write->request.options;
       if (options.format == Format::Csv && options.include_header &&
           joins_from_parts(planned_.whole, *part.sink)) {
-        part.header = header_line(file);
+        part.header = header_line(*file);
       }
     }
   }
@@ -270,17 +269,17 @@ class TaskRun {
   }
 
   void join_parts(const Checkpoint& checkpoint) const {
-    File output;
+    std::unique_ptr<WriteFile> output;
     for (const Splice& splice : task_.splices) {
-      if (splice.output != output.name()) {
-        if (output.descriptor() >= 0) output.sync();
-        output = file_system::reopen(splice.output, splice.output);
+      if (!output || splice.output != output->name()) {
+        if (output) output->sync();
+        output = create_file(splice.output, WriteMode::Existing);
         // Once this run has ended, a later one may stage another file under that name.
-        File::open_for_reading(task_.round);
+        open_file(task_.round);
       }
-      write_splice(splice, output, checkpoint);
+      write_splice(splice, *output, checkpoint);
     }
-    output.sync();
+    output->sync();
   }
 
   void trace(std::string_view level, std::string_view line) {

@@ -1,7 +1,4 @@
-#include <fcntl.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -11,14 +8,13 @@
 #include "cluster/cluster.h"
 #include "cluster/wire.h"
 #include "cluster/worker/run_task.h"
+#include "storage/file_system.h"
+#include "storage/resources.h"
+#include "storage/scratch.h"
 
 namespace headrace {
 namespace cluster {
 namespace {
-
-File open_to_write(const std::string& path, int flags) {
-  return {::open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666), path};
-}
 
 /// While a task runs: tells the coordinator how far it has read, and notices that it is needless.
 class Watch {
@@ -36,27 +32,21 @@ class Watch {
     std::unique_lock lock(mutex);
     std::condition_variable_any never;
     while (!never.wait_for(lock, stop, kInterval, [&] { return stop.stop_requested(); })) {
-      // Opening asks a network file system's server, where `stat` may ask a cache.
-      const File round(::open(task_.round.c_str(), O_RDONLY | O_CLOEXEC), task_.round);
-      if (round.descriptor() < 0 && (errno == ENOENT || errno == ESTALE)) cancelled = true;
-      // The file is there only if progress is shown, and a lost report does no harm.
-      const File file = open_to_write(progress_file(task_.round), 0);
-      const ReadProgress now{progress.bytes_read, progress.rows_read};
-      if (file.descriptor() < 0) continue;
-      std::ignore = ::pwrite(file.descriptor(), &now, sizeof now,
-                             static_cast<off_t>(task_.index * sizeof now));
+      if (is_gone(task_.round)) cancelled = true;
+      try {
+        const ReadProgress now{progress.bytes_read, progress.rows_read};
+        create_file(progress_file(task_.round), WriteMode::Existing)
+            ->write_at(task_.index * sizeof now, {reinterpret_cast<const char*>(&now), sizeof now});
+      } catch (const Error&) {
+        // The file is there only if progress is shown, and a lost report does no harm.
+        continue;
+      }
     }
   }
 
   const Task& task_;
   std::jthread thread_;
 };
-
-void note_start(const Task& task) {
-  const File file = open_to_write(starts_file(task), O_CREAT | O_APPEND);
-  if (file.descriptor() < 0) raise_io_error("write", file.name(), errno);
-  file.write(".");
-}
 
 }  // namespace
 }  // namespace cluster
@@ -95,9 +85,11 @@ std::string ClusterWorker::run(std::string_view encoded) {
   const auto task = deserialised<Task>(encoded);
   const std::scoped_lock lock(state_->turn);
   try {
-    const auto briefing = deserialised<Briefing>(read_whole_file(task.round));
-    if (!impure_steps(state_->planned->distributed, task).empty()) note_start(task);
-    fit_allocator_to(state_->planned->job.sizing.memory_limit, state_->planned->job.threads);
+    const auto briefing = deserialised<Briefing>(read_file(task.round));
+    if (!impure_steps(state_->planned->distributed, task).empty())
+      create_file(starts_file(task), WriteMode::Append)->write(".");
+    fit_allocator_to(state_->planned->job.sizing.memory_limit, state_->planned->job.threads,
+                     resident_bytes);
     Watch watch(task);
     TaskResult result =
         run_task(*state_->planned, task, briefing, &watch.cancelled, watch.progress);

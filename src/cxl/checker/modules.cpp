@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "base/access.h"
 #include "base/diagnostic.h"
-#include "base/file.h"
 #include "cxl/limits.h"
+#include "storage/file_system.h"
 
 namespace headrace::cxl {
 namespace {
@@ -160,11 +159,11 @@ Span ModuleLoader::read(const Name& name) const {
   std::string relative = name.text;
   std::ranges::replace(relative, '.', '/');
   std::string path = formatted("{}/{}.cxl", rules_path_.empty() ? "rules" : rules_path_, relative);
-  check_access(Access::Definition, path, name.span);
-  std::string text(kMaxModuleBytes + 1, '\0');
+  std::string text;
   try {
-    text.resize(File::open_for_reading(path).read(text.data(), text.size()));
+    text = read_file(path, kMaxModuleBytes + 1, Access::Definition, name.span);
   } catch (const Error& error) {
+    if (error.diagnostic().exit_code != ExitCode::Io) throw;
     Diagnostic::error("E203", formatted("cannot load module `{}`", name.text))
         .at(name.span)
         .note(error.diagnostic().message)
@@ -175,7 +174,6 @@ Span ModuleLoader::read(const Name& name) const {
     fail(name.span,
          formatted("module `{}` is larger than {}", name.text, byte_size(kMaxModuleBytes)));
   }
-  text.shrink_to_fit();
   if (paths_read_ != nullptr) paths_read_->push_back(path);
   return Span::of_file(std::move(path), std::move(text));
 }

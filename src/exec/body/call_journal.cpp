@@ -17,14 +17,14 @@ constexpr char kFailure = 'f';
 
 /// A hole in the file, or what lies past its end, reads as zeros.
 template <class T>
-T read_at(const File& file, std::uint64_t place) {
+T read_at(const LocalFile& file, std::uint64_t place) {
   T value{};
   file.read_at(place, reinterpret_cast<char*>(&value), sizeof(T));
   return value;
 }
 
 template <class T>
-void write_at(const File& file, std::uint64_t place, const T& value) {
+void write_at(const LocalFile& file, std::uint64_t place, const T& value) {
   file.write_at(place, {reinterpret_cast<const char*>(&value), sizeof(T)});
 }
 

@@ -9,9 +9,9 @@
 #include <span>
 #include <string>
 
-#include "base/file.h"
 #include "exec/failure/id_set.h"
 #include "plan/function_body.h"
+#include "storage/local_file.h"
 
 namespace headrace {
 
@@ -42,10 +42,10 @@ class CallJournal {
 
   SpillSpace& spill_;
   std::mutex mutex_;
-  File log_;
+  LocalFile log_;
   std::uint64_t log_bytes_ = 0;
   std::uint64_t entries_ = 0;
-  File table_;
+  LocalFile table_;
   std::uint64_t slots_ = 0;
 };
 

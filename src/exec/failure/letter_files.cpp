@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "base/clock.h"
 #include "base/paths.h"
+#include "base/uuid.h"
 #include "column/codec.h"
 #include "column/print.h"
 #include "exec/failure/rejections.h"
@@ -122,7 +122,8 @@ class LetterWriter final : public Operator {
   void close() {
     for (Destination& destination : destinations_) {
       if (destination.archive) destination.archive->end();
-      if (destination.staged) destination.staged->close(destination.letters);
+      if (destination.staged)
+        run_.publisher().close(std::move(destination.staged), destination.letters);
     }
   }
 

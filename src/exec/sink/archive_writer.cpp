@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "exec/sink/file_system.h"
-
 namespace headrace {
 
 ArchiveWriter::ArchiveWriter(Compression compression, const StagedFile& staged)
@@ -55,7 +53,7 @@ void ArchiveWriter::end() {
   std::string rest = frame_.compress(finish_block().bytes, /*is_last=*/true);
   rest += frame_.tail();
   staged_.file().write_at(size_, rest);
-  file_system::cut_off(staged_.file(), size_ + rest.size());
+  staged_.file().truncate(size_ + rest.size());
 }
 
 }  // namespace headrace

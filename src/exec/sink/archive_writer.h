@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "exec/sink/publisher.h"
 #include "format/compression.h"
+#include "storage/output_transaction.h"
 
 namespace headrace {
 

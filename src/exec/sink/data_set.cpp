@@ -6,12 +6,12 @@
 #include <map>
 #include <set>
 
+#include "base/buffer.h"
 #include "base/diagnostic.h"
-#include "base/paths.h"
-#include "exec/sink/file_system.h"
 #include "format/partition_names.h"
 #include "plan/output_path.h"
 #include "plan/steps/write.h"
+#include "storage/output_transaction.h"
 
 namespace headrace {
 namespace {
@@ -25,6 +25,21 @@ struct Partition {
   std::vector<OldFile> old_files;
   std::vector<PartitionFile*> new_files;
 };
+
+bool have_same_bytes(const std::string& a, const std::string& b) {
+  if (!file_status(a) || is_stream(a)) return false;
+  const std::unique_ptr<ReadFile> first = open_file(a);
+  const std::unique_ptr<ReadFile> second = open_file(b);
+  if (first->size() != second->size()) return false;
+  const Buffer ours(std::size_t{64} << 10);
+  const Buffer theirs(ours.size());
+  for (std::uint64_t at = 0; const std::size_t size = first->read_at(at, ours.data(), ours.size());
+       at += size) {
+    if (second->read_at(at, theirs.data(), size) != size) return false;
+    if (std::string_view(ours.data(), size) != std::string_view(theirs.data(), size)) return false;
+  }
+  return true;
+}
 
 class DataSet {
  public:
@@ -69,12 +84,12 @@ class DataSet {
     for (const std::string& name : list_folder(root_ + folder)) {
       if (is_hidden_name(name)) continue;
       const std::string path = folder + name;
-      const bool is_link = file_system::is_link(root_ + path);
-      const std::string& first_link = link.empty() && is_link ? path : link;
-      if (!file_system::is_folder(root_ + path)) {
+      const bool is_linked = is_link(root_ + path);
+      const std::string& first_link = link.empty() && is_linked ? path : link;
+      if (!is_folder(root_ + path)) {
         if (holds_rows(path)) add({path, first_link});
       } else if (!folder.empty() || name.contains('=')) {
-        if (!is_link || follows(real_path(root_ + path))) survey(path + '/', first_link);
+        if (!is_linked || follows(real_path(root_ + path))) survey(path + '/', first_link);
       }
     }
   }
@@ -83,7 +98,7 @@ class DataSet {
   bool holds_rows(const std::string& path) const {
     const std::string_view name = name_of(path);
     return is_data_name(name, own_name_) || (own_parts_ && own_parts_->number_of(name)) ||
-           (path.contains('/') && file_system::is_signed(root_ + path));
+           (path.contains('/') && is_signed(root_ + path));
   }
 
   /// A file beside the partitions may be anyone's, such as `2024.csv`, unless it is of the Sink's
@@ -142,7 +157,7 @@ class DataSet {
   void check_free(const Partition& partition) {
     for (const PartitionFile* file : partition.new_files) {
       const std::string path = root_ + file->path;
-      if (file_system::status(path) && real_path(path) != path)
+      if (file_status(path) && real_path(path) != path)
         remove({file->path, std::string(folder_of(file->path))});
     }
   }
@@ -150,7 +165,7 @@ class DataSet {
   /// Also behind a link, as nothing changes.
   bool keep_if_same(const Partition& partition) const {
     const auto is_same = [&](const OldFile& old, const PartitionFile* file) {
-      return file_system::have_same_bytes(root_ + old.path, file->staged_path);
+      return have_same_bytes(root_ + old.path, file->staged_path);
     };
     if (!std::ranges::equal(partition.old_files, partition.new_files, is_same)) return false;
     for (std::size_t i = 0; i < partition.new_files.size(); ++i) {

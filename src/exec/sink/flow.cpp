@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "exec/source/findings.h"
-#include "format/pipe.h"
 #include "plan/plan.h"
 #include "plan/steps/compute.h"
 #include "plan/steps/distinct.h"
@@ -13,6 +12,7 @@
 #include "plan/steps/read.h"
 #include "plan/steps/sort.h"
 #include "plan/steps/write.h"
+#include "storage/stream_output.h"
 
 namespace headrace {
 namespace {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "base/paths.h"
-#include "exec/sink/file_system.h"
 #include "format/byte_source.h"
 
 namespace headrace {
@@ -29,15 +27,15 @@ std::vector<std::string> surplus_parts(std::span<const PartSeries> all) {
   for (const PartSeries& series : all) {
     const std::string folder(folder_of(series.names.prefix));
     const auto [listing, is_new] = listings.try_emplace(folder);
-    if (is_new) listing->second = file_system::list(path_in(folder, "."));
+    if (is_new) listing->second = list_if_readable(path_in(folder, "."));
     const std::string_view start = name_of(series.names.prefix);
     for (auto name = std::ranges::lower_bound(listing->second, start);
          name != listing->second.end() && name->starts_with(start); ++name) {
       if (series.names.number_of(folder + *name).value_or(0) <= series.count) continue;
       std::string path = path_in(real_path(folder), *name);
-      if (file_system::is_folder(path)) continue;
+      if (is_folder(path)) continue;
       const bool may_go = series.if_exists == IfExists::ReplaceAll ||
-                          (series.if_exists == IfExists::Overwrite && file_system::is_signed(path));
+                          (series.if_exists == IfExists::Overwrite && is_signed(path));
       if (!may_go) raise_surplus(folder + *name, series);
       surplus.push_back(std::move(path));
     }
@@ -47,8 +45,8 @@ std::vector<std::string> surplus_parts(std::span<const PartSeries> all) {
 
 bool is_dead_letter_file(const std::string& path) {
   constexpr std::string_view kStart = "_cxl_dlq_id,_cxl_dlq_timestamp,";
-  const std::optional<file_system::Status> status = file_system::status(path);
-  if (!status || status->is_folder || is_stream(path)) return false;
+  const StatusOrError status = file_status(path);
+  if (!status || status->kind != FileStatus::Kind::Regular || is_stream(path)) return false;
   return open_bytes({path, path, status->size})->peek(kStart.size()).starts_with(kStart);
 }
 

@@ -1,6 +1,5 @@
 #include "exec/sink/output_file.h"
 
-#include "exec/sink/file_system.h"
 #include "exec/worker.h"
 
 namespace headrace {
@@ -68,7 +67,7 @@ void OutputFile::end() {
   begin();
   place(format_->tail()).write();
   end_archive();
-  if (!staged_->shared_path().empty()) file_system::start_write_back(staged_->file());
+  if (!staged_->shared_path().empty()) staged_->file().start_sync();
   set_aside();
 }
 
@@ -103,7 +102,7 @@ void OutputFile::close(const Worker& worker) {
     });
     end_archive();
   }
-  staged_->close(rows_);
+  publisher_.close(std::move(staged_), rows_);
 }
 
 }  // namespace headrace

@@ -1,4 +1,5 @@
-// Outputs are written beside their final paths, and renamed only when the whole run has succeeded.
+// Decides how each output of a run is delivered, and what it may replace. The transaction of
+// `storage/output_transaction.h` then makes those changes.
 #pragma once
 
 #include <cstdint>
@@ -6,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
 #include "exec/execute.h"
 #include "plan/output_path.h"
 #include "plan/settings.h"
+#include "storage/output_transaction.h"
 
 namespace headrace {
 
@@ -64,24 +65,6 @@ struct HandOver {
   std::vector<PartSeries> series;
 };
 
-/// It may not outlive its Publisher.
-class StagedFile {
- public:
-  virtual ~StagedFile() = default;
-  /// Open for reading and writing until `close`.
-  virtual const File& file() const = 0;
-  /// Where another process can write to it. Empty if it stands for a stream or for nothing.
-  virtual std::string shared_path() const = 0;
-  /// If bytes flow at once, writes these as the next. Otherwise returns false: they go to `file`.
-  virtual bool try_send(std::string_view bytes) = 0;
-  /// Has what is written so far synced in the background. Any thread may call it on an open file.
-  virtual void sync_soon() const = 0;
-  /// Gives up the file's handle until `file` is next called.
-  virtual void set_aside() = 0;
-  /// Syncs and closes it. Only a closed file is published.
-  virtual void close(std::uint64_t rows) = 0;
-};
-
 /// Thread-safe. Whatever was not published is removed on destruction.
 class Publisher {
  public:
@@ -89,8 +72,10 @@ class Publisher {
   explicit Publisher(const RunOptions& options, PartStaging parts = {});
   ~Publisher();
 
-  /// Makes missing folders.
+  /// Makes missing folders. The file may not outlive the Publisher.
   std::unique_ptr<StagedFile> stage(const OutputTarget& target);
+  /// Syncs and closes a file that `stage` gave. Only such a file is published.
+  void close(std::unique_ptr<StagedFile> file, std::uint64_t rows);
   /// On success, removes the dead letters that an earlier run left at this path.
   void retire(std::string path);
   /// On success, removes the later parts that an earlier run wrote.
@@ -99,7 +84,7 @@ class Publisher {
   /// raises before the first rename. With a plan, no file that it reads is touched, and the folders
   /// of its partitioned Sinks are treated as their `if_exists` says.
   void publish(RunResult& result, const Plan* plan = nullptr);
-  /// In place of that, for a task.
+  /// A task calls this in place of `publish`.
   HandOver hand_over();
 
  private:

@@ -1,7 +1,5 @@
 #include "exec/source/findings.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 
 #include "exec/kept/kept_table.h"
@@ -9,7 +7,6 @@
 #include "exec/source/look_ahead.h"
 #include "exec/source/scan.h"
 #include "exec/spill/spill_space.h"
-#include "format/pipe.h"
 
 namespace headrace {
 namespace {
@@ -50,21 +47,7 @@ bool may_read_twice(const Plan& plan, const std::string& path) {
   return passes > 1 || may_start_again(plan);
 }
 
-File copy_of(Run& run, const std::string& path) {
-  const File pipe = open_input(path);
-  File copy = run.spill().create_file();
-  copy_patiently(pipe, copy, [&run] { run.check_interrupted(); });
-  run.spill().count_written(copy.size());
-  return copy;
-}
-
 }  // namespace
-
-bool is_pipe(const std::string& path) {
-  if (path == kStandardInput) return true;
-  struct stat status{};
-  return ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
-}
 
 bool may_repair_order(const Plan& plan) {
   return any_read(plan, [](const Step& /*step*/, const Read& read) {
@@ -118,18 +101,18 @@ void SourceFindings::note_cut(std::size_t source) {
 
 InputFile SourceFindings::input(Run& run, std::size_t file) {
   const InputFile& planned = plan_.files[file].input;
-  if (planned.size > 0 || !is_pipe(planned.path)) return planned;
+  if (!is_pipe(planned)) return planned;
   const auto first = std::ranges::find_if(
       plan_.files, [&](const PlannedFile& each) { return each.input.path == planned.path; });
-  std::optional<File>& copy = files_[first - plan_.files.begin()].copy;
+  std::shared_ptr<const ReadFile>& copy = files_[first - plan_.files.begin()].copy;
   if (!copy && may_read_twice(plan_, planned.path)) {
     // If copying fails, what it took from the pipe is gone, and a second try would wait for ever.
-    copy = run.spill().create_file();
-    copy = copy_of(run, planned.path);
+    copy = std::make_shared<LocalFile>(run.spill().create_file());
+    copy = run.spill().spool({}, *open_input(planned), [&run] { run.check_interrupted(); });
   }
   if (!copy) return planned;
   InputFile copied = planned;
-  copied.path = formatted("/proc/self/fd/{}", copy->descriptor());
+  copied.copy = copy;
   copied.size = copy->size();
   return copied;
 }

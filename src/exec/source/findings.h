@@ -13,7 +13,6 @@
 #include <vector>
 
 #include "base/diagnostic.h"
-#include "base/file.h"
 #include "exec/source/order_check.h"
 #include "format/file_selection.h"
 
@@ -29,9 +28,6 @@ bool has_provisional_rows(const Plan& plan);
 /// Whether a file may turn out to need sorting, and make the run start again.
 bool may_repair_order(const Plan& plan);
 
-/// Whether reading it uses it up.
-bool is_pipe(const std::string& path);
-
 struct FileFindings {
   FileOrder order;
   /// It is sorted as it is read. Set only between attempts.
@@ -39,7 +35,7 @@ struct FileFindings {
   std::atomic<std::uint64_t> rows = 0;
   std::atomic<std::uint64_t> failed_rows = 0;
   /// All that a pipe gave, if the run may need it twice.
-  std::optional<File> copy;
+  std::shared_ptr<const ReadFile> copy;
   /// The same for a table that can be read only once.
   std::shared_ptr<const MemoryTable> table_copy;
   std::exception_ptr copy_failure;

@@ -113,7 +113,7 @@ std::unique_ptr<FileReader> LookAhead::open(std::size_t file, const ReadRequest&
   if (read_.table) return run_.sources().table(run_, read_).open(file - read_.first_file, request);
   if (!opened.head) return open_stretch(opened.named, request, part);
   auto rest = [pipe = opened.rest, &request](char* into, std::size_t bytes) {
-    return pipe ? read_patiently(*pipe, into, bytes, request.while_waiting) : 0;
+    return pipe ? pipe->read(into, bytes, request.while_waiting) : 0;
   };
   return open_stream(starting_with(opened.head, std::move(rest)), opened.named, request, part);
 }
@@ -126,8 +126,7 @@ DateOrder LookAhead::date_order(std::size_t column) {
   for (std::size_t i = 0; i < read_.file_count; ++i) {
     const Input& next = input(read_.first_file + i);
     // Nothing of a pipe is kept for the sake of a key.
-    if (column >= read_.fields.size() && !next.head && !next.copy && is_pipe(next.named.path))
-      continue;
+    if (column >= read_.fields.size() && !next.head && is_pipe(next.named)) continue;
     // The writer of a pipe that has not ended may be the one to write the next.
     if (!find_order(next, column, skips_rows_, order) || next.rest) break;
   }
@@ -148,25 +147,24 @@ const LookAhead::Input& LookAhead::input(std::size_t file) {
   Input made{file, run_.plan().files[file].input};
   if (!read_.table) made.named = run_.sources().input(run_, file);
   const bool may_ask = !is_typed(read_.options.format) && (!dates_.empty() || !numbers_.empty());
-  if (may_ask && made.named.size == 0 && is_pipe(made.named.path)) read_head(made);
+  if (may_ask && is_pipe(made.named)) read_head(made);
   return inputs_.emplace(file, std::move(made)).first->second;
 }
 
 /// Waits for more than the scan's first piece only if that may hold a cell with two readings.
 void LookAhead::read_head(Input& input) const {
-  File pipe = open_input(input.named.path);
+  const std::shared_ptr<const ReadFile> pipe = open_input(input.named);
   std::string head;
   const auto fill = [&](std::size_t size) {
     const std::size_t before = head.size();
     head.resize(size);
-    head.resize(before + read_patiently(pipe, head.data() + before, size - before,
-                                        [this] { run_.check_interrupted(); }));
+    head.resize(before + pipe->read(head.data() + before, size - before,
+                                    [this] { run_.check_interrupted(); }));
     return head.size() == size;
   };
   const bool has_more = fill(std::clamp(piece_bytes(run_.batch_rows()), kFirstLook, kHeadBytes));
   const bool is_suspect = has_more && may_hold_doubt(head, read_.options);
-  if (is_suspect ? fill(kHeadBytes) : has_more)
-    input.rest = std::make_shared<const File>(std::move(pipe));
+  if (is_suspect ? fill(kHeadBytes) : has_more) input.rest = pipe;
   input.head = std::make_shared<const std::string>(std::move(head));
   if (is_suspect && input.rest && head_leaves_doubt(input)) copy_whole(input);
 }
@@ -191,13 +189,10 @@ bool LookAhead::head_leaves_doubt(const Input& input) const {
 }
 
 void LookAhead::copy_whole(Input& input) const {
-  File copy = run_.spill().create_file();
-  copy.write(*std::exchange(input.head, nullptr));
-  copy_patiently(*std::exchange(input.rest, nullptr), copy, [this] { run_.check_interrupted(); });
-  run_.spill().count_written(copy.size());
-  input.named.path = formatted("/proc/self/fd/{}", copy.descriptor());
-  input.named.size = copy.size();
-  input.copy = std::move(copy);
+  input.named.copy =
+      run_.spill().spool(*std::exchange(input.head, nullptr), *std::exchange(input.rest, nullptr),
+                         [this] { run_.check_interrupted(); });
+  input.named.size = input.named.copy->size();
 }
 
 /// Goes as far as the input can be read. The scan reports its faults, in their turn.

@@ -15,7 +15,6 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
 #include "format/conventions.h"
 #include "format/stretch.h"
 
@@ -42,10 +41,9 @@ class LookAhead final : public Conventions {
   struct Input {
     std::size_t file = 0;
     InputFile named;
-    std::optional<File> copy = {};
     std::shared_ptr<const std::string> head = {};
     /// What follows the head, unless the pipe ended there.
-    std::shared_ptr<const File> rest = {};
+    std::shared_ptr<const ReadFile> rest = {};
   };
   /// Takes a block, and returns whether to go on.
   using OnBlock = std::function<bool(RowBlock&)>;

@@ -3,7 +3,6 @@
 #include <unordered_set>
 
 #include "exec/source/findings.h"
-#include "format/pipe.h"
 #include "format/reader.h"
 #include "plan/steps/read.h"
 

@@ -50,7 +50,11 @@ std::uint64_t SpillFile::append(std::string_view bytes) {
   const Header header{bytes.size(), stored.size(), checksum(stored, bytes.size())};
 
   const std::scoped_lock lock(mutex_);
-  if (file_.descriptor() < 0) file_ = space_.create_file();
+  if (!file_) {
+    auto created = std::make_unique<LocalFile>(space_.create_file());
+    output_ = created.get();
+    file_ = std::move(created);
+  }
   const std::uint64_t place = end_;
   put({reinterpret_cast<const char*>(&header), sizeof header});
   put(stored);
@@ -71,7 +75,7 @@ void SpillFile::put(std::string_view bytes) {
 
 void SpillFile::write_tail() const {
   if (written_ == end_) return;
-  file_.write_at(written_, {tail_.data() + (written_ % kChunkBytes), end_ - written_});
+  output_->write_at(written_, {tail_.data() + (written_ % kChunkBytes), end_ - written_});
   written_ = end_.load();
 }
 
@@ -82,7 +86,7 @@ void SpillFile::flush() const {
 
 bool SpillFile::read_at(std::uint64_t place, char* into, std::size_t size) const {
   if (place + size > written_) flush();
-  return file_.read_at(place, into, size) == size;
+  return file_->read_at(place, into, size) == size;
 }
 
 Buffer SpillFile::read(std::uint64_t place) const {
@@ -109,7 +113,7 @@ Buffer SpillFile::read(std::uint64_t place) const {
 
 void SpillFile::raise_damaged() const {
   Diagnostic::error("E404", formatted("cannot read {}: its data does not match its checksum",
-                                      printable(file_.name(), 1000)))
+                                      printable(file_->name(), 1000)))
       .help("check that disk, or choose another with `--spill-dir`")
       .exits(ExitCode::Io)
       .raise();

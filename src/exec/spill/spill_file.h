@@ -2,11 +2,12 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <string_view>
 
 #include "base/buffer.h"
-#include "base/file.h"
+#include "storage/file.h"
 
 namespace headrace {
 
@@ -17,9 +18,12 @@ class SpillSpace;
 class SpillFile {
  public:
   explicit SpillFile(SpillSpace& space) : space_(space) {}
-  /// In a file of the caller's, after the records that it has. Call `flush` before others read it.
-  SpillFile(SpillSpace& space, File file)
-      : space_(space), file_(std::move(file)), end_(file_.size()), written_(end_.load()) {}
+  /// Writes a new file of the caller's. Call `flush` before others read it.
+  SpillFile(SpillSpace& space, std::unique_ptr<WriteFile> file)
+      : space_(space), output_(file.get()), file_(std::move(file)) {}
+  /// Only reads such a file.
+  SpillFile(SpillSpace& space, std::unique_ptr<ReadFile> file)
+      : space_(space), file_(std::move(file)), end_(file_->size()), written_(end_.load()) {}
 
   /// Returns the record's place.
   std::uint64_t append(std::string_view bytes);
@@ -43,7 +47,8 @@ class SpillFile {
 
   SpillSpace& space_;
   mutable std::mutex mutex_;
-  File file_;
+  const WriteFile* output_ = nullptr;  ///< `file_`, if it may be written.
+  std::unique_ptr<const ReadFile> file_;
   std::atomic<std::uint64_t> end_ = 0;
   mutable std::atomic<std::uint64_t> written_ = 0;
   /// The file's last chunk, which holds the bytes from `written_` to `end_`.

@@ -2,9 +2,10 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <string>
 
-#include "base/file.h"
+#include "storage/local_file.h"
 
 namespace headrace {
 
@@ -14,7 +15,10 @@ class SpillSpace {
   explicit SpillSpace(std::string folder) : folder_(std::move(folder)) {}
 
   /// A file with no name, private to the user, that vanishes when it is closed.
-  File create_file() const;
+  LocalFile create_file() const;
+  /// Such a file with `head`, and then all that is left of `pipe`.
+  std::shared_ptr<const ReadFile> spool(std::string_view head, const ReadFile& pipe,
+                                        const Checkpoint& waiting);
 
   void count_written(std::uint64_t bytes) {
     bytes_written_ += bytes;

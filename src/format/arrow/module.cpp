@@ -4,13 +4,11 @@
 #include <link.h>
 #include <pthread.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <new>
 
 #include "base/diagnostic.h"
-#include "base/file.h"
-#include "base/paths.h"
+#include "storage/file_system.h"
 
 namespace headrace::arrow_module {
 namespace {
@@ -42,7 +40,7 @@ std::string find_module() {
   // In a build or an archive, in an installation, and as a wheel beside the Python package.
   for (const char* place : {"", "../lib", "../headrace_arrow"}) {
     std::string path = real_path(path_in(folder + place, kFileName));
-    if (::access(path.c_str(), F_OK) == 0) return path;
+    if (file_status(path, Access::Unchecked)) return path;
   }
   raise_unusable(formatted("there is no {} in {}", kFileName, printable(folder, 1000)));
 }

@@ -10,7 +10,7 @@
 namespace headrace::arrow_module {
 
 /// Raise it with any change to this file.
-inline constexpr int kVersion = 2;
+inline constexpr int kVersion = 3;
 
 enum class Container : std::uint8_t { Parquet, Ipc };
 
@@ -37,13 +37,21 @@ struct OutputOptions {
 /// Null for success. Otherwise the cause, valid until this thread's next call.
 using Fault = const char*;
 
+/// How the module reads a file, as it opens none itself.
+struct HostFile {
+  const void* file;
+  std::uint64_t size;
+  /// Thread-safe. It lowers `bytes` only at the end of the file.
+  Fault (*read)(const void* file, std::uint64_t offset, char* into, std::size_t* bytes);
+};
+
 /// Schemas and batches are structs of columns. Whoever receives one releases it.
 struct Table {
   int version;
 
-  /// The Input reads through a copy of `descriptor`. No batch points into the file, so a change to
-  /// that can spoil only a call that is under way.
-  Fault (*open_input)(Container container, int descriptor, Input** input, ArrowSchema* schema);
+  /// The file must outlast every call that reads it. No batch points into it, so a change to it
+  /// can spoil only a call that is under way.
+  Fault (*open_input)(Container container, HostFile file, Input** input, ArrowSchema* schema);
   void (*close_input)(Input* input);
   /// An IPC file is one group, whose rows are not known beforehand: -1.
   int (*group_count)(const Input* input);

@@ -209,7 +209,7 @@ std::unique_ptr<FileReader> make_typed_reader(const InputFile& file, const ReadR
                                               FileStretch stretch) {
   if (!is_empty_part(file)) return std::make_unique<TypedReader>(file, request, stretch);
   // It may have been empty only because its writer had just begun.
-  SteadyFile(File::open_for_reading(file.path), file).check();
+  SteadyFile(open_input(file), file).check();
   return std::make_unique<EmptyPart>();
 }
 

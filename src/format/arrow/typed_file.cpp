@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "base/paths.h"
 #include "format/adaptation.h"
 #include "format/arrow/import.h"
 #include "format/arrow/types.h"
@@ -19,19 +18,28 @@ namespace {
       .raise();
 }
 
-bool is_pipe(const InputFile& file) {
-  return file.path == "-" || (file.size == 0 && is_stream(file.path));
-}
+bool is_streamed(const InputFile& file) { return file.size == 0 && is_stream(file.path); }
 
 SteadyFile open_steady(const InputFile& file, Format format) {
-  if (is_pipe(file))
+  if (is_streamed(file))
     raise_unreadable(file.name, format, "it is a pipe, and this format needs a file");
-  return {File::open_for_reading(file.path), file};
+  return {open_input(file), file};
+}
+
+arrow_module::Fault read_for_module(const void* file, std::uint64_t offset, char* into,
+                                    std::size_t* bytes) {
+  thread_local std::string cause;
+  try {
+    *bytes = static_cast<const ReadFile*>(file)->read_at(offset, into, *bytes);
+    return nullptr;
+  } catch (const std::exception& error) {
+    return (cause = error.what()).c_str();
+  }
 }
 
 }  // namespace
 
-bool is_empty_part(const InputFile& file) { return file.size == 0 && !is_pipe(file); }
+bool is_empty_part(const InputFile& file) { return file.size == 0 && !is_streamed(file); }
 
 TypedFile::TypedFile(const InputFile& file, Format format)
     : module_(arrow_module::table()),
@@ -41,8 +49,9 @@ TypedFile::TypedFile(const InputFile& file, Format format)
       input_(nullptr, module_.close_input) {
   arrow_c::Owned<ArrowSchema> schema;
   arrow_module::Input* input = nullptr;
-  const arrow_module::Fault fault = module_.open_input(arrow_module::container_of(format),
-                                                       file_.descriptor(), &input, schema.get());
+  const arrow_module::Fault fault =
+      module_.open_input(arrow_module::container_of(format),
+                         {&file_.unchecked(), file_.size(), read_for_module}, &input, schema.get());
   input_.reset(input);
   check(fault);
   table_ = arrow_c::import_type(*schema, true);

@@ -9,7 +9,6 @@
 #include "format/arrow/module.h"
 #include "format/arrow/stored_type.h"
 #include "format/reader.h"
-#include "format/steady_file.h"
 
 namespace headrace {
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/diagnostic.h"
 #include "column/extras.h"
 #include "format/csv/csv_cells.h"
 #include "format/csv/quote.h"
@@ -302,7 +303,7 @@ class CsvFile final : public FileWriter {
 
   bool is_outdated() const override { return header_ != writer_.header(); }
 
-  void rewrite(const File& outdated,
+  void rewrite(const ReadFile& outdated,
                const std::function<void(std::string_view)>& write) const override {
     constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
     const std::shared_ptr<const Header> header = writer_.header();

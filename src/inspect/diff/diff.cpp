@@ -1,13 +1,8 @@
 #include "inspect/diff/diff.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <utility>
 
-#include "base/file.h"
-#include "base/paths.h"
 #include "dialect/readers.h"
 #include "exec/execute.h"
 #include "inspect/diff/compare_rows.h"
@@ -16,6 +11,7 @@
 #include "plan/finish.h"
 #include "plan/planner.h"
 #include "plan/steps/demand.h"
+#include "storage/file_system.h"
 
 namespace headrace {
 namespace {
@@ -31,13 +27,13 @@ std::optional<std::string> excerpt_at(std::string_view block, std::size_t place)
 
 std::optional<DiffResult::Place> first_differing_byte(const std::array<std::string, 2>& paths) {
   constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
-  const File a = File::open_for_reading(paths[0]);
-  const File b = File::open_for_reading(paths[1]);
+  const std::unique_ptr<ReadFile> a = open_file(paths[0]);
+  const std::unique_ptr<ReadFile> b = open_file(paths[1]);
   std::string left(kBlockBytes, '\0');
   std::string right(kBlockBytes, '\0');
   for (DiffResult::Place place{1, 1}; !left.empty();) {
-    left.resize(a.read(left.data(), left.size()));
-    right.resize(b.read(right.data(), right.size()));
+    left.resize(a->read(left.data(), left.size(), {}));
+    right.resize(b->read(right.data(), right.size(), {}));
     const bool differ = left != right;
     const auto end = differ ? std::ranges::mismatch(left, right).in1 : left.end();
     const auto same = static_cast<std::size_t>(end - left.begin());
@@ -61,7 +57,8 @@ std::optional<dialect::FormatChoice> format_in_name(const std::string& path) {
 /// A file whose name shows no format, such as a pipe, is taken to be like the other.
 SourceSpec source_of(const std::string& path, const std::string& other) {
   refuse_url(path);
-  if (path != "-" && ::access(path.c_str(), R_OK) != 0) raise_io_error("read", path, errno);
+  if (const auto error = permission_error(path, Permission::Read); error && path != "-")
+    raise_io_error("read", path, error.value());
   std::optional<dialect::FormatChoice> choice = format_in_name(path == "-" ? other : path);
   if (!choice) choice = format_in_name(other);
   if (!choice) {

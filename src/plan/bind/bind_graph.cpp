@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/clock.h"
+#include "base/uuid.h"
 #include "column/calendar.h"
 #include "plan/bind/binder.h"
 #include "plan/bind/gate.h"

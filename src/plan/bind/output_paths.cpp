@@ -1,19 +1,16 @@
 // Paths are compared by where they really lead, so neither spelling nor links hide a clash.
 #include "plan/bind/output_paths.h"
 
-#include <sys/stat.h>
-
 #include <map>
 
-#include "base/paths.h"
 #include "format/lake_tables.h"
 #include "format/partition_names.h"
-#include "format/pipe.h"
 #include "plan/files_read.h"
 #include "plan/output_path.h"
 #include "plan/plan.h"
 #include "plan/steps/read.h"
 #include "plan/steps/write.h"
+#include "storage/stream_output.h"
 
 namespace headrace {
 namespace {
@@ -218,13 +215,11 @@ void check_extra_output(const Plan& plan, std::string_view option, const std::st
   }
 
   // It may be written in place, which would also change each hard link to it.
-  struct stat output{};
-  if (::stat(path.c_str(), &output) != 0 || !S_ISREG(output.st_mode)) return;
+  const StatusOrError output = file_status(path);
+  if (!output || output->kind != FileStatus::Kind::Regular) return;
   for (const auto& [real, reading] : inputs.all()) {
-    struct stat input{};
-    if (::stat(real.c_str(), &input) != 0) continue;
-    if (input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-      raise_overwrites(use.user, reading, {});
+    const StatusOrError input = file_status(real);
+    if (input && input->identity == output->identity) raise_overwrites(use.user, reading, {});
   }
 }
 

@@ -3,7 +3,6 @@
 
 #include "base/paths.h"
 #include "format/partition_names.h"
-#include "format/pipe.h"
 #include "plan/bind/binder.h"
 #include "plan/bind/sink_columns.h"
 #include "plan/bind/sink_schema.h"
@@ -13,6 +12,7 @@
 #include "plan/output_path.h"
 #include "plan/steps/read.h"
 #include "plan/steps/write.h"
+#include "storage/stream_output.h"
 
 namespace headrace {
 namespace {

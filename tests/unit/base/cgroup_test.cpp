@@ -1,4 +1,4 @@
-#include "base/cgroup.h"
+#include "storage/resources.h"
 
 #include <gtest/gtest.h>
 
@@ -19,7 +19,7 @@ CgroupLimits limits_with(const std::map<std::string, std::string>& files) {
     std::filesystem::create_directories(path.parent_path());
     std::ofstream(path) << text << '\n';
   }
-  const CgroupLimits limits = cgroup_limits(root);
+  const CgroupLimits limits = read_cgroup_limits(root);
   std::filesystem::remove_all(root);
   return limits;
 }

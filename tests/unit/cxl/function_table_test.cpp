@@ -4,11 +4,11 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "base/file.h"
 #include "column/print.h"
 #include "cxl/check.h"
 #include "cxl/evaluate.h"
 #include "cxl/function.h"
+#include "storage/file_system.h"
 
 namespace headrace::cxl {
 namespace {
@@ -29,12 +29,12 @@ std::string reference_tables() {
 
 TEST(FunctionTable, TheReferencePageIsUpToDate) {
   const std::string path = HEADRACE_SOURCE_DIR "/docs/functions.md";
-  const std::string page = read_whole_file(path);
+  const std::string page = read_file(path);
   const std::size_t begin = page.find('\n', page.find("<!-- Generated")) + 1;
   const std::string fresh =
       page.substr(0, begin) + reference_tables() + page.substr(page.find("<!-- End"));
   if (std::getenv("HEADRACE_UPDATE_DOCS") != nullptr) std::ofstream(path) << fresh;
-  EXPECT_EQ(read_whole_file(path), fresh) << "Run again with HEADRACE_UPDATE_DOCS=1.";
+  EXPECT_EQ(read_file(path), fresh) << "Run again with HEADRACE_UPDATE_DOCS=1.";
 }
 
 TEST(FunctionTable, EachExampleCallsItsFunctionAndGivesItsResult) {

@@ -38,7 +38,7 @@ Diagnostic failure_of(Action action) {
 }
 
 TEST(SpillSpace, FilesArePrivateAndHaveNoName) {
-  const File file = SpillSpace(testing::TempDir()).create_file();
+  const LocalFile file = SpillSpace(testing::TempDir()).create_file();
   struct stat status{};
   ASSERT_EQ(::fstat(file.descriptor(), &status), 0);
   EXPECT_EQ(status.st_mode & 0777, 0600U);
@@ -87,7 +87,7 @@ TEST(SpillFile, NoticesEveryChangedByte) {
     SpillFile file(space);
     const std::uint64_t place = file.append(record);
     file.flush();
-    const File same(::dup(descriptor), "the same file");
+    const LocalFile same(::dup(descriptor), "the same file");
     ASSERT_EQ(same.size(), file.size());
 
     for (std::uint64_t offset = 0; offset < same.size(); ++offset) {

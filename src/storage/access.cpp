@@ -1,4 +1,4 @@
-#include "base/access.h"
+#include "storage/access.h"
 
 #include <utility>
 
@@ -15,7 +15,7 @@ AccessGuard& the_guard() {
 void set_access_guard(AccessGuard guard) { the_guard() = std::move(guard); }
 
 void check_access(Access access, const std::string& name, const Span& named_at) {
-  if (const AccessGuard& guard = the_guard()) guard(access, name, named_at);
+  if (access != Access::Unchecked && the_guard()) the_guard()(access, name, named_at);
 }
 
 }  // namespace headrace

@@ -1,15 +1,13 @@
-#include "exec/sink/background_sync.h"
+#include "storage/local/background_sync.h"
 
 #include <utility>
 
-#include "exec/sink/file_system.h"
-
 namespace headrace {
 
-void BackgroundSync::request(const File& file) {
+void BackgroundSync::request(const LocalFile& file) {
   const std::scoped_lock lock(mutex_);
   if (next_.descriptor() >= 0) return;
-  next_ = file_system::duplicate(file);
+  next_ = file.duplicate();
   if (!thread_.joinable()) {
     thread_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
   }
@@ -22,7 +20,7 @@ void BackgroundSync::work(const std::stop_token& stop) {
       std::unique_lock lock(mutex_);
       requested_.wait(lock, stop, [this] { return next_.descriptor() >= 0; });
       if (stop.stop_requested()) return;
-      const File file = std::exchange(next_, {});
+      const LocalFile file = std::exchange(next_, {});
       lock.unlock();
       file.sync();
     }

@@ -1,4 +1,4 @@
-// What Linux's control groups, and so a container, allow this process.
+// What this process may use and does use, as Linux tells it in `/proc` and `/sys`.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +16,12 @@ struct CgroupLimits {
 
 /// The least limits of this process's group and of those above it, in cgroup v1 and v2. A file that
 /// cannot be read sets no limit. `root` is put before each path in `/proc` and `/sys`.
-CgroupLimits cgroup_limits(const std::string& root = "");
+CgroupLimits read_cgroup_limits(const std::string& root);
+/// The same for the real files, which are read on the first call only.
+const CgroupLimits& cgroup_limits();
+
+/// Both are 0 if the system does not say.
+std::uint64_t resident_bytes();
+std::uint64_t peak_resident_bytes();
 
 }  // namespace headrace

@@ -1,7 +1,10 @@
-#include "base/cgroup.h"
+#include "storage/resources.h"
+
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
 #include <fstream>
 #include <ranges>
 #include <string_view>
@@ -21,10 +24,11 @@ Words split(std::string_view text, char separator) {
   return words;
 }
 
-Words lines_of(const std::string& path) {
+Words lines_of(const std::string& path, std::size_t max_lines = std::string::npos) {
   Words lines;
   std::ifstream file(path);
-  for (std::string line; std::getline(file, line);) lines.push_back(line);
+  for (std::string line; lines.size() < max_lines && std::getline(file, line);)
+    lines.push_back(line);
   return lines;
 }
 
@@ -38,7 +42,7 @@ Limit limit_from(std::string_view word) {
 
 /// From that word of the file's first line.
 Limit limit_in(const std::string& path, std::size_t word = 0) {
-  const Words lines = lines_of(path);
+  const Words lines = lines_of(path, 1);
   const Words words = lines.empty() ? Words() : split(lines.front(), ' ');
   return word < words.size() ? limit_from(words[word]) : std::nullopt;
 }
@@ -131,7 +135,7 @@ std::vector<Mount> mounts_of(const Hierarchy& tree, const Words& lines) {
 
 }  // namespace
 
-CgroupLimits cgroup_limits(const std::string& root) {
+CgroupLimits read_cgroup_limits(const std::string& root) {
   const Words memberships = lines_of(root + "/proc/self/cgroup");
   const Words mount_lines = lines_of(root + "/proc/self/mountinfo");
   CgroupLimits limits;
@@ -153,6 +157,25 @@ CgroupLimits cgroup_limits(const std::string& root) {
     }
   }
   return limits;
+}
+
+const CgroupLimits& cgroup_limits() {
+  static const CgroupLimits kLimits = read_cgroup_limits("");
+  return kLimits;
+}
+
+std::uint64_t resident_bytes() {
+  // It counts pages: first all that are mapped, then those that are resident.
+  return limit_in("/proc/self/statm", 1).value_or(0) * static_cast<std::uint64_t>(::getpagesize());
+}
+
+// Not by `getrusage`, which also counts what the parent had resident when it started this process.
+std::uint64_t peak_resident_bytes() {
+  constexpr std::string_view kLabel = "VmHWM:";
+  for (const std::string& line : lines_of("/proc/self/status")) {
+    if (line.starts_with(kLabel)) return std::strtoull(&line[kLabel.size()], nullptr, 10) * 1024;
+  }
+  return 0;
 }
 
 }  // namespace headrace

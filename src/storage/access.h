@@ -1,5 +1,5 @@
-// The one gate for all that a pipeline's text can reach outside itself. Whatever opens, examines or
-// lists a path that an author wrote, or reads a variable of the environment, asks here first.
+// The one gate for all that a pipeline's text can reach outside itself. This layer asks it about
+// each path. Other layers ask only before they read a variable of the environment.
 #pragma once
 
 #include <cstdint>
@@ -15,6 +15,8 @@ enum class Access : std::uint8_t {
   Definition,  ///< A pipeline, a composition, a schema file or a CXL module.
   Folder,      ///< The names, sizes and dates of what is in a folder.
   Variable,    ///< Of the environment.
+  /// The guard is not asked: the engine chose the path, or only examines it as an output.
+  Unchecked,
 };
 
 /// Gets a path, which need not exist, or a variable's name. It raises to refuse.

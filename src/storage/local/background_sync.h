@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "base/file.h"
+#include "storage/local_file.h"
 
 namespace headrace {
 
@@ -14,7 +14,7 @@ namespace headrace {
 class BackgroundSync {
  public:
   /// Thread-safe, and does not wait. Does nothing if a request is waiting already.
-  void request(const File& file);
+  void request(const LocalFile& file);
   /// Waits for the sync in hand. Raises if one failed, as the system reports that only once.
   void finish();
 
@@ -23,7 +23,7 @@ class BackgroundSync {
 
   std::mutex mutex_;
   std::condition_variable_any requested_;
-  File next_;
+  LocalFile next_;
   std::exception_ptr failure_;
   std::jthread thread_;  // Started by the first request. Last, so that it ends first.
 };

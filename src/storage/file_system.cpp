@@ -1,0 +1,75 @@
+#include "storage/file_system.h"
+
+#include <algorithm>
+#include <array>
+
+#include "storage/local/posix.h"
+
+namespace headrace {
+namespace {
+
+/// Every path is local, as front ends refuse a URL.
+const FileSystem& store_of(const std::string& /*path*/) { return local::file_system(); }
+
+}  // namespace
+
+StatusOrError file_status(const std::string& path, Access access, const Span& named_at,
+                          Links links) {
+  check_access(access, access == Access::Folder ? std::string(folder_of(path)) : path, named_at);
+  return store_of(path).status(path, links);
+}
+
+bool is_folder(const std::string& path, Access access, const Span& named_at) {
+  const StatusOrError status = file_status(path, access, named_at);
+  return status && status->kind == FileStatus::Kind::Folder;
+}
+
+bool is_link(const std::string& path) {
+  const StatusOrError status = file_status(path, Access::Data, {}, Links::Keep);
+  return status && status->kind == FileStatus::Kind::Link;
+}
+
+std::vector<std::string> list_folder(const std::string& folder, Access access,
+                                     const Span& named_at) {
+  check_access(access, folder, named_at);
+  std::vector<std::string> names = store_of(folder).list(folder);
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<std::string> list_if_readable(const std::string& folder, Access access) {
+  if (permission_error(folder, Permission::Read)) return {};
+  return list_folder(folder, access);
+}
+
+std::unique_ptr<ReadFile> open_file(const std::string& path, Access access, const Span& named_at) {
+  check_access(access, path, named_at);
+  return store_of(path).open(path);
+}
+
+std::string read_file(const std::string& path, std::size_t max_bytes, Access access,
+                      const Span& named_at) {
+  const std::unique_ptr<ReadFile> file = open_file(path, access, named_at);
+  std::string text;
+  std::array<char, 16'384> block{};
+  for (std::size_t size = block.size(); size == block.size();) {
+    size = file->read(block.data(), std::min(block.size(), max_bytes - text.size()), {});
+    text.append(block.data(), size);
+  }
+  return text;
+}
+
+std::unique_ptr<WriteFile> create_file(const std::string& path, WriteMode mode,
+                                       const std::string& name) {
+  return store_of(path).create(path, mode, name.empty() ? path : name);
+}
+
+void discard_file(const std::string& path) noexcept { store_of(path).discard(path); }
+
+bool is_stream(const std::string& path) {
+  const StatusOrError status = file_status(path, Access::Unchecked);
+  if (!status || status->kind == FileStatus::Kind::Folder) return false;
+  return status->kind == FileStatus::Kind::Stream || real_path(path).starts_with("/proc/");
+}
+
+}  // namespace headrace

@@ -1,0 +1,84 @@
+#include "storage/input_file.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/buffer.h"
+#include "base/diagnostic.h"
+#include "storage/local/posix.h"
+
+namespace headrace {
+
+InputFile select_input(std::string path, std::string name, const FileStatus& status,
+                       const Span& named_at) {
+  check_access(Access::Data, path, named_at);
+  InputFile input{std::move(path), std::move(name), status.size};
+  if (status.kind == FileStatus::Kind::Regular) input.version = status.version;
+  return input;
+}
+
+FileStatus standard_input_status() {
+  const StatusOrError status = local::status_at(STDIN_FILENO, "", AT_EMPTY_PATH);
+  if (!status) raise_io_error("read", kStandardInput, status.error().value());
+  const bool is_whole =
+      status->kind == FileStatus::Kind::Regular && ::lseek(STDIN_FILENO, 0, SEEK_CUR) == 0;
+  return {.size = is_whole ? status->size : 0};
+}
+
+bool is_pipe(const InputFile& input) {
+  if (input.size > 0 || input.copy || input.path.empty()) return false;
+  if (input.path == kStandardInput) return true;
+  const StatusOrError status = file_status(input.path);
+  return status && status->kind == FileStatus::Kind::Stream;
+}
+
+std::shared_ptr<const ReadFile> open_input(const InputFile& input) {
+  if (input.copy) return input.copy;
+  if (input.path != kStandardInput) return open_file(input.path);
+  check_access(Access::Data, input.path);
+  // Opened anew, standard input would lose its offset, and a socket could not be opened at all.
+  const int descriptor = ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+  if (descriptor < 0) raise_io_error("open", input.path, errno);
+  return std::make_shared<LocalFile>(descriptor, input.path);
+}
+
+bool has_ranges(const InputFile& input, const ReadFile& file) {
+  const FileStatus status = file.status();
+  // Files that the kernel makes up as they are read have no size, nor has standard input if a part
+  // of it is gone.
+  const bool has_size = input.size > 0 || (status.size > 0 && input.path != kStandardInput);
+  return status.kind == FileStatus::Kind::Regular && has_size;
+}
+
+void copy_rest(const ReadFile& from, const WriteFile& to, const Checkpoint& waiting) {
+  const Buffer block(std::size_t{256} << 10);
+  for (std::size_t bytes = block.size(); bytes == block.size();) {
+    bytes = from.read(block.data(), block.size(), waiting);
+    to.write({block.data(), bytes});
+  }
+}
+
+SteadyFile::SteadyFile(std::shared_ptr<const ReadFile> file, InputFile input)
+    : file_(std::move(file)), input_(std::move(input)) {
+  if (!input_.version) input_.version = file_->status().version;
+}
+
+void SteadyFile::read(std::uint64_t offset, char* into, std::size_t bytes) const {
+  if (file_->read_at(offset, into, bytes) != bytes) raise_changed();
+  check();
+}
+
+void SteadyFile::check() const {
+  const FileStatus now = file_->status();
+  if (now.size != input_.size || now.version != input_.version) raise_changed();
+}
+
+void SteadyFile::raise_changed() const {
+  Diagnostic::error("E403", formatted("{} changed while it was being read", printable(input_.name)))
+      .help("run again once the program that writes it has finished")
+      .exits(ExitCode::Io)
+      .raise();
+}
+
+}  // namespace headrace

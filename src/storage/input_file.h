@@ -1,0 +1,58 @@
+// The files that a job reads. Each must stay as it was when it was selected.
+#pragma once
+
+#include "storage/file_system.h"
+
+namespace headrace {
+
+/// What `path: "-"` stands for in a Source.
+inline constexpr std::string_view kStandardInput = "/dev/stdin";
+
+struct InputFile {
+  std::string path;  ///< To open.
+  std::string name;  ///< As the pipeline spells it, for messages and `$source.file`.
+  std::uint64_t size = 0;
+  /// `$source.path`, where another process found the file under another `path`.
+  std::string found_as = {};
+  /// Its `FileStatus::version` when it was selected. Only a regular file has one.
+  std::optional<std::uint64_t> version = {};
+  /// All that a pipe gave, which is read in its place. No file of a plan has this.
+  std::shared_ptr<const ReadFile> copy = {};
+};
+
+/// Takes a file as a job's input, if the guard allows that.
+InputFile select_input(std::string path, std::string name, const FileStatus& status,
+                       const Span& named_at);
+/// It has a size if it is the whole of a regular file, and can then be read as any other.
+FileStatus standard_input_status();
+/// Whether reading it uses it up.
+bool is_pipe(const InputFile& input);
+
+std::shared_ptr<const ReadFile> open_input(const InputFile& input);
+/// Whether `file`, which is `input` opened, is read as a SteadyFile and not as a stream.
+bool has_ranges(const InputFile& input, const ReadFile& file);
+/// Writes all that is left of `from` to `to`.
+void copy_rest(const ReadFile& from, const WriteFile& to, const Checkpoint& waiting);
+
+/// An input that is read by range. Thread-safe.
+class SteadyFile {
+ public:
+  /// `file` is `input`, opened.
+  SteadyFile(std::shared_ptr<const ReadFile> file, InputFile input);
+
+  std::uint64_t size() const { return input_.size; }
+  /// Reads all of `bytes`, and checks.
+  void read(std::uint64_t offset, char* into, std::size_t bytes) const;
+  /// Raises if the file has changed. Otherwise all that was read before the call is of one version.
+  void check() const;
+  /// For a reader that makes many small reads, and then calls `check`.
+  const ReadFile& unchecked() const { return *file_; }
+
+ private:
+  [[noreturn]] void raise_changed() const;
+
+  std::shared_ptr<const ReadFile> file_;
+  InputFile input_;
+};
+
+}  // namespace headrace

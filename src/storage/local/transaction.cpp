@@ -1,0 +1,277 @@
+// The POSIX transaction writes each file in a hidden folder beside its target, syncs it, and
+// renames it into place.
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <list>
+#include <map>
+#include <ranges>
+#include <set>
+
+#include "base/diagnostic.h"
+#include "storage/local/background_sync.h"
+#include "storage/local/posix.h"
+#include "storage/output_transaction.h"
+#include "storage/scratch.h"
+
+namespace headrace {
+namespace {
+
+constexpr const char* kSignatureAttribute = "user.headrace.written";
+
+std::string signature(const FileStatus& status, std::string_view name) {
+  return formatted("{} {}.{} {}", status.size, status.modified.seconds, status.modified.nanos,
+                   name);
+}
+
+/// Does nothing where the file system has no extended attributes.
+void sign(const LocalFile& file, std::string_view name) {
+  const std::string text = signature(file.status(), name);
+  if (::fsetxattr(file.descriptor(), kSignatureAttribute, text.data(), text.size(), 0) == 0) return;
+  if (errno == ENOSPC || errno == EDQUOT || errno == EIO)
+    raise_io_error("write", file.name(), errno);
+}
+
+class LocalStagedFile final : public StagedFile {
+ public:
+  struct Options {
+    /// Another process finishes it, so this one neither syncs nor removes it.
+    bool is_part = false;
+    BackgroundSync* background = nullptr;
+    std::string signed_name = {};
+  };
+
+  LocalStagedFile(std::string path, std::string name, Options options)
+      : path_(std::move(path)),
+        name_(std::move(name)),
+        options_(std::move(options)),
+        file_(local::open_to_write(path_, WriteMode::New, name_)) {}
+  ~LocalStagedFile() override {
+    file_ = {};
+    if (!is_closed_ && !options_.is_part) discard_file(path_);
+  }
+
+  const LocalFile& file() const override {
+    if (file_.descriptor() < 0) file_ = local::open_to_write(path_, WriteMode::Existing, name_);
+    return file_;
+  }
+
+  std::string shared_path() const override { return path_; }
+
+  /// Fails if the file is on another file system, or would bring other permissions with it.
+  bool try_adopt(const std::string& path) override {
+    return local::have_same_permissions(path, path_) && ::rename(path.c_str(), path_.c_str()) == 0;
+  }
+
+  void sync_soon() const override {
+    if (options_.background != nullptr) options_.background->request(file_);
+  }
+
+  void set_aside() override {
+    if (options_.is_part && file_.descriptor() >= 0) file_.flush();
+    file_ = {};
+  }
+
+  void close() override {
+    if (!options_.signed_name.empty()) sign(file(), options_.signed_name);
+    if (!options_.is_part) file().sync();
+    set_aside();
+    is_closed_ = true;
+  }
+
+ private:
+  std::string path_;
+  std::string name_;
+  Options options_;
+  mutable LocalFile file_;
+  bool is_closed_ = false;
+};
+
+/// A run's own hidden folder inside an output folder. One lock covers all the files in it, so they
+/// need not stay open.
+class StagingFolder {
+ public:
+  StagingFolder(const std::string& parent, const std::string& output,
+                std::vector<std::string>& made)
+      : output_(output), folder_(parent, ".headrace-staging-", output, &made) {}
+  ~StagingFolder() {
+    // By number, as listing the folder needs a handle, and the run may have failed for want of one.
+    for (; files_ > 0; --files_) discard_file(folder_.path() + '/' + std::to_string(files_));
+  }
+
+  /// The output for which it was made, for messages.
+  const std::string& output() const { return output_; }
+  std::string new_path() { return folder_.path() + '/' + std::to_string(++files_); }
+
+ private:
+  std::string output_;
+  PrivateFolder folder_;
+  std::uint64_t files_ = 0;
+};
+
+/// Held while a run renames files into a folder, so that no set of files is a mix of two runs.
+class CommitLock {
+ public:
+  CommitLock(const std::string& folder, const std::string& output,
+             const std::atomic<bool>* interrupted)
+      : path_(path_in(folder, ".headrace-publishing")) {
+    using enum local::Lock::Outcome;
+    while ((lock_ = local::lock_file(path_, output)).outcome == Busy) local::pause(interrupted);
+    if (lock_.outcome == NoFolder) raise_io_error("write", output, ENOENT);
+  }
+  ~CommitLock() { discard_file(path_); }
+
+ private:
+  std::string path_;
+  local::Lock lock_;
+};
+
+/// Returns false if the path is taken, and the file there may not be replaced.
+bool try_rename(const OutputTransaction::Placement& file) {
+  const char* const from = file.staged_path.c_str();
+  if (file.if_taken) {
+    if (::renameat2(AT_FDCWD, from, AT_FDCWD, file.path.c_str(), RENAME_NOREPLACE) == 0)
+      return true;
+    // Where that flag is unknown, the folder's lock keeps at least other runs away.
+    if (errno == EEXIST || local::exists(file.path)) return false;
+  }
+  if (::rename(from, file.path.c_str()) != 0) raise_io_error("replace", file.name, errno);
+  return true;
+}
+
+void rename_all(std::span<OutputTransaction::Placement> files) {
+  std::vector<std::string> renamed;
+  try {
+    for (OutputTransaction::Placement& file : files) {
+      while (!try_rename(file)) file.if_taken(file);
+      renamed.push_back(file.name);
+    }
+  } catch (const Error& error) {
+    if (renamed.empty()) throw;
+    Diagnostic(error.diagnostic())
+        .note(formatted("{} in place already, and the others are as they were: {}",
+                        counted(renamed.size(), "new output"), printable(join(renamed), 1000)))
+        .raise();
+  }
+}
+
+void sync_folder(const std::string& folder) {
+  const LocalFile entries(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), {});
+  // A folder that may be written but not read cannot be synced, nor can any on some file systems.
+  if (entries.descriptor() >= 0 && ::fsync(entries.descriptor()) == 0) return;
+  if (errno != EACCES && errno != EINVAL) raise_io_error("sync", folder, errno);
+}
+
+class LocalTransaction final : public OutputTransaction {
+ public:
+  explicit LocalTransaction(const std::atomic<bool>* interrupted) : interrupted_(interrupted) {}
+  ~LocalTransaction() override {
+    locks_.clear();
+    staging_.clear();
+    for (const std::string& folder : std::views::reverse(made_folders_)) ::rmdir(folder.c_str());
+  }
+
+  std::unique_ptr<StagedFile> stage(const std::string& folder, const std::string& name,
+                                    std::string signed_name) override {
+    include_folder(folder, name);
+    return std::make_unique<LocalStagedFile>(
+        staging_.at(folder).new_path(), name,
+        LocalStagedFile::Options{.background = &background_,
+                                 .signed_name = std::move(signed_name)});
+  }
+
+  std::unique_ptr<StagedFile> stage_part(const std::string& path, const std::string& name,
+                                         bool may_be_adopted) override {
+    BackgroundSync* const background = may_be_adopted ? &background_ : nullptr;
+    return std::make_unique<LocalStagedFile>(
+        path, name, LocalStagedFile::Options{.is_part = true, .background = background});
+  }
+
+  void finish_syncing() override { background_.finish(); }
+
+  void include_folder(const std::string& folder, const std::string& name) override {
+    staging_.try_emplace(folder, folder, name, made_folders_);
+  }
+
+  void lock() override {
+    for (const auto& [folder, own] : staging_)
+      locks_.emplace_back(folder, own.output(), interrupted_);
+  }
+
+  void commit(std::span<Placement> placements, std::span<const Removal> removals) override {
+    for (const Placement& placement : placements) prepare(placement);
+    rename_all(placements);
+    try {
+      remove_all(removals);
+      locks_.clear();
+      staging_.clear();
+      for (const std::string& made : made_folders_) changed_folders_.emplace(folder_of(made));
+      made_folders_.clear();
+      for (const std::string& folder : changed_folders_) sync_folder(folder);
+    } catch (const Error& error) {
+      // Any other failure means that the old outputs stand, so this one must say that they do not.
+      Diagnostic(error.diagnostic())
+          .note("all outputs are in place, but the run could not finish with their folders")
+          .help("run the job again: a surplus file may be left, or a crash may undo a rename")
+          .raise();
+    }
+  }
+
+ private:
+  /// Finds what would stop the rename, and hands on the permissions of the file that is replaced.
+  void prepare(const Placement& file) {
+    if (!file.if_taken && !local::copy_permissions(file.path, file.staged_path, file.name) &&
+        file.predecessor) {
+      local::copy_permissions(*file.predecessor, file.staged_path, file.name);
+    }
+    const std::string folder(folder_of(file.path));
+    if (!changed_folders_.insert(folder).second) return;
+    local::make_folders(folder, file.name, made_folders_);
+    if (const std::error_code error = permission_error(folder, Permission::MakeFiles))
+      raise_io_error("write", file.name, error.value());
+  }
+
+  void remove_all(std::span<const Removal> removals) {
+    std::set<std::string> thinned_folders;
+    for (const auto& [path, root] : removals) {
+      if (::unlink(path.c_str()) != 0 && errno != ENOENT) raise_io_error("remove", path, errno);
+      changed_folders_.emplace(folder_of(path));
+      if (root.empty()) continue;
+      for (std::size_t end = root.size(); (end = path.find('/', end + 1)) != std::string::npos;)
+        thinned_folders.insert(path.substr(0, end + 1));
+    }
+    // From the inside out. A folder that holds anything stays.
+    for (const std::string& folder : std::views::reverse(thinned_folders)) {
+      if (::rmdir(folder.c_str()) != 0 && local::exists(folder)) continue;
+      changed_folders_.erase(folder);
+      changed_folders_.emplace(folder_of(std::string_view(folder).substr(0, folder.size() - 1)));
+    }
+  }
+
+  const std::atomic<bool>* interrupted_;
+  std::vector<std::string> made_folders_;
+  /// Ordered by real folder, so that all runs take their locks in one sequence.
+  std::map<std::string, StagingFolder> staging_;
+  std::list<CommitLock> locks_;
+  std::set<std::string> changed_folders_;
+  BackgroundSync background_;
+};
+
+}  // namespace
+
+std::unique_ptr<OutputTransaction> begin_transaction(const std::atomic<bool>* interrupted) {
+  return std::make_unique<LocalTransaction>(interrupted);
+}
+
+bool is_signed(const std::string& path) {
+  const StatusOrError status = file_status(path, Access::Data, {}, Links::Keep);
+  if (!status || status->kind != FileStatus::Kind::Regular) return false;
+  const std::string expected = signature(*status, name_of(path));
+  std::string found(expected.size(), '\0');
+  return ::lgetxattr(path.c_str(), kSignatureAttribute, found.data(), found.size()) > 0 &&
+         found == expected;
+}
+
+}  // namespace headrace

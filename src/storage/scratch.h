@@ -1,0 +1,53 @@
+// Local room for what a run needs only while it lasts.
+#pragma once
+
+#include <expected>
+#include <system_error>
+#include <vector>
+
+#include "storage/local_file.h"
+
+namespace headrace {
+
+/// A file with no name, private to the user, that vanishes when it is closed.
+std::expected<LocalFile, std::error_code> create_scratch_file(const std::string& folder,
+                                                              std::string name);
+/// Whether the folder's files are held in memory.
+bool is_memory_backed(const std::string& folder);
+/// Whether the file has been removed, even if another machine did so a moment ago.
+bool is_gone(const std::string& path);
+
+/// A folder that one run has to itself, on any host: its name is random, it holds a locked file,
+/// and only its user can enter it. It is removed on destruction, with its files.
+class PrivateFolder {
+ public:
+  /// Also clears what dead runs left in `parent` under this `prefix`. If there is `made`, a missing
+  /// parent is made, and its new folders are appended there. Messages name `output`.
+  PrivateFolder(const std::string& parent, std::string_view prefix, const std::string& output,
+                std::vector<std::string>* made);
+  PrivateFolder(const PrivateFolder&) = delete;
+  ~PrivateFolder();
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+  LocalFile lock_;
+};
+
+/// A tree of files in `$TMPDIR` that only its user can enter. It is removed on destruction.
+class TemporaryTree {
+ public:
+  explicit TemporaryTree(std::string_view prefix);
+  TemporaryTree(const TemporaryTree&) = delete;
+  ~TemporaryTree();
+
+  const std::string& path() const { return path_; }
+  /// Makes the folders that `name` has.
+  void add_file(std::string_view name, std::string_view bytes) const;
+
+ private:
+  std::string path_;
+};
+
+}  // namespace headrace
