@@ -45,7 +45,8 @@ std::string excerpt(const Span& place, std::string_view label, std::string_view 
   const std::size_t line_start = text.substr(0, begin).rfind('\n') + 1;
   const std::size_t line_end = std::min(text.find_first_of("\r\n", begin), text.size());
   const std::size_t end = std::clamp(span.end, begin, line_end);
-  const auto line = 1 + std::count(text.begin(), text.begin() + line_start, '\n');
+  const auto line =
+      span.source->first_line + std::count(text.begin(), text.begin() + line_start, '\n');
 
   std::string_view before = text.substr(line_start, begin - line_start);
   const std::size_t column = width_of(before) + 1;

@@ -46,6 +46,8 @@ struct SourceText {
   Span written_at;
   /// In sequence. If there are any, they are all that the text changes.
   std::vector<Substitution> substitutions;
+  /// The number of its first line. A call in a program's own source has a line, but no text.
+  std::size_t first_line = 1;
 };
 
 /// A word of the author's, and where it stands.

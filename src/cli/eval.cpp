@@ -105,7 +105,7 @@ ExitCode perform(const EvalArguments& arguments) {
   cxl::Scope scope{
       .columns = columns, .constants = constants(arguments), .rules_path = arguments.rules_path};
   std::vector<Batch> rows = {make_row(read_record(arguments), scope)};
-  const cxl::RowProgram program = cxl::check_row_program(code, scope);
+  const cxl::RowProgram program = cxl::check_row_program({code}, scope);
 
   for (const cxl::RowProgram::Part& part : program.parts) {
     rows = run_statements(part.statements, rows, arguments.log_level);

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "column/serialiser.h"
+#include "cxl/syntax/tree.h"
 
 namespace headrace {
 

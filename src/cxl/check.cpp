@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <unordered_map>
 #include <utility>
 
 #include "cxl/checker/checker.h"
@@ -31,13 +32,20 @@ constexpr std::string_view kInBody = "E308";
   refuse(statement, "outside a module", "move it to a `.cxl` file, and import that with `use`");
 }
 
-void put_emitted(std::vector<Emitted>& emitted, const Field& field, const Span& span) {
-  for (Emitted& earlier : emitted) {
-    if (earlier.field.name != field.name) continue;
-    earlier.field = field;
-    return;
+syntax::Program parsed(const Code& code, syntax::Program (*parse)(const Span&)) {
+  return code.tree ? *code.tree : parse(code.span);
+}
+
+/// Keeps each name in the place of its first `emit`, with the column of its last.
+std::vector<Emitted> without_repeats(const std::vector<Emitted>& emits) {
+  std::vector<Emitted> merged;
+  std::unordered_map<std::string_view, std::size_t> places;
+  for (const Emitted& each : emits) {
+    const auto [place, is_new] = places.emplace(each.field.name, merged.size());
+    if (is_new) merged.push_back(each);
+    merged[place->second].field = each.field;
   }
-  emitted.push_back({field, span});
+  return merged;
 }
 
 Statement check_let(Checker& checker, const Name& name, const ExprPtr& value) {
@@ -47,15 +55,15 @@ Statement check_let(Checker& checker, const Name& name, const ExprPtr& value) {
 }
 
 Statement check_filter(Checker& checker, const syntax::Statement& filter) {
-  return {Action::Filter, checker.condition(*filter.value, "`filter`")};
+  return {Action::Filter, checker.condition(filter.value, "`filter`")};
 }
 
 Statement check_trace(Checker& checker, const syntax::Statement& trace) {
   const syntax::Node& value = *trace.value;
   Statement checked{.action = Action::Trace, .level = trace.name.text};
   const bool guarded = value.op == Op::If && value.children.size() == 2;
-  if (guarded) checked.guard = checker.condition(*value.children[0], "a condition");
-  checked.expr = checker.expression(guarded ? *value.children[1] : value);
+  if (guarded) checked.guard = checker.condition(value.children[0], "a condition");
+  checked.expr = checker.expression(guarded ? value.children[1] : trace.value);
   return checked;
 }
 
@@ -65,6 +73,7 @@ class RowChecker {
       : scope_(scope), checker_(scope, program.uses, {.windows = &program_.windows}, kInBody) {
     Statements last = block(program.statements, true);
     program_.parts.push_back({.statements = std::move(last)});
+    program_.emitted = without_repeats(program_.emitted);
   }
 
   RowProgram take() { return std::move(program_); }
@@ -108,8 +117,8 @@ class RowChecker {
     const Name& name = statement.name;
     switch (statement.form) {
       case Form::Let:
-        return checked.push_back(check_let(checker_, name, checker_.expression(*statement.value)));
-      case Form::Emit: return checked.push_back(emit(name, checker_.expression(*statement.value)));
+        return checked.push_back(check_let(checker_, name, checker_.expression(statement.value)));
+      case Form::Emit: return checked.push_back(emit(name, checker_.expression(statement.value)));
       case Form::EmitVariable: return checked.push_back(write_variable(statement));
       case Form::EmitAll: return emit_all(name, checked);
       case Form::Filter: return checked.push_back(check_filter(checker_, statement));
@@ -121,7 +130,7 @@ class RowChecker {
 
   Statement emit(const Name& name, const ExprPtr& value) {
     Statement assignment = checker_.assign(name.text, value);
-    put_emitted(program_.emitted, scope_.columns[assignment.target], name.span);
+    program_.emitted.push_back({scope_.columns[assignment.target], name.span});
     checker_.names().add_emitted(name, column(scope_.columns[assignment.target]), *value);
     return assignment;
   }
@@ -147,7 +156,7 @@ class RowChecker {
     const std::string& name = statement.name.text;
     const Kind kind = checker_.names().writable_type(statement.name).kind;
     Statement assignment =
-        checker_.assign(name, convert(checker_.expression(*statement.value), kind));
+        checker_.assign(name, convert(checker_.expression(statement.value), kind));
     const Field& field = scope_.columns[assignment.target];
     checker_.names().add_written_variable(name, column(field));
     std::erase_if(program_.variables, [&](const Field& earlier) { return earlier.name == name; });
@@ -156,15 +165,13 @@ class RowChecker {
   }
 
   Statement emit_each(const syntax::Statement& each) {
-    const Field& element = scope_.columns.add(each.name.text, {Kind::Any, true});
+    const std::size_t outer_locals = checker_.locals().size();
     Statement expansion{
         .action = Action::Expand,
-        .expr = require(checker_.expression(*each.value), Kind::Array, "`emit each`"),
-        .target = element.id,
+        .expr = require(checker_.expression(each.value), Kind::Array, "`emit each`"),
+        .target = checker_.bind_element(each.name),
         .outer = each.outer,
         .max_expansion = scope_.max_expansion};
-    const std::size_t outer_locals = checker_.locals().size();
-    checker_.locals().push_back({each.name.text, column(element)});
     expansion.body = block(each.body, false);
     checker_.locals().resize(outer_locals);
     checker_.names().forget(columns_written(expansion));
@@ -174,12 +181,12 @@ class RowChecker {
   void end_part(const syntax::Statement& distinct, Statements& checked) {
     std::vector<ColumnId> keys;
     if (distinct.value) {
-      const ExprPtr value = checker_.expression(*distinct.value);
+      const ExprPtr value = checker_.expression(distinct.value);
       // The items of `[a, b]` are keys each, so that no array is built.
       const bool is_list = value->op == Op::Array && !value->args.empty();
       for (const ExprPtr& key : is_list ? value->args : std::vector{value}) {
         if (key->op != Op::Column)
-          checked.push_back(checker_.assign(printable(key->span.text()), key));
+          checked.push_back(checker_.assign(printable(written_text(*key)), key));
         const ColumnId id = key->op == Op::Column ? key->column : checked.back().target;
         if (!std::ranges::contains(keys, id)) keys.push_back(id);
       }
@@ -221,14 +228,12 @@ class RowChecker {
   Checker checker_;
 };
 
-/// `value`, which must be the same for all rows of a group, in terms of the columns `of_group`.
-ExprPtr for_group(const ExprPtr& value, Checker& checker, ColumnSet of_group,
-                  std::span<const AggregateCall> calls) {
-  for (const AggregateCall& call : calls) of_group.insert(call.result.id);
+/// `value`, which must be the same for all rows of a group, in terms of the keys and the calls.
+ExprPtr for_group(const ExprPtr& value, Checker& checker, const ColumnSet& keys) {
   ExprPtr whole = checker.inlined(value);
-  const Expr* loose = find_read_outside(*whole, of_group);
+  const Expr* loose = checker.find_ungrouped(*whole, keys);
   if (loose == nullptr) return whole;
-  const std::string name = printable(loose->span.text());
+  const std::string name = printable(written_text(*loose));
   Diagnostic::error("E200", formatted("`{}` has no single value for a group", name))
       .at(loose->span)
       .help(formatted("group by it, or put it in a call such as `sum({0})` or `first({0})`", name))
@@ -246,8 +251,9 @@ class GroupChecker {
   GroupChecker(const syntax::Program& program, const Scope& scope, std::span<const Field> keys)
       : scope_(scope),
         checker_(scope, program.uses, {.aggregates = &program_.calls}, kInBody),
-        of_group_(ids_of(keys)) {
+        keys_(ids_of(keys)) {
     for (const syntax::Statement& statement : program.statements) add(statement);
+    program_.emitted = without_repeats(program_.emitted);
   }
 
   GroupProgram take() { return std::move(program_); }
@@ -255,8 +261,8 @@ class GroupChecker {
  private:
   void add(const syntax::Statement& statement) {
     switch (statement.form) {
-      case Form::Let: return let(statement.name, checker_.expression(*statement.value));
-      case Form::Emit: return emit(statement.name, checker_.expression(*statement.value));
+      case Form::Let: return let(statement.name, checker_.expression(statement.value));
+      case Form::Emit: return emit(statement.name, checker_.expression(statement.value));
       case Form::Filter: return add_before(check_filter(checker_, statement), statement);
       case Form::Trace: return add_before(check_trace(checker_, statement), statement);
       case Form::Function: refuse_function(statement);
@@ -272,14 +278,14 @@ class GroupChecker {
     if (checker_.find_beyond_row(*value) == nullptr) {
       return program_.before.push_back(check_let(checker_, name, value));
     }
-    add_after(check_let(checker_, name, for_group(value, checker_, of_group_, program_.calls)));
+    program_.after.push_back(check_let(checker_, name, for_group(value, checker_, keys_)));
   }
 
   void emit(const Name& name, const ExprPtr& written) {
-    const ExprPtr value = for_group(written, checker_, of_group_, program_.calls);
-    add_after(checker_.assign(name.text, value));
+    const ExprPtr value = for_group(written, checker_, keys_);
+    program_.after.push_back(checker_.assign(name.text, value));
     const Field& field = scope_.columns[program_.after.back().target];
-    put_emitted(program_.emitted, field, name.span);
+    program_.emitted.push_back({field, name.span});
     // What needs no call is read by its definition, which also holds before the rows are grouped.
     const bool from_row = checker_.find_beyond_row(*value) == nullptr;
     checker_.names().add_emitted(name, from_row ? value : column(field), *value);
@@ -298,43 +304,43 @@ class GroupChecker {
     program_.before.push_back(std::move(statement));
   }
 
-  void add_after(Statement assignment) {
-    of_group_.insert(assignment.target);
-    program_.after.push_back(std::move(assignment));
-  }
-
   const Scope& scope_;
   GroupProgram program_;
   Checker checker_;
-  ColumnSet of_group_;
+  ColumnSet keys_;
 };
 
 }  // namespace
 
-RowProgram check_row_program(const Span& code, const Scope& scope) {
-  return RowChecker(syntax::parse_program(code), scope).take();
+bool Code::is_blank() const {
+  if (tree) return tree->statements.empty() && !tree->expression;
+  return span.text().find_first_not_of(" \t\r\n") == std::string_view::npos;
 }
 
-GroupProgram check_group_program(const Span& code, const Scope& scope,
+RowProgram check_row_program(const Code& code, const Scope& scope) {
+  return RowChecker(parsed(code, syntax::parse_program), scope).take();
+}
+
+GroupProgram check_group_program(const Code& code, const Scope& scope,
                                  std::span<const Field> keys) {
-  return GroupChecker(syntax::parse_program(code), scope, keys).take();
+  return GroupChecker(parsed(code, syntax::parse_program), scope, keys).take();
 }
 
-ExprPtr check_expression(const Span& code, const Scope& scope) {
-  const syntax::Expression written = syntax::parse_expression(code);
-  return Checker(scope, written.uses, {}, kInCondition).expression(*written.root);
+ExprPtr check_expression(const Code& code, const Scope& scope) {
+  const syntax::Program written = parsed(code, syntax::parse_expression);
+  return Checker(scope, written.uses, {}, kInCondition).expression(written.expression);
 }
 
-ExprPtr check_condition(const Span& code, const Scope& scope) {
+ExprPtr check_condition(const Code& code, const Scope& scope) {
   return require(check_expression(code, scope), Kind::Bool, "a condition");
 }
 
-ExprPtr check_group_condition(const Span& code, const Scope& scope, std::span<const Field> keys,
+ExprPtr check_group_condition(const Code& code, const Scope& scope, std::span<const Field> keys,
                               std::vector<AggregateCall>& calls) {
-  const syntax::Expression written = syntax::parse_expression(code);
+  const syntax::Program written = parsed(code, syntax::parse_expression);
   Checker checker(scope, written.uses, {.aggregates = &calls}, kInCondition);
-  const ExprPtr condition = checker.condition(*written.root, "a condition");
-  return for_group(condition, checker, ids_of(keys), calls);
+  const ExprPtr condition = checker.condition(written.expression, "a condition");
+  return for_group(condition, checker, ids_of(keys));
 }
 
 }  // namespace headrace::cxl

@@ -1,5 +1,5 @@
-// From CXL text to checked statements and expressions. A fault raises E202 (syntax), E203 (an
-// unknown name) or E200 (types), pointing into the text.
+// From CXL, as text or as a tree, to checked statements and expressions. A fault raises E202
+// (syntax), E203 (an unknown name) or E200 (types).
 #pragma once
 
 #include <cstdint>
@@ -10,6 +10,7 @@
 #include "base/diagnostic.h"
 #include "column/schema.h"
 #include "cxl/calls.h"
+#include "cxl/code.h"
 #include "cxl/statement.h"
 
 namespace headrace::cxl {
@@ -65,15 +66,15 @@ struct GroupProgram {
   std::vector<Emitted> emitted;
 };
 
-RowProgram check_row_program(const Span& code, const Scope& scope);
+RowProgram check_row_program(const Code& code, const Scope& scope);
 /// `keys` are fields of `scope.row`.
-GroupProgram check_group_program(const Span& code, const Scope& scope, std::span<const Field> keys);
+GroupProgram check_group_program(const Code& code, const Scope& scope, std::span<const Field> keys);
 
-ExprPtr check_expression(const Span& code, const Scope& scope);
+ExprPtr check_expression(const Code& code, const Scope& scope);
 /// An expression of type bool, perhaps nullable.
-ExprPtr check_condition(const Span& code, const Scope& scope);
+ExprPtr check_condition(const Code& code, const Scope& scope);
 /// A condition on a whole group. Its aggregate calls are appended to `calls`.
-ExprPtr check_group_condition(const Span& code, const Scope& scope, std::span<const Field> keys,
+ExprPtr check_group_condition(const Code& code, const Scope& scope, std::span<const Field> keys,
                               std::vector<AggregateCall>& calls);
 
 }  // namespace headrace::cxl

@@ -119,6 +119,16 @@ bool same_expression(const Expr& a, const Expr& b) {
   return same(a, b, renaming);
 }
 
+std::size_t hash_expression(const Expr& expr) {
+  if (expr.op == Op::Column) return static_cast<std::size_t>(expr.column);
+  if (expr.op == Op::Literal) return std::hash<std::string>()(headrace::to_text(expr.literal));
+  auto hash = static_cast<std::size_t>(expr.op);
+  // Below here, the same expression may read other ids.
+  if (binds_column(expr.op)) return hash;
+  for (const ExprPtr& arg : expr.args) hash = (hash * 1'000'003) + hash_expression(*arg);
+  return hash;
+}
+
 std::vector<ExprPtr> conjuncts(const ExprPtr& condition) {
   std::vector<ExprPtr> all;
   add_conjuncts(condition, all);

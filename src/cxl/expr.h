@@ -13,6 +13,9 @@
 
 namespace headrace::cxl {
 
+namespace syntax {
+struct Node;
+}
 struct BoundFunction;
 struct Expr;
 using ExprPtr = std::shared_ptr<const Expr>;
@@ -60,6 +63,8 @@ struct Expr {
   /// For a Convert in arithmetic: an int that no float equals is rounded, and does not fail its
   /// row.
   bool rounds = false;
+  /// Set if a front end built it as a tree, so that `span` holds no text.
+  std::shared_ptr<const syntax::Node> built_from = {};
 };
 
 ExprPtr literal(Value value);
@@ -79,10 +84,14 @@ bool can_fail(const Expr& expr);
 bool logs(const Expr& expr);
 /// Whether both compute the same, wherever they were written.
 bool same_expression(const Expr& a, const Expr& b);
+/// Equal for expressions that are the same in that sense.
+std::size_t hash_expression(const Expr& expr);
 /// The operands of a chain of `and`, left to right.
 std::vector<ExprPtr> conjuncts(const ExprPtr& condition);
 /// Replaces each column for which `replacement` gives an expression, which has the column's kind.
 ExprPtr substitute(const ExprPtr& expr, const std::function<ExprPtr(ColumnId)>& replacement);
+/// As its author wrote or built it. Empty for an expression that the planner made.
+std::string written_text(const Expr& expr);
 /// As CXL, without the conversions that the checker added.
 std::string to_text(const Expr& expr, const ColumnCatalog& columns);
 

@@ -1,173 +1,114 @@
-// Checked expressions and statements, written back as CXL for plans and messages.
-#include <algorithm>
-#include <span>
-
+// Checked expressions and statements, turned back into syntax for plans and messages.
 #include "base/strings.h"
 #include "column/print.h"
 #include "cxl/function.h"
 #include "cxl/operators.h"
 #include "cxl/statement.h"
 #include "cxl/syntax/lexer.h"
+#include "cxl/syntax/printer.h"
 
 namespace headrace::cxl {
 namespace {
 
-std::string name_text(std::string_view name) {
-  // Paths, variables and the results of calls, such as "sum(amount)", stand as they are.
+using NodeForm = syntax::Node::Form;
+
+/// Paths, variables and the results of calls, such as "sum(amount)", stand as they are.
+std::string shown_name(std::string_view name) {
   const std::string_view head = name.substr(0, name.find_first_of(".("));
-  if ((is_word(head) && !is_keyword(head)) || name.starts_with('$')) return std::string(name);
-  std::string quoted = "`";
-  for (const char letter : name) quoted.append(letter == '`' ? 2 : 1, letter);
-  return quoted + "`";
+  const bool is_plain = (is_word(head) && !is_keyword(head)) || name.starts_with('$');
+  return is_plain ? std::string(name) : syntax::name_text(name);
 }
 
-std::string literal_text(const Value& value) {
-  std::string text = headrace::to_text(value);
-  switch (value.kind()) {
-    case Kind::Null: return "null";
-    case Kind::String: return to_json(value);
-    case Kind::Float: return text.contains('.') ? text : text + ".0";
-    case Kind::Date:
-    case Kind::DateTime: return formatted("#{}#", text);
-    default: return text;
+/// A plan shows a decimal as its digits, and a string without control characters. An int that was
+/// converted beside a float keeps its spelling.
+std::string shown_literal(const Expr& expr) {
+  std::string digits = headrace::to_text(expr.literal);
+  switch (expr.literal.kind()) {
+    case Kind::String: return to_json(expr.literal);
+    case Kind::Decimal: return digits;
+    case Kind::Float:
+      return digits.contains('.') || digits == written_text(expr) ? digits : digits + ".0";
+    default: return syntax::literal_text(expr.literal);
   }
 }
 
 const Expr& unconverted(const Expr& expr) {
-  const Expr* inner = &expr;
-  while (inner->op == Op::Convert) inner = inner->args[0].get();
-  return *inner;
+  return expr.op == Op::Convert ? unconverted(*expr.args[0]) : expr;
 }
 
-Precedence precedence_of(const Expr& expr) {
-  if (const Operator* infix = find_infix(expr.op)) return infix->precedence;
-  if (expr.op == Op::If) return Precedence::If;
-  if (expr.op == Op::Not) return Precedence::Not;
-  const bool is_negative = expr.op == Op::Literal && is_numeric(expr.literal.kind()) &&
-                           std::is_lt(compare(expr.literal, Value(std::int64_t{0})));
-  return expr.op == Op::Negate || is_negative ? Precedence::Negate : Precedence::Suffix;
+bool is_arm(const Expr& expr, ColumnId subject) {
+  if (expr.op != Op::If || expr.args[0]->op != Op::Equal) return false;
+  const Expr& tested = unconverted(*expr.args[0]->args[0]);
+  return tested.op == Op::Column && tested.column == subject;
 }
 
-class Printer {
- public:
-  explicit Printer(const ColumnCatalog& columns) : columns_(columns) {}
-
-  /// In parentheses if it binds less tightly than `loosest`.
-  std::string text(const Expr& written, Precedence loosest = Precedence::If) const {
-    const Expr& expr = unconverted(written);
-    return precedence_of(expr) < loosest ? "(" + bare(expr) + ")" : bare(expr);
+/// The subject of a `match`, each pattern and its result, and then the default.
+std::vector<ExprPtr> match_parts(const Expr& match) {
+  std::vector<ExprPtr> parts = match.args;
+  while (is_arm(unconverted(*parts.back()), match.column)) {
+    const Expr& arm = unconverted(*parts.back());
+    parts.back() = arm.args[0]->args[1];
+    parts.insert(parts.end(), {arm.args[1], arm.args[2]});
   }
+  return parts;
+}
 
-  std::string name(ColumnId id) const { return name_text(columns_[id].name); }
-
- private:
-  std::string bare(const Expr& expr) const {
-    const std::span<const ExprPtr> args = expr.args;
-    switch (expr.op) {
-      case Op::Literal: return written_literal(expr);
-      case Op::Column: return name(expr.column);
-      case Op::Negate: return "-" + text(*args[0], Precedence::Suffix);
-      case Op::Not: return "not " + text(*args[0], Precedence::Not);
-      case Op::If: return conditional(expr);
-      case Op::Match: return match(expr);
-      case Op::Index:
-        return formatted("{}[{}]", text(*args[0], Precedence::Suffix), text(*args[1]));
-      case Op::Array: return formatted("[{}]", list(args));
-      case Op::Map: return map(args);
-      case Op::Closure: return formatted("{} => {}", name(expr.column), text(*args[0]));
-      case Op::Comprehension: return comprehension(expr);
-      case Op::Call:
-        return formatted("{}.{}({})", text(*args[0], Precedence::Suffix), expr.function->name,
-                         list(args.subspan(1)));
-      default: return infix(expr, *find_infix(expr.op));
-    }
+NodeForm form_of(Op op) {
+  switch (op) {
+    case Op::Literal: return NodeForm::Literal;
+    case Op::Column: return NodeForm::Name;
+    case Op::Index: return NodeForm::Index;
+    case Op::Array: return NodeForm::Array;
+    case Op::Map: return NodeForm::Map;
+    case Op::Closure: return NodeForm::Closure;
+    case Op::Call: return NodeForm::Method;
+    case Op::Match: return NodeForm::MatchValue;
+    case Op::Comprehension: return NodeForm::Comprehension;
+    default: return NodeForm::Operator;
   }
+}
 
-  /// An int that was converted beside a float keeps its spelling.
-  static std::string written_literal(const Expr& expr) {
-    std::string text = literal_text(expr.literal);
-    const std::string_view written = expr.span.text();
-    return text == formatted("{}.0", written) ? std::string(written) : text;
+syntax::NodePtr as_syntax(const Expr& checked, const ColumnCatalog& columns) {
+  const Expr& expr = unconverted(checked);
+  syntax::Node node{.form = form_of(expr.op), .op = expr.op};
+  if (expr.op == Op::Literal) node.span = Span::of_file("", shown_literal(expr));
+  if (expr.op == Op::Column) node.span = Span::of_file("", shown_name(columns[expr.column].name));
+  if (expr.op == Op::Call) node.name.text = expr.function->name;
+  if (binds_column(expr.op)) node.name.text = columns[expr.column].name;
+  for (const ExprPtr& arg : expr.op == Op::Match ? match_parts(expr) : expr.args) {
+    node.children.push_back(as_syntax(*arg, columns));
   }
-
-  std::string infix(const Expr& expr, const Operator& op) const {
-    const bool groups_right = op.op == Op::Coalesce;
-    const bool groups_left = !groups_right && !is_comparison(op.op);
-    const Precedence inner = tighter(op.precedence);
-    return formatted("{} {} {}", text(*expr.args[0], groups_left ? op.precedence : inner),
-                     op.spelling, text(*expr.args[1], groups_right ? op.precedence : inner));
-  }
-
-  std::string conditional(const Expr& expr) const {
-    return formatted("if {} then {} else {}", text(*expr.args[0], Precedence::Coalesce),
-                     text(*expr.args[1], Precedence::Coalesce), text(*expr.args[2]));
-  }
-
-  std::string match(const Expr& expr) const {
-    std::string arms;
-    const Expr* rest = &unconverted(*expr.args[1]);
-    for (; is_arm(*rest, expr.column); rest = &unconverted(*rest->args[2])) {
-      arms += formatted("{} => {}, ", text(*rest->args[0]->args[1]), text(*rest->args[1]));
-    }
-    return formatted("match {} {{ {}_ => {} }}", text(*expr.args[0]), arms, text(*rest));
-  }
-
-  static bool is_arm(const Expr& expr, ColumnId subject) {
-    if (expr.op != Op::If || expr.args[0]->op != Op::Equal) return false;
-    const Expr& tested = unconverted(*expr.args[0]->args[0]);
-    return tested.op == Op::Column && tested.column == subject;
-  }
-
-  std::string comprehension(const Expr& expr) const {
-    return formatted("[{} for {} in {}{}]", text(*expr.args[1]), name(expr.column),
-                     text(*expr.args[0], Precedence::Coalesce),
-                     expr.args.size() > 2 ? " if " + text(*expr.args[2]) : "");
-  }
-
-  std::string list(std::span<const ExprPtr> items) const {
-    std::vector<std::string> texts;
-    for (const ExprPtr& item : items) texts.push_back(text(*item));
-    return join(texts);
-  }
-
-  std::string map(std::span<const ExprPtr> entries) const {
-    std::vector<std::string> texts;
-    for (std::size_t i = 0; i < entries.size(); i += 2) {
-      const std::string key = text(*entries[i]);
-      texts.push_back(formatted("{}: {}", entries[i]->op == Op::Literal ? key : "[" + key + "]",
-                                text(*entries[i + 1])));
-    }
-    return formatted("{{{}}}", join(texts));
-  }
-
-  const ColumnCatalog& columns_;
-};
+  return std::make_shared<const syntax::Node>(std::move(node));
+}
 
 }  // namespace
 
+std::string written_text(const Expr& expr) {
+  return expr.built_from ? to_text(*expr.built_from) : std::string(expr.span.text());
+}
+
 std::string to_text(const Expr& expr, const ColumnCatalog& columns) {
-  return Printer(columns).text(expr);
+  return to_text(*as_syntax(expr, columns));
 }
 
 std::string to_text(const Statement& statement, const ColumnCatalog& columns) {
-  const Printer printer(columns);
-  const std::string value = printer.text(*statement.expr);
+  const std::string value = to_text(*statement.expr, columns);
   switch (statement.action) {
     case Statement::Action::Assign:
-      return formatted("{} = {}", printer.name(statement.target), value);
+      return formatted("{} = {}", shown_name(columns[statement.target].name), value);
     case Statement::Action::Filter: return "filter " + value;
     case Statement::Action::Require: return "require " + value;
     case Statement::Action::Trace:
       if (!statement.guard) return formatted("trace {} {}", statement.level, value);
-      return formatted("trace {} if {} then {}", statement.level, printer.text(*statement.guard),
-                       value);
+      return formatted("trace {} if {} then {}", statement.level,
+                       to_text(*statement.guard, columns), value);
     case Statement::Action::Expand: break;
   }
   std::vector<std::string> body;
   body.reserve(statement.body.size());
   for (const Statement& inner : statement.body) body.push_back(to_text(inner, columns));
-  return formatted("emit each {} in {}{} {{ {} }}", printer.name(statement.target), value,
-                   statement.outer ? " outer" : "", join(body, "; "));
+  return formatted("emit each {} in {}{} {{ {} }}", shown_name(columns[statement.target].name),
+                   value, statement.outer ? " outer" : "", join(body, "; "));
 }
 
 }  // namespace headrace::cxl

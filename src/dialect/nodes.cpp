@@ -90,8 +90,8 @@ void read_choice_of_fields(const Yaml& config, TransformSpec& spec) {
 }
 
 TransformSpec read_transform(const Yaml& config, const Name& node) {
-  TransformSpec spec{.cxl =
-                         config["cxl"] ? read_code(config["cxl"]) : Span::embedded("", node.span)};
+  TransformSpec spec{.cxl = config["cxl"] ? read_code(config["cxl"])
+                                          : Code{Span::embedded("", node.span)}};
   read_choice_of_fields(config, spec);
   if (const Yaml& window = config["analytic_window"]) {
     spec.window = {read_names(window["group_by"]), read_sort_fields(window["sort_by"])};
@@ -128,7 +128,7 @@ CombineSpec read_combine(const Yaml& node) {
   const Yaml& keys = config["propagate_ck"];
   CombineSpec spec{
       .where = read_code(config["where"]),
-      .cxl = config["cxl"] ? read_code(config["cxl"]) : Span::embedded("", node["name"].span),
+      .cxl = config["cxl"] ? read_code(config["cxl"]) : Code{Span::embedded("", node["name"].span)},
       .on_miss = read_word<OnMiss>(
           config["on_miss"],
           {{"null_fields", OnMiss::NullFields}, {"skip", OnMiss::Skip}, {"error", OnMiss::Error}}),

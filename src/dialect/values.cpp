@@ -73,7 +73,7 @@ Code read_code(const Yaml& value) {
   if (value.quoted && (written.text().starts_with('"') || written.text().starts_with('\''))) {
     ++written.begin;
   }
-  return Span::embedded(value.text, written);
+  return {Span::embedded(value.text, written)};
 }
 
 std::vector<std::pair<Name, Code>> read_codes(const Yaml& map) {

@@ -1,4 +1,4 @@
-// A job as its author described it: names unresolved and CXL still text. Every front end builds
+// A job as its author described it: names unresolved and CXL unchecked. Every front end builds
 // this, and `make_plan` checks it.
 #pragma once
 
@@ -13,14 +13,14 @@
 
 #include "base/span.h"
 #include "column/value.h"
+#include "cxl/code.h"
 #include "format/file_selection.h"
 #include "format/options.h"
 #include "plan/settings.h"
 
 namespace headrace {
 
-/// CXL: the span's text is the code.
-using Code = Span;
+using cxl::Code;
 
 struct SortField {
   enum class Nulls : std::uint8_t { Last, First, Drop };

@@ -79,10 +79,10 @@ void try_input(std::string_view input) {
   const Batch rows = awkward_rows(scope);
   cxl::RowProgram program;
   try {
-    program = cxl::check_row_program(code, scope);
+    program = cxl::check_row_program({code}, scope);
   } catch (const Error&) {
     scope.window = cxl::Scope::Window::None;
-    cxl::check_group_program(code, scope, {});
+    cxl::check_group_program({code}, scope, {});
     return;
   }
   if (program.windows.empty()) run(program, rows);

@@ -154,7 +154,7 @@ std::string cxl_name(std::string_view name) {
 Level level_of(const Expr& expr, const Span& place) {
   const ExprNode& node = expr.node();
   if (node.function == "cxl") {
-    return level_of(*cxl::syntax::parse_expression(Span::embedded(node.text(), place)).root);
+    return level_of(*cxl::syntax::parse_expression(Span::embedded(node.text(), place)).expression);
   }
   if (node.function == "col" || node.function == "over" || node.function == "cum_sum" ||
       node.function == "shift" || node.function == "row_index") {
@@ -259,9 +259,10 @@ Cxl Lowering::column(const std::string& name) const {
 }
 
 Cxl Lowering::embedded(const std::string& text) {
-  const cxl::syntax::Expression parsed = cxl::syntax::parse_expression(span_of(text));
-  has_total_ |= level_of(*parsed.root) == Level::Total;
-  const bool is_one_operand = parsed.root->form != Syntax::Form::Operator && !text.starts_with('-');
+  const cxl::syntax::Program parsed = cxl::syntax::parse_expression(span_of(text));
+  has_total_ |= level_of(*parsed.expression) == Level::Total;
+  const bool is_one_operand =
+      parsed.expression->form != Syntax::Form::Operator && !text.starts_with('-');
   return checked(embedded_text(text), is_one_operand ? Precedence::Suffix : Precedence::If);
 }
 
@@ -322,12 +323,12 @@ Cxl Lowering::checked(std::string text, Precedence precedence) {
   Type type;
   if (is_grouped() && has_total_) {
     const Span program = span_of("emit `$value` = " + text);
-    type = cxl::check_group_program(program, scope_, *keys_).emitted.front().field.type;
+    type = cxl::check_group_program({program}, scope_, *keys_).emitted.front().field.type;
   } else if (has_total_ || text.contains("$window")) {
     const Span program = span_of("emit `$value` = " + text);
-    type = cxl::check_row_program(program, scope_).emitted.front().field.type;
+    type = cxl::check_row_program({program}, scope_).emitted.front().field.type;
   } else {
-    type = cxl::check_expression(span_of(text), scope_)->type;
+    type = cxl::check_expression({span_of(text)}, scope_)->type;
   }
   return {.text = std::move(text), .precedence = precedence, .type = type};
 }

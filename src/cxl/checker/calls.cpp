@@ -6,6 +6,7 @@
 #include "cxl/checker/signatures.h"
 #include "cxl/checker/typing.h"
 #include "cxl/function.h"
+#include "cxl/syntax/printer.h"
 
 namespace headrace::cxl {
 namespace {
@@ -93,18 +94,11 @@ bool same_parameters(const WindowCall& a, const WindowCall& b) {
   return a.function == b.function && a.offset == b.offset;
 }
 
-/// Reads the result of `call`, which is added to `calls` unless an equal one is there.
 template <class Call>
-ExprPtr lift(Call call, std::vector<Call>& calls, ColumnCatalog& columns) {
-  const auto same = [](const ExprPtr& a, const ExprPtr& b) { return same_expression(*a, *b); };
-  for (const Call& known : calls) {
-    if (same_parameters(known, call) && std::ranges::equal(known.args, call.args, same)) {
-      return placed(column(known.result), call.span);
-    }
-  }
-  call.result = columns.add(printable(call.span.text()), call.result.type);
-  calls.push_back(std::move(call));
-  return placed(column(calls.back().result), calls.back().span);
+std::size_t hash_of_arguments(const Call& call) {
+  std::size_t hash = 0;
+  for (const ExprPtr& arg : call.args) hash = (hash * 1'000'003) + hash_expression(*arg);
+  return hash;
 }
 
 bool handles_null(std::string_view method) {
@@ -147,11 +141,11 @@ ExprPtr Checker::method(const Node& node) {
     if (!of_field) return expand(*module, node, rest);
   }
   if (handles_null(node.name.text)) names_.expect_null(receiver);
-  std::vector<ExprPtr> args = {check(receiver)};
+  std::vector<ExprPtr> args = {check(node.children.front())};
   if (function == nullptr) fail_unknown_method(node.name);
   const bool takes_closure = function->closure != Function::Closure::None && rest.size() == 1;
   for (const syntax::NodePtr& arg : rest) {
-    args.push_back(takes_closure && arg->form == Form::Closure ? closure(*arg) : check(*arg));
+    args.push_back(takes_closure && arg->form == Form::Closure ? closure(*arg) : check(arg));
   }
   auto bound =
       std::make_shared<const BoundFunction>(function->bind({function->name, args, node.span}));
@@ -170,7 +164,7 @@ ExprPtr Checker::method(const Node& node) {
 
 ExprPtr Checker::closure(const Node& node) {
   const ColumnId element = bind_element(node.name);
-  ExprPtr body = check(*node.children.front());
+  ExprPtr body = check(node.children.front());
   frame_.locals.pop_back();
   return make({Op::Closure, {Kind::Array, true}, {std::move(body)}, node.span, element});
 }
@@ -187,12 +181,12 @@ ExprPtr Checker::expand(const Module& module, const Node& node, std::optional<No
       declaration_for(module, node.name, args ? std::optional(args->size()) : std::nullopt);
   Frame frame{&module, {}};
   for (std::size_t i = 0; i < declaration.parameters.size(); ++i) {
-    frame.locals.push_back({declaration.parameters[i].text, check(*(*args)[i])});
+    frame.locals.push_back({declaration.parameters[i].text, check((*args)[i])});
   }
   const bool from_pipeline = !in_module();
   std::swap(frame_, frame);
   try {
-    ExprPtr body = check(*declaration.value);
+    ExprPtr body = check(declaration.value);
     std::swap(frame_, frame);
     return body;
   } catch (const Error& error) {
@@ -203,7 +197,7 @@ ExprPtr Checker::expand(const Module& module, const Node& node, std::optional<No
   }
 }
 
-ExprPtr Checker::row_argument(const Node& node, const Name& function) {
+ExprPtr Checker::row_argument(const syntax::NodePtr& node, const Name& function) {
   ExprPtr arg = check(node);
   if (const Expr* beyond = find_beyond_row(*arg)) {
     Diagnostic::error("E200", formatted("the argument of `{}` can read only the input row",
@@ -215,15 +209,35 @@ ExprPtr Checker::row_argument(const Node& node, const Name& function) {
   return arg;
 }
 
+template <class Call>
+ExprPtr Checker::lift(Call call, const Node& written, std::vector<Call>& calls) {
+  // `calls` may also hold those of an earlier checker.
+  for (std::size_t i = lifted_by_hash_.size(); i < calls.size(); ++i) {
+    lifted_by_hash_.emplace(hash_of_arguments(calls[i]), i);
+  }
+  const auto same = [](const ExprPtr& a, const ExprPtr& b) { return same_expression(*a, *b); };
+  const auto [first, last] = lifted_by_hash_.equal_range(hash_of_arguments(call));
+  const auto known = std::find_if(first, last, [&](const auto& entry) {
+    const Call& other = calls[entry.second];
+    return same_parameters(other, call) && std::ranges::equal(other.args, call.args, same);
+  });
+  if (known == last) {
+    call.result = scope_.columns.add(printable(to_text(written)), call.result.type);
+    calls.push_back(std::move(call));
+  }
+  const Field& result = (known == last ? calls.back() : calls[known->second]).result;
+  beyond_row_.insert(result.id);
+  return placed(column(result), written.span);
+}
+
 ExprPtr Checker::aggregate_call(const Node& node) {
   std::vector<ExprPtr> args;
   const bool refused = std::exchange(names_.refuses_overwritten, false);
   for (const syntax::NodePtr& arg : without_star(node.name, node.children)) {
-    args.push_back(row_argument(*arg, node.name));
+    args.push_back(row_argument(arg, node.name));
   }
   names_.refuses_overwritten = refused;
-  return lift(bind_aggregate(node.name, std::move(args), node.span), *lifted_.aggregates,
-              scope_.columns);
+  return lift(bind_aggregate(node.name, std::move(args), node.span), node, *lifted_.aggregates);
 }
 
 // `whole` is the call, or the call and a field: `$window.lag(1).amount`.
@@ -238,20 +252,19 @@ ExprPtr Checker::window_call(const Node& call, const Node& whole) {
   if (picks_row(name.text) && &whole == &call) {
     Diagnostic::error("E200", formatted("`$window.{}` picks a row, and needs a field", name.text))
         .at(call.span)
-        .help(formatted("for example: `{}.amount`", printable(call.span.text())))
+        .help(formatted("for example: `{}.amount`", printable(to_text(call))))
         .raise();
   }
   std::vector<ExprPtr> args;
   for (const syntax::NodePtr& arg : without_star(name, Nodes(call.children).subspan(1))) {
-    args.push_back(inlined(row_argument(*arg, name)));
+    args.push_back(inlined(row_argument(arg, name)));
   }
   if (&whole != &call) {
     const Node field{.form = Form::Name, .span = whole.name.span, .name = whole.name};
-    args.push_back(inlined(row_argument(field, name)));
+    args.push_back(inlined(row_argument(std::make_shared<const Node>(field), name)));
   }
   const std::size_t known = lifted_.windows->size();
-  ExprPtr result =
-      lift(bind_window(name, std::move(args), whole.span), *lifted_.windows, scope_.columns);
+  ExprPtr result = lift(bind_window(name, std::move(args), whole.span), whole, *lifted_.windows);
   if (lifted_.windows->size() > known) check_ranks_have_order(lifted_.windows->back(), scope_);
   return name.text == "not_exists" ? apply(Op::Not, {result}, whole.span) : result;
 }

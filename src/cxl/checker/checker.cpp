@@ -19,14 +19,6 @@ const Expr* find_read(const Expr& expr, const ColumnSet& columns) {
 
 }  // namespace
 
-const Expr* find_read_outside(const Expr& expr, const ColumnSet& allowed) {
-  ColumnSet outside;
-  for (const ColumnId id : columns_read(expr)) {
-    if (!allowed.contains(id)) outside.insert(id);
-  }
-  return find_read(expr, outside);
-}
-
 void fail_too_large(const Span& span) {
   Diagnostic::error("E202", "this expression is too large")
       .at(span)
@@ -44,17 +36,14 @@ Checker::Checker(const Scope& scope, std::span<const syntax::Use> uses, Lifted l
       names_(scope, combine_code),
       modules_(scope.rules_path, scope.modules_read),
       pipeline_(modules_.importing(uses)),
-      frame_{&pipeline_, {}} {
-  for (const Field& field : scope.row.fields) row_columns_.insert(field.id);
-  for (const Field& field : scope.row.hidden) row_columns_.insert(field.id);
-}
+      frame_{&pipeline_, {}} {}
 
-ExprPtr Checker::expression(const Node& node) {
+ExprPtr Checker::expression(const syntax::NodePtr& node) {
   steps_ = 0;
   return check(node);
 }
 
-ExprPtr Checker::condition(const Node& node, std::string_view user) {
+ExprPtr Checker::condition(const syntax::NodePtr& node, std::string_view user) {
   return require(expression(node), Kind::Bool, user);
 }
 
@@ -62,7 +51,8 @@ Statement Checker::assign(const std::string& name, const ExprPtr& value) {
   const ColumnId target = scope_.columns.add(name, value->type).id;
   if (find_beyond_row(*value) == nullptr) {
     definitions_[target] = try_inline(value);
-    row_columns_.insert(target);
+  } else {
+    beyond_row_.insert(target);
   }
   return {.expr = value, .target = target, .field = name};
 }
@@ -74,7 +64,19 @@ ExprPtr Checker::reader(const Statement& assignment) const {
 }
 
 const Expr* Checker::find_beyond_row(const Expr& expr) const {
-  return find_read_outside(expr, row_columns_);
+  ColumnSet beyond;
+  for (const ColumnId id : columns_read(expr)) {
+    if (beyond_row_.contains(id)) beyond.insert(id);
+  }
+  return find_read(expr, beyond);
+}
+
+const Expr* Checker::find_ungrouped(const Expr& expr, const ColumnSet& keys) const {
+  ColumnSet ungrouped;
+  for (const ColumnId id : columns_read(expr)) {
+    if (!keys.contains(id) && !beyond_row_.contains(id)) ungrouped.insert(id);
+  }
+  return find_read(expr, ungrouped);
 }
 
 ExprPtr Checker::inlined(const ExprPtr& expr) {

@@ -26,13 +26,18 @@ class Checker {
   Checker(const Scope& scope, std::span<const syntax::Use> uses, Lifted lifted,
           std::string_view combine_code);
 
-  ExprPtr expression(const syntax::Node& node);
+  ExprPtr expression(const syntax::NodePtr& node);
+  /// The same, for a front end that builds a tree from its leaves up and needs each node's type on
+  /// the way. The result is remembered, so checking a later node above it takes only one step.
+  ExprPtr operand(const syntax::NodePtr& node) { return operands_[node] = expression(node); }
   /// `user` is what needs a bool, for the error.
-  ExprPtr condition(const syntax::Node& node, std::string_view user);
+  ExprPtr condition(const syntax::NodePtr& node, std::string_view user);
 
   Names& names() { return names_; }
   /// The `let`s and elements in scope, innermost last.
   std::vector<Binding>& locals() { return frame_.locals; }
+  /// Brings an array's element into scope, until the caller drops the last local.
+  ColumnId bind_element(const Name& name);
 
   /// Makes a column for `value`. Returns the statement that computes it.
   Statement assign(const std::string& name, const ExprPtr& value);
@@ -41,6 +46,8 @@ class Checker {
 
   /// The first place where `expr` reads something that one input row does not determine.
   const Expr* find_beyond_row(const Expr& expr) const;
+  /// The first place where `expr` reads a column of the input row that is not among `keys`.
+  const Expr* find_ungrouped(const Expr& expr, const ColumnSet& keys) const;
   /// `expr`, with each column that was assigned from one input row replaced by its definition.
   ExprPtr inlined(const ExprPtr& expr);
 
@@ -59,7 +66,7 @@ class Checker {
   };
 
   // expressions.cpp
-  ExprPtr check(const Node& node);
+  ExprPtr check(const syntax::NodePtr& node);
   ExprPtr dispatch(const Node& node);
   std::vector<ExprPtr> check_all(Nodes nodes);
   ExprPtr operation(const Node& node);
@@ -69,8 +76,6 @@ class Checker {
   ExprPtr member(const Node& node);
   ExprPtr resolve_path(const Node& node);
   ExprPtr resolve_name(const Node& node);
-  /// Brings an array's element into scope, until the caller drops the last local.
-  ColumnId bind_element(const Name& name);
 
   // calls.cpp
   ExprPtr free_call(const Node& node);
@@ -78,7 +83,10 @@ class Checker {
   ExprPtr closure(const Node& node);
   ExprPtr aggregate_call(const Node& node);
   ExprPtr window_call(const Node& call, const Node& whole);
-  ExprPtr row_argument(const Node& node, const Name& function);
+  ExprPtr row_argument(const syntax::NodePtr& node, const Name& function);
+  /// Reads the result of `call`, which is added to `calls` unless an equal one is there.
+  template <class Call>
+  ExprPtr lift(Call call, const Node& written, std::vector<Call>& calls);
   /// Writes out a module's constant, or its function with these arguments.
   ExprPtr expand(const Module& module, const Node& node, std::optional<Nodes> args);
   const Module* module_named(const Node& node) const;
@@ -96,17 +104,18 @@ class Checker {
   Module pipeline_;
   Frame frame_;
 
-  /// The input's columns, and those assigned from them alone.
-  ColumnSet row_columns_;
-  /// Of the latter, in terms of the former. Null if that would be too large.
+  /// The columns that one input row does not determine: elements, the results of calls that span
+  /// rows, and whatever is assigned from those.
+  ColumnSet beyond_row_;
+  /// Every other assigned column, in terms of the input's. Null if that would be too large.
   std::unordered_map<ColumnId, ExprPtr> definitions_;
+  /// The index of each lifted call, by the hash of its arguments.
+  std::unordered_multimap<std::size_t, std::size_t> lifted_by_hash_;
+  std::unordered_map<syntax::NodePtr, ExprPtr> operands_;
   std::unordered_map<ExprPtr, Extent> extents_;
   std::size_t depth_ = 0;
   std::size_t steps_ = 0;
 };
-
-/// The first place where `expr` reads a column that is not `allowed`, or null.
-const Expr* find_read_outside(const Expr& expr, const ColumnSet& allowed);
 
 [[noreturn]] void fail_too_large(const Span& span);
 

@@ -26,6 +26,12 @@ constexpr Type kAny{Kind::Any, true};
       .raise();
 }
 
+/// A decimal's type leaves its scale open, as does the call that stands for it in text.
+ExprPtr constant(const syntax::Node& node) {
+  const Type type{node.value.kind(), node.value.is_null()};
+  return make({.type = type, .span = node.span, .literal = node.value});
+}
+
 ExprPtr index(ExprPtr container, ExprPtr key, const Span& span) {
   const Kind kind = container->type.kind;
   if (!is_boxed(kind) && kind != Kind::Null) {
@@ -69,17 +75,23 @@ bool is_row_of_window(const syntax::Node& node) {
 
 }  // namespace
 
-ExprPtr Checker::check(const Node& node) {
-  if (++depth_ > kMaxDepth || ++steps_ > kMaxOperations) fail_too_large(node.span);
-  ExprPtr expr = dispatch(node);
-  if (!fits(expr)) fail_too_large(node.span);
+ExprPtr Checker::check(const syntax::NodePtr& node) {
+  if (const auto known = operands_.find(node); known != operands_.end()) return known->second;
+  if (++depth_ > kMaxDepth || ++steps_ > kMaxOperations) fail_too_large(node->span);
+  ExprPtr expr = dispatch(*node);
+  if (!node->has_text()) {
+    Expr built = *expr;
+    built.built_from = node;
+    expr = make(std::move(built));
+  }
+  if (!fits(expr)) fail_too_large(node->span);
   --depth_;
   return expr;
 }
 
 ExprPtr Checker::dispatch(const Node& node) {
   switch (node.form) {
-    case Form::Literal: return placed(literal(node.value), node.span);
+    case Form::Literal: return constant(node);
     case Form::Name:
     case Form::Variable:
     case Form::Member: return member(node);
@@ -101,7 +113,7 @@ ExprPtr Checker::dispatch(const Node& node) {
 std::vector<ExprPtr> Checker::check_all(Nodes nodes) {
   std::vector<ExprPtr> checked;
   checked.reserve(nodes.size());
-  for (const syntax::NodePtr& node : nodes) checked.push_back(check(*node));
+  for (const syntax::NodePtr& node : nodes) checked.push_back(check(node));
   return checked;
 }
 
@@ -155,6 +167,7 @@ ExprPtr Checker::map(const Node& node) {
 ColumnId Checker::bind_element(const Name& name) {
   const Field& element = scope_.columns.add(name.text, kAny);
   frame_.locals.push_back({name.text, column(element)});
+  beyond_row_.insert(element.id);
   return element.id;
 }
 
@@ -167,11 +180,11 @@ ExprPtr Checker::comprehension(const Node& node) {
         .help("give the element another name")
         .raise();
   }
-  std::vector<ExprPtr> args = {require(check(*node.children[0]), Kind::Array, "`for`")};
+  std::vector<ExprPtr> args = {require(check(node.children[0]), Kind::Array, "`for`")};
   const ColumnId element = bind_element(node.name);
-  args.push_back(check(*node.children[1]));
+  args.push_back(check(node.children[1]));
   if (node.children.size() > 2) {
-    args.push_back(require(check(*node.children[2]), Kind::Bool, "a condition"));
+    args.push_back(require(check(node.children[2]), Kind::Bool, "a condition"));
   }
   frame_.locals.pop_back();
   return make({Op::Comprehension, {Kind::Array}, std::move(args), node.span, element});
@@ -180,7 +193,8 @@ ExprPtr Checker::comprehension(const Node& node) {
 ExprPtr Checker::member(const Node& node) {
   if (dotted_name(node).empty() && node.form == Form::Member) {
     const Node& receiver = *node.children[0];
-    return is_row_of_window(receiver) ? window_call(receiver, node) : entry(check(receiver), node);
+    return is_row_of_window(receiver) ? window_call(receiver, node)
+                                      : entry(check(node.children[0]), node);
   }
   if (ExprPtr found = resolve_path(node)) return found;
   std::vector<std::string> others = frame_.module->member_names();

@@ -39,19 +39,23 @@ std::optional<Kind> common_kind(Kind a, Kind b) {
   return std::nullopt;
 }
 
-ExprPtr typed_literal(Value value, Kind kind, Span span) {
+/// It stands where `replaced` was written.
+ExprPtr typed_literal(Value value, Kind kind, const Expr& replaced) {
   Type type{kind, value.is_null() || kind == Kind::Any};
   if (kind == Kind::Decimal) {
     type.scale = static_cast<std::int8_t>(value.is_null() ? 0 : value.as<Decimal>().scale());
   }
-  return make({.type = type, .span = std::move(span), .literal = std::move(value)});
+  return make({.type = type,
+               .span = replaced.span,
+               .literal = std::move(value),
+               .built_from = replaced.built_from});
 }
 
 ExprPtr exact_literal(const Expr& number) {
   if (number.literal.is_null()) return null_of(Kind::Decimal, number.span);
-  auto exact = parse_decimal(number.span.text());
+  auto exact = parse_decimal(written_text(number));
   if (!exact) exact = decimal::from_float(number.literal.as<double>());
-  return exact ? typed_literal(Value(*exact), Kind::Decimal, number.span) : nullptr;
+  return exact ? typed_literal(Value(*exact), Kind::Decimal, number) : nullptr;
 }
 
 /// A float expression redone in decimals, if all its floats are literals: `1 - 0.21`, or
@@ -180,7 +184,7 @@ ExprPtr literal(Value value) {
   return typed_literal(std::move(value), kind, {});
 }
 
-ExprPtr null_of(Kind kind, Span span) { return typed_literal({}, kind, std::move(span)); }
+ExprPtr null_of(Kind kind, Span span) { return typed_literal({}, kind, {.span = std::move(span)}); }
 
 ExprPtr column(const Field& field) {
   return make({.op = Op::Column, .type = field.type, .column = field.id});
@@ -204,12 +208,16 @@ ExprPtr convert(ExprPtr expr, Kind kind) {
     if (ExprPtr exact = made_exact(expr)) return exact;
   } else if (expr->op == Op::Literal) {
     if (auto value = converted(expr->literal, kind)) {
-      return typed_literal(std::move(*value), kind, expr->span);
+      return typed_literal(std::move(*value), kind, *expr);
     }
   }
   Type type{kind, may_be_null(from) || kind == Kind::Any};
   if (kind == Kind::Decimal) type.scale = static_cast<std::int8_t>(scale_of(from));
-  return make({Op::Convert, type, {expr}, expr->span});
+  return make({.op = Op::Convert,
+               .type = type,
+               .args = {expr},
+               .span = expr->span,
+               .built_from = expr->built_from});
 }
 
 Type common_type(Type a, Type b) {
@@ -257,7 +265,7 @@ void unify_for_arithmetic(ExprPtr& a, ExprPtr& b, std::string_view action, const
 
 std::string described(const Expr& expr) {
   constexpr std::size_t kLongestQuote = 40;
-  const std::string_view text = expr.span.text();
+  const std::string text = written_text(expr);
   return formatted("{} is {}",
                    text.empty() ? "the value" : formatted("`{}`", printable(text, kLongestQuote)),
                    with_article(expr.type.kind));

@@ -16,13 +16,6 @@ namespace {
 using Form = Node::Form;
 using Nodes = std::vector<NodePtr>;
 
-template <class... Children>
-Nodes nodes(Children... children) {
-  Nodes all;
-  (all.push_back(std::move(children)), ...);
-  return all;
-}
-
 [[noreturn]] void fail(const Span& span, std::string_view message, std::string_view help) {
   Diagnostic::error("E202", std::string(message)).at(span).help(std::string(help)).raise();
 }
@@ -64,18 +57,18 @@ class ExpressionParser {
       if (std::exchange(compared, is_comparison(found->op)) && compared) {
         fail(symbol.span, "comparisons do not chain", "write `a < b and b < c`");
       }
-      NodePtr right =
+      const NodePtr right =
           expression(found->op == Op::Coalesce ? found->precedence : tighter(found->precedence));
-      left = operation(found->op, start, nodes(std::move(left), std::move(right)));
+      left = operation(found->op, start, {left, right});
     }
     --depth_;
     return left;
   }
 
  private:
-  std::unique_ptr<Node> make(Form form, const Span& start, Nodes children = {}, Name name = {}) {
+  std::shared_ptr<Node> make(Form form, const Span& start, Nodes children = {}, Name name = {}) {
     auto node =
-        std::make_unique<Node>(form, tokens_.since(start), std::move(children), std::move(name));
+        std::make_shared<Node>(form, tokens_.since(start), std::move(children), std::move(name));
     for (const NodePtr& child : node->children) {
       node->depth = std::max(node->depth, child->depth + 1);
     }
@@ -119,12 +112,12 @@ class ExpressionParser {
 
   NodePtr prefixed() {
     const Span& start = tokens_.peek().span;
-    if (tokens_.accept("not")) return operation(Op::Not, start, nodes(expression(Precedence::Not)));
+    if (tokens_.accept("not")) return operation(Op::Not, start, {expression(Precedence::Not)});
     if (!tokens_.accept("-")) return with_suffixes(start, primary());
     if (tokens_.peek().form == Token::Form::Number && !tokens_.peek(1).is(".")) {
       return negative_number(start);
     }
-    return operation(Op::Negate, start, nodes(expression(Precedence::Negate)));
+    return operation(Op::Negate, start, {expression(Precedence::Negate)});
   }
 
   /// One literal, as the smallest int has no positive twin.
@@ -137,12 +130,12 @@ class ExpressionParser {
     while (true) {
       const Token& opening = tokens_.peek();
       if (accept_on_this_line("[")) {
-        NodePtr index = expression();
+        const NodePtr index = expression();
         tokens_.close("]", opening);
-        receiver = make(Form::Index, start, nodes(std::move(receiver), std::move(index)));
+        receiver = make(Form::Index, start, {receiver, index});
       } else if (tokens_.accept(".")) {
         Name name = tokens_.name("a field or a method");
-        Nodes children = nodes(std::move(receiver));
+        Nodes children = {receiver};
         const Form form = arguments(children) ? Form::Method : Form::Member;
         receiver = make(form, start, std::move(children), std::move(name));
       } else {
@@ -171,7 +164,7 @@ class ExpressionParser {
       fail(first.span, "the parameter of a closure is always `it`", "write `it => ...`");
     }
     tokens_.take();
-    return make(Form::Closure, first.span, nodes(expression()), {first.text, first.span});
+    return make(Form::Closure, first.span, {expression()}, {first.text, first.span});
   }
 
   NodePtr primary() {
@@ -218,7 +211,7 @@ class ExpressionParser {
   }
 
   NodePtr conditional(const Token& keyword) {
-    Nodes parts = nodes(expression());
+    Nodes parts = {expression()};
     tokens_.expect("then");
     parts.push_back(expression());
     if (tokens_.accept("else")) parts.push_back(expression());
@@ -267,7 +260,7 @@ class ExpressionParser {
   NodePtr comprehension(const Token& opening, NodePtr item) {
     Name element = tokens_.new_name("a name for the element");
     tokens_.expect("in");
-    Nodes parts = nodes(expression(), std::move(item));
+    Nodes parts = {expression(), std::move(item)};
     if (tokens_.accept("if")) parts.push_back(expression());
     tokens_.close("]", opening);
     return make(Form::Comprehension, opening.span, std::move(parts), std::move(element));

@@ -19,8 +19,8 @@ class StatementParser {
     return program;
   }
 
-  Expression lone_expression() {
-    Expression expression{uses(), take_expression(tokens_)};
+  Program lone_expression() {
+    Program expression{.uses = uses(), .expression = take_expression(tokens_)};
     if (!tokens_.at_end()) tokens_.fail_expected("an operator or the end of the expression");
     return expression;
   }
@@ -166,6 +166,6 @@ class StatementParser {
 
 Program parse_program(const Span& code) { return StatementParser(code).program(); }
 
-Expression parse_expression(const Span& code) { return StatementParser(code).lone_expression(); }
+Program parse_expression(const Span& code) { return StatementParser(code).lone_expression(); }
 
 }  // namespace headrace::cxl::syntax

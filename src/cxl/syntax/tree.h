@@ -1,4 +1,4 @@
-// CXL as it was written, before names and types are known. Each `parse_` function raises E202.
+// CXL before names and types are known, as the parser or a front end builds it.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +12,7 @@
 namespace headrace::cxl::syntax {
 
 struct Node;
-using NodePtr = std::unique_ptr<const Node>;
+using NodePtr = std::shared_ptr<const Node>;
 
 struct Node {
   enum class Form : std::uint8_t {
@@ -40,6 +40,9 @@ struct Node {
   Op op = Op::Literal;
   Value value = {};
   std::size_t depth = 1;
+
+  /// A parsed node spans its text. The span of a built one is empty, and only marks a place.
+  bool has_text() const { return span.end > span.begin; }
 };
 
 struct Statement {
@@ -69,18 +72,16 @@ struct Use {
   Name alias;
 };
 
+/// Either statements or one expression.
 struct Program {
-  std::vector<Use> uses;
-  std::vector<Statement> statements;
+  std::vector<Use> uses = {};
+  std::vector<Statement> statements = {};
+  NodePtr expression = {};
 };
 
-struct Expression {
-  std::vector<Use> uses;
-  NodePtr root;
-};
-
+/// Both raise E202.
 Program parse_program(const Span& code);
-Expression parse_expression(const Span& code);
+Program parse_expression(const Span& code);
 
 /// "a.b.c" for a name or a variable followed by members. Empty for anything else.
 std::string dotted_name(const Node& node);

@@ -69,10 +69,6 @@ auto with_code(std::string_view code, const Check& check) {
   }
 }
 
-bool is_blank(const Code& code) {
-  return !code || code.text().find_first_not_of(" \t\r\n") == std::string_view::npos;
-}
-
 class CombineBinder {
  public:
   CombineBinder(const Binder& binder, const CombineSpec& spec, std::vector<Stream> inputs)
@@ -152,7 +148,7 @@ class CombineBinder {
     auto where = with_code("E304", [&] { return cxl::check_expression(spec_.where, scope_); });
     if (where->type.kind != Kind::Bool) {
       Diagnostic::error("E303", formatted("the `where` of `{}` is not a condition", binder_.name()))
-          .at(spec_.where, formatted("this has type {}", type_name(where->type)))
+          .at(spec_.where.span, formatted("this has type {}", type_name(where->type)))
           .help("compare fields of two inputs, as in `a.id == b.id`")
           .raise();
     }
@@ -160,10 +156,10 @@ class CombineBinder {
   }
 
   void check_collect(std::span<const JoinLink> links) const {
-    if (!is_blank(spec_.cxl)) {
+    if (!spec_.cxl.is_blank()) {
       Diagnostic::error(
           "E311", formatted("`{}` collects its matches, so it takes no `cxl`", binder_.name()))
-          .at(spec_.cxl)
+          .at(spec_.cxl.span)
           .help("move these statements to a Transform after it, or use `match: all`")
           .raise();
     }
@@ -171,7 +167,7 @@ class CombineBinder {
     if (fed == links.end()) return;
     Diagnostic::error("E311", formatted("`{}` cannot both collect `{}` and tie another input to it",
                                         binder_.name(), spec_.qualifiers[fed->input].text))
-        .at(spec_.where)
+        .at(spec_.where.span)
         .help("join those two inputs in a Combine of their own, and collect its rows")
         .raise();
   }
@@ -186,7 +182,7 @@ class CombineBinder {
     rules.is_default = !spec_.match;
     rules.others = formatted("`{}`", spec_.qualifiers[link.input].text);
     rules.label = {link.keys, site_.origin};
-    rules.span = spec_.where;
+    rules.span = spec_.where.span;
     return rules;
   }
 
@@ -316,12 +312,12 @@ class CombineBinder {
 
   void add_body() {
     cxl::RowProgram program;
-    if (!is_blank(spec_.cxl)) {
+    if (!spec_.cxl.is_blank()) {
       program = with_code("E308", [&] { return cxl::check_row_program(spec_.cxl, scope_); });
     }
     if (program.emitted.empty()) {
       Diagnostic::error("E309", formatted("`{}` emits no field", binder_.name()))
-          .at(is_blank(spec_.cxl) ? binder_.node().span : spec_.cxl)
+          .at(spec_.cxl.is_blank() ? binder_.node().span : spec_.cxl.span)
           .help(formatted("a Combine gives only what its `cxl` emits: add `emit {}.*`, or single "
                           "fields",
                           spec_.qualifiers[driver_].text))

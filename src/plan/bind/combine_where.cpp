@@ -90,8 +90,8 @@ std::vector<Conjunct> split(const ExprPtr& where, const cxl::Scope& scope, std::
   Diagnostic::error(
       is_related ? "E313" : "E305",
       formatted("`{}` has no equality or range that ties `{}` to `{}`", binder.name(), name, other))
-      .at(spec.where, is_related ? "this would test every pair of rows"
-                                 : formatted("this compares `{}` with no other input", name))
+      .at(spec.where.span, is_related ? "this would test every pair of rows"
+                                      : formatted("this compares `{}` with no other input", name))
       .help(formatted("add a comparison with one input on each side, such as `{}.id == {}.id`, "
                       "joined to the rest by `and`",
                       other, name))
@@ -153,8 +153,8 @@ std::vector<std::vector<Conjunct>> place(const CombineSpec& spec,
 /// On one line, or as the planner reads it where it has no place in the text.
 std::string written(const cxl::Expr& expr, const ColumnCatalog& columns) {
   if (!expr.span && expr.op == Op::Convert) return written(*expr.args[0], columns);
-  const std::string_view text = expr.span ? expr.span.text() : "";
-  return text.empty() || text.contains('\n') ? cxl::to_text(expr, columns) : std::string(text);
+  const std::string text = cxl::written_text(expr);
+  return text.empty() || text.contains('\n') ? cxl::to_text(expr, columns) : text;
 }
 
 /// In CXL null equals null and NaN equals nothing. Of keys it is the other way round.

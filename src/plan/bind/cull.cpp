@@ -20,7 +20,8 @@ Outputs bind_node(const Binder& binder, const CullSpec& spec, Stream input) {
   for (const auto& [name, code] : spec.rules) {
     const cxl::ExprPtr condition =
         cxl::check_group_condition(code, binder.scope(input.schema), keys, calls);
-    const cxl::ExprPtr holds = cxl::apply(Op::Equal, {condition, cxl::literal(Value(true))}, code);
+    const cxl::ExprPtr holds =
+        cxl::apply(Op::Equal, {condition, cxl::literal(Value(true))}, code.span);
     any_rule = any_rule ? cxl::apply(Op::Or, {any_rule, holds}) : holds;
   }
 

@@ -71,7 +71,7 @@ class ReshapeBinder {
     return cxl::apply(Op::If,
                       {triggers_[rule], cxl::check_expression(code, binder_.scope(input_.schema)),
                        std::move(otherwise)},
-                      code);
+                      code.span);
   }
 
   void add_trigger(const Rule& rule) {
@@ -86,8 +86,8 @@ class ReshapeBinder {
           .raise();
     }
     const ExprPtr when = cxl::check_condition(rule.when, binder_.scope(input_.schema));
-    const Field trigger =
-        assign(rule.name.text, cxl::apply(Op::Equal, {when, cxl::literal(Value(true))}, rule.when));
+    const Field trigger = assign(
+        rule.name.text, cxl::apply(Op::Equal, {when, cxl::literal(Value(true))}, rule.when.span));
     triggers_.push_back(cxl::column(trigger));
     if (!rule.synthesize) return;
     synthesize_->triggers.push_back(trigger.id);

@@ -31,7 +31,7 @@ cxl::ExprPtr written_condition(const Binder& binder, const TransformSpec::Valida
 
 cxl::ExprPtr condition_of(const Binder& binder, const TransformSpec::Validation& validation,
                           const Schema& row) {
-  const std::string_view check = validation.check.text();
+  const std::string_view check = validation.check.span.text();
   const Field* field =
       validation.field ? &binder.field(row, *validation.field, "validations") : nullptr;
   if (check != "not_empty" && check != "not_null")
@@ -44,13 +44,14 @@ cxl::ExprPtr condition_of(const Binder& binder, const TransformSpec::Validation&
   }
   if (field == nullptr) {
     Diagnostic::error("E442", formatted("the check `{}` needs a `field`", check))
-        .at(validation.check)
+        .at(validation.check.span)
         .raise();
   }
   cxl::ExprPtr present = differs(*field, Value());
   const bool may_be_text = field->type.kind == Kind::String || field->type.kind == Kind::Any;
   if (check == "not_null" || !may_be_text) return present;
-  return cxl::apply(Op::And, {std::move(present), differs(*field, Value(""))}, validation.check);
+  return cxl::apply(Op::And, {std::move(present), differs(*field, Value(""))},
+                    validation.check.span);
 }
 
 }  // namespace
@@ -65,7 +66,7 @@ cxl::Statement bind_validation(const Binder& binder, const TransformSpec::Valida
   if (statement.message.empty()) {
     statement.message =
         formatted("validation `{}` failed{}",
-                  validation.name.empty() ? validation.check.text() : validation.name,
+                  validation.name.empty() ? validation.check.span.text() : validation.name,
                   statement.field.empty() ? "" : formatted(" for `{}`", statement.field));
   }
   if (validation.warns_only) {

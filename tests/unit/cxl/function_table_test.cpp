@@ -45,7 +45,7 @@ TEST(FunctionTable, EachExampleCallsItsFunctionAndGivesItsResult) {
 
     ColumnCatalog columns;
     const ExprPtr expr =
-        check_expression(Span::of_file("example", std::string(function.example)), {columns});
+        check_expression({Span::of_file("example", std::string(function.example))}, {columns});
     RowFailures failures;
     const Column result = evaluate(*expr, Batch(1), failures);
     EXPECT_TRUE(failures.empty());

@@ -89,7 +89,7 @@ class FunctionStep : public testing::Test {
     graph.nodes.push_back({name("body"), {name("in")}, std::move(function)});
     graph.nodes.push_back({name("kept"),
                            {name("body")},
-                           TransformSpec{.cxl = Span::of_file("cxl", "filter " + condition)}});
+                           TransformSpec{.cxl = {Span::of_file("cxl", "filter " + condition)}}});
     graph.nodes.push_back({name("out"), {name("kept")}, std::move(sink)});
     return make_plan(graph, {});
   }
