@@ -18,7 +18,7 @@ namespace {
 
 using namespace nb::literals;
 
-nb::module_ calls_module() { return nb::module_::import_("headrace._bodies.calls"); }
+nb::module_ faults_module() { return nb::module_::import_("headrace._bodies.faults"); }
 
 std::exception_ptr as_cause(nb::object exception) {
   if (exception.is_none()) return nullptr;
@@ -34,10 +34,10 @@ auto in_python(const Work& work) {
   } catch (const nb::python_error& error) {
     if (error.matches(PyExc_KeyboardInterrupt)) raise_interrupted();
     const nb::object exception = nb::borrow(error.value());
-    if (error.matches(calls_module().attr("BodyFault"))) {
+    if (error.matches(faults_module().attr("BodyFault"))) {
       throw BodyError(text_of(exception), as_cause(exception.attr("__cause__")));
     }
-    throw BodyError(text_of(calls_module().attr("describe")(exception)), as_cause(exception));
+    throw BodyError(text_of(faults_module().attr("describe")(exception)), as_cause(exception));
   }
 }
 
@@ -50,11 +50,11 @@ nb::object setting_object(const BodySetting& setting) {
     writes.append(name);
     if (field.type.nullable) nullable.append(name);
   }
-  return calls_module().attr("Setting")(
-      "form"_a = kForms[static_cast<std::size_t>(setting.form)], "writes"_a = nb::tuple(writes),
-      "nullable"_a = nb::frozenset(nullable), "pure"_a = setting.pure,
-      "processes"_a = setting.processes, "now"_a = to_datetime(setting.now),
-      "continues"_a = setting.continues);
+  return nb::module_::import_("headrace._bodies.calls")
+      .attr("Setting")("form"_a = kForms[static_cast<std::size_t>(setting.form)],
+                       "writes"_a = nb::tuple(writes), "nullable"_a = nb::frozenset(nullable),
+                       "pure"_a = setting.pure, "processes"_a = setting.processes,
+                       "now"_a = to_datetime(setting.now), "continues"_a = setting.continues);
 }
 
 class RunningPython final : public RunningBody {

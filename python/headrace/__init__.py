@@ -11,10 +11,10 @@ Describing calls check names and types at once and read no rows. A demanding cal
 """
 
 from headrace._bodies.instant import now
-from headrace._demand import DemandOptions
+from headrace._demand import DemandOptions, Summary
 from headrace._engine import __version__
 from headrace._expr import Expr
-from headrace._frame import Frame, GroupBy
+from headrace._frame import Frame, GroupBy, Pipeline
 from headrace._functions import (
     all,
     coalesce,
@@ -34,7 +34,7 @@ from headrace._functions import (
     sum,
     when,
 )
-from headrace._pipeline import Pipeline, Summary, load, run
+from headrace._pipeline import load, run
 from headrace._sources import (
     combine,
     composition,

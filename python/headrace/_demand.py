@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from headrace._caller import caller_frame
 from headrace._types import Path
@@ -42,6 +42,18 @@ class DemandOptions(TypedDict, total=False):
     """Where to write the outcome as JSON, also if the run fails."""
     strict: bool
     """Any warning stops the run before it publishes."""
+
+
+class Summary(NamedTuple):
+    """What a run did. `outputs` and `dead_letter_files` give the rows in each file."""
+
+    outputs: dict[str, int]
+    rows_read: int
+    bytes_read: int
+    bytes_spilled: int
+    dead_letters: int
+    dead_letter_files: dict[str, int]
+    seconds: float
 
 
 def whole_number(name: str, value: Any, least: int, most: int = 2**63 - 1) -> int:

@@ -1,4 +1,4 @@
-"""Expressions over columns, with Polars' rules. The engine checks them and turns them into CXL."""
+"""Expressions over columns, with Polars' rules. The engine checks and lowers them."""
 
 from __future__ import annotations
 
@@ -363,16 +363,16 @@ class Expr:
         return make("over", self, detail=[flattened(partition_by), order])
 
     @property
-    def name(self) -> NameFunctions:
+    def name(self) -> NameFunctions[Expr]:
         """Names for an expression over several columns."""
         return NameFunctions(self._call)
 
     @property
-    def dt(self) -> TimeFunctions:
+    def dt(self) -> TimeFunctions[Expr]:
         """The functions of dates and times."""
         return TimeFunctions(self._call)
 
     @property
-    def str(self) -> StringFunctions:
+    def str(self) -> StringFunctions[Expr]:
         """The functions of strings."""
         return StringFunctions(self._call)

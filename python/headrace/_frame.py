@@ -1,4 +1,7 @@
-"""The lazy frame. Each describing call is one call of the C++ interface."""
+"""The lazy frame, and the groups and pipelines that it leads to and that lead back to it.
+
+Each describing call is one call of the C++ interface.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +13,7 @@ from headrace import _engine
 from headrace._calling import call_body
 from headrace._demand import (
     DemandOptions,
+    Summary,
     arrow_reader,
     engine_options,
     import_pyarrow,
@@ -19,7 +23,6 @@ from headrace._expr import Expr, flattened, make, terms
 from headrace._functions import all_of, col, exclude
 from headrace._functions import len as row_count
 from headrace._job import Job
-from headrace._pipeline import Pipeline, Summary
 from headrace._types import Path, Schema, schema_setting
 
 if TYPE_CHECKING:
@@ -416,6 +419,42 @@ def _record_batches(
                 yield batch.slice(first, step)
     finally:
         batches.close()
+
+
+class Pipeline(Job[_engine.Pipeline]):
+    """One or more outputs, and the steps that lead to them.
+
+    One with a single output also stands for the frame of that output's rows, so
+    `load("job.yaml").collect()` works.
+    """
+
+    @property
+    def steps(self) -> list[str]:
+        """The names of its steps."""
+        return self._native.steps()
+
+    def named(self, name: str) -> Pipeline:
+        """Calls its only output so, in plans and messages."""
+        return Pipeline(self._native.named(name))
+
+    def frame(self, name: str = "") -> Frame:
+        """The rows of "step" or "step.port", or those that an output, or the only one, writes."""
+        return Frame(self._native.frame(name))
+
+    def __getitem__(self, name: str) -> Frame:
+        return self.frame(name)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(Frame, name):
+            raise AttributeError(f"'Pipeline' object has no attribute {name!r}")
+        return getattr(self.frame(), name)
+
+    def run(self, **options: Unpack[DemandOptions]) -> Summary:
+        """Writes all its outputs, or leaves them as they were."""
+        return Summary(*_engine.run(self._native, engine_options(options)))
+
+    def __repr__(self) -> str:
+        return f"<headrace.Pipeline: {', '.join(self.steps)}>"
 
 
 class GroupBy:

@@ -21,8 +21,7 @@ from typing import Any, Final, Unpack
 
 from headrace import _engine
 from headrace._demand import DemandOptions, engine_options, import_pyarrow
-from headrace._frame import Frame, native_frame
-from headrace._pipeline import Pipeline
+from headrace._frame import Frame, Pipeline, native_frame
 from headrace._tables import from_arrow
 
 __all__ = [

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from headrace._bodies import pickling
-from headrace._bodies.calls import BodyFault, LocalRunner, Runner, Setting
+from headrace._bodies.calls import LocalRunner, Runner, Setting
+from headrace._bodies.faults import BodyFault
 from headrace._bodies.importing import import_function
 
 

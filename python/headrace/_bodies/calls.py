@@ -9,11 +9,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Protocol
 
+from headrace._bodies.faults import BodyFault, describe
 from headrace._bodies.instant import RUN_INSTANT
-
-
-class BodyFault(Exception):
-    """Ends the run under either strategy. Its `__cause__`, if any, is the user's exception."""
 
 
 @dataclass(frozen=True)
@@ -58,11 +55,6 @@ class Runner(Protocol):
         """`rows` is a list of dicts or an Arrow batch. Threads may call it at once."""
 
     def close(self) -> None: ...
-
-
-def describe(error: BaseException) -> str:
-    text = str(error)
-    return f"{type(error).__name__}: {text}" if text else type(error).__name__
 
 
 class LocalRunner:

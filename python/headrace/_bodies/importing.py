@@ -13,7 +13,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from headrace._bodies.calls import BodyFault, describe
+from headrace._bodies.faults import BodyFault, describe
 
 _importing = threading.RLock()
 

@@ -7,7 +7,7 @@ import pickle
 import traceback
 from typing import Any
 
-from headrace._bodies.calls import BodyFault, describe
+from headrace._bodies.faults import BodyFault, describe
 
 loads = pickle.loads
 

@@ -22,7 +22,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from headrace._bodies import wire
-from headrace._bodies.calls import BodyFault, Outcome, Setting, describe
+from headrace._bodies.calls import Outcome, Setting
+from headrace._bodies.faults import BodyFault, describe
 
 #: How often a pure body's part is tried, if its worker dies each time.
 _MOST_TRIES = 3

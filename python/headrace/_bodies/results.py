@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from headrace._bodies.calls import BodyFault, describe
+from headrace._bodies.faults import BodyFault, describe
 
 
 class _Capsules:

@@ -15,7 +15,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from headrace._bodies import pickling
-from headrace._bodies.calls import BodyFault, Failure, Outcome, Setting, describe
+from headrace._bodies.calls import Failure, Outcome, Setting
+from headrace._bodies.faults import BodyFault, describe
 
 _LENGTH = struct.Struct("=Q")
 
