@@ -31,3 +31,108 @@ def test_a_layer_includes_only_what_it_may_use(layer):
     for path in (SRC / layer).rglob("*.*"):
         included = set(re.findall(r'#include "(\w+)/', path.read_text())) & set(LAYERS)
         assert included <= allowed, path
+
+
+TOKEN = re.compile(
+    r"""//[^\n]*|/\*.*?\*/|R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\\n])+'""", re.S
+)
+
+
+def code_of(text, strings):
+    """The text without comments, and with empty string literals unless `strings` is set."""
+
+    def kept(token):
+        is_include = text.endswith("#include ", 0, token.start())
+        if token[0].startswith("/"):
+            return ""
+        return token[0] if strings or is_include else '""'
+
+    return TOKEN.sub(kept, text)
+
+
+def sources_outside(*layers):
+    for folder in (SRC, ROOT / "python" / "extension", ROOT / "include"):
+        for path in sorted(folder.rglob("*.*")):
+            name = path.relative_to(ROOT)
+            if path.suffix in (".h", ".cpp") and name.parts[1] not in layers:
+                yield name, path.read_text()
+
+
+# These names mean nothing else, so they count with or without `::`.
+FILE_CALLS = """
+    access chdir chmod chown copy_file_range creat faccessat fallocate fchmod fchown fdatasync
+    fdopendir fgetxattr flock fopen freopen fsetxattr fstat fstatat fstatfs fsync ftruncate getcwd
+    getxattr lgetxattr lseek lstat mkdir mkdirat mkdtemp mkfifo mkostemp mkstemp nftw openat opendir
+    posix_fadvise pread pwrite readdir readlink realpath removexattr renameat renameat2 rmdir
+    scandir sendfile setxattr stat statfs statvfs statx symlink sync_file_range tmpfile unlink
+    unlinkat utimensat
+"""
+FILE_SYSTEM_USE = re.compile(
+    "|".join(
+        [
+            rf"(?<![\w.>])(?:{'|'.join(FILE_CALLS.split())})(?:64)?\(",
+            # Our own functions have these names too, and an algorithm has `std::remove`.
+            r"(?<![\w>])::(?:glob|link|open|remove|rename|truncate)(?:64)?\(",
+            r"\bstd::rename\(|\bstd::remove\([^,;]*\);",
+            r"\bO_(?:RDONLY|WRONLY|CREAT|TMPFILE)\b",
+            r"\bfilesystem::(?!path\b)\w+|namespace [\w =]*std::filesystem",
+            r"\b(?:basic_)?[io]?fstream\b|\bfilebuf\b|\bLoadFile\(|\bpadded_string::load\(",
+            r"\b(?:ReadableFile|FileOutputStream|MemoryMappedFile|LocalFileSystem)\b|::OpenFile\(",
+            r"#include <(?:dirent|ftw|glob|sys/(?:file|stat|statvfs|vfs|xattr)|arrow/io/file)\.h>",
+            r'#include "storage/local/',
+            # Asking about a path is the job of `storage`, so that no caller can forget it.
+            r"\bcheck_access\((?!Access::Variable\b)",
+        ]
+    )
+)
+
+
+def file_system_uses(text):
+    return FILE_SYSTEM_USE.findall(code_of(text, strings=False))
+
+
+def test_only_storage_touches_the_file_system():
+    uses = {name: file_system_uses(text) for name, text in sources_outside("storage")}
+    assert len(uses) > 100
+    assert {name: found for name, found in uses.items() if found} == {}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "const int file = ::open(path, flags);",
+        "const int file = open(path, O_RDONLY);",
+        "if (stat(path, &facts) == 0) return;",
+        'say("http://"); ::unlink(path);',
+        "quote = '\"'; ::mkdir(path, 0); quote = '\"';",
+        "std::rename(from, to);",
+        "std::remove(name.c_str());",
+        "std::FILE* file = std::fopen(path, mode);",
+        "std::ifstream file(path);",
+        "std::filesystem::remove_all(path);",
+        "namespace fs = std::filesystem;",
+        "arrow::io::ReadableFile::Open(path);",
+        "parquet::ParquetFileReader::OpenFile(path);",
+        "YAML::LoadFile(path);",
+        "#include <sys/stat.h>",
+        '#include "storage/local/posix.h"',
+        "check_access(Access::Data, path);",
+    ],
+)
+def test_a_use_of_the_file_system_is_found(line):
+    assert file_system_uses(f"void planted() {{\n{line}\n}}\n")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "// ::open(path) would block.",
+        'help("call stat(2)");',
+        "reader.open(file); Scan::open(file); Table<int>::remove(row);",
+        'std::filesystem::path("a") / "b";',
+        "::socketpair(AF_UNIX, SOCK_STREAM, 0, ends); ::isatty(2); ::write(2, text, size);",
+        "check_access(Access::Variable, name, place);",
+    ],
+)
+def test_what_only_looks_like_one_passes(line):
+    assert not file_system_uses(line)
