@@ -1,13 +1,19 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 
 namespace headrace {
 
 /// Since 1970, in UTC.
-std::int64_t wall_clock_nanos();
+inline std::int64_t wall_clock_nanos() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
 /// From an arbitrary start. Never runs backwards.
-std::int64_t steady_clock_nanos();
+inline std::int64_t steady_clock_nanos() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 class Stopwatch {
  public:

@@ -8,15 +8,12 @@
 #include "base/diagnostic.h"
 
 namespace headrace {
-namespace {
 
 std::array<std::uint64_t, 2> random_words() {
   std::array<std::uint64_t, 2> random{};
   if (::getentropy(random.data(), sizeof(random)) != 0) raise_io_error("read", "randomness", errno);
   return random;
 }
-
-}  // namespace
 
 UuidSeries::UuidSeries() : UuidSeries(wall_clock_nanos() / 1'000'000, random_words()) {}
 

@@ -6,6 +6,9 @@
 
 namespace headrace {
 
+/// From the system's randomness, which is fit for secrets.
+std::array<std::uint64_t, 2> random_words();
+
 /// Version 7 UUIDs that share one time and random part, and count up from there.
 class UuidSeries {
  public:

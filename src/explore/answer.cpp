@@ -246,4 +246,11 @@ Answer answer(const Subject& subject, const Question& question) {
   return Answerer(subject, question).answer();
 }
 
+std::string stamp_of(const std::string& path) {
+  const StatusOrError status = file_status(path, Access::Unchecked);
+  if (!status) return {};
+  return formatted("{} {} {} {}", status->identity.second, status->size, status->changed.seconds,
+                   status->changed.nanos);
+}
+
 }  // namespace headrace::explore

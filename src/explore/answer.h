@@ -3,7 +3,6 @@
 
 #include <map>
 #include <string>
-#include <string_view>
 
 namespace headrace::explore {
 
@@ -15,10 +14,6 @@ struct Question {
   std::string sample_folder;
   /// The page's JSON, unchecked.
   std::string body;
-
-  static bool is_verb(std::string_view word);
-  std::string packed() const;
-  static Question unpack(std::string_view bytes);
 };
 
 struct Answer {
@@ -26,9 +21,6 @@ struct Answer {
   std::map<std::string, std::string> definitions;
   /// For the page. A fault is among its diagnostics.
   std::string json;
-
-  std::string packed() const;
-  static Answer unpack(std::string_view bytes);
 };
 
 /// Sets the process's AccessGuard, and may change its working folder. Writes no output.

@@ -98,8 +98,4 @@ std::vector<SampleFile> sample_files() {
   return files;
 }
 
-SampleFolder::SampleFolder() : TemporaryTree("headrace-sample-") {
-  for (const SampleFile& file : sample_files()) add_file(file.path, file.text);
-}
-
 }  // namespace headrace::explore

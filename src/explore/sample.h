@@ -4,8 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "storage/scratch.h"
-
 namespace headrace::explore {
 
 struct SampleFile {
@@ -15,10 +13,5 @@ struct SampleFile {
 
 /// web/src/playground/yaml.ts names these files.
 std::vector<SampleFile> sample_files();
-
-/// A private temporary folder that holds the sample while it lives.
-struct SampleFolder : TemporaryTree {
-  SampleFolder();
-};
 
 }  // namespace headrace::explore

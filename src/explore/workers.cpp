@@ -1,6 +1,5 @@
 #include "explore/workers.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -10,17 +9,12 @@
 
 #include <array>
 #include <cerrno>
-#include <condition_variable>
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
-#include <cstring>
-#include <mutex>
 #include <optional>
-#include <vector>
 
 #include "base/diagnostic.h"
-#include "storage/local_file.h"
+#include "column/serialiser.h"
 
 namespace headrace::explore {
 namespace {
@@ -105,8 +99,8 @@ Outcome await(const LocalFile& worker, const LocalFile& server, Clock::time_poin
 }
 
 void supervise(const Work& work, std::chrono::seconds time_limit, LocalFile& server) {
-  // A run must not take the user's input, or write where the address was printed.
-  // The other end of this channel is closed at once, so it reads as empty.
+  // A run must not take the user's input, or write where the address was printed. A channel whose
+  // other end is closed reads as empty.
   ::dup2(make_channel().first.descriptor(), STDIN_FILENO);
   ::dup2(STDERR_FILENO, STDOUT_FILENO);
   while (const std::optional<std::string> question = receive(server)) {
@@ -121,7 +115,7 @@ void supervise(const Work& work, std::chrono::seconds time_limit, LocalFile& ser
     ::kill(-worker, SIGKILL);
     // An answer need not wait for the worker's memory to be freed, but "it has stopped" must.
     if (outcome.kind != Answered) reap(worker);
-    send(server, outcome.answer + static_cast<char>(outcome.kind));
+    send(server, serialised(outcome));
     if (outcome.kind == Answered) reap(worker);
   }
 }
@@ -134,46 +128,35 @@ Outcome ask_supervisor(const LocalFile& channel, const std::string& question,
     send(channel, {});
     break;
   }
-  std::optional<std::string> reply = receive(channel);
-  if (!reply) return {Died};
-  const auto kind = static_cast<Outcome::Kind>(reply->back());
-  reply->pop_back();
-  return {kind, *std::move(reply)};
+  const std::optional<std::string> reply = receive(channel);
+  return reply ? deserialised<Outcome>(*reply) : Outcome{Died};
 }
 
 }  // namespace
 
-struct Workers::State {
-  std::vector<pid_t> supervisors;
-  std::mutex mutex;
-  std::condition_variable freed;
-  std::vector<LocalFile> idle;
-};
-
-Workers::Workers(const Work& work, std::chrono::seconds time_limit)
-    : state_(std::make_unique<State>()) {
+Workers::Workers(const Work& work, std::chrono::seconds time_limit) {
   for (int i = 0; i < kSupervisors; ++i) {
     auto [own_end, supervisors_end] = make_channel();
-    state_->idle.push_back(std::move(own_end));
-    state_->supervisors.push_back(start_process([&] {
-      state_->idle.clear();
+    idle_.push_back(std::move(own_end));
+    supervisors_.push_back(start_process([&] {
+      idle_.clear();
       supervise(work, time_limit, supervisors_end);
     }));
   }
 }
 
 Workers::~Workers() {
-  state_->idle.clear();
-  for (const pid_t supervisor : state_->supervisors) reap(supervisor);
+  idle_.clear();
+  for (const pid_t supervisor : supervisors_) reap(supervisor);
 }
 
 Outcome Workers::ask(const std::string& question, const std::function<bool()>& is_unwanted) {
-  std::unique_lock lock(state_->mutex);
-  while (!state_->freed.wait_for(lock, kMoment, [&] { return !state_->idle.empty(); })) {
+  std::unique_lock lock(mutex_);
+  while (!freed_.wait_for(lock, kMoment, [&] { return !idle_.empty(); })) {
     if (is_unwanted()) return {Abandoned};
   }
-  LocalFile channel = std::move(state_->idle.back());
-  state_->idle.pop_back();
+  LocalFile channel = std::move(idle_.back());
+  idle_.pop_back();
   lock.unlock();
 
   Outcome outcome;
@@ -184,8 +167,8 @@ Outcome Workers::ask(const std::string& question, const std::function<bool()>& i
   }
   lock.lock();
   // At the front, as its supervisor may still be reaping.
-  state_->idle.insert(state_->idle.begin(), std::move(channel));
-  state_->freed.notify_one();
+  idle_.insert(idle_.begin(), std::move(channel));
+  freed_.notify_one();
   return outcome;
 }
 

@@ -5,11 +5,14 @@
 // any, and each of them forks a worker for one question at a time.
 #pragma once
 
+#include <sys/types.h>
+
 #include <chrono>
-#include <cstdint>
-#include <functional>
-#include <memory>
-#include <string>
+#include <condition_variable>
+#include <mutex>
+#include <vector>
+
+#include "storage/local_file.h"
 
 namespace headrace::explore {
 
@@ -33,8 +36,11 @@ class Workers {
   Outcome ask(const std::string& question, const std::function<bool()>& is_unwanted);
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::vector<pid_t> supervisors_;
+  std::mutex mutex_;
+  std::condition_variable freed_;
+  /// The channels to the supervisors that have no question.
+  std::vector<LocalFile> idle_;
 };
 
 /// `work` may replace its process with another run of the same command, as it does to get Python.
