@@ -81,8 +81,12 @@ class BytesUpTo final : public ByteSource {
   std::uint64_t to_;
 };
 
-class SequentialBytes : public ByteSource {
+class SequentialBytes final : public ByteSource {
  public:
+  /// If the stream converts another source, that is `stored`, and positions count its bytes.
+  SequentialBytes(ByteStream stream, const ByteSource* stored)
+      : stream_(std::move(stream)), stored_(stored) {}
+
   std::string_view peek(std::size_t bytes) override {
     if (bytes > peeked_.size() && !ended_) {
       Buffer larger(bytes);
@@ -103,74 +107,57 @@ class SequentialBytes : public ByteSource {
             newly_used(*this, reported_), size < bytes};
   }
 
- private:
-  /// As a ByteStream.
-  virtual std::size_t fill(char* into, std::size_t bytes) = 0;
+  std::uint64_t position() const override {
+    return stored_ != nullptr ? stored_->position() : streamed_;
+  }
 
+ private:
   std::size_t read(char* into, std::size_t bytes) {
     std::size_t size = peeked_.copy(into, bytes);
     skip(size);
     if (size < bytes && !ended_) {
-      size += fill(into + size, bytes - size);
+      const std::size_t more = stream_(into + size, bytes - size);
+      streamed_ += more;
+      size += more;
       ended_ = size < bytes;
     }
     return size;
   }
 
+  ByteStream stream_;
+  const ByteSource* stored_;
   bool ended_ = false;
+  std::uint64_t streamed_ = 0;
   std::uint64_t reported_ = 0;
   Buffer buffer_;
   std::string_view peeked_;
 };
 
-class StreamedBytes final : public SequentialBytes {
- public:
-  explicit StreamedBytes(ByteStream stream) : stream_(std::move(stream)) {}
-
-  std::uint64_t position() const override { return position_; }
-
- private:
-  std::size_t fill(char* into, std::size_t bytes) override {
-    const std::size_t size = stream_(into, bytes);
-    position_ += size;
-    return size;
-  }
-
-  ByteStream stream_;
-  std::uint64_t position_ = 0;
-};
-
-class ConvertedBytes final : public SequentialBytes {
- public:
-  ConvertedBytes(std::unique_ptr<ByteSource> input, std::unique_ptr<Converter> converter)
-      : input_(std::move(input)), converter_(std::move(converter)) {}
-
-  std::uint64_t position() const override { return input_->position(); }
-
- private:
-  std::size_t fill(char* into, std::size_t bytes) override {
+/// A ByteStream of what `converter` makes of `input`.
+struct Conversion {
+  std::size_t operator()(char* into, std::size_t bytes) {
     constexpr std::size_t kWindow = std::size_t{64} << 10;
     std::span<char> room(into, bytes);
     while (!room.empty()) {
-      if (window_.empty()) {
-        input_->skip(window_size_);
-        window_ = input_->peek(kWindow);
-        window_size_ = window_.size();
+      if (window.empty()) {
+        input->skip(window_size);
+        window = input->peek(kWindow);
+        window_size = window.size();
       }
       const std::size_t before = room.size();
-      converter_->convert(window_, room);
-      if (window_size_ == 0 && room.size() == before) {
-        converter_->check_end();
+      converter->convert(window, room);
+      if (window_size == 0 && room.size() == before) {
+        converter->check_end();
         break;
       }
     }
     return bytes - room.size();
   }
 
-  std::unique_ptr<ByteSource> input_;
-  std::unique_ptr<Converter> converter_;
-  std::string_view window_;  // What is left of the last peek.
-  std::size_t window_size_ = 0;
+  std::unique_ptr<ByteSource> input;
+  std::unique_ptr<Converter> converter;
+  std::string_view window = {};  // What is left of the last peek.
+  std::size_t window_size = 0;
 };
 
 std::unique_ptr<ByteSource> open_raw_bytes(const InputFile& input, Checkpoint while_waiting) {
@@ -195,12 +182,14 @@ void Chunk::prepend(std::string_view front) {
 }
 
 std::unique_ptr<ByteSource> sequential_bytes(ByteStream stream) {
-  return std::make_unique<StreamedBytes>(std::move(stream));
+  return std::make_unique<SequentialBytes>(std::move(stream), nullptr);
 }
 
 std::unique_ptr<ByteSource> converted(std::unique_ptr<ByteSource> input,
                                       std::unique_ptr<Converter> converter) {
-  return std::make_unique<ConvertedBytes>(std::move(input), std::move(converter));
+  const ByteSource* const stored = input.get();
+  return std::make_unique<SequentialBytes>(Conversion{std::move(input), std::move(converter)},
+                                           stored);
 }
 
 std::unique_ptr<ByteSource> open_bytes(const InputFile& input, Checkpoint while_waiting,

@@ -8,10 +8,21 @@
 namespace headrace {
 namespace {
 
+AccessGuard& the_guard() {
+  static AccessGuard guard;
+  return guard;
+}
+
 /// Every path is local, as front ends refuse a URL.
 const FileSystem& store_of(const std::string& /*path*/) { return local::file_system(); }
 
 }  // namespace
+
+void set_access_guard(AccessGuard guard) { the_guard() = std::move(guard); }
+
+void check_access(Access access, const std::string& name, const Span& named_at) {
+  if (access != Access::Unchecked && the_guard()) the_guard()(access, name, named_at);
+}
 
 StatusOrError file_status(const std::string& path, Access access, const Span& named_at,
                           Links links) {

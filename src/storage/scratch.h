@@ -5,6 +5,7 @@
 #include <system_error>
 #include <vector>
 
+#include "base/paths.h"
 #include "storage/local_file.h"
 
 namespace headrace {
@@ -29,10 +30,15 @@ class PrivateFolder {
   ~PrivateFolder();
 
   const std::string& path() const { return path_; }
+  const std::string& output() const { return output_; }
+  /// A path in it that no earlier call has given.
+  std::string new_path() { return path_in(path_, std::to_string(++files_)); }
 
  private:
   std::string path_;
+  std::string output_;
   LocalFile lock_;
+  std::uint64_t files_ = 0;
 };
 
 /// A tree of files in `$TMPDIR` that only its user can enter. It is removed on destruction.

@@ -3,14 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <deque>
 
 #include "base/memory.h"
 #include "column/batch.h"
+#include "exec/spill/spill_file.h"
 
 namespace headrace {
-
-class SpillSpace;
 
 /// Thread-safe. Its file, if it comes to need one, vanishes with it or with the process.
 class BatchStore {
@@ -22,7 +21,7 @@ class BatchStore {
     std::uint32_t bytes = 0;  ///< In memory, once it is fetched.
   };
 
-  BatchStore(SpillSpace& space, MemoryAccount& account);
+  BatchStore(SpillSpace& space, MemoryAccount& account) : account_(account), file_(space) {}
   ~BatchStore();
 
   /// Keeps a compact copy. If the account is full, it goes to disk.
@@ -35,11 +34,24 @@ class BatchStore {
   Batch take(Ticket ticket);
   /// Moves all that is in memory to disk. Tickets stay valid.
   void spill_all();
-  bool has_spilled() const;
+  bool has_spilled() const { return !file_.empty(); }
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  /// A batch that was put in memory.
+  struct Slot {
+    std::optional<Batch> batch;
+    std::size_t reserved = 0;
+    std::uint64_t place = 0;  ///< In the file, after `spill_all`.
+  };
+
+  std::uint64_t write(const Batch& batch, std::size_t bytes);
+  Batch load(Slot slot) const;
+
+  MemoryAccount& account_;
+  SpillFile file_;
+  mutable std::mutex mutex_;
+  std::deque<Slot> slots_;
+  std::vector<std::size_t> free_slots_;
 };
 
 }  // namespace headrace

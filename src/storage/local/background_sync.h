@@ -4,6 +4,7 @@
 #include <exception>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "storage/local_file.h"
 
@@ -14,12 +15,37 @@ namespace headrace {
 class BackgroundSync {
  public:
   /// Thread-safe, and does not wait. Does nothing if a request is waiting already.
-  void request(const LocalFile& file);
+  void request(const LocalFile& file) {
+    const std::scoped_lock lock(mutex_);
+    if (next_.descriptor() >= 0) return;
+    next_ = file.duplicate();
+    if (!thread_.joinable()) {
+      thread_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
+    }
+    requested_.notify_one();
+  }
+
   /// Waits for the sync in hand. Raises if one failed, as the system reports that only once.
-  void finish();
+  void finish() {
+    thread_ = {};
+    if (failure_) std::rethrow_exception(failure_);
+  }
 
  private:
-  void work(const std::stop_token& stop);
+  void work(const std::stop_token& stop) {
+    try {
+      while (true) {
+        std::unique_lock lock(mutex_);
+        requested_.wait(lock, stop, [this] { return next_.descriptor() >= 0; });
+        if (stop.stop_requested()) return;
+        const LocalFile file = std::exchange(next_, {});
+        lock.unlock();
+        file.sync();
+      }
+    } catch (...) {
+      failure_ = std::current_exception();
+    }
+  }
 
   std::mutex mutex_;
   std::condition_variable_any requested_;

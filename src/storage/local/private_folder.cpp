@@ -96,7 +96,8 @@ Lock local::lock_file(const std::string& path, const std::string& output) {
 }
 
 PrivateFolder::PrivateFolder(const std::string& parent, std::string_view prefix,
-                             const std::string& output, std::vector<std::string>* made) {
+                             const std::string& output, std::vector<std::string>* made)
+    : output_(output) {
   // Until the new folder is locked, another run may take it for a dead run's, or remove an empty
   // parent that it made.
   constexpr int kMaxAttempts = 1000;
@@ -118,6 +119,8 @@ PrivateFolder::PrivateFolder(const std::string& parent, std::string_view prefix,
 }
 
 PrivateFolder::~PrivateFolder() {
+  // By number, as listing the folder needs a handle, and the run may have failed for want of one.
+  for (; files_ > 0; --files_) discard_file(path_in(path_, std::to_string(files_)));
   // A task that has not yet noticed the end may add a file meanwhile.
   constexpr int kMaxTries = 100;
   for (int tries = 0; tries < kMaxTries; ++tries) {

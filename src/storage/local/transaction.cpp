@@ -89,28 +89,6 @@ class LocalStagedFile final : public StagedFile {
   bool is_closed_ = false;
 };
 
-/// A run's own hidden folder inside an output folder. One lock covers all the files in it, so they
-/// need not stay open.
-class StagingFolder {
- public:
-  StagingFolder(const std::string& parent, const std::string& output,
-                std::vector<std::string>& made)
-      : output_(output), folder_(parent, ".headrace-staging-", output, &made) {}
-  ~StagingFolder() {
-    // By number, as listing the folder needs a handle, and the run may have failed for want of one.
-    for (; files_ > 0; --files_) discard_file(folder_.path() + '/' + std::to_string(files_));
-  }
-
-  /// The output for which it was made, for messages.
-  const std::string& output() const { return output_; }
-  std::string new_path() { return folder_.path() + '/' + std::to_string(++files_); }
-
- private:
-  std::string output_;
-  PrivateFolder folder_;
-  std::uint64_t files_ = 0;
-};
-
 /// Held while a run renames files into a folder, so that no set of files is a mix of two runs.
 class CommitLock {
  public:
@@ -192,7 +170,7 @@ class LocalTransaction final : public OutputTransaction {
   void finish_syncing() override { background_.finish(); }
 
   void include_folder(const std::string& folder, const std::string& name) override {
-    staging_.try_emplace(folder, folder, name, made_folders_);
+    staging_.try_emplace(folder, folder, ".headrace-staging-", name, &made_folders_);
   }
 
   void lock() override {
@@ -252,8 +230,9 @@ class LocalTransaction final : public OutputTransaction {
 
   const std::atomic<bool>* interrupted_;
   std::vector<std::string> made_folders_;
-  /// Ordered by real folder, so that all runs take their locks in one sequence.
-  std::map<std::string, StagingFolder> staging_;
+  /// A hidden folder in each output folder, whose one lock covers its files so that they need not
+  /// stay open. They are ordered by real path, so that all runs take their locks in one sequence.
+  std::map<std::string, PrivateFolder> staging_;
   std::list<CommitLock> locks_;
   std::set<std::string> changed_folders_;
   BackgroundSync background_;
