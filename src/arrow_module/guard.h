@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "format/arrow/module_table.h"
+#include "format/columnar/module_table.h"
 
 namespace headrace::arrow_module {
 

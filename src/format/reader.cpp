@@ -1,7 +1,7 @@
 #include "format/reader.h"
 
 #include "format/adaptation.h"
-#include "format/arrow/reader.h"
+#include "format/columnar/reader.h"
 #include "format/byte_source.h"
 #include "format/compression.h"
 #include "format/csv/reader.h"

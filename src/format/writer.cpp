@@ -1,9 +1,9 @@
 #include "format/writer.h"
 
-#include "format/arrow/writer.h"
-#include "format/csv/csv_cells.h"
-#include "format/csv/csv_writer.h"
-#include "format/json/json_writer.h"
+#include "format/columnar/writer.h"
+#include "format/csv/cells.h"
+#include "format/csv/writer.h"
+#include "format/json/writer.h"
 
 namespace headrace {
 

@@ -5,7 +5,7 @@
 #include "base/strings.h"
 #include "exec/sink/flow.h"
 #include "format/compression.h"
-#include "format/csv/csv_writer.h"
+#include "format/csv/writer.h"
 #include "plan/steps/call.h"
 #include "plan/steps/write.h"
 

@@ -6,7 +6,7 @@
 #include "cluster/plan/distributed_plan.h"
 #include "exec/sink/flow.h"
 #include "format/compression.h"
-#include "format/csv/csv_writer.h"
+#include "format/csv/writer.h"
 #include "plan/steps/aggregate.h"
 #include "plan/steps/call.h"
 #include "plan/steps/compute.h"

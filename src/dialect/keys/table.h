@@ -1,7 +1,7 @@
 // The key table: every key that a pipeline file may hold, and every key that is refused.
 #pragma once
 
-#include "dialect/shape.h"
+#include "config/shape.h"
 
 namespace headrace::dialect {
 

@@ -1,7 +1,7 @@
 // The words in which the key table is written.
 #pragma once
 
-#include "dialect/shape.h"
+#include "config/shape.h"
 
 namespace headrace::dialect {
 

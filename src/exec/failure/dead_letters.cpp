@@ -11,7 +11,7 @@
 #include "exec/failure/thresholds.h"
 #include "exec/run.h"
 #include "exec/task_share.h"
-#include "format/csv/quote.h"
+#include "column/print_csv.h"
 #include "plan/steps/gate.h"
 
 namespace headrace {

@@ -17,7 +17,7 @@
 #include "exec/sort/sorter.h"
 #include "exec/source/findings.h"
 #include "exec/worker.h"
-#include "format/csv/quote.h"
+#include "column/print_csv.h"
 
 namespace headrace {
 namespace {

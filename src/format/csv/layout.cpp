@@ -6,7 +6,7 @@
 
 #include "column/parse.h"
 #include "format/adaptation.h"
-#include "format/csv/csv_cells.h"
+#include "format/csv/cells.h"
 #include "format/csv/preamble.h"
 #include "format/csv/quoted_cells.h"
 #include "format/encoding.h"

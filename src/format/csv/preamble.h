@@ -9,7 +9,7 @@
 
 #include "format/byte_source.h"
 #include "format/csv/scanner.h"
-#include "format/csv/tidy.h"
+#include "format/csv/prefilter.h"
 #include "format/reader.h"
 
 namespace headrace::csv {

@@ -16,7 +16,7 @@
 #include "format/csv/quoted_cells.h"
 #include "format/csv/rows.h"
 #include "format/csv/scanner.h"
-#include "format/csv/tidy.h"
+#include "format/csv/prefilter.h"
 
 namespace headrace::csv {
 namespace {

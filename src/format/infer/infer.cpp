@@ -4,14 +4,14 @@
 
 #include "base/diagnostic.h"
 #include "base/paths.h"
-#include "format/arrow/typed_file.h"
+#include "format/columnar/typed_file.h"
 #include "format/encoding.h"
-#include "format/infer/csv_table.h"
+#include "format/csv/infer/table.h"
 #include "format/infer/guess_encoding.h"
-#include "format/infer/json_table.h"
+#include "format/json/infer/table.h"
 #include "format/infer/trial.h"
 #include "format/inferred_cells.h"
-#include "format/json/paths.h"
+#include "format/key_paths.h"
 
 namespace headrace::infer {
 namespace {

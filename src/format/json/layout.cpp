@@ -1,7 +1,7 @@
 #include "format/json/layout.h"
 
 #include "format/adaptation.h"
-#include "format/json/paths.h"
+#include "format/key_paths.h"
 
 namespace headrace::json {
 

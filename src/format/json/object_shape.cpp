@@ -4,7 +4,7 @@
 
 #include "base/diagnostic.h"
 #include "column/print_json.h"
-#include "format/json/paths.h"
+#include "format/key_paths.h"
 #include "format/text_rows.h"
 
 namespace headrace {

@@ -4,7 +4,7 @@
 
 #include "format/adaptation.h"
 #include "format/encoding.h"
-#include "format/json/familiar.h"
+#include "format/json/known_gaps.h"
 #include "format/json/leaves.h"
 
 namespace headrace::json {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "format/arrow/conform.h"
-#include "format/arrow/typed_file.h"
+#include "format/columnar/typed_file.h"
 #include "format/arrow/types.h"
-#include "format/json/paths.h"
+#include "format/key_paths.h"
 #include "format/memory_table.h"
 #include "plan/steps/read.h"
 

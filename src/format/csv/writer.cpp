@@ -1,4 +1,4 @@
-#include "format/csv/csv_writer.h"
+#include "format/csv/writer.h"
 
 #include <cctype>
 #include <cerrno>
@@ -7,8 +7,8 @@
 
 #include "base/diagnostic.h"
 #include "column/extras.h"
-#include "format/csv/csv_cells.h"
-#include "format/csv/quote.h"
+#include "format/csv/cells.h"
+#include "column/print_csv.h"
 #include "format/text_rows.h"
 
 namespace headrace {

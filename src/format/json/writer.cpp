@@ -1,4 +1,4 @@
-#include "format/json/json_writer.h"
+#include "format/json/writer.h"
 
 #include <cmath>
 #include <map>
@@ -6,7 +6,7 @@
 #include "column/extras.h"
 #include "column/print_json.h"
 #include "format/json/object_shape.h"
-#include "format/json/paths.h"
+#include "format/key_paths.h"
 #include "format/text_rows.h"
 
 namespace headrace {

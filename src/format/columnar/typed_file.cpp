@@ -1,4 +1,4 @@
-#include "format/arrow/typed_file.h"
+#include "format/columnar/typed_file.h"
 
 #include <algorithm>
 #include <cmath>

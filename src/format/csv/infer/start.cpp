@@ -1,4 +1,4 @@
-#include "format/infer/csv_start.h"
+#include "format/csv/infer/start.h"
 
 #include <algorithm>
 #include <map>
@@ -12,7 +12,7 @@
 #include "format/csv/quoted_cells.h"
 #include "format/csv/scanner.h"
 #include "format/encoding.h"
-#include "format/infer/cell_types.h"
+#include "format/csv/infer/cell_types.h"
 
 namespace headrace::infer {
 namespace {

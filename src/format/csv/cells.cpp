@@ -1,11 +1,11 @@
-#include "format/csv/csv_cells.h"
+#include "format/csv/cells.h"
 
 #include <string>
 
 #include "base/strings.h"
 #include "column/parse.h"
 #include "column/print.h"
-#include "format/csv/quote.h"
+#include "column/print_csv.h"
 #include "format/writer.h"
 
 namespace headrace {

@@ -1,12 +1,12 @@
-#include "format/infer/csv_table.h"
+#include "format/csv/infer/table.h"
 
 #include <algorithm>
 
 #include "format/adaptation.h"
 #include "format/encoding.h"
-#include "format/infer/cell_types.h"
-#include "format/infer/csv_headers.h"
-#include "format/infer/csv_start.h"
+#include "format/csv/infer/cell_types.h"
+#include "format/csv/infer/headers.h"
+#include "format/csv/infer/start.h"
 #include "format/infer/trial.h"
 
 namespace headrace::infer {

@@ -1,4 +1,4 @@
-#include "format/csv/tidy.h"
+#include "format/csv/prefilter.h"
 
 #include <utility>
 

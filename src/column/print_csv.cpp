@@ -1,4 +1,4 @@
-#include "format/csv/quote.h"
+#include "column/print_csv.h"
 
 #include <algorithm>
 

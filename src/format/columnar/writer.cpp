@@ -1,6 +1,6 @@
 // Arrow cuts pages by the batches that it is given. So rows are gathered into batches and row
 // groups whose ends depend on the values alone, never on how they arrived.
-#include "format/arrow/writer.h"
+#include "format/columnar/writer.h"
 
 #include <algorithm>
 #include <numeric>
@@ -9,7 +9,7 @@
 #include "column/extras.h"
 #include "column/print.h"
 #include "format/arrow/export.h"
-#include "format/arrow/module.h"
+#include "format/columnar/module.h"
 #include "format/arrow/types.h"
 
 namespace headrace {

@@ -1,4 +1,4 @@
-#include "dialect/shape.h"
+#include "config/shape.h"
 
 #include <algorithm>
 #include <cmath>

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "format/arrow/module.h"
+#include "format/columnar/module.h"
 #include "format/arrow/stored_type.h"
 #include "format/reader.h"
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string_view>
 
-#include "format/arrow/module_table.h"
+#include "format/columnar/module_table.h"
 #include "format/options.h"
 
 namespace headrace::arrow_module {

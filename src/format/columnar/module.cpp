@@ -1,4 +1,4 @@
-#include "format/arrow/module.h"
+#include "format/columnar/module.h"
 
 #include <dlfcn.h>
 #include <link.h>

@@ -1,4 +1,4 @@
-#include "format/infer/csv_headers.h"
+#include "format/csv/infer/headers.h"
 
 #include <algorithm>
 #include <set>
@@ -7,7 +7,7 @@
 #include "base/strings.h"
 #include "format/adaptation.h"
 #include "format/encoding.h"
-#include "format/infer/csv_start.h"
+#include "format/csv/infer/start.h"
 
 namespace headrace::infer {
 namespace {

@@ -1,4 +1,4 @@
-#include "format/json/familiar.h"
+#include "format/json/known_gaps.h"
 
 #include <hwy/highway.h>
 

@@ -1,6 +1,6 @@
 // A row group is a piece, decoded by the thread that loads it. One that is very large, or of a size
 // that is not known, is decoded as pieces are handed out, so that all threads share what follows.
-#include "format/arrow/reader.h"
+#include "format/columnar/reader.h"
 
 #include <algorithm>
 #include <utility>
@@ -9,7 +9,7 @@
 #include "format/arrow/conform.h"
 #include "format/arrow/import.h"
 #include "format/arrow/stored_block.h"
-#include "format/arrow/typed_file.h"
+#include "format/columnar/typed_file.h"
 #include "format/arrow/types.h"
 
 namespace headrace {

@@ -1,4 +1,4 @@
-#include "format/infer/json_start.h"
+#include "format/json/infer/start.h"
 
 #include <algorithm>
 

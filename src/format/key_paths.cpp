@@ -1,4 +1,4 @@
-#include "format/json/paths.h"
+#include "format/key_paths.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "format/infer/json_table.h"
+#include "format/json/infer/table.h"
 
 #include <bit>
 #include <map>
@@ -7,10 +7,10 @@
 #include "base/paths.h"
 #include "format/encoding.h"
 #include "format/infer/dates.h"
-#include "format/infer/json_start.h"
+#include "format/json/infer/start.h"
 #include "format/infer/numbers.h"
 #include "format/json/cutter.h"
-#include "format/json/paths.h"
+#include "format/key_paths.h"
 #include "format/json/tree.h"
 
 namespace headrace::infer {
