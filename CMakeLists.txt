@@ -32,12 +32,13 @@ function(add_layer name)
   group_by_folder(headrace_${name})
 endfunction()
 
-add_layer(base PUBLIC fmt::fmt Threads::Threads)
+add_layer(base PUBLIC fmt::fmt Threads::Threads PRIVATE utf8proc::utf8proc)
 add_layer(storage PUBLIC headrace_base)
 add_layer(column PUBLIC headrace_base Boost::headers PRIVATE FastFloat::fast_float)
 add_layer(cxl PUBLIC headrace_column PRIVATE headrace_storage re2::re2 utf8proc::utf8proc)
-add_layer(format PUBLIC headrace_column headrace_storage
-  PRIVATE FastFloat::fast_float hwy::hwy nlohmann_json::nlohmann_json re2::re2
+add_layer(config PUBLIC headrace_column)
+add_layer(format PUBLIC headrace_config headrace_storage
+  PRIVATE FastFloat::fast_float hwy::hwy re2::re2
   iconv::iconv uchardet::uchardet
   simdjson::simdjson simdutf::simdutf utf8proc::utf8proc isal::isal z::z zstd::zstd ${CMAKE_DL_LIBS})
 add_layer(plan PUBLIC headrace_cxl headrace_format PRIVATE nlohmann_json::nlohmann_json)

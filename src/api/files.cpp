@@ -31,9 +31,28 @@ void expand_settings(Map& settings, bool (*is_option)(std::string_view key)) {
   settings = std::move(expanded);
 }
 
-bool shows_json_lines(std::string_view path) {
-  const std::string_view ending = extension_of(path);
-  return ending.starts_with(".ndjson") || ending.starts_with(".jsonl");
+Extension extension_in(std::string_view path, const FileFormat& format) {
+  Extension found;
+  for (const Extension& extension : format.extensions) {
+    if (extension_of(path).starts_with(extension.ending)) found = extension;
+  }
+  return found;
+}
+
+std::string add_sink_defaults(std::string_view path, std::string format, Map& settings) {
+  for (const FileFormat* each : all_formats()) {
+    const Extension shown = extension_in(path, *each);
+    Extension meant = extension_in("a." + format, *each);
+    if (format == each->name && find(settings, "options") == nullptr) meant = shown;
+    if (!meant.key.empty()) {
+      put_default(settings, std::string(meant.key), std::string(meant.value));
+      format = each->name;
+    }
+    // A frame's columns stay in the file even where they are null.
+    if (each->has_keyed_rows && (format.empty() ? !shown.ending.empty() : format == each->name))
+      put_default(settings, "preserve_nulls", true);
+  }
+  return format;
 }
 
 }  // namespace headrace::api

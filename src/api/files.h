@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "api/values.h"
+#include "format/file_format.h"
 
 namespace headrace::api {
 
@@ -11,7 +12,11 @@ namespace headrace::api {
 /// wants one, and a list of columns of a `schema` that maps names to types.
 void expand_settings(Map& settings, bool (*is_option)(std::string_view key));
 
-/// Whether the name ends as that of a file with one JSON value a line.
-bool shows_json_lines(std::string_view path);
+/// The last of the format's endings with which the name's extension starts, or an empty one.
+Extension extension_in(std::string_view path, const FileFormat& format);
+
+/// Adds the defaults that frames have for a Sink, and returns its `type`. `format` is empty, a
+/// format's name, or an ending that stands for an option, as `ndjson` does.
+std::string add_sink_defaults(std::string_view path, std::string format, Map& settings);
 
 }  // namespace headrace::api

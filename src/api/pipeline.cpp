@@ -25,10 +25,6 @@ Pipeline describe_pipeline(std::string name, const Place& at,
   }
 }
 
-bool shows_json(std::string_view path) {
-  return shows_json_lines(path) || extension_of(path).starts_with(".json");
-}
-
 bool is_sink(const NodePtr& node) { return node->type() == "sink"; }
 
 NodePtr only_sink(const Nodes& nodes) {
@@ -59,13 +55,7 @@ Outflow as_written(const Description& call, const FrameNode& sink) {
 Pipeline Frame::sink(std::string path, std::string format, Map settings, const Place& at) const {
   return describe_pipeline(
       format.empty() ? "write" : "write_" + format, at, [&](const Description& call) {
-        if (format == "ndjson" ||
-            (format == "json" && shows_json_lines(path) && find(settings, "options") == nullptr)) {
-          put_default(settings, "format", "ndjson");
-          format = "json";
-        }
-        if (format == "json" || (format.empty() && shows_json(path)))
-          put_default(settings, "preserve_nulls", true);
+        format = add_sink_defaults(path, format, settings);
         expose_unknown_keys("sink", settings);
         expand_settings(settings, dialect::is_write_option);
         settings.insert(settings.begin(),

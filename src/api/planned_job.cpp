@@ -8,6 +8,7 @@
 #include "api/describe.h"
 #include "base/allocator.h"
 #include "base/clock.h"
+#include "format/file_format.h"
 #include "inspect/analyze.h"
 #include "plan/bind/sink_types.h"
 #include "plan/explain/explain.h"
@@ -31,8 +32,9 @@ Plan plan_demand(const Graph& graph, const PlanOptions& options, std::string_vie
 
 NodePtr stand_in_sink(const Outflow& rows, std::string name, std::string path) {
   const Description call(std::move(name), {});
-  FrameNode sink = call.draft("sink", {{"path", std::move(path)}, {"type", "csv"}},
-                              {{{rows.node, rows.rows().name}}});
+  FrameNode sink =
+      call.draft("sink", {{"path", std::move(path)}, {"type", std::string(default_format().name)}},
+                 {{{rows.node, rows.rows().name}}});
   sink.base_dir = rows.node->base_dir;
   return std::make_shared<const FrameNode>(std::move(sink));
 }

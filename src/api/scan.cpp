@@ -7,6 +7,7 @@
 #include "api/job.h"
 #include "dialect/document.h"
 #include "format/compression.h"
+#include "format/file_format.h"
 #include "format/infer/infer.h"
 #include "storage/input_file.h"
 
@@ -52,7 +53,8 @@ Map column_entry(const ColumnSpec& column) {
   Map entry = {{"name", column.name.text},
                {"type", is_plain ? std::string("any") : type_name(column.type)}};
   if (column.inferred) entry.emplace_back("inferred", true);
-  if (!column.date_formats.empty()) entry.emplace_back("format", column.date_formats.front());
+  if (!column.date_formats.empty())
+    entry.emplace_back("format", column.date_formats.front().text());
   if (!column.source_name.empty()) entry.emplace_back("source_name", column.source_name);
   if (column.literal_name) entry.emplace_back("literal_name", true);
   return entry;
@@ -93,26 +95,6 @@ List with_overrides(const ReadOptions& given, const ReadOptions& found, const Va
   return columns;
 }
 
-/// Adds to `options` what inference found beyond `given`.
-void add_found_options(const ReadOptions& given, const ReadOptions& found, Map& options) {
-  const auto set = [&](std::string key, Value value) {
-    take(options, key);
-    options.emplace_back(std::move(key), std::move(value));
-  };
-  if (found.delimiter != given.delimiter) set("delimiter", std::string(1, *found.delimiter));
-  if (found.skip_rows != given.skip_rows) set("skip_rows", *found.skip_rows);
-  if (found.has_header != given.has_header) set("has_header", found.has_header);
-  if (found.null_values != given.null_values) {
-    set("null_values", List(found.null_values.begin(), found.null_values.end()));
-  }
-  if (found.decimal_separator != given.decimal_separator) {
-    set("decimal_separator", std::string(1, found.point()));
-  }
-  if (found.thousands_separator != given.thousands_separator) {
-    set("thousands_separator", found.thousands_separator);
-  }
-}
-
 /// Puts a `schema` into the Source's `config`, and the options that go with it.
 void infer_schema(const Description& call, std::uint64_t rows, const Value& overrides,
                   Map& config) {
@@ -129,11 +111,14 @@ void infer_schema(const Description& call, std::uint64_t rows, const Value& over
 
   const Value given = take(config, "options");
   Map options = given.get<Map>() != nullptr ? *given.get<Map>() : Map{};
-  add_found_options(spec.read, found, options);
+  for (const auto& [key, value] : infer::changed_options(spec.read, found)) {
+    take(options, key);
+    options.emplace_back(key, from_engine(value));
+  }
   if (!options.empty()) config.emplace_back("options", std::move(options));
   // A file that comes later with another column does not fit. A key of JSON may well be rare, and
   // is carried.
-  if (found.format == Format::Csv) put_default(config, "on_unmapped", Map{{"mode", "reject"}});
+  if (found.format->has_header) put_default(config, "on_unmapped", Map{{"mode", "reject"}});
   config.emplace_back("schema", with_overrides(spec.read, found, overrides));
 }
 
@@ -144,25 +129,22 @@ std::uint64_t rows_to_sample(const Value& length) {
   Diagnostic::error("E451", "`infer_schema_length` must be a number of rows, at least 1").raise();
 }
 
-bool is_json_lines_path(const Value& source) {
-  const std::string* const path = source.get<std::string>();
-  return path != nullptr && shows_json_lines(*path);
-}
-
 Frame scan(std::string name, const std::string& format, const Value& source, Map settings,
            const Place& at) {
   return describe(std::move(name), at, [&](const Description& call) {
-    const bool is_text = format == "csv" || format == "json";
-    const Value overrides = is_text ? take(settings, "schema_overrides") : Value();
-    const Value length = is_text ? take(settings, "infer_schema_length") : Value();
+    const FileFormat& known = *format_named(format);
+    const bool can_infer = !known.has_schema;
+    const Value overrides = can_infer ? take(settings, "schema_overrides") : Value();
+    const Value length = can_infer ? take(settings, "infer_schema_length") : Value();
     expose_unknown_keys("source", settings);
     expand_settings(settings, dialect::is_read_option);
-    // The name alone says that a file has an object on each line.
-    if (format != "json" || !is_json_lines_path(source))
+    // An ending such as `.ndjson` stands for an option only where no `type` is written.
+    const std::string* const path = source.get<std::string>();
+    if (path == nullptr || extension_in(*path, known).key.empty())
       settings.insert(settings.begin(), {"type", format});
     if (!source.is_null()) settings.insert(settings.begin(), {matcher_for(source), source});
 
-    const bool infers = is_text && find(settings, "schema") == nullptr;
+    const bool infers = can_infer && find(settings, "schema") == nullptr;
     if (!infers && !overrides.is_null()) {
       Diagnostic::error("E451", "`schema_overrides` is for a scan without `schema`").raise();
     }

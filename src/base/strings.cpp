@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -34,27 +36,6 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     previous.swap(current);
   }
   return previous[b.size()];
-}
-
-struct CodePoint {
-  char32_t value;
-  std::size_t bytes;
-};
-
-std::optional<CodePoint> first_code_point(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return CodePoint{lead, 1};
-  const std::size_t bytes = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < bytes) return std::nullopt;
-  char32_t value = lead & (0x7FU >> bytes);
-  for (std::size_t i = 1; i < bytes; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xC0U) != 0x80) return std::nullopt;
-    value = (value << 6) | (next & 0x3FU);
-  }
-  const bool overlong = (bytes == 3 && value < 0x800) || (bytes == 4 && value < 0x10000);
-  if (overlong || value > 0x10FFFF || (value >= 0xD800 && value <= 0xDFFF)) return std::nullopt;
-  return CodePoint{value, bytes};
 }
 
 bool steers_terminal(char32_t point) {
@@ -90,15 +71,17 @@ std::string printable(std::string_view text, std::size_t max_bytes) {
   std::string shown;
   while (!text.empty()) {
     if (shown.size() >= max_bytes) return shown + "…";
-    const auto point = first_code_point(text);
-    if (!point) {
+    utf8proc_int32_t point = 0;
+    const auto bytes = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                        std::ssize(text), &point);
+    if (bytes < 0) {
       shown += formatted("\\x{:02x}", static_cast<unsigned char>(text[0]));
-    } else if (steers_terminal(point->value)) {
-      shown += escape(point->value);
+    } else if (steers_terminal(point)) {
+      shown += escape(point);
     } else {
-      shown += text.substr(0, point->bytes);
+      shown += text.substr(0, bytes);
     }
-    text.remove_prefix(point ? point->bytes : 1);
+    text.remove_prefix(bytes < 0 ? 1 : bytes);
   }
   return shown;
 }
@@ -116,6 +99,11 @@ std::optional<std::string> closest(std::string_view word, std::span<const std::s
     }
   }
   return best;
+}
+
+std::string listed(std::span<const std::string> parts, std::string_view conjunction) {
+  if (parts.size() < 2) return join(parts);
+  return formatted("{} {} {}", join(parts.first(parts.size() - 1)), conjunction, parts.back());
 }
 
 std::string counted(std::uint64_t count, std::string_view noun) {

@@ -21,6 +21,8 @@ std::string formatted(fmt::format_string<const Args&...> pattern, const Args&...
 }
 
 std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
+/// "a, b or c".
+std::string listed(std::span<const std::string> parts, std::string_view conjunction);
 
 /// Makes data safe for one line of a terminal: control characters, bidirectional marks and bytes
 /// that are not UTF-8 are escaped, and text past `max_bytes` is cut with an ellipsis.

@@ -1,69 +1,24 @@
 #include "cli/starter_pipeline.h"
 
-#include <algorithm>
-#include <cctype>
 #include <utility>
 #include <vector>
 
 #include "base/strings.h"
-#include "column/parse.h"
+#include "column/print.h"
+#include "dialect/document.h"
+#include "format/file_format.h"
 #include "storage/file_system.h"
 
 namespace headrace::cli {
 namespace {
 
+using dialect::scalar_text;
 using infer::Inference;
 using Texts = std::vector<std::string>;
 
 constexpr std::size_t kWidth = 100;
 constexpr std::string_view kConfig = "      ";
 constexpr std::string_view kItem = "        ";
-
-/// Whether every reader of YAML takes it for this text, also between braces.
-bool is_plain(std::string_view text) {
-  const auto is_safe = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("_-./ ").contains(static_cast<char>(letter));
-  };
-  if (text.empty() || text.back() == ' ' || !std::ranges::all_of(text, is_safe)) return false;
-  const bool is_word = std::isalpha(static_cast<unsigned char>(text[0])) != 0 || text[0] == '_';
-  return (is_word || text[0] == '/') && !parse_bool(text) && text != "null" && text != "Null" &&
-         text != "NULL";
-}
-
-std::string scalar(std::string_view text) {
-  // YAML reads these as line ends or drops them, or they cannot be told from a space.
-  constexpr std::pair<std::string_view, std::string_view> kEscapes[] = {
-      {"\"", "\\\""},        {"\\", "\\\\"},        {"\t", "\\t"},
-      {"\n", "\\n"},         {"\u00A0", "\\u00A0"}, {"\u202F", "\\u202F"},
-      {"\u2028", "\\u2028"}, {"\u2029", "\\u2029"}, {"\uFEFF", "\\uFEFF"}};
-  if (is_plain(text)) return std::string(text);
-  std::string quoted = "\"";
-  while (!text.empty()) {
-    const auto* const escape = std::ranges::find_if(
-        kEscapes, [&](const auto& each) { return text.starts_with(each.first); });
-    const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(text[at]); };
-    std::size_t size = 1;
-    if (escape != std::end(kEscapes)) {
-      quoted += escape->second;
-      size = escape->first.size();
-    } else if (byte(0) < ' ' || byte(0) == 0x7F || (byte(0) == 0xC2 && byte(1) < 0xA0)) {
-      size = byte(0) == 0xC2 ? 2 : 1;
-      quoted += formatted("\\u{:04X}", unsigned{byte(size - 1)});
-    } else {
-      quoted += text.front();
-    }
-    text.remove_prefix(size);
-  }
-  return quoted + '"';
-}
-
-std::string list(const Texts& texts) {
-  Texts items;
-  items.reserve(texts.size());
-  for (const std::string& text : texts) items.push_back(scalar(text));
-  return formatted("[{}]", join(items));
-}
 
 std::string comment(std::string_view indent, std::string_view text) {
   const std::size_t room = kWidth - indent.size() - 2;
@@ -76,13 +31,6 @@ std::string comment(std::string_view indent, std::string_view text) {
   return lines;
 }
 
-std::string without_variables(std::string text) {
-  for (std::size_t at = text.find("${"); at != std::string::npos; at = text.find("${", at + 3)) {
-    text.insert(at, 1, '$');
-  }
-  return text;
-}
-
 /// `name`, unless that is the input, wherever the pipeline is saved.
 std::string output_name(const std::string& name, std::string_view input) {
   const std::string real = real_path(input);
@@ -90,48 +38,30 @@ std::string output_name(const std::string& name, std::string_view input) {
   return is_input ? formatted("{}-2{}", stem_of(name), extension_of(name)) : name;
 }
 
-Texts csv_options(const ReadOptions& read, std::string_view path) {
-  Texts options;
-  const auto add = [&](std::string_view key, std::string_view value) {
-    options.push_back(formatted("{}: {}", key, value));
-  };
-  const char delimiter = read.delimiter.value_or(',');
-  if (delimiter != ',' || !path.ends_with(".csv")) add("delimiter", scalar({&delimiter, 1}));
-  if (read.skip_rows) add("skip_rows", std::to_string(*read.skip_rows));
-  if (!read.has_header) add("has_header", "false");
-  if (!read.comment.empty()) add("comment", scalar(read.comment));
-  if (!read.null_values.empty()) add("null_values", list(read.null_values));
-  if (read.decimal_separator) add("decimal_separator", scalar({&*read.decimal_separator, 1}));
-  if (!read.thousands_separator.empty()) {
-    add("thousands_separator", scalar(read.thousands_separator));
-  }
-  return options;
+std::string option_text(const Value& value) {
+  if (value.kind() == Kind::String) return scalar_text(value.as<std::string>());
+  if (value.kind() != Kind::Array) return to_text(value);
+  Texts items;
+  for (const Value& item : value.array()) items.push_back(option_text(item));
+  return formatted("[{}]", join(items));
 }
 
-Texts json_options(const ReadOptions& read) {
-  if (!read.json_shape) return {"record_path: " + scalar(join(read.record_path, "."))};
-  if (read.json_shape == JsonShape::Array) return {};
-  return {read.json_shape == JsonShape::Lines ? "format: ndjson" : "format: object"};
-}
-
-std::string option_lines(std::string_view path, const ReadOptions& read) {
-  if (is_typed(read.format)) return {};
-  std::string lines;
-  Texts options = read.format == Format::Csv ? csv_options(read, path) : json_options(read);
-  if (!read.encoding.empty()) options.push_back("encoding: " + scalar(read.encoding));
-  if (!options.empty()) lines += formatted("{}options:\n", kConfig);
-  for (const std::string& option : options) lines += formatted("{}{}\n", kItem, option);
+std::string option_lines(const Value::Map& options) {
+  std::string lines = options.empty() ? "" : formatted("{}options:\n", kConfig);
+  for (const auto& [key, value] : options)
+    lines += formatted("{}{}: {}\n", kItem, key, option_text(value));
   return lines;
 }
 
 std::string column_line(const ColumnSpec& column, bool read_all) {
   const Type type = column.type;
   const std::string_view kind = kind_name(type.kind);
-  std::string line = formatted("{}- {{name: {}, type: ", kItem, scalar(column.name.text));
+  std::string line = formatted("{}- {{name: {}, type: ", kItem, scalar_text(column.name.text));
   line += type.nullable && type.kind != Kind::Any ? formatted("{{nullable: {}}}", kind) : kind;
   if (type.scale != Type::kUnknownScale && read_all) line += formatted(", scale: {}", +type.scale);
-  if (!column.date_formats.empty()) line += ", format: " + scalar(column.date_formats.front());
-  if (!column.source_name.empty()) line += ", source_name: " + scalar(column.source_name);
+  if (!column.date_formats.empty())
+    line += ", format: " + scalar_text(column.date_formats.front().text());
+  if (!column.source_name.empty()) line += ", source_name: " + scalar_text(column.source_name);
   if (column.inferred) line += ", inferred: true";
   if (column.literal_name) line += ", literal_name: true";
   if (column.required) line += ", required: true";
@@ -153,7 +83,7 @@ std::string order_lines(const Inference& found) {
   if (found.trial.order.empty()) return {};
   Texts keys;
   for (const auto& [column, descending] : found.trial.order) {
-    const std::string name = scalar(found.options.columns[column].name.text);
+    const std::string name = scalar_text(found.options.columns[column].name.text);
     keys.push_back(descending ? formatted("{{field: {}, order: desc}}", name) : name);
   }
   const bool holds = found.trial.read_all;
@@ -173,7 +103,7 @@ std::string sink_lines(std::string_view path, const Inference& found) {
   if (found.array_columns.empty()) return lines;
   lines += comment(kConfig, "Arrays are written as JSON.") + formatted("{}join_values:\n", kConfig);
   for (const std::string& name : found.array_columns) {
-    lines += formatted("{}- {{field: {}, on_conflict: encode_json}}\n", kItem, scalar(name));
+    lines += formatted("{}- {{field: {}, on_conflict: encode_json}}\n", kItem, scalar_text(name));
   }
   return lines;
 }
@@ -188,7 +118,7 @@ std::string failure_lines(std::string_view path, const infer::Trial& trial) {
 }
 
 std::string heading(const Inference& found) {
-  if (is_typed(found.options.format)) return "# Made by `headrace init`.\n";
+  if (found.options.format->has_schema) return "# Made by `headrace init`.\n";
   const std::string rows = counted(found.trial.rows, "row");
   return comment("", found.trial.read_all
                          ? formatted("Made by `headrace init` from the file's {}.", rows)
@@ -200,15 +130,14 @@ std::string heading(const Inference& found) {
 }  // namespace
 
 std::string starter_pipeline(std::string_view path, const Inference& found) {
-  constexpr std::string_view kFormats[] = {"csv", "json", "parquet", "arrow"};
   std::string text = heading(found);
   text += "nodes:\n  - type: source\n    name: rows\n    config:\n";
-  text += formatted("{}path: {}\n", kConfig, scalar(path));
-  text += formatted("{}type: {}\n", kConfig, kFormats[std::to_underlying(found.options.format)]);
+  text += formatted("{}path: {}\n", kConfig, scalar_text(path));
+  text += formatted("{}type: {}\n", kConfig, found.options.format->name);
   for (const std::string& note : found.notes) text += comment(kConfig, note);
-  text += option_lines(path, found.options) + schema_lines(found) + order_lines(found);
+  text += option_lines(found.written_options) + schema_lines(found) + order_lines(found);
   text += '\n' + sink_lines(path, found) + failure_lines(path, found.trial);
-  return without_variables(std::move(text));
+  return dialect::without_variables(std::move(text));
 }
 
 }  // namespace headrace::cli

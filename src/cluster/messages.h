@@ -16,7 +16,7 @@
 #include "exec/sink/publisher.h"
 #include "exec/source/order_check.h"
 #include "exec/tally.h"
-#include "format/stretch.h"
+#include "format/reader.h"
 #include "plan/explain/measurements.h"
 
 namespace headrace::cluster {
@@ -79,7 +79,7 @@ struct Briefing {
 
 struct Piece {
   std::size_t file = 0;
-  FileStretch stretch = {};
+  FileSplit split = {};
   bool repaired = false;
 };
 
@@ -104,7 +104,7 @@ struct OutputPart {
   std::optional<StepId> sink;
   HandOver::Part file;
   std::uint64_t bytes = 0;
-  /// The header line, if it is a CSV file that will be joined to others.
+  /// What precedes its rows, if it will be joined to others.
   std::string header;
 };
 
@@ -155,7 +155,7 @@ struct Task {
 
 struct PieceFindings {
   FileCounts counts;
-  std::optional<StretchEnd> end;
+  std::optional<SplitEnd> end;
   OrderSummary order;
 };
 

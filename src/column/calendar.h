@@ -59,6 +59,9 @@ constexpr CivilDate to_civil(Date date) {
 inline constexpr Date kFirstDate = to_date({0, 1, 1});
 inline constexpr Date kLastDate = to_date({9999, 12, 31});
 
+/// From 0, Monday.
+constexpr int weekday_of(Date date) { return (((date.days + 3) % 7) + 7) % 7; }
+
 constexpr DateTime midnight(Date date) { return {date.days * kSecondsPerDay, 0}; }
 
 constexpr Date date_of(DateTime time) {

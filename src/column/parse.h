@@ -17,16 +17,15 @@ std::optional<double> parse_float(std::string_view text);
 /// Keeps the scale as written.
 std::optional<Decimal> parse_decimal(std::string_view text);
 
-/// `format` is a strftime pattern. Without one, the usual spellings are tried in an unknown order.
-std::optional<Date> parse_date(std::string_view text, std::string_view format = {});
-std::optional<DateTime> parse_date_time(std::string_view text, std::string_view format = {});
-
 /// Which comes first in `01/02/2024` and `01-02-2024`.
 enum class DateOrder : std::uint8_t { Unknown, DayFirst, MonthFirst };
 
 /// The usual spellings. In an unknown order, a text that has two readings has none.
-std::optional<Date> parse_usual_date(std::string_view text, DateOrder order);
-std::optional<DateTime> parse_usual_date_time(std::string_view text, DateOrder order);
+std::optional<Date> parse_date(std::string_view text, DateOrder order = DateOrder::Unknown);
+std::optional<DateTime> parse_date_time(std::string_view text,
+                                        DateOrder order = DateOrder::Unknown);
+/// RFC 3339, in which the offset may be left out.
+std::optional<DateTime> parse_iso_date_time(std::string_view text);
 
 /// Any of the above, or a string, by kind.
 std::optional<Value> parse_scalar(Kind kind, std::string_view text);

@@ -5,9 +5,9 @@
 
 #include "base/diagnostic.h"
 #include "column/parse.h"
-#include "dialect/yaml.h"
+#include "config/yaml.h"
 
-namespace headrace::dialect {
+namespace headrace::config {
 namespace {
 
 using Form = Shape::Form;
@@ -247,4 +247,4 @@ void check_shape(const Yaml& value, const Shape& shape, const Name& name) {
   check(value, shape, {name});
 }
 
-}  // namespace headrace::dialect
+}  // namespace headrace::config

@@ -10,7 +10,7 @@
 
 #include "base/span.h"
 
-namespace headrace::dialect {
+namespace headrace::config {
 
 struct Key;
 struct Yaml;
@@ -58,4 +58,4 @@ struct Key {
 /// Raises the first place where `value` departs from `shape`. Messages call the value `name`.
 void check_shape(const Yaml& value, const Shape& shape, const Name& name);
 
-}  // namespace headrace::dialect
+}  // namespace headrace::config

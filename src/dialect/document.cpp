@@ -13,16 +13,17 @@ namespace {
 
 bool is_control(unsigned char letter) { return letter < ' ' || letter == 0x7F; }
 
+constexpr std::string_view kNameSigns = "_-./ ";
+constexpr std::string_view kCodeSigns = "_-./ ()*+=<>";
+
 /// Whether it is this text without quotes too, and no number, flag or null.
-bool is_plain(std::string_view text) {
-  const auto is_safe = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("_-./ ()*+=<>").contains(static_cast<char>(letter));
+bool is_plain(std::string_view text, std::string_view signs = kCodeSigns) {
+  const auto is_safe = [signs](unsigned char letter) {
+    return std::isalnum(letter) != 0 || signs.contains(static_cast<char>(letter));
   };
   if (text.empty() || text.back() == ' ' || !std::ranges::all_of(text, is_safe)) return false;
   const bool is_word = std::isalpha(static_cast<unsigned char>(text[0])) != 0 || text[0] == '_';
-  return (is_word || text[0] == '/') && !parse_bool(text) && text != "null" && text != "Null" &&
-         text != "NULL";
+  return (is_word || text[0] == '/') && !parse_bool(text) && !is_null_word(text);
 }
 
 /// Whether a `|` block gives it back.
@@ -86,11 +87,25 @@ std::string document_text(const Yaml& document) {
   YAML::Emitter out;
   out.SetNullFormat(YAML::LowerNull);
   write(document, out);
-  std::string text(out.c_str(), out.size());
+  return without_variables({out.c_str(), out.size()}) + '\n';
+}
+
+std::string scalar_text(std::string_view text) {
+  // Some readers take these for line ends or refuse them, or they cannot be told from a space.
+  constexpr std::string_view kUnseen[] = {"\x7F", "\u2028", "\u2029", "\u202F"};
+  YAML::Emitter out;
+  if (!is_plain(text, kNameSigns)) out << YAML::DoubleQuoted;
+  if (std::ranges::any_of(kUnseen, [&](std::string_view each) { return text.contains(each); }))
+    out << YAML::EscapeNonAscii;
+  out << std::string(text);
+  return {out.c_str(), out.size()};
+}
+
+std::string without_variables(std::string text) {
   for (std::size_t at = text.find("${"); at != std::string::npos; at = text.find("${", at + 3)) {
     text.insert(at, 1, '$');
   }
-  return text + '\n';
+  return text;
 }
 
 bool is_read_option(std::string_view key) { return is_option(kSourceConfig, key); }

@@ -20,6 +20,11 @@ Graph read_graph(const Yaml& document, const std::string& path, const LoadOption
 
 /// Text from which `read_document` gives the same tree, whatever the environment holds.
 std::string document_text(const Yaml& document);
+/// For a file with comments, which is laid out by its writer: one text, on one line, as every
+/// reader of YAML takes it, also between braces.
+std::string scalar_text(std::string_view text);
+/// Escapes each `${`, so that the environment does not change what the file says.
+std::string without_variables(std::string text);
 
 /// Whether `key` stands under `options` in the `config` of a Source, or of a Sink.
 bool is_read_option(std::string_view key);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <initializer_list>
 #include <map>
 #include <string>
 #include <string_view>
@@ -10,6 +9,7 @@
 
 #include "base/diagnostic.h"
 #include "dialect/yaml.h"
+#include "format/file_format.h"
 #include "plan/graph.h"
 
 namespace headrace::dialect {
@@ -47,25 +47,26 @@ FileSelection read_file_selection(const Yaml& config, const Name& node, DateTime
 /// A list of columns, or the path of a file that holds one. For a Sink, `written` is its format,
 /// and the keys that mean nothing for that are refused.
 std::vector<ColumnSpec> read_schema(const Yaml& schema, const Context& context,
-                                    std::optional<Format> written = {});
+                                    const FileFormat* written = nullptr);
 /// Whether the code is of a fault that any YAML file can have. In a schema file or a composition,
 /// such a fault gets the code for that kind of file.
 inline bool is_general_code(std::string_view code) { return code.starts_with("E4"); }
 /// For the schema of anything but a Source: refuses the keys that say how files are read.
 std::vector<ColumnSpec> without_reading_keys(std::vector<ColumnSpec> columns);
 
-/// A format, and what else the file's extension tells when there is no `type`.
 struct FormatChoice {
-  Format format = Format::Csv;
-  bool tabs = false;
-  bool json_lines = false;
+  const FileFormat* format = nullptr;
+  /// That of the file's name, if it is a known one. Beside a `type`, it stands for no option.
+  Extension extension = {};
 };
 FormatChoice read_format(const Yaml& config, const Name& path);
-/// Raises if `block` has any of `keys`, which mean nothing for `format`.
-void refuse_for_format(const Yaml& block, std::initializer_list<std::string_view> keys,
-                       Format format, std::string_view code = "E444");
-/// A delimiter or a quote.
-std::optional<char> read_character(const Yaml& options, std::string_view key);
+/// Both read the keys that belong to the format, and refuse those of other formats.
+ReadOptions read_source_options(const Yaml& config, const FormatChoice& choice,
+                                std::vector<ColumnSpec> columns);
+WriteOptions read_sink_options(const Yaml& config, const FormatChoice& choice);
+/// Raises if `block` has `key`, which means nothing for `format`.
+void refuse_for_format(const Yaml& block, std::string_view key, const FileFormat& format,
+                       std::string_view code = "E444");
 
 /// Where a file that `reference` names may be: beside the file that names it, or in `base_dir`.
 std::optional<std::string> find_named_file(const Yaml& reference, const Context& context);

@@ -48,9 +48,9 @@ void read_date_formats(const Yaml& column, const Context& context, ColumnSpec& s
   const bool is_date = spec.type.kind == Kind::Date || spec.type.kind == Kind::DateTime;
   check_applies(column, "format", is_date, "`date` or `date_time`");
   if (const Yaml& format = column["format"]) {
-    spec.date_formats = {format.text};
+    spec.date_formats.emplace_back(format.text);
   } else if (is_date && !context.date_formats.empty()) {
-    spec.date_formats = context.date_formats;
+    for (const std::string& text : context.date_formats) spec.date_formats.emplace_back(text);
     spec.date_formats.emplace_back();  // Stands for the default spellings.
   }
 }
@@ -101,13 +101,15 @@ ColumnSpec read_column(const Yaml& column, const Context& context) {
   return spec;
 }
 
-void fit_to_sink(const Yaml& column, Format format, ColumnSpec& spec) {
-  if (is_typed(format)) {
-    refuse_for_format(column, {"format"}, format, "E541");
+void fit_to_sink(const Yaml& column, const FileFormat& format, ColumnSpec& spec) {
+  const auto refuse = [&](std::string_view key) { refuse_for_format(column, key, format, "E541"); };
+  if (format.has_schema) {
+    refuse("format");
   } else {
-    refuse_for_format(column, {"unit", "utc"}, format, "E541");
+    refuse("unit");
+    refuse("utc");
   }
-  if (format != Format::Json) refuse_for_format(column, {"literal_name"}, format, "E541");
+  if (!format.has_keyed_rows) refuse("literal_name");
   // The pipeline's `date_formats` are for reading.
   if (!column["format"]) spec.date_formats.clear();
 }
@@ -155,7 +157,7 @@ std::vector<ColumnSpec> without_reading_keys(std::vector<ColumnSpec> columns) {
 }
 
 std::vector<ColumnSpec> read_schema(const Yaml& schema, const Context& context,
-                                    std::optional<Format> written) {
+                                    const FileFormat* written) {
   if (schema.is_scalar()) return read_schema(read_schema_file(schema, context), context, written);
   constexpr std::size_t kMaxColumns = 20'000;
   if (schema.items.size() > kMaxColumns) {
@@ -169,7 +171,7 @@ std::vector<ColumnSpec> read_schema(const Yaml& schema, const Context& context,
   std::vector<Name> names;
   for (const Yaml& column : schema.items) {
     columns.push_back(read_column(column, context));
-    if (written) fit_to_sink(column, *written, columns.back());
+    if (written != nullptr) fit_to_sink(column, *written, columns.back());
     names.push_back(columns.back().name);
   }
   check_distinct(names, "schema");

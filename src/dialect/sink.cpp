@@ -33,64 +33,6 @@ std::vector<SinkSpec::Mapping> read_mapping(const Yaml& list) {
   return mapping;
 }
 
-std::vector<JoinValues> read_join_values(const Yaml& list) {
-  using OnConflict = JoinValues::OnConflict;
-  std::vector<JoinValues> joins;
-  joins.reserve(list.items.size());
-  for (const Yaml& item : list.items) {
-    joins.emplace_back(
-        field_of(item).name(), read_text_or(item["delimiter"], ";"),
-        read_word<OnConflict>(item["on_conflict"], {{"error", OnConflict::Error},
-                                                    {"escape", OnConflict::Escape},
-                                                    {"encode_json", OnConflict::EncodeJson}}),
-        read_text_or(item["escape"], "\\"));
-  }
-  return joins;
-}
-
-WriteOptions read_typed_writing(const Yaml& config, Format format) {
-  const Yaml& options = config["options"];
-  refuse_for_format(options, {"delimiter", "format", "pretty", "non_finite"}, format);
-  refuse_for_format(config, {"escape_formulas", "include_header", "preserve_nulls"}, format);
-  refuse_for_format(config, {"join_values"}, format, "E362");
-  const Yaml& written = options["compression"];
-  std::string codec = read_text_or(written, format == Format::Parquet ? "zstd" : "none");
-  if (format == Format::Arrow && (codec == "snappy" || codec == "gzip")) {
-    Diagnostic::error("E444", formatted("an Arrow file cannot be compressed with {}", codec))
-        .at(written.span)
-        .help("use `zstd` or `lz4`")
-        .raise();
-  }
-  if (codec == "none") codec.clear();
-  if (codec == "lz4" && format == Format::Parquet) codec = "lz4_raw";
-  return {.format = format, .codec = std::move(codec)};
-}
-
-WriteOptions read_writing(const Yaml& config) {
-  const FormatChoice choice = read_format(config, config["path"].name());
-  if (is_typed(choice.format)) return read_typed_writing(config, choice.format);
-  const Yaml& options = config["options"];
-  refuse_for_format(options, {"compression"}, choice.format);
-  if (choice.format == Format::Csv) {
-    refuse_for_format(options, {"format", "pretty", "non_finite"}, Format::Csv);
-  } else {
-    refuse_for_format(options, {"delimiter"}, Format::Json);
-    refuse_for_format(config, {"escape_formulas"}, Format::Json);
-  }
-  WriteOptions write{.format = choice.format};
-  write.delimiter = read_character(options, "delimiter").value_or(choice.tabs ? '\t' : ',');
-  write.include_header = read_flag(config["include_header"], true);
-  write.join_values = read_join_values(config["join_values"]);
-  write.escape_formulas = read_flag(config["escape_formulas"], false);
-  write.json_lines = options["format"] ? options["format"].text == "ndjson" : choice.json_lines;
-  write.pretty = read_flag(options["pretty"], false);
-  write.preserve_nulls = read_flag(config["preserve_nulls"], false);
-  write.non_finite = read_word<NonFinite>(
-      options["non_finite"],
-      {{"error", NonFinite::Error}, {"as_null", NonFinite::Null}, {"keep", NonFinite::Keep}});
-  return write;
-}
-
 std::optional<SplitSettings> read_split(const Yaml& split) {
   using Oversize = SplitSettings::Oversize;
   if (!split) return {};
@@ -129,14 +71,14 @@ SinkSpec read_sink(const Yaml& config, const Context& context) {
   const Yaml& path = config["path"];
   if (path.text.empty()) Diagnostic::error("E443", "`path` is empty").at(path.span).raise();
   check_path(path.name());
-  const WriteOptions write = read_writing(config);
+  const WriteOptions write = read_sink_options(config, read_format(config, path.name()));
   return {.path = path.name(),
           .write = write,
           .include_unmapped = read_flag(config["include_unmapped"], true),
           .include_correlation_keys = read_flag(config["include_correlation_keys"], false),
           .mapping = read_mapping(config["mapping"]),
           .exclude = read_names(config["exclude"]),
-          .schema = without_reading_keys(read_schema(config["schema"], context, write.format)),
+          .schema = without_reading_keys(read_schema(config["schema"], context, &*write.format)),
           .sort_order = read_sort_fields(config["sort_order"]),
           .any_row_order = config["row_order"].text == "any",
           .if_exists = read_if_exists(config),

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "format/compression.h"
+#include "format/file_format.h"
 #include "format/memory_table.h"
 #include "plan/memory_limit.h"
 #include "plan/schedule.h"
@@ -38,9 +39,7 @@ std::optional<std::uint64_t> text_bytes(const Plan& plan, StepId id) {
   while (plan.steps[id].as<Compute>() != nullptr) id = plan.steps[id].inputs.front();
   const Read* const read = plan.steps[id].as<Read>();
   if (read == nullptr) return std::nullopt;
-  if (read->options.format != Format::Csv && read->options.format != Format::Json) {
-    return std::nullopt;
-  }
+  if (!read->options.format->is_text) return std::nullopt;
   std::uint64_t bytes = 0;
   for (const PlannedFile& file :
        std::span(plan.files).subspan(read->first_file, read->file_count)) {

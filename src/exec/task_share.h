@@ -11,15 +11,15 @@
 #include "exec/run.h"
 #include "exec/sink/publisher.h"
 #include "exec/tally.h"
-#include "format/stretch.h"
+#include "format/reader.h"
 
 namespace headrace {
 
 struct TaskShare {
   struct Input {
-    FileStretch stretch;
-    /// Known once a text file's stretch has been read to its end.
-    std::optional<StretchEnd> end = {};
+    FileSplit split;
+    /// Known once a text file's split has been read to its end.
+    std::optional<SplitEnd> end = {};
   };
 
   /// The plan that the task's was cut from. Its steps have the same ids in both.

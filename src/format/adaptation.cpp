@@ -7,6 +7,7 @@
 #include <memory>
 #include <utility>
 
+#include "format/file_format.h"
 #include "format/reader.h"
 
 namespace headrace {
@@ -52,6 +53,32 @@ Diagnostic missing_column(std::string message, const ColumnSpec& column, std::st
       .note(formatted("the first such file is {}", printable(file, 1000)));
 }
 
+bool respell(std::span<StoredType> columns, std::span<const std::string> wanted,
+             std::string_view file) {
+  bool respelt = false;
+  for (const std::string& name : wanted) {
+    if (std::ranges::contains(columns, name, &StoredType::name)) continue;
+    const std::string loose = loose_name(name);
+    StoredType* meant = nullptr;
+    for (StoredType& column : columns) {
+      if (loose_name(column.name) != loose || std::ranges::contains(wanted, column.name)) continue;
+      if (const StoredType* other = std::exchange(meant, &column)) {
+        Diagnostic::error(
+            "E545",
+            formatted("{} has two columns that `{}` could mean: `{}` and `{}`", printable(file),
+                      printable(name), printable(other->name), printable(column.name)))
+            .help("name one of them in the column's `source_name`")
+            .exits(ExitCode::Io)
+            .raise();
+      }
+    }
+    if (meant == nullptr) continue;
+    meant->name = name;
+    respelt = true;
+  }
+  return respelt;
+}
+
 bool may_be_missing(const ColumnSpec& spec) {
   const Type type = spec.column_type();
   return spec.default_text || (!spec.required && (type.nullable || type.kind == Kind::Any));
@@ -61,18 +88,20 @@ std::string report_missing_column(const ReadRequest& request, std::size_t column
                                   std::span<const std::string> names, std::string_view file) {
   const ReadOptions& options = request.options;
   const ColumnSpec& spec = options.columns[column];
-  const bool is_csv = options.format == Format::Csv;
+  const FileFormat& format = *options.format;
   std::vector<std::string> unused(names.begin(), names.end());
-  // The planner adds a typed file's undeclared columns to the options, so there any name may be
-  // meant.
+  // The planner adds the undeclared columns of a file's schema to the options, so there any name
+  // may be meant.
   std::erase_if(unused, [&](const std::string& name) {
-    return is_csv && std::ranges::contains(options.columns, name, &ColumnSpec::name_in_file);
+    return !format.has_schema &&
+           std::ranges::contains(options.columns, name, &ColumnSpec::name_in_file);
   });
   const std::optional<std::string> near = closest(spec.name_in_file(), unused);
   const std::string hint = near ? formatted("did you mean `{}`?", printable(*near))
                                 : formatted("it has {}", printable(join(names)));
   std::string why =
-      formatted("{} has no column `{}`; {}", is_csv && options.has_header ? "the header" : "a file",
+      formatted("{} has no column `{}`; {}",
+                format.has_header && !format.reads_by_position(options) ? "the header" : "a file",
                 spec.name_in_file(), hint);
   if (spec.optional) return why;
   if (!spec.default_text && column < request.operands.size() && request.operands[column]) {
@@ -85,7 +114,8 @@ std::string report_missing_column(const ReadRequest& request, std::size_t column
         .exits(ExitCode::Io)
         .raise();
   }
-  if ((near || !spec.default_text) && may_be_missing(spec) && (is_csv || request.built[column])) {
+  if ((near || !spec.default_text) && may_be_missing(spec) &&
+      (!format.skips_columns || request.built[column])) {
     request.warn(missing_column(why, spec, file)
                      .help("if a file may lack it, give the column `optional: true`"));
   }

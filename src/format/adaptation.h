@@ -11,6 +11,7 @@ namespace headrace {
 
 struct ColumnSpec;
 struct ReadRequest;
+struct StoredType;
 
 /// Without the spaces, tabs and no-break spaces at its ends.
 std::string_view trimmed(std::string_view text);
@@ -18,6 +19,11 @@ std::string_view trimmed(std::string_view text);
 /// The same for names that differ only in letter case, in the spaces around them, or in how their
 /// accents are composed.
 std::string loose_name(std::string_view name);
+
+/// Gives a wanted name to a column of `file` that differs from it only loosely, unless the file has
+/// that name too. Returns whether any did.
+bool respell(std::span<StoredType> columns, std::span<const std::string> wanted,
+             std::string_view file);
 
 /// The file is only in a note, so that a run says it once for all files.
 Diagnostic adapted(std::string what, std::string_view file_name);

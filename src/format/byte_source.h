@@ -92,7 +92,7 @@ std::unique_ptr<ByteSource> between(std::unique_ptr<ByteSource> bytes, std::uint
 
 /// Tells where in some padded text, which starts anywhere, a row probably starts.
 using RowFinder = std::function<std::optional<std::size_t>(std::string_view)>;
-/// As `cut_points`, among the bytes that are left.
+/// As `FileFormat::split_points`, among the bytes that are left.
 std::vector<std::uint64_t> find_row_starts(ByteSource& bytes, std::span<const std::uint64_t> near,
                                            const RowFinder& find);
 

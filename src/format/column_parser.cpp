@@ -89,7 +89,7 @@ void ColumnParser::set_file(const std::string& name, char delimiter) {
   const Kind kind = spec_->type.kind;
   const bool is_likely =
       kind == Kind::Int ? delimiter != ',' : is_numeric(kind) && delimiter == ';';
-  if (is_likely && options_->may_doubt_point()) doubtful_file_ = name;
+  if (is_likely && options_->format->may_doubt_point(*options_, {})) doubtful_file_ = name;
 }
 
 bool ColumnParser::accepts_any_text() const {
@@ -101,8 +101,9 @@ bool ColumnParser::accepts_any_text() const {
 /// Whether any value in a short form is right for the column.
 bool ColumnParser::has_usual_spelling() const {
   const Kind kind = spec_->type.kind;
-  const std::vector<std::string>& formats = spec_->date_formats;
-  const bool iso_dates = formats.empty() || (kind == Kind::Date && formats.front() == "%Y-%m-%d");
+  const std::vector<DatePattern>& formats = spec_->date_formats;
+  const bool iso_dates = formats.empty() || (kind == Kind::Date &&
+                                             formats.front().text() == iso_date_pattern().text());
   const bool has_point = kind == Kind::Float || kind == Kind::Decimal;
   const auto is_value = [&](const std::string& text) {
     return parse_scalar(kind, text).has_value();

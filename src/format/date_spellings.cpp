@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <span>
 
 #include "base/strings.h"
@@ -12,14 +13,14 @@
 namespace headrace {
 namespace {
 
-/// An empty format stands for the usual spellings.
-std::span<const std::string> own_formats(const ColumnSpec& spec) {
-  const std::span<const std::string> formats = spec.date_formats;
-  return !formats.empty() && formats.back().empty() ? formats.first(formats.size() - 1) : formats;
+bool takes_usual_spellings(const ColumnSpec& spec) {
+  return spec.date_formats.empty() || spec.date_formats.back().text().empty();
 }
 
-bool takes_usual_spellings(const ColumnSpec& spec) {
-  return spec.date_formats.empty() || spec.date_formats.back().empty();
+std::span<const DatePattern> own_formats(const ColumnSpec& spec) {
+  const std::span<const DatePattern> formats = spec.date_formats;
+  return !formats.empty() && takes_usual_spellings(spec) ? formats.first(formats.size() - 1)
+                                                         : formats;
 }
 
 /// 2/1/2024 for 1/2/2024. Empty unless the text starts with two short numbers.
@@ -33,21 +34,17 @@ std::string with_first_two_swapped(std::string_view text) {
 }
 
 template <class T>
-std::optional<T> parse_as(std::string_view text, std::string_view format,
-                          DateOrder order = DateOrder::Unknown) {
-  if constexpr (std::is_same_v<T, Date>) {
-    return format.empty() ? parse_usual_date(text, order) : parse_date(text, format);
-  } else {
-    return format.empty() ? parse_usual_date_time(text, order) : parse_date_time(text, format);
-  }
-}
-
-template <class T>
 std::optional<T> by_own_formats(std::string_view text, const ColumnSpec& spec) {
-  for (const std::string& format : own_formats(spec)) {
-    if (const std::optional<T> value = parse_as<T>(text, format)) return value;
+  std::optional<T> value;
+  for (const DatePattern& format : own_formats(spec)) {
+    if constexpr (std::is_same_v<T, Date>) {
+      value = format.parse_date(text);
+    } else {
+      value = format.parse_date_time(text);
+    }
+    if (value) break;
   }
-  return std::nullopt;
+  return value;
 }
 
 /// Other spellings may not take what the pipeline's formats read the other way round.
@@ -60,25 +57,28 @@ bool is_left_to_others(std::string_view text, const ColumnSpec& spec) {
 template <class T>
 bool as_declared(std::string_view text, const ColumnSpec& spec, DateOrder order, T& value) {
   std::optional<T> found = by_own_formats<T>(text, spec);
-  if (!found && is_left_to_others<T>(text, spec)) found = parse_as<T>(text, {}, order);
+  if (!found && is_left_to_others<T>(text, spec)) {
+    if constexpr (std::is_same_v<T, Date>) {
+      found = parse_date(text, order);
+    } else {
+      found = parse_date_time(text, order);
+    }
+  }
   if (found) value = *found;
   return found.has_value();
 }
 
-/// With dots the day comes first.
-constexpr std::array<std::string_view, 13> kDateFormats = {
-    "%d.%m.%Y", "%Y.%m.%d", "%d %b %Y", "%d-%b-%Y",  "%d/%b/%Y",     "%d. %b %Y",    "%b %d, %Y",
-    "%b %d %Y", "%b-%d-%Y", "%Y-%b-%d", "%d %b, %Y", "%a, %d %b %Y", "%a, %b %d, %Y"};
-
 std::optional<Date> any_date(std::string_view text, DateOrder order) {
-  if (const std::optional<Date> date = parse_usual_date(text, order)) return date;
+  if (const std::optional<Date> date = parse_date(text, order)) return date;
   if (text.size() == 8 && count_digits(text) == 8) {
     // No date that starts with its day or its month has 19 or 20 in the place of the century too.
     const bool starts_with_year = text.starts_with("19") || text.starts_with("20");
-    return starts_with_year ? parse_date(text, "%Y%m%d") : std::nullopt;
+    static const DatePattern kDigitsOnly("%Y%m%d");
+    return starts_with_year ? kDigitsOnly.parse_date(text) : std::nullopt;
   }
-  for (const std::string_view format : kDateFormats) {
-    if (const std::optional<Date> date = parse_date(text, format)) return date;
+  for (const DateSpelling& spelling : date_spellings()) {
+    if (spelling.is_usual) continue;
+    if (const std::optional<Date> date = spelling.pattern.parse_date(text)) return date;
   }
   return std::nullopt;
 }
@@ -96,10 +96,16 @@ std::optional<DateTime> any_date_time(std::string_view text, DateOrder order) {
   const CivilDate civil = to_civil(*date);
   const std::string whole =
       formatted("{:04}-{}-{} {}", civil.year, civil.month, civil.day, text.substr(gap + 1));
-  for (const std::string_view zone : {"", " %#z", " UTC", " GMT"}) {
-    for (const std::string_view clock : {"%T%.f", "%R", "%I:%M:%S%.f %p", "%I:%M %p"}) {
-      if (const auto time = parse_date_time(whole, formatted("%F {}{}", clock, zone))) return time;
+  static const std::vector<DatePattern> kPatterns = [] {
+    std::vector<DatePattern> patterns;
+    for (const std::string_view zone : {"", " %#z", " UTC", " GMT"}) {
+      for (const std::string_view clock : {"%T%.f", "%R", "%I:%M:%S%.f %p", "%I:%M %p"})
+        patterns.emplace_back(formatted("%F {}{}", clock, zone));
     }
+    return patterns;
+  }();
+  for (const DatePattern& pattern : kPatterns) {
+    if (const auto time = pattern.parse_date_time(whole)) return time;
   }
   return std::nullopt;
 }
@@ -146,7 +152,7 @@ std::string format_for(std::string_view text, bool day_first) {
 bool has_short_year(std::string_view text) {
   return std::ranges::any_of(
       std::array{"%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%b-%y"},
-      [&](const char* format) { return parse_date(text, format).has_value(); });
+      [&](const char* format) { return DatePattern(format).parse_date(text).has_value(); });
 }
 
 }  // namespace
@@ -230,7 +236,9 @@ std::string date_hint(std::string_view text, const ColumnSpec& spec) {
            "a `format`";
   }
   if (!own_formats(spec).empty()) {
-    return formatted(" in the format {}{}", join(own_formats(spec), " or "),
+    const auto texts =
+        std::ranges::to<std::vector>(std::views::transform(own_formats(spec), &DatePattern::text));
+    return formatted(" in the format {}{}", join(texts, " or "),
                      takes_usual_spellings(spec) ? ", or in a usual one" : "");
   }
   return has_short_year(text) ? ": its year has two digits; set the column's `format`, with `%y`"

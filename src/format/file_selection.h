@@ -34,6 +34,9 @@ struct FileSelection {
   bool is_folder = false;
 };
 
+/// Whether it is a regular file of no bytes, as jobs leave among their parts. It has no rows.
+inline bool is_empty_part(const InputFile& file) { return file.size == 0 && !is_stream(file.path); }
+
 struct SelectedFiles {
   std::vector<InputFile> files;
   /// The paths that were named one by one and do not exist.

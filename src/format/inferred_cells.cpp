@@ -12,7 +12,7 @@ constexpr std::size_t kNowhere = std::string_view::npos;
 
 std::string_view loss_of_number(std::string_view text, Kind kind, const ReadOptions& options) {
   const std::size_t exponent = text.find_first_of("eE");
-  if (options.format == Format::Csv) {
+  if (options.format->has_untyped_cells) {
     if (text.starts_with('+')) return "its plus sign";
     if (is_zero_padded(text)) return "its leading zeros";
     if (exponent != kNowhere && !text.contains(options.point()) &&

@@ -3,15 +3,15 @@
 
 #include <string_view>
 
-#include "format/options.h"
+#include "format/file_format.h"
 
 namespace headrace {
 
-/// Whether some value that reads as `kind` would lose something by it. In JSON that may be its
-/// type.
-inline bool may_lose_under_inference(Kind kind, Format format) {
+/// Whether some value that reads as `kind` would lose something by it. Where values show their
+/// types, that may be the type.
+inline bool may_lose_under_inference(Kind kind, const FileFormat& format) {
   return is_numeric(kind) || kind == Kind::Bool || kind == Kind::DateTime ||
-         (kind == Kind::String && format == Format::Json);
+         (kind == Kind::String && !format.has_untyped_cells);
 }
 
 /// What reading the trimmed `text` as `kind` would lose, or nothing. Inference gives a column that

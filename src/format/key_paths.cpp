@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace headrace::json {
+namespace headrace {
 
 std::string path_of_key(std::string_view key) {
   std::string path;
@@ -38,4 +38,4 @@ std::string path_of_name(std::string_view name) {
 
 bool looks_like_path(std::string_view key) { return keys_of(path_of_name(key)).front() != key; }
 
-}  // namespace headrace::json
+}  // namespace headrace

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace headrace::json {
+namespace headrace {
 
 /// The path of just that key.
 std::string path_of_key(std::string_view key);
@@ -20,4 +20,4 @@ std::string path_of_name(std::string_view name);
 /// Whether a job that wrote this name would mean something other than the key itself.
 bool looks_like_path(std::string_view key);
 
-}  // namespace headrace::json
+}  // namespace headrace

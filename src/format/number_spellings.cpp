@@ -11,6 +11,7 @@
 #include "column/parse.h"
 #include "format/adaptation.h"
 #include "format/digits.h"
+#include "format/file_format.h"
 
 namespace headrace {
 namespace {
@@ -140,7 +141,7 @@ std::string number_hint(std::string_view text, Kind kind, const ReadOptions& opt
   if (kind == Kind::Float && as_given && parse_float(*as_given)) {
     return ": it would have to be rounded; declare the column `decimal`, `int` or `string`";
   }
-  if (options.format != Format::Csv) return {};
+  if (!options.format->has_untyped_cells) return {};
   if (text.find_first_of(kDigits) == std::string_view::npos) {
     return "; if it stands for a missing value, list it in `null_values` in the Source's `options`";
   }

@@ -13,6 +13,7 @@
 #include "base/diagnostic.h"
 #include "column/column.h"
 #include "column/row_failures.h"
+#include "format/byte_source.h"
 #include "format/file_selection.h"
 #include "format/options.h"
 
@@ -91,9 +92,9 @@ struct ReadRequest {
   std::size_t batch_rows = 0;
   /// Thread-safe. Says each distinct warning once.
   std::function<void(Diagnostic)> warn;
-  /// Whether a typed format must check even the columns that are not built.
+  /// Whether a format that `skips_columns` must check even the columns that are not built.
   bool checks_all = false;
-  /// If it is there and says no, a typed format may skip those rows.
+  /// If it is there and says no, a format that `skips_rows` may skip those.
   std::function<bool(const ColumnRanges&)> may_be_wanted = {};
   /// Called while a pipe is silent.
   Checkpoint while_waiting = {};
@@ -111,7 +112,30 @@ struct ReadRequest {
   std::optional<std::uint64_t> most_window_bytes = {};
 };
 
-/// A file that cannot be read at all raises an Error with ExitCode::Io, here or in a piece.
-std::unique_ptr<FileReader> open_reader(const InputFile& file, const ReadRequest& request);
+/// The range of a file's bytes that one process reads.
+struct FileSplit {
+  static constexpr std::uint64_t kToEnd = ~std::uint64_t{0};
+
+  /// Both come from `FileFormat::split_points`, unless they are the ends of the file.
+  std::uint64_t from = 0;
+  std::uint64_t to = kToEnd;
+  /// Its rows' numbers follow this one, unless the format `knows_row_numbers`.
+  std::uint64_t rows_before = 0;
+
+  bool is_whole() const { return from == 0 && to == kToEnd; }
+};
+
+struct SplitEnd {
+  /// How many row numbers the split took.
+  std::uint64_t rows = 0;
+  /// If not, `to` was a wrong guess: the last row is left out, and the next split is nonsense.
+  bool ends_with_row = true;
+};
+
+struct SplitRequest {
+  FileSplit split;
+  /// Called as the last piece of a text file is loaded, on its thread.
+  std::function<void(SplitEnd)> on_end;
+};
 
 }  // namespace headrace

@@ -1,9 +1,6 @@
 #include "format/split_values.h"
 
-#include <nlohmann/json.hpp>
-#include <utility>
-
-#include "base/strings.h"
+#include <simdjson.h>
 
 namespace headrace {
 namespace {
@@ -31,46 +28,36 @@ CellParts split_delimited(std::string_view text, const SplitValues& split) {
   return parts;
 }
 
-/// Collects the elements of a flat array. Numbers keep their digits, so that decimals stay exact.
-class ElementCollector {
- public:
-  bool start_array(std::size_t /*size*/) { return !std::exchange(in_array_, true); }
-  bool end_array() const { return in_array_; }
-  bool null() { return add(std::nullopt); }
-  bool boolean(bool value) { return add(value ? "true" : "false"); }
-  bool number_integer(std::int64_t value) { return add(formatted("{}", value)); }
-  bool number_unsigned(std::uint64_t value) { return add(formatted("{}", value)); }
-  bool number_float(double /*value*/, const std::string& text) { return add(text); }
-  bool string(const std::string& text) { return add(text); }
-
-  static bool start_object(std::size_t /*size*/) { return false; }
-  static bool key(const std::string& /*name*/) { return false; }
-  static bool end_object() { return false; }
-  static bool binary(const nlohmann::json::binary_t& /*bytes*/) { return false; }
-  static bool parse_error(std::size_t /*offset*/, const std::string& /*token*/,
-                          const std::exception& /*error*/) {
-    return false;
-  }
-
+/// The elements of a flat array. Numbers keep their digits, so that decimals stay exact.
+std::optional<CellParts> split_json(std::string_view text) {
+  using simdjson::ondemand::json_type;
+  thread_local simdjson::ondemand::parser parser;
+  const simdjson::padded_string padded(text);
+  simdjson::ondemand::document document;
+  simdjson::ondemand::array array;
+  if (parser.iterate(padded).get(document) || document.get_array().get(array)) return std::nullopt;
   CellParts parts;
-
- private:
-  bool add(std::optional<std::string> part) {
-    parts.push_back(std::move(part));
-    return in_array_;
+  for (auto element : array) {
+    json_type type{};
+    std::string_view part;
+    if (element.type().get(type) || element.raw_json_token().get(part)) return std::nullopt;
+    part = part.substr(0, part.find_first_of(" \t\r\n"));
+    const bool is_valid = type == json_type::string ? !element.get_string().get(part)
+                          : type == json_type::number
+                              ? !element.get_double().error()
+                              : part == "true" || part == "false" || part == "null";
+    if (!is_valid) return std::nullopt;
+    if (type == json_type::number && part == "-0") part = "0";
+    parts.push_back(type == json_type::null ? std::nullopt : std::optional<std::string>(part));
   }
-
-  bool in_array_ = false;
-};
+  return document.at_end() ? std::optional(std::move(parts)) : std::nullopt;
+}
 
 }  // namespace
 
 std::optional<CellParts> split_cell(std::string_view text, const SplitValues& split) {
   if (text.empty()) return CellParts();
-  if (!split.json) return split_delimited(text, split);
-  ElementCollector collector;
-  if (!nlohmann::json::sax_parse(text, &collector)) return std::nullopt;
-  return std::move(collector.parts);
+  return split.json ? split_json(text) : split_delimited(text, split);
 }
 
 }  // namespace headrace

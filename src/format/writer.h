@@ -34,11 +34,11 @@ struct WriteRequest {
   /// Those of `names` that show an undeclared column, and so stay as they were read.
   std::vector<std::string> mapped_extras = {};
   /// The Sink, for messages.
-  Span span;
+  Name sink;
   /// Those of `names` that are no paths, whatever dots they hold.
   std::vector<std::string> literal_names = {};
 
-  // Typed formats only.
+  // Only for a format that has a schema.
   struct SortedBy {
     std::size_t column = 0;
     bool descending = false;
@@ -69,6 +69,8 @@ class RowBuffer {
   virtual void clear() = 0;
 };
 
+using ByteSink = std::function<void(std::string_view)>;
+
 /// The bytes of one file: its head, those of each `append`, and its tail.
 class FileWriter {
  public:
@@ -87,8 +89,7 @@ class FileWriter {
   /// Whether the writer was widened after the file began, so that it needs a `rewrite` at the end.
   virtual bool is_outdated() const { return false; }
   /// Reads the file, and passes the bytes that should replace it to `write`, a block at a time.
-  virtual void rewrite(const ReadFile& /*outdated*/,
-                       const std::function<void(std::string_view)>& /*write*/) const {}
+  virtual void rewrite(const ReadFile& /*outdated*/, const ByteSink& /*write*/) const {}
 };
 
 /// Writes files that share their columns. Const methods are thread-safe. The others, and those of
@@ -100,8 +101,6 @@ class Writer {
   /// Fails the rows that the format cannot hold. Only the others may be added to a buffer.
   virtual void check(const OutputRows& rows, RowFailures& failures) const = 0;
   virtual std::unique_ptr<RowBuffer> new_buffer() const = 0;
-  /// Whether the format packs its own data. Such a file is never put in an archive.
-  virtual bool has_own_compression() const { return false; }
 
   /// Makes places for one row's undeclared columns.
   virtual void widen(Text /*extras*/) {}
@@ -110,10 +109,29 @@ class Writer {
   virtual std::unique_ptr<FileWriter> new_file(bool with_header) = 0;
 };
 
-/// Raises if the format cannot hold these columns.
-std::unique_ptr<Writer> make_writer(const WriteRequest& request);
+/// Makes one file of parts, each a whole file that another writer made for the same request. A part
+/// is a head, its rows and a tail. As it stands, this class joins parts that are nothing but rows.
+class PartJoiner {
+ public:
+  /// `separator` goes between the rows of two parts. `tail` ends each part that has rows.
+  explicit PartJoiner(std::string_view separator = {}, std::string_view tail = {})
+      : separator(separator), tail(tail) {}
+  virtual ~PartJoiner() = default;
 
-/// Whether `check` can fail a row with `kJoinCollision`.
-bool can_reject_rows(const WriteRequest& request);
+  /// Why this Sink needs one writer after all, as words that follow its name, or nothing.
+  /// `may_widen` says whether the parts can differ in their undeclared columns.
+  virtual std::string_view obstacle(bool /*may_widen*/) const { return {}; }
+  virtual std::string read_head(const ReadFile& /*part*/) const { return {}; }
+  /// The head that a single writer would have given the rows of all these parts.
+  virtual std::string common_head(std::span<const std::string> heads) const {
+    return heads.front();
+  }
+  /// Passes to `write`, a block at a time, what the part is under the `common` head.
+  virtual void rewrite(const ReadFile& /*part*/, std::string_view /*common*/,
+                       const ByteSink& /*write*/) const {}
+
+  const std::string_view separator;
+  const std::string_view tail;
+};
 
 }  // namespace headrace

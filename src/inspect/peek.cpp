@@ -63,9 +63,7 @@ Graph prefix_of(const Graph& whole, std::string_view at) {
     // Only a graph with a Sink can be bound.
     const auto first = std::ranges::min_element(
         prefix.nodes, {}, [](const Node& node) { return node.inputs.size(); });
-    prefix.nodes.push_back({{"(peek)"},
-                            {first->name},
-                            SinkSpec{.path = {"/dev/null"}, .write = {.format = Format::Csv}}});
+    prefix.nodes.push_back({{"(peek)"}, {first->name}, SinkSpec{.path = {"/dev/null"}}});
   }
   // They may name Sources that are left out.
   prefix.settings.errors.dead_letters.per_source.clear();

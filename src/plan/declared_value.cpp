@@ -94,12 +94,8 @@ Outcome single(const Value& value, const ColumnSpec& column) {
 
 /// As in a Source, the default of a date may be spelt by its `format`.
 Value default_of(const std::string& text, const ColumnSpec& column) {
-  for (const std::string& format : column.date_formats) {
-    if (column.type.kind == Kind::Date) {
-      if (const auto date = parse_date(text, format)) return Value(*date);
-    } else if (const auto time = parse_date_time(text, format)) {
-      return Value(*time);
-    }
+  for (const DatePattern& format : column.date_formats) {
+    if (const auto value = format.parse(column.type.kind, text)) return *value;
   }
   return Value(text);
 }

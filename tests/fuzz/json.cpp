@@ -1,4 +1,6 @@
 // The JSON reader. The first byte of an input chooses the options, the second the size of a piece.
+#include "format/json/format.h"
+#include "format/json/options.h"
 #include "format/json/reader.h"
 #include "reading.h"
 #include "target.h"
@@ -8,11 +10,11 @@ namespace headrace::fuzz {
 void try_input(std::string_view input) {
   if (input.size() < 2) return;
   const auto chosen = [&](int bit) { return (input[0] >> bit & 1) != 0; };
-  ReadOptions options = options_with_every_kind(Format::Json);
+  ReadOptions options = options_with_every_kind(json::format());
   options.columns.push_back({{"o.x", {}}, {Kind::Int, true}});
-  if (chosen(0)) options.json_shape = JsonShape::Lines;
-  if (chosen(1) && !chosen(0)) options.record_path = {"r"};
-  if (chosen(2)) options.split_to_rows.push_back({.field = {"e", {}}});
+  if (chosen(0)) json::own(options).shape = json::JsonShape::Lines;
+  if (chosen(1) && !chosen(0)) json::own(options).record_path = {"r"};
+  if (chosen(2)) json::own(options).split_to_rows.push_back({.field = {"e", {}}});
   options.columns[1].multiple = chosen(3);
   read_both_ways(json::make_reader, options, input.substr(2),
                  1 + static_cast<unsigned char>(input[1]));

@@ -66,7 +66,7 @@ std::optional<std::string> read(MakeReader make, const ReadOptions& options, std
 
 }  // namespace
 
-ReadOptions options_with_every_kind(Format format) {
+ReadOptions options_with_every_kind(const FileFormat& format) {
   ReadOptions options{.format = format};
   for (const auto& [name, kind] : {std::pair{"s", Kind::String},
                                    {"i", Kind::Int},

@@ -372,14 +372,13 @@ TaskFailure Coordinator::exact_error(Failure failure) {
   const ClusterStage& stage = planned_.distributed.stages[task.stage];
   const bool has_numbers =
       !stage.read || !stage.broadcasts.empty() ||
-      std::ranges::any_of(task.pieces, [](const Piece& piece) { return piece.stretch.from > 0; });
+      std::ranges::any_of(task.pieces, [](const Piece& piece) { return piece.split.from > 0; });
   const bool is_provisional = has_numbers && !briefing.renumbering.starts.empty();
   if (stage.runs_here || (!is_provisional && !failure.is_one_of_several)) return *failure.error;
 
-  for (auto& [file, stretch, repaired] : task.pieces) {
-    stretch.rows_before =
-        briefing.renumbering.of({static_cast<std::uint32_t>(file), stretch.rows_before + 1}).row -
-        1;
+  for (auto& [file, split, repaired] : task.pieces) {
+    split.rows_before =
+        briefing.renumbering.of({static_cast<std::uint32_t>(file), split.rows_before + 1}).row - 1;
   }
   return rounds_.run({&task, 1}, briefing, Until::AllEnd).front().failure.value_or(*failure.error);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "format/file_format.h"
 #include "plan/steps/read.h"
 
 namespace headrace::cluster {
@@ -17,10 +18,11 @@ std::int64_t packed(std::size_t file, std::uint64_t row) {
 }
 
 /// A file that cannot be read stays whole. Its task reports that, in its turn.
-std::vector<std::uint64_t> try_cut_points(const InputFile& file, const ReadOptions& options,
-                                          std::span<const std::uint64_t> near) {
+std::vector<std::uint64_t> try_split_points(const InputFile& file, const ReadOptions& options,
+                                            std::span<const std::uint64_t> near) {
   try {
-    return near.empty() ? std::vector<std::uint64_t>() : cut_points(file, options, near);
+    return near.empty() ? std::vector<std::uint64_t>()
+                        : options.format->split_points(file, options, near);
   } catch (const Error&) {
     return {};
   }
@@ -64,15 +66,15 @@ void Inputs::cut(StageId stage) {
     for (std::uint64_t at = share - (start % share); at < size && size > share / 4; at += share)
       near.push_back(at);
     std::vector<std::uint64_t> ends =
-        try_cut_points(planned_.whole.files[file].input, read.options, near);
-    ends.push_back(FileStretch::kToEnd);
+        try_split_points(planned_.whole.files[file].input, read.options, near);
+    ends.push_back(FileSplit::kToEnd);
 
     std::vector<Cut>& cuts = files_[file];
     for (std::uint64_t from = 0; const std::uint64_t to : ends) {
       const std::size_t task =
           std::min((start + ((from + std::min(to, size)) / 2)) / share, tasks - 1);
       if (cuts.empty() || cuts.back().task != task) cuts.push_back({{from}, task});
-      from = cuts.back().stretch.to = to;
+      from = cuts.back().split.to = to;
     }
     start += size;
   }
@@ -87,7 +89,7 @@ std::vector<Task> Inputs::tasks(StageId stage) const {
       if (std::exchange(last, cut.task) != cut.task) tasks.push_back({.stage = stage});
       tasks.back().pieces.push_back(
           {file,
-           {cut.stretch.from, cut.stretch.to, is_exact_ ? rows_before : cut.stretch.from},
+           {cut.split.from, cut.split.to, is_exact_ ? rows_before : cut.split.from},
            repaired_[file]});
       rows_before += cut.row_numbers.value_or(0);
     }
@@ -105,8 +107,8 @@ std::vector<Task> Inputs::tasks_with(Task::Kind kind, const Wanted& wanted) cons
       const auto is_wanted = [&](const Piece& piece) {
         const std::vector<Cut>& cuts = files_[piece.file];
         return wanted(read_of(stage),
-                      *std::ranges::find(cuts, piece.stretch.from,
-                                         [](const Cut& cut) { return cut.stretch.from; }));
+                      *std::ranges::find(cuts, piece.split.from,
+                                         [](const Cut& cut) { return cut.split.from; }));
       };
       if (std::ranges::any_of(task.pieces, is_wanted)) chosen.push_back(std::move(task));
     }
@@ -116,7 +118,7 @@ std::vector<Task> Inputs::tasks_with(Task::Kind kind, const Wanted& wanted) cons
 
 std::vector<Task> Inputs::tasks_to_count() const {
   return tasks_with(Task::Kind::CountRows, [](const Read& read, const Cut& cut) {
-    return !is_typed(read.options.format) && cut.stretch.to != FileStretch::kToEnd &&
+    return !read.options.format->knows_row_numbers && cut.split.to != FileSplit::kToEnd &&
            !cut.row_numbers;
   });
 }
@@ -132,8 +134,8 @@ bool Inputs::record(std::span<const Task> tasks, std::span<const TaskResult> res
   for (const auto& [task, result] : std::views::zip(tasks, results)) {
     for (const auto& [piece, found] : std::views::zip(task.pieces, result.pieces)) {
       std::vector<Cut>& cuts = files_[piece.file];
-      const auto cut = std::ranges::find(cuts, piece.stretch.from,
-                                         [](const Cut& each) { return each.stretch.from; });
+      const auto cut = std::ranges::find(cuts, piece.split.from,
+                                         [](const Cut& each) { return each.split.from; });
       if (found.end) cut->row_numbers = found.end->rows;
       if (task.kind == Task::Kind::RunStage) cut->counts = found.counts;
       const bool is_verified =
@@ -151,19 +153,19 @@ bool Inputs::record(std::span<const Task> tasks, std::span<const TaskResult> res
 
 void Inputs::join_with_next(std::size_t file, std::size_t index) {
   std::vector<Cut>& cuts = files_[file];
-  cuts[index] = {{cuts[index].stretch.from, cuts[index + 1].stretch.to}, cuts[index].task};
+  cuts[index] = {{cuts[index].split.from, cuts[index + 1].split.to}, cuts[index].task};
   cuts.erase(cuts.begin() + index + 1);
 }
 
 Renumbering Inputs::renumbering() const {
   Renumbering renumbering;
   for (const StageId stage : stages_) {
-    if (is_exact_ || is_typed(read_of(stage).options.format)) continue;
+    if (is_exact_ || read_of(stage).options.format->knows_row_numbers) continue;
     for (const std::size_t file : files_of(read_of(stage))) {
       std::uint64_t rows_before = 0;
       for (const Cut& cut : files_[file]) {
-        if (cut.stretch.from > 0)
-          renumbering.starts[packed(file, cut.stretch.from)] = packed(file, rows_before);
+        if (cut.split.from > 0)
+          renumbering.starts[packed(file, cut.split.from)] = packed(file, rows_before);
         if (!cut.row_numbers) break;
         rows_before += *cut.row_numbers;
       }

@@ -44,7 +44,7 @@ class Inputs {
 
  private:
   struct Cut {
-    FileStretch stretch;
+    FileSplit split;
     std::size_t task = 0;
     FileCounts counts = {};
     std::optional<std::uint64_t> row_numbers = {};

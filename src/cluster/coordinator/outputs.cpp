@@ -5,6 +5,7 @@
 
 #include "cluster/parts.h"
 #include "exec/sink/output_columns.h"
+#include "format/file_format.h"
 #include "plan/steps/write.h"
 
 namespace headrace::cluster {
@@ -14,15 +15,11 @@ std::vector<OutputPart> in_sequence(const std::map<Place, OutputPart>& parts) {
   return std::ranges::to<std::vector>(std::views::values(parts));
 }
 
-WriteOptions options_of(const Plan& plan, const OutputPart& part) {
-  return part.sink ? plan.steps[*part.sink].as<Write>()->request.options : WriteOptions{};
-}
-
 std::string header_without_rows(const Plan& plan, const OutputPart& part) {
   const Write& write = *plan.steps[*part.sink].as<Write>();
   const auto destination =
       std::ranges::find(write.destinations, part.file.target.path, &Write::Destination::path);
-  const std::unique_ptr<Writer> writer = make_writer(write.request);
+  const std::unique_ptr<Writer> writer = write.request.options.format->make_writer(write.request);
   widen_as_rows_would(*writer, plan, write, destination - write.destinations.begin(), nullptr);
   return writer->new_file(/*with_header=*/true)->head();
 }
@@ -72,11 +69,12 @@ void Outputs::widen_parts(Rounds& rounds) {
   std::vector<Task> tasks;
   std::vector<OutputPart*> narrow;
   for (auto& [key, parts] : files_) {
-    const char delimiter = options_of(planned_.whole, parts.begin()->second).delimiter;
+    const auto heads = std::ranges::to<std::vector>(parts | std::views::values |
+                                                    std::views::transform(&OutputPart::header));
     const OutputPart& first = parts.begin()->second;
     const std::string header = first.file.rows == 0 && !first.header.empty()
                                    ? header_without_rows(planned_.whole, first)
-                                   : widest_header(in_sequence(parts), delimiter);
+                                   : joiner_of(planned_.whole, first)->common_head(heads);
     for (auto& [place, part] : parts) {
       if (part.header == header) continue;
       tasks.push_back({.kind = Task::Kind::WidenPart, .part = part, .header = header});
@@ -135,7 +133,7 @@ void Outputs::publish(Rounds& rounds, const RunOptions& options, RunResult& resu
     for (const OutputPart& part : parts) rows += part.file.rows;
     const std::string path = staged->shared_path();
     const std::vector<Splice> own =
-        splices_of(parts, options_of(planned_.whole, parts.front()), path);
+        splices_of(parts, *joiner_of(planned_.whole, parts.front()), path);
     if (path.empty() && !options.discard_outputs) {
       // No worker can reach the caller's streams.
       for (const Splice& splice : own)

@@ -5,7 +5,7 @@
 #include "base/strings.h"
 #include "exec/sink/flow.h"
 #include "format/compression.h"
-#include "format/csv/writer.h"
+#include "format/file_format.h"
 #include "plan/steps/call.h"
 #include "plan/steps/write.h"
 
@@ -29,12 +29,10 @@ bool DistributedPlan::runs_in_caller(StageId id, std::size_t tasks) const {
 
 bool joins_from_parts(const Plan& whole, StepId id) {
   const Write& write = *whole.steps[id].as<Write>();
-  const WriteOptions& options = write.request.options;
-  // Parts tell their columns by their headers.
-  const bool hides_columns = !options.include_header && may_widen(whole, whole.steps[id]);
-  return !is_typed(options.format) && compression_of(write.path.text) == Compression::None &&
-         !write.split && write.partition_keys.empty() && !hides_columns &&
-         !writes_blank_lines(write.request);
+  const auto joiner = write.request.options.format->join_parts(write.request);
+  return joiner && compression_of(write.path.text) == Compression::None && !write.split &&
+         write.partition_keys.empty() &&
+         joiner->obstacle(may_widen(whole, whole.steps[id])).empty();
 }
 
 bool is_impure(const Step& step) {

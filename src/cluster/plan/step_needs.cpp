@@ -6,7 +6,7 @@
 #include "cluster/plan/distributed_plan.h"
 #include "exec/sink/flow.h"
 #include "format/compression.h"
-#include "format/csv/writer.h"
+#include "format/file_format.h"
 #include "plan/steps/aggregate.h"
 #include "plan/steps/call.h"
 #include "plan/steps/compute.h"
@@ -86,15 +86,12 @@ std::string StepNeeds::why_one_writer(StepId id) const {
     if (!write.partition_keys.empty())
       return "writes undeclared columns, which all its files share";
     if (write.split) return "is split, and where a part ends depends on all rows before it";
-    if (is_typed(write.request.options.format))
-      return "writes a typed file, which cannot be joined from parts";
+    const auto joiner = write.request.options.format->join_parts(write.request);
+    if (!joiner) return "writes a typed file, which cannot be joined from parts";
     if (compression_of(write.path.text) != Compression::None) {
       return "is compressed, in blocks that depend on all rows before them";
     }
-    if (writes_blank_lines(write.request)) {
-      return "writes one column of nullable text, and so must know which row is last";
-    }
-    return "writes undeclared columns without a header";
+    return joiner->obstacle(may_widen(plan_, step));
   }();
   return obstacle.empty() ? "" : formatted("`{}` {}", plan_.nodes[step.node].name, obstacle);
 }
@@ -157,8 +154,8 @@ std::uint64_t StepNeeds::estimate(const Step& step) const {
   if (const Read* read = step.as<Read>()) {
     for (const PlannedFile& file :
          std::span(plan_.files).subspan(read->first_file, read->file_count)) {
-      const bool is_packed =
-          is_typed(read->options.format) || compression_of(file.input.name) != Compression::None;
+      const bool is_packed = read->options.format->compresses_itself ||
+                             compression_of(file.input.name) != Compression::None;
       bytes += file.input.size * (is_packed ? kUnpackedPerByte : 1);
     }
   }

@@ -16,6 +16,7 @@
 #include "exec/task_share.h"
 #include "exec/thread_pool.h"
 #include "exec/window_memory.h"
+#include "format/file_format.h"
 #include "plan/steps/aggregate.h"
 #include "plan/steps/compute.h"
 #include "plan/steps/read.h"
@@ -117,7 +118,7 @@ class TaskRun {
       sources_.file(file).failed_rows = briefing.files[file].failed_rows;
     }
     for (const Piece& piece : task.pieces) {
-      share_.inputs[piece.file] = {piece.stretch};
+      share_.inputs[piece.file] = {piece.split};
       sources_.file(piece.file).repaired = piece.repaired;
     }
     for (const StepId id : plan_.schedule) {
@@ -171,9 +172,8 @@ class TaskRun {
         result_.dead_letters = write_letters(run, briefing_);
         return hand_over(run);
       case Task::Kind::WidenPart: {
-        const char delimiter =
-            plan_.steps[*task_.part->sink].as<Write>()->request.options.delimiter;
-        result_.parts = {widen(*task_.part, task_.header, delimiter, prefix_ + "wide", checkpoint)};
+        const auto joiner = joiner_of(planned_.whole, *task_.part);
+        result_.parts = {widen(*task_.part, task_.header, *joiner, prefix_ + "wide", checkpoint)};
         return;
       }
       case Task::Kind::JoinParts: return join_parts(checkpoint);
@@ -237,11 +237,7 @@ class TaskRun {
       if (write == nullptr) continue;
       part.sink = *std::ranges::find(plan_.schedule, write,
                                      [&](StepId id) { return plan_.steps[id].as<Write>(); });
-      const WriteOptions& options = write->request.options;
-      if (options.format == Format::Csv && options.include_header &&
-          joins_from_parts(planned_.whole, *part.sink)) {
-        part.header = header_line(*file);
-      }
+      part.header = joiner_of(planned_.whole, part)->read_head(*file);
     }
   }
 
@@ -253,11 +249,10 @@ class TaskRun {
                               .batch_rows = run.batch_rows(),
                               .warn = [](const Diagnostic& /*warning*/) {}};
     for (auto& [file, input] : share_.inputs) {
-      if (input.stretch.to == FileStretch::kToEnd) continue;
+      if (input.split.to == FileSplit::kToEnd) continue;
       try {
-        const auto reader =
-            open_stretch(plan_.files[file].input, request,
-                         {input.stretch, [&input](StretchEnd end) { input.end = end; }});
+        const auto reader = open_reader(plan_.files[file].input, request,
+                                        {input.split, [&input](SplitEnd end) { input.end = end; }});
         while (const std::unique_ptr<FilePiece> piece = reader->next_piece()) {
           run.check_interrupted();
           piece->load([](RowBlock& /*rows*/) {});

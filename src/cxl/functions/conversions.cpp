@@ -55,17 +55,22 @@ BoundFunction try_bool(const CallSite& call) {
 }
 
 BoundFunction try_date(const CallSite& call) {
-  return choose(
-      call, {unchanged({Kind::Date}), each_row<date_of>(),
-             each_row([](Text text) { return parse_date(text, "%Y-%m-%d"); }),
-             unchanged({Kind::Date, Kind::String}),
-             each_row([](DateTime time, Text) { return date_of(time); }), each_row<parse_date>()});
+  return choose(call, {unchanged({Kind::Date}), each_row<date_of>(),
+                       each_row([](Text text) { return iso_date_pattern().parse_date(text); }),
+                       unchanged({Kind::Date, Kind::String}),
+                       each_row([](DateTime time, Text) { return date_of(time); }),
+                       each_row([compiled = LastPattern()](Text text, Text pattern) mutable {
+                         return compiled(pattern).parse_date(text);
+                       })});
 }
 
 BoundFunction try_datetime(const CallSite& call) {
   return choose(
       call, {unchanged({Kind::DateTime}), each_row([](Text text) { return parse_date_time(text); }),
-             unchanged({Kind::DateTime, Kind::String}), each_row<parse_date_time>()});
+             unchanged({Kind::DateTime, Kind::String}),
+             each_row([compiled = LastPattern()](Text text, Text pattern) mutable {
+               return compiled(pattern).parse_date_time(text);
+             })});
 }
 
 RowFailure not_converted(std::span<const Column> args, Row row, Kind target) {
@@ -75,7 +80,7 @@ RowFailure not_converted(std::span<const Column> args, Row row, Kind target) {
                                   printable(text), kind_name(target));
   if (args.size() > 1) {
     message += formatted(" with the format `{}`", printable(to_text(args[1].value(row))));
-  } else if (target == Kind::DateTime && parse_usual_date_time(text, DateOrder::DayFirst)) {
+  } else if (target == Kind::DateTime && parse_date_time(text, DateOrder::DayFirst)) {
     message += ": it may be day-first or month-first; pass a format, such as \"%d/%m/%Y %H:%M\"";
   }
   return {.row = row, .message = std::move(message), .value = std::move(text)};

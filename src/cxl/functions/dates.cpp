@@ -41,7 +41,8 @@ BoundFunction bind_time_part(const CallSite& call) {
 
 BoundFunction bind_weekday(const CallSite& call) {
   return choose(
-      call, {each_row([](DateTime time) -> std::int64_t { return weekday(date_of(time)) + 1; })});
+      call,
+      {each_row([](DateTime time) -> std::int64_t { return weekday_of(date_of(time)) + 1; })});
 }
 
 Checked<DateTime> add_seconds(DateTime time, std::int64_t count) { return moved(time, count, 1); }
@@ -125,7 +126,7 @@ Checked<Unit> unit_named(std::string_view name) {
 
 Date truncated(Date date, Unit unit) {
   if (unit >= Unit::Day) return date;
-  if (unit == Unit::Week) return std::max(Date{date.days - weekday(date)}, kFirstDate);
+  if (unit == Unit::Week) return std::max(Date{date.days - weekday_of(date)}, kFirstDate);
   const CivilDate civil = to_civil(date);
   const int months = unit == Unit::Year ? 12 : (unit == Unit::Quarter ? 3 : 1);
   return to_date({civil.year, civil.month - ((civil.month - 1) % months), 1});

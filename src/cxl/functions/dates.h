@@ -2,20 +2,30 @@
 #pragma once
 
 #include "column/calendar.h"
+#include "column/date_pattern.h"
 #include "cxl/functions/overload.h"
 
 namespace headrace::cxl {
 
 inline constexpr std::string_view kDatesTopic = "Dates and times";
 
-/// From 0, Monday.
-constexpr int weekday(Date date) { return (((date.days + 3) % 7) + 7) % 7; }
+/// Compiles a pattern that rows give as text only when it changes, which it seldom does.
+class LastPattern {
+ public:
+  const DatePattern& operator()(std::string_view text) {
+    if (text != last_.text()) last_ = DatePattern(text);
+    return last_;
+  }
+
+ private:
+  DatePattern last_;
+};
 
 /// `time` moved by `count` steps of `seconds` each. It fails outside the calendar.
 Checked<DateTime> moved(DateTime time, std::int64_t count, std::int64_t seconds);
 
 /// Appends `time` to `out`. It fails if the pattern is wrong.
-Checked<void> write_time(DateTime time, std::string_view pattern, std::string& out);
+Checked<void> write_time(DateTime time, const DatePattern& pattern, std::string& out);
 /// Raises if the call's format is a literal by which no text can be read as a `kind`.
 void check_reading_format(const CallSite& call, Kind kind);
 

@@ -111,12 +111,13 @@ Checked<std::string> by_printf(const Value& value, std::string_view pattern) {
                  printable(pattern));
 }
 
-Checked<std::string> by_pattern(const Value& value, std::string_view pattern) {
+Checked<std::string> by_pattern(const Value& value, std::string_view pattern,
+                                LastPattern& compiled) {
   if (pattern.empty()) return string_of(value);
   const std::optional<Value> time = converted(value, Kind::DateTime);
   if (!time) return by_printf(value, pattern);
   std::string out;
-  return write_time(time->as<DateTime>(), pattern, out).transform([&] { return out; });
+  return write_time(time->as<DateTime>(), compiled(pattern), out).transform([&] { return out; });
 }
 
 /// Whether a pattern fits depends only on the kind of the value.
@@ -134,13 +135,16 @@ BoundFunction bind_format(const CallSite& call) {
   const Value* const pattern = literal_argument(call, 1, Kind::String);
   const bool is_known = pattern != nullptr && type.kind != Kind::Any && type.kind != Kind::Null;
   if (is_known) {
-    const Checked<std::string> trial = by_pattern(sample_of(type.kind), pattern->as<std::string>());
+    LastPattern compiled;
+    const Checked<std::string> trial =
+        by_pattern(sample_of(type.kind), pattern->as<std::string>(), compiled);
     if (!trial) reject_useless(call, 1, trial.error(), "for the plain text, write `.to_string()`");
   }
-  const auto format = [](TextArena& arena, const Value& value,
-                         Text text) -> Checked<std::optional<Text>> {
+  const auto format = [compiled = LastPattern()](
+                          TextArena& arena, const Value& value,
+                          Text text) mutable -> Checked<std::optional<Text>> {
     if (value.is_null()) return std::nullopt;
-    return by_pattern(value, text).transform([&](const std::string& result) {
+    return by_pattern(value, text, compiled).transform([&](const std::string& result) {
       return std::optional(arena.copy(result));
     });
   };

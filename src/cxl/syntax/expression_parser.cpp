@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/diagnostic.h"
+#include "column/date_pattern.h"
 #include "column/parse.h"
 #include "cxl/limits.h"
 #include "cxl/operators.h"
@@ -35,7 +36,7 @@ Value number_value(const std::string& text, const Span& span) {
 }
 
 Value date_value(const Token& token) {
-  if (const auto date = parse_date(token.text, "%Y-%m-%d")) return Value(*date);
+  if (const auto date = iso_date_pattern().parse_date(token.text)) return Value(*date);
   if (const auto time = parse_date_time(token.text)) return Value(*time);
   fail(token.span, formatted("`{}` is not a date", printable(token.text)),
        "write #2024-01-15# or #2024-01-15T10:30:00#");

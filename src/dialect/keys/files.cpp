@@ -1,6 +1,9 @@
-// The keys of schemas, Sources and Sinks.
+// The keys of schemas, Sources and Sinks. Each format adds its own.
+#include <algorithm>
+#include <deque>
+
 #include "dialect/keys/table.h"
-#include "dialect/keys/vocabulary.h"
+#include "format/file_format.h"
 
 namespace headrace::dialect {
 namespace {
@@ -57,34 +60,10 @@ constexpr Key kRefusedFormats[] = {
     refused("edifact", lacks::kEdi), refused("x12", lacks::kEdi),
     refused("hl7", lacks::kEdi),     refused("swift", lacks::kEdi),
 };
-constexpr Shape kFormat = choice("csv json parquet arrow", kRefusedFormats);
-constexpr Shape kSourceFormat = choice("csv json parquet arrow memory", kRefusedFormats);
 
 constexpr Key kRefusedTransports[] = {refused("rest", lacks::kRest)};
 constexpr Shape kTransportName = choice("file", kRefusedTransports);
 constexpr Key kTransport[] = {must("kind", kTransportName, "where the rows come from")};
-
-constexpr Key kReadOptions[] = {
-    may("delimiter", kText, "CSV: the character between cells"),
-    may("quote_char", kText, "CSV: the character around a quoted cell, or `none`"),
-    may("escape_char", kText, "CSV: the character that makes plain text of a quote or a delimiter"),
-    may("short_rows", kChoice<"error pad">,
-        "CSV: fail a row with too few cells, or add empty ones"),
-    may("has_header", kFlag, "CSV: the first line names the columns"),
-    may("encoding", kText, "a name that iconv knows, for a file with no byte order mark"),
-    may("skip_rows", kCount, "CSV: the lines to pass over at the start of a file"),
-    may("comment", kText, "CSV: what a line to pass over starts with, such as `#`"),
-    may("null_values", kList<kText>, "CSV: unquoted cells that are null in a nullable column"),
-    may("decimal_separator", kChoice<". ,">, "CSV: the mark before a number's fraction"),
-    may("thousands_separator", kText, "CSV: the mark between groups of digits"),
-    may("format", kChoice<"array ndjson object">, "JSON: the file's layout, by default detected"),
-    may("record_path", kText, "JSON: the keys that lead to the array of rows, joined by dots"),
-    may("repeated_keys", kChoice<"error last">,
-        "JSON: a key with two values fails its row, or gives the last"),
-    may("lone_surrogates", kChoice<"error replace">,
-        "JSON: half a surrogate pair fails its row, or is U+FFFD"),
-    may("max_index_bytes", kText, "JSON: a memory hint, with no effect"),
-};
 
 constexpr Key kFiles[] = {
     may("sort_by", kChoice<"name created modified">, "what puts the files in sequence"),
@@ -99,22 +78,7 @@ constexpr Key kOnUnmapped[] = {
     must("mode", kChoice<"auto_widen drop reject">, "carry them along, drop them, or fail"),
 };
 
-constexpr Key kSplitToRows[] = {
-    must("field", kText, "the array, by its dotted name in the file"),
-    may("keep_empty", kFlag, "keep a row whose array is empty or absent"),
-    may("mode", kChoice<"extract split">, "lift an element's keys, or keep their dotted names"),
-    may("position_column", kText, "a column for each element's position, from 1"),
-};
-
-constexpr Key kSplitValues[] = {
-    must("field", kText, "a `multiple` column, by its name in the file"),
-    may("delimiter", kText, "the text between values, by default `;`"),
-    may("escape", kText, "the character that protects a delimiter"),
-    may("json", kFlag, "the cell holds a JSON array"),
-};
-
 constexpr Key kSource[] = {
-    may("type", kSourceFormat, "the format, by default that of the file's extension"),
     may("transport", kEither<kTransportName, kBlock<"`transport`", kTransport>>, "always `file`"),
     refused("watermark", lacks::kTimeWindows),
     refused("envelope", lacks::kEnvelopes),
@@ -134,37 +98,16 @@ constexpr Key kSource[] = {
     may("files", kBlock<"`files`", kFiles>, "the sequence and number of the files"),
     may("schema", kSchema, "a list of `{name, type}` columns, or the path of a file with one"),
     may("partitioned", kFlag, "whether `key=value` folders give columns"),
-    may("options", kBlock<"a Source's `options`", kReadOptions>, "details of the format"),
     may("sort_order", kList<kSortField>, "the order of each file's rows, which is verified"),
     may("on_unsorted", kChoice<"warn error">, "sort a file that is out of order, or fail"),
     may("min_rows", kCount, "the run fails if the Source has fewer rows"),
     may("correlation_key", kEither<kText, kList<kText, 1>>, "rows that share it fail together"),
     may("on_unmapped", kBlock<"`on_unmapped`", kOnUnmapped>, "what becomes of undeclared columns"),
     may("dlq_granularity", kChoice<"record document">, "a failure rejects its row, or its file"),
-    may("split_to_rows", kList<kEither<kText, kBlock<"`split_to_rows`", kSplitToRows>>>,
-        "JSON: one row for each element of an array"),
-    may("split_values", kList<kEither<kText, kBlock<"`split_values`", kSplitValues>>>,
-        "cells that hold several values"),
     may("_notes", kAnything, "for other tools"),
 };
 
-constexpr Key kWriteOptions[] = {
-    may("delimiter", kText, "CSV: the character between cells"),
-    may("format", kChoice<"array ndjson">, "JSON: one array, or one object a line"),
-    may("compression", kChoice<"zstd snappy lz4 gzip none">, "Parquet and Arrow: the codec"),
-    may("non_finite", kChoice<"error as_null keep">, "JSON: what NaN and the infinities become"),
-    may("pretty", kFlag, "JSON: indent the objects"),
-    refused("envelope", lacks::kEnvelopes),
-};
-
-constexpr Key kJoinValues[] = {
-    must("field", kText, "a column that holds arrays"),
-    may("delimiter", kText, "the text between values, by default `;`"),
-    may("on_conflict", kChoice<"error escape encode_json">, "if a value holds the delimiter"),
-    may("escape", kText, "the character that protects a delimiter, by default `\\`"),
-    refused("repeat_as", lacks::kXml, {}, "E362"),
-    refused("wrap_in", lacks::kXml, {}, "E362"),
-};
+constexpr Key kRefusedSinkOptions[] = {refused("envelope", lacks::kEnvelopes)};
 
 constexpr Key kSplit[] = {
     may("max_records", kPositive, "the rows in each file"),
@@ -182,15 +125,11 @@ constexpr Shape kWriteMeta = choice("false", kRefusedMeta);
 constexpr Shape kReconstructEnvelope = choice("false", kRefusedEnvelope);
 
 constexpr Key kSink[] = {
-    may("type", kFormat, "the format, by default that of the file's extension"),
     may("write_meta", kWriteMeta, "only `false`"),
     may("reconstruct_envelope", kReconstructEnvelope, "only `false`"),
     may("name", kText, "no effect: the node's name is used"),
     must("path", kText, "the file to write, or `-` for standard output"),
-    may("options", kBlock<"a Sink's `options`", kWriteOptions>, "details of the format"),
     may("include_unmapped", kFlag, "also write the columns that were not emitted or mapped"),
-    may("include_header", kFlag, "CSV: start with the columns' names"),
-    may("escape_formulas", kFlag, "CSV: keep a spreadsheet from reading text as a formula"),
     may("include_correlation_keys", kFlag, "also write the hidden correlation columns"),
     // A map is read only to show how to write it as a list.
     may("mapping", kEither<kList<kEither<kText, kMap<kText>>>, kMap<kText>>,
@@ -199,9 +138,6 @@ constexpr Key kSink[] = {
     may("schema", kSchema, "the types, formats and rules of written columns"),
     may("sort_order", kList<kSortField>, "sort the rows before writing"),
     may("row_order", kChoice<"preserve any">, "`any` writes rows as they are ready"),
-    may("preserve_nulls", kFlag, "JSON: write `null` instead of leaving the key out"),
-    may("join_values", kList<kEither<kText, kBlock<"`join_values`", kJoinValues>>>,
-        "CSV: how a cell holds an array"),
     may("if_exists", kChoice<"overwrite error unique_suffix replace_all">,
         "what to do if the file or the partition exists"),
     may("unique_suffix_width", kInteger<0, 20>, "the least digits of that suffix"),
@@ -218,13 +154,67 @@ constexpr Key kSchemaKinds[] = {
     refused("generated", lacks::kEdi, {}, "E159"),
 };
 
+/// The keys of a Source or a Sink: `type`, those that all formats share, and those of each.
+class FileNodeKeys {
+ public:
+  struct Common {
+    std::string_view noun;
+    std::span<const Key> config;
+    std::span<const Key> options = {};
+    std::string_view other_types = {};
+  };
+
+  template <class FormatKey>
+  FileNodeKeys(const Common& common, std::span<const FormatKey> FormatTraits::* table)
+      : options_(std::from_range, common.options) {
+    std::string types;
+    for (const FileFormat* format : all_formats()) types += formatted("{} ", format->name);
+    type_shape_ = choice(keep(types.append(common.other_types)), kRefusedFormats);
+    config_ = {may("type", type_shape_, "the format, by default that of the file's extension")};
+    config_.append_range(common.config);
+    config_.push_back(may("options", options_shape_, "details of the format"));
+    for (const FileFormat* format : all_formats()) {
+      for (const FormatKey& key : format->*table) add(key, table);
+    }
+    options_shape_ = block(keep(formatted("{}'s `options`", common.noun)), options_);
+    shape = block(keep(formatted("{}'s `config`", common.noun)), config_);
+  }
+
+  Shape shape;
+
+ private:
+  template <class FormatKey>
+  void add(const FormatKey& key, std::span<const FormatKey> FormatTraits::* table) {
+    std::vector<Key>& keys = key.level == KeyLevel::Options ? options_ : config_;
+    const auto known = std::ranges::find(keys, key.name, &Key::name);
+    HEADRACE_CHECK(known == keys.end() || known->shape == &key.shape);
+    if (known != keys.end() || key.description.empty()) return;
+    const std::string formats = format_titles([&](const FileFormat& format) {
+      return std::ranges::any_of(format.*table, [&](const FormatKey& each) {
+        return each.name == key.name && !each.description.empty();
+      });
+    });
+    keys.push_back(may(key.name, key.shape, keep(formatted("{}: {}", formats, key.description))));
+  }
+  std::string_view keep(std::string text) { return texts_.emplace_back(std::move(text)); }
+
+  std::deque<std::string> texts_;
+  std::vector<Key> config_;
+  std::vector<Key> options_;
+  Shape type_shape_;
+  Shape options_shape_;
+};
+
+const FileNodeKeys kSourceKeys({"a Source", kSource, {}, "memory"}, &FormatTraits::source_keys);
+const FileNodeKeys kSinkKeys({"a Sink", kSink, kRefusedSinkOptions}, &FormatTraits::sink_keys);
+
 }  // namespace
 
 constexpr Shape kColumns = {
     .form = Shape::Form::List, .keys = kSchemaKinds, .item = &kBlock<"a column", kColumn>};
 constexpr Shape kSchema = kEither<kColumns, kText>;
 constexpr Shape kSortField = kEither<kText, kBlock<"a sort field", kSortKeys>>;
-constexpr Shape kSourceConfig = block("a Source's `config`", kSource);
-constexpr Shape kSinkConfig = block("a Sink's `config`", kSink);
+const Shape kSourceConfig = kSourceKeys.shape;
+const Shape kSinkConfig = kSinkKeys.shape;
 
 }  // namespace headrace::dialect

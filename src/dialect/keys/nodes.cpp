@@ -1,6 +1,5 @@
 // The keys of nodes.
 #include "dialect/keys/table.h"
-#include "dialect/keys/vocabulary.h"
 
 namespace headrace::dialect {
 namespace {

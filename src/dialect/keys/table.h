@@ -1,7 +1,8 @@
 // The key table: every key that a pipeline file may hold, and every key that is refused.
 #pragma once
 
-#include "config/shape.h"
+#include "config/vocabulary.h"
+#include "dialect/yaml.h"
 
 namespace headrace::dialect {
 
@@ -15,5 +16,19 @@ extern const Shape kSourceConfig;
 extern const Shape kSinkConfig;
 extern const Shape kFanoutPolicy;
 extern const Shape kVariableType;
+
+/// Why a key is refused, where several are for one reason.
+namespace lacks {
+inline constexpr std::string_view kTimeWindows = "Headrace has no time windows or watermarks";
+inline constexpr std::string_view kXml = "Headrace does not read or write XML";
+inline constexpr std::string_view kFixedWidth = "Headrace does not read or write fixed-width files";
+inline constexpr std::string_view kMultiRecord = "Headrace does not read multi-record files";
+inline constexpr std::string_view kEdi = "Headrace does not read or write EDI";
+inline constexpr std::string_view kRest = "Headrace has no REST sources";
+inline constexpr std::string_view kEnvelopes = "Headrace has no envelopes";
+inline constexpr std::string_view kResources = "Headrace has no catalog of resources";
+inline constexpr std::string_view kScopedVariables =
+    "a pipeline cannot declare or write `$pipeline` or `$source` variables";
+}  // namespace lacks
 
 }  // namespace headrace::dialect

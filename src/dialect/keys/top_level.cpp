@@ -1,6 +1,5 @@
 // The keys at the top of a pipeline file and of a composition's file.
 #include "dialect/keys/table.h"
-#include "dialect/keys/vocabulary.h"
 
 namespace headrace::dialect {
 namespace {

@@ -6,12 +6,12 @@
 
 #include "column/codec.h"
 #include "column/print.h"
+#include "column/print_csv.h"
 #include "exec/failure/letter_files.h"
 #include "exec/failure/row_error.h"
 #include "exec/failure/thresholds.h"
 #include "exec/run.h"
 #include "exec/task_share.h"
-#include "column/print_csv.h"
 #include "plan/steps/gate.h"
 
 namespace headrace {

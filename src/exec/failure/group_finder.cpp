@@ -15,12 +15,8 @@ Value parsed_cell(const Read& read, const Field& field, Value raw) {
   if (raw.kind() != Kind::String || is_boxed(field.type.kind)) return raw;
   const std::string& text = raw.as<std::string>();
   const auto column = std::ranges::find(read.fields, field.id, &Field::id) - read.fields.begin();
-  for (const std::string& format : read.options.columns[column].date_formats) {
-    if (field.type.kind == Kind::Date) {
-      if (const auto date = parse_date(text, format)) return Value(*date);
-    } else if (field.type.kind == Kind::DateTime) {
-      if (const auto time = parse_date_time(text, format)) return Value(*time);
-    }
+  for (const DatePattern& format : read.options.columns[column].date_formats) {
+    if (const auto value = format.parse(field.type.kind, text)) return *value;
   }
   return parse_scalar(field.type.kind, text).value_or(Value());
 }

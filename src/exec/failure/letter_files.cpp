@@ -9,6 +9,7 @@
 #include "base/uuid.h"
 #include "column/codec.h"
 #include "column/print.h"
+#include "column/print_csv.h"
 #include "exec/failure/rejections.h"
 #include "exec/memory_shares.h"
 #include "exec/run.h"
@@ -17,7 +18,6 @@
 #include "exec/sort/sorter.h"
 #include "exec/source/findings.h"
 #include "exec/worker.h"
-#include "column/print_csv.h"
 
 namespace headrace {
 namespace {

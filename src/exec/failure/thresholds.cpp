@@ -10,6 +10,7 @@
 #include "exec/run.h"
 #include "exec/source/findings.h"
 #include "format/csv/preamble.h"
+#include "format/file_format.h"
 #include "plan/steps/read.h"
 
 namespace headrace {
@@ -156,7 +157,8 @@ std::vector<std::uint64_t> repeated_letters(Run& run, const LetterPile& letters)
   // The rows of one JSON record share its number.
   for (const Step& step : plan.steps) {
     const Read* const read = step.as<Read>();
-    if (read != nullptr && !read->options.split_to_rows.empty()) repeats[step.node] = 0;
+    if (read != nullptr && read->options.format->splits_records(read->options))
+      repeats[step.node] = 0;
   }
   return repeats;
 }

@@ -7,6 +7,7 @@
 
 #include "exec/run.h"
 #include "format/arrow/stored_block.h"
+#include "format/file_format.h"
 #include "plan/steps/read.h"
 
 namespace headrace {
@@ -156,7 +157,7 @@ std::shared_ptr<const MemoryTable> spool_table(Run& run, const Read& read) {
     return false;
   };
   MemoryTable::Shape shape{.parts = table.shape().parts};
-  ReadOptions as_stored{.format = Format::Arrow};
+  ReadOptions as_stored{.format = table_format()};
   for (const StoredType& column : table.shape().stored) {
     if (!is_needed(column)) continue;
     shape.stored.push_back(column);

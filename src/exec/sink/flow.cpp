@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "exec/source/findings.h"
+#include "format/file_format.h"
 #include "plan/plan.h"
 #include "plan/steps/compute.h"
 #include "plan/steps/distinct.h"
@@ -17,10 +18,11 @@
 namespace headrace {
 namespace {
 
-/// Whether the step's rows are all rows of one CSV file, and so have the same undeclared columns.
+/// Whether the step's rows are all rows of one file with a header, and so have the same undeclared
+/// columns.
 bool has_one_header(const Plan& plan, const Step& step) {
   if (const Read* const read = step.as<Read>()) {
-    return read->options.format == Format::Csv && read->file_count == 1;
+    return read->options.format->has_header && read->file_count == 1;
   }
   const bool keeps_rows = step.as<Compute>() != nullptr || step.as<Distinct>() != nullptr ||
                           step.as<Hold>() != nullptr || step.as<Limit>() != nullptr ||
@@ -37,7 +39,7 @@ bool writes_standard_output(const Write& write) {
 
 bool may_widen(const Plan& plan, const Step& step) {
   const Write& write = *step.as<Write>();
-  return write.extras && write.request.options.format == Format::Csv && !has_one_header(plan, step);
+  return write.extras && write.request.options.format->has_header && !has_one_header(plan, step);
 }
 
 Flow flow_of(const Plan& plan, const Write& write) {

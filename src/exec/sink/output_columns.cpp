@@ -7,6 +7,7 @@
 #include "column/print.h"
 #include "exec/source/undeclared_names.h"
 #include "format/adaptation.h"
+#include "format/file_format.h"
 #include "plan/bind/sink_columns.h"
 #include "plan/declared_value.h"
 
@@ -213,7 +214,7 @@ std::vector<Diagnostic> OutputColumns::findings() const {
 
 void widen_as_rows_would(Writer& writer, const Plan& plan, const Write& write,
                          std::size_t destination, SourceFindings* findings) {
-  if (write.request.options.format != Format::Csv) return;
+  if (!write.request.options.format->has_header) return;
   const auto goes_there = [&](std::size_t file) {
     return !write.file || write.destination_of_file[file] == destination;
   };

@@ -1,6 +1,8 @@
 #include "exec/sink/output_file.h"
 
 #include "exec/worker.h"
+#include "format/file_format.h"
+#include "plan/steps/write.h"
 
 namespace headrace {
 
@@ -21,7 +23,8 @@ OutputFile::OutputFile(Publisher& publisher, OutputTarget target, Writer& writer
 }
 
 Compression OutputFile::compression() const {
-  return writer_.has_own_compression() ? Compression::None : compression_of(target_.path);
+  return target_.sink->request.options.format->compresses_itself ? Compression::None
+                                                                 : compression_of(target_.path);
 }
 
 void OutputFile::stage() {

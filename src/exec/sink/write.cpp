@@ -10,6 +10,7 @@
 #include "exec/sink/partitions.h"
 #include "exec/sink/turns.h"
 #include "exec/task_share.h"
+#include "format/file_format.h"
 
 namespace headrace {
 namespace {
@@ -32,11 +33,12 @@ class WriteOperator final : public Operator {
         step_(step),
         write_(*step.as<Write>()),
         columns_(write_, run.node(step).name),
-        compresses_(!is_typed(write_.request.options.format) &&
+        compresses_(!write_.request.options.format->compresses_itself &&
                     compression_of(write_.path.text) != Compression::None),
         turns_(most_buffered_bytes(run) / 2) {
     for (const Write::Destination& each : write_.destinations) {
-      destinations_.emplace_back(run, write_, each.path, make_writer(write_.request));
+      destinations_.emplace_back(run, write_, each.path,
+                                 write_.request.options.format->make_writer(write_.request));
     }
     if (!write_.partition_keys.empty()) {
       partitions_.emplace(run, write_, destinations_.front().shared_writer());
@@ -197,7 +199,7 @@ class WriteConsumer final : public Consumer {
     RowFailures rejected;
     const RowFailure* fatal = nullptr;
     for (RowFailure& failure : failures.all()) {
-      if (!failure.span) failure.span = write_.request.span;
+      if (!failure.span) failure.span = write_.request.sink.span;
       if (failure.category.empty()) {
         fatal = &failure;
         break;

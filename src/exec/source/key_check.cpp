@@ -6,6 +6,7 @@
 #include "format/adaptation.h"
 #include "format/column_parser.h"
 #include "format/date_spellings.h"
+#include "format/file_format.h"
 
 namespace headrace {
 namespace {
@@ -20,14 +21,14 @@ struct FixedOrder final : Conventions {
 
 bool agrees(const Value& cell, const Value& value, const ColumnSpec& spec,
             const ReadOptions& options, const std::function<DateOrder()>& date_order) {
-  // JSON leaves a key out for a null, and also because the folder has it.
-  if (cell.is_null()) return value.is_null() || options.format == Format::Json;
+  // A row with keys leaves one out for a null, and also because the folder has it.
+  if (cell.is_null()) return value.is_null() || options.format->has_keyed_rows;
   const std::string text = to_text(cell);
   if (!value.is_null() && (text == to_text(value) || std::is_eq(compare(cell, value)))) return true;
   ReadOptions own = options;
   own.columns = {spec};
   if (value.is_null()) {
-    return options.format == Format::Csv &&
+    return options.format->has_untyped_cells &&
            (text.empty() || ColumnParser(own, 0).is_null_value(text));
   }
   const auto agrees_in = [&](DateOrder order) {

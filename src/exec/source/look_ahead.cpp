@@ -12,6 +12,7 @@
 #include "format/byte_source.h"
 #include "format/column_parser.h"
 #include "format/date_spellings.h"
+#include "format/file_format.h"
 #include "format/memory_table.h"
 #include "plan/steps/read.h"
 
@@ -53,9 +54,7 @@ bool may_hold_doubt(std::string_view bytes, const ReadOptions& options) {
   if (!options.encoding.empty() || std::ranges::any_of(bytes, is_control)) return true;
   // A JSON writer may escape its slashes.
   if (has_between_digits("/-", 4) || bytes.contains("\\/")) return true;
-  const bool has_only_commas = options.delimiter.value_or(options.usual_delimiter) == ',' &&
-                               bytes.find_first_of(";\t|") == std::string_view::npos;
-  return options.may_doubt_point() && !has_only_commas && has_between_digits(".", 1);
+  return options.format->may_doubt_point(options, bytes) && has_between_digits(".", 1);
 }
 
 /// Gives `head`, and then what `rest` gives.
@@ -100,22 +99,23 @@ LookAhead::LookAhead(Run& run, const Read& read, bool skips_rows)
   for (std::size_t i = 0; i < read.options.columns.size(); ++i) {
     const ColumnSpec& spec = read.options.columns[i];
     if (takes_usual_dates(spec)) dates_.push_back(i);
-    if (is_numeric(spec.type.kind) && read.options.may_doubt_point()) numbers_.push_back(i);
+    if (is_numeric(spec.type.kind) && read.options.format->may_doubt_point(read.options, {}))
+      numbers_.push_back(i);
   }
 }
 
 std::unique_ptr<FileReader> LookAhead::open(std::size_t file, const ReadRequest& request,
-                                            const StretchRequest& part) {
+                                            const SplitRequest& part) {
   std::unique_lock lock(mutex_);
   const Input& opened = input(file);
   if (!numbers_.empty()) opened_[opened.named.name] = file;
   lock.unlock();
   if (read_.table) return run_.sources().table(run_, read_).open(file - read_.first_file, request);
-  if (!opened.head) return open_stretch(opened.named, request, part);
+  if (!opened.head) return open_reader(opened.named, request, part);
   auto rest = [pipe = opened.rest, &request](char* into, std::size_t bytes) {
     return pipe ? pipe->read(into, bytes, request.while_waiting) : 0;
   };
-  return open_stream(starting_with(opened.head, std::move(rest)), opened.named, request, part);
+  return open_reader(opened.named, request, part, starting_with(opened.head, std::move(rest)));
 }
 
 DateOrder LookAhead::date_order(std::size_t column) {
@@ -146,7 +146,7 @@ const LookAhead::Input& LookAhead::input(std::size_t file) {
   if (const auto known = inputs_.find(file); known != inputs_.end()) return known->second;
   Input made{file, run_.plan().files[file].input};
   if (!read_.table) made.named = run_.sources().input(run_, file);
-  const bool may_ask = !is_typed(read_.options.format) && (!dates_.empty() || !numbers_.empty());
+  const bool may_ask = read_.options.format->is_text && (!dates_.empty() || !numbers_.empty());
   if (may_ask && is_pipe(made.named)) read_head(made);
   return inputs_.emplace(file, std::move(made)).first->second;
 }
@@ -218,7 +218,7 @@ void LookAhead::for_each_block(const Input& input, const Columns& columns, Conve
     if (read_.table) {
       reader = run_.sources().table(run_, read_).open(input.file - read_.first_file, request);
     } else if (input.head) {
-      reader = open_stream(starting_with(input.head, past_head), input.named, request, {});
+      reader = open_reader(input.named, request, {}, starting_with(input.head, past_head));
     } else {
       reader = open_reader(input.named, request);
     }

@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "format/conventions.h"
-#include "format/stretch.h"
+#include "format/reader.h"
 
 namespace headrace {
 
@@ -30,7 +30,7 @@ class LookAhead final : public Conventions {
 
   /// Opens one of `Plan::files` for the scan, and keeps as much of a pipe as looking ahead needs.
   std::unique_ptr<FileReader> open(std::size_t file, const ReadRequest& request,
-                                   const StretchRequest& part);
+                                   const SplitRequest& part);
 
   /// After the Read's columns come the files' own columns for `Read::checked_keys`.
   DateOrder date_order(std::size_t column) override;

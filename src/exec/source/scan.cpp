@@ -19,6 +19,7 @@
 #include "format/byte_source.h"
 #include "format/column_parser.h"
 #include "format/compression.h"
+#include "format/file_format.h"
 #include "format/memory_table.h"
 #include "plan/rewrite/skip_files.h"
 
@@ -41,10 +42,10 @@ struct SkippedFile final : FileReader {
   std::unique_ptr<FilePiece> next_piece() override { return nullptr; }
 };
 
-StretchRequest part_of(const Run& run, std::size_t file) {
+SplitRequest part_of(const Run& run, std::size_t file) {
   if (run.share() == nullptr) return {};
   TaskShare::Input& input = run.share()->inputs.at(file);
-  return {input.stretch, [&input](StretchEnd end) { input.end = end; }};
+  return {input.split, [&input](SplitEnd end) { input.end = end; }};
 }
 
 /// A declared order is verified over all rows.
@@ -57,7 +58,7 @@ bool skips_by_filters(const Plan& plan, const Read& read) {
 bool skips_rows(const Plan& plan, const Step& step) {
   const Read& read = *step.as<Read>();
   return !read.sample_rows && (step.failure.ends_at_limit || !read.skipped_files.empty() ||
-                               (is_typed(read.options.format) && skips_by_filters(plan, read)));
+                               (read.options.format->skips_rows && skips_by_filters(plan, read)));
 }
 
 void report_missing_columns(const MemoryTable& table, const ReadRequest& request) {
@@ -159,7 +160,7 @@ void Scan::read(std::span<const std::size_t> files, Outlet& outlet) {
 }
 
 void Scan::report_keys() const {
-  if (read_.options.format != Format::Json || read_.sample_rows) return;
+  if (!read_.options.format->has_keyed_rows || read_.sample_rows) return;
   // Rows that a limit left unread may have any key.
   const bool is_whole =
       !reader_ && unopened_.empty() && unfinished_pieces_ == 0 && read_.skipped_files.empty();

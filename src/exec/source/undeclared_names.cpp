@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "exec/source/findings.h"
+#include "format/file_format.h"
 #include "format/reader.h"
 #include "plan/steps/read.h"
 
@@ -41,7 +42,7 @@ std::vector<std::string> undeclared_names(const Plan& plan, std::span<const Step
   };
   for (const StepId id : reads) {
     const Read& read = *plan.steps[id].as<Read>();
-    if (read.options.format != Format::Csv) continue;
+    if (!read.options.format->has_header) continue;
     for (std::size_t file = read.first_file; file < read.first_file + read.file_count; ++file) {
       if (is_wanted && !is_wanted(file)) continue;
       if (const InputFile& input = plan.files[file].input; can_reopen(input)) {

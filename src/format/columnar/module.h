@@ -2,10 +2,8 @@
 #pragma once
 
 #include <memory>
-#include <string_view>
 
 #include "format/columnar/module_table.h"
-#include "format/options.h"
 
 namespace headrace::arrow_module {
 
@@ -15,13 +13,5 @@ const Table& table();
 /// Closes an Input, a Cursor or an Output.
 template <class T>
 using Handle = std::unique_ptr<T, void (*)(T*)>;
-
-inline Container container_of(Format format) {
-  return format == Format::Parquet ? Container::Parquet : Container::Ipc;
-}
-
-inline std::string_view name_of(Format format) {
-  return format == Format::Parquet ? "Parquet" : "Arrow IPC";
-}
 
 }  // namespace headrace::arrow_module

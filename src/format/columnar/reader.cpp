@@ -1,7 +1,5 @@
 // A row group is a piece, decoded by the thread that loads it. One that is very large, or of a size
 // that is not known, is decoded as pieces are handed out, so that all threads share what follows.
-#include "format/columnar/reader.h"
-
 #include <algorithm>
 #include <utility>
 
@@ -9,8 +7,8 @@
 #include "format/arrow/conform.h"
 #include "format/arrow/import.h"
 #include "format/arrow/stored_block.h"
-#include "format/columnar/typed_file.h"
 #include "format/arrow/types.h"
+#include "format/columnar/typed_file.h"
 
 namespace headrace {
 namespace {
@@ -19,8 +17,10 @@ constexpr std::uint64_t kMaxRowsInPiece = std::uint64_t{1} << 20;
 
 /// What the reader and the pieces of one file share.
 struct OpenFile {
-  OpenFile(const InputFile& input, const ReadRequest& asked)
-      : file(input, asked.options.format), request(asked) {
+  OpenFile(const InputFile& input, const ReadRequest& asked, const ColumnarFormat& format)
+      : file(input, format),
+        request(asked),
+        lends_batches(format.container == arrow_module::Container::Parquet) {
     std::vector<std::string> names;
     names.reserve(request.options.columns.size());
     for (const ColumnSpec& spec : request.options.columns) names.push_back(spec.name_in_file());
@@ -63,11 +63,10 @@ struct OpenFile {
     });
   }
 
-  /// Those of an IPC file may share a whole record batch, which must not stay resident.
-  bool lends_batches() const { return request.options.format == Format::Parquet; }
-
   TypedFile file;
   const ReadRequest& request;
+  /// Those of an IPC file may share a whole record batch, which must not stay resident.
+  bool lends_batches;
   /// For each column of the request that is read, then each folder key: where the file has it.
   std::vector<std::optional<int>> places;
   /// The file's columns that a batch holds.
@@ -98,7 +97,7 @@ class TypedBlock final : public StoredBlock {
     const auto child = std::ranges::lower_bound(source_.decoded, *place) - source_.decoded.begin();
     return arrow_c::import_column(batch_->table.children[child], *batch_->array->children[child],
                                   first_, size(), failures,
-                                  source_.lends_batches() ? batch_ : nullptr);
+                                  source_.lends_batches ? batch_ : nullptr);
   }
 
   const OpenFile& source_;
@@ -149,11 +148,12 @@ std::uint64_t group_bytes(const InputFile& input, const TypedFile& file) {
 
 class TypedReader final : public FileReader {
  public:
-  TypedReader(const InputFile& input, const ReadRequest& request, FileStretch stretch)
-      : source_(std::make_shared<OpenFile>(input, request)),
+  TypedReader(const InputFile& input, const ReadRequest& request, const ColumnarFormat& format,
+              FileSplit split)
+      : source_(std::make_shared<OpenFile>(input, request, format)),
         file_(source_->file),
         group_bytes_(group_bytes(input, file_)),
-        stretch_(stretch) {}
+        split_(split) {}
 
   std::unique_ptr<FilePiece> next_piece() override {
     while (true) {
@@ -165,9 +165,9 @@ class TypedReader final : public FileReader {
         cursor_.reset();
       }
       ++group_;
-      if (group_ >= file_.group_count() || group_ * group_bytes_ >= stretch_.to) return nullptr;
+      if (group_ >= file_.group_count() || group_ * group_bytes_ >= split_.to) return nullptr;
       const std::optional<std::uint64_t> rows = file_.group_rows(group_);
-      if (group_ * group_bytes_ < stretch_.from) {
+      if (group_ * group_bytes_ < split_.from) {
         rows_before_ += rows.value();
         continue;
       }
@@ -192,7 +192,7 @@ class TypedReader final : public FileReader {
   std::shared_ptr<const OpenFile> source_;
   const TypedFile& file_;
   std::uint64_t group_bytes_;
-  FileStretch stretch_;
+  FileSplit split_;
   int group_ = -1;
   std::optional<TypedFile::Cursor> cursor_;
   std::uint64_t rows_before_ = 0;
@@ -205,18 +205,24 @@ struct EmptyPart final : FileReader {
 
 }  // namespace
 
-std::unique_ptr<FileReader> make_typed_reader(const InputFile& file, const ReadRequest& request,
-                                              FileStretch stretch) {
-  if (!is_empty_part(file)) return std::make_unique<TypedReader>(file, request, stretch);
+std::unique_ptr<FileReader> ColumnarFormat::open(const InputFile& file, const ReadRequest& request,
+                                                 const SplitRequest& part,
+                                                 ByteStream /*stream*/) const {
+  if (!is_empty_part(file)) return std::make_unique<TypedReader>(file, request, *this, part.split);
   // It may have been empty only because its writer had just begun.
   SteadyFile(open_input(file), file).check();
   return std::make_unique<EmptyPart>();
 }
 
-std::vector<std::uint64_t> typed_cut_points(const InputFile& file, Format format,
-                                            std::span<const std::uint64_t> near) {
+std::vector<StoredType> ColumnarFormat::read_schema(const InputFile& file) const {
+  return TypedFile(file, *this).columns();
+}
+
+std::vector<std::uint64_t> ColumnarFormat::split_points(const InputFile& file,
+                                                        const ReadOptions& /*options*/,
+                                                        std::span<const std::uint64_t> near) const {
   if (is_empty_part(file)) return {};
-  const TypedFile typed(file, format);
+  const TypedFile typed(file, *this);
   std::vector<std::uint64_t> starts;
   for (int group = 1; group < typed.group_count() && typed.group_rows(group - 1); ++group) {
     const std::uint64_t start = group * group_bytes(file, typed);

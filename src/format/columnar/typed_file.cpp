@@ -11,17 +11,16 @@
 namespace headrace {
 namespace {
 
-[[noreturn]] void raise_unreadable(std::string_view name, Format format, std::string_view why) {
+[[noreturn]] void raise_unreadable(std::string_view name, const ColumnarFormat& format,
+                                   std::string_view why) {
   Diagnostic::error("E406", formatted("cannot read {} as {}: {}", printable(name),
-                                      arrow_module::name_of(format), printable(why, 400)))
+                                      format.full_title, printable(why, 400)))
       .exits(ExitCode::Io)
       .raise();
 }
 
-bool is_streamed(const InputFile& file) { return file.size == 0 && is_stream(file.path); }
-
-SteadyFile open_steady(const InputFile& file, Format format) {
-  if (is_streamed(file))
+SteadyFile open_steady(const InputFile& file, const ColumnarFormat& format) {
+  if (file.size == 0 && !is_empty_part(file))
     raise_unreadable(file.name, format, "it is a pipe, and this format needs a file");
   return {open_input(file), file};
 }
@@ -39,9 +38,7 @@ arrow_module::Fault read_for_module(const void* file, std::uint64_t offset, char
 
 }  // namespace
 
-bool is_empty_part(const InputFile& file) { return file.size == 0 && !is_streamed(file); }
-
-TypedFile::TypedFile(const InputFile& file, Format format)
+TypedFile::TypedFile(const InputFile& file, const ColumnarFormat& format)
     : module_(arrow_module::table()),
       name_(file.name),
       format_(format),
@@ -49,9 +46,8 @@ TypedFile::TypedFile(const InputFile& file, Format format)
       input_(nullptr, module_.close_input) {
   arrow_c::Owned<ArrowSchema> schema;
   arrow_module::Input* input = nullptr;
-  const arrow_module::Fault fault =
-      module_.open_input(arrow_module::container_of(format),
-                         {&file_.unchecked(), file_.size(), read_for_module}, &input, schema.get());
+  const arrow_module::Fault fault = module_.open_input(
+      format.container, {&file_.unchecked(), file_.size(), read_for_module}, &input, schema.get());
   input_.reset(input);
   check(fault);
   table_ = arrow_c::import_type(*schema, true);
@@ -70,28 +66,7 @@ std::optional<int> TypedFile::find(std::string_view column) const {
 }
 
 bool TypedFile::respell(std::span<const std::string> wanted) {
-  bool respelt = false;
-  for (const std::string& name : wanted) {
-    if (find(name)) continue;
-    const std::string loose = loose_name(name);
-    StoredType* meant = nullptr;
-    for (StoredType& column : table_.children) {
-      if (loose_name(column.name) != loose || std::ranges::contains(wanted, column.name)) continue;
-      if (const StoredType* other = std::exchange(meant, &column)) {
-        Diagnostic::error(
-            "E545",
-            formatted("{} has two columns that `{}` could mean: `{}` and `{}`", printable(name_),
-                      printable(name), printable(other->name), printable(column.name)))
-            .help("name one of them in the column's `source_name`")
-            .exits(ExitCode::Io)
-            .raise();
-      }
-    }
-    if (meant == nullptr) continue;
-    meant->name = name;
-    respelt = true;
-  }
-  return respelt;
+  return headrace::respell(table_.children, wanted, name_);
 }
 
 int TypedFile::group_count() const { return module_.group_count(input_.get()); }

@@ -6,9 +6,9 @@
 #include <span>
 #include <string>
 
-#include "format/columnar/module.h"
 #include "format/arrow/stored_type.h"
-#include "format/reader.h"
+#include "format/columnar/columnar_format.h"
+#include "format/columnar/module.h"
 
 namespace headrace {
 
@@ -19,21 +19,17 @@ struct TypedBatch {
   std::size_t size() const { return static_cast<std::size_t>(array->length); }
 };
 
-/// Whether it is a regular file of no bytes, as jobs leave among their parts. It has no rows.
-bool is_empty_part(const InputFile& file);
-
 /// Thread-safe. A call that reads raises if the file has changed since it was selected.
 class TypedFile {
  public:
   using Cursor = arrow_module::Handle<arrow_module::Cursor>;
 
-  TypedFile(const InputFile& file, Format format);
+  TypedFile(const InputFile& file, const ColumnarFormat& format);
 
   const std::string& name() const { return name_; }
   const std::vector<StoredType>& columns() const { return table_.children; }
   std::optional<int> find(std::string_view column) const;
-  /// Gives a wanted name to a column that differs from it only in letter case or in the spaces
-  /// around it, unless the file has that name too. Returns whether any did. Not thread-safe.
+  /// As `headrace::respell`. Not thread-safe.
   bool respell(std::span<const std::string> wanted);
 
   int group_count() const;
@@ -50,7 +46,7 @@ class TypedFile {
 
   const arrow_module::Table& module_;
   std::string name_;
-  Format format_;
+  const ColumnarFormat& format_;
   SteadyFile file_;
   arrow_module::Handle<arrow_module::Input> input_;
   StoredType table_;

@@ -1,7 +1,5 @@
 // Arrow cuts pages by the batches that it is given. So rows are gathered into batches and row
 // groups whose ends depend on the values alone, never on how they arrived.
-#include "format/columnar/writer.h"
-
 #include <algorithm>
 #include <numeric>
 
@@ -9,8 +7,9 @@
 #include "column/extras.h"
 #include "column/print.h"
 #include "format/arrow/export.h"
-#include "format/columnar/module.h"
 #include "format/arrow/types.h"
+#include "format/columnar/columnar_format.h"
+#include "format/columnar/module.h"
 
 namespace headrace {
 namespace {
@@ -114,8 +113,9 @@ class TypedRows final : public RowBuffer {
 
 class TypedFileWriter final : public FileWriter {
  public:
-  explicit TypedFileWriter(const WriteRequest& request)
-      : request_(request),
+  TypedFileWriter(const ColumnarFormat& format, const WriteRequest& request)
+      : format_(format),
+        request_(request),
         module_(arrow_module::table()),
         table_{.kind = Kind::Map, .format = "+s", .children = request.stored},
         waiting_(request.stored.size() + 1),
@@ -165,10 +165,9 @@ class TypedFileWriter final : public FileWriter {
 
   void check(arrow_module::Fault fault) const {
     if (fault == nullptr) return;
-    Diagnostic::error(
-        "E408", formatted("cannot write {}: {}", arrow_module::name_of(request_.options.format),
-                          printable(fault, 400)))
-        .at(request_.span)
+    Diagnostic::error("E408",
+                      formatted("cannot write {}: {}", format_.full_title, printable(fault, 400)))
+        .at(request_.sink.span)
         .exits(ExitCode::Io)
         .raise();
   }
@@ -187,8 +186,8 @@ class TypedFileWriter final : public FileWriter {
     for (const auto& [column, descending, nulls_first] : request_.sorted_by) {
       sorting.push_back({static_cast<int>(column), descending, nulls_first});
     }
-    const arrow_module::OutputOptions options{arrow_module::container_of(request_.options.format),
-                                              request_.options.codec.c_str(), sorting.data(),
+    const std::string codec = format_.codec(request_.options.format.get<ColumnarOptions>());
+    const arrow_module::OutputOptions options{format_.container, codec.c_str(), sorting.data(),
                                               sorting.size()};
     arrow_module::Output* output = nullptr;
     check(module_.open_output(&options, arrow_c::export_type(table_).get(), &output));
@@ -244,11 +243,11 @@ class TypedFileWriter final : public FileWriter {
     const auto found = std::ranges::find(columns, undeclared, &StoredType::name);
     if (found != columns.end()) return found - columns.begin();
     if (output_) {
-      Diagnostic::error(
-          "E409", formatted("the undeclared column `{}` first appears after the columns "
-                            "of the {} file were fixed",
-                            printable(undeclared), arrow_module::name_of(request_.options.format)))
-          .at(request_.span)
+      Diagnostic::error("E409",
+                        formatted("the undeclared column `{}` first appears after the columns "
+                                  "of the {} file were fixed",
+                                  printable(undeclared), format_.full_title))
+          .at(request_.sink.span)
           .help(
               "declare it in the Source's `schema`, or list it in the Sink's `mapping` or "
               "`exclude`")
@@ -259,6 +258,7 @@ class TypedFileWriter final : public FileWriter {
     return columns.size() - 1;
   }
 
+  const ColumnarFormat& format_;
   const WriteRequest& request_;
   const arrow_module::Table& module_;
   StoredType table_;
@@ -272,7 +272,8 @@ class TypedFileWriter final : public FileWriter {
 
 class TypedWriter final : public Writer {
  public:
-  explicit TypedWriter(const WriteRequest& request) : request_(request) {}
+  TypedWriter(const ColumnarFormat& format, const WriteRequest& request)
+      : format_(format), request_(request) {}
 
   void check(const OutputRows& rows, RowFailures& failures) const override {
     for (std::size_t i = 0; i < rows.columns.size(); ++i) {
@@ -280,19 +281,25 @@ class TypedWriter final : public Writer {
     }
   }
   std::unique_ptr<RowBuffer> new_buffer() const override { return std::make_unique<TypedRows>(); }
-  bool has_own_compression() const override { return true; }
   std::unique_ptr<FileWriter> new_file(bool /*with_header*/) override {
-    return std::make_unique<TypedFileWriter>(request_);
+    return std::make_unique<TypedFileWriter>(format_, request_);
   }
 
  private:
+  const ColumnarFormat& format_;
   const WriteRequest& request_;
 };
 
 }  // namespace
 
-std::unique_ptr<Writer> make_typed_writer(const WriteRequest& request) {
-  return std::make_unique<TypedWriter>(request);
+std::unique_ptr<Writer> ColumnarFormat::make_writer(const WriteRequest& request) const {
+  return std::make_unique<TypedWriter>(*this, request);
+}
+
+bool ColumnarFormat::may_refuse_scalars(const WriteRequest& request) const {
+  return std::ranges::any_of(request.stored, [](const StoredType& type) {
+    return type.kind == Kind::Decimal || type.kind == Kind::DateTime;
+  });
 }
 
 }  // namespace headrace

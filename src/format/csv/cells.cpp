@@ -8,7 +8,7 @@
 #include "column/print_csv.h"
 #include "format/writer.h"
 
-namespace headrace {
+namespace headrace::csv {
 namespace {
 
 using OnConflict = JoinValues::OnConflict;
@@ -38,7 +38,7 @@ std::string joined(const Value& array, const JoinValues& join) {
 
 }  // namespace
 
-const JoinValues& join_rule(const WriteOptions& options, std::string_view column) {
+const JoinValues& join_rule(const SinkOptions& options, std::string_view column) {
   static const JoinValues kDefault;
   for (const JoinValues& join : options.join_values) {
     if (join.field.text == column) return join;
@@ -47,7 +47,7 @@ const JoinValues& join_rule(const WriteOptions& options, std::string_view column
 }
 
 std::optional<RowFailure> check_csv_value(const Value& value, std::string_view column,
-                                          const WriteOptions& options) {
+                                          const SinkOptions& options) {
   const auto failure = [&](const Value& culprit, std::string why, std::string_view category = {}) {
     return RowFailure{.message = std::move(why),
                       .field = std::string(column),
@@ -78,7 +78,7 @@ std::optional<RowFailure> check_csv_value(const Value& value, std::string_view c
   return std::nullopt;
 }
 
-void append_csv_text(std::string_view text, const WriteOptions& options, ByteWriter& out) {
+void append_csv_text(std::string_view text, const SinkOptions& options, ByteWriter& out) {
   // An undeclared column holds its numbers as text, and "-5" is no formula.
   if (options.escape_formulas && !text.empty() && starts_formula(text[0]) && !parse_float(text)) {
     append_csv_cell(std::string("'").append(text), options.delimiter, out);
@@ -87,7 +87,7 @@ void append_csv_text(std::string_view text, const WriteOptions& options, ByteWri
   }
 }
 
-void append_csv_value(const Value& value, std::string_view column, const WriteOptions& options,
+void append_csv_value(const Value& value, std::string_view column, const SinkOptions& options,
                       ByteWriter& out) {
   switch (value.kind()) {
     case Kind::String: return append_csv_text(value.as<std::string>(), options, out);
@@ -97,4 +97,4 @@ void append_csv_value(const Value& value, std::string_view column, const WriteOp
   }
 }
 
-}  // namespace headrace
+}  // namespace headrace::csv

@@ -7,9 +7,9 @@
 #include "base/buffer.h"
 #include "column/row_failures.h"
 #include "column/value.h"
-#include "format/options.h"
+#include "format/csv/options.h"
 
-namespace headrace {
+namespace headrace::csv {
 
 /// Whether CSV tells null from the empty string in such a column, by a bare cell and by `""`.
 constexpr bool is_nullable_text(Type type) {
@@ -17,11 +17,11 @@ constexpr bool is_nullable_text(Type type) {
 }
 
 /// The `join_values` entry for a column, or the default one.
-const JoinValues& join_rule(const WriteOptions& options, std::string_view column);
+const JoinValues& join_rule(const SinkOptions& options, std::string_view column);
 
 /// Why a cell cannot hold the value, if it cannot. The failure's row is left at 0.
 std::optional<RowFailure> check_csv_value(const Value& value, std::string_view column,
-                                          const WriteOptions& options);
+                                          const SinkOptions& options);
 
 /// Whether a spreadsheet may take text that starts so for a formula.
 constexpr bool starts_formula(char first) {
@@ -30,8 +30,8 @@ constexpr bool starts_formula(char first) {
 }
 
 /// Both quote the cell where needed, and guard text as `escape_formulas` says.
-void append_csv_text(std::string_view text, const WriteOptions& options, ByteWriter& out);
-void append_csv_value(const Value& value, std::string_view column, const WriteOptions& options,
+void append_csv_text(std::string_view text, const SinkOptions& options, ByteWriter& out);
+void append_csv_value(const Value& value, std::string_view column, const SinkOptions& options,
                       ByteWriter& out);
 
-}  // namespace headrace
+}  // namespace headrace::csv

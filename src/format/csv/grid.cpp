@@ -17,13 +17,13 @@ std::optional<RowFailure> stray_quote(const char* text, RowEnds row, const Layou
     if ((end & kNeedsUnquoting) == 0) continue;
     const std::string_view cell = written_cell(text, &end);
     if (!has_stray_quote(cell, layout.syntax)) continue;
-    // The tidier took the lines in an open quote for text, and left their clutter in.
+    // The prefilter took the lines in an open quote for text, and removed nothing from them.
     const bool is_open = closing_quote(cell, 0, layout.syntax) == cell.size();
     return RowFailure{
         .message = formatted(
             "{} {}; {}", is_open ? "a quote is not closed in" : "text follows the closing quote in",
             printable(cell), kQuoteHelp),
-        .category = is_open && layout.is_tidied ? kHiddenRows : std::string_view()};
+        .category = is_open && layout.is_prefiltered ? kHiddenRows : std::string_view()};
   }
   return std::nullopt;
 }

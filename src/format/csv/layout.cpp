@@ -7,6 +7,7 @@
 #include "column/parse.h"
 #include "format/adaptation.h"
 #include "format/csv/cells.h"
+#include "format/csv/options.h"
 #include "format/csv/preamble.h"
 #include "format/csv/quoted_cells.h"
 #include "format/encoding.h"
@@ -164,7 +165,7 @@ Names bind_by_position(std::size_t first_row_cells, const ReadOptions& options, 
     const bool asks = asked && *asked >= 0 && std::cmp_less(*asked, kMaxColumns);
     const std::size_t cell = asks ? static_cast<std::size_t>(*asked) : column;
     layout.declared[column].cell = cell;
-    if (options.pads_short_rows || !may_be_missing(options.columns[column])) {
+    if (own(options).pads_short_rows || !may_be_missing(options.columns[column])) {
       width = std::max(width, cell + 1);
     }
   }
@@ -204,7 +205,7 @@ bool may_hold_keys(ByteSource& bytes, const ReadRequest& request, const Layout& 
 /// Takes the cells that repeat a folder's key out of the undeclared ones.
 void find_folder_keys(ByteSource& bytes, const ReadRequest& request, Layout& layout) {
   const Names& keys = request.folder_keys;
-  if (!request.options.has_header && may_hold_keys(bytes, request, layout)) {
+  if (!own(request.options).has_header && may_hold_keys(bytes, request, layout)) {
     Diagnostic::error("E568",
                       formatted("{} is read by position, and may hold its folders' keys too",
                                 printable(layout.file_name)))
@@ -234,7 +235,7 @@ Layout read_layout(ByteSource& bytes, Syntax syntax, const InputFile& file,
                    const ReadRequest& request) {
   const ReadOptions& options = request.options;
   Layout layout{
-      .file_name = file.name, .syntax = syntax, .pads_short_rows = options.pads_short_rows};
+      .file_name = file.name, .syntax = syntax, .pads_short_rows = own(options).pads_short_rows};
   for (std::size_t column = 0; column < options.columns.size(); ++column) {
     layout.declared.push_back({ColumnParser(options, column, &request.warn, request.conventions),
                                std::nullopt,
@@ -242,7 +243,7 @@ Layout read_layout(ByteSource& bytes, Syntax syntax, const InputFile& file,
     layout.declared.back().parser.set_file(file.name, syntax.delimiter);
   }
 
-  FirstRow first = peek_first_row(bytes, layout, options.has_header);
+  FirstRow first = peek_first_row(bytes, layout, own(options).has_header);
   if (first.cells.size() > kMaxColumns) {
     file_error(layout, formatted("has more than {}, the limit", counted(kMaxColumns, "column")))
         .help("check that its rows end in line breaks, and the Source's `delimiter`")
@@ -250,7 +251,7 @@ Layout read_layout(ByteSource& bytes, Syntax syntax, const InputFile& file,
   }
   const bool is_empty = first.cells.empty();
   Names names;
-  if (options.has_header) {
+  if (own(options).has_header) {
     bytes.skip(first.bytes);
     names = header_names(std::move(first), layout);
     respell_names(names, request, layout);

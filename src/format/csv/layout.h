@@ -39,7 +39,7 @@ struct Layout {
   /// The rows, but not the header, end in a delimiter. The empty cell after it is not in `width`.
   bool has_trailing_delimiter = false;
   /// Comments or spaces were taken out before the scan.
-  bool is_tidied = false;
+  bool is_prefiltered = false;
 
   bool blank_lines_are_rows() const { return width == 1 && !has_trailing_delimiter; }
   std::vector<std::string> undeclared_names() const;

@@ -6,6 +6,7 @@
 
 #include "format/adaptation.h"
 #include "format/column_parser.h"
+#include "format/csv/options.h"
 #include "format/csv/quoted_cells.h"
 
 namespace headrace::csv {
@@ -13,7 +14,7 @@ namespace {
 
 constexpr std::string_view kLineEnds = "\r\n";
 
-Syntax syntax_of(const ReadOptions& options, char delimiter) {
+Syntax syntax_of(const SourceOptions& options, char delimiter) {
   return {delimiter, options.quote, options.escape};
 }
 
@@ -112,7 +113,8 @@ class HeaderSearch {
     std::size_t offset = 0;
     for (std::size_t line = 0; line < most_lines && offset < buffer_.size();) {
       const std::string_view rest = buffer_.view().substr(offset);
-      const bool is_comment = !options_.comment.empty() && rest.starts_with(options_.comment);
+      const bool is_comment =
+          !own(options_).comment.empty() && rest.starts_with(own(options_).comment);
       if (!is_line_end(rest.front()) && !is_comment) {
         lines.push_back(offset);
         for (std::size_t i = 0; i < delimiters.size(); ++i) {
@@ -134,7 +136,7 @@ class HeaderSearch {
     const std::size_t width = header.cells.size();
     const bool has_width = line.cells.size() == width ||
                            (line.cells.size() == width + 1 && line.cells.back().empty()) ||
-                           (line.cells.size() < width && options_.pads_short_rows);
+                           (line.cells.size() < width && own(options_).pads_short_rows);
     if (!has_width || line.filled_cells == 0) return false;
     if (line.filled_cells >= header.filled_cells) return true;
     bool has_typed_value = false;
@@ -165,7 +167,7 @@ class HeaderSearch {
   }
 
   Candidate read(Candidate candidate) const {
-    const Syntax syntax = syntax_of(options_, candidate.delimiter);
+    const Syntax syntax = syntax_of(own(options_), candidate.delimiter);
     const std::string_view rest = buffer_.view().substr(candidate.offset);
     ScanState state;
     std::optional<FirstRow> row = first_row_in(rest.substr(0, line_size(rest)), syntax, state);
@@ -192,7 +194,7 @@ class HeaderSearch {
 Candidate find_header(ByteSource& bytes, const ReadOptions& options, std::optional<char> known) {
   constexpr std::size_t kSearchedBytes = std::size_t{64} << 10;
   constexpr std::size_t kSearchedLines = 30;
-  std::string delimiters(1, known.value_or(options.usual_delimiter));
+  std::string delimiters(1, known.value_or(own(options).usual_delimiter));
   const auto search = [&](std::size_t wanted, std::size_t lines) {
     const std::string_view text = bytes.peek(wanted);
     return HeaderSearch(options, text, text.size() < wanted).find(delimiters, lines);
@@ -201,11 +203,12 @@ Candidate find_header(ByteSource& bytes, const ReadOptions& options, std::option
     return plain;
   }
   for (const char other : std::string_view(known ? "" : ",;\t|")) {
-    if (other != options.quote && other != options.escape && other != delimiters.front()) {
+    if (other != own(options).quote && other != own(options).escape &&
+        other != delimiters.front()) {
       delimiters += other;
     }
   }
-  return search(kSearchedBytes, options.skip_rows ? 1 : kSearchedLines);
+  return search(kSearchedBytes, own(options).skip_rows ? 1 : kSearchedLines);
 }
 
 /// Whether each delimiter outside quotes has a space after it, and no space starts the line.
@@ -251,7 +254,7 @@ std::optional<FirstRow> first_row_in(std::string_view text, Syntax syntax, ScanS
 }
 
 Syntax skip_preamble(ByteSource& bytes, const InputFile& file, const ReadRequest& request) {
-  const ReadOptions& options = request.options;
+  const SourceOptions& options = own(request.options);
   std::optional<char> delimiter = options.delimiter;
   std::uint64_t lines = options.skip_rows.value_or(0);
   if (const auto announced = announced_delimiter(bytes.peek(kFirstLook), options.quote)) {
@@ -266,7 +269,7 @@ Syntax skip_preamble(ByteSource& bytes, const InputFile& file, const ReadRequest
   while (lines > 0 && skip_line(bytes, lines == 1)) --lines;
   if (!options.has_header) return syntax_of(options, delimiter.value_or(options.usual_delimiter));
 
-  const Candidate header = find_header(bytes, options, delimiter);
+  const Candidate header = find_header(bytes, request.options, delimiter);
   if (header.data_above) {
     Diagnostic::error("E503", formatted("{} has a line above its header that could be data: {}",
                                         printable(file.name), printable(*header.data_above)))
@@ -289,21 +292,21 @@ Syntax skip_preamble(ByteSource& bytes, const InputFile& file, const ReadRequest
   return syntax_of(options, header.delimiter);
 }
 
-Clutter find_clutter(ByteSource& bytes, Syntax syntax, const InputFile& file,
-                     const ReadRequest& request) {
+Prefilter choose_prefilter(ByteSource& bytes, Syntax syntax, const InputFile& file,
+                           const ReadRequest& request) {
   const ReadOptions& options = request.options;
   const auto declares_space = [](const ColumnSpec& column) {
     return column.name_in_file().starts_with(' ');
   };
   const std::string_view text = bytes.peek(kFirstLook);
   const std::string_view rest = text.substr(line_size(text));
-  const bool spaced = options.has_header && syntax.delimiter != ' ' &&
+  const bool spaced = own(options).has_header && syntax.delimiter != ' ' &&
                       is_spaced(text.substr(0, line_size(text)), syntax) &&
                       is_spaced(rest.substr(0, line_size(rest)), syntax) &&
                       std::ranges::none_of(options.columns, declares_space);
   if (spaced)
     request.warn(adapted("took the space after each delimiter as a part of it", file.name));
-  return {options.comment, spaced};
+  return {own(options).comment, spaced};
 }
 
 }  // namespace headrace::csv

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "format/byte_source.h"
-#include "format/csv/scanner.h"
 #include "format/csv/prefilter.h"
+#include "format/csv/scanner.h"
 #include "format/reader.h"
 
 namespace headrace::csv {
@@ -37,7 +37,7 @@ Syntax skip_preamble(ByteSource& bytes, const InputFile& file, const ReadRequest
 
 /// From the header on. A space belongs to the delimiter if the header and the first row have it
 /// after each.
-Clutter find_clutter(ByteSource& bytes, Syntax syntax, const InputFile& file,
-                     const ReadRequest& request);
+Prefilter choose_prefilter(ByteSource& bytes, Syntax syntax, const InputFile& file,
+                           const ReadRequest& request);
 
 }  // namespace headrace::csv

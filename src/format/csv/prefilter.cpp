@@ -5,12 +5,12 @@
 namespace headrace::csv {
 namespace {
 
-class Tidier final : public Converter {
+class PrefilterConverter final : public Converter {
  public:
-  Tidier(Syntax syntax, Clutter clutter)
+  PrefilterConverter(Syntax syntax, Prefilter prefilter)
       : syntax_(syntax),
-        mark_(std::move(clutter.comment)),
-        drops_space_(clutter.space_after_delimiter) {}
+        mark_(std::move(prefilter.comment)),
+        drops_space_(prefilter.space_after_delimiter) {}
 
   void convert(std::string_view& input, std::span<char>& output) override {
     if (ready_.empty()) filter(std::exchange(input, {}));
@@ -20,7 +20,7 @@ class Tidier final : public Converter {
   }
 
  private:
-  enum class Place : std::uint8_t {
+  enum class State : std::uint8_t {
     LineStart,
     Comment,
     AfterDelimiter,
@@ -45,20 +45,20 @@ class Tidier final : public Converter {
           continue;
         }
       }
-      if (place_ == Place::LineStart && !mark_.empty() && byte == mark_[matched_]) {
+      if (state_ == State::LineStart && !mark_.empty() && byte == mark_[matched_]) {
         if (++matched_ < mark_.size()) continue;
         matched_ = 0;
-        place_ = Place::Comment;
+        state_ = State::Comment;
       }
       if (matched_ > 0) out = give_back(out);
-      if (drops_space_ && place_ == Place::AfterDelimiter && byte == ' ') {
-        place_ = Place::QuoteMayOpen;
+      if (drops_space_ && state_ == State::AfterDelimiter && byte == ' ') {
+        state_ = State::QuoteMayOpen;
         continue;
       }
       // A comment's line end goes too, as a blank line can be a row.
-      if (place_ != Place::Comment) *out++ = byte;
-      comments_crs_ = place_ == Place::Comment && byte == '\r' ? 1 : 0;
-      place_ = after(place_, byte);
+      if (state_ != State::Comment) *out++ = byte;
+      comments_crs_ = state_ == State::Comment && byte == '\r' ? 1 : 0;
+      state_ = after(state_, byte);
     }
     kept_.commit(input.empty() ? give_back(out) : out);
     ready_ = kept_.view();
@@ -67,30 +67,30 @@ class Tidier final : public Converter {
   /// The line started as the mark does, but is no comment.
   char* give_back(char* out) {
     for (const char byte : std::string_view(mark_).substr(0, std::exchange(matched_, 0))) {
-      place_ = after(place_, byte);
+      state_ = after(state_, byte);
       *out++ = byte;
     }
     return out;
   }
 
-  Place after(Place place, char byte) const {
-    if (place == Place::Escaped) return Place::Plain;
-    if (place == Place::EscapedInQuotes) return Place::Quoted;
-    if (byte == syntax_.escape && place != Place::Comment) {
-      return place == Place::Quoted ? Place::EscapedInQuotes : Place::Escaped;
+  State after(State state, char byte) const {
+    if (state == State::Escaped) return State::Plain;
+    if (state == State::EscapedInQuotes) return State::Quoted;
+    if (byte == syntax_.escape && state != State::Comment) {
+      return state == State::Quoted ? State::EscapedInQuotes : State::Escaped;
     }
     // A quote right after a closing one opens again, which is how two stand for one.
-    if (place == Place::Quoted) return byte == syntax_.quote ? Place::QuoteMayOpen : place;
-    if (is_line_end(byte)) return Place::LineStart;
-    if (place == Place::Comment) return place;
-    if (byte == syntax_.delimiter) return Place::AfterDelimiter;
-    return syntax_.is_quote(byte) && place != Place::Plain ? Place::Quoted : Place::Plain;
+    if (state == State::Quoted) return byte == syntax_.quote ? State::QuoteMayOpen : state;
+    if (is_line_end(byte)) return State::LineStart;
+    if (state == State::Comment) return state;
+    if (byte == syntax_.delimiter) return State::AfterDelimiter;
+    return syntax_.is_quote(byte) && state != State::Plain ? State::Quoted : State::Plain;
   }
 
   Syntax syntax_;
   std::string mark_;
   bool drops_space_;
-  Place place_ = Place::LineStart;
+  State state_ = State::LineStart;
   std::size_t matched_ = 0;  // Bytes of the mark, held back.
   int comments_crs_ = 0;     // Just after a comment. A second is a blank line unless LF follows.
   ByteWriter kept_;
@@ -99,10 +99,11 @@ class Tidier final : public Converter {
 
 }  // namespace
 
-std::unique_ptr<ByteSource> without(Clutter clutter, std::unique_ptr<ByteSource> bytes,
-                                    Syntax syntax) {
-  if (clutter.empty()) return bytes;
-  return converted(std::move(bytes), std::make_unique<Tidier>(syntax, std::move(clutter)));
+std::unique_ptr<ByteSource> prefiltered(Prefilter prefilter, std::unique_ptr<ByteSource> bytes,
+                                        Syntax syntax) {
+  if (prefilter.empty()) return bytes;
+  return converted(std::move(bytes),
+                   std::make_unique<PrefilterConverter>(syntax, std::move(prefilter)));
 }
 
 }  // namespace headrace::csv

@@ -1,4 +1,5 @@
-// What has to go before the scanner sees a file, as it would hide where quotes open.
+// Removes comments, and spaces after delimiters, before the scanner sees a file. Both would hide
+// where quotes open.
 #pragma once
 
 #include <memory>
@@ -9,8 +10,8 @@
 
 namespace headrace::csv {
 
-/// Neither counts inside a quoted cell.
-struct Clutter {
+/// What to remove. Neither is removed inside a quoted cell.
+struct Prefilter {
   /// What the lines to leave out start with, if anything.
   std::string comment;
   bool space_after_delimiter = false;
@@ -18,8 +19,8 @@ struct Clutter {
   bool empty() const { return comment.empty() && !space_after_delimiter; }
 };
 
-/// `bytes` themselves if there is no clutter.
-std::unique_ptr<ByteSource> without(Clutter clutter, std::unique_ptr<ByteSource> bytes,
-                                    Syntax syntax);
+/// `bytes` themselves if there is nothing to remove.
+std::unique_ptr<ByteSource> prefiltered(Prefilter prefilter, std::unique_ptr<ByteSource> bytes,
+                                        Syntax syntax);
 
 }  // namespace headrace::csv

@@ -12,7 +12,7 @@
 #include <span>
 #include <string_view>
 
-#include "format/options.h"
+#include "format/csv/options.h"
 
 namespace headrace::csv {
 

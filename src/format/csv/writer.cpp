@@ -1,17 +1,17 @@
 #include "format/csv/writer.h"
 
 #include <cctype>
-#include <cerrno>
 #include <map>
 #include <mutex>
 
 #include "base/diagnostic.h"
 #include "column/extras.h"
-#include "format/csv/cells.h"
 #include "column/print_csv.h"
+#include "format/csv/cells.h"
+#include "format/csv/parts.h"
 #include "format/text_rows.h"
 
-namespace headrace {
+namespace headrace::csv {
 namespace {
 
 /// The empty string in nullable text. Any other empty cell is written so if it is alone in its row,
@@ -35,41 +35,14 @@ struct Header {
   std::map<std::string, std::size_t, std::less<>> places;
 };
 
-/// Copies the whole rows at the front of `text`, with empty cells added to make `columns`. Calls
-/// `row_done` after each, and returns the bytes that it has used.
-template <class RowDone>
-std::size_t pad_rows(std::string_view text, std::size_t columns, const WriteRequest& request,
-                     ByteWriter& out, RowDone row_done) {
-  const char delimiter = request.options.delimiter;
-  const bool quotes_have_meaning = writes_blank_lines(request);
-  std::size_t start = 0;
-  std::size_t cells = 1;
-  bool quoted = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    quoted ^= text[i] == '"';
-    if (quoted) continue;
-    if (text[i] == delimiter) ++cells;
-    if (text[i] != '\n') continue;
-    const std::string_view row = text.substr(start, i - start);
-    if (quotes_have_meaning || (!row.empty() && row != kEmptyQuotes)) {
-      out.append(row);
-    } else if (columns == 1) {
-      out.append(kEmptyQuotes);
-    }
-    for (; cells < columns; ++cells) out.append(delimiter);
-    out.append('\n');
-    row_done();
-    start = i + 1;
-    cells = 1;
-  }
-  return start;
-}
-
 /// Turns rows into lines under one header, a grid at a time.
 class LineEncoder {
  public:
   LineEncoder(const WriteRequest& request, const Header& header, std::size_t most_rows)
-      : request_(request), header_(header), grid_(header.names.size(), most_rows) {}
+      : request_(request),
+        options_(own(request.options)),
+        header_(header),
+        grid_(header.names.size(), most_rows) {}
 
   /// Returns the row at which it stopped.
   std::size_t encode(const OutputRows& rows, std::size_t first, ByteWriter& out,
@@ -92,7 +65,7 @@ class LineEncoder {
  private:
   /// A function from text to its cell, which is nearly always the text itself.
   auto text_cells() {
-    const WriteOptions& options = request_.options;
+    const SinkOptions& options = options_;
     return [this, &options, guards = options.escape_formulas,
             delimiter = static_cast<unsigned char>(options.delimiter)](Text text) {
       const bool needs_quotes = has_byte(text, [delimiter](SixteenBytes bytes) {
@@ -105,8 +78,7 @@ class LineEncoder {
   }
 
   Text value_cell(const Value& value, std::string_view name) {
-    return grid_.build(
-        [&](ByteWriter& out) { append_csv_value(value, name, request_.options, out); });
+    return grid_.build([&](ByteWriter& out) { append_csv_value(value, name, options_, out); });
   }
 
   void fill(std::size_t index, const Column& column, std::size_t first, std::size_t count) {
@@ -135,7 +107,7 @@ class LineEncoder {
   }
 
   bool scalars_can_hold_delimiter() const {
-    const char delimiter = request_.options.delimiter;
+    const char delimiter = options_.delimiter;
     return std::isalnum(static_cast<unsigned char>(delimiter)) != 0 ||
            std::string_view("-.:").contains(delimiter);
   }
@@ -143,8 +115,7 @@ class LineEncoder {
   void quote_printed(std::size_t index, std::size_t count) {
     for (std::size_t row = 0; row < count; ++row) {
       Text& cell = grid_.row(row)[index];
-      cell = grid_.build(
-          [&](ByteWriter& out) { append_csv_cell(cell, request_.options.delimiter, out); });
+      cell = grid_.build([&](ByteWriter& out) { append_csv_cell(cell, options_.delimiter, out); });
       bytes_ += 2;
     }
   }
@@ -195,7 +166,7 @@ class LineEncoder {
 
   void join_cells(std::size_t count, ByteWriter& text, std::vector<std::size_t>& ends) const {
     const std::size_t columns = grid_.columns();
-    const char delimiter = request_.options.delimiter;
+    const char delimiter = options_.delimiter;
     char* out = text.reserve(bytes_ + (count * (columns + kEmptyQuotes.size() + 1)));
     const char* const start = out - text.size();
     const Text* cell = grid_.row(0);
@@ -215,6 +186,7 @@ class LineEncoder {
   }
 
   const WriteRequest& request_;
+  const SinkOptions& options_;
   const Header& header_;
   CellGrid grid_;
   std::size_t bytes_ = 0;  // At least those of the grid's cells.
@@ -262,8 +234,10 @@ class CsvRows final : public TextRows {
     if (narrower == header_) return;
     const ByteWriter lines = std::exchange(text_, {});
     ends_.clear();
-    pad_rows(lines.view(), header_->names.size(), writer_.request(), text_,
-             [this] { ends_.push_back(text_.size()); });
+    LineWidener widener(writer_.request(), header_->names.size());
+    for (std::string_view rest = lines.view(); !rest.empty(); ends_.push_back(text_.size())) {
+      rest.remove_prefix(widener.widen_line(rest, text_));
+    }
   }
 
   /// As `text`, after a blank line. It lasts until the next call.
@@ -303,32 +277,15 @@ class CsvFile final : public FileWriter {
 
   bool is_outdated() const override { return header_ != writer_.header(); }
 
-  void rewrite(const ReadFile& outdated,
-               const std::function<void(std::string_view)>& write) const override {
-    constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
+  void rewrite(const ReadFile& outdated, const ByteSink& write) const override {
     const std::shared_ptr<const Header> header = writer_.header();
     write(line_of(*header));
-    ByteWriter padded;
-    Buffer block(kBlockBytes);
-    std::uint64_t offset = line_of(*header_).size();
-    const auto pad = [&](std::string_view text) {
-      padded.clear();
-      const std::size_t used =
-          pad_rows(text, header->names.size(), writer_.request(), padded, [] {});
-      write(padded.view());
-      return used;
-    };
+    LineWidener widener(writer_.request(), header->names.size());
     const std::uint64_t end = outdated.size() - (holds_blank_ ? kLastBlankRow.size() : 0);
-    while (offset < end) {
-      const std::size_t bytes = outdated.read_at(
-          offset, block.data(), std::min<std::uint64_t>(block.size(), end - offset));
-      const std::size_t used = pad({block.data(), bytes});
-      // A row may be longer than the block.
-      if (used == 0 && bytes < block.size()) raise_io_error("read", outdated.name(), EIO);
-      if (used == 0) block = Buffer(2 * block.size());
-      offset += used;
-    }
-    if (holds_blank_) pad("\n");
+    widener.widen_file(outdated, line_of(*header_).size(), end, write);
+    ByteWriter last;
+    if (holds_blank_) widener.widen_line("\n", last);
+    write(last.view());
   }
 
  private:
@@ -338,7 +295,7 @@ class CsvFile final : public FileWriter {
   }
 
   std::string line_of(const Header& header) const {
-    const WriteOptions& options = writer_.request().options;
+    const SinkOptions& options = own(writer_.request().options);
     if (!with_header_ || !options.include_header) return {};
     ByteWriter line;
     for (const std::string& name : header.names) {
@@ -359,7 +316,7 @@ class CsvFile final : public FileWriter {
 
 void CsvWriter::check(const OutputRows& rows, RowFailures& failures) const {
   const auto check_value = [&](Row row, std::string_view name, const Value& value) {
-    if (auto failure = check_csv_value(value, name, request_.options)) {
+    if (auto failure = check_csv_value(value, name, own(request_.options))) {
       failure->row = row;
       failures.add(*std::move(failure));
     }
@@ -405,15 +362,48 @@ std::unique_ptr<FileWriter> CsvWriter::new_file(bool with_header) {
   return std::make_unique<CsvFile>(*this, with_header);
 }
 
+bool is_one_character(std::string_view text) {
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }) == 1;
+}
+
+void check_join_values(const Name& sink, const SinkOptions& options) {
+  std::vector<std::string> seen;
+  for (const JoinValues& join : options.join_values) {
+    const auto refuse = [&](std::string_view why) {
+      Diagnostic::error("E362", formatted("`join_values` of `{}` for `{}` {}", sink.text,
+                                          printable(join.field.text), why))
+          .at(join.field.span)
+          .raise();
+    };
+    if (std::ranges::contains(seen, join.field.text)) refuse("is given twice");
+    if (join.delimiter.empty()) refuse("has an empty `delimiter`");
+    if (join.on_conflict != JoinValues::OnConflict::EncodeJson &&
+        !is_one_character(join.delimiter)) {
+      refuse("needs a `delimiter` of one character, or the cell could not be split again");
+    }
+    if (join.on_conflict == JoinValues::OnConflict::Escape &&
+        (!is_one_character(join.escape) || join.delimiter == join.escape)) {
+      refuse("needs an `escape` of one character that is not the `delimiter`");
+    }
+    seen.push_back(join.field.text);
+  }
+}
+
 }  // namespace
 
-std::unique_ptr<Writer> make_csv_writer(const WriteRequest& request) {
+std::unique_ptr<Writer> make_writer(const WriteRequest& request) {
+  check_join_values(request.sink, own(request.options));
+  if (own(request.options).delimiter == '"') {
+    Diagnostic::error("E443", formatted("the `delimiter` of `{}` cannot be a quote or a line end",
+                                        request.sink.text))
+        .at(request.sink.span)
+        .raise();
+  }
   return std::make_unique<CsvWriter>(request);
 }
 
 bool writes_blank_lines(const WriteRequest& request) {
-  return request.options.format == Format::Csv && request.names.size() == 1 &&
-         quotes_empty_text(request, 0);
+  return request.names.size() == 1 && quotes_empty_text(request, 0);
 }
 
-}  // namespace headrace
+}  // namespace headrace::csv

@@ -7,12 +7,13 @@
 
 #include "format/writer.h"
 
-namespace headrace {
+namespace headrace::csv {
 
-std::unique_ptr<Writer> make_csv_writer(const WriteRequest& request);
+/// Raises if the delimiter or `join_values` would make cells that cannot be read again.
+std::unique_ptr<Writer> make_writer(const WriteRequest& request);
 
 /// Whether a row can be a blank line, which is null in a file's one column of text. Readers pass
 /// over those at a file's end, so the last row is then written as `""`.
 bool writes_blank_lines(const WriteRequest& request);
 
-}  // namespace headrace
+}  // namespace headrace::csv

@@ -14,24 +14,22 @@ namespace {
 
 struct Spelling {
   Kind kind;
-  std::string format;  ///< Empty for RFC 3339.
+  DatePattern format;  ///< Empty for RFC 3339.
 };
 
-constexpr std::string_view kIsoDate = "%Y-%m-%d";
 constexpr std::size_t kDateLength = 10;
 
 /// Where two can read the same texts, the month-first one comes first.
 const std::vector<Spelling>& spellings() {
   static const std::vector<Spelling> all = [] {
-    std::vector<Spelling> list = {{Kind::Date, std::string(kIsoDate)},
-                                  {Kind::DateTime, ""},
-                                  {Kind::DateTime, "%Y-%m-%dT%H:%M"}};
-    for (const std::string day :
-         {"%Y-%m-%d", "%Y/%m/%d", "%m/%d/%Y", "%d/%m/%Y", "%m-%d-%Y", "%d-%m-%Y", "%d.%m.%Y",
-          "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%b %d %Y"}) {
-      if (day != kIsoDate) list.push_back({Kind::Date, day});
+    std::vector<Spelling> list = {{Kind::Date, iso_date_pattern()},
+                                  {Kind::DateTime, DatePattern()},
+                                  {Kind::DateTime, DatePattern("%Y-%m-%dT%H:%M")}};
+    for (const DateSpelling& day : date_spellings()) {
+      if (!day.is_inferred) continue;
+      if (&day.pattern != &iso_date_pattern()) list.push_back({Kind::Date, day.pattern});
       for (const char* time : {" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p"}) {
-        list.push_back({Kind::DateTime, day + time});
+        list.push_back({Kind::DateTime, DatePattern(day.pattern.text() + time)});
       }
     }
     return list;
@@ -49,11 +47,12 @@ bool is_likely(std::optional<Date> date) {
 bool reads(const Spelling& spelling, std::string_view text) {
   if (spelling.kind == Kind::Date) {
     Date date{};
-    if (spelling.format == kIsoDate && short_form::read(text, date)) return true;
-    return is_likely(parse_date(text, spelling.format));
+    if (&spelling == spellings().data() && short_form::read(text, date)) return true;
+    return is_likely(spelling.format.parse_date(text));
   }
-  if (spelling.format.empty() && (text.size() <= kDateLength || text[4] != '-')) return false;
-  return parse_date_time(text, spelling.format) && !has_too_fine_a_fraction(text);
+  if (spelling.format.text().empty() && (text.size() <= kDateLength || text[4] != '-'))
+    return false;
+  return spelling.format.parse_date_time(text) && !has_too_fine_a_fraction(text);
 }
 
 }  // namespace
@@ -66,7 +65,7 @@ void DateEvidence::add(std::string_view text) {
     if (index >= all.size() || !reads(all[index], text)) fitting_ &= ~(std::uint64_t{1} << index);
   }
   last_ = text;
-  if (fitting_ == 0 || !all[std::countr_zero(fitting_)].format.empty()) return;
+  if (fitting_ == 0 || !all[std::countr_zero(fitting_)].format.text().empty()) return;
   const std::size_t zone = text.find_first_of("Zz+-", kDateLength + 1);
   if (zone == std::string_view::npos) {
     lacks_zone_ = true;
@@ -79,17 +78,18 @@ void DateEvidence::add(std::string_view text) {
 std::string DateEvidence::declare(ColumnSpec& column) const {
   const Spelling& first = spellings()[std::countr_zero(fitting_)];
   const Spelling& last = spellings()[std::bit_width(fitting_) - 1];
-  if (first.format.starts_with("%m") && last.format.starts_with("%d")) {
+  if (first.format.text().starts_with("%m") && last.format.text().starts_with("%d")) {
     return formatted(
         "Kept as text: `{}` may be month first or day first. For dates, write `type: {}` and "
         "`format: \"{}\"` or `\"{}\"`.",
-        printable(last_), kind_name(first.kind), first.format, last.format);
+        printable(last_), kind_name(first.kind), first.format.text(), last.format.text());
   }
   if (has_offset_ || (has_zone_ && lacks_zone_)) {
     return "Kept as text, with its offsets from UTC. `type: date_time` moves these times to UTC.";
   }
   column.type.kind = first.kind;
-  if (!first.format.empty() && first.format != kIsoDate) column.date_formats = {first.format};
+  if (!first.format.text().empty() && &first != spellings().data())
+    column.date_formats = {first.format};
   return has_zone_ ? "These times are in UTC." : "";
 }
 

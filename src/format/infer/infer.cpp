@@ -4,55 +4,46 @@
 
 #include "base/diagnostic.h"
 #include "base/paths.h"
-#include "format/columnar/typed_file.h"
+#include "column/print.h"
 #include "format/encoding.h"
-#include "format/csv/infer/table.h"
 #include "format/infer/guess_encoding.h"
-#include "format/json/infer/table.h"
 #include "format/infer/trial.h"
 #include "format/inferred_cells.h"
-#include "format/key_paths.h"
 
-namespace headrace::infer {
-namespace {
+namespace headrace {
 
-std::optional<Format> typed_format(std::string_view start) {
-  if (start.starts_with("PAR1\x15")) return Format::Parquet;
-  if (start.starts_with("ARROW1") || start.starts_with("\xFF\xFF\xFF\xFF")) return Format::Arrow;
-  return std::nullopt;
-}
-
-Inference infer_typed(const InputFile& file, Format format) {
-  Inference found{.options = {.format = format}};
-  const TypedFile typed(file, format);
-  for (const StoredType& column : typed.columns()) {
+infer::Inference FileFormat::infer_reading(const InputFile& file, const ReadOptions& given,
+                                           std::uint64_t /*most_rows*/) const {
+  infer::Inference found{.options = given};
+  for (const StoredType& column : read_schema(file)) {
     if (column.kind == Kind::Array) found.array_columns.push_back(column.name);
     found.has_maps |= column.kind == Kind::Map;
   }
   return found;
 }
 
-/// A header such as `[id],[name]` starts with a bracket too.
-bool is_json(std::string_view start, std::string_view name) {
-  std::string marks;
-  for (std::size_t at = 0; at < start.size() && marks.size() < 2; ++at) {
-    if (static_cast<unsigned char>(start[at]) > ' ') marks += start[at];
-  }
-  if (marks == "{\"" || marks == "{}" || marks == "[{" || marks == "[]") return true;
-  name.remove_suffix(compression_ending(name).size());
-  return !marks.empty() && (name.ends_with("json") || name.ends_with(".jsonl"));
+namespace infer {
+namespace {
+
+const FileFormat* recognise(ByteSource& bytes, const InputFile& file, bool is_text) {
+  const auto found = std::ranges::find_if(all_formats(), [&](const FileFormat* format) {
+    return format->is_text == is_text &&
+           format->recognises(bytes.peek(kFirstLook), name_of(file.name));
+  });
+  return found == all_formats().end() ? nullptr : *found;
 }
 
 [[noreturn]] void raise_no_table(const InputFile& file, std::string_view why) {
   Diagnostic::error("E406", formatted("{} {}", printable(file.name), why))
-      .help("Headrace reads CSV, JSON objects, NDJSON, Parquet and Arrow files")
+      .help(formatted("Headrace reads {} files",
+                      format_titles([](const FileFormat&) { return true; })))
       .exits(ExitCode::Io)
       .raise();
 }
 
 void mark_as_inferred(ReadOptions& options) {
   for (ColumnSpec& column : options.columns) {
-    column.inferred = may_lose_under_inference(column.type.kind, options.format);
+    column.inferred = may_lose_under_inference(column.type.kind, *options.format);
   }
 }
 
@@ -64,24 +55,33 @@ std::uint64_t bytes_for(std::uint64_t rows) {
 
 }  // namespace
 
+Value::Map changed_options(const ReadOptions& given, const ReadOptions& found) {
+  Value::Map changed;
+  for (const SourceKey& key : found.format->source_keys) {
+    if (key.member.show == nullptr) continue;
+    Value value = key.member.show(found, key.shape);
+    if (!value.is_null() && to_json(value) != to_json(key.member.show(given, key.shape)))
+      changed.emplace_back(key.name, std::move(value));
+  }
+  return changed;
+}
+
 ReadOptions infer_columns(std::span<const InputFile> files, const ReadOptions& given,
                           std::uint64_t most_rows) {
-  ReadOptions found = given.format == Format::Json ? json_columns(files, given, most_rows)
-                                                   : csv_columns(files, given, most_rows);
+  ReadOptions found = given.format->infer_columns(files, given, most_rows);
   if (found.columns.empty()) raise_no_table(files.front(), "holds no rows to find columns in");
   mark_as_inferred(found);
   for (ColumnSpec& column : found.columns) {
     column.type = {column.type.kind, true};
     column.required = false;
-    if (given.format == Format::Csv) column.literal_name = json::looks_like_path(column.name.text);
   }
   return found;
 }
 
 Inference infer_reading(const InputFile& file, std::uint64_t most_rows) {
   std::unique_ptr<ByteSource> bytes = open_bytes(file);
-  if (const auto format = typed_format(bytes->peek(kFirstLook))) {
-    return infer_typed(file, *format);
+  if (const FileFormat* format = recognise(*bytes, file, /*is_text=*/false)) {
+    return format->infer_reading(file, {.format = *format}, most_rows);
   }
   const std::string_view raw = bytes->peek(kFirstLook);
   const bool is_marked = !marked_encoding(raw).empty();
@@ -90,9 +90,9 @@ Inference infer_reading(const InputFile& file, std::uint64_t most_rows) {
   const auto [encoding, example] = guess_encoding(file, bytes_for(most_rows));
   bytes = decoded(std::move(bytes), encoding, file.name);
 
-  Inference found = is_json(bytes->peek(kFirstLook), name_of(file.name))
-                        ? infer_json(file, encoding, most_rows)
-                        : infer_csv(file, encoding, most_rows);
+  const FileFormat* const known = recognise(*bytes, file, /*is_text=*/true);
+  const FileFormat& format = known != nullptr ? *known : default_format();
+  Inference found = format.infer_reading(file, {.format = format, .encoding = encoding}, most_rows);
   if (found.options.columns.empty()) raise_no_table(file, "holds no rows to find columns in");
   mark_as_inferred(found.options);
   if (!encoding.empty()) {
@@ -105,4 +105,5 @@ Inference infer_reading(const InputFile& file, std::uint64_t most_rows) {
   return found;
 }
 
-}  // namespace headrace::infer
+}  // namespace infer
+}  // namespace headrace

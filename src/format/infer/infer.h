@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "column/value.h"
 #include "format/file_selection.h"
 #include "format/options.h"
 
@@ -36,6 +37,8 @@ struct Trial {
 struct Inference {
   /// With no columns, for a format whose files declare their own.
   ReadOptions options;
+  /// What a pipeline must write under `options` to get those.
+  Value::Map written_options;
   std::vector<std::string> notes;
   /// One for each column, most of them empty.
   std::vector<std::string> column_notes;
@@ -47,8 +50,11 @@ struct Inference {
   Trial trial;
 };
 
+/// The keys under a Source's `options` in which `found` differs from `given`, with their values.
+Value::Map changed_options(const ReadOptions& given, const ReadOptions& found);
+
 /// For a program that has said how its files are laid out, and wants only their columns. `given`
-/// is a CSV or JSON reading without columns. The first `most_rows` rows count, through as many of
+/// is for a text format, and has no columns. The first `most_rows` rows count, through as many of
 /// the files as that takes, and as many of each CSV file whose header adds a column. Every column
 /// may hold nulls, and a fraction is a float if it fits one.
 ReadOptions infer_columns(std::span<const InputFile> files, const ReadOptions& given,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "format/file_format.h"
 #include "format/infer/order_finder.h"
 
 namespace headrace::infer {

@@ -124,8 +124,8 @@ void learn_gaps(Text record, std::span<const Leaf> leaves, std::span<const Leaf>
   remember(*previous, {at, record.data() + record.size()}, nullptr, objects);
 }
 
-bool read_familiar(Text record, const Key& top, std::uint64_t attempt, TreeParser& parser,
-                   Block& block) {
+bool read_by_known_gaps(Text record, const Key& top, std::uint64_t attempt, TreeParser& parser,
+                        Block& block) {
   return top.has_objects_in_gaps ? follow_gaps<true>(record, top, attempt, parser, block)
                                  : follow_gaps<false>(record, top, attempt, parser, block);
 }

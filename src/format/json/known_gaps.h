@@ -17,7 +17,7 @@ void learn_gaps(Text record, std::span<const Leaf> leaves, std::span<const Leaf>
 /// Puts the record's values into the block's open row. Gives up, perhaps part of the way, at a gap
 /// that is new, a name that repeats, an array or any fault. `record` is valid UTF-8 that
 /// a `Cutter` has cut, and `attempt` a number not used before.
-bool read_familiar(Text record, const Key& top, std::uint64_t attempt, TreeParser& parser,
-                   Block& block);
+bool read_by_known_gaps(Text record, const Key& top, std::uint64_t attempt, TreeParser& parser,
+                        Block& block);
 
 }  // namespace headrace::json

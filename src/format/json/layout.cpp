@@ -8,6 +8,7 @@ namespace headrace::json {
 Layout::Layout(const InputFile& file, const ReadRequest& read_request)
     : file_name(file.name),
       request(read_request),
+      options(own(request.options)),
       carries(request.options.on_unmapped == OnUnmapped::Carry &&
               (request.extras || request.checks_all)) {
   const auto rule_for = [this](std::string_view declared) -> NameRule& {
@@ -29,7 +30,7 @@ Layout::Layout(const InputFile& file, const ReadRequest& read_request)
     if (!rule.cell) rule.cell = width++;
     cell_of_column.push_back(*rule.cell);
   }
-  for (const SplitToRows& split : request.options.split_to_rows) {
+  for (const SplitToRows& split : options.split_to_rows) {
     rule_for(split.field.text).split_to_rows = true;
   }
   for (const auto& [name, rule] : rules) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "format/json/options.h"
 #include "format/reader.h"
 
 namespace headrace::json {
@@ -28,6 +29,7 @@ struct Layout {
 
   std::string file_name;
   const ReadRequest& request;
+  const SourceOptions& options;
   /// Whether undeclared values count as used. Dead letters must not depend on what is built.
   bool carries;
   std::map<std::string, NameRule, std::less<>> rules;

@@ -7,7 +7,7 @@
 #include "format/key_paths.h"
 #include "format/text_rows.h"
 
-namespace headrace {
+namespace headrace::json {
 namespace {
 
 constexpr std::size_t kDeepestName = 64;
@@ -15,31 +15,31 @@ constexpr std::size_t kDeepestName = 64;
 Diagnostic cannot_write(const WriteRequest& request, const std::string& columns,
                         std::string_view why) {
   return Diagnostic::error("E408", formatted("cannot write {} as JSON: {}", columns, why))
-      .at(request.span)
+      .at(request.sink.span)
       .exits(ExitCode::Io);
 }
 
 }  // namespace
 
 ObjectShape::ObjectShape(const WriteRequest& request, int depth)
-    : request_(request), depth_(depth) {
+    : request_(request), options_(own(request.options)), depth_(depth) {
   root_.after = text_.copy(line_break(depth) + '}');
   overhead_ = root_.after.size() + 1;
 }
 
 int ObjectShape::depth_of(std::string_view path) const {
-  return depth_ + static_cast<int>(json::keys_of(path).size());
+  return depth_ + static_cast<int>(keys_of(path).size());
 }
 
 std::string ObjectShape::line_break(int depth) const {
-  if (!request_.options.pretty) return {};
+  if (!options_.pretty) return {};
   return '\n' + std::string(2 * static_cast<std::size_t>(depth), ' ');
 }
 
 void ObjectShape::add(std::string_view name, std::string_view path, bool quoted) {
   Member* object = &root_;
   int depth = depth_;
-  std::vector<std::string> keys = json::keys_of(path);
+  std::vector<std::string> keys = keys_of(path);
   if (keys.size() > kDeepestName) {
     cannot_write(request_, formatted("the column `{}`", printable(name)),
                  formatted("it nests deeper than {} levels", kDeepestName))
@@ -67,7 +67,7 @@ ObjectShape::Member& ObjectShape::add_member(Member& object, std::string key, in
   ByteWriter before;
   before.append(line_break(depth) + '"');
   append_json_escaped(key, before);
-  before.append(request_.options.pretty ? "\": " : "\":");
+  before.append(options_.pretty ? "\": " : "\":");
   if (opening != '\0') before.append(opening);
   std::string after = opening == '"' ? "\"," : ",";
   if (opening == '{') after = line_break(depth) + "},";
@@ -84,7 +84,7 @@ void ObjectShape::raise_clash(std::string_view name, const Member& earlier) cons
   cannot_write(request_, formatted("both `{}` and `{}`", printable(other), printable(name)),
                "a dot in a name opens an object, so they need the same key")
       .help(formatted("rename or exclude one; if the dots are part of the key, name it `{}`",
-                      printable(json::path_of_key(deeper))))
+                      printable(path_of_key(deeper))))
       .raise();
 }
 
@@ -100,7 +100,7 @@ char* ObjectShape::write_members(const Member& object, const Text* cells, char* 
       out = copy_text(copy_text(out, member.before), cell);
       std::memcpy(out, after.data(), 2);  // A comma, perhaps after a quote.
       out += after.size();
-    } else if (request_.options.preserve_nulls) {
+    } else if (options_.preserve_nulls) {
       const std::size_t quotes = member.after.size() - 1;
       out = copy_text(out, member.before) - quotes;
       out = std::ranges::copy(std::string_view("null,"), out).out;
@@ -117,4 +117,4 @@ char* ObjectShape::write(const Text* cells, char* out) const {
   return out;
 }
 
-}  // namespace headrace
+}  // namespace headrace::json

@@ -8,9 +8,10 @@
 
 #include "base/buffer.h"
 #include "column/type.h"
+#include "format/json/options.h"
 #include "format/writer.h"
 
-namespace headrace {
+namespace headrace::json {
 
 class ObjectShape {
  public:
@@ -18,7 +19,7 @@ class ObjectShape {
   ObjectShape(const WriteRequest& request, int depth);
 
   /// Adds the next cell. A `quoted` one lacks the quotes of a string. Raises if its path, which is
-  /// as in `paths.h`, clashes with an earlier one.
+  /// as in `key_paths.h`, clashes with an earlier one.
   void add(std::string_view name, std::string_view path, bool quoted);
   /// Adds a cell that is not written.
   void skip() { names_.emplace_back(); }
@@ -45,6 +46,7 @@ class ObjectShape {
   char* write_members(const Member& object, const Text* cells, char* out) const;
 
   const WriteRequest& request_;
+  const SinkOptions& options_;
   int depth_;
   std::vector<std::string> names_;
   TextArena text_;
@@ -52,4 +54,4 @@ class ObjectShape {
   std::size_t overhead_ = 0;
 };
 
-}  // namespace headrace
+}  // namespace headrace::json

@@ -18,7 +18,7 @@ Text without_white_space(Text text) {
 std::size_t block_rows(const PieceRecords& piece, const ReadRequest& request) {
   constexpr std::size_t kSplitRows = 4096;
   const std::size_t records = piece.records.size();
-  if (!request.options.split_to_rows.empty()) return std::min(request.batch_rows, kSplitRows);
+  if (!own(request.options).split_to_rows.empty()) return std::min(request.batch_rows, kSplitRows);
   const std::size_t blocks = (records + request.batch_rows - 1) / request.batch_rows;
   return (records + blocks - 1) / blocks;
 }
@@ -39,7 +39,7 @@ class RowReader {
         number_(piece.records_before) {
     // All but the first record lie in one buffer, so that one call can check them.
     const std::span<const Text> later = std::span(piece.records).subspan(1);
-    learns_ = layout.request.options.split_to_rows.empty() && !later.empty() &&
+    learns_ = layout.options.split_to_rows.empty() && !later.empty() &&
               is_utf8({later.front().data(), later.back().data() + later.back().size()});
   }
 
@@ -47,7 +47,7 @@ class RowReader {
     ++number_;
     if (record.size() > kMaxRowBytes) stop(record_too_long(layout_, number_, record));
     block_.start_row();
-    if (read_familiar(record, keys_.top(), ++attempt_, parser_, block_)) {
+    if (read_by_known_gaps(record, keys_.top(), ++attempt_, parser_, block_)) {
       end_row();
     } else {
       parse(record);
@@ -165,7 +165,7 @@ class RowReader {
 
   /// Parsers differ in which value they take, so the job has to say.
   void fail_repeat(const Leaf& leaf, const Node& member) {
-    if (layout_.request.options.takes_last_of_repeated_keys) return;
+    if (layout_.options.takes_last_of_repeated_keys) return;
     fail(leaf, formatted("the key `{}` is written twice, with different values; to take the last, "
                          "set `repeated_keys: last` in the Source's `options`",
                          printable(member.key)));
@@ -178,7 +178,7 @@ class RowReader {
     if (value.extent > 1) {
       if (const Node* member = find_repeated_key(value)) fail_repeat(leaf, *member);
     }
-    if (layout_.request.options.replaces_lone_surrogates ||
+    if (layout_.options.replaces_lone_surrogates ||
         std::ranges::none_of(std::span(&value, value.extent), &Node::has_lone_surrogate)) {
       return true;
     }

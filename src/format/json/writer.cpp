@@ -9,19 +9,22 @@
 #include "format/key_paths.h"
 #include "format/text_rows.h"
 
-namespace headrace {
+namespace headrace::json {
 namespace {
+
+constexpr std::string_view kOpening = "[";
+constexpr std::string_view kClosing = "\n]\n";
 
 /// Whether values of this kind are written as strings.
 bool is_quoted(Kind kind) { return kind >= Kind::Decimal && kind <= Kind::String; }
 
 std::string declared_path(const WriteRequest& request, const std::string& name) {
   const bool is_literal = std::ranges::contains(request.literal_names, name);
-  return is_literal ? json::path_of_key(name) : json::path_of_name(name);
+  return is_literal ? path_of_key(name) : path_of_name(name);
 }
 
 std::unique_ptr<ObjectShape> declared_shape(const WriteRequest& request) {
-  auto shape = std::make_unique<ObjectShape>(request, request.options.json_lines ? 0 : 1);
+  auto shape = std::make_unique<ObjectShape>(request, own(request.options).json_lines ? 0 : 1);
   for (std::size_t i = 0; i < request.names.size(); ++i) {
     const std::string& name = request.names[i];
     shape->add(name, declared_path(request, name), is_quoted(request.types[i].kind));
@@ -49,8 +52,8 @@ const double* find_non_finite(const Value& value) {
 class JsonRows final : public TextRows {
  public:
   JsonRows(const WriteRequest& request, const ObjectShape& declared)
-      : request_(request), declared_(declared) {
-    if (!request.options.json_lines) opening_ = request.options.pretty ? ",\n  " : ",\n";
+      : request_(request), options_(own(request.options)), declared_(declared) {
+    if (!options_.json_lines) opening_ = options_.pretty ? ",\n  " : ",\n";
   }
 
   std::size_t add(const OutputRows& rows, std::size_t first) override {
@@ -81,13 +84,13 @@ class JsonRows final : public TextRows {
     return grid.build([text](ByteWriter& out) { append_json_escaped(text, out); });
   }
 
-  bool keeps_non_finite() const { return request_.options.non_finite != NonFinite::Null; }
+  bool keeps_non_finite() const { return options_.non_finite != NonFinite::Null; }
 
   /// Only the job can have marked a key, so those in an undeclared value stay as they are.
   Text value_cell(CellGrid& grid, const Value& value, std::string_view path,
                   bool is_declared) const {
     if (value.is_null()) return {};
-    const JsonStyle style{.pretty = request_.options.pretty,
+    const JsonStyle style{.pretty = options_.pretty,
                           .decodes_keys = is_declared,
                           .has_non_finite = keeps_non_finite()};
     const int depth = style.pretty && is_boxed(value.kind()) ? declared_.depth_of(path) : 0;
@@ -124,7 +127,7 @@ class JsonRows final : public TextRows {
     char* out = text_.reserve(opening_.size() + shape.overhead() + bytes + 1);
     for (const char byte : opening_) *out++ = byte;
     out = shape.write(cells, out);
-    if (request_.options.json_lines) *out++ = '\n';
+    if (options_.json_lines) *out++ = '\n';
     text_.commit(out);
     ends_.push_back(text_.size());
   }
@@ -162,13 +165,14 @@ class JsonRows final : public TextRows {
       if (std::ranges::contains(request_.skipped_extras, name)) {
         shape->skip();
       } else {
-        shape->add(name, path.empty() ? json::path_of_key(name) : path, *in != 0);
+        shape->add(name, path.empty() ? path_of_key(name) : path, *in != 0);
       }
     }
     return *shapes_.emplace(signature, std::move(shape)).first->second;
   }
 
   const WriteRequest& request_;
+  const SinkOptions& options_;
   const ObjectShape& declared_;
   std::string_view opening_;
   std::map<std::string, std::unique_ptr<ObjectShape>, std::less<>> shapes_;
@@ -180,7 +184,7 @@ class JsonFile final : public FileWriter {
  public:
   explicit JsonFile(bool is_array) : is_array_(is_array) {}
 
-  std::string head() override { return is_array_ ? "[" : ""; }
+  std::string head() override { return std::string(is_array_ ? kOpening : ""); }
   std::string_view append(RowBuffer& rows, std::size_t first, std::size_t end) override {
     const bool is_first = !std::exchange(has_rows_, true);
     return static_cast<JsonRows&>(rows).text(first, end).substr(is_array_ && is_first ? 1 : 0);
@@ -195,8 +199,6 @@ class JsonFile final : public FileWriter {
   }
 
  private:
-  static constexpr std::string_view kClosing = "\n]\n";
-
   bool is_array_;
   bool has_rows_ = false;
 };
@@ -204,10 +206,10 @@ class JsonFile final : public FileWriter {
 class JsonWriter final : public Writer {
  public:
   explicit JsonWriter(const WriteRequest& request)
-      : request_(request), declared_(declared_shape(request)) {}
+      : request_(request), options_(own(request.options)), declared_(declared_shape(request)) {}
 
   void check(const OutputRows& rows, RowFailures& failures) const override {
-    if (request_.options.non_finite != NonFinite::Error) return;
+    if (options_.non_finite != NonFinite::Error) return;
     for (std::size_t i = 0; i < rows.columns.size(); ++i) {
       const Column& column = rows.columns[i];
       const auto check_float = [&](Row row, double value) {
@@ -234,18 +236,29 @@ class JsonWriter final : public Writer {
     return std::make_unique<JsonRows>(request_, *declared_);
   }
   std::unique_ptr<FileWriter> new_file(bool /*with_header*/) override {
-    return std::make_unique<JsonFile>(!request_.options.json_lines);
+    return std::make_unique<JsonFile>(!options_.json_lines);
   }
 
  private:
   const WriteRequest& request_;
+  const SinkOptions& options_;
   std::unique_ptr<ObjectShape> declared_;
+};
+
+struct ArrayJoiner final : PartJoiner {
+  ArrayJoiner() : PartJoiner(",", kClosing) {}
+  std::string read_head(const ReadFile& /*part*/) const override { return std::string(kOpening); }
 };
 
 }  // namespace
 
-std::unique_ptr<Writer> make_json_writer(const WriteRequest& request) {
+std::unique_ptr<PartJoiner> make_part_joiner(const WriteRequest& request) {
+  if (own(request.options).json_lines) return std::make_unique<PartJoiner>();
+  return std::make_unique<ArrayJoiner>();
+}
+
+std::unique_ptr<Writer> make_writer(const WriteRequest& request) {
   return std::make_unique<JsonWriter>(request);
 }
 
-}  // namespace headrace
+}  // namespace headrace::json

@@ -5,6 +5,7 @@
 
 #include "dialect/readers.h"
 #include "exec/execute.h"
+#include "format/file_format.h"
 #include "inspect/diff/compare_rows.h"
 #include "inspect/diff/tables.h"
 #include "plan/bind/bind_graph.h"
@@ -63,12 +64,13 @@ SourceSpec source_of(const std::string& path, const std::string& other) {
   if (!choice) choice = format_in_name(other);
   if (!choice) {
     Diagnostic::error("E448", formatted("the name `{}` does not show a format", printable(path)))
-        .help("name it .csv, .tsv, .json or .ndjson, or compare with `--equal bytes`")
+        .help(formatted("give it the extension of a {} file, or compare with `--equal bytes`",
+                        format_titles([](const FileFormat&) { return true; }, "or")))
         .raise();
   }
-  SourceSpec source{.files = {.patterns = {{path}}}, .read = {.format = choice->format}};
-  if (choice->tabs) source.read.delimiter = '\t';
-  return source;
+  // A file may be laid out otherwise than its ending says, and the reader detects that.
+  choice->extension.key = {};
+  return {.files = {.patterns = {{path}}}, .read = dialect::read_source_options({}, *choice, {})};
 }
 
 /// The readers' advice is about keys of a pipeline, and there is none.
@@ -85,7 +87,7 @@ DiffResult diff_rows(const DiffRequest& request, const TableSides& sides,
                      const RunOptions& options) {
   const auto source = [&](std::size_t side) -> SourceSpec {
     if (!sides.tables[side]) return source_of(request.paths[side], request.paths[1 - side]);
-    return {.in_memory = true, .table = sides.tables[side], .read = {.format = Format::Arrow}};
+    return {.in_memory = true, .table = sides.tables[side], .read = {.format = table_format()}};
   };
   const std::array sources = {source(0), source(1)};
   Graph graph;
@@ -99,7 +101,7 @@ DiffResult diff_rows(const DiffRequest& request, const TableSides& sides,
   std::vector<StepId> inputs;
   for (std::size_t file = 0; file < files.size(); ++file) {
     const PlannedNode::Port& port = plan.nodes[file].ports.front();
-    files[file] = {port.schema.fields, {}, sources[file].read.format == Format::Json, sides.exact};
+    files[file] = {port.schema.fields, {}, sources[file].read.format->has_keyed_rows, sides.exact};
     ColumnSet& columns = demand.columns.emplace_back();
     for (const Field& field : port.schema.fields) columns.insert(field.id);
     if (const Field* extras = port.schema.find_hidden(hidden_name::kExtras)) {
@@ -108,8 +110,8 @@ DiffResult diff_rows(const DiffRequest& request, const TableSides& sides,
     }
     inputs.push_back(port.step);
   }
-  const Format format = sources[0].read.format;
-  const bool typed = format == sources[1].read.format && format != Format::Csv;
+  const FileFormat& format = *sources[0].read.format;
+  const bool typed = &format == &*sources[1].read.format && !format.has_untyped_cells;
   DiffResult result;
   demand.make_operator = [&](Run& run, const Step& step) {
     return comparison::make_comparison(run, step, request, files, typed, result);

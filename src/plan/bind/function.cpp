@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "format/file_format.h"
 #include "plan/bind/groups.h"
 #include "plan/bind/sink_types.h"
 #include "plan/steps/call.h"
@@ -28,7 +29,7 @@ void describe_body(const Binder& binder, const FunctionSpec& spec, const Schema&
   step.function = spec.function.text;
   step.reads = ids_of(reads);
   step.arrow_types = arrow_types_of(binder.plan(), reads);
-  step.declared = {.format = Format::Arrow, .columns = spec.writes};
+  step.declared = {.format = table_format(), .columns = spec.writes};
   step.pure = spec.pure;
   step.processes = spec.processes;
   for (const ColumnSpec& column : spec.writes) {

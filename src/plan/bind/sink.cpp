@@ -2,6 +2,7 @@
 #include <map>
 
 #include "base/paths.h"
+#include "format/file_format.h"
 #include "format/partition_names.h"
 #include "plan/bind/binder.h"
 #include "plan/bind/sink_columns.h"
@@ -17,60 +18,18 @@
 namespace headrace {
 namespace {
 
-bool is_one_character(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }) == 1;
-}
-
-void check_join_values(const Binder& binder, const WriteOptions& options) {
-  std::vector<std::string> seen;
-  for (const JoinValues& join : options.join_values) {
-    const auto refuse = [&](std::string_view why) {
-      Diagnostic::error("E362", formatted("`join_values` of `{}` for `{}` {}", binder.name(),
-                                          printable(join.field.text), why))
-          .at(join.field.span)
-          .raise();
-    };
-    if (options.format != Format::Csv)
-      refuse("has no meaning, as only CSV joins an array's values");
-    if (std::ranges::contains(seen, join.field.text)) refuse("is given twice");
-    if (join.delimiter.empty()) refuse("has an empty `delimiter`");
-    if (join.on_conflict != JoinValues::OnConflict::EncodeJson &&
-        !is_one_character(join.delimiter)) {
-      refuse("needs a `delimiter` of one character, or the cell could not be split again");
-    }
-    if (join.on_conflict == JoinValues::OnConflict::Escape &&
-        (!is_one_character(join.escape) || join.delimiter == join.escape)) {
-      refuse("needs an `escape` of one character that is not the `delimiter`");
-    }
-    seen.push_back(join.field.text);
-  }
-}
-
-void check_format(const Binder& binder, const WriteRequest& request) {
-  check_join_values(binder, request.options);
-  if (std::string_view("\"\r\n").contains(request.options.delimiter)) {
-    Diagnostic::error(
-        "E443", formatted("the `delimiter` of `{}` cannot be a quote or a line end", binder.name()))
-        .at(binder.node().span)
-        .raise();
-  }
+/// What a writer refuses at the start is a fault of the pipeline, not of a run.
+void check_format(const WriteRequest& request) {
   try {
-    make_writer(request);
+    request.options.format->make_writer(request);
   } catch (const Error& error) {
     Diagnostic(error.diagnostic()).exits(ExitCode::Invalid).raise();
   }
 }
 
 bool may_refuse_values(const WriteRequest& request) {
-  if (request.options.format == Format::Csv && request.extras_can_nest) return true;
-  const auto may_not_fit = [](const StoredType& type) {
-    return type.kind == Kind::Decimal || type.kind == Kind::DateTime;
-  };
-  if (std::ranges::any_of(request.stored, may_not_fit)) return true;
-  return std::ranges::any_of(request.types, [&](Type type) {
-    return is_boxed(type.kind) ||
-           (type.kind == Kind::Float && request.options.format == Format::Json);
-  });
+  return std::ranges::any_of(request.types, is_boxed, &Type::kind) ||
+         request.options.format->may_refuse_scalars(request);
 }
 
 std::string batch_id(const Binder& binder) {
@@ -143,16 +102,6 @@ void choose_destinations(const Binder& binder, const Stream& input, std::vector<
   }
 }
 
-std::string_view ending_for(const WriteOptions& options) {
-  switch (options.format) {
-    case Format::Csv: return options.delimiter == '\t' ? ".tsv" : ".csv";
-    case Format::Json: return options.json_lines ? ".ndjson" : ".json";
-    case Format::Parquet: return ".parquet";
-    case Format::Arrow: return ".arrow";
-  }
-  std::unreachable();
-}
-
 /// Makes `path` the root of the partitions, and the destination a sample of their files' paths.
 void choose_partition_paths(const Binder& binder, Write& write) {
   if (write.file || write.path.text == "-") {
@@ -165,8 +114,8 @@ void choose_partition_paths(const Binder& binder, Write& write) {
   Write::Destination& sample = write.destinations.front();
   const WriteOptions& options = write.request.options;
   const std::string name =
-      formatted("data{}{}", ending_for(options),
-                is_typed(options.format) ? "" : compression_ending(sample.path));
+      formatted("data{}{}", options.format->ending_for(options),
+                options.format->compresses_itself ? "" : compression_ending(sample.path));
   write.root = path_in(sample.path, "");
   sample = {write.root, false};
   for (const Field& key : write.partition_keys) {
@@ -260,23 +209,23 @@ Stream bind_node(const Binder& binder, const SinkSpec& spec, Stream input) {
   const std::vector<const Read*> reads = reads_before(binder.plan(), input.step, JoinSides::Both);
   WriteRequest& request = write->request;
   request.options = spec.write;
-  request.span = binder.node().span;
+  request.sink = {binder.name(), binder.node().span};
   request.extras_can_nest = spec.include_unmapped &&
                             input.schema.find_hidden(hidden_name::kExtras) != nullptr &&
                             std::ranges::any_of(reads, [](const Read* read) {
-                              return read->options.format != Format::Csv &&
+                              return !read->options.format->has_untyped_cells &&
                                      read->options.on_unmapped == OnUnmapped::Carry;
                             });
   choose_columns(binder, spec, input, *write);
   const Schema names = with_mapped_names(input.schema, *write, binder.plan().columns);
   take_partition_keys(binder, spec.partition_by, names, *write);
   apply_sink_schema(binder, spec, *write);
-  if (is_typed(request.options.format)) {
+  if (request.options.format->has_schema) {
     choose_stored_types(binder, spec, *write);
     record_order(binder, spec, names, *write);
   }
   name_written_columns(binder, spec, reads, *write);
-  check_format(binder, request);
+  check_format(request);
   choose_destinations(binder, input, reads, *write);
   if (!spec.partition_by.empty()) choose_partition_paths(binder, *write);
 

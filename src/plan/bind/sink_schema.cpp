@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cxl/functions/dates.h"
+#include "format/file_format.h"
 #include "plan/declared_value.h"
 
 namespace headrace {
@@ -21,12 +22,12 @@ bool has_rules(const ColumnSpec& column) {
 
 bool has_scale(const ColumnSpec& column) { return column.type.scale != Type::kUnknownScale; }
 
-/// A typed file converts and checks some values by itself, as it stores them.
-bool needs_each_value(const ColumnSpec& column, Kind kind, Format format) {
+/// A file that has a schema converts and checks some values by itself, as it stores them.
+bool needs_each_value(const ColumnSpec& column, Kind kind, bool has_schema) {
   const Kind wanted = column.column_type().kind;
   if (has_rules(column) || (column.multiple && has_scale(column))) return true;
   const bool differs = kind != wanted && wanted != Kind::Any && kind != Kind::Null;
-  if (!is_typed(format)) return differs || column.multiple || column.precision;
+  if (!has_schema) return differs || column.multiple || column.precision;
   if (column.precision && !has_scale(column)) return true;
   return differs && kind != Kind::Any && (kind != Kind::Int || wanted != Kind::Decimal);
 }
@@ -46,7 +47,7 @@ void check_entry(const Binder& binder, const ColumnSpec& column, Kind kind) {
                                   : "correct the type, or convert the column in a Transform")
         .raise();
   }
-  for (const std::string& format : column.date_formats) {
+  for (const DatePattern& format : column.date_formats) {
     std::string trial;
     const auto written = cxl::write_time({}, format, trial);
     if (written) continue;
@@ -63,8 +64,8 @@ void check_entry(const Binder& binder, const ColumnSpec& column, Kind kind) {
 }
 
 void check_partition_key(const Binder& binder, const ColumnSpec& column, const Field& key) {
-  const bool changes = needs_each_value(column, key.type.kind, Format::Csv) || column.stored ||
-                       (has_scale(column) && column.type.scale != key.type.scale);
+  const bool changes = needs_each_value(column, key.type.kind, /*has_schema=*/false) ||
+                       column.stored || (has_scale(column) && column.type.scale != key.type.scale);
   if (!changes && column.name_in_file() == key.name) return;
   bad_entry(binder, column, "in another form, but as a key of `partition_by` it is in no file")
       .help("take it out of `schema`, and change the column in a Transform")
@@ -86,9 +87,8 @@ void check_new_name(const Binder& binder, const ColumnSpec& column, const Write&
 /// Gives the columns their `source_name`. Returns the entry of each, or null.
 std::vector<const ColumnSpec*> rename(const Binder& binder, const SinkSpec& spec, Write& write) {
   WriteRequest& request = write.request;
-  for (JoinValues& join : request.options.join_values) {
-    if (const ColumnSpec* column = entry_for(spec, join.field.text))
-      join.field.text = column->name_in_file();
+  for (Name* name : request.options.format->column_names(request.options)) {
+    if (const ColumnSpec* column = entry_for(spec, name->text)) name->text = column->name_in_file();
   }
   std::vector<const ColumnSpec*> entries;
   for (std::string& name : request.names) {
@@ -119,7 +119,7 @@ void apply_sink_schema(const Binder& binder, const SinkSpec& spec, Write& write)
     if (column == nullptr) continue;
     Type& type = request.types[i];
     check_entry(binder, *column, type.kind);
-    if (!needs_each_value(*column, type.kind, request.options.format)) {
+    if (!needs_each_value(*column, type.kind, request.options.format->has_schema)) {
       if (has_scale(*column)) write.sources[i].scale = column->type.scale;
       continue;
     }

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "format/column_parser.h"
+#include "format/file_format.h"
 #include "format/memory_table.h"
 #include "plan/bind/binder.h"
 #include "plan/bind/source_columns.h"
@@ -118,7 +119,7 @@ Schema add_columns(const Binder& binder, const SourceSpec& spec, Read& read) {
   const SourcePartitions partitions(files, spec.partition_root);
   if (read.table) {
     add_table_columns(binder, *read.table, read.options);
-  } else if (is_typed(read.options.format)) {
+  } else if (read.options.format->has_schema) {
     add_stored_columns(binder, files, partitions.names(), read.options);
   }
   partitions.declare(read.options, binder.node().span);

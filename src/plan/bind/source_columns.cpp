@@ -1,10 +1,14 @@
 #include "plan/bind/source_columns.h"
 
 #include <algorithm>
+#include <atomic>
+#include <future>
+#include <ranges>
 
+#include "format/adaptation.h"
 #include "format/arrow/conform.h"
-#include "format/columnar/typed_file.h"
 #include "format/arrow/types.h"
+#include "format/file_format.h"
 #include "format/key_paths.h"
 #include "format/memory_table.h"
 #include "plan/steps/read.h"
@@ -15,17 +19,9 @@ namespace {
 using arrow_c::describe;
 
 /// What a file, or a table in memory, says of its columns.
-class Listing {
- public:
-  Listing(const std::string& name, const std::vector<StoredType>& columns)
-      : name_(name), columns_(columns) {}
-
-  const std::string& name() const { return name_; }
-  const std::vector<StoredType>& columns() const { return columns_; }
-
- private:
-  const std::string& name_;
-  const std::vector<StoredType>& columns_;
+struct Listing {
+  const std::string& name;
+  const std::vector<StoredType>& columns;
 };
 
 /// Gathers what the files say, one file at a time.
@@ -37,9 +33,9 @@ class ColumnGatherer {
 
   void add(const Listing& file) {
     for (const ColumnSpec& spec : options_.columns) check_declared(file, spec);
-    for (const StoredType& column : file.columns()) {
-      if (std::ranges::count(file.columns(), column.name, &StoredType::name) > 1) {
-        fault(formatted("{} has two columns named `{}`", printable(file.name()),
+    for (const StoredType& column : file.columns) {
+      if (std::ranges::count(file.columns, column.name, &StoredType::name) > 1) {
+        fault(formatted("{} has two columns named `{}`", printable(file.name),
                         printable(column.name)))
             .raise();
       }
@@ -74,7 +70,7 @@ class ColumnGatherer {
       options_.columns.push_back({.name = {column.name, binder_.node().span},
                                   .type = {column.type.kind, nullable, scale_of(column.type)},
                                   .stored = column.type,
-                                  .literal_name = json::looks_like_path(column.name)});
+                                  .literal_name = looks_like_path(column.name)});
     }
     options_.on_unmapped = OnUnmapped::Drop;
   }
@@ -105,7 +101,7 @@ class ColumnGatherer {
 
   bool takes_undeclared(const Listing& file, const std::string& name) const {
     if (options_.on_unmapped == OnUnmapped::Reject && !std::ranges::contains(folder_keys_, name)) {
-      fault(formatted("{} has a column `{}`, which `{}` does not declare", printable(file.name()),
+      fault(formatted("{} has a column `{}`, which `{}` does not declare", printable(file.name),
                       printable(name), binder_.name()))
           .help("declare it, or change `on_unmapped`")
           .raise();
@@ -119,12 +115,12 @@ class ColumnGatherer {
   void check_declared(const Listing& file, const ColumnSpec& spec) const {
     const std::string& name = spec.name_in_file();
     if (std::ranges::contains(folder_keys_, name)) return;
-    const auto place = std::ranges::find(file.columns(), name, &StoredType::name);
-    if (place == file.columns().end()) {
+    const auto place = std::ranges::find(file.columns, name, &StoredType::name);
+    if (place == file.columns.end()) {
       if (spec.type.nullable || spec.default_text) return;
       std::vector<std::string> names;
-      for (const StoredType& column : file.columns()) names.push_back(column.name);
-      fault(formatted("{} has no column `{}`", printable(file.name()), printable(name)),
+      for (const StoredType& column : file.columns) names.push_back(column.name);
+      fault(formatted("{} has no column `{}`", printable(file.name), printable(name)),
             &spec.name.span)
           .suggest(name, names)
           .help("if some files lack it, make its type nullable or give it a `default`")
@@ -134,7 +130,7 @@ class ColumnGatherer {
     if (stored.kind == Kind::Any || can_conform(stored, spec)) return;
     fault(formatted("`{}` is declared {}{}, but in {} it is {}", printable(name),
                     spec.multiple ? "as several of " : "", kind_name(spec.type.kind),
-                    printable(file.name()), printable(describe(stored))),
+                    printable(file.name), printable(describe(stored))),
           &spec.name.span)
         .help("declare the file's type, and convert the column in a Transform")
         .raise();
@@ -143,7 +139,7 @@ class ColumnGatherer {
   void add_column(const Listing& file, const StoredType& column) {
     const StoredType form = arrow_c::written_form(column);
     auto known = std::ranges::find(found_, column.name, &Found::name);
-    if (known == found_.end()) known = found_.insert(known, {column.name, form, file.name()});
+    if (known == found_.end()) known = found_.insert(known, {column.name, form, file.name});
     known->nullable |= column.nullable;
     ++known->files;
     std::optional<StoredType> both = arrow_c::common_form(known->type, form);
@@ -151,14 +147,14 @@ class ColumnGatherer {
     // Declared columns may differ from file to file. What is written for them is then the default.
     known->differs |= !both;
     if (!both) return;
-    if (both->kind != known->type.kind) known->first_file = file.name();
+    if (both->kind != known->type.kind) known->first_file = file.name;
     known->type = *std::move(both);
   }
 
   [[noreturn]] void raise_conflict(const Found& known, const Listing& file,
                                    const StoredType& type) const {
     fault(formatted("`{}` is {} in {}, but {} in {}", printable(known.name),
-                    printable(describe(type)), printable(file.name()),
+                    printable(describe(type)), printable(file.name),
                     printable(describe(known.type)), printable(known.first_file)))
         .help(
             "declare it in the Source's `schema`, with a type that holds both, such as `float` "
@@ -172,6 +168,29 @@ class ColumnGatherer {
   std::vector<Found> found_;
   std::size_t files_ = 0;
 };
+
+/// Opens several files at a time, as that is mostly waiting. Each future is ready, and holds its
+/// file's columns or its fault.
+std::vector<std::future<std::vector<StoredType>>> read_schemas(
+    std::span<const InputFile* const> files, const FileFormat& format) {
+  constexpr std::size_t kMaxThreads = 8;
+  constexpr std::size_t kFilesPerThread = 4;
+  std::vector<std::packaged_task<std::vector<StoredType>()>> tasks;
+  std::vector<std::future<std::vector<StoredType>>> schemas;
+  for (const InputFile* file : files) {
+    schemas.push_back(
+        tasks.emplace_back([&, file] { return format.read_schema(*file); }).get_future());
+  }
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < tasks.size(); i = next++) tasks[i]();
+  };
+  std::vector<std::future<void>> helpers;
+  while (helpers.size() + 1 < std::min(files.size() / kFilesPerThread, kMaxThreads))
+    helpers.push_back(std::async(work));
+  work();
+  return schemas;
+}
 
 }  // namespace
 
@@ -191,11 +210,18 @@ void add_stored_columns(const Binder& binder, std::span<const PlannedFile> files
   ColumnGatherer gatherer(binder, folder_keys, options);
   // With nothing but empty files, the first is refused, as it is no such file.
   const bool has_data = !std::ranges::all_of(files, is_empty_part, &PlannedFile::input);
+  std::vector<const InputFile*> inputs;
   for (const PlannedFile& each : files) {
-    if (has_data && is_empty_part(each.input)) continue;
-    TypedFile file(each.input, options.format);
-    file.respell(gatherer.known_names());
-    gatherer.add({file.name(), file.columns()});
+    if (!has_data || !is_empty_part(each.input)) inputs.push_back(&each.input);
+  }
+  // Only so many schemas are held at once.
+  constexpr std::size_t kWave = 128;
+  for (const auto wave : std::views::chunk(inputs, kWave)) {
+    for (auto&& [input, schema] : std::views::zip(wave, read_schemas(wave, *options.format))) {
+      std::vector<StoredType> columns = schema.get();
+      respell(columns, gatherer.known_names(), input->name);
+      gatherer.add({input->name, columns});
+    }
   }
   gatherer.finish();
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
+#include "format/file_format.h"
 
 namespace headrace {
 
@@ -13,12 +14,12 @@ std::vector<const Read::PartitionKey*> Read::checked_keys() const {
   const auto precedes_column = [&](const PartitionKey& key) {
     return !fields.empty() && key.field.id < fields.back().id;
   };
-  if (options.format == Format::Csv && !options.has_header &&
+  if (options.format->reads_by_position(options) &&
       std::ranges::none_of(partition_keys, precedes_column)) {
     return keys;
   }
   for (const PartitionKey& key : partition_keys) {
-    if (!is_typed(options.format) || built.contains(key.field.id)) keys.push_back(&key);
+    if (!options.format->skips_columns || built.contains(key.field.id)) keys.push_back(&key);
   }
   return keys;
 }
@@ -48,8 +49,8 @@ std::string Read::describe(const ColumnCatalog& columns) const {
   std::string text = formatted("read {} from {}", names.empty() ? "no columns" : join(names),
                                counted(file_count - skipped_files.size(), "file"));
   if (unbuilt > 0) {
-    text +=
-        formatted(", {} {} more", is_typed(options.format) ? "skipping" : "only checking", unbuilt);
+    text += formatted(", {} {} more", options.format->skips_columns ? "skipping" : "only checking",
+                      unbuilt);
   }
   std::vector<std::string> conditions;
   conditions.reserve(filters.size());

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
+#include "format/file_format.h"
 
 namespace headrace {
 
@@ -33,7 +34,7 @@ std::vector<ColumnSet> Write::narrow(const ColumnSet& wanted, bool /*keep_failur
 }
 
 bool Write::can_fail() const {
-  return can_reject_rows(request) ||
+  return request.options.format->can_reject_rows(request) ||
          std::ranges::any_of(sources, [](const Source& each) { return each.declared.has_value(); });
 }
 

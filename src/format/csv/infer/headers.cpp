@@ -6,8 +6,9 @@
 #include "base/diagnostic.h"
 #include "base/strings.h"
 #include "format/adaptation.h"
-#include "format/encoding.h"
 #include "format/csv/infer/start.h"
+#include "format/csv/options.h"
+#include "format/encoding.h"
 
 namespace headrace::infer {
 namespace {
@@ -49,7 +50,10 @@ CsvHeader header_of(const InputFile& file, const ReadOptions& given) {
 
 bool reads_alike(const ReadOptions& a, const ReadOptions& b) {
   const auto name = [](const ColumnSpec& column) { return column.name.text; };
-  return a.has_header == b.has_header && a.skip_rows == b.skip_rows && a.delimiter == b.delimiter &&
+  const auto start = [](const csv::SourceOptions& options) {
+    return std::tie(options.has_header, options.skip_rows, options.delimiter);
+  };
+  return start(csv::own(a)) == start(csv::own(b)) &&
          std::ranges::equal(a.columns, b.columns, {}, name, name);
 }
 
@@ -85,12 +89,15 @@ CsvHeaders read_csv_headers(std::span<const InputFile> files, const ReadOptions&
       all.options = own;
       continue;
     }
-    const bool skips_header = given.has_header && !(own.has_header && all.options.has_header);
+    const csv::SourceOptions& written = csv::own(given);
+    const csv::SourceOptions& here = csv::own(own);
+    csv::SourceOptions& common = csv::own(all.options);
+    const bool skips_header = written.has_header && !(here.has_header && common.has_header);
     if (skips_header && !reads_alike(own, all.options)) raise_unlike(*first, files[i]);
-    if (own.delimiter != all.options.delimiter && !given.has_header) raise_unlike(*first, files[i]);
+    if (here.delimiter != common.delimiter && !written.has_header) raise_unlike(*first, files[i]);
     // Where files differ, the reader finds each one's header by its names.
-    if (own.skip_rows != all.options.skip_rows) all.options.skip_rows = given.skip_rows;
-    if (own.delimiter != all.options.delimiter) all.options.delimiter = given.delimiter;
+    if (here.skip_rows != common.skip_rows) common.skip_rows = written.skip_rows;
+    if (here.delimiter != common.delimiter) common.delimiter = written.delimiter;
     all.adds_columns[i] = add_columns(own.columns, all.options.columns);
   }
   return all;

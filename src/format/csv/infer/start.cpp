@@ -8,11 +8,13 @@
 #include "base/strings.h"
 #include "column/parse.h"
 #include "format/adaptation.h"
+#include "format/csv/format.h"
+#include "format/csv/infer/cell_types.h"
+#include "format/csv/options.h"
 #include "format/csv/preamble.h"
 #include "format/csv/quoted_cells.h"
 #include "format/csv/scanner.h"
 #include "format/encoding.h"
-#include "format/csv/infer/cell_types.h"
 
 namespace headrace::infer {
 namespace {
@@ -297,7 +299,7 @@ void find_comments(Lines rows, std::size_t width, Inference& found) {
     return line.is_remark() && !line.is_comment(width);
   };
   if (std::ranges::none_of(rows, &Line::is_remark) || std::ranges::any_of(rows, is_data)) return;
-  found.options.comment = "#";
+  csv::own(found.options).comment = "#";
   found.notes.emplace_back("Lines that start with `#` are taken for comments.");
 }
 
@@ -307,14 +309,14 @@ void find_columns(std::string_view text, Lines rows, std::size_t width, Inferenc
   const Role role = role_of_first(rows);
   if (role != Role::Data && !differs_by_empty_cells(rows, width)) width = first.cells.size();
   options.columns.resize(width);
-  options.has_header =
+  csv::own(options).has_header =
       name_columns(role == Role::Data ? std::vector<std::string>() : first.cells, options.columns);
   if (role == Role::Data) {
     found.notes.emplace_back(
         "The first row looks like data, so columns are read by position and can be renamed freely. "
         "If it is a header, add 1 to `skip_rows`.");
-  } else if (!options.has_header) {
-    options.skip_rows = count_line_ends(text.substr(0, first.end)) + 1;
+  } else if (!csv::own(options).has_header) {
+    csv::own(options).skip_rows = count_line_ends(text.substr(0, first.end)) + 1;
     found.notes.emplace_back(
         "The header lacks a name or repeats one, so it is skipped and columns are read by "
         "position.");
@@ -335,7 +337,7 @@ std::string_view after_lines(std::string_view text, std::uint64_t count) {
 }
 
 /// The usual delimiter if it divides the first line, and otherwise the likeliest.
-Table given_table(std::string_view text, const ReadOptions& given) {
+Table given_table(std::string_view text, const csv::SourceOptions& given) {
   const auto cut = [&](char delimiter) {
     Table table = cut_table(text, delimiter, given.quote, given.escape);
     std::erase_if(table.lines, [&](const Line& line) {
@@ -343,7 +345,7 @@ Table given_table(std::string_view text, const ReadOptions& given) {
     });
     return table;
   };
-  Table usual = cut(given.delimiter.value_or(given.usual_delimiter));
+  Table usual = cut(given.likely_delimiter());
   if (given.delimiter || usual.lines.empty() || usual.lines.front().cells.size() > 1) return usual;
   const Table likeliest = choose_table(text);
   if (likeliest.width == 1) return usual;
@@ -357,18 +359,19 @@ Table given_table(std::string_view text, const ReadOptions& given) {
 
 }  // namespace
 
-CsvHeader read_csv_header(std::string_view start, bool is_all, const ReadOptions& given) {
+CsvHeader read_csv_header(std::string_view start, bool is_all, ReadOptions options) {
+  const csv::SourceOptions given = csv::own(options);
   ByteWriter padded;
   padded.append(after_lines(start, given.skip_rows.value_or(0)));
   if (is_all) padded.append('\n');
   const std::string_view text = padded.view();
   const Table table = given_table(text, given);
-  ReadOptions options = given;
   if (table.lines.empty()) return {options};
-  if (table.delimiter != given.usual_delimiter) options.delimiter = table.delimiter;
+  if (table.delimiter != given.usual_delimiter) csv::own(options).delimiter = table.delimiter;
 
   const auto skip_to = [&](std::size_t offset) {
-    options.skip_rows = given.skip_rows.value_or(0) + count_line_ends(text.substr(0, offset));
+    csv::own(options).skip_rows =
+        given.skip_rows.value_or(0) + count_line_ends(text.substr(0, offset));
   };
   const bool is_guessed = !given.delimiter && table.delimiter != given.usual_delimiter;
   const auto [row, doubtful_lines] =
@@ -376,10 +379,10 @@ CsvHeader read_csv_header(std::string_view start, bool is_all, const ReadOptions
   const Line& first = table.lines[row];
   if (row > 0) skip_to(first.begin);
   options.columns.resize(first.cells.size());
-  options.has_header =
+  csv::own(options).has_header =
       name_columns(given.has_header ? first.cells : std::vector<std::string>(), options.columns);
   // A header that lacks or repeats a name is passed over, and columns are read by position.
-  if (given.has_header && !options.has_header) {
+  if (given.has_header && !csv::own(options).has_header) {
     skip_to(first.end + 1);
     // The first row then gives the width, with the empty cell after a last delimiter.
     const Lines rows = Lines(table.lines).subspan(row);
@@ -398,7 +401,7 @@ Inference read_csv_start(std::string_view start, bool is_all) {
   if (is_all) padded.append('\n');
   const std::string_view text = padded.view();
   Table table = choose_table(text);
-  Inference found;
+  Inference found{.options = {.format = csv::format()}};
   if (table.lines.empty()) return found;
 
   const bool is_guessed = table.delimiter != ',' && table.delimiter != '\t';
@@ -416,10 +419,10 @@ Inference read_csv_start(std::string_view start, bool is_all) {
                   "{} and declare the columns below it.",
                   keys));
   }
-  found.options.delimiter = table.delimiter;
+  csv::own(found.options).delimiter = table.delimiter;
   const std::string_view above = text.substr(0, table.lines[first].begin);
   if (above.find_first_not_of("\r\n") != std::string_view::npos) {
-    found.options.skip_rows = count_line_ends(above);
+    csv::own(found.options).skip_rows = count_line_ends(above);
   }
   if (first > 0) {
     const Line& title = table.lines.front();

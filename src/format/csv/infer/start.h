@@ -22,7 +22,7 @@ struct CsvHeader {
   std::optional<std::uint64_t> doubtful_lines = {};
 };
 
-/// The same, where `given` says whether there is a header, and what else it sets holds too.
-CsvHeader read_csv_header(std::string_view start, bool is_all, const ReadOptions& given);
+/// The same, where `options` say whether there is a header, and what else they set holds too.
+CsvHeader read_csv_header(std::string_view start, bool is_all, ReadOptions options);
 
 }  // namespace headrace::infer

@@ -3,11 +3,14 @@
 #include <algorithm>
 
 #include "format/adaptation.h"
-#include "format/encoding.h"
+#include "format/csv/format.h"
 #include "format/csv/infer/cell_types.h"
 #include "format/csv/infer/headers.h"
 #include "format/csv/infer/start.h"
+#include "format/csv/options.h"
+#include "format/encoding.h"
 #include "format/infer/trial.h"
+#include "format/key_paths.h"
 
 namespace headrace::infer {
 namespace {
@@ -84,7 +87,7 @@ void find_types(const InputFile& file, std::uint64_t most_rows, Inference& found
     return column.type.kind == Kind::Float || column.type.kind == Kind::Decimal;
   };
   ReadOptions& options = found.options;
-  if (options.delimiter == ';' && options.may_doubt_point() &&
+  if (csv::own(options).delimiter == ';' && options.format->may_doubt_point(options, {}) &&
       std::ranges::any_of(options.columns, has_fraction)) {
     options.decimal_separator = '.';
   }
@@ -116,16 +119,20 @@ ReadOptions csv_columns(std::span<const InputFile> files, const ReadOptions& giv
     if (columns[i].type.kind == Kind::Decimal && numbers.has_fraction() && numbers.fits_float()) {
       columns[i].type.kind = Kind::Float;
     }
+    columns[i].literal_name = looks_like_path(columns[i].name.text);
   }
   return found.options;
 }
 
-Inference infer_csv(const InputFile& file, const std::string& encoding, std::uint64_t most_rows) {
-  const std::unique_ptr<ByteSource> text = decoded(open_bytes(file), encoding, file.name);
+Inference infer_csv(const InputFile& file, const ReadOptions& given, std::uint64_t most_rows) {
+  const std::unique_ptr<ByteSource> text = decoded(open_bytes(file), given.encoding, file.name);
   const std::string_view start = text->peek(kCsvWindow);
   Inference found = read_csv_start(start, start.size() < kCsvWindow);
-  found.options.encoding = encoding;
+  found.options.encoding = given.encoding;
   if (!found.options.columns.empty()) find_types(file, most_rows, found);
+  ReadOptions implied{.format = csv::format()};
+  if (file.name.ends_with(".csv")) csv::own(implied).delimiter = ',';
+  found.written_options = changed_options(implied, found.options);
   return found;
 }
 

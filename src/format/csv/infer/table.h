@@ -8,7 +8,7 @@
 namespace headrace::infer {
 
 /// All but the trial.
-Inference infer_csv(const InputFile& file, const std::string& encoding, std::uint64_t most_rows);
+Inference infer_csv(const InputFile& file, const ReadOptions& given, std::uint64_t most_rows);
 
 /// See `infer_columns`.
 ReadOptions csv_columns(std::span<const InputFile> files, const ReadOptions& given,

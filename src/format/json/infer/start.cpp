@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/strings.h"
+#include "format/json/format.h"
+#include "format/json/options.h"
 #include "format/json/token.h"
 
 namespace headrace::infer {
@@ -86,14 +88,17 @@ class Outline {
 
 Inference read_json_start(std::string_view start, bool may_wrap) {
   start.remove_prefix(std::min(start.find_first_not_of(json::kWhiteSpace), start.size()));
-  Inference found{.options = {.format = Format::Json, .json_shape = JsonShape::Array}};
-  if (start.starts_with('[')) return found;
+  Inference found{.options = {.format = json::format()}};
+  json::SourceOptions& options = json::own(found.options);
+  if (start.starts_with('[')) {
+    options.shape = json::JsonShape::Array;
+    return found;
+  }
 
   const Outline outline(start);
   const std::string_view rest = start.substr(outline.end());
   if (may_wrap && json::is_blank(rest) && !outline.longest_array().empty()) {
-    found.options.json_shape.reset();
-    found.options.record_path = outline.longest_array();
+    options.record_path = outline.longest_array();
     found.notes.push_back(
         formatted("The rows are taken from the array `{}`. What stands beside it is not read.",
                   printable(join(outline.longest_array(), "."))));
@@ -101,8 +106,8 @@ Inference read_json_start(std::string_view start, bool may_wrap) {
   }
   const bool fills_a_line = !start.substr(0, outline.end()).contains('\n') &&
                             json::is_blank(rest.substr(0, rest.find('\n')));
-  found.options.json_shape =
-      fills_a_line || !start.starts_with('{') ? JsonShape::Lines : JsonShape::Object;
+  options.shape =
+      fills_a_line || !start.starts_with('{') ? json::JsonShape::Lines : json::JsonShape::Object;
   return found;
 }
 

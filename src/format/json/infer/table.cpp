@@ -7,11 +7,11 @@
 #include "base/paths.h"
 #include "format/encoding.h"
 #include "format/infer/dates.h"
-#include "format/json/infer/start.h"
 #include "format/infer/numbers.h"
 #include "format/json/cutter.h"
-#include "format/key_paths.h"
+#include "format/json/infer/start.h"
 #include "format/json/tree.h"
+#include "format/key_paths.h"
 
 namespace headrace::infer {
 namespace {
@@ -100,7 +100,7 @@ class Fields {
       column.type.nullable = column.type.kind == Kind::Any || field.values < rows_ ||
                              (field.has_empty_text && column.type.kind != Kind::String);
       if (field.name.contains('\\')) column.source_name = with_backslashes_doubled(field.name);
-      column.literal_name = !field.is_nested && json::looks_like_path(field.name);
+      column.literal_name = !field.is_nested && looks_like_path(field.name);
       if ((field.tags & bit(Tag::Array)) != 0) found.array_columns.push_back(field.name);
     }
     if (fields_.size() < kMaxNames) return;
@@ -203,14 +203,18 @@ ReadOptions json_columns(std::span<const InputFile> files, const ReadOptions& gi
   return found.options;
 }
 
-Inference infer_json(const InputFile& file, const std::string& encoding, std::uint64_t most_rows) {
-  const std::unique_ptr<ByteSource> text = decoded(open_bytes(file), encoding, file.name);
+Inference infer_json(const InputFile& file, const ReadOptions& given, std::uint64_t most_rows) {
+  const std::unique_ptr<ByteSource> text = decoded(open_bytes(file), given.encoding, file.name);
   const std::string_view name = name_of(file.name);
   const bool by_lines = name.contains(".ndjson") || name.contains(".jsonl");
   const std::string_view start = text->peek(4 * kJsonWindow);
   if (!by_lines) check_starts_as_json(file, start);
   Inference found = read_json_start(start, !by_lines);
-  found.options.encoding = encoding;
+  found.options.encoding = given.encoding;
+  // The reader always detects an array, so a pipeline need not say it.
+  ReadOptions implied{.format = *given.format};
+  json::own(implied).shape = json::JsonShape::Array;
+  found.written_options = changed_options(implied, found.options);
   const ReadRequest request{.options = found.options, .warn = [](const Diagnostic&) {}};
   const json::Framing framing = json::find_records(*text, json::Layout(file, request));
   Fields fields;

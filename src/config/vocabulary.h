@@ -1,9 +1,9 @@
-// The words in which the key table is written.
+// The words in which key tables are written.
 #pragma once
 
 #include "config/shape.h"
 
-namespace headrace::dialect {
+namespace headrace::config {
 
 constexpr Key may(std::string_view name, const Shape& shape, std::string_view description) {
   return {name, &shape, description};
@@ -55,19 +55,8 @@ inline constexpr Shape kFlag = {.form = Shape::Form::Flag};
 inline constexpr Shape kCount = {.form = Shape::Form::Integer};
 inline constexpr Shape kPositive = {.form = Shape::Form::Integer, .least = 1};
 inline constexpr Shape kFraction = {.form = Shape::Form::Number, .most = 1};
+/// A list of blocks, each of which may be written as its `field` alone.
+template <Literal Noun, const auto& Keys>
+inline constexpr Shape kFieldList = kList<kEither<kText, kBlock<Noun, Keys>>>;
 
-/// Why a key is refused, where several are for one reason.
-namespace lacks {
-inline constexpr std::string_view kTimeWindows = "Headrace has no time windows or watermarks";
-inline constexpr std::string_view kXml = "Headrace does not read or write XML";
-inline constexpr std::string_view kFixedWidth = "Headrace does not read or write fixed-width files";
-inline constexpr std::string_view kMultiRecord = "Headrace does not read multi-record files";
-inline constexpr std::string_view kEdi = "Headrace does not read or write EDI";
-inline constexpr std::string_view kRest = "Headrace has no REST sources";
-inline constexpr std::string_view kEnvelopes = "Headrace has no envelopes";
-inline constexpr std::string_view kResources = "Headrace has no catalog of resources";
-inline constexpr std::string_view kScopedVariables =
-    "a pipeline cannot declare or write `$pipeline` or `$source` variables";
-}  // namespace lacks
-
-}  // namespace headrace::dialect
+}  // namespace headrace::config

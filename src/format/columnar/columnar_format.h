@@ -1,0 +1,56 @@
+// What Parquet and Arrow IPC share, as both are read and written through the Arrow module.
+#pragma once
+
+#include <optional>
+
+#include "base/memory.h"
+#include "format/columnar/module_table.h"
+#include "format/file_format.h"
+#include "format/option_member.h"
+
+namespace headrace {
+
+struct ColumnarOptions {
+  std::optional<std::string> compression;
+};
+
+inline constexpr SinkKey kColumnarKeys[] = {{"compression",
+                                             config::kChoice<"zstd snappy lz4 gzip none">,
+                                             "the codec", Into<&ColumnarOptions::compression>()}};
+
+class ColumnarFormat : public FileFormat {
+ public:
+  /// Takes the names and extensions from `traits`, and fills in the rest.
+  constexpr ColumnarFormat(const FormatTraits& traits, arrow_module::Container container,
+                           std::string_view full_title)
+      : FileFormat(traits), container(container), full_title(full_title) {
+    // A worker holds a page of each column that it reads, packed and unpacked, and a dictionary. A
+    // writer holds a row group, and an unfinished page of each column.
+    memory = {.library = 40 * kMegabyte,
+              .per_read_column = 2 * kMegabyte,
+              .per_writer = 16 * kMegabyte,
+              .per_written_column = kMegabyte / 2};
+    sink_keys = kColumnarKeys;
+    has_schema = compresses_itself = skips_columns = skips_rows = knows_row_numbers = true;
+  }
+
+  /// Arrow's name for the codec. Empty for none.
+  virtual std::string codec(const ColumnarOptions& options) const = 0;
+
+  /// Planning has given each column of the request its `stored` type.
+  std::unique_ptr<FileReader> open(const InputFile& file, const ReadRequest& request,
+                                   const SplitRequest& part, ByteStream stream) const final;
+  /// Each row group stands for an equal share of the file's bytes.
+  std::vector<std::uint64_t> split_points(const InputFile& file, const ReadOptions& options,
+                                          std::span<const std::uint64_t> near) const final;
+  std::vector<StoredType> read_schema(const InputFile& file) const final;
+
+  /// The writer loads the module only when a file begins.
+  std::unique_ptr<Writer> make_writer(const WriteRequest& request) const final;
+  bool may_refuse_scalars(const WriteRequest& request) const final;
+
+  arrow_module::Container container;
+  std::string_view full_title;  ///< For the messages of the reader and the writer.
+};
+
+}  // namespace headrace
