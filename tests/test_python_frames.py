@@ -43,6 +43,12 @@ def rows(frame, **options):
     return [tuple(row.values()) for row in frame.collect(**options).to_pylist()]
 
 
+def through_yaml(frame):
+    with open("printed.yaml", "w") as file:
+        file.write(frame.to_yaml())
+    return hr.load("printed.yaml").frame()
+
+
 def nodes(job):
     return {node["name"]: node for node in json.loads(job.explain("json"))["nodes"]}
 
@@ -119,6 +125,7 @@ def test_as_in_polars(call):
     expected = call(pl.read_csv("left.csv"), pl)
     got = call(hr.scan_csv("left.csv"), hr)
     assert (got.columns, rows(got)) == (expected.columns, expected.rows())
+    assert through_yaml(got).collect() == got.collect()
 
 
 @pytest.mark.parametrize("how", ["inner", "left", "right", "full", "semi", "anti"])
@@ -137,6 +144,7 @@ def test_join_as_in_polars(how, keys):
     got = hr.scan_csv("left.csv").join(hr.scan_csv("right.csv"), how=how, **keys(hr))
     assert got.columns == expected.columns
     assert sorted(rows(got), key=repr) == sorted(expected.rows(), key=repr)
+    assert rows(through_yaml(got)) == rows(got)
 
 
 def test_a_join_gives_all_matches_in_sequence():
@@ -315,6 +323,14 @@ def test_undeclared_columns_travel_until_a_select():
         (lambda f: f.rename({"day": "dept"}), "rename", "two fields the name `dept`"),
         (lambda f: f.group_by("dep"), "agg", "did you mean `dept`"),
         (lambda f: f.group_by("dept").agg(x="amount + 1"), "agg", "no single value"),
+        (lambda f: f.group_by("dept").agg(col("day") - hr.min("day")), "agg", "no single value"),
+        (
+            lambda f: f.with_columns(x=(col("day") + 1) + col("dept")),
+            "with_columns",
+            "`day . 1` is",
+        ),
+        (lambda f: f.with_columns(x="use rates\nday"), "with_columns", "inside an expression"),
+        (lambda f: f.sort([]), "sort", "no column to sort by"),
         (lambda f: f.sort("dep"), "sort", "did you mean `dept`"),
         (lambda f: f.join(f, left_on="dept", right_on="day"), "join", "cannot compare"),
         (lambda f: f.join(f), "join", "either `on`"),
@@ -331,6 +347,35 @@ def test_an_error_names_the_step_and_its_line(sales, call, step, message):
     assert (caught.value.step, caught.value.file, caught.value.line) == (step, __file__, line)
     assert f"{__file__}:{line}" in str(caught.value)
     assert "type:" not in str(caught.value)
+
+
+def test_a_failed_row_quotes_the_operator_that_failed(sales):
+    with pytest.raises(hr.DataError, match=rf"\| day \* {2**62}\n"):
+        sales.select(big=col("day") * 2**62 + 1).collect()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda f: f.select(x=col("day").cum_sum().over("dept", order_by="amount", descending=True)),
+        lambda f: f.select(x=col("day").shift(-1), n=hr.len() - col("day")),
+        lambda f: f.group_by("dept", strategy="hash", across_files=False).agg(hr.max("amount")),
+        lambda f: f.route({"a": "day < 3", "b": col("amount") > 3}, mode="inclusive")["b"],
+        lambda f: f.select(x=hr.cxl("1 + if day > 1 then 1 else 2") + col("day")),
+        lambda f: f.select(x=col("day") - (col("day") - hr.lit(-3).abs()), y=-hr.lit(-2)),
+        lambda f: f.select(x=(col("day") * Decimal("1.50") * 2.0 * (1 - hr.lit(0.5))).cast(str)),
+        lambda f: f.filter(col("amount").clip(float("-inf"), 4) < float("nan")),
+    ],
+)
+def test_to_yaml_gives_the_same_rows(sales, call):
+    assert rows(through_yaml(call(sales))) == rows(call(sales))
+
+
+def test_a_name_that_cxl_cannot_spell_fails_only_to_yaml(sales):
+    frame = sales.with_columns((col("day") + 1).alias("a\nb")).filter(col("a\nb") > 3)
+    assert rows(frame) == [("art", 3, 2.5, 4)]
+    with pytest.raises(hr.PlanError, match="name is not closed"):
+        frame.to_yaml()
 
 
 def test_to_yaml_runs_anywhere_with_the_same_plan_and_bytes(sales, folder):

@@ -109,9 +109,9 @@ Frame GroupBy::map_groups(BatchBody body, Map schema, const Map& settings, const
 NamedFrames function_steps(const Frame& frame) {
   NamedFrames steps;
   if (!frame.state().rows) return steps;
-  NamedNodes nodes = name_nodes({&frame.state().rows->node, 1});
-  std::ranges::stable_sort(nodes, {}, [](const auto& each) { return each.second->depth; });
-  for (const auto& [name, node] : nodes) {
+  std::vector<JobNode> nodes = name_nodes({&frame.state().rows->node, 1});
+  std::ranges::stable_sort(nodes, {}, [](const JobNode& each) { return each.node->depth; });
+  for (const auto& [name, node, references] : nodes) {
     if (node->type() != "function") continue;
     steps.emplace_back(name, Frame(std::make_shared<const FrameState>(Outflow{node, {}})));
   }

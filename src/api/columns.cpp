@@ -8,43 +8,30 @@
 namespace headrace::api {
 namespace {
 
-std::string emit(const std::string& name, const std::string& value) {
-  return formatted("emit {} = {}\n", cxl_name(name), value);
-}
-
 bool is_unchanged(const NamedExpr& column) {
   const std::string* const source = column_name(column.expr);
   return source != nullptr && *source == column.name;
 }
 
 /// Replaced columns are written last, so that no statement reads a name that one above it wrote.
-std::string statements_for(const std::vector<NamedExpr>& columns, const Schema& input,
-                           Lowering& to) {
-  std::string statements;
-  std::vector<std::pair<std::string, std::string>> replaced;
+std::vector<Statement> statements_for(const Description& call,
+                                      const std::vector<NamedExpr>& columns, const Schema& input,
+                                      Lowering& to) {
+  std::vector<Statement> statements;
+  std::vector<Statement> replacing;
   for (const NamedExpr& column : columns) {
-    std::string value = to.text_of(column.expr);
+    Statement emit = call.statement(Statement::Form::Emit, column.name, to.tree_of(column.expr));
     if (is_unchanged(column)) continue;
-    if (input.find(column.name) == nullptr) {
-      statements += emit(column.name, value);
-    } else {
-      replaced.emplace_back(column.name, std::move(value));
-    }
+    (input.find(column.name) == nullptr ? statements : replacing).push_back(std::move(emit));
   }
-  std::string last;
-  for (auto& [name, value] : replaced) {
-    if (replaced.size() > 1) {
-      const std::string local = cxl_name(unused_name("_new_" + name, input));
-      statements += formatted("let {} = {}\n", local, value);
-      value = local;
-    }
-    last += emit(name, value);
+  for (Statement& emit : replacing) {
+    if (replacing.size() == 1) break;
+    const std::string local = unused_name("_new_" + emit.name.text, input);
+    statements.push_back(call.statement(Statement::Form::Let, local, emit.value));
+    emit.value = call.tree({.form = cxl::syntax::Node::Form::Name, .name = {local}});
   }
-  return statements + last;
-}
-
-Value selected(const std::string& name, const std::string& source) {
-  return name == source ? Value(name) : Value(Map{{name, source}});
+  statements.append_range(replacing);
+  return statements;
 }
 
 }  // namespace
@@ -55,38 +42,35 @@ std::string unused_name(std::string stem, const Schema& schema) {
 }
 
 Outflow add_columns(const Description& call, const Outflow& input,
-                    const std::vector<NamedExpr>& columns, Map settings) {
+                    const std::vector<NamedExpr>& columns,
+                    std::vector<TransformSpec::Alias> select) {
   Lowering to(call, input);
-  const std::string statements = statements_for(columns, input.schema(), to);
-  if (statements.empty() && settings.empty()) return input;
-  Map config = {{"analytic_window", to.window()}};
-  if (!statements.empty()) config.emplace_back("cxl", statements);
-  config.insert(config.end(), settings.begin(), settings.end());
-  return call.add("transform", std::move(config), input);
+  const Code code = call.code(statements_for(call, columns, input.schema(), to));
+  if (code.is_blank() && select.empty()) return input;
+  return call.add(TransformSpec{.cxl = code, .window = to.window(), .select = std::move(select)},
+                  {{input}});
 }
 
 Outflow select_columns(const Description& call, const Outflow& input,
                        const std::vector<NamedExpr>& columns) {
   if (columns.empty()) Diagnostic::error("E451", "no column is selected").raise();
   const Schema& schema = input.schema();
-  const Lowering names(call, input);
   // A column is computed under another name if its own is still needed for the old one.
   std::set<std::string> sources;
   for (const NamedExpr& column : columns) {
     if (const std::string* source = column_name(column.expr)) sources.insert(*source);
   }
   std::vector<NamedExpr> computed;
-  List kept;
+  std::vector<TransformSpec::Alias> kept;
   for (const auto& [name, expr] : columns) {
     if (const std::string* source = column_name(expr)) {
-      names.column(*source);
-      kept.push_back(selected(name, *source));
+      kept.push_back({call.name(name), call.name(field_named(*source, schema).name)});
     } else {
       computed.emplace_back(sources.contains(name) ? unused_name("_" + name, schema) : name, expr);
-      kept.push_back(selected(name, computed.back().name));
+      kept.push_back({call.name(name), call.name(computed.back().name)});
     }
   }
-  return add_columns(call, input, computed, {{"select", std::move(kept)}});
+  return add_columns(call, input, computed, std::move(kept));
 }
 
 Outflow add_totals(const Description& call, const Outflow& input,
@@ -95,18 +79,17 @@ Outflow add_totals(const Description& call, const Outflow& input,
   // The totals read the input's columns, so a computed key must not replace one.
   std::vector<NamedExpr> computed;
   std::vector<std::string> key_names;
-  Map final_names;
+  TransformSpec final_names;
   for (const NamedExpr& key : keys) {
     const bool clashes = !is_unchanged(key) && input.schema().find(key.name) != nullptr;
     key_names.push_back(clashes ? unused_name("_" + key.name, input.schema()) : key.name);
     computed.emplace_back(key_names.back(), key.expr);
-    if (clashes) final_names.emplace_back(key_names.back(), key.name);
+    if (clashes) final_names.rename.push_back({call.name(key.name), call.name(key_names.back())});
   }
   const Outflow rows = add_columns(call, input, computed);
 
-  Lowering to(call, rows);
-  to.group_by(key_names);
-  std::string statements;
+  Lowering to(call, rows, &key_names);
+  std::vector<Statement> statements;
   for (const auto& [name, expr] : totals) {
     if (std::ranges::contains(keys, name, &NamedExpr::name)) {
       Diagnostic::error("E364", formatted("`{}` names both a key and a total", printable(name)))
@@ -115,13 +98,15 @@ Outflow add_totals(const Description& call, const Outflow& input,
     }
     // As in Polars, what is not a total gives the list of its values.
     const bool is_list = expr.node().function != "cxl" && level_of(expr, call.span()) == Level::Row;
-    statements += emit(name, to.text_of(is_list ? Expr("implode", {expr}) : expr));
+    const Tree value = to.tree_of(is_list ? Expr("implode", {expr}) : expr);
+    statements.push_back(call.statement(Statement::Form::Emit, name, value));
   }
-  settings.insert(settings.begin(), {{"group_by", List(key_names.begin(), key_names.end())},
-                                     {"cxl", std::move(statements)}});
-  Outflow groups = call.add("aggregate", std::move(settings), rows);
-  if (final_names.empty()) return groups;
-  return call.add("transform", {{"rename", std::move(final_names)}}, groups);
+  settings.insert(settings.begin(), {{"group_by", List{}}, {"cxl", ""}});
+  auto spec = std::get<AggregateSpec>(call.read("aggregate", std::move(settings), rows));
+  spec.group_by = call.names(key_names);
+  spec.cxl = call.code(std::move(statements));
+  const Outflow groups = call.add(std::move(spec), {{rows}});
+  return final_names.rename.empty() ? groups : call.add(final_names, {{groups}});
 }
 
 Frame Frame::filter(const Term& condition, const Place& at) const {
@@ -129,11 +114,9 @@ Frame Frame::filter(const Term& condition, const Place& at) const {
     const Outflow& input = outflow_of(*this);
     Lowering to(call, input);
     const Expr expr = resolved(condition.expr, input.schema());
-    const std::string text =
-        expr.node().function == "cxl" ? to.text_of(expr) : to.condition(expr).text;
-    return call.add("transform",
-                    {{"analytic_window", to.window()}, {"cxl", formatted("filter {}\n", text)}},
-                    input);
+    const Tree test = expr.node().function == "cxl" ? to.tree_of(expr) : to.condition(expr).tree;
+    const Code code = call.code({call.statement(Statement::Form::Filter, "", test)});
+    return call.add(TransformSpec{.cxl = code, .window = to.window()}, {{input}});
   });
 }
 
@@ -161,8 +144,7 @@ Frame Frame::with_columns(const std::vector<Term>& columns, const Place& at) con
 Frame Frame::drop(const std::vector<std::string>& columns, const Place& at) const {
   if (columns.empty()) return *this;
   return describe("drop", at, [&](const Description& call) {
-    return call.add("transform", {{"drop", List(columns.begin(), columns.end())}},
-                    outflow_of(*this));
+    return call.add(TransformSpec{.drop = call.names(columns)}, {{outflow_of(*this)}});
   });
 }
 
@@ -170,7 +152,15 @@ Frame Frame::rename(const std::vector<std::pair<std::string, std::string>>& name
                     const Place& at) const {
   if (names.empty()) return *this;
   return describe("rename", at, [&](const Description& call) {
-    return call.add("transform", {{"rename", Map(names.begin(), names.end())}}, outflow_of(*this));
+    TransformSpec spec;
+    std::set<std::string> olds;
+    for (const auto& [old, name] : names) {
+      if (!olds.insert(old).second) {
+        Diagnostic::error("E451", formatted("`{}` is given twice", printable(old))).raise();
+      }
+      spec.rename.push_back({call.name(name), call.name(old)});
+    }
+    return call.add(std::move(spec), {{outflow_of(*this)}});
   });
 }
 

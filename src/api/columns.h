@@ -9,9 +9,10 @@
 
 namespace headrace::api {
 
-/// `settings` are further keys of the Transform, such as `drop`.
+/// With `select`, only those columns are kept afterwards.
 Outflow add_columns(const Description& call, const Outflow& input,
-                    const std::vector<NamedExpr>& columns, Map settings = {});
+                    const std::vector<NamedExpr>& columns,
+                    std::vector<TransformSpec::Alias> select = {});
 Outflow select_columns(const Description& call, const Outflow& input,
                        const std::vector<NamedExpr>& columns);
 Outflow add_totals(const Description& call, const Outflow& input,

@@ -4,7 +4,6 @@
 #include "api/planned_job.h"
 #include "api/result/gather.h"
 #include "api/result/row_stream.h"
-#include "dialect/document.h"
 #include "headrace/pipeline.h"
 #include "inspect/peek.h"
 
@@ -16,27 +15,6 @@ std::vector<Summary::File> files_of(const std::vector<RunResult::Output>& output
   files.reserve(outputs.size());
   for (const RunResult::Output& output : outputs) files.emplace_back(output.path, output.rows);
   return files;
-}
-
-/// Raises for what only the program that described it can run.
-void check_fits_text(const std::string& name, const FrameNode& node) {
-  if (node.table) {
-    Diagnostic::error("E453", formatted("`{}` reads rows in memory, which YAML cannot hold", name))
-        .help("write them to a file, and scan that")
-        .raise();
-  }
-  if (!node.body || node.entry["config"]["function"]) return;
-  Diagnostic::error("E453",
-                    formatted("the body of `{}` has no name that a pipeline file could give", name))
-      .help("it must be a Python function at the top of a module other than `__main__`")
-      .raise();
-}
-
-std::string yaml_of(std::span<const NodePtr> nodes, const YamlRequest& request) {
-  for (const auto& [name, node] : name_nodes(nodes)) check_fits_text(name, *node);
-  const Yaml document = Job(nodes, request.error_handling).document(!request.relative_paths);
-  dialect::check_document(document);
-  return dialect::document_text(document);
 }
 
 /// Where a step that a demand adds is said to be from.
@@ -82,8 +60,7 @@ Result<Table> Frame::head(std::uint64_t rows, const DemandOptions& options) cons
 }
 
 Result<std::uint64_t> Frame::count(const DemandOptions& options) const {
-  const Map total = {{"group_by", List{}}, {"cxl", "emit rows = count(*)"}};
-  return aggregate(total, place_of(*this)).collect(options).transform([](const Table& table) {
+  return select({len()}, place_of(*this)).collect(options).transform([](const Table& table) {
     return static_cast<std::uint64_t>(*table.at(0, 0).get<std::int64_t>());
   });
 }
@@ -146,7 +123,8 @@ Result<std::string> Frame::explain(const ExplainRequest& request,
 
 Result<std::string> Frame::to_yaml(const YamlRequest& request) const {
   return attempt([&] {
-    return yaml_of(std::array{stand_in_sink(outflow_of(*this), "collect", "-")}, request);
+    return Job(std::array{stand_in_sink(outflow_of(*this), "collect", "-")}, request.error_handling)
+        .to_yaml(request.relative_paths);
   });
 }
 
@@ -169,7 +147,9 @@ Result<std::string> Pipeline::explain(const ExplainRequest& request,
 }
 
 Result<std::string> Pipeline::to_yaml(const YamlRequest& request) const {
-  return attempt([&] { return yaml_of(nodes_of(*state_), request); });
+  return attempt([&] {
+    return Job(nodes_of(*state_), request.error_handling).to_yaml(request.relative_paths);
+  });
 }
 
 }  // namespace headrace::api

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,8 @@
 #include "headrace/frame.h"
 
 namespace headrace::api {
+
+using cxl::syntax::Statement;
 
 /// Carries an error that is already worded, such as that of an earlier call.
 struct Failed : std::exception {
@@ -26,25 +29,38 @@ class Description {
   /// `name` is the default for its nodes.
   Description(std::string name, Place at);
 
-  /// What all that the call writes points to.
+  /// The line of the call, without any text.
   const Span& span() const { return span_; }
 
+  Name name(std::string text) const { return {std::move(text), span_}; }
+  std::vector<Name> names(std::span<const std::string> texts) const;
+  /// Gives `node` a place of its own in this call, by which a message can find and quote it.
+  Tree tree(cxl::syntax::Node node) const;
+  Statement statement(Statement::Form form, std::string target, Tree value) const;
+  Code code(std::vector<Statement> statements) const;
+  Code code(const Tree& expression) const;
+
+  Outflow add(NodeSpec spec, std::vector<NodeInput> inputs) const;
+
+  // Settings that the author gave in the dialect's keys go through its key table.
+
+  Outflow add(std::string type, Map config, const Outflow& input) const;
   /// A node that is not checked yet, for a caller that has more to set.
   FrameNode draft(std::string type, Map config, std::vector<NodeInput> inputs) const;
-  Outflow add(std::string type, Map config, const Outflow& input) const;
+  /// Only the spec, for a caller that has code to put into it.
+  NodeSpec read(std::string type, Map config, const Outflow& input) const;
 
   /// The exception in flight, as a fault of this call.
   Error current_error() const;
 
  private:
+  FrameNode blank_node(std::vector<NodeInput> inputs) const;
+
   std::string name_;
   Place at_;
   Span span_;
+  std::shared_ptr<std::vector<Tree>> trees_ = std::make_shared<std::vector<Tree>>();
 };
-
-/// Checks the node against its inputs alone, and fills in what follows from them. Opens no file
-/// but those that the node itself names.
-Outflow checked(FrameNode node);
 
 /// The frame that `build` describes, or one that holds the error that it raises.
 Frame describe(std::string name, const Place& at,
@@ -57,10 +73,6 @@ void expose_unknown_keys(std::string_view type, Map& settings);
 /// The `schema` that the dialect wants, also from a map of names to types or to a column's keys.
 Value column_list(const Value& schema);
 
-/// A copy with a name of the author's.
-NodePtr renamed(const FrameNode& node, std::string name);
-
-std::uint64_t next_sequence();
 std::string working_directory();
 
 }  // namespace headrace::api

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "api/describe.h"
+#include "cxl/syntax/printer.h"
 #include "plan/explain/codes.h"
 
 namespace headrace::api {
@@ -57,14 +58,6 @@ std::string place_text(const Place& place) {
   return formatted("{}:{}", printable(place.file, 1000), place.line);
 }
 
-/// A generated node has no text to show but its CXL: its file is only line ends.
-Span shown(const Span& span) {
-  if (!span) return span;
-  if (span.in_file().source->text.find_first_not_of('\n') != std::string::npos) return span;
-  if (!span.source->written_at || span.source->text.empty()) return {};
-  return Span::of_file("CXL", span.source->text).part(span.begin, span.end);
-}
-
 }  // namespace
 
 const Authors::Named* Authors::owner_of(const Span& span) const {
@@ -80,6 +73,17 @@ const Authors::Named* Authors::owner_of(const Span& span) const {
     owner_begin = start.begin;
   }
   return owner;
+}
+
+/// A call has no text of its own to show, but the CXL that it was given or has built.
+Span Authors::shown(const Span& span) const {
+  if (!span || !span.in_file().source->text.empty()) return span;
+  if (!span.source->text.empty()) {
+    return Span::of_file("CXL", span.source->text).part(span.begin, span.end);
+  }
+  const Named* const owner = owner_of(span);
+  if (owner == nullptr || span.begin == 0) return {};
+  return Span::of_file("CXL", to_text(*owner->second->trees->at(span.begin - 1)));
 }
 
 const Authors::Named* Authors::blamed_for(const Diagnostic& diagnostic) const {

@@ -34,6 +34,7 @@ class Authors {
 
  private:
   const Named* owner_of(const Span& span) const;
+  Span shown(const Span& span) const;
   const Named* blamed_for(const Diagnostic& diagnostic) const;
 
   std::vector<Named> nodes_;

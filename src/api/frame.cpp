@@ -1,4 +1,4 @@
-// The describing calls that are one node of the dialect, or little more.
+// The describing calls that are one node, or little more.
 #include "headrace/frame.h"
 
 #include <algorithm>
@@ -26,13 +26,6 @@ std::vector<NodeInput> inputs_of(const NamedFrames& frames) {
   return inputs;
 }
 
-Value sort_field(const std::string& name, const SortBy& key) {
-  if (!key.descending && key.nulls_last) return name;
-  return Map{{"field", name},
-             {"order", key.descending ? Value("desc") : Value()},
-             {"null_order", key.nulls_last ? Value() : Value("first")}};
-}
-
 /// With the columns in that sequence. With `fill`, those that it lacks are null.
 Outflow with_names(const Description& call, const Outflow& input,
                    const std::vector<std::string>& names, bool fill) {
@@ -42,7 +35,7 @@ Outflow with_names(const Description& call, const Outflow& input,
   std::vector<NamedExpr> columns;
   columns.reserve(names.size());
   for (const std::string& name : names) {
-    columns.emplace_back(name, std::ranges::contains(own, name) ? col(name) : lit({}));
+    columns.emplace_back(name, input.schema().find(name) != nullptr ? col(name) : lit({}));
   }
   return select_columns(call, input, columns);
 }
@@ -80,8 +73,8 @@ Frame Frame::sort(const std::vector<SortBy>& keys, const Place& at) const {
   return describe("sort", at, [&](const Description& call) {
     const Outflow& input = outflow_of(*this);
     std::vector<NamedExpr> computed;
-    List dropped;
-    List fields;
+    TransformSpec without_keys;
+    SortSpec spec;
     for (const SortBy& key : keys) {
       // A key needs no name of the author's.
       const bool is_text = key.key.expr.node().arguments.empty() &&
@@ -91,35 +84,37 @@ Frame Frame::sort(const std::vector<SortBy>& keys, const Place& at) const {
         if (const std::string* column = column_name(expr)) {
           name = *column;
         } else {
-          name = unused_name(formatted("_key_{}", fields.size() + 1), input.schema());
+          name = unused_name(formatted("_key_{}", spec.by.size() + 1), input.schema());
           computed.emplace_back(name, expr);
-          dropped.emplace_back(name);
+          without_keys.drop.push_back(call.name(name));
         }
-        fields.push_back(sort_field(name, key));
+        spec.by.push_back({call.name(name), key.descending,
+                           key.nulls_last ? SortField::Nulls::Last : SortField::Nulls::First});
       }
     }
-    const Outflow sorted = call.add("sort", {{"by", fields}}, add_columns(call, input, computed));
-    return dropped.empty() ? sorted : call.add("transform", {{"drop", dropped}}, sorted);
+    if (spec.by.empty()) Diagnostic::error("E443", "there is no column to sort by").raise();
+    const Outflow sorted = call.add(spec, {{add_columns(call, input, computed)}});
+    return computed.empty() ? sorted : call.add(without_keys, {{sorted}});
   });
 }
 
 Frame Frame::distinct(const std::vector<std::string>& subset, const Place& at) const {
   return describe("distinct", at, [&](const Description& call) {
     const Outflow& input = outflow_of(*this);
-    const Lowering names(call, input);
-    std::vector<std::string> keys;
-    keys.reserve(subset.size());
-    for (const std::string& name : subset) keys.push_back(names.column(name).text);
-    std::string statement = "distinct";
-    if (keys.size() == 1) statement += " by " + keys.front();
-    if (keys.size() > 1) statement += formatted(" by [{}]", headrace::join(keys));
-    return call.add("transform", {{"cxl", statement + '\n'}}, input);
+    const Lowering to(call, input);
+    cxl::syntax::Node keys{.form = cxl::syntax::Node::Form::Array};
+    for (const std::string& name : subset) keys.children.push_back(to.column(name).tree);
+    Tree by = subset.empty() ? nullptr : subset.size() == 1 ? keys.children[0] : call.tree(keys);
+    const Statement distinct = call.statement(Statement::Form::Distinct, "", std::move(by));
+    return call.add(TransformSpec{.cxl = call.code({distinct})}, {{input}});
   });
 }
 
 Frame Frame::limit(std::uint64_t rows, const Place& at) const {
   constexpr std::uint64_t kMax = std::numeric_limits<std::int64_t>::max();
-  return one_node(*this, "limit", {{"rows", std::min(rows, kMax)}}, at);
+  return describe("limit", at, [&](const Description& call) {
+    return call.add(LimitSpec{std::min(rows, kMax)}, {{outflow_of(*this)}});
+  });
 }
 
 Frame Frame::transform(Map settings, const Place& at) const {
@@ -143,13 +138,16 @@ Frame Frame::route(const std::vector<Term>& conditions, Map settings, const Plac
   return describe("route", at, [&](const Description& call) {
     const Outflow& input = outflow_of(*this);
     Lowering to(call, input);
-    Map branches;
-    for (const auto& [name, expr] : name_terms(conditions, input.schema())) {
-      branches.emplace_back(name, to.condition(expr).text);
-    }
-    settings.insert(settings.begin(), {"conditions", std::move(branches)});
+    settings.insert(settings.begin(), {"conditions", Map{}});
     put_default(settings, "default", "default");
-    return call.add("route", std::move(settings), input);
+    auto spec = std::get<RouteSpec>(call.read("route", std::move(settings), input));
+    for (const auto& [name, expr] : name_terms(conditions, input.schema())) {
+      spec.conditions.emplace_back(call.name(name),
+                                   expr.node().function == "cxl"
+                                       ? Code{Span::embedded(expr.node().text(), call.span())}
+                                       : call.code(to.condition(expr).tree));
+    }
+    return call.add(std::move(spec), {{input}});
   });
 }
 
@@ -170,18 +168,17 @@ Frame Frame::port(const std::string& name, const Place& at) const {
 Frame concat(const std::vector<Frame>& frames, bool fill, const Place& at) {
   return describe("concat", at, [&](const Description& call) {
     if (frames.empty()) Diagnostic::error("E451", "there is no frame to concatenate").raise();
-    std::vector<std::string> names;
+    Schema all;
     for (const Frame& frame : std::span(frames).first(fill ? frames.size() : 1)) {
-      for (const Field& field : outflow_of(frame).schema().fields) {
-        if (!std::ranges::contains(names, field.name)) names.push_back(field.name);
-      }
+      for (const Field& field : outflow_of(frame).schema().fields) all.put(field);
     }
+    const std::vector<std::string> names = all.names();
     std::vector<NodeInput> inputs;
     inputs.reserve(frames.size());
     for (const Frame& frame : frames) {
       inputs.emplace_back(with_names(call, outflow_of(frame), names, fill));
     }
-    return checked(call.draft("merge", {}, std::move(inputs)));
+    return call.add(MergeSpec{}, std::move(inputs));
   });
 }
 

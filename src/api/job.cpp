@@ -6,8 +6,8 @@
 #include "api/bodies.h"
 #include "api/describe.h"
 #include "api/paths.h"
+#include "api/settings_of.h"
 #include "dialect/document.h"
-#include "plan/attach.h"
 #include "storage/file_system.h"
 
 namespace headrace::api {
@@ -32,51 +32,87 @@ class Namer {
   std::map<std::string, int> copies_;
 };
 
-/// The node as a pipeline file would have it. `references` names its inputs.
-Yaml written_node(const FrameNode& node, const std::string& name,
-                  std::span<const std::string> references) {
-  const Span& place = node.entry.span;
+/// The node as a pipeline file would have it, whose relative paths start at `base_dir`. Without
+/// that, all its paths are absolute.
+Yaml written_node(const JobNode& job_node, const std::optional<std::string>& base_dir) {
+  const auto& [name, node, references] = job_node;
+  const Span& place = node->entry.span;
+  const Yaml entry = node->spec ? to_yaml_tree(entry_of(*node->spec), place) : node->entry;
+  const std::string& type = entry["type"].text;
   Yaml written{.form = Yaml::Form::Map, .span = place};
-  put(written, "type", node.entry["type"]);
-  put(written, "name", to_yaml_tree(name, node.is_loaded ? node.entry["name"].span : place));
-  if (node.type() == "merge") {
+  put(written, "type", entry["type"]);
+  put(written, "name", to_yaml_tree(name, node->is_loaded ? entry["name"].span : place));
+  if (type == "merge") {
     put(written, "inputs", to_yaml_tree(List(references.begin(), references.end()), place));
-  } else if (node.inputs.size() == 1 && node.inputs.front().qualifier.empty()) {
+  } else if (node->inputs.size() == 1 && node->inputs.front().qualifier.empty()) {
     put(written, "input", to_yaml_tree(references.front(), place));
-  } else if (node.type() != "source") {
+  } else if (type != "source") {
     Map qualified;
     for (std::size_t i = 0; i < references.size(); ++i) {
-      qualified.emplace_back(node.inputs[i].qualifier, references[i]);
+      qualified.emplace_back(node->inputs[i].qualifier, references[i]);
     }
-    put(written, node.type() == "combine" ? "input" : "inputs", to_yaml_tree(qualified, place));
+    put(written, type == "combine" ? "input" : "inputs", to_yaml_tree(qualified, place));
   }
-  for (const Yaml::Entry& entry : node.entry.entries) {
-    const std::string& key = entry.key.text;
+  for (const Yaml::Entry& each : entry.entries) {
+    const std::string& key = each.key.text;
     if (key != "type" && key != "name" && key != "input" && key != "inputs")
-      written.entries.push_back(entry);
+      written.entries.push_back(each);
   }
-  return written;
-}
 
-/// Raises if the node's files cannot be found from another folder.
-void move_to_base(const FrameNode& node, const std::string& base_dir, Yaml& written) {
-  if (node.base_dir == base_dir) return;
-  make_node_absolute(written, node.base_dir);
-  if (const Yaml& regex = written["config"]["regex"]; regex && node.type() == "source") {
+  if (node->base_dir == base_dir) return written;
+  make_node_absolute(written, node->base_dir);
+  if (const Yaml& regex = written["config"]["regex"]; regex && base_dir && type == "source") {
     Diagnostic::error("E451",
                       formatted("a `regex` is matched below {}, but this job's paths start at {}",
-                                printable(node.base_dir), printable(base_dir)))
+                                printable(node->base_dir), printable(*base_dir)))
         .at(regex.span)
         .help("select the files with a `glob`")
         .raise();
   }
+  return written;
 }
 
-Graph read(const Yaml& document, const std::string& base_dir, std::optional<headrace::DateTime> now,
-           std::vector<Diagnostic>& warnings) {
-  dialect::check_document(document);
-  return dialect::read_graph(document, std::string(kJobName), {.base_dir = base_dir, .now = now},
-                             warnings);
+/// `settings` is a document without nodes. The dialect reads it, and the nodes that have no spec.
+Graph make_graph(Yaml settings, std::span<const JobNode> nodes, const LoadOptions& options,
+                 std::vector<Diagnostic>& warnings) {
+  Yaml entries{.form = Yaml::Form::List};
+  for (const JobNode& each : nodes) {
+    if (!each.node->spec) entries.items.push_back(written_node(each, options.base_dir));
+  }
+  if (!entries.items.empty()) {
+    put(settings, "nodes", std::move(entries));
+    dialect::check_document(settings);
+  }
+  Graph graph = dialect::read_graph(settings, std::string(kJobName), options, warnings);
+
+  std::vector<Node> read = std::exchange(graph.nodes, {});
+  auto next_read = read.begin();
+  for (const auto& [name, node, references] : nodes) {
+    Node& added = graph.nodes.emplace_back();
+    if (node->spec) {
+      added = {{name, node->entry.span}, {}, *node->spec};
+      for (const std::string& input : references) added.inputs.push_back({input, node->entry.span});
+    } else {
+      added = std::move(*next_read++);
+    }
+    if (node->body) std::get<FunctionSpec>(added.spec).body = node->body;
+    if (node->table) std::get<SourceSpec>(added.spec).table = node->table;
+  }
+  return graph;
+}
+
+/// Raises for what only the program that described it can run.
+void check_fits_text(const std::string& name, const FrameNode& node) {
+  if (node.table) {
+    Diagnostic::error("E453", formatted("`{}` reads rows in memory, which YAML cannot hold", name))
+        .help("write them to a file, and scan that")
+        .raise();
+  }
+  if (!node.body || node.entry["config"]["function"]) return;
+  Diagnostic::error("E453",
+                    formatted("the body of `{}` has no name that a pipeline file could give", name))
+      .help("it must be a Python function at the top of a module other than `__main__`")
+      .raise();
 }
 
 /// All jobs that a program builds have one name, so the default file may hold another job's
@@ -86,11 +122,6 @@ void spare_earlier_letters(JobSettings& settings) {
   for (int copy = 2; path && file_status(path_in(settings.base_dir, path->text)); ++copy) {
     path->text = formatted("{}-{}.rejected.csv", kJobName, copy);
   }
-}
-
-void attach(const FrameNode& node, const std::string& name, Graph& graph) {
-  if (node.body) attach_body(graph, name, node.body);
-  if (node.table) attach_table(graph, name, node.table);
 }
 
 /// Its settings, but for the pipeline's name.
@@ -105,101 +136,99 @@ std::string settings_text(const Preamble& preamble) {
 
 }  // namespace
 
-NamedNodes name_nodes(std::span<const NodePtr> ends) {
-  std::map<std::uint64_t, NodePtr> found;
+std::vector<JobNode> name_nodes(std::span<const NodePtr> ends) {
+  std::map<std::uint64_t, JobNode> found;
   for (std::vector<NodePtr> open(ends.begin(), ends.end()); !open.empty();) {
     const NodePtr node = std::move(open.back());
     open.pop_back();
-    const auto [known, is_new] = found.emplace(node->sequence, node);
-    if (!known->second->is_named) known->second = node;
+    const auto [known, is_new] = found.emplace(node->sequence, JobNode{.node = node});
+    if (!known->second.node->is_named) known->second.node = node;
     if (!is_new) continue;
     for (const NodeInput& input : node->inputs) open.push_back(input.from.node);
   }
-  NamedNodes nodes;
-  for (auto& [sequence, node] : found) nodes.emplace_back("", std::move(node));
   // Authors' names go first, so that they are kept.
   Namer namer;
   for (const bool is_named : {true, false}) {
-    for (auto& [name, node] : nodes) {
-      if (node->is_named == is_named) name = namer.take(node->name);
+    for (auto& [sequence, each] : found) {
+      if (each.node->is_named == is_named) each.name = namer.take(each.node->name);
     }
+  }
+  std::vector<JobNode> nodes;
+  for (auto& [sequence, each] : found) {
+    for (const auto& [from, qualifier] : each.node->inputs) {
+      const std::string& name = found.at(from.node->sequence).name;
+      each.references.push_back(from.port.empty() ? name : name + "." + from.port);
+    }
+    nodes.push_back(each);
   }
   return nodes;
 }
 
 Job::Job(std::span<const NodePtr> ends, const Map& error_handling) : nodes_(name_nodes(ends)) {
   std::vector<Authors::Named> authors;
-  for (const auto& [name, node] : nodes_) {
-    names_[node->sequence] = name;
-    authors.emplace_back(name, node.get());
-    preamble_ = common_preamble(preamble_, node->preamble);
+  std::shared_ptr<const Preamble> preamble;
+  for (const JobNode& each : nodes_) {
+    authors.emplace_back(each.name, each.node.get());
+    preamble = common_preamble(preamble, each.node->preamble);
   }
   authors_ = Authors(std::move(authors));
-  base_dir_ = preamble_ ? preamble_->base_dir : nodes_.front().second->base_dir;
+  base_dir_ = preamble ? preamble->base_dir : nodes_.front().node->base_dir;
+  if (preamble) settings_ = preamble->document;
   if (error_handling.empty()) return;
-  error_handling_ = to_yaml_tree(error_handling, {});
+  Yaml errors = to_yaml_tree(error_handling, {});
   if (const std::string here = working_directory(); here != base_dir_) {
-    make_dead_letters_absolute(error_handling_, here);
+    make_dead_letters_absolute(errors, here);
   }
+  put(settings_, "error_handling", std::move(errors));
 }
 
-Yaml Job::document(bool absolute_paths) const {
-  Yaml document = preamble_ ? preamble_->document : Yaml{};
-  if (error_handling_) put(document, "error_handling", error_handling_);
-  if (absolute_paths) make_settings_absolute(document, base_dir_);
-
-  Yaml list{.form = Yaml::Form::List};
-  for (const auto& [name, node] : nodes_) {
-    std::vector<std::string> references;
-    for (const auto& [from, qualifier] : node->inputs) {
-      references.push_back(name_of(*from.node) + (from.port.empty() ? "" : "." + from.port));
-    }
-    Yaml& written = list.items.emplace_back(written_node(*node, name, references));
-    if (absolute_paths) {
-      make_node_absolute(written, node->base_dir);
-    } else {
-      move_to_base(*node, base_dir_, written);
-    }
-  }
-  put(document, "nodes", std::move(list));
-  return document;
+const std::string& Job::name_of(const FrameNode& node) const {
+  const auto sequence_of = [](const JobNode& each) { return each.node->sequence; };
+  return std::ranges::find(nodes_, node.sequence, sequence_of)->name;
 }
 
 Graph Job::graph(std::optional<headrace::DateTime> now, std::vector<Diagnostic>& warnings) const {
-  const Yaml written = document();
-  Graph graph = read(written, base_dir_, now, warnings);
-  if (!written["pipeline"]["name"] && !written["error_handling"]["dlq"]["path"])
+  Graph graph = make_graph(settings_, nodes_, {.base_dir = base_dir_, .now = now}, warnings);
+  if (!settings_["pipeline"]["name"] && !settings_["error_handling"]["dlq"]["path"])
     spare_earlier_letters(graph.settings);
-  for (const auto& [name, node] : nodes_) attach(*node, name, graph);
   attach_named_bodies(graph);
   std::set<std::string> loaded;
-  for (const auto& [name, node] : nodes_) {
-    if (node->preamble) loaded.insert(node->preamble->path);
+  for (const JobNode& each : nodes_) {
+    if (each.node->preamble) loaded.insert(each.node->preamble->path);
   }
   graph.settings.definition_files.append_range(loaded);
   return graph;
 }
 
+std::string Job::to_yaml(bool relative_paths) const {
+  Yaml document = settings_;
+  if (!relative_paths) make_settings_absolute(document, base_dir_);
+  Yaml list{.form = Yaml::Form::List};
+  for (const JobNode& each : nodes_) {
+    check_fits_text(each.name, *each.node);
+    list.items.push_back(
+        written_node(each, relative_paths ? std::optional(base_dir_) : std::nullopt));
+  }
+  put(document, "nodes", std::move(list));
+  dialect::check_document(document);
+  return dialect::document_text(document);
+}
+
 LoneNode read_alone(const FrameNode& node) {
   Namer namer;
-  const std::string name = namer.take(node.name);
-  std::vector<std::string> references;
-  references.reserve(node.inputs.size());
+  JobNode lone{namer.take(node.name), NodePtr(NodePtr(), &node)};
   for (const NodeInput& input : node.inputs)
-    references.push_back(namer.take(input.from.node->name));
+    lone.references.push_back(namer.take(input.from.node->name));
 
-  const std::string& base_dir = node.preamble ? node.preamble->base_dir : node.base_dir;
-  Yaml list{.form = Yaml::Form::List, .items = {written_node(node, name, references)}};
-  move_to_base(node, base_dir, list.items.front());
-  Yaml document = node.preamble ? node.preamble->document : Yaml{};
-  put(document, "nodes", std::move(list));
-
+  const Preamble none{.base_dir = node.base_dir};
+  const Preamble& preamble = node.preamble ? *node.preamble : none;
   // A demand finds these warnings again, and gives them.
   std::vector<Diagnostic> warnings;
-  LoneNode alone{read(document, base_dir, std::nullopt, warnings)};
-  attach(node, name, alone.graph);
+  LoneNode alone{
+      make_graph(preamble.document, {&lone, 1}, {.base_dir = preamble.base_dir}, warnings)};
   for (const Name& input : alone.graph.nodes.front().inputs) {
-    alone.inputs.push_back(std::ranges::find(references, input.text) - references.begin());
+    alone.inputs.push_back(std::ranges::find(lone.references, input.text) -
+                           lone.references.begin());
   }
   return alone;
 }

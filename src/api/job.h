@@ -1,7 +1,6 @@
-// The nodes that a demand needs, as one pipeline of the dialect.
+// The nodes that a demand needs, as the planner's graph or as a pipeline file.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,32 +12,34 @@
 
 namespace headrace::api {
 
-using NamedNodes = std::vector<std::pair<std::string, NodePtr>>;
+struct JobNode {
+  /// No other node of the job has it.
+  std::string name;
+  NodePtr node;
+  /// Its inputs, each as "node" or "node.port".
+  std::vector<std::string> references = {};
+};
 
-/// `ends` and all that leads to them, as they were described, each under a name of its own.
-NamedNodes name_nodes(std::span<const NodePtr> ends);
+/// `ends` and all that leads to them, in the sequence in which they were described.
+std::vector<JobNode> name_nodes(std::span<const NodePtr> ends);
 
 class Job {
  public:
   /// `ends` and all that leads to them. `error_handling` replaces that of a loaded pipeline.
   Job(std::span<const NodePtr> ends, const Map& error_handling);
 
-  const NamedNodes& nodes() const { return nodes_; }
-  const std::string& name_of(const FrameNode& node) const { return names_.at(node.sequence); }
+  const std::string& name_of(const FrameNode& node) const;
   const Authors& authors() const { return authors_; }
 
-  /// Where the document's relative paths start.
-  const std::string& base_dir() const { return base_dir_; }
-  /// With `absolute_paths`, it means the same from any folder.
-  Yaml document(bool absolute_paths = false) const;
-  /// What the loader makes of the document, with the nodes' bodies and tables attached.
+  /// With the nodes' bodies and tables attached.
   Graph graph(std::optional<headrace::DateTime> now, std::vector<Diagnostic>& warnings) const;
+  /// Unless `relative_paths`, the text means the same from any folder.
+  std::string to_yaml(bool relative_paths) const;
 
  private:
-  NamedNodes nodes_;
-  std::map<std::uint64_t, std::string> names_;  // By sequence.
-  std::shared_ptr<const Preamble> preamble_;
-  Yaml error_handling_;
+  std::vector<JobNode> nodes_;
+  /// A document without `nodes`, whose relative paths start at `base_dir_`.
+  Yaml settings_;
   std::string base_dir_;
   Authors authors_;
 };
@@ -49,7 +50,7 @@ struct LoneNode {
   std::vector<std::size_t> inputs;
 };
 
-/// What the loader makes of one node.
+/// A graph of this one node.
 LoneNode read_alone(const FrameNode& node);
 
 /// A graph without nodes.

@@ -15,7 +15,6 @@ struct Side {
   Outflow rows;
   std::vector<Expr> keys;
 
-  std::string read(const std::string& column) const { return qualifier + '.' + cxl_name(column); }
   bool has_plain_keys() const {
     return std::ranges::all_of(keys, [](const Expr& key) { return column_name(key) != nullptr; });
   }
@@ -48,18 +47,18 @@ void check_keys(const JoinOptions& options, const Side& left, const Side& right)
       .raise();
 }
 
-std::string condition(const Description& call, const Side& left, const Side& right) {
+Tree equal_keys(const Description& call, const Side& left, const Side& right) {
   Lowering to_left(call, left.rows);
   Lowering to_right(call, right.rows);
   to_left.qualify(left.qualifier);
   to_right.qualify(right.qualifier);
-  std::vector<std::string> equalities;
-  equalities.reserve(left.keys.size());
+  Tree all;
   for (std::size_t i = 0; i < left.keys.size(); ++i) {
-    equalities.push_back(formatted("{} == {}", to_left.lower(left.keys[i]).within(Precedence::Sum),
-                                   to_right.lower(right.keys[i]).within(Precedence::Sum)));
+    const Tree key = to_left.lower(left.keys[i]).tree;
+    const Tree equal = operation(call, cxl::Op::Equal, {key, to_right.lower(right.keys[i]).tree});
+    all = all ? operation(call, cxl::Op::And, {all, equal}) : equal;
   }
-  return join(equalities, " and ");
+  return all;
 }
 
 /// So that a row without a match has null there, which a computed key might not give.
@@ -72,7 +71,8 @@ void make_keys_columns(const Description& call, Side& side) {
 
 /// The left side's columns, then the right's. Of two key columns that become one, the driver's
 /// stays.
-std::string emits(const Side& left, const Side& right, const JoinOptions& options) {
+std::vector<Statement> emits(const Description& call, const Side& left, const Side& right,
+                             const JoinOptions& options) {
   const bool are_columns = left.has_plain_keys() && right.has_plain_keys();
   if (!are_columns && options.coalesce == true) {
     Diagnostic::error("E620", "`coalesce` needs every key to be a plain column")
@@ -84,32 +84,31 @@ std::string emits(const Side& left, const Side& right, const JoinOptions& option
     const std::optional<std::size_t> key = coalesces ? own.key_index(column) : std::nullopt;
     return key ? column_name(other.keys[*key]) : nullptr;
   };
-  std::string statements;
+  std::vector<Statement> statements;
   std::set<std::string> names;
-  const auto emit = [&](const std::string& name, const std::string& value) {
+  const auto emit = [&](const std::string& name, Tree value) {
     if (!names.insert(name).second) {
       Diagnostic::error("E364", formatted("two columns would have the name `{}`", printable(name)))
           .help("choose another `suffix`, or rename a column first")
           .raise();
     }
-    statements += formatted("emit {} = {}\n", cxl_name(name), value);
+    statements.push_back(call.statement(Statement::Form::Emit, name, std::move(value)));
   };
 
-  bool is_whole = true;
   for (const Field& field : left.rows.schema().fields) {
     const std::string* const other = partner(left, right, field.name);
-    const bool changes =
-        other != nullptr && (options.how == How::Right || options.how == How::Full);
-    is_whole = is_whole && !changes;
-    if (changes && options.how == How::Right) continue;
-    emit(field.name, left.read(field.name) + (changes ? " ?? " + right.read(*other) : ""));
+    if (other != nullptr && options.how == How::Right) continue;
+    Tree value = qualified(call, left.qualifier, field.name);
+    if (other != nullptr && options.how == How::Full) {
+      value = operation(call, cxl::Op::Coalesce, {value, qualified(call, right.qualifier, *other)});
+    }
+    emit(field.name, value);
   }
-  if (is_whole) statements = formatted("emit {}.*\n", left.qualifier);
   const std::set<std::string> left_names = names;
   for (const Field& field : right.rows.schema().fields) {
     if (options.how != How::Right && partner(right, left, field.name) != nullptr) continue;
     emit(field.name + (left_names.contains(field.name) ? options.suffix : ""),
-         right.read(field.name));
+         qualified(call, right.qualifier, field.name));
   }
   return statements;
 }
@@ -125,18 +124,25 @@ Frame Frame::join(const Frame& right, const JoinOptions& options, const Place& a
     if (how == How::Anti) make_keys_columns(call, second);
 
     const bool only_filters = how == How::Semi || how == How::Anti;
-    std::string body = only_filters ? "emit left.*\n" : emits(first, second, options);
+    std::vector<Statement> body =
+        only_filters ? std::vector{call.statement(Statement::Form::EmitAll, "left", nullptr)}
+                     : emits(call, first, second, options);
     if (how == How::Anti) {
-      body.insert(0, formatted("filter {} == null\n", second.read(*column_name(second.keys[0]))));
+      body.insert(body.begin(),
+                  call.statement(Statement::Form::Filter, "",
+                                 operation(call, cxl::Op::Equal,
+                                           {qualified(call, "right", *column_name(second.keys[0])),
+                                            call.tree({})})));
     }
-    Map config = {{"where", condition(call, first, second)},
-                  {"match", only_filters ? "first" : "all"},
-                  {"on_miss", how == How::Inner || how == How::Semi ? "skip" : "null_fields"},
-                  {"on_miss_build", how == How::Full ? Value("null_fields") : Value()},
-                  {"drive", how == How::Right ? Value("right") : Value()},
-                  {"cxl", std::move(body)}};
-    return checked(call.draft("combine", std::move(config),
-                              {{first.rows, first.qualifier}, {second.rows, second.qualifier}}));
+    CombineSpec spec{.qualifiers = {call.name(first.qualifier), call.name(second.qualifier)},
+                     .where = call.code(equal_keys(call, first, second)),
+                     .cxl = call.code(body),
+                     .match = only_filters ? CombineSpec::Match::First : CombineSpec::Match::All};
+    if (how == How::Inner || how == How::Semi) spec.on_miss = CombineSpec::OnMiss::Skip;
+    spec.keeps_unmatched_build = how == How::Full;
+    if (how == How::Right) spec.drive = call.name("right");
+    return call.add(std::move(spec),
+                    {{first.rows, first.qualifier}, {second.rows, second.qualifier}});
   });
 }
 

@@ -1,25 +1,24 @@
-// A frame is a graph of the dialect's own nodes, held as the data that YAML would give. So every
-// front end is checked by one key table and planned alike, and a job can travel as text.
+// A frame is an immutable graph of nodes, each checked against its inputs when it is described.
 #pragma once
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "api/values.h"
+#include "cxl/syntax/tree.h"
 #include "headrace/error.h"
 #include "plan/bind/bind_graph.h"
-
-namespace headrace {
-class FunctionBody;
-class MemoryTable;
-}  // namespace headrace
+#include "plan/graph.h"
 
 namespace headrace::api {
 
 struct FrameNode;
 using NodePtr = std::shared_ptr<const FrameNode>;
+using NodeSpec = decltype(Node::spec);
+using Tree = cxl::syntax::NodePtr;
 
 /// What a loaded pipeline says outside its nodes. It holds for every frame made from them.
 struct Preamble {
@@ -58,7 +57,10 @@ struct FrameNode {
   /// A job adds a number to a name that several nodes have.
   std::string name;
   bool is_named = false;
-  /// All but its name and its inputs.
+  /// What a relational call, such as `filter` or `join`, has built.
+  std::optional<NodeSpec> spec;
+  /// Otherwise, the dialect's keys that the author gave, but for the name and the inputs. They are
+  /// read again for each demand, as files may have changed. Its span is set for every node.
   Yaml entry;
   std::vector<NodeInput> inputs;
   /// Where its relative paths start. Absolute.
@@ -66,6 +68,8 @@ struct FrameNode {
   std::shared_ptr<const Preamble> preamble;
 
   Place described_at;
+  /// The trees that its call built. The span of each has as its offset its number here, from 1.
+  std::shared_ptr<const std::vector<Tree>> trees;
   /// Whether its spans point into a YAML file. Otherwise they only stand for `described_at`.
   bool is_loaded = false;
   /// For a source whose schema was inferred, from so many rows.
@@ -75,11 +79,18 @@ struct FrameNode {
   std::shared_ptr<const MemoryTable> table;
 
   std::vector<FramePort> ports;
-  /// For a Sink, the `select` or `drop` and `rename` of a Transform that gives the same columns.
-  Map written_columns;
 
   const std::string& type() const { return entry["type"].text; }
 };
+
+/// Checks the node against its inputs alone, and fills in what follows from them. Opens no file
+/// but those that the node itself names.
+Outflow checked(FrameNode node);
+
+/// A copy with a name of the author's.
+NodePtr renamed(const FrameNode& node, std::string name);
+
+std::uint64_t next_sequence();
 
 struct FrameState {
   Result<Outflow> rows;

@@ -9,6 +9,7 @@
 #include "base/paths.h"
 #include "dialect/document.h"
 #include "plan/bind/wiring.h"
+#include "plan/steps/write.h"
 
 namespace headrace::api {
 namespace {
@@ -39,15 +40,41 @@ NodePtr only_sink(const Nodes& nodes) {
       .raise();
 }
 
+/// A Transform that gives the columns that `write` does.
+TransformSpec written_columns(const Description& call, const Write& write, const Schema& input) {
+  TransformSpec spec;
+  ColumnSet written;
+  for (std::size_t i = 0; i < write.sources.size(); ++i) {
+    const auto field = std::ranges::find(input.fields, write.sources[i].id, &Field::id);
+    if (field == input.fields.end()) continue;
+    written.insert(field->id);
+    spec.select.push_back({call.name(write.request.names[i]), call.name(field->name)});
+  }
+  for (const Field& key : write.partition_keys) {
+    written.insert(key.id);
+    spec.select.push_back({call.name(key.name), call.name(key.name)});
+  }
+  if (!write.extras) return spec;
+  // A `select` would leave out the undeclared columns.
+  for (TransformSpec::Alias& alias : std::exchange(spec.select, {})) {
+    if (alias.output.text != alias.input.text) spec.rename.push_back(std::move(alias));
+  }
+  for (const Field& field : input.fields) {
+    if (!written.contains(field.id)) spec.drop.push_back(call.name(field.name));
+  }
+  return spec;
+}
+
 /// The rows of a Sink's input, with the columns and in the order that it writes.
 Outflow as_written(const Description& call, const FrameNode& sink) {
   Outflow rows = sink.inputs.front().from;
-  if (const Yaml& order = sink.entry["config"]["sort_order"]; !order.items.empty()) {
-    FrameNode sort = call.draft("sort", {}, {{rows}});
-    put(*find(sort.entry, "config"), "by", order);
-    rows = checked(std::move(sort));
-  }
-  return call.add("transform", sink.written_columns, rows);
+  const Graph graph = read_alone(sink).graph;
+  RowShape input = rows.rows().shape;
+  Plan plan;
+  bind_alone(graph, {&input, 1}, plan);
+  const std::vector<SortField>& order = std::get<SinkSpec>(graph.nodes.front().spec).sort_order;
+  if (!order.empty()) rows = call.add(SortSpec{order}, {{rows}});
+  return call.add(written_columns(call, *plan.steps.back().as<Write>(), input.schema), {{rows}});
 }
 
 }  // namespace
@@ -93,7 +120,7 @@ Pipeline Pipeline::named(std::string name, const Place& at) const {
 std::vector<std::string> Pipeline::steps() const {
   std::vector<std::string> names;
   if (!state_->nodes) return names;
-  for (const auto& [name, node] : name_nodes(*state_->nodes)) names.push_back(name);
+  for (const JobNode& each : name_nodes(*state_->nodes)) names.push_back(each.name);
   return names;
 }
 
@@ -101,7 +128,7 @@ Frame Pipeline::frame(const std::string& name, const Place& at) const {
   return describe("rows", at, [&](const Description& call) -> Outflow {
     if (name.empty()) return as_written(call, *only_sink(nodes_of(*state_)));
     const auto [wanted, port] = split_reference(name);
-    for (const auto& [each, node] : name_nodes(nodes_of(*state_))) {
+    for (const auto& [each, node, references] : name_nodes(nodes_of(*state_))) {
       if (each != wanted) continue;
       if (is_sink(node)) return as_written(call, *node);
       return {node, Outflow{node, std::string(port)}.rows().name};

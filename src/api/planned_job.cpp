@@ -32,11 +32,9 @@ Plan plan_demand(const Graph& graph, const PlanOptions& options, std::string_vie
 
 NodePtr stand_in_sink(const Outflow& rows, std::string name, std::string path) {
   const Description call(std::move(name), {});
-  FrameNode sink =
-      call.draft("sink", {{"path", std::move(path)}, {"type", std::string(default_format().name)}},
-                 {{{rows.node, rows.rows().name}}});
-  sink.base_dir = rows.node->base_dir;
-  return std::make_shared<const FrameNode>(std::move(sink));
+  const Map config = {{"path", std::move(path)}, {"type", std::string(default_format().name)}};
+  return std::make_shared<const FrameNode>(
+      call.draft("sink", config, {{{rows.node, rows.rows().name}}}));
 }
 
 PlanOptions plan_options(const DemandOptions& options) {

@@ -5,6 +5,7 @@
 #include "api/describe.h"
 #include "api/files.h"
 #include "api/planned_job.h"
+#include "api/settings_of.h"
 #include "exec/kept/keep_rows.h"
 
 namespace headrace::api {
@@ -22,14 +23,7 @@ Outflow add_source(const Description& call, std::shared_ptr<const MemoryTable> t
 
 Map order_settings(std::span<const SortField> order) {
   if (order.empty()) return {};
-  List fields;
-  for (const SortField& each : order) {
-    fields.emplace_back(
-        Map{{"field", each.field.text},
-            {"order", each.descending ? "desc" : "asc"},
-            {"null_order", each.nulls == SortField::Nulls::First ? "first" : "last"}});
-  }
-  return {{"sort_order", std::move(fields)}, {"on_unsorted", "error"}};
+  return {{"sort_order", sort_items(order)}, {"on_unsorted", "error"}};
 }
 
 ArrowStream taken(ArrowArrayStream* stream) {

@@ -228,18 +228,6 @@ class RowChecker {
   Checker checker_;
 };
 
-/// `value`, which must be the same for all rows of a group, in terms of the keys and the calls.
-ExprPtr for_group(const ExprPtr& value, Checker& checker, const ColumnSet& keys) {
-  ExprPtr whole = checker.inlined(value);
-  const Expr* loose = checker.find_ungrouped(*whole, keys);
-  if (loose == nullptr) return whole;
-  const std::string name = printable(written_text(*loose));
-  Diagnostic::error("E200", formatted("`{}` has no single value for a group", name))
-      .at(loose->span)
-      .help(formatted("group by it, or put it in a call such as `sum({0})` or `first({0})`", name))
-      .raise();
-}
-
 ColumnSet ids_of(std::span<const Field> fields) {
   ColumnSet ids;
   for (const Field& field : fields) ids.insert(field.id);
@@ -278,11 +266,11 @@ class GroupChecker {
     if (checker_.find_beyond_row(*value) == nullptr) {
       return program_.before.push_back(check_let(checker_, name, value));
     }
-    program_.after.push_back(check_let(checker_, name, for_group(value, checker_, keys_)));
+    program_.after.push_back(check_let(checker_, name, checker_.for_group(value, keys_)));
   }
 
   void emit(const Name& name, const ExprPtr& written) {
-    const ExprPtr value = for_group(written, checker_, keys_);
+    const ExprPtr value = checker_.for_group(written, keys_);
     program_.after.push_back(checker_.assign(name.text, value));
     const Field& field = scope_.columns[program_.after.back().target];
     program_.emitted.push_back({field, name.span});
@@ -340,7 +328,7 @@ ExprPtr check_group_condition(const Code& code, const Scope& scope, std::span<co
   const syntax::Program written = parsed(code, syntax::parse_expression);
   Checker checker(scope, written.uses, {.aggregates = &calls}, kInCondition);
   const ExprPtr condition = checker.condition(written.expression, "a condition");
-  return for_group(condition, checker, ids_of(keys));
+  return checker.for_group(condition, ids_of(keys));
 }
 
 }  // namespace headrace::cxl

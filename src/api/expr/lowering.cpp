@@ -4,11 +4,9 @@
 #include <cmath>
 
 #include "api/job.h"
-#include "column/print.h"
 #include "cxl/checker/signatures.h"
 #include "cxl/limits.h"
-#include "cxl/syntax/lexer.h"
-#include "cxl/syntax/tree.h"
+#include "cxl/syntax/printer.h"
 
 namespace headrace::api {
 namespace {
@@ -26,7 +24,7 @@ const Rule& rule_for(const ExprNode& node) {
     const Rule* const rule = find_rule(rules, node.function);
     if (rule != nullptr && rule->arguments == node.arguments.size()) return *rule;
   }
-  if (node.function == "too large") {
+  if (node.is_too_large()) {
     Diagnostic::error("E202", "this expression is too large")
         .note(formatted("the limit is {} levels and {}", cxl::kMaxDepth,
                         counted(cxl::kMaxOperations, "operation")))
@@ -56,51 +54,30 @@ void check_receiver(const Rule& rule, const Cxl& receiver) {
     if ((rule.receivers & (1U << kind)) != 0)
       kinds.emplace_back(kind_name(static_cast<Kind>(kind)));
   }
-  Diagnostic::error("E200", formatted("`{}` needs a value of type {}, but `{}` is of type {}",
-                                      rule.name, join(kinds, " or "), printable(receiver.text),
-                                      kind_name(receiver.type.kind)))
+  Diagnostic::error("E200",
+                    formatted("`{}` needs a value of type {}, but `{}` is of type {}", rule.name,
+                              join(kinds, " or "), receiver.shown(), kind_name(receiver.type.kind)))
       .help("convert it with `cast`")
       .raise();
 }
 
-std::string string_text(std::string_view text) {
-  constexpr std::string_view kEscaped = "\n\t\r\\\"";
-  constexpr std::string_view kLetters = "ntr\\\"";
-  std::string quoted = "\"";
-  for (const char letter : text) {
-    const std::size_t escape = kEscaped.find(letter);
-    if (escape != std::string_view::npos) quoted += '\\';
-    quoted += escape != std::string_view::npos ? kLetters[escape] : letter;
+/// A list or a map is built from its items, so that each is checked, as in `is_in`.
+Tree literal_tree(const Description& call, const headrace::Value& value) {
+  Syntax node;
+  if (value.kind() == Kind::Array) {
+    node.form = Syntax::Form::Array;
+    for (const headrace::Value& item : value.array())
+      node.children.push_back(literal_tree(call, item));
+  } else if (value.kind() == Kind::Map) {
+    node.form = Syntax::Form::Map;
+    for (const auto& [key, item] : value.map()) {
+      node.children.push_back(call.tree({.value = headrace::Value(key)}));
+      node.children.push_back(literal_tree(call, item));
+    }
+  } else {
+    node.value = value;
   }
-  return quoted + '"';
-}
-
-std::string float_text(double number) {
-  if (std::isnan(number)) return "0.divide(0)";
-  if (std::isinf(number)) return number > 0 ? "1.divide(0)" : "(-1).divide(0)";
-  const std::string digits = to_text(headrace::Value(number));
-  return digits.contains('.') ? digits : digits + ".0";
-}
-
-std::string literal_text(const headrace::Value& value) {
-  std::vector<std::string> parts;
-  switch (value.kind()) {
-    case Kind::Null: return "null";
-    case Kind::Float: return float_text(value.as<double>());
-    case Kind::Decimal: return formatted("\"{}\".to_decimal()", to_text(value));
-    case Kind::Date:
-    case Kind::DateTime: return formatted("#{}#", to_text(value));
-    case Kind::String: return string_text(value.as<std::string>());
-    case Kind::Array:
-      for (const headrace::Value& item : value.array()) parts.push_back(literal_text(item));
-      return formatted("[{}]", join(parts));
-    case Kind::Map:
-      for (const auto& [key, item] : value.map()) {
-        parts.push_back(formatted("{}: {}", string_text(key), literal_text(item)));
-      }
-      return formatted("{{{}}}", join(parts));
-    default: return to_text(value);
-  }
+  return call.tree(std::move(node));
 }
 
 Level level_of(const Syntax& node) {
@@ -118,37 +95,44 @@ Level level_of(const Syntax& node) {
   return level;
 }
 
-/// What CXL can read of a job's settings. Only the types count.
-std::vector<std::pair<std::string, headrace::Value>> constants_of(const FrameNode& node,
-                                                                  std::string& rules_path) {
+/// Of the job's constants, only the types count.
+cxl::Scope scope_of(const Outflow& input, ColumnCatalog& columns) {
   using Constant = headrace::Value;
   const Constant now(headrace::DateTime{});
-  std::vector<std::pair<std::string, Constant>> constants = {
-      {"now", now},
-      {"$pipeline.start_time", now},
-      {"$source.ingestion_timestamp", now},
-      {"$pipeline.name", Constant("")},
-      {"$pipeline.execution_id", Constant("")},
-      {"$pipeline.batch_id", Constant("")}};
-  if (!node.preamble) return constants;
-  const Graph settings = read_settings(*node.preamble);
-  rules_path = settings.settings.rules_path;
-  for (const auto& [name, value] : settings.variables)
-    constants.emplace_back("$vars." + name, value);
-  return constants;
+  cxl::Scope scope{.columns = columns, .row = input.schema(), .window = cxl::Scope::Window::Sorted};
+  scope.constants = {{"now", now},
+                     {"$pipeline.start_time", now},
+                     {"$source.ingestion_timestamp", now},
+                     {"$pipeline.name", Constant("")},
+                     {"$pipeline.execution_id", Constant("")},
+                     {"$pipeline.batch_id", Constant("")}};
+  for (std::vector<Field>* fields : {&scope.row.fields, &scope.row.hidden}) {
+    for (Field& field : *fields) field.id = columns.add(field.name, field.type).id;
+  }
+  if (!input.node->preamble) return scope;
+  for (const auto& [name, value] : read_settings(*input.node->preamble).variables)
+    scope.constants.emplace_back("$vars." + name, value);
+  return scope;
 }
 
 }  // namespace
 
-std::string Cxl::within(Precedence loosest) const {
-  return precedence < loosest ? "(" + text + ")" : text;
+std::string Cxl::shown() const { return printable(to_text(*tree)); }
+
+const Field& field_named(const std::string& name, const Schema& schema) {
+  if (const Field* field = schema.find(name)) return *field;
+  Diagnostic::error("E203", formatted("unknown field `{}`", printable(name)))
+      .suggest(name, schema.names())
+      .raise();
 }
 
-std::string cxl_name(std::string_view name) {
-  if (cxl::is_word(name) && !cxl::is_keyword(name)) return std::string(name);
-  std::string quoted = "`";
-  for (const char letter : name) quoted.append(letter == '`' ? 2 : 1, letter);
-  return quoted + '`';
+Tree operation(const Description& call, Op op, std::vector<Tree> operands) {
+  return call.tree({.form = Syntax::Form::Operator, .children = std::move(operands), .op = op});
+}
+
+Tree qualified(const Description& call, const std::string& qualifier, const std::string& column) {
+  const Tree input = call.tree({.form = Syntax::Form::Name, .name = {qualifier}});
+  return call.tree({.form = Syntax::Form::Member, .children = {input}, .name = {column}});
 }
 
 Level level_of(const Expr& expr, const Span& place) {
@@ -166,31 +150,26 @@ Level level_of(const Expr& expr, const Span& place) {
   return level;
 }
 
-Lowering::Lowering(const Description& call, const Outflow& input)
-    : place_(call.span()),
-      scope_{.columns = plan_.columns, .row = input.schema(), .window = cxl::Scope::Window::Sorted},
-      current_window_(Map{{"group_by", List{}}}) {
-  scope_.constants = constants_of(*input.node, scope_.rules_path);
-  for (std::vector<Field>* fields : {&scope_.row.fields, &scope_.row.hidden}) {
-    for (Field& field : *fields) field.id = plan_.columns.add(field.name, field.type).id;
-  }
+Lowering::Lowering(const Description& call, const Outflow& input,
+                   const std::vector<std::string>* keys)
+    : call_(call),
+      input_(input),
+      keys_(keys),
+      scope_(scope_of(input, columns_)),
+      checker_(scope_, {},
+               {is_grouped() ? &aggregates_ : nullptr, is_grouped() ? nullptr : &windows_},
+               "E203") {}
+
+void Lowering::qualify(const std::string& qualifier) { scope_.inputs = {{qualifier, scope_.row}}; }
+
+std::optional<TransformSpec::Window> Lowering::window() const {
+  if (window_.is_null()) return std::nullopt;
+  const Map config = {{"cxl", ""}, {"analytic_window", window_}};
+  return std::get<TransformSpec>(call_.read("transform", config, input_)).window;
 }
 
-void Lowering::group_by(std::span<const std::string> keys) {
-  keys_.emplace();
-  for (const std::string& key : keys) {
-    column(key);
-    keys_->push_back(*scope_.row.find(key));
-  }
-}
-
-void Lowering::qualify(const std::string& qualifier) {
-  scope_.inputs = {{qualifier, scope_.row}};
-  prefix_ = qualifier + '.';
-}
-
-std::string Lowering::text_of(const Expr& expr) {
-  return expr.node().function == "cxl" ? embedded_text(expr.node().text()) : lower(expr).text;
+Tree Lowering::tree_of(const Expr& expr) {
+  return expr.node().function == "cxl" ? parsed(expr.node().text()) : lower(expr).tree;
 }
 
 Cxl Lowering::condition(const Expr& expr) {
@@ -207,18 +186,12 @@ Cxl Lowering::condition(const Expr& expr) {
 }
 
 Cxl Lowering::lower(const Expr& expr) {
-  const bool had_total = std::exchange(has_total_, false);
-  Cxl result = apply(expr.node());
-  has_total_ |= had_total;
-  return result;
-}
-
-Cxl Lowering::apply(const ExprNode& node) {
+  const ExprNode& node = expr.node();
   const std::string& function = node.function;
   if (function == "col") return column(node.text());
   if (function == "lit") return literal(node.detail);
   if (function == "text" && scope_.row.find(node.text()) != nullptr) return column(node.text());
-  if (function == "cxl" || function == "text") return embedded(node.text());
+  if (function == "cxl" || function == "text") return checked(parsed(node.text()));
   if (function == "over") return over(node);
   if (function == "alias" || function == "prefix" || function == "suffix" ||
       function == "one_column") {
@@ -249,29 +222,20 @@ Cxl Lowering::apply(const ExprNode& node) {
 }
 
 Cxl Lowering::column(const std::string& name) const {
-  const Field* const field = scope_.row.find(name);
-  if (field == nullptr) {
-    Diagnostic::error("E203", formatted("unknown field `{}`", printable(name)))
-        .suggest(name, scope_.row.names())
-        .raise();
-  }
-  return {.text = prefix_ + cxl_name(name), .type = field->type, .is_column = true};
+  const Type type = field_named(name, scope_.row).type;
+  return {.tree = scope_.inputs.empty() ? call_.tree({.form = Syntax::Form::Name, .name = {name}})
+                                        : qualified(call_, scope_.inputs.front().first, name),
+          .type = type,
+          .is_column = true};
 }
 
-Cxl Lowering::embedded(const std::string& text) {
-  const cxl::syntax::Program parsed = cxl::syntax::parse_expression(span_of(text));
-  has_total_ |= level_of(*parsed.expression) == Level::Total;
-  const bool is_one_operand =
-      parsed.expression->form != Syntax::Form::Operator && !text.starts_with('-');
-  return checked(embedded_text(text), is_one_operand ? Precedence::Suffix : Precedence::If);
-}
-
-std::string Lowering::embedded_text(const std::string& text) const {
-  // Parsed first, so that no text can add a statement, or close a bracket that it did not open.
-  cxl::syntax::parse_expression(span_of(text));
-  const std::vector<cxl::Token> tokens = cxl::tokenize(span_of(text));
-  const std::size_t begin = tokens.front().span.begin;
-  return text.substr(begin, tokens.back().span.end - begin);
+Tree Lowering::parsed(const std::string& text) const {
+  const auto program = cxl::syntax::parse_expression(Span::embedded(text, call_.span()));
+  if (program.uses.empty()) return program.expression;
+  Diagnostic::error("E202", "`use` cannot stand inside an expression")
+      .at(program.uses.front().module.span)
+      .help("write the statements in a `transform`")
+      .raise();
 }
 
 Cxl Lowering::over(const ExprNode& node) {
@@ -319,26 +283,14 @@ List Lowering::with_null_orders(const List& order_by) const {
   return keys;
 }
 
-Cxl Lowering::checked(std::string text, Precedence precedence) {
-  Type type;
-  if (is_grouped() && has_total_) {
-    const Span program = span_of("emit `$value` = " + text);
-    type = cxl::check_group_program({program}, scope_, *keys_).emitted.front().field.type;
-  } else if (has_total_ || text.contains("$window")) {
-    const Span program = span_of("emit `$value` = " + text);
-    type = cxl::check_row_program({program}, scope_).emitted.front().field.type;
-  } else {
-    type = cxl::check_expression({span_of(text)}, scope_)->type;
-  }
-  return {.text = std::move(text), .precedence = precedence, .type = type};
+Cxl Lowering::checked(Tree tree) {
+  const Type type = checker_.operand(tree)->type;
+  return {std::move(tree), type};
 }
 
-Cxl Lowering::literal(const Value& value) {
+Cxl Lowering::literal(const Value& value) const {
   const headrace::Value held = to_engine(value);
-  std::string text = literal_text(held);
-  const Precedence precedence = text.starts_with('-') ? Precedence::Negate : Precedence::Suffix;
-  return {.text = std::move(text),
-          .precedence = precedence,
+  return {.tree = literal_tree(call_, held),
           .type = {held.kind(), held.is_null()},
           .is_finite = held.kind() != Kind::Float || std::isfinite(held.as<double>()),
           .literal = value};
@@ -346,35 +298,37 @@ Cxl Lowering::literal(const Value& value) {
 
 Cxl Lowering::method(const Cxl& receiver, std::string_view name,
                      const std::vector<Cxl>& arguments) {
-  std::vector<std::string> texts;
-  texts.reserve(arguments.size());
-  for (const Cxl& argument : arguments) texts.push_back(argument.text);
-  return checked(formatted("{}.{}({})", receiver.within(Precedence::Suffix), name, join(texts)));
+  Syntax node{
+      .form = Syntax::Form::Method, .children = {receiver.tree}, .name = {std::string(name)}};
+  for (const Cxl& argument : arguments) node.children.push_back(argument.tree);
+  return checked(call_.tree(std::move(node)));
+}
+
+Cxl Lowering::prefix(Op op, const Cxl& operand) {
+  return checked(operation(call_, op, {operand.tree}));
 }
 
 Cxl Lowering::infix(const Cxl& a, Op op, const Cxl& b) {
-  const cxl::Operator& written = *cxl::find_infix(op);
-  const Precedence inner = cxl::tighter(written.precedence);
-  const bool groups_left = op != Op::Coalesce && !cxl::is_comparison(op);
-  return checked(formatted("{} {} {}", a.within(groups_left ? written.precedence : inner),
-                           written.spelling, b.within(inner)),
-                 written.precedence);
-}
-
-Cxl Lowering::negation(const Cxl& condition) {
-  return checked("not " + condition.within(Precedence::Suffix), Precedence::Not);
+  return checked(operation(call_, op, {a.tree, b.tree}));
 }
 
 Cxl Lowering::choice(const Cxl& condition, const Cxl& then, const Cxl& otherwise) {
-  Cxl result = checked(formatted("if {} then {} else {}", condition.within(Precedence::Coalesce),
-                                 then.within(Precedence::Coalesce), otherwise.text),
-                       Precedence::If);
+  Cxl result = checked(operation(call_, Op::If, {condition.tree, then.tree, otherwise.tree}));
   result.is_finite = !then.may_be_nan() && !otherwise.may_be_nan();
   return result;
 }
 
+/// Raises for a total beside single rows, as in `col("a") - col("a").mean()`.
+void Lowering::check_not_mixed(const Tree& tree) {
+  const cxl::ExprPtr value = checker_.operand(tree);
+  if (checker_.find_beyond_row(*value) == nullptr) return;
+  ColumnSet keys;
+  for (const std::string& key : *keys_) keys.insert(field_named(key, scope_.row).id);
+  checker_.for_group(value, keys);
+}
+
 Cxl Lowering::total(std::string_view shown, std::string_view of_group, std::string_view of_window,
-                    std::string_view argument, std::string_view field) {
+                    const Tree& argument, const std::string* field) {
   if ((is_grouped() ? of_group : of_window).empty()) {
     Diagnostic::error("E200", formatted("`{}` cannot be used {}", shown,
                                         is_grouped() ? "inside `agg`" : "beside single rows"))
@@ -382,16 +336,24 @@ Cxl Lowering::total(std::string_view shown, std::string_view of_group, std::stri
                            : "compute it with `group_by` and `agg`, and join the result")
         .raise();
   }
-  has_total_ = true;
-  if (is_grouped()) return checked(formatted("{}({})", of_group, argument));
+  if (is_grouped()) {
+    if (argument) check_not_mixed(argument);
+    const Tree rows = argument ? argument : call_.tree({.form = Syntax::Form::Star});
+    return checked(call_.tree(
+        {.form = Syntax::Form::Call, .children = {rows}, .name = {std::string(of_group)}}));
+  }
   if (!window_.is_null() && window_ != current_window_) {
     Diagnostic::error("E200", "one call cannot have totals over two different windows")
         .help("give each `over` a `with_columns` of its own")
         .raise();
   }
   window_ = current_window_;
-  return checked(formatted("$window.{}({}){}{}", of_window, argument == "*" ? "" : argument,
-                           field.empty() ? "" : ".", field));
+  Syntax node{.form = Syntax::Form::Method, .name = {std::string(of_window)}};
+  node.children = {call_.tree({.form = Syntax::Form::Variable, .name = {"$window"}})};
+  if (argument) node.children.push_back(argument);
+  const Tree tree = call_.tree(std::move(node));
+  if (field == nullptr) return checked(tree);
+  return checked(call_.tree({.form = Syntax::Form::Member, .children = {tree}, .name = {*field}}));
 }
 
 }  // namespace headrace::api

@@ -1,6 +1,6 @@
-// From expressions with Polars' rules to CXL that computes the same.
+// From expressions with Polars' rules to trees of CXL that compute the same.
 //
-// The CXL is as plain as the types allow, so that it reads well in a plan and rewrites apply:
+// The trees are as plain as the types allow, so that rewrites and fast kernels apply:
 // `col("a") == 1` is `a == 1` wherever that gives the same rows.
 #pragma once
 
@@ -12,25 +12,21 @@
 
 #include "api/describe.h"
 #include "api/expr/node.h"
-#include "cxl/check.h"
-#include "cxl/operators.h"
+#include "cxl/checker/checker.h"
 
 namespace headrace::api {
 
-using cxl::Precedence;
-
-/// A checked piece of CXL.
+/// A lowered expression, and what the rules need to know of it.
 struct Cxl {
-  std::string text;
-  Precedence precedence = Precedence::Suffix;
+  Tree tree;
   Type type;
   /// It is known to be neither NaN nor infinite.
   bool is_finite = false;
   bool is_column = false;
   std::optional<Value> literal;
 
-  /// In parentheses if it binds less tightly than `loosest`.
-  std::string within(Precedence loosest) const;
+  /// For messages.
+  std::string shown() const;
   bool is(Kind kind) const { return type.kind == kind; }
   bool may_be_null() const { return type.nullable || is(Kind::Null) || is(Kind::Any); }
   bool may_be_nan() const { return is(Kind::Float) && !is_finite; }
@@ -44,67 +40,71 @@ struct Cxl {
 
 using Arguments = std::span<const Cxl>;
 
-/// For the expressions of one node.
+/// Lowers the expressions of one node. Each operator is checked once, as it is made.
 class Lowering {
  public:
-  Lowering(const Description& call, const Outflow& input);
+  /// With `keys`, totals are those of an Aggregate's groups. Otherwise they are window functions.
+  Lowering(const Description& call, const Outflow& input,
+           const std::vector<std::string>* keys = nullptr);
 
-  /// Totals are then those of an Aggregate's groups. Otherwise they are window functions.
-  void group_by(std::span<const std::string> keys);
   /// Columns are then read as `qualifier.name`.
   void qualify(const std::string& qualifier);
 
-  /// The text alone. CXL at the top is only parsed, as it may read what the node emits before it.
-  std::string text_of(const Expr& expr);
+  /// CXL text at the top is only parsed, as it may read what the node emits before it.
+  Tree tree_of(const Expr& expr);
   /// For a place where null counts as false.
   Cxl condition(const Expr& expr);
   Cxl lower(const Expr& expr);
   /// Raises if the input has none of that name.
   Cxl column(const std::string& name) const;
 
-  /// The `analytic_window` that the expressions so far need, or null.
-  const Value& window() const { return window_; }
+  /// The window that the expressions so far need, if any.
+  std::optional<TransformSpec::Window> window() const;
 
   // For the rules.
 
-  Cxl checked(std::string text, Precedence precedence = Precedence::Suffix);
-  Cxl literal(const Value& value);
+  Cxl literal(const Value& value) const;
   Cxl method(const Cxl& receiver, std::string_view name, const std::vector<Cxl>& arguments = {});
+  Cxl prefix(cxl::Op op, const Cxl& operand);
   Cxl infix(const Cxl& a, cxl::Op op, const Cxl& b);
-  Cxl negation(const Cxl& condition);
   Cxl choice(const Cxl& condition, const Cxl& then, const Cxl& otherwise);
 
-  bool is_grouped() const { return keys_.has_value(); }
+  bool is_grouped() const { return keys_ != nullptr; }
   /// Whether a total may be over no rows.
-  bool may_be_empty() const { return keys_ && keys_->empty(); }
+  bool may_be_empty() const { return is_grouped() && keys_->empty(); }
   /// A call of an aggregate function, or of the window function if there are no groups. Raises if
-  /// the name for this place is empty. `shown` is what the author called it.
+  /// the name for this place is empty. `shown` is what the author called it. `argument` may be
+  /// null. `field` is read from the row that the function picks.
   Cxl total(std::string_view shown, std::string_view of_group, std::string_view of_window,
-            std::string_view argument, std::string_view field = {});
+            const Tree& argument, const std::string* field = nullptr);
 
  private:
-  Cxl apply(const ExprNode& node);
-  Cxl embedded(const std::string& text);
-  /// Without the blanks and comments around it.
-  std::string embedded_text(const std::string& text) const;
+  Cxl checked(Tree tree);
+  Tree parsed(const std::string& text) const;
+  void check_not_mixed(const Tree& tree);
   Cxl over(const ExprNode& node);
   List with_null_orders(const List& order_by) const;
-  Span span_of(std::string text) const { return Span::embedded(std::move(text), place_); }
 
-  Span place_;
-  Plan plan_;  // For its columns.
+  const Description& call_;
+  const Outflow& input_;
+  const std::vector<std::string>* keys_;
+  ColumnCatalog columns_;
   cxl::Scope scope_;
-  std::string prefix_;
-  std::optional<std::vector<Field>> keys_;
-  /// Whether the expression in hand holds a total.
-  bool has_total_ = false;
+  // The checker collects these, but only the binder's are used.
+  std::vector<cxl::AggregateCall> aggregates_;
+  std::vector<cxl::WindowCall> windows_;
+  cxl::Checker checker_;
   bool is_inside_over_ = false;
-  Value current_window_;
+  /// Each is an `analytic_window` in the dialect's keys: the one in force, and the one in use.
+  Value current_window_ = Map{{"group_by", List{}}};
   Value window_;
 };
 
-/// In backticks if need be.
-std::string cxl_name(std::string_view name);
+/// Raises if there is none.
+const Field& field_named(const std::string& name, const Schema& schema);
+Tree operation(const Description& call, cxl::Op op, std::vector<Tree> operands);
+/// `qualifier.column`
+Tree qualified(const Description& call, const std::string& qualifier, const std::string& column);
 
 /// Whether it has one value for all the rows that it is over, or depends on single rows.
 enum class Level : std::uint8_t { Constant, Total, Row };
@@ -157,7 +157,7 @@ Cxl same(Lowering& to, Arguments x) {
 template <class T>
 const T& setting(const Cxl& argument) {
   if (const T* value = argument.written<T>()) return *value;
-  Diagnostic::error("E200", formatted("`{}` must be a plain {}", printable(argument.text),
+  Diagnostic::error("E200", formatted("`{}` must be a plain {}", argument.shown(),
                                       std::is_same_v<T, std::string> ? "string"
                                       : std::is_same_v<T, bool>      ? "bool"
                                                                      : "int"))

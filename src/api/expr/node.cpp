@@ -89,9 +89,11 @@ Expr::Expr(std::string function, std::vector<Expr> arguments, Value detail) {
     node.size += argument.node().size;
   }
   // Nothing is raised before a frame is given the expression, but nothing may recurse without end.
-  if (node.depth > cxl::kMaxDepth || node.size > cxl::kMaxOperations) node = {"too large"};
+  if (node.is_too_large()) node = {.depth = cxl::kMaxDepth + 1};
   node_ = std::make_shared<const ExprNode>(std::move(node));
 }
+
+bool ExprNode::is_too_large() const { return depth > cxl::kMaxDepth || size > cxl::kMaxOperations; }
 
 const std::string& ExprNode::text() const {
   if (const auto* held = detail.get<std::string>()) return *held;

@@ -17,6 +17,8 @@ struct ExprNode {
   std::size_t depth = 1;
   std::size_t size = 1;
 
+  /// Such a node keeps neither its function nor its arguments.
+  bool is_too_large() const;
   /// `detail`, which must be a string.
   const std::string& text() const;
 };

@@ -57,7 +57,7 @@ Cxl modulo(Lowering& to, Arguments operands) {
 }
 
 Cxl negate(Lowering& to, Arguments x) {
-  Cxl result = to.checked("-" + x[0].within(Precedence::Suffix), Precedence::Negate);
+  Cxl result = to.prefix(Op::Negate, x[0]);
   result.is_finite = x[0].is_finite;
   return result;
 }
@@ -106,7 +106,7 @@ Cxl equality(Lowering& to, Arguments operands) {
     return to.infix(a, kEqual ? Op::Equal : Op::NotEqual, b);
   }
   const Cxl equal = to.method(a, "equals", {b});
-  return kEqual ? equal : to.negation(equal);
+  return kEqual ? equal : to.prefix(Op::Not, equal);
 }
 
 Cxl is_null(Lowering& to, Arguments x) { return to.infix(x[0], Op::Equal, to.literal({})); }
@@ -128,7 +128,7 @@ Cxl ordering(Lowering& to, Arguments operands) {
   const Cxl& smaller = is_less ? a : b;
   const Cxl& larger = is_less ? b : a;
   if (!larger.may_be_nan()) return to.infix(a, kOp, b);
-  if (!smaller.may_be_nan()) return to.negation(to.infix(a, kOpposite, b));
+  if (!smaller.may_be_nan()) return to.prefix(Op::Not, to.infix(a, kOpposite, b));
   return to.infix(to.method(a, "compare", {b}), kOp, to.literal(0));
 }
 
@@ -189,7 +189,7 @@ constexpr Rule kOperatorRules[] = {
     {"and", 2, [](Lowering& to, Arguments x) { return to.infix(x[0], Op::And, x[1]); }},
     {"or", 2, [](Lowering& to, Arguments x) { return to.infix(x[0], Op::Or, x[1]); }},
     {"xor", 2, equality<false>, bit(Kind::Bool)},
-    {"not", 1, [](Lowering& to, Arguments x) { return to.negation(x[0]); }},
+    {"not", 1, [](Lowering& to, Arguments x) { return to.prefix(Op::Not, x[0]); }},
     {"is_null", 1, is_null},
     {"is_not_null", 1, is_not_null},
     {"is_in", 2, same<"is_in">},

@@ -1,4 +1,7 @@
 // Functions of many rows: of an Aggregate's group, or of a window.
+#include <cstdlib>
+#include <limits>
+
 #include "api/expr/lowering.h"
 
 namespace headrace::api {
@@ -13,15 +16,15 @@ Cxl or_else(Lowering& to, const Cxl& total, const Cxl& argument, const Value& ot
 
 /// Of no values it is 0.
 Cxl sum(Lowering& to, Arguments x) {
-  return or_else(to, to.total("sum", "sum", "sum", as_number(to, x[0]).text), x[0], 0);
+  return or_else(to, to.total("sum", "sum", "sum", as_number(to, x[0]).tree), x[0], 0);
 }
 
 Cxl mean(Lowering& to, Arguments x) {
-  return to.total("mean", "avg", "avg", as_number(to, x[0]).text);
+  return to.total("mean", "avg", "avg", as_number(to, x[0]).tree);
 }
 
-Cxl rows(Lowering& to, Arguments /*x*/) { return to.total("len", "count", "count", "*"); }
-Cxl count(Lowering& to, Arguments x) { return to.total("count", "count", "count", x[0].text); }
+Cxl rows(Lowering& to, Arguments /*x*/) { return to.total("len", "count", "count", nullptr); }
+Cxl count(Lowering& to, Arguments x) { return to.total("count", "count", "count", x[0].tree); }
 
 Cxl null_count(Lowering& to, Arguments x) {
   const Cxl all = rows(to, {});
@@ -30,46 +33,47 @@ Cxl null_count(Lowering& to, Arguments x) {
 
 /// NaN counts only if there is nothing else. As it is above all numbers, `min` does that by itself.
 Cxl max(Lowering& to, Arguments x) {
-  if (!x[0].may_be_nan()) return to.total("max", "max", "max", x[0].text);
+  if (!x[0].may_be_nan()) return to.total("max", "max", "max", x[0].tree);
   const Cxl number = to.choice(to.method(x[0], "is_nan"), to.literal({}), x[0]);
-  const Cxl of_numbers = to.total("max", "max", "max", number.text);
-  return to.infix(of_numbers, Op::Coalesce, to.total("max", "max", "max", x[0].text));
+  const Cxl of_numbers = to.total("max", "max", "max", number.tree);
+  return to.infix(of_numbers, Op::Coalesce, to.total("max", "max", "max", x[0].tree));
 }
 
 /// Null is one of the values.
 Cxl n_unique(Lowering& to, Arguments x) {
-  if (!to.is_grouped()) return to.method(to.total("n_unique", "", "distinct", x[0].text), "length");
-  Cxl values = to.total("n_unique", "count_distinct", "", x[0].text);
+  if (!to.is_grouped()) return to.method(to.total("n_unique", "", "distinct", x[0].tree), "length");
+  Cxl values = to.total("n_unique", "count_distinct", "", x[0].tree);
   if (!x[0].may_be_null()) return values;
   return to.infix(values, Op::Add, to.method(null_count(to, x), "min", {to.literal(1)}));
 }
 
 /// A null row stays null, and adds nothing.
 Cxl cum_sum(Lowering& to, Arguments x) {
-  Cxl running = to.total("cum_sum", "", "cumulative_sum", as_number(to, x[0]).text);
+  Cxl running = to.total("cum_sum", "", "cumulative_sum", as_number(to, x[0]).tree);
   if (!x[0].may_be_null()) return running;
   return to.choice(to.infix(x[0], Op::Equal, to.literal({})), to.literal({}), running);
 }
 
 Cxl shift(Lowering& to, Arguments x) {
-  const std::int64_t distance = setting<std::int64_t>(x[1]);
+  // The least int has no positive twin, and the next one is as far out of reach.
+  const auto distance =
+      std::max(setting<std::int64_t>(x[1]), -std::numeric_limits<std::int64_t>::max());
   if (!x[0].is_column) {
-    Diagnostic::error("E200", formatted("`shift` needs a column, not `{}`", printable(x[0].text)))
+    Diagnostic::error("E200", formatted("`shift` needs a column, not `{}`", x[0].shown()))
         .help("compute it in an earlier `with_columns`, or shift first")
         .raise();
   }
-  const std::string digits = std::to_string(distance);
-  return to.total("shift", "", distance < 0 ? "lead" : "lag", digits.substr(distance < 0 ? 1 : 0),
-                  x[0].text);
+  return to.total("shift", "", distance < 0 ? "lead" : "lag", to.literal(std::abs(distance)).tree,
+                  &x[0].tree->name.text);
 }
 
 Cxl row_index(Lowering& to, Arguments /*x*/) {
-  return to.infix(to.total("row_index", "", "row_number", ""), Op::Subtract, to.literal(1));
+  return to.infix(to.total("row_index", "", "row_number", nullptr), Op::Subtract, to.literal(1));
 }
 
 template <MethodName kShown, MethodName kOfGroup, MethodName kOfWindow>
 Cxl plain(Lowering& to, Arguments x) {
-  return to.total(kShown.text, kOfGroup.text, kOfWindow.text, x[0].text);
+  return to.total(kShown.text, kOfGroup.text, kOfWindow.text, x[0].tree);
 }
 
 constexpr unsigned kAddends = kNumbers | bit(Kind::Bool);

@@ -71,12 +71,19 @@ const Expr* Checker::find_beyond_row(const Expr& expr) const {
   return find_read(expr, beyond);
 }
 
-const Expr* Checker::find_ungrouped(const Expr& expr, const ColumnSet& keys) const {
+ExprPtr Checker::for_group(const ExprPtr& value, const ColumnSet& keys) {
+  ExprPtr whole = inlined(value);
   ColumnSet ungrouped;
-  for (const ColumnId id : columns_read(expr)) {
+  for (const ColumnId id : columns_read(*whole)) {
     if (!keys.contains(id) && !beyond_row_.contains(id)) ungrouped.insert(id);
   }
-  return find_read(expr, ungrouped);
+  const Expr* loose = find_read(*whole, ungrouped);
+  if (loose == nullptr) return whole;
+  const std::string name = printable(written_text(*loose));
+  Diagnostic::error("E200", formatted("`{}` has no single value for a group", name))
+      .at(loose->span)
+      .help(formatted("group by it, or put it in a call such as `sum({0})` or `first({0})`", name))
+      .raise();
 }
 
 ExprPtr Checker::inlined(const ExprPtr& expr) {

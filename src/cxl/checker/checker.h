@@ -46,8 +46,9 @@ class Checker {
 
   /// The first place where `expr` reads something that one input row does not determine.
   const Expr* find_beyond_row(const Expr& expr) const;
-  /// The first place where `expr` reads a column of the input row that is not among `keys`.
-  const Expr* find_ungrouped(const Expr& expr, const ColumnSet& keys) const;
+  /// `value` in terms of `keys` and the aggregate calls. Raises if it reads any other column of the
+  /// input, as it could then differ within a group.
+  ExprPtr for_group(const ExprPtr& value, const ColumnSet& keys);
   /// `expr`, with each column that was assigned from one input row replaced by its definition.
   ExprPtr inlined(const ExprPtr& expr);
 

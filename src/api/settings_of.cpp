@@ -1,0 +1,106 @@
+#include "api/settings_of.h"
+
+#include "cxl/syntax/printer.h"
+
+namespace headrace::api {
+namespace {
+
+/// A null setting is left out, and so has its default.
+Value only_if(bool is_set, Value value) { return is_set ? std::move(value) : Value(); }
+
+List name_items(std::span<const Name> names) {
+  List items;
+  for (const Name& name : names) items.emplace_back(name.text);
+  return items;
+}
+
+std::string code_text(const Code& code) {
+  if (!code.tree) return std::string(code.span.text());
+  // A tree can hold what no text can, such as a name with a line break.
+  const Span text = Span::embedded(to_text(*code.tree), {code.span.in_file().source});
+  code.tree->expression ? cxl::syntax::parse_expression(text) : cxl::syntax::parse_program(text);
+  return std::string(text.text());
+}
+
+Map config_of(const TransformSpec& spec) {
+  Value window;
+  if (spec.window) {
+    window =
+        Map{{"group_by", name_items(spec.window->group_by)},
+            {"sort_by", only_if(!spec.window->sort_by.empty(), sort_items(spec.window->sort_by))}};
+  }
+  List selected;
+  for (const auto& [output, input] : spec.select) {
+    selected.push_back(output.text == input.text ? Value(input.text)
+                                                 : Map{{output.text, input.text}});
+  }
+  Map renamed;
+  for (const auto& [output, input] : spec.rename) renamed.emplace_back(input.text, output.text);
+  const bool keeps_fields = selected.empty() && spec.drop.empty() && renamed.empty();
+  return {{"analytic_window", window},
+          {"cxl", only_if(keeps_fields || !spec.cxl.is_blank(), code_text(spec.cxl))},
+          {"select", only_if(!selected.empty(), selected)},
+          {"drop", only_if(!spec.drop.empty(), name_items(spec.drop))},
+          {"rename", only_if(!renamed.empty(), renamed)}};
+}
+
+Map config_of(const AggregateSpec& spec) {
+  using enum AggregateSpec::Strategy;
+  return {
+      {"group_by", name_items(spec.group_by)},
+      {"cxl", code_text(spec.cxl)},
+      {"strategy", only_if(spec.strategy != Auto, spec.strategy == Hash ? "hash" : "streaming")},
+      {"across_files", only_if(!spec.across_files, false)}};
+}
+
+Map config_of(const RouteSpec& spec) {
+  Map conditions;
+  for (const auto& [name, code] : spec.conditions)
+    conditions.emplace_back(name.text, code_text(code));
+  return {{"conditions", conditions},
+          {"default", spec.default_branch.text},
+          {"mode", only_if(spec.inclusive, "inclusive")}};
+}
+
+Map config_of(const CombineSpec& spec) {
+  return {{"where", code_text(spec.where)},
+          {"match", spec.match == CombineSpec::Match::First ? "first" : "all"},
+          {"on_miss", spec.on_miss == CombineSpec::OnMiss::Skip ? "skip" : "null_fields"},
+          {"on_miss_build", only_if(spec.keeps_unmatched_build, "null_fields")},
+          {"drive", only_if(spec.drive.has_value(), "right")},
+          {"cxl", code_text(spec.cxl)}};
+}
+
+}  // namespace
+
+Map entry_of(const NodeSpec& spec) {
+  const auto entry = [](std::string type, Value config) {
+    return Map{{"type", std::move(type)}, {"config", std::move(config)}};
+  };
+  if (const auto* held = std::get_if<TransformSpec>(&spec))
+    return entry("transform", config_of(*held));
+  if (const auto* held = std::get_if<AggregateSpec>(&spec))
+    return entry("aggregate", config_of(*held));
+  if (const auto* held = std::get_if<RouteSpec>(&spec)) return entry("route", config_of(*held));
+  if (const auto* held = std::get_if<CombineSpec>(&spec)) return entry("combine", config_of(*held));
+  if (const auto* held = std::get_if<SortSpec>(&spec))
+    return entry("sort", Map{{"by", sort_items(held->by)}});
+  if (const auto* held = std::get_if<LimitSpec>(&spec))
+    return entry("limit", Map{{"rows", held->rows}});
+  HEADRACE_CHECK(std::holds_alternative<MergeSpec>(spec));
+  return entry("merge", {});
+}
+
+List sort_items(std::span<const SortField> fields) {
+  using enum SortField::Nulls;
+  List items;
+  for (const auto& [field, descending, nulls] : fields) {
+    const Map item = {{"field", field.text},
+                      {"order", only_if(descending, "desc")},
+                      {"null_order", only_if(nulls != Last, nulls == First ? "first" : "drop")}};
+    items.push_back(descending || nulls != Last ? Value(item) : field.text);
+  }
+  return items;
+}
+
+}  // namespace headrace::api
