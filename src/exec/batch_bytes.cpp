@@ -56,6 +56,10 @@ std::size_t rows_that_fit(const Run& run, std::size_t row_bytes) {
   return std::max<std::size_t>(batch_bytes(run) / std::max<std::size_t>(row_bytes, 1), 1);
 }
 
+void push_in_batches(const Batch& rows, const Run& run, Receiver& next) {
+  if (!rows.empty()) in_slices(rows, run.batch_rows(), [&](const Batch& part) { next.push(part); });
+}
+
 std::vector<std::size_t> row_weights(const Batch& rows, const ColumnSet& ids) {
   std::vector<std::size_t> weights(rows.size());
   for (const ColumnId id : ids) {

@@ -40,6 +40,9 @@ void in_slices(AnyBatch&& batch, std::size_t most_rows, const Use& use) {
   }
 }
 
+/// Pushes the rows, if there are any, as batches of at most `Run::batch_rows`.
+void push_in_batches(const Batch& rows, const Run& run, Receiver& next);
+
 // For rows that differ. A row's weight is the bytes of a copy of it. A value that rows share counts
 // for each of them, as a Sink or a sort will copy it for each.
 

@@ -57,19 +57,6 @@ void Worker::stop_after(std::uint64_t ordinal) { stage_.stop({piece_, ordinal});
 
 void Worker::check_cancelled() const { stage_.check_cancelled(piece_); }
 
-bool Turnstile::is_open(const Worker& worker) const {
-  return worker.piece_ == worker.stage_.first_piece_ || next_ == worker.piece_;
-}
-
-void Turnstile::enter(const Worker& worker) const {
-  if (!is_open(worker)) worker.stage_.wait(next_, worker.piece_);
-}
-
-void Turnstile::leave(const Worker& worker) {
-  next_ = worker.piece_ + 1;
-  worker.stage_.wake_waiters();
-}
-
 std::int64_t Numbering::take(const Worker& worker, std::size_t rows) {
   constexpr int kCountBits = 34;
   if (std::exchange(piece_, worker.piece()) != worker.piece()) count_ = 0;

@@ -1,7 +1,6 @@
 // One thread's view of the stage that it works in.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
@@ -49,20 +48,6 @@ class Worker {
   Stage& stage_;
   unsigned index_;
   std::uint64_t piece_ = 0;
-};
-
-/// Lets pieces through one at a time, in sequence: for the short part of an operator's work that
-/// depends on the pieces before. Each piece must enter and leave, at the latest in `end_piece`.
-class Turnstile {
- public:
-  /// Waits until all earlier pieces have left. Entering again before leaving does nothing.
-  void enter(const Worker& worker) const;
-  /// Whether `enter` would not wait.
-  bool is_open(const Worker& worker) const;
-  void leave(const Worker& worker);
-
- private:
-  std::atomic<std::uint64_t> next_ = 0;
 };
 
 /// Gives each row that reaches one consumer its position: (piece, count within it), packed so that

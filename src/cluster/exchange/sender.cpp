@@ -1,14 +1,14 @@
 #include <algorithm>
-#include <bit>
 #include <deque>
 
 #include "cluster/exchange/exchange_operators.h"
+#include "exec/groups/open_group.h"
 #include "exec/hash/key_table.h"
 #include "exec/hash/partitioner.h"
 #include "exec/join/join_shape.h"
+#include "exec/ordered_operator.h"
 #include "exec/rowwise/rowwise.h"
 #include "exec/run.h"
-#include "exec/sort/holding_consumer.h"
 #include "exec/worker.h"
 
 namespace headrace::cluster {
@@ -59,9 +59,7 @@ class RunSender final : public Operator {
     Written written{position, file_.write(batch)};
     for (const SortKey& key : keys_) written.first_key.push_back(batch[key.column].value(0));
     if (transfer_.route == Route::Groups) {
-      std::vector<std::uint8_t> starts(batch.size());
-      mark_key_changes(batch.columns(transfer_.keys), starts);
-      written.first_group = std::find(starts.begin() + 1, starts.end(), 1) - starts.begin();
+      written.first_group = group_bounds(batch.columns(transfer_.keys), batch.size())[1];
     }
     const std::scoped_lock lock(mutex_);
     for (std::size_t i = kinds_.size(); i < keys_.size(); ++i)
@@ -121,24 +119,30 @@ class RunSender final : public Operator {
   std::vector<Written> written_;
 };
 
-/// Pieces take turns to deal their rows out, so that each partition's stay in sequence.
-class HashSender final : public Operator {
+/// A partition's next rows, and the entry in its list of blocks that is to say where they are.
+struct FullBin {
+  Batch rows;
+  Block* block;
+};
+
+struct SenderPiece : PieceState {
+  std::vector<std::vector<std::uint64_t>> hashes;  ///< For each batch.
+  std::vector<FullBin> full;
+};
+
+/// Pieces add their rows to the partitions in turn, so that each partition's stay in sequence.
+class HashSender final : public OrderedOperator<SenderPiece> {
  public:
   HashSender(const Run& run, const Exchange& transfer, std::string path, Sent& sent)
       : transfer_(transfer),
         file_(std::move(path)),
         sent_(sent),
-        bits_{0, std::max(std::bit_width(transfer.partitions - 1), 1)},
         blocks_(transfer.partitions),
-        partitioner_(bits_, buffer_bytes(run), [this](std::size_t partition, Batch rows) {
-          full_.push_back({std::move(rows), &blocks_[partition].emplace_back()});
-        }) {
+        partitioner_(HashPartitioning(transfer.partitions, HashPartitioning::kCrossingSeed),
+                     buffer_bytes(run), [this](std::size_t partition, Batch rows) {
+                       full_.push_back({std::move(rows), &blocks_[partition].emplace_back()});
+                     }) {
     if (transfer.join) shape_.emplace(run.plan().steps[transfer.join->step], run.plan().columns);
-  }
-
-  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
-                                     Receiver& /*next*/) override {
-    return std::make_unique<Dealer>(*this, worker);
   }
 
   void finish(Outlet& /*outlet*/) override {
@@ -152,57 +156,35 @@ class HashSender final : public Operator {
   }
 
  private:
-  struct Full {
-    Batch rows;
-    Block* block;
-  };
+  void prepare(SenderPiece& piece) override {
+    piece.hashes.clear();
+    for (const Batch& batch : piece.batches) piece.hashes.push_back(hashes_of(batch));
+  }
 
-  class Dealer final : public HoldingConsumer {
-   public:
-    Dealer(HashSender& sender, Worker& worker) : sender_(sender), worker_(worker) {}
+  void in_order(SenderPiece& piece) override {
+    for (std::size_t i = 0; i < piece.batches.size(); ++i)
+      partitioner_.add(piece.batches[i], piece.hashes[i]);
+    piece.full = std::exchange(full_, {});
+  }
 
-   private:
-    void take_turn(std::vector<Batch> batches, bool ends_piece) override {
-      std::vector<std::vector<std::uint64_t>> hashes;
-      hashes.reserve(batches.size());
-      for (const Batch& batch : batches) hashes.push_back(sender_.partition_bits(batch));
-      sender_.turnstile_.enter(worker_);
-      for (std::size_t i = 0; i < batches.size(); ++i)
-        sender_.partitioner_.add(batches[i], hashes[i]);
-      const std::vector<Full> full = std::exchange(sender_.full_, {});
-      if (ends_piece) sender_.turnstile_.leave(worker_);
-      sender_.write(full);
-    }
-
-    HashSender& sender_;
-    Worker& worker_;
-  };
+  void emit(SenderPiece& piece) override { write(std::exchange(piece.full, {})); }
 
   std::size_t buffer_bytes(const Run& run) const {
     constexpr std::size_t kBlockBytes = std::size_t{128} << 10;
     constexpr std::size_t kPartOfLimit = 32;
-    return std::min(bits_.partitions() * kBlockBytes, run.options().memory_limit / kPartOfLimit);
+    return std::min(transfer_.partitions * kBlockBytes, run.options().memory_limit / kPartOfLimit);
   }
 
-  /// Each row's partition, in the top bits.
-  std::vector<std::uint64_t> partition_bits(const Batch& batch) const {
+  std::vector<std::uint64_t> hashes_of(const Batch& batch) const {
+    if (shape_ && transfer_.join->input == Join::kBuild)
+      return shape_->partition_hashes(shape_->renamed(batch), JoinSide::Build);
+    if (shape_) return shape_->partition_hashes(batch, JoinSide::Driver);
     std::vector<std::uint64_t> hashes(batch.size());
-    if (!shape_) {
-      hash_keys(batch.columns(transfer_.keys), hashes);
-    } else if (transfer_.join->input == Join::kBuild) {
-      hashes = shape_->partition_hashes(shape_->renamed(batch), JoinSide::Build);
-    } else {
-      hashes = shape_->partition_hashes(batch, JoinSide::Driver);
-    }
-    // The receiver splits its rows further by the same hashes, so they are mixed anew here.
-    constexpr std::uint64_t kOddMultiplier = 0xD6E8FEB86659FD93;
-    for (std::uint64_t& hash : hashes) {
-      hash = (((hash * kOddMultiplier) >> 32) * transfer_.partitions >> 32) << (64 - bits_.count);
-    }
+    hash_keys(batch.columns(transfer_.keys), hashes);
     return hashes;
   }
 
-  void write(std::span<const Full> full) {
+  void write(std::span<const FullBin> full) {
     for (const auto& [rows, block] : full) *block = file_.write(rows);
   }
 
@@ -210,10 +192,8 @@ class HashSender final : public Operator {
   ExchangeFileWriter file_;
   Sent& sent_;
   std::optional<JoinShape> shape_;
-  HashBits bits_;
   std::vector<std::deque<Block>> blocks_;
-  Turnstile turnstile_;
-  std::vector<Full> full_;
+  std::vector<FullBin> full_;
   Partitioner partitioner_;
 };
 

@@ -11,7 +11,7 @@
 namespace headrace {
 namespace {
 
-constexpr int kSplitBits = 6;
+constexpr std::size_t kSplitFanOut = 64;
 /// Up to this many values, comparing all pairs is cheaper than making a table.
 constexpr std::size_t kFew = 24;
 
@@ -44,15 +44,15 @@ std::int64_t count_few(std::span<const T> values) {
 
 class DistinctCounter {
  public:
-  DistinctCounter(const Bag::Form& form, HashBits bits)
-      : form_(form), bits_(bits), table_({form.kind}) {}
+  DistinctCounter(const Bag::Form& form, HashPartitioning partitioning)
+      : form_(form), partitioning_(partitioning), table_({form.kind}) {}
 
   void add(const Batch& chunk) {
     if (splitter_) return splitter_->add(chunk, hashes_of(chunk[Bag::kValue]));
     insert(table_, chunk[Bag::kValue]);
     // Growing takes as much again, for a moment.
     if (form_.space != nullptr && 2 * table_.bytes() > form_.space->work_bytes &&
-        bits_.are_left()) {
+        partitioning_.may_divide()) {
       split();
     }
   }
@@ -62,7 +62,7 @@ class DistinctCounter {
     splitter_->flush();
     std::int64_t count = 0;
     for (const auto& part : parts_) {
-      DistinctCounter counter(form_, bits_.next(kSplitBits));
+      DistinctCounter counter(form_, partitioning_.next(kSplitFanOut));
       for (const BatchStore::Ticket chunk : part) counter.add(form_.space->store.take(chunk));
       count += counter.finish();
     }
@@ -72,8 +72,8 @@ class DistinctCounter {
  private:
   void split() {
     constexpr std::size_t kStep = 4096;
-    parts_.resize(bits_.partitions());
-    splitter_.emplace(bits_, form_.space->work_bytes / 2,
+    parts_.resize(partitioning_.count());
+    splitter_.emplace(partitioning_, form_.space->work_bytes / 2,
                       [this](std::size_t part, const Batch& chunk) {
                         parts_[part].push_back(form_.space->store.put(chunk));
                       });
@@ -86,7 +86,7 @@ class DistinctCounter {
   }
 
   const Bag::Form& form_;
-  HashBits bits_;
+  HashPartitioning partitioning_;
   KeyTable table_;
   std::optional<Partitioner> splitter_;
   std::vector<std::vector<BatchStore::Ticket>> parts_;
@@ -103,7 +103,7 @@ Column distinct_values(const Column& values) {
 std::int64_t count_distinct(Bag& bag, const Bag::Form& form) {
   const std::size_t size = bag.size();
   if (size > kFew) {
-    DistinctCounter counter(form, {0, kSplitBits});
+    DistinctCounter counter(form, HashPartitioning(kSplitFanOut));
     bag.drain(form, [&](const Batch& chunk) { counter.add(chunk); });
     return counter.finish();
   }

@@ -14,7 +14,7 @@
 namespace headrace {
 namespace {
 
-constexpr int kMaxSplitBits = 4;
+constexpr std::size_t kMaxSplitFanOut = 16;
 /// A partition decides by this many rows whether the next ones wait.
 constexpr std::size_t kTrialRows = 4096;
 constexpr std::size_t kMaxWaitingBytes = 16 * kMegabyte;
@@ -22,11 +22,11 @@ constexpr std::size_t kMaxWaitingBytes = 16 * kMegabyte;
 enum class Phase : std::uint8_t { OnTrial, Waiting, Totalling, OnDisk };
 
 /// A splitter holds every column for each partition, so many totals get fewer partitions.
-HashBits first_bits_within(std::size_t splitter_bytes, const Aggregate& aggregate) {
+HashPartitioning first_split_within(std::size_t splitter_bytes, const Aggregate& aggregate) {
   constexpr std::size_t kLeastColumnBytes = 1024;
   const std::size_t columns = aggregate.keys.size() + aggregate.totals.size() + 1;
   const std::size_t partitions = splitter_bytes / (columns * kLeastColumnBytes);
-  return {0, std::clamp(std::bit_width(partitions) - 1, 2, 6)};
+  return HashPartitioning(std::clamp<std::size_t>(std::bit_floor(partitions), 4, 64));
 }
 
 }  // namespace
@@ -64,12 +64,12 @@ GroupPartitions::GroupPartitions(Grouping& grouping)
       store_(std::in_place, grouping.run().spill(), grouping.account()),
       splitter_bytes_(
           std::min(grouping.account().limit() / 8 / grouping.run().threads(), 16 * kMegabyte)),
-      first_bits_(first_bits_within(splitter_bytes_, grouping.aggregate())),
-      split_bits_(std::min(first_bits_.count, kMaxSplitBits)),
+      first_split_(first_split_within(splitter_bytes_, grouping.aggregate())),
+      split_fan_out_(std::min(first_split_.count(), kMaxSplitFanOut)),
       most_held_(grouping.account().limit() / 2),
       // Half of a worker's room, as a table is measured only after it has grown.
       most_reloaded_(most_held_ / 2 / grouping.run().threads()) {
-  for (std::size_t i = 0; i < first_bits_.partitions(); ++i) {
+  for (std::size_t i = 0; i < first_split_.count(); ++i) {
     partitions_.push_back(std::make_unique<Partition>(grouping));
   }
 }
@@ -77,7 +77,7 @@ GroupPartitions::GroupPartitions(Grouping& grouping)
 GroupPartitions::~GroupPartitions() = default;
 
 GroupSplitter GroupPartitions::splitter() {
-  return {grouping_.aggregate(), first_bits_, splitter_bytes_,
+  return {grouping_.aggregate(), first_split_, splitter_bytes_,
           [this](std::size_t index, const Batch& batch, Content content) {
             receive(*partitions_[index], batch, content);
           }};
@@ -86,7 +86,7 @@ GroupSplitter GroupPartitions::splitter() {
 void GroupPartitions::receive(Partition& partition, const Batch& batch, Content content) {
   const std::scoped_lock lock(partition.mutex);
   if (partition.phase == Phase::Waiting) {
-    const std::size_t share = std::min(most_held_ / first_bits_.partitions(), kMaxWaitingBytes);
+    const std::size_t share = std::min(most_held_ / first_split_.count(), kMaxWaitingBytes);
     const std::size_t bytes = batch.bytes();
     if (partition.memory.bytes() + partition.waiting_bytes + bytes <= share &&
         held_ + bytes <= most_held_) {
@@ -166,18 +166,19 @@ void GroupPartitions::finish(Outlet& outlet) {
     std::optional<GroupTable>& table = tables[worker.index()];
     if (!table) table.emplace(grouping_);
     partition->table.save_all([&](const Batch& states) { table->add(states, Content::States); });
-    finish_parts(*table, partition->parts, first_bits_.next(split_bits_), worker, next);
+    finish_parts(*table, partition->parts, first_split_.next(split_fan_out_), worker, next);
   }));
   store_.reset();
 }
 
-void GroupPartitions::finish_parts(GroupTable& table, std::span<const Part> parts, HashBits bits,
-                                   const Worker& worker, Receiver& next) {
+void GroupPartitions::finish_parts(GroupTable& table, std::span<const Part> parts,
+                                   HashPartitioning partitioning, const Worker& worker,
+                                   Receiver& next) {
   for (; !parts.empty(); parts = parts.subspan(1)) {
-    const bool can_split = table.size() > 1 && bits.are_left();
+    const bool can_split = table.size() > 1 && partitioning.may_divide();
     if (can_split && table.bytes() > most_reloaded_) {
-      for (const std::vector<Part>& smaller : split(table, parts, bits, worker)) {
-        finish_parts(table, smaller, bits.next(split_bits_), worker, next);
+      for (const std::vector<Part>& smaller : split(table, parts, partitioning, worker)) {
+        finish_parts(table, smaller, partitioning.next(split_fan_out_), worker, next);
       }
       return;
     }
@@ -188,10 +189,11 @@ void GroupPartitions::finish_parts(GroupTable& table, std::span<const Part> part
   if (table.bytes() > most_reloaded_) table.shrink();
 }
 
-auto GroupPartitions::split(GroupTable& table, std::span<const Part> parts, HashBits bits,
-                            const Worker& worker) -> std::vector<std::vector<Part>> {
-  std::vector<std::vector<Part>> smaller(bits.partitions());
-  GroupSplitter splitter(grouping_.aggregate(), bits, splitter_bytes_,
+auto GroupPartitions::split(GroupTable& table, std::span<const Part> parts,
+                            HashPartitioning partitioning, const Worker& worker)
+    -> std::vector<std::vector<Part>> {
+  std::vector<std::vector<Part>> smaller(partitioning.count());
+  GroupSplitter splitter(grouping_.aggregate(), partitioning, splitter_bytes_,
                          [&](std::size_t index, const Batch& batch, Content content) {
                            smaller[index].push_back({store_->spill(batch), content});
                          });

@@ -35,17 +35,17 @@ class GroupPartitions {
   void stop_waiting(Partition& partition);
   bool try_hold(Partition& partition, std::size_t bytes);
 
-  void finish_parts(GroupTable& table, std::span<const Part> parts, HashBits bits,
+  void finish_parts(GroupTable& table, std::span<const Part> parts, HashPartitioning partitioning,
                     const Worker& worker, Receiver& next);
   std::vector<std::vector<Part>> split(GroupTable& table, std::span<const Part> parts,
-                                       HashBits bits, const Worker& worker);
+                                       HashPartitioning partitioning, const Worker& worker);
 
   Grouping& grouping_;
   /// Until `finish`, so that its file is gone before the results are written.
   std::optional<BatchStore> store_;
   std::size_t splitter_bytes_;
-  HashBits first_bits_;
-  int split_bits_;
+  HashPartitioning first_split_;
+  std::size_t split_fan_out_;
   std::size_t most_held_;
   /// A table in which stored parts are totalled is split once it is larger.
   std::size_t most_reloaded_;

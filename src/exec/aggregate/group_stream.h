@@ -1,21 +1,34 @@
 // Totals groups whose rows are neighbours, on all workers at once.
 //
-// Each piece totals its own runs of equal keys. Only its first and last can belong to groups that
-// reach into other pieces, so pieces pass a turnstile to add the first to the group that is still
-// open, and to leave the last open in its place. Nothing here relies on the keys being sorted.
+// Each piece totals its own runs of equal keys. In its turn it adds only the first to the group
+// that is still open, and leaves the last open in its place. The keys need not be sorted.
 #pragma once
 
 #include <array>
-#include <memory>
-#include <optional>
 #include <vector>
 
 #include "exec/aggregate/grouping.h"
-#include "exec/operator.h"
+#include "exec/groups/open_group.h"
+#include "exec/ordered_operator.h"
 
 namespace headrace {
 
-class GroupStream final : public Operator {
+/// Its `batches` hold the key of each group in `totals`.
+struct GroupStreamPiece : PieceState {
+  Numbering numbering;
+  Totals totals;
+  std::uint64_t first_ordinal = 0;
+  /// Of each group's first row, counted from `first_ordinal`.
+  std::vector<Row> ordinals;
+  /// The groups that the piece has given so far.
+  std::uint64_t given = 0;
+
+  /// The outcome of its turn: the group that was open before it, and its own whole groups.
+  OpenGroup<Totals>::Group closed;
+  RowRange whole = {0, 0};
+};
+
+class GroupStream final : public OrderedOperator<GroupStreamPiece> {
  public:
   struct Options {
     std::vector<ColumnId> keys;
@@ -29,29 +42,30 @@ class GroupStream final : public Operator {
 
   GroupStream(Grouping& grouping, Options options);
 
-  std::unique_ptr<Consumer> consumer(std::size_t input, Worker& worker, Receiver& next) override;
   /// Gives the last group.
   void finish(Outlet& outlet) override;
 
  private:
-  class PieceGroups;
-  /// One group, if it has a key.
-  struct Group {
-    std::optional<Batch> key;
-    Totals totals;
-  };
+  using Piece = GroupStreamPiece;
+  using Group = OpenGroup<Totals>::Group;
 
+  void start(Piece& piece) override;
+  void add(Piece& piece, Batch batch) override;
+  void prepare(Piece& piece) override;
+  void in_order(Piece& piece) override;
+  void emit(Piece& piece) override;
+
+  void total(Piece& piece, Batch batch);
+  void note_groups(Piece& piece, Batch batch, std::vector<Row> starts) const;
+  Batch with_ordinals(Piece& piece, const Batch& keys, std::size_t next_group) const;
   void set_aside(Group& group, bool is_first) const;
-  bool same_key(const Batch& a, std::size_t a_row, const Batch& b) const;
   void give_out(Batch keys, Totals& totals, std::size_t first, Worker& worker,
                 Receiver& next) const;
 
   Grouping& grouping_;
   Options options_;
   ColumnSet key_set_;
-  std::vector<SortKey> comparison_;
-  Turnstile turnstile_;
-  Group open_;
+  OpenGroup<Totals> open_;
   bool open_is_first_ = true;
 };
 

@@ -76,11 +76,11 @@ void GroupTable::finish_all(Receiver& next) {
   });
 }
 
-GroupSplitter::GroupSplitter(const Aggregate& aggregate, HashBits bits, std::size_t bytes,
-                             const Deliver& deliver)
+GroupSplitter::GroupSplitter(const Aggregate& aggregate, HashPartitioning partitioning,
+                             std::size_t bytes, const Deliver& deliver)
     : key_ids_(aggregate.key_ids()),
-      rows_(bits, bytes, delivering(deliver, Content::Rows)),
-      states_(bits, bytes, delivering(deliver, Content::States)) {}
+      rows_(partitioning, bytes, delivering(deliver, Content::Rows)),
+      states_(partitioning, bytes, delivering(deliver, Content::States)) {}
 
 void GroupSplitter::add(const Batch& batch, Content content) {
   hashes_.resize(batch.size());

@@ -43,7 +43,7 @@ class GroupSplitter {
   using Deliver = std::function<void(std::size_t partition, const Batch&, Content)>;
 
   /// It holds about `bytes` of each content.
-  GroupSplitter(const Aggregate& aggregate, HashBits bits, std::size_t bytes,
+  GroupSplitter(const Aggregate& aggregate, HashPartitioning partitioning, std::size_t bytes,
                 const Deliver& deliver);
 
   void add(const Batch& batch, Content content);

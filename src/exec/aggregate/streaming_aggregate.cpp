@@ -78,11 +78,7 @@ class MergingAggregate final : public Operator {
           totalling_(owner.files_.consumer(0, worker, *sorting_)) {}
 
     void push(Batch batch) override { totalling_->push(std::move(batch)); }
-    void end_piece() override {
-      totalling_->end_piece();
-      sorting_->end_piece();
-    }
-    void end_stage() override { sorting_->end_stage(); }
+    void end_piece() override { totalling_->end_piece(); }
 
    private:
     std::unique_ptr<Consumer> sorting_;

@@ -20,6 +20,7 @@ namespace headrace {
 /// `needs_positions`, the Int column `position`. A `median` takes no `any` argument.
 class Totals {
  public:
+  Totals() = default;
   /// `totals` and `space` must outlast it.
   Totals(std::span<const Total> totals, ColumnId position, const ValueSpace* space = nullptr);
 
@@ -66,7 +67,7 @@ class Totals {
   void prefetch(Rows groups) const;
 
   std::vector<Part> parts_;
-  ColumnId position_;
+  ColumnId position_{};
   Buffer states_{0};
   std::size_t stride_ = 0;
   std::size_t size_ = 0;

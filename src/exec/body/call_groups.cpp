@@ -8,13 +8,20 @@
 #include "exec/body/body_operators.h"
 #include "exec/failure/row_error.h"
 #include "exec/groups/group_cutter.h"
+#include "exec/ordered_operator.h"
 #include "exec/run.h"
-#include "exec/sort/holding_consumer.h"
 
 namespace headrace {
 namespace {
 
-class GroupCallOperator final : public Operator {
+struct GroupCallPiece : PieceState {
+  GroupCutter::Cut cut;
+  std::vector<Batch> results;
+  /// After a failure that ends the run, this worker calls the body no more.
+  bool has_failed = false;
+};
+
+class GroupCallOperator final : public OrderedOperator<GroupCallPiece> {
  public:
   GroupCallOperator(Run& run, const Step& step)
       : run_(run),
@@ -27,16 +34,11 @@ class GroupCallOperator final : public Operator {
         store_(run.spill(), stored_memory_),
         cutter_(store_, keys_) {}
 
-  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
-                                     Receiver& next) override {
-    return std::make_unique<Share>(*this, worker, next);
-  }
-
   void finish(Outlet& outlet) override {
     outlet.drain(numbered_pieces(1, [this](std::size_t /*index*/, Worker& worker, Receiver& out) {
       std::vector<Batch> done;
       call(cutter_.take_open(), done, worker);
-      give(done, out);
+      for (const Batch& rows : done) push_in_batches(rows, run_, out);
     }));
   }
 
@@ -44,35 +46,31 @@ class GroupCallOperator final : public Operator {
   /// A group is stored, joined into one batch, converted for the body, and answered.
   static constexpr std::size_t kCopies = 4;
 
-  class Share final : public HoldingConsumer {
-   public:
-    Share(GroupCallOperator& owner, Worker& worker, Receiver& next)
-        : owner_(owner), worker_(worker), next_(next) {}
+  void prepare(GroupCallPiece& piece) override {
+    if (!piece.has_failed) piece.cut = cutter_.prepare(find_groups(piece.batches, keys_));
+  }
 
-   private:
-    void take_turn(std::vector<Batch> batches, bool ends_piece) override {
-      if (has_ended_run_) return;
-      const bool in_sequence = owner_.call_.calls_in_sequence();
-      const Groups groups = find_groups(batches, owner_.keys_);
-      owner_.turnstile_.enter(worker_);
-      const GroupCutter::Cut cut = owner_.cutter_.add(groups);
-      if (owner_.cutter_.open_bytes() > owner_.most_bytes_) {
-        owner_.raise_too_large(groups.rows, static_cast<Row>(groups.rows.size() - 1));
-      }
-      if (ends_piece && !in_sequence) owner_.turnstile_.leave(worker_);
+  void in_order(GroupCallPiece& piece) override {
+    if (piece.has_failed) return;
+    cutter_.carry(piece.cut);
+    const Batch& rows = piece.cut.groups.rows;
+    if (!rows.empty() && cutter_.open_bytes() > most_bytes_)
+      raise_too_large(rows, static_cast<Row>(rows.size() - 1));
+    if (call_.calls_in_sequence()) call_closed_groups(piece);
+  }
 
-      std::vector<Batch> done;
-      has_ended_run_ =
-          !owner_.call(cut.closed, done, worker_) || !owner_.call(cut.whole, done, worker_);
-      if (ends_piece && in_sequence) owner_.turnstile_.leave(worker_);
-      owner_.give(done, next_);
-    }
+  void emit(GroupCallPiece& piece) override {
+    if (!call_.calls_in_sequence()) call_closed_groups(piece);
+    for (const Batch& rows : std::exchange(piece.results, {}))
+      push_in_batches(rows, run_, piece.next);
+  }
 
-    GroupCallOperator& owner_;
-    Worker& worker_;
-    Receiver& next_;
-    bool has_ended_run_ = false;
-  };
+  void call_closed_groups(GroupCallPiece& piece) {
+    GroupCutter::Cut cut = std::exchange(piece.cut, {});
+    const Groups whole = cutter_.complete(cut);
+    piece.has_failed |=
+        !call(cut.closed, piece.results, piece.worker) || !call(whole, piece.results, piece.worker);
+  }
 
   [[noreturn]] void raise_too_large(const Batch& rows, Row row) const {
     Diagnostic::error(
@@ -90,12 +88,7 @@ class GroupCallOperator final : public Operator {
     if (group.rows == 0) return true;
     std::unique_lock one_at_a_time(large_group_, std::defer_lock);
     if (group.bytes > most_bytes_ / run_.threads()) one_at_a_time.lock();
-    std::vector<Batch> parts;
-    parts.reserve(group.parts.size());
-    for (const BatchStore::Ticket part : group.parts) parts.push_back(store_.take(part));
-    Groups whole = find_groups(std::exchange(parts, {}), {});
-    group.place(whole.rows, 0);
-    return call(whole, done, worker);
+    return call(cutter_.load(group), done, worker);
   }
 
   bool call(const Groups& groups, std::vector<Batch>& done, Worker& worker) {
@@ -135,14 +128,6 @@ class GroupCallOperator final : public Operator {
     caller_.reject(groups.rows, std::move(failures), failed.front().cause, worker);
   }
 
-  void give(std::span<const Batch> done, Receiver& out) const {
-    for (const Batch& rows : done) {
-      for (std::size_t from = 0; from < rows.size(); from += run_.batch_rows()) {
-        out.push(rows.slice(from, std::min(run_.batch_rows(), rows.size() - from)));
-      }
-    }
-  }
-
   Run& run_;
   const Step& step_;
   const GroupCall& call_;
@@ -152,8 +137,6 @@ class GroupCallOperator final : public Operator {
   MemoryAccount stored_memory_;
   BatchStore store_;
   std::mutex large_group_;
-
-  Turnstile turnstile_;
   GroupCutter cutter_;
 };
 

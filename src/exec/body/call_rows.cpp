@@ -4,54 +4,43 @@
 
 #include "exec/body/body_caller.h"
 #include "exec/body/body_operators.h"
+#include "exec/ordered_operator.h"
 #include "exec/run.h"
-#include "exec/sort/holding_consumer.h"
-#include "exec/worker.h"
 
 namespace headrace {
 namespace {
 
-class CallOperator final : public Operator {
+struct CallPiece : PieceState {
+  /// After a failure that ends the run, this worker calls the body no more.
+  bool has_failed = false;
+};
+
+/// A call never spans pieces: a worker that waited for another's rows would leave its core idle.
+class CallOperator final : public OrderedOperator<CallPiece> {
  public:
   CallOperator(Run& run, const Step& step)
       : call_(*step.as<Call>()),
         caller_(run, step, call_.opaque ? BodyForm::Records : BodyForm::Batches),
         most_rows_(call_.batch_rows == 0 ? run.batch_rows() : call_.batch_rows) {}
 
-  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
-                                     Receiver& next) override {
-    return std::make_unique<Share>(*this, worker, next);
+ private:
+  void start(CallPiece& piece) override {
+    piece.takes_turns = call_.calls_in_sequence();
+    // A body that takes turns is given most pieces in one turn, so that later steps stay parallel.
+    piece.max_held_rows =
+        piece.takes_turns ? std::max(piece.max_held_rows, 4 * most_rows_) : most_rows_;
   }
 
- private:
-  /// A call never spans pieces: a worker that waited for another's rows would leave its core idle.
-  class Share final : public HoldingConsumer {
-   public:
-    Share(CallOperator& owner, Worker& worker, Receiver& next)
-        : HoldingConsumer(owner.rows_to_hold()), owner_(owner), worker_(worker), next_(next) {}
-
-   private:
-    void take_turn(std::vector<Batch> batches, bool ends_piece) override {
-      const bool in_sequence = owner_.call_.calls_in_sequence();
-      if (in_sequence) owner_.turnstile_.enter(worker_);
-      std::vector<Batch> done;
-      for (std::vector<Batch>& parts : owner_.cut_into_calls(batches)) {
-        if (!has_ended_run_) has_ended_run_ = !owner_.call(parts, done, worker_);
-      }
-      if (in_sequence && ends_piece) owner_.turnstile_.leave(worker_);
-      for (Batch& batch : done) next_.push(std::move(batch));
+  /// Replaces the batches with their results.
+  void in_order(CallPiece& piece) override {
+    for (std::vector<Batch>& parts : cut_into_calls(std::exchange(piece.batches, {}))) {
+      if (!piece.has_failed) piece.has_failed = !call(parts, piece.batches, piece.worker);
     }
+  }
 
-    CallOperator& owner_;
-    Worker& worker_;
-    Receiver& next_;
-    bool has_ended_run_ = false;
-  };
-
-  /// A body that takes turns is given most pieces in one turn, so that later steps stay parallel.
-  std::size_t rows_to_hold() const {
-    if (call_.calls_in_sequence()) return std::max(HoldingConsumer::kMaxRows, 4 * most_rows_);
-    return most_rows_;
+  void emit(CallPiece& piece) override {
+    if (!piece.takes_turns) in_order(piece);
+    for (Batch& batch : piece.batches) piece.next.push(std::move(batch));
   }
 
   /// Batches that a filter has left small share a call.
@@ -102,7 +91,6 @@ class CallOperator final : public Operator {
   const Call& call_;
   BodyCaller caller_;
   std::size_t most_rows_;
-  Turnstile turnstile_;
 };
 
 }  // namespace

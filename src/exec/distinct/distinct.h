@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include <span>
 #include "base/memory.h"
 #include "exec/operator.h"
 
@@ -17,6 +18,6 @@ std::unique_ptr<Operator> make_distinct(Run& run, MemoryAccount& account,
                                         std::vector<ColumnId> keys, ColumnSet columns);
 
 /// For rows whose equal keys are neighbours. It holds only the last key.
-std::unique_ptr<Operator> make_grouped_distinct(std::vector<ColumnId> keys);
+std::unique_ptr<Operator> make_grouped_distinct(std::span<const ColumnId> keys);
 
 }  // namespace headrace

@@ -1,78 +1,57 @@
-#include <optional>
+#include <variant>
 
 #include "exec/distinct/distinct.h"
-#include "exec/hash/key_table.h"
-#include "exec/sort/holding_consumer.h"
-#include "exec/worker.h"
+#include "exec/groups/open_group.h"
+#include "exec/ordered_operator.h"
 
 namespace headrace {
 namespace {
 
-class GroupedDistinct final : public Operator {
- public:
-  explicit GroupedDistinct(std::vector<ColumnId> keys) : keys_(std::move(keys)) {
-    for (const ColumnId key : keys_) order_.push_back({key});
-  }
+struct GroupedDistinctPiece : PieceState {
+  /// For each batch, the rows that start a group.
+  std::vector<std::vector<Row>> starts;
+  std::size_t groups = 0;
+  bool continues = false;
+};
 
-  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
-                                     Receiver& next) override {
-    return std::make_unique<Thinner>(*this, worker, next);
-  }
+class GroupedDistinct final : public OrderedOperator<GroupedDistinctPiece> {
+ public:
+  explicit GroupedDistinct(std::span<const ColumnId> keys) : open_(keys) {}
 
  private:
-  class Thinner final : public HoldingConsumer {
-   public:
-    Thinner(GroupedDistinct& owner, Worker& worker, Receiver& next)
-        : owner_(owner), worker_(worker), next_(next) {}
-
-   private:
-    /// A piece's turn is only to swap its last key for the one before its first.
-    void take_turn(std::vector<Batch> batches, bool ends_piece) override {
-      std::optional<Batch> before;
-      if (!batches.empty()) before = owner_.last_key(batches.back());
-      owner_.turnstile_.enter(worker_);
-      if (before) before.swap(owner_.last_key_);
-      if (ends_piece) owner_.turnstile_.leave(worker_);
-
-      for (Batch& batch : batches) {
-        std::vector<Row> firsts = owner_.first_rows(batch, before);
-        if (!firsts.empty()) next_.push(batch.select(std::move(firsts)));
-        before = std::move(batch);
-      }
+  void prepare(GroupedDistinctPiece& piece) override {
+    piece.starts.clear();
+    piece.groups = 0;
+    for (const Batch* before = nullptr; const Batch& batch : piece.batches) {
+      std::vector<Row>& starts = piece.starts.emplace_back(open_.key().bounds(batch));
+      starts.pop_back();
+      if (before != nullptr && open_.key().continues(*before, batch)) starts.erase(starts.begin());
+      piece.groups += starts.size();
+      before = &batch;
     }
-
-    GroupedDistinct& owner_;
-    Worker& worker_;
-    Receiver& next_;
-  };
-
-  Batch last_key(const Batch& batch) const {
-    Batch last = batch.slice(batch.size() - 1, 1);
-    last.keep(ColumnSet(keys_));
-    return last.compacted();
   }
 
-  /// The rows that start a group, given the batch before.
-  std::vector<Row> first_rows(const Batch& batch, const std::optional<Batch>& before) const {
-    std::vector<std::uint8_t> starts(batch.size());
-    mark_key_changes(batch.columns(keys_), starts);
-    if (before &&
-        compare_rows(*before, static_cast<Row>(before->size() - 1), batch, 0, order_) == 0) {
-      starts[0] = 0;
-    }
-    return true_rows(Column::borrow(Kind::Bool, starts.data(), starts.size(), nullptr));
+  void in_order(GroupedDistinctPiece& piece) override {
+    OpenGroup<std::monostate>::Group closed;
+    const auto keep_nothing = [](std::monostate& /*state*/, std::size_t /*group*/) {};
+    piece.continues = open_.carry(piece.batches, piece.groups, closed, keep_nothing).first > 0;
   }
 
-  std::vector<ColumnId> keys_;
-  std::vector<SortKey> order_;
-  Turnstile turnstile_;
-  std::optional<Batch> last_key_;
+  void emit(GroupedDistinctPiece& piece) override {
+    for (std::size_t i = 0; i < piece.batches.size(); ++i) {
+      std::vector<Row>& starts = piece.starts[i];
+      if (i == 0 && piece.continues) starts.erase(starts.begin());
+      if (!starts.empty()) piece.next.push(piece.batches[i].select(std::move(starts)));
+    }
+  }
+
+  OpenGroup<std::monostate> open_;
 };
 
 }  // namespace
 
-std::unique_ptr<Operator> make_grouped_distinct(std::vector<ColumnId> keys) {
-  return std::make_unique<GroupedDistinct>(std::move(keys));
+std::unique_ptr<Operator> make_grouped_distinct(std::span<const ColumnId> keys) {
+  return std::make_unique<GroupedDistinct>(keys);
 }
 
 }  // namespace headrace

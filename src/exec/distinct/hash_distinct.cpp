@@ -1,6 +1,5 @@
-// The keys seen so far are split by hash over several tables, each behind a turnstile of its own.
-// Pieces visit the tables in the same sequence, so several are at work at once, and each table
-// still meets its keys in row sequence.
+// The keys seen so far are split by hash over several tables. A piece takes a turn at each, so
+// several pieces are at work at once, and each table still meets its keys in row sequence.
 //
 // Once the tables fill the account they are frozen. A later row whose key they lack is deferred:
 // sorted by key to find the first of each, and then back into row sequence.
@@ -11,90 +10,80 @@
 #include <limits>
 #include <optional>
 
+#include <algorithm>
 #include "exec/hash/key_table.h"
+#include "exec/hash/partitioner.h"
+#include "exec/ordered_operator.h"
 #include "exec/run.h"
 #include "exec/sort/carried_columns.h"
-#include "exec/sort/holding_consumer.h"
 #include "exec/sort/sorter.h"
-#include "exec/worker.h"
 
 namespace headrace {
 namespace {
 
-constexpr int kPartitionBits = 3;
-constexpr std::size_t kPartitions = std::size_t{1} << kPartitionBits;
+constexpr std::size_t kShards = 8;
 
 /// The position of a deferred row. No plan has that many columns.
 constexpr auto kPosition = static_cast<ColumnId>(std::numeric_limits<std::uint32_t>::max());
 
-/// The rows of one batch that fall to one table.
-struct Share {
-  std::vector<Row> rows;
-  std::vector<std::uint64_t> hashes;
-  std::vector<Column> keys;
-};
-
-struct SplitBatch {
-  SplitBatch(const Batch& batch, std::span<const ColumnId> key_ids) : is_new(batch.size()) {
+/// The keys of one batch, divided among the tables.
+struct ShardedKeys {
+  ShardedKeys(const Batch& batch, std::span<const ColumnId> key_ids) : is_new(batch.size()) {
     const std::vector<Column> keys = batch.columns(key_ids);
-    std::vector<std::uint64_t> hashes(batch.size());
-    hash_keys(keys, hashes);
-    for (Share& share : shares) {
-      share.rows.reserve(2 * batch.size() / kPartitions);
-      share.hashes.reserve(share.rows.capacity());
-    }
-    for (Row row = 0; row < batch.size(); ++row) {
-      Share& share = shares[hashes[row] >> (64 - kPartitionBits)];
-      share.rows.push_back(row);
-      share.hashes.push_back(hashes[row]);
-    }
+    std::vector<std::uint64_t> by_row(batch.size());
+    hash_keys(keys, by_row);
+    shards = HashPartitioning(kShards).scatter(by_row);
+    hashes.resize(by_row.size());
+    std::ranges::transform(shards.rows, hashes.begin(), [&](Row row) { return by_row[row]; });
     for (const Column& key : keys) {
       key_bytes += key.bytes();
-      for (Share& share : shares) {
-        if (!share.rows.empty()) share.keys.push_back(take(key, share.rows));
-      }
+      for (std::size_t shard = 0; shard < kShards; ++shard)
+        columns[shard].push_back(take(key, shards.rows_of(shard)));
     }
   }
 
-  std::vector<Row> new_rows() const {
-    return true_rows(Column::borrow(Kind::Bool, is_new.data(), is_new.size(), nullptr));
+  std::span<const std::uint64_t> hashes_of(std::size_t shard) const {
+    return std::span(hashes).subspan(shards.bounds[shard], shards.rows_of(shard).size());
   }
 
-  std::array<Share, kPartitions> shares;
+  PartitionedRows shards;
+  std::vector<std::uint64_t> hashes;  ///< In the sequence of `shards.rows`.
+  std::array<std::vector<Column>, kShards> columns;
   std::vector<std::uint8_t> is_new;
   std::size_t key_bytes = 0;
 };
 
-class Partition {
+/// The keys of one shard that have been seen.
+class SeenKeys {
  public:
-  Turnstile turnstile;
-
   /// Marks the rows whose keys it adds.
-  void insert(const Share& share, std::span<std::uint8_t> is_new) {
-    if (share.rows.empty()) return;
+  void insert(ShardedKeys& keys, std::size_t shard) {
+    const Rows rows = keys.shards.rows_of(shard);
+    if (rows.empty()) return;
     if (!table_) {
       std::vector<Kind> kinds;
-      kinds.reserve(share.keys.size());
-      for (const Column& key : share.keys) kinds.push_back(key.kind());
+      for (const Column& key : keys.columns[shard]) kinds.push_back(key.kind());
       table_.emplace(std::move(kinds));
     }
-    std::vector<Row> groups(share.rows.size());
+    std::vector<Row> groups(rows.size());
     std::size_t next_group = table_->size();
-    table_->insert(share.keys, share.hashes, groups);
+    table_->insert(keys.columns[shard], keys.hashes_of(shard), groups);
+    const std::span<std::uint8_t> is_new = keys.is_new;
     for (std::size_t i = 0; i < groups.size(); ++i) {
       const bool added = groups[i] == next_group;
-      is_new[share.rows[i]] = added;
+      is_new[rows[i]] = added;
       next_group += added;
     }
     bytes_ = table_->bytes();
   }
 
   /// Marks the rows whose keys it lacks.
-  void look_up(const Share& share, std::span<std::uint8_t> is_new) const {
-    if (share.rows.empty()) return;
-    std::vector<Row> groups(share.rows.size(), kNoRow);
-    if (table_) table_->find(share.keys, share.hashes, groups);
-    for (std::size_t i = 0; i < groups.size(); ++i) is_new[share.rows[i]] = groups[i] == kNoRow;
+  void look_up(ShardedKeys& keys, std::size_t shard) const {
+    const Rows rows = keys.shards.rows_of(shard);
+    if (rows.empty()) return;
+    std::vector<Row> groups(rows.size(), kNoRow);
+    if (table_) table_->find(keys.columns[shard], keys.hashes_of(shard), groups);
+    for (std::size_t i = 0; i < groups.size(); ++i) keys.is_new[rows[i]] = groups[i] == kNoRow;
   }
 
   /// May be called out of turn.
@@ -106,10 +95,20 @@ class Partition {
   std::atomic<std::size_t> bytes_ = 0;
 };
 
-class HashDistinct final : public Operator {
+struct HashDistinctPiece : PieceState {
+  std::vector<ShardedKeys> keys;  ///< For each batch.
+  /// Whether the tables were frozen when this piece reached them, and whether it froze them.
+  bool frozen = false;
+  bool freezes = false;
+  std::unique_ptr<Consumer> deferred;
+  Numbering numbering;
+};
+
+class HashDistinct final : public OrderedOperator<HashDistinctPiece> {
  public:
   HashDistinct(Run& run, MemoryAccount& account, std::vector<ColumnId> keys, ColumnSet others)
-      : run_(run),
+      : OrderedOperator(kShards),
+        run_(run),
         account_(account),
         keys_(std::move(keys)),
         room_(account),
@@ -119,13 +118,8 @@ class HashDistinct final : public Operator {
     deferred_ = make_sorter(run, account, std::move(by_key));
   }
 
-  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
-                                     Receiver& next) override {
-    return std::make_unique<Sieve>(*this, worker, next);
-  }
-
   void finish(Outlet& outlet) override {
-    for (Partition& partition : partitions_) partition.clear();
+    for (SeenKeys& table : tables_) table.clear();
     room_.resize(0);
     if (!frozen_) return;
     const auto firsts = make_grouped_distinct(keys_);
@@ -134,82 +128,59 @@ class HashDistinct final : public Operator {
   }
 
  private:
-  class Sieve final : public HoldingConsumer {
-   public:
-    Sieve(HashDistinct& owner, Worker& worker, Receiver& next)
-        : owner_(owner),
-          worker_(worker),
-          next_(next),
-          deferred_(owner.deferred_->consumer(0, worker, next)) {}
+  void start(HashDistinctPiece& piece) override {
+    piece.deferred = deferred_->consumer(0, piece.worker, piece.next);
+  }
 
-   private:
-    void take_turn(std::vector<Batch> batches, bool ends_piece) override {
-      std::vector<SplitBatch> splits;
-      splits.reserve(batches.size());
-      for (const Batch& batch : batches) splits.emplace_back(batch, owner_.keys_);
-      const bool streams = owner_.mark_new_rows(splits, worker_, ends_piece);
+  void prepare(HashDistinctPiece& piece) override {
+    for (const Batch& batch : piece.batches) piece.keys.emplace_back(batch, keys_);
+  }
 
-      for (std::size_t i = 0; i < batches.size(); ++i) {
-        std::vector<Row> rows = splits[i].new_rows();
-        if (rows.empty()) continue;
-        Batch batch = std::move(batches[i]);
-        if (rows.size() < batch.size()) batch = batch.select(std::move(rows));
-        if (streams) {
-          next_.push(std::move(batch));
-        } else {
-          batch.set(kPosition, numbering_.take_column(worker_, batch.size()));
-          owner_.carried_.set_aside(batch);
-          deferred_->push(std::move(batch));
-        }
-      }
-    }
-
-    HashDistinct& owner_;
-    Worker& worker_;
-    Receiver& next_;
-    std::unique_ptr<Consumer> deferred_;
-    Numbering numbering_;
-  };
-
-  /// Returns whether the marked rows are surely the first of their keys, or must be deferred.
-  bool mark_new_rows(std::span<SplitBatch> splits, const Worker& worker, bool ends_piece) {
+  void in_order(HashDistinctPiece& piece) override {
     // Deciding in the first turn freezes all tables at one point of the row sequence.
-    partitions_.front().turnstile.enter(worker);
-    const bool freezes = !frozen_ && !splits.empty() && !make_room(splits);
-    if (freezes) frozen_ = true;
-    const bool streams = !frozen_;
+    if (piece.shard == 0) {
+      piece.freezes = !frozen_ && !piece.keys.empty() && !make_room(piece.keys);
+      frozen_ |= piece.freezes;
+      piece.frozen = frozen_;
+    }
+    if (!piece.frozen) {
+      for (ShardedKeys& keys : piece.keys) tables_[piece.shard].insert(keys, piece.shard);
+    }
+    if (piece.freezes && piece.shard + 1 == kShards) room_.resize(table_bytes());
+  }
 
-    for (std::size_t index = 0; index < kPartitions; ++index) {
-      Partition& partition = partitions_[index];
-      partition.turnstile.enter(worker);
-      if (streams) {
-        for (SplitBatch& split : splits) partition.insert(split.shares[index], split.is_new);
+  void emit(HashDistinctPiece& piece) override {
+    for (std::size_t i = 0; ShardedKeys& keys : std::exchange(piece.keys, {})) {
+      for (std::size_t shard = 0; piece.frozen && shard < kShards; ++shard)
+        tables_[shard].look_up(keys, shard);
+      Batch batch = std::move(piece.batches[i++]);
+      std::vector<Row> rows =
+          true_rows(Column::borrow(Kind::Bool, keys.is_new.data(), batch.size(), nullptr));
+      if (rows.empty()) continue;
+      if (rows.size() < batch.size()) batch = batch.select(std::move(rows));
+      if (piece.frozen) {
+        batch.set(kPosition, piece.numbering.take_column(piece.worker, batch.size()));
+        carried_.set_aside(batch);
+        piece.deferred->push(std::move(batch));
+      } else {
+        piece.next.push(std::move(batch));
       }
-      if (freezes && index + 1 == kPartitions) room_.resize(table_bytes());
-      if (ends_piece) partition.turnstile.leave(worker);
     }
-    if (streams) return true;
-
-    for (std::size_t index = 0; index < kPartitions; ++index) {
-      for (SplitBatch& split : splits)
-        partitions_[index].look_up(split.shares[index], split.is_new);
-    }
-    return false;
   }
 
   std::size_t table_bytes() const {
     std::size_t bytes = 0;
-    for (const Partition& partition : partitions_) bytes += partition.bytes();
+    for (const SeenKeys& table : tables_) bytes += table.bytes();
     return bytes;
   }
 
   /// The tables all double at about the same time, and earlier pieces may still be adding to them.
   /// A quarter of the account is left for sorting the deferred rows.
-  bool make_room(std::span<const SplitBatch> splits) {
+  bool make_room(std::span<const ShardedKeys> batches) {
     constexpr std::size_t kSlotBytes = 16;
     std::size_t coming = 0;
-    for (const SplitBatch& split : splits)
-      coming += split.key_bytes + (split.is_new.size() * kSlotBytes);
+    for (const ShardedKeys& keys : batches)
+      coming += keys.key_bytes + (keys.is_new.size() * kSlotBytes);
     const std::size_t bytes = (2 * table_bytes()) + (coming * run_.threads());
     return bytes <= account_.limit() / 4 * 3 && room_.try_resize(bytes);
   }
@@ -217,7 +188,7 @@ class HashDistinct final : public Operator {
   Run& run_;
   MemoryAccount& account_;
   std::vector<ColumnId> keys_;
-  std::array<Partition, kPartitions> partitions_;
+  std::array<SeenKeys, kShards> tables_;
   Reservation room_;
   CarriedColumns carried_;
   bool frozen_ = false;

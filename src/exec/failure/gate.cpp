@@ -1,86 +1,99 @@
 #include "exec/failure/gate.h"
 
 #include <algorithm>
-
+#include <array>
 #include "exec/failure/dead_letters.h"
-#include "exec/hash/key_table.h"
+#include "exec/groups/open_group.h"
+#include "exec/ordered_operator.h"
 #include "exec/run.h"
 #include "plan/steps/gate.h"
 
 namespace headrace {
 namespace {
 
-/// Neighbouring rows of one group.
-struct Stretch {
-  std::optional<GroupId> group;
+struct GroupSize {
   std::int64_t first_origin = 0;
   std::uint64_t rows = 0;
 };
 
-/// In the first attempt it measures the groups, and in later ones it takes out those that failed.
-class GateOperator final : public Operator {
- public:
-  GateOperator(Run& run, const Step& step) : run_(run), step_(step), key_(step.as<Gate>()->key) {}
+/// Each of `batches` has the first row of one batch's first group and, if it has more, of its last.
+struct GatePiece : PieceState {
+  /// The sizes of those two groups within that batch.
+  std::vector<std::array<Row, 2>> sizes;
+};
 
-  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
-                                     Receiver& next) override {
-    return std::make_unique<Share>(*this, worker, next);
-  }
+std::vector<ColumnId> key_ids(const Gate& gate) {
+  std::vector<ColumnId> ids;
+  for (const Field& field : gate.key) ids.push_back(field.id);
+  return ids;
+}
+
+/// In the first attempt it measures the groups, and in later ones it takes out those that failed.
+class GateOperator final : public OrderedOperator<GatePiece> {
+ public:
+  GateOperator(Run& run, const Step& step)
+      : run_(run), step_(step), key_(step.as<Gate>()->key), open_(key_ids(*step.as<Gate>())) {}
 
  private:
-  class Share final : public Consumer {
-   public:
-    Share(GateOperator& gate, Worker& worker, Receiver& next)
-        : gate_(gate), worker_(worker), next_(next) {}
+  void start(GatePiece& piece) override {
+    piece.takes_turns = run_.rejections().empty() && !key_.empty();
+  }
 
-    void push(Batch batch) override {
-      if (!gate_.run_.rejections().empty())
-        return next_.push(gate_.without_rejected(batch, worker_));
-      if (!gate_.key_.empty()) gate_.find_long_stretches(batch, stretches_);
-      next_.push(std::move(batch));
+  void add(GatePiece& piece, Batch batch) override {
+    if (!run_.rejections().empty()) return piece.next.push(without_rejected(batch, piece.worker));
+    if (piece.takes_turns) measure(piece, batch);
+    piece.next.push(std::move(batch));
+  }
+
+  /// Checks the groups inside the batch, and keeps those at its ends for the piece's turn.
+  void measure(GatePiece& piece, const Batch& batch) const {
+    const std::vector<Row> bounds = open_.key().bounds(batch);
+    const std::size_t last = bounds.size() - 2;
+    for (std::size_t i = 1; i < last; ++i) {
+      GroupSize size;
+      if (bounds[i + 1] - bounds[i] > max_rows())
+        grow(size, batch, bounds[i], bounds[i + 1] - bounds[i]);
     }
+    std::vector<Row> ends{0};
+    if (last > 0) ends.push_back(bounds[last]);
+    piece.batches.push_back(batch.select(std::move(ends)).compacted());
+    piece.sizes.push_back({bounds[1], bounds.back() - bounds[last]});
+  }
 
-    void end_piece() override {
-      gate_.turnstile_.enter(worker_);
-      for (const Stretch& stretch : stretches_) gate_.count(stretch);
-      gate_.turnstile_.leave(worker_);
-      stretches_.clear();
+  void in_order(GatePiece& piece) override {
+    for (std::size_t i = 0; const Batch& ends : piece.batches) {
+      const std::array<Row, 2> sizes = piece.sizes[i++];
+      OpenGroup<GroupSize>::Group closed;
+      const auto add = [&](GroupSize& size, Row end) { grow(size, ends, end, sizes[end]); };
+      if (GroupSize first; open_.carry({&ends, 1}, ends.size(), closed, add).count > 0)
+        add(first, 0);
     }
+    piece.sizes.clear();
+  }
 
-   private:
-    GateOperator& gate_;
-    Worker& worker_;
-    Receiver& next_;
-    std::vector<Stretch> stretches_;
-  };
+  /// Adds `rows` to the group of `batch[row]`, and reports the group if that makes it too large.
+  void grow(GroupSize& size, const Batch& batch, Row row, Row rows) const {
+    if (size.rows == 0) size.first_origin = origins(batch)[row];
+    const bool was_within = size.rows <= max_rows();
+    size.rows += rows;
+    if (!was_within || size.rows <= max_rows()) return;
+    if (const std::optional<GroupId> group = group_at(batch, row))
+      run_.dead_letters().add_oversize(*group, size.first_origin);
+  }
 
-  std::uint64_t most_rows() const { return run_.plan().settings.errors.max_group_buffer; }
+  std::uint64_t max_rows() const { return run_.plan().settings.errors.max_group_buffer; }
 
   std::span<const std::int64_t> origins(const Batch& batch) const {
     return batch[*step_.failure.origin].values<std::int64_t>();
   }
 
   /// The first row of each group, and then the batch's size.
-  std::vector<Row> group_bounds(const Batch& batch) const {
-    std::vector<std::uint8_t> starts(batch.size());
-    if (key_.empty()) {
-      const std::span<const std::int64_t> packed = origins(batch);
-      for (Row row = 0; row < batch.size(); ++row) {
-        starts[row] =
-            row == 0 || Origin::unpack(packed[row]).file != Origin::unpack(packed[row - 1]).file;
-      }
-    } else {
-      std::vector<Column> columns;
-      columns.reserve(key_.size());
-      for (const Field& field : key_) columns.push_back(batch[field.id]);
-      mark_key_changes(columns, starts);
-    }
-    std::vector<Row> bounds;
-    for (Row row = 0; row < batch.size(); ++row) {
-      if (starts[row] != 0) bounds.push_back(row);
-    }
-    bounds.push_back(batch.size());
-    return bounds;
+  std::vector<Row> bounds_of(const Batch& batch) const {
+    if (!key_.empty()) return open_.key().bounds(batch);
+    Column files = Column::allocate(Kind::Int, batch.size());
+    std::ranges::transform(origins(batch), files.mutable_values<std::int64_t>().begin(),
+                           [](std::int64_t origin) { return Origin::unpack(origin).file; });
+    return group_bounds({&files, 1}, batch.size());
   }
 
   std::optional<GroupId> group_at(const Batch& batch, Row row) const {
@@ -91,30 +104,9 @@ class GateOperator final : public Operator {
     return group_of_key(step_.node, key);
   }
 
-  /// Those that are too long, or that touch an end of the batch and so may turn out to be.
-  void find_long_stretches(const Batch& batch, std::vector<Stretch>& stretches) const {
-    const std::vector<Row> bounds = group_bounds(batch);
-    for (std::size_t i = 0; i + 1 < bounds.size(); ++i) {
-      const Row first = bounds[i];
-      const Row end = bounds[i + 1];
-      if (first == 0 || end == batch.size() || end - first > most_rows()) {
-        stretches.push_back({group_at(batch, first), origins(batch)[first], end - first});
-      }
-    }
-  }
-
-  void count(const Stretch& stretch) {
-    if (stretch.group != open_.group) open_ = {stretch.group, stretch.first_origin};
-    const bool was_within = open_.rows <= most_rows();
-    open_.rows += stretch.rows;
-    if (open_.group && was_within && open_.rows > most_rows()) {
-      run_.dead_letters().add_oversize(*open_.group, open_.first_origin);
-    }
-  }
-
   Batch without_rejected(const Batch& batch, Worker& worker) const {
     const Rejections& rejections = run_.rejections();
-    const std::vector<Row> bounds = group_bounds(batch);
+    const std::vector<Row> bounds = bounds_of(batch);
     const std::span<const std::int64_t> packed = origins(batch);
     RowFailures failures;
     std::vector<Row> kept;
@@ -137,7 +129,7 @@ class GateOperator final : public Operator {
     if (run_.rejections().starts_oversize_group(origin)) {
       return {.row = row,
               .message = formatted("its group has more than the `max_group_buffer` of {}",
-                                   counted(most_rows(), "row")),
+                                   counted(max_rows(), "row")),
               .category = "group_size_exceeded"};
     }
     return {.row = row,
@@ -148,8 +140,7 @@ class GateOperator final : public Operator {
   Run& run_;
   const Step& step_;
   const std::vector<Field>& key_;
-  Turnstile turnstile_;
-  Stretch open_;
+  OpenGroup<GroupSize> open_;
 };
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "column/print_csv.h"
 #include "exec/failure/rejections.h"
 #include "exec/memory_shares.h"
+#include "exec/ordered_operator.h"
 #include "exec/run.h"
 #include "exec/sink/archive_writer.h"
 #include "exec/sink/publisher.h"
@@ -85,7 +86,18 @@ UuidSeries letter_ids(const Plan& plan) {
 }
 
 /// Takes the letters in their final sequence.
-class LetterWriter final : public Operator {
+/// The text of a piece's letters, which is made before their ids are known.
+struct LetterPiece : PieceState {
+  struct Line {
+    std::size_t destination;
+    std::size_t end;
+  };
+
+  std::vector<Line> lines;
+  ByteWriter text;
+};
+
+class LetterWriter final : public OrderedOperator<LetterPiece> {
  public:
   LetterWriter(Run& run, const LetterPile& letters)
       : run_(run),
@@ -114,11 +126,6 @@ class LetterWriter final : public Operator {
     }
   }
 
-  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
-                                     Receiver& /*next*/) override {
-    return std::make_unique<Share>(*this, worker);
-  }
-
   void close() {
     for (Destination& destination : destinations_) {
       if (destination.archive) destination.archive->end();
@@ -128,35 +135,15 @@ class LetterWriter final : public Operator {
   }
 
  private:
-  /// One letter among a piece's text. It is made before its id is known.
-  struct Line {
-    std::size_t destination;
-    std::size_t end;
-  };
+  void add(LetterPiece& piece, Batch batch) override {
+    for (Row row = 0; row < batch.size(); ++row)
+      piece.lines.push_back(append(batch, row, piece.text));
+  }
 
-  class Share final : public Consumer {
-   public:
-    Share(LetterWriter& writer, Worker& worker) : writer_(writer), worker_(worker) {}
-
-    void push(Batch batch) override {
-      for (Row row = 0; row < batch.size(); ++row)
-        lines_.push_back(writer_.append(batch, row, text_));
-    }
-
-    void end_piece() override {
-      writer_.turnstile_.enter(worker_);
-      writer_.write(lines_, text_.view());
-      writer_.turnstile_.leave(worker_);
-      lines_.clear();
-      text_.clear();
-    }
-
-   private:
-    LetterWriter& writer_;
-    Worker& worker_;
-    std::vector<Line> lines_;
-    ByteWriter text_;
-  };
+  void in_order(LetterPiece& piece) override {
+    write(std::exchange(piece.lines, {}), piece.text.view());
+    piece.text.clear();
+  }
 
   std::size_t destination_for(const Name& written) {
     const std::string path = path_in(plan_.settings.base_dir, written.text);
@@ -177,7 +164,7 @@ class LetterWriter final : public Operator {
   }
 
   /// The cells after the id and the time, each with a comma before it.
-  Line append(const Batch& batch, Row row, ByteWriter& out) const {
+  LetterPiece::Line append(const Batch& batch, Row row, ByteWriter& out) const {
     std::size_t destination = 0;
     if (const Column& origins = batch[letter::kOrigin]; origins.is_null(row)) {
       out.append(",<merged>,<merged>,");
@@ -204,7 +191,7 @@ class LetterWriter final : public Operator {
     return {destination, out.size()};
   }
 
-  void write(std::span<const Line> lines, std::string_view text) {
+  void write(std::span<const LetterPiece::Line> lines, std::string_view text) {
     std::vector<ByteWriter> outs(destinations_.size());
     std::size_t start = 0;
     for (const auto [destination, end] : lines) {
@@ -228,7 +215,6 @@ class LetterWriter final : public Operator {
   std::vector<std::size_t> by_source_;
   std::vector<std::uint64_t> rows_before_;
 
-  Turnstile turnstile_;
   UuidSeries ids_;
   std::uint64_t next_id_ = 0;
 };

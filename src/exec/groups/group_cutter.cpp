@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "exec/hash/key_table.h"
-
 namespace headrace {
 namespace {
 
@@ -33,6 +31,12 @@ std::vector<std::uint64_t> first_ordinals(std::span<const Batch> batches, Rows e
 
 }  // namespace
 
+void StoredGroup::append(BatchStore::Ticket part) {
+  parts.push_back(part);
+  rows += part.rows;
+  bytes += part.bytes;
+}
+
 void StoredGroup::place(Batch& part, std::uint64_t given) const {
   if (closed_at) {
     set_ordinals(part, *closed_at, std::vector<Row>(part.size()));
@@ -44,56 +48,57 @@ void StoredGroup::place(Batch& part, std::uint64_t given) const {
 Groups find_groups(std::span<const Batch> batches, std::span<const ColumnId> keys) {
   if (batches.empty()) return {};
   Groups groups{batches.size() == 1 ? batches.front() : concat(batches)};
-  const auto size = static_cast<Row>(groups.rows.size());
-  if (!keys.empty()) {
-    std::vector<std::uint8_t> starts(size);
-    mark_key_changes(groups.rows.columns(keys), starts);
-    for (Row row = 1; row < size; ++row) {
-      if (starts[row] != 0) groups.ends.push_back(row);
-    }
-  }
-  groups.ends.push_back(size);
+  groups.ends = group_bounds(groups.rows.columns(keys), groups.rows.size());
+  groups.ends.erase(groups.ends.begin());
   groups.ordinals = first_ordinals(batches, groups.ends);
   return groups;
 }
 
-GroupCutter::GroupCutter(BatchStore& store, std::span<const ColumnId> keys) : store_(store) {
-  for (const ColumnId key : keys) keys_.push_back({key});
+GroupCutter::Cut GroupCutter::prepare(Groups groups) const {
+  if (groups.ends.empty()) return {};
+  const Row first = groups.ends.size() > 1 ? groups.ends.end()[-2] : 0;
+  const BatchStore::Ticket last = store_.put(groups.rows.slice(first, groups.ends.back() - first));
+  return {std::move(groups), last};
 }
 
-GroupCutter::Cut GroupCutter::add(const Groups& next) {
-  Rows ends = next.ends;
-  Row first = 0;
-  if (!ends.empty() && open_.rows > 0 &&
-      std::is_eq(compare_rows(open_key_, 0, next.rows, 0, keys_))) {
-    first = ends.front();
-    extend(next.rows.slice(0, first));
-    ends = ends.subspan(1);
-  }
-  if (ends.empty()) return {};
+void GroupCutter::carry(Cut& cut) {
+  const std::size_t count = cut.groups.ends.size();
+  OpenGroup<StoredGroup>::Group closed;
+  cut.whole =
+      open_.carry({&cut.groups.rows, 1}, count, closed, [&](StoredGroup& open, std::size_t i) {
+        // A first group that ends here is stored by `complete`.
+        if (i + 1 == count) open.append(*cut.last);
+      });
+  cut.closed = std::move(closed.state);
+}
 
-  const auto ordinals = std::span(next.ordinals).last(ends.size());
-  Cut cut{.closed = take_open()};
-  cut.closed.closed_at = ordinals.front();
+Groups GroupCutter::complete(Cut& cut) const {
+  const auto [rows, ends, ordinals] = std::exchange(cut.groups, {});
+  const auto [first_group, count] = cut.whole;
+  if (first_group == ends.size()) return {};
+  const Row first = first_group > 0 ? ends.front() : 0;
+  if (first > 0) cut.closed.append(store_.put(rows.slice(0, first)));
+  cut.closed.closed_at = ordinals[first_group];
+
+  Groups whole;
   std::vector<Row> offsets;
-  for (std::size_t group = 0; group + 1 < ends.size(); ++group) {
-    cut.whole.ends.push_back(ends[group] - first);
-    offsets.resize(ends[group] - first, static_cast<Row>(ordinals[group + 1] - ordinals.front()));
+  for (std::size_t group = first_group; group < first_group + count; ++group) {
+    whole.ends.push_back(ends[group] - first);
+    offsets.resize(whole.ends.back(),
+                   static_cast<Row>(ordinals[group + 1] - ordinals[first_group]));
   }
-  const auto last = static_cast<Row>(first + offsets.size());
-  cut.whole.rows = next.rows.slice(first, last - first);
-  set_ordinals(cut.whole.rows, ordinals.front(), std::move(offsets));
-  extend(next.rows.slice(last, ends.back() - last));
-  open_key_ = next.rows.slice(last, 1).compacted();
-  return cut;
+  whole.rows = rows.slice(first, offsets.size());
+  set_ordinals(whole.rows, ordinals[first_group], std::move(offsets));
+  return whole;
 }
 
-void GroupCutter::extend(const Batch& rows) {
-  const BatchStore::Ticket part = open_.parts.emplace_back(store_.put(rows));
-  open_.rows += part.rows;
-  open_.bytes += part.bytes;
+Groups GroupCutter::load(const StoredGroup& group) const {
+  std::vector<Batch> parts;
+  parts.reserve(group.parts.size());
+  for (const BatchStore::Ticket part : group.parts) parts.push_back(store_.take(part));
+  Groups whole = find_groups(parts, {});
+  group.place(whole.rows, 0);
+  return whole;
 }
-
-StoredGroup GroupCutter::take_open() { return std::exchange(open_, {}); }
 
 }  // namespace headrace

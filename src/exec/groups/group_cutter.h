@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
+#include "exec/groups/open_group.h"
 #include "exec/spill/batch_store.h"
-#include "exec/worker.h"
 
 namespace headrace {
 
@@ -19,6 +19,7 @@ struct StoredGroup {
   /// The ordinal of the row that closed it, unless the input's end did.
   std::optional<std::uint64_t> closed_at;
 
+  void append(BatchStore::Ticket part);
   /// Gives ordinals to `part`, which follows `given` of the group's rows.
   void place(Batch& part, std::uint64_t given) const;
 };
@@ -33,28 +34,39 @@ struct Groups {
 
 Groups find_groups(std::span<const Batch> batches, std::span<const ColumnId> keys);
 
-/// Calls must come in row sequence, one at a time. A group's rows take the ordinal of the row that
-/// closes it, so failures keep one sequence wherever the pieces are cut.
+/// Its methods serve the three phases of an OrderedOperator. A group's rows take the ordinal of the
+/// row that closes it, so failures keep one sequence wherever the pieces are cut.
 class GroupCutter {
  public:
+  /// Some rows on their way through those phases.
   struct Cut {
-    StoredGroup closed;  ///< Comes first. May have no rows.
-    Groups whole;
+    Groups groups;
+    /// The last of those groups, which is never known to be whole.
+    std::optional<BatchStore::Ticket> last;
+    /// The group that these rows close. It comes first, and may have no rows.
+    StoredGroup closed;
+    RowRange whole = {0, 0};
   };
 
-  GroupCutter(BatchStore& store, std::span<const ColumnId> keys);
+  GroupCutter(BatchStore& store, std::span<const ColumnId> keys) : store_(store), open_(keys) {}
 
-  Cut add(const Groups& next);
-  std::uint64_t open_bytes() const { return open_.bytes; }
-  StoredGroup take_open();
+  /// Before the turn.
+  Cut prepare(Groups groups) const;
+  /// In the turn. It copies no rows.
+  void carry(Cut& cut);
+  /// After the turn: completes `closed`, and returns the whole groups that follow it.
+  Groups complete(Cut& cut) const;
+  /// Takes a group out of the store, as one batch.
+  Groups load(const StoredGroup& group) const;
+
+  // In a turn, or once the input has ended.
+
+  std::uint64_t open_bytes() { return open_.current().state.bytes; }
+  StoredGroup take_open() { return std::exchange(open_.current(), {}).state; }
 
  private:
-  void extend(const Batch& rows);
-
   BatchStore& store_;
-  std::vector<SortKey> keys_;
-  StoredGroup open_;
-  Batch open_key_;
+  OpenGroup<StoredGroup> open_;
 };
 
 }  // namespace headrace

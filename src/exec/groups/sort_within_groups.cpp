@@ -1,19 +1,57 @@
 #include <algorithm>
-#include <numeric>
 
+#include <atomic>
 #include "exec/groups/group_cutter.h"
 #include "exec/groups/group_operators.h"
+#include "exec/ordered_operator.h"
 #include "exec/run.h"
-#include "exec/sort/holding_consumer.h"
+#include "exec/sort/row_codec.h"
 #include "exec/sort/sorter.h"
 #include "plan/steps/window.h"
 
 namespace headrace {
 namespace {
 
+/// Sorts the rows of each group, stably.
+Batch sort_each_group(const Groups& groups, std::span<const SortKey> keys) {
+  if (groups.rows.empty()) return {};
+  Batch key_columns(groups.rows.size());
+  for (const SortKey& key : keys) key_columns.set(key.column, groups.rows[key.column]);
+  ByteWriter packed;
+  RowCodec(key_columns, keys).encode(key_columns, 0, packed);
+
+  std::vector<const char*> starts(groups.rows.size());
+  std::vector<SortEntry> entries(starts.size());
+  PackedRow row(packed.view().data());
+  for (std::size_t i = 0; i < starts.size(); ++i, row = row.next()) {
+    starts[i] = row.start();
+    entries[i] = SortEntry::of(row);
+  }
+  std::vector<SortEntry> scratch(entries.size());
+  std::vector<Row> sorted;
+  sorted.reserve(entries.size());
+  for (const Row end : groups.ends) {
+    const std::span group = std::span(entries).first(end).subspan(sorted.size());
+    const std::span own = std::span(starts).first(end).subspan(sorted.size());
+    radix_sort(group, scratch.data());
+    for (const SortEntry& entry : group)
+      sorted.push_back(&*std::ranges::lower_bound(own, entry.row.start()) - starts.data());
+  }
+  return groups.rows.select(std::move(sorted));
+}
+
+struct SortWithinGroupsPiece : PieceState {
+  GroupCutter::Cut cut;
+  /// The open group, if these rows made it too large.
+  StoredGroup too_large;
+  /// Whether an earlier group was too large.
+  bool overflowed = false;
+  std::unique_ptr<Consumer> sorter;
+};
+
 /// Streams while each group is small. Past a large one it is an ordinary sort, by the groups' order
 /// and then its own.
-class SortWithinGroupsOperator final : public Operator {
+class SortWithinGroupsOperator final : public OrderedOperator<SortWithinGroupsPiece> {
  public:
   SortWithinGroupsOperator(Run& run, const Step& step)
       : run_(run),
@@ -28,11 +66,6 @@ class SortWithinGroupsOperator final : public Operator {
     sorter_ = make_sorter(run, run.memory(step), {.keys = std::move(keys)});
   }
 
-  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
-                                     Receiver& next) override {
-    return std::make_unique<Share>(*this, worker, next);
-  }
-
   void finish(Outlet& outlet) override {
     sorter_->end_input(0);
     if (overflowed_) return sorter_->finish(outlet);
@@ -44,42 +77,36 @@ class SortWithinGroupsOperator final : public Operator {
   static constexpr std::size_t kMaxBytes = std::size_t{2} << 20;
   static constexpr std::size_t kForcedMostBytes = 4096;
 
-  class Share final : public HoldingConsumer {
-   public:
-    Share(SortWithinGroupsOperator& owner, Worker& worker, Receiver& next)
-        : owner_(owner),
-          worker_(worker),
-          next_(next),
-          sorter_(owner.sorter_->consumer(0, worker, next)) {}
+  void start(SortWithinGroupsPiece& piece) override {
+    piece.sorter = sorter_->consumer(0, piece.worker, piece.next);
+  }
 
-    void end_stage() override { sorter_->end_stage(); }
+  void prepare(SortWithinGroupsPiece& piece) override {
+    if (!overflowed_) piece.cut = cutter_.prepare(find_groups(piece.batches, group_keys_));
+  }
 
-   private:
-    void take_turn(std::vector<Batch> batches, bool ends_piece) override {
-      const Groups groups = find_groups(batches, owner_.group_keys_);
-      GroupCutter::Cut cut;
-      StoredGroup too_large;
-      owner_.turnstile_.enter(worker_);
-      const bool overflowed = owner_.overflowed_;
-      if (!overflowed) cut = owner_.cutter_.add(groups);
-      if (owner_.cutter_.open_bytes() > owner_.most_bytes_) {
-        owner_.overflowed_ = true;
-        too_large = owner_.cutter_.take_open();
-      }
-      if (ends_piece) owner_.turnstile_.leave(worker_);
+  void in_order(SortWithinGroupsPiece& piece) override {
+    piece.overflowed = overflowed_;
+    if (piece.overflowed) return;
+    cutter_.carry(piece.cut);
+    if (cutter_.open_bytes() <= most_bytes_) return;
+    overflowed_ = true;
+    piece.too_large = cutter_.take_open();
+  }
 
-      owner_.give(cut.closed, next_);
-      owner_.give(owner_.sorted(cut.whole), next_);
-      for (const BatchStore::Ticket part : too_large.parts) sorter_->push(owner_.store_.take(part));
-      if (overflowed && !groups.rows.empty()) sorter_->push(groups.rows);
-      if (ends_piece) sorter_->end_piece();
+  void emit(SortWithinGroupsPiece& piece) override {
+    GroupCutter::Cut cut = std::exchange(piece.cut, {});
+    if (piece.overflowed) {
+      if (cut.last) store_.take(*cut.last);
+      for (Batch& batch : piece.batches) piece.sorter->push(std::move(batch));
+      return;
     }
-
-    SortWithinGroupsOperator& owner_;
-    Worker& worker_;
-    Receiver& next_;
-    std::unique_ptr<Consumer> sorter_;
-  };
+    const Groups whole = cutter_.complete(cut);
+    give(cut.closed, piece.next);
+    push_in_batches(sort_each_group(whole, sort_.keys), run_, piece.next);
+    const StoredGroup too_large = std::exchange(piece.too_large, {});
+    for (const BatchStore::Ticket part : too_large.parts) piece.sorter->push(store_.take(part));
+  }
 
   static std::vector<ColumnId> columns_of(std::span<const SortKey> keys) {
     std::vector<ColumnId> columns;
@@ -88,31 +115,7 @@ class SortWithinGroupsOperator final : public Operator {
   }
 
   void give(const StoredGroup& group, Receiver& out) {
-    std::vector<Batch> parts;
-    parts.reserve(group.parts.size());
-    for (const BatchStore::Ticket part : group.parts) parts.push_back(store_.take(part));
-    Batch rows = sorted(find_groups(parts, {}));
-    group.place(rows, 0);
-    give(rows, out);
-  }
-
-  void give(const Batch& rows, Receiver& out) const {
-    for (std::size_t from = 0; from < rows.size(); from += run_.batch_rows()) {
-      out.push(rows.slice(from, std::min(run_.batch_rows(), rows.size() - from)));
-    }
-  }
-
-  Batch sorted(const Groups& groups) const {
-    std::vector<Row> rows(groups.rows.size());
-    std::iota(rows.begin(), rows.end(), Row{0});
-    Row first = 0;
-    for (const Row end : groups.ends) {
-      std::sort(rows.begin() + std::exchange(first, end), rows.begin() + end, [&](Row a, Row b) {
-        const auto order = compare_rows(groups.rows, a, groups.rows, b, sort_.keys);
-        return std::is_eq(order) ? a < b : std::is_lt(order);
-      });
-    }
-    return groups.rows.select(std::move(rows));
+    push_in_batches(sort_each_group(cutter_.load(group), sort_.keys), run_, out);
   }
 
   Run& run_;
@@ -121,10 +124,9 @@ class SortWithinGroupsOperator final : public Operator {
   BatchStore store_;
   std::unique_ptr<Operator> sorter_;
 
-  Turnstile turnstile_;
   GroupCutter cutter_;
   std::size_t most_bytes_;
-  bool overflowed_ = false;
+  std::atomic<bool> overflowed_ = false;
 };
 
 }  // namespace

@@ -8,8 +8,8 @@
 #include "exec/groups/group_operators.h"
 #include "exec/groups/group_totals.h"
 #include "exec/groups/running_values.h"
+#include "exec/ordered_operator.h"
 #include "exec/run.h"
-#include "exec/sort/holding_consumer.h"
 
 namespace headrace {
 namespace {
@@ -78,7 +78,11 @@ class ShiftedReader {
   Column left_;
 };
 
-class WindowOperator final : public Operator {
+struct WindowPiece : PieceState {
+  std::vector<GroupCutter::Cut> cuts;
+};
+
+class WindowOperator final : public OrderedOperator<WindowPiece> {
  public:
   WindowOperator(Run& run, const Step& step)
       : run_(run),
@@ -98,11 +102,6 @@ class WindowOperator final : public Operator {
     }
   }
 
-  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
-                                     Receiver& next) override {
-    return std::make_unique<Share>(*this, worker, next);
-  }
-
   void finish(Outlet& outlet) override {
     outlet.drain(numbered_pieces(1, [this](std::size_t /*index*/, Worker& worker, Receiver& out) {
       give(cutter_.take_open(), worker, out);
@@ -110,53 +109,42 @@ class WindowOperator final : public Operator {
   }
 
  private:
-  class Share final : public HoldingConsumer {
-   public:
-    Share(WindowOperator& owner, Worker& worker, Receiver& next)
-        : owner_(owner), worker_(worker), next_(next) {}
-
-   private:
-    void take_turn(std::vector<Batch> batches, bool ends_piece) override {
-      const std::vector<Groups> parts = owner_.find_parts(batches);
-      std::vector<GroupCutter::Cut> cuts;
-      cuts.reserve(parts.size());
-      owner_.turnstile_.enter(worker_);
-      for (const Groups& part : parts) cuts.push_back(owner_.cutter_.add(part));
-      // Only one worker at a time holds the arrays of a large group.
-      const bool keeps_turn =
-          makes_arrays(owner_.window_) && std::ranges::any_of(cuts, [&](const auto& cut) {
-            return cut.closed.bytes > batch_bytes(owner_.run_);
-          });
-      if (ends_piece && !keeps_turn) owner_.turnstile_.leave(worker_);
-      for (GroupCutter::Cut& cut : cuts) {
-        owner_.give(cut.closed, worker_, next_);
-        owner_.give(std::move(cut.whole), worker_, next_);
-      }
-      if (ends_piece && keeps_turn) owner_.turnstile_.leave(worker_);
-    }
-
-    WindowOperator& owner_;
-    Worker& worker_;
-    Receiver& next_;
-  };
-
-  /// The rows in parts of at most `most_rows_`.
-  std::vector<Groups> find_parts(std::span<const Batch> batches) const {
-    std::vector<Groups> parts;
-    std::vector<Batch> open;
+  /// Cuts the rows into parts of at most `most_rows_`.
+  void prepare(WindowPiece& piece) override {
+    std::vector<Batch> part;
+    const auto end_part = [&] {
+      piece.cuts.push_back(cutter_.prepare(find_groups(std::exchange(part, {}), window_.keys)));
+    };
     std::size_t rows = 0;
-    for (const Batch& batch : batches) {
+    for (const Batch& batch : piece.batches) {
       in_slices(batch, most_rows_, [&](const Batch& slice) {
         rows += slice.size();
         if (rows > most_rows_) {
-          parts.push_back(find_groups(std::exchange(open, {}), window_.keys));
+          end_part();
           rows = slice.size();
         }
-        open.push_back(slice);
+        part.push_back(slice);
       });
     }
-    parts.push_back(find_groups(open, window_.keys));
-    return parts;
+    end_part();
+  }
+
+  void in_order(WindowPiece& piece) override {
+    bool closes_large_group = false;
+    for (GroupCutter::Cut& cut : piece.cuts) {
+      cutter_.carry(cut);
+      closes_large_group |= cut.closed.bytes > batch_bytes(run_);
+    }
+    // To bound memory, only one worker at a time holds the arrays of a large group.
+    if (closes_large_group && makes_arrays(window_)) emit(piece);
+  }
+
+  void emit(WindowPiece& piece) override {
+    for (GroupCutter::Cut& cut : std::exchange(piece.cuts, {})) {
+      Groups whole = cutter_.complete(cut);
+      give(cut.closed, piece.worker, piece.next);
+      give(std::move(whole), piece.worker, piece.next);
+    }
   }
 
   void give(Groups groups, Worker& worker, Receiver& out) const {
@@ -249,7 +237,6 @@ class WindowOperator final : public Operator {
   BatchStore store_;
   ValueSpace space_;
   Reservation work_space_;
-  Turnstile turnstile_;
   GroupCutter cutter_;
 };
 

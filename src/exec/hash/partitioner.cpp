@@ -44,32 +44,45 @@ std::size_t copy_rows(const Column& source, Rows rows, Column& target, std::size
 
 }  // namespace
 
-Partitioner::Partitioner(HashBits bits, std::size_t bytes, Deliver deliver)
-    : bits_(bits), bin_bytes_(bytes / bits.partitions()), deliver_(std::move(deliver)) {}
+HashPartitioning::HashPartitioning(std::size_t count, unsigned seed) : count_(count), seed_(seed) {
+  // An odd multiplier mixes all bits into the high ones. Its powers do so in unrelated ways.
+  for (unsigned power = 0; power <= seed; ++power) multiplier_ *= 0x9E3779B97F4A7C15;
+}
+
+PartitionedRows HashPartitioning::scatter(std::span<const std::uint64_t> hashes) const {
+  const auto partition_of = [multiplier = multiplier_, count = count_](std::uint64_t hash) {
+    return ((hash * multiplier) >> 32) * count >> 32;
+  };
+  PartitionedRows result{std::vector<Row>(hashes.size()), std::vector<Row>(count_ + 1)};
+  // Each partition's cursor moves from its start to its end, which is the next one's start.
+  const std::span<Row> cursors = std::span(result.bounds).subspan(1);
+  for (const std::uint64_t hash : hashes) ++cursors[partition_of(hash)];
+  std::exclusive_scan(cursors.begin(), cursors.end(), cursors.begin(), Row{0});
+  for (Row row = 0; row < hashes.size(); ++row)
+    result.rows[cursors[partition_of(hashes[row])]++] = row;
+  return result;
+}
+
+Partitioner::Partitioner(HashPartitioning partitioning, std::size_t bytes, Deliver deliver)
+    : partitioning_(partitioning),
+      bin_bytes_(bytes / partitioning.count()),
+      deliver_(std::move(deliver)) {}
 
 void Partitioner::start(const Batch& batch) {
   for (const ColumnId id : batch.ids()) ids_.push_back(id);
   bin_rows_ = std::max<std::size_t>(bin_bytes_ * batch.size() / batch.bytes(), 1);
-  bins_.resize(bits_.partitions());
+  bins_.resize(partitioning_.count());
 }
 
 void Partitioner::add(const Batch& batch, std::span<const std::uint64_t> hashes) {
   if (bins_.empty()) start(batch);
-  const HashBits bits = bits_;
-  std::vector<Row> ends(bins_.size());
-  for (const std::uint64_t hash : hashes) ++ends[bits.of(hash)];
-  std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), Row{0});
-  sorted_.resize(hashes.size());
-  for (Row row = 0; row < hashes.size(); ++row) sorted_[ends[bits.of(hashes[row])]++] = row;
-
+  const PartitionedRows scattered = partitioning_.scatter(hashes);
   const std::vector<Column> columns = batch.columns(ids_);
-  Row first = 0;
   for (std::size_t partition = 0; partition < bins_.size(); ++partition) {
-    while (first < ends[partition]) {
-      const auto count =
-          std::min<std::size_t>(ends[partition] - first, bin_rows_ - bins_[partition].rows);
-      append(partition, columns, Rows(sorted_).subspan(first, count));
-      first += count;
+    for (Rows rows = scattered.rows_of(partition); !rows.empty();) {
+      const std::size_t count = std::min(rows.size(), bin_rows_ - bins_[partition].rows);
+      append(partition, columns, rows.first(count));
+      rows = rows.subspan(count);
     }
   }
 }

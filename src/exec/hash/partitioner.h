@@ -1,4 +1,4 @@
-// Deals rows into partitions by some bits of their hashes.
+// Divides rows among partitions by their hashes.
 #pragma once
 
 #include <cstddef>
@@ -11,16 +11,37 @@
 
 namespace headrace {
 
-/// The bits of a hash that choose a partition. Each split takes the next ones from the top.
-struct HashBits {
-  int used = 0;
-  int count = 0;
+/// The rows of a batch, by partition and in sequence within each.
+struct PartitionedRows {
+  std::vector<Row> rows;
+  /// Where each partition starts in `rows`, and then the end.
+  std::vector<Row> bounds;
 
-  std::size_t partitions() const { return std::size_t{1} << count; }
-  std::size_t of(std::uint64_t hash) const { return (hash << used) >> (64 - count); }
-  HashBits next(int more) const { return {used + count, more}; }
-  /// False once they reach the half of the hash that tables use.
-  bool are_left() const { return used + count <= 32; }
+  Rows rows_of(std::size_t partition) const {
+    return Rows(rows).subspan(bounds[partition], bounds[partition + 1] - bounds[partition]);
+  }
+};
+
+/// Maps hashes to `count` partitions. Different seeds divide independently of each other and of
+/// the bits that a hash table uses, so one partition's rows can be divided again.
+class HashPartitioning {
+ public:
+  /// For a cluster's crossings, whose receivers divide their rows further from seed 0.
+  static constexpr unsigned kCrossingSeed = 64;
+
+  explicit HashPartitioning(std::size_t count, unsigned seed = 0);
+
+  std::size_t count() const { return count_; }
+  PartitionedRows scatter(std::span<const std::uint64_t> hashes) const;
+  /// For dividing one of these partitions.
+  HashPartitioning next(std::size_t count) const { return HashPartitioning(count, seed_ + 1); }
+  /// False after so many divisions that rows which are still together must have equal hashes.
+  bool may_divide() const { return seed_ < 16; }
+
+ private:
+  std::size_t count_;
+  unsigned seed_;
+  std::uint64_t multiplier_ = 1;
 };
 
 /// Gathers each partition's rows, in sequence, into batches that are worth handling. Used by one
@@ -31,7 +52,7 @@ class Partitioner {
   using Deliver = std::function<void(std::size_t partition, Batch)>;
 
   /// It holds about `bytes` in all.
-  Partitioner(HashBits bits, std::size_t bytes, Deliver deliver);
+  Partitioner(HashPartitioning partitioning, std::size_t bytes, Deliver deliver);
 
   /// All batches have the same columns.
   void add(const Batch& batch, std::span<const std::uint64_t> hashes);
@@ -49,13 +70,12 @@ class Partitioner {
   void append(std::size_t partition, std::span<const Column> columns, Rows rows);
   void deliver(std::size_t partition);
 
-  HashBits bits_;
+  HashPartitioning partitioning_;
   std::size_t bin_bytes_;
   Deliver deliver_;
   std::vector<Bin> bins_;
   std::vector<ColumnId> ids_;
   std::size_t bin_rows_ = 0;
-  std::vector<Row> sorted_;
 };
 
 }  // namespace headrace

@@ -1,6 +1,5 @@
 #include "exec/join/fold.h"
 
-#include <deque>
 #include <numeric>
 #include <utility>
 
@@ -9,115 +8,86 @@
 #include "plan/steps/join.h"
 
 namespace headrace {
+namespace {
 
-class RunFold::Folder final : public Consumer {
- public:
-  Folder(RunFold& fold, Worker& worker, Receiver& next)
-      : fold_(fold), worker_(worker), next_(next), hands_on_(fold.runs_cross_pieces()) {}
+/// Removes the last row of `batches`, and returns it.
+Batch pop_last_row(std::vector<Batch>& batches) {
+  const Batch batch = std::move(batches.back());
+  batches.pop_back();
+  if (batch.size() > 1) batches.push_back(batch.slice(0, batch.size() - 1));
+  return batch.slice(batch.size() - 1, 1);
+}
 
-  void push(Batch batch) override {
-    // A piece that fans out this far stops holding its runs, though it may have to wait for that.
-    constexpr std::size_t kMaxRowsAhead = std::size_t{1} << 15;
-    Batch runs = fold_.summarise(batch, run_starts(batch), next_);
-    const std::span<const std::int64_t> sizes = sizes_of(runs);
-    bytes_in_piece_ += static_cast<std::size_t>(std::reduce(sizes.begin(), sizes.end()));
-    rows_in_piece_ += batch.size();
-    append(held_, std::move(runs));
-    const std::size_t most_bytes = batch_bytes(fold_.run_);
-    if (rows_in_piece_ < kMaxRowsAhead && bytes_in_piece_ < most_bytes) return;
-    if (hands_on_) take_turn();
-    std::optional<Batch> open = take_last_run();
-    give_held();
-    // Only one worker at a time lets a summary grow large.
-    if (fold_.bytes_ && std::cmp_greater(sizes_of(*open).front(), most_bytes))
-      fold_.turnstile_.enter(worker_);
-    held_.push_back(std::move(*open));
+Batch without_first_row(const Batch& batch) { return batch.slice(1, batch.size() - 1); }
+
+}  // namespace
+
+void RunFold::start(FoldPiece& piece) {
+  piece.runs_cross_pieces = runs_cross_pieces();
+  piece.takes_turns = piece.runs_cross_pieces || bytes_.has_value();
+}
+
+void RunFold::add(FoldPiece& piece, Batch batch) {
+  Batch runs = summarise(batch, open_.key().bounds(batch), piece.next);
+  piece.held_rows += batch.size();
+  piece.held_bytes += bytes_of(runs);
+  std::vector<Batch>& held = piece.batches;
+  if (!held.empty() && open_.key().continues(held.back(), runs)) {
+    held.push_back(continued(pop_last_row(held), runs));
+    runs = without_first_row(runs);
   }
+  if (!runs.empty()) held.push_back(std::move(runs));
 
-  void end_piece() override {
-    if (hands_on_) {
-      take_turn();
-      if (const std::optional<Batch> open = take_last_run()) fold_.carried_ = open->compacted();
-      fold_.turnstile_.leave(worker_);
-    }
-    rows_in_piece_ = bytes_in_piece_ = 0;
-    give_held();
-    if (hands_on_ || !fold_.bytes_) return;
-    fold_.turnstile_.enter(worker_);
-    fold_.turnstile_.leave(worker_);
+  // A piece that fans out this far stops holding its runs, though it may have to wait for that.
+  if (piece.held_rows < piece.max_held_rows && piece.held_bytes < batch_bytes(run_)) return;
+  if (piece.runs_cross_pieces) return take_turn(piece);
+  Batch open = pop_last_row(held);
+  give_held(piece);
+  // To bound memory, only one worker at a time lets a summary grow large.
+  if (bytes_of(open) > batch_bytes(run_)) take_turn(piece);
+  held.push_back(std::move(open));
+}
+
+void RunFold::prepare(FoldPiece& piece) {
+  if (!piece.runs_cross_pieces) give_held(piece);
+}
+
+void RunFold::in_order(FoldPiece& piece) {
+  std::vector<Batch>& held = piece.batches;
+  std::size_t count = 0;
+  for (const Batch& runs : held) count += runs.size();
+  if (count > 0) {
+    OpenGroup<Batch>::Group closed;
+    const RowRange whole = open_.carry(held, count, closed, [&](Batch& run, std::size_t /*index*/) {
+      run =
+          run.empty() ? held.back().slice(held.back().size() - 1, 1) : continued(run, held.front());
+    });
+    pop_last_row(held);
+    if (whole.first > 0 && !held.empty()) held.front() = without_first_row(held.front());
+    held.insert(held.begin(), std::move(closed.state));
   }
+  Batch& open = open_.current().state;
+  if (piece.ends_piece && !open.empty()) open = open.compacted();
+}
 
- private:
-  std::span<const std::int64_t> sizes_of(const Batch& runs) const {
-    if (!fold_.bytes_) return {};
-    return runs[*fold_.bytes_].values<std::int64_t>();
+void RunFold::emit(FoldPiece& piece) { give_held(piece); }
+
+Batch RunFold::continued(const Batch& run, const Batch& later) const {
+  Batch merged = merge(run, later.slice(0, 1));
+  merged.set_ordinals(later.ordinal(0));
+  return merged;
+}
+
+std::size_t RunFold::bytes_of(const Batch& runs) const {
+  if (!bytes_) return 0;
+  const std::span<const std::int64_t> sizes = runs[*bytes_].values<std::int64_t>();
+  return static_cast<std::size_t>(std::reduce(sizes.begin(), sizes.end()));
+}
+
+void RunFold::give_held(FoldPiece& piece) {
+  for (Batch& runs : std::exchange(piece.batches, {})) {
+    if (!runs.empty()) give(std::move(runs), piece.worker, piece.next);
   }
-
-  std::int64_t position(const Batch& batch, std::size_t row) const {
-    return batch[fold_.position_].values<std::int64_t>()[row];
-  }
-
-  std::vector<Row> run_starts(const Batch& batch) const {
-    const std::span<const std::int64_t> positions = batch[fold_.position_].values<std::int64_t>();
-    std::vector<Row> starts(positions.size() + 1);
-    std::size_t runs = 1;
-    for (Row row = 1; row < positions.size(); ++row) {
-      starts[runs] = row;
-      runs += Row{positions[row] != positions[row - 1]};
-    }
-    starts[runs] = static_cast<Row>(positions.size());
-    starts.resize(runs + 1);
-    return starts;
-  }
-
-  void append(std::deque<Batch>& runs, Batch later) const {
-    if (runs.empty() || position(runs.back(), runs.back().size() - 1) != position(later, 0)) {
-      runs.push_back(std::move(later));
-      return;
-    }
-    Batch merged = fold_.merge(pop_last(runs), later.slice(0, 1));
-    merged.set_ordinals(later.ordinal(0));
-    runs.push_back(std::move(merged));
-    if (later.size() > 1) runs.push_back(later.slice(1, later.size() - 1));
-  }
-
-  static Batch pop_last(std::deque<Batch>& runs) {
-    const Batch batch = std::move(runs.back());
-    runs.pop_back();
-    if (batch.size() > 1) runs.push_back(batch.slice(0, batch.size() - 1));
-    return batch.slice(batch.size() - 1, 1);
-  }
-
-  std::optional<Batch> take_last_run() {
-    if (held_.empty()) return std::nullopt;
-    return pop_last(held_);
-  }
-
-  /// Puts the run that earlier pieces left open in front of this piece's.
-  void take_turn() {
-    fold_.turnstile_.enter(worker_);
-    if (held_.empty() || !fold_.carried_) return;
-    std::deque<Batch> front = {*std::exchange(fold_.carried_, std::nullopt)};
-    append(front, std::move(held_.front()));
-    held_.pop_front();
-    held_.insert(held_.begin(), front.begin(), front.end());
-  }
-
-  void give_held() {
-    for (; !held_.empty(); held_.pop_front()) fold_.give(std::move(held_.front()), worker_, next_);
-  }
-
-  RunFold& fold_;
-  Worker& worker_;
-  Receiver& next_;
-  bool hands_on_;
-  std::deque<Batch> held_;
-  std::size_t rows_in_piece_ = 0;
-  std::size_t bytes_in_piece_ = 0;
-};
-
-std::unique_ptr<Consumer> RunFold::consumer(std::size_t /*input*/, Worker& worker, Receiver& next) {
-  return std::make_unique<Folder>(*this, worker, next);
 }
 
 bool RunFold::runs_cross_pieces() const {
@@ -130,11 +100,10 @@ bool RunFold::runs_cross_pieces() const {
 }
 
 void RunFold::finish(Outlet& outlet) {
-  if (carried_) {
-    outlet.drain(numbered_pieces(1, [this](std::size_t /*index*/, Worker& worker, Receiver& next) {
-      give(*std::exchange(carried_, std::nullopt), worker, next);
-    }));
-  }
+  if (!open_.current().key) return;
+  outlet.drain(numbered_pieces(1, [this](std::size_t /*index*/, Worker& worker, Receiver& next) {
+    give(std::exchange(open_.current(), {}).state, worker, next);
+  }));
 }
 
 }  // namespace headrace

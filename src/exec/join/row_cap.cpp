@@ -4,71 +4,44 @@
 #include <utility>
 
 #include "exec/join/join_operators.h"
+#include "exec/ordered_operator.h"
 #include "exec/run.h"
-#include "exec/worker.h"
 #include "plan/steps/join.h"
 
 namespace headrace {
 namespace {
 
-class RowCapOperator final : public Operator {
+class RowCapOperator final : public OrderedOperator<> {
  public:
   RowCapOperator(Run& run, const Step& step)
-      : step_(step), node_(run.node(step)), most_rows_(step.as<RowCap>()->rows) {}
-
-  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
-                                     Receiver& next) override {
-    return std::make_unique<Counter>(*this, worker, next);
-  }
+      : step_(step), node_(run.node(step)), max_rows_(step.as<RowCap>()->rows) {}
 
  private:
-  class Counter final : public Consumer {
-   public:
-    Counter(RowCapOperator& cap, Worker& worker, Receiver& next)
-        : cap_(cap), worker_(worker), next_(next) {}
+  void add(PieceState& piece, Batch batch) override {
+    constexpr std::uint64_t kMaxRowsAhead = std::uint64_t{1} << 18;
+    piece.batches.emplace_back(batch).keep({});
+    piece.held_rows += batch.size();
+    piece.next.push(std::move(batch));
+    if (piece.held_rows > kMaxRowsAhead || rows_ + piece.held_rows > max_rows_) take_turn(piece);
+  }
 
-    void push(Batch batch) override {
-      constexpr std::uint64_t kMaxRowsAhead = std::uint64_t{1} << 18;
-      uncounted_.emplace_back(batch).keep({});
-      uncounted_rows_ += batch.size();
-      next_.push(std::move(batch));
-      if (uncounted_rows_ > kMaxRowsAhead || cap_.rows_ + uncounted_rows_ > cap_.most_rows_)
-        count();
-    }
-
-    void end_piece() override {
-      count();
-      cap_.turnstile_.leave(worker_);
-    }
-
-   private:
-    void count() {
-      cap_.turnstile_.enter(worker_);
-      for (const Batch& batch : std::exchange(uncounted_, {})) {
-        const std::uint64_t room = cap_.most_rows_ - cap_.rows_;
-        if (batch.size() > room) {
-          worker_.fail(cap_.step_, batch.ordinal(static_cast<Row>(room)), cap_.exceeded());
-          // The rest of a runaway piece may be endless.
-          cap_.exceeded().raise();
-        }
-        cap_.rows_ += batch.size();
+  void in_order(PieceState& piece) override {
+    for (const Batch& batch : piece.batches) {
+      const std::uint64_t room = max_rows_ - rows_;
+      if (batch.size() > room) {
+        piece.worker.fail(step_, batch.ordinal(static_cast<Row>(room)), exceeded());
+        // The rest of a runaway piece may be endless.
+        exceeded().raise();
       }
-      uncounted_rows_ = 0;
+      rows_ += batch.size();
     }
+  }
 
-    RowCapOperator& cap_;
-    Worker& worker_;
-    Receiver& next_;
-    std::vector<Batch> uncounted_;
-    std::uint64_t uncounted_rows_ = 0;
-  };
-
-  Diagnostic exceeded() const { return row_cap_exceeded(node_, most_rows_); }
+  Diagnostic exceeded() const { return row_cap_exceeded(node_, max_rows_); }
 
   const Step& step_;
   const PlannedNode& node_;
-  std::uint64_t most_rows_;
-  Turnstile turnstile_;
+  std::uint64_t max_rows_;
   std::atomic<std::uint64_t> rows_ = 0;
 };
 

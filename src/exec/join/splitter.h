@@ -11,7 +11,7 @@ namespace headrace {
 
 using Tickets = std::vector<BatchStore::Ticket>;
 
-/// One worker's means of dealing one side's rows out to partitions on disk, each in sequence.
+/// Writes one worker's rows of one side to partitions on disk, each in sequence.
 class Splitter {
  public:
   struct Options {

@@ -1,22 +1,27 @@
 #include "exec/sink/group_tracker.h"
 
+#include <algorithm>
 #include "column/print.h"
-#include "exec/hash/key_table.h"
 
 namespace headrace {
+namespace {
+
+/// The only column of `KeyChanges::keys`.
+constexpr ColumnId kSplitKey{};
+
+}  // namespace
 
 KeyChanges::KeyChanges(const Column& key, std::size_t first) {
-  std::vector<std::uint8_t> changed(key.size());
-  mark_key_changes({&key, 1}, changed);
-  std::vector<Row> starts;
-  for (Row row = 0; row < key.size(); ++row) {
-    if (changed[row] == 0) continue;
-    starts.push_back(row);
-    rows.push_back(first + row);
-  }
-  const Column borrowed = take(key, starts);
-  keys = concat({&borrowed, 1});
+  std::vector<Row> starts = group_bounds({&key, 1}, key.size());
+  starts.pop_back();
+  for (const Row row : starts) rows.push_back(first + row);
+  keys = Batch(starts.size());
+  keys.set(kSplitKey, take(key, starts));
+  keys.compact();
 }
+
+GroupTracker::GroupTracker(const SplitSettings& split, std::string path)
+    : split_(split), path_(std::move(path)), open_({&kSplitKey, 1}) {}
 
 std::vector<std::size_t> GroupTracker::group_starts(const RowBuffer& rows,
                                                     std::span<const KeyChanges> changes) {
@@ -24,26 +29,29 @@ std::vector<std::size_t> GroupTracker::group_starts(const RowBuffer& rows,
   for (std::size_t run = 0; run < changes.size(); ++run) {
     const auto& [firsts, keys] = changes[run];
     const std::size_t run_end = run + 1 < changes.size() ? changes[run + 1].rows[0] : rows.size();
-    const bool continues = last_key_ && std::is_eq(compare(*last_key_, keys.value(0)));
-    for (std::size_t i = 0; i < firsts.size(); ++i) {
-      if (i > 0 || !continues) {
-        starts.push_back(firsts[i]);
-        group_rows_ = group_bytes_ = 0;
-      }
-      const bool was_oversize = is_oversize();
-      const std::size_t end = i + 1 < firsts.size() ? firsts[i + 1] : run_end;
-      group_rows_ += end - firsts[i];
-      group_bytes_ += rows.bytes(firsts[i], end);
-      if (!was_oversize && is_oversize()) report_oversize(keys.value(i));
+    std::vector<std::size_t> oversize;
+    const auto grow = [&](Size& size, std::size_t group) {
+      const std::size_t end = group + 1 < firsts.size() ? firsts[group + 1] : run_end;
+      const bool was_oversize = is_oversize(size);
+      size = {size.rows + end - firsts[group], size.bytes + rows.bytes(firsts[group], end)};
+      if (!was_oversize && is_oversize(size)) oversize.push_back(group);
+    };
+    OpenGroup<Size>::Group closed;
+    const RowRange whole = open_.carry({&keys, 1}, keys.size(), closed, grow);
+    for (std::size_t i = 0; i < whole.count; ++i) {
+      Size size;
+      grow(size, whole.first + i);
     }
-    last_key_ = keys.value(firsts.size() - 1);
+    std::ranges::sort(oversize);
+    for (const std::size_t group : oversize) report_oversize(keys[kSplitKey].value(group));
+    starts.append_range(std::span(firsts).subspan(whole.first));
   }
   return starts;
 }
 
-bool GroupTracker::is_oversize() const {
-  return group_rows_ > split_.max_records.value_or(group_rows_) ||
-         group_bytes_ > split_.max_bytes.value_or(group_bytes_);
+bool GroupTracker::is_oversize(Size size) const {
+  return size.rows > split_.max_records.value_or(size.rows) ||
+         size.bytes > split_.max_bytes.value_or(size.bytes);
 }
 
 void GroupTracker::report_oversize(const Value& key) {

@@ -8,6 +8,7 @@
 
 #include "base/diagnostic.h"
 #include "column/column.h"
+#include "exec/groups/open_group.h"
 #include "format/writer.h"
 #include "plan/settings.h"
 
@@ -19,14 +20,13 @@ struct KeyChanges {
   KeyChanges(const Column& key, std::size_t first);
 
   std::vector<std::size_t> rows;  ///< The first is listed whatever came before it.
-  Column keys;                    ///< One for each of those rows.
+  Batch keys;                     ///< The key of each of those rows.
 };
 
 /// Follows the groups of a split output from one buffer to the next, and measures them.
 class GroupTracker {
  public:
-  GroupTracker(const SplitSettings& split, std::string path)
-      : split_(split), path_(std::move(path)) {}
+  GroupTracker(const SplitSettings& split, std::string path);
 
   /// The rows of the next buffer that start a group. Raises as `oversize_group` says.
   std::vector<std::size_t> group_starts(const RowBuffer& rows, std::span<const KeyChanges> changes);
@@ -34,15 +34,18 @@ class GroupTracker {
   std::optional<Diagnostic> warning() const;
 
  private:
-  bool is_oversize() const;
+  struct Size {
+    std::uint64_t rows = 0;
+    std::uint64_t bytes = 0;
+  };
+
+  bool is_oversize(Size size) const;
   void report_oversize(const Value& key);
   std::string oversize_message() const;
 
   const SplitSettings& split_;
   std::string path_;
-  std::optional<Value> last_key_;
-  std::uint64_t group_rows_ = 0;
-  std::uint64_t group_bytes_ = 0;
+  OpenGroup<Size> open_;
   std::uint64_t oversize_groups_ = 0;
   Value first_oversize_;
 };

@@ -4,11 +4,11 @@
 #include <map>
 #include <mutex>
 
+#include "exec/ordered_operator.h"
 #include "exec/run.h"
 #include "exec/sink/destination.h"
 #include "exec/sink/output_columns.h"
 #include "exec/sink/partitions.h"
-#include "exec/sink/turns.h"
 #include "exec/task_share.h"
 #include "format/file_format.h"
 
@@ -19,14 +19,37 @@ namespace {
 constexpr std::size_t kCachedBytes = std::size_t{256} << 10;
 
 /// How much a worker encodes before it waits for its turn.
-std::size_t most_buffered_bytes(const Run& run) {
+std::size_t max_buffered_bytes(const Run& run) {
   constexpr std::uint64_t kPartOfLimit = 16;
   constexpr std::uint64_t kMax = std::uint64_t{16} << 20;
   return std::clamp<std::uint64_t>(run.options().memory_limit / kPartOfLimit / run.threads(),
                                    kCachedBytes, kMax);
 }
 
-class WriteOperator final : public Operator {
+/// What a buffer holds however few its rows.
+constexpr std::size_t kEmptyBufferBytes = std::size_t{64} << 10;
+
+/// A worker's encoded rows that have no place in a file yet.
+struct Pending {
+  struct Buffer {
+    std::unique_ptr<RowBuffer> rows;
+    std::vector<KeyChanges> changes;
+    std::string folder;  ///< Of its partition, if the Sink has any.
+  };
+
+  std::map<std::size_t, Buffer> buffers;  ///< By destination, or partitions in sequence.
+  std::size_t bytes = 0;
+};
+
+struct WritePiece : PieceState {
+  Pending pending;
+  /// The bytes of `pending` that have their place, and are written after the turn.
+  Extent unwritten;
+};
+
+/// Workers encode their rows in parallel, take turns to reserve places in the files, and then
+/// write in parallel again.
+class WriteOperator final : public OrderedOperator<WritePiece> {
  public:
   WriteOperator(Run& run, const Step& step)
       : run_(run),
@@ -35,7 +58,7 @@ class WriteOperator final : public Operator {
         columns_(write_, run.node(step).name),
         compresses_(!write_.request.options.format->compresses_itself &&
                     compression_of(write_.path.text) != Compression::None),
-        turns_(most_buffered_bytes(run) / 2) {
+        parking_room_(max_buffered_bytes(run) / 2) {
     for (const Write::Destination& each : write_.destinations) {
       destinations_.emplace_back(run, write_, each.path,
                                  write_.request.options.format->make_writer(write_.request));
@@ -47,8 +70,6 @@ class WriteOperator final : public Operator {
       destinations_.front().current();
     }
   }
-
-  std::unique_ptr<Consumer> consumer(std::size_t input, Worker& worker, Receiver& next) override;
 
   void finish(Outlet& /*outlet*/) override {
     std::vector<OutputFile*> files;
@@ -72,8 +93,6 @@ class WriteOperator final : public Operator {
   }
 
  private:
-  friend class WriteConsumer;
-
   /// Whether other tasks write parts of the same files. Only who joins them knows if one is empty.
   bool is_joined() const {
     return run_.share() != nullptr &&
@@ -85,103 +104,43 @@ class WriteOperator final : public Operator {
   /// Gives the rows their places, and returns the bytes that are left for the caller to write.
   Extent place(const Pending& pending) {
     const std::scoped_lock lock(mutex_);
-    for (const auto& [index, share] : pending.shares) {
+    for (const auto& [index, buffer] : pending.buffers) {
       if (partitions_) {
-        partitions_->of(share.folder).append(*share.rows, share.changes).write();
+        partitions_->of(buffer.folder).append(*buffer.rows, buffer.changes).write();
         continue;
       }
       Destination& destination = destinations_[index];
-      if (!write_.file) return destination.append(*share.rows, share.changes);
+      if (!write_.file) return destination.append(*buffer.rows, buffer.changes);
       // There may be more destinations than handles, so only the last one used stays open.
       if (last_used_ != index) destinations_[std::exchange(last_used_, index)].set_aside();
-      destination.append(*share.rows, share.changes).write();
+      destination.append(*buffer.rows, buffer.changes).write();
     }
     return {};
   }
 
-  void clear(Pending& pending) const {
-    pending.bytes = 0;
-    if (write_.file || partitions_) pending.shares.clear();
-    for (auto& [index, share] : pending.shares) {
-      share.rows->clear();
-      share.changes.clear();
-    }
-  }
-
-  /// Writes the last rows of a piece that has the turn. The turn passes on before the slow part.
-  std::optional<Turns::Parked> end_turn(const Worker& worker, Pending& pending) {
-    const Extent unwritten = place(pending);
-    std::optional<Turns::Parked> next = turns_.leave(worker);
-    unwritten.write();
-    clear(pending);
-    return next;
-  }
-
-  void end_piece(const Worker& worker, Pending& pending) {
-    // A group that is too large must fail its own piece, to be the same failure at any width.
-    if (!write_.group_key && !compresses_ && turns_.try_park(worker, pending)) return;
-    turns_.enter(worker);
-    for (std::optional<Turns::Parked> next = end_turn(worker, pending); next;) {
-      Turns::Parked parked = *std::move(next);
-      next.reset();
-      if (auto following = end_turn(parked.worker, parked.pending))
-        next.emplace(*std::move(following));
-      turns_.recycle(std::move(parked.pending));
-    }
-  }
-
-  void widen(std::size_t index, Text extras) {
-    const std::scoped_lock lock(mutex_);
-    destinations_[index].writer().widen(extras);
-  }
-
-  Run& run_;
-  const Step& step_;
-  const Write& write_;
-  OutputColumns columns_;
-  /// Then each worker keeps its rows to the end of the piece, and compresses after its turn.
-  bool compresses_;
-  std::deque<Destination> destinations_;
-  std::optional<Partitions> partitions_;
-  std::size_t last_used_ = 0;
-  Turns turns_;
-  std::mutex mutex_;  // All that takes turns where any row order will do.
-};
-
-class WriteConsumer final : public Consumer {
- public:
-  WriteConsumer(WriteOperator& sink, Worker& worker, Receiver& next)
-      : sink_(sink), write_(sink.write_), worker_(worker), next_(next) {}
-
-  void push(Batch batch) override {
+  void add(WritePiece& piece, Batch batch) override {
     RowFailures failures;
-    OutputRows rows = sink_.columns_.of(batch, failures);
+    OutputRows rows = columns_.of(batch, failures);
     check(batch, rows, failures);
     if (!failures.empty()) {
       std::vector<Row> survivors = failures.survivors(batch.size());
-      report(batch, failures);
+      report(piece.worker, batch, failures);
       if (survivors.empty()) return;
       batch = batch.select(std::move(survivors));
-      rows = sink_.columns_.of(batch);
+      rows = columns_.of(batch);
     }
-    sink_.columns_.note_written(rows);
+    columns_.note_written(rows);
     if (write_.file) {
-      add_by_file(batch, rows);
-    } else if (sink_.partitions_) {
-      add_by_partition(batch);
+      add_by_file(piece, batch, rows);
+    } else if (partitions_) {
+      add_by_partition(piece, batch);
     } else {
-      add(0, batch, rows);
+      encode(piece, 0, batch, rows);
     }
-    flush_if_full();
-    next_.push(std::move(batch));
+    flush_if_full(piece);
+    piece.next.push(std::move(batch));
   }
 
-  void end_piece() override {
-    if (write_.any_row_order) flush();
-    sink_.end_piece(worker_, pending_);
-  }
-
- private:
   void check(const Batch& batch, const OutputRows& rows, RowFailures& failures) const {
     if (write_.file) {
       const Column& files = batch[*write_.file];
@@ -191,10 +150,10 @@ class WriteConsumer final : public Consumer {
             {row, "it comes from no input file, and `path` is made from that file's name"});
       }
     }
-    if (!sink_.destinations_.empty()) sink_.destinations_.front().writer().check(rows, failures);
+    if (!destinations_.empty()) destinations_.front().writer().check(rows, failures);
   }
 
-  void report(const Batch& batch, RowFailures& failures) {
+  void report(Worker& worker, const Batch& batch, RowFailures& failures) {
     std::ranges::sort(failures.all(), {}, &RowFailure::row);
     RowFailures rejected;
     const RowFailure* fatal = nullptr;
@@ -206,9 +165,9 @@ class WriteConsumer final : public Consumer {
       }
       rejected.add(std::move(failure));
     }
-    worker_.reject(sink_.step_, batch, std::move(rejected));
+    worker.reject(step_, batch, std::move(rejected));
     if (fatal != nullptr) {
-      worker_.fail(sink_.step_, batch.ordinal(fatal->row), cannot_write(batch, *fatal));
+      worker.fail(step_, batch.ordinal(fatal->row), cannot_write(batch, *fatal));
     }
   }
 
@@ -218,95 +177,125 @@ class WriteConsumer final : public Consumer {
             ? "a row"
             : formatted("`{}` in column `{}`", printable(failure.value), printable(failure.field));
     Diagnostic error = Diagnostic::error(
-        "E408", formatted("`{}` cannot write {}: {}", sink_.run_.node(sink_.step_).name, what,
-                          failure.message));
+        "E408",
+        formatted("`{}` cannot write {}: {}", run_.node(step_).name, what, failure.message));
     if (write_.origin && !batch[*write_.origin].is_null(failure.row)) {
       const Origin origin =
           Origin::unpack(batch[*write_.origin].values<std::int64_t>()[failure.row]);
       error.note(formatted("it comes from row {} of {}", origin.row,
-                           printable(sink_.run_.plan().files[origin.file].input.name)));
+                           printable(run_.plan().files[origin.file].input.name)));
     }
     return error.at(failure.span).exits(ExitCode::Io);
   }
 
-  void add_by_file(const Batch& batch, const OutputRows& rows) {
+  void add_by_file(WritePiece& piece, const Batch& batch, const OutputRows& rows) {
     const std::span<const std::int64_t> files = batch[*write_.file].values<std::int64_t>();
     const auto destination_of = [&](Row row) { return write_.destination_of_file[files[row]]; };
     if (std::ranges::count(files, files.front()) == std::ssize(files)) {
-      return add(destination_of(0), batch, rows);
+      return encode(piece, destination_of(0), batch, rows);
     }
-    std::map<std::size_t, std::vector<Row>> shares;
-    for (Row row = 0; row < batch.size(); ++row) shares[destination_of(row)].push_back(row);
-    for (auto& [index, share] : shares) {
-      Batch part = batch.select(std::move(share));
-      add(index, part, sink_.columns_.of(part));
+    std::map<std::size_t, std::vector<Row>> by_file;
+    for (Row row = 0; row < batch.size(); ++row) by_file[destination_of(row)].push_back(row);
+    for (auto& [index, its_rows] : by_file) {
+      Batch part = batch.select(std::move(its_rows));
+      encode(piece, index, part, columns_.of(part));
     }
   }
 
-  void add_by_partition(const Batch& batch) {
+  void add_by_partition(WritePiece& piece, const Batch& batch) {
     for (const auto& [folder, first, count] : partition_runs(write_, batch)) {
       Batch part = batch.slice(first, count);
-      add(0, part, sink_.columns_.of(part), folder);
-      flush_if_full();
+      encode(piece, 0, part, columns_.of(part), folder);
+      flush_if_full(piece);
     }
   }
 
-  Pending::Share& share_of(std::size_t index, const std::string& folder) {
-    // What a buffer holds however few its rows.
-    constexpr std::size_t kBufferBytes = std::size_t{64} << 10;
-    auto& shares = pending_.shares;
-    if (folder.empty()) return shares[index];
-    if (shares.empty() || shares.rbegin()->second.folder != folder) {
-      shares.emplace(shares.size(), Pending::Share{.folder = folder});
-      pending_.bytes += kBufferBytes;
+  static Pending::Buffer& buffer_of(WritePiece& piece, std::size_t index,
+                                    const std::string& folder) {
+    auto& buffers = piece.pending.buffers;
+    if (folder.empty()) return buffers[index];
+    if (buffers.empty() || buffers.rbegin()->second.folder != folder) {
+      buffers.emplace(buffers.size(), Pending::Buffer{.folder = folder});
+      piece.pending.bytes += kEmptyBufferBytes;
     }
-    return shares.rbegin()->second;
+    return buffers.rbegin()->second;
   }
 
-  void add(std::size_t index, const Batch& batch, const OutputRows& rows,
-           const std::string& folder = {}) {
+  void encode(WritePiece& piece, std::size_t index, const Batch& batch, const OutputRows& rows,
+              const std::string& folder = {}) {
     for (std::size_t first = 0;;) {
-      Pending::Share& share = share_of(index, folder);
-      if (!share.rows) share.rows = sink_.destinations_[index].writer().new_buffer();
-      const std::size_t before = share.rows->size();
-      const std::size_t end = share.rows->add(rows, first);
-      pending_.bytes += share.rows->bytes(before, share.rows->size());
+      Pending::Buffer& buffer = buffer_of(piece, index, folder);
+      if (!buffer.rows) buffer.rows = destinations_[index].writer().new_buffer();
+      const std::size_t before = buffer.rows->size();
+      const std::size_t end = buffer.rows->add(rows, first);
+      piece.pending.bytes += buffer.rows->bytes(before, buffer.rows->size());
       if (write_.group_key && end > first) {
-        share.changes.emplace_back(batch[*write_.group_key].slice(first, end - first), before);
+        buffer.changes.emplace_back(batch[*write_.group_key].slice(first, end - first), before);
       }
       if (end == rows.size) return;
       // Which place a new column gets depends on all the rows before it, under any row order.
-      sink_.turns_.enter(worker_);
-      flush();
-      sink_.widen(index, rows.extras[end]);
+      take_turn(piece);
+      const std::scoped_lock lock(mutex_);
+      destinations_[index].writer().widen(rows.extras[end]);
       first = end;
     }
   }
 
-  void flush_if_full() {
-    const bool has_turn = write_.any_row_order || sink_.turns_.is_open(worker_);
-    const bool writes_soon = has_turn && !sink_.compresses_;
-    if (pending_.bytes >= (writes_soon ? kCachedBytes : most_buffered_bytes(sink_.run_))) flush();
+  void flush_if_full(WritePiece& piece) {
+    const bool writes_soon = (write_.any_row_order || has_turn(piece)) && !compresses_;
+    if (piece.pending.bytes < (writes_soon ? kCachedBytes : max_buffered_bytes(run_))) return;
+    write_.any_row_order ? prepare(piece) : take_turn(piece);
   }
 
-  /// Waits for the piece's turn, which then lasts until the piece ends.
-  void flush() {
-    if (!write_.any_row_order) sink_.turns_.enter(worker_);
-    sink_.place(pending_).write();
-    sink_.clear(pending_);
+  /// Where any row order will do, the rows are written without waiting for their turn.
+  void prepare(WritePiece& piece) override {
+    if (!write_.any_row_order) return;
+    in_order(piece);
+    emit(piece);
   }
 
-  WriteOperator& sink_;
+  void in_order(WritePiece& piece) override { piece.unwritten = place(piece.pending); }
+
+  void emit(WritePiece& piece) override {
+    std::exchange(piece.unwritten, {}).write();
+    piece.pending.bytes = 0;
+    if (write_.file || partitions_) piece.pending.buffers.clear();
+    for (auto& [index, buffer] : piece.pending.buffers) {
+      buffer.rows->clear();
+      buffer.changes.clear();
+    }
+  }
+
+  Resume park(WritePiece& piece) override {
+    // A group that is too large must fail its own piece, to be the same failure at any width.
+    if (write_.group_key || compresses_) return {};
+    if (piece.pending.bytes == 0) return [](WritePiece& /*into*/) {};
+    const std::size_t bytes = std::max(piece.pending.bytes, kEmptyBufferBytes);
+    if (bytes > parking_room_) return {};
+    parking_room_ -= bytes;
+    if (spare_.empty()) spare_.emplace_back();
+    Pending parked = std::exchange(piece.pending, std::move(spare_.back()));
+    spare_.pop_back();
+    return [this, bytes, parked = std::move(parked)](WritePiece& into) mutable {
+      parking_room_ += bytes;
+      spare_.push_back(std::exchange(into.pending, std::move(parked)));
+    };
+  }
+
+  Run& run_;
+  const Step& step_;
   const Write& write_;
-  Worker& worker_;
-  Receiver& next_;
-  Pending pending_;
+  OutputColumns columns_;
+  /// Then each worker keeps its rows to the end of the piece, and compresses after its turn.
+  bool compresses_;
+  std::deque<Destination> destinations_;
+  std::optional<Partitions> partitions_;
+  std::size_t last_used_ = 0;
+  /// The bytes that parked pieces may still take, and emptied buffers to give out for theirs.
+  std::size_t parking_room_;
+  std::vector<Pending> spare_;
+  std::mutex mutex_;  // All that takes turns where any row order will do.
 };
-
-std::unique_ptr<Consumer> WriteOperator::consumer(std::size_t /*input*/, Worker& worker,
-                                                  Receiver& next) {
-  return std::make_unique<WriteConsumer>(*this, worker, next);
-}
 
 }  // namespace
 

@@ -95,6 +95,7 @@ void split(Group group, SortEntry* scratch, std::vector<Group>& pending) {
 }  // namespace
 
 void radix_sort(std::span<SortEntry> entries, SortEntry* scratch) {
+  if (entries.size() <= kFewEntries) return insertion_sort(entries, 0);
   if (is_sorted(entries, 0)) return;
   std::vector<Group> pending{{entries, 0}};
   while (!pending.empty()) {

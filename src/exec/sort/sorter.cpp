@@ -9,10 +9,13 @@
 #include <mutex>
 
 #include "base/memory.h"
+#include "exec/limit.h"
+#include "exec/rowwise/rowwise.h"
 #include "exec/run.h"
 #include "exec/sort/run_builder.h"
 #include "exec/sort/run_merger.h"
 #include "exec/worker.h"
+#include "plan/steps/limit.h"
 
 namespace headrace {
 namespace {
@@ -62,7 +65,10 @@ class Sorter final : public Operator {
 
   std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
                                      Receiver& /*next*/) override {
-    return std::make_unique<Intake>(*this, worker);
+    return for_each_batch([this, &worker, numbering = Numbering()](const Batch& batch) mutable {
+      if (options_.top == 0U) return;
+      builder(worker, batch).add(batch, numbering.take(worker, batch.size()));
+    });
   }
 
   void finish(Outlet& outlet) override {
@@ -70,27 +76,16 @@ class Sorter final : public Operator {
     std::vector<PackedRun> runs = finish_runs();
     const Sizes sizes = Sizes::of(run_, account_);
     reduce(runs, sizes);
-    give_out(runs, sizes, outlet);
+    if (options_.top) {
+      give_out(runs, sizes, *run_.outlet_through(*make_limit(Limit(*options_.top)), 0, outlet));
+    } else {
+      give_out(runs, sizes, outlet);
+    }
     runs.clear();
     store_.reset();
   }
 
  private:
-  class Intake final : public Consumer {
-   public:
-    Intake(Sorter& sorter, Worker& worker) : sorter_(sorter), worker_(worker) {}
-
-    void push(Batch batch) override {
-      if (sorter_.options_.top == 0U) return;
-      sorter_.builder(worker_, batch).add(batch, numbering_.take(worker_, batch.size()));
-    }
-
-   private:
-    Sorter& sorter_;
-    Worker& worker_;
-    Numbering numbering_;
-  };
-
   /// The first batch shows the columns, and the account is divided as it stands then.
   RunBuilder& builder(const Worker& worker, const Batch& batch) {
     std::unique_ptr<RunBuilder>& builder = builders_[worker.index()];
@@ -177,23 +172,19 @@ class Sorter final : public Operator {
     working_set.resize(open_bytes(runs) + (2 * range_bytes * run_.threads()));
     RunMerger merger(*store_, runs, range_bytes);
     outlet.drain([&]() -> PieceWork {
-      if (options_.top && rows_given_ == *options_.top) return {};
+      if (options_.top && rows_merged_ >= *options_.top) return {};
       std::optional<KeyRange> range = merger.next();
       if (!range) return {};
-      return [this, keys = std::move(*range)](Worker& worker, Receiver& next) mutable {
-        give_out(std::exchange(keys, {}).merge(), worker, next);
+      return [this, keys = std::move(*range)](Worker& /*worker*/, Receiver& next) mutable {
+        give_out(std::exchange(keys, {}).merge(), next);
       };
     });
   }
 
-  void give_out(const MergedRows& merged, const Worker& worker, Receiver& next) {
+  void give_out(const MergedRows& merged, Receiver& next) {
     std::span<const SortEntry> rows = merged.rows;
-    if (options_.top) {
-      turnstile_.enter(worker);
-      rows = rows.first(std::min(rows.size(), *options_.top - rows_given_));
-      rows_given_ += rows.size();
-      turnstile_.leave(worker);
-    }
+    if (options_.top) rows = rows.first(std::min(rows.size(), *options_.top));
+    rows_merged_ += rows.size();
     for (std::size_t given = 0; given < rows.size(); given += run_.batch_rows()) {
       const std::size_t count = std::min(rows.size() - given, run_.batch_rows());
       Batch batch = codec_->decode(rows.subspan(given, count), merged.owner);
@@ -213,8 +204,7 @@ class Sorter final : public Operator {
   /// By worker, as the input may arrive over several stages.
   std::vector<std::unique_ptr<RunBuilder>> builders_;
 
-  Turnstile turnstile_;
-  std::atomic<std::uint64_t> rows_given_ = 0;
+  std::atomic<std::uint64_t> rows_merged_ = 0;
 };
 
 }  // namespace

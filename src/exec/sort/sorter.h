@@ -22,7 +22,8 @@ struct SorterOptions {
   const std::atomic<std::uint64_t>* bytes_to_come = nullptr;
 };
 
-/// A stable, parallel sort that spills. It streams nothing, and `finish` gives all rows.
+/// A stable, parallel sort that spills. It streams nothing, and `finish` gives all rows. Its
+/// consumers need not be told when a piece or a stage ends.
 std::unique_ptr<Operator> make_sorter(Run& run, MemoryAccount& account, SorterOptions options);
 
 }  // namespace headrace

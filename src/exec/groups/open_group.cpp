@@ -1,0 +1,42 @@
+#include "exec/groups/open_group.h"
+
+#include "exec/hash/key_table.h"
+
+namespace headrace {
+
+std::vector<Row> group_bounds(std::span<const Column> keys, std::size_t rows) {
+  if (keys.empty()) return {0, static_cast<Row>(rows)};
+  std::vector<std::uint8_t> starts(rows);
+  mark_key_changes(keys, starts);
+  std::vector<Row> bounds(rows + 1);
+  std::size_t count = 0;
+  for (Row row = 0; row < rows; ++row) {
+    bounds[count] = row;
+    count += starts[row];
+  }
+  bounds[count] = static_cast<Row>(rows);
+  bounds.resize(count + 1);
+  return bounds;
+}
+
+GroupKey::GroupKey(std::span<const ColumnId> columns) : columns_(columns.begin(), columns.end()) {
+  for (const ColumnId id : columns) comparison_.push_back({id});
+}
+
+std::vector<Row> GroupKey::bounds(const Batch& rows) const {
+  return group_bounds(rows.columns(columns_), rows.size());
+}
+
+bool GroupKey::continues(const Batch& earlier, const Batch& later) const {
+  // Reading from slices spares gathering whole columns.
+  return std::is_eq(
+      compare_rows(earlier.slice(earlier.size() - 1, 1), 0, later.slice(0, 1), 0, comparison_));
+}
+
+Batch GroupKey::of_last_row(const Batch& rows) const {
+  Batch last = rows.slice(rows.size() - 1, 1);
+  last.keep(ColumnSet(columns_));
+  return last.compacted();
+}
+
+}  // namespace headrace

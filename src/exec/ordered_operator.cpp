@@ -1,0 +1,34 @@
+#include "exec/ordered_operator.h"
+
+#include "exec/stage.h"
+
+namespace headrace {
+
+bool PieceState::hold(Batch batch) {
+  // Measuring copies a batch's columns, which most pieces are too short to need.
+  constexpr std::size_t kUnmeasuredBatches = 3;
+  constexpr std::size_t kMaxHeldBytes = std::size_t{2} << 20;
+  held_rows += batch.size();
+  if (batches.size() >= kUnmeasuredBatches) {
+    // A few rows that passed a filter would keep all that was read with them.
+    batch.compact();
+    held_bytes += batch.bytes();
+  }
+  batches.push_back(std::move(batch));
+  return held_rows >= max_held_rows || held_bytes >= kMaxHeldBytes;
+}
+
+bool Turnstile::is_open(const Worker& worker) const {
+  return worker.piece_ == worker.stage_.first_piece_ || next_ == worker.piece_;
+}
+
+void Turnstile::enter(const Worker& worker) const {
+  if (!is_open(worker)) worker.stage_.wait(next_, worker.piece_);
+}
+
+void Turnstile::leave(const Worker& worker, std::uint64_t piece) {
+  next_ = piece + 1;
+  worker.stage_.wake_waiters();
+}
+
+}  // namespace headrace
