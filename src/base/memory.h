@@ -3,12 +3,28 @@
 
 #include <atomic>
 #include <cstddef>
+#include <mutex>
+#include <span>
 #include <utility>
+#include <vector>
 
 namespace headrace {
 
 inline constexpr std::size_t kKilobyte = 1024;
 inline constexpr std::size_t kMegabyte = 1024 * kKilobyte;
+
+/// The memory that no account has, at each moment of a run. Steps finish in a fixed sequence, so a
+/// moment is a place in that sequence, and a loan can leave room for steps that start later.
+class MemoryPool {
+ public:
+  MemoryPool(std::size_t bytes, std::size_t moments) : free_(moments, bytes) {}
+
+ private:
+  friend class MemoryAccount;
+
+  std::mutex mutex_;
+  std::vector<std::size_t> free_;
+};
 
 /// One step's part of the run's memory limit. Thread-safe.
 class MemoryAccount {
@@ -17,12 +33,23 @@ class MemoryAccount {
   explicit MemoryAccount(std::size_t limit, bool refuses_all = false)
       : limit_(limit), refuses_all_(refuses_all) {}
 
-  /// Fails if the account would pass its limit. The caller then spills.
+  /// Takes the limit out of `pool`, which must have it, for the moments from `first` to `last`.
+  /// The account can then borrow from the pool. Call it before the account is used.
+  void join(MemoryPool& pool, std::size_t first, std::size_t last);
+  /// Makes sure of a limit of at least `bytes`, by borrowing if it must. The loan lasts until
+  /// `trim`.
+  [[nodiscard]] bool try_extend(std::size_t bytes);
+  /// Gives the pool all that is not in use, for a step that will need no more. Call it between
+  /// stages.
+  void trim();
+
+  /// Fails if the account would pass its limit and cannot borrow. The caller then spills.
   [[nodiscard]] bool try_reserve(std::size_t bytes);
   /// For the small working set without which a step cannot move on. Never fails.
   void reserve(std::size_t bytes);
   void release(std::size_t bytes) { used_ -= bytes; }
 
+  /// It starts as the step's guaranteed share.
   std::size_t limit() const { return limit_; }
   std::size_t used() const { return used_; }
   std::size_t peak() const { return peak_; }
@@ -30,8 +57,11 @@ class MemoryAccount {
  private:
   void note_peak(std::size_t used);
 
-  std::size_t limit_;
+  std::atomic<std::size_t> limit_;
   bool refuses_all_;
+  MemoryPool* pool_ = nullptr;
+  /// What the pool has at each moment of the step's life.
+  std::span<std::size_t> free_;
   std::atomic<std::size_t> used_ = 0;
   std::atomic<std::size_t> peak_ = 0;
 };

@@ -63,6 +63,7 @@ class Dataflow final : private Outlet {
         operators_[id]->finish(*this);
         operators_[id].reset();
       });
+      run_.memory(plan_.steps[id]).trim();
       for (const Reading& reader : readers_[id]) {
         measured(reader.step, [&] { operators_[reader.step]->end_input(reader.input); });
       }

@@ -50,8 +50,18 @@ std::optional<std::uint64_t> text_bytes(const Plan& plan, StepId id) {
   return bytes;
 }
 
-/// The most of `total` that the step is likely to have a use for. A wrong guess makes it spill.
-std::uint64_t appetite(const Plan& plan, const Step& step, std::uint64_t total) {
+/// The most that a Join's table is likely to take, if the size of its build side is known.
+std::optional<std::uint64_t> estimated_table_bytes(const Plan& plan, const Step& step) {
+  if (step.as<Join>() == nullptr) return std::nullopt;
+  // A row of a few bytes takes this many times its text in a table.
+  constexpr std::uint64_t kMaxGrowth = 24;
+  const std::optional<std::uint64_t> bytes = text_bytes(plan, step.inputs[Join::kBuild]);
+  if (!bytes) return std::nullopt;
+  return kMegabyte + (*bytes * kMaxGrowth);
+}
+
+/// The most of `total` that is worth setting aside for the step.
+std::uint64_t useful_bytes(const Plan& plan, const Step& step, std::uint64_t total) {
   const std::uint64_t little = std::max(total / 16, 6 * kMegabyte);
   if (const Window* window = step.as<Window>()) {
     return std::ranges::any_of(window->totals, &Total::keeps_values) ? total : little;
@@ -60,13 +70,7 @@ std::uint64_t appetite(const Plan& plan, const Step& step, std::uint64_t total) 
     return aggregate->keys.empty() && !aggregate->keeps_values() ? little : total;
   }
   if (step.as<CollectMatches>() != nullptr) return total / 4;
-  if (step.as<Join>() != nullptr) {
-    // A row of a few bytes takes this many times its text in a table.
-    constexpr std::uint64_t kMaxGrowth = 24;
-    const std::optional<std::uint64_t> bytes = text_bytes(plan, step.inputs[Join::kBuild]);
-    if (bytes) return std::max(total / 16, kMegabyte + (*bytes * kMaxGrowth));
-  }
-  return total;
+  return std::max(total / 16, estimated_table_bytes(plan, step).value_or(total));
 }
 
 /// What the tables that the plan reads hold of the engine's memory.
@@ -79,17 +83,18 @@ std::uint64_t memory_of_tables(const Plan& plan) {
   return bytes;
 }
 
+/// A step that holds rows.
 struct Holder {
   StepId step;
-  std::uint64_t appetite;
+  std::uint64_t useful_bytes;
 };
 
 /// Lowers `shares` to an even division, in which those who want less leave the rest to the others.
 void divide(std::uint64_t total, std::vector<Holder> holders, std::span<std::uint64_t> shares) {
-  std::ranges::stable_sort(holders, {}, &Holder::appetite);
+  std::ranges::stable_sort(holders, {}, &Holder::useful_bytes);
   for (std::size_t left = holders.size(); const Holder& holder : holders) {
     const std::uint64_t even = total / left--;
-    const std::uint64_t share = left == 0 ? even : std::min(even, holder.appetite);
+    const std::uint64_t share = left == 0 ? even : std::min(even, holder.useful_bytes);
     shares[holder.step] = std::min(shares[holder.step], share);
     total -= share;
   }
@@ -137,21 +142,29 @@ std::uint64_t memory_for_rows(const Plan& plan, const RunOptions& options) {
   return left - (left / 8);
 }
 
-MemoryShares::MemoryShares(const Plan& plan, const RunOptions& options, bool repairing) {
+MemoryShares::MemoryShares(const Plan& plan, const RunOptions& options, bool repairing)
+    : pool_(memory_for_rows(plan, options), plan.schedule.size()) {
   const std::uint64_t total = memory_for_rows(plan, options);
   const std::vector<Lifetime> lifetimes = step_lifetimes(plan);
   std::vector<std::vector<Holder>> holders_at(plan.schedule.size());
+  std::vector<StepId> holding;
   for (const StepId id : plan.schedule) {
     const Step& step = plan.steps[id];
     if (!step.operation.holds_rows() || (step.inputs.empty() && !repairing)) continue;
-    const Holder holder{id, appetite(plan, step, total)};
+    holding.push_back(id);
+    const Holder holder{id, useful_bytes(plan, step, total)};
     for (std::size_t time = lifetimes[id].first; time <= lifetimes[id].last; ++time) {
       holders_at[time].push_back(holder);
     }
   }
   std::vector<std::uint64_t> shares(plan.steps.size(), total);
   for (std::vector<Holder>& holders : holders_at) divide(total, std::move(holders), shares);
+  // What is set aside for a Join beyond its estimate goes to the pool, where a larger one finds it.
+  for (const StepId id : holding)
+    shares[id] = std::min(shares[id], estimated_table_bytes(plan, plan.steps[id]).value_or(total));
   for (const std::uint64_t share : shares) accounts_.emplace_back(share, options.force_spill);
+  for (const StepId id : holding)
+    accounts_[id].join(pool_, lifetimes[id].first, lifetimes[id].last);
 }
 
 }  // namespace headrace

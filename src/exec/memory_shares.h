@@ -1,5 +1,6 @@
 // How the memory limit is divided. It covers the whole process, so the program itself and each
-// worker's buffers come off first, and the steps that hold rows share the rest.
+// worker's buffers come off first, and the steps that hold rows share the rest. Each is
+// guaranteed a share, and borrows from a common pool beyond it.
 #pragma once
 
 #include <algorithm>
@@ -47,6 +48,7 @@ class MemoryShares {
   MemoryAccount& account(StepId step) { return accounts_[step]; }
 
  private:
+  MemoryPool pool_;
   std::deque<MemoryAccount> accounts_;
 };
 

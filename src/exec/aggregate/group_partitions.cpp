@@ -133,7 +133,8 @@ void GroupPartitions::total(Partition& partition, const Batch& batch, Content co
 bool GroupPartitions::try_hold(Partition& partition, std::size_t bytes) {
   const std::size_t before = partition.memory.bytes();
   if (bytes <= before) return true;
-  if (held_ + bytes - before > most_held_ || !partition.memory.try_resize(bytes)) return false;
+  const bool has_room = grouping_.account().try_extend(2 * (held_ + bytes - before));
+  if (!has_room || !partition.memory.try_resize(bytes)) return false;
   held_ += bytes - before;
   return true;
 }

@@ -123,7 +123,7 @@ Diagnostic Grouping::too_large(const Batch& results, const RowFailure& failure) 
                                failure.message))
       .at(failure.span)
       .note(formatted("an array is held whole, and this step has {} of the memory limit",
-                      byte_size(account().limit())))
+                      byte_size(space_.result_bytes)))
       .help("raise `--memory-limit`, or group by more fields");
 }
 

@@ -182,7 +182,7 @@ class HashDistinct final : public OrderedOperator<HashDistinctPiece> {
     for (const ShardedKeys& keys : batches)
       coming += keys.key_bytes + (keys.is_new.size() * kSlotBytes);
     const std::size_t bytes = (2 * table_bytes()) + (coming * run_.threads());
-    return bytes <= account_.limit() / 4 * 3 && room_.try_resize(bytes);
+    return account_.try_extend(bytes / 3 * 4) && room_.try_resize(bytes);
   }
 
   Run& run_;

@@ -59,6 +59,7 @@ class JoinOperator final : public Operator {
     if (build.empty() || (may_fit() && reservation_.try_resize(table_bytes_ - stored_bytes))) {
       table_.emplace(run_, shape_, *store_, build);
       reservation_.resize(table_bytes_);
+      run_.memory(shape_.step).trim();
     } else {
       store_->spill_all();
       spilled_.emplace(run_, shape_, std::move(store_), build);
@@ -134,7 +135,7 @@ class JoinOperator final : public Operator {
     Reporter reporter_;
   };
 
-  bool may_fit() const { return table_bytes_ <= run_.memory(shape_.step).limit(); }
+  bool may_fit() const { return run_.memory(shape_.step).try_extend(table_bytes_); }
 
   void keep(const Batch& rows, std::int64_t position) {
     const BatchStore::Ticket ticket = may_fit() ? store_->put(rows) : store_->spill(rows);

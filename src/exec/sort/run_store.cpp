@@ -72,7 +72,7 @@ std::vector<PackedBlock> RunStore::write(std::span<const SortEntry> rows, std::s
 PackedRun RunStore::add(std::span<const SortEntry> rows, std::size_t bytes) {
   constexpr std::size_t kFirstFenceBytes = 64;
   // The merge needs some of the account.
-  const bool has_room = account_.used() + bytes <= account_.limit() / 8 * 7;
+  const bool has_room = account_.try_extend((account_.used() + bytes) / 7 * 8);
   PackedRun run{{}, nullptr, Reservation(account_)};
   if (has_room && run.reservation.try_resize(bytes)) run.memory = std::make_shared<Buffer>(bytes);
 
