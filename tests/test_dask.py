@@ -166,7 +166,7 @@ def sample_of_pipelines():
     them on a cluster within the process, and Dask only carries those same tasks."""
     for folder in sorted(pipelines.FOLDER.iterdir()):
         paths = sorted(folder.rglob("*.test"))
-        runs = (p for p in paths if pipelines.exit_code_of(pipelines.read_sections(p)) == 0)
+        runs = (p for p in paths if pipelines.exit_code_of(pipelines.read_sections(p)) in (0, 2))
         yield from sorted({next(runs), paths[-1]})
 
 
