@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "format/file_format.h"
 #include "inspect/analyze.h"
-#include "plan/bind/sink_types.h"
+#include "plan/bind/sink/sink_types.h"
 #include "plan/explain/explain.h"
 #include "plan/finish.h"
 #include "plan/lineage.h"

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "plan/bind/binder.h"
-#include "plan/bind/source_partitions.h"
+#include "plan/bind/source/source_partitions.h"
 #include "plan/schedule.h"
 #include "plan/steps/aggregate.h"
 #include "plan/steps/call.h"

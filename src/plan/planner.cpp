@@ -1,7 +1,7 @@
 #include "plan/planner.h"
 
 #include "plan/bind/bind_graph.h"
-#include "plan/bind/source_columns.h"
+#include "plan/bind/source/source_columns.h"
 #include "plan/finish.h"
 #include "plan/lineage.h"
 #include "plan/narrow.h"

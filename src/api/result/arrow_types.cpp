@@ -4,7 +4,7 @@
 
 #include "column/decimal.h"
 #include "format/arrow/types.h"
-#include "plan/bind/sink_types.h"
+#include "plan/bind/sink/sink_types.h"
 
 namespace headrace::api {
 namespace {

@@ -9,7 +9,7 @@
 #include "exec/source/findings.h"
 #include "exec/spill/batch_store.h"
 #include "exec/spill/spill_space.h"
-#include "plan/bind/sink_types.h"
+#include "plan/bind/sink/sink_types.h"
 
 namespace headrace::api {
 namespace {

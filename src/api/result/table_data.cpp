@@ -4,7 +4,7 @@
 
 #include "column/extras.h"
 #include "headrace/table.h"
-#include "plan/bind/sink_types.h"
+#include "plan/bind/sink/sink_types.h"
 
 namespace headrace::api {
 namespace {

@@ -10,8 +10,8 @@
 #include "exec/kept/kept_table.h"
 #include "exec/run.h"
 #include "exec/worker.h"
-#include "plan/bind/sink_schema.h"
-#include "plan/bind/sink_types.h"
+#include "plan/bind/sink/sink_schema.h"
+#include "plan/bind/sink/sink_types.h"
 
 namespace headrace {
 namespace {

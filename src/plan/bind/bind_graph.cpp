@@ -8,8 +8,8 @@
 #include "base/uuid.h"
 #include "column/calendar.h"
 #include "plan/bind/binder.h"
-#include "plan/bind/gate.h"
 #include "plan/bind/output_paths.h"
+#include "plan/bind/source/gate.h"
 #include "plan/bind/wiring.h"
 #include "plan/steps/hold.h"
 

@@ -1,4 +1,4 @@
-#include "plan/bind/exact_key.h"
+#include "plan/builder/exact_key.h"
 
 #include <cmath>
 #include <cstdint>

@@ -2,8 +2,8 @@
 // matter for conflicts, and for the sequence in which rows leave.
 #include <algorithm>
 
-#include "plan/bind/groups.h"
-#include "plan/bind/totals.h"
+#include "plan/builder/groups.h"
+#include "plan/builder/totals.h"
 #include "plan/steps/compute.h"
 #include "plan/steps/synthesize.h"
 

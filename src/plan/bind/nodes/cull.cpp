@@ -1,7 +1,7 @@
 // A Cull gives each row its group's totals, and each port is a filter on what the rules make of
 // them.
-#include "plan/bind/groups.h"
-#include "plan/bind/totals.h"
+#include "plan/builder/groups.h"
+#include "plan/builder/totals.h"
 #include "plan/steps/compute.h"
 
 namespace headrace {

@@ -1,4 +1,4 @@
-#include "plan/bind/log.h"
+#include "plan/bind/nodes/log.h"
 
 namespace headrace {
 namespace {

@@ -1,10 +1,10 @@
-#include "plan/bind/combine_where.h"
+#include "plan/builder/combine_where.h"
 
 #include <algorithm>
 #include <bit>
 #include <cstdint>
 
-#include "plan/bind/exact_key.h"
+#include "plan/builder/exact_key.h"
 #include "plan/steps/compute.h"
 
 #include "cxl/operators.h"

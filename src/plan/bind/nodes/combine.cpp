@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "plan/bind/binder.h"
-#include "plan/bind/combine_where.h"
+#include "plan/builder/combine_where.h"
 #include "plan/steps/compute.h"
 #include "plan/steps/distinct.h"
 #include "plan/steps/join.h"

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "plan/bind/aggregate_method.h"
 #include "plan/bind/binder.h"
-#include "plan/bind/totals.h"
+#include "plan/builder/aggregate_method.h"
+#include "plan/builder/totals.h"
 
 namespace headrace {
 namespace {

@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "plan/bind/binder.h"
-#include "plan/bind/log.h"
-#include "plan/bind/projection.h"
-#include "plan/bind/validation.h"
-#include "plan/bind/window.h"
+#include "plan/bind/nodes/log.h"
+#include "plan/bind/nodes/projection.h"
+#include "plan/bind/nodes/validation.h"
+#include "plan/builder/window.h"
 #include "plan/rewrite/one_group.h"
 #include "plan/steps/compute.h"
 #include "plan/steps/distinct.h"

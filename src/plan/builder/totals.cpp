@@ -1,4 +1,4 @@
-#include "plan/bind/totals.h"
+#include "plan/builder/totals.h"
 
 #include "plan/steps/compute.h"
 

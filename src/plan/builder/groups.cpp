@@ -1,8 +1,8 @@
-#include "plan/bind/groups.h"
+#include "plan/builder/groups.h"
 
 #include <algorithm>
 
-#include "plan/bind/totals.h"
+#include "plan/builder/totals.h"
 #include "plan/rewrite/one_group.h"
 #include "plan/steps/number.h"
 #include "plan/steps/sort.h"

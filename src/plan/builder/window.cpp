@@ -1,11 +1,11 @@
-#include "plan/bind/window.h"
+#include "plan/builder/window.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "cxl/function.h"
-#include "plan/bind/groups.h"
-#include "plan/bind/totals.h"
+#include "plan/builder/groups.h"
+#include "plan/builder/totals.h"
 
 namespace headrace {
 namespace {

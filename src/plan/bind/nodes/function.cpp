@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "format/file_format.h"
-#include "plan/bind/groups.h"
-#include "plan/bind/sink_types.h"
+#include "plan/bind/sink/sink_types.h"
+#include "plan/builder/groups.h"
 #include "plan/steps/call.h"
 
 namespace headrace {

@@ -1,4 +1,4 @@
-#include "plan/bind/projection.h"
+#include "plan/bind/nodes/projection.h"
 
 #include <algorithm>
 #include <map>

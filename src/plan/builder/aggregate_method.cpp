@@ -1,4 +1,4 @@
-#include "plan/bind/aggregate_method.h"
+#include "plan/builder/aggregate_method.h"
 
 #include <algorithm>
 

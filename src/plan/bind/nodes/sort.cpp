@@ -1,4 +1,4 @@
-#include "plan/bind/sort.h"
+#include "plan/bind/nodes/sort.h"
 
 #include "plan/rewrite/drop_sort.h"
 #include "plan/steps/compute.h"

@@ -1,4 +1,4 @@
-#include "plan/bind/sink_columns.h"
+#include "plan/bind/sink/sink_columns.h"
 
 #include <algorithm>
 

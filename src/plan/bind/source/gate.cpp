@@ -1,4 +1,4 @@
-#include "plan/bind/gate.h"
+#include "plan/bind/source/gate.h"
 
 #include <algorithm>
 

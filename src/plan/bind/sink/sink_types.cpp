@@ -1,4 +1,4 @@
-#include "plan/bind/sink_types.h"
+#include "plan/bind/sink/sink_types.h"
 
 #include <algorithm>
 #include <map>

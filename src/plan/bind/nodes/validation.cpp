@@ -1,4 +1,4 @@
-#include "plan/bind/validation.h"
+#include "plan/bind/nodes/validation.h"
 
 #include "plan/steps/compute.h"
 
