@@ -48,7 +48,7 @@ void add_samples(const Subject& subject, const Graph& graph, const Plan& as_run,
           port.name.empty() || node.ports.size() == 1 ? node.name : node.name + '.' + port.name;
       if (samples.size() == kMaxPeeks || has_bodies(nodes_leading_to(graph, at))) continue;
       samples[at] = peeked(subject, graph, {at, kRowsShown, subject.planning});
-      if (node.type != "source") continue;
+      if (node.kind != NodeKind::Source) continue;
       start["reads"][at] = peeked(subject, graph, {at, kRowsShown, subject.planning, &as_run});
     }
   }

@@ -8,7 +8,7 @@
 namespace headrace {
 
 FilesRead::FilesRead(const Plan& plan)
-    : has_bodies_(std::ranges::contains(plan.nodes, "function", &PlannedNode::type)) {
+    : has_bodies_(std::ranges::contains(plan.nodes, NodeKind::Function, &PlannedNode::kind)) {
   for (const PlannedFile& file : plan.files) {
     const InputFile& input = file.input;
     const std::string& path = input.found_as.empty() ? input.path : input.found_as;

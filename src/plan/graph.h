@@ -16,6 +16,7 @@
 #include "cxl/code.h"
 #include "format/file_selection.h"
 #include "format/options.h"
+#include "plan/node_kind.h"
 #include "plan/settings.h"
 
 namespace headrace {
@@ -232,7 +233,10 @@ struct Node {
   std::variant<SourceSpec, TransformSpec, AggregateSpec, RouteSpec, MergeSpec, CombineSpec,
                ReshapeSpec, CullSpec, SortSpec, LimitSpec, FunctionSpec, CompositionSpec, SinkSpec>
       spec;
+
+  NodeKind kind() const { return static_cast<NodeKind>(spec.index()); }
 };
+static_assert(std::variant_size_v<decltype(Node::spec)> == std::to_underlying(NodeKind::Sink) + 1);
 
 struct Graph {
   JobSettings settings;

@@ -9,6 +9,7 @@
 #include "base/diagnostic.h"
 #include "column/schema.h"
 #include "format/file_selection.h"
+#include "plan/node_kind.h"
 #include "plan/order.h"
 #include "plan/settings.h"
 #include "plan/step.h"
@@ -30,7 +31,7 @@ struct PlannedNode {
   };
 
   std::string name;  ///< "call.node" inside a composition.
-  std::string_view type;
+  NodeKind kind{};
   Span span;
   std::optional<NodeId> inside;  ///< The composition call whose body holds it.
   std::vector<NodeId> inputs;

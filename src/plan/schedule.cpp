@@ -12,7 +12,7 @@ namespace {
 std::vector<StepId> sink_steps(const Plan& plan) {
   std::vector<StepId> sinks;
   for (const PlannedNode& node : plan.nodes) {
-    if (node.type == "sink") sinks.push_back(node.ports.front().step);
+    if (node.kind == NodeKind::Sink) sinks.push_back(node.ports.front().step);
   }
   return sinks;
 }

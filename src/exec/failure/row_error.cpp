@@ -109,7 +109,7 @@ Diagnostic row_error(const Plan& plan, const Step& step, const Batch& batch,
   error.help(
       "to set such rows aside and go on, use `error_handling: {strategy: continue, dlq: "
       "{path: rejected.csv}}`");
-  return error.exits(reading || node.type == "sink" ? ExitCode::Io : ExitCode::Data);
+  return error.exits(reading || node.kind == NodeKind::Sink ? ExitCode::Io : ExitCode::Data);
 }
 
 }  // namespace headrace

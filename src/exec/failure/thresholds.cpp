@@ -184,7 +184,7 @@ void check_default_limits(Run& run, const LetterPile& letters) {
   std::vector<NodeId> judged;
   for (NodeId id = 0; id < plan.nodes.size(); ++id) {
     const std::string& name = plan.nodes[id].name;
-    if (plan.nodes[id].type != "source") continue;
+    if (plan.nodes[id].kind != NodeKind::Source) continue;
     const auto own = std::ranges::find_if(
         settings.per_source, [&](const auto& each) { return each.source.text == name; });
     const auto limit =

@@ -172,11 +172,11 @@ Demand keep_rows(const Plan& plan, NodeId node, const PlannedNode::Port& port, K
   // The planner records the order of a node's first output only, and its others have the same,
   // unless it is a composition.
   const PlannedNode& planned = plan.nodes[node];
-  const bool knows_order = planned.type != "composition" || &port == &planned.ports.front();
+  const bool knows_order = planned.kind != NodeKind::Composition || &port == &planned.ports.front();
   kept.sort_order = order_by_name(knows_order ? planned.order : Order{}, schema);
   if (planned.order.per_file && !kept.sort_order.empty()) {
     const Field* const file = schema.find_hidden(hidden_name::kFile);
-    if (file != nullptr && planned.type != "composition")
+    if (file != nullptr && planned.kind != NodeKind::Composition)
       keep_files_apart(plan, node, *file, recipe);
     if (!recipe.file) kept.sort_order.clear();
   }

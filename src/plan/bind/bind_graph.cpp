@@ -1,7 +1,6 @@
 #include "plan/bind/bind_graph.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include "base/clock.h"
@@ -18,13 +17,6 @@ namespace {
 
 /// Rows are pushed, and plans are walked, by recursion.
 constexpr std::size_t kMaxNodes = 5000;
-
-std::string_view type_of(const Node& node) {
-  constexpr std::array<std::string_view, std::variant_size_v<decltype(Node::spec)>> kTypes = {
-      "source", "transform", "aggregate", "route",    "merge",       "combine", "reshape",
-      "cull",   "sort",      "limit",     "function", "composition", "sink"};
-  return kTypes[node.spec.index()];
-}
 
 Outputs as_outputs(Outputs outputs) { return outputs; }
 Outputs as_outputs(Stream stream) { return {{"", std::move(stream)}}; }
@@ -77,8 +69,8 @@ class BodyBinder {
           .raise();
     }
     Bound& from = found->second;
-    const std::string_view type = plan_.nodes[from.node].type;
-    if (type == "sink") {
+    const NodeKind kind = plan_.nodes[from.node].kind;
+    if (kind == NodeKind::Sink) {
       Diagnostic::error("E449", formatted("`{}` is a Sink, so no node can read it", name))
           .at(reference.span)
           .raise();
@@ -86,7 +78,7 @@ class BodyBinder {
     std::vector<std::string> choices;
     for (std::size_t i = 0; i < from.outputs.size(); ++i) {
       const auto& [each, stream] = from.outputs[i];
-      const bool implied = type == "route" ? each == own_name : from.outputs.size() == 1;
+      const bool implied = kind == NodeKind::Route ? each == own_name : from.outputs.size() == 1;
       if (each == port || (port.empty() && implied)) {
         from.read[i] = true;
         return {from.node, stream};
@@ -104,7 +96,7 @@ class BodyBinder {
   void warn_of_unread_rows() const {
     for (const auto& [name, each] : bound_) {
       const PlannedNode& node = plan_.nodes[each.node];
-      if (node.type == "sink") continue;
+      if (node.kind == NodeKind::Sink) continue;
       const auto warn = [&](std::string message) {
         plan_.warnings.push_back(Diagnostic::warning("W600", std::move(message)).at(node.span));
       };
@@ -139,12 +131,12 @@ class BodyBinder {
     }
     PlannedNode planned{
         .name = call_ ? plan_.nodes[*call_].name + "." + node.name.text : node.name.text,
-        .type = type_of(node),
+        .kind = node.kind(),
         .span = node.name.span,
         .inside = call_};
     std::vector<Stream> inputs;
     for (const Name& reference : node.inputs) {
-      auto [from, stream] = read(reference, planned.type == "sink" ? node.name.text : "");
+      auto [from, stream] = read(reference, planned.kind == NodeKind::Sink ? node.name.text : "");
       planned.inputs.push_back(from);
       inputs.push_back(std::move(stream));
     }
@@ -253,7 +245,7 @@ std::vector<std::pair<std::string, RowShape>> bind_alone(const Graph& graph,
   BodyBinder binder(plan, options, run_constants(graph, plan), std::nullopt);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     adopt(inputs[i], plan.columns);
-    plan.nodes.push_back({.name = node.inputs[i].text, .type = "source"});
+    plan.nodes.push_back({.name = node.inputs[i].text, .kind = NodeKind::Source});
     plan.steps.push_back({i, {}, std::make_unique<Hold>("never")});
     Stream rows{.step = i, .schema = inputs[i].schema, .order = inputs[i].order};
     rows.order.per_file = false;
@@ -273,7 +265,7 @@ Plan bind_graph(const Graph& graph, const PlanOptions& options) {
   plan.batch_id = options.batch_id.empty() ? plan.run_id : options.batch_id;
   BodyBinder pipeline(plan, options, run_constants(graph, plan), std::nullopt);
   pipeline.bind(graph.nodes);
-  if (!std::ranges::contains(plan.nodes, "sink", &PlannedNode::type)) {
+  if (!std::ranges::contains(plan.nodes, NodeKind::Sink, &PlannedNode::kind)) {
     Diagnostic::error("E449", "the pipeline has no Sink, so it would write nothing")
         .help("add a node of `type: sink`")
         .raise();

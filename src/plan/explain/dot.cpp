@@ -20,7 +20,7 @@ std::string label(std::span<const std::string> lines) {
 
 std::string node_line(const PlanFacts& facts, const std::optional<Volumes>& volumes, NodeId id) {
   const PlannedNode& node = facts.plan.nodes[id];
-  std::vector<std::string> lines = {node.name, std::string(node.type)};
+  std::vector<std::string> lines = {node.name, std::string(node_kind_name(node.kind))};
   if (node.aggregate) lines.back() += node.aggregate->streaming ? ", streaming" : ", hash";
   if (const auto& read = facts.reads[id]) {
     if (!read->only_checked.empty()) lines.push_back("skips " + join(read->only_checked));

@@ -65,7 +65,7 @@ std::vector<bool> needed_nodes(const Plan& plan, const std::vector<bool>& runs) 
   std::vector<bool> needed(plan.nodes.size());
   for (NodeId id = plan.nodes.size(); id-- > 0;) {
     const PlannedNode& node = plan.nodes[id];
-    if (node.type == "sink") needed[id] = true;
+    if (node.kind == NodeKind::Sink) needed[id] = true;
     if (!needed[id]) continue;
     for (const NodeId input : node.inputs) needed[input] = true;
   }
@@ -107,7 +107,7 @@ PlanFacts::PlanFacts(const Plan& plan, const ExplainOptions& options)
   }
   for (NodeId id = 0; id < plan.nodes.size(); ++id) {
     const std::optional<std::size_t> home = home_of(id);
-    if (home && plan.nodes[id].type != "composition") stages[*home].nodes.push_back(id);
+    if (home && plan.nodes[id].kind != NodeKind::Composition) stages[*home].nodes.push_back(id);
   }
   for (StageFacts& stage : stages) {
     std::ranges::sort(stage.nodes);

@@ -40,7 +40,7 @@ Json node_json(const PlanFacts& facts, NodeId id) {
   const PlannedNode& node = plan.nodes[id];
   Json json;
   json["name"] = node.name;
-  json["type"] = node.type;
+  json["type"] = node_kind_name(node.kind);
   if (node.inside) json["inside"] = plan.nodes[*node.inside].name;
   json["inputs"] = Json::array();
   for (const NodeId input : node.inputs) json["inputs"].push_back(plan.nodes[input].name);
@@ -125,7 +125,7 @@ void add_volume(const Plan& plan, const PlannedNode& node, const NodeVolume& vol
     json["rows_dropped_for"][plan.nodes[author].name] = rows;
   json["busy_seconds"] = volume.busy_seconds;
   json["bytes_spilled"] = volume.bytes_spilled;
-  if (node.type != "function") return;
+  if (node.kind != NodeKind::Function) return;
   json["calls"] = volume.body.calls;
   json["body_seconds"] = volume.body.body_seconds;
   json["conversion_seconds"] = volume.body.conversion_seconds;

@@ -29,11 +29,14 @@ OrderEffect effect_of_source(const Plan& plan, NodeId id) {
 }
 
 std::string why_kept(const PlannedNode& node) {
-  if (node.type == "transform") return "writes no field of the order, and has no `distinct`";
-  if (node.type == "function") return "declares that it writes no field of the order";
-  if (node.type == "route") return "sends rows down each branch in the sequence they came in";
-  if (node.type == "composition") return "has no node in its body that drops the order";
-  if (node.type == "aggregate") return "streams, so its groups leave in the order of their keys";
+  if (node.kind == NodeKind::Transform)
+    return "writes no field of the order, and has no `distinct`";
+  if (node.kind == NodeKind::Function) return "declares that it writes no field of the order";
+  if (node.kind == NodeKind::Route)
+    return "sends rows down each branch in the sequence they came in";
+  if (node.kind == NodeKind::Composition) return "has no node in its body that drops the order";
+  if (node.kind == NodeKind::Aggregate)
+    return "streams, so its groups leave in the order of their keys";
   return "takes rows in the sequence they came in";
 }
 
@@ -41,7 +44,7 @@ OrderEffect effect_on_input(const Plan& plan, const PlannedNode& node) {
   const std::optional<OrderLoss>& lost = node.order.lost;
   if (node.order.keys.empty()) {
     if (!lost) return {None, "gets no order"};
-    if (lost->node == node.name && node.type == "combine")
+    if (lost->node == node.name && node.kind == NodeKind::Combine)
       return {Drops, lost->why + ", and no join method defines an order", lost->fix};
     if (lost->node == node.name) return {Drops, lost->why, lost->fix};
     if (!lost->node.starts_with(node.name + '.'))
@@ -52,7 +55,7 @@ OrderEffect effect_on_input(const Plan& plan, const PlannedNode& node) {
     const std::vector<SortKey>& before = plan.nodes[input].order.keys;
     return std::ranges::mismatch(node.order.keys, before).in1 == node.order.keys.end();
   });
-  if (came_in && node.type != "sort") return {Keeps, why_kept(node)};
+  if (came_in && node.kind != NodeKind::Sort) return {Keeps, why_kept(node)};
   return {Adds, "sorts its rows by " + describe_order(node.order.keys, plan.columns)};
 }
 
@@ -60,7 +63,7 @@ OrderEffect effect_on_input(const Plan& plan, const PlannedNode& node) {
 
 OrderEffect order_effect(const Plan& plan, NodeId id) {
   const PlannedNode& node = plan.nodes[id];
-  if (node.type == "source") return effect_of_source(plan, id);
+  if (node.kind == NodeKind::Source) return effect_of_source(plan, id);
   OrderEffect effect = effect_on_input(plan, node);
   effect.joins_files = !node.order.per_file && !node.aggregate &&
                        std::ranges::any_of(node.inputs, [&](NodeId input) {

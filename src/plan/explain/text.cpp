@@ -105,7 +105,7 @@ class Listing {
 
   void write_title(NodeId id) {
     const PlannedNode& node = plan_.nodes[id];
-    std::string title = formatted("{} {}", node.type, node.name);
+    std::string title = formatted("{} {}", node_kind_name(node.kind), node.name);
     title[0] = static_cast<char>(std::toupper(title[0]));
     if (introduced_[id]) return page_.paragraph(kNodeIndent, title + ", continued");
     introduced_[id] = true;
@@ -134,7 +134,7 @@ class Listing {
     }
     if (facts_.home_of(id) != stage) return;
     write_stored_types(id);
-    if (plan_.nodes[id].type != "sink") detail(order_of(plan_, plan_.nodes[id]));
+    if (plan_.nodes[id].kind != NodeKind::Sink) detail(order_of(plan_, plan_.nodes[id]));
     if (volumes_) write_volume(plan_.nodes[id], volumes_->nodes[id]);
   }
 
@@ -183,7 +183,7 @@ class Listing {
       detail(formatted("measured: the filter of `{}` runs here, and drops {}",
                        plan_.nodes[author].name, counted(rows, "row")));
     }
-    if (node.type != "function") return;
+    if (node.kind != NodeKind::Function) return;
     detail(formatted("measured: {}, {} in the body, {} in conversion, {} in crossing",
                      counted(volume.body.calls, "call"), duration_text(volume.body.body_seconds),
                      duration_text(volume.body.conversion_seconds),

@@ -64,7 +64,7 @@ bool only_carries(const Plan& plan, const cxl::Statement& statement) {
 std::string statement_text(const Plan& plan, const Step& step, const cxl::Statement& statement) {
   if (statement.action != Action::Assign) return cxl::to_text(statement, plan.columns);
   if (!statement.route.empty()) return branch_text(plan, statement);
-  const bool is_flag = plan.nodes[step.node].type == "route";
+  const bool is_flag = plan.nodes[step.node].kind == NodeKind::Route;
   if (is_flag || is_internal(plan.columns[statement.target].name)) return {};
   return cxl::to_text(statement, plan.columns);
 }

@@ -38,7 +38,7 @@ std::vector<const Step*> downstream_of(const Plan& plan, StepId from) {
 void note_shared_read(Plan& plan, const Step& step, std::span<const Step* const> downstream) {
   std::vector<NodeId> sinks;
   for (const Step* each : downstream) {
-    if (plan.nodes[each->node].type == "sink" && !std::ranges::contains(sinks, each->node))
+    if (plan.nodes[each->node].kind == NodeKind::Sink && !std::ranges::contains(sinks, each->node))
       sinks.push_back(each->node);
   }
   if (sinks.size() < 2) return;

@@ -7,7 +7,7 @@ namespace headrace {
 void replace_sinks(Plan& plan, Demand demand, std::vector<StepId> inputs) {
   NodeId sink = 0;
   for (NodeId id = 0; id < plan.nodes.size(); ++id) {
-    if (plan.nodes[id].type != "sink") continue;
+    if (plan.nodes[id].kind != NodeKind::Sink) continue;
     plan.nodes[id].ports.front().step = plan.steps.size();
     sink = id;
   }
