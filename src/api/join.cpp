@@ -138,8 +138,9 @@ Frame Frame::join(const Frame& right, const JoinOptions& options, const Place& a
                      .where = call.code(equal_keys(call, first, second)),
                      .cxl = call.code(body),
                      .match = only_filters ? CombineSpec::Match::First : CombineSpec::Match::All};
-    if (how == How::Inner || how == How::Semi) spec.on_miss = CombineSpec::OnMiss::Skip;
-    spec.keeps_unmatched_build = how == How::Full;
+    if (how == How::Inner) spec.kind = JoinKind::Inner;
+    if (how == How::Semi) spec.kind = JoinKind::Semi;
+    if (how == How::Full) spec.kind = JoinKind::Full;
     if (how == How::Right) spec.drive = call.name("right");
     return call.add(std::move(spec),
                     {{first.rows, first.qualifier}, {second.rows, second.qualifier}});

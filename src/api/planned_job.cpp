@@ -66,7 +66,7 @@ PlannedJob::PlannedJob(const Outflow& rows, DemandOptions options, Demand demand
                  [&](const Plan& plan, NodeId /*node*/, const PlannedNode::Port& from) {
                    columns_ = {from.schema.fields,
                                types_at_source(plan, from.schema.fields, /*with_lists=*/true)};
-                   ColumnSet& wanted = demand.columns.emplace_back(ids_of(columns_.fields));
+                   ColumnSet& wanted = demand.columns.emplace_back(column_ids(columns_.fields));
                    if (const Field* extras = from.schema.find_hidden(hidden_name::kExtras)) {
                      columns_.extras = extras->id;
                      columns_.extras_from = reads_behind(plan, extras->id);

@@ -65,8 +65,8 @@ Map config_of(const RouteSpec& spec) {
 Map config_of(const CombineSpec& spec) {
   return {{"where", code_text(spec.where)},
           {"match", spec.match == CombineSpec::Match::First ? "first" : "all"},
-          {"on_miss", spec.on_miss == CombineSpec::OnMiss::Skip ? "skip" : "null_fields"},
-          {"on_miss_build", only_if(spec.keeps_unmatched_build, "null_fields")},
+          {"on_miss", keeps_unpaired_driver(spec.kind) ? "null_fields" : "skip"},
+          {"on_miss_build", only_if(keeps_unpaired_build(spec.kind), "null_fields")},
           {"drive", only_if(spec.drive.has_value(), "right")},
           {"cxl", code_text(spec.cxl)}};
 }

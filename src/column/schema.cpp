@@ -73,6 +73,10 @@ const Field* Schema::find_hidden(std::string_view name) const { return find_in(h
 void Schema::put(Field field) { put_in(fields, std::move(field)); }
 void Schema::put_hidden(Field field) { put_in(hidden, std::move(field)); }
 
+void Schema::erase_hidden(std::string_view name) {
+  std::erase_if(hidden, [&](const Field& field) { return field.name == name; });
+}
+
 std::vector<std::string> Schema::names() const {
   std::vector<std::string> names;
   names.reserve(fields.size());

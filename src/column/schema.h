@@ -73,6 +73,7 @@ struct Schema {
   /// Replaces the field of that name in its place, or appends it.
   void put(Field field);
   void put_hidden(Field field);
+  void erase_hidden(std::string_view name);
   std::vector<std::string> names() const;
 };
 

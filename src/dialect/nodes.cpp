@@ -1,6 +1,4 @@
 // The list of nodes, and those that stand between Sources and Sinks.
-#include <algorithm>
-
 #include "dialect/readers.h"
 #include "dialect/values.h"
 
@@ -32,10 +30,10 @@ TransformSpec::Variable read_declaration(const Yaml& item) {
 
 TransformSpec::Log read_log(const Yaml& item, const Yaml& config) {
   using When = TransformSpec::Log::When;
-  TransformSpec::Log log{.when = read_word<When>(item["when"], {{"per_record", When::PerRecord},
-                                                                {"before_transform", When::Before},
-                                                                {"after_transform", When::After},
-                                                                {"on_error", When::OnError}}),
+  TransformSpec::Log log{.when = read_word<When>(item["when"], {{"per_record", When::EachRow},
+                                                                {"before_transform", When::Start},
+                                                                {"after_transform", When::End},
+                                                                {"on_error", When::FailedRow}}),
                          .level = item["level"].text,
                          .message = formatted("{}: {}", item["name"].text, item["message"].text),
                          .every = read_count(item["every"]).value_or(1),
@@ -43,7 +41,7 @@ TransformSpec::Log read_log(const Yaml& item, const Yaml& config) {
   if (item["condition"]) log.condition = read_code(item["condition"]);
   for (const std::string_view key : {"every", "condition", "fields"}) {
     const bool applies =
-        log.when == When::PerRecord || (log.when == When::OnError && key == "fields");
+        log.when == When::EachRow || (log.when == When::FailedRow && key == "fields");
     if (applies || !item[key]) continue;
     Diagnostic::error("E604",
                       formatted("`{}` has no meaning with `when: {}`", key, item["when"].text))
@@ -51,7 +49,7 @@ TransformSpec::Log read_log(const Yaml& item, const Yaml& config) {
         .help("remove it, or write `when: per_record`")
         .raise();
   }
-  if (log.when == When::OnError && config["analytic_window"]) {
+  if (log.when == When::FailedRow && config["analytic_window"]) {
     Diagnostic::error("E604", "`when: on_error` cannot log the failures of an `analytic_window`")
         .at(item["when"].span)
         .help("remove the directive: `error_handling.dlq` keeps every failed row")
@@ -120,19 +118,23 @@ RouteSpec read_route(const Yaml& config) {
           config["mode"].text == "inclusive"};
 }
 
+JoinKind read_join_kind(const Yaml& config) {
+  const bool keeps_driver = read_text_or(config["on_miss"], "null_fields") == "null_fields";
+  if (config["on_miss_build"].text == "null_fields")
+    return keeps_driver ? JoinKind::Full : JoinKind::Right;
+  return keeps_driver ? JoinKind::Left : JoinKind::Inner;
+}
+
 CombineSpec read_combine(const Yaml& node) {
   using Match = CombineSpec::Match;
-  using OnMiss = CombineSpec::OnMiss;
   using Propagate = CombineSpec::Propagate;
   const Yaml& config = node["config"];
   const Yaml& keys = config["propagate_ck"];
   CombineSpec spec{
       .where = read_code(config["where"]),
       .cxl = config["cxl"] ? read_code(config["cxl"]) : Code{Span::embedded("", node["name"].span)},
-      .on_miss = read_word<OnMiss>(
-          config["on_miss"],
-          {{"null_fields", OnMiss::NullFields}, {"skip", OnMiss::Skip}, {"error", OnMiss::Error}}),
-      .keeps_unmatched_build = config["on_miss_build"].text == "null_fields",
+      .kind = read_join_kind(config),
+      .requires_match = config["on_miss"].text == "error",
       .drive = read_name(config["drive"]),
       .max_output_rows = read_count(config["max_output_rows"]),
       .propagate_ck =
@@ -197,24 +199,11 @@ std::vector<Name> read_inputs(const Yaml& node) {
   return inputs;
 }
 
-void check_node_name(const Yaml& name) {
-  if (name.text.empty())
-    Diagnostic::error("E443", "a node's `name` is empty").at(name.span).raise();
-  if (!name.text.contains('.')) return;
-  std::string mended = name.text;
-  std::ranges::replace(mended, '.', '_');
-  Diagnostic::error("E010", formatted("the node name `{}` holds a dot", printable(name.text)))
-      .at(name.span, "a dot separates a node from its port")
-      .help(formatted("call it `{}`, here and wherever it is read", printable(mended)))
-      .raise();
-}
-
 }  // namespace
 
 std::vector<Node> read_nodes(const Yaml& list, Context& context) {
   std::vector<Node> nodes;
   for (const Yaml& node : list.items) {
-    check_node_name(node["name"]);
     if (++context.nodes_read > kMaxNodes) {
       Diagnostic::error("E446",
                         formatted("with its compositions expanded, the pipeline has over {}",

@@ -14,8 +14,10 @@
 #include "base/span.h"
 #include "column/value.h"
 #include "cxl/code.h"
+#include "cxl/statement.h"
 #include "format/file_selection.h"
 #include "format/options.h"
+#include "plan/join_kind.h"
 #include "plan/node_kind.h"
 #include "plan/settings.h"
 
@@ -70,7 +72,7 @@ struct TransformSpec {
   };
   /// An item of `log`. It reads the input row.
   struct Log {
-    enum class When : std::uint8_t { PerRecord, Before, After, OnError };
+    using When = cxl::Statement::Occasion;
 
     When when{};
     std::string level;
@@ -118,15 +120,15 @@ struct MergeSpec {};
 
 struct CombineSpec {
   enum class Match : std::uint8_t { First, All, Collect, One };
-  enum class OnMiss : std::uint8_t { NullFields, Skip, Error };
   enum class Propagate : std::uint8_t { Driver, All, Named };
 
   std::vector<Name> qualifiers;  ///< One for each input of the node.
   Code where;
   Code cxl;
   std::optional<Match> match;
-  OnMiss on_miss = OnMiss::NullFields;
-  bool keeps_unmatched_build = false;  ///< `on_miss_build: null_fields`
+  /// No YAML gives Semi or Anti. They take two inputs, ignore `match`, and `cxl` sees the driver's.
+  JoinKind kind = JoinKind::Left;
+  bool requires_match = false;  ///< `on_miss: error`
   std::optional<Name> drive;
   std::optional<std::uint64_t> max_output_rows;
   Propagate propagate_ck = Propagate::Driver;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "plan/bind/binder.h"
 #include "plan/bind/source/source_partitions.h"
 #include "plan/schedule.h"
 #include "plan/steps/aggregate.h"
@@ -87,7 +86,7 @@ class Lineage {
   void add(const Window& window) {
     operands_.insert(ColumnSet(window.keys));
     use(window.order);
-    for (const Total& total : window.totals) operands_.insert(ColumnSet(ids_of(total.args)));
+    for (const Total& total : window.totals) operands_.insert(ColumnSet(column_ids(total.args)));
     for (const Window::Running& value : window.running) {
       if (value.arg) operands_.insert(value.arg->id);
     }
@@ -99,7 +98,7 @@ class Lineage {
   }
 
   void add(const Write& write) {
-    operands_.insert(ColumnSet(ids_of(write.partition_keys)));
+    operands_.insert(ColumnSet(column_ids(write.partition_keys)));
     if (write.group_key) operands_.insert(*write.group_key);
   }
 
@@ -143,7 +142,8 @@ std::vector<StepId> reads_behind(const Plan& plan, ColumnId column) {
   std::vector<StepId> reads;
   for (StepId id = 0; id < plan.steps.size(); ++id) {
     const Read* const read = plan.steps[id].as<Read>();
-    if (read != nullptr && originals.overlaps(ColumnSet(ids_of(read->hidden)))) reads.push_back(id);
+    if (read != nullptr && originals.overlaps(ColumnSet(column_ids(read->hidden))))
+      reads.push_back(id);
   }
   return reads;
 }

@@ -27,6 +27,8 @@ struct Order {
 
   /// After a node that keeps no order. If there was none to lose, the earlier reason stands.
   Order dropped(OrderLoss loss) const;
+  /// The same after a node that also mixes the rows of separate files.
+  Order mixed(OrderLoss loss) const { return {.lost = dropped(std::move(loss)).lost}; }
 
   /// The front of the order, if that is exactly `columns` in some sequence: then rows that are
   /// equal in those columns are neighbours.

@@ -25,7 +25,7 @@ void lift_rate_limits(ErrorSettings& errors) {
 /// Whether the rows that an input lacks could change the rows that the step makes of the others.
 bool depends_on_lacking_rows(const Step& step, std::size_t input, const SampleEffect& given) {
   if (const Join* join = step.as<Join>())
-    return input == Join::kBuild || join->keeps_unpaired_build;
+    return input == Join::kBuild || keeps_unpaired_build(join->kind);
   if (step.as<Limit>() != nullptr || step.as<Distinct>() != nullptr) return given.has_gaps;
   return step.as<Aggregate>() != nullptr || step.as<Window>() != nullptr ||
          step.as<GroupCall>() != nullptr;

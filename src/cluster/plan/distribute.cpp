@@ -151,11 +151,11 @@ class Distributor {
   Flow visit(const Join& join) {
     const JoinShape shape(step(), whole_.columns);
     const bool is_small = sizing_.broadcasts(needs_.estimated_bytes(step().inputs[Join::kBuild]));
-    if (!shape.partition_keys.empty() && (!is_small || join.keeps_unpaired_build))
+    if (!shape.partition_keys.empty() && (!is_small || keeps_unpaired_build(join.kind)))
       return hash_join(join, shape);
 
     Flow driver = input(Join::kDriver);
-    if (join.keeps_unpaired_build && (driver.held || !is_narrow(driver))) {
+    if (keeps_unpaired_build(join.kind) && (driver.held || !is_narrow(driver))) {
       driver =
           gather(because("keeps unpaired build rows, and has no equality to share them out by"),
                  Join::kDriver);
@@ -182,7 +182,7 @@ class Distributor {
       Flow rows = input(side);
       ColumnSet columns = needs(side);
       std::optional<ColumnId>& sequence = sequences.emplace_back();
-      if (side == Join::kDriver || join.keeps_unpaired_build)
+      if (side == Join::kDriver || keeps_unpaired_build(join.kind))
         columns.insert(sequence.emplace(number(rows, columns)));
       sides.push_back(cross(rows, columns,
                             {.route = Route::Hash,

@@ -40,7 +40,7 @@ BuildTable::BuildTable(Run& run, const JoinShape& shape, BatchStore& store,
       rows_(batches.empty() ? shape.null_rows(shape.build_held, 0)
                             : load_rows(run, store, batches)),
       keys_(shape.evaluate_keys(rows_, JoinSide::Build)),
-      paired_(shape.join.keeps_unpaired_build ? rows_.size() : 0) {
+      paired_(keeps_unpaired_build(shape.join.kind) ? rows_.size() : 0) {
   for (const ColumnId id : shape.build_held) short_weight_ += most_weight(rows_[id]);
   if (short_weight_ * batch_rows_ > batch_bytes_) {
     weights_ = row_weights(rows_, shape.build_held);

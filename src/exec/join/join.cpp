@@ -70,7 +70,7 @@ class JoinOperator final : public Operator {
     if (spilled_) {
       Reporting reporting(shape_, reports_);
       spilled_->finish(*run_.outlet_through(reporting, 0, outlet));
-    } else if (shape_.join.keeps_unpaired_build) {
+    } else if (keeps_unpaired_build(shape_.join.kind)) {
       outlet.drain(numbered_pieces(table_->batches(),
                                    [this](std::size_t i, Worker& /*worker*/, Receiver& next) {
                                      table_->give_unpaired(i, next);
@@ -94,7 +94,7 @@ class JoinOperator final : public Operator {
     void push(Batch batch) override {
       const JoinShape& shape = join_.shape_;
       Batch rows = shape.renamed(batch);
-      if (shape.join.keeps_unpaired_build) {
+      if (keeps_unpaired_build(shape.join.kind)) {
         rows.set(shape.join.position, numbering_.take_column(worker_, rows.size()));
       } else {
         rows = without_useless_rows(std::move(rows));

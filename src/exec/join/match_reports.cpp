@@ -75,7 +75,7 @@ void MatchReports::did_not_fit(Worker& worker, const Batch& batch, Rows rows,
 
 void Reporter::push(Batch batch) {
   using Outcome = Join::Outcome;
-  const bool keeps_misses = shape_.join.null_extends_build();
+  const bool keeps_misses = keeps_unpaired_driver(shape_.join.kind);
   const auto worst_kept =
       static_cast<std::int64_t>(keeps_misses ? Outcome::Missed : Outcome::Matched);
   const std::span<const std::int64_t> outcomes = batch[shape_.join.outcome].values<std::int64_t>();

@@ -80,7 +80,7 @@ class PickOperator final : public RunFold {
     const MatchRules& rules = pick_.rules;
     std::vector<Row> missed;
     std::vector<Row> tied;
-    if (rules.on_miss == MatchRules::OnMiss::Error) missed = rows_above(pick_.misses, 0);
+    if (rules.requires_match) missed = rows_above(pick_.misses, 0);
     if (rules.match == Match::One) tied = rows_above(pick_.ties, 1);
     // A miss ends the run, so only the ties before it count.
     if (!missed.empty()) std::erase_if(tied, [&](Row row) { return row >= missed.front(); });

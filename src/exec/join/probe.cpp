@@ -10,7 +10,11 @@ namespace headrace {
 namespace {
 
 using Match = MatchRules::Match;
-using OnMiss = MatchRules::OnMiss;
+
+/// Whether a driver row without a match leaves the probe, to be kept or to be reported.
+bool gives_unpaired_rows(const Join& join) {
+  return keeps_unpaired_driver(join.kind) || join.rules.requires_match;
+}
 
 /// The text of matches lies all over the table. Asked for together, its cache misses overlap; met
 /// one by one by a later step, they would not.
@@ -45,25 +49,26 @@ void Probe::run() {
 void Probe::match_unique() {
   std::vector<Row> build = table_.only_matches(driver_);
   Batch output = driver_;
-  if (shape_.join.rules.on_miss == OnMiss::Skip && std::ranges::contains(build, kNoRow)) {
-    std::vector<Row> matched(build.size());
+  const bool is_anti = shape_.join.kind == JoinKind::Anti;
+  if (is_anti || (!gives_unpaired_rows(shape_.join) && std::ranges::contains(build, kNoRow))) {
+    std::vector<Row> given(build.size());
     std::size_t kept = 0;
     for (Row row = 0; row < build.size(); ++row) {
       const Row match = build[row];
-      matched[kept] = row;
+      given[kept] = row;
       build[kept] = match;
-      kept += Row{match != kNoRow};
+      kept += Row{(match == kNoRow) == is_anti};
     }
     if (kept == 0) return;
-    matched.resize(kept);
+    given.resize(kept);
     build.resize(kept);
-    output = driver_.select(std::move(matched));
+    output = driver_.select(std::move(given));
   }
   Column outcomes = Column::allocate(Kind::Int, build.size());
   std::ranges::transform(build, outcomes.mutable_values<std::int64_t>().begin(), [](Row row) {
     return static_cast<std::int64_t>(row == kNoRow ? Outcome::Missed : Outcome::Matched);
   });
-  if (shape_.join.keeps_unpaired_build) {
+  if (keeps_unpaired_build(shape_.join.kind)) {
     for (const Row row : build) {
       if (row != kNoRow) table_.mark_paired(row);
     }
@@ -80,12 +85,12 @@ void Probe::screen(std::span<Row> seen) {
 }
 
 void Probe::match(std::span<Row> seen, bool is_last) {
-  const bool gives_misses = is_last && shape_.join.rules.on_miss != OnMiss::Skip;
+  const bool gives_misses = is_last && gives_unpaired_rows(shape_.join);
   if (shape_.join.rules.match == Match::All) return match_all(seen, gives_misses);
   const std::vector<Found> found = search(seen);
   for (Row row = 0; row < found.size(); ++row) {
     const auto [first, second, failed] = found[row];
-    if (first != kNoRow) give(row, first, Outcome::Matched);
+    if (first != kNoRow && shape_.join.kind != JoinKind::Anti) give(row, first, Outcome::Matched);
     if (second != kNoRow) give(row, second, Outcome::SecondMatch);
     if (failed != kNoRow) give(row, failed, Outcome::Failed);
     if (gives_misses && seen[row] == 0) give(row, kNoRow, Outcome::Missed);
@@ -193,7 +198,8 @@ void Probe::test_pairs(Rows drivers, Rows builds, const Visit& visit) const {
 }
 
 void Probe::give(Row driver, Row build, Outcome outcome) {
-  if (shape_.join.keeps_unpaired_build && outcome == Outcome::Matched) table_.mark_paired(build);
+  if (keeps_unpaired_build(shape_.join.kind) && outcome == Outcome::Matched)
+    table_.mark_paired(build);
   drivers_.push_back(driver);
   builds_.push_back(build);
   outcomes_.push_back(outcome);

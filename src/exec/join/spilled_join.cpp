@@ -30,7 +30,7 @@ Batch counts_as_batch(ColumnId id, Rows counts) {
 
 /// The driver's columns that no condition reads. Unpaired build rows would find none to rejoin.
 ColumnSet only_carried(const JoinShape& shape) {
-  if (shape.join.keeps_unpaired_build) return {};
+  if (keeps_unpaired_build(shape.join.kind)) return {};
   ColumnSet carried = shape.step.needs[Join::kDriver];
   for (const JoinCondition& condition : shape.join.conditions) {
     for (const cxl::ExprPtr& reader : {condition.test, condition.driver}) {
@@ -166,7 +166,7 @@ std::vector<Tickets> SpilledJoin::split(BatchStore& from, const Tickets& rows, J
 }
 
 void SpilledJoin::join_partition(const Partition& partition, int depth) {
-  if (partition.driver.empty() && !shape_.join.keeps_unpaired_build) return;
+  if (partition.driver.empty() && !keeps_unpaired_build(shape_.join.kind)) return;
   if (table_bytes(partition.build) <= table_limit_) return join_whole(partition);
   if (shape_.partition_keys.empty() || depth == kDeepestSplit) return join_by_chunks(partition);
 
@@ -213,7 +213,7 @@ void SpilledJoin::join_by_chunks(const Partition& partition) {
   const auto search_all = [&](Pass pass, Pass last_pass) {
     for (const auto& chunk : chunks) {
       std::erase_if(waiting, [](const Waiting& batch) { return batch.rows.rows == 0; });
-      if (waiting.empty() && !shape_.join.keeps_unpaired_build) return;
+      if (waiting.empty() && !keeps_unpaired_build(shape_.join.kind)) return;
       // Batches on disk can be taken again.
       BuildTable table(run_, shape_, *store_, chunk);
       run_.outlet_into(carried_.sorter())
@@ -266,7 +266,7 @@ void SpilledJoin::search_chunk(BuildTable& table, Pass pass, Waiting& waiting, W
 }
 
 void SpilledJoin::give_unpaired(const BuildTable& table) {
-  if (!shape_.join.keeps_unpaired_build) return;
+  if (!keeps_unpaired_build(shape_.join.kind)) return;
   run_.outlet_into(carried_.sorter())
       ->drain(
           numbered_pieces(table.batches(), [&](std::size_t i, Worker& /*worker*/, Receiver& next) {

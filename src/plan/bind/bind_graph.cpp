@@ -149,7 +149,8 @@ class BodyBinder {
         node.spec);
     for (const auto& [port, stream] : outputs) {
       plan_.nodes[id].ports.push_back({port, stream.step, stream.schema});
-      plan_.steps[stream.step].written.insert(ColumnSet(ids_of(stream.schema.fields)));
+      for (const Field& field : stream.schema.fields)
+        plan_.steps[stream.step].written.insert(field.id);
     }
     if (!outputs.empty()) plan_.nodes[id].order = outputs.front().second.order;
     std::vector<bool> read(outputs.size());
@@ -164,7 +165,7 @@ class BodyBinder {
     } else if constexpr (std::is_same_v<Spec, CompositionSpec>) {
       return bind_call(binder, node, spec, std::move(inputs));
     } else if constexpr (std::is_same_v<Spec, MergeSpec> || std::is_same_v<Spec, CombineSpec>) {
-      return as_outputs(bind_node(binder, spec, std::move(inputs)));
+      return as_outputs(bind_node(binder, spec, std::ranges::to<std::vector<Relation>>(inputs)));
     } else {
       HEADRACE_CHECK(inputs.size() == 1);
       return as_outputs(bind_node(binder, spec, std::move(inputs.front())));
@@ -220,13 +221,15 @@ Binder::Constants run_constants(const Graph& graph, const Plan& plan) {
 /// Gives the shape's columns ids of this plan.
 void adopt(RowShape& shape, ColumnCatalog& columns) {
   std::map<ColumnId, ColumnId> ids;
-  for (std::vector<Field>* fields : {&shape.schema.fields, &shape.schema.hidden}) {
-    for (Field& field : *fields) {
-      const auto [known, is_new] = ids.try_emplace(field.id);
-      if (is_new) known->second = columns.add(field.name, field.type).id;
-      field.id = known->second;
-    }
-  }
+  const auto adopted = [&](Field field) {
+    const auto [known, is_new] = ids.try_emplace(field.id);
+    if (is_new) known->second = columns.add(field.name, field.type).id;
+    field.id = known->second;
+    return field;
+  };
+  for (const Field& field : std::exchange(shape.schema.fields, {}))
+    shape.schema.fields.push_back(adopted(field));
+  for (Field& field : shape.schema.hidden) field = adopted(field);
   for (SortKey& key : shape.order.keys) {
     const auto known = ids.find(key.column);
     key.column = known != ids.end() ? known->second : columns.add("", {}).id;
@@ -247,7 +250,7 @@ std::vector<std::pair<std::string, RowShape>> bind_alone(const Graph& graph,
     adopt(inputs[i], plan.columns);
     plan.nodes.push_back({.name = node.inputs[i].text, .kind = NodeKind::Source});
     plan.steps.push_back({i, {}, std::make_unique<Hold>("never")});
-    Stream rows{.step = i, .schema = inputs[i].schema, .order = inputs[i].order};
+    Stream rows{{.step = i, .schema = inputs[i].schema, .order = inputs[i].order}};
     rows.order.per_file = false;
     binder.add_port(node.inputs[i], i, std::move(rows));
   }

@@ -1,22 +1,15 @@
 #include "plan/bind/binder.h"
 
-#include <algorithm>
-
 #include "plan/steps/compute.h"
-#include "plan/steps/number.h"
 
 namespace headrace {
 
-const Field& Binder::new_column(std::string name, Type type) const {
-  return plan_.columns.add(std::move(name), type);
-}
-
 cxl::Scope Binder::scope(const Schema& row) const {
-  return {.columns = plan_.columns,
+  return {.columns = plan().columns,
           .row = row,
           .constants = constants_,
-          .rules_path = plan_.settings.rules_path,
-          .modules_read = &plan_.settings.definition_files};
+          .rules_path = plan().settings.rules_path,
+          .modules_read = &plan().settings.definition_files};
 }
 
 const Field& Binder::field(const Schema& schema, const Name& name, std::string_view key) const {
@@ -72,49 +65,18 @@ std::vector<SortKey> Binder::sort_keys(const Schema& schema, std::span<const Sor
   return keys;
 }
 
-FailureSite Binder::failure_site(Stream& input, std::string stage,
-                                 std::string_view category) const {
-  FailureSite site{.stage = std::move(stage), .category = category};
-  if (const Field* origin = input.schema.find_hidden(hidden_name::kOrigin))
-    site.origin = origin->id;
-  if (!dead_letters()) return site;
-
-  if (plan_.settings.errors.dead_letters.include_source_row) site.row = input.schema.fields;
-  for (const Field& field : input.schema.hidden) {
-    if (field.name.starts_with(hidden_name::kCorrelationPrefix))
-      site.correlation_key.push_back(field);
+void Binder::sort_by(Relation& rows, const Schema& names, std::span<const SortField> by,
+                     std::string_view key) const {
+  std::vector<SortKey> keys = sort_keys(names, by, key, true);
+  cxl::Statements drops;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (by[i].nulls != SortField::Nulls::Drop) continue;
+    const cxl::ExprPtr value = cxl::column(plan().columns[keys[i].column]);
+    drops.push_back(headrace::filter(
+        cxl::apply(cxl::Op::NotEqual, {value, cxl::literal({})}, by[i].field.span)));
   }
-  if (const Field* route = input.schema.find_hidden(hidden_name::kRoute))
-    site.route_column = route->id;
-  site.position = new_column("$position", {Kind::Int}).id;
-  input.step = add(std::make_unique<Number>(*site.position), {input.step});
-  return site;
-}
-
-StepId Binder::add(Operation operation, std::vector<StepId> inputs, FailureSite site) const {
-  if (site.route.empty() && !inputs.empty()) site.route = plan_.steps[inputs.back()].failure.route;
-  plan_.steps.push_back({node_, std::move(inputs), std::move(operation), std::move(site)});
-  return plan_.steps.size() - 1;
-}
-
-StepId Binder::compute(StepId input, cxl::Statements statements, FailureSite site) const {
-  if (statements.empty()) return input;
-  return add(std::make_unique<Compute>(std::move(statements)), {input}, std::move(site));
-}
-
-OrderLoss Binder::loss(std::string why, std::string fix, Span span) const {
-  return {name(), std::move(why), std::move(fix), span ? std::move(span) : node().span};
-}
-
-bool spans_files(const Plan& plan, const Stream& stream) {
-  return stream.order.per_file &&
-         std::ranges::count(plan.files, stream.source, &PlannedFile::source) > 1;
-}
-
-std::vector<ColumnId> ids_of(std::span<const Field> fields) {
-  std::vector<ColumnId> ids;
-  for (const Field& field : fields) ids.push_back(field.id);
-  return ids;
+  compute(rows, std::move(drops));
+  sort(rows, std::move(keys));
 }
 
 }  // namespace headrace

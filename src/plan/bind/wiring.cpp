@@ -15,14 +15,14 @@ using Dependencies = std::vector<std::vector<std::size_t>>;
 constexpr std::size_t kPort = ~std::size_t{0};
 
 void check_name(const Name& name) {
-  if (name.text.empty()) Diagnostic::error("E010", "a node's name is empty").at(name.span).raise();
+  if (name.text.empty())
+    Diagnostic::error("E443", "a node's `name` is empty").at(name.span).raise();
   if (!name.text.contains('.')) return;
-  std::string fixed = name.text;
-  std::ranges::replace(fixed, '.', '_');
-  Diagnostic::error("E010", formatted("the name `{}` holds a dot, which is kept for a node's ports",
-                                      printable(name.text)))
-      .at(name.span)
-      .help(formatted("call it `{}`", printable(fixed)))
+  std::string mended = name.text;
+  std::ranges::replace(mended, '.', '_');
+  Diagnostic::error("E010", formatted("the node name `{}` holds a dot", printable(name.text)))
+      .at(name.span, "a dot separates a node from its port")
+      .help(formatted("call it `{}`, here and wherever it is read", printable(mended)))
       .raise();
 }
 

@@ -4,38 +4,38 @@
 
 namespace headrace {
 
-Field argument_column(const Binder& binder, const cxl::ExprPtr& arg, cxl::Statements& before) {
-  const ColumnCatalog& columns = binder.plan().columns;
-  if (arg->op == cxl::Op::Column) return columns[arg->column];
-  for (const cxl::Statement& earlier : before) {
-    if (earlier.action == cxl::Statement::Action::Assign &&
-        cxl::same_expression(*earlier.expr, *arg)) {
-      return columns[earlier.target];
-    }
+TotalsBuilder::TotalsBuilder(const PlanBuilder& builder, cxl::Statements earlier)
+    : arguments(std::move(earlier)), builder_(builder) {
+  for (const cxl::Statement& each : arguments) {
+    if (each.action == cxl::Statement::Action::Assign) assigned_.emplace(each.expr, each.target);
   }
-  const Field& field = binder.new_column("$" + cxl::to_text(*arg, columns), arg->type);
-  before.push_back(assignment(field, arg));
-  return field;
 }
 
-Total make_total(const Binder& binder, const cxl::AggregateCall& call, cxl::Statements& before) {
-  Total total{call.function, {}, call.result, state_column(binder), call.span};
-  for (cxl::ExprPtr arg : call.args) {
-    if (call.function == cxl::AggregateFunction::Median && arg->type.kind == Kind::Any) {
-      arg = cxl::convert(arg, Kind::Float);
-    }
-    total.args.push_back(argument_column(binder, arg, before));
+Field TotalsBuilder::argument(const cxl::ExprPtr& value) {
+  const ColumnCatalog& columns = builder_.plan().columns;
+  if (value->op == cxl::Op::Column) return columns[value->column];
+  const auto [known, is_new] = assigned_.try_emplace(value);
+  if (is_new) {
+    known->second = builder_.new_column("$" + cxl::to_text(*value, columns), value->type).id;
+    arguments.push_back(assignment(columns[known->second], value));
   }
-  return total;
+  return columns[known->second];
 }
 
-Total total_of(const Binder& binder, cxl::AggregateFunction function, std::vector<Field> args,
-               Field result) {
-  return {function, std::move(args), std::move(result), state_column(binder)};
+void TotalsBuilder::add(const cxl::AggregateCall& call) {
+  std::vector<Field> args;
+  for (const cxl::ExprPtr& arg : call.args) {
+    const bool needs_float =
+        call.function == cxl::AggregateFunction::Median && arg->type.kind == Kind::Any;
+    args.push_back(argument(needs_float ? cxl::convert(arg, Kind::Float) : arg));
+  }
+  add(call.function, std::move(args), call.result, call.span);
 }
 
-ColumnId state_column(const Binder& binder) {
-  return binder.new_column("$state", {Kind::String}).id;
+void TotalsBuilder::add(cxl::AggregateFunction function, std::vector<Field> args, Field result,
+                        Span span) {
+  totals.push_back({function, std::move(args), std::move(result),
+                    builder_.new_column("$state", {Kind::String}).id, std::move(span)});
 }
 
 }  // namespace headrace

@@ -1,19 +1,37 @@
-// From aggregate calls to totals over plain columns, for Aggregates, windows and Cull rules.
 #pragma once
 
-#include "plan/bind/binder.h"
+#include <unordered_map>
+
+#include "plan/builder/plan_builder.h"
 #include "plan/steps/aggregate.h"
 
 namespace headrace {
 
-/// The column that holds `arg`, assigned in `before` unless it is there already.
-Field argument_column(const Binder& binder, const cxl::ExprPtr& arg, cxl::Statements& before);
+/// Turns aggregate calls into totals over plain columns, for an Aggregate or a Window.
+class TotalsBuilder {
+ public:
+  /// `earlier` runs on each row first. What it assigns is not computed again.
+  explicit TotalsBuilder(const PlanBuilder& builder, cxl::Statements earlier = {});
 
-Total make_total(const Binder& binder, const cxl::AggregateCall& call, cxl::Statements& before);
-Total total_of(const Binder& binder, cxl::AggregateFunction function, std::vector<Field> args,
-               Field result);
+  /// The column that holds `value`.
+  Field argument(const cxl::ExprPtr& value);
+  void add(const cxl::AggregateCall& call);
+  void add(cxl::AggregateFunction function, std::vector<Field> args, Field result, Span span = {});
 
-/// A column for saved partial states.
-ColumnId state_column(const Binder& binder);
+  cxl::Statements arguments;  ///< To run before the totals.
+  std::vector<Total> totals;
+
+ private:
+  /// The hash and the equality of expressions that compute the same.
+  struct Same {
+    std::size_t operator()(const cxl::ExprPtr& a) const { return cxl::hash_expression(*a); }
+    bool operator()(const cxl::ExprPtr& a, const cxl::ExprPtr& b) const {
+      return cxl::same_expression(*a, *b);
+    }
+  };
+
+  const PlanBuilder& builder_;
+  std::unordered_map<cxl::ExprPtr, ColumnId, Same, Same> assigned_;
+};
 
 }  // namespace headrace

@@ -1,11 +1,8 @@
-#include "plan/builder/window.h"
-
 #include <algorithm>
 #include <utility>
 
 #include "cxl/function.h"
-#include "plan/builder/groups.h"
-#include "plan/builder/totals.h"
+#include "plan/builder/group_builder.h"
 
 namespace headrace {
 namespace {
@@ -35,29 +32,12 @@ bool gives_array(const cxl::WindowCall& call) {
   return call.function == WindowFunction::Collect || call.function == WindowFunction::Distinct;
 }
 
-bool depends_on_order(const cxl::WindowCall& call) {
-  const std::optional<Over> total = as_total(call.function);
-  return !total || total == Over::Collect || total == Over::First || total == Over::Last;
-}
-
-/// In SQL the same words give a running total.
-void warn_of_idle_order(const Binder& binder, const TransformSpec::Window& window,
-                        std::span<const cxl::WindowCall> calls) {
-  const auto sum = std::ranges::find(calls, WindowFunction::Sum, &cxl::WindowCall::function);
-  if (window.sort_by.empty() || sum == calls.end() || std::ranges::any_of(calls, depends_on_order))
-    return;
-  binder.plan().warnings.push_back(
-      Diagnostic::warning("W580", formatted("`sort_by` of `{}` has no effect", binder.name()))
-          .at(sum->span, "this covers the whole partition")
-          .help("remove `sort_by`, or write `$window.cumulative_sum` for a running total"));
-}
-
 /// Replaces the length of a window's array by counts, which hold no array however large the group.
 class LengthCounter {
  public:
-  LengthCounter(const Binder& binder, std::span<const cxl::WindowCall> calls, Window& window,
-                cxl::Statements& arguments)
-      : binder_(binder), calls_(calls), window_(window), arguments_(arguments) {}
+  LengthCounter(const PlanBuilder& builder, std::span<const cxl::WindowCall> calls,
+                TotalsBuilder& totals)
+      : builder_(builder), calls_(calls), totals_(totals) {}
 
   void replace_in(cxl::Statements& statements) {
     for (cxl::Statement& statement : statements) {
@@ -88,13 +68,13 @@ class LengthCounter {
   }
 
   cxl::ExprPtr length_of(const cxl::WindowCall& call) {
-    // Even where only rows are counted, the argument may fail some.
-    const Field arg = argument_column(binder_, call.args[0], arguments_);
+    // The argument is computed even where only rows are counted, as it may fail some of them.
+    const Field arg = totals_.argument(call.args[0]);
     if (call.function == WindowFunction::Collect) return count(Over::Count, "count", {});
     cxl::ExprPtr values = count(Over::CountDistinct, "count_distinct", {arg});
     if (!arg.type.nullable && arg.type.kind != Kind::Null && arg.type.kind != Kind::Any)
       return values;
-    // Null is one more value.
+    // The array holds null as a value, but `count_distinct` passes over it.
     const cxl::ExprPtr rows = count(Over::Count, "count", {});
     const cxl::ExprPtr has_null =
         cxl::apply(cxl::Op::Less, {count(Over::Count, "count", {arg}), rows});
@@ -104,23 +84,23 @@ class LengthCounter {
   }
 
   cxl::ExprPtr count(Over function, std::string_view name, std::vector<Field> args) {
-    for (const Total& known : window_.totals) {
-      if (known.function == function && ids_of(known.args) == ids_of(args))
+    for (const Total& known : totals_.totals) {
+      if (known.function == function && column_ids(known.args) == column_ids(args))
         return cxl::column(known.result);
     }
-    const Field& result = binder_.new_column(
-        formatted("$window.{}({})", name, binder_.plan().columns.names(ids_of(args))), {Kind::Int});
-    window_.totals.push_back(total_of(binder_, function, std::move(args), result));
+    const std::string names = builder_.plan().columns.names(column_ids(args));
+    const Field& result =
+        builder_.new_column(formatted("$window.{}({})", name, names), {Kind::Int});
+    totals_.add(function, std::move(args), result);
     return cxl::column(result);
   }
 
-  const Binder& binder_;
+  const PlanBuilder& builder_;
   std::span<const cxl::WindowCall> calls_;
-  Window& window_;
-  cxl::Statements& arguments_;
+  TotalsBuilder& totals_;
 };
 
-/// The arrays' calls that the program no longer reads go.
+/// Removes the calls whose arrays the program no longer reads.
 void drop_unread_arrays(cxl::RowProgram& program) {
   ColumnSet read;
   for (const cxl::RowProgram::Part& part : program.parts) {
@@ -134,17 +114,12 @@ void drop_unread_arrays(cxl::RowProgram& program) {
 
 }  // namespace
 
-StepId bind_window(const Binder& binder, const TransformSpec::Window& window,
-                   cxl::RowProgram& program, const Stream& input, const FailureSite& site) {
-  std::vector<ColumnId> keys = ids_of(binder.fields(input.schema, window.group_by, "group_by"));
-  std::vector<SortKey> order = binder.sort_keys(input.schema, window.sort_by, "sort_by");
+void PlanBuilder::window(Relation& rows, std::vector<ColumnId> keys, std::vector<SortKey> order,
+                         cxl::RowProgram& program, const FailureSite& site) const {
   std::vector<cxl::WindowCall>& calls = program.windows;
-  if (calls.empty()) return input.step;
-  warn_of_idle_order(binder, window, calls);
-
-  GroupSteps steps(binder, input, std::move(keys), std::move(order), "the window");
-  cxl::Statements arguments;
-  LengthCounter counter(binder, calls, steps.window(), arguments);
+  if (calls.empty()) return;
+  GroupBuilder groups(*this, rows, std::move(keys), std::move(order), "the window");
+  LengthCounter counter(*this, calls, groups.totals());
   for (cxl::RowProgram::Part& part : program.parts) counter.replace_in(part.statements);
   drop_unread_arrays(program);
   for (cxl::WindowCall& call : calls) {
@@ -152,21 +127,20 @@ StepId bind_window(const Binder& binder, const TransformSpec::Window& window,
       call.args[0] = cxl::apply(cxl::Op::Equal, {call.args[0], cxl::literal(Value(true))});
     }
     if (const std::optional<Over> function = as_total(call.function)) {
-      steps.window().totals.push_back(
-          make_total(binder, {*function, call.args, call.result, call.span}, arguments));
+      groups.totals().add({*function, call.args, call.result, call.span});
       if (call.function == WindowFunction::Distinct)
-        steps.window().without_repeats.insert(call.result.id);
+        groups.window().without_repeats.insert(call.result.id);
       continue;
     }
     std::optional<Field> arg;
-    if (!call.args.empty()) arg = argument_column(binder, call.args[0], arguments);
-    steps.window().running.push_back({call.function, arg, call.offset, call.result, call.span});
+    if (!call.args.empty()) arg = groups.totals().argument(call.args[0]);
+    groups.window().running.push_back({call.function, arg, call.offset, call.result, call.span});
   }
-  steps.add_window(std::move(arguments), site);
+  groups.add_window(site);
   // A group's rows share its array, but a sort would copy it for each. So it is used first.
   if (std::ranges::any_of(calls, gives_array))
-    steps.compute(std::exchange(program.parts.front().statements, {}), site);
-  return steps.in_row_sequence();
+    compute(rows, std::exchange(program.parts.front().statements, {}), site);
+  groups.end_in_row_sequence();
 }
 
 }  // namespace headrace

@@ -11,7 +11,6 @@ namespace {
 constexpr std::string_view kThroughCombine = "filter_through_combine";
 
 using Match = MatchRules::Match;
-using OnMiss = MatchRules::OnMiss;
 
 FilterMove stays(const std::string& name, std::string_view why, std::string advice = {}) {
   return FilterMove::declined(kThroughCombine, formatted("stays after `{}`: {}", name, why),
@@ -19,7 +18,7 @@ FilterMove stays(const std::string& name, std::string_view why, std::string advi
 }
 
 FilterMove to_driver(const std::string& name, const Join& join, const cxl::ExprPtr& condition) {
-  if (join.null_extends_driver()) {
+  if (keeps_unpaired_build(join.kind)) {
     return stays(name, "dropping driver rows first would leave more build rows unmatched");
   }
   return FilterMove::moved(Join::kDriver, condition, kThroughCombine,
@@ -28,7 +27,7 @@ FilterMove to_driver(const std::string& name, const Join& join, const cxl::ExprP
 
 FilterMove to_build(const Plan& plan, const std::string& name, const Join& join,
                     const cxl::ExprPtr& condition) {
-  if (join.null_extends_build()) {
+  if (keeps_unpaired_driver(join.kind)) {
     return stays(name, "a driver row whose match was dropped first would go on with nulls",
                  "if such rows are not wanted, use `on_miss: skip` and `match: all`");
   }
@@ -63,7 +62,7 @@ FilterMove move_filter_through_join(const Plan& plan, const Step& step,
 
   const Join& join = *step.as<Join>();
   const bool checks_every_row = join.rules.match == Match::One && !join.rules.is_default;
-  if (checks_every_row || join.rules.on_miss == OnMiss::Error) {
+  if (checks_every_row || join.rules.requires_match) {
     return stays(name, "the Combine checks the matches of every driver row",
                  "filter before the Combine, if only the remaining rows need that check");
   }

@@ -9,11 +9,13 @@ namespace {
 
 using Role = JoinCondition::Role;
 
-std::string describe_rules(const MatchRules& rules) {
+std::string describe_rules(JoinKind kind, const MatchRules& rules) {
+  if (only_filters(kind)) return kind == JoinKind::Semi ? "semi" : "anti";
   constexpr std::string_view kMatch[] = {"first", "one", "all"};
-  constexpr std::string_view kOnMiss[] = {"null_fields", "skip", "error"};
-  return formatted("match {}, on_miss {}", kMatch[static_cast<int>(rules.match)],
-                   kOnMiss[static_cast<int>(rules.on_miss)]);
+  const std::string_view on_miss = keeps_unpaired_driver(kind) ? "null_fields" : "skip";
+  return formatted("match {}, on_miss {}{}", kMatch[static_cast<int>(rules.match)],
+                   rules.requires_match ? "error" : on_miss,
+                   keeps_unpaired_build(kind) ? ", unpaired build rows last" : "");
 }
 
 std::string_view method(std::span<const JoinCondition> conditions) {
@@ -53,8 +55,8 @@ std::string Join::describe(const ColumnCatalog& /*columns*/) const {
   std::vector<std::string> texts;
   texts.reserve(conditions.size());
   for (const JoinCondition& condition : conditions) texts.push_back(condition.text);
-  return formatted("{} join on {} ({}{})", method(conditions), join(texts, " and "),
-                   describe_rules(rules), keeps_unpaired_build ? ", unpaired build rows last" : "");
+  return formatted("{} join on {} ({})", method(conditions), join(texts, " and "),
+                   describe_rules(kind, rules));
 }
 
 std::vector<ColumnSet> Join::narrow(const ColumnSet& wanted, bool /*keep_failures*/) {
@@ -80,7 +82,7 @@ bool Join::can_fail() const {
 }
 
 std::string PickMatch::describe(const ColumnCatalog& /*columns*/) const {
-  return formatted("pick each driver row's fullest combination ({})", describe_rules(rules));
+  return formatted("pick each driver row's fullest combination ({})", describe_rules(kind, rules));
 }
 
 std::vector<ColumnSet> PickMatch::narrow(const ColumnSet& wanted, bool /*keep_failures*/) {

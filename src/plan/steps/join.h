@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cxl/expr.h"
+#include "plan/join_kind.h"
 #include "plan/step.h"
 
 namespace headrace {
@@ -51,13 +52,12 @@ struct DriverLabel {
   ColumnSet columns() const;
 };
 
-/// What to do with a driver row that has no match, or several.
+/// How many matches a driver row may have, and which of them count.
 struct MatchRules {
   enum class Match : std::uint8_t { First, One, All };
-  enum class OnMiss : std::uint8_t { NullFields, Skip, Error };
 
   Match match = Match::First;
-  OnMiss on_miss = OnMiss::NullFields;
+  bool requires_match = false;  ///< A driver row without one ends the run.
   /// Under `One`: the author set no `match`, and so asked for no check of rows that nothing needs.
   bool is_default = false;
 
@@ -66,7 +66,7 @@ struct MatchRules {
   Span span;
 
   /// Whether a driver row can end the run.
-  bool reports() const { return match == Match::One || on_miss == OnMiss::Error; }
+  bool reports() const { return match == Match::One || requires_match; }
 };
 
 /// Pairs each driver row with the build rows that pass all conditions. Rows leave in driver
@@ -83,19 +83,15 @@ struct Join {
   /// The values of the `outcome` column. Only the first two leave the step.
   enum class Outcome : std::uint8_t { Matched, Missed, SecondMatch, Failed };
 
+  JoinKind kind = JoinKind::Inner;
   std::vector<BuildColumn> build_columns;
   std::vector<JoinCondition> conditions;  ///< As written.
   MatchRules rules;
-  /// The build rows that were paired with no driver row follow all others.
-  bool keeps_unpaired_build = false;
 
   // Two Int columns that it adds.
   ColumnId position{};  ///< Rises from one driver row to the next.
   ColumnId outcome{};
 
-  /// Whether the output can hold nulls in place of a row of that side.
-  bool null_extends_build() const { return rules.on_miss == MatchRules::OnMiss::NullFields; }
-  bool null_extends_driver() const { return keeps_unpaired_build; }
   /// The output ids of `build_columns`.
   ColumnSet build_outputs() const;
 
@@ -112,8 +108,9 @@ struct Join {
 /// only now is it known which combinations are complete. Of the rows that one driver row became,
 /// those count in which most inputs matched.
 struct PickMatch {
-  ColumnId position{};             ///< Of the first Join.
-  std::vector<ColumnId> outcomes;  ///< Of each Join.
+  JoinKind kind = JoinKind::Inner;  ///< Of the chain as a whole.
+  ColumnId position{};              ///< Of the first Join.
+  std::vector<ColumnId> outcomes;   ///< Of each Join.
   MatchRules rules;
 
   // Two Int columns for its own use.

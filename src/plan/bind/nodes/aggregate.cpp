@@ -1,17 +1,9 @@
-// An Aggregate node becomes three steps: what is computed for each row, the totals, and what is
-// computed for each group.
-#include "plan/steps/aggregate.h"
-
-#include <algorithm>
-
 #include "plan/bind/binder.h"
-#include "plan/builder/aggregate_method.h"
-#include "plan/builder/totals.h"
+#include "plan/lineage.h"
+#include "plan/steps/read.h"
 
 namespace headrace {
 namespace {
-
-constexpr std::string_view kAggregateCategory = "aggregate_finalize";
 
 std::vector<Field> group_keys(const Binder& binder, const AggregateSpec& spec, const Schema& row) {
   const std::vector<Field> keys = binder.fields(row, spec.group_by, "group_by");
@@ -28,103 +20,55 @@ std::vector<Field> group_keys(const Binder& binder, const AggregateSpec& spec, c
   return keys;
 }
 
-/// Gives each group its first row's value of the column, under the same id.
-void carry(const Binder& binder, const Field& field, Aggregate& aggregate) {
-  aggregate.totals.push_back({cxl::AggregateFunction::First, {field}, field, state_column(binder)});
+void check_can_stream(const Binder& binder, const AggregateSpec& spec, const Order& order,
+                      std::span<const ColumnId> keys) {
+  if (order.prefix_of(keys)) return;
+  const std::string names = binder.plan().columns.names(keys);
+  Diagnostic error = Diagnostic::error(
+      "CXL0419",
+      formatted("`{}` cannot stream: its input is not sorted by {}", binder.name(), names));
+  error.at(spec.strategy_span, "streaming is required here");
+  if (order.lost) {
+    error.note(formatted("`{}` {}, which drops the order", order.lost->node, order.lost->why),
+               order.lost->span);
+    error.help(order.lost->fix);
+  } else {
+    error.note(binder.why_not_grouped(order));
+    error.help(
+        formatted("if the files are sorted so, start the Source's `sort_order` with {}; otherwise "
+                  "add a `sort` node",
+                  names));
+  }
+  error.help("or use `strategy: auto`, which falls back to hash").raise();
 }
 
-/// The fields of the correlation key if the group keys cover them all, and otherwise none.
-std::vector<Field> covered_correlation_key(const Schema& row, std::span<const Field> keys) {
-  constexpr std::string_view kPrefix = hidden_name::kCorrelationPrefix;
-  std::vector<Field> covered;
-  for (const Field& field : row.hidden) {
-    if (!field.name.starts_with(kPrefix)) continue;
-    const auto covers = [&](const Field& key) {
-      return key.id == field.id || key.name == std::string_view(field.name).substr(kPrefix.size());
-    };
-    if (std::ranges::none_of(keys, covers)) return {};
-    covered.push_back(field);
-  }
-  return covered;
-}
-
-std::unique_ptr<Aggregate> make_step(const Binder& binder, const AggregateSpec& spec,
-                                     const Stream& input, const Schema& groups,
-                                     cxl::GroupProgram& program) {
-  auto aggregate = std::make_unique<Aggregate>();
-  choose_method(binder, spec, input, groups.fields, *aggregate);
-  aggregate->partial_totals = binder.options().rewrite;
-  aggregate->position = binder.new_column("$position", {Kind::Int});
-  aggregate->first_position_state = state_column(binder);
-  aggregate->fault = binder.new_column("$fault", {Kind::Int}).id;
-
-  for (const cxl::AggregateCall& call : program.calls) {
-    aggregate->totals.push_back(make_total(binder, call, program.before));
-  }
-  for (const Field& field : groups.hidden) {
-    if (!std::ranges::contains(groups.fields, field.id, &Field::id))
-      carry(binder, field, *aggregate);
-  }
-  // A table shows whichever of 1 and 1.0 reached it first, and a stream the one in the first row.
-  for (const Field& key : groups.fields) {
-    if (key.type.kind == Kind::Any && aggregate->method == Aggregate::Method::Hash) {
-      carry(binder, key, *aggregate);
-    }
-  }
-  return aggregate;
-}
-
-/// A failed group is shown by its key.
-FailureSite group_site(const Binder& binder, const Schema& groups, const Aggregate& aggregate,
-                       int phase) {
-  FailureSite site{
-      .stage = "aggregate:" + binder.name(), .category = kAggregateCategory, .phase = phase};
-  if (!binder.dead_letters()) {
-    site.row = aggregate.keys;
-    return site;
-  }
-  if (binder.plan().settings.errors.dead_letters.include_source_row) site.row = groups.fields;
-  site.correlation_key = groups.hidden;
-  return site;
-}
-
-/// Whether `emitted` is `emit key = key`, which changes nothing.
-bool repeats_key(const cxl::Emitted& emitted, const Schema& groups, const cxl::Statements& after) {
-  const Field* const key = groups.find(emitted.field.name);
-  const auto statement = std::ranges::find(after, emitted.field.id, &cxl::Statement::target);
-  return key != nullptr && statement != after.end() && statement->expr->op == cxl::Op::Column &&
-         statement->expr->column == key->id;
+void check_files_are_separate(const Binder& binder, const Relation& input) {
+  // The rows of a Combine come from its driver's files.
+  std::size_t files = 0;
+  for (const Read* read : reads_before(binder.plan(), input.step, JoinSides::Driver))
+    files += read->file_count;
+  if (input.order.per_file || files < 2) return;
+  Diagnostic::error("E580", formatted("`{}` has `across_files: false`, but its input files have "
+                                      "been joined into one stream",
+                                      binder.name()))
+      .at(binder.node().span)
+      .note("a Merge, Combine, Aggregate, Reshape, Cull, `sort` or correlation key joins them")
+      .help(
+          "remove `across_files` for one result; for one for each file, `emit file = "
+          "$source.file` after the Source and add `file` to `group_by`")
+      .raise();
 }
 
 }  // namespace
 
 Stream bind_node(const Binder& binder, const AggregateSpec& spec, Stream input) {
-  Schema groups{.fields = group_keys(binder, spec, input.schema)};
-  groups.hidden = covered_correlation_key(input.schema, groups.fields);
-  cxl::GroupProgram program =
-      cxl::check_group_program(spec.cxl, binder.scope(input.schema), groups.fields);
-  std::unique_ptr<Aggregate> aggregate = make_step(binder, spec, input, groups, program);
-
-  Stream output{.schema = groups, .order = order_after(binder, input.order, *aggregate)};
-  for (const cxl::Emitted& emitted : program.emitted) {
-    if (repeats_key(emitted, groups, program.after)) continue;
-    const std::string& name = emitted.field.name;
-    if (groups.find(name) != nullptr) {
-      output.order = output.order.dropped(
-          binder.loss("writes " + name, "emit the new value under another name", emitted.span));
-    }
-    output.schema.put(emitted.field);
-  }
-
-  FailureSite total_site = group_site(binder, groups, *aggregate, 1);
-  FailureSite after_site = group_site(binder, groups, *aggregate, 2);
-  if (!program.before.empty()) {
-    FailureSite site = binder.failure_site(input, total_site.stage, kAggregateCategory);
-    input.step = binder.compute(input.step, std::move(program.before), std::move(site));
-  }
-  output.step = binder.add(std::move(aggregate), {input.step}, std::move(total_site));
-  output.step = binder.compute(output.step, std::move(program.after), std::move(after_site));
-  return output;
+  using enum AggregateSpec::Strategy;
+  const std::vector<Field> keys = group_keys(binder, spec, input.schema);
+  cxl::GroupProgram program = cxl::check_group_program(spec.cxl, binder.scope(input.schema), keys);
+  if (spec.strategy == Streaming) check_can_stream(binder, spec, input.order, column_ids(keys));
+  if (!spec.across_files) check_files_are_separate(binder, input);
+  return {binder.aggregate(std::move(input), keys, std::move(program),
+                           {.always_hash = spec.strategy == Hash, .per_file = !spec.across_files})};
 }
 
 }  // namespace headrace

@@ -1,7 +1,7 @@
 // A Cull gives each row its group's totals, and each port is a filter on what the rules make of
 // them.
-#include "plan/builder/groups.h"
-#include "plan/builder/totals.h"
+#include "plan/bind/binder.h"
+#include "plan/builder/group_builder.h"
 #include "plan/steps/compute.h"
 
 namespace headrace {
@@ -27,21 +27,19 @@ Outputs bind_node(const Binder& binder, const CullSpec& spec, Stream input) {
 
   const FailureSite site =
       binder.failure_site(input, "cull:" + binder.name(), "aggregate_finalize");
-  GroupSteps steps(binder, input, ids_of(keys),
-                   binder.sort_keys(input.schema, spec.order_by, "order_by"), "the Cull");
-  cxl::Statements arguments;
-  for (const cxl::AggregateCall& call : calls)
-    steps.window().totals.push_back(make_total(binder, call, arguments));
-  steps.add_window(std::move(arguments), site);
+  GroupBuilder groups(binder, input, column_ids(keys),
+                      binder.sort_keys(input.schema, spec.order_by, "order_by"), "the Cull");
+  for (const cxl::AggregateCall& call : calls) groups.totals().add(call);
+  groups.add_window(site);
   const Field& removed = binder.new_column("removed", {Kind::Bool});
-  steps.compute({assignment(removed, any_rule ? any_rule : cxl::literal(Value(false)))}, site);
-  const StepId judged = steps.by_first_appearance();
+  binder.compute(input, {assignment(removed, any_rule ? any_rule : cxl::literal(Value(false)))},
+                 site);
+  groups.end_by_first_appearance();
 
-  const Stream port{.schema = input.schema, .order = order_after_regrouping(binder, input.order)};
-  Outputs outputs = {{"", port}, {spec.removed_to.text, port}};
-  outputs[0].second.step =
-      binder.compute(judged, {filter(cxl::apply(Op::Not, {cxl::column(removed)}))});
-  outputs[1].second.step = binder.compute(judged, {filter(cxl::column(removed))});
+  input.emitted.clear();
+  Outputs outputs = {{"", input}, {spec.removed_to.text, input}};
+  binder.filter(outputs[0].second, cxl::apply(Op::Not, {cxl::column(removed)}));
+  binder.filter(outputs[1].second, cxl::column(removed));
   return outputs;
 }
 

@@ -2,7 +2,7 @@
 
 #include "format/file_format.h"
 #include "plan/bind/sink/sink_types.h"
-#include "plan/builder/groups.h"
+#include "plan/builder/group_builder.h"
 #include "plan/steps/call.h"
 
 namespace headrace {
@@ -23,11 +23,11 @@ std::vector<StoredType> arrow_types_of(const Plan& plan, std::span<const Field> 
 /// Adds the step's new columns to `output`.
 void describe_body(const Binder& binder, const FunctionSpec& spec, const Schema& input,
                    BodyStep& step, Schema& output) {
-  const std::vector<Field> reads =
-      spec.reads ? binder.fields(input, *spec.reads, "reads") : input.fields;
+  const std::vector<Field> reads = spec.reads ? binder.fields(input, *spec.reads, "reads")
+                                              : std::ranges::to<std::vector>(input.fields);
   step.body = spec.body;
   step.function = spec.function.text;
-  step.reads = ids_of(reads);
+  step.reads = column_ids(reads);
   step.arrow_types = arrow_types_of(binder.plan(), reads);
   step.declared = {.format = table_format(), .columns = spec.writes};
   step.pure = spec.pure;
@@ -42,10 +42,6 @@ void describe_body(const Binder& binder, const FunctionSpec& spec, const Schema&
           .help("name one in its `config`, as in `function: scoring:score`"));
 }
 
-FailureSite failure_site(const Binder& binder, Stream& input) {
-  return binder.failure_site(input, "function:" + binder.name(), "function_failure");
-}
-
 Order order_after_writes(const Binder& binder, const FunctionSpec& spec, const Schema& input,
                          Order order) {
   for (const ColumnSpec& column : spec.writes) {
@@ -58,48 +54,40 @@ Order order_after_writes(const Binder& binder, const FunctionSpec& spec, const S
   return order;
 }
 
-Stream bind_rows(const Binder& binder, const FunctionSpec& spec, Stream input) {
-  auto call = std::make_unique<Call>();
-  call->opaque = !spec.reads;
-  call->batch_rows = spec.batch_rows;
-  FailureSite site = failure_site(binder, input);
-
-  Stream output{.schema = input.schema, .source = input.source};
-  if (call->opaque) {
-    output.order =
-        input.order.dropped(binder.loss("has an opaque body, which may write any field",
-                                        "declare the fields that it `reads` and `writes`"));
-    output.schema.fields.clear();
-    if (const Field* extras = input.schema.find_hidden(hidden_name::kExtras)) {
-      call->extras = extras->id;
-    }
-    std::erase_if(output.schema.hidden,
-                  [](const Field& field) { return field.name == hidden_name::kExtras; });
+void call_on_rows(const Binder& binder, const FunctionSpec& spec, const FailureSite& site,
+                  Relation& rows) {
+  Call call;
+  call.opaque = !spec.reads;
+  call.batch_rows = spec.batch_rows;
+  const Schema input = rows.schema;
+  if (call.opaque) {
+    rows.order = rows.order.dropped(binder.loss("has an opaque body, which may write any field",
+                                                "declare the fields that it `reads` and `writes`"));
+    if (const Field* extras = input.find_hidden(hidden_name::kExtras)) call.extras = extras->id;
+    rows.schema.fields = {};
+    rows.schema.erase_hidden(hidden_name::kExtras);
   } else {
-    output.order = order_after_writes(binder, spec, input.schema, input.order);
+    rows.order = order_after_writes(binder, spec, input, rows.order);
   }
-  describe_body(binder, spec, input.schema, *call, output.schema);
-  output.step = binder.add(std::move(call), {input.step}, std::move(site));
-  return output;
+  describe_body(binder, spec, input, call, rows.schema);
+  binder.append(rows, std::move(call), site);
 }
 
 /// Groups leave by first appearance, which is their order if the input has one.
-Order order_of_groups(const Binder& binder, const Stream& input, std::span<const ColumnId> keys) {
+Order order_of_groups(const Binder& binder, const Relation& input, std::span<const ColumnId> keys) {
   const std::optional<std::vector<SortKey>> prefix = input.order.prefix_of(keys);
-  if (prefix && !prefix->empty() && !spans_files(binder.plan(), input)) return {.keys = *prefix};
-  Order order =
-      input.order.dropped(binder.loss("gives groups by first appearance",
-                                      formatted("add a `sort` node after `{}`", binder.name())));
-  order.per_file = false;
-  return order;
+  if (prefix && !prefix->empty() && binder.separate_files(input).empty()) return {.keys = *prefix};
+  return input.order.mixed(binder.loss("gives groups by first appearance"));
 }
 
-Stream bind_groups(const Binder& binder, const FunctionSpec& spec, Stream input) {
-  auto call = std::make_unique<GroupCall>();
-  call->keys = binder.fields(input.schema, *spec.group_by, "group_by");
-  const std::vector<ColumnId> keys = call->key_ids();
+void call_on_groups(const Binder& binder, const FunctionSpec& spec, const FailureSite& site,
+                    Relation& rows) {
+  const Schema input = std::exchange(rows.schema, {});
+  GroupCall call;
+  call.keys = binder.fields(input, *spec.group_by, "group_by");
+  const std::vector<ColumnId> keys = column_ids(call.keys);
   for (const Name& key : *spec.group_by) {
-    const Kind kind = input.schema.find(key.text)->type.kind;
+    const Kind kind = input.find(key.text)->type.kind;
     if (kind != Kind::Array && kind != Kind::Map) continue;
     Diagnostic::error("E200",
                       formatted("`group_by` of `{}` names `{}`, but {} values make no groups",
@@ -107,32 +95,33 @@ Stream bind_groups(const Binder& binder, const FunctionSpec& spec, Stream input)
         .at(key.span)
         .raise();
   }
-  const FailureSite site = failure_site(binder, input);
-
-  Stream output{.order = order_after_writes(binder, spec, input.schema,
-                                            order_of_groups(binder, input, keys))};
-  for (const Field& key : call->keys) {
+  for (const Field& key : call.keys) {
     const auto is_key = [&](const ColumnSpec& column) { return column.name.text == key.name; };
-    if (std::ranges::none_of(spec.writes, is_key)) output.schema.fields.push_back(key);
+    if (std::ranges::none_of(spec.writes, is_key)) rows.schema.fields.push_back(key);
   }
   // A correlation key holds for a group's results only if it is the same in all its rows.
-  for (const Field& field : input.schema.hidden) {
-    if (std::ranges::contains(keys, field.id)) output.schema.hidden.push_back(field);
+  for (const Field& field : input.hidden) {
+    if (std::ranges::contains(keys, field.id)) rows.schema.hidden.push_back(field);
   }
-  describe_body(binder, spec, input.schema, *call, output.schema);
+  describe_body(binder, spec, input, call, rows.schema);
 
-  GroupSteps steps(binder, input, keys, binder.sort_keys(input.schema, spec.order_by, "order_by"),
-                   "the function");
-  steps.add_window({}, site);
-  steps.add(std::move(call), site);
-  output.step = steps.by_first_appearance();
-  return output;
+  Order order = order_after_writes(binder, spec, input, order_of_groups(binder, rows, keys));
+  GroupBuilder groups(binder, rows, keys, binder.sort_keys(input, spec.order_by, "order_by"),
+                      "the function");
+  groups.add_window(site);
+  binder.append(rows, std::move(call), site);
+  groups.end_by_first_appearance();
+  rows.order = std::move(order);
 }
 
 }  // namespace
 
-Stream bind_node(const Binder& binder, const FunctionSpec& spec, Stream input) {
-  return (spec.group_by ? bind_groups : bind_rows)(binder, spec, std::move(input));
+Stream bind_node(const Binder& binder, const FunctionSpec& spec, Stream rows) {
+  const FailureSite site =
+      binder.failure_site(rows, "function:" + binder.name(), "function_failure");
+  (spec.group_by ? call_on_groups : call_on_rows)(binder, spec, site, rows);
+  rows.emitted.clear();
+  return rows;
 }
 
 }  // namespace headrace

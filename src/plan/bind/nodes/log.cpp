@@ -1,20 +1,7 @@
-#include "plan/bind/nodes/log.h"
+#include "plan/bind/nodes/transform.h"
 
 namespace headrace {
 namespace {
-
-using When = TransformSpec::Log::When;
-
-cxl::Statement::Occasion occasion_of(When when) {
-  using enum cxl::Statement::Occasion;
-  switch (when) {
-    case When::Before: return Start;
-    case When::After: return End;
-    case When::OnError: return FailedRow;
-    case When::PerRecord: break;
-  }
-  return EachRow;
-}
 
 cxl::ExprPtr as_map(std::span<const Field> fields) {
   cxl::Expr map{.op = cxl::Op::Map, .type = {Kind::Map}};
@@ -28,13 +15,13 @@ cxl::ExprPtr as_map(std::span<const Field> fields) {
 }  // namespace
 
 cxl::Statements bind_logs(const Binder& binder, const TransformSpec& spec, const Schema& row,
-                          When when) {
+                          cxl::Statement::Occasion when) {
   cxl::Statements traces;
   for (const TransformSpec::Log& log : spec.logs) {
     if (log.when != when) continue;
     cxl::Statement trace{.action = cxl::Statement::Action::Trace,
                          .level = log.level,
-                         .occasion = occasion_of(when),
+                         .occasion = when,
                          .every = log.every};
     if (log.fields.empty()) {
       trace.expr = cxl::literal(Value(log.message));

@@ -1,10 +1,7 @@
-#include "plan/bind/nodes/projection.h"
-
-#include <algorithm>
 #include <map>
 #include <set>
 
-#include "plan/steps/compute.h"
+#include "plan/bind/nodes/transform.h"
 
 namespace headrace {
 namespace {
@@ -12,7 +9,7 @@ namespace {
 using Alias = TransformSpec::Alias;
 
 std::vector<Alias> kept_fields(const Binder& binder, const TransformSpec& spec, const Schema& row) {
-  const ColumnSet dropped(ids_of(binder.fields(row, spec.drop, "drop")));
+  const ColumnSet dropped(column_ids(binder.fields(row, spec.drop, "drop")));
   std::map<ColumnId, Name> new_names;
   for (const auto& [output, input] : spec.rename) {
     const ColumnId id = binder.field(row, input, "rename").id;
@@ -37,31 +34,15 @@ std::vector<Alias> kept_fields(const Binder& binder, const TransformSpec& spec, 
       .raise();
 }
 
-/// The order holds as far as its fields are kept, under whatever name.
-Order order_of_kept(const Binder& binder, Order order, const std::map<ColumnId, ColumnId>& kept) {
-  const auto gone = std::ranges::find_if(
-      order.keys, [&](const SortKey& key) { return !kept.contains(key.column); });
-  if (gone == order.keys.begin() && !order.keys.empty()) {
-    const std::string& name = binder.plan().columns[gone->column].name;
-    return order.dropped(
-        binder.loss("leaves out " + name, formatted("keep {} in `{}`", name, binder.name())));
-  }
-  order.keys.erase(gone, order.keys.end());
-  for (SortKey& key : order.keys) key.column = kept.at(key.column);
-  return order;
-}
-
 }  // namespace
 
 void choose_fields(const Binder& binder, const TransformSpec& spec, Stream& rows) {
   const bool selects = !spec.select.empty();
   if (!selects && spec.drop.empty() && spec.rename.empty()) return;
 
-  std::vector<Field> fields;
+  const std::set<std::string> was_emitted(std::from_range, std::exchange(rows.emitted, {}));
   std::set<std::string> names;
-  std::map<ColumnId, ColumnId> kept;
-  std::vector<std::string> emitted;
-  cxl::Statements copies;
+  std::vector<Projection> outputs;
   for (const auto& [output, input] :
        selects ? spec.select : kept_fields(binder, spec, rows.schema)) {
     if (!names.insert(output.text).second) {
@@ -70,26 +51,11 @@ void choose_fields(const Binder& binder, const TransformSpec& spec, Stream& rows
           .at(output.span)
           .raise();
     }
-    const Field& from = binder.field(rows.schema, input, "select");
-    if (output.text == from.name) {
-      fields.push_back(from);
-      kept[from.id] = from.id;
-    } else {
-      fields.push_back(binder.new_column(output.text, from.type));
-      copies.push_back(assignment(fields.back(), cxl::column(from)));
-      kept.emplace(from.id, fields.back().id);
-    }
-    if (std::ranges::contains(rows.emitted, from.name)) emitted.push_back(output.text);
+    outputs.push_back({output.text, binder.field(rows.schema, input, "select")});
+    if (!selects && was_emitted.contains(input.text)) rows.emitted.push_back(output.text);
   }
-
-  rows.step = binder.compute(rows.step, std::move(copies));
-  rows.order = order_of_kept(binder, std::move(rows.order), kept);
-  rows.schema.fields = std::move(fields);
-  rows.emitted = std::move(emitted);
-  if (!selects) return;
-  rows.emitted.clear();
-  std::erase_if(rows.schema.hidden,
-                [](const Field& field) { return field.name == hidden_name::kExtras; });
+  binder.project(rows, outputs);
+  if (selects) rows.schema.erase_hidden(hidden_name::kExtras);
 }
 
 }  // namespace headrace

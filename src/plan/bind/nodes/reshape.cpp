@@ -2,8 +2,8 @@
 // matter for conflicts, and for the sequence in which rows leave.
 #include <algorithm>
 
-#include "plan/builder/groups.h"
-#include "plan/builder/totals.h"
+#include "plan/bind/binder.h"
+#include "plan/builder/group_builder.h"
 #include "plan/steps/compute.h"
 #include "plan/steps/synthesize.h"
 
@@ -26,33 +26,32 @@ const Code* value_for(const ReshapeSpec::Assignments& assignments, const std::st
 
 class ReshapeBinder {
  public:
-  ReshapeBinder(const Binder& binder, const ReshapeSpec& spec, Stream input)
+  ReshapeBinder(const Binder& binder, const ReshapeSpec& spec, Relation input)
       : binder_(binder),
         spec_(spec),
-        input_(std::move(input)),
-        site_(binder.failure_site(input_, "reshape:" + binder.name(), "mutation_conflict")),
-        keys_(ids_of(binder.fields(input_.schema, spec.partition_by, "partition_by"))),
-        steps_(binder, input_, keys_, binder.sort_keys(input_.schema, spec.order_by, "order_by"),
-               "the Reshape"),
-        synthesize_(std::make_unique<Synthesize>()) {}
+        rows_(std::move(input)),
+        site_(binder.failure_site(rows_, "reshape:" + binder.name(), "mutation_conflict")),
+        keys_(column_ids(binder.fields(rows_.schema, spec.partition_by, "partition_by"))),
+        groups_(binder, rows_, keys_, binder.sort_keys(rows_.schema, spec.order_by, "order_by"),
+                "the Reshape") {}
 
   Stream bind() && {
     for (const Rule& rule : spec_.rules) add_trigger(rule);
-    Stream output{.schema = input_.schema, .order = order_after_regrouping(binder_, input_.order)};
-    for (Field& field : output.schema.fields) field = reshaped(field);
-    stamp(output.schema);
+    Schema output{.hidden = rows_.schema.hidden};
+    for (const Field& field : rows_.schema.fields) output.fields.push_back(reshaped(field));
+    stamp(output);
     const Field rule_number = per_rule(
         "rule", cxl::literal(Value(std::int64_t{0})),
         [](std::size_t rule) { return cxl::literal(Value(static_cast<std::int64_t>(rule) + 1)); });
 
     // With no category, a rule that cannot be computed ends the run under either strategy.
-    steps_.compute(std::move(values_), {.stage = site_.stage, .origin = site_.origin});
+    binder_.compute(rows_, std::move(values_), {.stage = site_.stage, .origin = site_.origin});
     reject_conflicts();
-    const bool adds_rows = !synthesize_->triggers.empty();
-    if (adds_rows) steps_.add(std::move(synthesize_));
-    output.step =
-        steps_.by_first_appearance(adds_rows ? std::optional(rule_number.id) : std::nullopt);
-    return output;
+    const bool adds_rows = !synthesize_.triggers.empty();
+    if (adds_rows) binder_.append(rows_, std::move(synthesize_));
+    groups_.end_by_first_appearance(adds_rows ? std::optional(rule_number.id) : std::nullopt);
+    rows_.schema = std::move(output);
+    return {std::move(rows_)};
   }
 
  private:
@@ -69,14 +68,14 @@ class ReshapeBinder {
   /// `code` where the rule is triggered, and `otherwise` elsewhere.
   ExprPtr if_triggered(std::size_t rule, const Code& code, ExprPtr otherwise) const {
     return cxl::apply(Op::If,
-                      {triggers_[rule], cxl::check_expression(code, binder_.scope(input_.schema)),
+                      {triggers_[rule], cxl::check_expression(code, binder_.scope(rows_.schema)),
                        std::move(otherwise)},
                       code.span);
   }
 
   void add_trigger(const Rule& rule) {
     for (const auto& [name, code] : rule.set) {
-      if (!std::ranges::contains(keys_, binder_.field(input_.schema, name, "mutate.set").id))
+      if (!std::ranges::contains(keys_, binder_.field(rows_.schema, name, "mutate.set").id))
         continue;
       Diagnostic::error("E200",
                         formatted("rule `{}` sets `{}`, which would move the row out of its group",
@@ -85,15 +84,15 @@ class ReshapeBinder {
           .help("change fields of `partition_by` in a Transform")
           .raise();
     }
-    const ExprPtr when = cxl::check_condition(rule.when, binder_.scope(input_.schema));
+    const ExprPtr when = cxl::check_condition(rule.when, binder_.scope(rows_.schema));
     const Field trigger = assign(
         rule.name.text, cxl::apply(Op::Equal, {when, cxl::literal(Value(true))}, rule.when.span));
     triggers_.push_back(cxl::column(trigger));
     if (!rule.synthesize) return;
-    synthesize_->triggers.push_back(trigger.id);
+    synthesize_.triggers.push_back(trigger.id);
     for (const auto& [name, code] : rule.synthesize->overrides)
-      binder_.field(input_.schema, name, "overrides");
-    for (const Field& field : input_.schema.fields) {
+      binder_.field(rows_.schema, name, "overrides");
+    for (const Field& field : rows_.schema.fields) {
       if (rule.synthesize->copies_trigger ||
           value_for(rule.synthesize->overrides, field.name) != nullptr)
         continue;
@@ -126,7 +125,7 @@ class ReshapeBinder {
       return {name, type, output.from.front()};
     const Field& field = binder_.new_column(name, type);
     output.id = field.id;
-    synthesize_->outputs.push_back(std::move(output));
+    synthesize_.outputs.push_back(std::move(output));
     return field;
   }
 
@@ -202,7 +201,7 @@ class ReshapeBinder {
             .category = category};
   }
 
-  /// By halves, as there may be thousands.
+  /// There may be thousands of conflicts, so the tree of `or` is balanced.
   static ExprPtr any_of(std::span<const Conflict> conflicts) {
     if (conflicts.size() == 1) return conflicts.front().occurs;
     const std::size_t half = conflicts.size() / 2;
@@ -213,13 +212,10 @@ class ReshapeBinder {
   void reject_conflicts() {
     const std::vector<Conflict> conflicts = possible_conflicts();
     const bool takes_group = !conflicts.empty() && binder_.dead_letters();
-    cxl::Statements arguments;
     const Field& in_group = binder_.new_column("conflict in group", {Kind::Bool});
-    if (takes_group) {
-      steps_.window().totals.push_back(make_total(
-          binder_, {cxl::AggregateFunction::Max, {any_of(conflicts)}, in_group}, arguments));
-    }
-    steps_.add_window(std::move(arguments), site_);
+    if (takes_group)
+      groups_.totals().add({cxl::AggregateFunction::Max, {any_of(conflicts)}, in_group});
+    groups_.add_window(site_);
 
     // A stage that names its pair of rules takes a step, and rows pass through steps by recursion.
     constexpr std::size_t kMaxNamedStages = 200;
@@ -231,23 +227,23 @@ class ReshapeBinder {
       }
       FailureSite site = site_;
       site.stage += ":" + conflict.rules;
-      steps_.compute({rejection(conflict, site_.category)}, site);
+      binder_.compute(rows_, {rejection(conflict, site_.category)}, site);
     }
     if (takes_group) {
       others.push_back(rejection({.occurs = cxl::column(in_group),
                                   .message = "rules conflict on another row of its group"},
                                  "correlated"));
     }
-    steps_.compute(std::move(others), site_);
+    binder_.compute(rows_, std::move(others), site_);
   }
 
   const Binder& binder_;
   const ReshapeSpec& spec_;
-  Stream input_;
+  Relation rows_;
   FailureSite site_;
   std::vector<ColumnId> keys_;
-  GroupSteps steps_;
-  std::unique_ptr<Synthesize> synthesize_;
+  GroupBuilder groups_;
+  Synthesize synthesize_;
   std::vector<ExprPtr> triggers_;  // By rule.
   cxl::Statements values_;
 };

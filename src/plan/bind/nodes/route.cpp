@@ -53,14 +53,11 @@ Outputs bind_node(const Binder& binder, const RouteSpec& spec, Stream input) {
     shared->second = cxl::apply(Op::Or, {shared->second, unmatched});
   }
 
-  const StepId flagged = binder.compute(input.step, std::move(flags), site);
-  std::erase_if(input.schema.hidden,
-                [](const Field& field) { return field.name == hidden_name::kRoute; });
+  binder.compute(input, std::move(flags), site);
+  input.schema.erase_hidden(hidden_name::kRoute);
   Outputs outputs;
-  for (const auto& [branch, taken] : branches) {
-    outputs.emplace_back(branch, input).second.step =
-        binder.compute(flagged, {filter(taken)}, {.route = branch});
-  }
+  for (const auto& [branch, taken] : branches)
+    binder.filter(outputs.emplace_back(branch, input).second, taken, {.route = branch});
   return outputs;
 }
 

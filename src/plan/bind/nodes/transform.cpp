@@ -1,23 +1,19 @@
-#include <algorithm>
+#include "plan/bind/nodes/transform.h"
 
-#include "plan/bind/binder.h"
-#include "plan/bind/nodes/log.h"
-#include "plan/bind/nodes/projection.h"
-#include "plan/bind/nodes/validation.h"
-#include "plan/builder/window.h"
-#include "plan/rewrite/one_group.h"
+#include <algorithm>
+#include <array>
+
 #include "plan/steps/compute.h"
-#include "plan/steps/distinct.h"
 
 namespace headrace {
 namespace {
 
 /// Gives each `$record` variable of the Transform its initial value.
-void declare_variables(const Binder& binder, const TransformSpec& spec, Stream& stream) {
+void declare_variables(const Binder& binder, const TransformSpec& spec, Relation& rows) {
   cxl::Statements initial;
   for (const TransformSpec::Variable& variable : spec.declares) {
     const std::string name = "$record." + variable.name.text;
-    if (stream.schema.find_hidden(name) != nullptr) {
+    if (rows.schema.find_hidden(name) != nullptr) {
       Diagnostic::error("E443", formatted("`{}` is already declared", name))
           .at(variable.name.span)
           .raise();
@@ -25,9 +21,9 @@ void declare_variables(const Binder& binder, const TransformSpec& spec, Stream& 
     const Field& field = binder.new_column(name, {variable.kind, true});
     initial.push_back(
         assignment(field, cxl::convert(cxl::literal(variable.initial), variable.kind)));
-    stream.schema.put_hidden(field);
+    rows.schema.put_hidden(field);
   }
-  stream.step = binder.compute(stream.step, std::move(initial));
+  binder.compute(rows, std::move(initial));
 }
 
 cxl::RowProgram check_body(const Binder& binder, const TransformSpec& spec, const Schema& row) {
@@ -40,8 +36,7 @@ cxl::RowProgram check_body(const Binder& binder, const TransformSpec& spec, cons
   for (const TransformSpec::Variable& variable : spec.declares) {
     const std::string name = "$record." + variable.name.text;
     scope.writable.emplace_back(name, Type{variable.kind, true});
-    if (!variable.initial.is_null()) continue;
-    std::erase_if(scope.row.hidden, [&](const Field& field) { return field.name == name; });
+    if (variable.initial.is_null()) scope.row.erase_hidden(name);
   }
   cxl::RowProgram program = cxl::check_row_program(spec.cxl, scope);
   for (const TransformSpec::Variable& variable : spec.declares) {
@@ -57,31 +52,8 @@ cxl::RowProgram check_body(const Binder& binder, const TransformSpec& spec, cons
   return program;
 }
 
-/// In a validation, a field of the input always means the input's value. One that reads only the
-/// input runs before the body, and so guards it; one that reads a new field runs after.
-void add_validations(const Binder& binder, const TransformSpec& spec, Schema row,
-                     cxl::RowProgram& program) {
-  ColumnSet added;
-  for (const cxl::Emitted& emitted : program.emitted) {
-    if (row.find(emitted.field.name) != nullptr) continue;
-    row.put(emitted.field);
-    added.insert(emitted.field.id);
-  }
-  std::size_t guards = 0;
-  for (const TransformSpec::Validation& validation : spec.validations) {
-    cxl::Statement check = bind_validation(binder, validation, row);
-    if (!cxl::columns_read(check).overlaps(added)) {
-      cxl::Statements& first = program.parts.front().statements;
-      first.insert(first.begin() + guards++, std::move(check));
-      continue;
-    }
-    if (program.parts.back().distinct) program.parts.emplace_back();
-    program.parts.back().statements.push_back(std::move(check));
-  }
-}
-
 /// The planner looks at which fields a Transform writes, not at what it writes into them.
-Order order_after(const Binder& binder, const cxl::RowProgram& program, const Stream& input) {
+Order order_after(const Binder& binder, const cxl::RowProgram& program, const Relation& input) {
   std::vector<std::string> written;
   Span first_write;
   for (const cxl::Emitted& emitted : program.emitted) {
@@ -109,45 +81,56 @@ Order order_after(const Binder& binder, const cxl::RowProgram& program, const St
   return input.order;
 }
 
+/// In SQL the same words give a running total.
+void warn_of_unused_order(const Binder& binder, std::span<const cxl::WindowCall> calls) {
+  using enum cxl::WindowFunction;
+  const auto ignores_order = [](const cxl::WindowCall& call) {
+    return std::ranges::contains(std::array{Count, Sum, Avg, Min, Max, Any, Every}, call.function);
+  };
+  const auto sum = std::ranges::find(calls, Sum, &cxl::WindowCall::function);
+  if (sum == calls.end() || !std::ranges::all_of(calls, ignores_order)) return;
+  binder.plan().warnings.push_back(
+      Diagnostic::warning("W580", formatted("`sort_by` of `{}` has no effect", binder.name()))
+          .at(sum->span, "this covers the whole partition")
+          .help("remove `sort_by`, or write `$window.cumulative_sum` for a running total"));
+}
+
 }  // namespace
 
-Stream bind_node(const Binder& binder, const TransformSpec& spec, Stream input) {
+Stream bind_node(const Binder& binder, const TransformSpec& spec, Stream rows) {
   const FailureSite site =
-      binder.failure_site(input, "transform:" + binder.name(), "type_coercion_failure");
-  declare_variables(binder, spec, input);
-  cxl::RowProgram program = check_body(binder, spec, input.schema);
-  add_validations(binder, spec, input.schema, program);
+      binder.failure_site(rows, "transform:" + binder.name(), "type_coercion_failure");
+  declare_variables(binder, spec, rows);
+  cxl::RowProgram program = check_body(binder, spec, rows.schema);
+  add_validations(binder, spec, rows.schema, program);
 
-  Stream output = input;
-  output.order = order_after(binder, program, input);
-  using When = TransformSpec::Log::When;
-  const auto logs = [&](When when) { return bind_logs(binder, spec, input.schema, when); };
-  for (const When when : {When::Before, When::PerRecord}) {
-    output.step = binder.compute(output.step, logs(when));
-  }
-  if (spec.window) {
-    input.step = output.step;
-    output.step = bind_window(binder, *spec.window, program, input, site);
+  using When = cxl::Statement::Occasion;
+  const auto logs = [&](When when) { return bind_logs(binder, spec, rows.schema, when); };
+  binder.compute(rows, logs(When::Start));
+  binder.compute(rows, logs(When::EachRow));
+  if (const auto& window = spec.window) {
+    std::vector<ColumnId> keys =
+        column_ids(binder.fields(rows.schema, window->group_by, "group_by"));
+    std::vector<SortKey> order = binder.sort_keys(rows.schema, window->sort_by, "sort_by");
+    if (!order.empty()) warn_of_unused_order(binder, program.windows);
+    binder.window(rows, std::move(keys), std::move(order), program, site);
   }
   for (cxl::RowProgram::Part& part : program.parts) {
-    const cxl::Statements on_error = logs(When::OnError);
-    part.statements.insert(part.statements.begin(), on_error.begin(), on_error.end());
-    output.step = binder.compute(output.step, std::move(part.statements), site);
-    if (!part.distinct) continue;
-    auto distinct = std::make_unique<Distinct>(part.distinct_keys);
-    distinct->grouped = holds_one_group(binder, input, part.distinct_keys, "`distinct`");
-    output.step = binder.add(std::move(distinct), {output.step});
+    part.statements.insert_range(part.statements.begin(), logs(When::FailedRow));
+    binder.compute(rows, std::move(part.statements), site);
+    if (part.distinct) binder.distinct(rows, std::move(part.distinct_keys));
   }
-  output.step = binder.compute(output.step, logs(When::After));
+  binder.compute(rows, logs(When::End));
 
-  output.emitted.clear();
+  rows.order = order_after(binder, program, rows);
+  rows.emitted.clear();
   for (const cxl::Emitted& emitted : program.emitted) {
-    output.schema.put(emitted.field);
-    output.emitted.push_back(emitted.field.name);
+    rows.schema.put(emitted.field);
+    rows.emitted.push_back(emitted.field.name);
   }
-  for (const Field& variable : program.variables) output.schema.put_hidden(variable);
-  choose_fields(binder, spec, output);
-  return output;
+  for (const Field& variable : program.variables) rows.schema.put_hidden(variable);
+  choose_fields(binder, spec, rows);
+  return rows;
 }
 
 }  // namespace headrace

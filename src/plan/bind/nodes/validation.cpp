@@ -1,5 +1,4 @@
-#include "plan/bind/nodes/validation.h"
-
+#include "plan/bind/nodes/transform.h"
 #include "plan/steps/compute.h"
 
 namespace headrace {
@@ -54,8 +53,6 @@ cxl::ExprPtr condition_of(const Binder& binder, const TransformSpec::Validation&
                     validation.check.span);
 }
 
-}  // namespace
-
 cxl::Statement bind_validation(const Binder& binder, const TransformSpec::Validation& validation,
                                const Schema& row) {
   cxl::Statement statement{.action = cxl::Statement::Action::Require,
@@ -76,6 +73,31 @@ cxl::Statement bind_validation(const Binder& binder, const TransformSpec::Valida
     statement.expr = cxl::literal(Value(true));
   }
   return statement;
+}
+
+}  // namespace
+
+// In a validation, a field of the input always means the input's value. One that reads only the
+// input runs before the body, and so guards it; one that reads a new field runs after.
+void add_validations(const Binder& binder, const TransformSpec& spec, Schema row,
+                     cxl::RowProgram& program) {
+  ColumnSet added;
+  for (const cxl::Emitted& emitted : program.emitted) {
+    if (row.find(emitted.field.name) != nullptr) continue;
+    row.put(emitted.field);
+    added.insert(emitted.field.id);
+  }
+  std::size_t guards = 0;
+  for (const TransformSpec::Validation& validation : spec.validations) {
+    cxl::Statement check = bind_validation(binder, validation, row);
+    if (!cxl::columns_read(check).overlaps(added)) {
+      cxl::Statements& first = program.parts.front().statements;
+      first.insert(first.begin() + guards++, std::move(check));
+      continue;
+    }
+    if (program.parts.back().distinct) program.parts.emplace_back();
+    program.parts.back().statements.push_back(std::move(check));
+  }
 }
 
 }  // namespace headrace

@@ -5,7 +5,6 @@
 #include "format/file_format.h"
 #include "format/partition_names.h"
 #include "plan/bind/binder.h"
-#include "plan/bind/nodes/sort.h"
 #include "plan/bind/sink/sink_columns.h"
 #include "plan/bind/sink/sink_schema.h"
 #include "plan/bind/sink/sink_types.h"
@@ -199,15 +198,15 @@ Schema with_mapped_names(Schema schema, const Write& write, const ColumnCatalog&
 
 Stream bind_node(const Binder& binder, const SinkSpec& spec, Stream input) {
   const std::vector<SortField> order = order_to_write(spec);
-  auto write = std::make_unique<Write>();
-  write->path = spec.path;
-  write->split = spec.split;
-  write->any_row_order = spec.any_row_order && order.empty();
-  write->if_exists = spec.if_exists;
-  write->unique_suffix_width = spec.unique_suffix_width;
+  Write write;
+  write.path = spec.path;
+  write.split = spec.split;
+  write.any_row_order = spec.any_row_order && order.empty();
+  write.if_exists = spec.if_exists;
+  write.unique_suffix_width = spec.unique_suffix_width;
 
   const std::vector<const Read*> reads = reads_before(binder.plan(), input.step, JoinSides::Both);
-  WriteRequest& request = write->request;
+  WriteRequest& request = write.request;
   request.options = spec.write;
   request.sink = {binder.name(), binder.node().span};
   request.extras_can_nest = spec.include_unmapped &&
@@ -216,36 +215,36 @@ Stream bind_node(const Binder& binder, const SinkSpec& spec, Stream input) {
                               return !read->options.format->has_untyped_cells &&
                                      read->options.on_unmapped == OnUnmapped::Carry;
                             });
-  choose_columns(binder, spec, input, *write);
-  const Schema names = with_mapped_names(input.schema, *write, binder.plan().columns);
-  take_partition_keys(binder, spec.partition_by, names, *write);
-  apply_sink_schema(binder, spec, *write);
+  choose_columns(binder, spec, input, write);
+  const Schema names = with_mapped_names(input.schema, write, binder.plan().columns);
+  take_partition_keys(binder, spec.partition_by, names, write);
+  apply_sink_schema(binder, spec, write);
   if (request.options.format->has_schema) {
-    choose_stored_types(binder, spec, *write);
-    record_order(binder, spec, names, *write);
+    choose_stored_types(binder, spec, write);
+    record_order(binder, spec, names, write);
   }
-  name_written_columns(binder, spec, reads, *write);
+  name_written_columns(binder, spec, reads, write);
   check_format(request);
-  choose_destinations(binder, input, reads, *write);
-  if (!spec.partition_by.empty()) choose_partition_paths(binder, *write);
+  choose_destinations(binder, input, reads, write);
+  if (!spec.partition_by.empty()) choose_partition_paths(binder, write);
 
   if (spec.split) PartNames::of(spec.path.text, spec.split->naming);
   if (spec.split && spec.split->group_key) {
-    write->group_key = binder.field(names, *spec.split->group_key, "group_key").id;
+    write.group_key = binder.field(names, *spec.split->group_key, "group_key").id;
     // Groups are runs of rows, which pieces taken as they finish would tear apart.
-    write->any_row_order = false;
+    write.any_row_order = false;
   }
   const Field* origin = input.schema.find_hidden(hidden_name::kOrigin);
-  if (origin != nullptr && may_refuse_values(request)) write->origin = origin->id;
+  if (origin != nullptr && may_refuse_values(request)) write.origin = origin->id;
 
   FailureSite site;
-  if (write->can_fail())
+  if (write.can_fail())
     site = binder.failure_site(input, "output:" + binder.name(), kJoinCollision);
-  if (!order.empty()) add_sort(binder, order, "sort_order", names, input);
-  if (write->any_row_order) {
+  if (!order.empty()) binder.sort_by(input, names, order, "sort_order");
+  if (write.any_row_order) {
     input.order = input.order.dropped(binder.loss("takes rows in any order", "remove `row_order`"));
   }
-  input.step = binder.add(std::move(write), {input.step}, std::move(site));
+  binder.append(input, std::move(write), std::move(site));
   return input;
 }
 

@@ -10,12 +10,12 @@ Stream gate_groups(const Binder& binder, const SourceSpec& spec, Stream source) 
   if (!binder.dead_letters() || (spec.correlation_key.empty() && !spec.rejects_whole_file)) {
     return source;
   }
-  auto gate = std::make_unique<Gate>();
-  gate->key = binder.fields(source.schema, spec.correlation_key, "correlation_key");
-  FailureSite site = gate->key.empty()
+  Gate gate;
+  gate.key = binder.fields(source.schema, spec.correlation_key, "correlation_key");
+  FailureSite site = gate.key.empty()
                          ? binder.failure_site(source, "document_dlq", "document_rejected")
                          : binder.failure_site(source, "correlation_commit", "correlated");
-  source.step = binder.add(std::move(gate), {source.step}, std::move(site));
+  binder.append(source, std::move(gate), std::move(site));
   return source;
 }
 

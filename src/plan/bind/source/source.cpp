@@ -8,7 +8,6 @@
 #include "plan/bind/source/source_columns.h"
 #include "plan/bind/source/source_partitions.h"
 #include "plan/steps/read.h"
-#include "plan/steps/sort.h"
 
 namespace headrace {
 namespace {
@@ -124,7 +123,7 @@ Schema add_columns(const Binder& binder, const SourceSpec& spec, Read& read) {
   }
   partitions.declare(read.options, binder.node().span);
   Schema schema = make_schema(binder, read.options);
-  read.fields = schema.fields;
+  read.fields.assign_range(schema.fields);
   read.hidden = schema.hidden;
   partitions.take_keys(read);
   return schema;
@@ -176,34 +175,34 @@ void order_by_key(const Binder& binder, std::vector<SortKey> key, std::size_t fi
   for (const SortKey& field : declared) {
     if (!std::ranges::contains(key, field.column, &SortKey::column)) key.push_back(field);
   }
-  if (!files_are_sorted || files > 1)
-    rows.step = binder.add(std::make_unique<Sort>(key), {rows.step});
-  rows.order = {.keys = std::move(key)};
-  rows.source.reset();
+  // The sort is not the author's, so the plan should not note why it stays.
+  rows.order = {};
+  if (!files_are_sorted || files > 1) binder.sort(rows, key);
+  rows.order.keys = std::move(key);
 }
 
 }  // namespace
 
 Stream bind_node(const Binder& binder, const SourceSpec& spec) {
-  auto read = std::make_unique<Read>();
-  read->selection = spec.files;
-  read->options = spec.read;
+  Read read;
+  read.selection = spec.files;
+  read.options = spec.read;
   if (spec.in_memory) {
-    add_table(binder, spec, *read);
+    add_table(binder, spec, read);
   } else {
-    add_files(binder, spec.files, *read);
+    add_files(binder, spec.files, read);
   }
-  Stream rows{.schema = add_columns(binder, spec, *read)};
-  read->declared_order = binder.sort_keys(rows.schema, spec.sort_order, "sort_order");
-  read->repair_unsorted = spec.repair_unsorted;
-  read->rejects_whole_file = spec.rejects_whole_file;
-  read->min_rows = spec.min_rows;
-  read->sample_rows = binder.options().sample_rows;
+  Stream rows{{.schema = add_columns(binder, spec, read)}};
+  read.declared_order = binder.sort_keys(rows.schema, spec.sort_order, "sort_order");
+  read.repair_unsorted = spec.repair_unsorted;
+  read.rejects_whole_file = spec.rejects_whole_file;
+  read.min_rows = spec.min_rows;
+  read.sample_rows = binder.options().sample_rows;
 
-  rows.order = {.keys = read->declared_order,
-                .per_file = spec.in_memory ? read->file_count > 1
+  rows.order = {.keys = read.declared_order,
+                .per_file = spec.in_memory ? read.file_count > 1
                                            : spec.files.matcher != FileSelection::Matcher::Path};
-  if (rows.order.per_file) rows.source = binder.node_id();
+  rows.source = binder.node_id();
 
   std::vector<SortKey> key = correlation_order(binder, spec, rows.schema);
   std::vector<Field> key_fields;
@@ -213,9 +212,9 @@ Stream bind_node(const Binder& binder, const SourceSpec& spec) {
     rows.schema.hidden.push_back(field);
     key_fields.push_back(std::move(field));
   }
-  const std::size_t files = read->file_count;
-  FailureSite site = failure_site(binder, *read, rows.schema, std::move(key_fields));
-  rows.step = binder.add(std::move(read), {}, std::move(site));
+  const std::size_t files = read.file_count;
+  FailureSite site = failure_site(binder, read, rows.schema, std::move(key_fields));
+  rows.step = binder.read(std::move(read), std::move(site));
   if (!key.empty()) order_by_key(binder, std::move(key), files, rows);
   return rows;
 }

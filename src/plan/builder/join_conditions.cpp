@@ -1,13 +1,12 @@
-#include "plan/builder/combine_where.h"
-
+// From a join's condition to a chain of Joins, each of which adds one input to the driver.
 #include <algorithm>
 #include <bit>
 #include <cstdint>
 
-#include "plan/builder/exact_key.h"
-#include "plan/steps/compute.h"
-
 #include "cxl/operators.h"
+#include "plan/builder/exact_key.h"
+#include "plan/builder/join_builder.h"
+#include "plan/steps/compute.h"
 
 namespace headrace {
 namespace {
@@ -15,6 +14,7 @@ namespace {
 using cxl::ExprPtr;
 using cxl::Op;
 using Role = JoinCondition::Role;
+using InputColumns = std::span<const std::pair<std::string, Schema>>;
 
 /// One bit for each input.
 using Inputs = std::uint64_t;
@@ -22,7 +22,7 @@ using Inputs = std::uint64_t;
 Inputs only(std::size_t input) { return Inputs{1} << input; }
 bool within(Inputs some, Inputs all) { return (some & ~all) == 0; }
 
-/// One operand of the `and` in `where`.
+/// One operand of the `and` in the condition.
 struct Conjunct {
   ExprPtr expr;
   Inputs inputs = 0;
@@ -39,13 +39,13 @@ struct Conjunct {
   }
 };
 
-Inputs inputs_read(const cxl::Expr& expr, const cxl::Scope& scope, std::size_t driver) {
+Inputs inputs_read(const cxl::Expr& expr, InputColumns columns, std::size_t driver) {
   Inputs inputs = 0;
   for (const ColumnId id : cxl::columns_read(expr)) {
     // Hidden columns are the driver's.
     std::size_t owner = driver;
-    for (std::size_t input = 0; input < scope.inputs.size(); ++input) {
-      if (std::ranges::contains(scope.inputs[input].second.fields, id, &Field::id)) owner = input;
+    for (std::size_t input = 0; input < columns.size(); ++input) {
+      if (std::ranges::contains(columns[input].second.fields, id, &Field::id)) owner = input;
     }
     inputs |= only(owner);
   }
@@ -59,14 +59,14 @@ bool is_comparison(const cxl::Expr& expr) {
   });
 }
 
-std::vector<Conjunct> split(const ExprPtr& where, const cxl::Scope& scope, std::size_t driver) {
+std::vector<Conjunct> split(const ExprPtr& where, InputColumns columns, std::size_t driver) {
   std::vector<Conjunct> conjuncts;
   bool paired = false;
   for (const ExprPtr& expr : cxl::conjuncts(where)) {
-    Conjunct conjunct{.expr = expr, .inputs = inputs_read(*expr, scope, driver)};
+    Conjunct conjunct{.expr = expr, .inputs = inputs_read(*expr, columns, driver)};
     if (is_comparison(*expr)) {
-      const Inputs left = inputs_read(*expr->args[0], scope, driver);
-      const Inputs right = inputs_read(*expr->args[1], scope, driver);
+      const Inputs left = inputs_read(*expr->args[0], columns, driver);
+      const Inputs right = inputs_read(*expr->args[1], columns, driver);
       if (left != 0 && right != 0 && (left & right) == 0) {
         conjunct.left = left;
         conjunct.right = right;
@@ -79,19 +79,20 @@ std::vector<Conjunct> split(const ExprPtr& where, const cxl::Scope& scope, std::
   return conjuncts;
 }
 
-[[noreturn]] void refuse_unlinked(const Binder& binder, const CombineSpec& spec,
-                                  std::span<const Conjunct> conjuncts, std::size_t driver,
+[[noreturn]] void refuse_unlinked(const PlanBuilder& builder, const JoinRequest& request,
+                                  InputColumns columns, std::span<const Conjunct> conjuncts,
                                   std::size_t input) {
   const bool is_related = std::ranges::any_of(conjuncts, [&](const Conjunct& conjunct) {
     return (conjunct.inputs & only(input)) != 0 && conjunct.inputs != only(input);
   });
-  const std::string& name = spec.qualifiers[input].text;
-  const std::string& other = spec.qualifiers[driver].text;
-  Diagnostic::error(
-      is_related ? "E313" : "E305",
-      formatted("`{}` has no equality or range that ties `{}` to `{}`", binder.name(), name, other))
-      .at(spec.where.span, is_related ? "this would test every pair of rows"
-                                      : formatted("this compares `{}` with no other input", name))
+  const std::string& name = columns[input].first;
+  const std::string& other = columns[request.driver].first;
+  Diagnostic::error(is_related ? "E313" : "E305",
+                    formatted("`{}` has no equality or range that ties `{}` to `{}`",
+                              builder.name(), name, other))
+      .at(request.rules.span, is_related
+                                  ? "this would test every pair of rows"
+                                  : formatted("this compares `{}` with no other input", name))
       .help(formatted("add a comparison with one input on each side, such as `{}.id == {}.id`, "
                       "joined to the rest by `and`",
                       other, name))
@@ -99,19 +100,20 @@ std::vector<Conjunct> split(const ExprPtr& where, const cxl::Scope& scope, std::
 }
 
 /// The inputs as listed, except that each waits until something ties it to those before it.
-std::vector<JoinLink> choose_sequence(const Binder& binder, const CombineSpec& spec,
-                                      std::span<const Conjunct> conjuncts, std::size_t driver) {
+std::vector<JoinLink> choose_sequence(const PlanBuilder& builder, const JoinRequest& request,
+                                      InputColumns columns, std::span<const Conjunct> conjuncts) {
   std::vector<std::size_t> waiting;
-  for (std::size_t input = 0; input < spec.qualifiers.size(); ++input) {
-    if (input != driver) waiting.push_back(input);
+  for (std::size_t input = 0; input < columns.size(); ++input) {
+    if (input != request.driver) waiting.push_back(input);
   }
   std::vector<JoinLink> links;
-  for (Inputs joined = only(driver); !waiting.empty();) {
+  for (Inputs joined = only(request.driver); !waiting.empty();) {
     const auto next = std::ranges::find_if(waiting, [&](std::size_t input) {
       return std::ranges::any_of(conjuncts,
                                  [&](const Conjunct& each) { return each.links(joined, input); });
     });
-    if (next == waiting.end()) refuse_unlinked(binder, spec, conjuncts, driver, waiting.front());
+    if (next == waiting.end())
+      refuse_unlinked(builder, request, columns, conjuncts, waiting.front());
     links.push_back({.input = *next});
     joined |= only(*next);
     waiting.erase(next);
@@ -120,22 +122,22 @@ std::vector<JoinLink> choose_sequence(const Binder& binder, const CombineSpec& s
 }
 
 /// The conjuncts that each link tests, as written.
-std::vector<std::vector<Conjunct>> place(const CombineSpec& spec,
+std::vector<std::vector<Conjunct>> place(const JoinRequest& request,
                                          std::span<const Conjunct> conjuncts,
-                                         std::span<const JoinLink> links, std::size_t driver) {
-  // Then each link stands alone: it gives its rows or its nulls, whatever the others find.
-  const bool keeps_misses = spec.on_miss == CombineSpec::OnMiss::NullFields;
-  const bool may_wait = !keeps_misses && spec.match != CombineSpec::Match::Collect;
+                                         std::span<const JoinLink> links) {
+  // If misses are kept, each link gives its rows or its nulls, whatever the others find.
+  const bool keeps_misses = keeps_unpaired_driver(request.kind);
+  const bool may_wait = !keeps_misses && !request.collects;
   std::vector<std::vector<Conjunct>> placed(links.size());
   std::vector<bool> has_key(links.size());
   std::size_t furthest = 0;
   for (const Conjunct& conjunct : conjuncts) {
-    if (keeps_misses && within(conjunct.inputs, only(driver))) {
+    if (keeps_misses && within(conjunct.inputs, only(request.driver))) {
       for (std::vector<Conjunct>& link : placed) link.push_back(conjunct);
       continue;
     }
     std::size_t link = 0;
-    Inputs joined = only(driver);
+    Inputs joined = only(request.driver);
     while (!within(conjunct.inputs, joined | only(links[link].input))) {
       joined |= only(links[link++].input);
     }
@@ -157,7 +159,8 @@ std::string written(const cxl::Expr& expr, const ColumnCatalog& columns) {
   return text.empty() || text.contains('\n') ? cxl::to_text(expr, columns) : text;
 }
 
-/// In CXL null equals null and NaN equals nothing. Of keys it is the other way round.
+/// In CXL null equals null and NaN equals nothing. As a key, null matches nothing, and NaN does
+/// NaN.
 ExprPtr as_key_test(const ExprPtr& comparison) {
   if (comparison->op != Op::Equal) return comparison;
   const ExprPtr& left = comparison->args[0];
@@ -188,12 +191,12 @@ void set_operands(JoinCondition& key, const ExprPtr& driver, const ExprPtr& buil
 /// Gives each conjunct of one link its role.
 class Classifier {
  public:
-  Classifier(const Binder& binder, JoinLink& link, Inputs joined)
-      : binder_(binder), link_(link), joined_(joined) {}
+  Classifier(const PlanBuilder& builder, JoinLink& link, Inputs joined)
+      : builder_(builder), link_(link), joined_(joined) {}
 
   void add(const Conjunct& conjunct) {
     JoinCondition condition{.test = conjunct.left != 0 ? as_key_test(conjunct.expr) : conjunct.expr,
-                            .text = written(*conjunct.expr, binder_.plan().columns)};
+                            .text = written(*conjunct.expr, builder_.plan().columns)};
     const bool is_safe = !cxl::can_fail(*conjunct.expr) || !(paired_ || conjunct.follows_pairing);
     if (conjunct.links(joined_, link_.input)) {
       make_key(conjunct, condition);
@@ -225,7 +228,7 @@ class Classifier {
   }
 
   void label(ExprPtr key) {
-    std::string text = written(*key, binder_.plan().columns);
+    std::string text = written(*key, builder_.plan().columns);
     if (std::ranges::contains(link_.keys, text, &DriverLabel::Key::text)) return;
     link_.keys.push_back({std::move(text), std::move(key)});
   }
@@ -240,13 +243,13 @@ class Classifier {
   ExprPtr compute_ahead(ExprPtr value, const ExprPtr& guard, cxl::Statements& statements) const {
     if (!cxl::can_fail(*value)) return value;
     const Field& result =
-        binder_.new_column(written(*value, binder_.plan().columns), value->type.or_null());
+        builder_.new_column(written(*value, builder_.plan().columns), value->type.or_null());
     if (guard) value = cxl::apply(Op::If, {guard, value, cxl::literal(Value())});
     statements.push_back(assignment(result, std::move(value)));
     return cxl::column(result);
   }
 
-  const Binder& binder_;
+  const PlanBuilder& builder_;
   JoinLink& link_;
   Inputs joined_;
   bool paired_ = false;
@@ -281,15 +284,13 @@ void demote_guarded_keys(std::span<JoinCondition> conditions) {
 
 }  // namespace
 
-std::vector<JoinLink> link_inputs(const Binder& binder, const CombineSpec& spec,
-                                  const cxl::Scope& scope, std::size_t driver,
-                                  const ExprPtr& where) {
-  const std::vector<Conjunct> conjuncts = split(where, scope, driver);
-  std::vector<JoinLink> links = choose_sequence(binder, spec, conjuncts, driver);
-  const std::vector<std::vector<Conjunct>> placed = place(spec, conjuncts, links, driver);
-  Inputs joined = only(driver);
+std::vector<JoinLink> JoinBuilder::link_inputs(const ExprPtr& condition) const {
+  const std::vector<Conjunct> conjuncts = split(condition, columns_, request_.driver);
+  std::vector<JoinLink> links = choose_sequence(builder_, request_, columns_, conjuncts);
+  const std::vector<std::vector<Conjunct>> placed = place(request_, conjuncts, links);
+  Inputs joined = only(request_.driver);
   for (std::size_t i = 0; i < links.size(); ++i) {
-    Classifier classifier(binder, links[i], joined);
+    Classifier classifier(builder_, links[i], joined);
     for (const Conjunct& conjunct : placed[i]) {
       classifier.add(conjunct);
       for (JoinLink& earlier : std::span(links).first(i)) {

@@ -1,0 +1,35 @@
+// The nodes that are each one operation of the builder.
+#include "plan/bind/binder.h"
+
+namespace headrace {
+
+Stream bind_node(const Binder& binder, const SortSpec& spec, Stream rows) {
+  binder.sort_by(rows, rows.schema, spec.by, "by");
+  return rows;
+}
+
+Stream bind_node(const Binder& binder, const LimitSpec& spec, Stream rows) {
+  binder.limit(rows, spec.rows);
+  return rows;
+}
+
+Stream bind_node(const Binder& binder, const MergeSpec& /*spec*/, std::vector<Relation> inputs) {
+  const std::vector<std::string> first = inputs.front().schema.names();
+  const auto input_name = [&](std::size_t input) {
+    return binder.plan().nodes[binder.node().inputs[input]].name;
+  };
+  for (std::size_t i = 1; i < inputs.size(); ++i) {
+    const std::vector<std::string> names = inputs[i].schema.names();
+    if (names == first) continue;
+    Diagnostic::error("E315", formatted("the inputs of Merge `{}` must have the same fields in the "
+                                        "same sequence",
+                                        binder.name()))
+        .at(binder.node().span)
+        .note(formatted("`{}` has: {}", input_name(0), join(first)))
+        .note(formatted("`{}` has: {}", input_name(i), join(names)))
+        .raise();
+  }
+  return {binder.union_all(std::move(inputs))};
+}
+
+}  // namespace headrace
