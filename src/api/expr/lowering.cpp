@@ -95,23 +95,10 @@ Level level_of(const Syntax& node) {
   return level;
 }
 
-/// Of the job's constants, only the types count.
 cxl::Scope scope_of(const Outflow& input, ColumnCatalog& columns) {
-  using Constant = headrace::Value;
-  const Constant now(headrace::DateTime{});
-  cxl::Scope scope{.columns = columns, .row = input.schema(), .window = cxl::Scope::Window::Sorted};
-  scope.constants = {{"now", now},
-                     {"$pipeline.start_time", now},
-                     {"$source.ingestion_timestamp", now},
-                     {"$pipeline.name", Constant("")},
-                     {"$pipeline.execution_id", Constant("")},
-                     {"$pipeline.batch_id", Constant("")}};
-  for (std::vector<Field>* fields : {&scope.row.fields, &scope.row.hidden}) {
-    for (Field& field : *fields) field.id = columns.add(field.name, field.type).id;
-  }
-  if (!input.node->preamble) return scope;
-  for (const auto& [name, value] : read_settings(*input.node->preamble).variables)
-    scope.constants.emplace_back("$vars." + name, value);
+  const Graph job = input.node->preamble ? read_settings(*input.node->preamble) : Graph{};
+  cxl::Scope scope = scope_alone(job, input.rows().shape, columns);
+  scope.window = cxl::Scope::Window::Sorted;
   return scope;
 }
 

@@ -200,10 +200,15 @@ class BodyBinder {
   std::map<std::string, Bound, std::less<>> bound_;
 };
 
-DateTime clock_time() {
+/// A plan with the run's settings, instant and ids, and no node yet.
+Plan empty_plan(const Graph& graph, const PlanOptions& options) {
   // To the microsecond, as most stores of timestamps are.
   const std::int64_t nanos = wall_clock_nanos() / 1000 * 1000;
-  return {nanos / kNanosPerSecond, nanos % kNanosPerSecond};
+  Plan plan{.settings = graph.settings,
+            .now = options.now.value_or(DateTime{nanos / kNanosPerSecond, nanos % kNanosPerSecond}),
+            .run_id = options.run_id.empty() ? UuidSeries().first() : options.run_id};
+  plan.batch_id = options.batch_id.empty() ? plan.run_id : options.batch_id;
+  return plan;
 }
 
 Binder::Constants run_constants(const Graph& graph, const Plan& plan) {
@@ -243,11 +248,11 @@ std::vector<std::pair<std::string, RowShape>> bind_alone(const Graph& graph,
   HEADRACE_CHECK(graph.nodes.size() == 1 && graph.nodes[0].inputs.size() == inputs.size());
   const Node& node = graph.nodes[0];
   const PlanOptions options;
-  plan = {.settings = graph.settings, .now = clock_time()};
-  plan.batch_id = plan.run_id = UuidSeries().first();
+  plan = empty_plan(graph, options);
+  if (!inputs.empty()) plan.columns = ColumnCatalog(inputs.front().columns);
   BodyBinder binder(plan, options, run_constants(graph, plan), std::nullopt);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    adopt(inputs[i], plan.columns);
+    if (i > 0) adopt(inputs[i], plan.columns);
     plan.nodes.push_back({.name = node.inputs[i].text, .kind = NodeKind::Source});
     plan.steps.push_back({i, {}, std::make_unique<Hold>("never")});
     Stream rows{{.step = i, .schema = inputs[i].schema, .order = inputs[i].order}};
@@ -257,15 +262,18 @@ std::vector<std::pair<std::string, RowShape>> bind_alone(const Graph& graph,
   binder.bind(graph.nodes);
   std::vector<std::pair<std::string, RowShape>> ports;
   for (const auto& [port, rows] : binder.outputs_of(node.name)) {
-    ports.emplace_back(port, RowShape{rows.schema, rows.order});
+    ports.emplace_back(port, RowShape{rows.schema, rows.order, plan.columns.all()});
   }
   return ports;
 }
 
+cxl::Scope scope_alone(const Graph& graph, const RowShape& rows, ColumnCatalog& columns) {
+  columns = ColumnCatalog(rows.columns);
+  return {.columns = columns, .row = rows.schema, .constants = run_constants(graph, {})};
+}
+
 Plan bind_graph(const Graph& graph, const PlanOptions& options) {
-  Plan plan{.settings = graph.settings, .now = options.now.value_or(clock_time())};
-  plan.run_id = options.run_id.empty() ? UuidSeries().first() : options.run_id;
-  plan.batch_id = options.batch_id.empty() ? plan.run_id : options.batch_id;
+  Plan plan = empty_plan(graph, options);
   BodyBinder pipeline(plan, options, run_constants(graph, plan), std::nullopt);
   pipeline.bind(graph.nodes);
   if (!std::ranges::contains(plan.nodes, NodeKind::Sink, &PlannedNode::kind)) {

@@ -151,7 +151,7 @@ void JoinBuilder::add_collect(const Join& join, const JoinLink& link) {
   const Field& array = builder_.new_column(name, {Kind::Array});
   builder_.extend(out_, CollectMatches{.position = join.position,
                                        .outcome = join.outcome,
-                                       .fields = std::ranges::to<std::vector>(schema.fields),
+                                       .fields = schema.fields,
                                        .array = array.id,
                                        .rules = join.rules,
                                        .bytes = int_column("$bytes")});

@@ -8,7 +8,7 @@
 namespace headrace {
 namespace {
 
-std::vector<StoredType> arrow_types_of(const Plan& plan, std::span<const Field> fields) {
+std::vector<StoredType> arrow_types_of(const Plan& plan, const std::vector<Field>& fields) {
   const std::vector<std::optional<StoredType>> at_source = types_at_source(plan, fields);
   std::vector<StoredType> types;
   for (std::size_t i = 0; i < fields.size(); ++i) {
@@ -23,8 +23,8 @@ std::vector<StoredType> arrow_types_of(const Plan& plan, std::span<const Field> 
 /// Adds the step's new columns to `output`.
 void describe_body(const Binder& binder, const FunctionSpec& spec, const Schema& input,
                    BodyStep& step, Schema& output) {
-  const std::vector<Field> reads = spec.reads ? binder.fields(input, *spec.reads, "reads")
-                                              : std::ranges::to<std::vector>(input.fields);
+  const std::vector<Field> reads =
+      spec.reads ? binder.fields(input, *spec.reads, "reads") : std::vector<Field>(input.fields);
   step.body = spec.body;
   step.function = spec.function.text;
   step.reads = column_ids(reads);

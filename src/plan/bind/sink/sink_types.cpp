@@ -131,7 +131,7 @@ class Origins {
 }  // namespace
 
 std::vector<std::optional<StoredType>> types_at_source(const Plan& plan,
-                                                       std::span<const Field> fields,
+                                                       const std::vector<Field>& fields,
                                                        bool with_lists) {
   const Origins origins(plan, with_lists);
   std::vector<std::optional<StoredType>> types;

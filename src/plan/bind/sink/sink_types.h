@@ -12,7 +12,7 @@ void choose_stored_types(const Binder& binder, const SinkSpec& spec, Write& writ
 /// For each field whose values pass unchanged from a Source of a bound plan, its type there.
 /// `with_lists` adds the arrays that are made of plain values of one kind.
 std::vector<std::optional<StoredType>> types_at_source(const Plan& plan,
-                                                       std::span<const Field> fields,
+                                                       const std::vector<Field>& fields,
                                                        bool with_lists = false);
 StoredType default_stored_type(Type type);
 

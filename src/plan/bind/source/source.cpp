@@ -123,7 +123,7 @@ Schema add_columns(const Binder& binder, const SourceSpec& spec, Read& read) {
   }
   partitions.declare(read.options, binder.node().span);
   Schema schema = make_schema(binder, read.options);
-  read.fields.assign_range(schema.fields);
+  read.fields = schema.fields;
   read.hidden = schema.hidden;
   partitions.take_keys(read);
   return schema;
