@@ -8,7 +8,6 @@
 #include "column/calendar.h"
 #include "plan/bind/binder.h"
 #include "plan/bind/output_paths.h"
-#include "plan/bind/source/gate.h"
 #include "plan/bind/wiring.h"
 #include "plan/steps/hold.h"
 
@@ -161,7 +160,7 @@ class BodyBinder {
   Outputs bind_spec(const Binder& binder, const Node& node, const Spec& spec,
                     std::vector<Stream>&& inputs) {
     if constexpr (std::is_same_v<Spec, SourceSpec>) {
-      return as_outputs(gate_groups(binder, spec, bind_node(binder, spec)));
+      return as_outputs(bind_node(binder, spec));
     } else if constexpr (std::is_same_v<Spec, CompositionSpec>) {
       return bind_call(binder, node, spec, std::move(inputs));
     } else if constexpr (std::is_same_v<Spec, MergeSpec> || std::is_same_v<Spec, CombineSpec>) {
@@ -199,6 +198,45 @@ class BodyBinder {
   std::vector<Name> ports_;
   std::map<std::string, Bound, std::less<>> bound_;
 };
+
+/// Refuses error settings that contradict each other or the Sources.
+void check_error_handling(const Graph& graph) {
+  std::vector<std::string> sources;
+  const Node* by_key = nullptr;
+  const Node* by_file = nullptr;
+  for (const Node& node : graph.nodes) {
+    const auto* source = std::get_if<SourceSpec>(&node.spec);
+    if (source == nullptr) continue;
+    sources.push_back(node.name.text);
+    if (!source->correlation_key.empty()) by_key = &node;
+    if (source->rejects_whole_file) by_file = &node;
+  }
+
+  const ErrorSettings& errors = graph.settings.errors;
+  if (by_file != nullptr && !errors.continues) {
+    Diagnostic::error("E344",
+                      formatted("`{}` has `dlq_granularity: document`, but the run stops at "
+                                "its first failure",
+                                by_file->name.text))
+        .at(by_file->name.span)
+        .help("set `error_handling.strategy: continue`")
+        .raise();
+  }
+  if (by_file != nullptr && by_key != nullptr) {
+    Diagnostic::error("E370", "rows can be rejected by file or by correlation key, but not both")
+        .at(by_file->name.span, "has `dlq_granularity: document`")
+        .note("this Source has a `correlation_key`", by_key->name.span)
+        .raise();
+  }
+  for (const DeadLetterSettings::ForSource& each : errors.dead_letters.per_source) {
+    if (std::ranges::contains(sources, each.source.text)) continue;
+    Diagnostic::error("E317", formatted("`dlq.per_source` names `{}`, which is not a Source",
+                                        printable(each.source.text)))
+        .at(each.source.span)
+        .suggest(each.source.text, sources)
+        .raise();
+  }
+}
 
 /// A plan with the run's settings, instant and ids, and no node yet.
 Plan empty_plan(const Graph& graph, const PlanOptions& options) {

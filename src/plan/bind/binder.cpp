@@ -37,6 +37,21 @@ std::vector<Field> Binder::fields(const Schema& schema, std::span<const Name> na
   return found;
 }
 
+std::vector<Field> Binder::group_keys(const Schema& schema, std::span<const Name> names) const {
+  const std::vector<Field> keys = fields(schema, names, "group_by");
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const Kind kind = keys[i].type.kind;
+    if (kind != Kind::Array && kind != Kind::Map) continue;
+    Diagnostic::error(
+        "E200", formatted("`group_by` of `{}` names `{}`, but {} values cannot be keys", name(),
+                          keys[i].name, kind_name(kind)))
+        .at(names[i].span)
+        .help("make a key from it in a Transform, such as with `join`, or use `emit each`")
+        .raise();
+  }
+  return keys;
+}
+
 std::vector<SortKey> Binder::sort_keys(const Schema& schema, std::span<const SortField> fields,
                                        std::string_view key, bool may_drop) const {
   std::vector<Name> names;

@@ -32,6 +32,8 @@ class Binder : public PlanBuilder {
   /// Also refuses a repeated field.
   std::vector<Field> fields(const Schema& schema, std::span<const Name> names,
                             std::string_view key) const;
+  /// The fields of `group_by`. Also refuses one that cannot be a key.
+  std::vector<Field> group_keys(const Schema& schema, std::span<const Name> names) const;
   /// Also refuses a field that cannot be ordered, and, unless `may_drop`, `null_order: drop`.
   std::vector<SortKey> sort_keys(const Schema& schema, std::span<const SortField> fields,
                                  std::string_view key, bool may_drop = false) const;

@@ -5,21 +5,6 @@
 namespace headrace {
 namespace {
 
-std::vector<Field> group_keys(const Binder& binder, const AggregateSpec& spec, const Schema& row) {
-  const std::vector<Field> keys = binder.fields(row, spec.group_by, "group_by");
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    const Kind kind = keys[i].type.kind;
-    if (kind != Kind::Array && kind != Kind::Map) continue;
-    Diagnostic::error("E200",
-                      formatted("`group_by` of `{}` names `{}`, but {} values cannot be keys",
-                                binder.name(), keys[i].name, kind_name(kind)))
-        .at(spec.group_by[i].span)
-        .help("make a key from it in a Transform, such as with `join`, or use `emit each`")
-        .raise();
-  }
-  return keys;
-}
-
 void check_can_stream(const Binder& binder, const AggregateSpec& spec, const Order& order,
                       std::span<const ColumnId> keys) {
   if (order.prefix_of(keys)) return;
@@ -63,7 +48,7 @@ void check_files_are_separate(const Binder& binder, const Relation& input) {
 
 Stream bind_node(const Binder& binder, const AggregateSpec& spec, Stream input) {
   using enum AggregateSpec::Strategy;
-  const std::vector<Field> keys = group_keys(binder, spec, input.schema);
+  const std::vector<Field> keys = binder.group_keys(input.schema, spec.group_by);
   cxl::GroupProgram program = cxl::check_group_program(spec.cxl, binder.scope(input.schema), keys);
   if (spec.strategy == Streaming) check_can_stream(binder, spec, input.order, column_ids(keys));
   if (!spec.across_files) check_files_are_separate(binder, input);

@@ -84,17 +84,8 @@ void call_on_groups(const Binder& binder, const FunctionSpec& spec, const Failur
                     Relation& rows) {
   const Schema input = std::exchange(rows.schema, {});
   GroupCall call;
-  call.keys = binder.fields(input, *spec.group_by, "group_by");
+  call.keys = binder.group_keys(input, *spec.group_by);
   const std::vector<ColumnId> keys = column_ids(call.keys);
-  for (const Name& key : *spec.group_by) {
-    const Kind kind = input.find(key.text)->type.kind;
-    if (kind != Kind::Array && kind != Kind::Map) continue;
-    Diagnostic::error("E200",
-                      formatted("`group_by` of `{}` names `{}`, but {} values make no groups",
-                                binder.name(), key.text, kind_name(kind)))
-        .at(key.span)
-        .raise();
-  }
   for (const Field& key : call.keys) {
     const auto is_key = [&](const ColumnSpec& column) { return column.name.text == key.name; };
     if (std::ranges::none_of(spec.writes, is_key)) rows.schema.fields.push_back(key);

@@ -7,6 +7,7 @@
 #include "plan/bind/binder.h"
 #include "plan/bind/source/source_columns.h"
 #include "plan/bind/source/source_partitions.h"
+#include "plan/steps/gate.h"
 #include "plan/steps/read.h"
 
 namespace headrace {
@@ -181,6 +182,16 @@ void order_by_key(const Binder& binder, std::vector<SortKey> key, std::size_t fi
   rows.order.keys = std::move(key);
 }
 
+/// For rows that fail together: by a correlation key, or by file.
+void add_gate(const Binder& binder, const SourceSpec& spec, Relation& rows) {
+  if (!binder.dead_letters() || (spec.correlation_key.empty() && !spec.rejects_whole_file)) return;
+  Gate gate{binder.fields(rows.schema, spec.correlation_key, "correlation_key")};
+  FailureSite site = gate.key.empty()
+                         ? binder.failure_site(rows, "document_dlq", "document_rejected")
+                         : binder.failure_site(rows, "correlation_commit", "correlated");
+  binder.append(rows, std::move(gate), std::move(site));
+}
+
 }  // namespace
 
 Stream bind_node(const Binder& binder, const SourceSpec& spec) {
@@ -216,6 +227,7 @@ Stream bind_node(const Binder& binder, const SourceSpec& spec) {
   FailureSite site = failure_site(binder, read, rows.schema, std::move(key_fields));
   rows.step = binder.read(std::move(read), std::move(site));
   if (!key.empty()) order_by_key(binder, std::move(key), files, rows);
+  add_gate(binder, spec, rows);
   return rows;
 }
 
