@@ -1,11 +1,13 @@
 """Resident memory, measured from outside, stays within a limit that the rows do not fit."""
 
+import json
+
 import pytest
-from harness import HEADRACE, SANITIZED
+from harness import HEADRACE, SANITIZED, headrace
 
 from bench import workloads
 from bench.data import Table
-from bench.jobs import Failure, Job, Settings, node, sink
+from bench.jobs import Failure, Job, Settings, digest, node, sink
 
 ROWS = 400_000
 LIMIT_MB = 32
@@ -108,3 +110,34 @@ def test_a_row_that_cannot_fit_is_named(settings):
     with pytest.raises(Failure, match=r"(?s)E310.*row 8 of .*--memory-limit` to 31M"):
         Job([table], []).run(settings, "24M")
     Job([table], []).run(settings, "31M")
+
+
+def dozen_joins(large_at, small_format):
+    """Twelve look-ups in a chain. Eleven are tiny, and one takes about half of a limit of 64M."""
+    driver = Table("driver", 2000, {"k": ("int", "i * 61"), "v": ("int", "0")})
+    tables, joins = [driver], []
+    for n in range(12):
+        rows, form = (250_000, "csv") if n == large_at else (50, small_format)
+        tables.append(Table(f"table{n}", rows, {"k": ("int", "i"), "v": ("int", "i % 9")}, form))
+        where = "d.k == b.k" if n == large_at else "d.v == b.k"
+        cxl = "emit k = d.k\nemit v = (d.v + b.v + d.k) % 50"
+        before = joins[-1]["name"] if joins else "driver"
+        joins.append(workloads.join(f"join{n}", before, f"table{n}", where, cxl))
+    return Job(tables, joins)
+
+
+# The size of a compressed file says nothing, so those joins give back their shares only once built.
+@pytest.mark.parametrize(
+    ("large_at", "small_format"), [(0, "csv"), (11, "csv"), (11, "csv.gz")], ids=str
+)
+def test_a_large_join_borrows_what_small_ones_leave(large_at, small_format, settings, tmp_path):
+    job = dozen_joins(large_at, small_format)
+
+    def spilled(limit):
+        flags = ["--analyze", "--format", "json", "--threads", 2, "--memory-limit", limit]
+        plan = headrace("explain", tmp_path / "job.yaml", *flags)
+        return json.loads(plan.stdout)["run"]["bytes_spilled"]
+
+    assert job.run_in(tmp_path, settings, "64M").peak_mb <= 1.1 * 64
+    assert spilled("64M") == 0 < spilled("32M")
+    assert job.run(settings, "32M")[1] == digest(tmp_path / "out")
