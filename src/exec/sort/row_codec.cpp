@@ -6,7 +6,7 @@
 
 #include "base/diagnostic.h"
 #include "column/codec.h"
-#include "exec/sort/value_forms.h"
+#include "exec/sort/value_encodings.h"
 
 namespace headrace {
 

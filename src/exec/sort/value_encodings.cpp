@@ -1,4 +1,4 @@
-#include "exec/sort/value_forms.h"
+#include "exec/sort/value_encodings.h"
 
 #include <algorithm>
 #include <array>
