@@ -356,6 +356,8 @@ REACHES = {
     "a glob elsewhere": reading(glob="../outside/*.csv"),
     "a glob elsewhere that matches nothing": reading(glob="../outside/x*"),
     "a glob without a wildcard": reading(glob="../outside/absent.csv"),
+    "a glob whose one match is excluded": reading(glob="../outside/private.csv", exclude=["*"]),
+    "a glob at any depth of no folder": reading(glob="../absent/**/in/*.csv"),
     "a glob through a link": reading(glob="link*/*.csv"),
     "a glob at any depth": reading(glob="TOP/**/private.csv"),
     "a regex": reading(regex="private"),

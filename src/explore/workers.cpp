@@ -24,7 +24,7 @@ using enum Outcome::Kind;
 
 /// Enough for the page to plan and peek while it measures.
 constexpr int kSupervisors = 4;
-constexpr std::chrono::milliseconds kMoment{50};
+constexpr std::chrono::milliseconds kPollInterval{50};
 /// In a worker: the descriptors of its question and of its answer.
 constexpr const char* kWorkerVariable = "_HEADRACE_EXPLORE_WORKER";
 
@@ -36,17 +36,12 @@ void send(const LocalFile& channel, std::string_view message) {
 }
 
 /// Nothing if the other end has gone.
-std::optional<std::string> receive(const LocalFile& channel) {
+std::optional<std::string> receive(const LocalFile& channel, const Checkpoint& waiting = {}) {
   std::uint64_t size = 0;
-  if (channel.read(reinterpret_cast<char*>(&size), sizeof size, {}) < sizeof size) return {};
+  if (channel.read(reinterpret_cast<char*>(&size), sizeof size, waiting) < sizeof size) return {};
   std::string message(size, '\0');
   if (channel.read(message.data(), size, {}) < size) return {};
   return message;
-}
-
-bool becomes_readable(const LocalFile& channel, std::chrono::milliseconds wait) {
-  pollfd ready{.fd = channel.descriptor(), .events = POLLIN};
-  return ::poll(&ready, 1, static_cast<int>(wait.count())) > 0;
 }
 
 std::pair<LocalFile, LocalFile> make_channel() {
@@ -123,12 +118,10 @@ void supervise(const Work& work, std::chrono::seconds time_limit, LocalFile& ser
 Outcome ask_supervisor(const LocalFile& channel, const std::string& question,
                        const std::function<bool()>& is_unwanted) {
   send(channel, question);
-  while (!becomes_readable(channel, kMoment)) {
-    if (!is_unwanted()) continue;
-    send(channel, {});
-    break;
-  }
-  const std::optional<std::string> reply = receive(channel);
+  bool is_withdrawn = false;
+  const std::optional<std::string> reply = receive(channel, [&] {
+    if (is_unwanted() && !std::exchange(is_withdrawn, true)) send(channel, {});
+  });
   return reply ? deserialised<Outcome>(*reply) : Outcome{Died};
 }
 
@@ -152,7 +145,7 @@ Workers::~Workers() {
 
 Outcome Workers::ask(const std::string& question, const std::function<bool()>& is_unwanted) {
   std::unique_lock lock(mutex_);
-  while (!freed_.wait_for(lock, kMoment, [&] { return !idle_.empty(); })) {
+  while (!freed_.wait_for(lock, kPollInterval, [&] { return !idle_.empty(); })) {
     if (is_unwanted()) return {Abandoned};
   }
   LocalFile channel = std::move(idle_.back());

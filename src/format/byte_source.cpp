@@ -16,8 +16,8 @@ std::uint64_t newly_used(const ByteSource& bytes, std::uint64_t& reported) {
 
 class SeekableBytes final : public ByteSource {
  public:
-  explicit SeekableBytes(SteadyFile file)
-      : left_(file.size()), file_(std::make_shared<const SteadyFile>(std::move(file))) {}
+  explicit SeekableBytes(VersionedFile file)
+      : left_(file.size()), file_(std::make_shared<const VersionedFile>(std::move(file))) {}
 
   std::string_view peek(std::size_t bytes) override {
     bytes = std::min<std::uint64_t>(bytes, left_);
@@ -51,7 +51,7 @@ class SeekableBytes final : public ByteSource {
  private:
   std::uint64_t left_;
   std::uint64_t reported_ = 0;
-  std::shared_ptr<const SteadyFile> file_;
+  std::shared_ptr<const VersionedFile> file_;
   Buffer buffer_;
   std::string_view peeked_;
 };
@@ -162,7 +162,7 @@ struct Conversion {
 
 std::unique_ptr<ByteSource> open_raw_bytes(const InputFile& input, Checkpoint while_waiting) {
   std::shared_ptr<const ReadFile> file = open_input(input);
-  if (has_ranges(input, *file)) return std::make_unique<SeekableBytes>(SteadyFile(file, input));
+  if (has_ranges(input, *file)) return std::make_unique<SeekableBytes>(VersionedFile(file, input));
   return sequential_bytes(
       [file, waiting = std::move(while_waiting)](char* into, std::size_t bytes) {
         return file->read(into, bytes, waiting);

@@ -5,10 +5,9 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <ranges>
 #include <set>
-#include <span>
 #include <tuple>
-#include <utility>
 
 #include "base/diagnostic.h"
 #include "format/lake_tables.h"
@@ -23,9 +22,9 @@ constexpr std::string_view kAnyFolders = "**";
 struct Candidate {
   std::string path;
   std::string name;
-  /// Of its name, without those that are `.`. Comparing these gives path order.
+  /// The parts of its name, without those that are `.`. Comparing them gives path order.
   std::vector<std::string> parts;
-  FileStatus status = {};  ///< That of a link only if it leads nowhere.
+  FileStatus status = {};  ///< A link has the status of its target, if there is one.
   std::string real = {};
   bool is_behind_link = false;
 
@@ -37,12 +36,10 @@ struct Candidate {
 
 std::vector<std::string> split_path(std::string_view path) {
   std::vector<std::string> parts;
-  for (std::size_t begin = 0; begin < path.size();) {
-    const std::size_t end = std::min(path.find('/', begin), path.size());
-    const std::string_view part = path.substr(begin, end - begin);
+  for (const auto letters : std::views::split(path, '/')) {
+    const std::string_view part(letters);
     const bool repeats = part == kAnyFolders && !parts.empty() && parts.back() == part;
     if (!part.empty() && part != "." && !repeats) parts.emplace_back(part);
-    begin = end + 1;
   }
   return parts;
 }
@@ -64,7 +61,7 @@ bool matches_path(Parts pattern, Parts path) {
   return matches_part(pattern[0], path[0]) && matches_path(pattern.subspan(1), path.subspan(1));
 }
 
-/// Looks at files by the names that a pipeline gives them.
+/// Finds files by the names and patterns that a pipeline gives, which start at its base folder.
 class Finder {
  public:
   Finder(const FileSelection& selection, const std::string& base_dir, Span pattern)
@@ -84,7 +81,7 @@ class Finder {
   }
 
  private:
-  /// Both paths end in `/`, unless they are empty.
+  /// A folder on the way of a search. Both paths end in `/`, unless they are empty.
   struct Folder {
     std::string name;
     std::string real;
@@ -204,7 +201,7 @@ bool is_search(const FileSelection& selection) {
          selection.matcher == FileSelection::Matcher::Regex;
 }
 
-/// Where a `glob` or `regex` looks.
+/// The parts of the glob that lists every file which a `glob` or `regex` could select.
 std::vector<std::string> search_pattern(const FileSelection& selection) {
   if (selection.matcher == FileSelection::Matcher::Regex) {
     return split_path(selection.recursive.value_or(true) ? "**/*" : "*");

@@ -18,7 +18,7 @@ struct FileSelection {
   enum class OnNoMatch : std::uint8_t { Error, Warn, Skip };
 
   Matcher matcher = Matcher::Path;
-  std::vector<Name> patterns;  ///< One, but for `Paths`.
+  std::vector<Name> patterns;  ///< Only `Paths` has more than one.
   std::vector<std::string> exclude;
   std::optional<DateTime> modified_after;  ///< In UTC.
   std::optional<DateTime> modified_before;

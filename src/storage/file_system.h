@@ -26,13 +26,16 @@ enum class WriteMode : std::uint8_t {
 /// What a store implements. Other layers call the functions below, which choose the path's store.
 class FileSystem {
  public:
-  virtual ~FileSystem() = default;
   virtual StatusOrError status(const std::string& path, Links links) const = 0;
   virtual std::vector<std::string> list(const std::string& folder) const = 0;
   virtual std::unique_ptr<ReadFile> open(const std::string& path) const = 0;
   virtual std::unique_ptr<WriteFile> create(const std::string& path, WriteMode mode,
                                             const std::string& name) const = 0;
   virtual void discard(const std::string& path) const noexcept = 0;
+
+ protected:
+  /// A store is never destroyed, so a thread may still use it while the process exits.
+  ~FileSystem() = default;
 };
 
 /// With `Access::Folder`, the guard is asked about the folder that holds `path`.

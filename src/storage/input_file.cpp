@@ -59,22 +59,22 @@ void copy_rest(const ReadFile& from, const WriteFile& to, const Checkpoint& wait
   }
 }
 
-SteadyFile::SteadyFile(std::shared_ptr<const ReadFile> file, InputFile input)
+VersionedFile::VersionedFile(std::shared_ptr<const ReadFile> file, InputFile input)
     : file_(std::move(file)), input_(std::move(input)) {
   if (!input_.version) input_.version = file_->status().version;
 }
 
-void SteadyFile::read(std::uint64_t offset, char* into, std::size_t bytes) const {
+void VersionedFile::read(std::uint64_t offset, char* into, std::size_t bytes) const {
   if (file_->read_at(offset, into, bytes) != bytes) raise_changed();
   check();
 }
 
-void SteadyFile::check() const {
+void VersionedFile::check() const {
   const FileStatus now = file_->status();
   if (now.size != input_.size || now.version != input_.version) raise_changed();
 }
 
-void SteadyFile::raise_changed() const {
+void VersionedFile::raise_changed() const {
   Diagnostic::error("E403", formatted("{} changed while it was being read", printable(input_.name)))
       .help("run again once the program that writes it has finished")
       .exits(ExitCode::Io)

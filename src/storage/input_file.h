@@ -29,16 +29,16 @@ FileStatus standard_input_status();
 bool is_pipe(const InputFile& input);
 
 std::shared_ptr<const ReadFile> open_input(const InputFile& input);
-/// Whether `file`, which is `input` opened, is read as a SteadyFile and not as a stream.
+/// Whether `file`, which is `input` opened, is read as a VersionedFile and not as a stream.
 bool has_ranges(const InputFile& input, const ReadFile& file);
 /// Writes all that is left of `from` to `to`.
 void copy_rest(const ReadFile& from, const WriteFile& to, const Checkpoint& waiting);
 
 /// An input that is read by range. Thread-safe.
-class SteadyFile {
+class VersionedFile {
  public:
   /// `file` is `input`, opened.
-  SteadyFile(std::shared_ptr<const ReadFile> file, InputFile input);
+  VersionedFile(std::shared_ptr<const ReadFile> file, InputFile input);
 
   std::uint64_t size() const { return input_.size; }
   /// Reads all of `bytes`, and checks.

@@ -87,8 +87,9 @@ void Outputs::widen_parts(Rounds& rounds) {
   }
 }
 
-/// Tasks meet only at round offsets of a file, so that no two machines write into one page.
-std::vector<Task> Outputs::share_splices(std::span<const Splice> splices) const {
+/// Divides the copying evenly among tasks. They meet only at round offsets of a file, so that no
+/// two machines write into one page.
+std::vector<Task> Outputs::assign_splices(std::span<const Splice> splices) const {
   const Sizing& sizing = planned_.job.sizing;
   const std::uint64_t alignment =
       sizing.piece_bytes == 0 ? std::uint64_t{1} << 20 : sizing.piece_bytes;
@@ -144,7 +145,7 @@ void Outputs::publish(Rounds& rounds, const RunOptions& options, RunResult& resu
       splices.append_range(
           std::span(own).subspan(staged->try_adopt(parts.front().file.path) ? 1 : 0));
   }
-  std::vector<Task> tasks = share_splices(splices);
+  std::vector<Task> tasks = assign_splices(splices);
   rounds.run_or_raise(tasks);
 
   for (auto& [staged, rows] : staged_files) {

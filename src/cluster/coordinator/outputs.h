@@ -30,7 +30,7 @@ class Outputs {
 
   void drop_empty_parts();
   void widen_parts(Rounds& rounds);
-  std::vector<Task> share_splices(std::span<const Splice> splices) const;
+  std::vector<Task> assign_splices(std::span<const Splice> splices) const;
 
   const PlannedJob& planned_;
   std::map<Key, std::map<Place, OutputPart>> files_;

@@ -127,7 +127,7 @@ class DataSet {
         .raise();
   }
 
-  /// Not back up to the root, and to no folder twice.
+  /// Whether the survey follows a link. It never goes back up to the root, or to a folder twice.
   bool follows(const std::string& target) {
     return !root_.starts_with(path_in(target, "")) && followed_.insert(target).second;
   }
@@ -140,7 +140,7 @@ class DataSet {
     }
   }
 
-  /// As the Sink spells it. Absent if the file's folders have other keys.
+  /// The file's partition, as the Sink spells it. Absent if the file's folders have other keys.
   std::optional<std::string> partition_of(const std::string& path) const {
     const std::vector<FolderKey> keys = folder_keys(path, "");
     if (!std::ranges::equal(keys, write_.partition_keys, {}, &FolderKey::key, &Field::name)) {
@@ -162,7 +162,7 @@ class DataSet {
     }
   }
 
-  /// Also behind a link, as nothing changes.
+  /// Leaves a partition as it is if it has the new bytes already, even if it is behind a link.
   bool keep_if_same(const Partition& partition) const {
     const auto is_same = [&](const OldFile& old, const PartitionFile* file) {
       return have_same_bytes(root_ + old.path, file->staged_path);

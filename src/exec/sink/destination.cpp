@@ -1,6 +1,7 @@
 #include "exec/sink/destination.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "exec/run.h"
 #include "exec/sink/flow.h"
@@ -21,9 +22,9 @@ OutputFile& Destination::current() {
                       .unique_suffix_width = write_.unique_suffix_width,
                       .root = write_.root,
                       .is_part = part_names_.has_value(),
-                      .flow = run_.share() != nullptr || run_.options().holds_streams
-                                  ? Flow::OnSuccess
-                                  : flow_of(run_.plan(), write_),
+                      .timing = run_.share() != nullptr || run_.options().holds_streams
+                                    ? StreamTiming::OnSuccess
+                                    : stream_timing(run_.plan(), write_),
                       .sink = &write_};
   const bool with_header = files_.empty() || write_.split->repeat_header;
   files_.emplace_back(run_.publisher(), std::move(target), *writer_, with_header);
@@ -49,16 +50,9 @@ std::size_t Destination::end_of_room(const OutputFile& part, const RowBuffer& ro
     return (split.max_records && count >= *split.max_records) ||
            (split.max_bytes && part.bytes_with(rows, first, row) >= *split.max_bytes);
   };
-  std::size_t low = first;
-  for (std::size_t high = rows.size(); low < high;) {
-    const std::size_t middle = low + ((high - low) / 2);
-    if (is_full_before(middle)) {
-      high = middle;
-    } else {
-      low = middle + 1;
-    }
-  }
-  return low;
+  const auto candidates = std::views::iota(first, rows.size());
+  return first + (std::ranges::partition_point(candidates, std::not_fn(is_full_before)) -
+                  candidates.begin());
 }
 
 void Destination::append_to_parts(RowBuffer& rows, std::span<const KeyChanges> changes) {

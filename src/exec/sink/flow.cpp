@@ -42,19 +42,19 @@ bool may_widen(const Plan& plan, const Step& step) {
   return write.extras && write.request.options.format->has_header && !has_one_header(plan, step);
 }
 
-Flow flow_of(const Plan& plan, const Write& write) {
-  if (!writes_standard_output(write) || has_provisional_rows(plan)) return Flow::OnSuccess;
+StreamTiming stream_timing(const Plan& plan, const Write& write) {
+  if (!writes_standard_output(write) || has_provisional_rows(plan)) return StreamTiming::OnSuccess;
   bool alone = !plan.settings.errors.continues;
   for (const StepId id : plan.schedule) {
     const Write* const each = plan.steps[id].as<Write>();
     if (each == &write) {
-      if (may_widen(plan, plan.steps[id])) return Flow::OnSuccess;
+      if (may_widen(plan, plan.steps[id])) return StreamTiming::OnSuccess;
     } else if (each != nullptr) {
-      if (writes_standard_output(*each)) return Flow::OnSuccess;
+      if (writes_standard_output(*each)) return StreamTiming::OnSuccess;
       alone = false;
     }
   }
-  return alone ? Flow::AtOnceAndAlone : Flow::AtOnce;
+  return alone ? StreamTiming::AtOnceAndAlone : StreamTiming::AtOnce;
 }
 
 }  // namespace headrace

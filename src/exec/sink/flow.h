@@ -12,6 +12,6 @@ struct Write;
 bool may_widen(const Plan& plan, const Step& step);
 
 /// Standard output gets a Sink's bytes at once if none of them can be taken back or changed later.
-Flow flow_of(const Plan& plan, const Write& write);
+StreamTiming stream_timing(const Plan& plan, const Write& write);
 
 }  // namespace headrace

@@ -1,4 +1,4 @@
-// The files of earlier runs that a run has nothing to put in place of.
+// The outputs of earlier runs that no new file replaces: surplus parts, and old dead letters.
 #pragma once
 
 #include <span>

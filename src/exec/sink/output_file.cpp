@@ -95,7 +95,7 @@ std::unique_ptr<StagedFile> OutputFile::unpack(const StagedFile& packed,
 void OutputFile::close(const Worker& worker) {
   worker.check_cancelled();
   if (format_->is_outdated()) {
-    HEADRACE_CHECK(target_.flow == Flow::OnSuccess);
+    HEADRACE_CHECK(target_.timing == StreamTiming::OnSuccess);
     std::unique_ptr<StagedFile> outdated = std::move(staged_);
     if (compression() != Compression::None) outdated = unpack(*outdated, worker);
     stage();

@@ -1,5 +1,8 @@
 #include "exec/sink/partitions.h"
 
+#include <algorithm>
+#include <ranges>
+
 #include "base/paths.h"
 #include "exec/run.h"
 #include "format/partition_names.h"
@@ -13,15 +16,11 @@ std::vector<PartitionRun> partition_runs(const Write& write, const Batch& batch)
 
   std::vector<PartitionRun> runs;
   for (Row first = 0, end = 0; first < batch.size(); first = end) {
-    end = first + 1;
-    for (auto high = static_cast<Row>(batch.size()); end < high;) {
-      const Row middle = end + ((high - end) / 2);
-      if (std::is_eq(compare_rows(batch, first, batch, middle, keys))) {
-        end = middle + 1;
-      } else {
-        high = middle;
-      }
-    }
+    const auto has_same_keys = [&](Row row) {
+      return std::is_eq(compare_rows(batch, first, batch, row, keys));
+    };
+    const auto later = std::views::iota(first + 1, static_cast<Row>(batch.size()));
+    end = first + 1 + (std::ranges::partition_point(later, has_same_keys) - later.begin());
     PartitionRun& run = runs.emplace_back(std::string(), first, end - first);
     for (const Field& key : write.partition_keys) {
       run.folder += partition_folder(key.name, batch[key.id].value(first)) + '/';

@@ -29,7 +29,7 @@ class Partitions {
 
   /// Ends the partition before, if this is another.
   Destination& of(const std::string& folder);
-  /// Ends the last one, and returns all files, to be closed.
+  /// Ends the last partition, and returns all files for the caller to close.
   std::vector<OutputFile*> end();
 
  private:

@@ -37,8 +37,8 @@ struct Entry {
   std::string staged_path = {};
   /// As in `OutputTransaction::Placement`.
   std::optional<std::string> predecessor = {};
-  std::optional<std::uint64_t> rows = {};       ///< Once it is closed.
-  std::unique_ptr<StagedFile> for_stream = {};  ///< Likewise.
+  std::optional<std::uint64_t> rows = {};       ///< Set once it is closed.
+  std::unique_ptr<StagedFile> for_stream = {};  ///< Kept open for `CopyIntoStream`.
 
   bool is_committed() const { return rows && delivery == Delivery::Commit; }
 };
@@ -135,8 +135,9 @@ std::unique_ptr<StagedFile> Publisher::State::open(Entry& entry) {
     if (!null_device) null_device = create_file(std::string(kNullDevice), WriteMode::Existing);
     return stage_in(null_device);
   }
-  if (target.flow != Flow::OnSuccess)
-    return stage_standard_output(target.flow == Flow::AtOnceAndAlone, options.interrupted);
+  if (target.timing != StreamTiming::OnSuccess)
+    return stage_standard_output(target.timing == StreamTiming::AtOnceAndAlone,
+                                 options.interrupted);
   if (is_stream(target.path)) {
     entry.delivery = Delivery::CopyIntoStream;
     return stage_in(std::make_shared<LocalFile>(SpillSpace(options.spill_dir).create_file()));
@@ -213,7 +214,8 @@ void Publisher::State::fit_partitions(const Write& write, const FilesRead& input
   }
 }
 
-/// Planning could not know the links among parts and partitions.
+/// Raises if an input or another output would be lost. Planning checks that too, but cannot know
+/// the links among parts and partitions.
 void Publisher::State::check_spared(const FilesRead& inputs) const {
   std::map<std::string_view, std::string> written;
   for (const Entry& entry : entries) {

@@ -18,7 +18,7 @@ struct Plan;
 struct Write;
 
 /// When a stream gets its bytes.
-enum class Flow : std::uint8_t {
+enum class StreamTiming : std::uint8_t {
   OnSuccess,
   AtOnce,
   /// There is no other output, so when its reader goes, the run ends by an Error with ExitCode::Ok.
@@ -26,21 +26,21 @@ enum class Flow : std::uint8_t {
 };
 
 struct OutputTarget {
-  std::string path;  ///< Resolved.
+  std::string path;  ///< It is joined to the base folder already.
   IfExists if_exists = IfExists::Overwrite;
   int unique_suffix_width = 0;
   bool dead_letters = false;
   /// A folder above `path` in which to stage it, so that outputs in many folders share one handle.
   std::string root = {};
-  /// One of a series, which a later run may find surplus.
+  /// It is one part of a split output, and is signed so that a later run may remove it.
   bool is_part = false;
-  Flow flow = Flow::OnSuccess;
+  StreamTiming timing = StreamTiming::OnSuccess;
   const Write* sink = nullptr;
 };
 
 /// Where a task leaves what it writes.
 struct PartStaging {
-  /// Starts the path of each file.
+  /// The path of each file is this and a number.
   std::string prefix;
   /// They may become the outputs without a copy, so they are synced as they grow.
   bool may_be_moved = false;
@@ -68,7 +68,7 @@ struct HandOver {
 /// Thread-safe. Whatever was not published is removed on destruction.
 class Publisher {
  public:
-  /// With a prefix in `parts`, it leaves the targets alone.
+  /// With a prefix in `parts`, it writes there for a task, and leaves the targets alone.
   explicit Publisher(const RunOptions& options, PartStaging parts = {});
   ~Publisher();
 

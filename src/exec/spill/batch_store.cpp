@@ -36,9 +36,7 @@ BatchStore::~BatchStore() {
 
 BatchStore::Ticket BatchStore::put(const Batch& batch) {
   const std::size_t bytes = batch.bytes();
-  if (!account_.try_reserve(bytes)) {
-    return make_ticket(write(batch, bytes) | kOnDisk, batch, bytes);
-  }
+  if (!account_.try_reserve(bytes)) return make_ticket(write(batch, bytes) | kOnDisk, batch, bytes);
   Slot slot{.batch = batch.compacted(), .reserved = bytes};
 
   const std::scoped_lock lock(mutex_);

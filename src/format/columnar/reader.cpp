@@ -210,7 +210,7 @@ std::unique_ptr<FileReader> ColumnarFormat::open(const InputFile& file, const Re
                                                  ByteStream /*stream*/) const {
   if (!is_empty_part(file)) return std::make_unique<TypedReader>(file, request, *this, part.split);
   // It may have been empty only because its writer had just begun.
-  SteadyFile(open_input(file), file).check();
+  VersionedFile(open_input(file), file).check();
   return std::make_unique<EmptyPart>();
 }
 

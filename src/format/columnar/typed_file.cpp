@@ -19,7 +19,7 @@ namespace {
       .raise();
 }
 
-SteadyFile open_steady(const InputFile& file, const ColumnarFormat& format) {
+VersionedFile open_versioned(const InputFile& file, const ColumnarFormat& format) {
   if (file.size == 0 && !is_empty_part(file))
     raise_unreadable(file.name, format, "it is a pipe, and this format needs a file");
   return {open_input(file), file};
@@ -42,7 +42,7 @@ TypedFile::TypedFile(const InputFile& file, const ColumnarFormat& format)
     : module_(arrow_module::table()),
       name_(file.name),
       format_(format),
-      file_(open_steady(file, format)),
+      file_(open_versioned(file, format)),
       input_(nullptr, module_.close_input) {
   arrow_c::Owned<ArrowSchema> schema;
   arrow_module::Input* input = nullptr;

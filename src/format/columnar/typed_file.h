@@ -47,7 +47,7 @@ class TypedFile {
   const arrow_module::Table& module_;
   std::string name_;
   const ColumnarFormat& format_;
-  SteadyFile file_;
+  VersionedFile file_;
   arrow_module::Handle<arrow_module::Input> input_;
   StoredType table_;
 };

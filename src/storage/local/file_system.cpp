@@ -76,7 +76,7 @@ std::string working_folder() {
 }  // namespace
 
 const FileSystem& local::file_system() {
-  static const LocalFileSystem kFiles;
+  static constexpr LocalFileSystem kFiles;
   return kFiles;
 }
 

@@ -21,15 +21,15 @@ constexpr const char* kPosixAcl = "system.posix_acl_access";
 constexpr const char* kNfs4Acl = "system.nfs4_acl";
 
 /// Who may do what with a file.
-struct Rights {
-  std::uint32_t permissions = 0;
+struct Permissions {
+  std::uint32_t mode = 0;
   std::uint32_t owner = 0;
   std::uint32_t group = 0;
   /// The bytes of the extended attributes, which are empty if the file has no ACL.
   std::string posix_acl = {};
   std::string nfs4_acl = {};
 
-  bool operator==(const Rights&) const = default;
+  bool operator==(const Permissions&) const = default;
 };
 
 /// Empty if the file has none.
@@ -42,16 +42,16 @@ std::string attribute_of(const std::string& path, const char* name) {
 
 /// For a file that changes its group: the old group's members become others, and some others become
 /// its group. So both get only what both had.
-void narrow_for_another_group(Rights& rights) {
-  if (rights.posix_acl.empty() && rights.nfs4_acl.empty()) {
-    const std::uint32_t both = (rights.permissions >> 3) & rights.permissions & 07;
-    rights.permissions = (rights.permissions & 0700) | (both << 3) | both;
+void narrow_for_another_group(Permissions& granted) {
+  if (granted.posix_acl.empty() && granted.nfs4_acl.empty()) {
+    const std::uint32_t both = (granted.mode >> 3) & granted.mode & 07;
+    granted.mode = (granted.mode & 0700) | (both << 3) | both;
     return;
   }
-  // An ACL may also deny, so only the users and groups that it names keep their rights.
-  rights.permissions &= 0700;
-  rights.nfs4_acl.clear();
-  std::string& acl = rights.posix_acl;
+  // An ACL may also deny, so only the users and groups that it names keep their access.
+  granted.mode &= 0700;
+  granted.nfs4_acl.clear();
+  std::string& acl = granted.posix_acl;
   posix_acl_xattr_entry entry{};
   for (std::size_t at = sizeof(posix_acl_xattr_header); at + sizeof entry <= acl.size();
        at += sizeof entry) {
@@ -62,42 +62,41 @@ void narrow_for_another_group(Rights& rights) {
 }
 
 /// Absent if there is no such file.
-std::optional<Rights> rights_of(const std::string& path) {
+std::optional<Permissions> permissions_of(const std::string& path) {
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0) return std::nullopt;
-  return Rights{status.st_mode & 0777, status.st_uid, status.st_gid, attribute_of(path, kPosixAcl),
-                attribute_of(path, kNfs4Acl)};
+  return Permissions{status.st_mode & 0777, status.st_uid, status.st_gid,
+                     attribute_of(path, kPosixAcl), attribute_of(path, kNfs4Acl)};
 }
 
 }  // namespace
 
 bool copy_permissions(const std::string& model, const std::string& path,
                       const std::string& output) {
-  const std::optional<Rights> wanted = rights_of(model);
-  if (!wanted) return false;
-  Rights rights = *wanted;
-  const std::optional<Rights> own = rights_of(path);
-  if (!own || own == rights) return true;
+  std::optional<Permissions> granted = permissions_of(model);
+  if (!granted) return false;
+  const std::optional<Permissions> own = permissions_of(path);
+  if (!own || own == granted) return true;
   const char* const file = path.c_str();
-  if (own->group != rights.group && ::chown(file, static_cast<uid_t>(-1), rights.group) != 0)
-    narrow_for_another_group(rights);
+  if (own->group != granted->group && ::chown(file, static_cast<uid_t>(-1), granted->group) != 0)
+    narrow_for_another_group(*granted);
   // The file may have inherited an ACL from its folder.
   if (!own->posix_acl.empty() && ::removexattr(file, kPosixAcl) != 0)
     raise_io_error("keep the permissions of", output, errno);
   // Some file systems have no permissions to set.
-  ::chmod(file, rights.permissions);
+  ::chmod(file, granted->mode);
   const auto set_acl = [&](const char* name, const std::string& acl) {
     if (!acl.empty() && ::setxattr(file, name, acl.data(), acl.size(), 0) != 0)
       raise_io_error("keep the permissions of", output, errno);
   };
-  set_acl(kPosixAcl, rights.posix_acl);
-  set_acl(kNfs4Acl, rights.nfs4_acl);
-  std::ignore = ::chown(file, rights.owner, static_cast<gid_t>(-1));
+  set_acl(kPosixAcl, granted->posix_acl);
+  set_acl(kNfs4Acl, granted->nfs4_acl);
+  std::ignore = ::chown(file, granted->owner, static_cast<gid_t>(-1));
   return true;
 }
 
 bool have_same_permissions(const std::string& a, const std::string& b) {
-  return rights_of(a) == rights_of(b);
+  return permissions_of(a) == permissions_of(b);
 }
 
 }  // namespace headrace::local

@@ -33,7 +33,7 @@ Lock try_lock(const std::string& path, int flags, const std::string& output) {
   struct stat named{};
   if (::fstat(descriptor, &locked) != 0 || ::lstat(path.c_str(), &named) != 0) return {};
   if (locked.st_ino != named.st_ino) return {};
-  // So that the runs of other users can open it for writing.
+  // The runs of other users must be able to open it for writing.
   if (locked.st_nlink == 1 && locked.st_size == 0) ::fchmod(descriptor, 0666);
   return {Lock::Outcome::Held, std::move(file)};
 }

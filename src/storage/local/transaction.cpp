@@ -212,16 +212,16 @@ class LocalTransaction final : public OutputTransaction {
   }
 
   void remove_all(std::span<const Removal> removals) {
-    std::set<std::string> thinned_folders;
+    std::set<std::string> maybe_empty;
     for (const auto& [path, root] : removals) {
       if (::unlink(path.c_str()) != 0 && errno != ENOENT) raise_io_error("remove", path, errno);
       changed_folders_.emplace(folder_of(path));
       if (root.empty()) continue;
       for (std::size_t end = root.size(); (end = path.find('/', end + 1)) != std::string::npos;)
-        thinned_folders.insert(path.substr(0, end + 1));
+        maybe_empty.insert(path.substr(0, end + 1));
     }
     // From the inside out. A folder that holds anything stays.
-    for (const std::string& folder : std::views::reverse(thinned_folders)) {
+    for (const std::string& folder : std::views::reverse(maybe_empty)) {
       if (::rmdir(folder.c_str()) != 0 && local::exists(folder)) continue;
       changed_folders_.erase(folder);
       changed_folders_.emplace(folder_of(std::string_view(folder).substr(0, folder.size() - 1)));

@@ -64,7 +64,7 @@ TEST_F(Storage, EveryWayToAFileAsksTheGuard) {
 TEST_F(Storage, AnInputMustKeepItsVersion) {
   const std::string file = path("old.csv");
   InputFile input = select_input(file, "old.csv", file_status(file).value(), {});
-  const auto check = [&] { SteadyFile(open_input(input), input).check(); };
+  const auto check = [&] { VersionedFile(open_input(input), input).check(); };
   EXPECT_EQ(code_raised_by(check), "");
   input.version = input.version.value_or(0) + 1;
   EXPECT_EQ(code_raised_by(check), "E403");
@@ -73,7 +73,7 @@ TEST_F(Storage, AnInputMustKeepItsVersion) {
 TEST_F(Storage, TheCopyOfAPipeIsReadInItsPlace) {
   const InputFile input{.path = path("gone"), .size = 3, .copy = open_file(path("old.csv"))};
   std::string bytes(3, ' ');
-  SteadyFile(open_input(input), input).read(0, bytes.data(), bytes.size());
+  VersionedFile(open_input(input), input).read(0, bytes.data(), bytes.size());
   EXPECT_EQ(bytes, "old");
 }
 
