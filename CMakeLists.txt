@@ -44,7 +44,7 @@ add_layer(format PUBLIC headrace_config headrace_storage
 add_layer(plan PUBLIC headrace_cxl headrace_format PRIVATE nlohmann_json::nlohmann_json)
 add_layer(exec PUBLIC headrace_plan PRIVATE lz4::lz4 xxhash::xxhash)
 # GCC would keep the two halves of a float sum in one vector, and each term would wait for both.
-set_source_files_properties(src/exec/aggregate/summing.cpp PROPERTIES
+set_source_files_properties(src/exec/aggregate/sum_functions.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 add_layer(cluster PUBLIC headrace_exec PRIVATE xxhash::xxhash)
 target_compile_definitions(headrace_cluster PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
