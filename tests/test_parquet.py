@@ -181,6 +181,31 @@ def test_bytes_do_not_depend_on_the_way_of_running(tmp_path, name):
         assert pa.ipc.open_file(data).read_all().equals(table)
 
 
+@pytest.mark.parametrize("sink", [{"split": {"max_records": 20_000}}, {"partition_by": "key"}])
+def test_several_files_of_many_batches_with_undeclared_columns(tmp_path, sink):
+    rows = [{"key": n // 25_000, "n": n, "ab"[n % 3 % 2]: str(n)} for n in range(60_000)]
+    write_files(tmp_path, {"in.ndjson": "".join(json.dumps(row) + "\n" for row in rows)})
+    schema = [{"name": name, "type": "int"} for name in ["key", "n"]]
+    job(tmp_path, {"path": "in.ndjson", "schema": schema}, {"path": "out.parquet"} | sink)
+    ways = {"one": ["--threads", "1"], "many": ["--threads", "5", "--batch-size", "300"]}
+    files = run_every_way(tmp_path, ways=ways)
+    tables = [pq.read_table(pa.BufferReader(files[name])) for name in sorted(files)]
+    assert len(tables) == 3
+    written = [(row["n"], row["a"], row["b"]) for table in tables for row in table.to_pylist()]
+    assert written == [(row["n"], row.get("a"), row.get("b")) for row in rows]
+
+
+def test_many_files_are_planned_as_if_one_after_another(tmp_path):
+    for n in range(150):
+        pq.write_table(pa.table({f"c{n // 40}": [n]}), tmp_path / f"{n:03}.parquet")
+    run(tmp_path, {"glob": "*.parquet"}, {"path": "out.csv"})
+    assert (tmp_path / "out.csv").read_text().startswith("c0,c1,c2,c3\n0,,,\n")
+    pq.write_table(pa.table({"c0": [0.5]}), tmp_path / "020.parquet")
+    write_files(tmp_path, {"021.parquet": "damaged"})
+    done = run(tmp_path, {"glob": "*.parquet"}, {"path": "out.csv"}, exit_code=4)
+    assert "is float in 020.parquet" in done.stderr
+
+
 def test_parts_and_empty_outputs(tmp_path):
     pq.write_table(pa.table({"n": range(250)}), tmp_path / "in.parquet", row_group_size=30)
     job(tmp_path, {"path": "in.parquet"}, {"path": "p.parquet", "split": {"max_bytes": "800"}})

@@ -19,7 +19,7 @@ namespace headrace::arrow_module {
 namespace {
 
 /// Keeps what is written until it is taken.
-class Outbox final : public arrow::io::OutputStream {
+class PendingBytes final : public arrow::io::OutputStream {
  public:
   using OutputStream::Write;
   arrow::Status Write(const void* data, std::int64_t size) override {
@@ -98,7 +98,7 @@ class Output {
     must(parquet_ ? parquet_->WriteRecordBatch(*batch) : ipc_->WriteRecordBatch(*batch));
   }
   void finish() { must(parquet_ ? parquet_->Close() : ipc_->Close()); }
-  std::string_view take() { return outbox_->take(); }
+  std::string_view take() { return pending_->take(); }
 
  private:
   void open_parquet(const OutputOptions& options, const arrow::Schema& schema) {
@@ -112,7 +112,8 @@ class Output {
         ->enable_store_decimal_as_integer()
         ->enable_page_checksum()
         ->set_sorting_columns(sorting_of(options, *plain_));
-    parquet_ = must(parquet::arrow::FileWriter::Open(*plain_, pool(), outbox_, properties.build()));
+    parquet_ =
+        must(parquet::arrow::FileWriter::Open(*plain_, pool(), pending_, properties.build()));
     // Readers restore dictionaries and the names of time zones from this.
     const auto serialised = must(arrow::ipc::SerializeSchema(schema, pool()));
     must(parquet_->AddKeyValueMetadata(arrow::key_value_metadata(
@@ -124,11 +125,11 @@ class Output {
     settings.memory_pool = pool();
     settings.use_threads = false;
     settings.codec = must(arrow::util::Codec::Create(codec_of(options)));
-    ipc_ = must(arrow::ipc::MakeFileWriter(outbox_, plain_, settings));
+    ipc_ = must(arrow::ipc::MakeFileWriter(pending_, plain_, settings));
   }
 
   std::shared_ptr<arrow::Schema> plain_;
-  std::shared_ptr<Outbox> outbox_ = std::make_shared<Outbox>();
+  std::shared_ptr<PendingBytes> pending_ = std::make_shared<PendingBytes>();
   std::unique_ptr<parquet::arrow::FileWriter> parquet_;
   std::shared_ptr<arrow::ipc::RecordBatchWriter> ipc_;
 };

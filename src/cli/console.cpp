@@ -1,5 +1,7 @@
 #include "cli/console.h"
 
+#include <fcntl.h>
+#include <spawn.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -60,6 +62,22 @@ void show_status(std::string_view line) {
     line = line.substr(0, window.ws_col - 1U);
   }
   write_message(line, true);
+}
+
+int spawn_silent(std::vector<const char*> words, pid_t& child, short flags) {
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setflags(&attributes, flags);
+  words.push_back(nullptr);
+  const int error = ::posix_spawnp(&child, words.front(), &actions, &attributes,
+                                   const_cast<char* const*>(words.data()), environ);
+  ::posix_spawnattr_destroy(&attributes);
+  ::posix_spawn_file_actions_destroy(&actions);
+  return error;
 }
 
 }  // namespace headrace::cli

@@ -2,6 +2,8 @@
 // Any thread may call these.
 #pragma once
 
+#include <sys/types.h>
+
 #include <string_view>
 
 #include "base/diagnostic.h"
@@ -21,5 +23,8 @@ void print_trace(std::string_view level, std::string_view line, LogLevel finest)
 bool is_terminal();
 /// Shows a line that the next one replaces. An empty one clears it.
 void show_status(std::string_view line);
+
+/// Starts a program on PATH, with none of the standard streams. Returns an error number, or 0.
+int spawn_silent(std::vector<const char*> words, pid_t& child, short flags = 0);
 
 }  // namespace headrace::cli

@@ -5,7 +5,6 @@
 #include "cli/cluster.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/explore.h"
 #include "cli/interrupts.h"
 #include "cli/job.h"
 #include "exec/execute.h"

@@ -1,12 +1,8 @@
 // `headrace explore`
-#include "cli/explore.h"
 
-#include <fcntl.h>
 #include <semaphore.h>
 #include <spawn.h>
-#include <unistd.h>
 
-#include <array>
 #include <csignal>
 #include <cstdlib>
 
@@ -35,19 +31,8 @@ void check_can_be_followed(const std::string& pipeline) {
 void open_browser(const std::string& address) {
   const char* const chosen = std::getenv("BROWSER");
   const char* const program = chosen != nullptr && *chosen != '\0' ? chosen : "xdg-open";
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-    ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-  const std::array<const char*, 3> words{program, address.c_str(), nullptr};
-  const int error = ::posix_spawnp(nullptr, program, &actions, &attributes,
-                                   const_cast<char* const*>(words.data()), environ);
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (error != 0)
+  pid_t child = 0;
+  if (spawn_silent({program, address.c_str()}, child, POSIX_SPAWN_SETSID) != 0)
     print_line(formatted("`{}` did not start, so open the address yourself", printable(program)));
 }
 
@@ -63,12 +48,6 @@ void catch_stop_requests() {
 }
 
 }  // namespace
-
-explore::Subject subject_of(const JobArguments& job) {
-  RunOptions running = run_options(job);
-  running.trace = {};
-  return {job.pipeline, load_options(job), plan_options(job, {}), running, attach_bodies};
-}
 
 ExitCode perform(const ExploreArguments& arguments) {
   check_can_be_followed(arguments.job.pipeline);

@@ -90,4 +90,10 @@ RunOptions run_options(const JobArguments& job) {
           }};
 }
 
+explore::Subject subject_of(const JobArguments& job) {
+  RunOptions running = run_options(job);
+  running.trace = {};
+  return {job.pipeline, load_options(job), plan_options(job, {}), running, attach_bodies};
+}
+
 }  // namespace headrace::cli

@@ -9,6 +9,7 @@
 #include "cli/console.h"
 #include "dialect/load.h"
 #include "exec/run_options.h"
+#include "explore/subject.h"
 #include "inspect/run_report.h"
 #include "plan/graph.h"
 #include "plan/planner.h"
@@ -40,5 +41,8 @@ void warn_of_missing_inputs(const Plan& plan, const Warn& warn = print_diagnosti
 
 /// They print warnings and `trace` lines.
 RunOptions run_options(const JobArguments& job);
+
+/// The job, as the page takes it.
+explore::Subject subject_of(const JobArguments& job);
 
 }  // namespace headrace::cli

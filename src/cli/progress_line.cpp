@@ -2,7 +2,6 @@
 
 #include <condition_variable>
 #include <mutex>
-#include <thread>
 
 #include "cli/console.h"
 
@@ -47,13 +46,8 @@ void paint(const std::stop_token& stop, const Progress& progress) {
 
 }  // namespace
 
-struct ProgressLine::Painter {
-  std::jthread thread;
-};
-
-ProgressLine::ProgressLine(const Progress& progress)
-    : painter_(std::make_unique<Painter>(std::jthread(paint, std::cref(progress)))) {}
-
-ProgressLine::~ProgressLine() = default;
+std::jthread show_progress(const Progress& progress) {
+  return std::jthread(paint, std::cref(progress));
+}
 
 }  // namespace headrace::cli

@@ -1,21 +1,13 @@
 // How far a long run has come, on a terminal.
 #pragma once
 
-#include <memory>
+#include <thread>
 
 #include "exec/run_options.h"
 
 namespace headrace::cli {
 
-/// Redraws one line of standard error while it lives, starting after a second.
-class ProgressLine {
- public:
-  explicit ProgressLine(const Progress& progress);
-  ~ProgressLine();
-
- private:
-  struct Painter;
-  std::unique_ptr<Painter> painter_;
-};
+/// Redraws one line of standard error until the thread is destroyed, starting after a second.
+std::jthread show_progress(const Progress& progress);
 
 }  // namespace headrace::cli

@@ -1,18 +1,16 @@
 #include "cli/python.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <vector>
 
 #include "base/diagnostic.h"
+#include "cli/console.h"
 #include "dialect/load.h"
 #include "storage/file_system.h"
 #include "storage/local_file.h"
@@ -51,22 +49,10 @@ std::optional<std::string> take_variable(const char* name) {
   return taken;
 }
 
-char* const* as_arguments(std::span<const char* const> words) {
-  return const_cast<char* const*>(words.data());
-}
-
 /// Why `python` will not do, or nothing if it will.
 std::optional<std::string> fault_of(const std::string& python) {
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
-  }
-  const std::array<const char*, 4> words{python.c_str(), "-c", kProbe, nullptr};
   pid_t child = 0;
-  const int error =
-      ::posix_spawnp(&child, python.c_str(), &actions, nullptr, as_arguments(words), environ);
-  ::posix_spawn_file_actions_destroy(&actions);
+  const int error = spawn_silent({python.c_str(), "-c", kProbe}, child);
   const std::string shown = printable(python, 1000);
   if (error != 0) return formatted("`{}` cannot be run: {}", shown, std::strerror(error));
   int status = 0;
@@ -107,7 +93,7 @@ std::string find_python(std::string_view needed_by) {
   std::vector<const char*> words{python.c_str(), "-m", "headrace"};
   words.append_range(line.words.subspan(1));
   words.push_back(nullptr);
-  ::execvp(python.c_str(), as_arguments(words));
+  ::execvp(python.c_str(), const_cast<char* const*>(words.data()));
   raise_io_error("run", python, errno);
 }
 

@@ -56,7 +56,7 @@ RunResult execute_showing_progress(const Plan& plan, RunOptions options, bool qu
   if (quiet || !is_terminal()) return run();
   Progress progress;
   options.progress = &progress;
-  const ProgressLine line(progress);
+  const std::jthread painter = show_progress(progress);
   return run();
 }
 

@@ -19,4 +19,16 @@ void append_csv_cell(std::string_view text, char delimiter, ByteWriter& out) {
   out.append('"');
 }
 
+std::string take_csv_cell(std::string_view& line, char delimiter) {
+  std::string text;
+  std::size_t at = 0;
+  for (bool quoted = false; at < line.size() && (quoted || line[at] != delimiter); ++at) {
+    quoted ^= line[at] == '"';
+    // Of two quotes in a row, the second opens again.
+    if (line[at] != '"' || (quoted && at > 0)) text += line[at];
+  }
+  line.remove_prefix(std::min(at + 1, line.size()));
+  return text;
+}
+
 }  // namespace headrace

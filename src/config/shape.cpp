@@ -13,7 +13,7 @@ namespace {
 using Form = Shape::Form;
 
 /// The key that a value stands under.
-struct Place {
+struct KeyContext {
   const Name& key;
   bool is_item = false;
 
@@ -22,7 +22,7 @@ struct Place {
   }
 };
 
-void check(const Yaml& value, const Shape& shape, const Place& place);
+void check(const Yaml& value, const Shape& shape, const KeyContext& context);
 
 std::string describe_range(std::string_view noun, const Shape& shape) {
   return std::isinf(shape.most) ? formatted("{} of at least {}", noun, shape.least)
@@ -68,10 +68,10 @@ bool has_form(const Yaml& value, const Shape& shape) {
   }
 }
 
-[[noreturn]] void raise_mismatch(const Yaml& value, const Shape& shape, const Place& place) {
+[[noreturn]] void raise_mismatch(const Yaml& value, const Shape& shape, const KeyContext& context) {
   Diagnostic error = Diagnostic::error(
       "E443",
-      formatted("{} must be {}, but is {}", place.subject(), describe(shape), describe(value)));
+      formatted("{} must be {}, but is {}", context.subject(), describe(shape), describe(value)));
   error.at(value.span);
   if (shape.form == Form::List && value.is_scalar() && has_form(value, *shape.item)) {
     error.help(formatted("write `[{}]`", printable(value.text, 60)));
@@ -137,7 +137,7 @@ const Key* block_that_takes(const Shape& shape, std::string_view name) {
 }
 
 /// Goes by the table's sequence, so that a refused format is named before the keys that it brings.
-void check_block(const Yaml& map, const Shape& shape, const Place& place) {
+void check_block(const Yaml& map, const Shape& shape, const KeyContext& context) {
   for (const Key& key : shape.keys) {
     const Yaml::Entry* entry = map.find(key.name);
     if (entry == nullptr) continue;
@@ -150,23 +150,24 @@ void check_block(const Yaml& map, const Shape& shape, const Place& place) {
   for (const Key& key : shape.keys) {
     if (key.use != Key::Use::Required || map[key.name]) continue;
     const Yaml::Entry* empty = map.find(key.name);
-    const Span& span = place.is_item || !place.key.span ? map.span : place.key.span;
+    const Span& span = context.is_item || !context.key.span ? map.span : context.key.span;
     if (empty == nullptr) raise_missing(key.name, key.description, shape, span);
     check(empty->value, *key.shape, {empty->key});
   }
 }
 
-void check_choice(const Yaml& word, const Shape& shape, const Place& place) {
-  if (const Key* refused = find_key(shape, word.text)) refuse(*refused, word.span, place.key.text);
+void check_choice(const Yaml& word, const Shape& shape, const KeyContext& context) {
+  if (const Key* refused = find_key(shape, word.text))
+    refuse(*refused, word.span, context.key.text);
   const std::vector<std::string> choices = shape.choices();
   if (std::ranges::find(choices, word.text) != choices.end()) return;
-  Diagnostic::error("E443", formatted("{} cannot be `{}`", place.subject(), printable(word.text)))
+  Diagnostic::error("E443", formatted("{} cannot be `{}`", context.subject(), printable(word.text)))
       .at(word.span)
       .suggest(word.text, choices)
       .raise();
 }
 
-void check_tagged(const Yaml& map, const Shape& shape, const Place& place) {
+void check_tagged(const Yaml& map, const Shape& shape, const KeyContext& context) {
   const Yaml& type = map["type"];
   if (!type.is_scalar()) {
     raise_missing("type", "one of " + join(accepted_keys(shape)), shape, map.span);
@@ -180,16 +181,16 @@ void check_tagged(const Yaml& map, const Shape& shape, const Place& place) {
         .raise();
   }
   if (variant->use == Key::Use::Refused) refuse(*variant, type.span, "type");
-  check(map, *variant->shape, place);
+  check(map, *variant->shape, context);
 }
 
-void check_collection(const Yaml& value, const Shape& shape, const Place& place) {
+void check_collection(const Yaml& value, const Shape& shape, const KeyContext& context) {
   if (static_cast<double>(value.items.size() + value.entries.size()) < shape.least) {
-    Diagnostic::error("E443", formatted("{} must not be empty", place.subject()))
+    Diagnostic::error("E443", formatted("{} must not be empty", context.subject()))
         .at(value.span)
         .raise();
   }
-  for (const Yaml& item : value.items) check(item, *shape.item, {place.key, true});
+  for (const Yaml& item : value.items) check(item, *shape.item, {context.key, true});
   for (const Yaml::Entry& entry : value.entries) check(entry.value, *shape.item, {entry.key});
 }
 
@@ -208,10 +209,10 @@ void refuse_keys(const Yaml& map, const Shape& shape) {
   }
 }
 
-void check(const Yaml& value, const Shape& shape, const Place& place) {
+void check(const Yaml& value, const Shape& shape, const KeyContext& context) {
   if (!has_form(value, shape)) {
     refuse_keys(value, shape);
-    raise_mismatch(value, shape, place);
+    raise_mismatch(value, shape, context);
   }
   switch (shape.form) {
     case Form::Anything:
@@ -219,15 +220,15 @@ void check(const Yaml& value, const Shape& shape, const Place& place) {
     case Form::Flag:
     case Form::Integer:
     case Form::Number:
-      if (!is_valid_scalar(value.text, shape)) raise_mismatch(value, shape, place);
+      if (!is_valid_scalar(value.text, shape)) raise_mismatch(value, shape, context);
       return;
-    case Form::Choice: return check_choice(value, shape, place);
+    case Form::Choice: return check_choice(value, shape, context);
     case Form::List:
-    case Form::Map: return check_collection(value, shape, place);
-    case Form::Block: return check_block(value, shape, place);
-    case Form::Tagged: return check_tagged(value, shape, place);
+    case Form::Map: return check_collection(value, shape, context);
+    case Form::Block: return check_block(value, shape, context);
+    case Form::Tagged: return check_tagged(value, shape, context);
     case Form::Either:
-      return check(value, has_form(value, *shape.item) ? *shape.item : *shape.other, place);
+      return check(value, has_form(value, *shape.item) ? *shape.item : *shape.other, context);
   }
 }
 

@@ -32,7 +32,7 @@ class Gunzip final : public Converter {
   explicit Gunzip(std::string file_name) : file_name_(std::move(file_name)) { start_member(); }
 
   void convert(std::string_view& input, std::span<char>& output) override {
-    if (part_ == Part::Between) {
+    if (section_ == Section::Between) {
       // Tapes and some uploads pad an archive with zeros.
       input.remove_prefix(std::min(input.find_first_not_of('\0'), input.size()));
       if (input.empty()) return;
@@ -44,38 +44,38 @@ class Gunzip final : public Converter {
     state_.avail_in = static_cast<std::uint32_t>(input.size());
     state_.next_out = reinterpret_cast<std::uint8_t*>(output.data());
     state_.avail_out = static_cast<std::uint32_t>(output.size());
-    if (part_ == Part::Header) read_header();
-    if (part_ == Part::Body) read_body();
+    if (section_ == Section::Header) read_header();
+    if (section_ == Section::Body) read_body();
     input.remove_prefix(input.size() - state_.avail_in);
     output = output.last(state_.avail_out);
   }
 
   void check_end() const override {
-    if (part_ != Part::Between) raise_cut_short(file_name_, "gzip");
+    if (section_ != Section::Between) raise_cut_short(file_name_, "gzip");
   }
 
  private:
-  enum class Part : std::uint8_t { Header, Body, Between };
+  enum class Section : std::uint8_t { Header, Body, Between };
 
   void start_member() {
     ::isal_inflate_init(&state_);
     ::isal_gzip_header_init(&header_);
     state_.crc_flag = ISAL_GZIP_NO_HDR_VER;
-    part_ = Part::Header;
+    section_ = Section::Header;
   }
 
   void read_header() {
     const int status = ::isal_read_gzip_header(&state_, &header_);
     if (status == ISAL_END_INPUT) return;
     if (status != ISAL_DECOMP_OK) raise_corrupt("a header is not valid");
-    part_ = Part::Body;
+    section_ = Section::Body;
   }
 
   void read_body() {
     const int status = ::isal_inflate(&state_);
     if (status == ISAL_INCORRECT_CHECKSUM) raise_corrupt("its checksum does not match");
     if (status != ISAL_DECOMP_OK) raise_corrupt("its data cannot be decoded");
-    if (state_.block_state == ISAL_BLOCK_FINISH) part_ = Part::Between;
+    if (state_.block_state == ISAL_BLOCK_FINISH) section_ = Section::Between;
   }
 
   [[noreturn]] void raise_corrupt(std::string_view why) const {
@@ -83,7 +83,7 @@ class Gunzip final : public Converter {
   }
 
   std::string file_name_;
-  Part part_ = Part::Header;
+  Section section_ = Section::Header;
   isal_gzip_header header_{};
   inflate_state state_{};
 };

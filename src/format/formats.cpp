@@ -1,6 +1,5 @@
 // The one list of formats.
 #include <algorithm>
-#include <array>
 
 #include "format/csv/format.h"
 #include "format/ipc/format.h"
@@ -10,8 +9,8 @@
 namespace headrace {
 
 std::span<const FileFormat* const> all_formats() {
-  static const std::array kFormats = {&csv::format(), &json::format(), &parquet::format(),
-                                      &ipc::format()};
+  static const FileFormat* const kFormats[] = {&csv::format(), &json::format(), &parquet::format(),
+                                               &ipc::format()};
   return kFormats;
 }
 

@@ -12,6 +12,7 @@
 #include "column/decimal.h"
 #include "column/parse.h"
 #include "column/print.h"
+#include "format/file_format.h"
 
 namespace headrace {
 namespace {
@@ -82,17 +83,13 @@ std::string ending_of(std::string_view name) {
   return ending;
 }
 
-/// A number that the endings of one format share, also of those that Headrace cannot read.
-std::optional<std::size_t> format_of(const std::string& ending) {
-  constexpr std::string_view kFormats[] = {".csv .tsv ",
-                                           ".json .ndjson .jsonl ",
-                                           ".parquet .parq .pq ",
-                                           ".arrow .arrows .feather .ipc ",
-                                           ".orc ",
-                                           ".avro "};
-  for (std::size_t i = 0; !ending.empty() && i < std::size(kFormats); ++i) {
-    if (kFormats[i].contains(ending + ' ')) return i;
+/// The name of the format that has this ending, also if only other programs use it.
+std::optional<std::string_view> format_of(const std::string& ending) {
+  for (const FileFormat* format : all_formats()) {
+    if (std::ranges::contains(format->extensions, ending, &Extension::ending)) return format->name;
   }
+  if (ending == ".parq" || ending == ".pq") return "parquet";
+  if (ending == ".orc" || ending == ".avro") return ending == ".orc" ? "orc" : "avro";
   return std::nullopt;
 }
 

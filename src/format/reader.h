@@ -91,7 +91,7 @@ struct ReadRequest {
   /// Rows in a block. Pieces grow with it, and never depend on the number of threads.
   std::size_t batch_rows = 0;
   /// Thread-safe. Says each distinct warning once.
-  std::function<void(Diagnostic)> warn;
+  std::function<void(Diagnostic)> warn = [](const Diagnostic& /*warning*/) {};
   /// Whether a format that `skips_columns` must check even the columns that are not built.
   bool checks_all = false;
   /// If it is there and says no, a format that `skips_rows` may skip those.

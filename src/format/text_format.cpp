@@ -27,9 +27,7 @@ std::vector<std::uint64_t> TextFormat::split_points(const InputFile& file,
                                                     std::span<const std::uint64_t> near) const {
   std::unique_ptr<ByteSource> text = decoded(open_bytes(file), options.encoding, file.name);
   if (!text->can_seek()) return {};
-  const ReadRequest request{.options = options,
-                            .built = std::vector<bool>(options.columns.size()),
-                            .warn = [](const Diagnostic& /*warning*/) {}};
+  const ReadRequest request{.options = options, .built = std::vector<bool>(options.columns.size())};
   const RowFinder finder = find_rows(text, file, request);
   return finder ? find_row_starts(*text, near, finder) : std::vector<std::uint64_t>();
 }

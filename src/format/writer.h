@@ -1,6 +1,6 @@
 // The one interface behind which every output format is written. Workers encode rows into buffers
 // of their own, all at once. Then, one at a time and in row sequence, they have a file's writer
-// turn each buffer into the bytes that come next in that file.
+// turn each buffer into the bytes that come next in that file. Slow work is left as jobs for later.
 #pragma once
 
 #include <cstddef>
@@ -71,6 +71,11 @@ class RowBuffer {
 
 using ByteSink = std::function<void(std::string_view)>;
 
+/// Slow work that gives a file's next bytes, in two steps. The first can run on any thread at any
+/// time. It returns the second, which runs after those of the file's earlier jobs.
+using BlockFinisher = std::move_only_function<std::string()>;
+using BlockJob = std::move_only_function<BlockFinisher()>;
+
 /// The bytes of one file: its head, those of each `append`, and its tail.
 class FileWriter {
  public:
@@ -80,6 +85,9 @@ class FileWriter {
   /// The rows from `first` up to `end` of a settled buffer. The bytes last until it next changes.
   virtual std::string_view append(RowBuffer& rows, std::size_t first, std::size_t end) = 0;
   virtual std::string tail() = 0;
+  /// A format that `compresses_itself` returns no bytes from those. It gives jobs in their place,
+  /// which may run during later calls and do not need the buffer.
+  virtual std::vector<BlockJob> take_jobs() { return {}; }
   /// The bytes still to come if those rows were the last. With them, the file has a row.
   virtual std::size_t bytes_to_end(const RowBuffer& rows, std::size_t first,
                                    std::size_t end) const {

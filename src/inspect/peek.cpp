@@ -36,40 +36,6 @@ constexpr std::uint64_t kLastSample = 1'000'000;
       .raise();
 }
 
-/// The nodes that lead to `at`, so that a fault or a missing file elsewhere does not matter.
-Graph prefix_of(const Graph& whole, std::string_view at) {
-  std::map<std::string_view, const Node*> nodes;
-  std::vector<std::string> names;
-  for (const Node& node : whole.nodes) {
-    nodes.emplace(node.name.text, &node);
-    names.push_back(node.name.text);
-  }
-  const std::string_view last = split_reference(at).first;
-  if (!nodes.contains(last)) raise_unknown(at, names);
-  std::set<std::string_view> kept;
-  for (std::vector open = {last}; !open.empty();) {
-    const auto found = nodes.find(open.back());
-    open.pop_back();
-    if (found == nodes.end() || !kept.insert(found->first).second) continue;
-    for (const Name& input : found->second->inputs)
-      open.push_back(split_reference(input.text).first);
-  }
-
-  Graph prefix{whole.settings, whole.variables};
-  for (const Node& node : whole.nodes) {
-    if (kept.contains(node.name.text)) prefix.nodes.push_back(node);
-  }
-  if (!std::holds_alternative<SinkSpec>(nodes[last]->spec)) {
-    // Only a graph with a Sink can be bound.
-    const auto first = std::ranges::min_element(
-        prefix.nodes, {}, [](const Node& node) { return node.inputs.size(); });
-    prefix.nodes.push_back({{"(peek)"}, {first->name}, SinkSpec{.path = {"/dev/null"}}});
-  }
-  // They may name Sources that are left out.
-  prefix.settings.errors.dead_letters.per_source.clear();
-  return prefix;
-}
-
 /// The rows to show.
 struct Target {
   StepId step = 0;
@@ -252,10 +218,42 @@ Plan plan_sample(const Graph& prefix, const PeekRequest& request, std::uint64_t 
 
 }  // namespace
 
-Graph nodes_leading_to(const Graph& graph, std::string_view at) { return prefix_of(graph, at); }
+/// A fault or a missing file elsewhere then does not matter.
+Graph nodes_leading_to(const Graph& whole, std::string_view at) {
+  std::map<std::string_view, const Node*> nodes;
+  std::vector<std::string> names;
+  for (const Node& node : whole.nodes) {
+    nodes.emplace(node.name.text, &node);
+    names.push_back(node.name.text);
+  }
+  const std::string_view last = split_reference(at).first;
+  if (!nodes.contains(last)) raise_unknown(at, names);
+  std::set<std::string_view> kept;
+  for (std::vector open = {last}; !open.empty();) {
+    const auto found = nodes.find(open.back());
+    open.pop_back();
+    if (found == nodes.end() || !kept.insert(found->first).second) continue;
+    for (const Name& input : found->second->inputs)
+      open.push_back(split_reference(input.text).first);
+  }
+
+  Graph prefix{whole.settings, whole.variables};
+  for (const Node& node : whole.nodes) {
+    if (kept.contains(node.name.text)) prefix.nodes.push_back(node);
+  }
+  if (!std::holds_alternative<SinkSpec>(nodes[last]->spec)) {
+    // Only a graph with a Sink can be bound.
+    const auto first = std::ranges::min_element(
+        prefix.nodes, {}, [](const Node& node) { return node.inputs.size(); });
+    prefix.nodes.push_back({{"(peek)"}, {first->name}, SinkSpec{.path = {"/dev/null"}}});
+  }
+  // They may name Sources that are left out.
+  prefix.settings.errors.dead_letters.per_source.clear();
+  return prefix;
+}
 
 PeekResult peek(const Graph& graph, const PeekRequest& request, RunOptions options) {
-  const Graph prefix = prefix_of(graph, request.at);
+  const Graph prefix = nodes_leading_to(graph, request.at);
   options.discard_outputs = true;
   std::vector<Diagnostic> warnings;
   const auto warn =

@@ -1,6 +1,5 @@
 // The CSV reader. The first byte of an input chooses the options, the second the size of a piece.
 #include "format/csv/format.h"
-#include "format/csv/options.h"
 #include "reading.h"
 #include "target.h"
 
@@ -20,8 +19,7 @@ void try_input(std::string_view input) {
     options.columns[1].multiple = true;
     options.split_values.push_back({.field = {"i", {}}, .escape = "\\", .json = chosen(4)});
   }
-  read_both_ways(csv::make_reader, options, input.substr(2),
-                 1 + static_cast<unsigned char>(input[1]));
+  read_both_ways(csv::format(), options, input.substr(2), 1 + static_cast<unsigned char>(input[1]));
 }
 
 }  // namespace headrace::fuzz

@@ -1,7 +1,5 @@
 // The JSON reader. The first byte of an input chooses the options, the second the size of a piece.
 #include "format/json/format.h"
-#include "format/json/options.h"
-#include "format/json/reader.h"
 #include "reading.h"
 #include "target.h"
 
@@ -16,7 +14,7 @@ void try_input(std::string_view input) {
   if (chosen(1) && !chosen(0)) json::own(options).record_path = {"r"};
   if (chosen(2)) json::own(options).split_to_rows.push_back({.field = {"e", {}}});
   options.columns[1].multiple = chosen(3);
-  read_both_ways(json::make_reader, options, input.substr(2),
+  read_both_ways(json::format(), options, input.substr(2),
                  1 + static_cast<unsigned char>(input[1]));
 }
 

@@ -40,13 +40,13 @@ void describe(RowBlock& block, std::size_t width, std::string& text) {
 }
 
 /// Nothing if the file is refused.
-std::optional<std::string> read(MakeReader make, const ReadOptions& options, std::string_view text,
-                                std::size_t piece_size, std::size_t batch_rows) {
+std::optional<std::string> read(const TextFormat& format, const ReadOptions& options,
+                                std::string_view text, std::size_t piece_size,
+                                std::size_t batch_rows) {
   const ReadRequest request{.options = options,
                             .built = std::vector(options.columns.size(), true),
                             .extras = true,
-                            .batch_rows = batch_rows,
-                            .warn = [](const Diagnostic& /*warning*/) {}};
+                            .batch_rows = batch_rows};
   auto bytes = sequential_bytes([text](char* into, std::size_t size) mutable {
     const std::size_t copied = text.copy(into, size);
     text.remove_prefix(copied);
@@ -54,7 +54,7 @@ std::optional<std::string> read(MakeReader make, const ReadOptions& options, std
   });
   try {
     std::string rows;
-    const auto reader = make(std::move(bytes), {}, request, piece_size, {});
+    const auto reader = format.read_text(std::move(bytes), {}, request, piece_size, {});
     while (const auto piece = reader->next_piece()) {
       piece->load([&](RowBlock& block) { describe(block, options.columns.size(), rows); });
     }
@@ -81,10 +81,10 @@ ReadOptions options_with_every_kind(const FileFormat& format) {
   return options;
 }
 
-void read_both_ways(MakeReader make, const ReadOptions& options, std::string_view text,
+void read_both_ways(const TextFormat& format, const ReadOptions& options, std::string_view text,
                     std::size_t piece_size) {
-  const auto whole = read(make, options, text, text.size() + 1, 64);
-  const auto pieced = read(make, options, text, piece_size, 3);
+  const auto whole = read(format, options, text, text.size() + 1, 64);
+  const auto pieced = read(format, options, text, piece_size, 3);
   if (whole != pieced) {
     std::fprintf(stderr, "whole:\n%s\nin pieces:\n%s\n", whole.value_or("refused").c_str(),
                  pieced.value_or("refused").c_str());

@@ -35,7 +35,8 @@ struct Destination {
 
   void write(std::string_view bytes) const {
     if (!archive) return staged->file().write(bytes);
-    for (const ArchiveWriter::Block& block : archive->add(bytes)) archive->write(block);
+    archive->add(bytes);
+    archive->blocks().work();
   }
 };
 

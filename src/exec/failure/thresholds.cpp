@@ -5,11 +5,11 @@
 #include <numeric>
 #include <utility>
 
+#include "column/print_csv.h"
 #include "exec/failure/rejections.h"
 #include "exec/memory_shares.h"
 #include "exec/run.h"
 #include "exec/source/findings.h"
-#include "format/csv/preamble.h"
 #include "format/file_format.h"
 #include "plan/steps/read.h"
 
@@ -69,16 +69,14 @@ Diagnostic with_first_reason(Diagnostic diagnostic, Run& run, const LetterPile& 
       facts = batch[letter::kFacts].values<Text>()[row];
     }
   }
-  ByteWriter line;
-  line.append(facts + '\n');
-  csv::ScanState state;
-  const auto row = csv::first_row_in(line.view(), {',', '"'}, state);
-  if (!least || !row) return diagnostic;
-  const std::string& field = row->cells[letter::kFieldCell];
+  if (!least) return diagnostic;
+  std::array<std::string, letter::kCauseCell + 1> cells;
+  for (std::string_view rest = facts; std::string& cell : cells) cell = take_csv_cell(rest, ',');
+  const std::string& field = cells[letter::kFieldCell];
   std::string note = "the first failed";
   if (!field.empty()) note += formatted(" in `{}`", printable(field));
   if (plan.settings.errors.dead_letters.include_reason) {
-    note += ": " + printable(row->cells[letter::kCauseCell], 300);
+    note += ": " + printable(cells[letter::kCauseCell], 300);
   }
   const PlannedNode& node = plan.nodes[plan.steps[step].node];
   return diagnostic.note(std::move(note), node.span);

@@ -1,52 +1,37 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <mutex>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "exec/sink/block_writer.h"
 #include "format/compression.h"
-#include "storage/output_transaction.h"
 
 namespace headrace {
 
-/// Compresses into a staged file. Where a block ends depends on the number of bytes before it, and
-/// never on how they arrived. Only `write` is thread-safe.
+/// Cuts a file's bytes into blocks, and queues the jobs that compress them in `blocks`. Where a
+/// block ends depends on the number of bytes before it, and never on how they arrived.
 class ArchiveWriter {
  public:
-  struct Block {
-    std::uint64_t number = 0;
-    std::string bytes;
-  };
+  ArchiveWriter(Compression compression, StagedFile& staged);
 
-  ArchiveWriter(Compression compression, const StagedFile& staged);
+  BlockWriter& blocks() { return blocks_; }
 
-  /// Returns the blocks that these bytes complete, each of which is to be passed to `write`.
-  std::vector<Block> add(std::string_view bytes);
-  void write(const Block& block);
-
-  // Both are for when all blocks are written.
-
+  void add(std::string_view bytes);
   /// Frees the unfinished block's memory, by keeping it at the end of the file for now.
   void set_aside();
+  /// Returns once the whole archive is written.
   void end();
 
  private:
-  Block finish_block();
+  std::string finish_block();
 
   ArchiveFrame frame_;
   const StagedFile& staged_;
-  /// The unfinished block is the bytes in the file past `size_`, and then `open_`.
+  BlockWriter blocks_;
+  /// The unfinished block is so many bytes in the file past the finished ones, and then `open_`.
   std::size_t set_aside_ = 0;
   std::string open_;
-  std::uint64_t blocks_ = 0;
-
-  std::mutex mutex_;
-  std::map<std::uint64_t, std::string> early_;  // Compressed before a block in front of them.
-  std::uint64_t blocks_written_ = 0;
-  std::uint64_t size_ = 0;
 };
 
 }  // namespace headrace

@@ -7,11 +7,12 @@
 namespace headrace {
 
 void Extent::write() const {
-  for (const ArchiveWriter::Block& block : blocks) archive->write(block);
-  if (bytes.empty()) return;
-  staged->file().write_at(offset, bytes);
-  constexpr std::uint64_t kSyncInterval = std::uint64_t{8} << 20;
-  if ((offset + bytes.size()) / kSyncInterval > offset / kSyncInterval) staged->sync_soon();
+  if (write_bytes().blocks != nullptr) blocks->work();
+}
+
+Extent Extent::write_bytes() const {
+  if (staged != nullptr) write_staged(*staged, offset, bytes);
+  return {.blocks = blocks};
 }
 
 OutputFile::OutputFile(Publisher& publisher, OutputTarget target, Writer& writer, bool with_header)
@@ -22,15 +23,22 @@ OutputFile::OutputFile(Publisher& publisher, OutputTarget target, Writer& writer
   stage();
 }
 
+bool OutputFile::compresses_itself() const {
+  return target_.sink->request.options.format->compresses_itself;
+}
+
 Compression OutputFile::compression() const {
-  return target_.sink->request.options.format->compresses_itself ? Compression::None
-                                                                 : compression_of(target_.path);
+  return compresses_itself() ? Compression::None : compression_of(target_.path);
 }
 
 void OutputFile::stage() {
   staged_ = publisher_.stage(target_);
   bytes_ = 0;
-  if (compression() != Compression::None) {
+  // Between its two steps, a format's job holds a whole batch.
+  constexpr std::size_t kMaxReadyBatches = 4;
+  if (compresses_itself()) {
+    format_blocks_ = std::make_unique<BlockWriter>(*staged_, kMaxReadyBatches);
+  } else if (compression() != Compression::None) {
     archive_ = std::make_unique<ArchiveWriter>(compression(), *staged_);
   }
 }
@@ -39,7 +47,14 @@ Extent OutputFile::place(std::string_view bytes) {
   // Opened here, as the extents of several threads may be written at once.
   staged_->file();
   const std::uint64_t offset = std::exchange(bytes_, bytes_ + bytes.size());
-  if (archive_) return {.archive = archive_.get(), .blocks = archive_->add(bytes)};
+  if (archive_) {
+    archive_->add(bytes);
+    return {.blocks = &archive_->blocks()};
+  }
+  if (format_blocks_) {
+    for (BlockJob& job : format_->take_jobs()) format_blocks_->add(std::move(job));
+    return {.blocks = format_blocks_.get()};
+  }
   if (staged_->try_send(bytes)) return {};
   return {staged_.get(), offset, bytes};
 }
@@ -47,7 +62,7 @@ Extent OutputFile::place(std::string_view bytes) {
 void OutputFile::begin() {
   if (format_) return;
   format_ = writer_.new_file(with_header_);
-  place(format_->head()).write();
+  place(format_->head()).write_bytes();
 }
 
 Extent OutputFile::place(RowBuffer& rows, std::size_t first, std::size_t end) {
@@ -57,19 +72,20 @@ Extent OutputFile::place(RowBuffer& rows, std::size_t first, std::size_t end) {
 }
 
 void OutputFile::set_aside() {
+  if (format_blocks_) format_blocks_->flush();
   if (archive_) archive_->set_aside();
   staged_->set_aside();
 }
 
-void OutputFile::end_archive() {
+void OutputFile::finish_blocks() {
   if (archive_) archive_->end();
-  archive_.reset();
+  if (format_blocks_) format_blocks_->flush();
 }
 
 void OutputFile::end() {
   begin();
   place(format_->tail()).write();
-  end_archive();
+  finish_blocks();
   if (!staged_->shared_path().empty()) staged_->file().start_sync();
   set_aside();
 }
@@ -103,7 +119,7 @@ void OutputFile::close(const Worker& worker) {
       worker.check_cancelled();
       place(bytes).write();
     });
-    end_archive();
+    finish_blocks();
   }
   publisher_.close(std::move(staged_), rows_);
 }

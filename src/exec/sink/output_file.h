@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
-#include <vector>
 
 #include "exec/sink/archive_writer.h"
 #include "exec/sink/publisher.h"
@@ -18,11 +17,12 @@ struct Extent {
   const StagedFile* staged = nullptr;
   std::uint64_t offset = 0;
   std::string_view bytes = {};
-  /// For a compressed file, these take the place of the bytes.
-  ArchiveWriter* archive = nullptr;
-  std::vector<ArchiveWriter::Block> blocks = {};
+  /// For a compressed file, its jobs take the place of the bytes.
+  BlockWriter* blocks = nullptr;
 
   void write() const;
+  /// Writes what must be written before the file is ended or set aside, and returns the rest.
+  Extent write_bytes() const;
 };
 
 /// One staged file of a Sink, compressed if it is text and its name says so. Calls never overlap.
@@ -43,16 +43,17 @@ class OutputFile {
   Extent place(RowBuffer& rows, std::size_t first, std::size_t end);
   /// Gives up the file's handle for now.
   void set_aside();
-  /// Once all extents are written: writes the tail, and sets the file aside.
+  /// Once the bytes of all extents are written: writes the tail, and sets the file aside.
   void end();
   /// Once the writer will not be widened any more: brings the file up to date and syncs it.
   void close(const Worker& worker);
 
  private:
+  bool compresses_itself() const;
   Compression compression() const;
   void stage();
   Extent place(std::string_view bytes);
-  void end_archive();
+  void finish_blocks();
   std::unique_ptr<StagedFile> unpack(const StagedFile& packed, const Worker& worker) const;
 
   Publisher& publisher_;
@@ -61,6 +62,7 @@ class OutputFile {
   bool with_header_;
   std::unique_ptr<StagedFile> staged_;
   std::unique_ptr<ArchiveWriter> archive_;
+  std::unique_ptr<BlockWriter> format_blocks_;  // If the format compresses itself.
   std::unique_ptr<FileWriter> format_;
   std::uint64_t rows_ = 0;
   std::uint64_t bytes_ = 0;  // Before compression.

@@ -4,8 +4,49 @@
 #include <utility>
 
 #include "format/arrow/conform.h"
+#include "format/arrow/import.h"
 
 namespace headrace {
+namespace {
+
+struct BatchBlock final : StoredBlock {
+  BatchBlock(const ReadRequest& request, const BatchRows& rows, std::span<const StoredType> types,
+             std::span<const std::optional<std::size_t>> children)
+      : StoredBlock(request, std::min(rows.count, request.batch_rows), rows.rows_before),
+        rows(rows),
+        types(types),
+        children(children),
+        first_key(request.options.columns.size()) {}
+
+  std::optional<Column> read_key(std::size_t key) override {
+    if (first_key + key >= children.size() || !children[first_key + key]) return std::nullopt;
+    RowFailures ignored;
+    return as_stored(first_key + key, ignored);
+  }
+  Column as_stored(std::size_t column, RowFailures& failures) const override {
+    const std::optional<std::size_t> child = children[column];
+    if (!child) return Column::nulls(Kind::Null, size());
+    return arrow_c::import_column(types[*child], *rows.batch->children[*child],
+                                  rows.batch->offset + rows.first, size(), failures, rows.owner);
+  }
+
+  const BatchRows& rows;
+  std::span<const StoredType> types;
+  std::span<const std::optional<std::size_t>> children;
+  std::size_t first_key;
+};
+
+}  // namespace
+
+void for_each_block(BatchRows rows, std::span<const StoredType> types,
+                    std::span<const std::optional<std::size_t>> children,
+                    const ReadRequest& request, const std::function<void(RowBlock&)>& on_block) {
+  while (rows.count > 0) {
+    BatchBlock block(request, rows, types, children);
+    on_block(block);
+    rows.skip(block.size());
+  }
+}
 
 bool StoredBlock::is_read(const ReadRequest& request, std::size_t column) {
   const ColumnSpec& spec = request.options.columns[column];

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "format/arrow/c_data.h"
 #include "format/reader.h"
 
 namespace headrace {
@@ -34,5 +35,27 @@ class StoredBlock : public RowBlock {
   std::size_t size_;
   std::uint64_t rows_before_;
 };
+
+/// A run of the rows of an Arrow record batch.
+struct BatchRows {
+  /// If it is set, it keeps the batch alive, and columns borrow from that instead of copying.
+  std::shared_ptr<const void> owner;
+  const ArrowArray* batch = nullptr;
+  std::size_t first = 0;
+  std::size_t count = 0;
+  std::uint64_t rows_before = 0;  ///< In the file or the stream.
+
+  void skip(std::size_t rows) {
+    first += rows;
+    count -= rows;
+    rows_before += rows;
+  }
+};
+
+/// `types` are those of the batch's children. `children` says which of them holds each column of
+/// the request that is read, and then each folder key.
+void for_each_block(BatchRows rows, std::span<const StoredType> types,
+                    std::span<const std::optional<std::size_t>> children,
+                    const ReadRequest& request, const std::function<void(RowBlock&)>& on_block);
 
 }  // namespace headrace

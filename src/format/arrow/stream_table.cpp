@@ -8,15 +8,12 @@
 #include <utility>
 
 #include "format/arrow/conform.h"
-#include "format/arrow/import.h"
 #include "format/arrow/stored_block.h"
 #include "format/arrow/types.h"
 #include "format/memory_table.h"
 
 namespace headrace {
 namespace {
-
-using SharedArray = std::shared_ptr<const arrow_c::Owned<ArrowArray>>;
 
 constexpr std::string_view kName = "the Arrow table";
 constexpr std::string_view kUseCache = "call `cache()` on the frame, to read it once and keep it";
@@ -69,54 +66,19 @@ struct Layout {
   std::vector<std::optional<std::size_t>> places;
 };
 
-/// Rows of one of the stream's batches.
-struct Stretch {
-  SharedArray batch;
-  std::size_t first = 0;
-  std::size_t rows = 0;
-  std::uint64_t rows_before = 0;
-};
-
-class StreamBlock final : public StoredBlock {
- public:
-  StreamBlock(const Layout& layout, Stretch stretch)
-      : StoredBlock(layout.request, stretch.rows, stretch.rows_before),
-        layout_(layout),
-        stretch_(std::move(stretch)) {}
-
- private:
-  Column as_stored(std::size_t column, RowFailures& failures) const override {
-    const std::optional<std::size_t> place = layout_.places[column];
-    if (!place) return Column::nulls(Kind::Null, size());
-    const ArrowArray& batch = **stretch_.batch;
-    return arrow_c::import_column(layout_.columns[*place], *batch.children[*place],
-                                  static_cast<std::size_t>(batch.offset) + stretch_.first, size(),
-                                  failures, stretch_.batch);
-  }
-
-  const Layout& layout_;
-  Stretch stretch_;
-};
-
 class StreamPiece final : public FilePiece {
  public:
-  StreamPiece(std::shared_ptr<const Layout> layout, Stretch stretch)
-      : layout_(std::move(layout)), stretch_(std::move(stretch)) {}
+  StreamPiece(std::shared_ptr<const Layout> layout, BatchRows rows)
+      : layout_(std::move(layout)), rows_(std::move(rows)) {}
 
   void load(const std::function<void(RowBlock&)>& on_block) override {
-    const std::size_t most = layout_->request.batch_rows;
-    for (std::size_t done = 0; done < stretch_.rows; done += most) {
-      StreamBlock block(
-          *layout_, {stretch_.batch, stretch_.first + done, std::min(most, stretch_.rows - done),
-                     stretch_.rows_before + done});
-      on_block(block);
-    }
+    for_each_block(rows_, layout_->columns, layout_->places, layout_->request, on_block);
   }
   std::uint64_t bytes() const override { return 0; }
 
  private:
   std::shared_ptr<const Layout> layout_;
-  Stretch stretch_;
+  BatchRows rows_;
 };
 
 class StreamReader final : public FileReader {
@@ -129,21 +91,19 @@ class StreamReader final : public FileReader {
         expects_rows_(gave_rows) {}
 
   std::unique_ptr<FilePiece> next_piece() override {
-    while (left_.rows == 0) {
+    while (left_.count == 0) {
       if (!next_batch()) return nullptr;
     }
-    Stretch piece = left_;
-    piece.rows = std::min(left_.rows, kBlocksInPiece * layout_->request.batch_rows);
-    left_.first += piece.rows;
-    left_.rows -= piece.rows;
-    left_.rows_before += piece.rows;
+    BatchRows piece = left_;
+    piece.count = std::min(left_.count, kBlocksInPiece * layout_->request.batch_rows);
+    left_.skip(piece.count);
     gave_rows_ = true;
     return std::make_unique<StreamPiece>(layout_, std::move(piece));
   }
 
  private:
   bool next_batch() {
-    left_.batch.reset();
+    left_.owner.reset();
     auto batch = std::make_shared<arrow_c::Owned<ArrowArray>>();
     check(stream_, stream_.get()->get_next(stream_.get(), batch->get()));
     if (!*batch) {
@@ -155,7 +115,7 @@ class StreamReader final : public FileReader {
           .exits(ExitCode::Io)
           .raise();
     }
-    left_ = {batch, 0, static_cast<std::size_t>((*batch)->length), left_.rows_before};
+    left_ = {batch, batch->get(), 0, static_cast<std::size_t>((*batch)->length), left_.rows_before};
     return true;
   }
 
@@ -173,7 +133,7 @@ class StreamReader final : public FileReader {
   std::shared_ptr<const Layout> layout_;
   std::atomic<bool>& gave_rows_;
   bool expects_rows_;
-  Stretch left_;
+  BatchRows left_;
 };
 
 class StreamTable final : public MemoryTable {

@@ -5,7 +5,6 @@
 
 #include "format/adaptation.h"
 #include "format/arrow/conform.h"
-#include "format/arrow/import.h"
 #include "format/arrow/stored_block.h"
 #include "format/arrow/types.h"
 #include "format/columnar/typed_file.h"
@@ -43,6 +42,11 @@ struct OpenFile {
     }
     std::ranges::sort(decoded);
     decoded.erase(std::ranges::unique(decoded).begin(), decoded.end());
+    for (const std::optional<int> place : places) {
+      children.push_back(place.transform([&](int column) -> std::size_t {
+        return std::ranges::lower_bound(decoded, column) - decoded.begin();
+      }));
+    }
   }
 
   void check_unchanged(const StoredType& stored, const ColumnSpec& spec) const {
@@ -71,38 +75,8 @@ struct OpenFile {
   std::vector<std::optional<int>> places;
   /// The file's columns that a batch holds.
   std::vector<int> decoded;
-};
-
-using SharedBatch = std::shared_ptr<const TypedBatch>;
-
-class TypedBlock final : public StoredBlock {
- public:
-  TypedBlock(const OpenFile& source, const SharedBatch& batch, std::size_t first, std::size_t size,
-             std::uint64_t rows_before)
-      : StoredBlock(source.request, size, rows_before),
-        source_(source),
-        batch_(batch),
-        first_(first) {}
-
-  std::optional<Column> read_key(std::size_t key) override {
-    const std::size_t column = source_.request.options.columns.size() + key;
-    RowFailures unheld;
-    return source_.places[column] ? std::optional(as_stored(column, unheld)) : std::nullopt;
-  }
-
- private:
-  Column as_stored(std::size_t column, RowFailures& failures) const override {
-    const std::optional<int> place = source_.places[column];
-    if (!place) return Column::nulls(Kind::Null, size());
-    const auto child = std::ranges::lower_bound(source_.decoded, *place) - source_.decoded.begin();
-    return arrow_c::import_column(batch_->table.children[child], *batch_->array->children[child],
-                                  first_, size(), failures,
-                                  source_.lends_batches ? batch_ : nullptr);
-  }
-
-  const OpenFile& source_;
-  const SharedBatch& batch_;
-  std::size_t first_;
+  /// As `places`, but among those.
+  std::vector<std::optional<std::size_t>> children;
 };
 
 class TypedPiece final : public FilePiece {
@@ -125,14 +99,11 @@ class TypedPiece final : public FilePiece {
 
  private:
   void pass_on(TypedBatch decoded, const std::function<void(RowBlock&)>& on_block) {
-    const SharedBatch batch = std::make_shared<TypedBatch>(std::move(decoded));
-    for (std::size_t first = 0; first < batch->size();) {
-      const std::size_t size = std::min(batch->size() - first, source_->request.batch_rows);
-      TypedBlock block(*source_, batch, first, size, rows_before_);
-      on_block(block);
-      first += size;
-      rows_before_ += size;
-    }
+    const auto batch = std::make_shared<TypedBatch>(std::move(decoded));
+    for_each_block({source_->lends_batches ? batch : nullptr, batch->array.get(), 0, batch->size(),
+                    rows_before_},
+                   batch->table.children, source_->children, source_->request, on_block);
+    rows_before_ += batch->size();
   }
 
   std::shared_ptr<const OpenFile> source_;

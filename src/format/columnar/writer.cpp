@@ -1,6 +1,8 @@
 // Arrow cuts pages by the batches that it is given. So rows are gathered into batches and row
-// groups whose ends depend on the values alone, never on how they arrived.
+// groups whose ends depend on the values alone, never on how they arrived. Only those ends are
+// fixed in a Sink's turn. A job then converts each batch, and Arrow encodes them in sequence.
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "base/diagnostic.h"
@@ -64,6 +66,7 @@ class TypedRows final : public RowBuffer {
     }
     const std::span<std::size_t> added = std::span(ends_).last(count + 1);
     std::partial_sum(added.begin(), added.end(), added.begin());
+    if (!rows.extras.empty()) note_name_changes(chunk.back().values<Text>(), before);
     chunks_.emplace_back(before, std::move(chunk));
     return rows.size;
   }
@@ -75,13 +78,17 @@ class TypedRows final : public RowBuffer {
   void clear() override {
     chunks_.clear();
     ends_.resize(1);
-    keep({});
+    name_changes_.clear();
   }
 
-  /// A copy that lasts until the next call.
-  std::string_view keep(std::string_view bytes) {
-    std::string(bytes).swap(encoded_);
-    return encoded_;
+  /// Calls `visit` with each undeclared name of those rows, at least at its first appearance.
+  void for_each_name(std::size_t first, std::size_t end, const auto& visit) const {
+    auto next = std::ranges::upper_bound(name_changes_, first, {}, &NameChange::row);
+    if (next != name_changes_.begin()) --next;
+    const auto on_extra = [&](std::string_view name, const auto& /*value*/) { visit(name); };
+    for (; next != name_changes_.end() && next->row < end; ++next) {
+      for_each_extra(next->extras, on_extra, on_extra);
+    }
   }
 
   /// The end of the shortest run from `first` that has those bytes, or else `end`.
@@ -106,9 +113,28 @@ class TypedRows final : public RowBuffer {
  private:
   using Placed = std::pair<std::size_t, Chunk>;  // By its first row.
 
+  /// The rows up to the next change have the undeclared names of this one.
+  struct NameChange {
+    std::size_t row = 0;
+    Text extras;
+  };
+
+  void note_name_changes(std::span<const Text> extras, std::size_t first) {
+    std::vector<std::string_view> names;
+    std::vector<std::string_view> before;
+    const auto add = [&](std::string_view name, const auto& /*value*/) { names.push_back(name); };
+    for (std::size_t row = first; const Text packed : extras) {
+      before.swap(names);
+      names.clear();
+      for_each_extra(packed, add, add);
+      if (row == first || names != before) name_changes_.push_back({row, packed});
+      ++row;
+    }
+  }
+
   std::vector<Placed> chunks_;
   std::vector<std::size_t> ends_ = {0};  // The bytes before each row.
-  std::string encoded_;
+  std::vector<NameChange> name_changes_;
 };
 
 class TypedFileWriter final : public FileWriter {
@@ -129,35 +155,43 @@ class TypedFileWriter final : public FileWriter {
     while (first < end) {
       const std::size_t most = std::min(end, first + kBatchRows - batch_.rows);
       const std::size_t cut = rows.end_of_bytes(first, most, kBatchBytes - batch_.bytes);
+      rows.for_each_name(first, cut, [this](std::string_view name) { add_undeclared(name); });
       rows.slice(first, cut, waiting_);
       batch_.rows += cut - first;
       batch_.bytes += rows.bytes(first, cut);
-      if (batch_.rows == kBatchRows || batch_.bytes >= kBatchBytes) write_batch();
+      if (batch_.rows == kBatchRows || batch_.bytes >= kBatchBytes) end_batch();
       first = cut;
     }
-    // The caller may write these bytes after the next call has begun, so they go with its buffer.
-    return rows.keep(take_bytes());
+    return {};
   }
 
   std::string tail() override {
-    if (batch_.rows > 0) write_batch();
-    if (!output_) open();
-    check(module_.finish_output(output_.get()));
-    std::string bytes(take_bytes());
-    // Thousands of ended files may wait to be closed.
-    output_.reset();
-    table_ = {};
-    waiting_ = std::vector<std::vector<Column>>();
-    return bytes;
+    if (batch_.rows > 0) end_batch();
+    waiting_ = Slices();
+    jobs_.emplace_back([this]() -> BlockFinisher {
+      return [this] {
+        check(module_.finish_output(output()));
+        std::string bytes = take_bytes();
+        // Thousands of ended files may wait to be closed.
+        output_.reset();
+        table_ = {};
+        places_.clear();
+        return bytes;
+      };
+    });
+    return {};
   }
+
+  std::vector<BlockJob> take_jobs() override { return std::exchange(jobs_, {}); }
 
   /// What is compressed so far depends on where buffers ended, so a part is measured by its values.
   std::size_t bytes_to_end(const RowBuffer& rows, std::size_t first,
                            std::size_t end) const override {
-    return weight_ + rows.bytes(first, end) - given_;
+    return weight_ + rows.bytes(first, end);
   }
 
  private:
+  using Slices = std::vector<std::vector<Column>>;  // For each column.
   struct Fill {
     std::size_t rows = 0;
     std::size_t bytes = 0;
@@ -172,15 +206,14 @@ class TypedFileWriter final : public FileWriter {
         .raise();
   }
 
-  std::string_view take_bytes() {
-    if (!output_) return {};
+  std::string take_bytes() {
     std::size_t size = 0;
     const char* const bytes = module_.take_bytes(output_.get(), &size);
-    given_ += size;
     return {bytes, size};
   }
 
-  void open() {
+  arrow_module::Output* output() {
+    if (output_) return output_.get();
     std::vector<arrow_module::SortingColumn> sorting;
     sorting.reserve(request_.sorted_by.size());
     for (const auto& [column, descending, nulls_first] : request_.sorted_by) {
@@ -192,57 +225,60 @@ class TypedFileWriter final : public FileWriter {
     arrow_module::Output* output = nullptr;
     check(module_.open_output(&options, arrow_c::export_type(table_).get(), &output));
     output_.reset(output);
+    return output;
   }
 
-  void write_batch() {
-    Chunk columns;
-    for (std::vector<Column>& slices : waiting_) {
-      columns.push_back(slices.size() == 1 ? slices.front() : concat(slices));
-      slices.clear();
-    }
-    const Column extras = columns.back();
-    columns.pop_back();
-    unpack(extras, columns);
-    if (!output_) open();
-    check(module_.write_batch(output_.get(),
-                              arrow_c::export_batch(table_, columns, batch_.rows).get(),
-                              group_.rows == 0));
+  void end_batch() {
+    has_batch_ = true;
+    jobs_.emplace_back([this, slices = std::exchange(waiting_, Slices(waiting_.size())),
+                        rows = batch_.rows, starts_group = group_.rows == 0]() -> BlockFinisher {
+      return [this, starts_group, array = export_batch(slices, rows)]() mutable {
+        check(module_.write_batch(output(), array.get(), starts_group));
+        return take_bytes();
+      };
+    });
     group_ = {group_.rows + batch_.rows, group_.bytes + batch_.bytes};
     if (group_.rows >= kGroupRows || group_.bytes >= kGroupBytes) group_ = {};
     batch_ = {};
   }
 
-  /// Adds the undeclared columns, as text. Those of the first batch are the file's.
-  void unpack(const Column& extras, Chunk& columns) {
-    const auto fill_up = [&] {
-      while (columns.size() < table_.children.size()) {
-        columns.push_back(Column::nulls(Kind::String, extras.size()));
-      }
-    };
-    fill_up();
+  arrow_c::Owned<ArrowArray> export_batch(const Slices& all, std::size_t rows) const {
+    Chunk columns;
+    for (const std::vector<Column>& slices : all) {
+      columns.push_back(slices.size() == 1 ? slices.front() : concat(slices));
+    }
+    const Column extras = columns.back();
+    columns.pop_back();
+    unpack(extras, columns);
+    return arrow_c::export_batch(table_, columns, rows);
+  }
+
+  /// Adds the undeclared columns, as text.
+  void unpack(const Column& extras, Chunk& columns) const {
+    while (columns.size() < table_.children.size()) {
+      columns.push_back(Column::nulls(Kind::String, extras.size()));
+    }
     for (std::size_t row = 0; row < extras.size(); ++row) {
       if (extras.is_null(row)) continue;
-      const auto on_text = [&](std::string_view name, std::optional<Text> text) {
-        if (std::ranges::contains(request_.skipped_extras, name)) return;
-        const std::size_t place = place_of(name);
-        fill_up();
-        if (!text) return;
-        columns[place].mutable_values<Text>()[row] = columns[place].arena().copy(*text);
-        columns[place].mutable_null_mask()[row] = 0;
+      const auto on_text = [&](std::string_view name, Text text) {
+        const auto place = places_.find(name);
+        if (place == places_.end()) return;
+        Column& column = columns[place->second];
+        column.mutable_values<Text>()[row] = column.arena().copy(text);
+        column.mutable_null_mask()[row] = 0;
       };
       for_each_extra(extras.values<Text>()[row], on_text,
                      [&](std::string_view name, const Value& value) {
-                       const std::string text = to_text(value);
-                       on_text(name, value.is_null() ? std::nullopt : std::optional<Text>(text));
+                       if (!value.is_null()) on_text(name, to_text(value));
                      });
     }
   }
 
-  std::size_t place_of(std::string_view undeclared) {
-    std::vector<StoredType>& columns = table_.children;
-    const auto found = std::ranges::find(columns, undeclared, &StoredType::name);
-    if (found != columns.end()) return found - columns.begin();
-    if (output_) {
+  /// The undeclared columns of the first batch are the file's.
+  void add_undeclared(std::string_view undeclared) {
+    if (places_.contains(undeclared) || std::ranges::contains(request_.skipped_extras, undeclared))
+      return;
+    if (has_batch_) {
       Diagnostic::error("E409",
                         formatted("the undeclared column `{}` first appears after the columns "
                                   "of the {} file were fixed",
@@ -254,19 +290,23 @@ class TypedFileWriter final : public FileWriter {
           .exits(ExitCode::Io)
           .raise();
     }
-    columns.emplace_back(arrow_c::scalar_type(Kind::String)).name = undeclared;
-    return columns.size() - 1;
+    places_.emplace(undeclared, table_.children.size());
+    table_.children.emplace_back(arrow_c::scalar_type(Kind::String)).name = undeclared;
   }
 
   const ColumnarFormat& format_;
   const WriteRequest& request_;
   const arrow_module::Table& module_;
+  // These two are fixed before the first job exists, so jobs can read them.
   StoredType table_;
-  std::vector<std::vector<Column>> waiting_;  // For each column, its slices of the next batch.
+  std::map<std::string, std::size_t, std::less<>> places_;  // Of the undeclared columns.
+  bool has_batch_ = false;
+  Slices waiting_;  // The next batch.
   Fill batch_;
   Fill group_;
   std::size_t weight_ = 0;  // Of all rows so far.
-  std::size_t given_ = 0;   // The bytes that were returned.
+  std::vector<BlockJob> jobs_;
+  // Only the second steps of jobs use it.
   arrow_module::Handle<arrow_module::Output> output_;
 };
 

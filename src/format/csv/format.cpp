@@ -1,11 +1,6 @@
 #include "format/csv/format.h"
 
 #include "format/csv/cells.h"
-#include "format/csv/infer/table.h"
-#include "format/csv/parts.h"
-#include "format/csv/reader.h"
-#include "format/csv/writer.h"
-#include "format/text_format.h"
 
 namespace headrace::csv {
 namespace {
@@ -125,98 +120,65 @@ void check_cells_are_split(const ReadOptions& read) {
   }
 }
 
-class CsvFormat final : public TextFormat {
- public:
-  constexpr CsvFormat()
-      : TextFormat({.name = "csv",
-                    .title = "CSV",
-                    .a_file = "a CSV file",
-                    .extensions = kExtensions,
-                    .source_keys = kSourceKeys,
-                    .sink_keys = kSinkKeys,
-                    .has_header = true,
-                    .is_text = true,
-                    .has_untyped_cells = true}) {}
-
-  void finish_source(const Yaml& config, std::string_view ending,
-                     ReadOptions& options) const override {
-    SourceOptions& csv = own(options);
-    if (ending == ".tsv") csv.usual_delimiter = '\t';
-    // A quote always escapes a quote.
-    if (csv.escape == csv.quote) csv.escape.reset();
-    check_split_values(options);
-    check_marks(config["options"], csv);
-    check_thousands_separator(config["options"]["thousands_separator"], options.point());
-    check_cells_are_split(options);
-  }
-  void finish_sink(const Yaml& config, std::string_view ending,
-                   WriteOptions& options) const override {
-    if (ending == ".tsv" && !config["options"]["delimiter"])
-      options.format.edit<SinkOptions>().delimiter = '\t';
-  }
-
-  std::unique_ptr<FileReader> read_text(std::unique_ptr<ByteSource> text, const InputFile& file,
-                                        const ReadRequest& request, std::size_t piece_size,
-                                        const SplitRequest& part) const override {
-    return make_reader(std::move(text), file, request, piece_size, part);
-  }
-  RowFinder find_rows(std::unique_ptr<ByteSource>& text, const InputFile& file,
-                      const ReadRequest& request) const override {
-    return make_row_finder(text, file, request);
-  }
-  bool reads_by_position(const ReadOptions& options) const override {
-    return !own(options).has_header;
-  }
-  bool may_doubt_point(const ReadOptions& options,
-                       std::optional<std::string_view> start) const override {
-    const bool has_only_commas = start && own(options).likely_delimiter() == ',' &&
-                                 start->find_first_of(";\t|") == std::string_view::npos;
-    return own(options).delimiter != ',' && !has_only_commas && !options.decimal_separator &&
-           options.thousands_separator.empty();
-  }
-
-  infer::Inference infer_reading(const InputFile& file, const ReadOptions& given,
-                                 std::uint64_t most_rows) const override {
-    return infer::infer_csv(file, given, most_rows);
-  }
-  ReadOptions infer_columns(std::span<const InputFile> files, const ReadOptions& given,
-                            std::uint64_t most_rows) const override {
-    return infer::csv_columns(files, given, most_rows);
-  }
-
-  std::unique_ptr<Writer> make_writer(const WriteRequest& request) const override {
-    return csv::make_writer(request);
-  }
-  std::unique_ptr<PartJoiner> join_parts(const WriteRequest& request) const override {
-    return make_part_joiner(request);
-  }
-  std::string_view ending_for(const WriteOptions& options) const override {
-    return own(options).delimiter == '\t' ? ".tsv" : ".csv";
-  }
-  std::vector<Name*> column_names(WriteOptions& options) const override {
-    std::vector<Name*> names;
-    for (JoinValues& join : options.format.edit<SinkOptions>().join_values)
-      names.push_back(&join.field);
-    return names;
-  }
-  bool may_refuse_scalars(const WriteRequest& request) const override {
-    return request.extras_can_nest;
-  }
-  bool can_reject_rows(const WriteRequest& request) const override {
-    for (std::size_t i = 0; i < request.names.size(); ++i) {
-      const Kind kind = request.types[i].kind;
-      const JoinValues& join = join_rule(own(request.options), request.names[i]);
-      const bool holds_arrays = kind == Kind::Array || kind == Kind::Any;
-      if (holds_arrays && join.on_conflict == JoinValues::OnConflict::Error) return true;
-    }
-    return request.extras_can_nest;
-  }
-};
-
-constexpr CsvFormat kFormat;
-
 }  // namespace
 
-const FileFormat& format() { return kFormat; }
+CsvFormat::CsvFormat()
+    : TextFormat({.name = "csv",
+                  .title = "CSV",
+                  .a_file = "a CSV file",
+                  .extensions = kExtensions,
+                  .source_keys = kSourceKeys,
+                  .sink_keys = kSinkKeys,
+                  .has_header = true,
+                  .is_text = true,
+                  .has_untyped_cells = true}) {}
+
+void CsvFormat::finish_source(const Yaml& config, std::string_view ending,
+                              ReadOptions& options) const {
+  SourceOptions& csv = own(options);
+  if (ending == ".tsv") csv.usual_delimiter = '\t';
+  // A quote always escapes a quote.
+  if (csv.escape == csv.quote) csv.escape.reset();
+  check_split_values(options);
+  check_marks(config["options"], csv);
+  check_thousands_separator(config["options"]["thousands_separator"], options.point());
+  check_cells_are_split(options);
+}
+
+void CsvFormat::finish_sink(const Yaml& config, std::string_view ending,
+                            WriteOptions& options) const {
+  if (ending == ".tsv" && !config["options"]["delimiter"])
+    options.format.edit<SinkOptions>().delimiter = '\t';
+}
+
+bool CsvFormat::may_doubt_point(const ReadOptions& options,
+                                std::optional<std::string_view> start) const {
+  const bool has_only_commas = start && own(options).likely_delimiter() == ',' &&
+                               start->find_first_of(";\t|") == std::string_view::npos;
+  return own(options).delimiter != ',' && !has_only_commas && !options.decimal_separator &&
+         options.thousands_separator.empty();
+}
+
+std::vector<Name*> CsvFormat::column_names(WriteOptions& options) const {
+  std::vector<Name*> names;
+  for (JoinValues& join : options.format.edit<SinkOptions>().join_values)
+    names.push_back(&join.field);
+  return names;
+}
+
+bool CsvFormat::can_reject_rows(const WriteRequest& request) const {
+  for (std::size_t i = 0; i < request.names.size(); ++i) {
+    const Kind kind = request.types[i].kind;
+    const JoinValues& join = join_rule(own(request.options), request.names[i]);
+    const bool holds_arrays = kind == Kind::Array || kind == Kind::Any;
+    if (holds_arrays && join.on_conflict == JoinValues::OnConflict::Error) return true;
+  }
+  return request.extras_can_nest;
+}
+
+const CsvFormat& format() {
+  static const CsvFormat kFormat;
+  return kFormat;
+}
 
 }  // namespace headrace::csv

@@ -4,8 +4,7 @@
 #include <cerrno>
 
 #include "base/diagnostic.h"
-#include "format/csv/options.h"
-#include "format/csv/writer.h"
+#include "format/csv/format.h"
 
 namespace headrace::csv {
 namespace {
@@ -143,7 +142,7 @@ void LineWidener::widen_file(const ReadFile& file, std::uint64_t from, std::uint
   }
 }
 
-std::unique_ptr<PartJoiner> make_part_joiner(const WriteRequest& request) {
+std::unique_ptr<PartJoiner> CsvFormat::join_parts(const WriteRequest& request) const {
   return std::make_unique<CsvJoiner>(request);
 }
 

@@ -2,15 +2,16 @@
 // among the parts of one file.
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <span>
 #include <string_view>
 #include <vector>
 
 #include "format/writer.h"
 
 namespace headrace::csv {
+
+/// Whether a row can be a blank line, which is null in a file's one column of text. Readers pass
+/// over those at a file's end, so the last row is then written as `""`.
+bool writes_blank_lines(const WriteRequest& request);
 
 class LineWidener {
  public:
@@ -32,7 +33,5 @@ class LineWidener {
   std::vector<std::string_view> narrow_;
   std::vector<std::string_view> wide_;
 };
-
-std::unique_ptr<PartJoiner> make_part_joiner(const WriteRequest& request);
 
 }  // namespace headrace::csv

@@ -18,11 +18,6 @@ Syntax syntax_of(const SourceOptions& options, char delimiter) {
   return {delimiter, options.quote, options.escape};
 }
 
-std::size_t count_filled(std::span<const std::string> cells) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(cells, [](const std::string& cell) { return !trimmed(cell).empty(); }));
-}
-
 /// With its line end. All of `text` if it has none.
 std::size_t line_size(std::string_view text) {
   const std::size_t end = text.find_first_of(kLineEnds);
@@ -233,6 +228,11 @@ std::string describe(char delimiter) {
 }
 
 }  // namespace
+
+std::size_t count_filled(std::span<const std::string> cells) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(cells, [](const std::string& cell) { return !trimmed(cell).empty(); }));
+}
 
 std::optional<FirstRow> first_row_in(std::string_view text, Syntax syntax, ScanState& state) {
   const Buffer index((text.size() + kScanSlack) * sizeof(CellEnd));

@@ -27,6 +27,9 @@ struct FirstRow {
   std::optional<std::string> stray = {};
 };
 
+/// Counts the cells that hold more than spaces.
+std::size_t count_filled(std::span<const std::string> cells);
+
 /// The row at the front of padded `text`, if it ends there. `state` is that at the end of the text.
 std::optional<FirstRow> first_row_in(std::string_view text, Syntax syntax, ScanState& state);
 

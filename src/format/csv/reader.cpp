@@ -4,7 +4,7 @@
 // starts inside quotes, so it guesses where a row starts and scans from there. Only then does it
 // wait for the piece before, which hands over its unfinished row. If that row ends where the guess
 // said, the scan stands; if not, the piece is scanned again.
-#include "format/csv/reader.h"
+#include "format/csv/format.h"
 
 #include <algorithm>
 #include <utility>
@@ -15,7 +15,6 @@
 #include "format/csv/quoted_cells.h"
 #include "format/csv/rows.h"
 #include "format/csv/scanner.h"
-#include "format/text_format.h"
 
 namespace headrace::csv {
 namespace {
@@ -219,9 +218,10 @@ Layout find_table(std::unique_ptr<ByteSource>& bytes, const InputFile& file,
 
 }  // namespace
 
-std::unique_ptr<FileReader> make_reader(std::unique_ptr<ByteSource> bytes, const InputFile& file,
-                                        const ReadRequest& request, std::size_t piece_size,
-                                        const SplitRequest& part) {
+std::unique_ptr<FileReader> CsvFormat::read_text(std::unique_ptr<ByteSource> bytes,
+                                                 const InputFile& file, const ReadRequest& request,
+                                                 std::size_t piece_size,
+                                                 const SplitRequest& part) const {
   piece_size = piece_bytes_for_lines(piece_size, request.batch_rows, bytes->peek(kFirstLook));
   Layout layout = find_table(bytes, file, request);
   RowFramer::Seam first{.unfinished_row = layout.blank_lines_are_rows() ? "\n" : ""};
@@ -230,8 +230,8 @@ std::unique_ptr<FileReader> make_reader(std::unique_ptr<ByteSource> bytes, const
       piece_size, /*headroom=*/(piece_size / 4) + 1, part);
 }
 
-RowFinder make_row_finder(std::unique_ptr<ByteSource>& bytes, const InputFile& file,
-                          const ReadRequest& request) {
+RowFinder CsvFormat::find_rows(std::unique_ptr<ByteSource>& bytes, const InputFile& file,
+                               const ReadRequest& request) const {
   const Syntax syntax = find_table(bytes, file, request).syntax;
   return [syntax](std::string_view text) { return guess_row_start(text, syntax); };
 }

@@ -1,4 +1,7 @@
-#include "format/csv/writer.h"
+// A CSV file has one header, but undeclared columns can first appear in any row. The header is
+// their union, in the sequence in which they first appear. Rows are written with the columns known
+// so far, and in the rare case that more turn up, the earlier rows get empty cells afterwards.
+#include "format/csv/format.h"
 
 #include <cctype>
 #include <map>
@@ -391,7 +394,7 @@ void check_join_values(const Name& sink, const SinkOptions& options) {
 
 }  // namespace
 
-std::unique_ptr<Writer> make_writer(const WriteRequest& request) {
+std::unique_ptr<Writer> CsvFormat::make_writer(const WriteRequest& request) const {
   check_join_values(request.sink, own(request.options));
   if (own(request.options).delimiter == '"') {
     Diagnostic::error("E443", formatted("the `delimiter` of `{}` cannot be a quote or a line end",

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "column/parse.h"
+#include "format/digits.h"
 
 namespace headrace::infer {
 namespace {
@@ -12,19 +13,6 @@ namespace {
 constexpr std::string_view kGroupings[] = {",", ".", " ", "'", "\u00A0", "\u202F"};
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
-std::size_t take_digits(std::string_view& text) {
-  const auto count =
-      static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
-  text.remove_prefix(count);
-  return count;
-}
-
-bool take(std::string_view& text, char letter) {
-  if (!text.starts_with(letter)) return false;
-  text.remove_prefix(1);
-  return true;
-}
 
 }  // namespace
 
@@ -47,21 +35,21 @@ void NumberEvidence::add(std::string_view text) {
 
 bool NumberEvidence::read(std::string_view text) {
   std::string_view rest = text;
-  take(rest, '-');
+  take_letter(rest, '-');
   const bool starts_with_zero = rest.starts_with('0');
-  std::size_t whole = take_digits(rest);
+  std::size_t whole = take_digits(rest).size();
   if (!rest.empty() && rest.front() != point_ && !read_groups(rest, whole)) return false;
   if (starts_with_zero && whole > 1) return false;
 
-  const bool has_point = take(rest, point_);
-  const std::size_t scale = take_digits(rest);
+  const bool has_point = take_letter(rest, point_);
+  const std::size_t scale = take_digits(rest).size();
   if (has_point ? scale == 0 : whole == 0) return false;
   has_last_zero_ |= has_point && text[text.size() - rest.size() - 1] == '0';
 
-  const bool has_exponent = take(rest, 'e') || take(rest, 'E');
+  const bool has_exponent = take_letter(rest, 'e') || take_letter(rest, 'E');
   if (has_exponent) {
-    const bool has_sign = take(rest, '-') || take(rest, '+');
-    if (take_digits(rest) == 0) return false;
+    const bool has_sign = take_letter(rest, '-') || take_letter(rest, '+');
+    if (take_digits(rest).empty()) return false;
     has_exponent_ = true;
     has_bare_exponent_ |= !has_sign && !has_point;
   }
@@ -82,7 +70,7 @@ bool NumberEvidence::read_groups(std::string_view& text, std::size_t& digits) {
   grouping_ = *mark;
   for (; text.starts_with(*mark); digits += 3) {
     text.remove_prefix(mark->size());
-    if (take_digits(text) != 3) return false;
+    if (take_digits(text).size() != 3) return false;
   }
   return true;
 }

@@ -1,6 +1,7 @@
-#include "format/infer/order_finder.h"
-
+// Finds one or two columns by which rows are sorted.
 #include <algorithm>
+
+#include "format/infer/trial.h"
 
 namespace headrace::infer {
 namespace {
@@ -31,7 +32,31 @@ std::vector<std::uint8_t> moves_of(const Column& column, Rows rows, const Value&
   return moves;
 }
 
-}  // namespace
+/// Only scalar columns that are not nullable are tried.
+class OrderFinder {
+ public:
+  explicit OrderFinder(std::span<const ColumnSpec> columns);
+
+  void add(std::span<const Column> columns, Rows rows);
+  /// Of several, one that ascends, and then the leftmost.
+  std::vector<SortedBy> order() const;
+
+ private:
+  /// How a column's values have moved from one row to the next, as bits.
+  using Moves = std::uint8_t;
+  struct Key {
+    std::size_t column = 0;
+    Moves moves = 0;
+    /// For each key, its moves where this one stayed the same.
+    std::vector<Moves> within_ties;
+    Value last;
+
+    bool may_lead() const;
+  };
+
+  std::vector<Key> keys_;
+  std::uint64_t rows_ = 0;
+};
 
 bool OrderFinder::Key::may_lead() const { return moves != (kUp | kDown); }
 
@@ -76,6 +101,17 @@ std::vector<SortedBy> OrderFinder::order() const {
     break;
   }
   return order;
+}
+
+}  // namespace
+
+Trial try_reading(const InputFile& file, const ReadOptions& options, std::uint64_t most_rows) {
+  OrderFinder finder(options.columns);
+  Trial trial = read_rows(
+      file, options, most_rows,
+      [&](RowBlock&, std::span<const Column> columns, Rows rows) { finder.add(columns, rows); });
+  trial.order = finder.order();
+  return trial;
 }
 
 }  // namespace headrace::infer

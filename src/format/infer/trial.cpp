@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "format/file_format.h"
-#include "format/infer/order_finder.h"
 
 namespace headrace::infer {
 namespace {
@@ -35,8 +34,7 @@ Trial read_rows(const InputFile& file, const ReadOptions& options, std::uint64_t
                 const OnRows& on_rows) {
   const ReadRequest request{.options = options,
                             .built = std::vector<bool>(options.columns.size(), true),
-                            .batch_rows = kBatchRows,
-                            .warn = [](const Diagnostic&) {}};
+                            .batch_rows = kBatchRows};
   Trial trial{.read_all = true};
   std::uint64_t left = most_rows;
   const auto take_block = [&](RowBlock& block) {
@@ -58,15 +56,6 @@ Trial read_rows(const InputFile& file, const ReadOptions& options, std::uint64_t
     if (!piece) break;
     piece->load(take_block);
   }
-  return trial;
-}
-
-Trial try_reading(const InputFile& file, const ReadOptions& options, std::uint64_t most_rows) {
-  OrderFinder finder(options.columns);
-  Trial trial = read_rows(
-      file, options, most_rows,
-      [&](RowBlock&, std::span<const Column> columns, Rows rows) { finder.add(columns, rows); });
-  trial.order = finder.order();
   return trial;
 }
 

@@ -9,8 +9,6 @@
 namespace headrace::json {
 namespace {
 
-constexpr unsigned bit(Tag tag) { return 1U << static_cast<unsigned>(tag); }
-
 /// Under a type that was inferred, no value changes its JSON type.
 unsigned tags_of_own_type(Kind kind) {
   switch (kind) {

@@ -1,11 +1,6 @@
 #include "format/json/format.h"
 
 #include "base/paths.h"
-#include "format/json/infer/table.h"
-#include "format/json/options.h"
-#include "format/json/reader.h"
-#include "format/json/writer.h"
-#include "format/text_format.h"
 
 namespace headrace::json {
 namespace {
@@ -94,78 +89,42 @@ constexpr SinkKey kSinkKeys[] = {
     {"include_header", kFlag, "", {}, KeyLevel::Config},
 };
 
-class JsonFormat final : public TextFormat {
- public:
-  constexpr JsonFormat()
-      : TextFormat({.name = "json",
-                    .title = "JSON",
-                    .a_file = "a JSON file",
-                    .extensions = kExtensions,
-                    .source_keys = kSourceKeys,
-                    .sink_keys = kSinkKeys,
-                    .has_keyed_rows = true,
-                    .is_text = true}) {}
-
-  void finish_source(const Yaml& /*config*/, std::string_view /*ending*/,
-                     ReadOptions& options) const override {
-    check_split_values(options);
-    for (const SplitToRows& split : own(options).split_to_rows) {
-      if (!is_multiple(options, split.field)) continue;
-      raise_bad_split(split.field, "is in `split_to_rows`, and also a `multiple` column",
-                      "choose one row for each element, or one array");
-    }
-  }
-
-  std::unique_ptr<FileReader> read_text(std::unique_ptr<ByteSource> text, const InputFile& file,
-                                        const ReadRequest& request, std::size_t piece_size,
-                                        const SplitRequest& part) const override {
-    return make_reader(std::move(text), file, request, piece_size, part);
-  }
-  RowFinder find_rows(std::unique_ptr<ByteSource>& text, const InputFile& file,
-                      const ReadRequest& request) const override {
-    return make_row_finder(*text, file, request);
-  }
-  bool splits_records(const ReadOptions& options) const override {
-    return !own(options).split_to_rows.empty();
-  }
-
-  /// A CSV header such as `[id],[name]` starts with a bracket too.
-  bool recognises(std::string_view start, std::string_view file) const override {
-    std::string marks;
-    for (std::size_t at = 0; at < start.size() && marks.size() < 2; ++at) {
-      if (static_cast<unsigned char>(start[at]) > ' ') marks += start[at];
-    }
-    if (marks == "{\"" || marks == "{}" || marks == "[{" || marks == "[]") return true;
-    file.remove_suffix(compression_ending(file).size());
-    return !marks.empty() && (file.ends_with("json") || file.ends_with(".jsonl"));
-  }
-  infer::Inference infer_reading(const InputFile& file, const ReadOptions& given,
-                                 std::uint64_t most_rows) const override {
-    return infer::infer_json(file, given, most_rows);
-  }
-  ReadOptions infer_columns(std::span<const InputFile> files, const ReadOptions& given,
-                            std::uint64_t most_rows) const override {
-    return infer::json_columns(files, given, most_rows);
-  }
-
-  std::unique_ptr<Writer> make_writer(const WriteRequest& request) const override {
-    return json::make_writer(request);
-  }
-  std::unique_ptr<PartJoiner> join_parts(const WriteRequest& request) const override {
-    return make_part_joiner(request);
-  }
-  std::string_view ending_for(const WriteOptions& options) const override {
-    return own(options).json_lines ? ".ndjson" : ".json";
-  }
-  bool may_refuse_scalars(const WriteRequest& request) const override {
-    return std::ranges::contains(request.types, Kind::Float, &Type::kind);
-  }
-};
-
-constexpr JsonFormat kFormat;
-
 }  // namespace
 
-const FileFormat& format() { return kFormat; }
+JsonFormat::JsonFormat()
+    : TextFormat({.name = "json",
+                  .title = "JSON",
+                  .a_file = "a JSON file",
+                  .extensions = kExtensions,
+                  .source_keys = kSourceKeys,
+                  .sink_keys = kSinkKeys,
+                  .has_keyed_rows = true,
+                  .is_text = true}) {}
+
+void JsonFormat::finish_source(const Yaml& /*config*/, std::string_view /*ending*/,
+                               ReadOptions& options) const {
+  check_split_values(options);
+  for (const SplitToRows& split : own(options).split_to_rows) {
+    if (!is_multiple(options, split.field)) continue;
+    raise_bad_split(split.field, "is in `split_to_rows`, and also a `multiple` column",
+                    "choose one row for each element, or one array");
+  }
+}
+
+/// A CSV header such as `[id],[name]` starts with a bracket too.
+bool JsonFormat::recognises(std::string_view start, std::string_view file) const {
+  std::string marks;
+  for (std::size_t at = 0; at < start.size() && marks.size() < 2; ++at) {
+    if (static_cast<unsigned char>(start[at]) > ' ') marks += start[at];
+  }
+  if (marks == "{\"" || marks == "{}" || marks == "[{" || marks == "[]") return true;
+  file.remove_suffix(compression_ending(file).size());
+  return !marks.empty() && (file.ends_with("json") || file.ends_with(".jsonl"));
+}
+
+const JsonFormat& format() {
+  static const JsonFormat kFormat;
+  return kFormat;
+}
 
 }  // namespace headrace::json

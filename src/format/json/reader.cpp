@@ -1,12 +1,11 @@
 // Where the records of a JSON file end, whatever its shape.
-#include "format/json/reader.h"
+#include "format/json/format.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "format/json/cutter.h"
 #include "format/json/rows.h"
-#include "format/text_format.h"
 
 namespace headrace::json {
 namespace {
@@ -112,9 +111,10 @@ bool has_only_cr(ByteSource& bytes) {
 
 }  // namespace
 
-std::unique_ptr<FileReader> make_reader(std::unique_ptr<ByteSource> bytes, const InputFile& file,
-                                        const ReadRequest& request, std::size_t piece_size,
-                                        const SplitRequest& part) {
+std::unique_ptr<FileReader> JsonFormat::read_text(std::unique_ptr<ByteSource> bytes,
+                                                  const InputFile& file, const ReadRequest& request,
+                                                  std::size_t piece_size,
+                                                  const SplitRequest& part) const {
   if (has_only_cr(*bytes)) bytes = converted(std::move(bytes), std::make_unique<CrToLf>());
   Layout layout(file, request);
   const Framing framing = find_records(*bytes, layout);
@@ -123,8 +123,9 @@ std::unique_ptr<FileReader> make_reader(std::unique_ptr<ByteSource> bytes, const
       RecordFramer::Seam{.state = {.depth = framing.depth}}, piece_size, /*headroom=*/0, part);
 }
 
-RowFinder make_row_finder(ByteSource& bytes, const InputFile& file, const ReadRequest& request) {
-  if (has_only_cr(bytes) || find_records(bytes, Layout(file, request)).shape != JsonShape::Lines)
+RowFinder JsonFormat::find_rows(std::unique_ptr<ByteSource>& bytes, const InputFile& file,
+                                const ReadRequest& request) const {
+  if (has_only_cr(*bytes) || find_records(*bytes, Layout(file, request)).shape != JsonShape::Lines)
     return nullptr;
   return [](std::string_view text) -> std::optional<std::size_t> {
     const std::size_t end = text.find('\n');

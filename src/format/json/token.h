@@ -24,6 +24,9 @@ inline bool is_blank(std::string_view text) {
 /// absent is `Null`.
 enum class Tag : std::uint8_t { Null, Bool, Integer, Fraction, String, Array, Object };
 
+/// For sets of tags.
+constexpr unsigned bit(Tag tag) { return 1U << static_cast<unsigned>(tag); }
+
 /// A string without its quotes and escapes, or any other value as it was written. Always valid.
 struct Token {
   Token() = default;

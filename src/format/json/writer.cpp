@@ -1,4 +1,5 @@
-#include "format/json/writer.h"
+// Writes one object for each row, in an array or one to a line.
+#include "format/json/format.h"
 
 #include <cmath>
 #include <map>
@@ -252,12 +253,12 @@ struct ArrayJoiner final : PartJoiner {
 
 }  // namespace
 
-std::unique_ptr<PartJoiner> make_part_joiner(const WriteRequest& request) {
+std::unique_ptr<PartJoiner> JsonFormat::join_parts(const WriteRequest& request) const {
   if (own(request.options).json_lines) return std::make_unique<PartJoiner>();
   return std::make_unique<ArrayJoiner>();
 }
 
-std::unique_ptr<Writer> make_writer(const WriteRequest& request) {
+std::unique_ptr<Writer> JsonFormat::make_writer(const WriteRequest& request) const {
   return std::make_unique<JsonWriter>(request);
 }
 

@@ -7,34 +7,22 @@
 #include "column/codec.h"
 #include "column/parse.h"
 #include "column/print.h"
+#include "format/digits.h"
 
 namespace headrace::comparison {
 namespace {
 
-std::string_view take_digits(std::string_view& text) {
-  const auto end = std::ranges::find_if(text, [](char c) { return c < '0' || c > '9'; });
-  const std::string_view digits(text.begin(), end);
-  text.remove_prefix(digits.size());
-  return digits;
-}
-
-bool take(std::string_view& text, char letter) {
-  if (!text.starts_with(letter)) return false;
-  text.remove_prefix(1);
-  return true;
-}
-
 /// Numbers are spelt as in JSON, so a code such as 007 or +44 stays text.
 bool make_number(std::string_view text, std::string& cell) {
   constexpr std::int64_t kMaxExponent = 400;
-  const bool negative = take(text, '-');
+  const bool negative = take_letter(text, '-');
   const std::string_view whole = take_digits(text);
   if (whole.empty() || (whole.size() > 1 && whole.front() == '0')) return false;
-  const bool has_point = take(text, '.');
+  const bool has_point = take_letter(text, '.');
   const std::string_view fraction = take_digits(text);
   if (has_point && fraction.empty()) return false;
   std::int64_t point = std::ssize(whole);
-  if (take(text, 'e') || take(text, 'E')) {
+  if (take_letter(text, 'e') || take_letter(text, 'E')) {
     const std::optional<std::int64_t> exponent = parse_int(std::exchange(text, {}));
     if (!exponent || *exponent < -kMaxExponent || *exponent > kMaxExponent) return false;
     point += *exponent;

@@ -125,7 +125,7 @@ class Comparison final : public Operator {
     for (std::size_t i = 0; i < number_count(); ++i) keys.push_back({number_column(i)});
     const std::unique_ptr<Operator> sorter = make_sorter(run_, sorting_, {.keys = keys});
     for (std::size_t file = 0; file < 2; ++file) {
-      const std::vector<StoredFiles::Part>& parts = files_.parts(file);
+      const std::vector<StoredFiles::StoredBatch>& parts = files_.parts(file);
       run_.outlet_into(*sorter)->drain(
           numbered_pieces(parts.size(), [&](std::size_t part, Worker& /*worker*/, Receiver& out) {
             out.push(files_.take_keyed(file, parts[part]));
@@ -150,7 +150,7 @@ class Comparison final : public Operator {
     std::ranges::stable_sort(result_.differences, {}, &Difference::row);
   }
 
-  void note_unpaired(std::size_t file, Text key, const Pairing::Copies& copies) {
+  void note_unpaired(std::size_t file, Text key, const Pairing::EqualRows& copies) {
     result_.unmatched[file] += copies.unpaired;
     auto& shown = first_unpaired_[file];
     const bool is_full = shown.size() >= request_.most_shown;

@@ -26,13 +26,14 @@ std::optional<std::string> excerpt_at(std::string_view block, std::size_t place)
   return std::string(block.substr(begin, std::min(line_end, place + kReach) - begin));
 }
 
-std::optional<DiffResult::Place> first_differing_byte(const std::array<std::string, 2>& paths) {
+std::optional<DiffResult::ByteMismatch> first_differing_byte(
+    const std::array<std::string, 2>& paths) {
   constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
   const std::unique_ptr<ReadFile> a = open_file(paths[0]);
   const std::unique_ptr<ReadFile> b = open_file(paths[1]);
   std::string left(kBlockBytes, '\0');
   std::string right(kBlockBytes, '\0');
-  for (DiffResult::Place place{1, 1}; !left.empty();) {
+  for (DiffResult::ByteMismatch place{1, 1}; !left.empty();) {
     left.resize(a->read(left.data(), left.size(), {}));
     right.resize(b->read(right.data(), right.size(), {}));
     const bool differ = left != right;

@@ -42,7 +42,7 @@ struct Difference {
 };
 
 struct DiffResult {
-  struct Place {
+  struct ByteMismatch {
     std::uint64_t byte = 0;  ///< From 1, as is the line.
     std::uint64_t line = 0;
     /// By file: the rest of the line from a little before that byte, unless the file has ended.
@@ -50,7 +50,7 @@ struct DiffResult {
   };
 
   /// With `Bytes`, this is all there is.
-  std::optional<Place> first_byte;
+  std::optional<ByteMismatch> first_byte;
 
   /// Those that are compared.
   std::vector<std::string> columns;

@@ -7,7 +7,7 @@
 namespace headrace::comparison {
 namespace {
 
-using Copies = Pairing::Copies;
+using EqualRows = Pairing::EqualRows;
 
 /// Of both files together. Pairing them can take the square of this.
 constexpr std::size_t kMaxOpen = 4096;
@@ -15,7 +15,7 @@ constexpr std::size_t kMaxOpen = 4096;
 /// Pairs as many rows as can be: first greedily, then along augmenting paths.
 class Matcher {
  public:
-  Matcher(std::vector<Copies>& left, std::vector<Copies>& right, double tolerance)
+  Matcher(std::vector<EqualRows>& left, std::vector<EqualRows>& right, double tolerance)
       : left_(left), right_(right), tolerance_(tolerance) {}
 
   void match() {
@@ -33,7 +33,7 @@ class Matcher {
   }
 
  private:
-  struct Share {
+  struct Partner {
     std::size_t left;
     std::uint64_t rows;
   };
@@ -70,11 +70,11 @@ class Matcher {
       if (visited_[right] || !fit(left, right)) continue;
       visited_[right] = true;
       if (right_[right].unpaired > 0) return pair(left, right, wanted);
-      for (Share& share : partners_[right]) {
+      for (Partner& partner : partners_[right]) {
         const std::uint64_t moved =
-            share.rows == 0 ? 0 : augment(share.left, std::min(wanted, share.rows));
+            partner.rows == 0 ? 0 : augment(partner.left, std::min(wanted, partner.rows));
         if (moved == 0) continue;
-        share.rows -= moved;
+        partner.rows -= moved;
         partners_[right].push_back({left, moved});
         return moved;
       }
@@ -82,10 +82,10 @@ class Matcher {
     return 0;
   }
 
-  std::vector<Copies>& left_;
-  std::vector<Copies>& right_;
+  std::vector<EqualRows>& left_;
+  std::vector<EqualRows>& right_;
   double tolerance_;
-  std::vector<std::vector<Share>> partners_;
+  std::vector<std::vector<Partner>> partners_;
   std::vector<bool> visited_;
 };
 
@@ -99,7 +99,7 @@ void Pairing::add(std::size_t file, std::uint64_t row, std::string_view key,
     key_ = key;
   }
   last_first_number_ = first_number;
-  std::vector<Copies>& open = open_[file];
+  std::vector<EqualRows>& open = open_[file];
   if (!open.empty() && std::ranges::equal(open.back().numbers, numbers)) {
     ++open.back().unpaired;
     return;
@@ -114,7 +114,7 @@ void Pairing::end_cluster() {
                            open_[0][0].numbers == open_[1][0].numbers;
   if (!is_one_pair) Matcher(open_[0], open_[1], tolerance_).match();
   for (std::size_t file = 0; file < open_.size(); ++file) {
-    for (const Copies& copies : open_[file]) {
+    for (const EqualRows& copies : open_[file]) {
       if (!is_one_pair && copies.unpaired > 0) report_(file, key_, copies);
     }
     open_[file].clear();
@@ -126,15 +126,16 @@ void Pairing::make_room(double first_number) {
   const bool has_several_numbers = open_[open_[0].empty() ? 1 : 0].front().numbers.size() > 1;
   Matcher(open_[0], open_[1], tolerance_).match();
   for (std::size_t file = 0; file < open_.size(); ++file) {
-    std::vector<Copies>& open = open_[file];
-    std::erase_if(open, [](const Copies& copies) { return copies.unpaired == 0; });
-    auto kept = std::ranges::find_if(open, [&](const Copies& copies) {
+    std::vector<EqualRows>& open = open_[file];
+    std::erase_if(open, [](const EqualRows& copies) { return copies.unpaired == 0; });
+    auto kept = std::ranges::find_if(open, [&](const EqualRows& copies) {
       return is_close(copies.numbers.front(), first_number, tolerance_);
     });
     constexpr std::ptrdiff_t kMaxKept = kMaxOpen * 3 / 8;
     crowded_ = crowded_ || has_several_numbers || open.end() - kept > kMaxKept;
     if (open.end() - kept > kMaxKept) kept = open.end() - kMaxKept;
-    std::for_each(open.begin(), kept, [&](const Copies& copies) { report_(file, key_, copies); });
+    std::for_each(open.begin(), kept,
+                  [&](const EqualRows& copies) { report_(file, key_, copies); });
     open.erase(open.begin(), kept);
   }
 }

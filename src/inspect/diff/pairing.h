@@ -19,12 +19,12 @@ namespace headrace::comparison {
 class Pairing {
  public:
   /// Identical rows of one file.
-  struct Copies {
+  struct EqualRows {
     std::vector<double> numbers;
     std::uint64_t first_row = 0;
     std::uint64_t unpaired = 0;
   };
-  using Report = std::function<void(std::size_t file, std::string_view key, const Copies&)>;
+  using Report = std::function<void(std::size_t file, std::string_view key, const EqualRows&)>;
 
   /// `report` gets the rows that have no partner.
   Pairing(double tolerance, Report report) : tolerance_(tolerance), report_(std::move(report)) {}
@@ -43,7 +43,7 @@ class Pairing {
   Report report_;
   std::string key_;
   double last_first_number_ = 0;
-  std::array<std::vector<Copies>, 2> open_;
+  std::array<std::vector<EqualRows>, 2> open_;
   bool crowded_ = false;
 };
 

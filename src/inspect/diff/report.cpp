@@ -5,7 +5,7 @@
 namespace headrace {
 namespace {
 
-std::string describe_place(const DiffResult::Place& place, const SideNames& names) {
+std::string describe_mismatch(const DiffResult::ByteMismatch& place, const SideNames& names) {
   std::string text = formatted("first difference at byte {}, on line {}\n", place.byte, place.line);
   for (std::size_t file = 0; file < names.size(); ++file) {
     const std::optional<std::string>& excerpt = place.excerpts[file];
@@ -43,7 +43,7 @@ Table table_of(const DiffResult& result, const SideNames& names) {
 }  // namespace
 
 std::string describe_differences(const DiffResult& result, const SideNames& names) {
-  if (result.first_byte) return describe_place(*result.first_byte, names);
+  if (result.first_byte) return describe_mismatch(*result.first_byte, names);
   std::string text;
   for (std::size_t file = 0; file < names.size(); ++file) {
     if (result.own_columns[file].empty()) continue;

@@ -64,8 +64,8 @@ std::unique_ptr<Consumer> StoredFiles::consumer(std::size_t file, Worker& worker
 }
 
 void StoredFiles::add(std::size_t file, std::int64_t position, const Batch& batch) {
-  Census seen;
-  NameCache<Census::value_type> names;
+  FactsByName seen;
+  NameCache<FactsByName::value_type> names;
   std::string scratch;
   for (Row row = 0; row < batch.size(); ++row) {
     names.start_row();
@@ -88,7 +88,7 @@ void StoredFiles::add(std::size_t file, std::int64_t position, const Batch& batc
   const std::scoped_lock lock(mutex_);
   parts_[file].push_back({position, ticket});
   for (const auto& [name, facts] : seen) {
-    ColumnFacts& known = census_.try_emplace(name, facts).first->second;
+    ColumnFacts& known = facts_.try_emplace(name, facts).first->second;
     known.first = std::min(known.first, facts.first);
     known.is_named[file] = true;
     known.has_value |= facts.has_value;
@@ -98,15 +98,15 @@ void StoredFiles::add(std::size_t file, std::int64_t position, const Batch& batc
 
 void StoredFiles::settle(bool has_tolerance, DiffResult& result) {
   for (std::size_t file = 0; file < parts_.size(); ++file) {
-    std::ranges::sort(parts_[file], {}, &Part::position);
-    for (Part& part : parts_[file]) {
+    std::ranges::sort(parts_[file], {}, &StoredBatch::position);
+    for (StoredBatch& part : parts_[file]) {
       part.first_row = result.rows[file] + 1;
       result.rows[file] += part.ticket.rows;
     }
   }
 
-  std::vector<Census::value_type*> columns;
-  for (Census::value_type& column : census_) columns.push_back(&column);
+  std::vector<FactsByName::value_type*> columns;
+  for (FactsByName::value_type& column : facts_) columns.push_back(&column);
   std::ranges::sort(columns, {}, [](const auto* column) { return column->second.first; });
   for (auto* const column : columns) {
     auto& [name, facts] = *column;
@@ -123,13 +123,13 @@ void StoredFiles::settle(bool has_tolerance, DiffResult& result) {
   }
 }
 
-Batch StoredFiles::take_keyed(std::size_t file, const Part& part) {
+Batch StoredFiles::take_keyed(std::size_t file, const StoredBatch& part) {
   const Batch batch = store_.take(part.ticket);
   Column keys = Column::allocate(Kind::String, batch.size());
   std::vector<Column> numbers(inexact_columns_.size());
   for (Column& column : numbers) column = Column::allocate(Kind::Float, batch.size());
 
-  NameCache<Census::value_type> names;
+  NameCache<FactsByName::value_type> names;
   std::vector<std::string> cells(compared_);
   std::string scratch;
   ByteWriter key;
@@ -138,7 +138,7 @@ Batch StoredFiles::take_keyed(std::size_t file, const Part& part) {
     names.start_row();
     for_each_cell(
         files_[file], batch, row, typed_, scratch, [&](std::string_view name, std::string& cell) {
-          const auto& column = names.find(name, [&]() -> auto& { return *census_.find(name); });
+          const auto& column = names.find(name, [&]() -> auto& { return *facts_.find(name); });
           if (column.second.index) cells[*column.second.index].swap(cell);
         });
     for (std::size_t i = 0; i < numbers.size(); ++i)

@@ -34,7 +34,7 @@ struct FileColumns {
 
 class StoredFiles {
  public:
-  struct Part {
+  struct StoredBatch {
     std::int64_t position;
     BatchStore::Ticket ticket;
     std::uint64_t first_row = 0;
@@ -49,11 +49,11 @@ class StoredFiles {
   void settle(bool has_tolerance, DiffResult& result);
 
   /// In row sequence.
-  const std::vector<Part>& parts(std::size_t file) const { return parts_[file]; }
+  const std::vector<StoredBatch>& parts(std::size_t file) const { return parts_[file]; }
   /// Indexes of `DiffResult::columns`.
   const std::vector<std::size_t>& inexact_columns() const { return inexact_columns_; }
   /// Thread-safe. Once for each part.
-  Batch take_keyed(std::size_t file, const Part& part);
+  Batch take_keyed(std::size_t file, const StoredBatch& part);
 
  private:
   struct ColumnFacts {
@@ -65,7 +65,7 @@ class StoredFiles {
     /// Among the columns that are compared.
     std::optional<std::size_t> index;
   };
-  using Census = std::map<std::string, ColumnFacts, std::less<>>;
+  using FactsByName = std::map<std::string, ColumnFacts, std::less<>>;
 
   void add(std::size_t file, std::int64_t position, const Batch& batch);
 
@@ -73,8 +73,8 @@ class StoredFiles {
   const std::array<FileColumns, 2>& files_;
   bool typed_;
   std::mutex mutex_;
-  std::array<std::vector<Part>, 2> parts_;
-  Census census_;
+  std::array<std::vector<StoredBatch>, 2> parts_;
+  FactsByName facts_;
   std::size_t compared_ = 0;
   std::vector<std::size_t> inexact_columns_;
 };

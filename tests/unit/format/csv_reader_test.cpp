@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "every_target.h"
-#include "format/csv/reader.h"
+#include "format/csv/format.h"
 
 namespace headrace {
 namespace {
@@ -83,7 +83,7 @@ Table read_in_pieces(const std::string& body, std::size_t piece_size) {
         at += copied;
         return copied;
       });
-  const auto reader = csv::make_reader(std::move(bytes), {}, request, piece_size);
+  const auto reader = csv::format().read_text(std::move(bytes), {}, request, piece_size, {});
   Table table;
   try {
     while (const auto piece = reader->next_piece()) {

@@ -7,7 +7,7 @@
 #include "format/adaptation.h"
 #include "format/csv/options.h"
 
-namespace headrace::infer {
+namespace headrace::csv {
 namespace {
 
 constexpr std::string_view kNullWords[] = {"NA",   "N/A",  "n/a", "#N/A", "NULL",
@@ -161,7 +161,7 @@ void CellEvidence::add(std::string_view cell, bool is_quoted) {
 
 void declare_columns(std::span<const CellEvidence> evidence, Inference& found) {
   ReadOptions& options = found.options;
-  const char delimiter = csv::own(options).likely_delimiter();
+  const char delimiter = own(options).likely_delimiter();
   const bool is_given = options.decimal_separator || !options.thousands_separator.empty();
   const std::string grouping = options.thousands_separator;
   Separators separators = is_given ? Separators{options.point(), true, true, grouping}
@@ -187,4 +187,4 @@ void declare_columns(std::span<const CellEvidence> evidence, Inference& found) {
   }
 }
 
-}  // namespace headrace::infer
+}  // namespace headrace::csv

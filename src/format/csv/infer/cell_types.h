@@ -11,7 +11,9 @@
 #include "format/infer/infer.h"
 #include "format/infer/numbers.h"
 
-namespace headrace::infer {
+namespace headrace::csv {
+
+using namespace infer;
 
 /// Such as `NA`.
 bool is_null_word(std::string_view text);
@@ -40,4 +42,4 @@ struct CellEvidence {
 /// Sets the type and the note of each column of `found`, and the options that those need.
 void declare_columns(std::span<const CellEvidence> evidence, Inference& found);
 
-}  // namespace headrace::infer
+}  // namespace headrace::csv

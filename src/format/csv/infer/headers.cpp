@@ -1,4 +1,3 @@
-#include "format/csv/infer/headers.h"
 
 #include <algorithm>
 #include <set>
@@ -10,7 +9,7 @@
 #include "format/csv/options.h"
 #include "format/encoding.h"
 
-namespace headrace::infer {
+namespace headrace::csv {
 namespace {
 
 /// Most headers need only a small look, which counts where there are thousands of files.
@@ -103,4 +102,4 @@ CsvHeaders read_csv_headers(std::span<const InputFile> files, const ReadOptions&
   return all;
 }
 
-}  // namespace headrace::infer
+}  // namespace headrace::csv

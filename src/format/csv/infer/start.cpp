@@ -16,7 +16,7 @@
 #include "format/csv/scanner.h"
 #include "format/encoding.h"
 
-namespace headrace::infer {
+namespace headrace::csv {
 namespace {
 
 /// Of two that fit as well the earlier is taken: a comma is the likeliest to stand in a cell.
@@ -30,10 +30,7 @@ struct Line {
   std::size_t begin = 0;
   std::size_t end = 0;  ///< Where its line end is.
 
-  std::size_t filled() const {
-    return static_cast<std::size_t>(std::ranges::count_if(
-        cells, [](const std::string& cell) { return !trimmed(cell).empty(); }));
-  }
+  std::size_t filled() const { return count_filled(cells); }
   bool is_remark() const { return cells.front().starts_with('#'); }
   /// Unlike `#7,Ada`, it cannot be a row of a table of that width.
   bool is_comment(std::size_t width) const {
@@ -52,21 +49,20 @@ struct Table {
 };
 
 /// The whole rows of `text` that hold anything.
-std::vector<Line> cut_lines(std::string_view text, csv::Syntax syntax) {
-  const Buffer index((text.size() + csv::kScanSlack) * sizeof(csv::CellEnd));
-  const csv::ScanResult found =
-      csv::scan(text.data(), 0, text.size(), syntax, {}, index.as<csv::CellEnd>());
+std::vector<Line> cut_lines(std::string_view text, Syntax syntax) {
+  const Buffer index((text.size() + kScanSlack) * sizeof(CellEnd));
+  const ScanResult found = scan(text.data(), 0, text.size(), syntax, {}, index.as<CellEnd>());
   std::vector<Line> lines;
   Line line;
   std::size_t at = 0;
   for (std::size_t i = 0; i < found.cells && lines.size() < kMaxRows; ++i) {
     if (line.cells.empty()) at = line.begin = text.find_first_not_of("\r\n", at);
-    line.end = csv::offset_of(index.as<csv::CellEnd>()[i]);
+    line.end = offset_of(index.as<CellEnd>()[i]);
     const std::string_view written = text.substr(at, line.end - at);
     std::string& cell = line.cells.emplace_back(written);
-    cell.resize(csv::unquote(written, syntax, cell.data()) - cell.data());
+    cell.resize(unquote(written, syntax, cell.data()) - cell.data());
     at = line.end + 1;
-    if (!csv::is_line_end(text[line.end])) continue;
+    if (!is_line_end(text[line.end])) continue;
     if (line.filled() > 0) lines.push_back(std::move(line));
     line = {};
   }
@@ -209,7 +205,7 @@ std::size_t likely_first_row(const Table& table) {
 std::uint64_t count_line_ends(std::string_view text) {
   std::uint64_t count = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
-    count += csv::is_line_end(text[at]) && !text.substr(at).starts_with("\r\n") ? 1 : 0;
+    count += is_line_end(text[at]) && !text.substr(at).starts_with("\r\n") ? 1 : 0;
   }
   return count;
 }
@@ -229,7 +225,7 @@ bool is_below_title(const Table& table, std::size_t row, std::string_view text, 
   }
   if (titles == 0) return true;
   const std::string_view gap = text.substr(0, lines[row].begin).substr(lines[row - 1].end);
-  const bool is_set_off = count_line_ends(gap) > 1 && gap != csv::kDoubledCrLf;
+  const bool is_set_off = count_line_ends(gap) > 1 && gap != kDoubledCrLf;
   const bool is_header = role_of_first(lines.subspan(row)) == Role::Header;
   if (titles > kMaxTitleLines) return false;
   // A title may hold the delimiter, or be a date.
@@ -299,7 +295,7 @@ void find_comments(Lines rows, std::size_t width, Inference& found) {
     return line.is_remark() && !line.is_comment(width);
   };
   if (std::ranges::none_of(rows, &Line::is_remark) || std::ranges::any_of(rows, is_data)) return;
-  csv::own(found.options).comment = "#";
+  own(found.options).comment = "#";
   found.notes.emplace_back("Lines that start with `#` are taken for comments.");
 }
 
@@ -309,14 +305,14 @@ void find_columns(std::string_view text, Lines rows, std::size_t width, Inferenc
   const Role role = role_of_first(rows);
   if (role != Role::Data && !differs_by_empty_cells(rows, width)) width = first.cells.size();
   options.columns.resize(width);
-  csv::own(options).has_header =
+  own(options).has_header =
       name_columns(role == Role::Data ? std::vector<std::string>() : first.cells, options.columns);
   if (role == Role::Data) {
     found.notes.emplace_back(
         "The first row looks like data, so columns are read by position and can be renamed freely. "
         "If it is a header, add 1 to `skip_rows`.");
-  } else if (!csv::own(options).has_header) {
-    csv::own(options).skip_rows = count_line_ends(text.substr(0, first.end)) + 1;
+  } else if (!own(options).has_header) {
+    own(options).skip_rows = count_line_ends(text.substr(0, first.end)) + 1;
     found.notes.emplace_back(
         "The header lacks a name or repeats one, so it is skipped and columns are read by "
         "position.");
@@ -337,7 +333,7 @@ std::string_view after_lines(std::string_view text, std::uint64_t count) {
 }
 
 /// The usual delimiter if it divides the first line, and otherwise the likeliest.
-Table given_table(std::string_view text, const csv::SourceOptions& given) {
+Table given_table(std::string_view text, const SourceOptions& given) {
   const auto cut = [&](char delimiter) {
     Table table = cut_table(text, delimiter, given.quote, given.escape);
     std::erase_if(table.lines, [&](const Line& line) {
@@ -360,18 +356,17 @@ Table given_table(std::string_view text, const csv::SourceOptions& given) {
 }  // namespace
 
 CsvHeader read_csv_header(std::string_view start, bool is_all, ReadOptions options) {
-  const csv::SourceOptions given = csv::own(options);
+  const SourceOptions given = own(options);
   ByteWriter padded;
   padded.append(after_lines(start, given.skip_rows.value_or(0)));
   if (is_all) padded.append('\n');
   const std::string_view text = padded.view();
   const Table table = given_table(text, given);
   if (table.lines.empty()) return {options};
-  if (table.delimiter != given.usual_delimiter) csv::own(options).delimiter = table.delimiter;
+  if (table.delimiter != given.usual_delimiter) own(options).delimiter = table.delimiter;
 
   const auto skip_to = [&](std::size_t offset) {
-    csv::own(options).skip_rows =
-        given.skip_rows.value_or(0) + count_line_ends(text.substr(0, offset));
+    own(options).skip_rows = given.skip_rows.value_or(0) + count_line_ends(text.substr(0, offset));
   };
   const bool is_guessed = !given.delimiter && table.delimiter != given.usual_delimiter;
   const auto [row, doubtful_lines] =
@@ -379,10 +374,10 @@ CsvHeader read_csv_header(std::string_view start, bool is_all, ReadOptions optio
   const Line& first = table.lines[row];
   if (row > 0) skip_to(first.begin);
   options.columns.resize(first.cells.size());
-  csv::own(options).has_header =
+  own(options).has_header =
       name_columns(given.has_header ? first.cells : std::vector<std::string>(), options.columns);
   // A header that lacks or repeats a name is passed over, and columns are read by position.
-  if (given.has_header && !csv::own(options).has_header) {
+  if (given.has_header && !own(options).has_header) {
     skip_to(first.end + 1);
     // The first row then gives the width, with the empty cell after a last delimiter.
     const Lines rows = Lines(table.lines).subspan(row);
@@ -401,7 +396,7 @@ Inference read_csv_start(std::string_view start, bool is_all) {
   if (is_all) padded.append('\n');
   const std::string_view text = padded.view();
   Table table = choose_table(text);
-  Inference found{.options = {.format = csv::format()}};
+  Inference found{.options = {.format = format()}};
   if (table.lines.empty()) return found;
 
   const bool is_guessed = table.delimiter != ',' && table.delimiter != '\t';
@@ -419,10 +414,10 @@ Inference read_csv_start(std::string_view start, bool is_all) {
                   "{} and declare the columns below it.",
                   keys));
   }
-  csv::own(found.options).delimiter = table.delimiter;
+  own(found.options).delimiter = table.delimiter;
   const std::string_view above = text.substr(0, table.lines[first].begin);
   if (above.find_first_not_of("\r\n") != std::string_view::npos) {
-    csv::own(found.options).skip_rows = count_line_ends(above);
+    own(found.options).skip_rows = count_line_ends(above);
   }
   if (first > 0) {
     const Line& title = table.lines.front();
@@ -434,4 +429,4 @@ Inference read_csv_start(std::string_view start, bool is_all) {
   return found;
 }
 
-}  // namespace headrace::infer
+}  // namespace headrace::csv

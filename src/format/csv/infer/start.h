@@ -1,4 +1,4 @@
-// What the first rows of a CSV file show: its delimiter, title lines, comments and header.
+// What the first rows of CSV files show: their delimiter, title lines, comments and header.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,9 @@
 
 #include "format/infer/infer.h"
 
-namespace headrace::infer {
+namespace headrace::csv {
+
+using namespace infer;
 
 /// Gives the options, and a String column for each cell of a row. `start` is UTF-8, and unless it
 /// `is_all` its last row may be cut short.
@@ -25,4 +27,15 @@ struct CsvHeader {
 /// The same, where `options` say whether there is a header, and what else they set holds too.
 CsvHeader read_csv_header(std::string_view start, bool is_all, ReadOptions options);
 
-}  // namespace headrace::infer
+struct CsvHeaders {
+  /// Has a String column for each name, by first appearance.
+  ReadOptions options;
+  /// For each file, whether it has a column that none before it has.
+  std::vector<bool> adds_columns;
+};
+
+/// `given` is as for `infer_columns`. Raises if a file's first lines may be either a title or rows,
+/// or if no one set of options reads all files.
+CsvHeaders read_csv_headers(std::span<const InputFile> files, const ReadOptions& given);
+
+}  // namespace headrace::csv

@@ -1,18 +1,15 @@
-#include "format/csv/infer/table.h"
 
 #include <algorithm>
 
 #include "format/adaptation.h"
 #include "format/csv/format.h"
 #include "format/csv/infer/cell_types.h"
-#include "format/csv/infer/headers.h"
 #include "format/csv/infer/start.h"
-#include "format/csv/options.h"
 #include "format/encoding.h"
 #include "format/infer/trial.h"
 #include "format/key_paths.h"
 
-namespace headrace::infer {
+namespace headrace::csv {
 namespace {
 
 constexpr std::size_t kCsvWindow = std::size_t{1} << 20;
@@ -87,7 +84,7 @@ void find_types(const InputFile& file, std::uint64_t most_rows, Inference& found
     return column.type.kind == Kind::Float || column.type.kind == Kind::Decimal;
   };
   ReadOptions& options = found.options;
-  if (csv::own(options).delimiter == ';' && options.format->may_doubt_point(options, {}) &&
+  if (own(options).delimiter == ';' && options.format->may_doubt_point(options, {}) &&
       std::ranges::any_of(options.columns, has_fraction)) {
     options.decimal_separator = '.';
   }
@@ -95,8 +92,8 @@ void find_types(const InputFile& file, std::uint64_t most_rows, Inference& found
 
 }  // namespace
 
-ReadOptions csv_columns(std::span<const InputFile> files, const ReadOptions& given,
-                        std::uint64_t most_rows) {
+ReadOptions CsvFormat::infer_columns(std::span<const InputFile> files, const ReadOptions& given,
+                                     std::uint64_t most_rows) const {
   const CsvHeaders headers = read_csv_headers(files, given);
   Inference found{.options = headers.options};
   std::vector<ColumnSpec>& columns = found.options.columns;
@@ -124,16 +121,17 @@ ReadOptions csv_columns(std::span<const InputFile> files, const ReadOptions& giv
   return found.options;
 }
 
-Inference infer_csv(const InputFile& file, const ReadOptions& given, std::uint64_t most_rows) {
+Inference CsvFormat::infer_reading(const InputFile& file, const ReadOptions& given,
+                                   std::uint64_t most_rows) const {
   const std::unique_ptr<ByteSource> text = decoded(open_bytes(file), given.encoding, file.name);
   const std::string_view start = text->peek(kCsvWindow);
   Inference found = read_csv_start(start, start.size() < kCsvWindow);
   found.options.encoding = given.encoding;
   if (!found.options.columns.empty()) find_types(file, most_rows, found);
-  ReadOptions implied{.format = csv::format()};
-  if (file.name.ends_with(".csv")) csv::own(implied).delimiter = ',';
+  ReadOptions implied{.format = format()};
+  if (file.name.ends_with(".csv")) own(implied).delimiter = ',';
   found.written_options = changed_options(implied, found.options);
   return found;
 }
 
-}  // namespace headrace::infer
+}  // namespace headrace::csv

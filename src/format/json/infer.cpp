@@ -1,5 +1,5 @@
-#include "format/json/infer/table.h"
-
+// Infers the shape and the columns of JSON files. Strings may become dates, but never numbers.
+#include <algorithm>
 #include <bit>
 #include <map>
 #include <utility>
@@ -7,23 +7,22 @@
 #include "base/paths.h"
 #include "format/encoding.h"
 #include "format/infer/dates.h"
+#include "format/infer/infer.h"
 #include "format/infer/numbers.h"
 #include "format/json/cutter.h"
-#include "format/json/infer/start.h"
+#include "format/json/format.h"
 #include "format/json/tree.h"
 #include "format/key_paths.h"
 
-namespace headrace::infer {
+namespace headrace::json {
 namespace {
 
-using json::Node;
-using json::Tag;
+using namespace infer;
 
 constexpr std::size_t kJsonWindow = std::size_t{1} << 20;
 /// Objects that are keyed by their data have no end of names.
 constexpr std::size_t kMaxNames = 2000;
 
-constexpr unsigned bit(Tag tag) { return 1U << std::to_underlying(tag); }
 constexpr unsigned kNumbers = bit(Tag::Integer) | bit(Tag::Fraction);
 
 /// The values of one flattened name.
@@ -153,22 +152,21 @@ class Fields {
 };
 
 /// Passes over what is malformed, which the trial reports.
-void add_records(ByteSource& bytes, json::Framing framing, std::uint64_t most_rows,
-                 Fields& fields) {
-  json::CutState state{.depth = framing.depth};
+void add_records(ByteSource& bytes, Framing framing, std::uint64_t most_rows, Fields& fields) {
+  CutState state{.depth = framing.depth};
   std::string unfinished;
   for (bool more = true; more && most_rows > 0 && unfinished.size() <= kMaxRowBytes;) {
     PendingChunk pending = bytes.next_chunk(kJsonWindow, /*headroom=*/0);
     Chunk chunk = pending.load();
     if (pending.last) chunk.append('\n');
-    const json::Cuts cuts = json::Cutter(chunk.text(), framing).cut(state);
+    const Cuts cuts = Cutter(chunk.text(), framing).cut(state);
     TextArena arena;
-    json::TreeParser parser(arena);
+    TreeParser parser(arena);
     for (Text record : cuts.records) {
       if (!unfinished.empty()) record = arena.copy(std::exchange(unfinished, {}).append(record));
-      if (json::is_blank(record) || most_rows == 0) continue;
+      if (is_blank(record) || most_rows == 0) continue;
       --most_rows;
-      record.remove_prefix(record.find_first_not_of(json::kWhiteSpace));
+      record.remove_prefix(record.find_first_not_of(kWhiteSpace));
       if (!record.starts_with('{')) continue;
       if (const auto root = parser.parse(record)) fields.add_row(**root);
     }
@@ -178,7 +176,7 @@ void add_records(ByteSource& bytes, json::Framing framing, std::uint64_t most_ro
 }
 
 void check_starts_as_json(const InputFile& file, std::string_view start) {
-  if (start.find_first_not_of(json::kWhiteSpace) == start.find_first_of("[{")) return;
+  if (start.find_first_not_of(kWhiteSpace) == start.find_first_of("[{")) return;
   Diagnostic::error("E406", formatted("{} does not start with `[` or `{{`", printable(file.name)))
       .note(formatted("it starts: {}", printable(start, 60)))
       .help("remove what stands before the JSON")
@@ -186,24 +184,125 @@ void check_starts_as_json(const InputFile& file, std::string_view start) {
       .raise();
 }
 
+/// Walks through the first object, which may be cut short, and checks nothing.
+class Outline {
+ public:
+  explicit Outline(std::string_view text) : text_(text) { walk_object(); }
+
+  /// The keys that lead to the longest array of objects.
+  const std::vector<std::string>& longest_array() const { return longest_; }
+  std::size_t end() const { return at_; }
+
+ private:
+  /// The next byte that is not white space, or 0.
+  char look() {
+    at_ = std::min(text_.find_first_not_of(kWhiteSpace, at_), text_.size());
+    return at_ < text_.size() ? text_[at_] : '\0';
+  }
+
+  std::string_view take_string() {
+    const std::size_t begin = ++at_;
+    while (at_ < text_.size() && text_[at_] != '"') at_ += text_[at_] == '\\' ? 2 : 1;
+    const std::string_view inside = text_.substr(begin, at_ - begin);
+    at_ = std::min(at_ + 1, text_.size());
+    return inside;
+  }
+
+  /// Stops at the comma or bracket that follows it.
+  void skip_value() {
+    for (std::size_t depth = 0; look() != '\0';) {
+      const char byte = text_[at_];
+      const bool closes = byte == '}' || byte == ']';
+      if (depth == 0 && (closes || byte == ',')) return;
+      if (byte == '{' || byte == '[') ++depth;
+      if (closes) --depth;
+      if (byte == '"') {
+        take_string();
+      } else {
+        ++at_;
+      }
+    }
+  }
+
+  void walk_member() {
+    constexpr std::size_t kDeepest = 8;
+    const std::string& key = path_.back();
+    const bool can_be_named = !key.empty() && key.find_first_of(".\\/") == std::string::npos;
+    const char first = look();
+    if (first == '{' && can_be_named && path_.size() < kDeepest) return walk_object();
+    const std::size_t begin = at_;
+    skip_value();
+    if (first != '[' || !can_be_named || at_ - begin <= longest_size_) return;
+    const std::size_t element = text_.find_first_not_of(kWhiteSpace, begin + 1);
+    if (element == std::string_view::npos || text_[element] != '{') return;
+    longest_ = path_;
+    longest_size_ = at_ - begin;
+  }
+
+  void walk_object() {
+    for (char before = look(); before == '{' || before == ','; before = look()) {
+      ++at_;
+      if (look() != '"') break;
+      path_.emplace_back(take_string());
+      if (look() == ':') ++at_;
+      walk_member();
+      path_.pop_back();
+    }
+    if (look() == '}') ++at_;
+  }
+
+  std::string_view text_;
+  std::size_t at_ = 0;
+  std::vector<std::string> path_;
+  std::vector<std::string> longest_;
+  std::size_t longest_size_ = 0;
+};
+
+/// Gives the options, without columns. A lone object is taken for a wrapper if it `may_wrap` and
+/// holds an array of objects.
+Inference read_json_start(std::string_view start, bool may_wrap) {
+  start.remove_prefix(std::min(start.find_first_not_of(kWhiteSpace), start.size()));
+  Inference found{.options = {.format = format()}};
+  SourceOptions& options = own(found.options);
+  if (start.starts_with('[')) {
+    options.shape = JsonShape::Array;
+    return found;
+  }
+
+  const Outline outline(start);
+  const std::string_view rest = start.substr(outline.end());
+  if (may_wrap && is_blank(rest) && !outline.longest_array().empty()) {
+    options.record_path = outline.longest_array();
+    found.notes.push_back(
+        formatted("The rows are taken from the array `{}`. What stands beside it is not read.",
+                  printable(join(outline.longest_array(), "."))));
+    return found;
+  }
+  const bool fills_a_line =
+      !start.substr(0, outline.end()).contains('\n') && is_blank(rest.substr(0, rest.find('\n')));
+  options.shape = fills_a_line || !start.starts_with('{') ? JsonShape::Lines : JsonShape::Object;
+  return found;
+}
+
 }  // namespace
 
-ReadOptions json_columns(std::span<const InputFile> files, const ReadOptions& given,
-                         std::uint64_t most_rows) {
+ReadOptions JsonFormat::infer_columns(std::span<const InputFile> files, const ReadOptions& given,
+                                      std::uint64_t most_rows) const {
   Inference found{.options = given};
-  const ReadRequest request{.options = given, .warn = [](const Diagnostic&) {}};
+  const ReadRequest request{.options = given};
   Fields fields;
   for (const InputFile& file : files) {
     if (fields.rows() >= most_rows) break;
     const std::unique_ptr<ByteSource> text = decoded(open_bytes(file), given.encoding, file.name);
-    const json::Framing framing = json::find_records(*text, json::Layout(file, request));
+    const Framing framing = find_records(*text, Layout(file, request));
     add_records(*text, framing, most_rows - fields.rows(), fields);
   }
   fields.declare(found, /*prefers_floats=*/true);
   return found.options;
 }
 
-Inference infer_json(const InputFile& file, const ReadOptions& given, std::uint64_t most_rows) {
+Inference JsonFormat::infer_reading(const InputFile& file, const ReadOptions& given,
+                                    std::uint64_t most_rows) const {
   const std::unique_ptr<ByteSource> text = decoded(open_bytes(file), given.encoding, file.name);
   const std::string_view name = name_of(file.name);
   const bool by_lines = name.contains(".ndjson") || name.contains(".jsonl");
@@ -213,14 +312,14 @@ Inference infer_json(const InputFile& file, const ReadOptions& given, std::uint6
   found.options.encoding = given.encoding;
   // The reader always detects an array, so a pipeline need not say it.
   ReadOptions implied{.format = *given.format};
-  json::own(implied).shape = json::JsonShape::Array;
+  own(implied).shape = JsonShape::Array;
   found.written_options = changed_options(implied, found.options);
-  const ReadRequest request{.options = found.options, .warn = [](const Diagnostic&) {}};
-  const json::Framing framing = json::find_records(*text, json::Layout(file, request));
+  const ReadRequest request{.options = found.options};
+  const Framing framing = find_records(*text, Layout(file, request));
   Fields fields;
   add_records(*text, framing, most_rows, fields);
   fields.declare(found);
   return found;
 }
 
-}  // namespace headrace::infer
+}  // namespace headrace::json
