@@ -136,3 +136,69 @@ def test_a_use_of_the_file_system_is_found(line):
 )
 def test_what_only_looks_like_one_passes(line):
     assert not file_system_uses(line)
+
+
+# `arrow` is the C data interface and `infer` is shared by all formats, so neither is one.
+FORMAT_FOLDERS = "|".join(
+    path.name
+    for path in (SRC / "format").iterdir()
+    if path.is_dir() and path.name not in ("arrow", "infer")
+)
+FORMAT_NAME = re.compile(
+    "|".join(
+        [
+            rf'#include "(?:format/(?:{FORMAT_FOLDERS})|arrow_module)/',
+            rf"(?<!nlohmann::)\b(?:{FORMAT_FOLDERS}|arrow_module)::",
+            r"\bFormat::[A-Z]",
+            # A bare "json" is also a choice of `--format`, which is about a plan and not a file.
+            rf'"(?!json")\.?(?:{FORMAT_FOLDERS}|arrow|feather|jsonl|ndjson|tsv)"',
+            r'\bformat_named\("',
+        ]
+    )
+)
+# Such a function of the public interface has the format in its own name.
+PUBLIC_FUNCTION = re.compile(
+    rf"(?ms)^\w[^\n]*\b(?:scan|write)_(?:{FORMAT_FOLDERS})\([^;]*?{{.*?^}}"
+)
+
+
+def formats_named(text):
+    return FORMAT_NAME.findall(PUBLIC_FUNCTION.sub("", code_of(text, strings=True)))
+
+
+def test_only_the_format_layer_names_a_format():
+    names = {name: formats_named(text) for name, text in sources_outside("format", "arrow_module")}
+    assert len(names) > 100
+    assert {name: found for name, found in names.items() if found} == {}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '#include "format/csv/reader.h"',
+        '#include "arrow_module/guard.h"',
+        "json::make_reader(file);",
+        "if (format == &headrace::parquet::format()) return;",
+        "if (options.format == Format::Csv) return;",
+        'if (format->name == "csv") return;',
+        'if (path.ends_with(".json")) return;',
+        'use(format_named("json"));',
+    ],
+)
+def test_the_name_of_a_format_is_found(line):
+    public = 'Frame scan_csv(Path path) {\n  return scan("csv", path);\n}\n'
+    assert not formats_named(public)
+    assert formats_named(f"{public}void planted() {{\n{line}\n}}\n")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '// Such as "csv".',
+        'help("name it in.csv");',
+        "nlohmann::json::parse(text);",
+        '#include "format/arrow/c_data.h"',
+    ],
+)
+def test_what_only_looks_like_a_format_passes(line):
+    assert not formats_named(line)
