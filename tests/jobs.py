@@ -32,7 +32,7 @@ def planned(folder):
     return {node["name"]: node for node in json.loads(done.stdout)["nodes"]}
 
 
-def peak_megabytes(folder, *flags):
+def peak_megabytes(folder, *flags, verb="run"):
     """Runs the job with 64 file handles. Under a sanitizer the peak means nothing, and is zero."""
     # A child's peak starts at its parent's size, so the parent must be a small process.
     script = (
@@ -41,7 +41,7 @@ def peak_megabytes(folder, *flags):
         "subprocess.run(sys.argv[1:], check=True)\n"
         "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    command = [sys.executable, "-c", script, HEADRACE, "run", "pipeline.yaml", *flags]
+    command = [sys.executable, "-c", script, HEADRACE, verb, "pipeline.yaml", *flags]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    return 0 if SANITIZED else int(done.stdout) / 1024
+    return 0 if SANITIZED else int(done.stdout.split()[-1]) / 1024

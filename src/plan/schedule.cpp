@@ -1,7 +1,6 @@
 #include "plan/schedule.h"
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
 #include "plan/steps/hold.h"
@@ -26,25 +25,40 @@ std::size_t first_output(const Step& step, std::size_t finish,
   return finish;
 }
 
+/// Walks depth first to the steps behind `root` that are not `seen`, with a stack of its own, as a
+/// chain may be very long. Calls `after_input` for each input in turn, and then `after_step`.
+void walk(const Plan& plan, StepId root, std::vector<bool>& seen, const auto& after_input,
+          const auto& after_step) {
+  if (seen[root]) return;
+  for (std::vector<Reading> open = {{root, 0}}; !open.empty();) {
+    const auto [id, input] = open.back();
+    seen[id] = true;
+    if (input == plan.steps[id].inputs.size()) {
+      after_step(id);
+      open.pop_back();
+    } else if (const StepId from = plan.steps[id].inputs[input]; !seen[from]) {
+      open.push_back({from, 0});
+    } else {
+      after_input(id, open.back().input++);
+    }
+  }
+}
+
 class Scheduler {
  public:
   explicit Scheduler(Plan& plan)
-      : plan_(plan), finish_(plan.steps.size()), first_output_(plan.steps.size()) {}
+      : plan_(plan), seen_(plan.steps.size()), finish_(seen_.size()), first_output_(seen_.size()) {}
 
-  void visit(StepId id) {
-    if (finish_[id]) return;
-    std::optional<std::size_t> earlier_ends;
-    for (std::size_t input = 0; input < plan_.steps[id].inputs.size(); ++input) {
-      StepId from = plan_.steps[id].inputs[input];
-      visit(from);
-      if (earlier_ends && first_output_[from] <= *earlier_ends) from = hold(id, input);
-      earlier_ends = finish_[from];
-    }
-    append(id);
+  void visit(StepId root) {
+    const auto hold_if_early = [&](StepId id, std::size_t input) {
+      const std::vector<StepId>& inputs = plan_.steps[id].inputs;
+      if (input > 0 && first_output_[inputs[input]] <= finish_[inputs[input - 1]]) hold(id, input);
+    };
+    walk(plan_, root, seen_, hold_if_early, [&](StepId id) { append(id); });
   }
 
  private:
-  StepId hold(StepId reader, std::size_t input) {
+  void hold(StepId reader, std::size_t input) {
     const StepId id = plan_.steps.size();
     const StepId from = std::exchange(plan_.steps[reader].inputs[input], id);
     plan_.steps.push_back({plan_.steps[reader].node,
@@ -53,7 +67,6 @@ class Scheduler {
     finish_.emplace_back();
     first_output_.emplace_back();
     append(id);
-    return id;
   }
 
   void append(StepId id) {
@@ -63,16 +76,10 @@ class Scheduler {
   }
 
   Plan& plan_;
-  std::vector<std::optional<std::size_t>> finish_;
+  std::vector<bool> seen_;
+  std::vector<std::size_t> finish_;
   std::vector<std::size_t> first_output_;
 };
-
-void add_live(const Plan& plan, StepId id, std::vector<bool>& seen, std::vector<StepId>& live) {
-  if (seen[id]) return;
-  seen[id] = true;
-  for (const StepId input : plan.steps[id].inputs) add_live(plan, input, seen, live);
-  live.push_back(id);
-}
 
 /// The build sides of joins, nearest to their Sources first. If they are ready before any driver is
 /// read, a driver that other steps read too need not be held.
@@ -93,7 +100,8 @@ std::vector<StepId> build_sides(const Plan& plan) {
 std::vector<StepId> live_steps(const Plan& plan) {
   std::vector<bool> seen(plan.steps.size());
   std::vector<StepId> live;
-  for (const StepId sink : sink_steps(plan)) add_live(plan, sink, seen, live);
+  for (const StepId sink : sink_steps(plan))
+    walk(plan, sink, seen, [](StepId, std::size_t) {}, [&](StepId id) { live.push_back(id); });
   return live;
 }
 

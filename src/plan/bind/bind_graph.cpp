@@ -14,7 +14,7 @@
 namespace headrace {
 namespace {
 
-/// Rows are pushed, and plans are walked, by recursion.
+/// Rows are pushed from step to step by recursion.
 constexpr std::size_t kMaxNodes = 5000;
 
 Outputs as_outputs(Outputs outputs) { return outputs; }
@@ -148,6 +148,7 @@ class BodyBinder {
         node.spec);
     for (const auto& [port, stream] : outputs) {
       plan_.nodes[id].ports.push_back({port, stream.step, stream.schema});
+      if (options_.rewrite) continue;
       for (const Field& field : stream.schema.fields)
         plan_.steps[stream.step].written.insert(field.id);
     }
