@@ -4,7 +4,6 @@
 #include "dialect/keys/table.h"
 #include "dialect/readers.h"
 #include "dialect/text.h"
-#include "dialect/values.h"
 #include "storage/file_system.h"
 
 namespace headrace::dialect {

@@ -6,7 +6,6 @@
 #include "column/calendar.h"
 #include "column/parse.h"
 #include "dialect/readers.h"
-#include "dialect/values.h"
 
 namespace headrace::dialect {
 namespace {

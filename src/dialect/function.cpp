@@ -4,7 +4,6 @@
 
 #include "base/paths.h"
 #include "dialect/readers.h"
-#include "dialect/values.h"
 
 namespace headrace::dialect {
 namespace {

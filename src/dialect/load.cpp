@@ -8,7 +8,6 @@
 #include "dialect/keys/table.h"
 #include "dialect/readers.h"
 #include "dialect/text.h"
-#include "dialect/values.h"
 #include "plan/memory_limit.h"
 
 namespace headrace {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/diagnostic.h"
+#include "config/values.h"
 #include "dialect/yaml.h"
 #include "format/file_format.h"
 #include "plan/graph.h"
@@ -41,6 +42,7 @@ SinkSpec read_sink(const Yaml& config, const Context& context);
 /// Reads the composition's file, and binds its ports and parameters.
 Node read_composition_call(const Yaml& call, Context& context);
 
+std::vector<SortField> read_sort_fields(const Yaml& list);
 /// Refuses what only looks like a path: a URL, or a text with a CXL variable in it.
 void check_path(const Name& path);
 FileSelection read_file_selection(const Yaml& config, const Name& node, DateTime now);

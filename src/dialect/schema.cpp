@@ -2,7 +2,6 @@
 #include "dialect/keys/table.h"
 #include "dialect/readers.h"
 #include "dialect/text.h"
-#include "dialect/values.h"
 #include "format/adaptation.h"
 #include "format/arrow/types.h"
 

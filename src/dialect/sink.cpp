@@ -1,6 +1,5 @@
 // A Sink's `config`.
 #include "dialect/readers.h"
-#include "dialect/values.h"
 
 namespace headrace::dialect {
 namespace {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "dialect/readers.h"
-#include "dialect/values.h"
 #include "storage/file_system.h"
 
 namespace headrace::dialect {
