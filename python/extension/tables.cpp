@@ -61,7 +61,7 @@ nb::object differences(nb::handle actual, nb::handle expected, nb::handle equali
   TableSides sides{.exact = sense == "exact"};
   for (std::size_t side = 0; const nb::handle rows : {actual, expected}) {
     if (nb::isinstance<Frame>(rows)) {
-      sides.tables[side] = api::outflow_of(nb::cast<Frame>(rows)).node->table;
+      sides.tables[side] = api::output_of(nb::cast<Frame>(rows)).node->table;
     } else {
       request.paths[side] = text_from(rows);
     }

@@ -17,7 +17,7 @@ class Background {
   /// Interrupts the work, and waits for it.
   ~Background();
 
-  /// Once.
+  /// May be called only once.
   void start(std::function<void()> work);
   bool has_started() const { return thread_.joinable(); }
   const std::atomic<bool>& interrupted() const { return interrupted_; }

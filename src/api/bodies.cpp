@@ -14,13 +14,13 @@ namespace {
 
 std::atomic<BodyFinder> body_finder = nullptr;
 
-Outflow add_function(const Description& call, const Outflow& input, const BodyCall& body,
-                     Map settings) {
+NodeOutput add_function(const Description& call, const NodeOutput& input, const BodyCall& body,
+                        Map settings) {
   if (!body.body) Diagnostic::error("E451", "the body is empty").raise();
   for (const auto& [key, value] : body.settings) {
     settings.emplace_back(key, key == "writes" || key == "schema" ? column_list(value) : value);
   }
-  FrameNode node = call.draft("function", std::move(settings), {{input}});
+  FrameNode node = call.draft(NodeKind::Function, std::move(settings), {{input}});
   node.body = body.body;
   return checked(std::move(node));
 }
@@ -42,7 +42,7 @@ Frame without_keys(const Frame& rows, const BodyCall& call, const Map& settings,
       Diagnostic::error("E451", formatted("`{}` in C++ has no setting `{}`", call.name, key))
           .raise();
     }
-    return outflow_of(rows);
+    return output_of(rows);
   });
 }
 
@@ -50,14 +50,14 @@ Frame without_keys(const Frame& rows, const BodyCall& call, const Map& settings,
 
 Frame call_body(const Frame& rows, const BodyCall& call, const Place& at) {
   return describe(call.name, at, [&](const Description& description) {
-    return add_function(description, outflow_of(rows), call, {});
+    return add_function(description, output_of(rows), call, {});
   });
 }
 
 Frame call_body_on_groups(const Frame& rows, const std::vector<Term>& keys, const BodyCall& call,
                           const Place& at) {
   return describe(call.name, at, [&](const Description& description) {
-    const Outflow& input = outflow_of(rows);
+    const NodeOutput& input = output_of(rows);
     List names;
     std::vector<NamedExpr> computed;
     for (const NamedExpr& key : name_terms(keys, input.schema())) {
@@ -65,7 +65,7 @@ Frame call_body_on_groups(const Frame& rows, const std::vector<Term>& keys, cons
       if (column == nullptr || *column != key.name) computed.push_back(key);
       names.emplace_back(key.name);
     }
-    const Outflow keyed =
+    const NodeOutput keyed =
         computed.empty() ? input : add_columns(Description("keys", at), input, computed);
     return add_function(description, keyed, call, {{"group_by", std::move(names)}});
   });
@@ -99,7 +99,7 @@ Frame GroupBy::map_groups(BatchBody body, Map schema, const Map& settings, const
           .help("remove it from `group_by`")
           .raise();
     }
-    return outflow_of(rows_);
+    return output_of(rows_);
   });
   return call_body_on_groups(
       without_keys(rows, call, settings, {"function", "processes", "schema", "group_by"}, at),
@@ -112,8 +112,8 @@ NamedFrames function_steps(const Frame& frame) {
   std::vector<JobNode> nodes = name_nodes({&frame.state().rows->node, 1});
   std::ranges::stable_sort(nodes, {}, [](const JobNode& each) { return each.node->depth; });
   for (const auto& [name, node, references] : nodes) {
-    if (node->type() != "function") continue;
-    steps.emplace_back(name, Frame(std::make_shared<const FrameState>(Outflow{node, {}})));
+    if (node->kind != NodeKind::Function) continue;
+    steps.emplace_back(name, Frame(std::make_shared<const FrameState>(NodeOutput{node, {}})));
   }
   return steps;
 }

@@ -16,7 +16,7 @@ struct Graph;
 namespace headrace::api {
 
 struct BodyCall {
-  std::string name;  ///< The step's, unless it is given another.
+  std::string name;  ///< The default name of the step.
   std::shared_ptr<const FunctionBody> body;
   /// The keys of a `function` node. `writes` and `schema` may be Maps from names to types.
   Map settings;

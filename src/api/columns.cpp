@@ -41,9 +41,9 @@ std::string unused_name(std::string stem, const Schema& schema) {
   return stem;
 }
 
-Outflow add_columns(const Description& call, const Outflow& input,
-                    const std::vector<NamedExpr>& columns,
-                    std::vector<TransformSpec::Alias> select) {
+NodeOutput add_columns(const Description& call, const NodeOutput& input,
+                       const std::vector<NamedExpr>& columns,
+                       std::vector<TransformSpec::Alias> select) {
   Lowering to(call, input);
   const Code code = call.code(statements_for(call, columns, input.schema(), to));
   if (code.is_blank() && select.empty()) return input;
@@ -51,8 +51,8 @@ Outflow add_columns(const Description& call, const Outflow& input,
                   {{input}});
 }
 
-Outflow select_columns(const Description& call, const Outflow& input,
-                       const std::vector<NamedExpr>& columns) {
+NodeOutput select_columns(const Description& call, const NodeOutput& input,
+                          const std::vector<NamedExpr>& columns) {
   if (columns.empty()) Diagnostic::error("E451", "no column is selected").raise();
   const Schema& schema = input.schema();
   // A column is computed under another name if its own is still needed for the old one.
@@ -73,9 +73,9 @@ Outflow select_columns(const Description& call, const Outflow& input,
   return add_columns(call, input, computed, std::move(kept));
 }
 
-Outflow add_totals(const Description& call, const Outflow& input,
-                   const std::vector<NamedExpr>& keys, const std::vector<NamedExpr>& totals,
-                   Map settings) {
+NodeOutput add_totals(const Description& call, const NodeOutput& input,
+                      const std::vector<NamedExpr>& keys, const std::vector<NamedExpr>& totals,
+                      Map settings) {
   // The totals read the input's columns, so a computed key must not replace one.
   std::vector<NamedExpr> computed;
   std::vector<std::string> key_names;
@@ -86,7 +86,7 @@ Outflow add_totals(const Description& call, const Outflow& input,
     computed.emplace_back(key_names.back(), key.expr);
     if (clashes) final_names.rename.push_back({call.name(key.name), call.name(key_names.back())});
   }
-  const Outflow rows = add_columns(call, input, computed);
+  const NodeOutput rows = add_columns(call, input, computed);
 
   Lowering to(call, rows, &key_names);
   std::vector<Statement> statements;
@@ -102,16 +102,16 @@ Outflow add_totals(const Description& call, const Outflow& input,
     statements.push_back(call.statement(Statement::Form::Emit, name, value));
   }
   settings.insert(settings.begin(), {{"group_by", List{}}, {"cxl", ""}});
-  auto spec = std::get<AggregateSpec>(call.read("aggregate", std::move(settings), rows));
+  auto spec = std::get<AggregateSpec>(call.read(NodeKind::Aggregate, std::move(settings), rows));
   spec.group_by = call.names(key_names);
   spec.cxl = call.code(std::move(statements));
-  const Outflow groups = call.add(std::move(spec), {{rows}});
+  const NodeOutput groups = call.add(std::move(spec), {{rows}});
   return final_names.rename.empty() ? groups : call.add(final_names, {{groups}});
 }
 
 Frame Frame::filter(const Term& condition, const Place& at) const {
   return describe("filter", at, [&](const Description& call) {
-    const Outflow& input = outflow_of(*this);
+    const NodeOutput& input = output_of(*this);
     Lowering to(call, input);
     const Expr expr = resolved(condition.expr, input.schema());
     const Tree test = expr.node().function == "cxl" ? to.tree_of(expr) : to.condition(expr).tree;
@@ -122,7 +122,7 @@ Frame Frame::filter(const Term& condition, const Place& at) const {
 
 Frame Frame::select(const std::vector<Term>& columns, const Place& at) const {
   return describe("select", at, [&](const Description& call) {
-    const Outflow& input = outflow_of(*this);
+    const NodeOutput& input = output_of(*this);
     const std::vector<NamedExpr> named = name_terms(columns, input.schema());
     Level level = Level::Constant;
     for (const NamedExpr& column : named)
@@ -136,7 +136,7 @@ Frame Frame::select(const std::vector<Term>& columns, const Place& at) const {
 
 Frame Frame::with_columns(const std::vector<Term>& columns, const Place& at) const {
   return describe("with_columns", at, [&](const Description& call) {
-    const Outflow& input = outflow_of(*this);
+    const NodeOutput& input = output_of(*this);
     return add_columns(call, input, name_terms(columns, input.schema()));
   });
 }
@@ -144,7 +144,7 @@ Frame Frame::with_columns(const std::vector<Term>& columns, const Place& at) con
 Frame Frame::drop(const std::vector<std::string>& columns, const Place& at) const {
   if (columns.empty()) return *this;
   return describe("drop", at, [&](const Description& call) {
-    return call.add(TransformSpec{.drop = call.names(columns)}, {{outflow_of(*this)}});
+    return call.add(TransformSpec{.drop = call.names(columns)}, {{output_of(*this)}});
   });
 }
 
@@ -160,7 +160,7 @@ Frame Frame::rename(const std::vector<std::pair<std::string, std::string>>& name
       }
       spec.rename.push_back({call.name(name), call.name(old)});
     }
-    return call.add(std::move(spec), {{outflow_of(*this)}});
+    return call.add(std::move(spec), {{output_of(*this)}});
   });
 }
 
@@ -173,7 +173,7 @@ GroupBy::GroupBy(Frame rows, std::vector<Term> keys, Map settings)
 
 Frame GroupBy::agg(const std::vector<Term>& totals, const Place& at) const {
   return describe("agg", at, [&](const Description& call) {
-    const Outflow& input = outflow_of(rows_);
+    const NodeOutput& input = output_of(rows_);
     const std::vector<NamedExpr> keys = name_terms(keys_, input.schema());
     std::vector<std::string> key_names;
     key_names.reserve(keys.size());

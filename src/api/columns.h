@@ -10,14 +10,14 @@
 namespace headrace::api {
 
 /// With `select`, only those columns are kept afterwards.
-Outflow add_columns(const Description& call, const Outflow& input,
-                    const std::vector<NamedExpr>& columns,
-                    std::vector<TransformSpec::Alias> select = {});
-Outflow select_columns(const Description& call, const Outflow& input,
-                       const std::vector<NamedExpr>& columns);
-Outflow add_totals(const Description& call, const Outflow& input,
-                   const std::vector<NamedExpr>& keys, const std::vector<NamedExpr>& totals,
-                   Map settings = {});
+NodeOutput add_columns(const Description& call, const NodeOutput& input,
+                       const std::vector<NamedExpr>& columns,
+                       std::vector<TransformSpec::Alias> select = {});
+NodeOutput select_columns(const Description& call, const NodeOutput& input,
+                          const std::vector<NamedExpr>& columns);
+NodeOutput add_totals(const Description& call, const NodeOutput& input,
+                      const std::vector<NamedExpr>& keys, const std::vector<NamedExpr>& totals,
+                      Map settings = {});
 
 /// A name that starts with `stem`, and that no column has.
 std::string unused_name(std::string stem, const Schema& schema);

@@ -23,7 +23,7 @@ Place place_of(const Frame& frame) {
 }
 
 /// Runs the job, and gives its rows. A run that starts again starts an empty table.
-Table collect_rows(const Outflow& rows, const DemandOptions& options) {
+Table collect_rows(const NodeOutput& rows, const DemandOptions& options) {
   std::shared_ptr<TableData> table;
   std::optional<PlannedJob> job;
   Demand demand;
@@ -52,7 +52,7 @@ Preview preview_of(const PeekResult& peeked) {
 }  // namespace
 
 Result<Table> Frame::collect(const DemandOptions& options) const {
-  return attempt([&] { return collect_rows(outflow_of(*this), options); });
+  return attempt([&] { return collect_rows(output_of(*this), options); });
 }
 
 Result<Table> Frame::head(std::uint64_t rows, const DemandOptions& options) const {
@@ -67,12 +67,12 @@ Result<std::uint64_t> Frame::count(const DemandOptions& options) const {
 
 Result<BatchReader> Frame::iter_batches(const DemandOptions& options) const {
   return attempt(
-      [&] { return BatchReader(std::make_unique<RowStream>(outflow_of(*this), options)); });
+      [&] { return BatchReader(std::make_unique<RowStream>(output_of(*this), options)); });
 }
 
 Result<Preview> Frame::peek(std::uint64_t rows, const DemandOptions& options) const {
   return attempt([&] {
-    const Outflow& from = outflow_of(*this);
+    const NodeOutput& from = output_of(*this);
     const Job job({&from.node, 1}, options.error_handling);
     const std::string& port = from.rows().name;
     const PeekRequest request{job.name_of(*from.node) + (port.empty() ? "" : "." + port), rows,
@@ -88,7 +88,7 @@ Result<Preview> Frame::peek(std::uint64_t rows, const DemandOptions& options) co
       engine.wait(options.should_stop);
       return preview_of(peeked);
     } catch (...) {
-      throw Failed(job.authors().current_error(Phase::Running));
+      throw Failed(job.translator().current_error(Phase::Running));
     }
   });
 }
@@ -117,13 +117,14 @@ Result<std::string> Frame::explain(const ExplainRequest& request,
     demand.make_operator = [&](Run& run, const Step& /*step*/) {
       return make_gather(run, none, [](const Chunk& /*chunk*/) {});
     };
-    return PlannedJob(outflow_of(*this), options, std::move(demand)).explain(request);
+    return PlannedJob(output_of(*this), options, std::move(demand)).explain(request);
   });
 }
 
 Result<std::string> Frame::to_yaml(const YamlRequest& request) const {
   return attempt([&] {
-    return Job(std::array{stand_in_sink(outflow_of(*this), "collect", "-")}, request.error_handling)
+    return Job(std::array{placeholder_sink(output_of(*this), "collect", "-")},
+               request.error_handling)
         .to_yaml(request.relative_paths);
   });
 }

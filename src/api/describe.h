@@ -1,26 +1,26 @@
 // How a describing call adds nodes to a frame.
 #pragma once
 
-#include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "api/node.h"
+#include "api/paths.h"
 #include "headrace/frame.h"
 
 namespace headrace::api {
 
 using cxl::syntax::Statement;
 
-/// Carries an error that is already worded, such as that of an earlier call.
+/// Carries an error that is ready for the caller, such as that of an earlier call.
 struct Failed : std::exception {
   explicit Failed(Error failure) : error(std::move(failure)) {}
   Error error;
 };
 
 /// Both throw Failed if there is an error in place of what they give.
-const Outflow& outflow_of(const Frame& frame);
+const NodeOutput& output_of(const Frame& frame);
 const std::vector<NodePtr>& nodes_of(const PipelineState& state);
 
 /// One describing call, which may add several nodes.
@@ -40,15 +40,15 @@ class Description {
   Code code(std::vector<Statement> statements) const;
   Code code(const Tree& expression) const;
 
-  Outflow add(NodeSpec spec, std::vector<NodeInput> inputs) const;
+  NodeOutput add(NodeSpec spec, std::vector<NodeInput> inputs) const;
 
   // Settings that the author gave in the dialect's keys go through its key table.
 
-  Outflow add(std::string type, Map config, const Outflow& input) const;
+  NodeOutput add(NodeKind kind, Map config, const NodeOutput& input) const;
   /// A node that is not checked yet, for a caller that has more to set.
-  FrameNode draft(std::string type, Map config, std::vector<NodeInput> inputs) const;
-  /// Only the spec, for a caller that has code to put into it.
-  NodeSpec read(std::string type, Map config, const Outflow& input) const;
+  FrameNode draft(NodeKind kind, Map config, std::vector<NodeInput> inputs) const;
+  /// Reads the settings into a spec without adding a node, for a caller that adds code to it.
+  NodeSpec read(NodeKind kind, Map config, const NodeOutput& input) const;
 
   /// The exception in flight, as a fault of this call.
   Error current_error() const;
@@ -62,17 +62,15 @@ class Description {
   std::shared_ptr<std::vector<Tree>> trees_ = std::make_shared<std::vector<Tree>>();
 };
 
-/// The frame that `build` describes, or one that holds the error that it raises.
-Frame describe(std::string name, const Place& at,
-               const std::function<Outflow(const Description&)>& build);
-
-/// A null setting stands for the default, and is left out. This gives one that the type of node
-/// lacks a value, so that the dialect refuses it by name.
-void expose_unknown_keys(std::string_view type, Map& settings);
-
-/// The `schema` that the dialect wants, also from a map of names to types or to a column's keys.
-Value column_list(const Value& schema);
-
-std::string working_directory();
+/// The frame or pipeline that `build` describes, or one that holds the error that it raises.
+template <class Described = Frame, class State = FrameState>
+Described describe(std::string name, const Place& at, const auto& build) {
+  const Description call(std::move(name), at);
+  try {
+    return Described(std::make_shared<const State>(build(call)));
+  } catch (...) {
+    return Described(std::make_shared<const State>(std::unexpected(call.current_error())));
+  }
+}
 
 }  // namespace headrace::api

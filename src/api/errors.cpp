@@ -60,7 +60,7 @@ std::string place_text(const Place& place) {
 
 }  // namespace
 
-const Authors::Named* Authors::owner_of(const Span& span) const {
+const ErrorTranslator::Named* ErrorTranslator::owner_of(const Span& span) const {
   if (!span) return nullptr;
   const Span place = span.in_file();
   const Named* owner = nullptr;
@@ -75,8 +75,9 @@ const Authors::Named* Authors::owner_of(const Span& span) const {
   return owner;
 }
 
-/// A call has no text of its own to show, but the CXL that it was given or has built.
-Span Authors::shown(const Span& span) const {
+/// The program's own source is not at hand, so a message quotes the CXL that a call was given, or
+/// prints the tree that it built.
+Span ErrorTranslator::shown(const Span& span) const {
   if (!span || !span.in_file().source->text.empty()) return span;
   if (!span.source->text.empty()) {
     return Span::of_file("CXL", span.source->text).part(span.begin, span.end);
@@ -86,7 +87,7 @@ Span Authors::shown(const Span& span) const {
   return Span::of_file("CXL", to_text(*owner->second->trees->at(span.begin - 1)));
 }
 
-const Authors::Named* Authors::blamed_for(const Diagnostic& diagnostic) const {
+const ErrorTranslator::Named* ErrorTranslator::blamed_for(const Diagnostic& diagnostic) const {
   if (const Named* owner = owner_of(diagnostic.span)) return owner;
   if (blames_first_) return &nodes_.front();
   const auto is_subject = [&](const Named& each) {
@@ -104,7 +105,7 @@ const Authors::Named* Authors::blamed_for(const Diagnostic& diagnostic) const {
   return subject == nodes_.end() ? nullptr : &*subject;
 }
 
-Error Authors::worded(Diagnostic diagnostic, Phase phase) const {
+Error ErrorTranslator::to_error(Diagnostic diagnostic, Phase phase) const {
   Error error{
       .kind = kind_of(diagnostic, phase), .code = diagnostic.code, .message = diagnostic.message};
   std::string where;
@@ -139,13 +140,13 @@ Error Authors::worded(Diagnostic diagnostic, Phase phase) const {
   return error;
 }
 
-Error Authors::current_error(Phase phase) const {
+Error ErrorTranslator::current_error(Phase phase) const {
   try {
     throw;
   } catch (const Failed& failed) {
     return failed.error;
   } catch (const headrace::Error& raised) {
-    Error error = worded(raised.diagnostic(), phase);
+    Error error = to_error(raised.diagnostic(), phase);
     const auto* const nested = dynamic_cast<const std::nested_exception*>(&raised);
     if (nested != nullptr && nested->nested_ptr()) {
       error.kind = Error::Kind::Body;
@@ -153,9 +154,9 @@ Error Authors::current_error(Phase phase) const {
     }
     return error;
   } catch (const std::bad_alloc&) {
-    return worded(current_diagnostic(), phase);
+    return to_error(current_diagnostic(), phase);
   } catch (const std::exception&) {
-    Error error = worded(current_diagnostic(), phase);
+    Error error = to_error(current_diagnostic(), phase);
     error.cause = std::current_exception();
     return error;
   }

@@ -13,22 +13,22 @@ namespace headrace::api {
 
 enum class Phase : std::uint8_t { Planning, Running };
 
-/// The nodes that a diagnostic may be about.
-class Authors {
+/// Finds the node that a diagnostic is about, and so the call that described it.
+class ErrorTranslator {
  public:
   using Named = std::pair<std::string, const FrameNode*>;
 
-  Authors() = default;
-  /// With `blames_first`, what points at no node is the first one's fault.
-  explicit Authors(std::vector<Named> nodes, bool blames_first = false)
+  ErrorTranslator() = default;
+  /// With `blames_first`, a diagnostic that points at no node is put down to the first.
+  explicit ErrorTranslator(std::vector<Named> nodes, bool blames_first = false)
       : nodes_(std::move(nodes)), blames_first_(blames_first) {}
 
-  /// What points at no node, but names this file, is that node's fault.
+  /// A diagnostic that points at no node, but names this file, is put down to that node.
   void add_file(std::string name, std::string node) {
     files_.emplace_back(std::move(name), std::move(node));
   }
 
-  Error worded(Diagnostic diagnostic, Phase phase) const;
+  Error to_error(Diagnostic diagnostic, Phase phase) const;
   /// For use in a `catch` block.
   Error current_error(Phase phase) const;
 

@@ -11,9 +11,9 @@
 namespace headrace::api {
 namespace {
 
-Frame one_node(const Frame& input, const std::string& type, Map config, const Place& at) {
-  return describe(type, at, [&](const Description& call) {
-    return call.add(type, std::move(config), outflow_of(input));
+Frame one_node(const Frame& input, NodeKind kind, Map config, const Place& at) {
+  return describe(std::string(node_kind_name(kind)), at, [&](const Description& call) {
+    return call.add(kind, std::move(config), output_of(input));
   });
 }
 
@@ -21,16 +21,16 @@ std::vector<NodeInput> inputs_of(const NamedFrames& frames) {
   std::vector<NodeInput> inputs;
   for (const auto& [name, frame] : frames) {
     if (name.empty()) Diagnostic::error("E451", "an input's name is empty").raise();
-    inputs.emplace_back(outflow_of(frame), name);
+    inputs.emplace_back(output_of(frame), name);
   }
   return inputs;
 }
 
 /// With the columns in that sequence. With `fill`, those that it lacks are null.
-Outflow with_names(const Description& call, const Outflow& input,
-                   const std::vector<std::string>& names, bool fill) {
+NodeOutput with_names(const Description& call, const NodeOutput& input,
+                      const std::vector<std::string>& names, bool fill) {
   const std::vector<std::string> own = input.schema().names();
-  // Where the columns differ, the Merge says how.
+  // If the columns differ by more than their sequence, binding the Merge reports that.
   if (own == names || (!fill && !std::ranges::is_permutation(own, names))) return input;
   std::vector<NamedExpr> columns;
   columns.reserve(names.size());
@@ -45,7 +45,7 @@ Outflow with_names(const Description& call, const Outflow& input,
 Frame::Frame(std::shared_ptr<const FrameState> state) : state_(std::move(state)) {}
 
 Result<void> Frame::check() const {
-  return state_->rows.transform([](const Outflow& /*rows*/) {});
+  return state_->rows.transform([](const NodeOutput& /*rows*/) {});
 }
 
 Result<std::vector<Heading>> Frame::schema() const {
@@ -64,19 +64,19 @@ Result<std::vector<Heading>> Frame::schema() const {
 
 Frame Frame::named(std::string name, const Place& at) const {
   return describe("named", at, [&](const Description& /*call*/) {
-    const Outflow& rows = outflow_of(*this);
-    return Outflow{renamed(*rows.node, std::move(name)), rows.port};
+    const NodeOutput& rows = output_of(*this);
+    return NodeOutput{renamed(*rows.node, std::move(name)), rows.port};
   });
 }
 
 Frame Frame::sort(const std::vector<SortBy>& keys, const Place& at) const {
   return describe("sort", at, [&](const Description& call) {
-    const Outflow& input = outflow_of(*this);
+    const NodeOutput& input = output_of(*this);
     std::vector<NamedExpr> computed;
     TransformSpec without_keys;
     SortSpec spec;
     for (const SortBy& key : keys) {
-      // A key needs no name of the author's.
+      // CXL text may be a sort key without an alias, so it gets one here.
       const bool is_text = key.key.expr.node().arguments.empty() &&
                            key.key.expr.node().detail.get<std::string>() != nullptr;
       for (auto& [name, expr] :
@@ -93,14 +93,14 @@ Frame Frame::sort(const std::vector<SortBy>& keys, const Place& at) const {
       }
     }
     if (spec.by.empty()) Diagnostic::error("E443", "there is no column to sort by").raise();
-    const Outflow sorted = call.add(spec, {{add_columns(call, input, computed)}});
+    const NodeOutput sorted = call.add(spec, {{add_columns(call, input, computed)}});
     return computed.empty() ? sorted : call.add(without_keys, {{sorted}});
   });
 }
 
 Frame Frame::distinct(const std::vector<std::string>& subset, const Place& at) const {
   return describe("distinct", at, [&](const Description& call) {
-    const Outflow& input = outflow_of(*this);
+    const NodeOutput& input = output_of(*this);
     const Lowering to(call, input);
     cxl::syntax::Node keys{.form = cxl::syntax::Node::Form::Array};
     for (const std::string& name : subset) keys.children.push_back(to.column(name).tree);
@@ -113,34 +113,34 @@ Frame Frame::distinct(const std::vector<std::string>& subset, const Place& at) c
 Frame Frame::limit(std::uint64_t rows, const Place& at) const {
   constexpr std::uint64_t kMax = std::numeric_limits<std::int64_t>::max();
   return describe("limit", at, [&](const Description& call) {
-    return call.add(LimitSpec{std::min(rows, kMax)}, {{outflow_of(*this)}});
+    return call.add(LimitSpec{std::min(rows, kMax)}, {{output_of(*this)}});
   });
 }
 
 Frame Frame::transform(Map settings, const Place& at) const {
-  return one_node(*this, "transform", std::move(settings), at);
+  return one_node(*this, NodeKind::Transform, std::move(settings), at);
 }
 
 Frame Frame::aggregate(Map settings, const Place& at) const {
-  return one_node(*this, "aggregate", std::move(settings), at);
+  return one_node(*this, NodeKind::Aggregate, std::move(settings), at);
 }
 
 Frame Frame::reshape(Map settings, const Place& at) const {
-  return one_node(*this, "reshape", std::move(settings), at);
+  return one_node(*this, NodeKind::Reshape, std::move(settings), at);
 }
 
 Frame Frame::cull(Map settings, const Place& at) const {
   put_default(settings, "removed_to", "removed");
-  return one_node(*this, "cull", std::move(settings), at);
+  return one_node(*this, NodeKind::Cull, std::move(settings), at);
 }
 
 Frame Frame::route(const std::vector<Term>& conditions, Map settings, const Place& at) const {
   return describe("route", at, [&](const Description& call) {
-    const Outflow& input = outflow_of(*this);
+    const NodeOutput& input = output_of(*this);
     Lowering to(call, input);
     settings.insert(settings.begin(), {"conditions", Map{}});
     put_default(settings, "default", "default");
-    auto spec = std::get<RouteSpec>(call.read("route", std::move(settings), input));
+    auto spec = std::get<RouteSpec>(call.read(NodeKind::Route, std::move(settings), input));
     for (const auto& [name, expr] : name_terms(conditions, input.schema())) {
       spec.conditions.emplace_back(call.name(name),
                                    expr.node().function == "cxl"
@@ -160,8 +160,8 @@ std::vector<std::string> Frame::ports() const {
 
 Frame Frame::port(const std::string& name, const Place& at) const {
   return describe("port", at, [&](const Description& /*call*/) {
-    const Outflow chosen{outflow_of(*this).node, name};
-    return Outflow{chosen.node, chosen.rows().name};
+    const NodeOutput chosen{output_of(*this).node, name};
+    return NodeOutput{chosen.node, chosen.rows().name};
   });
 }
 
@@ -170,13 +170,13 @@ Frame concat(const std::vector<Frame>& frames, bool fill, const Place& at) {
     if (frames.empty()) Diagnostic::error("E451", "there is no frame to concatenate").raise();
     Schema all;
     for (const Frame& frame : std::span(frames).first(fill ? frames.size() : 1)) {
-      for (const Field& field : outflow_of(frame).schema().fields) all.put(field);
+      for (const Field& field : output_of(frame).schema().fields) all.put(field);
     }
     const std::vector<std::string> names = all.names();
     std::vector<NodeInput> inputs;
     inputs.reserve(frames.size());
     for (const Frame& frame : frames) {
-      inputs.emplace_back(with_names(call, outflow_of(frame), names, fill));
+      inputs.emplace_back(with_names(call, output_of(frame), names, fill));
     }
     return call.add(MergeSpec{}, std::move(inputs));
   });
@@ -184,13 +184,13 @@ Frame concat(const std::vector<Frame>& frames, bool fill, const Place& at) {
 
 Frame combine(const NamedFrames& inputs, Map settings, const Place& at) {
   return describe("combine", at, [&](const Description& call) {
-    return checked(call.draft("combine", std::move(settings), inputs_of(inputs)));
+    return checked(call.draft(NodeKind::Combine, std::move(settings), inputs_of(inputs)));
   });
 }
 
 Frame composition(std::string path, const NamedFrames& inputs, Map parameters, const Place& at) {
   return describe("composition", at, [&](const Description& call) {
-    FrameNode node = call.draft("composition", std::move(parameters), inputs_of(inputs));
+    FrameNode node = call.draft(NodeKind::Composition, std::move(parameters), inputs_of(inputs));
     put(node.entry, "use", to_yaml_tree(path_in(node.base_dir, path), call.span()));
     return checked(std::move(node));
   });

@@ -6,7 +6,7 @@
 #include "api/bodies.h"
 #include "api/describe.h"
 #include "api/paths.h"
-#include "api/settings_of.h"
+#include "api/spec_yaml.h"
 #include "dialect/document.h"
 #include "storage/file_system.h"
 
@@ -37,21 +37,21 @@ class Namer {
 Yaml written_node(const JobNode& job_node, const std::optional<std::string>& base_dir) {
   const auto& [name, node, references] = job_node;
   const Span& place = node->entry.span;
-  const Yaml entry = node->spec ? to_yaml_tree(entry_of(*node->spec), place) : node->entry;
-  const std::string& type = entry["type"].text;
+  const Yaml entry = node->spec ? to_yaml_tree(entry_of(*node), place) : node->entry;
   Yaml written{.form = Yaml::Form::Map, .span = place};
   put(written, "type", entry["type"]);
   put(written, "name", to_yaml_tree(name, node->is_loaded ? entry["name"].span : place));
-  if (type == "merge") {
+  if (node->kind == NodeKind::Merge) {
     put(written, "inputs", to_yaml_tree(List(references.begin(), references.end()), place));
   } else if (node->inputs.size() == 1 && node->inputs.front().qualifier.empty()) {
     put(written, "input", to_yaml_tree(references.front(), place));
-  } else if (type != "source") {
+  } else if (node->kind != NodeKind::Source) {
     Map qualified;
     for (std::size_t i = 0; i < references.size(); ++i) {
       qualified.emplace_back(node->inputs[i].qualifier, references[i]);
     }
-    put(written, type == "combine" ? "input" : "inputs", to_yaml_tree(qualified, place));
+    put(written, node->kind == NodeKind::Combine ? "input" : "inputs",
+        to_yaml_tree(qualified, place));
   }
   for (const Yaml::Entry& each : entry.entries) {
     const std::string& key = each.key.text;
@@ -61,7 +61,8 @@ Yaml written_node(const JobNode& job_node, const std::optional<std::string>& bas
 
   if (node->base_dir == base_dir) return written;
   make_node_absolute(written, node->base_dir);
-  if (const Yaml& regex = written["config"]["regex"]; regex && base_dir && type == "source") {
+  if (const Yaml& regex = written["config"]["regex"];
+      regex && base_dir && node->kind == NodeKind::Source) {
     Diagnostic::error("E451",
                       formatted("a `regex` is matched below {}, but this job's paths start at {}",
                                 printable(node->base_dir), printable(*base_dir)))
@@ -115,23 +116,23 @@ void check_fits_text(const std::string& name, const FrameNode& node) {
       .raise();
 }
 
-/// All jobs that a program builds have one name, so the default file may hold another job's
-/// letters.
-void spare_earlier_letters(JobSettings& settings) {
+/// All jobs that a program builds have one name, so the default file for dead letters may hold
+/// those of another job. This picks a name that is free.
+void avoid_existing_dead_letters(JobSettings& settings) {
   std::optional<Name>& path = settings.errors.dead_letters.path;
   for (int copy = 2; path && file_status(path_in(settings.base_dir, path->text)); ++copy) {
     path->text = formatted("{}-{}.rejected.csv", kJobName, copy);
   }
 }
 
-/// Its settings, but for the pipeline's name.
-std::string settings_text(const Preamble& preamble) {
-  Yaml settings;
-  for (const auto& [key, value] : preamble.document["pipeline"].entries) {
-    if (key.text != "name") put(settings, key.text, value);
+/// For comparing the settings of two pipelines. Their names may differ.
+std::string settings_text(const PipelineSettings& settings) {
+  Yaml shared;
+  for (const auto& [key, value] : settings.document["pipeline"].entries) {
+    if (key.text != "name") put(shared, key.text, value);
   }
-  if (const Yaml& errors = preamble.document["error_handling"]) put(settings, "errors", errors);
-  return settings ? dialect::document_text(settings) : "";
+  if (const Yaml& errors = settings.document["error_handling"]) put(shared, "errors", errors);
+  return shared ? dialect::document_text(shared) : "";
 }
 
 }  // namespace
@@ -146,7 +147,7 @@ std::vector<JobNode> name_nodes(std::span<const NodePtr> ends) {
     if (!is_new) continue;
     for (const NodeInput& input : node->inputs) open.push_back(input.from.node);
   }
-  // Authors' names go first, so that they are kept.
+  // The names that the author chose are given out first, so that they get no number.
   Namer namer;
   for (const bool is_named : {true, false}) {
     for (auto& [sequence, each] : found) {
@@ -165,15 +166,15 @@ std::vector<JobNode> name_nodes(std::span<const NodePtr> ends) {
 }
 
 Job::Job(std::span<const NodePtr> ends, const Map& error_handling) : nodes_(name_nodes(ends)) {
-  std::vector<Authors::Named> authors;
-  std::shared_ptr<const Preamble> preamble;
+  std::vector<ErrorTranslator::Named> named;
+  std::shared_ptr<const PipelineSettings> settings;
   for (const JobNode& each : nodes_) {
-    authors.emplace_back(each.name, each.node.get());
-    preamble = common_preamble(preamble, each.node->preamble);
+    named.emplace_back(each.name, each.node.get());
+    settings = common_settings(settings, each.node->settings);
   }
-  authors_ = Authors(std::move(authors));
-  base_dir_ = preamble ? preamble->base_dir : nodes_.front().node->base_dir;
-  if (preamble) settings_ = preamble->document;
+  translator_ = ErrorTranslator(std::move(named));
+  base_dir_ = settings ? settings->base_dir : nodes_.front().node->base_dir;
+  if (settings) settings_ = settings->document;
   if (error_handling.empty()) return;
   Yaml errors = to_yaml_tree(error_handling, {});
   if (const std::string here = working_directory(); here != base_dir_) {
@@ -190,11 +191,11 @@ const std::string& Job::name_of(const FrameNode& node) const {
 Graph Job::graph(std::optional<headrace::DateTime> now, std::vector<Diagnostic>& warnings) const {
   Graph graph = make_graph(settings_, nodes_, {.base_dir = base_dir_, .now = now}, warnings);
   if (!settings_["pipeline"]["name"] && !settings_["error_handling"]["dlq"]["path"])
-    spare_earlier_letters(graph.settings);
+    avoid_existing_dead_letters(graph.settings);
   attach_named_bodies(graph);
   std::set<std::string> loaded;
   for (const JobNode& each : nodes_) {
-    if (each.node->preamble) loaded.insert(each.node->preamble->path);
+    if (each.node->settings) loaded.insert(each.node->settings->path);
   }
   graph.settings.definition_files.append_range(loaded);
   return graph;
@@ -220,12 +221,12 @@ LoneNode read_alone(const FrameNode& node) {
   for (const NodeInput& input : node.inputs)
     lone.references.push_back(namer.take(input.from.node->name));
 
-  const Preamble none{.base_dir = node.base_dir};
-  const Preamble& preamble = node.preamble ? *node.preamble : none;
+  const PipelineSettings none{.base_dir = node.base_dir};
+  const PipelineSettings& settings = node.settings ? *node.settings : none;
   // A demand finds these warnings again, and gives them.
   std::vector<Diagnostic> warnings;
   LoneNode alone{
-      make_graph(preamble.document, {&lone, 1}, {.base_dir = preamble.base_dir}, warnings)};
+      make_graph(settings.document, {&lone, 1}, {.base_dir = settings.base_dir}, warnings)};
   for (const Name& input : alone.graph.nodes.front().inputs) {
     alone.inputs.push_back(std::ranges::find(lone.references, input.text) -
                            lone.references.begin());
@@ -233,14 +234,15 @@ LoneNode read_alone(const FrameNode& node) {
   return alone;
 }
 
-Graph read_settings(const Preamble& preamble) {
+Graph read_settings(const PipelineSettings& settings) {
   std::vector<Diagnostic> warnings;
-  return dialect::read_graph(preamble.document, std::string(kJobName),
-                             {.base_dir = preamble.base_dir}, warnings);
+  return dialect::read_graph(settings.document, std::string(kJobName),
+                             {.base_dir = settings.base_dir}, warnings);
 }
 
-std::shared_ptr<const Preamble> common_preamble(const std::shared_ptr<const Preamble>& a,
-                                                const std::shared_ptr<const Preamble>& b) {
+std::shared_ptr<const PipelineSettings> common_settings(
+    const std::shared_ptr<const PipelineSettings>& a,
+    const std::shared_ptr<const PipelineSettings>& b) {
   if (!a || !b || a == b) return a ? a : b;
   const std::string first = settings_text(*a);
   const std::string second = settings_text(*b);

@@ -29,7 +29,7 @@ class Job {
   Job(std::span<const NodePtr> ends, const Map& error_handling);
 
   const std::string& name_of(const FrameNode& node) const;
-  const Authors& authors() const { return authors_; }
+  const ErrorTranslator& translator() const { return translator_; }
 
   /// With the nodes' bodies and tables attached.
   Graph graph(std::optional<headrace::DateTime> now, std::vector<Diagnostic>& warnings) const;
@@ -41,7 +41,7 @@ class Job {
   /// A document without `nodes`, whose relative paths start at `base_dir_`.
   Yaml settings_;
   std::string base_dir_;
-  Authors authors_;
+  ErrorTranslator translator_;
 };
 
 struct LoneNode {
@@ -54,10 +54,11 @@ struct LoneNode {
 LoneNode read_alone(const FrameNode& node);
 
 /// A graph without nodes.
-Graph read_settings(const Preamble& preamble);
+Graph read_settings(const PipelineSettings& settings);
 
 /// The settings for a job that has nodes of both. Raises if they disagree.
-std::shared_ptr<const Preamble> common_preamble(const std::shared_ptr<const Preamble>& a,
-                                                const std::shared_ptr<const Preamble>& b);
+std::shared_ptr<const PipelineSettings> common_settings(
+    const std::shared_ptr<const PipelineSettings>& a,
+    const std::shared_ptr<const PipelineSettings>& b);
 
 }  // namespace headrace::api

@@ -12,7 +12,7 @@ using How = JoinOptions::How;
 
 struct Side {
   std::string qualifier;
-  Outflow rows;
+  NodeOutput rows;
   std::vector<Expr> keys;
 
   bool has_plain_keys() const {
@@ -27,8 +27,19 @@ struct Side {
   }
 };
 
+/// A right join gives its rows in the right side's sequence, so that side drives a left join.
+JoinKind kind_of(How how) {
+  switch (how) {
+    case How::Inner: return JoinKind::Inner;
+    case How::Full: return JoinKind::Full;
+    case How::Semi: return JoinKind::Semi;
+    case How::Anti: return JoinKind::Anti;
+    default: return JoinKind::Left;
+  }
+}
+
 Side make_side(std::string qualifier, const Frame& frame, const std::vector<Term>& keys) {
-  Side side{std::move(qualifier), outflow_of(frame)};
+  Side side{std::move(qualifier), output_of(frame)};
   for (const Term& key : keys) {
     for (const NamedExpr& each : name_terms({key}, side.rows.schema()))
       side.keys.push_back(each.expr);
@@ -41,7 +52,7 @@ void check_keys(const JoinOptions& options, const Side& left, const Side& right)
   if (options.on.empty() != has_own_keys) {
     Diagnostic::error("E451", "a join takes either `on`, or `left_on` and `right_on`").raise();
   }
-  if (left.keys.size() == right.keys.size()) return;
+  if (left.keys.size() == right.keys.size() && !left.keys.empty()) return;
   Diagnostic::error("E451", formatted("the left side has {}, but the right side has {}",
                                       counted(left.keys.size(), "key"), right.keys.size()))
       .raise();
@@ -61,8 +72,9 @@ Tree equal_keys(const Description& call, const Side& left, const Side& right) {
   return all;
 }
 
-/// So that a row without a match has null there, which a computed key might not give.
-void make_keys_columns(const Description& call, Side& side) {
+/// `to_yaml` prints an anti join as a left join that keeps the rows whose first right key is null.
+/// A computed key might not be null for a row without a match, so it becomes a column.
+void make_first_key_a_column(const Description& call, Side& side) {
   if (column_name(side.keys.front()) != nullptr) return;
   const std::string name = unused_name("_key", side.rows.schema());
   side.rows = add_columns(call, side.rows, {{name, side.keys.front()}});
@@ -121,26 +133,16 @@ Frame Frame::join(const Frame& right, const JoinOptions& options, const Place& a
     const Side first = make_side("left", *this, options.on.empty() ? options.left_on : options.on);
     Side second = make_side("right", right, options.on.empty() ? options.right_on : options.on);
     check_keys(options, first, second);
-    if (how == How::Anti) make_keys_columns(call, second);
+    if (how == How::Anti) make_first_key_a_column(call, second);
 
-    const bool only_filters = how == How::Semi || how == How::Anti;
-    std::vector<Statement> body =
-        only_filters ? std::vector{call.statement(Statement::Form::EmitAll, "left", nullptr)}
-                     : emits(call, first, second, options);
-    if (how == How::Anti) {
-      body.insert(body.begin(),
-                  call.statement(Statement::Form::Filter, "",
-                                 operation(call, cxl::Op::Equal,
-                                           {qualified(call, "right", *column_name(second.keys[0])),
-                                            call.tree({})})));
-    }
     CombineSpec spec{.qualifiers = {call.name(first.qualifier), call.name(second.qualifier)},
-                     .where = call.code(equal_keys(call, first, second)),
-                     .cxl = call.code(body),
-                     .match = only_filters ? CombineSpec::Match::First : CombineSpec::Match::All};
-    if (how == How::Inner) spec.kind = JoinKind::Inner;
-    if (how == How::Semi) spec.kind = JoinKind::Semi;
-    if (how == How::Full) spec.kind = JoinKind::Full;
+                     .match = CombineSpec::Match::All,
+                     .kind = kind_of(how)};
+    spec.cxl =
+        call.code(only_filters(spec.kind)
+                      ? std::vector{call.statement(Statement::Form::EmitAll, "left", nullptr)}
+                      : emits(call, first, second, options));
+    spec.where = call.code(equal_keys(call, first, second));
     if (how == How::Right) spec.drive = call.name("right");
     return call.add(std::move(spec),
                     {{first.rows, first.qualifier}, {second.rows, second.qualifier}});

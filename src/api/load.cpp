@@ -41,15 +41,15 @@ class Loader {
     if (!status && status.error() == std::errc::no_such_file_or_directory) {
       Diagnostic::error("E216", formatted("there is no file {}", printable(path, 1000))).raise();
     }
-    auto preamble = std::make_shared<Preamble>(dialect::read_document(file, {}));
-    preamble->base_dir = request.base_dir.empty() ? std::string(folder_of(file))
+    auto settings = std::make_shared<PipelineSettings>(dialect::read_document(file, {}));
+    settings->base_dir = request.base_dir.empty() ? std::string(folder_of(file))
                                                   : path_in(path_in(here, request.base_dir), "");
-    preamble->path = file;
-    Yaml& document = preamble->document;
+    settings->path = file;
+    Yaml& document = settings->document;
     set_variables(request.vars, document);
     std::vector<Diagnostic> given_by_demands;
     graph_ =
-        dialect::read_graph(document, file, {.base_dir = preamble->base_dir}, given_by_demands);
+        dialect::read_graph(document, file, {.base_dir = settings->base_dir}, given_by_demands);
 
     entries_ = std::move(find(document, "nodes")->items);
     std::erase_if(document.entries,
@@ -57,7 +57,7 @@ class Loader {
     Yaml pipeline = document["pipeline"];
     put(pipeline, "name", to_yaml_tree(graph_.settings.name, document.span));
     put(document, "pipeline", std::move(pipeline));
-    preamble_ = std::move(preamble);
+    settings_ = std::move(settings);
   }
 
   std::vector<NodePtr> load() {
@@ -69,15 +69,16 @@ class Loader {
       const FrameNode node{.sequence = sequences[index],
                            .name = entry["name"].text,
                            .is_named = true,
+                           .kind = graph_.nodes[index].kind(),
                            .entry = entry,
-                           .base_dir = preamble_->base_dir,
-                           .preamble = preamble_,
+                           .base_dir = settings_->base_dir,
+                           .settings = settings_,
                            .described_at = at_,
                            .is_loaded = true};
       try {
         nodes[index] = loaded_[node.name] = checked(with_inputs(node)).node;
       } catch (...) {
-        throw Failed(Authors({{node.name, &node}}, true).current_error(Phase::Planning));
+        throw Failed(ErrorTranslator({{node.name, &node}}, true).current_error(Phase::Planning));
       }
     }
     return nodes;
@@ -87,13 +88,13 @@ class Loader {
   FrameNode with_inputs(FrameNode node) const {
     const auto add = [&](const Yaml& reference, const std::string& qualifier) {
       const auto [name, port] = split_reference(reference.text);
-      Outflow from{loaded_.at(std::string(name)), std::string(port)};
-      if (from.node->type() == "sink") {
+      NodeOutput from{loaded_.at(std::string(name)), std::string(port)};
+      if (from.node->kind == NodeKind::Sink) {
         Diagnostic::error("E449", formatted("`{}` is a Sink, so no node can read it", name))
             .at(reference.span)
             .raise();
       }
-      if (port.empty() && from.node->type() == "route" && node.type() == "sink")
+      if (port.empty() && from.node->kind == NodeKind::Route && node.kind == NodeKind::Sink)
         from.port = node.name;
       node.inputs.emplace_back(std::move(from), qualifier);
     };
@@ -107,7 +108,7 @@ class Loader {
   Place at_;
   Graph graph_;
   std::vector<Yaml> entries_;
-  std::shared_ptr<const Preamble> preamble_;
+  std::shared_ptr<const PipelineSettings> settings_;
   std::map<std::string, NodePtr> loaded_;
 };
 

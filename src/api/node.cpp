@@ -7,7 +7,7 @@
 
 namespace headrace::api {
 
-const FramePort& Outflow::rows() const {
+const FramePort& NodeOutput::rows() const {
   std::vector<std::string> names;
   for (const FramePort& each : node->ports) {
     if (each.name == port || (port.empty() && node->ports.size() == 1)) return each;
@@ -21,11 +21,11 @@ const FramePort& Outflow::rows() const {
       .raise();
 }
 
-Outflow checked(FrameNode node) {
+NodeOutput checked(FrameNode node) {
   constexpr std::size_t kMaxDepth = 5000;  // As many nodes as a plan may have.
   for (const NodeInput& input : node.inputs) {
     node.depth = std::max(node.depth, input.from.node->depth + 1);
-    node.preamble = common_preamble(node.preamble, input.from.node->preamble);
+    node.settings = common_settings(node.settings, input.from.node->settings);
   }
   if (node.depth > kMaxDepth) {
     Diagnostic::error(

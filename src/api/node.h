@@ -21,7 +21,7 @@ using NodeSpec = decltype(Node::spec);
 using Tree = cxl::syntax::NodePtr;
 
 /// What a loaded pipeline says outside its nodes. It holds for every frame made from them.
-struct Preamble {
+struct PipelineSettings {
   Yaml document;  ///< Without `nodes`.
   std::string base_dir;
   std::string path = {};  ///< Of the pipeline's file.
@@ -33,7 +33,7 @@ struct FramePort {
 };
 
 /// One output of a node.
-struct Outflow {
+struct NodeOutput {
   NodePtr node;
   std::string port;
 
@@ -43,7 +43,7 @@ struct Outflow {
 };
 
 struct NodeInput {
-  Outflow from;
+  NodeOutput from;
   /// The name under which a Combine or a composition reads it.
   std::string qualifier;
 };
@@ -52,11 +52,12 @@ struct NodeInput {
 struct FrameNode {
   /// Nodes stand in a job in this sequence. Copies that only differ in name share it.
   std::uint64_t sequence = 0;
-  /// The nodes on the longest way back to a source.
+  /// The number of nodes on the longest path back to a source.
   std::size_t depth = 1;
   /// A job adds a number to a name that several nodes have.
   std::string name;
   bool is_named = false;
+  NodeKind kind{};
   /// What a relational call, such as `filter` or `join`, has built.
   std::optional<NodeSpec> spec;
   /// Otherwise, the dialect's keys that the author gave, but for the name and the inputs. They are
@@ -65,35 +66,33 @@ struct FrameNode {
   std::vector<NodeInput> inputs;
   /// Where its relative paths start. Absolute.
   std::string base_dir;
-  std::shared_ptr<const Preamble> preamble;
+  std::shared_ptr<const PipelineSettings> settings;
 
   Place described_at;
-  /// The trees that its call built. The span of each has as its offset its number here, from 1.
+  /// The trees that its call built, for messages. A tree's span starts at its index here plus 1.
   std::shared_ptr<const std::vector<Tree>> trees;
   /// Whether its spans point into a YAML file. Otherwise they only stand for `described_at`.
   bool is_loaded = false;
-  /// For a source whose schema was inferred, from so many rows.
+  /// The number of rows from which a source's schema was inferred, or 0 if it was declared.
   std::uint64_t inferred_from = 0;
 
   std::shared_ptr<const FunctionBody> body;
   std::shared_ptr<const MemoryTable> table;
 
   std::vector<FramePort> ports;
-
-  const std::string& type() const { return entry["type"].text; }
 };
 
 /// Checks the node against its inputs alone, and fills in what follows from them. Opens no file
 /// but those that the node itself names.
-Outflow checked(FrameNode node);
+NodeOutput checked(FrameNode node);
 
-/// A copy with a name of the author's.
+/// A copy under the name that the author chose.
 NodePtr renamed(const FrameNode& node, std::string name);
 
 std::uint64_t next_sequence();
 
 struct FrameState {
-  Result<Outflow> rows;
+  Result<NodeOutput> rows;
 };
 
 struct PipelineState {

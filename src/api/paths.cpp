@@ -49,6 +49,8 @@ void make_source_absolute(Yaml& config, const std::string& base_dir) {
 
 }  // namespace
 
+std::string working_directory() { return path_in(real_path("."), ""); }
+
 void make_node_absolute(Yaml& node, const std::string& base_dir) {
   resolve_named_file(base_dir, find(node, "use"));
   Yaml* const config = find(node, "config");

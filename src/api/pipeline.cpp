@@ -16,17 +16,7 @@ namespace {
 
 using Nodes = std::vector<NodePtr>;
 
-Pipeline describe_pipeline(std::string name, const Place& at,
-                           const std::function<Nodes(const Description&)>& build) {
-  const Description call(std::move(name), at);
-  try {
-    return Pipeline(std::make_shared<const PipelineState>(build(call)));
-  } catch (...) {
-    return Pipeline(std::make_shared<const PipelineState>(std::unexpected(call.current_error())));
-  }
-}
-
-bool is_sink(const NodePtr& node) { return node->type() == "sink"; }
+bool is_sink(const NodePtr& node) { return node->kind == NodeKind::Sink; }
 
 NodePtr only_sink(const Nodes& nodes) {
   std::vector<std::string> names;
@@ -66,8 +56,8 @@ TransformSpec written_columns(const Description& call, const Write& write, const
 }
 
 /// The rows of a Sink's input, with the columns and in the order that it writes.
-Outflow as_written(const Description& call, const FrameNode& sink) {
-  Outflow rows = sink.inputs.front().from;
+NodeOutput as_written(const Description& call, const FrameNode& sink) {
+  NodeOutput rows = sink.inputs.front().from;
   const Graph graph = read_alone(sink).graph;
   RowShape input = rows.rows().shape;
   Plan plan;
@@ -80,21 +70,21 @@ Outflow as_written(const Description& call, const FrameNode& sink) {
 }  // namespace
 
 Pipeline Frame::sink(std::string path, std::string format, Map settings, const Place& at) const {
-  return describe_pipeline(
+  return describe<Pipeline, PipelineState>(
       format.empty() ? "write" : "write_" + format, at, [&](const Description& call) {
         format = add_sink_defaults(path, format, settings);
         expose_unknown_keys("sink", settings);
         expand_settings(settings, dialect::is_write_option);
         settings.insert(settings.begin(),
                         {{"path", path}, {"type", format.empty() ? Value() : Value(format)}});
-        return Nodes{call.add("sink", std::move(settings), outflow_of(*this)).node};
+        return Nodes{call.add(NodeKind::Sink, std::move(settings), output_of(*this)).node};
       });
 }
 
 Pipeline::Pipeline(std::shared_ptr<const PipelineState> state) : state_(std::move(state)) {}
 
 Pipeline::Pipeline(const std::vector<Pipeline>& parts)
-    : Pipeline(describe_pipeline("run", {}, [&](const Description& /*call*/) {
+    : Pipeline(describe<Pipeline, PipelineState>("run", {}, [&](const Description& /*call*/) {
         if (parts.empty()) Diagnostic::error("E451", "there is no output to write").raise();
         Nodes nodes;
         for (const Pipeline& part : parts) {
@@ -109,7 +99,7 @@ Result<void> Pipeline::check() const {
 }
 
 Pipeline Pipeline::named(std::string name, const Place& at) const {
-  return describe_pipeline("named", at, [&](const Description& /*call*/) {
+  return describe<Pipeline, PipelineState>("named", at, [&](const Description& /*call*/) {
     Nodes nodes = nodes_of(*state_);
     const NodePtr sink = only_sink(nodes);
     std::ranges::replace(nodes, sink, renamed(*sink, std::move(name)));
@@ -125,13 +115,13 @@ std::vector<std::string> Pipeline::steps() const {
 }
 
 Frame Pipeline::frame(const std::string& name, const Place& at) const {
-  return describe("rows", at, [&](const Description& call) -> Outflow {
+  return describe("rows", at, [&](const Description& call) -> NodeOutput {
     if (name.empty()) return as_written(call, *only_sink(nodes_of(*state_)));
     const auto [wanted, port] = split_reference(name);
     for (const auto& [each, node, references] : name_nodes(nodes_of(*state_))) {
       if (each != wanted) continue;
       if (is_sink(node)) return as_written(call, *node);
-      return {node, Outflow{node, std::string(port)}.rows().name};
+      return {node, NodeOutput{node, std::string(port)}.rows().name};
     }
     Diagnostic::error("E004", formatted("no step is called `{}`", printable(wanted)))
         .suggest(wanted, steps())
@@ -140,7 +130,7 @@ Frame Pipeline::frame(const std::string& name, const Place& at) const {
 }
 
 Pipeline load(const std::string& path, const LoadRequest& request, const Place& at) {
-  return describe_pipeline(
+  return describe<Pipeline, PipelineState>(
       "load", at, [&](const Description& /*call*/) { return load_nodes(path, request, at); });
 }
 

@@ -25,16 +25,16 @@ Plan plan_demand(const Graph& graph, const PlanOptions& options, std::string_vie
   const PlannedNode::Port& from = *std::ranges::find(found->ports, port, &PlannedNode::Port::name);
   replace_sinks(plan, make_demand(plan, found - plan.nodes.begin(), from), {from.step});
   finish_plan(plan, options.rewrite);
-  // A caller who asks for one branch has not forgotten the others.
+  // W600 warns of outputs that nothing reads, which is no mistake when a caller asks for just one.
   std::erase_if(plan.warnings, [](const Diagnostic& each) { return each.code == "W600"; });
   return plan;
 }
 
-NodePtr stand_in_sink(const Outflow& rows, std::string name, std::string path) {
+NodePtr placeholder_sink(const NodeOutput& rows, std::string name, std::string path) {
   const Description call(std::move(name), {});
   const Map config = {{"path", std::move(path)}, {"type", std::string(default_format().name)}};
   return std::make_shared<const FrameNode>(
-      call.draft("sink", config, {{{rows.node, rows.rows().name}}}));
+      call.draft(NodeKind::Sink, config, {{{rows.node, rows.rows().name}}}));
 }
 
 PlanOptions plan_options(const DemandOptions& options) {
@@ -61,7 +61,7 @@ PlannedJob::PlannedJob(std::span<const NodePtr> nodes, DemandOptions options)
   make([&] { return make_plan(graph_, planning_); });
 }
 
-PlannedJob::PlannedJob(const Outflow& rows, DemandOptions options, Demand demand)
+PlannedJob::PlannedJob(const NodeOutput& rows, DemandOptions options, Demand demand)
     : PlannedJob(rows, std::move(options),
                  [&](const Plan& plan, NodeId /*node*/, const PlannedNode::Port& from) {
                    columns_ = {from.schema.fields,
@@ -75,9 +75,10 @@ PlannedJob::PlannedJob(const Outflow& rows, DemandOptions options, Demand demand
                    return std::move(demand);
                  }) {}
 
-PlannedJob::PlannedJob(const Outflow& rows, DemandOptions options, const DemandMaker& make_demand)
+PlannedJob::PlannedJob(const NodeOutput& rows, DemandOptions options,
+                       const DemandMaker& make_demand)
     : options_(std::move(options)),
-      job_(std::array{stand_in_sink(rows, "collect", "/dev/null")}, options_.error_handling) {
+      job_(std::array{placeholder_sink(rows, "collect", "/dev/null")}, options_.error_handling) {
   DemandedRows& noted = rows_.emplace(job_.name_of(*rows.node), rows.rows().name);
   const auto make_and_note = [&](const Plan& plan, NodeId node, const PlannedNode::Port& from) {
     Demand demand = make_demand(plan, node, from);
@@ -103,7 +104,7 @@ void PlannedJob::make(const std::function<Plan()>& planner) {
   } catch (...) {
     report_failure();
     give_warnings();
-    throw Failed(job_.authors().current_error(Phase::Planning));
+    throw Failed(job_.translator().current_error(Phase::Planning));
   }
 }
 
@@ -121,7 +122,7 @@ std::unique_ptr<ClusterClient> PlannedJob::open_cluster(
 
 RunResult PlannedJob::run_here(Background& engine) {
   RunOptions running = run_options(&engine.interrupted());
-  running.before_publishing = [&](const RunResult& result) { await_consent(engine, result); };
+  running.before_publishing = [&](const RunResult& result) { wait_for_warnings(engine, result); };
   try {
     report_.start(plan_);
     const std::unique_ptr<ClusterClient> cluster = open_cluster(engine.interrupted());
@@ -139,7 +140,7 @@ RunResult PlannedJob::run_here(Background& engine) {
 
 /// The caller may take a warning for an error, and must learn of it while that can still stop the
 /// run.
-void PlannedJob::await_consent(Background& engine, const RunResult& result) {
+void PlannedJob::wait_for_warnings(Background& engine, const RunResult& result) {
   if (result.dead_letters > 0) add_warning(dead_letter_warning(result));
   report_.check_strict();
   if (!has_warned_) return;
@@ -153,15 +154,15 @@ void PlannedJob::report_failure() {
 }
 
 Error PlannedJob::current_error() const {
-  Authors authors = job_.authors();
+  ErrorTranslator translator = job_.translator();
   for (const PlannedFile& file : plan_.files) {
-    authors.add_file(file.input.name, plan_.nodes[file.source].name);
+    translator.add_file(file.input.name, plan_.nodes[file.source].name);
   }
   for (const Step& step : plan_.steps) {
     const Write* const write = step.as<Write>();
-    if (write != nullptr) authors.add_file(write->path.text, plan_.nodes[step.node].name);
+    if (write != nullptr) translator.add_file(write->path.text, plan_.nodes[step.node].name);
   }
-  return authors.current_error(Phase::Running);
+  return translator.current_error(Phase::Running);
 }
 
 void PlannedJob::wait(Background& engine, const std::function<bool()>& is_ready) {
@@ -204,7 +205,7 @@ void PlannedJob::give_warnings() {
   const std::vector<Diagnostic> warnings = std::exchange(warnings_, {});
   lock.unlock();
   for (const Diagnostic& each : warnings) {
-    const Error warning = job_.authors().worded(each, Phase::Running);
+    const Error warning = job_.translator().to_error(each, Phase::Running);
     if (options_.on_warning) {
       options_.on_warning(warning);
     } else {

@@ -27,7 +27,7 @@ struct ResultColumns {
   /// For each field, its type in the Source, if its values are still those.
   std::vector<std::optional<StoredType>> stored;
   std::optional<ColumnId> extras;
-  /// The Reads that those come from.
+  /// The Reads that the undeclared columns in `extras` come from.
   std::vector<StepId> extras_from;
 };
 
@@ -38,7 +38,7 @@ Plan plan_demand(const Graph& graph, const PlanOptions& options, std::string_vie
                  std::string_view port, const DemandMaker& make_demand);
 
 /// A Sink of `rows` that is not checked: only a graph with a Sink can be planned.
-NodePtr stand_in_sink(const Outflow& rows, std::string name, std::string path);
+NodePtr placeholder_sink(const NodeOutput& rows, std::string name, std::string path);
 
 /// Its members throw Failed.
 class PlannedJob {
@@ -46,10 +46,10 @@ class PlannedJob {
   /// To write the Sinks among `nodes`.
   PlannedJob(std::span<const NodePtr> nodes, DemandOptions options);
   /// To hand `rows` to the operator of `demand`, which may read `columns()`.
-  PlannedJob(const Outflow& rows, DemandOptions options, Demand demand);
+  PlannedJob(const NodeOutput& rows, DemandOptions options, Demand demand);
 
   /// The same, for a demand that chooses its own columns from the bound plan.
-  PlannedJob(const Outflow& rows, DemandOptions options, const DemandMaker& make_demand);
+  PlannedJob(const NodeOutput& rows, DemandOptions options, const DemandMaker& make_demand);
 
   const Plan& plan() const { return plan_; }
   const ResultColumns& columns() const { return columns_; }
@@ -76,7 +76,7 @@ class PlannedJob {
   void give_warnings();
   /// Puts the exception in flight into the report.
   void report_failure();
-  void await_consent(Background& engine, const RunResult& result);
+  void wait_for_warnings(Background& engine, const RunResult& result);
 
   DemandOptions options_;
   Job job_;
@@ -111,7 +111,7 @@ auto attempt(const Work& demand) -> Result<decltype(demand())> {
       return demand();
     }
   } catch (...) {
-    return std::unexpected(Authors().current_error(Phase::Planning));
+    return std::unexpected(ErrorTranslator().current_error(Phase::Planning));
   }
 }
 

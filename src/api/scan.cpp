@@ -104,7 +104,7 @@ void infer_schema(const Description& call, std::uint64_t rows, const Value& over
   }
   Map trial = config;
   trial.emplace_back("schema", List{});
-  const FrameNode node = call.draft("source", std::move(trial), {});
+  const FrameNode node = call.draft(NodeKind::Source, std::move(trial), {});
   const SourceSpec spec = std::get<SourceSpec>(read_alone(node).graph.nodes.front().spec);
   const ReadOptions found =
       infer::infer_columns(files_to_sample(spec, node.base_dir), spec.read, rows);
@@ -155,7 +155,7 @@ Frame scan(std::string name, const std::string& format, const Value& source, Map
     }
     const std::uint64_t rows = infers ? rows_to_sample(length) : 0;
     if (infers) infer_schema(call, rows, overrides, settings);
-    FrameNode node = call.draft("source", std::move(settings), {});
+    FrameNode node = call.draft(NodeKind::Source, std::move(settings), {});
     node.inferred_from = rows;
     return checked(std::move(node));
   });

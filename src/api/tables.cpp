@@ -5,18 +5,18 @@
 #include "api/describe.h"
 #include "api/files.h"
 #include "api/planned_job.h"
-#include "api/settings_of.h"
+#include "api/spec_yaml.h"
 #include "exec/kept/keep_rows.h"
 
 namespace headrace::api {
 namespace {
 
-Outflow add_source(const Description& call, std::shared_ptr<const MemoryTable> table,
-                   Map settings) {
+NodeOutput add_source(const Description& call, std::shared_ptr<const MemoryTable> table,
+                      Map settings) {
   expose_unknown_keys("source", settings);
   expand_settings(settings, [](std::string_view /*key*/) { return false; });
   settings.insert(settings.begin(), {"type", "memory"});
-  FrameNode node = call.draft("source", std::move(settings), {});
+  FrameNode node = call.draft(NodeKind::Source, std::move(settings), {});
   node.table = std::move(table);
   return checked(std::move(node));
 }
@@ -61,12 +61,12 @@ Result<Cached> cache_rows(const Frame& frame, const DemandOptions& options, cons
   return attempt([&] {
     KeptRows kept;
     const RunResult result =
-        PlannedJob(outflow_of(frame), options,
+        PlannedJob(output_of(frame), options,
                    [&](const Plan& plan, NodeId node, const PlannedNode::Port& port) {
                      return keep_rows(plan, node, port, kept);
                    })
             .run();
-    const Outflow rows =
+    const NodeOutput rows =
         add_source(Description("cache", at), kept.table, order_settings(kept.sort_order));
     return Cached{Frame(std::make_shared<const FrameState>(rows)), kept.table, result.rows_read};
   });

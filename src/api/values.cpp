@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "api/paths.h"
 #include "base/diagnostic.h"
 #include "column/calendar.h"
 #include "column/parse.h"
 #include "column/print.h"
+#include "dialect/document.h"
+#include "storage/file_system.h"
 
 namespace headrace::api {
 namespace {
@@ -135,6 +138,32 @@ Value take(Map& settings, std::string_view key) {
 
 void put_default(Map& settings, std::string key, Value value) {
   if (find(settings, key) == nullptr) settings.emplace_back(std::move(key), std::move(value));
+}
+
+void expose_unknown_keys(std::string_view type, Map& settings) {
+  for (auto& [key, value] : settings) {
+    if (value.is_null() && !dialect::is_setting(type, key)) value = "";
+  }
+}
+
+Value column_list(const Value& schema) {
+  if (const std::string* file = schema.get<std::string>()) {
+    return path_in(working_directory(), *file);
+  }
+  const Map* const types = schema.get<Map>();
+  if (types == nullptr) return schema;
+  List columns;
+  for (const auto& [name, type] : *types) {
+    Map column = {{"name", name}};
+    const Map* const keys = type.get<Map>();
+    if (keys != nullptr && find(*keys, "nullable") == nullptr) {
+      column.insert(column.end(), keys->begin(), keys->end());
+    } else {
+      column.emplace_back("type", type);
+    }
+    columns.emplace_back(std::move(column));
+  }
+  return columns;
 }
 
 void put(Yaml& map, std::string_view key, Yaml value) {

@@ -25,6 +25,12 @@ Value take(Map& settings, std::string_view key);
 /// Adds the key, unless it has a value.
 void put_default(Map& settings, std::string key, Value value);
 
+/// A null setting stands for the default, and is left out of the YAML. A misspelt key would vanish
+/// with it, so this gives such a key a value, and the dialect then refuses it by name.
+void expose_unknown_keys(std::string_view type, Map& settings);
+/// The `schema` that the dialect wants, also from a map of names to types or to a column's keys.
+Value column_list(const Value& schema);
+
 /// Replaces the key's value, or appends it.
 void put(Yaml& map, std::string_view key, Yaml value);
 Yaml* find(Yaml& map, std::string_view key);

@@ -16,7 +16,7 @@ using Action = Statement::Action;
 bool is_expansion(const Statement& statement) { return statement.action == Action::Expand; }
 
 /// The rows whose number, counted from 1 over all batches, is a multiple of `every`.
-Batch thinned(const Statement& statement, const Batch& batch, const StatementOutput& output) {
+Batch every_nth_row(const Statement& statement, const Batch& batch, const StatementOutput& output) {
   if (statement.every == 1) return batch;
   const std::uint64_t before = output.count(statement, batch.size());
   std::vector<Row> rows;
@@ -39,13 +39,13 @@ void fail_others(const Statement& requirement, Rows passed, std::size_t size, Ro
   }
 }
 
-/// The rows that are still on their way through the statements, and the input row of each.
-class Flow {
+/// Runs statements over the rows that are still left, and knows the input row of each.
+class StatementRunner {
  public:
-  Flow(Batch batch, RowFailures& failures, const StatementOutput& output)
+  StatementRunner(Batch batch, RowFailures& failures, const StatementOutput& output)
       : batch_(std::move(batch)), failures_(failures), output_(output) {}
 
-  /// Nothing here may be an expansion, unless this flow is inside one.
+  /// Nothing here may be an expansion, unless this runner is inside one.
   void run(std::span<const Statement> statements) {
     for (const Statement& statement : statements) {
       if (batch_.empty()) return;
@@ -72,7 +72,7 @@ class Flow {
             ? kMaxRowsHeld / std::max<std::uint64_t>(expansion.max_expansion, 1)
             : arrays.size();
     for (const std::vector<Row>& rows : split_by_elements(arrays, max_rows)) {
-      Flow part = *this;
+      StatementRunner part = *this;
       part.expand(expansion, arrays, rows);
       part.drop_failed();
       failures_.add_selected(execute(rest, part.batch_, output_), part.origins_);
@@ -191,7 +191,7 @@ class Flow {
 
 void trace(const Statement& statement, const Batch& batch, const StatementOutput& output) {
   if (!output.trace) return;
-  Batch traced = thinned(statement, batch, output);
+  Batch traced = every_nth_row(statement, batch, output);
   RowFailures ignored;
   if (statement.guard) traced = traced.select(select(*statement.guard, traced, ignored));
   RowFailures failed;
@@ -204,13 +204,13 @@ RowFailures execute(std::span<const Statement> statements, const Batch& batch,
                     const StatementOutput& output) {
   const CurrentOutput current(&output);
   RowFailures failures;
-  Flow flow(batch, failures, output);
+  StatementRunner runner(batch, failures, output);
   const auto expansion = std::ranges::find_if(statements, is_expansion);
-  flow.run({statements.begin(), expansion});
+  runner.run({statements.begin(), expansion});
   if (expansion == statements.end()) {
-    flow.finish();
+    runner.finish();
   } else {
-    flow.finish_in_parts(*expansion, {expansion + 1, statements.end()});
+    runner.finish_in_parts(*expansion, {expansion + 1, statements.end()});
   }
   return failures;
 }

@@ -74,6 +74,9 @@ ExprPtr column(const Field& field);
 ExprPtr apply(Op op, std::vector<ExprPtr> args, Span span = {});
 /// `expr` itself if it has that kind already. An int that no float equals fails its row.
 ExprPtr convert(ExprPtr expr, Kind kind);
+constexpr bool may_be_null(Type type) {
+  return type.nullable || type.kind == Kind::Null || type.kind == Kind::Any;
+}
 /// The one type that holds values of both, as for the branches of an `if`.
 Type common_type(Type a, Type b);
 

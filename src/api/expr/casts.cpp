@@ -41,7 +41,7 @@ std::optional<std::string_view> size_in(std::string_view name, std::string_view 
   return name.substr(word.size() + 1, name.size() - word.size() - 2);
 }
 
-Cxl as_string(Lowering& to, const Cxl& value) {
+Lowered as_string(Lowering& to, const Lowered& value) {
   if (value.is(Kind::Float)) return to.method(value, "to_float_string");
   if (value.is(Kind::DateTime)) {
     return to.method(value, "format_date", {to.literal("%Y-%m-%d %H:%M:%S%.6f")});
@@ -50,45 +50,45 @@ Cxl as_string(Lowering& to, const Cxl& value) {
 }
 
 /// Calls `to_NAME`, or unless `strict` `try_NAME`.
-Cxl convert(Lowering& to, const Cxl& value, std::string_view name, bool strict,
-            const std::vector<Cxl>& arguments = {}) {
+Lowered convert(Lowering& to, const Lowered& value, std::string_view name, bool strict,
+                const std::vector<Lowered>& arguments = {}) {
   // This raises for a type of which no value converts, where the other form would give nulls.
-  Cxl result = to.method(value, formatted("to_{}", name), arguments);
+  Lowered result = to.method(value, formatted("to_{}", name), arguments);
   return strict ? result : to.method(value, formatted("try_{}", name), arguments);
 }
 
 /// CXL's conversion reads only finite numbers.
-Cxl float_of_text(Lowering& to, const Cxl& text, bool strict) {
+Lowered float_of_text(Lowering& to, const Lowered& text, bool strict) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   constexpr std::pair<std::string_view, double> kWords[] = {
       {"(?i)-inf(inity)?", -kInfinity},
       {"(?i)[+]?inf(inity)?", kInfinity},
       {"(?i)[+-]?nan", std::numeric_limits<double>::quiet_NaN()}};
-  Cxl rest = strict ? to.method(text, "to_float") : to.literal({});
+  Lowered rest = strict ? to.method(text, "to_float") : to.literal({});
   for (const auto& [pattern, value] : kWords) {
     rest = to.choice(to.method(text, "matches", {to.literal(pattern)}), to.literal(value), rest);
   }
   return to.infix(to.method(text, "try_float"), cxl::Op::Coalesce, rest);
 }
 
-Cxl as_kind(Lowering& to, const Cxl& value, Kind kind, bool strict) {
+Lowered as_kind(Lowering& to, const Lowered& value, Kind kind, bool strict) {
   if (value.is(kind)) return value;
   if (kind == Kind::String) return as_string(to, value);
   if (kind == Kind::Bool && is_numeric(value.type.kind)) {
     return inequality(to, std::array{value, to.literal(0)});
   }
   if (kind == Kind::Float && value.is(Kind::String)) return float_of_text(to, value, strict);
-  Cxl from = is_numeric(kind) ? as_number(to, value) : value;
+  Lowered from = is_numeric(kind) ? as_number(to, value) : value;
   if (from.is(kind)) return from;
   if (kind == Kind::Int && from.is(Kind::Decimal)) from = to.method(from, "round");
-  Cxl result = convert(to, from, kind == Kind::DateTime ? "datetime" : kind_name(kind), strict);
+  Lowered result = convert(to, from, kind == Kind::DateTime ? "datetime" : kind_name(kind), strict);
   result.is_finite = is_numeric(from.type.kind);
   return result;
 }
 
-Cxl as_fixed(Lowering& to, const Cxl& value, const std::string& name, std::string_view size,
-             bool strict) {
-  std::vector<Cxl> counts;
+Lowered as_fixed(Lowering& to, const Lowered& value, const std::string& name, std::string_view size,
+                 bool strict) {
+  std::vector<Lowered> counts;
   for (std::size_t at = 0; at < size.size(); at = size.find_first_not_of(", ", at)) {
     int count = 0;
     const auto [end, fault] = std::from_chars(size.begin() + at, size.end(), count);
@@ -97,12 +97,12 @@ Cxl as_fixed(Lowering& to, const Cxl& value, const std::string& name, std::strin
     at = end - size.begin();
   }
   if (counts.size() != 2) raise_unknown_type(name);
-  const Cxl number = value.is(Kind::Float) ? value : as_kind(to, value, Kind::Decimal, strict);
+  const Lowered number = value.is(Kind::Float) ? value : as_kind(to, value, Kind::Decimal, strict);
   return convert(to, number, "fixed", strict, counts);
 }
 
-Cxl as_time(Lowering& to, const Cxl& value, const std::string& name, std::string_view unit,
-            bool strict) {
+Lowered as_time(Lowering& to, const Lowered& value, const std::string& name, std::string_view unit,
+                bool strict) {
   constexpr std::pair<std::string_view, std::string_view> kUnits[] = {
       {"s", "second"}, {"ms", "millisecond"}, {"us", "microsecond"}};
   if (unit.contains(',')) {
@@ -110,7 +110,7 @@ Cxl as_time(Lowering& to, const Cxl& value, const std::string& name, std::string
         .help("for what the clocks there show, write CXL such as `t.to_zone(\"Europe/Paris\")`")
         .raise();
   }
-  Cxl time = as_kind(to, value, Kind::DateTime, strict);
+  Lowered time = as_kind(to, value, Kind::DateTime, strict);
   for (const auto& [sign, word] : kUnits) {
     if (sign != unit) continue;
     return value.is(Kind::Date) ? time : to.method(time, "truncate", {to.literal(word)});
@@ -121,7 +121,7 @@ Cxl as_time(Lowering& to, const Cxl& value, const std::string& name, std::string
 
 }  // namespace
 
-Cxl cast(Lowering& to, Arguments x) {
+Lowered cast(Lowering& to, Arguments x) {
   const std::string& name = setting<std::string>(x[1]);
   const bool strict = setting<bool>(x[2]);
   if (const auto* sized = std::ranges::find(kIntTypes, name, &IntType::name);

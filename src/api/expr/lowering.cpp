@@ -47,7 +47,7 @@ const Rule& rule_for(const ExprNode& node) {
       .raise();
 }
 
-void check_receiver(const Rule& rule, const Cxl& receiver) {
+void check_receiver(const Rule& rule, const Lowered& receiver) {
   if (((rule.receivers | bit(Kind::Null) | bit(Kind::Any)) & bit(receiver.type.kind)) != 0) return;
   std::vector<std::string> kinds;
   for (unsigned kind = 0; kind < static_cast<unsigned>(Kind::Any); ++kind) {
@@ -95,8 +95,8 @@ Level level_of(const Syntax& node) {
   return level;
 }
 
-cxl::Scope scope_of(const Outflow& input, ColumnCatalog& columns) {
-  const Graph job = input.node->preamble ? read_settings(*input.node->preamble) : Graph{};
+cxl::Scope scope_of(const NodeOutput& input, ColumnCatalog& columns) {
+  const Graph job = input.node->settings ? read_settings(*input.node->settings) : Graph{};
   cxl::Scope scope = scope_alone(job, input.rows().shape, columns);
   scope.window = cxl::Scope::Window::Sorted;
   return scope;
@@ -104,7 +104,7 @@ cxl::Scope scope_of(const Outflow& input, ColumnCatalog& columns) {
 
 }  // namespace
 
-std::string Cxl::shown() const { return printable(to_text(*tree)); }
+std::string Lowered::shown() const { return printable(to_text(*tree)); }
 
 const Field& field_named(const std::string& name, const Schema& schema) {
   if (const Field* field = schema.find(name)) return *field;
@@ -137,7 +137,7 @@ Level level_of(const Expr& expr, const Span& place) {
   return level;
 }
 
-Lowering::Lowering(const Description& call, const Outflow& input,
+Lowering::Lowering(const Description& call, const NodeOutput& input,
                    const std::vector<std::string>* keys)
     : call_(call),
       input_(input),
@@ -152,17 +152,17 @@ void Lowering::qualify(const std::string& qualifier) { scope_.inputs = {{qualifi
 std::optional<TransformSpec::Window> Lowering::window() const {
   if (window_.is_null()) return std::nullopt;
   const Map config = {{"cxl", ""}, {"analytic_window", window_}};
-  return std::get<TransformSpec>(call_.read("transform", config, input_)).window;
+  return std::get<TransformSpec>(call_.read(NodeKind::Transform, config, input_)).window;
 }
 
 Tree Lowering::tree_of(const Expr& expr) {
   return expr.node().function == "cxl" ? parsed(expr.node().text()) : lower(expr).tree;
 }
 
-Cxl Lowering::condition(const Expr& expr) {
+Lowered Lowering::condition(const Expr& expr) {
   const ExprNode& node = expr.node();
   if (node.arguments.size() == 2 && (node.function == "and" || node.function == "or")) {
-    const Cxl first = condition(node.arguments[0]);
+    const Lowered first = condition(node.arguments[0]);
     return infix(first, node.function == "and" ? Op::And : Op::Or, condition(node.arguments[1]));
   }
   if (node.arguments.size() == 2 && (node.function == "eq" || node.function == "ne")) {
@@ -172,7 +172,7 @@ Cxl Lowering::condition(const Expr& expr) {
   return lower(expr);
 }
 
-Cxl Lowering::lower(const Expr& expr) {
+Lowered Lowering::lower(const Expr& expr) {
   const ExprNode& node = expr.node();
   const std::string& function = node.function;
   if (function == "col") return column(node.text());
@@ -199,7 +199,7 @@ Cxl Lowering::lower(const Expr& expr) {
         .help("count rows with `len()`, or first make the literal a column with `with_columns`")
         .raise();
   }
-  std::vector<Cxl> arguments;
+  std::vector<Lowered> arguments;
   for (const Expr& argument : node.arguments) {
     const bool is_condition = function == "when" && arguments.empty();
     arguments.push_back(is_condition ? condition(argument) : lower(argument));
@@ -208,7 +208,7 @@ Cxl Lowering::lower(const Expr& expr) {
   return rule.lower(*this, arguments);
 }
 
-Cxl Lowering::column(const std::string& name) const {
+Lowered Lowering::column(const std::string& name) const {
   const Type type = field_named(name, scope_.row).type;
   return {.tree = scope_.inputs.empty() ? call_.tree({.form = Syntax::Form::Name, .name = {name}})
                                         : qualified(call_, scope_.inputs.front().first, name),
@@ -225,7 +225,7 @@ Tree Lowering::parsed(const std::string& text) const {
       .raise();
 }
 
-Cxl Lowering::over(const ExprNode& node) {
+Lowered Lowering::over(const ExprNode& node) {
   const List* const parts = node.detail.get<List>();
   if (is_grouped() || parts == nullptr || parts->size() != 2) {
     Diagnostic::error("E200", "`over` cannot be used inside `agg`")
@@ -244,7 +244,7 @@ Cxl Lowering::over(const ExprNode& node) {
     window.emplace_back("sort_by", with_null_orders(*order_by));
   }
   const Value outer = std::exchange(current_window_, std::move(window));
-  Cxl result = lower(node.arguments.at(0));
+  Lowered result = lower(node.arguments.at(0));
   current_window_ = outer;
   is_inside_over_ = false;
   return result;
@@ -270,12 +270,12 @@ List Lowering::with_null_orders(const List& order_by) const {
   return keys;
 }
 
-Cxl Lowering::checked(Tree tree) {
+Lowered Lowering::checked(Tree tree) {
   const Type type = checker_.operand(tree)->type;
   return {std::move(tree), type};
 }
 
-Cxl Lowering::literal(const Value& value) const {
+Lowered Lowering::literal(const Value& value) const {
   const headrace::Value held = to_engine(value);
   return {.tree = literal_tree(call_, held),
           .type = {held.kind(), held.is_null()},
@@ -283,24 +283,24 @@ Cxl Lowering::literal(const Value& value) const {
           .literal = value};
 }
 
-Cxl Lowering::method(const Cxl& receiver, std::string_view name,
-                     const std::vector<Cxl>& arguments) {
+Lowered Lowering::method(const Lowered& receiver, std::string_view name,
+                         const std::vector<Lowered>& arguments) {
   Syntax node{
       .form = Syntax::Form::Method, .children = {receiver.tree}, .name = {std::string(name)}};
-  for (const Cxl& argument : arguments) node.children.push_back(argument.tree);
+  for (const Lowered& argument : arguments) node.children.push_back(argument.tree);
   return checked(call_.tree(std::move(node)));
 }
 
-Cxl Lowering::prefix(Op op, const Cxl& operand) {
+Lowered Lowering::prefix(Op op, const Lowered& operand) {
   return checked(operation(call_, op, {operand.tree}));
 }
 
-Cxl Lowering::infix(const Cxl& a, Op op, const Cxl& b) {
+Lowered Lowering::infix(const Lowered& a, Op op, const Lowered& b) {
   return checked(operation(call_, op, {a.tree, b.tree}));
 }
 
-Cxl Lowering::choice(const Cxl& condition, const Cxl& then, const Cxl& otherwise) {
-  Cxl result = checked(operation(call_, Op::If, {condition.tree, then.tree, otherwise.tree}));
+Lowered Lowering::choice(const Lowered& condition, const Lowered& then, const Lowered& otherwise) {
+  Lowered result = checked(operation(call_, Op::If, {condition.tree, then.tree, otherwise.tree}));
   result.is_finite = !then.may_be_nan() && !otherwise.may_be_nan();
   return result;
 }
@@ -314,8 +314,9 @@ void Lowering::check_not_mixed(const Tree& tree) {
   checker_.for_group(value, keys);
 }
 
-Cxl Lowering::total(std::string_view shown, std::string_view of_group, std::string_view of_window,
-                    const Tree& argument, const std::string* field) {
+Lowered Lowering::total(std::string_view shown, std::string_view of_group,
+                        std::string_view of_window, const Tree& argument,
+                        const std::string* field) {
   if ((is_grouped() ? of_group : of_window).empty()) {
     Diagnostic::error("E200", formatted("`{}` cannot be used {}", shown,
                                         is_grouped() ? "inside `agg`" : "beside single rows"))

@@ -17,7 +17,7 @@
 namespace headrace::api {
 
 /// A lowered expression, and what the rules need to know of it.
-struct Cxl {
+struct Lowered {
   Tree tree;
   Type type;
   /// It is known to be neither NaN nor infinite.
@@ -28,7 +28,7 @@ struct Cxl {
   /// For messages.
   std::string shown() const;
   bool is(Kind kind) const { return type.kind == kind; }
-  bool may_be_null() const { return type.nullable || is(Kind::Null) || is(Kind::Any); }
+  bool may_be_null() const { return cxl::may_be_null(type); }
   bool may_be_nan() const { return is(Kind::Float) && !is_finite; }
   /// Null unless it is a literal T.
   template <class T>
@@ -38,13 +38,13 @@ struct Cxl {
   bool is_null_literal() const { return literal && literal->is_null(); }
 };
 
-using Arguments = std::span<const Cxl>;
+using Arguments = std::span<const Lowered>;
 
 /// Lowers the expressions of one node. Each operator is checked once, as it is made.
 class Lowering {
  public:
   /// With `keys`, totals are those of an Aggregate's groups. Otherwise they are window functions.
-  Lowering(const Description& call, const Outflow& input,
+  Lowering(const Description& call, const NodeOutput& input,
            const std::vector<std::string>* keys = nullptr);
 
   /// Columns are then read as `qualifier.name`.
@@ -53,21 +53,22 @@ class Lowering {
   /// CXL text at the top is only parsed, as it may read what the node emits before it.
   Tree tree_of(const Expr& expr);
   /// For a place where null counts as false.
-  Cxl condition(const Expr& expr);
-  Cxl lower(const Expr& expr);
+  Lowered condition(const Expr& expr);
+  Lowered lower(const Expr& expr);
   /// Raises if the input has none of that name.
-  Cxl column(const std::string& name) const;
+  Lowered column(const std::string& name) const;
 
   /// The window that the expressions so far need, if any.
   std::optional<TransformSpec::Window> window() const;
 
   // For the rules.
 
-  Cxl literal(const Value& value) const;
-  Cxl method(const Cxl& receiver, std::string_view name, const std::vector<Cxl>& arguments = {});
-  Cxl prefix(cxl::Op op, const Cxl& operand);
-  Cxl infix(const Cxl& a, cxl::Op op, const Cxl& b);
-  Cxl choice(const Cxl& condition, const Cxl& then, const Cxl& otherwise);
+  Lowered literal(const Value& value) const;
+  Lowered method(const Lowered& receiver, std::string_view name,
+                 const std::vector<Lowered>& arguments = {});
+  Lowered prefix(cxl::Op op, const Lowered& operand);
+  Lowered infix(const Lowered& a, cxl::Op op, const Lowered& b);
+  Lowered choice(const Lowered& condition, const Lowered& then, const Lowered& otherwise);
 
   bool is_grouped() const { return keys_ != nullptr; }
   /// Whether a total may be over no rows.
@@ -75,18 +76,18 @@ class Lowering {
   /// A call of an aggregate function, or of the window function if there are no groups. Raises if
   /// the name for this place is empty. `shown` is what the author called it. `argument` may be
   /// null. `field` is read from the row that the function picks.
-  Cxl total(std::string_view shown, std::string_view of_group, std::string_view of_window,
-            const Tree& argument, const std::string* field = nullptr);
+  Lowered total(std::string_view shown, std::string_view of_group, std::string_view of_window,
+                const Tree& argument, const std::string* field = nullptr);
 
  private:
-  Cxl checked(Tree tree);
+  Lowered checked(Tree tree);
   Tree parsed(const std::string& text) const;
   void check_not_mixed(const Tree& tree);
-  Cxl over(const ExprNode& node);
+  Lowered over(const ExprNode& node);
   List with_null_orders(const List& order_by) const;
 
   const Description& call_;
-  const Outflow& input_;
+  const NodeOutput& input_;
   const std::vector<std::string>* keys_;
   ColumnCatalog columns_;
   cxl::Scope scope_;
@@ -95,7 +96,8 @@ class Lowering {
   std::vector<cxl::WindowCall> windows_;
   cxl::Checker checker_;
   bool is_inside_over_ = false;
-  /// Each is an `analytic_window` in the dialect's keys: the one in force, and the one in use.
+  /// Each is an `analytic_window` in the dialect's keys: that of the enclosing `over`, and the one
+  /// that the totals so far have used.
   Value current_window_ = Map{{"group_by", List{}}};
   Value window_;
 };
@@ -114,7 +116,7 @@ Level level_of(const Expr& expr, const Span& place);
 struct Rule {
   std::string_view name;
   std::size_t arguments;
-  Cxl (*lower)(Lowering&, Arguments);
+  Lowered (*lower)(Lowering&, Arguments);
   /// The kinds that its first argument may have, as bits, or 0 for all.
   unsigned receivers = 0;
 };
@@ -127,16 +129,16 @@ std::span<const Rule> text_rules();
 std::span<const Rule> time_rules();
 std::span<const Rule> total_rules();
 
-/// The value, the name of a type, and whether a misfit fails its row.
-Cxl cast(Lowering& to, Arguments x);
+/// Its arguments are the value, the name of a type, and whether a misfit fails its row.
+Lowered cast(Lowering& to, Arguments x);
 /// `!=`, which passes null on.
-Cxl inequality(Lowering& to, Arguments operands);
+Lowered inequality(Lowering& to, Arguments operands);
 /// `==` or `!=`, where null counts as false.
-Cxl equality_condition(Lowering& to, bool equal, Arguments operands);
-/// A total of the rows that pass a condition takes this in place of its argument.
+Lowered equality_condition(Lowering& to, bool equal, Arguments operands);
+/// Whether the total ignores nulls, so that `filter` before it can make the other rows null.
 bool skips_nulls(std::string_view total);
 
-inline Cxl as_number(Lowering& to, const Cxl& value) {
+inline Lowered as_number(Lowering& to, const Lowered& value) {
   return value.is(Kind::Bool) ? to.method(value, "to_int") : value;
 }
 
@@ -149,13 +151,13 @@ struct MethodName {
 
 /// For a function that CXL has under that name.
 template <MethodName kName>
-Cxl same(Lowering& to, Arguments x) {
+Lowered same(Lowering& to, Arguments x) {
   return to.method(x[0], kName.text, {x.begin() + 1, x.end()});
 }
 
 /// A setting of a function, which must be a literal T.
 template <class T>
-const T& setting(const Cxl& argument) {
+const T& setting(const Lowered& argument) {
   if (const T* value = argument.written<T>()) return *value;
   Diagnostic::error("E200", formatted("`{}` must be a plain {}", argument.shown(),
                                       std::is_same_v<T, std::string> ? "string"

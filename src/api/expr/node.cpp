@@ -88,7 +88,7 @@ Expr::Expr(std::string function, std::vector<Expr> arguments, Value detail) {
     node.depth = std::max(node.depth, argument.node().depth + 1);
     node.size += argument.node().size;
   }
-  // Nothing is raised before a frame is given the expression, but nothing may recurse without end.
+  // Dropping the arguments bounds all recursion. The error waits until a frame is given the result.
   if (node.is_too_large()) node = {.depth = cxl::kMaxDepth + 1};
   node_ = std::make_shared<const ExprNode>(std::move(node));
 }

@@ -7,10 +7,10 @@ namespace headrace::api {
 namespace {
 
 using cxl::Op;
-using Pair = std::array<Cxl, 2>;
+using Pair = std::array<Lowered, 2>;
 
-Cxl as_float(Lowering& to, const Cxl& number) {
-  Cxl converted = to.method(number, "to_float");
+Lowered as_float(Lowering& to, const Lowered& number) {
+  Lowered converted = to.method(number, "to_float");
   converted.is_finite = !number.may_be_nan();
   return converted;
 }
@@ -19,7 +19,7 @@ Cxl as_float(Lowering& to, const Cxl& number) {
 Pair aligned(Lowering& to, Arguments operands) {
   Pair pair = {operands[0], operands[1]};
   for (std::size_t i = 0; i < 2; ++i) {
-    const Cxl& other = operands[1 - i];
+    const Lowered& other = operands[1 - i];
     if (pair[i].is(Kind::Decimal) && other.is(Kind::Float) && !(other.literal && other.is_finite))
       pair[i] = as_float(to, pair[i]);
   }
@@ -31,12 +31,12 @@ Pair numbers(Lowering& to, Arguments operands) {
 }
 
 template <Op kOp>
-Cxl arithmetic(Lowering& to, Arguments operands) {
+Lowered arithmetic(Lowering& to, Arguments operands) {
   const auto [a, b] = numbers(to, operands);
   return to.infix(a, kOp, b);
 }
 
-Cxl divide(Lowering& to, Arguments operands) {
+Lowered divide(Lowering& to, Arguments operands) {
   const auto [a, b] = numbers(to, operands);
   const bool is_safe =
       b.literal && b.is_finite && *b.literal != Value(0) && *b.literal != Value(0.0);
@@ -46,51 +46,51 @@ Cxl divide(Lowering& to, Arguments operands) {
   return to.method(a, "divide", {b});
 }
 
-Cxl floor_div(Lowering& to, Arguments operands) {
+Lowered floor_div(Lowering& to, Arguments operands) {
   const auto [a, b] = numbers(to, operands);
   return to.method(a, "floor_divide", {b});
 }
 
-Cxl modulo(Lowering& to, Arguments operands) {
+Lowered modulo(Lowering& to, Arguments operands) {
   const auto [a, b] = numbers(to, operands);
   return to.method(a, "modulo", {b});
 }
 
-Cxl negate(Lowering& to, Arguments x) {
-  Cxl result = to.prefix(Op::Negate, x[0]);
+Lowered negate(Lowering& to, Arguments x) {
+  Lowered result = to.prefix(Op::Negate, x[0]);
   result.is_finite = x[0].is_finite;
   return result;
 }
 
-Cxl not_decimal(Lowering& to, const Cxl& number) {
+Lowered not_decimal(Lowering& to, const Lowered& number) {
   return number.is(Kind::Decimal) ? as_float(to, number) : number;
 }
 
-Cxl round(Lowering& to, Arguments x) {
+Lowered round(Lowering& to, Arguments x) {
   return x[0].is(Kind::Float) ? to.method(x[0], "round_even", {x[1]})
                               : to.method(x[0], "round_to", {x[1]});
 }
 
 /// A float stays one, so that infinity and NaN pass.
-Cxl floor(Lowering& to, Arguments x) {
+Lowered floor(Lowering& to, Arguments x) {
   return x[0].is(Kind::Float) ? to.method(x[0], "floor_divide", {to.literal(1)})
                               : to.method(x[0], "floor");
 }
 
-Cxl ceil(Lowering& to, Arguments x) {
+Lowered ceil(Lowering& to, Arguments x) {
   if (!x[0].is(Kind::Float)) return to.method(x[0], "ceil");
   return negate(to, std::array{to.method(x[0], "floor_divide", {to.literal(-1)})});
 }
 
 /// A bound takes the type of the value. One that is null or NaN is open, and NaN stays NaN.
-Cxl clip(Lowering& to, Arguments x) {
-  Cxl result = x[0];
+Lowered clip(Lowering& to, Arguments x) {
+  Lowered result = x[0];
   // Where the bounds cross, a value below the lower one becomes that.
   for (const auto& [given, op] : {std::pair{&x[2], Op::Greater}, std::pair{&x[1], Op::Less}}) {
     if (given->is_null_literal()) continue;
     const bool is_cut = (x[0].is(Kind::Int) && is_numeric(given->type.kind)) ||
                         (x[0].is(Kind::Date) && given->is(Kind::DateTime));
-    const Cxl bound =
+    const Lowered bound =
         is_cut
             ? cast(to, std::array{*given, to.literal(kind_name(x[0].type.kind)), to.literal(true)})
             : aligned(to, Pair{x[0], *given})[1];
@@ -100,21 +100,23 @@ Cxl clip(Lowering& to, Arguments x) {
 }
 
 template <bool kEqual>
-Cxl equality(Lowering& to, Arguments operands) {
+Lowered equality(Lowering& to, Arguments operands) {
   const auto [a, b] = aligned(to, operands);
   if (!a.may_be_null() && !b.may_be_null() && !(a.may_be_nan() && b.may_be_nan())) {
     return to.infix(a, kEqual ? Op::Equal : Op::NotEqual, b);
   }
-  const Cxl equal = to.method(a, "equals", {b});
+  const Lowered equal = to.method(a, "equals", {b});
   return kEqual ? equal : to.prefix(Op::Not, equal);
 }
 
-Cxl is_null(Lowering& to, Arguments x) { return to.infix(x[0], Op::Equal, to.literal({})); }
-Cxl is_not_null(Lowering& to, Arguments x) { return to.infix(x[0], Op::NotEqual, to.literal({})); }
+Lowered is_null(Lowering& to, Arguments x) { return to.infix(x[0], Op::Equal, to.literal({})); }
+Lowered is_not_null(Lowering& to, Arguments x) {
+  return to.infix(x[0], Op::NotEqual, to.literal({}));
+}
 
-Cxl eq_missing(Lowering& to, Arguments operands) {
+Lowered eq_missing(Lowering& to, Arguments operands) {
   const auto [a, b] = aligned(to, operands);
-  Cxl plain = to.infix(a, Op::Equal, b);
+  Lowered plain = to.infix(a, Op::Equal, b);
   if (!a.may_be_nan() || !b.may_be_nan()) return plain;
   return to.infix(to.method(a, "equals", {b}), Op::Coalesce, plain);
 }
@@ -122,34 +124,34 @@ Cxl eq_missing(Lowering& to, Arguments operands) {
 /// In CXL every comparison with NaN is false. That is right if NaN would be the larger side of `<`
 /// or `<=`, and for the other side the opposite test is negated.
 template <Op kOp, Op kOpposite>
-Cxl ordering(Lowering& to, Arguments operands) {
+Lowered ordering(Lowering& to, Arguments operands) {
   const auto [a, b] = aligned(to, operands);
   const bool is_less = kOp == Op::Less || kOp == Op::LessOrEqual;
-  const Cxl& smaller = is_less ? a : b;
-  const Cxl& larger = is_less ? b : a;
+  const Lowered& smaller = is_less ? a : b;
+  const Lowered& larger = is_less ? b : a;
   if (!larger.may_be_nan()) return to.infix(a, kOp, b);
   if (!smaller.may_be_nan()) return to.prefix(Op::Not, to.infix(a, kOpposite, b));
   return to.infix(to.method(a, "compare", {b}), kOp, to.literal(0));
 }
 
-Cxl fill_null(Lowering& to, Arguments operands) {
+Lowered fill_null(Lowering& to, Arguments operands) {
   const auto [a, b] = aligned(to, operands);
-  Cxl result = to.infix(a, Op::Coalesce, b);
+  Lowered result = to.infix(a, Op::Coalesce, b);
   result.is_finite = !a.may_be_nan() && !b.may_be_nan();
   return result;
 }
 
-Cxl when(Lowering& to, Arguments x) {
+Lowered when(Lowering& to, Arguments x) {
   const auto [then, otherwise] = aligned(to, x.subspan(1));
   return to.choice(x[0], then, otherwise);
 }
 
-Cxl fill_nan(Lowering& to, Arguments x) {
+Lowered fill_nan(Lowering& to, Arguments x) {
   return x[0].is(Kind::Float) ? to.choice(to.method(x[0], "is_nan"), x[1], x[0]) : x[0];
 }
 
 template <MethodName kName>
-Cxl of_float(Lowering& to, Arguments x) {
+Lowered of_float(Lowering& to, Arguments x) {
   return to.method(not_decimal(to, x[0]), kName.text);
 }
 
@@ -165,7 +167,7 @@ constexpr Rule kOperatorRules[] = {
     {"negate", 1, negate},
     {"pow", 2,
      [](Lowering& to, Arguments x) {
-       // As in Polars. They differ for minus zero and minus infinity.
+       // Polars takes the square root, which differs for minus zero and minus infinity.
        if (x[1].literal == Value(0.5)) return of_float<"sqrt">(to, x);
        return to.method(not_decimal(to, x[0]), "pow", {not_decimal(to, x[1])});
      },
@@ -203,11 +205,11 @@ constexpr Rule kOperatorRules[] = {
 
 std::span<const Rule> operator_rules() { return kOperatorRules; }
 
-Cxl inequality(Lowering& to, Arguments operands) { return equality<false>(to, operands); }
+Lowered inequality(Lowering& to, Arguments operands) { return equality<false>(to, operands); }
 
-Cxl equality_condition(Lowering& to, bool equal, Arguments operands) {
+Lowered equality_condition(Lowering& to, bool equal, Arguments operands) {
   const auto [a, b] = aligned(to, operands);
-  const Cxl& nullable = a.may_be_null() ? a : b;
+  const Lowered& nullable = a.may_be_null() ? a : b;
   const bool is_plain = a.may_be_null() != b.may_be_null() && !(a.may_be_nan() && b.may_be_nan());
   if (is_plain && equal) return to.infix(a, Op::Equal, b);
   if (is_plain && nullable.is_column) {

@@ -22,14 +22,14 @@ std::string pattern_for(std::string_view text) {
   return pattern;
 }
 
-/// With the flag that gives it Polars' meaning, unless it has that meaning anyway.
+/// Adds the flag that gives the pattern Polars' meaning, unless it has that meaning anyway.
 std::string unicode_pattern(const std::string& pattern) {
   std::string flagged = std::string(cxl::kUnicodeFlag) + pattern;
   const auto read = cxl::in_re2_syntax(flagged);
   return read && read->text == pattern && !read->needs_ascii_words ? pattern : flagged;
 }
 
-Cxl unicode_pattern(Lowering& to, const Cxl& pattern) {
+Lowered unicode_pattern(Lowering& to, const Lowered& pattern) {
   if (const auto* text = pattern.written<std::string>()) return to.literal(unicode_pattern(*text));
   return to.infix(to.literal(cxl::kUnicodeFlag), Op::Add, pattern);
 }
@@ -79,7 +79,7 @@ std::string rewrite_for(std::string_view value, std::span<const std::string> gro
 }
 
 /// The text, a pattern, the new value, whether the pattern is plain text, and whether for all.
-Cxl replaced(Lowering& to, Arguments x) {
+Lowered replaced(Lowering& to, Arguments x) {
   const std::string& written = setting<std::string>(x[1]);
   // Polars takes a pattern without punctuation for plain text, and so leaves `$` alone.
   const bool is_plain = setting<bool>(x[3]) || std::ranges::none_of(written, is_punctuation);
@@ -89,66 +89,66 @@ Cxl replaced(Lowering& to, Arguments x) {
   const std::vector<std::string> groups =
       is_plain ? std::vector<std::string>() : cxl::group_names(pattern);
   const std::string* const value = x[2].written<std::string>();
-  const Cxl rewrite = value != nullptr
-                          ? to.literal(rewrite_for(*value, groups))
-                          : to.method(x[2], "replace", {to.literal("\\"), to.literal("\\\\")});
+  const Lowered rewrite = value != nullptr
+                              ? to.literal(rewrite_for(*value, groups))
+                              : to.method(x[2], "replace", {to.literal("\\"), to.literal("\\\\")});
   return to.method(x[0], for_all ? "replace_matches" : "replace_match",
                    {to.literal(pattern), rewrite});
 }
 
 /// Where the new value is null, the text stays.
-Cxl replace(Lowering& to, Arguments x) {
-  const Cxl result = replaced(to, x);
+Lowered replace(Lowering& to, Arguments x) {
+  const Lowered result = replaced(to, x);
   return x[2].may_be_null() ? to.infix(result, Op::Coalesce, x[0]) : result;
 }
 
-Cxl without(Lowering& to, const Cxl& text, const std::string& pattern) {
+Lowered without(Lowering& to, const Lowered& text, const std::string& pattern) {
   return to.method(text, "replace_match", {to.literal(pattern), to.literal("")});
 }
 
 /// The text, the characters or null for white space, and whether at its start and at its end.
-Cxl strip_chars(Lowering& to, Arguments x) {
+Lowered strip_chars(Lowering& to, Arguments x) {
   const bool start = setting<bool>(x[2]);
   const bool end = setting<bool>(x[3]);
   if (x[1].is_null_literal()) {
     return to.method(x[0], start && end ? "trim" : (start ? "trim_start" : "trim_end"));
   }
   const std::string letters = pattern_for(setting<std::string>(x[1]));
-  Cxl result = x[0];
+  Lowered result = x[0];
   if (start && !letters.empty()) result = without(to, result, formatted("^[{}]+", letters));
   if (end && !letters.empty()) result = without(to, result, formatted("[{}]+$", letters));
   return result;
 }
 
 /// A length that is null takes the rest.
-Cxl slice(Lowering& to, Arguments x) {
+Lowered slice(Lowering& to, Arguments x) {
   const std::int64_t* const offset = x[1].written<std::int64_t>();
   const bool is_from_start = offset != nullptr && *offset >= 0;
-  const Cxl zero = to.literal(0);
-  Cxl start = x[1];
+  const Lowered zero = to.literal(0);
+  Lowered start = x[1];
   if (!is_from_start) {
-    const Cxl from_end = to.infix(to.method(x[0], "length"), Op::Add, x[1]);
+    const Lowered from_end = to.infix(to.method(x[0], "length"), Op::Add, x[1]);
     start =
         offset != nullptr ? from_end : to.choice(to.infix(x[1], Op::Less, zero), from_end, x[1]);
   }
-  const Cxl first = is_from_start ? start : to.method(start, "max", {zero});
-  Cxl rest = to.method(x[0], "substring", {first});
+  const Lowered first = is_from_start ? start : to.method(start, "max", {zero});
+  Lowered rest = to.method(x[0], "substring", {first});
   if (x[2].is_null_literal()) return rest;
   // What would lie before the text's start counts towards the length.
-  const Cxl length =
+  const Lowered length =
       is_from_start
           ? x[2]
           : to.method(to.infix(x[2], Op::Add, to.method(start, "min", {zero})), "max", {zero});
-  const Cxl part = to.method(x[0], "substring", {first, length});
+  const Lowered part = to.method(x[0], "substring", {first, length});
   return x[2].may_be_null() ? to.infix(part, Op::Coalesce, rest) : part;
 }
 
 /// The zeros go after a sign. As in Polars, the width is in bytes.
-Cxl zfill(Lowering& to, Arguments x) {
-  const Cxl one = to.literal(1);
-  const Cxl sign = to.method(x[0], "left", {one});
-  const Cxl missing = to.infix(x[1], Op::Subtract, to.method(x[0], "byte_length"));
-  const Cxl zeros =
+Lowered zfill(Lowering& to, Arguments x) {
+  const Lowered one = to.literal(1);
+  const Lowered sign = to.method(x[0], "left", {one});
+  const Lowered missing = to.infix(x[1], Op::Subtract, to.method(x[0], "byte_length"));
+  const Lowered zeros =
       to.method(to.literal("0"), "repeat", {to.method(missing, "max", {to.literal(0)})});
   return to.choice(
       to.method(sign, "is_in", {to.literal(List{"-", "+"})}),
@@ -157,7 +157,7 @@ Cxl zfill(Lowering& to, Arguments x) {
 }
 
 /// The text, a format or null, and whether a misfit fails its row.
-Cxl parse_as(Lowering& to, Arguments x, std::string_view type) {
+Lowered parse_as(Lowering& to, Arguments x, std::string_view type) {
   const std::string name = formatted("{}_{}", setting<bool>(x[2]) ? "to" : "try", type);
   return x[1].is_null_literal() ? to.method(x[0], name) : to.method(x[0], name, {x[1]});
 }

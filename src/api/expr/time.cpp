@@ -27,7 +27,7 @@ constexpr Unit kUnits[] = {
       .raise();
 }
 
-Cxl truncate(Lowering& to, Arguments x) {
+Lowered truncate(Lowering& to, Arguments x) {
   const std::string& every = setting<std::string>(x[1]);
   for (const Unit& unit : kUnits) {
     if (every == formatted("1{}", unit.sign)) {
@@ -37,7 +37,7 @@ Cxl truncate(Lowering& to, Arguments x) {
   raise_bad_span(every, "use 1y, 1q, 1mo, 1w, 1d, 1h, 1m or 1s");
 }
 
-Cxl offset_by(Lowering& to, Arguments x) {
+Lowered offset_by(Lowering& to, Arguments x) {
   constexpr std::string_view kHelp = "write such as 3d or -1y6mo, with y, q, mo, w, d, h, m and s";
   const std::string& whole = setting<std::string>(x[1]);
   std::string_view rest = whole;
@@ -57,7 +57,7 @@ Cxl offset_by(Lowering& to, Arguments x) {
     rest.remove_prefix(sign.size());
   } while (!rest.empty());
 
-  Cxl result = x[0];
+  Lowered result = x[0];
   for (const auto& [adder, total] : counts) {
     if (total != 0) result = to.method(result, adder, {to.literal(direction * total)});
   }
@@ -66,7 +66,7 @@ Cxl offset_by(Lowering& to, Arguments x) {
 }
 
 template <MethodName kFormat>
-Cxl formatted_number(Lowering& to, Arguments x) {
+Lowered formatted_number(Lowering& to, Arguments x) {
   return to.method(to.method(x[0], "format_date", {to.literal(kFormat.text)}), "to_int");
 }
 

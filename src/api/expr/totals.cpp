@@ -9,52 +9,53 @@ namespace {
 
 using cxl::Op;
 
-Cxl or_else(Lowering& to, const Cxl& total, const Cxl& argument, const Value& otherwise) {
+Lowered or_else(Lowering& to, const Lowered& total, const Lowered& argument,
+                const Value& otherwise) {
   if (!argument.may_be_null() && !to.may_be_empty()) return total;
   return to.infix(total, Op::Coalesce, to.literal(otherwise));
 }
 
-/// Of no values it is 0.
-Cxl sum(Lowering& to, Arguments x) {
+/// As in Polars, the sum of no values is 0.
+Lowered sum(Lowering& to, Arguments x) {
   return or_else(to, to.total("sum", "sum", "sum", as_number(to, x[0]).tree), x[0], 0);
 }
 
-Cxl mean(Lowering& to, Arguments x) {
+Lowered mean(Lowering& to, Arguments x) {
   return to.total("mean", "avg", "avg", as_number(to, x[0]).tree);
 }
 
-Cxl rows(Lowering& to, Arguments /*x*/) { return to.total("len", "count", "count", nullptr); }
-Cxl count(Lowering& to, Arguments x) { return to.total("count", "count", "count", x[0].tree); }
+Lowered rows(Lowering& to, Arguments /*x*/) { return to.total("len", "count", "count", nullptr); }
+Lowered count(Lowering& to, Arguments x) { return to.total("count", "count", "count", x[0].tree); }
 
-Cxl null_count(Lowering& to, Arguments x) {
-  const Cxl all = rows(to, {});
+Lowered null_count(Lowering& to, Arguments x) {
+  const Lowered all = rows(to, {});
   return to.infix(all, Op::Subtract, count(to, x));
 }
 
 /// NaN counts only if there is nothing else. As it is above all numbers, `min` does that by itself.
-Cxl max(Lowering& to, Arguments x) {
+Lowered max(Lowering& to, Arguments x) {
   if (!x[0].may_be_nan()) return to.total("max", "max", "max", x[0].tree);
-  const Cxl number = to.choice(to.method(x[0], "is_nan"), to.literal({}), x[0]);
-  const Cxl of_numbers = to.total("max", "max", "max", number.tree);
+  const Lowered number = to.choice(to.method(x[0], "is_nan"), to.literal({}), x[0]);
+  const Lowered of_numbers = to.total("max", "max", "max", number.tree);
   return to.infix(of_numbers, Op::Coalesce, to.total("max", "max", "max", x[0].tree));
 }
 
 /// Null is one of the values.
-Cxl n_unique(Lowering& to, Arguments x) {
+Lowered n_unique(Lowering& to, Arguments x) {
   if (!to.is_grouped()) return to.method(to.total("n_unique", "", "distinct", x[0].tree), "length");
-  Cxl values = to.total("n_unique", "count_distinct", "", x[0].tree);
+  Lowered values = to.total("n_unique", "count_distinct", "", x[0].tree);
   if (!x[0].may_be_null()) return values;
   return to.infix(values, Op::Add, to.method(null_count(to, x), "min", {to.literal(1)}));
 }
 
 /// A null row stays null, and adds nothing.
-Cxl cum_sum(Lowering& to, Arguments x) {
-  Cxl running = to.total("cum_sum", "", "cumulative_sum", as_number(to, x[0]).tree);
+Lowered cum_sum(Lowering& to, Arguments x) {
+  Lowered running = to.total("cum_sum", "", "cumulative_sum", as_number(to, x[0]).tree);
   if (!x[0].may_be_null()) return running;
   return to.choice(to.infix(x[0], Op::Equal, to.literal({})), to.literal({}), running);
 }
 
-Cxl shift(Lowering& to, Arguments x) {
+Lowered shift(Lowering& to, Arguments x) {
   // The least int has no positive twin, and the next one is as far out of reach.
   const auto distance =
       std::max(setting<std::int64_t>(x[1]), -std::numeric_limits<std::int64_t>::max());
@@ -67,12 +68,12 @@ Cxl shift(Lowering& to, Arguments x) {
                   &x[0].tree->name.text);
 }
 
-Cxl row_index(Lowering& to, Arguments /*x*/) {
+Lowered row_index(Lowering& to, Arguments /*x*/) {
   return to.infix(to.total("row_index", "", "row_number", nullptr), Op::Subtract, to.literal(1));
 }
 
 template <MethodName kShown, MethodName kOfGroup, MethodName kOfWindow>
-Cxl plain(Lowering& to, Arguments x) {
+Lowered plain(Lowering& to, Arguments x) {
   return to.total(kShown.text, kOfGroup.text, kOfWindow.text, x[0].tree);
 }
 

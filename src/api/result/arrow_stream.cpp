@@ -33,17 +33,18 @@ Array export_cells(const StoredType& type, const TableData::Heading& heading, co
                                           printable(failures.all().front().value),
                                           printable(type.name), printable(arrow_c::describe(type))))
           .help("round the column, or cast it to a string");
-  throw Failed(Authors().worded(misfit, Phase::Running));
+  throw Failed(ErrorTranslator().to_error(misfit, Phase::Running));
 }
 
-Array export_part(const StoredType& type, const TableData& table, const TableData::Part& part) {
+Array export_chunk(const StoredType& type, const TableData& table,
+                   const TableData::StoredChunk& chunk) {
   std::vector<Array> columns(type.children.size());
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const StoredType& child = type.children[i];
-    columns[i] = part.has(i) ? export_cells(child, table.headings[i], part.columns[i])
-                             : export_column(child, Column::nulls(child.kind, part.rows));
+    columns[i] = chunk.has(i) ? export_cells(child, table.headings[i], chunk.columns[i])
+                              : export_column(child, Column::nulls(child.kind, chunk.rows));
   }
-  return struct_of(std::move(columns), part.rows);
+  return struct_of(std::move(columns), chunk.rows);
 }
 
 /// What stands behind an exported stream.
@@ -89,9 +90,9 @@ Result<void> export_table(TableData& table, bool frees_rows, ArrowArrayStream* s
   return attempt([&] {
     StoredType type = table_type(table);
     std::deque<Array> arrays;
-    for (TableData::Part& part : table.parts) {
-      arrays.push_back(export_part(type, table, part));
-      if (frees_rows) part.columns.clear();
+    for (TableData::StoredChunk& chunk : table.chunks) {
+      arrays.push_back(export_chunk(type, table, chunk));
+      if (frees_rows) chunk.columns.clear();
     }
     export_stream({[type] { return type; },
                    [arrays = std::move(arrays), next = std::size_t{0}]() mutable {
@@ -138,7 +139,7 @@ void BatchReader::export_to(ArrowArrayStream* stream) && {
                  [reader] {
                    const std::shared_ptr<TableData> table = reader->stream_->next();
                    if (!table) return Array();
-                   return export_part(table_type(*table), *table, table->parts.front());
+                   return export_chunk(table_type(*table), *table, table->chunks.front());
                  }},
                 stream);
 }

@@ -12,7 +12,7 @@ namespace {
 using Cell = headrace::Value;
 using Number = headrace::Decimal;
 
-/// Maps that are keyed by their data have no end of names.
+/// Maps that are keyed by their data could have any number of keys. Past this, they become text.
 constexpr std::size_t kMaxStructFields = 1000;
 
 StoredType first_type(Kind kind) {
@@ -59,9 +59,9 @@ bool widen(StoredType& type, const Cell& value) {
 /// Calls `visit(column, row)` for each value that is not null, while that returns true.
 template <class Visit>
 bool all_values(const TableData& table, std::size_t column, Visit visit) {
-  for (const TableData::Part& part : table.parts) {
-    if (!part.has(column)) continue;
-    const Column& values = part.columns[column].column();
+  for (const TableData::StoredChunk& chunk : table.chunks) {
+    if (!chunk.has(column)) continue;
+    const Column& values = chunk.columns[column].column();
     for (std::size_t row = 0; row < values.size(); ++row) {
       if (!values.is_null(row) && !visit(values, row)) return false;
     }

@@ -15,7 +15,7 @@ void release(ArrowArray* array) {
 
 }  // namespace
 
-Cells Cells::settled(const Column& column) {
+Cells Cells::for_export(const Column& column) {
   const Kind kind = column.kind();
   if (kind == Kind::Decimal || kind == Kind::DateTime || is_boxed(kind)) return Cells(column);
   Cells cells;

@@ -19,15 +19,15 @@ class Cells {
   explicit Cells(Column column) : column_(std::move(column)) {}
   /// If the kind alone fixes the Arrow type, only the Arrow array is kept. So workers do the
   /// converting, and a result is held once.
-  static Cells settled(const Column& column);
+  static Cells for_export(const Column& column);
 
   explicit operator bool() const { return array_ || column_.size() > 0; }
   headrace::Value value(std::size_t row) const;
 
   bool is_array() const { return array_ != nullptr; }
-  /// If `is_array`. It shares the buffers.
+  /// Only valid if `is_array`. The result shares the buffers.
   Array array() const;
-  /// Otherwise.
+  /// Only valid unless `is_array`.
   const Column& column() const { return column_; }
 
  private:

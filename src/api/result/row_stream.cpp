@@ -19,9 +19,9 @@ constexpr std::size_t kMaxWaiting = 2;
 }  // namespace
 
 /// Keeps rows until the run has succeeded: a few in memory, and the others on disk.
-class Spool {
+class RowSpool {
  public:
-  explicit Spool(std::string folder) : space_(std::move(folder)), store_(space_, account_) {}
+  explicit RowSpool(std::string folder) : space_(std::move(folder)), store_(space_, account_) {}
 
   /// Stands for the rows if there are none.
   std::optional<Chunk> empty;
@@ -50,7 +50,7 @@ class Spool {
   std::vector<BatchStore::Ticket> tickets_;
 };
 
-RowStream::RowStream(const Outflow& rows, const DemandOptions& options)
+RowStream::RowStream(const NodeOutput& rows, const DemandOptions& options)
     : process_(::getpid()), job_(rows, options, [this] {
         Demand demand;
         demand.takes_memory = false;
@@ -59,7 +59,7 @@ RowStream::RowStream(const Outflow& rows, const DemandOptions& options)
             return make_gather(run, job_.columns(),
                                [this](Chunk chunk) { offer(std::move(chunk)); });
           }
-          spool_ = std::make_unique<Spool>(run.options().spill_dir);
+          spool_ = std::make_unique<RowSpool>(run.options().spill_dir);
           return make_in_sequence(
               [this](const Batch& batch) { spool_->add(batch); },
               [this, &run] { spool_->empty = empty_chunk(run, job_.columns()); });
@@ -116,7 +116,7 @@ const TableData& RowStream::columns() {
     if (!heading.stored) heading.stored = default_stored_type(heading.type);
   }
   if (table.size() > 0) first_ = std::make_shared<TableData>(table);
-  table.parts.clear();
+  table.chunks.clear();
   return columns_.emplace(std::move(table));
 }
 
@@ -133,7 +133,7 @@ std::shared_ptr<TableData> RowStream::next() {
                                   "of the batches were fixed",
                                   printable(table->headings.back().name)))
           .help("declare it with `schema=`, or `select` the columns that are wanted");
-  throw Failed(Authors().worded(late, Phase::Running));
+  throw Failed(ErrorTranslator().to_error(late, Phase::Running));
 }
 
 }  // namespace headrace::api

@@ -11,12 +11,12 @@
 
 namespace headrace::api {
 
-class Spool;
+class RowSpool;
 
 /// A run whose rows wait for a caller. Its members throw Failed.
 class RowStream {
  public:
-  RowStream(const Outflow& rows, const DemandOptions& options);
+  RowStream(const NodeOutput& rows, const DemandOptions& options);
   ~RowStream();
 
   /// An empty table with the columns of all the others. If rows may have undeclared columns, it
@@ -34,7 +34,7 @@ class RowStream {
   std::optional<Chunk> take();
 
   pid_t process_;
-  std::unique_ptr<Spool> spool_;
+  std::unique_ptr<RowSpool> spool_;
   PlannedJob job_;
   std::optional<TableData> columns_;
   std::shared_ptr<TableData> first_;

@@ -75,7 +75,7 @@ bool depends_on_values(Type type, const std::optional<StoredType>& stored) {
 Chunk chunk_of(const Batch& batch, const ResultColumns& columns) {
   Chunk chunk{batch.size()};
   for (const Field& field : columns.fields)
-    chunk.declared.push_back(Cells::settled(batch[field.id]));
+    chunk.declared.push_back(Cells::for_export(batch[field.id]));
   if (columns.extras) Unpacker(batch[*columns.extras], chunk).unpack();
   return chunk;
 }
@@ -105,7 +105,7 @@ void TableData::append(Chunk chunk) {
     columns.resize(headings.size());
     columns[place] = Cells(column);
   }
-  if (chunk.rows > 0) parts.push_back({size(), chunk.rows, std::move(columns)});
+  if (chunk.rows > 0) chunks.push_back({size(), chunk.rows, std::move(columns)});
 }
 
 Table::Table(std::shared_ptr<TableData> data) : data_(std::move(data)) {}
@@ -122,9 +122,10 @@ std::size_t Table::size() const { return data_->size(); }
 
 Value Table::at(std::size_t row, std::size_t column) const {
   if (row >= size()) return {};
-  const TableData::Part& part =
-      *(std::ranges::upper_bound(data_->parts, row, {}, &TableData::Part::first_row) - 1);
-  return part.has(column) ? from_engine(part.columns[column].value(row - part.first_row)) : Value();
+  const TableData::StoredChunk& chunk =
+      *(std::ranges::upper_bound(data_->chunks, row, {}, &TableData::StoredChunk::first_row) - 1);
+  return chunk.has(column) ? from_engine(chunk.columns[column].value(row - chunk.first_row))
+                           : Value();
 }
 
 List Table::row(std::size_t row) const {

@@ -30,7 +30,7 @@ struct TableData {
     /// A decimal that was computed, and so is rounded to the places that there is room for.
     bool rounds = false;
   };
-  struct Part {
+  struct StoredChunk {
     std::size_t first_row = 0;
     std::size_t rows = 0;
     /// By heading. Those that it lacks, at its end or as empty Cells, are null.
@@ -44,12 +44,12 @@ struct TableData {
   /// Adds a heading for each undeclared column that is new.
   void append(Chunk chunk);
   std::size_t size() const {
-    return parts.empty() ? 0 : parts.back().first_row + parts.back().rows;
+    return chunks.empty() ? 0 : chunks.back().first_row + chunks.back().rows;
   }
 
   std::vector<Heading> headings;
   std::size_t declared = 0;
-  std::vector<Part> parts;
+  std::vector<StoredChunk> chunks;
 };
 
 }  // namespace headrace::api

@@ -118,6 +118,4 @@ class Checker {
   std::size_t steps_ = 0;
 };
 
-[[noreturn]] void fail_too_large(const Span& span);
-
 }  // namespace headrace::cxl

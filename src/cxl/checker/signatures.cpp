@@ -12,7 +12,7 @@ namespace headrace::cxl {
 namespace {
 
 /// What a function takes, and how its result's type follows.
-enum class Rule : std::uint8_t {
+enum class Typing : std::uint8_t {
   Position,   ///< Nothing, to an int.
   Count,      ///< Anything or nothing, to an int.
   CountOf,    ///< Anything, to an int.
@@ -30,46 +30,46 @@ template <class Function>
 struct Signature {
   std::string_view name;
   Function function;
-  Rule rule;
+  Typing rule;
 };
 
 constexpr auto kAggregates = std::to_array<Signature<AggregateFunction>>({
-    {"sum", AggregateFunction::Sum, Rule::Total},
-    {"count", AggregateFunction::Count, Rule::Count},
-    {"avg", AggregateFunction::Avg, Rule::Mean},
-    {"min", AggregateFunction::Min, Rule::Extreme},
-    {"max", AggregateFunction::Max, Rule::Extreme},
-    {"collect", AggregateFunction::Collect, Rule::Gather},
-    {"weighted_avg", AggregateFunction::WeightedAvg, Rule::Weighted},
-    {"count_distinct", AggregateFunction::CountDistinct, Rule::CountOf},
-    {"median", AggregateFunction::Median, Rule::Mean},
-    {"stddev", AggregateFunction::Stddev, Rule::Spread},
-    {"first", AggregateFunction::First, Rule::Pick},
-    {"last", AggregateFunction::Last, Rule::Pick},
+    {"sum", AggregateFunction::Sum, Typing::Total},
+    {"count", AggregateFunction::Count, Typing::Count},
+    {"avg", AggregateFunction::Avg, Typing::Mean},
+    {"min", AggregateFunction::Min, Typing::Extreme},
+    {"max", AggregateFunction::Max, Typing::Extreme},
+    {"collect", AggregateFunction::Collect, Typing::Gather},
+    {"weighted_avg", AggregateFunction::WeightedAvg, Typing::Weighted},
+    {"count_distinct", AggregateFunction::CountDistinct, Typing::CountOf},
+    {"median", AggregateFunction::Median, Typing::Mean},
+    {"stddev", AggregateFunction::Stddev, Typing::Spread},
+    {"first", AggregateFunction::First, Typing::Pick},
+    {"last", AggregateFunction::Last, Typing::Pick},
 });
 
 constexpr auto kWindows = std::to_array<Signature<WindowFunction>>({
-    {"sum", WindowFunction::Sum, Rule::Total},
-    {"cumulative_sum", WindowFunction::CumulativeSum, Rule::Total},
-    {"count", WindowFunction::Count, Rule::Count},
-    {"avg", WindowFunction::Avg, Rule::Mean},
-    {"min", WindowFunction::Min, Rule::Extreme},
-    {"max", WindowFunction::Max, Rule::Extreme},
-    {"collect", WindowFunction::Collect, Rule::Gather},
-    {"distinct", WindowFunction::Distinct, Rule::Gather},
-    {"any", WindowFunction::Any, Rule::Predicate},
-    {"exists", WindowFunction::Any, Rule::Predicate},
-    {"not_exists", WindowFunction::Any, Rule::Predicate},
-    {"every", WindowFunction::Every, Rule::Predicate},
-    {"row_number", WindowFunction::RowNumber, Rule::Position},
-    {"rank", WindowFunction::Rank, Rule::Position},
-    {"dense_rank", WindowFunction::DenseRank, Rule::Position},
-    {"first_value", WindowFunction::FirstValue, Rule::Pick},
-    {"last_value", WindowFunction::LastValue, Rule::Pick},
-    {"first", WindowFunction::FirstValue, Rule::Pick},
-    {"last", WindowFunction::LastValue, Rule::Pick},
-    {"lag", WindowFunction::Shift, Rule::Pick},
-    {"lead", WindowFunction::Shift, Rule::Pick},
+    {"sum", WindowFunction::Sum, Typing::Total},
+    {"cumulative_sum", WindowFunction::CumulativeSum, Typing::Total},
+    {"count", WindowFunction::Count, Typing::Count},
+    {"avg", WindowFunction::Avg, Typing::Mean},
+    {"min", WindowFunction::Min, Typing::Extreme},
+    {"max", WindowFunction::Max, Typing::Extreme},
+    {"collect", WindowFunction::Collect, Typing::Gather},
+    {"distinct", WindowFunction::Distinct, Typing::Gather},
+    {"any", WindowFunction::Any, Typing::Predicate},
+    {"exists", WindowFunction::Any, Typing::Predicate},
+    {"not_exists", WindowFunction::Any, Typing::Predicate},
+    {"every", WindowFunction::Every, Typing::Predicate},
+    {"row_number", WindowFunction::RowNumber, Typing::Position},
+    {"rank", WindowFunction::Rank, Typing::Position},
+    {"dense_rank", WindowFunction::DenseRank, Typing::Position},
+    {"first_value", WindowFunction::FirstValue, Typing::Pick},
+    {"last_value", WindowFunction::LastValue, Typing::Pick},
+    {"first", WindowFunction::FirstValue, Typing::Pick},
+    {"last", WindowFunction::LastValue, Typing::Pick},
+    {"lag", WindowFunction::Shift, Typing::Pick},
+    {"lead", WindowFunction::Shift, Typing::Pick},
 });
 
 template <class Table>
@@ -91,9 +91,9 @@ auto look_up(const Table& table, const Name& name, std::string_view what) {
       .raise();
 }
 
-void check_count(const Name& name, Rule rule, std::size_t count) {
-  const std::size_t wanted = rule == Rule::Position ? 0 : (rule == Rule::Weighted ? 2 : 1);
-  if (count == wanted || (rule == Rule::Count && count == 0)) return;
+void check_count(const Name& name, Typing rule, std::size_t count) {
+  const std::size_t wanted = rule == Typing::Position ? 0 : (rule == Typing::Weighted ? 2 : 1);
+  if (count == wanted || (rule == Typing::Count && count == 0)) return;
   Diagnostic::error(
       "E200", formatted("`{}` takes {}, not {}", name.text, counted(wanted, "argument"), count))
       .at(name.span)
@@ -113,32 +113,32 @@ void require_numbers(const Name& name, std::span<ExprPtr> args) {
   }
 }
 
-Type result_type(const Name& name, Rule rule, std::span<ExprPtr> args, const Span& span) {
+Type result_type(const Name& name, Typing rule, std::span<ExprPtr> args, const Span& span) {
   check_count(name, rule, args.size());
-  if (rule >= Rule::Total && rule <= Rule::Spread) require_numbers(name, args);
+  if (rule >= Typing::Total && rule <= Typing::Spread) require_numbers(name, args);
   switch (rule) {
-    case Rule::Position:
-    case Rule::Count:
-    case Rule::CountOf: return {Kind::Int};
-    case Rule::Weighted:
+    case Typing::Position:
+    case Typing::Count:
+    case Typing::CountOf: return {Kind::Int};
+    case Typing::Weighted:
       unify_for_arithmetic(args[0], args[1], "apply `weighted_avg` to", span);
       [[fallthrough]];
-    case Rule::Mean:
+    case Typing::Mean:
       return {args[0]->type.kind == Kind::Int ? Kind::Float : args[0]->type.kind, true};
-    case Rule::Spread: return {Kind::Float, true};
-    case Rule::Gather: return {Kind::Array};
-    case Rule::Predicate:
+    case Typing::Spread: return {Kind::Float, true};
+    case Typing::Gather: return {Kind::Array};
+    case Typing::Predicate:
       args[0] = require(args[0], Kind::Bool, formatted("`{}`", name.text));
       return {Kind::Bool};
-    case Rule::Extreme:
+    case Typing::Extreme:
       if (args[0]->type.kind == Kind::Array || args[0]->type.kind == Kind::Map) {
         Diagnostic::error("E200", formatted("`{}` needs values that have an order", name.text))
             .at(args[0]->span, described(*args[0]))
             .raise();
       }
       break;
-    case Rule::Total:
-    case Rule::Pick: break;
+    case Typing::Total:
+    case Typing::Pick: break;
   }
   return args[0]->type.or_null();
 }
@@ -179,7 +179,7 @@ WindowCall bind_window(const Name& name, std::vector<ExprPtr> args, const Span& 
   if (signature.function == WindowFunction::Shift) {
     offset = take_distance(name, args) * (name.text == "lag" ? -1 : 1);
   } else if (picks_row(name.text)) {
-    check_count(name, Rule::Position, args.size() - 1);
+    check_count(name, Typing::Position, args.size() - 1);
   }
   const Type type = result_type(name, signature.rule, args, span);
   return {signature.function, std::move(args), offset, {.type = type}, span};

@@ -13,10 +13,6 @@
 namespace headrace::cxl {
 namespace {
 
-bool may_be_null(Type type) {
-  return type.nullable || type.kind == Kind::Null || type.kind == Kind::Any;
-}
-
 /// As a decimal: an int has scale 0.
 int scale_of(Type type) {
   return type.kind == Kind::Int || type.kind == Kind::Null ? 0 : type.scale;

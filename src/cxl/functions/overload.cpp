@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "column/calendar.h"
 #include "column/print.h"
 #include "cxl/kernels/conversion.h"
 
@@ -24,21 +23,12 @@ bool fits(std::span<const Kind> kinds, const Overload& overload) {
   return std::ranges::equal(kinds, overload.parameters, [](Kind a, Kind b) { return fits(a, b); });
 }
 
-template <class From, class To, class Convert>
-Column widened(const Column& column, Convert convert) {
-  Column result = Column::allocate(detail::kind_of<To>(), column.size());
-  std::ranges::transform(column.values<From>(), result.mutable_values<To>().begin(), convert);
-  result.add_nulls_of(column);
-  return result;
-}
-
 /// `column` as a parameter that it fits takes it.
 Column as_parameter(const Column& column, Kind parameter) {
   if (parameter == column.kind() || parameter == Kind::Any) return column;
-  if (column.kind() == Kind::Null) return Column::nulls(parameter, column.size());
-  if (parameter == Kind::DateTime) return widened<Date, DateTime>(column, midnight);
-  if (parameter == Kind::Float) return nearest_floats(column);
-  return widened<std::int64_t, Decimal>(column, [](auto n) { return Decimal(n, 0); });
+  if (column.kind() == Kind::Int && parameter == Kind::Float) return nearest_floats(column);
+  RowFailures none;
+  return converted(column, parameter, none);
 }
 
 Column run(const Overload& overload, std::span<const Column> args, RowFailures& failures) {

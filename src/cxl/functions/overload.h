@@ -55,10 +55,6 @@ void expect_arguments(const CallSite& call, std::size_t fewest, std::size_t most
 /// Raises E601 if the argument at `index`, a position or a count, is written as a negative number.
 void expect_not_negative(const CallSite& call, std::size_t index);
 
-constexpr bool may_be_null(Type type) {
-  return type.nullable || type.kind == Kind::Null || type.kind == Kind::Any;
-}
-
 /// The value of an argument that is a literal of that kind.
 const Value* literal_argument(const CallSite& call, std::size_t index, Kind kind);
 

@@ -27,9 +27,9 @@ std::string_view plain_start(std::string_view pattern) {
 }
 
 /// Each match takes a lock inside its RE2, so threads that shared one would slow each other down.
-class Copies {
+class PerThreadRegex {
  public:
-  explicit Copies(Re2Pattern pattern)
+  explicit PerThreadRegex(Re2Pattern pattern)
       : source_(std::move(pattern.text)),
         start_(plain_start(source_)),
         needs_ascii_words_(pattern.needs_ascii_words) {}
@@ -74,12 +74,12 @@ class Copies {
   mutable std::array<Copy, kCopies> copies_;
 };
 
-using Pattern = std::unique_ptr<const Copies>;
+using Pattern = std::unique_ptr<const PerThreadRegex>;
 
 Checked<Pattern> compile(std::string_view text) {
   Checked<Re2Pattern> source = in_re2_syntax(text);
   if (!source) return failure("in the pattern `{}`, {}", printable(text), source.error());
-  Pattern pattern = std::make_unique<const Copies>(*std::move(source));
+  Pattern pattern = std::make_unique<const PerThreadRegex>(*std::move(source));
   const RE2& compiled = pattern->of_this_thread();
   if (compiled.ok()) return pattern;
   return failure("`{}` is not a regular expression: {}", printable(text),

@@ -7,9 +7,9 @@
 
 namespace headrace::api {
 
-/// The `type` and the `config` of a node, for a spec that a relational call has built. Raises if
+/// The `type` and the `config` of a node that has a spec. Raises if
 /// its code has no spelling in CXL.
-Map entry_of(const NodeSpec& spec);
+Map entry_of(const FrameNode& node);
 
 /// As the items of a `sort_order`.
 List sort_items(std::span<const SortField> fields);

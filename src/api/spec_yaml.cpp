@@ -1,4 +1,4 @@
-#include "api/settings_of.h"
+#include "api/spec_yaml.h"
 
 #include "cxl/syntax/printer.h"
 
@@ -16,9 +16,11 @@ List name_items(std::span<const Name> names) {
 
 std::string code_text(const Code& code) {
   if (!code.tree) return std::string(code.span.text());
-  // A tree can hold what no text can, such as a name with a line break.
+  // The parser refuses what a tree can hold but no text can, such as a name with a line break.
   const Span text = Span::embedded(to_text(*code.tree), {code.span.in_file().source});
-  code.tree->expression ? cxl::syntax::parse_expression(text) : cxl::syntax::parse_program(text);
+  const auto parse =
+      code.tree->expression ? cxl::syntax::parse_expression : cxl::syntax::parse_program;
+  parse(text);
   return std::string(text.text());
 }
 
@@ -62,33 +64,36 @@ Map config_of(const RouteSpec& spec) {
           {"mode", only_if(spec.inclusive, "inclusive")}};
 }
 
+/// The dialect has no semi or anti join. Each is a join on the first match, and the anti join keeps
+/// the rows for which the first key of the build side stayed null.
 Map config_of(const CombineSpec& spec) {
+  std::string body = code_text(spec.cxl);
+  if (spec.kind == JoinKind::Anti) {
+    Tree equality = spec.where.tree->expression;
+    while (equality->op == cxl::Op::And) equality = equality->children.front();
+    body.insert(0, formatted("filter {} == null\n", to_text(*equality->children.back())));
+  }
   return {{"where", code_text(spec.where)},
-          {"match", spec.match == CombineSpec::Match::First ? "first" : "all"},
+          {"match", only_filters(spec.kind) ? "first" : "all"},
           {"on_miss", keeps_unpaired_driver(spec.kind) ? "null_fields" : "skip"},
           {"on_miss_build", only_if(keeps_unpaired_build(spec.kind), "null_fields")},
-          {"drive", only_if(spec.drive.has_value(), "right")},
-          {"cxl", code_text(spec.cxl)}};
+          {"drive", spec.drive ? Value(spec.drive->text) : Value()},
+          {"cxl", body}};
 }
+
+Map config_of(const SortSpec& spec) { return {{"by", sort_items(spec.by)}}; }
+Map config_of(const LimitSpec& spec) { return {{"rows", spec.rows}}; }
+
+/// A Merge needs no settings, and the other kinds of node are only ever given in the dialect's
+/// keys.
+Value config_of(const auto& /*spec*/) { return {}; }
 
 }  // namespace
 
-Map entry_of(const NodeSpec& spec) {
-  const auto entry = [](std::string type, Value config) {
-    return Map{{"type", std::move(type)}, {"config", std::move(config)}};
-  };
-  if (const auto* held = std::get_if<TransformSpec>(&spec))
-    return entry("transform", config_of(*held));
-  if (const auto* held = std::get_if<AggregateSpec>(&spec))
-    return entry("aggregate", config_of(*held));
-  if (const auto* held = std::get_if<RouteSpec>(&spec)) return entry("route", config_of(*held));
-  if (const auto* held = std::get_if<CombineSpec>(&spec)) return entry("combine", config_of(*held));
-  if (const auto* held = std::get_if<SortSpec>(&spec))
-    return entry("sort", Map{{"by", sort_items(held->by)}});
-  if (const auto* held = std::get_if<LimitSpec>(&spec))
-    return entry("limit", Map{{"rows", held->rows}});
-  HEADRACE_CHECK(std::holds_alternative<MergeSpec>(spec));
-  return entry("merge", {});
+Map entry_of(const FrameNode& node) {
+  const Value config =
+      std::visit([](const auto& spec) -> Value { return config_of(spec); }, *node.spec);
+  return {{"type", node_kind_name(node.kind)}, {"config", config}};
 }
 
 List sort_items(std::span<const SortField> fields) {
