@@ -3,6 +3,8 @@
 import datetime as dt
 import json
 import shutil
+import subprocess
+import sys
 from decimal import Decimal
 
 import polars as pl
@@ -221,6 +223,25 @@ def test_a_chain_opens_its_file_once_while_it_is_described(folder):
     assert rows(frame.select(hr.min("w"))) == [(251,)]
 
 
+GROWING_CHAIN = """
+import resource, headrace as hr
+frame = hr.scan_csv("left.csv").select(c0="w")
+before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+for i in range(2000):
+    frame = frame.with_columns((hr.col(f"c{i}") + 1).alias(f"c{i + 1}"))
+print(len(frame.columns), (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) // 1024)
+"""
+
+
+def test_the_frames_of_a_chain_share_their_columns():
+    # A process inherits the peak of the one that forks it, so a small shell stands in between.
+    command = ["sh", "-c", '"$0" -c "$1"; exit $?', sys.executable, GROWING_CHAIN]
+    columns, megabytes = map(int, subprocess.check_output(command).split())
+    assert columns == 2001
+    # A list of its own for each frame would take 80.
+    assert megabytes < 40
+
+
 def test_paths_start_where_they_were_written(sales, folder, monkeypatch):
     monkeypatch.chdir("sales")
     hr.concat([sales, hr.scan_csv("2.csv", schema=SCHEMA)]).write_csv("../all.csv")
@@ -333,6 +354,8 @@ def test_undeclared_columns_travel_until_a_select():
         (lambda f: f.sort([]), "sort", "no column to sort by"),
         (lambda f: f.sort("dep"), "sort", "did you mean `dept`"),
         (lambda f: f.join(f, left_on="dept", right_on="day"), "join", "cannot compare"),
+        (lambda f: f.join(f, on=hr.exclude(f.columns)), "join", "0 keys"),
+        (lambda f: f.join(f, on=["day"] * 5000), "join", "too large"),
         (lambda f: f.join(f), "join", "either `on`"),
         (lambda f: hr.concat([f, f.drop("day")]), "concat", "must have the same fields"),
         (lambda f: f.transform("emit x = 1", validation=[]), "transform", "`validations`"),
