@@ -232,6 +232,38 @@ def test_a_failure_names_its_true_row(nodes, tmp_path):
     assert not files
 
 
+LINES = "".join(json.dumps({"odd" if n == 2345 else "id": n}) + "\n" for n in range(1, ROWS))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "config"),
+    [
+        ("ids.csv", as_csv([[n] for n in range(1, 2345)], ["id"]) + '"open\n', {}),
+        ("ids.jsonl", LINES, {"on_unmapped": {"mode": "reject"}}),
+    ],
+    ids=["csv", "json"],
+)
+def test_a_readers_error_names_its_true_row(name, text, config, tmp_path):
+    write_job(tmp_path, [source(columns={"id": "int"}, path=name, **config)], {name: text})
+    assert "in row 2345" in same_as_local(tmp_path, exit_code=4)[0]
+
+
+def test_a_value_that_cannot_be_written_names_its_true_row(tmp_path):
+    infinite = node("transform", cxl="emit x = if id == 2345 then (10.0).pow(400) else 0.0")
+    write_job(tmp_path, [source(), infinite], sink={"path": "out/rows.json"})
+    assert "from row 2345 of sales.csv" in same_as_local(tmp_path, exit_code=4)[0]
+
+
+@pytest.mark.parametrize("row_order", [{}, {"row_order": "any"}])
+def test_the_first_of_many_failures_behind_a_hash_is_reported(row_order, tmp_path):
+    inverse = totals("account", cxl="emit q = 1 / (account % 7 - 5) + count(*)")
+    write_job(tmp_path, [source(), inverse], sink=row_order)
+    assert "account `5`" in same_as_local(tmp_path, exit_code=3)[0]
+    joined = lookup(match="first", cxl="emit q = 1 / (s.id % 100 - 45)")
+    write_job(tmp_path, [source(), *joined], FILES, sink=row_order)
+    assert "on row 45 of" in same_as_local(tmp_path, exit_code=3)[0]
+
+
 def test_the_first_miss_of_a_hash_join_is_reported(tmp_path):
     write_job(tmp_path, [source(), *lookup(match="first", on_miss="error")], FILES)
     assert "E319" in same_as_local(tmp_path, exit_code=1)[0]

@@ -118,6 +118,11 @@ Diagnostic& Diagnostic::exits(ExitCode status) {
   return *this;
 }
 
+Diagnostic& Diagnostic::on_row(std::uint64_t number) {
+  row = number;
+  return *this;
+}
+
 void Diagnostic::raise() const { throw Error(*this); }
 
 std::string Diagnostic::render(bool colour) const {
@@ -137,7 +142,15 @@ std::string Diagnostic::render(bool colour) const {
   return text;
 }
 
-Error::Error(Diagnostic diagnostic) : diagnostic_(std::move(diagnostic)) {}
+Error::Error(Diagnostic diagnostic) : unnumbered_(std::move(diagnostic)), diagnostic_(unnumbered_) {
+  if (!diagnostic_.row) return;
+  const auto fill_in = [&](std::string& text) {
+    if (const std::size_t at = text.find(Diagnostic::kRow); at != std::string::npos)
+      text.replace(at, Diagnostic::kRow.size(), std::to_string(*diagnostic_.row));
+  };
+  fill_in(diagnostic_.message);
+  for (Diagnostic::Note& note : diagnostic_.notes) fill_in(note.text);
+}
 
 Diagnostic current_diagnostic() {
   try {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <exception>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -39,6 +40,10 @@ struct Diagnostic {
   std::vector<Note> notes;
   std::vector<std::string> helps;
   ExitCode exit_code = ExitCode::Invalid;
+  /// The number of an input row. In the message or a note, `kRow` stands for it until the error is
+  /// raised, so that a cluster can correct it.
+  std::optional<std::uint64_t> row;
+  static constexpr std::string_view kRow = "\x1f";
 
   static Diagnostic error(std::string_view code, std::string message);
   static Diagnostic warning(std::string_view code, std::string message);
@@ -49,6 +54,7 @@ struct Diagnostic {
   /// Adds "did you mean" if a candidate is close to `word`, and otherwise lists the candidates.
   Diagnostic& suggest(std::string_view word, std::span<const std::string> candidates);
   Diagnostic& exits(ExitCode status);
+  Diagnostic& on_row(std::uint64_t number);
   [[noreturn]] void raise() const;
 
   /// The lines for a terminal, each ending in a line break.
@@ -59,9 +65,12 @@ class Error : public std::exception {
  public:
   explicit Error(Diagnostic diagnostic);
   const Diagnostic& diagnostic() const { return diagnostic_; }
+  /// As it was given, with `Diagnostic::kRow` in the place of its row's number.
+  const Diagnostic& unnumbered() const { return unnumbered_; }
   const char* what() const noexcept override { return diagnostic_.message.c_str(); }
 
  private:
+  Diagnostic unnumbered_;
   Diagnostic diagnostic_;
 };
 

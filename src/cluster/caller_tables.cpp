@@ -1,11 +1,9 @@
 #include "cluster/caller_tables.h"
 
 #include "exec/execute.h"
-#include "exec/failure/rejections.h"
 #include "exec/kept/kept_table.h"
 #include "exec/run.h"
-#include "exec/source/findings.h"
-#include "exec/thread_pool.h"
+#include "exec/task.h"
 #include "plan/attach.h"
 #include "plan/steps/read.h"
 
@@ -24,12 +22,8 @@ class StandIn final : public MemoryTable {
 
 std::shared_ptr<const MemoryTable> spooled(const Plan& plan, const Read& read,
                                            const RunOptions& options) {
-  const RunOptions settled = with_defaults(options, plan.settings);
-  ThreadPool pool(settled.threads);
-  SpillSpace spill(settled.spill_dir);
-  SourceFindings sources(plan);
-  Rejections rejections(spill, settled);
-  Run run({plan, settled, pool, spill, sources, rejections});
+  TaskContext task(plan, plan, {}, with_defaults(options, plan.settings));
+  Run run(task);
   return spool_table(run, read);
 }
 

@@ -96,7 +96,8 @@ RunOptions PlannedJob::run_options() const {
           .batch_rows = job.batch_rows,
           .memory_limit = job.sizing.memory_limit,
           .spill_dir = job.spill_dir,
-          .force_spill = job.force_spill};
+          .force_spill = job.force_spill,
+          .holds_streams = true};
 }
 
 Job describe_job(const Plan& plan, const RunOptions& options, const ClusterOptions& cluster) {

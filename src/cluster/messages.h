@@ -9,14 +9,14 @@
 #include <vector>
 
 #include "cluster/caller_tables.h"
-#include "cluster/coordinator/renumbering.h"
 #include "cluster/exchange/exchange_file.h"
 #include "cluster/plan/distributed_plan.h"
-#include "cluster/worker/task_failure.h"
+#include "cluster/renumbering.h"
+#include "exec/failure/failure.h"
 #include "exec/sink/publisher.h"
 #include "exec/source/order_check.h"
-#include "exec/tally.h"
-#include "format/reader.h"
+#include "exec/source/split.h"
+#include "exec/warnings.h"
 #include "plan/explain/measurements.h"
 
 namespace headrace::cluster {
@@ -63,7 +63,8 @@ struct Letters {
   ExchangeFile file;
   LetterCounts recurring;
   LetterCounts of_causes;
-  bool has_failed_groups = false;
+  /// As `FailedGroups::rounds`: 0 if no group failed.
+  unsigned rounds = 0;
 };
 
 struct Briefing {
@@ -75,12 +76,6 @@ struct Briefing {
   /// For the task that writes them: those of this attempt.
   std::vector<Letters> letters = {};
   Renumbering renumbering = {};
-};
-
-struct Piece {
-  std::size_t file = 0;
-  FileSplit split = {};
-  bool repaired = false;
 };
 
 /// A place among the rows of a range crossing, which are ordered by key, sender and row.
@@ -122,11 +117,20 @@ struct Splice {
 /// spilled Join takes its top bit.
 inline constexpr std::uint64_t kPieceNumbers = std::uint64_t{1} << 28;
 
+/// Where a task's rows stand among those of the other tasks that run the same steps.
+using Slot = std::size_t;
+/// A stage's own tasks take the odd slots. The even ones between them are left for the tasks that
+/// finish the groups at their seams, whose rows belong there.
+constexpr Slot slot_of_task(std::size_t index) { return (2 * index) + 1; }
+
+using Piece = Split;
+
 struct Task {
   enum class Kind : std::uint8_t {
     RunStage,
-    CountRows,    ///< Of `pieces`, which also tests their seams.
-    VerifyOrder,  ///< Of `pieces`.
+    CountRows,    ///< Of `splits`, which also tests that each ends with a row.
+    VerifyOrder,  ///< Of `splits`.
+    FollowCascade,
     WriteLetters,
     WidenPart,  ///< Gives `part` the columns of `header`.
     JoinParts,  ///< Writes `splices`.
@@ -138,11 +142,12 @@ struct Task {
   std::size_t index = 0;
 
   StageId stage = 0;
+  Slot slot = 0;
   /// It runs the next stage too. See `DistributedPlan::shortcut`.
   bool goes_on = false;
   std::uint64_t first_piece = 1;
   std::uint64_t end_piece = kPieceNumbers;
-  std::vector<Piece> pieces = {};
+  std::vector<Split> pieces = {};
   /// By Exchange. One that is left out brings no rows, unless it is a broadcast.
   std::map<StepId, Slice> slices = {};
   /// How many keys it returns for each range crossing that it sends to.
@@ -153,7 +158,7 @@ struct Task {
   std::vector<Splice> splices = {};
 };
 
-struct PieceFindings {
+struct SplitFindings {
   FileCounts counts;
   std::optional<SplitEnd> end;
   OrderSummary order;
@@ -171,10 +176,10 @@ struct Sent {
 
 struct TaskResult {
   std::string worker;
-  std::optional<TaskFailure> failure;
-  /// One for each of the task's, also after a failure.
-  std::vector<PieceFindings> pieces;
-  std::vector<Diagnostic> warnings;
+  std::optional<Failure> failure;
+  /// One for each of the task's splits, also after a failure.
+  std::vector<SplitFindings> splits;
+  Warnings warnings;
   std::vector<std::pair<std::string, std::string>> traces;
 
   std::map<StepId, Sent> sent;
@@ -182,7 +187,6 @@ struct TaskResult {
   /// Without its parts.
   HandOver duties;
   Letters letters;
-  std::vector<Tally> tallies;
 
   std::map<StepId, StepMeasurements> steps;
   std::uint64_t rows_read = 0;

@@ -1,68 +1,66 @@
 #include "exec/execute.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/allocator.h"
 #include "base/clock.h"
 #include "base/paths.h"
-#include "exec/arrow_memory.h"
+#include "exec/attempts.h"
 #include "exec/body/body_operators.h"
 #include "exec/dataflow.h"
 #include "exec/default_resources.h"
+#include "exec/failure/cascade.h"
 #include "exec/failure/dead_letters.h"
-#include "exec/failure/rejections.h"
-#include "exec/failure/thresholds.h"
 #include "exec/memory_shares.h"
 #include "exec/profiler.h"
 #include "exec/run.h"
-#include "exec/sink/publisher.h"
-#include "exec/source/findings.h"
-#include "exec/spill/spill_space.h"
+#include "exec/task.h"
 #include "exec/thread_pool.h"
-#include "exec/window_memory.h"
 #include "storage/resources.h"
 
 namespace headrace {
 namespace {
 
-void report_warnings(Run& run) {
-  for (const Diagnostic& warning : run.sources().repairs()) run.options().warn(warning);
-  for (const Diagnostic& warning : run.take_warnings()) run.options().warn(warning);
-}
+/// Runs a whole plan in this process, as one task.
+class LocalAttempts final : public Attempts {
+ public:
+  explicit LocalAttempts(TaskContext& task) : task_(task) {}
 
-/// Returns nothing if the run must start again, now knowing of an unsorted file or a failed group.
-std::optional<RunResult> attempt(const Run::Shared& shared) {
-  Run run(shared);
-  run.progress().bytes_read = 0;
-  run.progress().rows_read = 0;
-  if (Profiler* profiler = run.options().profiler) profiler->begin_attempt(run);
-  // A body that is not pure would notice a repair that comes late.
-  if (has_impure_body(run.plan()) && may_repair_order(run.plan()) &&
-      run.sources().finish_verifying(run)) {
-    return std::nullopt;
+ private:
+  void begin() override {
+    run_.emplace(task_);
+    if (task_.options.profiler != nullptr) task_.options.profiler->begin_attempt(*run_);
   }
-  RunResult result;
-  try {
-    result.rows_out = run_steps(run);
-    if (run.dead_letters().reject_failed_groups()) return std::nullopt;
-    result.rows_read = run.progress().rows_read;
-    result.bytes_read = run.progress().bytes_read;
-    for (std::size_t file = 0; file < run.plan().files.size(); ++file)
-      result.file_rows.push_back(run.sources().rows(file));
-    check_min_rows(run.plan(), result.file_rows);
-    result.dead_letters = run.dead_letters().write();
-  } catch (const Error& error) {
-    if (error.diagnostic().exit_code == ExitCode::Interrupted) throw;
-    if (run.sources().finish_verifying(run)) return std::nullopt;
-    report_warnings(run);
-    throw;
+
+  std::optional<RunResult> run_steps() override {
+    RunResult result{.rows_out = headrace::run_steps(*run_)};
+    result.rows_read = run_->progress().rows_read;
+    result.bytes_read = run_->progress().bytes_read;
+    for (std::size_t file = 0; file < task_.plan.files.size(); ++file)
+      result.file_rows.push_back(task_.sources.rows(file));
+    return result;
   }
-  report_warnings(run);
-  run.check_interrupted();
-  run.publisher().publish(result, &run.plan());
-  return result;
-}
+
+  bool repair_order() override { return task_.sources.finish_verifying(*run_); }
+  bool reject_failed_groups() override {
+    return task_.rejections.add(*run_->dead_letters().end_round());
+  }
+  void reject_cascade() override { task_.rejections.add(*follow_cascade(task_)); }
+  std::uint64_t write_letters() override { return run_->dead_letters().write(); }
+
+  void show_warnings() override {
+    for (const Diagnostic& warning : task_.sources.repairs()) task_.options.warn(warning);
+    run_->warnings().show(task_.plan, task_.options.warn);
+  }
+
+  void publish(RunResult& result) override {
+    run_->check_interrupted();
+    run_->publisher().publish(result, &task_.plan);
+  }
+
+  TaskContext& task_;
+  std::optional<Run> run_;
+};
 
 std::uint64_t memory_limit_for(const JobSettings& job, const RunOptions& options) {
   if (options.memory_limit != 0) return options.memory_limit;
@@ -97,25 +95,16 @@ RunResult execute(const Plan& plan, const RunOptions& options) {
   Progress progress;
   RunOptions settled = with_defaults(with_batches_for_bodies(options, plan), plan.settings);
   if (settled.progress == nullptr) settled.progress = &progress;
-  const std::uint64_t for_windows = leave_room_for_windows(plan, settled);
-  leave_room_for_arrow(plan, settled, for_windows);
-  std::uint64_t bytes = 0;
-  for (const PlannedFile& file : plan.files) bytes += file.input.size;
-  settled.progress->bytes_total = bytes;
+  std::vector<Split> splits(plan.files.size());
+  for (std::size_t file = 0; file < splits.size(); ++file) splits[file].file = file;
+  TaskContext task(plan, plan, std::move(splits), std::move(settled));
+  fit_allocator_to(task.options.memory_limit, task.options.threads, resident_bytes);
 
-  fit_allocator_to(settled.memory_limit, settled.threads, resident_bytes);
-  ThreadPool pool(settled.threads);
-  SpillSpace spill(settled.spill_dir);
-  SourceFindings sources(plan);
-  Rejections rejections(spill, settled);
-  while (true) {
-    if (auto result = attempt({plan, settled, pool, spill, sources, rejections})) {
-      result->bytes_spilled = spill.bytes_written();
-      result->seconds = stopwatch.seconds();
-      result->cut_sources = sources.cut_sources();
-      return *std::move(result);
-    }
-  }
+  RunResult result = LocalAttempts(task).run_to_end(plan, *task.options.progress);
+  result.bytes_spilled = task.spill.bytes_written();
+  result.seconds = stopwatch.seconds();
+  result.cut_sources = task.sources.cut_sources();
+  return result;
 }
 
 }  // namespace headrace

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <variant>
 
 #include "column/batch.h"
 
@@ -36,9 +37,13 @@ class Consumer : public Receiver {
 
 /// Pushes one piece's rows, in batches of at most about `Run::batch_rows`.
 using PieceWork = std::move_only_function<void(Worker&, Receiver&)>;
-/// Gives the next piece, or an empty function at the end. Calls never overlap, so keep them short.
-/// Every piece given is run.
-using Pieces = std::move_only_function<PieceWork()>;
+/// Slow work that must be done before there is a next piece, such as opening a file. The worker
+/// does it while the others go on, and then asks again. It must not throw.
+using Preparation = std::move_only_function<void()>;
+/// The next piece, which is empty at the end, or what to do first.
+using Claim = std::variant<PieceWork, Preparation>;
+/// Calls never overlap, so keep them short. Everything that it gives is run.
+using Pieces = std::move_only_function<Claim()>;
 
 /// Pieces 0 to `count` - 1.
 Pieces numbered_pieces(std::size_t count,

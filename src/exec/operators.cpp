@@ -13,7 +13,7 @@
 #include "exec/sink/write.h"
 #include "exec/sort/sorter.h"
 #include "exec/source/source.h"
-#include "exec/task_share.h"
+#include "exec/task.h"
 #include "plan/steps/all.h"
 
 namespace headrace {
@@ -47,7 +47,7 @@ std::unique_ptr<Operator> make_operator(Run& run, const Step& step) {
                    : make_distinct(run, run.memory(step), distinct.keys, step.needs.front());
       },
       [&](const Demand& demand) { return demand.make_operator(run, step); },
-      [&](const Exchange&) { return run.share()->make_operator(run, step); },
+      [&](const Exchange&) { return run.task().make_exchange(run, step); },
   });
 }
 

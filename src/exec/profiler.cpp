@@ -79,15 +79,14 @@ class Profiler::Meter final : public Consumer {
         step_(step),
         input_(profiler.lanes_[worker_].steps[step].inputs[input]) {
     const Step& planned = worker.run().plan().steps[step];
-    // A cluster measures its crossings by their files.
-    if (worker.run().share() != nullptr) return;
     if (planned.operation.crossing(input)) crossing_ = planned.needs[input];
   }
 
   void push(Batch batch) override {
     const Charge charge(&profiler_, worker_, step_);
     piece_rows_ += batch.size();
-    for (const ColumnId id : crossing_) input_.bytes += value_bytes(batch[id]);
+    for (const ColumnId id : crossing_.intersection(batch.ids()))
+      input_.bytes += value_bytes(batch[id]);
     consumer_->push(std::move(batch));
   }
 

@@ -5,10 +5,8 @@
 
 #include "exec/failure/dead_letters.h"
 #include "exec/memory_shares.h"
-#include "exec/sink/publisher.h"
-#include "exec/source/findings.h"
 #include "exec/stage.h"
-#include "exec/task_share.h"
+#include "exec/task.h"
 
 namespace headrace {
 namespace {
@@ -43,10 +41,11 @@ class ThroughOutlet final : public Outlet {
 
   void drain(Pieces pieces) override {
     std::vector<Lane> lanes(run_.threads());
-    onward_.drain([&]() -> PieceWork {
-      PieceWork work = pieces();
-      if (!work) return {};
-      return [&, work = std::move(work)](Worker& worker, Receiver& out) mutable {
+    onward_.drain([&]() -> Claim {
+      Claim claim = pieces();
+      PieceWork* const piece = std::get_if<PieceWork>(&claim);
+      if (piece == nullptr || !*piece) return claim;
+      return [&, work = std::move(*piece)](Worker& worker, Receiver& out) mutable {
         Lane& lane = lanes[worker.index()];
         lane.out = &out;
         if (lane.consumer == nullptr) {
@@ -79,35 +78,42 @@ class ThroughOutlet final : public Outlet {
 struct Run::State {
   explicit State(Run& run)
       : shares(run.plan(), run.options(), run.sources().has_repairs()),
-        publisher(run.options(), run.share() != nullptr ? run.share()->parts : PartStaging{}),
+        publisher(run.options(), run.task().parts),
         dead_letters(run) {}
 
   MemoryShares shares;
   Publisher publisher;
   DeadLetters dead_letters;
   std::mutex mutex;
-  std::vector<Diagnostic> warnings;
+  Warnings warnings;
 };
 
-Run::Run(const Shared& shared) : shared_(shared), state_(std::make_unique<State>(*this)) {
-  if (shared.share != nullptr) next_piece_ = shared.share->first_piece;
-}
+Run::Run(TaskContext& task) : Run(task, task.plan, task.options) {}
+
+Run::Run(TaskContext& task, const Plan& plan, const RunOptions& options)
+    : task_(task),
+      plan_(plan),
+      options_(options),
+      state_(std::make_unique<State>(*this)),
+      next_piece_(task.first_piece) {}
+
 Run::~Run() = default;
 
 MemoryAccount& Run::memory(const Step& step) const { return state_->shares.account(id_of(step)); }
 
+ThreadPool& Run::pool() const { return task_.pool; }
+SpillSpace& Run::spill() const { return task_.spill; }
+SourceFindings& Run::sources() const { return task_.sources; }
+Rejections& Run::rejections() const { return task_.rejections; }
 DeadLetters& Run::dead_letters() const { return state_->dead_letters; }
 Publisher& Run::publisher() const { return state_->publisher; }
 
-void Run::warn(Diagnostic warning) {
+void Run::warn(Warning warning) {
   const std::scoped_lock lock(state_->mutex);
-  for (const Diagnostic& earlier : state_->warnings) {
-    if (earlier.message == warning.message) return;
-  }
-  state_->warnings.push_back(std::move(warning));
+  state_->warnings.add(std::move(warning));
 }
 
-std::vector<Diagnostic> Run::take_warnings() { return std::exchange(state_->warnings, {}); }
+const Warnings& Run::warnings() const { return state_->warnings; }
 
 void Run::parallel(std::size_t count, const std::function<void(std::size_t, Worker&)>& work) {
   Discard discard;

@@ -1,4 +1,4 @@
-// What the operators of one attempt at a plan share.
+// What the operators of one attempt at a task share.
 #pragma once
 
 #include <cstddef>
@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "exec/operator.h"
 #include "exec/run_options.h"
+#include "exec/warnings.h"
 #include "plan/plan.h"
 
 namespace headrace {
@@ -18,29 +19,20 @@ class Rejections;
 class SourceFindings;
 class SpillSpace;
 class ThreadPool;
-struct TaskShare;
+struct TaskContext;
 
 class Run {
  public:
-  /// What lasts from one attempt to the next.
-  struct Shared {
-    const Plan& plan;
-    const RunOptions& options;  ///< With every default filled in.
-    ThreadPool& pool;
-    SpillSpace& spill;
-    SourceFindings& sources;
-    Rejections& rejections;
-    /// Set if the plan is one task's part of a larger one.
-    TaskShare* share = nullptr;
-  };
-
-  explicit Run(const Shared& shared);
+  explicit Run(TaskContext& task);
+  /// For other work on the task's files, with a plan and options of its own.
+  Run(TaskContext& task, const Plan& plan, const RunOptions& options);
   ~Run();
 
-  const Plan& plan() const { return shared_.plan; }
-  const RunOptions& options() const { return shared_.options; }
-  unsigned threads() const { return shared_.options.threads; }
-  std::size_t batch_rows() const { return shared_.options.batch_rows; }
+  TaskContext& task() const { return task_; }
+  const Plan& plan() const { return plan_; }
+  const RunOptions& options() const { return options_; }
+  unsigned threads() const { return options_.threads; }
+  std::size_t batch_rows() const { return options_.batch_rows; }
   const PlannedNode& node(const Step& step) const { return plan().nodes[step.node]; }
   StepId id_of(const Step& step) const { return static_cast<StepId>(&step - plan().steps.data()); }
   /// The step whose pieces the stage in hand runs.
@@ -49,16 +41,15 @@ class Run {
   /// The step's part of the memory limit, if it `holds_rows`. Besides that, each worker may hold a
   /// piece's worth of data for each step.
   MemoryAccount& memory(const Step& step) const;
-  SpillSpace& spill() const { return shared_.spill; }
-  SourceFindings& sources() const { return shared_.sources; }
-  Rejections& rejections() const { return shared_.rejections; }
-  TaskShare* share() const { return shared_.share; }
+  SpillSpace& spill() const;
+  SourceFindings& sources() const;
+  Rejections& rejections() const;
   DeadLetters& dead_letters() const;
   Publisher& publisher() const;
   Progress& progress() const { return *options().progress; }
 
   /// Thread-safe. Dropped if the run starts again, as it came from provisional rows.
-  void warn(Diagnostic warning);
+  void warn(Warning warning);
 
   // For an operator's own work between stages.
 
@@ -73,18 +64,20 @@ class Run {
 
   // For the executor.
 
-  ThreadPool& pool() const { return shared_.pool; }
+  ThreadPool& pool() const;
   void begin_finishing(StepId step) { finishing_ = step; }
-  std::vector<Diagnostic> take_warnings();
+  const Warnings& warnings() const;
   std::uint64_t next_piece() const { return next_piece_; }
 
  private:
   friend class Stage;
   struct State;
 
-  Shared shared_;
+  TaskContext& task_;
+  const Plan& plan_;
+  const RunOptions& options_;
   std::unique_ptr<State> state_;
-  std::uint64_t next_piece_ = 1;
+  std::uint64_t next_piece_;
   StepId finishing_ = 0;
 };
 

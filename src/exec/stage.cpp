@@ -60,16 +60,30 @@ void Stage::adopt(Worker& worker, std::unique_ptr<Consumer> consumer) {
   worker.stage_.adopted_[worker.index()].push_back(std::move(consumer));
 }
 
-PieceWork Stage::claim(Worker& worker) {
+PieceWork Stage::next_piece(Worker& worker) {
+  while (true) {
+    Claim next = claim(worker);
+    PieceWork* const piece = std::get_if<PieceWork>(&next);
+    if (piece != nullptr && !*piece) return {};
+    if (worker.index() == 0 && run_.threads() > 1 && !std::exchange(has_helpers_, true))
+      run_.pool().wake_helpers();
+    if (piece != nullptr) return std::move(*piece);
+    std::get<Preparation>(next)();
+  }
+}
+
+Claim Stage::claim(Worker& worker) {
   const std::scoped_lock lock(claiming_);
   if (exhausted_ || run_.next_piece_ > last_needed_piece_) return {};
-  worker.piece_ = run_.next_piece_++;
-  // Stays so if the next line throws.
+  worker.piece_ = run_.next_piece_;
+  // Stays so if the next lines throw.
   exhausted_ = true;
   run_.check_interrupted();
-  PieceWork work = pieces_();
-  exhausted_ = !work;
-  return work;
+  Claim next = pieces_();
+  const PieceWork* const piece = std::get_if<PieceWork>(&next);
+  if (piece != nullptr) ++run_.next_piece_;
+  exhausted_ = piece != nullptr && !*piece;
+  return next;
 }
 
 void Stage::work(unsigned index) {
@@ -83,15 +97,16 @@ void Stage::work(unsigned index) {
     } catch (const Cancelled&) {
       return;
     } catch (...) {
-      fail({worker.piece_, kAfterLastRow}, std::current_exception(), !entry.inside);
+      Failure failure = Failure::current();
+      failure.position = {worker.piece_, kAfterLastRow};
+      fail(std::move(failure), !entry.inside);
     }
   };
 
   guarded([&] {
-    while (PieceWork piece = claim(worker)) {
+    while (PieceWork piece = next_piece(worker)) {
       if (profiler != nullptr) profiler->begin_piece(index);
       if (entry.chain.head == nullptr) {
-        if (index == 0) run_.pool().wake_helpers();
         // The piece must run even so: later ones may be waiting for it inside a reader.
         entry.inside = true;
         guarded([&] { wiring_(worker, entry.chain); });
@@ -114,21 +129,22 @@ void Stage::work(unsigned index) {
   adopted.clear();
 }
 
-void Stage::fail(Place place, std::exception_ptr error, bool past_limit_is_moot) {
+void Stage::fail(Failure failure, bool past_limit_is_moot) {
+  const std::uint64_t piece = failure.position.piece;
   {
     const std::scoped_lock lock(mutex_);
     std::optional<Failure>& first = past_limit_is_moot ? moot_past_limit_ : failure_;
-    if (!first || place < first->place) first = {place, std::move(error)};
+    if (!first || failure.precedes(*first)) first = std::move(failure);
   }
-  cancel_after(place.piece);
+  cancel_after(piece);
 }
 
-void Stage::stop(Place place) {
+void Stage::stop(RowPosition position) {
   {
     const std::scoped_lock lock(mutex_);
-    if (!limit_ || place < *limit_) limit_ = place;
+    if (!limit_ || position < *limit_) limit_ = position;
   }
-  cancel_after(place.piece);
+  cancel_after(position.piece);
 }
 
 void Stage::cancel_after(std::uint64_t piece) {
@@ -143,11 +159,9 @@ bool Stage::has_failed() const {
 }
 
 void Stage::raise_first_failure() const {
-  std::optional<Failure> first = failure_;
-  if (moot_past_limit_ && (!limit_ || moot_past_limit_->place <= *limit_)) {
-    if (!first || moot_past_limit_->place <= first->place) first = moot_past_limit_;
-  }
-  if (first) std::rethrow_exception(first->error);
+  const bool counts = moot_past_limit_ && (!limit_ || moot_past_limit_->position <= *limit_);
+  if (counts && !(failure_ && failure_->precedes(*moot_past_limit_))) moot_past_limit_->raise();
+  if (failure_) failure_->raise();
 }
 
 void Stage::check_cancelled(std::uint64_t piece) const {

@@ -4,12 +4,12 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
-#include <exception>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <vector>
 
+#include "exec/failure/failure.h"
 #include "exec/operator.h"
 #include "exec/worker.h"
 
@@ -38,27 +38,18 @@ class Stage {
   friend class Turnstile;
   friend class Worker;
 
-  struct Place {
-    std::uint64_t piece;
-    std::uint64_t ordinal;
-    /// The rows of one group, or made from one row, share an ordinal. The earliest step wins there.
-    std::size_t step = ~std::size_t{0};
-    auto operator<=>(const Place&) const = default;
-  };
-  struct Failure {
-    Place place;
-    std::exception_ptr error;
-  };
   struct Cancelled {};
   class Entry;
 
   Stage(Run& run, Pieces pieces, const Wiring& wiring);
 
   void work(unsigned index);
-  PieceWork claim(Worker& worker);
-  /// `past_limit_is_moot`: it does not count if it lies after the place of `stop`.
-  void fail(Place place, std::exception_ptr error, bool past_limit_is_moot);
-  void stop(Place place);
+  /// Empty at the end.
+  PieceWork next_piece(Worker& worker);
+  Claim claim(Worker& worker);
+  /// With `past_limit_is_moot`, the failure does not count if it lies after the position of `stop`.
+  void fail(Failure failure, bool past_limit_is_moot);
+  void stop(RowPosition position);
   void cancel_after(std::uint64_t piece);
   void raise_first_failure() const;
   bool has_failed() const;
@@ -73,6 +64,8 @@ class Stage {
   const std::uint64_t first_piece_;
   std::vector<std::vector<std::unique_ptr<Consumer>>> adopted_;  // By worker.
 
+  bool has_helpers_ = false;  // Only worker 0 uses it.
+
   std::mutex claiming_;
   Pieces pieces_;
   bool exhausted_ = false;
@@ -83,7 +76,7 @@ class Stage {
   std::atomic<std::uint64_t> last_needed_piece_ = ~std::uint64_t{0};
   std::optional<Failure> failure_;
   std::optional<Failure> moot_past_limit_;
-  std::optional<Place> limit_;
+  std::optional<RowPosition> limit_;
 };
 
 }  // namespace headrace

@@ -3,24 +3,22 @@
 #include <algorithm>
 
 #include "exec/memory_shares.h"
-#include "exec/task_share.h"
 #include "format/compression.h"
 #include "plan/memory_limit.h"
 
 namespace headrace {
 
-std::uint64_t leave_room_for_windows(const Plan& plan, RunOptions& options,
-                                     const TaskShare* share) {
+std::uint64_t leave_room_for_windows(const Plan& plan, std::span<const Split> splits,
+                                     RunOptions& options) {
   const std::uint64_t most =
       std::max(options.memory_limit / kLimitPerWindowByte, kUsualWindowBytes);
   options.most_window_bytes = most;
-  // One file is open at a time.
+  // Only one such file is open at a time.
   std::uint64_t longest = 0;
-  for (std::size_t i = 0; i < plan.files.size(); ++i) {
-    const InputFile& file = plan.files[i].input;
+  for (const Split& split : splits) {
+    const InputFile& file = plan.files[split.file].input;
     if (file.size == 0 || compression_of(file.name) != Compression::Zstd) continue;
-    if (share == nullptr || share->inputs.contains(i))
-      longest = std::max(longest, window_bytes(file));
+    longest = std::max(longest, window_bytes(file));
   }
   if (longest <= kUsualWindowBytes) return 0;
   const std::uint64_t whole = options.memory_limit;

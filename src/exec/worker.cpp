@@ -9,48 +9,54 @@
 #include "exec/failure/sample_doubts.h"
 #include "exec/run.h"
 #include "exec/stage.h"
-#include "exec/task_share.h"
+#include "exec/task.h"
 #include "plan/steps/call.h"
 
 namespace headrace {
-namespace {
-
-/// If an exception is being handled, it is the cause, and is nested in the error.
-std::exception_ptr as_exception(Diagnostic diagnostic) {
-  if (!std::current_exception()) return std::make_exception_ptr(Error(std::move(diagnostic)));
-  try {
-    std::throw_with_nested(Error(std::move(diagnostic)));
-  } catch (...) {
-    return std::current_exception();
-  }
-}
-
-}  // namespace
 
 void Worker::reject(const Step& step, const Batch& batch, RowFailures failures) {
   if (failures.empty()) return;
   const std::optional<std::string> doubt = doubt_about_rows(run_, step);
-  if (!doubt && run_.dead_letters().accepts(step)) {
-    run_.dead_letters().add(*this, step, batch, std::move(failures));
-    return;
-  }
+  const Plan& whole = run_.task().whole;
+  const bool continues = whole.settings.errors.continues;
+  if (!doubt && continues && !step.failure.category.empty())
+    return run_.dead_letters().add(*this, step, batch, std::move(failures));
+
   const RowFailure& first = *std::ranges::min_element(failures.all(), {}, &RowFailure::row);
-  const StepId id = run_.id_of(step);
-  const Plan& whole = whole_plan(run_);
-  Diagnostic error = row_error(whole, whole.steps[id], batch, first);
+  Failure failure = failure_at(step, batch, first.row,
+                               row_error(whole, whole.steps[run_.id_of(step)], batch, first),
+                               origin_of(step.failure.origin, batch, first.row));
   if (doubt) {
     // Under `fail_fast` a body's step does not go on after a failure.
-    if (whole.settings.errors.continues || body_step(step) == nullptr)
-      return run_.warn(doubtful_failure(run_, step, *doubt, error));
-    error.note(formatted("{} in this sample, so a run may not fail here", *doubt));
+    if (continues || body_step(step) == nullptr)
+      return run_.warn(doubtful_failure(run_, step, *doubt, *failure.diagnostic));
+    failure.diagnostic->note(formatted("{} in this sample, so a run may not fail here", *doubt));
   }
-  stage_.fail({piece_, batch.ordinal(first.row), id}, as_exception(std::move(error)),
-              step.failure.ends_at_limit);
+  failure.cause = {std::current_exception()};
+  stage_.fail(std::move(failure), step.failure.ends_at_limit);
 }
 
-void Worker::fail(const Step& step, std::uint64_t ordinal, Diagnostic diagnostic) {
-  stage_.fail({piece_, ordinal, run_.id_of(step)},
-              std::make_exception_ptr(Error(std::move(diagnostic))), false);
+void Worker::fail(const Step& step, const Batch& batch, Row row, Diagnostic diagnostic,
+                  std::optional<Origin> origin) {
+  stage_.fail(failure_at(step, batch, row, std::move(diagnostic), origin), false);
+}
+
+Failure Worker::failure_at(const Step& step, const Batch& batch, Row row, Diagnostic diagnostic,
+                           std::optional<Origin> origin) const {
+  Failure failure{.diagnostic = std::move(diagnostic),
+                  .position = {piece_, batch.ordinal(row)},
+                  .step = run_.id_of(step)};
+  if (origin) {
+    failure.diagnostic->on_row(origin->row);
+    failure.file = origin->file;
+  }
+  const ColumnSet keys(column_ids(run_.task().failure_order));
+  if (!keys.empty() && batch.ids().covers(keys)) {
+    failure.order_key = batch.slice(row, 1);
+    failure.order_key.keep(keys);
+    failure.order_key.compact();
+  }
+  return failure;
 }
 
 void Worker::stop_after(std::uint64_t ordinal) { stage_.stop({piece_, ordinal}); }

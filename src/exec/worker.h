@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "base/diagnostic.h"
 #include "column/batch.h"
@@ -12,6 +13,7 @@ namespace headrace {
 
 class Run;
 class Stage;
+struct Failure;
 struct Step;
 
 class Worker {
@@ -25,14 +27,17 @@ class Worker {
   std::uint64_t piece() const { return piece_; }
 
   /// Dead-letters the failed rows, or ends the run with the first, as the pipeline says. `batch`
-  /// has the columns of the step's FailureSite. The caller drops those rows and goes on.
+  /// has the columns of the step's FailureSite. The caller drops those rows and goes on. If an
+  /// exception is being handled, it counts as the cause.
   void reject(const Step& step, const Batch& batch, RowFailures failures);
 
   /// Ends the run under either strategy, unless a failure earlier in row sequence does. The caller
   /// goes on to the end of the piece, in which an earlier one may yet turn up. An exception from a
   /// piece counts as a failure after its last row. Rows made from one row share an ordinal, so a
   /// step must call this and `reject` in the sequence of their rows: the first call stands.
-  void fail(const Step& step, std::uint64_t ordinal, Diagnostic diagnostic);
+  /// `origin` is that of the row for which the diagnostic has `Diagnostic::kRow`.
+  void fail(const Step& step, const Batch& batch, Row row, Diagnostic diagnostic,
+            std::optional<Origin> origin = {});
 
   /// Nothing that this stage reads after that row is needed, and no failure there counts.
   void stop_after(std::uint64_t ordinal);
@@ -43,6 +48,9 @@ class Worker {
  private:
   friend class Stage;
   friend class Turnstile;
+
+  Failure failure_at(const Step& step, const Batch& batch, Row row, Diagnostic diagnostic,
+                     std::optional<Origin> origin) const;
 
   Run& run_;
   Stage& stage_;

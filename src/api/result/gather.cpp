@@ -2,7 +2,7 @@
 
 #include "exec/ordered_operator.h"
 #include "exec/source/undeclared_names.h"
-#include "exec/task_share.h"
+#include "exec/task.h"
 
 namespace headrace::api {
 namespace {
@@ -46,7 +46,8 @@ std::unique_ptr<Operator> make_gather(Run& run, const ResultColumns& columns,
 
 Chunk empty_chunk(Run& run, const ResultColumns& columns) {
   Chunk chunk;
-  for (std::string& name : undeclared_names(whole_plan(run), columns.extras_from, &run.sources())) {
+  for (std::string& name :
+       undeclared_names(run.task().whole, columns.extras_from, &run.sources())) {
     chunk.undeclared.emplace_back(std::move(name), Column::nulls(Kind::String, 0));
   }
   return chunk;

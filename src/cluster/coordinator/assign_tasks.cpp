@@ -8,11 +8,11 @@ namespace headrace::cluster {
 namespace {
 
 using Route = Exchange::Route;
-using Senders = std::map<Place, Sent>;
+using Senders = std::map<Slot, Sent>;
 
 std::uint64_t total(const Senders& senders, std::uint64_t ExchangeFile::* measure) {
   std::uint64_t sum = 0;
-  for (const auto& [place, sent] : senders) sum += sent.file.*measure;
+  for (const auto& [slot, sent] : senders) sum += sent.file.*measure;
   return sum;
 }
 
@@ -31,14 +31,14 @@ std::vector<Slice> even_runs(const Sizing& sizing, const Exchange& transfer,
 }
 
 /// A sender's first group may go on from the sender before, but its second truly starts there. Each
-/// slice has the place after the sender in which it starts.
-std::map<Place, Slice> whole_groups(const Senders& senders) {
-  std::map<Place, Slice> slices = {{0, {}}};
+/// slice has the slot after the sender in which it starts.
+std::map<Slot, Slice> whole_groups(const Senders& senders) {
+  std::map<Slot, Slice> slices = {{0, {}}};
   std::uint64_t rows_before = 0;
-  for (const auto& [place, sent] : senders) {
+  for (const auto& [slot, sent] : senders) {
     if (sent.first_group < sent.file.rows) {
       const std::uint64_t start = slices.rbegin()->second.end = rows_before + sent.first_group;
-      slices[place + 1] = {start};
+      slices[slot + 1] = {start};
     }
     rows_before += sent.file.rows;
   }
@@ -63,7 +63,7 @@ std::vector<Slice> ranges(const Sizing& sizing, const Exchange& transfer, const 
     std::uint64_t rows;
   };
   std::vector<Sample> samples;
-  for (std::size_t sender = 0; const auto& [place, sent] : senders) {
+  for (std::size_t sender = 0; const auto& [slot, sent] : senders) {
     for (Row i = 0; i < sent.sample_rows.size(); ++i) {
       const std::uint64_t end =
           i + 1 < sent.sample_rows.size() ? sent.sample_rows[i + 1] : sent.file.rows;
@@ -95,16 +95,15 @@ std::vector<Slice> ranges(const Sizing& sizing, const Exchange& transfer, const 
 
 }  // namespace
 
-std::vector<PlacedTask> assign_tasks(const PlannedJob& planned, StageId id,
-                                     Deliveries& deliveries) {
+std::vector<Task> assign_tasks(const PlannedJob& planned, StageId id, Deliveries& deliveries) {
   const Sizing& sizing = planned.job.sizing;
   const ClusterStage& stage = planned.distributed.stages[id];
   const StepId first = stage.inputs.front();
   const Exchange& transfer = planned.distributed.transfer(first);
 
-  std::vector<PlacedTask> tasks;
+  std::vector<Task> tasks;
   const auto add = [&](std::span<const StepId> inputs, const Slice& slice) {
-    Task& task = tasks.emplace_back((2 * tasks.size()) + 1, Task{.stage = id}).task;
+    Task& task = tasks.emplace_back(Task{.stage = id, .slot = slot_of_task(tasks.size())});
     for (const StepId input : inputs) task.slices[input] = slice;
   };
   const auto add_all = [&](StepId input, const std::vector<Slice>& slices) {
@@ -114,8 +113,8 @@ std::vector<PlacedTask> assign_tasks(const PlannedJob& planned, StageId id,
   switch (transfer.route) {
     case Route::Seams:
       if (deliveries[first].empty()) return {};
-      for (const auto& [place, slice] : whole_groups(deliveries[first])) {
-        tasks.push_back({place, {.stage = id, .slices = {{first, slice}}}});
+      for (const auto& [slot, slice] : whole_groups(deliveries[first])) {
+        tasks.push_back({.stage = id, .slot = slot, .slices = {{first, slice}}});
       }
       break;
     case Route::Groups: add_all(first, runs_of_groups(sizing, deliveries[first])); break;

@@ -15,18 +15,13 @@ AttemptReport::AttemptReport(const PlannedJob& planned)
 }
 
 void AttemptReport::add(const Task& task, const TaskResult& result) {
-  for (const Diagnostic& warning : result.warnings) {
-    if (!std::ranges::contains(warnings_, warning.message, &Diagnostic::message))
-      warnings_.push_back(warning);
-  }
+  for (const Warning& warning : result.warnings.all) warnings.add(warning);
   totals.bytes_spilled += result.bytes_spilled;
-  totals.dead_letters += result.dead_letters;
   measurements.peak_memory = std::max(measurements.peak_memory, result.peak_memory);
   if (task.kind != Task::Kind::RunStage || result.failure) return;
 
   totals.rows_read += result.rows_read;
   totals.bytes_read += result.bytes_read;
-  for (const Tally& tally : result.tallies) add(tally);
   for (const auto& [id, part] : result.steps) {
     StepMeasurements& step = measurements.steps[id];
     step.rows_out += part.rows_out;
@@ -53,11 +48,6 @@ void AttemptReport::add(const Task& task, const TaskResult& result) {
   if (task.goes_on) add_work(distributed.transfer(*distributed.shortcut(task.stage)).to);
 }
 
-void AttemptReport::add(const Tally& tally) {
-  const auto [entry, is_first] = tallies_.try_emplace({tally.step, tally.subject}, tally);
-  if (!is_first) entry->second.rows += tally.rows;
-}
-
 void AttemptReport::add_seconds(StageId id, double seconds) {
   const ClusterStage& stage = planned_->distributed.stages[id];
   measurements.steps[stage.read ? *stage.read : stage.inputs.front()].seconds += seconds;
@@ -70,17 +60,6 @@ void AttemptReport::check_row_caps() const {
     if (cap == nullptr || measurements.steps[id].rows_out <= cap->rows) continue;
     row_cap_exceeded(plan.nodes[plan.steps[id].node], cap->rows).raise();
   }
-}
-
-std::vector<Diagnostic> AttemptReport::warnings(bool has_ended) const {
-  std::vector<Diagnostic> all = warnings_;
-  if (!has_ended) return all;
-  for (const auto& [key, tally] : tallies_) {
-    std::optional<Diagnostic> warning = warning_of(planned_->whole, tally);
-    if (warning && !std::ranges::contains(all, warning->message, &Diagnostic::message))
-      all.push_back(*std::move(warning));
-  }
-  return all;
 }
 
 }  // namespace headrace::cluster

@@ -1,8 +1,6 @@
 // What the tasks of one attempt have reported, added up.
 #pragma once
 
-#include <map>
-#include <string>
 #include <vector>
 
 #include "cluster/job.h"
@@ -20,20 +18,15 @@ class AttemptReport {
 
   /// Raises if more rows have passed a RowCap than it allows.
   void check_row_caps() const;
-  /// Each once. Rows are counted only for a run that has ended.
-  std::vector<Diagnostic> warnings(bool has_ended) const;
 
   RunResult totals;
+  Warnings warnings;
   /// By the ids of the distributed plan.
   Measurements measurements;
   std::vector<Placement::Work> stages;
 
  private:
-  void add(const Tally& tally);
-
   const PlannedJob* planned_;
-  std::vector<Diagnostic> warnings_;
-  std::map<std::pair<StepId, std::string>, Tally> tallies_;
 };
 
 }  // namespace headrace::cluster

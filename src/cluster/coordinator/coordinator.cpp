@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/clock.h"
 #include "base/strings.h"
 #include "cluster/worker/run_task.h"
 #include "exec/arrow_memory.h"
 #include "exec/body/body_operators.h"
-#include "exec/failure/thresholds.h"
-#include "plan/steps/call.h"
 #include "plan/steps/read.h"
 
 namespace headrace::cluster {
@@ -68,15 +65,15 @@ Job in_folder(Job job, const std::string& folder, const RunOptions& options) {
   return job;
 }
 
-/// Whether provisional row numbers will not do: an expression reads them, they would not fit, or a
-/// body would be called again to word an error.
+/// Whether rows must be counted before they are read: an expression reads their numbers,
+/// provisional numbers would not fit, or an impure body would see the rows after a cut that is in
+/// the wrong place.
 bool needs_row_numbers(const Plan& plan) {
   const auto is_huge = [](const PlannedFile& file) {
     return file.input.size >> Origin::kRowBits != 0;
   };
-  return std::ranges::any_of(plan.files, is_huge) ||
+  return std::ranges::any_of(plan.files, is_huge) || has_impure_body(plan) ||
          std::ranges::any_of(plan.schedule, [&](StepId id) {
-           if (body_step(plan.steps[id]) != nullptr) return true;
            const Read* const read = plan.steps[id].as<Read>();
            return read != nullptr &&
                   read->built.contains(
@@ -84,12 +81,12 @@ bool needs_row_numbers(const Plan& plan) {
          });
 }
 
-void warn_of_restarts(const Plan& plan, unsigned restarts, const RunOptions& options) {
+void warn_of_restarts(const Plan& plan, unsigned attempts, const RunOptions& options) {
   for (const StepId id : plan.schedule) {
     if (!is_impure(plan.steps[id])) continue;
     const PlannedNode& node = plan.nodes[plan.steps[id].node];
     options.warn(Diagnostic::warning("W390", formatted("the body of `{}` ran {} on every piece",
-                                                       node.name, counted(restarts + 1, "time")))
+                                                       node.name, counted(attempts, "time")))
                      .at(node.span)
                      .note("the run started again without the groups that had failed"));
   }
@@ -129,62 +126,40 @@ Coordinator::Coordinator(const Plan& plan, const RunOptions& options, Job job, T
       inputs_(planned_) {}
 
 RunResult Coordinator::run() {
-  const Stopwatch stopwatch;
   const Plan& plan = planned_.whole;
   for (const Diagnostic& warning : impurity_warnings(plan)) options_.warn(warning);
   check_outputs(plan, options_);
-  if (options_.progress != nullptr) {
-    options_.progress->bytes_total = 0;
-    for (const PlannedFile& file : plan.files) options_.progress->bytes_total += file.input.size;
-  }
-  survey();
-
-  unsigned restarts = 0;
-  double abandoned_seconds = 0;
-  std::uint64_t bytes_spilled = 0;
-  for (; !attempt(); ++restarts) {
-    abandoned_seconds = stopwatch.seconds();
-    bytes_spilled += attempt_->report.totals.bytes_spilled;
-    discard_attempt();
-  }
-  report_warnings(/*has_ended=*/true);
-  if (restarts > 0) warn_of_restarts(plan, restarts, options_);
-
-  RunResult result = attempt_->report.totals;
-  Measurements& measured = attempt_->report.measurements;
-  for (const FileCounts& file : inputs_.counts()) result.file_rows.push_back(file.rows);
-  check_min_rows(plan, result.file_rows);
-  attempt_->outputs.publish(rounds_, options_, result);
-  for (StepId id = 0; id < plan.steps.size(); ++id)
-    result.rows_out.push_back(measured.steps[id].rows_out);
-  measured.file_rows = result.file_rows;
-  measured.dead_letters = result.dead_letters;
-  measured.bytes_spilled = result.bytes_spilled += bytes_spilled;
-  measured.running_seconds = result.seconds = stopwatch.seconds();
-  measured.restarts = restarts;
-  measured.abandoned_seconds = abandoned_seconds;
-  return result;
+  if (needs_row_numbers(plan)) count_rows();
+  Progress unseen;
+  return run_to_end(plan, options_.progress != nullptr ? *options_.progress : unseen);
 }
 
-/// An impure body must not see rows that are taken back, so then all is checked beforehand.
-void Coordinator::survey() {
-  if (!needs_row_numbers(planned_.whole)) return;
+void Coordinator::count_rows() {
   for (std::vector<Task> tasks; !(tasks = inputs_.tasks_to_count()).empty();) {
     inputs_.record(tasks, rounds_.run_or_raise(tasks));
   }
   inputs_.number_exactly();
-  if (has_impure_body(planned_.whole)) verify_and_repair();
 }
 
-/// Returns whether a file has newly been found to need repair.
-bool Coordinator::verify_and_repair() {
+void Coordinator::begin() {
+  if (attempts_ > 0) {
+    abandoned_seconds_ = stopwatch_.seconds();
+    abandoned_spill_ += attempt_->report.totals.bytes_spilled;
+    discard_crossings(std::ranges::to<std::vector>(std::views::keys(attempt_->deliveries)));
+    for (const Letters& letters : attempt_->letters) discard_file(letters.file.path);
+    attempt_->outputs.discard();
+  }
+  attempt_.emplace(planned_);
+}
+
+bool Coordinator::repair_order() {
   for (std::vector<Task> tasks; !(tasks = inputs_.tasks_to_verify()).empty();) {
     const auto runs_here = [&](const Task& task) {
       return planned_.distributed.stages[task.stage].runs_here;
     };
     if (const auto own = std::ranges::find_if(tasks, runs_here); own != tasks.end()) tasks = {*own};
     const std::vector<TaskResult> results = run_tasks(tasks, {}, Until::FirstFailure);
-    if (results.back().failure) results.back().failure->raise();
+    if (results.back().failure) raise(*results.back().failure);
     inputs_.record(tasks, results);
   }
   return inputs_.plan_repairs();
@@ -202,88 +177,76 @@ std::vector<TaskResult> Coordinator::run_tasks(std::span<Task> tasks, const Brie
   return results;
 }
 
-bool Coordinator::attempt() {
-  attempt_.emplace(planned_);
-  if (options_.progress != nullptr)
-    options_.progress->bytes_read = options_.progress->rows_read = 0;
-  try {
-    return run_stages() && write_letters();
-  } catch (Failure& failure) {
-    if (verify_and_repair()) return false;
-    report_warnings(/*has_ended=*/false);
-    exact_error(std::move(failure)).raise();
-  }
-}
-
-bool Coordinator::run_stages() {
+std::optional<RunResult> Coordinator::run_steps() {
+  ++attempts_;
   const DistributedPlan& distributed = planned_.distributed;
   // Tasks that go on into a later stage, and so wait for all that it needs.
-  std::map<StageId, std::vector<PlacedTask>> waiting;
+  std::map<StageId, std::vector<Task>> waiting;
   for (StageId stage = 0; stage < distributed.stages.size(); ++stage) {
-    std::vector<PlacedTask> tasks =
-        waiting.contains(stage) ? std::move(waiting[stage]) : tasks_of(stage);
+    std::vector<Task> tasks = std::move(waiting[stage]);
+    if (tasks.empty()) {
+      tasks = distributed.stages[stage].read ? inputs_.tasks(stage)
+                                             : assign_tasks(planned_, stage, attempt_->deliveries);
+    }
     const std::optional<StepId> shortcut = distributed.shortcut(stage);
     if (shortcut && tasks.size() == 1) {
-      tasks.front().task.goes_on = true;
+      tasks.front().goes_on = true;
       waiting[distributed.transfer(*shortcut).to] = std::move(tasks);
     } else if (!tasks.empty() && !run_stage(stage, std::move(tasks))) {
-      return false;
+      return std::nullopt;
     }
   }
-  return true;
+  RunResult result = attempt_->report.totals;
+  for (const FileCounts& file : inputs_.counts()) result.file_rows.push_back(file.rows);
+  for (StepId id = 0; id < planned_.whole.steps.size(); ++id)
+    result.rows_out.push_back(attempt_->report.measurements.steps[id].rows_out);
+  return result;
 }
 
-std::vector<PlacedTask> Coordinator::tasks_of(StageId stage) {
-  if (!planned_.distributed.stages[stage].read)
-    return assign_tasks(planned_, stage, attempt_->deliveries);
-  std::vector<PlacedTask> tasks;
-  for (Task& task : inputs_.tasks(stage))
-    tasks.push_back({(2 * tasks.size()) + 1, std::move(task)});
-  return tasks;
+/// Each slot gets an equal range of piece numbers. A stage of seams uses the ranges that the stage
+/// before it has left free.
+void Coordinator::number_pieces(StageId id, std::span<Task> tasks) {
+  const auto& stage = planned_.distributed.stages[tasks.front().stage];
+  const Slot slots = attempt_->slots[id] =
+      stage.seams_of ? attempt_->slots[planned_.distributed.transfer(stage.inputs.front()).from]
+                     : slot_of_task(tasks.size());
+  const std::uint64_t numbers = (kPieceNumbers - 1) / slots;
+  for (Task& task : tasks) {
+    task.first_piece = 1 + (task.slot * numbers);
+    task.end_piece = task.first_piece + numbers;
+  }
 }
 
-bool Coordinator::run_stage(StageId id, std::vector<PlacedTask> placed) {
+bool Coordinator::run_stage(StageId id, std::vector<Task> tasks) {
   const Stopwatch stopwatch;
   const DistributedPlan& distributed = planned_.distributed;
-  const ClusterStage& stage = distributed.stages[placed.front().task.stage];
-  const Place places = attempt_->places[id] =
-      stage.seams_of ? attempt_->places[distributed.transfer(stage.inputs.front()).from]
-                     : placed.back().place + 2;
-
+  const auto& stage = distributed.stages[tasks.front().stage];
+  number_pieces(id, tasks);
   // Enough for each receiver's range to be within a few percent of its share.
   constexpr std::size_t kSamplesPerWorker = 32;
-  const std::size_t samples =
-      kSamplesPerWorker * (1 + (planned_.job.sizing.workers / placed.size()));
-  const std::uint64_t numbers = (kPieceNumbers - 1) / places;
-  std::vector<Task> tasks;
-  for (auto& [place, task] : placed) {
-    task.first_piece = 1 + (place * numbers);
-    task.end_piece = task.first_piece + numbers;
-    task.samples = samples;
-    tasks.push_back(std::move(task));
-  }
+  for (Task& task : tasks)
+    task.samples = kSamplesPerWorker * (1 + (planned_.job.sizing.workers / tasks.size()));
 
+  // Any task of a scattered stage may have the row that comes first.
   std::vector<TaskResult> results = run_tasks(
       tasks, briefing_for(tasks.front()), stage.scattered ? Until::AllEnd : Until::FirstFailure);
   if (!inputs_.record(tasks, results)) return false;
 
-  std::optional<Failure> failure;
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    if (results[i].failure && !failure) {
-      failure = {results[i].failure, tasks[i]};
-    } else if (results[i].failure) {
-      for (auto& [input, slice] : failure->task->slices) slice.end = tasks[i].slices.at(input).end;
-      failure->is_one_of_several = true;
-    }
-    accept(placed[i].place, tasks[i], std::move(results[i]));
+  std::optional<Failure> first;
+  const std::span<const SortKey> order = failure_order(distributed, tasks.front());
+  for (const TaskResult& result : results) {
+    if (result.failure && (!first || result.failure->precedes(*first, order)))
+      first = result.failure;
   }
-  try {
-    attempt_->report.check_row_caps();
-  } catch (const Error& error) {
-    failure = {TaskFailure::of(error)};
+  for (auto [task, result] : std::views::zip(tasks, results)) {
+    // A count of only some of the stage's rows would mislead.
+    const auto is_tally = [](const Warning& each) { return std::holds_alternative<Tally>(each); };
+    if (first) std::erase_if(result.warnings.all, is_tally);
+    accept(task, std::move(result));
   }
-  if (failure) throw *std::move(failure);
-  if (stage.read && inputs_.has_new_inversion()) throw Failure{};
+  attempt_->report.check_row_caps();
+  if (first) raise(*std::move(first));
+  if (stage.read && inputs_.has_new_inversion() && repair_order()) return false;
   for (const StepId input : stage.inputs) {
     // Rows that were not in the order that their sender vouched for would be passed over.
     const StepMeasurements& crossed = attempt_->report.measurements.steps[input];
@@ -298,94 +261,92 @@ bool Coordinator::run_stage(StageId id, std::vector<PlacedTask> placed) {
 Briefing Coordinator::briefing_for(const Task& task) {
   Briefing briefing{.files = inputs_.counts(), .earlier_letters = earlier_letters_};
   for (const ClusterStage* stage : stages_of(planned_.distributed, task)) {
-    for (const std::vector<StepId>* transfers : {&stage->inputs, &stage->broadcasts}) {
-      for (const StepId id : *transfers) {
+    for (const std::vector<StepId>* exchanges : {&stage->inputs, &stage->broadcasts}) {
+      for (const StepId id : *exchanges) {
         std::vector<ExchangeFile>& senders = briefing.senders[id];
-        for (const auto& [place, sent] : attempt_->deliveries[id]) senders.push_back(sent.file);
+        for (const auto& [slot, sent] : attempt_->deliveries[id]) senders.push_back(sent.file);
       }
     }
   }
   return briefing;
 }
 
-void Coordinator::accept(Place place, const Task& task, TaskResult result) {
+void Coordinator::accept(const Task& task, TaskResult result) {
   for (const auto& [level, line] : result.traces) options_.trace(level, line);
   attempt_->report.add(task, result);
   if (result.failure) return;
-  attempt_->outputs.add(place, result);
+  attempt_->outputs.add(task.slot, result);
   if (result.letters.file.rows > 0) attempt_->letters.push_back(std::move(result.letters));
   for (auto& [id, sent] : result.sent) {
-    if (sent.file.rows > 0) attempt_->deliveries[id][place] = std::move(sent);
+    if (sent.file.rows > 0) attempt_->deliveries[id][task.slot] = std::move(sent);
   }
 }
 
-bool Coordinator::write_letters() {
-  if (!planned_.whole.settings.errors.continues) return true;
-  std::vector<Letters>& letters = attempt_->letters;
-  if (std::ranges::any_of(letters, &Letters::has_failed_groups)) {
-    std::vector<Letters>& kept = earlier_letters_.emplace_back();
-    for (Letters& each : letters) {
-      if (each.has_failed_groups) kept.push_back(std::exchange(each, {}));
-    }
-    return false;
-  }
+/// All splits before that of a failed row have been read by now, so its true number is known.
+void Coordinator::raise(Failure failure) const {
+  std::optional<std::uint64_t>& row = failure.diagnostic->row;
+  if (row && failure.file) row = inputs_.renumbering().of({*failure.file, *row}).row;
+  failure.raise();
+}
 
+bool Coordinator::reject_failed_groups() {
+  std::vector<Letters> with_groups;
+  for (Letters& letters : attempt_->letters) {
+    if (letters.rounds > 0) with_groups.push_back(std::exchange(letters, {}));
+  }
+  if (with_groups.empty()) return false;
+  earlier_letters_.push_back(std::move(with_groups));
+  return true;
+}
+
+/// The rounds are small and depend on each other, so the caller runs them.
+void Coordinator::reject_cascade() {
+  Task task = inputs_.task_with_all_splits();
+  task.kind = Task::Kind::FollowCascade;
+  TaskResult result = rounds_.run_here(task, {.earlier_letters = earlier_letters_});
+  if (result.failure) raise(*std::move(result.failure));
+  if (result.letters.rounds > 0) earlier_letters_.push_back({std::move(result.letters)});
+}
+
+std::uint64_t Coordinator::write_letters() {
   Task task{.kind = Task::Kind::WriteLetters};
   const Briefing briefing{.files = inputs_.counts(),
                           .earlier_letters = earlier_letters_,
-                          .letters = letters,
+                          .letters = attempt_->letters,
                           .renumbering = inputs_.renumbering()};
-  TaskResult result = letters.empty() && earlier_letters_.empty()
-                          ? rounds_.run_here(task, briefing)
-                          : std::move(rounds_.run({&task, 1}, briefing, Until::AllEnd).front());
-  const std::optional<TaskFailure> failure = result.failure;
-  accept(0, task, std::move(result));
-  if (!failure) return true;
-  report_warnings(/*has_ended=*/true);
-  failure->raise();
+  const TaskResult result =
+      briefing.letters.empty() && earlier_letters_.empty()
+          ? rounds_.run_here(task, briefing)
+          : std::move(rounds_.run({&task, 1}, briefing, Until::AllEnd).front());
+  accept(task, result);
+  if (result.failure) result.failure->raise();
+  return result.dead_letters;
 }
 
-void Coordinator::discard_crossings(std::span<const StepId> transfers) {
-  for (const StepId id : transfers) {
-    for (const auto& [place, sent] : std::exchange(attempt_->deliveries[id], {})) {
+void Coordinator::show_warnings() {
+  for (const Diagnostic& warning : inputs_.repairs()) options_.warn(warning);
+  attempt_->report.warnings.show(planned_.whole, options_.warn);
+}
+
+void Coordinator::publish(RunResult& result) {
+  if (attempts_ > 1) warn_of_restarts(planned_.whole, attempts_, options_);
+  attempt_->outputs.publish(rounds_, options_, result);
+  Measurements& measured = attempt_->report.measurements;
+  measured.file_rows = result.file_rows;
+  measured.dead_letters = result.dead_letters;
+  measured.bytes_spilled = result.bytes_spilled =
+      attempt_->report.totals.bytes_spilled + abandoned_spill_;
+  measured.running_seconds = result.seconds = stopwatch_.seconds();
+  measured.restarts = attempts_ - 1;
+  measured.abandoned_seconds = abandoned_seconds_;
+}
+
+void Coordinator::discard_crossings(std::span<const StepId> exchanges) {
+  for (const StepId id : exchanges) {
+    for (const auto& [slot, sent] : std::exchange(attempt_->deliveries[id], {})) {
       discard_file(sent.file.path);
     }
   }
-}
-
-void Coordinator::discard_attempt() {
-  discard_crossings(std::ranges::to<std::vector>(std::views::keys(attempt_->deliveries)));
-  for (const Letters& letters : attempt_->letters) discard_file(letters.file.path);
-  attempt_->outputs.discard();
-}
-
-/// A task that had only provisional row numbers, or only some of the rows among which the first
-/// failure lies, cannot word the error that a local run gives. It is run as it then would be.
-TaskFailure Coordinator::exact_error(Failure failure) {
-  HEADRACE_CHECK(failure.error.has_value());
-  if (!failure.task || !impure_steps(planned_.distributed, *failure.task).empty())
-    return *failure.error;
-  Task& task = *failure.task;
-  Briefing briefing = briefing_for(task);
-  briefing.renumbering = inputs_.renumbering();
-
-  const ClusterStage& stage = planned_.distributed.stages[task.stage];
-  const bool has_numbers =
-      !stage.read || !stage.broadcasts.empty() ||
-      std::ranges::any_of(task.pieces, [](const Piece& piece) { return piece.split.from > 0; });
-  const bool is_provisional = has_numbers && !briefing.renumbering.starts.empty();
-  if (stage.runs_here || (!is_provisional && !failure.is_one_of_several)) return *failure.error;
-
-  for (auto& [file, split, repaired] : task.pieces) {
-    split.rows_before =
-        briefing.renumbering.of({static_cast<std::uint32_t>(file), split.rows_before + 1}).row - 1;
-  }
-  return rounds_.run({&task, 1}, briefing, Until::AllEnd).front().failure.value_or(*failure.error);
-}
-
-void Coordinator::report_warnings(bool has_ended) const {
-  for (const Diagnostic& warning : inputs_.repairs()) options_.warn(warning);
-  for (const Diagnostic& warning : attempt_->report.warnings(has_ended)) options_.warn(warning);
 }
 
 }  // namespace headrace::cluster
@@ -394,10 +355,7 @@ namespace headrace {
 
 RunResult execute_on_cluster(const Plan& plan, const RunOptions& options,
                              const ClusterOptions& cluster, TaskRunner& runner) {
-  const Stopwatch stopwatch;
-  RunResult result = cluster::Coordinator(plan, options, cluster, runner, /*measures=*/false).run();
-  result.seconds = stopwatch.seconds();
-  return result;
+  return cluster::Coordinator(plan, options, cluster, runner, /*measures=*/false).run();
 }
 
 }  // namespace headrace

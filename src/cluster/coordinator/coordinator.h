@@ -1,20 +1,22 @@
-// Runs a job's stages in turn. As in a local run, an attempt is given up for a new one when a file
-// turns out unsorted or a group fails, and here also when a seam was guessed wrong.
+// Runs a job's stages in turn, each as one round of tasks. Besides the reasons that a local run has
+// to start again, an attempt is void here if a file was cut in the middle of a row.
 #pragma once
 
 #include <optional>
 #include <vector>
 
+#include "base/clock.h"
 #include "cluster/coordinator/attempt_report.h"
 #include "cluster/coordinator/inputs.h"
 #include "cluster/coordinator/outputs.h"
+#include "exec/attempts.h"
 #include "storage/scratch.h"
 
 namespace headrace::cluster {
 
-class Coordinator {
+class Coordinator final : private Attempts {
  public:
-  /// Has the workers check the job.
+  /// Has the workers check the job. With `measures`, tasks time their steps.
   Coordinator(const Plan& plan, const RunOptions& options, const ClusterOptions& cluster,
               TaskRunner& runner, bool measures);
 
@@ -29,48 +31,39 @@ class Coordinator {
 
  private:
   struct Attempt {
-    explicit Attempt(const PlannedJob& planned)
-        : report(planned), outputs(planned), places(planned.distributed.stages.size()) {}
+    explicit Attempt(const PlannedJob& planned) : report(planned), outputs(planned) {}
 
     AttemptReport report;
     Outputs outputs;
     Deliveries deliveries;
     std::vector<Letters> letters;
-    /// By stage, once it has run: one past its tasks' last place.
-    std::vector<Place> places;
-  };
-
-  /// Ends an attempt. The error may show provisional row numbers, and may be missing if a file
-  /// is out of order.
-  struct Failure {
-    std::optional<TaskFailure> error = {};
-    /// What to run for a better one.
-    std::optional<Task> task = {};
-    /// Several tasks of a scattered stage failed, and `task` is all of them.
-    bool is_one_of_several = false;
+    /// For each stage that has run, how many slots its piece numbers are divided among.
+    std::map<StageId, Slot> slots;
   };
 
   Coordinator(const Plan& plan, const RunOptions& options, Job job, TaskRunner& runner);
 
-  void survey();
-  bool verify_and_repair();
+  void begin() override;
+  std::optional<RunResult> run_steps() override;
+  bool repair_order() override;
+  bool reject_failed_groups() override;
+  void reject_cascade() override;
+  std::uint64_t write_letters() override;
+  void show_warnings() override;
+  void publish(RunResult& result) override;
+
+  void count_rows();
   std::vector<TaskResult> run_tasks(std::span<Task> tasks, const Briefing& briefing,
                                     Rounds::Until until);
-
-  /// Each returns false if the run must start again.
-  bool attempt();
-  bool run_stages();
-  bool run_stage(StageId stage, std::vector<PlacedTask> placed);
-  bool write_letters();
-
-  std::vector<PlacedTask> tasks_of(StageId stage);
+  /// Returns false if the attempt is void.
+  bool run_stage(StageId id, std::vector<Task> tasks);
+  void number_pieces(StageId id, std::span<Task> tasks);
   Briefing briefing_for(const Task& task);
-  void accept(Place place, const Task& task, TaskResult result);
-  void discard_crossings(std::span<const StepId> transfers);
-  void discard_attempt();
-  TaskFailure exact_error(Failure failure);
-  void report_warnings(bool has_ended) const;
+  void accept(const Task& task, TaskResult result);
+  [[noreturn]] void raise(Failure failure) const;
+  void discard_crossings(std::span<const StepId> exchanges);
 
+  Stopwatch stopwatch_;
   RunOptions options_;
   PrivateFolder folder_;
   PlannedJob planned_;
@@ -78,9 +71,14 @@ class Coordinator {
   Inputs inputs_;
   std::vector<std::vector<Letters>> earlier_letters_;
   std::optional<Attempt> attempt_;
+
+  /// The attempts that have run steps, and what those before the last have cost.
+  unsigned attempts_ = 0;
+  double abandoned_seconds_ = 0;
+  std::uint64_t abandoned_spill_ = 0;
 };
 
-/// For each body that may run twice on a row to another effect.
+/// A warning for each body that a cluster may run twice on a row, with another effect.
 std::vector<Diagnostic> impurity_warnings(const Plan& plan);
 
 }  // namespace headrace::cluster

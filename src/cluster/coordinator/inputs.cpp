@@ -86,7 +86,8 @@ std::vector<Task> Inputs::tasks(StageId stage) const {
   for (const std::size_t file : files_of(read_of(stage))) {
     std::uint64_t rows_before = 0;
     for (const Cut& cut : files_[file]) {
-      if (std::exchange(last, cut.task) != cut.task) tasks.push_back({.stage = stage});
+      if (std::exchange(last, cut.task) != cut.task)
+        tasks.push_back({.stage = stage, .slot = slot_of_task(tasks.size())});
       tasks.back().pieces.push_back(
           {file,
            {cut.split.from, cut.split.to, is_exact_ ? rows_before : cut.split.from},
@@ -94,8 +95,17 @@ std::vector<Task> Inputs::tasks(StageId stage) const {
       rows_before += cut.row_numbers.value_or(0);
     }
   }
-  if (tasks.empty()) tasks.push_back({.stage = stage});
+  if (tasks.empty()) tasks.push_back({.stage = stage, .slot = slot_of_task(0)});
   return tasks;
+}
+
+Task Inputs::task_with_all_splits() const {
+  Task all;
+  for (const StageId stage : stages_) {
+    for (const Task& task : tasks(stage)) all.pieces.append_range(task.pieces);
+  }
+  std::ranges::stable_sort(all.pieces, {}, &Split::file);
+  return all;
 }
 
 template <class Wanted>
@@ -104,10 +114,10 @@ std::vector<Task> Inputs::tasks_with(Task::Kind kind, const Wanted& wanted) cons
   for (const StageId stage : stages_) {
     for (Task& task : tasks(stage)) {
       task.kind = kind;
-      const auto is_wanted = [&](const Piece& piece) {
-        const std::vector<Cut>& cuts = files_[piece.file];
+      const auto is_wanted = [&](const Split& split) {
+        const std::vector<Cut>& cuts = files_[split.file];
         return wanted(read_of(stage),
-                      *std::ranges::find(cuts, piece.split.from,
+                      *std::ranges::find(cuts, split.range.from,
                                          [](const Cut& cut) { return cut.split.from; }));
       };
       if (std::ranges::any_of(task.pieces, is_wanted)) chosen.push_back(std::move(task));
@@ -132,18 +142,18 @@ std::vector<Task> Inputs::tasks_to_verify() const {
 bool Inputs::record(std::span<const Task> tasks, std::span<const TaskResult> results) {
   std::vector<std::pair<std::size_t, std::size_t>> false_seams;
   for (const auto& [task, result] : std::views::zip(tasks, results)) {
-    for (const auto& [piece, found] : std::views::zip(task.pieces, result.pieces)) {
-      std::vector<Cut>& cuts = files_[piece.file];
-      const auto cut = std::ranges::find(cuts, piece.split.from,
+    for (const auto& [split, found] : std::views::zip(task.pieces, result.splits)) {
+      std::vector<Cut>& cuts = files_[split.file];
+      const auto cut = std::ranges::find(cuts, split.range.from,
                                          [](const Cut& each) { return each.split.from; });
       if (found.end) cut->row_numbers = found.end->rows;
       if (task.kind == Task::Kind::RunStage) cut->counts = found.counts;
       const bool is_verified =
           task.kind == Task::Kind::VerifyOrder || found.order.whole || found.order.inversion;
-      if (is_verified && !piece.repaired) cut->order = found.order;
+      if (is_verified && !split.repaired) cut->order = found.order;
       const bool is_uncounted = task.kind == Task::Kind::CountRows && !found.end;
       if (cut + 1 != cuts.end() && (is_uncounted || (found.end && !found.end->ends_with_row))) {
-        false_seams.emplace_back(piece.file, cut - cuts.begin());
+        false_seams.emplace_back(split.file, cut - cuts.begin());
       }
     }
   }

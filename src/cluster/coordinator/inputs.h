@@ -1,4 +1,4 @@
-// The pieces into which the Sources' files are cut, and what the tasks have found out about each.
+// The splits into which the Sources' files are cut, and what the tasks have found out about each.
 #pragma once
 
 #include <map>
@@ -20,14 +20,15 @@ class Inputs {
   /// Looks at a few bytes around each cut, and reads no row.
   explicit Inputs(const PlannedJob& planned);
 
-  /// For a stage with a Source: at least one, with their `stage` and `pieces`.
+  /// For a stage with a Source: at least one, with their `stage`, `slot` and `splits`.
   std::vector<Task> tasks(StageId stage) const;
+  Task task_with_all_splits() const;
   /// Those that would tell what is still unknown of the files' rows, or of their order.
   std::vector<Task> tasks_to_count() const;
   std::vector<Task> tasks_to_verify() const;
 
   /// Takes the results of the first of the tasks. Returns false if a seam turned out to lie within
-  /// a row: then its two pieces have become one, and the results count for nothing.
+  /// a row: then its two splits have become one, and the results count for nothing.
   bool record(std::span<const Task> tasks, std::span<const TaskResult> results);
 
   /// Once all rows are counted: from now on, tasks get the true numbers of their rows.

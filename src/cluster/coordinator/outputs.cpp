@@ -11,7 +11,7 @@
 namespace headrace::cluster {
 namespace {
 
-std::vector<OutputPart> in_sequence(const std::map<Place, OutputPart>& parts) {
+std::vector<OutputPart> in_sequence(const std::map<Slot, OutputPart>& parts) {
   return std::ranges::to<std::vector>(std::views::values(parts));
 }
 
@@ -39,13 +39,13 @@ void check_outputs(const Plan& plan, const RunOptions& options) {
   }
 }
 
-void Outputs::add(Place place, const TaskResult& result) {
+void Outputs::add(Slot slot, const TaskResult& result) {
   const std::vector<StepId>& schedule = planned_.whole.schedule;
   for (const OutputPart& part : result.parts) {
     const std::size_t sink = std::ranges::find(schedule, part.sink) - schedule.begin();
-    std::map<Place, OutputPart>& parts = files_[{sink, part.file.target.path}];
+    std::map<Slot, OutputPart>& parts = files_[{sink, part.file.target.path}];
     HEADRACE_CHECK(parts.empty() || joins_from_parts(planned_.whole, *part.sink));
-    parts[place] = part;
+    parts[slot] = part;
   }
   duties_.retired.append_range(result.duties.retired);
   duties_.series.append_range(result.duties.series);
@@ -53,7 +53,7 @@ void Outputs::add(Place place, const TaskResult& result) {
 
 void Outputs::discard() const {
   for (const auto& [key, parts] : files_) {
-    for (const auto& [place, part] : parts) discard_file(part.file.path);
+    for (const auto& [slot, part] : parts) discard_file(part.file.path);
   }
 }
 
@@ -75,7 +75,7 @@ void Outputs::widen_parts(Rounds& rounds) {
     const std::string header = first.file.rows == 0 && !first.header.empty()
                                    ? header_without_rows(planned_.whole, first)
                                    : joiner_of(planned_.whole, first)->common_head(heads);
-    for (auto& [place, part] : parts) {
+    for (auto& [slot, part] : parts) {
       if (part.header == header) continue;
       tasks.push_back({.kind = Task::Kind::WidenPart, .part = part, .header = header});
       narrow.push_back(&part);
@@ -127,9 +127,9 @@ void Outputs::publish(Rounds& rounds, const RunOptions& options, RunResult& resu
 
   std::vector<std::pair<std::unique_ptr<StagedFile>, std::uint64_t>> staged_files;
   std::vector<Splice> splices;
-  for (const auto& [key, by_place] : files_) {
+  for (const auto& [key, by_slot] : files_) {
     rounds.check_interrupted();
-    const std::vector<OutputPart> parts = in_sequence(by_place);
+    const std::vector<OutputPart> parts = in_sequence(by_slot);
     auto& [staged, rows] = staged_files.emplace_back(publisher.stage(parts.front().file.target), 0);
     for (const OutputPart& part : parts) rows += part.file.rows;
     const std::string path = staged->shared_path();

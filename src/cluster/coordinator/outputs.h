@@ -17,7 +17,7 @@ class Outputs {
  public:
   explicit Outputs(const PlannedJob& planned) : planned_(planned) {}
 
-  void add(Place place, const TaskResult& result);
+  void add(Slot slot, const TaskResult& result);
   /// Removes the parts of an attempt that was given up.
   void discard() const;
   /// Has the workers join the parts in staged files, and renames those into place.
@@ -33,7 +33,7 @@ class Outputs {
   std::vector<Task> assign_splices(std::span<const Splice> splices) const;
 
   const PlannedJob& planned_;
-  std::map<Key, std::map<Place, OutputPart>> files_;
+  std::map<Key, std::map<Slot, OutputPart>> files_;
   HandOver duties_;
 };
 

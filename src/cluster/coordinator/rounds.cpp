@@ -72,15 +72,15 @@ class RoundFiles {
 
 std::string describe_input(const Plan& plan, const Task& task) {
   if (task.pieces.empty()) return formatted("task {} of stage {}", task.index, task.stage);
-  std::vector<std::string> pieces;
-  for (const auto& [file, stretch, repaired] : task.pieces) {
+  std::vector<std::string> splits;
+  for (const auto& [file, range, repaired, end] : task.pieces) {
     const InputFile& input = plan.files[file].input;
-    pieces.push_back(stretch.is_whole()
+    splits.push_back(range.is_whole()
                          ? printable(input.name)
-                         : formatted("bytes {} to {} of {}", stretch.from,
-                                     std::min(stretch.to, input.size), printable(input.name)));
+                         : formatted("bytes {} to {} of {}", range.from,
+                                     std::min(range.to, input.size), printable(input.name)));
   }
-  return join(pieces);
+  return join(splits);
 }
 
 }  // namespace

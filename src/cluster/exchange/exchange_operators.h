@@ -19,7 +19,6 @@ std::unique_ptr<Operator> make_sender(Run& run, const Exchange& transfer, std::s
 
 /// Gives each sender's part of the slice in turn, and so the rows of one partition in row sequence.
 std::unique_ptr<Operator> make_receiver(Run& run, const Exchange& transfer, Slice slice,
-                                        std::span<const ExchangeFile> senders,
-                                        const Renumbering& renumbering);
+                                        std::span<const ExchangeFile> senders);
 
 }  // namespace headrace::cluster

@@ -4,6 +4,7 @@
 
 #include "cluster/exchange/exchange_operators.h"
 #include "exec/run.h"
+#include "exec/source/open_queue.h"
 #include "exec/worker.h"
 
 namespace headrace::cluster {
@@ -14,12 +15,10 @@ using Route = Exchange::Route;
 class SliceReceiver final : public Operator {
  public:
   SliceReceiver(Run& run, const Exchange& transfer, Slice slice,
-                std::span<const ExchangeFile> senders, const Renumbering& renumbering)
-      : run_(run),
-        transfer_(transfer),
-        slice_(std::move(slice)),
-        senders_(senders),
-        renumbering_(renumbering) {}
+                std::span<const ExchangeFile> senders)
+      : run_(run), transfer_(transfer), slice_(std::move(slice)), senders_(senders) {
+    for (const ExchangeFile& file : senders) starts_.push_back(starts_.back() + file.rows);
+  }
 
   std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& /*worker*/,
                                      Receiver& /*next*/) override {
@@ -27,19 +26,25 @@ class SliceReceiver final : public Operator {
   }
 
   void finish(Outlet& outlet) override {
-    outlet.drain([this]() -> PieceWork {
-      while (unread_.empty()) {
-        if (next_sender_ == senders_.size()) return {};
-        open(next_sender_++);
+    OpenQueue<OpenSender> senders(
+        senders_.size(), run_.threads(), [this](std::size_t sender) { return open(sender); },
+        [](std::size_t /*sender*/) { return true; });
+    auto current = std::make_shared<OpenSender>();
+    outlet.drain([&]() -> Claim {
+      while (current->unread.empty()) {
+        if (senders.empty()) return {};
+        if (Preparation preparation = senders.prepare()) return preparation;
+        current = senders.take();
       }
+      std::deque<Portion>& unread = current->unread;
       std::vector<Portion> piece;
-      for (std::size_t rows = 0; !unread_.empty() && rows < run_.batch_rows();
-           unread_.pop_front()) {
-        rows += piece.emplace_back(unread_.front()).block.rows;
+      for (std::size_t rows = 0; !unread.empty() && rows < run_.batch_rows(); unread.pop_front()) {
+        rows += piece.emplace_back(unread.front()).block.rows;
       }
-      return [this, file = file_, piece = std::move(piece)](Worker& /*worker*/, Receiver& out) {
+      return [this, sender = current, piece = std::move(piece)](Worker& /*worker*/, Receiver& out) {
         std::uint64_t given = 0;
-        for (const Portion& portion : piece) give(file->read(portion.block), portion, given, out);
+        for (const Portion& portion : piece)
+          give(sender->file->read(portion.block), portion, given, out);
       };
     });
   }
@@ -54,30 +59,36 @@ class SliceReceiver final : public Operator {
     std::uint64_t overall_row = 0;
   };
 
-  void open(std::size_t sender) {
-    const ExchangeFile& file = senders_[sender];
-    const std::uint64_t rows_before = std::exchange(rows_before_, rows_before_ + file.rows);
-    if (transfer_.route == Route::Hash) {
-      file_ = std::make_shared<const ExchangeFileReader>(file);
-      for (std::size_t index = slice_.first; index < slice_.end; ++index) {
-        for (const Block block : file_->partition(index).blocks) unread_.push_back({block});
-      }
-      return;
-    }
-    if (rows_before >= slice_.end || rows_before_ <= slice_.first) return;
+  struct OpenSender {
+    std::optional<ExchangeFileReader> file;
+    std::deque<Portion> unread;
+  };
 
-    file_ = std::make_shared<const ExchangeFileReader>(file);
-    const auto [blocks, keys] = file_->partition(0);
+  /// Reads the footer of a sender's file, unless none of its rows are in the slice.
+  std::shared_ptr<OpenSender> open(std::size_t sender) const {
+    auto opened = std::make_shared<OpenSender>();
+    if (transfer_.route == Route::Hash) {
+      const ExchangeFileReader& file = opened->file.emplace(senders_[sender]);
+      for (std::size_t index = slice_.first; index < slice_.end; ++index) {
+        for (const Block block : file.partition(index).blocks) opened->unread.push_back({block});
+      }
+      return opened;
+    }
+    const std::uint64_t rows_before = starts_[sender];
+    if (rows_before >= slice_.end || starts_[sender + 1] <= slice_.first) return opened;
+
+    const auto [blocks, keys] = opened->file.emplace(senders_[sender]).partition(0);
     std::uint64_t end = 0;
     for (Row i = 0; i < blocks.size(); ++i) {
       const std::uint64_t row = std::exchange(end, end + blocks[i].rows);
-      if (rows_before + row >= slice_.end) return;
-      if (slice_.high && !precedes(keys, i, sender, row, *slice_.high)) return;
+      if (rows_before + row >= slice_.end) break;
+      if (slice_.high && !precedes(keys, i, sender, row, *slice_.high)) break;
       if (rows_before + end <= slice_.first) continue;
       if (slice_.low && i + 1 < blocks.size() && precedes(keys, i + 1, sender, end, *slice_.low))
         continue;
-      unread_.push_back({blocks[i], sender, row, rows_before + row});
+      opened->unread.push_back({blocks[i], sender, row, rows_before + row});
     }
+    return opened;
   }
 
   /// `place` is that of the row among its sender's.
@@ -110,7 +121,6 @@ class SliceReceiver final : public Operator {
       first = rows_before(rows, portion, slice_.first, slice_.low);
       end = rows_before(rows, portion, slice_.end, slice_.high);
     }
-    renumbering_.apply(rows, run_.plan().columns);
     for (; first < end; first += run_.batch_rows()) {
       const std::size_t count = std::min(end - first, run_.batch_rows());
       Batch batch = count == rows.size() ? rows : rows.slice(first, count);
@@ -123,20 +133,15 @@ class SliceReceiver final : public Operator {
   const Exchange& transfer_;
   Slice slice_;
   std::span<const ExchangeFile> senders_;
-  const Renumbering& renumbering_;
-
-  std::size_t next_sender_ = 0;
-  std::uint64_t rows_before_ = 0;
-  std::shared_ptr<const ExchangeFileReader> file_;
-  std::deque<Portion> unread_;
+  /// For each sender, how many rows those before it have. Then the number of all rows.
+  std::vector<std::uint64_t> starts_ = {0};
 };
 
 }  // namespace
 
 std::unique_ptr<Operator> make_receiver(Run& run, const Exchange& transfer, Slice slice,
-                                        std::span<const ExchangeFile> senders,
-                                        const Renumbering& renumbering) {
-  return std::make_unique<SliceReceiver>(run, transfer, std::move(slice), senders, renumbering);
+                                        std::span<const ExchangeFile> senders) {
+  return std::make_unique<SliceReceiver>(run, transfer, std::move(slice), senders);
 }
 
 }  // namespace headrace::cluster

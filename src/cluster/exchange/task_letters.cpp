@@ -12,26 +12,25 @@ namespace {
 constexpr ColumnId kIdWords{0};
 constexpr std::size_t kWordsPerId = sizeof(WideId) / sizeof(std::int64_t);
 
-void for_each_batch_of(const Run& run, const Letters& letters, Letters::Part part,
+void for_each_batch_of(const RunOptions& options, const Letters& letters, Letters::Part part,
                        const std::function<void(Batch)>& take) {
   if (letters.file.rows == 0) return;
   const ExchangeFileReader file(letters.file);
   for (const Block block : file.partition(part).blocks) {
-    run.check_interrupted();
+    check_interrupted(options.interrupted);
     take(file.read(block));
   }
 }
 
 }  // namespace
 
-Letters send_letters(Run& run, std::string path) {
-  const LetterPile& recurring = run.dead_letters().letters();
-  const FailedGroups& failed = run.dead_letters().failed();
+Letters send_letters(TaskContext& task, const LetterPile& recurring, const FailedGroups& failed,
+                     std::string path) {
   ExchangeFileWriter file(std::move(path));
   std::array<Partition, Letters::PartCount> parts;
   const auto ship = [&](const LetterPile& pile, Partition& part) {
     for (const BatchStore::Ticket ticket : pile.batches) {
-      part.blocks.push_back(file.write(run.rejections().store().take(ticket)));
+      part.blocks.push_back(file.write(task.rejections.store().take(ticket)));
     }
   };
   ship(recurring, parts[Letters::Recurring]);
@@ -42,18 +41,19 @@ Letters send_letters(Run& run, std::string path) {
     words.set(kIdWords, Column::borrow(Kind::Int, ids.data(), words.size(), nullptr));
     parts[Letters::FailedIds].blocks.push_back(file.write(words));
   });
-  return {file.close(parts), recurring.counts, failed.letters.counts, !failed.ids.empty()};
+  return {file.close(parts), recurring.counts, failed.letters.counts, failed.rounds};
 }
 
-void load_failed_groups(Run& run, const Briefing& briefing) {
+void load_failed_groups(TaskContext& task, const Briefing& briefing) {
   for (const std::vector<Letters>& attempt : briefing.earlier_letters) {
-    FailedGroups failed(run.spill(), run.options());
+    FailedGroups failed(task.spill, task.options);
     for (const Letters& letters : attempt) {
-      for_each_batch_of(run, letters, Letters::FailedIds, [&](const Batch& words) {
+      failed.rounds = letters.rounds;
+      for_each_batch_of(task.options, letters, Letters::FailedIds, [&](const Batch& words) {
         failed.ids.add({words[kIdWords].values<WideId>().data(), words.size() / kWordsPerId});
       });
     }
-    run.rejections().add(failed);
+    task.rejections.add(failed);
   }
 }
 
@@ -61,7 +61,7 @@ std::uint64_t write_letters(Run& run, const Briefing& briefing) {
   LetterPile& pile = run.dead_letters().letters();
   const auto load = [&](const Letters& letters, Letters::Part part, const LetterCounts& counts) {
     pile.add({.counts = counts});
-    for_each_batch_of(run, letters, part, [&](Batch batch) {
+    for_each_batch_of(run.options(), letters, part, [&](Batch batch) {
       briefing.renumbering.apply(batch, letter::kOrigin);
       pile.batches.push_back(run.rejections().store().put(batch));
     });

@@ -5,19 +5,16 @@
 #include <string>
 
 #include "cluster/messages.h"
-
-namespace headrace {
-class Rejections;
-class Run;
-}  // namespace headrace
+#include "exec/task.h"
 
 namespace headrace::cluster {
 
-/// Moves all that the run has set aside to a new file at `path`.
-Letters send_letters(Run& run, std::string path);
+/// Moves the letters and the ids to a new file at `path`.
+Letters send_letters(TaskContext& task, const LetterPile& recurring, const FailedGroups& failed,
+                     std::string path);
 
-/// Tells the run which groups failed in earlier attempts.
-void load_failed_groups(Run& run, const Briefing& briefing);
+/// Tells the task which groups failed in earlier attempts.
+void load_failed_groups(TaskContext& task, const Briefing& briefing);
 
 /// As `DeadLetters::write`, for the letters of all tasks and attempts.
 std::uint64_t write_letters(Run& run, const Briefing& briefing);

@@ -7,15 +7,13 @@
 #include "cluster/exchange/exchange_operators.h"
 #include "cluster/exchange/task_letters.h"
 #include "cluster/parts.h"
-#include "exec/arrow_memory.h"
 #include "exec/dataflow.h"
-#include "exec/failure/rejections.h"
+#include "exec/failure/cascade.h"
+#include "exec/failure/dead_letters.h"
 #include "exec/profiler.h"
-#include "exec/source/findings.h"
+#include "exec/run.h"
 #include "exec/source/scan.h"
-#include "exec/task_share.h"
-#include "exec/thread_pool.h"
-#include "exec/window_memory.h"
+#include "exec/task.h"
 #include "format/file_format.h"
 #include "plan/steps/aggregate.h"
 #include "plan/steps/compute.h"
@@ -53,8 +51,25 @@ void schedule_receiver(Plan& plan, StepId id, const Task& task) {
   plan.schedule.push_back(sort);
 }
 
+/// Keeps the columns that order failures in the rows of each step that can fail and gives them on.
+void carry_failure_order(Plan& plan, std::span<const StepId> steps,
+                         std::span<const SortKey> order) {
+  const ColumnSet keys(column_ids(order));
+  for (const StepId id : steps) {
+    Step& step = plan.steps[id];
+    if (step.as<Aggregate>() != nullptr) {
+      step.wanted.insert(keys);
+    } else if (step.operation.streams(0) && step.inputs.size() == 1) {
+      step.needs.front().insert(keys);
+      step.wanted.insert(keys);
+    }
+  }
+}
+
 /// The distributed plan, with only the task's steps in its schedule.
-Plan plan_of(const DistributedPlan& distributed, const Task& task) {
+Plan plan_of(const PlannedJob& planned, const Task& task) {
+  if (task.kind == Task::Kind::FollowCascade) return planned.whole;
+  const DistributedPlan& distributed = planned.distributed;
   Plan plan = distributed.plan;
   plan.schedule.clear();
   if (task.kind == Task::Kind::VerifyOrder) plan.schedule = {*distributed.stages[task.stage].read};
@@ -67,6 +82,7 @@ Plan plan_of(const DistributedPlan& distributed, const Task& task) {
   }
   if (first.read) plan.schedule.push_back(*first.read);
   for (const StepId id : first.inputs) schedule_receiver(plan, id, task);
+  carry_failure_order(plan, first.steps, failure_order(distributed, task));
 
   if (first.seams_of) {
     Step& step = plan.steps[*first.seams_of];
@@ -102,63 +118,55 @@ Plan plan_of(const DistributedPlan& distributed, const Task& task) {
 
 class TaskRun {
  public:
-  TaskRun(const PlannedJob& planned, const Task& task, const Briefing& briefing, TaskResult& result)
+  TaskRun(const PlannedJob& planned, const Task& task, const Briefing& briefing, RunOptions options)
       : planned_(planned),
         task_(task),
         briefing_(briefing),
-        result_(result),
         prefix_(path_in(planned.job.folder, UuidSeries().first() + "-")),
-        plan_(plan_of(planned.distributed, task)),
-        share_{.whole = planned.whole,
-               .first_piece = task.first_piece,
-               .parts = {prefix_ + "part-", /*may_be_moved=*/task.index == 0}},
-        sources_(plan_) {
-    for (std::size_t file = 0; file < briefing.files.size(); ++file) {
-      sources_.file(file).rows = briefing.files[file].rows;
-      sources_.file(file).failed_rows = briefing.files[file].failed_rows;
-    }
-    for (const Piece& piece : task.pieces) {
-      share_.inputs[piece.file] = {piece.split};
-      sources_.file(piece.file).repaired = piece.repaired;
-    }
+        plan_(plan_of(planned, task)),
+        context_(plan_, planned.whole, task.pieces, std::move(options)) {
+    context_.first_piece = task.first_piece;
+    context_.failure_order.append_range(failure_order(planned.distributed, task));
+    context_.parts = {prefix_ + "part-", /*may_be_moved=*/task.index == 0};
+    context_.make_exchange = [this](Run& run, const Step& step) {
+      return make_exchange(run, step);
+    };
     for (const StepId id : plan_.schedule) {
       if (plan_.steps[id].as<Write>() != nullptr && joins_from_parts(planned.whole, id))
-        share_.joined_writes.push_back(id);
+        context_.joined_writes.push_back(id);
     }
-    share_.make_operator = [this](Run& run, const Step& step) { return make_transfer(run, step); };
+    for (std::size_t file = 0; file < briefing.files.size(); ++file) {
+      context_.sources.file(file).rows = briefing.files[file].rows;
+      context_.sources.file(file).failed_rows = briefing.files[file].failed_rows;
+    }
+    if (planned.job.measures) context_.options.profiler = &profiler_;
+    if (planned.job.traces)
+      context_.options.trace = [this](auto level, auto line) { trace(level, line); };
   }
 
-  void perform(const std::atomic<bool>* interrupted, Progress& progress) {
-    Profiler profiler;
-    RunOptions options = planned_.run_options();
-    options.interrupted = interrupted;
-    options.progress = &progress;
-    if (planned_.job.measures) options.profiler = &profiler;
-    if (planned_.job.traces) options.trace = [this](auto level, auto line) { trace(level, line); };
-    const std::uint64_t for_windows = leave_room_for_windows(plan_, options, &share_);
-    leave_room_for_arrow(plan_, options, for_windows);
-
-    ThreadPool pool(options.threads);
-    SpillSpace spill(options.spill_dir);
-    Rejections rejections(spill, options);
-    Run run({plan_, options, pool, spill, sources_, rejections, &share_});
-    if (options.profiler != nullptr) profiler.begin_attempt(run);
+  TaskResult perform() && {
+    if (task_.kind == Task::Kind::RunStage || task_.kind == Task::Kind::FollowCascade)
+      load_failed_groups(context_, briefing_);
+    Run run(context_);
+    if (planned_.job.measures) profiler_.begin_attempt(run);
     try {
       perform(run);
-    } catch (const Error& error) {
-      result_.failure = TaskFailure::of(error);
+    } catch (const Error&) {
+      result_.failure = Failure::current();
     }
 
-    for (const Piece& piece : task_.pieces) {
-      result_.pieces.push_back({{sources_.rows(piece.file), sources_.failed_rows(piece.file)},
-                                share_.inputs.at(piece.file).end,
-                                sources_.file(piece.file).order.summary()});
+    SourceFindings& sources = context_.sources;
+    for (const Split& split : context_.splits) {
+      result_.splits.push_back({{sources.rows(split.file), sources.failed_rows(split.file)},
+                                split.end,
+                                sources.file(split.file).order.summary()});
     }
-    result_.warnings.append_range(run.take_warnings());
-    result_.rows_read = progress.rows_read;
-    result_.bytes_read = progress.bytes_read;
-    result_.bytes_spilled = spill.bytes_written();
-    if (options.profiler != nullptr) add_times(profiler.measurements());
+    result_.warnings.all.append_range(run.warnings().all);
+    result_.rows_read = run.progress().rows_read;
+    result_.bytes_read = run.progress().bytes_read;
+    result_.bytes_spilled = context_.spill.bytes_written();
+    if (planned_.job.measures) add_times(profiler_.measurements());
+    return std::move(result_);
   }
 
  private:
@@ -168,6 +176,10 @@ class TaskRun {
       case Task::Kind::RunStage: return run_stage(run);
       case Task::Kind::CountRows: return count_rows(run);
       case Task::Kind::VerifyOrder: return verify_order(run, read_step());
+      case Task::Kind::FollowCascade:
+        result_.letters =
+            send_letters(context_, {}, *follow_cascade(context_), prefix_ + "letters");
+        return;
       case Task::Kind::WriteLetters:
         result_.dead_letters = write_letters(run, briefing_);
         return hand_over(run);
@@ -185,7 +197,6 @@ class TaskRun {
   }
 
   void run_stage(Run& run) {
-    load_failed_groups(run, briefing_);
     const std::vector<std::uint64_t> rows_out = run_steps(run);
     if (run.next_piece() > task_.end_piece) {
       Diagnostic::error("E446",
@@ -197,12 +208,12 @@ class TaskRun {
       if (id < planned_.distributed.plan.steps.size()) result_.steps[id].rows_out = rows_out[id];
     }
     send_seams();
-    result_.letters = send_letters(run, prefix_ + "letters");
-    result_.tallies = std::move(share_.tallies);
+    result_.letters = send_letters(context_, run.dead_letters().letters(),
+                                   *run.dead_letters().end_round(), prefix_ + "letters");
     hand_over(run);
   }
 
-  std::unique_ptr<Operator> make_transfer(Run& run, const Step& step) {
+  std::unique_ptr<Operator> make_exchange(Run& run, const Step& step) {
     const StepId id = run.id_of(step);
     const Exchange& transfer = planned_.distributed.transfer(id);
     if (!step.inputs.empty()) {
@@ -211,17 +222,16 @@ class TaskRun {
     }
     Slice slice = transfer.route == Route::Broadcast ? Slice{} : Slice{.end = 0};
     if (task_.slices.contains(id)) slice = task_.slices.at(id);
-    return make_receiver(run, transfer, std::move(slice), briefing_.senders.at(id),
-                         briefing_.renumbering);
+    return make_receiver(run, transfer, std::move(slice), briefing_.senders.at(id));
   }
 
   void send_seams() {
     for (const ClusterStage& stage : planned_.distributed.stages) {
-      if (!stage.seams_of || !share_.seams.contains(*stage.seams_of)) continue;
+      if (!stage.seams_of || !context_.seams.contains(*stage.seams_of)) continue;
       const StepId id = stage.inputs.front();
       ExchangeFileWriter file(prefix_ + std::to_string(id));
       Partition groups;
-      for (const Batch& group : share_.seams.at(*stage.seams_of)) {
+      for (const Batch& group : context_.seams.at(*stage.seams_of)) {
         if (!group.empty()) groups.blocks.push_back(file.write(group));
       }
       result_.sent[id] = {.file = file.close({&groups, 1}), .first_group = 1};
@@ -241,18 +251,18 @@ class TaskRun {
     }
   }
 
-  /// A piece that cannot be read is left without an end. Its fault is reported in its turn.
+  /// A split that cannot be read is left without an end. Its fault is reported in its turn.
   void count_rows(const Run& run) {
     const ReadOptions& options = read_step().as<Read>()->options;
     const ReadRequest request{.options = options,
                               .built = std::vector<bool>(options.columns.size()),
                               .batch_rows = run.batch_rows(),
                               .warn = [](const Diagnostic& /*warning*/) {}};
-    for (auto& [file, input] : share_.inputs) {
-      if (input.split.to == FileSplit::kToEnd) continue;
+    for (Split& split : context_.splits) {
+      if (split.range.to == FileSplit::kToEnd) continue;
       try {
-        const auto reader = open_reader(plan_.files[file].input, request,
-                                        {input.split, [&input](SplitEnd end) { input.end = end; }});
+        const auto reader = open_reader(plan_.files[split.file].input, request,
+                                        {split.range, [&split](SplitEnd end) { split.end = end; }});
         while (const std::unique_ptr<FilePiece> piece = reader->next_piece()) {
           run.check_interrupted();
           piece->load([](RowBlock& /*rows*/) {});
@@ -282,7 +292,7 @@ class TaskRun {
     if (result_.traces.size() == kMaxLines) return;
     result_.traces.emplace_back(level, line);
     if (result_.traces.size() < kMaxLines) return;
-    result_.warnings.push_back(Diagnostic::warning(
+    result_.warnings.add(Diagnostic::warning(
         "W391",
         formatted("on a cluster, `trace` shows only {} of each task", counted(kMaxLines, "line"))));
   }
@@ -300,24 +310,30 @@ class TaskRun {
   const PlannedJob& planned_;
   const Task& task_;
   const Briefing& briefing_;
-  TaskResult& result_;
+  TaskResult result_;
   std::string prefix_;
   Plan plan_;
-  TaskShare share_;
-  SourceFindings sources_;
+  Profiler profiler_;
+  TaskContext context_;
 };
 
 }  // namespace
 
 TaskResult run_task(const PlannedJob& planned, const Task& task, const Briefing& briefing,
                     const std::atomic<bool>* interrupted, Progress& progress) {
-  TaskResult result;
+  RunOptions options = planned.run_options();
+  options.interrupted = interrupted;
+  options.progress = &progress;
   try {
-    TaskRun(planned, task, briefing, result).perform(interrupted, progress);
-  } catch (const Error& error) {
-    result.failure = TaskFailure::of(error);
+    return TaskRun(planned, task, briefing, std::move(options)).perform();
+  } catch (const Error&) {
+    return {.failure = Failure::current()};
   }
-  return result;
+}
+
+std::span<const SortKey> failure_order(const DistributedPlan& distributed, const Task& task) {
+  if (task.kind != Task::Kind::RunStage || distributed.stages[task.stage].inputs.empty()) return {};
+  return distributed.transfer(distributed.stages[task.stage].inputs.back()).failure_order;
 }
 
 std::vector<const ClusterStage*> stages_of(const DistributedPlan& distributed, const Task& task) {

@@ -10,8 +10,11 @@ namespace headrace::cluster {
 TaskResult run_task(const PlannedJob& planned, const Task& task, const Briefing& briefing,
                     const std::atomic<bool>* interrupted, Progress& progress);
 
-/// Its own, and the next if it goes on.
+/// The task's own stage, and the next one if it goes on into that.
 std::vector<const ClusterStage*> stages_of(const DistributedPlan& distributed, const Task& task);
+
+/// As `Exchange::failure_order`, if the task has its rows by hash.
+std::span<const SortKey> failure_order(const DistributedPlan& distributed, const Task& task);
 
 /// The steps of the whole plan that a task runs and that call an impure body.
 std::vector<StepId> impure_steps(const DistributedPlan& distributed, const Task& task);

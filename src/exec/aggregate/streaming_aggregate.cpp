@@ -2,7 +2,7 @@
 #include "exec/aggregate/aggregate.h"
 #include "exec/aggregate/group_stream.h"
 #include "exec/sort/sorter.h"
-#include "exec/task_share.h"
+#include "exec/task.h"
 
 namespace headrace {
 namespace {
@@ -17,7 +17,7 @@ GroupStream::Options options_of(const Grouping& grouping, const Step& step) {
                                grouping.gives_states()};
   if (grouping.aggregate().gives == Aggregate::Gives::InnerResults) {
     const StepId id = grouping.run().id_of(step);
-    options.seams = &grouping.run().share()->seams[id];
+    options.seams = &grouping.run().task().seams[id];
   }
   return options;
 }

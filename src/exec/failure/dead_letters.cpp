@@ -11,7 +11,7 @@
 #include "exec/failure/row_error.h"
 #include "exec/failure/thresholds.h"
 #include "exec/run.h"
-#include "exec/task_share.h"
+#include "exec/task.h"
 #include "plan/steps/gate.h"
 
 namespace headrace {
@@ -66,13 +66,10 @@ void append_cells(std::span<const Column> columns, Row row, ByteWriter& out) {
 
 DeadLetters::DeadLetters(Run& run)
     : run_(run),
-      finder_(whole_plan(run)),
+      finder_(run.task().whole),
       arrivals_(run.threads()),
-      failed_(run.spill(), run.options()) {}
-
-bool DeadLetters::accepts(const Step& step) const {
-  return run_.plan().settings.errors.continues && !step.failure.category.empty();
-}
+      round_(run.rejections().rounds()),
+      failed_(std::make_unique<FailedGroups>(run.spill(), run.options())) {}
 
 void DeadLetters::add(const Worker& worker, const Step& step, const Batch& batch,
                       RowFailures failures) {
@@ -93,18 +90,19 @@ void DeadLetters::add(const Worker& worker, const Step& step, const Batch& batch
     }
     // A Source stands before the Gate, so it fails the same rows in each attempt.
     const bool is_cause = ids.size() > known && !step.inputs.empty();
-    if (const auto origin = origin_of(step.failure, batch, failure.row); origin && is_cause) {
+    if (const auto origin = origin_of(step.failure.origin, batch, failure.row);
+        origin && is_cause) {
       ids.push_back(cause_id(origin->packed()));
     }
     (is_cause ? causes : recurring).push_back(std::move(failure));
   }
 
   const LetterPile letters = make_letters(worker, id, batch, recurring, kLastRound);
-  const LetterPile letters_of_causes = make_letters(worker, id, batch, causes, earlier.rounds());
+  const LetterPile letters_of_causes = make_letters(worker, id, batch, causes, round_);
   const std::scoped_lock lock(mutex_);
   letters_.add(letters);
-  failed_.letters.add(letters_of_causes);
-  failed_.ids.add(ids);
+  failed_->letters.add(letters_of_causes);
+  failed_->ids.add(ids);
 }
 
 LetterPile DeadLetters::make_letters(const Worker& worker, StepId id, const Batch& batch,
@@ -134,7 +132,7 @@ LetterPile DeadLetters::make_letters(const Worker& worker, StepId id, const Batc
     text.clear();
     append_cells(shown, row, text);
     cells.mutable_values<Text>()[row] = cells.arena().copy(text.view());
-    const std::optional<Origin> origin = origin_of(site, failed, row);
+    const std::optional<Origin> origin = origin_of(site.origin, failed, row);
     ++pile.counts[{origin ? std::optional(plan.files[origin->file].source) : std::nullopt, id}];
   }
 
@@ -155,17 +153,16 @@ LetterPile DeadLetters::make_letters(const Worker& worker, StepId id, const Batc
 
 void DeadLetters::add_oversize(GroupId group, std::int64_t first_origin) {
   const std::scoped_lock lock(mutex_);
-  failed_.ids.add(std::array{group, oversize_id(first_origin)});
+  failed_->ids.add(std::array{group, oversize_id(first_origin)});
 }
 
-bool DeadLetters::reject_failed_groups() {
-  if (failed_.ids.empty()) return false;
-  run_.rejections().add(failed_);
-  return true;
+std::unique_ptr<FailedGroups> DeadLetters::end_round() {
+  ++round_;
+  failed_->rounds = failed_->ids.empty() ? 0 : 1;
+  return std::exchange(failed_, std::make_unique<FailedGroups>(run_.spill(), run_.options()));
 }
 
 std::uint64_t DeadLetters::write() {
-  if (!run_.plan().settings.errors.continues) return 0;
   letters_.add(run_.rejections().letters());
   check_thresholds(run_, letters_);
   write_letter_files(run_, letters_);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -17,27 +18,20 @@ class DeadLetters {
  public:
   explicit DeadLetters(Run& run);
 
-  /// Whether the step's failed rows become letters, rather than end the run.
-  bool accepts(const Step& step) const;
-
   // Both are thread-safe.
   void add(const Worker& worker, const Step& step, const Batch& batch, RowFailures failures);
   void add_oversize(GroupId group, std::int64_t first_origin);
 
   // For when all steps have finished.
 
-  /// Passes the groups that have newly failed on to the next attempt, and says if there must be
-  /// one.
-  bool reject_failed_groups();
+  /// Gives up the groups that have newly failed, and starts the next round.
+  std::unique_ptr<FailedGroups> end_round();
   /// Raises if there are more letters than the pipeline allows. Otherwise stages their files, and
   /// returns how many letters there are.
   std::uint64_t write();
 
-  // For a task, which leaves all that to others.
-
   /// Those that count only if this attempt is the last.
   LetterPile& letters() { return letters_; }
-  const FailedGroups& failed() const { return failed_; }
 
  private:
   LetterPile make_letters(const Worker& worker, StepId id, const Batch& batch,
@@ -48,7 +42,8 @@ class DeadLetters {
   std::vector<Numbering> arrivals_;  // By worker.
   std::mutex mutex_;
   LetterPile letters_;
-  FailedGroups failed_;
+  unsigned round_;
+  std::unique_ptr<FailedGroups> failed_;
 };
 
 }  // namespace headrace

@@ -63,7 +63,7 @@ GroupFinder::GroupFinder(const Plan& plan) : plan_(plan), gates_(plan.steps.size
 
 std::vector<GroupId> GroupFinder::groups_of(StepId id, const Batch& batch, Row row) const {
   const Step& step = plan_.steps[id];
-  const std::optional<Origin> origin = origin_of(step.failure, batch, row);
+  const std::optional<Origin> origin = origin_of(step.failure.origin, batch, row);
   const auto own = std::ranges::find_if(gates_[id], [&](const Step* gate) {
     return origin && gate->node == plan_.files[origin->file].source;
   });

@@ -41,6 +41,12 @@ WideId oversize_id(std::int64_t origin) { return {2, static_cast<std::uint64_t>(
 FailedGroups::FailedGroups(SpillSpace& spill, const RunOptions& options)
     : ids(spill, options.force_spill ? 0 : memory_for_failed_groups(options.memory_limit)) {}
 
+void FailedGroups::add(const FailedGroups& later) {
+  later.ids.for_each([&](std::span<const WideId> some) { ids.add(some); });
+  letters.add(later.letters);
+  rounds += later.rounds;
+}
+
 Rejections::Rejections(SpillSpace& spill, const RunOptions& options)
     : spill_(spill),
       memory_(kDeadLetterMemory, options.force_spill),
@@ -55,11 +61,11 @@ CallJournal& Rejections::journal(StepId step) {
   return *journal;
 }
 
-void Rejections::add(const FailedGroups& found) {
-  found.ids.for_each([&](std::span<const WideId> ids) { all_.ids.add(ids); });
+bool Rejections::add(const FailedGroups& found) {
+  if (found.ids.empty()) return false;
+  all_.add(found);
   all_.ids.seal();
-  all_.letters.add(found.letters);
-  ++rounds_;
+  return true;
 }
 
 }  // namespace headrace

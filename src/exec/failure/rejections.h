@@ -31,10 +31,13 @@ WideId cause_id(std::int64_t origin);
 /// Stands for the first row of a group past `max_group_buffer`.
 WideId oversize_id(std::int64_t origin);
 
-/// What one attempt found.
+/// What one or more rounds found. In a round, all groups that have not failed are tried once.
 struct FailedGroups {
   FailedGroups(SpillSpace& spill, const RunOptions& options);
+  /// Adds the rounds that follow.
+  void add(const FailedGroups& later);
 
+  unsigned rounds = 0;
   /// The groups, and the rows that made them fail.
   IdSet ids;
   /// The causes' letters. Those rows will not get as far again.
@@ -47,7 +50,8 @@ class Rejections {
   Rejections(SpillSpace& spill, const RunOptions& options);
   ~Rejections();
 
-  void add(const FailedGroups& found);
+  /// Returns whether there were any.
+  bool add(const FailedGroups& found);
 
   bool empty() const { return all_.ids.empty(); }
   bool rejects(GroupId group) const { return all_.ids.contains(group); }
@@ -56,8 +60,7 @@ class Rejections {
     return all_.ids.contains(oversize_id(origin));
   }
   const LetterPile& letters() const { return all_.letters; }
-  /// The attempts that have added to it.
-  unsigned rounds() const { return rounds_; }
+  unsigned rounds() const { return all_.rounds; }
 
   /// Holds the letters of all attempts.
   BatchStore& store() { return store_; }
@@ -70,7 +73,6 @@ class Rejections {
   MemoryAccount memory_;
   BatchStore store_;
   FailedGroups all_;
-  unsigned rounds_ = 0;
 };
 
 }  // namespace headrace

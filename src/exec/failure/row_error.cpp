@@ -52,9 +52,14 @@ void suggest_peek(const Plan& plan, const Step& step, Diagnostic& error) {
 
 }  // namespace
 
-std::optional<Origin> origin_of(const FailureSite& site, const Batch& batch, Row row) {
-  if (!site.origin || batch[*site.origin].is_null(row)) return std::nullopt;
-  return Origin::unpack(batch[*site.origin].values<std::int64_t>()[row]);
+std::optional<Origin> origin_of(std::optional<ColumnId> origins, const Batch& batch, Row row) {
+  if (!origins || batch[*origins].is_null(row)) return std::nullopt;
+  return Origin::unpack(batch[*origins].values<std::int64_t>()[row]);
+}
+
+std::string row_of_file(const Plan& plan, Origin origin) {
+  return formatted("row {} of {}", Diagnostic::kRow,
+                   printable(plan.files[origin.file].input.name, 1000));
 }
 
 std::string cause_of(const RowFailure& failure) {
@@ -83,9 +88,8 @@ Diagnostic row_error(const Plan& plan, const Step& step, const Batch& batch,
   const PlannedNode& node = plan.nodes[step.node];
   const bool reading = step.inputs.empty();
   std::string place;
-  if (const auto origin = origin_of(step.failure, batch, failure.row)) {
-    place = formatted(" on row {} of {}", origin->row,
-                      printable(plan.files[origin->file].input.name, 1000));
+  if (const auto origin = origin_of(step.failure.origin, batch, failure.row)) {
+    place = " on " + row_of_file(plan, *origin);
   } else if (!reading) {
     place = group_place(plan, step.failure.row, batch, failure.row);
   }

@@ -11,7 +11,10 @@
 namespace headrace {
 
 /// Where a row of a rejected batch was read. A total, or an unmatched build row, has no origin.
-std::optional<Origin> origin_of(const FailureSite& site, const Batch& batch, Row row);
+std::optional<Origin> origin_of(std::optional<ColumnId> origins, const Batch& batch, Row row);
+
+/// "row 3 of orders.csv", with `Diagnostic::kRow` in the place of the number.
+std::string row_of_file(const Plan& plan, Origin origin);
 
 /// The cause of a failure, as a dead letter or an error gives it.
 std::string cause_of(const RowFailure& failure);

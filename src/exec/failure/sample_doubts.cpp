@@ -21,7 +21,7 @@ Diagnostic doubtful_failure(const Run& run, const Step& step, std::string_view d
                              formatted("the sample cannot tell whether `{}` fails in a run, as {}",
                                        printable(run.node(step).name), doubt))
       .at(failure.span)
-      .note("on the sample, " + failure.message)
+      .note("on the sample, " + Error(failure).diagnostic().message)
       .help("`headrace explain --analyze` runs on all rows, and writes nothing");
 }
 

@@ -5,6 +5,7 @@
 
 #include "column/print.h"
 #include "cxl/evaluate.h"
+#include "exec/failure/row_error.h"
 #include "exec/failure/sample_doubts.h"
 #include "exec/run.h"
 #include "exec/worker.h"
@@ -23,11 +24,8 @@ std::string label(const Plan& plan, const MatchRules& rules, const Batch& batch,
     const bool is_bare = !value.is_null() && value.kind() != Kind::String;
     keys.push_back(key.text + " = " + printable(is_bare ? to_text(value) : to_json(value)));
   }
-  std::string text = "the row";
-  if (const auto id = rules.label.origin; id && !one[*id].is_null(0)) {
-    const Origin origin = Origin::unpack(one[*id].values<std::int64_t>()[0]);
-    text = formatted("row {} of {}", origin.row, printable(plan.files[origin.file].input.name));
-  }
+  const std::optional<Origin> origin = origin_of(rules.label.origin, batch, row);
+  const std::string text = origin ? row_of_file(plan, *origin) : "the row";
   return keys.empty() ? text : formatted("{} ({})", text, join(keys));
 }
 
@@ -41,36 +39,40 @@ void MatchReports::missed(Worker& worker, const Batch& batch, Rows rows) const {
                                   rules_.others, label(run_.plan(), rules_, batch, rows.front())))
           .at(rules_.span)
           .help("`on_miss: null_fields` keeps such rows, and `on_miss: skip` drops them");
+  const std::optional<Origin> origin = origin_of(rules_.label.origin, batch, rows.front());
+  if (origin) error.on_row(origin->row);
   if (const std::optional<std::string> doubt = doubt_about_rows(run_, step_))
     return run_.warn(doubtful_failure(run_, step_, *doubt, error));
-  worker.fail(step_, batch.ordinal(rows.front()), std::move(error));
+  worker.fail(step_, batch, rows.front(), std::move(error), origin);
 }
 
 void MatchReports::had_too_many(Worker& worker, const Batch& batch, Rows rows) const {
   if (rows.empty()) return;
   worker.fail(
-      step_, batch.ordinal(rows.front()),
+      step_, batch, rows.front(),
       Diagnostic::error("E328",
                         formatted("`{}` found a second match in {} for {}", run_.node(step_).name,
                                   rules_.others, label(run_.plan(), rules_, batch, rows.front())))
           .at(rules_.span, rules_.is_default ? "without `match`, only one is allowed"
                                              : "`match: one` allows only one")
           .help("set `match: first` to keep the earliest match, or `match: all` for a row for each")
-          .help("or remove the duplicate, or narrow `where`"));
+          .help("or remove the duplicate, or narrow `where`"),
+      origin_of(rules_.label.origin, batch, rows.front()));
 }
 
 void MatchReports::did_not_fit(Worker& worker, const Batch& batch, Rows rows,
                                std::size_t most_bytes) const {
   if (rows.empty()) return;
   worker.fail(
-      step_, batch.ordinal(rows.front()),
+      step_, batch, rows.front(),
       Diagnostic::error("E310", formatted("`{}` cannot fit in memory the matches in {} for {}",
                                           run_.node(step_).name, rules_.others,
                                           label(run_.plan(), rules_, batch, rows.front())))
           .at(rules_.span)
           .note(formatted("an array is held whole, and this one may take {} of the memory limit",
                           byte_size(most_bytes)))
-          .help("raise `--memory-limit`, or use `match: all`"));
+          .help("raise `--memory-limit`, or use `match: all`"),
+      origin_of(rules_.label.origin, batch, rows.front()));
 }
 
 void Reporter::push(Batch batch) {

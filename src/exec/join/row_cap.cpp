@@ -29,7 +29,7 @@ class RowCapOperator final : public OrderedOperator<> {
     for (const Batch& batch : piece.batches) {
       const std::uint64_t room = max_rows_ - rows_;
       if (batch.size() > room) {
-        piece.worker.fail(step_, batch.ordinal(static_cast<Row>(room)), exceeded());
+        piece.worker.fail(step_, batch, static_cast<Row>(room), exceeded());
         // The rest of a runaway piece may be endless.
         exceeded().raise();
       }

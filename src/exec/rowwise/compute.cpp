@@ -11,7 +11,6 @@
 #include "exec/profiler.h"
 #include "exec/rowwise/rowwise.h"
 #include "exec/run.h"
-#include "exec/tally.h"
 #include "exec/worker.h"
 
 namespace headrace {
@@ -65,7 +64,7 @@ class ComputeOperator final : public Operator {
     announce_start();
     trace_all(Occasion::End, Batch(1));
     for (const auto& [message, rows] : warned_rows_) {
-      report(run_, step_, {.subject = message, .rows = rows});
+      run_.warn(Tally{run_.id_of(step_), message, rows});
     }
   }
 

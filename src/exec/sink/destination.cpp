@@ -22,9 +22,8 @@ OutputFile& Destination::current() {
                       .unique_suffix_width = write_.unique_suffix_width,
                       .root = write_.root,
                       .is_part = part_names_.has_value(),
-                      .timing = run_.share() != nullptr || run_.options().holds_streams
-                                    ? StreamTiming::OnSuccess
-                                    : stream_timing(run_.plan(), write_),
+                      .timing = run_.options().holds_streams ? StreamTiming::OnSuccess
+                                                             : stream_timing(run_.plan(), write_),
                       .sink = &write_};
   const bool with_header = files_.empty() || write_.split->repeat_header;
   files_.emplace_back(run_.publisher(), std::move(target), *writer_, with_header);

@@ -4,12 +4,13 @@
 #include <map>
 #include <mutex>
 
+#include "exec/failure/row_error.h"
 #include "exec/ordered_operator.h"
 #include "exec/run.h"
 #include "exec/sink/destination.h"
 #include "exec/sink/output_columns.h"
 #include "exec/sink/partitions.h"
-#include "exec/task_share.h"
+#include "exec/task.h"
 #include "format/file_format.h"
 
 namespace headrace {
@@ -78,7 +79,7 @@ class WriteOperator final : public OrderedOperator<WritePiece> {
       if (!write_.destinations[i].always && destinations_[i].is_unused()) continue;
       run_.check_interrupted();
       if (!destinations_[i].has_rows() && !is_joined()) {
-        widen_as_rows_would(destinations_[i].writer(), whole_plan(run_), write_, i,
+        widen_as_rows_would(destinations_[i].writer(), run_.task().whole, write_, i,
                             &run_.sources());
       }
       for (OutputFile& file : destinations_[i].end()) files.push_back(&file);
@@ -95,10 +96,9 @@ class WriteOperator final : public OrderedOperator<WritePiece> {
  private:
   /// Whether other tasks write parts of the same files. Only who joins them knows if one is empty.
   bool is_joined() const {
-    return run_.share() != nullptr &&
-           std::ranges::any_of(run_.share()->joined_writes, [&](StepId id) {
-             return run_.plan().steps[id].as<Write>() == &write_;
-           });
+    return std::ranges::any_of(run_.task().joined_writes, [&](StepId id) {
+      return run_.plan().steps[id].as<Write>() == &write_;
+    });
   }
 
   /// Gives the rows their places, and returns the bytes that are left for the caller to write.
@@ -167,7 +167,8 @@ class WriteOperator final : public OrderedOperator<WritePiece> {
     }
     worker.reject(step_, batch, std::move(rejected));
     if (fatal != nullptr) {
-      worker.fail(step_, batch.ordinal(fatal->row), cannot_write(batch, *fatal));
+      worker.fail(step_, batch, fatal->row, cannot_write(batch, *fatal),
+                  origin_of(write_.origin, batch, fatal->row));
     }
   }
 
@@ -179,12 +180,8 @@ class WriteOperator final : public OrderedOperator<WritePiece> {
     Diagnostic error = Diagnostic::error(
         "E408",
         formatted("`{}` cannot write {}: {}", run_.node(step_).name, what, failure.message));
-    if (write_.origin && !batch[*write_.origin].is_null(failure.row)) {
-      const Origin origin =
-          Origin::unpack(batch[*write_.origin].values<std::int64_t>()[failure.row]);
-      error.note(formatted("it comes from row {} of {}", origin.row,
-                           printable(run_.plan().files[origin.file].input.name)));
-    }
+    if (const auto origin = origin_of(write_.origin, batch, failure.row))
+      error.note("it comes from " + row_of_file(run_.plan(), *origin));
     return error.at(failure.span).exits(ExitCode::Io);
   }
 

@@ -56,6 +56,9 @@ class SourceFindings {
   /// Its second half, for a caller that has had the files verified.
   bool plan_repairs();
   bool has_repairs() const;
+  /// For when an attempt has read every file to its end. Later ones then check no order.
+  void mark_verified() { is_verified_ = true; }
+  bool is_verified() const { return is_verified_; }
   /// W307 for each repaired file.
   std::vector<Diagnostic> repairs() const;
 
@@ -80,6 +83,7 @@ class SourceFindings {
   const Plan& plan_;
   std::vector<FileFindings> files_;
   std::vector<std::size_t> cut_sources_;
+  bool is_verified_ = false;
 };
 
 }  // namespace headrace

@@ -1,18 +1,16 @@
 #include "exec/source/scan.h"
 
 #include <algorithm>
-#include <numeric>
-#include <ranges>
 #include <utility>
 
 #include "column/print.h"
+#include "exec/failure/failure.h"
 #include "exec/failure/row_error.h"
 #include "exec/run.h"
 #include "exec/source/findings.h"
 #include "exec/source/range_test.h"
 #include "exec/source/undeclared_names.h"
-#include "exec/tally.h"
-#include "exec/task_share.h"
+#include "exec/task.h"
 #include "exec/worker.h"
 #include "format/adaptation.h"
 #include "format/arrow/types.h"
@@ -41,12 +39,6 @@ class NoRows final : public Operator {
 struct SkippedFile final : FileReader {
   std::unique_ptr<FilePiece> next_piece() override { return nullptr; }
 };
-
-SplitRequest part_of(const Run& run, std::size_t file) {
-  if (run.share() == nullptr) return {};
-  TaskShare::Input& input = run.share()->inputs.at(file);
-  return {input.split, [&input](SplitEnd end) { input.end = end; }};
-}
 
 /// A declared order is verified over all rows.
 bool skips_by_filters(const Plan& plan, const Read& read) {
@@ -106,14 +98,29 @@ void check_rows_fit(const Run& run, std::size_t file, const RowBlock& block, std
   std::vector<std::int64_t> numbers(block.size());
   block.row_numbers(numbers);
   Diagnostic::error(
-      "E310", formatted("row {} of {} holds {} of text, which does not fit the memory limit",
-                        numbers[kept.ordinal(static_cast<Row>(large - sizes.begin())) - ordinal],
-                        printable(run.plan().files[file].input.name), byte_size(*large)))
+      "E310",
+      formatted("row {} of {} holds {} of text, which does not fit the memory limit",
+                Diagnostic::kRow, printable(run.plan().files[file].input.name), byte_size(*large)))
+      .on_row(numbers[kept.ordinal(static_cast<Row>(large - sizes.begin())) - ordinal])
       .help(formatted("raise `--memory-limit` to {}M", (*large * kLimitPerByte >> 20) + 1))
       .raise();
 }
 
+/// Opening a pipe takes bytes from it, and the memory limit has room for only one zstd window.
+bool may_open_early(const InputFile& file) {
+  return file.size > 0 && !file.path.empty() && compression_of(file.name) != Compression::Zstd;
+}
+
 }  // namespace
+
+/// A split may be opened before its turn, or in vain, so what that gives rise to waits here.
+struct Scan::OpenSplit {
+  std::size_t file = 0;
+  ReadRequest request;
+  std::unique_ptr<FileReader> reader = {};
+  std::vector<Diagnostic> warnings = {};
+  std::exception_ptr failure = {};
+};
 
 Scan::Scan(Run& run, const Step& step, Purpose purpose)
     : run_(run),
@@ -147,14 +154,23 @@ Scan::Scan(Run& run, const Step& step, Purpose purpose)
   }
 }
 
-void Scan::read(std::span<const std::size_t> files, Outlet& outlet) {
-  unopened_ = files;
+void Scan::read(std::span<Split> splits, Outlet& outlet) {
+  unread_.emplace(
+      splits.size(), run_.threads(), [this, splits](std::size_t i) { return open(splits[i]); },
+      [this, splits](std::size_t i) {
+        return may_open_early(run_.plan().files[splits[i].file].input);
+      });
   if (!sample_left_) return outlet.drain([this] { return next_work(); });
   // Only a piece that has been read tells whether the next is needed.
   while (*sample_left_ > 0) {
-    PieceWork work = next_work();
-    if (!work) return;
-    outlet.drain([&work] { return std::exchange(work, nullptr); });
+    Claim claim = next_work();
+    if (Preparation* const preparation = std::get_if<Preparation>(&claim)) {
+      (*preparation)();
+    } else if (std::get<PieceWork>(claim)) {
+      outlet.drain([&claim] { return std::exchange(claim, {}); });
+    } else {
+      return;
+    }
   }
   if (purpose_ == Purpose::Deliver) run_.sources().note_cut(step_.node);
 }
@@ -162,20 +178,23 @@ void Scan::read(std::span<const std::size_t> files, Outlet& outlet) {
 void Scan::report_keys() const {
   if (!read_.options.format->has_keyed_rows || read_.sample_rows) return;
   // Rows that a limit left unread may have any key.
-  const bool is_whole =
-      !reader_ && unopened_.empty() && unfinished_pieces_ == 0 && read_.skipped_files.empty();
-  const auto has_rows = [&](std::size_t file) { return run_.sources().rows(file) > 0; };
-  if (is_whole && std::ranges::none_of(files_to_read(run_, read_), has_rows)) return;
+  const bool is_whole = !current_ && (!unread_ || unread_->empty()) && unfinished_pieces_ == 0 &&
+                        read_.skipped_files.empty();
+  const auto has_rows = [&](const Split& split) { return run_.sources().rows(split.file) > 0; };
+  if (is_whole && std::ranges::none_of(splits_of(run_, read_), has_rows)) return;
   for (std::size_t i = 0; i < found_keys_.size(); ++i) {
     const ColumnSpec& column = read_.options.columns[i];
     if (column.optional || column.default_text || !column.column_type().nullable) continue;
-    report(run_, step_,
-           {.subject = column.name.text, .rows = found_keys_[i] || !is_whole ? 1U : 0U});
+    run_.warn(Tally{run_.id_of(step_), column.name.text, found_keys_[i] || !is_whole ? 1U : 0U});
   }
 }
 
-PieceWork Scan::next_work() {
-  while (reader_ || !unopened_.empty()) {
+Claim Scan::next_work() {
+  while (current_ || !unread_->empty()) {
+    if (!current_) {
+      if (Preparation preparation = unread_->prepare()) return preparation;
+      start_next_split();
+    }
     std::unique_ptr<FilePiece> piece;
     try {
       piece = next_piece();
@@ -183,73 +202,95 @@ PieceWork Scan::next_work() {
       if (purpose_ == Purpose::Deliver || !is_fault_of_file(error)) throw;
     }
     if (!piece) {
-      reader_.reset();
+      current_.reset();
       continue;
     }
     const PiecePlace place{next_.file, next_.index++};
     ++unfinished_pieces_;
-    return [this, piece = std::move(piece), place](Worker& worker, Receiver& out) {
-      read_piece(*piece, place, worker, out);
-      --unfinished_pieces_;
-    };
+    // The piece reads its split's request.
+    return
+        [this, split = current_, piece = std::move(piece), place](Worker& worker, Receiver& out) {
+          read_piece(*piece, place, worker, out);
+          --unfinished_pieces_;
+        };
   }
   return {};
 }
 
-/// Null at the end of a file.
+/// Null at the end of a split.
 std::unique_ptr<FilePiece> Scan::next_piece() {
-  if (!reader_) open(std::exchange(unopened_, unopened_.subspan(1)).front());
+  if (current_->failure) std::rethrow_exception(current_->failure);
   FileOrder& order = run_.sources().file(next_.file).order;
   if (purpose_ == Purpose::Verify && !sample_left_ && !order.wants_more()) return nullptr;
-  std::unique_ptr<FilePiece> piece = reader_->next_piece();
+  std::unique_ptr<FilePiece> piece = current_->reader->next_piece();
   if (!piece && verifies(next_.file)) order.end(next_.index);
   return piece;
 }
 
-void Scan::open(std::size_t file) {
-  FileFindings& findings = run_.sources().file(file);
-  if (verifies(file)) findings.order.start();
+/// Runs outside the lock for claiming pieces, perhaps for several splits at once.
+std::shared_ptr<Scan::OpenSplit> Scan::open(Split& split) {
+  auto opened = std::make_shared<OpenSplit>(split.file, request_);
+  ReadRequest& request = opened->request;
+  request.warn = [&held = opened->warnings](Diagnostic warning) {
+    held.push_back(std::move(warning));
+  };
+  try {
+    if (std::ranges::binary_search(read_.skipped_files, split.file) ||
+        is_empty_archive_among_others(run_.plan(), read_, split.file)) {
+      opened->reader = std::make_unique<SkippedFile>();
+    } else {
+      if (read_.table) report_missing_columns(*read_.table, request);
+      opened->reader = look_ahead_.open(split.file, request,
+                                        {split.range, [&split](SplitEnd end) { split.end = end; }});
+    }
+  } catch (...) {
+    opened->failure = std::current_exception();
+  }
+  return opened;
+}
+
+void Scan::start_next_split() {
+  current_ = unread_->take();
+  next_ = {current_->file, 0};
+  for (Diagnostic& warning : current_->warnings) run_.warn(std::move(warning));
+  current_->request.warn = request_.warn;
+
+  FileFindings& findings = run_.sources().file(next_.file);
+  if (verifies(next_.file)) findings.order.start();
   if (purpose_ == Purpose::Deliver) {
     findings.rows = 0;
     findings.failed_rows = 0;
   }
-  next_ = {file, 0};
-  if (std::ranges::binary_search(read_.skipped_files, file) ||
-      is_empty_archive_among_others(run_.plan(), read_, file)) {
-    reader_ = std::make_unique<SkippedFile>();
-  } else if (read_.table) {
-    report_missing_columns(*read_.table, request_);
-    reader_ = look_ahead_.open(file, request_, {});
-  } else {
-    reader_ = look_ahead_.open(file, request_, part_of(run_, file));
-    if (!can_reopen(run_.plan().files[file].input))
-      findings.undeclared_names = reader_->undeclared_names();
-  }
+  if (current_->reader && !read_.table && !can_reopen(run_.plan().files[next_.file].input))
+    findings.undeclared_names = current_->reader->undeclared_names();
 }
 
 bool Scan::verifies(std::size_t file) const {
-  return !read_.declared_order.empty() && !run_.sources().file(file).repaired;
+  return !read_.declared_order.empty() && !run_.sources().is_verified() &&
+         !run_.sources().file(file).repaired;
 }
 
 void Scan::read_piece(FilePiece& piece, PiecePlace place, Worker& worker, Receiver& out) {
   FileOrder& order = run_.sources().file(place.file).order;
   OrderSummary summary;
-  std::exception_ptr failure;
+  std::optional<Failure> failure;
   try {
     read_blocks(piece, place.file, summary, worker, out);
   } catch (const Error& error) {
     summary.whole = false;
-    if (purpose_ == Purpose::Deliver || !is_fault_of_file(error))
-      failure = std::current_exception();
+    if (purpose_ == Purpose::Deliver || !is_fault_of_file(error)) failure = Failure::current();
   }
   if (verifies(place.file)) order.add(place.index, std::move(summary), read_.declared_order);
-  if (failure) std::rethrow_exception(failure);
+  if (failure) {
+    failure->file = static_cast<std::uint32_t>(place.file);
+    failure->raise();
+  }
   if (purpose_ == Purpose::Verify) return;
 
   run_.progress().bytes_read += piece.bytes();
   if (!verifies(place.file)) return;
   if (const std::optional<Inversion> inversion = order.inversion()) {
-    worker.fail(step_, 0, unsorted_file(run_.plan(), step_, place.file, *inversion));
+    worker.fail(step_, Batch(1), 0, unsorted_file(run_.plan(), step_, place.file, *inversion));
   }
 }
 
@@ -290,30 +331,34 @@ void Scan::reject(DecodedBlock& block, Worker& worker) const {
     Diagnostic error = row_error(run_.plan(), step_, block.failed, *doubt);
     error.helps.clear();
     error.note("this ends the run under either strategy, as other rows may have been misread");
-    worker.fail(step_, block.failed.ordinal(doubt->row), std::move(error));
+    worker.fail(step_, block.failed, doubt->row, std::move(error),
+                origin_of(step_.failure.origin, block.failed, doubt->row));
   }
   worker.reject(step_, block.failed, std::move(block.failures));
 }
 
-std::vector<std::size_t> files_to_read(const Run& run, const Read& read) {
-  if (run.share() != nullptr)
-    return std::ranges::to<std::vector>(std::views::keys(run.share()->inputs));
-  std::vector<std::size_t> files(read.file_count);
-  std::ranges::iota(files, read.first_file);
-  return files;
+std::span<Split> splits_of(const Run& run, const Read& read) {
+  std::vector<Split>& all = run.task().splits;
+  return {std::ranges::lower_bound(all, read.first_file, {}, &Split::file),
+          std::ranges::lower_bound(all, read.first_file + read.file_count, {}, &Split::file)};
 }
 
 void verify_order(Run& run, const Step& step) {
   const Read& read = *step.as<Read>();
-  if (read.declared_order.empty()) return;
-  std::vector<std::size_t> files;
-  for (const std::size_t file : files_to_read(run, read)) {
+  if (read.declared_order.empty() || run.sources().is_verified()) return;
+  const std::span<Split> all = splits_of(run, read);
+  const auto is_settled = [&](const Split& split) {
     // Where a sample ends depends on all files before.
-    if (read.sample_rows || !run.sources().file(file).order.is_settled()) files.push_back(file);
-  }
-  if (files.empty()) return;
+    return !read.sample_rows && run.sources().file(split.file).order.is_settled();
+  };
+  if (std::ranges::all_of(all, is_settled)) return;
   NoRows no_rows;
-  Scan(run, step, Scan::Purpose::Verify).read(files, *run.outlet_into(no_rows));
+  Scan scan(run, step, Scan::Purpose::Verify);
+  for (auto next = all.begin();
+       (next = std::find_if_not(next, all.end(), is_settled)) != all.end();) {
+    const auto end = std::find_if(next, all.end(), is_settled);
+    scan.read({std::exchange(next, end), end}, *run.outlet_into(no_rows));
+  }
 }
 
 Diagnostic unsorted_file(const Plan& plan, const Step& step, std::size_t file,

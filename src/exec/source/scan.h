@@ -11,7 +11,9 @@
 #include "exec/operator.h"
 #include "exec/source/block_decoder.h"
 #include "exec/source/look_ahead.h"
+#include "exec/source/open_queue.h"
 #include "exec/source/order_check.h"
+#include "exec/source/split.h"
 #include "format/reader.h"
 
 namespace headrace {
@@ -30,8 +32,8 @@ class Scan {
 
   Scan(Run& run, const Step& step, Purpose purpose);
 
-  /// `files` index `Plan::files`. A sample is counted over all calls.
-  void read(std::span<const std::size_t> files, Outlet& outlet);
+  /// A sample is counted over all calls.
+  void read(std::span<Split> splits, Outlet& outlet);
   /// Once all files are read: tallies the declared keys that JSON records had, for W540.
   void report_keys() const;
 
@@ -41,9 +43,12 @@ class Scan {
     std::size_t index;
   };
 
-  PieceWork next_work();
+  struct OpenSplit;
+
+  Claim next_work();
   std::unique_ptr<FilePiece> next_piece();
-  void open(std::size_t file);
+  std::shared_ptr<OpenSplit> open(Split& split);
+  void start_next_split();
   bool verifies(std::size_t file) const;
   void read_piece(FilePiece& piece, PiecePlace place, Worker& worker, Receiver& out);
   void read_blocks(FilePiece& piece, std::size_t file, OrderSummary& order, Worker& worker,
@@ -59,15 +64,15 @@ class Scan {
   ReadRequest request_;
   std::optional<std::uint64_t> sample_left_;
 
-  std::span<const std::size_t> unopened_;
-  std::unique_ptr<FileReader> reader_;
+  std::optional<OpenQueue<OpenSplit>> unread_;
+  std::shared_ptr<OpenSplit> current_;
   PiecePlace next_{};
   std::vector<std::atomic<bool>> found_keys_;
   std::atomic<std::size_t> unfinished_pieces_ = 0;
 };
 
-/// The indexes in `Plan::files` of those that this run reads for the step.
-std::vector<std::size_t> files_to_read(const Run& run, const Read& read);
+/// Those of the run's task that belong to the step.
+std::span<Split> splits_of(const Run& run, const Read& read);
 
 /// Reads again each file of the step whose order is not settled.
 void verify_order(Run& run, const Step& step);

@@ -13,7 +13,7 @@ namespace {
 class Source final : public Operator {
  public:
   Source(Run& run, const Step& step)
-      : run_(run), step_(step), read_(*step.as<Read>()), files_(files_to_read(run, read_)) {}
+      : run_(run), step_(step), read_(*step.as<Read>()), splits_(splits_of(run, read_)) {}
 
   std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& /*worker*/,
                                      Receiver& /*next*/) override {
@@ -22,12 +22,14 @@ class Source final : public Operator {
 
   void finish(Outlet& outlet) override {
     Scan scan(run_, step_, Scan::Purpose::Deliver);
-    const auto is_repaired = [&](std::size_t file) { return run_.sources().file(file).repaired; };
-    for (auto next = files_.begin(); next != files_.end();) {
+    const auto is_repaired = [&](const Split& split) {
+      return run_.sources().file(split.file).repaired;
+    };
+    for (auto next = splits_.begin(); next != splits_.end();) {
       if (is_repaired(*next)) {
         read_sorted(scan, *next++, outlet);
       } else {
-        const auto end = std::find_if(next, files_.end(), is_repaired);
+        const auto end = std::find_if(next, splits_.end(), is_repaired);
         scan.read({std::exchange(next, end), end}, outlet);
       }
     }
@@ -36,10 +38,10 @@ class Source final : public Operator {
   }
 
  private:
-  void read_sorted(Scan& scan, std::size_t file, Outlet& outlet) {
+  void read_sorted(Scan& scan, Split& split, Outlet& outlet) {
     const std::unique_ptr<Operator> sorter =
         make_sorter(run_, run_.memory(step_), {.keys = read_.declared_order});
-    scan.read({&file, 1}, *run_.outlet_into(*sorter));
+    scan.read({&split, 1}, *run_.outlet_into(*sorter));
     sorter->end_input(0);
     sorter->finish(outlet);
   }
@@ -47,18 +49,18 @@ class Source final : public Operator {
   /// A limit may have ended the reading early, but only a whole file shows which rows come first.
   void confirm_order() {
     if (!read_.sample_rows) verify_order(run_, step_);
-    for (const std::size_t file : files_) {
-      const FileFindings& findings = run_.sources().file(file);
+    for (const Split& split : splits_) {
+      const FileFindings& findings = run_.sources().file(split.file);
       const std::optional<Inversion> inversion = findings.order.inversion();
       if (inversion && !findings.repaired)
-        unsorted_file(run_.plan(), step_, file, *inversion).raise();
+        unsorted_file(run_.plan(), step_, split.file, *inversion).raise();
     }
   }
 
   Run& run_;
   const Step& step_;
   const Read& read_;
-  std::vector<std::size_t> files_;
+  std::span<Split> splits_;
 };
 
 }  // namespace

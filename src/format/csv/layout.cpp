@@ -282,14 +282,14 @@ Layout read_layout(ByteSource& bytes, Syntax syntax, const InputFile& file,
 void raise_endless_row(const Layout& layout, std::uint64_t row, std::string_view text,
                        bool in_quotes) {
   constexpr std::size_t kShown = 80;
-  const std::string place = row == 0 ? "its header" : formatted("row {}", row);
+  const std::string place = row == 0 ? "its header" : formatted("row {}", Diagnostic::kRow);
   const bool too_long = text.size() >= kMaxRowBytes;
   const std::string what = too_long    ? formatted("has more than {} in {}, the limit for one row",
                                                    byte_size(kMaxRowBytes), place)
                            : in_quotes ? formatted("ends inside a quote that opens in {}", place)
                                        : formatted("ends with the `escape_char`, in {}", place);
   Diagnostic error = file_error(layout, what, "E502");
-  error.note(formatted("the row starts: {}", printable(text, kShown)));
+  error.on_row(row).note(formatted("the row starts: {}", printable(text, kShown)));
   if (in_quotes) error.help(formatted("close the quote; {}", kQuoteHelp));
   error.raise();
 }

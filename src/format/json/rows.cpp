@@ -113,7 +113,8 @@ class RowReader {
 
   void reject(Text record, std::string_view problem, bool malformed) {
     if (malformed && shape_ != JsonShape::Lines) {
-      stop(layout_.error(formatted("cannot be read: row {} {}", number_, problem))
+      stop(layout_.error(formatted("cannot be read: row {} {}", Diagnostic::kRow, problem))
+               .on_row(number_)
                .note(record.empty() ? "there is a comma too many"
                                     : formatted("the row starts: {}", printable(record))));
     }
@@ -223,7 +224,8 @@ class RowReader {
   Diagnostic undeclared(const FlatName& name) const {
     return layout_
         .error(formatted("has a key `{}` in row {} that the schema does not declare",
-                         printable(name.text), number_))
+                         printable(name.text), Diagnostic::kRow))
+        .on_row(number_)
         .help("declare it, or set `on_unmapped: {mode: drop}` in place of `reject`");
   }
 
@@ -268,7 +270,8 @@ void for_each_block(const PieceRecords& piece, const Layout& layout, JsonShape s
 Diagnostic record_too_long(const Layout& layout, std::int64_t number, Text start) {
   return layout
       .error(formatted("has more than {} in row {}, the limit for one row", byte_size(kMaxRowBytes),
-                       number))
+                       Diagnostic::kRow))
+      .on_row(number)
       .note(formatted("the row starts: {}", printable(start)))
       .help("if the records are in an array inside it, name that array in `record_path`");
 }

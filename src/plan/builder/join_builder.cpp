@@ -134,7 +134,6 @@ cxl::Statements JoinBuilder::merge_origins(std::size_t input, Join& join) {
     const Field* const driver = out_.schema.find_hidden(name);
     const Field* const build = inputs_[input].schema.find_hidden(name);
     if (driver == nullptr || build == nullptr) continue;
-    // Unqualified, as a cluster finds the origins that it must renumber by their name.
     const Field& carried = builder_.new_column(std::string(name), build->type.or_null());
     join.build_columns.push_back({build->id, carried.id});
     const cxl::ExprPtr either =

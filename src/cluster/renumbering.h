@@ -11,14 +11,12 @@
 namespace headrace::cluster {
 
 struct Renumbering {
-  /// From the packed Origin that a stretch's rows follow, to the one that they truly follow.
+  /// From the packed Origin that a split's rows follow, to the one that they truly follow.
   std::map<std::int64_t, std::int64_t> starts;
 
   Origin of(Origin provisional) const;
   /// For an Int column of packed origins.
   void apply(Batch& batch, ColumnId origins) const;
-  /// For all such columns of a plan's rows.
-  void apply(Batch& batch, const ColumnCatalog& columns) const;
 };
 
 }  // namespace headrace::cluster

@@ -1,4 +1,4 @@
-#include "cluster/coordinator/renumbering.h"
+#include "cluster/renumbering.h"
 
 namespace headrace::cluster {
 
@@ -20,13 +20,6 @@ void Renumbering::apply(Batch& batch, ColumnId origins) const {
   }
   exact.add_nulls_of(provisional);
   batch.set(origins, std::move(exact));
-}
-
-void Renumbering::apply(Batch& batch, const ColumnCatalog& columns) const {
-  if (starts.empty()) return;
-  for (const ColumnId id : batch.ids()) {
-    if (columns[id].name == hidden_name::kOrigin && batch[id].kind() == Kind::Int) apply(batch, id);
-  }
 }
 
 }  // namespace headrace::cluster

@@ -1,0 +1,44 @@
+#include "exec/attempts.h"
+
+#include "exec/body/body_operators.h"
+#include "exec/failure/thresholds.h"
+#include "exec/source/findings.h"
+#include "plan/plan.h"
+
+namespace headrace {
+
+RunResult Attempts::run_to_end(const Plan& plan, Progress& progress) {
+  progress.bytes_total = 0;
+  for (const PlannedFile& file : plan.files) progress.bytes_total += file.input.size;
+  // A body that is not pure would notice a repair that comes late.
+  const bool verifies_first = has_impure_body(plan) && may_repair_order(plan);
+
+  for (unsigned with_failed_groups = 0;;) {
+    progress.bytes_read = progress.rows_read = 0;
+    begin();
+    if (verifies_first && repair_order()) continue;
+    std::optional<RunResult> result;
+    try {
+      result = run_steps();
+      if (!result) continue;
+      if (reject_failed_groups()) {
+        // These groups failed only because others were gone, and so may more.
+        if (++with_failed_groups == 2) reject_cascade();
+        continue;
+      }
+      check_min_rows(plan, result->file_rows);
+      if (plan.settings.errors.continues) result->dead_letters = write_letters();
+    } catch (const Error& error) {
+      if (error.diagnostic().exit_code == ExitCode::Interrupted) throw;
+      // Until its file's order is verified, a failure is as provisional as a row.
+      if (repair_order()) continue;
+      show_warnings();
+      throw;
+    }
+    show_warnings();
+    publish(*result);
+    return *std::move(result);
+  }
+}
+
+}  // namespace headrace
