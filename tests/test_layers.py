@@ -202,3 +202,8 @@ def test_the_name_of_a_format_is_found(line):
 )
 def test_what_only_looks_like_a_format_passes(line):
     assert not formats_named(line)
+
+
+def test_the_plan_builder_knows_no_front_end():
+    for path in (SRC / "plan" / "builder").iterdir():
+        assert not re.search(r'#include "(plan/graph\.h|plan/bind/|cxl/syntax/)', path.read_text())
