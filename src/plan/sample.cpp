@@ -3,14 +3,7 @@
 #include <algorithm>
 
 #include "plan/schedule.h"
-#include "plan/steps/aggregate.h"
-#include "plan/steps/call.h"
-#include "plan/steps/distinct.h"
-#include "plan/steps/join.h"
-#include "plan/steps/limit.h"
-#include "plan/steps/merge.h"
-#include "plan/steps/read.h"
-#include "plan/steps/window.h"
+#include "plan/steps/all.h"
 
 namespace headrace {
 namespace {
@@ -24,11 +17,14 @@ void lift_rate_limits(ErrorSettings& errors) {
 
 /// Whether the rows that an input lacks could change the rows that the step makes of the others.
 bool depends_on_lacking_rows(const Step& step, std::size_t input, const SampleEffect& given) {
-  if (const Join* join = step.as<Join>())
-    return input == Join::kBuild || keeps_unpaired_build(join->kind);
-  if (step.as<Limit>() != nullptr || step.as<Distinct>() != nullptr) return given.has_gaps;
-  return step.as<Aggregate>() != nullptr || step.as<Window>() != nullptr ||
-         step.as<GroupCall>() != nullptr;
+  return step.operation.visit(Overloaded{
+      [&](const Join& join) { return input == Join::kBuild || join.keeps_unpaired_build; },
+      [&](const AnyOf<Limit, Distinct> auto&) { return given.has_gaps; },
+      [](const AnyOf<Aggregate, Window, GroupCall> auto&) { return true; },
+      [](const AnyOf<Read, Write, Demand, Compute, Call, Number, Synthesize, Merge, Hold, Gate,
+                     Sort, SortWithinGroups, PickMatch, CollectMatches, RowCap, Exchange> auto&) {
+        return false;
+      }});
 }
 
 }  // namespace

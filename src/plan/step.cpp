@@ -7,6 +7,11 @@
 
 namespace headrace {
 
+Operation Operation::clone() const {
+  return visit(
+      []<class Kind>(const Kind& kind) { return Operation(std::make_shared<Kind>(kind)); });
+}
+
 std::string Operation::describe(const ColumnCatalog& columns) const {
   return visit([&](const auto& kind) { return kind.describe(columns); });
 }

@@ -87,6 +87,9 @@ class Operation {
     return std::visit([&](const auto& kind) -> decltype(auto) { return visitor(*kind); }, kind_);
   }
 
+  /// A copy that shares nothing.
+  Operation clone() const;
+
   // Each kind defines these four.
 
   /// One line for the plan, such as "sort by day, amount desc".

@@ -4,13 +4,7 @@
 #include <set>
 
 #include "plan/schedule.h"
-#include "plan/steps/aggregate.h"
-#include "plan/steps/call.h"
-#include "plan/steps/compute.h"
-#include "plan/steps/distinct.h"
-#include "plan/steps/join.h"
-#include "plan/steps/sort.h"
-#include "plan/steps/synthesize.h"
+#include "plan/steps/all.h"
 
 namespace headrace {
 namespace {
@@ -19,10 +13,13 @@ using Action = cxl::Statement::Action;
 
 /// Of the steps that a filter can move past, but for a Compute.
 bool changes_row_count(const Step& step) {
-  if (const Sort* sort = step.as<Sort>()) return sort->top.has_value();
-  return step.as<Join>() != nullptr || step.as<CollectMatches>() != nullptr ||
-         step.as<Aggregate>() != nullptr || step.as<Distinct>() != nullptr ||
-         step.as<Synthesize>() != nullptr || step.as<GroupCall>() != nullptr;
+  return step.operation.visit(Overloaded{
+      [](const Sort& sort) { return sort.top.has_value(); },
+      [](const AnyOf<Join, CollectMatches, Aggregate, Distinct, Synthesize, GroupCall> auto&) {
+        return true;
+      },
+      [](const AnyOf<Read, Write, Demand, Compute, Call, Number, Merge, Hold, Gate, Limit, Window,
+                     SortWithinGroups, PickMatch, RowCap, Exchange> auto&) { return false; }});
 }
 
 /// The way that the rows which a filter drops would have gone.

@@ -2,16 +2,7 @@
 
 #include <algorithm>
 
-#include "plan/steps/aggregate.h"
-#include "plan/steps/call.h"
-#include "plan/steps/distinct.h"
-#include "plan/steps/gate.h"
-#include "plan/steps/join.h"
-#include "plan/steps/merge.h"
-#include "plan/steps/number.h"
-#include "plan/steps/sort.h"
-#include "plan/steps/synthesize.h"
-#include "plan/steps/window.h"
+#include "plan/steps/all.h"
 
 namespace headrace {
 namespace {
@@ -60,37 +51,42 @@ FilterMove declined_for_dead_letters(const Plan& plan, const Step& step, std::st
 
 FilterMove move_filter_through(const Plan& plan, const Step& step, const cxl::ExprPtr& condition) {
   const std::string& name = plan.nodes[step.node].name;
-  if (step.as<Number>() != nullptr) return FilterMove::moved(0, condition);
-  if (step.as<Sort>() != nullptr || step.as<SortWithinGroups>() != nullptr) {
-    return FilterMove::moved(0, condition, "filter_below_sort",
-                             formatted("moves ahead of the sort in `{}`", name));
-  }
-  if (step.as<Merge>() != nullptr) return to_each_input(plan, step, condition);
-  if (step.as<Aggregate>() != nullptr) return move_filter_below_aggregate(plan, step, condition);
-  if (body_step(step) != nullptr) return move_filter_past_function(plan, step, condition);
-  if (const auto* window = step.as<Window>()) {
-    return move_filter_below_groups(plan, step, window->keys, condition, "filter_below_window");
-  }
-  if (step.as<Synthesize>() != nullptr) return ahead_of_added_rows(plan, step, condition);
-  if (const auto* distinct = step.as<Distinct>()) {
-    return move_filter_below_groups(plan, step, distinct->keys, condition, "filter_below_distinct");
-  }
-  if (step.as<Join>() != nullptr || step.as<CollectMatches>() != nullptr ||
-      step.as<PickMatch>() != nullptr) {
-    return move_filter_through_join(plan, step, condition);
-  }
-  if (step.as<Gate>() != nullptr) {
-    return FilterMove::declined(
-        kFilterAtRead,
-        formatted("stays after `{}`, a read that accepts no condition: its rows are rejected in "
-                  "groups, and each row of a rejected group is due a dead letter",
-                  name),
-        "if rows may fail one by one, remove `correlation_key` or `dlq_granularity: document`");
-  }
-  return FilterMove::declined(
-      kFilterAtRead,
-      formatted("stays after `{}`, which counts or compares all the rows that reach it", name),
-      "if the filter should apply first, write it before that node");
+  return step.operation.visit(Overloaded{
+      [&](const Number&) { return FilterMove::moved(0, condition); },
+      [&](const AnyOf<Sort, SortWithinGroups> auto&) {
+        return FilterMove::moved(0, condition, "filter_below_sort",
+                                 formatted("moves ahead of the sort in `{}`", name));
+      },
+      [&](const Merge&) { return to_each_input(plan, step, condition); },
+      [&](const Aggregate&) { return move_filter_below_aggregate(plan, step, condition); },
+      [&](const BodyStep&) { return move_filter_past_function(plan, step, condition); },
+      [&](const Window& window) {
+        return move_filter_below_groups(plan, step, window.keys, condition, "filter_below_window");
+      },
+      [&](const Synthesize&) { return ahead_of_added_rows(plan, step, condition); },
+      [&](const Distinct& distinct) {
+        return move_filter_below_groups(plan, step, distinct.keys, condition,
+                                        "filter_below_distinct");
+      },
+      [&](const AnyOf<Join, CollectMatches, PickMatch> auto&) {
+        return move_filter_through_join(plan, step, condition);
+      },
+      [&](const Gate&) {
+        return FilterMove::declined(
+            kFilterAtRead,
+            formatted("stays after `{}`, a read that accepts no condition: its rows are rejected "
+                      "in groups, and each row of a rejected group is due a dead letter",
+                      name),
+            "if rows may fail one by one, remove `correlation_key` or `dlq_granularity: document`");
+      },
+      // `push_filters` itself takes conditions into a Read and through a Compute.
+      [&](const AnyOf<Limit, RowCap, Write, Demand, Hold, Exchange, Read, Compute> auto&) {
+        return FilterMove::declined(
+            kFilterAtRead,
+            formatted("stays after `{}`, which counts or compares all the rows that reach it",
+                      name),
+            "if the filter should apply first, write it before that node");
+      }});
 }
 
 }  // namespace headrace

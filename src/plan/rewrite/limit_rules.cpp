@@ -3,12 +3,7 @@
 
 #include "plan/rewrite/rules.h"
 #include "plan/schedule.h"
-#include "plan/steps/call.h"
-#include "plan/steps/compute.h"
-#include "plan/steps/limit.h"
-#include "plan/steps/number.h"
-#include "plan/steps/read.h"
-#include "plan/steps/sort.h"
+#include "plan/steps/all.h"
 
 namespace headrace {
 namespace {
@@ -19,11 +14,14 @@ bool changes_row_count(const cxl::Statement& statement) {
   return statement.action == Action::Filter || statement.action == Action::Expand;
 }
 
-/// A body that is not pure must see every row.
+/// Whether nobody can tell if the step is given only the first of its rows.
 bool is_rowwise(const Step& step) {
-  const Call* const call = step.as<Call>();
-  return step.as<Compute>() != nullptr || step.as<Number>() != nullptr ||
-         (call != nullptr && call->pure);
+  return step.operation.visit(Overloaded{
+      [](const AnyOf<Compute, Number> auto&) { return true; },
+      [](const Call& call) { return call.pure; },
+      [](const AnyOf<Read, Write, Demand, GroupCall, Synthesize, Merge, Hold, Gate, Limit, Sort,
+                     SortWithinGroups, Distinct, Aggregate, Window, Join, PickMatch, CollectMatches,
+                     RowCap, Exchange> auto&) { return false; }});
 }
 
 /// The row-wise steps before a limit, and the step that gives them their rows.

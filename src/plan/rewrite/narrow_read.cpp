@@ -5,21 +5,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "plan/steps/aggregate.h"
 #include "plan/steps/call.h"
-#include "plan/steps/compute.h"
-#include "plan/steps/distinct.h"
-#include "plan/steps/gate.h"
-#include "plan/steps/hold.h"
-#include "plan/steps/join.h"
-#include "plan/steps/limit.h"
-#include "plan/steps/merge.h"
-#include "plan/steps/number.h"
 #include "plan/steps/read.h"
-#include "plan/steps/sort.h"
-#include "plan/steps/synthesize.h"
-#include "plan/steps/window.h"
-#include "plan/steps/write.h"
 
 namespace headrace {
 namespace {
@@ -35,17 +22,6 @@ bool shows_rows_in_letters(const Plan& plan, const Step& step) {
   return plan.settings.errors.continues && step.operation.can_fail() && !step.failure.row.empty();
 }
 
-/// Narrowing drops work, so a copy is asked. A step of another kind is taken to need what it has.
-template <class Kind, class... Others>
-std::vector<ColumnSet> needs_of_copy(const Step& step, const ColumnSet& wanted, bool continues) {
-  if (const Kind* operation = step.as<Kind>()) return Kind(*operation).narrow(wanted, continues);
-  if constexpr (sizeof...(Others) > 0) {
-    return needs_of_copy<Others...>(step, wanted, continues);
-  } else {
-    return step.needs;
-  }
-}
-
 std::vector<ColumnSet> needs_without_whole_rows(const Plan& plan, const Step& step,
                                                 ColumnSet wanted) {
   const bool continues = plan.settings.errors.continues;
@@ -58,9 +34,8 @@ std::vector<ColumnSet> needs_without_whole_rows(const Plan& plan, const Step& st
     for (const Field& field : step.as<Call>()->writes) wanted.erase(field.id);
     return {wanted};
   }
-  return needs_of_copy<Compute, Number, Write, Aggregate, Join, PickMatch, CollectMatches, RowCap,
-                       Merge, Sort, SortWithinGroups, Window, Synthesize, Distinct, Limit, Gate,
-                       Hold, Call, GroupCall>(step, wanted, continues);
+  // Narrowing drops work, so a copy is asked.
+  return step.operation.clone().narrow(wanted, continues);
 }
 
 }  // namespace
