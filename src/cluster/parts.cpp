@@ -1,6 +1,7 @@
 #include "cluster/parts.h"
 
 #include "cluster/plan/distributed_plan.h"
+#include "cluster/plan/writers.h"
 #include "format/file_format.h"
 #include "plan/steps/write.h"
 #include "storage/file_system.h"
@@ -8,7 +9,8 @@
 namespace headrace::cluster {
 
 std::unique_ptr<PartJoiner> joiner_of(const Plan& whole, const OutputPart& part) {
-  if (!part.sink || !joins_from_parts(whole, *part.sink)) return std::make_unique<PartJoiner>();
+  if (!part.sink || !joins_from_parts(whole.steps[*part.sink]))
+    return std::make_unique<PartJoiner>();
   const WriteRequest& request = whole.steps[*part.sink].as<Write>()->request;
   return request.options.format->join_parts(request);
 }

@@ -1,6 +1,7 @@
 #include "exec/dataflow.h"
 
 #include <atomic>
+#include <map>
 #include <utility>
 
 #include "exec/operators.h"
@@ -8,6 +9,7 @@
 #include "exec/run.h"
 #include "exec/stage.h"
 #include "plan/schedule.h"
+#include "plan/stages.h"
 
 namespace headrace {
 namespace {
@@ -50,6 +52,7 @@ class Dataflow final : private Outlet {
       : run_(run),
         plan_(run.plan()),
         profiler_(run.options().profiler),
+        graph_(cut_stages(plan_)),
         readers_(step_readers(plan_, plan_.schedule)),
         operators_(plan_.steps.size()),
         rows_out_(plan_.steps.size()) {
@@ -82,7 +85,7 @@ class Dataflow final : private Outlet {
   void drain(Pieces pieces) override {
     Stage::run(run_, std::move(pieces), [this](Worker& worker, Chain& chain) {
       Edge& head = add_edge(run_.finishing(), chain);
-      connect_readers(run_.finishing(), head, worker, chain);
+      connect_stage(run_.finishing(), head, worker, chain);
       chain.head = &head;
     });
   }
@@ -92,21 +95,34 @@ class Dataflow final : private Outlet {
         *chain.consumers.emplace_back(std::make_unique<Edge>(rows_out_[from])));
   }
 
-  void connect_readers(StepId from, Edge& edge, Worker& worker, Chain& chain) {
-    for (const auto [id, input] : readers_[from]) {
+  /// Wires those steps of its stage that the rows of `from` reach. Where they pass into another
+  /// stage without waiting, as through a `distinct`, the same worker takes them on.
+  void connect_stage(StepId from, Edge& head, Worker& worker, Chain& chain) {
+    const StageId stage = graph_.stage_of[from];
+    std::map<StepId, Edge*> outputs = {{from, &head}};
+    for (const StepId id : graph_.stages[stage].steps) {
       const Step& step = plan_.steps[id];
-      Edge& next = add_edge(id, chain);
-      std::unique_ptr<Consumer> consumer = operators_[id]->consumer(input, worker, next);
-      if (profiler_ != nullptr)
-        consumer = profiler_->metered(std::move(consumer), worker, id, input);
-      edge.connect(*chain.consumers.emplace_back(std::move(consumer)), step.needs[input]);
-      if (step.operation.streams(input)) connect_readers(id, next, worker, chain);
+      for (std::size_t input = 0; input < step.inputs.size(); ++input) {
+        const auto fed = outputs.find(step.inputs[input]);
+        if (fed == outputs.end()) continue;
+        Edge& next = add_edge(id, chain);
+        std::unique_ptr<Consumer> consumer = operators_[id]->consumer(input, worker, next);
+        if (profiler_ != nullptr)
+          consumer = profiler_->metered(std::move(consumer), worker, id, input);
+        fed->second->connect(*chain.consumers.emplace_back(std::move(consumer)), step.needs[input]);
+        if (graph_.stage_of[id] == stage) {
+          outputs[id] = &next;
+        } else if (step.operation.streams(input)) {
+          connect_stage(id, next, worker, chain);
+        }
+      }
     }
   }
 
   Run& run_;
   const Plan& plan_;
   Profiler* profiler_;
+  StageGraph graph_;
   std::vector<std::vector<Reading>> readers_;
   std::vector<std::unique_ptr<Operator>> operators_;
   std::vector<std::atomic<std::uint64_t>> rows_out_;

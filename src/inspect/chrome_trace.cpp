@@ -47,8 +47,7 @@ class Trace {
 
 std::string stage_name(const Plan& plan, const StageGraph& graph, std::size_t stage) {
   std::vector<std::string> names;
-  for (const NodeId node : nodes_of(plan, graph.stages[stage]))
-    names.push_back(plan.nodes[node].name);
+  for (const NodeId node : nodes_of(plan, graph, stage)) names.push_back(plan.nodes[node].name);
   return formatted("stage {}: {}", stage, join(names));
 }
 

@@ -5,17 +5,7 @@
 
 #include "plan/bind/source/source_partitions.h"
 #include "plan/schedule.h"
-#include "plan/steps/aggregate.h"
-#include "plan/steps/call.h"
-#include "plan/steps/compute.h"
-#include "plan/steps/distinct.h"
-#include "plan/steps/join.h"
-#include "plan/steps/merge.h"
-#include "plan/steps/read.h"
-#include "plan/steps/sort.h"
-#include "plan/steps/synthesize.h"
-#include "plan/steps/window.h"
-#include "plan/steps/write.h"
+#include "plan/steps/all.h"
 
 namespace headrace {
 namespace {
@@ -23,9 +13,8 @@ namespace {
 /// What some steps do with their columns.
 class Lineage {
  public:
-  void add(const Step& step) {
-    add_any<Read, Compute, Merge, Synthesize, Join, Aggregate, Window, Sort, SortWithinGroups,
-            Distinct, Call, GroupCall, Write>(step);
+  void add_step(const Step& step) {
+    step.operation.visit([&](const auto& kind) { add(kind); });
   }
 
   const ColumnSet& operands() const { return operands_; }
@@ -45,11 +34,9 @@ class Lineage {
   }
 
  private:
-  template <class... Kinds>
-  void add_any(const Step& step) {
-    ((step.as<Kinds>() != nullptr ? add(*step.as<Kinds>()) : void()), ...);
-  }
-
+  /// These read no column of the author's.
+  void add(const AnyOf<Demand, Number, Hold, Gate, Limit, PickMatch, CollectMatches, RowCap,
+                       Exchange> auto& /*step*/) {}
   void add(const Read& read) { use(read.declared_order); }
   void add(const Compute& compute) { add(compute.statements); }
   void add(const Merge& merge) { copy(merge.outputs); }
@@ -122,7 +109,7 @@ class Lineage {
 void mark_operands(Plan& plan) {
   const std::vector<StepId> steps = live_steps(plan);
   Lineage lineage;
-  for (const StepId id : steps) lineage.add(plan.steps[id]);
+  for (const StepId id : steps) lineage.add_step(plan.steps[id]);
   const ColumnSet operands = lineage.with_originals(lineage.operands());
   for (const StepId id : steps) {
     Read* const read = plan.steps[id].as<Read>();
@@ -137,7 +124,7 @@ void mark_operands(Plan& plan) {
 
 std::vector<StepId> reads_behind(const Plan& plan, ColumnId column) {
   Lineage lineage;
-  for (const Step& step : plan.steps) lineage.add(step);
+  for (const Step& step : plan.steps) lineage.add_step(step);
   const ColumnSet originals = lineage.with_originals({column});
   std::vector<StepId> reads;
   for (StepId id = 0; id < plan.steps.size(); ++id) {

@@ -1,14 +1,18 @@
 #include "plan/planner.h"
 
+#include <cstdlib>
+
 #include "plan/bind/bind_graph.h"
 #include "plan/bind/source/source_columns.h"
 #include "plan/finish.h"
 #include "plan/lineage.h"
 #include "plan/narrow.h"
+#include "plan/properties.h"
 #include "plan/rewrite/rules.h"
 #include "plan/rewrite/skip_files.h"
 #include "plan/sample.h"
 #include "plan/schedule.h"
+#include "plan/verify.h"
 
 namespace headrace {
 
@@ -19,21 +23,27 @@ Plan make_plan(const Graph& graph, const PlanOptions& options) {
 }
 
 void finish_plan(Plan& plan, bool rewrite) {
+  static const bool verifies = std::getenv("HEADRACE_VERIFY_PLANS") != nullptr;
+  const auto apply = [&](void (*pass)(Plan&), std::string_view name) {
+    pass(plan);
+    if (verifies) verify_plan(plan, name);
+  };
   plan.rewritten = rewrite;
   prepare_sample(plan);
-  mark_operands(plan);
+  apply(mark_operands, "binding");
   if (rewrite) {
-    fold_constants(plan);
-    push_filters(plan);
-    skip_files(plan);
-    share_expressions(plan);
-    keep_top_rows(plan);
-    stop_read_at_limit(plan);
+    apply(fold_constants, "fold_constants");
+    apply(push_filters, "push_filters");
+    apply(skip_files, "skip_files");
+    apply(share_expressions, "share_expressions");
+    apply(keep_top_rows, "keep_top_rows");
+    apply(stop_read_at_limit, "stop_read_at_limit");
   } else {
-    unfuse_nodes(plan);
+    apply(unfuse_nodes, "unfuse_nodes");
   }
   schedule_steps(plan);
   narrow_columns(plan, !rewrite);
+  derive_properties(plan);
   refuse_lacking_types(plan);
   if (rewrite) note_built_in_rewrites(plan);
 }

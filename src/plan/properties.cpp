@@ -4,51 +4,55 @@
 #include <map>
 
 #include "format/compression.h"
-#include "plan/schedule.h"
+#include "format/file_format.h"
+#include "plan/plan.h"
 #include "plan/steps/all.h"
 
 namespace headrace {
 namespace {
+
+using Action = cxl::Statement::Action;
 
 double text_width(Kind kind) {
   if (is_boxed(kind)) return 64;
   return kind == Kind::String || kind == Kind::DateTime ? 20 : 8;
 }
 
-bool expands(const cxl::Statement& statement) {
-  return statement.action == cxl::Statement::Action::Expand;
+ColumnId key_behind(const StepProperties& rows, ColumnId column) {
+  const auto copy = rows.key_copies.find(column);
+  return copy == rows.key_copies.end() ? column : copy->second;
 }
 
 /// Works forwards. Each overload turns the properties of a step's last input into the step's own.
 class PropertyRules {
  public:
-  PropertyRules(const Plan& plan, std::vector<StepProperties>& all) : plan_(plan), all_(all) {}
+  explicit PropertyRules(const Plan& plan) : plan_(plan) {}
 
-  void derive(StepId id) {
-    id_ = id;
-    const Step& step = plan_.steps[id];
-    rows_ = step.inputs.empty() ? StepProperties{} : all_[step.inputs.back()];
+  StepProperties derive(const Step& step) {
+    step_ = &step;
+    rows_ = step.inputs.empty() ? StepProperties{} : input(step.inputs.size() - 1);
     step.operation.visit(*this);
     rows_.size.width = 1;
     for (const ColumnId column : step.wanted)
       rows_.size.width += text_width(plan_.columns[column].type.kind);
-    all_[id] = std::move(rows_);
+    return std::move(rows_);
   }
 
-  /// These pass their rows on as they are.
-  void operator()(const AnyOf<Write, Demand, Hold, Gate, RowCap> auto& /*step*/) {}
+  /// These keep their rows in sequence, and repeat none.
+  void operator()(
+      const AnyOf<Write, Demand, Hold, Gate, Window, PickMatch, RowCap> auto& /*step*/) {}
 
   void operator()(const Read& read) {
     constexpr double kUnpackedPerByte = 4;
     rows_.order = {.keys = read.declared_order, .per_file = read.file_count > 1};
-    rows_.sole_read = id_;
+    rows_.has_one_header = read.options.format->has_header && read.file_count == 1;
     rows_.size.is_reliable = !read.in_memory;
     double line = 1;
     for (const Field& field : read.fields) line += text_width(field.type.kind);
     for (const PlannedFile& file :
          std::span(plan_.files).subspan(read.first_file, read.file_count)) {
-      const bool is_packed =
-          is_typed(read.options.format) || compression_of(file.input.name) != Compression::None;
+      const bool is_packed = read.options.format->compresses_itself ||
+                             compression_of(file.input.name) != Compression::None;
       rows_.size.rows += file.input.size * (is_packed ? kUnpackedPerByte : 1) / line;
       // A pipe has no size.
       if (is_packed || file.input.size == 0) rows_.size.is_reliable = false;
@@ -56,7 +60,15 @@ class PropertyRules {
   }
 
   void operator()(const Compute& compute) {
-    if (std::ranges::any_of(compute.statements, expands)) multiply_rows();
+    for (const cxl::Statement& statement : compute.statements) {
+      if (statement.action == Action::Expand) multiply_rows();
+      if (statement.action != Action::Assign || statement.expr->op != cxl::Op::Column) continue;
+      const ColumnId key = key_behind(rows_, statement.expr->column);
+      if (std::ranges::contains(rows_.order.keys, key, &SortKey::column))
+        rows_.key_copies[statement.target] = key;
+    }
+    std::erase_if(rows_.key_copies,
+                  [&](const auto& copy) { return !step_->wanted.contains(copy.first); });
   }
 
   void operator()(const Call& call) {
@@ -66,7 +78,7 @@ class PropertyRules {
   void operator()(const GroupCall& call) {
     keep_order_of(call.key_ids());
     multiply_rows();
-    rows_.sole_read.reset();
+    rows_.has_one_header = false;
   }
 
   void operator()(const Number& number) { numbered_[number.position] = rows_; }
@@ -74,12 +86,12 @@ class PropertyRules {
   void operator()(const Synthesize& synthesize) {
     rows_.size.rows *= 1 + synthesize.triggers.size();
     rows_.unique_keys.clear();
-    rows_.sole_read.reset();
+    rows_.has_one_header = false;
   }
 
-  void operator()(const Merge& /*merge*/) {
+  void operator()(const Merge& merge) {
     rows_ = {.size = {.is_reliable = true}};
-    for (const StepId input : plan_.steps[id_].inputs) add_rows_of(all_[input]);
+    for (std::size_t i = 0; i < merge.input_count; ++i) add_rows_of(input(i));
   }
 
   void operator()(const Limit& limit) { keep_at_most(limit.rows); }
@@ -100,8 +112,6 @@ class PropertyRules {
     if (!rows_.is_unique(keys)) rows_.unique_keys.push_back(keys);
   }
 
-  void operator()(const Window& /*window*/) {}
-
   void operator()(const Aggregate& aggregate) {
     const std::vector<ColumnId> keys = aggregate.key_ids();
     keep_order_of(keys);
@@ -109,27 +119,26 @@ class PropertyRules {
       rows_.order = {.keys = aggregate.group_order};
     }
     rows_.unique_keys = {ColumnSet(keys)};
-    rows_.sole_read.reset();
+    rows_.has_one_header = false;
     if (aggregate.is_global() && !aggregate.keeps_values()) {
       keep_at_most(aggregate.per_file ? plan_.files.size() : 1);
     }
   }
 
   void operator()(const Join& join) {
-    const StepProperties& build = all_[plan_.steps[id_].inputs[Join::kBuild]];
-    if (join.rules.match == MatchRules::Match::All && !build.is_unique(looked_up(join))) {
+    const StepProperties& build = input(Join::kBuild);
+    if (join.rules.match == MatchRules::Match::All && !only_filters(join.kind) &&
+        !build.is_unique(looked_up(join))) {
       multiply_rows();
       rows_.size.rows = std::max(rows_.size.rows, build.size.rows);
     }
-    if (join.keeps_unpaired_build) {
+    if (keeps_unpaired_build(join.kind)) {
       rows_ = {.size = rows_.size};
       add_rows_of(build);
     }
     rows_.rising.insert(join.position);
-    rows_.sole_read.reset();
+    rows_.has_one_header = false;
   }
-
-  void operator()(const PickMatch& /*pick*/) {}
 
   void operator()(const CollectMatches& collect) { rows_.unique_keys = {{collect.position}}; }
 
@@ -137,6 +146,10 @@ class PropertyRules {
   void operator()(const Exchange& /*exchange*/) { rows_ = {}; }
 
  private:
+  const StepProperties& input(std::size_t index) const {
+    return plan_.steps[step_->inputs[index]].properties;
+  }
+
   /// The build side's columns that a Join's equalities compare as they are.
   static ColumnSet looked_up(const Join& join) {
     ColumnSet columns;
@@ -167,10 +180,16 @@ class PropertyRules {
   /// For a step that gives only these of its input's columns.
   void keep_order_of(std::span<const ColumnId> columns) {
     std::vector<SortKey>& keys = rows_.order.keys;
-    const auto is_kept = [&](const SortKey& key) {
-      return std::ranges::contains(columns, key.column);
-    };
-    keys.erase(std::ranges::find_if_not(keys, is_kept), keys.end());
+    for (auto key = keys.begin(); key != keys.end(); ++key) {
+      const auto kept = std::ranges::find(columns, key->column,
+                                          [&](ColumnId each) { return key_behind(rows_, each); });
+      if (kept == columns.end()) {
+        keys.erase(key, keys.end());
+        break;
+      }
+      key->column = *kept;
+    }
+    rows_.key_copies.clear();
     rows_.rising = {};
   }
 
@@ -179,30 +198,31 @@ class PropertyRules {
     const auto earlier = keys.empty() ? numbered_.end() : numbered_.find(keys.back().column);
     const bool restores =
         earlier != numbered_.end() &&
-        (keys.size() == 1 ||
-         earlier->second.order.prefix_of(column_ids(std::span(keys).first(keys.size() - 1))));
-    rows_.order = restores ? earlier->second.order : Order{.keys = std::move(keys)};
-    rows_.rising = restores ? earlier->second.rising : ColumnSet{};
+        earlier->second.is_grouped_by(column_ids(std::span(keys).first(keys.size() - 1)));
+    const StepProperties sorted =
+        restores ? earlier->second : StepProperties{.order = {.keys = std::move(keys)}};
+    rows_.order = sorted.order;
+    rows_.key_copies = sorted.key_copies;
+    rows_.rising = sorted.rising;
   }
 
   const Plan& plan_;
-  std::vector<StepProperties>& all_;
   std::map<ColumnId, StepProperties> numbered_;
-  StepId id_ = 0;
+  const Step* step_ = nullptr;
   StepProperties rows_;
 };
 
 /// Whether the step, or one after it, depends on the sequence in which its rows arrive.
-bool needs_sequence(const Plan& plan, StepId id, const StepProperties& own) {
-  return plan.steps[id].operation.visit(
-      Overloaded{[&](const AnyOf<Compute, Call, RowCap> auto&) { return own.sequence_matters; },
-                 [&](const Write& write) {
-                   return !write.any_row_order || !write.partition_keys.empty() || write.split ||
-                          may_widen(plan, id, own);
-                 },
-                 [](const AnyOf<Read, Demand, GroupCall, Number, Synthesize, Merge, Hold, Gate,
-                                Limit, Sort, SortWithinGroups, Distinct, Aggregate, Window, Join,
-                                PickMatch, CollectMatches, Exchange> auto&) { return true; }});
+bool needs_sequence(const Step& step) {
+  return step.operation.visit(Overloaded{
+      [&](const AnyOf<Compute, Call, RowCap> auto&) { return step.properties.sequence_matters; },
+      [&](const Write& write) {
+        return !write.any_row_order || !write.partition_keys.empty() || write.split ||
+               may_widen(step);
+      },
+      [](const AnyOf<Read, Demand, GroupCall, Number, Synthesize, Merge, Hold, Gate, Limit, Sort,
+                     SortWithinGroups, Distinct, Aggregate, Window, Join, PickMatch, CollectMatches,
+                     Exchange> auto&) { return true; }});
 }
 
 }  // namespace
@@ -217,26 +237,31 @@ bool StepProperties::is_unique(const ColumnSet& columns) const {
                              [&](const ColumnSet& key) { return columns.covers(key); });
 }
 
-std::vector<StepProperties> derive_properties(const Plan& plan) {
-  std::vector<StepProperties> all(plan.steps.size());
-  PropertyRules rules(plan, all);
-  for (const StepId id : plan.schedule) rules.derive(id);
-
-  // Dead letters are ordered by the sequence of the rows that failed.
-  for (StepProperties& each : all) each.sequence_matters = plan.settings.errors.continues;
-  for (auto id = plan.schedule.rbegin(); id != plan.schedule.rend(); ++id) {
-    if (!needs_sequence(plan, *id, all[*id])) continue;
-    for (const StepId input : plan.steps[*id].inputs) all[input].sequence_matters = true;
-  }
-  return all;
+bool StepProperties::is_grouped_by(std::vector<ColumnId> columns) const {
+  if (rising.covers(ColumnSet(columns))) return true;
+  for (ColumnId& column : columns) column = key_behind(*this, column);
+  return order.prefix_of(columns).has_value();
 }
 
-bool may_widen(const Plan& plan, StepId id, const StepProperties& properties) {
-  const Write& write = *plan.steps[id].as<Write>();
-  if (!write.extras || write.request.options.format != Format::Csv) return false;
-  const Read* const read =
-      properties.sole_read ? plan.steps[*properties.sole_read].as<Read>() : nullptr;
-  return read == nullptr || read->options.format != Format::Csv || read->file_count != 1;
+void derive_properties(Plan& plan) {
+  PropertyRules rules(plan);
+  for (const StepId id : plan.schedule) {
+    Step& step = plan.steps[id];
+    step.properties = rules.derive(step);
+    // Dead letters are ordered by the sequence of the rows that failed.
+    step.properties.sequence_matters = plan.settings.errors.continues;
+  }
+  for (auto id = plan.schedule.rbegin(); id != plan.schedule.rend(); ++id) {
+    const Step& step = plan.steps[*id];
+    if (!needs_sequence(step)) continue;
+    for (const StepId input : step.inputs) plan.steps[input].properties.sequence_matters = true;
+  }
+}
+
+bool may_widen(const Step& step) {
+  const Write& write = *step.as<Write>();
+  return write.extras && write.request.options.format->has_header &&
+         !step.properties.has_one_header;
 }
 
 }  // namespace headrace

@@ -2,12 +2,15 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <map>
 #include <vector>
 
-#include "plan/plan.h"
+#include "plan/order.h"
 
 namespace headrace {
+
+struct Plan;
+struct Step;
 
 /// A guess from the sizes of files and the types of columns. It may change a plan, never an output.
 /// It errs high, as a filter is taken to keep every row.
@@ -26,24 +29,28 @@ struct StepProperties {
   /// The order that the rows really have. It can be stronger than `PlannedNode::order`, which
   /// follows the dialect's rules and decides what streams.
   Order order;
+  /// The wanted columns that are copies of a key of `order`, each with that key.
+  std::map<ColumnId, ColumnId> key_copies;
   /// Columns that number the driver rows of a Join, and so never fall from one row to the next.
   ColumnSet rising;
   /// No two rows are equal in all columns of one of these. An empty set means at most one row.
   std::vector<ColumnSet> unique_keys;
   SizeEstimate size;
-  /// Set if each row is a row of this Read, with the undeclared columns that it had there.
-  std::optional<StepId> sole_read;
+  /// All rows come from one file with a header, and so have the same undeclared columns.
+  bool has_one_header = false;
   /// Whether any output depends on the sequence of its rows.
   bool sequence_matters = true;
 
   bool is_unique(const ColumnSet& columns) const;
+  /// Whether rows that are equal in these columns are neighbours, in each file if `order.per_file`.
+  bool is_grouped_by(std::vector<ColumnId> columns) const;
 };
 
-/// By StepId. The plan must be scheduled and narrowed. What a step needs of its input does not
-/// depend on the plan, and is `Operation::need`.
-std::vector<StepProperties> derive_properties(const Plan& plan);
+/// Fills `Step::properties` in a plan that is scheduled and narrowed. What a step needs of its
+/// input does not depend on the plan, and is `Operation::need`.
+void derive_properties(Plan& plan);
 
-/// Whether a Sink's rows may bring columns that the first did not, so that its header must widen.
-bool may_widen(const Plan& plan, StepId write, const StepProperties& properties);
+/// Whether a later row can add a column to the header of a Write step's file.
+bool may_widen(const Step& write);
 
 }  // namespace headrace

@@ -18,7 +18,7 @@ void lift_rate_limits(ErrorSettings& errors) {
 /// Whether the rows that an input lacks could change the rows that the step makes of the others.
 bool depends_on_lacking_rows(const Step& step, std::size_t input, const SampleEffect& given) {
   return step.operation.visit(Overloaded{
-      [&](const Join& join) { return input == Join::kBuild || join.keeps_unpaired_build; },
+      [&](const Join& join) { return input == Join::kBuild || keeps_unpaired_build(join.kind); },
       [&](const AnyOf<Limit, Distinct> auto&) { return given.has_gaps; },
       [](const AnyOf<Aggregate, Window, GroupCall> auto&) { return true; },
       [](const AnyOf<Read, Write, Demand, Compute, Call, Number, Synthesize, Merge, Hold, Gate,

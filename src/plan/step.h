@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "column/schema.h"
+#include "plan/properties.h"
 
 namespace headrace {
 
@@ -142,6 +143,8 @@ struct Step {
   /// Filled by narrowing: the columns that some reader wants, and those taken from each input.
   ColumnSet wanted;
   std::vector<ColumnSet> needs;
+  /// Filled last. A step that a cluster adds has none.
+  StepProperties properties;
 
   template <class Kind>
   Kind* as() const {

@@ -48,8 +48,9 @@ bool has_runs(const Step& step, std::vector<ColumnId> keys, const StepProperties
   const Aggregate* const aggregate = step.as<Aggregate>();
   const bool per_file = aggregate != nullptr && aggregate->per_file;
   if (per_file) keys.erase(keys.begin());
-  return keys.empty() || rows.rising.covers(ColumnSet(keys)) ||
-         (rows.order.prefix_of(keys) && (per_file || !rows.order.per_file));
+  // A Join's positions rise through all files.
+  return rows.is_grouped_by(keys) &&
+         (per_file || !rows.order.per_file || rows.rising.covers(ColumnSet(keys)));
 }
 
 }  // namespace
@@ -76,14 +77,14 @@ void verify_plan(const Plan& plan, std::string_view last_pass) {
   for (Step& step : copy.steps) step.operation = step.operation.clone();
   schedule_steps(copy);
   narrow_columns(copy, !copy.rewritten);
-  const std::vector<StepProperties> properties = derive_properties(copy);
+  derive_properties(copy);
   for (const StepId id : copy.schedule) {
     const Step& step = copy.steps[id];
     const std::optional<ColumnSet> own = own_columns(step);
     require(!own || own->covers(step.wanted), step, "is asked for a column that it does not give");
     InputNeed need = step.operation.need(0);
     require(need.rows != Need::Runs ||
-                has_runs(step, std::move(need.keys), properties[step.inputs.front()]),
+                has_runs(step, std::move(need.keys), copy.steps[step.inputs.front()].properties),
             step, "does not get its rows in groups");
   }
 }

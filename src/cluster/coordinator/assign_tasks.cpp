@@ -97,7 +97,7 @@ std::vector<Slice> ranges(const Sizing& sizing, const Exchange& transfer, const 
 
 std::vector<Task> assign_tasks(const PlannedJob& planned, StageId id, Deliveries& deliveries) {
   const Sizing& sizing = planned.job.sizing;
-  const ClusterStage& stage = planned.distributed.stages[id];
+  const PlannedStage& stage = planned.distributed.stages[id];
   const StepId first = stage.inputs.front();
   const Exchange& transfer = planned.distributed.transfer(first);
 

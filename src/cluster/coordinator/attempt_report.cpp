@@ -49,7 +49,7 @@ void AttemptReport::add(const Task& task, const TaskResult& result) {
 }
 
 void AttemptReport::add_seconds(StageId id, double seconds) {
-  const ClusterStage& stage = planned_->distributed.stages[id];
+  const PlannedStage& stage = planned_->distributed.stages[id];
   measurements.steps[stage.read ? *stage.read : stage.inputs.front()].seconds += seconds;
 }
 

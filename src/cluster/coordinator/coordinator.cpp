@@ -260,7 +260,7 @@ bool Coordinator::run_stage(StageId id, std::vector<Task> tasks) {
 
 Briefing Coordinator::briefing_for(const Task& task) {
   Briefing briefing{.files = inputs_.counts(), .earlier_letters = earlier_letters_};
-  for (const ClusterStage* stage : stages_of(planned_.distributed, task)) {
+  for (const PlannedStage* stage : stages_of(planned_.distributed, task)) {
     for (const std::vector<StepId>* exchanges : {&stage->inputs, &stage->broadcasts}) {
       for (const StepId id : *exchanges) {
         std::vector<ExchangeFile>& senders = briefing.senders[id];

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "cluster/parts.h"
+#include "cluster/plan/writers.h"
 #include "exec/sink/output_columns.h"
 #include "format/file_format.h"
 #include "plan/steps/write.h"
@@ -44,7 +45,7 @@ void Outputs::add(Slot slot, const TaskResult& result) {
   for (const OutputPart& part : result.parts) {
     const std::size_t sink = std::ranges::find(schedule, part.sink) - schedule.begin();
     std::map<Slot, OutputPart>& parts = files_[{sink, part.file.target.path}];
-    HEADRACE_CHECK(parts.empty() || joins_from_parts(planned_.whole, *part.sink));
+    HEADRACE_CHECK(parts.empty() || joins_from_parts(planned_.whole.steps[*part.sink]));
     parts[slot] = part;
   }
   duties_.retired.append_range(result.duties.retired);

@@ -1,24 +1,15 @@
-// Goes through a plan's steps in their sequence, and puts each in a stage: in that of its input if
-// it can work on a task's share of the rows, and otherwise in a new one, behind an Exchange.
+// Goes through a plan's steps in their sequence, and puts an Exchange before each step whose need
+// is not met by the way its input is spread over tasks. Some kinds of step do part of their work
+// before the Exchange, so that less crosses.
 
 #include <algorithm>
 
 #include "base/strings.h"
 #include "cluster/plan/distributed_plan.h"
-#include "cluster/plan/step_needs.h"
-#include "exec/join/join_shape.h"
-#include "plan/steps/aggregate.h"
-#include "plan/steps/compute.h"
-#include "plan/steps/demand.h"
-#include "plan/steps/distinct.h"
-#include "plan/steps/hold.h"
-#include "plan/steps/join.h"
-#include "plan/steps/limit.h"
-#include "plan/steps/merge.h"
-#include "plan/steps/number.h"
-#include "plan/steps/read.h"
-#include "plan/steps/sort.h"
-#include "plan/steps/write.h"
+#include "cluster/plan/group_sorts.h"
+#include "cluster/plan/plan_editor.h"
+#include "cluster/plan/writers.h"
+#include "plan/steps/all.h"
 
 namespace headrace::cluster {
 namespace {
@@ -27,419 +18,368 @@ using Route = Exchange::Route;
 using Takes = Aggregate::Takes;
 using Gives = Aggregate::Gives;
 
-/// A step's output.
-struct Flow {
-  StepId step = 0;
-  StageId stage = 0;
-  /// Where one task's rows end and the next one's start, each of these keys changes.
-  std::vector<ColumnSet> whole_groups = {};
-  /// Some of the rows come from the tasks of a stage of seams.
-  bool has_seams = false;
-  /// Its reader depends on other work of this very stage.
-  bool held = false;
-};
-
 ColumnSet with(ColumnSet columns, const ColumnSet& more) {
   columns.insert(more);
+  return columns;
+}
+
+std::shared_ptr<Aggregate> part_of(const Aggregate& aggregate, Takes takes, Gives gives) {
+  auto part = std::make_shared<Aggregate>(aggregate);
+  part->takes = takes;
+  part->gives = gives;
+  return part;
+}
+
+ColumnSet states_of(const Aggregate& aggregate) {
+  ColumnSet columns = with(ColumnSet(aggregate.key_ids()), {aggregate.first_position_state});
+  for (const Total& total : aggregate.totals) columns.insert(total.state);
   return columns;
 }
 
 class Distributor {
  public:
   Distributor(const Plan& whole, const Sizing& sizing)
-      : whole_(whole), sizing_(sizing), needs_(whole), out_{whole, {}}, flows_(whole.steps.size()) {
-    out_.plan.schedule.clear();
+      : whole_(whole),
+        sizing_(sizing),
+        group_sorts_(whole),
+        editor_(whole),
+        outputs_(whole.steps.size()) {}
+
+  Plan run() && {
+    for (const StepId id : whole_.schedule) {
+      editor_.begin(id_ = id);
+      outputs_[id] = step().operation.visit(*this);
+    }
+    return std::move(editor_).take();
   }
 
-  DistributedPlan run() && {
-    for (const StepId id : whole_.schedule) {
-      id_ = id;
-      flows_[id] = visit(whole_.steps[id]);
+  /// These run whole, wherever their need is met.
+  Distribution operator()(
+      const AnyOf<Compute, Call, GroupCall, Number, Synthesize, Gate, SortWithinGroups, Window,
+                  PickMatch, CollectMatches, RowCap, Exchange> auto& /*step*/) {
+    return run_whole();
+  }
+
+  Distribution operator()(const Read& read) {
+    Distribution rows = editor_.place({});
+    rows.is_one_task = !why_one_reader(whole_, step()).empty();
+    rows.is_in_caller = read.in_memory;
+    return step().failure.ends_at_limit ? rows : on_workers(rows);
+  }
+
+  Distribution operator()(const Write& /*write*/) {
+    const std::string_view why = input().is_one_task ? "" : why_one_writer(step());
+    return why.empty() ? run_whole() : editor_.place({gather(input(), needs(), because(why))});
+  }
+
+  Distribution operator()(const Demand& /*demand*/) {
+    return with_all_inputs({.route = Route::Gather, .why_gather = "the caller takes the rows"});
+  }
+
+  Distribution operator()(const Merge& /*merge*/) {
+    return with_all_inputs({.route = Route::Onward});
+  }
+
+  /// An Exchange holds rows too, so the reader adds one if it has none of its own.
+  Distribution operator()(const Hold& /*hold*/) {
+    Distribution rows = input();
+    rows.is_held = true;
+    return rows;
+  }
+
+  Distribution operator()(const Limit& limit) {
+    if (input().is_one_task) return on_workers(run_whole());
+    return editor_.place({editor_.cross(in_each_task(), needs(),
+                                        {.route = Route::Onward, .most_rows = limit.rows})});
+  }
+
+  Distribution operator()(const Sort& sort) {
+    if (sort.top) {
+      return editor_.place(
+          {gather(in_each_task(), needs(), because("picks the top rows of all tasks"))});
     }
-    for (ClusterStage& stage : out_.stages) {
-      if (stage.seams_of) follow_seams(stage);
+    const std::optional<std::size_t> grouping = group_sorts_.grouping_keys(id_);
+    std::vector<SortKey> ranges = sort.keys;
+    ranges.resize(grouping.value_or(ranges.size()));
+    return editor_.place(
+        {group_sorts_.only_groups(id_)
+             ? by_hash(input(), needs(), column_ids(ranges), ranges)
+             : by_range(input(), needs(), sort.keys, std::move(ranges), grouping.has_value())});
+  }
+
+  Distribution operator()(const Distinct& distinct) {
+    if (distinct.grouped || input().is_one_task) return run_whole();
+    Distribution rows = in_each_task();
+    if (!sequence_matters()) return editor_.place({by_hash(rows, needs(), distinct.keys, {})});
+    const ColumnId sequence = number(rows, needs());
+    rows = editor_.place(
+        {by_hash(rows, with(needs(), {sequence}), distinct.keys, {{sequence}}, sequence)});
+    carry(0, sequence);
+    return restored(rows, with(step().wanted, {sequence}), {{sequence}});
+  }
+
+  Distribution operator()(const Join& join) {
+    ColumnSet keys;
+    bool has_keys = false;
+    for (const JoinCondition& key : join.conditions) {
+      if (key.role != JoinCondition::Role::Equality || key.is_guarded_key()) continue;
+      keys.insert(cxl::columns_read(*key.driver));
+      has_keys = true;
     }
-    return std::move(out_);
+    const bool is_small = sizing_.broadcasts(input_bytes(Join::kBuild));
+    return has_keys && (!is_small || keeps_unpaired_build(join.kind)) ? hash_join(join, keys)
+                                                                      : broadcast_join(join);
+  }
+
+  Distribution operator()(const Aggregate& aggregate) {
+    if (aggregate.is_global()) return grand_total(aggregate);
+    switch (aggregate.method) {
+      case Aggregate::Method::Hash: return hash_aggregate(aggregate);
+      case Aggregate::Method::Merging: return merging_aggregate(aggregate);
+      case Aggregate::Method::Streaming: return streaming_aggregate(aggregate);
+    }
+    std::unreachable();
   }
 
  private:
   const Step& step() const { return whole_.steps[id_]; }
   const ColumnSet& needs(std::size_t input = 0) const { return step().needs[input]; }
-  Flow input(std::size_t index = 0) const { return flows_[step().inputs[index]]; }
-  bool is_narrow(const Flow& flow) const { return !out_.stages[flow.stage].why_narrow.empty(); }
+  Distribution input(std::size_t index = 0) const { return outputs_[step().inputs[index]]; }
+  bool sequence_matters() const { return step().properties.sequence_matters; }
+  std::uint64_t input_bytes(std::size_t index) const {
+    return whole_.steps[step().inputs[index]].properties.size.bytes();
+  }
   std::string because(std::string_view reason) const {
     return formatted("`{}` {}", whole_.nodes[step().node].name, reason);
   }
 
-  Flow visit(const Step& step) {
-    if (const auto* read = step.as<Read>()) return visit(*read);
-    if (step.as<Demand>() != nullptr) {
-      return place(all_inputs(Route::Gather,
-                              {.why_narrow = "the caller takes the rows", .runs_here = true}));
+  /// Places a step of one input behind the least Exchange that meets its need.
+  Distribution run_whole() {
+    const InputNeed need = step().operation.need(0);
+    Distribution rows = input();
+    if (need.rows == Need::AnyRows || rows.is_one_task) return editor_.place({rows});
+    if (need.rows != Need::Runs) {
+      rows = gather(rows, needs(), because("must see all rows"));
+    } else if (need.keys.empty()) {
+      rows = gather(rows, needs(), because("has no keys, so all its rows are one group"));
+    } else if (!rows.has_whole_groups(need.keys)) {
+      rows = editor_.cross(rows, needs(), {.route = Route::Groups, .keys = need.keys});
+      rows.whole_groups = {ColumnSet(need.keys)};
     }
-    if (step.as<Merge>() != nullptr) return place(all_inputs(Route::Onward, {}));
-    if (const auto* join = step.as<Join>()) return visit(*join);
-    if (const auto* sort = step.as<Sort>()) return visit(*sort);
-    if (step.as<Hold>() != nullptr) {
-      Flow flow = input();
-      flow.held = true;
-      return flow;
-    }
-    if (step.as<Limit>() != nullptr && is_narrow(input())) return on_workers(place({input()}));
-    if (needs_.is_rowwise(id_) || (is_narrow(input()) && step.operation.streams(0)))
-      return place({input()});
-    if (step.as<Write>() != nullptr) {
-      if (std::string why = needs_.why_one_writer(id_); !why.empty())
-        return place({gather(std::move(why))});
-    }
-    if (const auto keys = needs_.groups(id_)) return place({in_whole_groups(*keys)});
-    if (step.as<Write>() != nullptr) return place({input()});
-    if (const auto* aggregate = step.as<Aggregate>()) return visit(*aggregate);
-    if (const auto* distinct = step.as<Distinct>()) return visit(*distinct);
-    if (const auto* limit = step.as<Limit>()) {
-      const Flow first = add(input(), step.operation, needs());
-      return place(
-          {cross(first, needs(), {.route = Route::Onward, .most_rows = limit->rows}, new_stage())});
-    }
-    return place(all_inputs(Route::Gather, {.why_narrow = because("must see all rows")}));
+    return editor_.place({rows});
   }
 
-  Flow visit(const Read& read) {
-    ClusterStage stage{.read = id_, .runs_here = read.in_memory};
-    if (read.in_memory) {
-      stage.why_narrow = because("is a table in the caller's memory");
-    } else if (read.sample_rows || step().failure.ends_at_limit) {
-      stage.why_narrow = because("stops reading once it has given enough rows");
-    }
-    out_.plan.schedule.push_back(id_);
-    const Flow rows{id_, new_stage(std::move(stage))};
-    return step().failure.ends_at_limit ? rows : on_workers(rows);
-  }
+  /// A copy of the step, which drops what it can from each task's own rows.
+  Distribution in_each_task() { return editor_.add(input(), step().operation, needs()); }
 
-  /// Rows leave the caller at once, or if a limit stops their read, right after that.
-  Flow on_workers(const Flow& rows) {
-    if (!out_.stages[rows.stage].runs_here) return rows;
-    return cross(rows, step().wanted, {.route = Route::Onward}, new_stage());
-  }
-
-  Flow visit(const Sort& sort) {
-    if (sort.top) {
-      const Flow best = add(input(), step().operation, needs());
-      return place({cross(best, needs(), {.route = Route::Gather},
-                          new_stage({.why_narrow = because("picks the top rows of all tasks")}))});
-    }
-    const std::optional<std::size_t> grouping = needs_.grouping_keys(id_);
-    std::vector<SortKey> order = sort.keys;
-    order.resize(grouping.value_or(order.size()));
-    if (!needs_.only_groups(id_)) {
-      return place({sorted(input(), needs(), sort.keys, std::move(order), grouping.has_value())});
-    }
-    std::vector<ColumnId> keys(order.size());
-    std::ranges::transform(order, keys.begin(), &SortKey::column);
-    return place({by_hash(input(), needs(), keys, order)});
-  }
-
-  Flow visit(const Distinct& distinct) {
-    Flow rows = add(input(), step().operation, needs());
-    if (needs_.any_order_will_do(id_)) return place({by_hash(rows, needs(), distinct.keys, {})});
-    const ColumnId sequence = number(rows, needs());
-    rows = place({by_hash(rows, with(needs(), {sequence}), distinct.keys, {{sequence}}, sequence)});
-    carry(0, sequence);
-    return restored(rows, with(step().wanted, {sequence}), {{sequence}});
-  }
-
-  Flow visit(const Join& join) {
-    const JoinShape shape(step(), whole_.columns);
-    const bool is_small = sizing_.broadcasts(needs_.estimated_bytes(step().inputs[Join::kBuild]));
-    if (!shape.partition_keys.empty() && (!is_small || keeps_unpaired_build(join.kind)))
-      return hash_join(join, shape);
-
-    Flow driver = input(Join::kDriver);
-    if (keeps_unpaired_build(join.kind) && (driver.held || !is_narrow(driver))) {
+  Distribution broadcast_join(const Join& join) {
+    Distribution driver = input(Join::kDriver);
+    if (keeps_unpaired_build(join.kind) && (driver.is_held || !driver.is_one_task)) {
       driver =
-          gather(because("keeps unpaired build rows, and has no equality to share them out by"),
-                 Join::kDriver);
-    } else if (driver.held) {
-      driver = cross(driver, needs(Join::kDriver), {.route = Route::Onward}, new_stage());
+          gather(driver, needs(Join::kDriver),
+                 because("keeps unpaired build rows, and has no equality to share them out by"));
+    } else if (driver.is_held) {
+      driver = editor_.cross(driver, needs(Join::kDriver), {.route = Route::Onward});
     }
-    const Flow build =
-        cross(input(Join::kBuild), needs(Join::kBuild), {.route = Route::Broadcast}, driver.stage);
-    Flow pairs = place({build, driver});
+    const Distribution build = editor_.cross(input(Join::kBuild), needs(Join::kBuild),
+                                             {.route = Route::Broadcast}, driver.stage);
+    Distribution pairs = editor_.place({build, driver});
     pairs.whole_groups.push_back({join.position});
     return pairs;
   }
 
-  Flow hash_join(const Join& join, const JoinShape& shape) {
-    const StageId stage = new_stage({.scattered = true});
-    const std::size_t partitions = sizing_.partitions(needs_.estimated_bytes(id_));
-    ColumnSet keys;
-    for (const JoinCondition* key : shape.partition_keys)
-      keys.insert(cxl::columns_read(*key->driver));
-
-    std::vector<Flow> sides;
+  Distribution hash_join(const Join& join, const ColumnSet& keys) {
+    const StageId stage = editor_.new_stage();
+    const std::size_t partitions =
+        sizing_.partitions(input_bytes(Join::kBuild) + input_bytes(Join::kDriver));
+    std::vector<Distribution> sides;
     std::vector<std::optional<ColumnId>> sequences;
     for (const std::size_t side : {Join::kBuild, Join::kDriver}) {
-      Flow rows = input(side);
+      Distribution rows = input(side);
       ColumnSet columns = needs(side);
       std::optional<ColumnId>& sequence = sequences.emplace_back();
       if (side == Join::kDriver || keeps_unpaired_build(join.kind))
         columns.insert(sequence.emplace(number(rows, columns)));
-      sides.push_back(cross(rows, columns,
-                            {.route = Route::Hash,
-                             .keys = {keys.begin(), keys.end()},
-                             .partitions = partitions,
-                             .join = {{id_, side}},
-                             .sequence = sequence},
-                            stage));
+      sides.push_back(editor_.cross(rows, columns,
+                                    {.route = Route::Hash,
+                                     .keys = {keys.begin(), keys.end()},
+                                     .partitions = partitions,
+                                     .join = {{id_, side}},
+                                     .sequence = sequence},
+                                    stage));
     }
-    Flow pairs = place(sides);
+    Distribution pairs = editor_.place(sides);
 
     std::vector<SortKey> order = {{*sequences[Join::kDriver]}};
     carry(Join::kDriver, order.front().column);
-    out_.plan.steps[sides[Join::kDriver].step].as<Exchange>()->failure_order = order;
+    editor_.step(sides[Join::kDriver].step).as<Exchange>()->failure_order = order;
     if (const std::optional<ColumnId> sequence = sequences[Join::kBuild]) {
       // Unpaired rows have no driver row, and nulls sort last.
-      order.push_back({sequence_column()});
+      order.push_back({editor_.new_sequence_column()});
       auto carrying = std::make_shared<Join>(join);
       carrying->build_columns.push_back({*sequence, order.back().column});
-      out_.plan.steps[id_].operation = std::move(carrying);
-      out_.plan.steps[id_].needs[Join::kBuild].insert(*sequence);
-      out_.plan.steps[id_].wanted.insert(order.back().column);
+      Step& placed = editor_.step(id_);
+      placed.operation = std::move(carrying);
+      placed.needs[Join::kBuild].insert(*sequence);
+      placed.wanted.insert(order.back().column);
     }
-    if (needs_.any_order_will_do(id_)) return pairs;
-    // A copy, as the steps move when more are added.
-    const ColumnSet given = out_.plan.steps[id_].wanted;
-    return restored(pairs, given, std::move(order));
+    if (!sequence_matters()) return pairs;
+    return restored(pairs, editor_.step(id_).wanted, std::move(order));
   }
 
-  Flow visit(const Aggregate& aggregate) {
-    if (aggregate.is_global()) return grand_total(aggregate);
-    if (aggregate.method == Aggregate::Method::Hash) return hash_aggregate(aggregate);
-    if (aggregate.method == Aggregate::Method::Merging) return merging_aggregate(aggregate);
+  Distribution grand_total(const Aggregate& aggregate) {
+    if (aggregate.keeps_values()) {
+      return editor_.place(
+          {gather(input(), needs(), because("is a grand total that needs all its values"))});
+    }
+    const ColumnSet states = states_of(aggregate);
+    const Distribution all =
+        gather(folded(aggregate), states, because("is a grand total, which is one row"));
+    return editor_.place_as(part_of(aggregate, Takes::States, Gives::Results), all, states);
+  }
 
+  /// Only the states of each task's first and last group cross. Those of a total that keeps its
+  /// values cannot, as they point into the task's own store.
+  Distribution streaming_aggregate(const Aggregate& aggregate) {
     const std::vector<ColumnId> keys = aggregate.key_ids();
-    if (input().has_seams || has_whole_groups(input(), keys)) return place({in_whole_groups(keys)});
-    Flow groups = place_as(part_of(aggregate, Takes::Rows, Gives::InnerResults), input(), needs());
-    cross(groups, states_of(aggregate), {.route = Route::Seams, .keys = keys},
-          new_stage({.seams_of = id_}));
+    const Distribution rows = input();
+    if (aggregate.keeps_values() || rows.is_one_task || rows.has_seams ||
+        rows.has_whole_groups(keys)) {
+      return run_whole();
+    }
+    Distribution groups =
+        editor_.place_as(part_of(aggregate, Takes::Rows, Gives::InnerResults), rows, needs());
+    editor_.cross(groups, states_of(aggregate), {.route = Route::Seams, .keys = keys});
     groups.whole_groups = {ColumnSet(keys)};
     groups.has_seams = true;
     return groups;
   }
 
-  Flow grand_total(const Aggregate& aggregate) {
-    if (aggregate.keeps_values())
-      return place({gather(because("is a grand total that needs all its values"))});
-    const ColumnSet states = states_of(aggregate);
-    const Flow all =
-        cross(folded(aggregate), states, {.route = Route::Gather},
-              new_stage({.why_narrow = because("is a grand total, which is one row")}));
-    return place_as(part_of(aggregate, Takes::States, Gives::Results), all, states);
-  }
-
-  Flow merging_aggregate(const Aggregate& aggregate) {
+  Distribution merging_aggregate(const Aggregate& aggregate) {
     const bool folds = !aggregate.keeps_values();
     const ColumnSet columns = folds ? states_of(aggregate) : needs();
     const std::vector<SortKey>& order = aggregate.group_order;
-    Flow rows = sorted(folds ? folded(aggregate) : input(), columns, order, order, true);
-    rows = add(rows, std::make_shared<Sort>(order), columns);
+    Distribution rows = by_range(folds ? folded(aggregate) : input(), columns, order, order, true);
+    rows = editor_.add(rows, std::make_shared<Sort>(order), columns);
     const auto merging = part_of(aggregate, folds ? Takes::States : Takes::Rows, Gives::Results);
     merging->method = Aggregate::Method::Streaming;
-    return place_as(merging, rows, columns);
+    return editor_.place_as(merging, rows, columns);
   }
 
-  Flow hash_aggregate(const Aggregate& aggregate) {
+  Distribution hash_aggregate(const Aggregate& aggregate) {
     const bool folds = aggregate.partial_totals && !aggregate.keeps_values();
     const ColumnId position = aggregate.position.id;
     const ColumnSet columns = folds ? states_of(aggregate) : with(needs(), {position});
     const Takes takes = folds ? Takes::States : Takes::PlacedRows;
-    Flow rows = folds ? folded(aggregate)
-                      : add(input(), std::make_shared<Number>(position), needs(), columns);
+    Distribution rows =
+        folds ? folded(aggregate)
+              : editor_.add(input(), std::make_shared<Number>(position), needs(), columns);
     std::vector<SortKey> order = aggregate.group_order;
     if (order.empty()) order.push_back({position});
     rows = by_hash(rows, columns, aggregate.key_ids(), order);
-    if (needs_.any_order_will_do(id_))
-      return place_as(part_of(aggregate, takes, Gives::Results), rows, columns);
+    if (!sequence_matters())
+      return editor_.place_as(part_of(aggregate, takes, Gives::Results), rows, columns);
 
     ColumnSet results = with(step().wanted, step().failure.columns());
     results.insert(with(ColumnSet(aggregate.key_ids()), {position, aggregate.fault}));
-    rows = add(rows, part_of(aggregate, takes, Gives::UncheckedResults), columns, results);
+    rows = editor_.add(rows, part_of(aggregate, takes, Gives::UncheckedResults), columns, results);
     rows = restored(rows, results, std::move(order));
-    if (aggregate.can_fail() || aggregate.keeps_values()) {
-      return place_as(part_of(aggregate, Takes::Results, Gives::Results), rows, results);
-    }
-    return place_as(std::make_shared<Compute>(cxl::Statements{}), rows, results);
+    // Failed groups are rejected only now, so that they are reported in row sequence.
+    if (aggregate.can_fail() || aggregate.keeps_values())
+      return editor_.place_as(part_of(aggregate, Takes::Results, Gives::Results), rows, results);
+    return editor_.place_as(std::make_shared<Compute>(cxl::Statements{}), rows, results);
   }
 
-  static std::shared_ptr<Aggregate> part_of(const Aggregate& aggregate, Takes takes, Gives gives) {
-    auto part = std::make_shared<Aggregate>(aggregate);
-    part->takes = takes;
-    part->gives = gives;
-    return part;
-  }
-
-  static ColumnSet states_of(const Aggregate& aggregate) {
-    ColumnSet columns = with(ColumnSet(aggregate.key_ids()), {aggregate.first_position_state});
-    for (const Total& total : aggregate.totals) columns.insert(total.state);
-    return columns;
-  }
-
-  Flow folded(const Aggregate& aggregate) {
+  /// The partial totals of each task's rows.
+  Distribution folded(const Aggregate& aggregate) {
     const auto folding = part_of(aggregate, Takes::Rows, Gives::States);
     if (folding->method == Aggregate::Method::Merging)
       folding->method = Aggregate::Method::Streaming;
-    return add(input(), folding, needs(), states_of(aggregate));
+    return editor_.add(input(), folding, needs(), states_of(aggregate));
   }
 
   // Ways for rows to cross.
 
-  Flow gather(std::string why, std::size_t index = 0) {
-    return cross(input(index), needs(index), {.route = Route::Gather},
-                 new_stage({.why_narrow = std::move(why)}));
+  /// Rows leave the caller at once, or if a limit stops their read, right after that.
+  Distribution on_workers(const Distribution& rows) {
+    return rows.is_in_caller ? editor_.cross(rows, step().wanted, {.route = Route::Onward}) : rows;
   }
 
-  std::vector<Flow> all_inputs(Route route, ClusterStage stage) {
-    const StageId to = new_stage(std::move(stage));
-    std::vector<Flow> inputs;
+  Distribution gather(const Distribution& from, const ColumnSet& columns, std::string why) {
+    return editor_.cross(from, columns, {.route = Route::Gather, .why_gather = std::move(why)});
+  }
+
+  Distribution with_all_inputs(const Exchange& exchange) {
+    const StageId to = editor_.new_stage();
+    std::vector<Distribution> inputs;
     inputs.reserve(step().inputs.size());
     for (std::size_t i = 0; i < step().inputs.size(); ++i)
-      inputs.push_back(cross(input(i), needs(i), {.route = route}, to));
-    return inputs;
+      inputs.push_back(editor_.cross(input(i), needs(i), exchange, to));
+    return editor_.place(inputs);
   }
 
-  static bool has_whole_groups(const Flow& flow, std::span<const ColumnId> keys) {
-    return std::ranges::any_of(flow.whole_groups,
-                               [&](const ColumnSet& each) { return ColumnSet(keys).covers(each); });
-  }
-
-  Flow in_whole_groups(const std::vector<ColumnId>& keys) {
-    if (keys.empty()) return gather(because("has no keys, so all its rows are one group"));
-    if (has_whole_groups(input(), keys)) return input();
-    Flow rows = cross(input(), needs(), {.route = Route::Groups, .keys = keys}, new_stage());
+  Distribution by_hash(const Distribution& from, const ColumnSet& columns,
+                       const std::vector<ColumnId>& keys, std::vector<SortKey> failure_order,
+                       std::optional<ColumnId> sequence = {}) {
+    Distribution rows = editor_.cross(from, columns,
+                                      {.route = Route::Hash,
+                                       .keys = keys,
+                                       .partitions = sizing_.partitions(input_bytes(0)),
+                                       .sequence = sequence,
+                                       .failure_order = std::move(failure_order)});
     rows.whole_groups = {ColumnSet(keys)};
     return rows;
   }
 
-  Flow by_hash(const Flow& from, const ColumnSet& columns, const std::vector<ColumnId>& keys,
-               std::vector<SortKey> failure_order, std::optional<ColumnId> sequence = {}) {
-    const std::size_t partitions = sizing_.partitions(needs_.estimated_bytes(step().inputs[0]));
-    Flow rows = cross(from, columns,
-                      {.route = Route::Hash,
-                       .keys = keys,
-                       .partitions = partitions,
-                       .sequence = sequence,
-                       .failure_order = std::move(failure_order)},
-                      new_stage({.scattered = true}));
-    rows.whole_groups = {ColumnSet(keys)};
-    return rows;
-  }
-
-  /// Sorted runs, each task's within one range of `ranges`, which is the front of `keys`.
-  Flow sorted(const Flow& from, const ColumnSet& columns, const std::vector<SortKey>& keys,
-              std::vector<SortKey> ranges, bool keeps_ties) {
-    const Flow runs = add(from, std::make_shared<Sort>(keys), columns);
-    ColumnSet range_keys;
-    for (const SortKey& key : ranges) range_keys.insert(key.column);
-    Exchange transfer{.route = Route::Range, .order = std::move(ranges), .keeps_ties = keeps_ties};
-    if (out_.stages[from.stage].scattered) transfer.needless_with = runs.step;
-    Flow rows = cross(runs, columns, std::move(transfer), new_stage());
-    if (keeps_ties) rows.whole_groups = {std::move(range_keys)};
+  /// Each receiver gets runs that are sorted by `keys`, within one range of `ranges`, which is the
+  /// front of `keys`.
+  Distribution by_range(const Distribution& from, const ColumnSet& columns,
+                        const std::vector<SortKey>& keys, std::vector<SortKey> ranges,
+                        bool keeps_ties) {
+    const Distribution runs = editor_.add(from, std::make_shared<Sort>(keys), columns);
+    const ColumnSet range_keys(column_ids(ranges));
+    Exchange exchange{.route = Route::Range, .order = std::move(ranges), .keeps_ties = keeps_ties};
+    if (from.is_scattered) exchange.needless_with = runs.step;
+    Distribution rows = editor_.cross(runs, columns, std::move(exchange));
+    if (keeps_ties) rows.whole_groups = {range_keys};
     return rows;
   }
 
   /// Back in row sequence, which is `order`, and which each task's rows are in already.
-  Flow restored(const Flow& from, const ColumnSet& carried, std::vector<SortKey> order) {
-    const StepId sort = out_.plan.steps.size() + 1;
-    const Flow runs = cross(
-        from, carried, {.route = Route::Range, .order = order, .needless_with = sort}, new_stage());
-    return add(runs, std::make_shared<Sort>(std::move(order)), carried);
+  Distribution restored(const Distribution& from, ColumnSet carried, std::vector<SortKey> order) {
+    const Distribution runs = editor_.cross(from, carried, {.route = Route::Range, .order = order});
+    Distribution rows = editor_.add(runs, std::make_shared<Sort>(std::move(order)), carried);
+    editor_.step(runs.step).as<Exchange>()->needless_with = rows.step;
+    return rows;
   }
 
-  // Editing the plan.
-
-  StageId new_stage(ClusterStage stage = {}) {
-    out_.stages.push_back(std::move(stage));
-    return out_.stages.size() - 1;
-  }
-
-  ColumnId sequence_column() { return out_.plan.columns.add("$position", {Kind::Int, true}).id; }
-
-  ColumnId number(Flow& rows, const ColumnSet& columns) {
-    const ColumnId sequence = sequence_column();
-    rows = add(rows, std::make_shared<Number>(sequence), columns, with(columns, {sequence}));
+  /// Adds a column that numbers the rows in row sequence.
+  ColumnId number(Distribution& rows, const ColumnSet& columns) {
+    const ColumnId sequence = editor_.new_sequence_column();
+    rows =
+        editor_.add(rows, std::make_shared<Number>(sequence), columns, with(columns, {sequence}));
     return sequence;
   }
 
+  /// Lets the current step pass on one more column.
   void carry(std::size_t input, ColumnId column) {
-    out_.plan.steps[id_].needs[input].insert(column);
-    out_.plan.steps[id_].wanted.insert(column);
-  }
-
-  /// A new step of the node in hand.
-  Flow add(Flow from, Operation operation, const ColumnSet& takes,
-           const std::optional<ColumnSet>& gives = {}) {
-    Step added{.node = step().node,
-               .inputs = {from.step},
-               .operation = std::move(operation),
-               .wanted = gives.value_or(takes),
-               .needs = {takes}};
-    from.step = out_.plan.steps.size();
-    out_.plan.steps.push_back(std::move(added));
-    out_.plan.schedule.push_back(from.step);
-    out_.stages[from.stage].steps.push_back(from.step);
-    return from;
-  }
-
-  Flow cross(const Flow& from, const ColumnSet& columns, Exchange transfer, StageId to) {
-    transfer.from = from.stage;
-    transfer.to = to;
-    const bool is_broadcast = transfer.route == Route::Broadcast;
-    const StepId id = add(from, std::make_shared<Exchange>(std::move(transfer)), columns).step;
-    (is_broadcast ? out_.stages[to].broadcasts : out_.stages[to].inputs).push_back(id);
-    return {id, to};
-  }
-
-  /// The step in hand itself, in the stage of its last input.
-  Flow place(const std::vector<Flow>& inputs) {
-    std::ranges::transform(inputs, out_.plan.steps[id_].inputs.begin(), &Flow::step);
-    Flow flow = inputs.back();
-    flow.step = id_;
-    flow.held = false;
-    out_.plan.schedule.push_back(id_);
-    out_.stages[flow.stage].steps.push_back(id_);
-    return flow;
-  }
-
-  Flow place_as(Operation operation, const Flow& from, const ColumnSet& takes) {
-    out_.plan.steps[id_].operation = std::move(operation);
-    out_.plan.steps[id_].needs = {takes};
-    return place({from});
-  }
-
-  void follow_seams(ClusterStage& seams) const {
-    const StepId transfer = seams.inputs.front();
-    const ClusterStage& main = out_.stages[out_.transfer(transfer).from];
-    seams.steps = {*seams.seams_of};
-    for (const StepId id : main.steps) {
-      const std::vector<StepId>& inputs = out_.plan.steps[id].inputs;
-      if (id == transfer || !std::ranges::contains(seams.steps, inputs.back())) continue;
-      seams.steps.push_back(id);
-      if (inputs.size() > 1) seams.broadcasts.push_back(inputs.front());
-    }
+    editor_.step(id_).needs[input].insert(column);
+    editor_.step(id_).wanted.insert(column);
   }
 
   const Plan& whole_;
   const Sizing& sizing_;
-  StepNeeds needs_;
-  DistributedPlan out_;
-  std::vector<Flow> flows_;
+  GroupSorts group_sorts_;
+  PlanEditor editor_;
+  std::vector<Distribution> outputs_;
   StepId id_ = 0;
 };
 
 }  // namespace
 
 DistributedPlan distribute(const Plan& whole, const Sizing& sizing) {
-  return Distributor(whole, sizing).run();
+  Plan plan = Distributor(whole, sizing).run();
+  return {cut_stages(plan, Workers::Tasks), std::move(plan)};
 }
 
 }  // namespace headrace::cluster

@@ -2,12 +2,7 @@
 
 #include <algorithm>
 
-#include "base/strings.h"
-#include "exec/sink/flow.h"
-#include "format/compression.h"
-#include "format/file_format.h"
 #include "plan/steps/call.h"
-#include "plan/steps/write.h"
 
 namespace headrace::cluster {
 
@@ -21,18 +16,10 @@ std::optional<StepId> DistributedPlan::shortcut(StageId stage) const {
 
 bool DistributedPlan::runs_in_caller(StageId id, std::size_t tasks) const {
   constexpr std::size_t kMaxSeams = 8;
-  const ClusterStage& stage = stages[id];
+  const PlannedStage& stage = stages[id];
   const auto calls_body = [&](StepId step) { return body_step(plan.steps[step]) != nullptr; };
   return stage.runs_here || (stage.seams_of && tasks <= kMaxSeams && stage.broadcasts.empty() &&
                              std::ranges::none_of(stage.steps, calls_body));
-}
-
-bool joins_from_parts(const Plan& whole, StepId id) {
-  const Write& write = *whole.steps[id].as<Write>();
-  const auto joiner = write.request.options.format->join_parts(write.request);
-  return joiner && compression_of(write.path.text) == Compression::None && !write.split &&
-         write.partition_keys.empty() &&
-         joiner->obstacle(may_widen(whole, whole.steps[id])).empty();
 }
 
 bool is_impure(const Step& step) {

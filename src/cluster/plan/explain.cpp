@@ -11,35 +11,7 @@ namespace {
 
 using Route = Exchange::Route;
 
-StageGraph graph_of(const DistributedPlan& distributed) {
-  StageGraph graph{.stage_of = std::vector<std::size_t>(distributed.plan.steps.size())};
-  for (StageId id = 0; id < distributed.stages.size(); ++id) {
-    const ClusterStage& stage = distributed.stages[id];
-    std::vector<PlannedStage::Member>& members = graph.stages.emplace_back().members;
-    const auto add = [&](StepId step) {
-      members.push_back({step, std::nullopt});
-      graph.stage_of[step] = id;
-    };
-    if (stage.read) add(*stage.read);
-    std::ranges::for_each(stage.inputs, add);
-    // The rest is that of the stage before.
-    if (stage.seams_of) continue;
-    std::ranges::for_each(stage.broadcasts, add);
-    for (const StepId step : stage.steps) {
-      const auto* const transfer = distributed.plan.steps[step].as<Exchange>();
-      if (transfer == nullptr) {
-        add(step);
-        continue;
-      }
-      members.push_back({step, 0});
-      graph.crossings.push_back(
-          {id, transfer->to, step, 0, *distributed.plan.steps[step].operation.crossing(0)});
-    }
-  }
-  return graph;
-}
-
-std::string why_one_reader(const PlannedJob& planned, const Task& task) {
+std::string why_read_alone(const PlannedJob& planned, const Task& task) {
   std::uint64_t bytes = 0;
   for (const Piece& piece : task.pieces) bytes += planned.whole.files[piece.file].input.size;
   if (task.pieces.size() != 1 || planned.job.sizing.readers(bytes, 1) == 1)
@@ -50,7 +22,7 @@ std::string why_one_reader(const PlannedJob& planned, const Task& task) {
 }
 
 /// Without a run, a stage behind a crossing is shown with the tasks that enough rows would get.
-std::size_t most_tasks(const PlannedJob& planned, const ClusterStage& stage,
+std::size_t most_tasks(const PlannedJob& planned, const PlannedStage& stage,
                        std::span<const Placement::Stage> earlier) {
   const Exchange& transfer = planned.distributed.transfer(stage.inputs.front());
   switch (transfer.route) {
@@ -65,18 +37,17 @@ std::size_t most_tasks(const PlannedJob& planned, const ClusterStage& stage,
 Placement placement_of(const PlannedJob& planned, const Inputs& inputs,
                        const AttemptReport* report) {
   const DistributedPlan& distributed = planned.distributed;
-  Placement placement{.graph = graph_of(distributed),
-                      .workers = planned.job.sizing.workers,
-                      .threads = planned.job.threads};
+  Placement placement{
+      .graph = distributed, .workers = planned.job.sizing.workers, .threads = planned.job.threads};
   for (StageId id = 0; id < distributed.stages.size(); ++id) {
-    const ClusterStage& stage = distributed.stages[id];
+    const PlannedStage& stage = distributed.stages[id];
     Placement::Stage placed{.why_narrow = stage.why_narrow};
     std::string why_one_task = "few rows reach it";
     if (stage.read) {
       const std::vector<Task> tasks = inputs.tasks(id);
       placed.tasks = tasks.size();
       for (const Task& task : tasks) placement.input_pieces += task.pieces.size();
-      why_one_task = why_one_reader(planned, tasks.front());
+      why_one_task = why_read_alone(planned, tasks.front());
     } else {
       placed.tasks = report != nullptr ? report->stages[id].pieces.count
                                        : most_tasks(planned, stage, placement.stages);

@@ -7,6 +7,7 @@
 #include "cluster/exchange/exchange_operators.h"
 #include "cluster/exchange/task_letters.h"
 #include "cluster/parts.h"
+#include "cluster/plan/writers.h"
 #include "exec/dataflow.h"
 #include "exec/failure/cascade.h"
 #include "exec/failure/dead_letters.h"
@@ -75,9 +76,9 @@ Plan plan_of(const PlannedJob& planned, const Task& task) {
   if (task.kind == Task::Kind::VerifyOrder) plan.schedule = {*distributed.stages[task.stage].read};
   if (task.kind != Task::Kind::RunStage) return plan;
 
-  const std::vector<const ClusterStage*> stages = stages_of(distributed, task);
-  const ClusterStage& first = *stages.front();
-  for (const ClusterStage* stage : stages) {
+  const std::vector<const PlannedStage*> stages = stages_of(distributed, task);
+  const PlannedStage& first = *stages.front();
+  for (const PlannedStage* stage : stages) {
     for (const StepId id : stage->broadcasts) schedule_receiver(plan, id, task);
   }
   if (first.read) plan.schedule.push_back(*first.read);
@@ -98,7 +99,7 @@ Plan plan_of(const PlannedJob& planned, const Task& task) {
       plan.steps[id].operation = std::make_shared<Compute>(cxl::Statements{});
     }
   }
-  for (const ClusterStage* stage : stages) {
+  for (const PlannedStage* stage : stages) {
     for (const StepId id : stage->steps) {
       Step& step = plan.steps[id];
       if (const auto* transfer = step.as<Exchange>();
@@ -132,7 +133,7 @@ class TaskRun {
       return make_exchange(run, step);
     };
     for (const StepId id : plan_.schedule) {
-      if (plan_.steps[id].as<Write>() != nullptr && joins_from_parts(planned.whole, id))
+      if (plan_.steps[id].as<Write>() != nullptr && joins_from_parts(planned.whole.steps[id]))
         context_.joined_writes.push_back(id);
     }
     for (std::size_t file = 0; file < briefing.files.size(); ++file) {
@@ -226,7 +227,7 @@ class TaskRun {
   }
 
   void send_seams() {
-    for (const ClusterStage& stage : planned_.distributed.stages) {
+    for (const PlannedStage& stage : planned_.distributed.stages) {
       if (!stage.seams_of || !context_.seams.contains(*stage.seams_of)) continue;
       const StepId id = stage.inputs.front();
       ExchangeFileWriter file(prefix_ + std::to_string(id));
@@ -336,8 +337,8 @@ std::span<const SortKey> failure_order(const DistributedPlan& distributed, const
   return distributed.transfer(distributed.stages[task.stage].inputs.back()).failure_order;
 }
 
-std::vector<const ClusterStage*> stages_of(const DistributedPlan& distributed, const Task& task) {
-  std::vector<const ClusterStage*> stages = {&distributed.stages[task.stage]};
+std::vector<const PlannedStage*> stages_of(const DistributedPlan& distributed, const Task& task) {
+  std::vector<const PlannedStage*> stages = {&distributed.stages[task.stage]};
   if (task.goes_on) {
     stages.push_back(
         &distributed.stages[distributed.transfer(*distributed.shortcut(task.stage)).to]);
@@ -348,7 +349,7 @@ std::vector<const ClusterStage*> stages_of(const DistributedPlan& distributed, c
 std::vector<StepId> impure_steps(const DistributedPlan& distributed, const Task& task) {
   std::vector<StepId> steps;
   if (task.kind != Task::Kind::RunStage) return steps;
-  for (const ClusterStage* stage : stages_of(distributed, task)) {
+  for (const PlannedStage* stage : stages_of(distributed, task)) {
     std::ranges::copy_if(stage->steps, std::back_inserter(steps),
                          [&](StepId id) { return is_impure(distributed.plan.steps[id]); });
   }

@@ -11,7 +11,7 @@ TaskResult run_task(const PlannedJob& planned, const Task& task, const Briefing&
                     const std::atomic<bool>* interrupted, Progress& progress);
 
 /// The task's own stage, and the next one if it goes on into that.
-std::vector<const ClusterStage*> stages_of(const DistributedPlan& distributed, const Task& task);
+std::vector<const PlannedStage*> stages_of(const DistributedPlan& distributed, const Task& task);
 
 /// As `Exchange::failure_order`, if the task has its rows by hash.
 std::span<const SortKey> failure_order(const DistributedPlan& distributed, const Task& task);

@@ -44,15 +44,11 @@ std::string why_narrow(const Plan& plan, const Step& step) {
   return {};
 }
 
-StageFacts facts_of(const Plan& plan, const PlannedStage& stage, unsigned threads) {
-  StageFacts facts;
-  if (stage.single_piece) {
-    facts.why_narrow = formatted("`{}` is a grand total, which is one row",
-                                 plan.nodes[plan.steps[stage.members.front().step].node].name);
-  }
-  for (const auto& [id, ending_input] : stage.members) {
+StageFacts facts_of(const Plan& plan, const StageGraph& graph, StageId stage, unsigned threads) {
+  StageFacts facts{.why_narrow = graph.stages[stage].why_narrow};
+  for (const StepId id : graph.members(stage)) {
     facts.nodes.push_back(plan.steps[id].node);
-    if (facts.why_narrow.empty() && !ending_input)
+    if (facts.why_narrow.empty() && graph.stage_of[id] == stage)
       facts.why_narrow = why_narrow(plan, plan.steps[id]);
   }
   if (facts.why_narrow.empty() && threads == 1) facts.why_narrow = "the run has one thread";
@@ -99,8 +95,8 @@ PlanFacts::PlanFacts(const Plan& plan, const ExplainOptions& options)
   }
   is_needed_ = needed_nodes(plan, runs);
 
-  for (const PlannedStage& stage : graph.stages)
-    stages.push_back(facts_of(plan, stage, options.threads));
+  for (StageId stage = 0; stage < graph.stages.size(); ++stage)
+    stages.push_back(facts_of(plan, graph, stage, options.threads));
   for (std::size_t i = 0; options.placement != nullptr && i < stages.size(); ++i) {
     stages[i].width = options.placement->stages[i].width;
     stages[i].why_narrow = options.placement->stages[i].why_narrow;

@@ -45,7 +45,7 @@ class Listing {
       : plan_(plan), facts_(plan, options), introduced_(plan.nodes.size()) {
     if (options.measured != nullptr) volumes_.emplace(facts_, *options.measured);
     for (const PlannedCrossing& crossing : facts_.graph.crossings)
-      crossings_.emplace(std::pair(crossing.step, crossing.input), crossings_.size());
+      crossings_.emplace(std::pair(crossing.step, crossing.from), crossings_.size());
     for (const StepId id : plan.schedule) {
       for (StepId input : plan.steps[id].inputs) {
         while (plan.steps[input].as<Hold>() != nullptr) input = plan.steps[input].inputs[0];
@@ -70,8 +70,6 @@ class Listing {
   }
 
  private:
-  using Member = PlannedStage::Member;
-
   void detail(std::string_view text) { page_.paragraph(kDetailIndent, text); }
 
   void write_stage(std::size_t stage) {
@@ -86,9 +84,8 @@ class Listing {
                                 pieces_text(volume.pieces), spill_text(volume.bytes_spilled)));
     }
     if (facts_.options.placement != nullptr) write_tasks(facts_.options.placement->stages[stage]);
-    std::map<NodeId, std::vector<Member>> members;
-    for (const Member& member : facts_.graph.stages[stage].members)
-      members[plan_.steps[member.step].node].push_back(member);
+    std::map<NodeId, std::vector<StepId>> members;
+    for (const StepId id : facts_.graph.members(stage)) members[plan_.steps[id].node].push_back(id);
     for (const NodeId node : facts.nodes) write_node(node, stage, members[node]);
   }
 
@@ -121,14 +118,14 @@ class Listing {
     if (node.aggregate) detail("why: " + node.aggregate->why);
   }
 
-  void write_node(NodeId id, std::size_t stage, std::span<const Member> members) {
+  void write_node(NodeId id, std::size_t stage, std::span<const StepId> members) {
     write_title(id);
-    for (const Member& member : members) {
-      if (member.ending_input) {
-        write_exit(member.step, *member.ending_input);
+    for (const StepId member : members) {
+      if (facts_.graph.stage_of[member] != stage) {
+        write_exit(stage, member);
         continue;
       }
-      const Step& step = plan_.steps[member.step];
+      const Step& step = plan_.steps[member];
       for (const std::string& action : actions_of(plan_, step)) detail(action);
       if (step.inputs.empty()) write_read(*facts_.reads[id]);
     }
@@ -155,9 +152,9 @@ class Listing {
   }
 
   /// Where rows leave the stage.
-  void write_exit(StepId step, std::size_t input) {
+  void write_exit(StageId stage, StepId step) {
     const std::size_t next = facts_.graph.stage_of[step];
-    const auto found = crossings_.find({step, input});
+    const auto found = crossings_.find({step, stage});
     if (found == crossings_.end()) return detail(formatted("-> goes on in stage {}", next));
     const Crossing& crossing = facts_.graph.crossings[found->second].crossing;
     const std::string keys = join(facts_.key_names(crossing));

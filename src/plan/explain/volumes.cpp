@@ -53,10 +53,10 @@ std::vector<NodeVolume> node_volumes(const PlanFacts& facts, const Measurements&
 
 /// As the first reader of the step that makes them got them.
 PieceSizes pieces_of(const Plan& plan, const PlannedStage& stage, const Measurements& measured) {
-  if (stage.members.size() < 2) return {};
-  const StepId reader = stage.members[1].step;
+  if (stage.steps.empty()) return {};
+  const StepId reader = stage.steps.front();
   const std::vector<StepId>& inputs = plan.steps[reader].inputs;
-  const auto input = std::ranges::find(inputs, stage.members[0].step);
+  const auto input = std::ranges::find(inputs, stage.first());
   return measured.steps[reader].inputs[input - inputs.begin()].pieces;
 }
 

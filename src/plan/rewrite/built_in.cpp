@@ -76,8 +76,9 @@ void note_any_row_order(Plan& plan, const Step& step) {
 }
 
 void note_fusion(Plan& plan) {
-  for (const PlannedStage& stage : cut_stages(plan).stages) {
-    const std::vector<NodeId> nodes = nodes_of(plan, stage);
+  const StageGraph graph = cut_stages(plan);
+  for (StageId stage = 0; stage < graph.stages.size(); ++stage) {
+    const std::vector<NodeId> nodes = nodes_of(plan, graph, stage);
     if (nodes.size() < 2) continue;
     plan.rewrites.push_back(
         {"fuse_steps", nodes.front(), true,

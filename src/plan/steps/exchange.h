@@ -29,6 +29,8 @@ struct Exchange {
 
   Route route = Route::Onward;
   std::vector<ColumnId> keys = {};
+  /// Gather: why one task must have all rows.
+  std::string why_gather = {};
   /// Onward: only this many rows from the front are wanted.
   std::optional<std::uint64_t> most_rows = {};
 
