@@ -8,7 +8,7 @@
 #include "cli/interrupts.h"
 #include "cli/job.h"
 #include "exec/execute.h"
-#include "explore/report.h"
+#include "explore/explore.h"
 #include "inspect/analyze.h"
 #include "plan/explain/codes.h"
 

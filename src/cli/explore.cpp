@@ -9,7 +9,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/job.h"
-#include "explore/server.h"
+#include "explore/explore.h"
 #include "storage/file_system.h"
 
 namespace headrace::cli {
@@ -51,15 +51,16 @@ void catch_stop_requests() {
 
 ExitCode perform(const ExploreArguments& arguments) {
   check_can_be_followed(arguments.job.pipeline);
-  const explore::Server server(
-      subject_of(arguments.job),
-      {arguments.port, std::chrono::seconds(arguments.time_limit_seconds)});
-  catch_stop_requests();
-  print_data(server.address() + '\n');
-  print_line("serving the page at that address; Ctrl-C stops it");
-  if (!arguments.no_open) open_browser(server.address());
-  while (::sem_wait(&stop_requests) != 0) {
-  }
+  const explore::ServerOptions options{arguments.port,
+                                       std::chrono::seconds(arguments.time_limit_seconds)};
+  explore::serve(subject_of(arguments.job), options, [&](const std::string& address) {
+    catch_stop_requests();
+    print_data(address + '\n');
+    print_line("serving the page at that address; Ctrl-C stops it");
+    if (!arguments.no_open) open_browser(address);
+    while (::sem_wait(&stop_requests) != 0) {
+    }
+  });
   return ExitCode::Ok;
 }
 

@@ -9,7 +9,7 @@
 #include "cli/console.h"
 #include "dialect/load.h"
 #include "exec/run_options.h"
-#include "explore/subject.h"
+#include "explore/explore.h"
 #include "inspect/run_report.h"
 #include "plan/graph.h"
 #include "plan/planner.h"

@@ -9,7 +9,6 @@
 #include <string_view>
 
 #include "column/calendar.h"
-#include "column/print_json.h"
 
 namespace headrace {
 namespace {

@@ -1,9 +1,8 @@
-#include "column/print_json.h"
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 
+#include "base/buffer.h"
 #include "column/print.h"
 
 namespace headrace {
@@ -111,8 +110,6 @@ void append_json(const Value& value, JsonStyle style, int depth, ByteWriter& out
     default: return append_string(to_text(value), out);
   }
 }
-
-std::string to_json(const Value& value) { return to_json(value, {}); }
 
 std::string to_json(const Value& value, JsonStyle style) {
   ByteWriter out;

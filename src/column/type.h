@@ -44,6 +44,14 @@ std::string_view kind_name(Kind kind);
 std::string type_name(Type type);
 std::optional<Kind> kind_named(std::string_view name);
 
+/// Whether some float equals this int, so that converting it loses nothing.
+constexpr bool is_exact_float(std::int64_t number) {
+  constexpr std::int64_t kAlwaysExact = std::int64_t{1} << 53;
+  if (number >= -kAlwaysExact && number <= kAlwaysExact) return true;
+  const auto nearest = static_cast<double>(number);
+  return nearest < 0x1p63 && static_cast<std::int64_t>(nearest) == number;
+}
+
 using Int128 = __int128;
 using UInt128 = unsigned __int128;
 

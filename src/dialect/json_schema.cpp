@@ -3,7 +3,8 @@
 #include <cmath>
 #include <initializer_list>
 
-#include "column/print_json.h"
+#include "base/buffer.h"
+#include "column/print.h"
 #include "column/value.h"
 #include "dialect/keys/table.h"
 

@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "exec/execute.h"
 #include "exec/memory_shares.h"
-#include "explore/allowance.h"
+#include "explore/allowlist.h"
 #include "explore/each_node.h"
-#include "explore/subject.h"
+#include "explore/explore.h"
 #include "explore/view.h"
 #include "inspect/analyze.h"
 #include "inspect/open_groups.h"
@@ -23,11 +23,27 @@ constexpr const char* kPlaygroundFile = "pipeline.yaml";
 constexpr std::size_t kMaxRowsFollowed = 5000;
 constexpr std::size_t kMaxAggregatesFollowed = 8;
 
+/// Has the AccessGuard see the files of every Source, in compositions too.
+void select_every_input(const Graph& graph) {
+  each_node<SourceSpec>(graph.nodes, [&](const Name& /*name*/, const SourceSpec& source) {
+    if (!source.in_memory) select_files(source.files, graph.settings.base_dir);
+  });
+}
+
+void refuse_bodies(const Graph& graph) {
+  each_node<FunctionSpec>(graph.nodes, [](const Name& name, const FunctionSpec& /*function*/) {
+    Diagnostic::error("E470", "YAML from the page can name no function body")
+        .at(name.span, "this node would run code")
+        .help("save the pipeline, and open it with `headrace explore`")
+        .raise();
+  });
+}
+
 /// Answers one question. What it has found when a fault is raised stays in the answer.
 class Answerer {
  public:
   Answerer(Subject subject, const Question& question)
-      : subject_(std::move(subject)), question_(question), allowance_(question.sample_folder) {
+      : subject_(std::move(subject)), question_(question), allowlist_(question.sample_folder) {
     subject_.running.warn = [this](const Diagnostic& warning) { report(warning); };
   }
 
@@ -94,12 +110,12 @@ class Answerer {
   /// A file with a fault allows what was reached before the fault.
   void allow_opened_inputs() {
     set_access_guard([this](Access access, const std::string& name, const Span& /*named_at*/) {
-      allowance_.add(access, name);
+      allowlist_.add(access, name);
     });
     try {
       std::vector<Diagnostic> warnings;
       const Graph opened = load_pipeline(subject_.pipeline, subject_.loading, warnings);
-      most_memory_ = std::max(most_memory_, opened.settings.memory_limit.value_or(0));
+      max_memory_ = std::max(max_memory_, opened.settings.memory_limit.value_or(0));
       select_every_input(opened);
       make_plan(opened, subject_.planning);
     } catch (const Error&) {
@@ -109,14 +125,14 @@ class Answerer {
 
   void load_sent(std::string yaml) {
     set_access_guard([this](Access access, const std::string& name, const Span& named_at) {
-      allowance_.check(access, name, named_at);
+      allowlist_.check(access, name, named_at);
     });
     subject_.loading.contents = std::move(yaml);
     load_graph();
     refuse_bodies(graph_);
     select_every_input(graph_);
     std::optional<std::uint64_t>& limit = graph_.settings.memory_limit;
-    if (limit) limit = std::min(*limit, most_memory_);
+    if (limit) limit = std::min(*limit, max_memory_);
   }
 
   PlanOptions planning(bool rewrite) const {
@@ -229,9 +245,9 @@ class Answerer {
 
   Subject subject_;
   const Question& question_;
-  Allowance allowance_;
+  Allowlist allowlist_;
   /// YAML from the page cannot raise the memory limit past this.
-  std::uint64_t most_memory_ = kDefaultMemoryLimit;
+  std::uint64_t max_memory_ = kDefaultMemoryLimit;
   Json asked_;
   Graph graph_;
   /// Set if `graph_` was refused with CXL0419.

@@ -19,4 +19,11 @@ void each_node(Nodes& nodes, const Visit& visit, const std::string& prefix = {})
   }
 }
 
+/// Whether it has a `function` node, in a composition too.
+inline bool has_bodies(const Graph& graph) {
+  bool found = false;
+  each_node<FunctionSpec>(graph.nodes, [&](const Name&, const FunctionSpec&) { found = true; });
+  return found;
+}
+
 }  // namespace headrace::explore

@@ -1,9 +1,8 @@
-#include "explore/report.h"
-
 #include <algorithm>
 
 #include "exec/failure/sample_doubts.h"
-#include "explore/allowance.h"
+#include "explore/each_node.h"
+#include "explore/explore.h"
 #include "explore/page.h"
 #include "explore/view.h"
 #include "inspect/peek.h"

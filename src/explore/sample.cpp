@@ -1,9 +1,8 @@
-#include "explore/sample.h"
-
 #include <algorithm>
 #include <array>
 
 #include "base/strings.h"
+#include "explore/page.h"
 
 namespace headrace::explore {
 namespace {

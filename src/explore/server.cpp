@@ -1,5 +1,3 @@
-#include "explore/server.h"
-
 #include <httplib.h>
 
 #include <atomic>
@@ -11,9 +9,8 @@
 #include "base/uuid.h"
 #include "column/serialiser.h"
 #include "explore/answer.h"
+#include "explore/explore.h"
 #include "explore/page.h"
-#include "explore/sample.h"
-#include "explore/subject.h"
 #include "explore/view.h"
 #include "explore/workers.h"
 #include "storage/scratch.h"
@@ -114,11 +111,9 @@ class Saves {
   std::uint64_t count_ = 0;
 };
 
-}  // namespace
-
-class Server::State {
+class Server {
  public:
-  State(const Subject& subject, const ServerOptions& options)
+  Server(const Subject& subject, const ServerOptions& options)
       : time_limit_(options.time_limit),
         page_(page_with(text_of({{"kind", "served"},
                                  {"pipeline", subject.pipeline},
@@ -135,13 +130,13 @@ class Server::State {
       response.set_content("Open the whole address that `headrace explore` printed.\n", kPlainText);
       return Handled;
     });
-    const httplib::Server::Handler handler = std::bind_front(&State::respond, this);
+    const httplib::Server::Handler handler = std::bind_front(&Server::respond, this);
     for (const char* pattern : {"/:token/", "/:token/:name"})
       http_.Get(pattern, handler).Post(pattern, handler);
     listener_ = std::jthread([this] { http_.listen_after_bind(); });
     http_.wait_until_ready();
   }
-  ~State() {
+  ~Server() {
     is_stopping_ = true;
     http_.stop();
   }
@@ -222,14 +217,14 @@ class Server::State {
   std::jthread listener_;
 };
 
-Server::Server(const Subject& subject, const ServerOptions& options) {
+}  // namespace
+
+void serve(const Subject& subject, const ServerOptions& options,
+           const std::function<void(const std::string& address)>& wait) {
   resume_if_worker(work_for(subject));
   require_page("`explore`");
-  state_ = std::make_unique<State>(subject, options);
+  Server server(subject, options);
+  wait(server.address());
 }
-
-Server::~Server() = default;
-
-std::string Server::address() const { return state_->address(); }
 
 }  // namespace headrace::explore

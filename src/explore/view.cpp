@@ -2,20 +2,83 @@
 
 #include <algorithm>
 #include <map>
+#include <string>
+#include <vector>
 
 #include "column/print.h"
 #include "explore/each_node.h"
-#include "explore/edges.h"
 #include "inspect/peek.h"
+#include "plan/bind/wiring.h"
 #include "plan/explain/explain.h"
 #include "plan/explain/order_effect.h"
 #include "plan/explain/shown_fields.h"
 #include "plan/explain/wording.h"
+#include "plan/graph.h"
 
 namespace headrace::explore {
 namespace {
 
 constexpr std::size_t kMaxCellBytes = 400;
+
+/// A line in the drawing. A plan says which nodes a node reads, but not by which port. Nodes have
+/// their names in the plan. Rows go into a composition's body directly, and leave it through the
+/// node of the call.
+struct Edge {
+  std::string from;
+  std::string port;  ///< Empty for the main or only one.
+  std::string to;
+  /// The node whose order these rows have: `from`, or for a call the node that feeds that port.
+  std::string order_from;
+};
+
+/// Edges that lead nowhere yet, by what a node writes to read them: "node" or "node.port".
+using Outlets = std::map<std::string, Edge, std::less<>>;
+
+Edge edge_into(const std::string& to, const Name& reference, const Outlets& outlets) {
+  const auto listed = outlets.find(reference.text);
+  const auto [node, port] = split_reference(reference.text);
+  Edge edge = listed != outlets.end() ? listed->second : outlets.at(std::string(node));
+  if (listed == outlets.end()) edge.port = port;
+  edge.to = to;
+  return edge;
+}
+
+/// Appends the edges of `nodes`, which were bound without fault. `outlets` starts with the input
+/// ports of their composition, and gains the outputs of each node.
+void add_edges(std::span<const Node> nodes, const std::string& prefix, Outlets& outlets,
+               std::vector<Edge>& edges) {
+  std::vector<Name> ports;
+  for (const auto& [name, edge] : outlets) ports.push_back({name});
+  std::map<std::string_view, bool> is_route;
+  for (const std::size_t index : binding_sequence(nodes, ports)) {
+    const Node& node = nodes[index];
+    const std::string name = prefix + node.name.text;
+    is_route[node.name.text] = std::holds_alternative<RouteSpec>(node.spec);
+    outlets[node.name.text] = {.from = name, .order_from = name};
+
+    const auto* call = std::get_if<CompositionSpec>(&node.spec);
+    if (call == nullptr) {
+      for (const Name& input : node.inputs) {
+        Edge& edge = edges.emplace_back(edge_into(name, input, outlets));
+        // Only a Sink reads a bare Route, and it gets the branch of its own name.
+        if (is_route[input.text]) edge.port = node.name.text;
+      }
+      continue;
+    }
+    Outlets inside;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i)
+      inside[call->inputs[i].name.text] = edge_into({}, node.inputs[i], outlets);
+    add_edges(call->body, name + '.', inside, edges);
+    for (const auto& [port, reference] : call->outputs) {
+      const std::string& order_from =
+          edges.emplace_back(edge_into(name, reference, inside)).order_from;
+      const bool is_only = call->outputs.size() == 1;
+      const Edge outlet{.from = name, .port = is_only ? "" : port.text, .order_from = order_from};
+      outlets[node.name.text + '.' + port.text] = outlet;
+      if (is_only) outlets[node.name.text] = outlet;
+    }
+  }
+}
 
 std::string_view name_of(OrderEffect::Kind kind) {
   switch (kind) {
@@ -44,9 +107,9 @@ void add_details(const Plan& plan, NodeId id, Json& node) {
 }
 
 /// The order that reaches an Aggregate, and how much of its front is compared with `group_by`.
-void add_comparison(const AggregateSpec& spec, const Json& maker, Json& node) {
-  node["comparison"] = {{"order", maker["order"]},
-                        {"per_file", maker["per_file"]},
+void add_comparison(const AggregateSpec& spec, const Json& input, Json& node) {
+  node["comparison"] = {{"order", input["order"]},
+                        {"per_file", input["per_file"]},
                         {"fields", node["group_by"].size()},
                         {"group_by", Json::array()}};
   for (const Name& key : spec.group_by) node["comparison"]["group_by"].push_back(key.text);
@@ -80,17 +143,20 @@ Json plan_view(const Graph& graph, const Plan& plan, const ExplainOptions& optio
     }
   }
 
-  std::map<std::string, NodeId> input_maker;
-  for (const Edge& edge : edges_of(graph)) {
-    const NodeId maker = input_maker[edge.to] = ids.at(edge.maker);
+  Outlets outlets;
+  std::vector<Edge> edges;
+  add_edges(graph.nodes, {}, outlets, edges);
+  std::map<std::string, NodeId> input_order_from;
+  for (const Edge& edge : edges) {
+    const NodeId order_from = input_order_from[edge.to] = ids.at(edge.order_from);
     view["edges"].push_back({{"from", edge.from},
                              {"port", edge.port},
                              {"to", edge.to},
-                             {"order", nodes[maker]["order"]},
-                             {"per_file", nodes[maker]["per_file"]}});
+                             {"order", nodes[order_from]["order"]},
+                             {"per_file", nodes[order_from]["per_file"]}});
   }
   each_node<AggregateSpec>(graph.nodes, [&](const Name& name, const AggregateSpec& spec) {
-    add_comparison(spec, nodes[input_maker.at(name.text)], nodes[ids.at(name.text)]);
+    add_comparison(spec, nodes[input_order_from.at(name.text)], nodes[ids.at(name.text)]);
   });
   return view;
 }
@@ -127,13 +193,8 @@ Json diagnostic_view(const Diagnostic& diagnostic, const std::string& pipeline) 
 
 std::string text_of(const Json& json) {
   std::string text;
-  for (const char letter : json.dump(-1, ' ', false, Json::error_handler_t::replace)) {
-    if (letter == '<') {
-      text += "\\u003c";
-    } else {
-      text += letter;
-    }
-  }
+  for (const char letter : json.dump(-1, ' ', false, Json::error_handler_t::replace))
+    text += letter == '<' ? "\\u003c" : std::string_view(&letter, 1);
   return text;
 }
 

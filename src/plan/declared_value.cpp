@@ -29,7 +29,7 @@ bool is_rounded(const std::string& text, const Value& number) {
   const std::optional<Decimal> exact = parse_decimal(text);
   if (!exact) return false;
   if (const auto whole = parse_scalar(Kind::Int, to_text(Value(decimal::normalised(*exact))))) {
-    return !cxl::is_a_float(whole->as<std::int64_t>());
+    return !is_exact_float(whole->as<std::int64_t>());
   }
   const std::optional<Decimal> printed = parse_decimal(to_text(number));
   return !printed || std::is_neq(*printed <=> *exact);

@@ -126,7 +126,7 @@ void fail_rounded(const Column& arg, const Column& result, RowFailures& failures
   if (arg.kind() != Kind::Any && (arg.kind() != Kind::Int || all_fit_floats(arg))) return;
   for (Row row = 0; row < arg.size(); ++row) {
     const Value given = arg.value(row);
-    if (given.kind() != Kind::Int || is_a_float(given.as<std::int64_t>())) continue;
+    if (given.kind() != Kind::Int || is_exact_float(given.as<std::int64_t>())) continue;
     const Value picked = result.value(row);
     const auto nearest = static_cast<double>(given.as<std::int64_t>());
     if (picked.kind() == Kind::Float && picked.as<double>() == nearest) {

@@ -37,7 +37,8 @@ Column int_to_float(const Column& ints, RowFailures& failures) {
   if (!all_fit_floats(ints)) {
     for (Row row = 0; row < ints.size(); ++row) {
       const std::int64_t number = ints.values<std::int64_t>()[row];
-      if (!ints.is_null(row) && !is_a_float(number)) failures.add(changed_by_float(row, number));
+      if (!ints.is_null(row) && !is_exact_float(number))
+        failures.add(changed_by_float(row, number));
     }
   }
   return nearest_floats(ints);
@@ -79,11 +80,6 @@ bool conversion_can_fail(Kind from, Kind to) {
          (from == Kind::Int && to == Kind::Float);
 }
 
-bool is_a_float(std::int64_t number) {
-  const auto nearest = static_cast<double>(number);
-  return nearest < 0x1p63 && static_cast<std::int64_t>(nearest) == number;
-}
-
 bool all_fit_floats(const Column& ints) {
   constexpr int kExactBits = 53;
   std::uint64_t bits = 0;
@@ -115,7 +111,8 @@ std::optional<Value> converted(const Value& value, Kind to) {
   if (from == Kind::Int) {
     const auto number = value.as<std::int64_t>();
     if (to == Kind::Decimal) return Value(Decimal(number, 0));
-    return is_a_float(number) ? std::optional(Value(static_cast<double>(number))) : std::nullopt;
+    return is_exact_float(number) ? std::optional(Value(static_cast<double>(number)))
+                                  : std::nullopt;
   }
   const auto exact = decimal::from_float(value.as<double>());
   return exact ? std::optional(Value(*exact)) : std::nullopt;

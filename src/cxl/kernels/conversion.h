@@ -17,7 +17,6 @@ bool conversion_can_fail(Kind from, Kind to);
 std::optional<Value> converted(const Value& value, Kind to);
 Column converted(const Column& column, Kind to, RowFailures& failures);
 
-bool is_a_float(std::int64_t number);
 /// Whether `nearest_floats` surely changes none of these ints. One fast pass, for the usual case.
 bool all_fit_floats(const Column& ints);
 Column nearest_floats(const Column& ints);

@@ -4,9 +4,35 @@
 #include <ranges>
 
 #include "exec/run.h"
-#include "exec/sink/flow.h"
+#include "exec/source/findings.h"
+#include "plan/plan.h"
+#include "plan/steps/write.h"
+#include "storage/stream_output.h"
 
 namespace headrace {
+namespace {
+
+bool writes_standard_output(const Write& write) {
+  return write.destinations.size() == 1 && write.destinations.front().path == kStandardOutput;
+}
+
+/// Standard output gets a Sink's bytes at once if none of them can be taken back or changed later.
+StreamTiming stream_timing(const Plan& plan, const Write& write) {
+  if (!writes_standard_output(write) || has_provisional_rows(plan)) return StreamTiming::OnSuccess;
+  bool alone = !plan.settings.errors.continues;
+  for (const StepId id : plan.schedule) {
+    const Write* const each = plan.steps[id].as<Write>();
+    if (each == &write) {
+      if (may_widen(plan.steps[id])) return StreamTiming::OnSuccess;
+    } else if (each != nullptr) {
+      if (writes_standard_output(*each)) return StreamTiming::OnSuccess;
+      alone = false;
+    }
+  }
+  return alone ? StreamTiming::AtOnceAndAlone : StreamTiming::AtOnce;
+}
+
+}  // namespace
 
 Destination::Destination(Run& run, const Write& write, std::string path,
                          std::shared_ptr<Writer> writer)

@@ -1,17 +1,23 @@
 #include "exec/sink/write.h"
 
 #include <algorithm>
+#include <deque>
 #include <map>
+#include <memory>
 #include <mutex>
+#include <ranges>
+#include <string>
+#include <vector>
 
+#include "base/paths.h"
 #include "exec/failure/row_error.h"
 #include "exec/ordered_operator.h"
 #include "exec/run.h"
 #include "exec/sink/destination.h"
 #include "exec/sink/output_columns.h"
-#include "exec/sink/partitions.h"
 #include "exec/task.h"
 #include "format/file_format.h"
+#include "format/partition_names.h"
 
 namespace headrace {
 namespace {
@@ -27,7 +33,7 @@ std::size_t max_buffered_bytes(const Run& run) {
                                    kCachedBytes, kMax);
 }
 
-/// What a buffer holds however few its rows.
+/// The memory that a buffer takes, however few rows it has.
 constexpr std::size_t kEmptyBufferBytes = std::size_t{64} << 10;
 
 /// A worker's encoded rows that have no place in a file yet.
@@ -64,17 +70,13 @@ class WriteOperator final : public OrderedOperator<WritePiece> {
       destinations_.emplace_back(run, write_, each.path,
                                  write_.request.options.format->make_writer(write_.request));
     }
-    if (!write_.partition_keys.empty()) {
-      partitions_.emplace(run, write_, destinations_.front().shared_writer());
-    } else if (!write_.file) {
-      // An output that cannot be written is better found before the work than after it.
-      destinations_.front().current();
-    }
+    // An output that cannot be written is better found before the work than after it.
+    if (!is_partitioned() && !write_.file) destinations_.front().current();
   }
 
   void finish(Outlet& /*outlet*/) override {
-    std::vector<OutputFile*> files;
-    if (partitions_) files = partitions_->end();
+    end_partition();
+    std::vector<OutputFile*> files = std::move(partition_files_);
     for (std::size_t i = 0; i < destinations_.size(); ++i) {
       if (!write_.destinations[i].always && destinations_[i].is_unused()) continue;
       run_.check_interrupted();
@@ -94,7 +96,26 @@ class WriteOperator final : public OrderedOperator<WritePiece> {
   }
 
  private:
-  /// Whether other tasks write parts of the same files. Only who joins them knows if one is empty.
+  bool is_partitioned() const { return !write_.partition_keys.empty(); }
+
+  /// Rows arrive sorted by the partition keys, so a new folder ends the partition before it. All
+  /// partitions share one writer, and so have the same columns.
+  Destination& partition(const std::string& folder) {
+    if (folder == last_folder_) return partitions_.back();
+    end_partition();
+    last_folder_ = folder;
+    const std::string path = path_in(write_.root + folder, name_of(write_.destinations[0].path));
+    return partitions_.emplace_back(run_, write_, path, destinations_.front().shared_writer());
+  }
+
+  void end_partition() {
+    if (partitions_.empty()) return;
+    run_.check_interrupted();
+    for (OutputFile& file : partitions_.back().end()) partition_files_.push_back(&file);
+  }
+
+  /// Whether other tasks write parts of the same files. Only the coordinator, which joins the
+  /// parts, can then tell that a file is empty.
   bool is_joined() const {
     return std::ranges::any_of(run_.task().joined_writes, [&](StepId id) {
       return run_.plan().steps[id].as<Write>() == &write_;
@@ -105,8 +126,8 @@ class WriteOperator final : public OrderedOperator<WritePiece> {
   Extent place(const Pending& pending) {
     const std::scoped_lock lock(mutex_);
     for (const auto& [index, buffer] : pending.buffers) {
-      if (partitions_) {
-        partitions_->of(buffer.folder).append(*buffer.rows, buffer.changes).write();
+      if (is_partitioned()) {
+        partition(buffer.folder).append(*buffer.rows, buffer.changes).write();
         continue;
       }
       Destination& destination = destinations_[index];
@@ -132,7 +153,7 @@ class WriteOperator final : public OrderedOperator<WritePiece> {
     columns_.note_written(rows);
     if (write_.file) {
       add_by_file(piece, batch, rows);
-    } else if (partitions_) {
+    } else if (is_partitioned()) {
       add_by_partition(piece, batch);
     } else {
       encode(piece, 0, batch, rows);
@@ -200,8 +221,19 @@ class WriteOperator final : public OrderedOperator<WritePiece> {
   }
 
   void add_by_partition(WritePiece& piece, const Batch& batch) {
-    for (const auto& [folder, first, count] : partition_runs(write_, batch)) {
-      Batch part = batch.slice(first, count);
+    std::vector<SortKey> keys;
+    keys.reserve(write_.partition_keys.size());
+    for (const Field& key : write_.partition_keys) keys.push_back({key.id});
+    for (Row first = 0, end = 0; first < batch.size(); first = end) {
+      const auto has_same_keys = [&](Row row) {
+        return std::is_eq(compare_rows(batch, first, batch, row, keys));
+      };
+      const auto later = std::views::iota(first + 1, static_cast<Row>(batch.size()));
+      end = first + 1 + (std::ranges::partition_point(later, has_same_keys) - later.begin());
+      std::string folder;
+      for (const Field& key : write_.partition_keys)
+        folder += partition_folder(key.name, batch[key.id].value(first)) + '/';
+      Batch part = batch.slice(first, end - first);
       encode(piece, 0, part, columns_.of(part), folder);
       flush_if_full(piece);
     }
@@ -256,7 +288,7 @@ class WriteOperator final : public OrderedOperator<WritePiece> {
   void emit(WritePiece& piece) override {
     std::exchange(piece.unwritten, {}).write();
     piece.pending.bytes = 0;
-    if (write_.file || partitions_) piece.pending.buffers.clear();
+    if (write_.file || is_partitioned()) piece.pending.buffers.clear();
     for (auto& [index, buffer] : piece.pending.buffers) {
       buffer.rows->clear();
       buffer.changes.clear();
@@ -283,15 +315,17 @@ class WriteOperator final : public OrderedOperator<WritePiece> {
   const Step& step_;
   const Write& write_;
   OutputColumns columns_;
-  /// Then each worker keeps its rows to the end of the piece, and compresses after its turn.
+  /// If set, each worker keeps its rows to the end of the piece, and compresses after its turn.
   bool compresses_;
   std::deque<Destination> destinations_;
-  std::optional<Partitions> partitions_;
+  std::deque<Destination> partitions_;
+  std::string last_folder_;                   // Of the last partition, below the Sink's root.
+  std::vector<OutputFile*> partition_files_;  // Those that have ended, and are yet to be closed.
   std::size_t last_used_ = 0;
   /// The bytes that parked pieces may still take, and emptied buffers to give out for theirs.
   std::size_t parking_room_;
   std::vector<Pending> spare_;
-  std::mutex mutex_;  // All that takes turns where any row order will do.
+  std::mutex mutex_;  // Guards the files where any row order will do, as no turns are taken there.
 };
 
 }  // namespace

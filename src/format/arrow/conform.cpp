@@ -84,13 +84,9 @@ Column as_floats(const Column& values, const ColumnParser& parser, RowFailures& 
   Column result = converted<std::int64_t, double>(
       values, Kind::Float, [](std::int64_t value) { return static_cast<double>(value); });
   const std::span<const std::int64_t> ints = values.values<std::int64_t>();
-  constexpr std::int64_t kAlwaysExact = std::int64_t{1} << 53;
   for (Row row = 0; row < ints.size(); ++row) {
     const std::int64_t value = ints[row];
-    if ((value <= kAlwaysExact && value >= -kAlwaysExact) || values.is_null(row) ||
-        static_cast<Int128>(static_cast<double>(value)) == value) {
-      continue;
-    }
+    if (is_exact_float(value) || values.is_null(row)) continue;
     failures.add(parser.failure(
         row, formatted("cannot read {} as float: it would have to be rounded", value),
         std::to_string(value)));

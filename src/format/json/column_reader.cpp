@@ -39,7 +39,7 @@ unsigned plain_tags(const ColumnSpec& spec) {
 bool would_round(Text integer) {
   constexpr std::size_t kAlwaysExact = 15;
   const auto value = integer.size() > kAlwaysExact ? parse_int(integer) : std::nullopt;
-  return value && static_cast<Int128>(static_cast<double>(*value)) != *value;
+  return value && !is_exact_float(*value);
 }
 
 std::optional<std::int64_t> exact_int(Text fraction) {

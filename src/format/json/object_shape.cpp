@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "base/buffer.h"
 #include "base/diagnostic.h"
-#include "column/print_json.h"
+#include "column/print.h"
 #include "format/key_paths.h"
 #include "format/text_rows.h"
 

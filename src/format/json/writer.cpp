@@ -4,8 +4,9 @@
 #include <cmath>
 #include <map>
 
+#include "base/buffer.h"
 #include "column/extras.h"
-#include "column/print_json.h"
+#include "column/print.h"
 #include "format/json/object_shape.h"
 #include "format/key_paths.h"
 #include "format/text_rows.h"

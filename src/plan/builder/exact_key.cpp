@@ -23,8 +23,7 @@ double float_above(std::int64_t number) {
 }
 
 std::optional<double> equal_float(std::int64_t number) {
-  const auto nearest = static_cast<double>(number);
-  return static_cast<Int128>(nearest) == number ? std::optional(nearest) : std::nullopt;
+  return is_exact_float(number) ? std::optional(static_cast<double>(number)) : std::nullopt;
 }
 
 template <auto Function>

@@ -1,15 +1,14 @@
-#include "explore/allowance.h"
+#include "explore/allowlist.h"
 
 #include "base/diagnostic.h"
-#include "explore/each_node.h"
 #include "storage/file_system.h"
 
 namespace headrace::explore {
 
-Allowance::Allowance(const std::string& sample_folder)
+Allowlist::Allowlist(const std::string& sample_folder)
     : sample_folder_(path_in(real_path(sample_folder), "")) {}
 
-void Allowance::add(Access access, const std::string& name) {
+void Allowlist::add(Access access, const std::string& name) {
   if (access == Access::Variable) return;
   if (access == Access::Folder) {
     folders_.insert(real_path(name));
@@ -19,7 +18,7 @@ void Allowance::add(Access access, const std::string& name) {
   }
 }
 
-void Allowance::check(Access access, const std::string& name, const Span& named_at) const {
+void Allowlist::check(Access access, const std::string& name, const Span& named_at) const {
   if (access == Access::Variable) {
     Diagnostic::error("E470", "YAML from the page expands no environment variable")
         .at(named_at)
@@ -37,27 +36,6 @@ void Allowance::check(Access access, const std::string& name, const Span& named_
       .at(named_at, "this reaches something else")
       .help("to read other files, save the pipeline and open it with `headrace explore`")
       .raise();
-}
-
-void select_every_input(const Graph& graph) {
-  each_node<SourceSpec>(graph.nodes, [&](const Name& /*name*/, const SourceSpec& source) {
-    if (!source.in_memory) select_files(source.files, graph.settings.base_dir);
-  });
-}
-
-void refuse_bodies(const Graph& graph) {
-  each_node<FunctionSpec>(graph.nodes, [](const Name& name, const FunctionSpec& /*function*/) {
-    Diagnostic::error("E470", "YAML from the page can name no function body")
-        .at(name.span, "this node would run code")
-        .help("save the pipeline, and open it with `headrace explore`")
-        .raise();
-  });
-}
-
-bool has_bodies(const Graph& graph) {
-  bool found = false;
-  each_node<FunctionSpec>(graph.nodes, [&](const Name&, const FunctionSpec&) { found = true; });
-  return found;
 }
 
 }  // namespace headrace::explore

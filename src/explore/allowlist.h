@@ -6,16 +6,12 @@
 
 #include "storage/access.h"
 
-namespace headrace {
-struct Graph;
-}
-
 namespace headrace::explore {
 
 /// Paths are compared by where they really lead, so neither `..` nor a link gets past it.
-class Allowance {
+class Allowlist {
  public:
-  explicit Allowance(const std::string& sample_folder);
+  explicit Allowlist(const std::string& sample_folder);
 
   /// Allows what the opened pipeline was seen to reach. A variable is never allowed.
   void add(Access access, const std::string& name);
@@ -27,12 +23,5 @@ class Allowance {
   std::set<std::string> files_;
   std::set<std::string> folders_;
 };
-
-/// Takes the files of every Source, in compositions too, past the AccessGuard.
-void select_every_input(const Graph& graph);
-
-/// Raises for a `function` node, in a composition too.
-void refuse_bodies(const Graph& graph);
-bool has_bodies(const Graph& graph);
 
 }  // namespace headrace::explore
