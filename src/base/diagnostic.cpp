@@ -16,15 +16,12 @@ std::size_t width_of(std::string_view text) {
       std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
 }
 
-class Painter {
- public:
-  explicit Painter(bool colour) : colour_(colour) {}
-  std::string operator()(std::string_view style, std::string_view text) const {
-    return colour_ ? formatted("\x1b[{}m{}\x1b[0m", style, text) : std::string(text);
-  }
+struct Painter {
+  bool colour;
 
- private:
-  bool colour_;
+  std::string operator()(std::string_view style, std::string_view text) const {
+    return colour ? formatted("\x1b[{}m{}\x1b[0m", style, text) : std::string(text);
+  }
 };
 
 /// Names come from files too, so no text of a diagnostic is trusted.
@@ -69,11 +66,11 @@ std::string excerpt(const Span& place, std::string_view label, std::string_view 
 }
 
 /// Whether the same call may well succeed later, with nothing changed in the job.
-bool may_pass(int error_number) {
-  constexpr std::array kPassing{EIO,    ENOSPC,    EDQUOT, ESTALE,    EMFILE,       ENFILE,
-                                ENOMEM, ETIMEDOUT, EAGAIN, EBUSY,     ECONNRESET,   ENOTCONN,
-                                ENOLCK, ENETDOWN,  EINTR,  EHOSTDOWN, EHOSTUNREACH, ENETUNREACH};
-  return std::ranges::contains(kPassing, error_number);
+bool is_transient(int error_number) {
+  constexpr std::array kTransient{EIO,    ENOSPC,    EDQUOT, ESTALE,    EMFILE,       ENFILE,
+                                  ENOMEM, ETIMEDOUT, EAGAIN, EBUSY,     ECONNRESET,   ENOTCONN,
+                                  ENOLCK, ENETDOWN,  EINTR,  EHOSTDOWN, EHOSTUNREACH, ENETUNREACH};
+  return std::ranges::contains(kTransient, error_number);
 }
 
 }  // namespace
@@ -126,7 +123,7 @@ Diagnostic& Diagnostic::on_row(std::uint64_t number) {
 void Diagnostic::raise() const { throw Error(*this); }
 
 std::string Diagnostic::render(bool colour) const {
-  const Painter paint(colour);
+  const Painter paint{colour};
   const bool is_error = severity == Severity::Error;
   const std::string_view style = is_error ? kRed : kYellow;
   const std::string heading = formatted("{}[{}]", is_error ? "error" : "warning", code);
@@ -178,7 +175,7 @@ void check_interrupted(const std::atomic<bool>* interrupted) {
 }
 
 void raise_io_error(std::string_view action, std::string_view path, int error_number) {
-  Diagnostic::error(may_pass(error_number) ? "E402" : "E401",
+  Diagnostic::error(is_transient(error_number) ? "E402" : "E401",
                     formatted("cannot {} {}: {}", action, printable(path, 1000),
                               std::generic_category().message(error_number)))
       .exits(ExitCode::Io)

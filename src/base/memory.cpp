@@ -51,21 +51,15 @@ void MemoryAccount::note_peak(std::size_t used) {
 }
 
 bool Reservation::try_resize(std::size_t bytes) {
-  if (bytes <= bytes_) {
-    account_->release(bytes_ - bytes);
-  } else if (!account_->try_reserve(bytes - bytes_)) {
-    return false;
-  }
+  if (bytes > bytes_ && !account_->try_reserve(bytes - bytes_)) return false;
+  if (bytes < bytes_) account_->release(bytes_ - bytes);
   bytes_ = bytes;
   return true;
 }
 
 void Reservation::resize(std::size_t bytes) {
-  if (bytes <= bytes_) {
-    account_->release(bytes_ - bytes);
-  } else {
-    account_->reserve(bytes - bytes_);
-  }
+  if (bytes > bytes_) account_->reserve(bytes - bytes_);
+  if (bytes < bytes_) account_->release(bytes_ - bytes);
   bytes_ = bytes;
 }
 

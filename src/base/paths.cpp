@@ -37,15 +37,11 @@ std::string_view extension_of(std::string_view path) {
   return name_of(path).substr(stem_of(path).size());
 }
 
-bool is_url(std::string_view path) {
-  const std::size_t slash = path.find('/');
-  return slash != std::string_view::npos && slash > 1 && path[slash - 1] == ':';
-}
-
 void refuse_url(std::string_view path, const Span& named_at) {
-  if (!is_url(path)) return;
+  const std::size_t slash = path.find('/');
+  if (slash == std::string_view::npos || slash < 2 || path[slash - 1] != ':') return;
   // The rest may hold a password.
-  const std::string scheme = printable(path.substr(0, path.find('/')));
+  const std::string scheme = printable(path.substr(0, slash));
   Diagnostic::error(
       "E560",
       formatted("`{}//` starts a URL, and Headrace reads and writes only local files", scheme))

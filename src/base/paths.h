@@ -20,10 +20,8 @@ std::string_view compression_ending(std::string_view path);
 std::string_view stem_of(std::string_view path);
 std::string_view extension_of(std::string_view path);
 
-/// Whether `path` starts as `s3://bucket` does, or as `s3:/bucket`, which is what Python's `Path`
-/// makes of that.
-bool is_url(std::string_view path);
-/// Raises if it does. Call it on a path as the user gave it, before it is joined to a folder.
+/// Raises if `path` starts as `s3://bucket` does, or as `s3:/bucket`, which is what Python's `Path`
+/// makes of that. Call it on a path as the user gave it, before it is joined to a folder.
 void refuse_url(std::string_view path, const Span& named_at = {});
 
 }  // namespace headrace

@@ -1,7 +1,7 @@
 #include "base/strings.h"
 
 #include <fmt/format.h>
-
+#include <fmt/ranges.h>
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -59,12 +59,7 @@ std::string vformatted(fmt::string_view pattern, fmt::format_args args) {
 }
 
 std::string join(std::span<const std::string> parts, std::string_view separator) {
-  std::string joined;
-  for (const std::string& part : parts) {
-    if (&part != parts.data()) joined += separator;
-    joined += part;
-  }
-  return joined;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::string printable(std::string_view text, std::size_t max_bytes) {

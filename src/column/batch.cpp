@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/diagnostic.h"
+#include "column/value_order.h"
 
 namespace headrace {
 namespace {
@@ -163,14 +164,9 @@ std::weak_ordering compare_rows(const Batch& a, Row a_row, const Batch& b, Row b
       if (order != 0) return key.nulls_first ? 0 <=> order : order;
       continue;
     }
-    const auto order =
-        visit_kind(x.kind(), [&]<class T>(std::type_identity<T>) -> std::weak_ordering {
-          if constexpr (std::is_same_v<T, double> || std::is_same_v<T, Value>) {
-            return compare(x.values<T>()[a_row], y.values<T>()[b_row]);
-          } else {
-            return x.values<T>()[a_row] <=> y.values<T>()[b_row];
-          }
-        });
+    const auto order = visit_kind(x.kind(), [&]<class T>(std::type_identity<T>) {
+      return order_of(x.values<T>()[a_row], y.values<T>()[b_row]);
+    });
     if (order != 0) return key.descending ? 0 <=> order : order;
   }
   return std::weak_ordering::equivalent;

@@ -78,7 +78,7 @@ class Batch {
 /// One compact batch of all the parts: at least one, each with the columns of the first.
 Batch concat(std::span<const Batch> parts);
 
-/// Compares two rows under a sort order. It decides by kind on each call: for seams, not for loops.
+/// Compares two rows under a sort order. It dispatches on each call, so keep it out of row loops.
 std::weak_ordering compare_rows(const Batch& a, Row a_row, const Batch& b, Row b_row,
                                 std::span<const SortKey> keys);
 

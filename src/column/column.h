@@ -90,7 +90,7 @@ class Column {
   void add_nulls_of(const Column& other);
   /// Room for text that lives as long as the column.
   TextArena& arena();
-  /// For text that points into memory of another's.
+  /// Keeps alive other memory that the column's text points into.
   void keep_alive(std::shared_ptr<const void> owner);
   void keep_alive(const Column& other);
 

@@ -14,13 +14,6 @@ namespace {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-/// Removes a leading sign, and returns whether it was a minus.
-bool take_sign(std::string_view& text) {
-  const bool negative = text.starts_with('-');
-  if (negative || text.starts_with('+')) text.remove_prefix(1);
-  return negative;
-}
-
 /// The library parsers take a minus sign but no plus.
 std::string_view without_plus(std::string_view text) {
   return text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
@@ -87,7 +80,8 @@ std::optional<double> parse_float(std::string_view text) {
 
 std::optional<Decimal> parse_decimal(std::string_view text) {
   constexpr std::int64_t kLargestExponent = 1'000'000;
-  const bool negative = take_sign(text);
+  const bool negative = text.starts_with('-');
+  if (negative || text.starts_with('+')) text.remove_prefix(1);
   const std::size_t mark = text.find_first_of("eE");
   const std::optional<Decimal> digits = parse_plain_decimal(text.substr(0, mark));
   const std::optional<std::int64_t> exponent =

@@ -35,10 +35,9 @@ std::weak_ordering compare(const Value::Map::value_type* a, const Value::Map::va
 
 template <class Items>
 std::weak_ordering compare_items(const Items& a, const Items& b) {
-  for (std::size_t i = 0; i < std::min(a.size(), b.size()); ++i) {
-    if (const auto order = compare(a[i], b[i]); order != 0) return order;
-  }
-  return a.size() <=> b.size();
+  return std::lexicographical_compare_three_way(
+      a.begin(), a.end(), b.begin(), b.end(),
+      [](const auto& x, const auto& y) { return compare(x, y); });
 }
 
 }  // namespace

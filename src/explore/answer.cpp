@@ -10,7 +10,6 @@
 #include "explore/explore.h"
 #include "explore/view.h"
 #include "inspect/analyze.h"
-#include "inspect/open_groups.h"
 #include "inspect/peek.h"
 #include "plan/explain/explain.h"
 #include "storage/file_system.h"

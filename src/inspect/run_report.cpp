@@ -1,9 +1,11 @@
 #include "inspect/run_report.h"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
+
+#include <algorithm>
 #include <utility>
 
+#include "column/calendar.h"
 #include "column/print.h"
 #include "exec/sink/publisher.h"
 #include "plan/bind/output_paths.h"
@@ -175,7 +177,6 @@ void RunReport::write(const RunResult* result, const Diagnostic* error) const {
   report["bytes_spilled"] = total(&RunResult::bytes_spilled);
   report["dead_letters"] = total(&RunResult::dead_letters);
 
-  constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
   const double seconds = stopwatch_.seconds();
   const double planning = plan_ != nullptr ? planning_seconds_ : seconds;
   report["times"] = {{"started", time_text({started_nanos_ / kNanosPerSecond, 0})},

@@ -17,11 +17,7 @@ using Words = std::vector<std::string>;
 using Limit = std::optional<std::uint64_t>;
 
 Words split(std::string_view text, char separator) {
-  Words words;
-  for (const auto word : std::views::split(text, separator)) {
-    words.emplace_back(word.begin(), word.end());
-  }
-  return words;
+  return std::ranges::to<Words>(std::views::split(text, separator));
 }
 
 Words lines_of(const std::string& path, std::size_t max_lines = std::string::npos) {
@@ -32,19 +28,17 @@ Words lines_of(const std::string& path, std::size_t max_lines = std::string::npo
   return lines;
 }
 
-/// For no limit, v2 writes "max", and v1 writes -1 or a number close to 2^63.
-Limit limit_from(std::string_view word) {
+/// Reads that word of the file's first line. For no limit, v2 writes "max", and v1 writes -1 or a
+/// number close to 2^63.
+Limit limit_in(const std::string& path, std::size_t index = 0) {
   constexpr std::uint64_t kEndless = std::uint64_t{1} << 62;
+  const Words lines = lines_of(path, 1);
+  const Words words = lines.empty() ? Words() : split(lines.front(), ' ');
+  if (index >= words.size()) return std::nullopt;
+  const std::string_view word = words[index];
   std::uint64_t number = 0;
   std::from_chars(word.begin(), word.end(), number);
   return number > 0 && number < kEndless ? Limit(number) : std::nullopt;
-}
-
-/// From that word of the file's first line.
-Limit limit_in(const std::string& path, std::size_t word = 0) {
-  const Words lines = lines_of(path, 1);
-  const Words words = lines.empty() ? Words() : split(lines.front(), ' ');
-  return word < words.size() ? limit_from(words[word]) : std::nullopt;
 }
 
 void lower(Limit& least, Limit limit) {
@@ -150,8 +144,7 @@ CgroupLimits read_cgroup_limits(const std::string& root) {
       tree.read(folder, limits);
       for (const std::string& name : split(group->substr(top.size()), '/')) {
         if (name.empty()) continue;
-        folder += '/';
-        folder += name;
+        folder += '/' + name;
         tree.read(folder, limits);
       }
     }

@@ -1,16 +1,188 @@
 #include "inspect/diff/compare_rows.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "column/codec.h"
 #include "exec/in_sequence.h"
 #include "exec/sort/sorter.h"
-#include "inspect/diff/cells.h"
-#include "inspect/diff/pairing.h"
 
 namespace headrace::comparison {
 namespace {
+
+bool is_close(double a, double b, double tolerance) {
+  return std::abs(a - b) <= tolerance * std::max(std::abs(a), std::abs(b));
+}
+
+/// Identical rows of one file.
+struct EqualRows {
+  std::vector<double> numbers;
+  std::uint64_t first_row = 0;
+  std::uint64_t unpaired = 0;
+};
+
+/// Pairs as many rows as can be: first greedily, then along augmenting paths.
+class Matcher {
+ public:
+  Matcher(std::vector<EqualRows>& left, std::vector<EqualRows>& right, double tolerance)
+      : left_(left), right_(right), tolerance_(tolerance) {}
+
+  void match() {
+    if (match_greedily()) return;
+    visited_.resize(right_.size());
+    for (std::size_t left = 0; left < left_.size(); ++left) {
+      while (left_[left].unpaired > 0) {
+        const std::uint64_t moved = augment(left, left_[left].unpaired);
+        // What a failed search has visited leads nowhere for the next one either.
+        if (moved == 0) break;
+        left_[left].unpaired -= moved;
+        visited_.assign(right_.size(), false);
+      }
+    }
+  }
+
+ private:
+  struct Partner {
+    std::size_t left;
+    std::uint64_t rows;
+  };
+
+  bool fit(std::size_t left, std::size_t right) const {
+    return std::ranges::equal(left_[left].numbers, right_[right].numbers,
+                              [&](double a, double b) { return is_close(a, b, tolerance_); });
+  }
+
+  std::uint64_t pair(std::size_t left, std::size_t right, std::uint64_t most) {
+    const std::uint64_t rows = std::min(most, right_[right].unpaired);
+    right_[right].unpaired -= rows;
+    partners_[right].push_back({left, rows});
+    return rows;
+  }
+
+  /// Returns whether nothing could be better. With one number, that is always so.
+  bool match_greedily() {
+    partners_.resize(right_.size());
+    std::size_t first_free = 0;
+    for (std::size_t left = 0; left < left_.size(); ++left) {
+      std::uint64_t& unpaired = left_[left].unpaired;
+      for (std::size_t right = first_free; right < right_.size() && unpaired > 0; ++right) {
+        if (right_[right].unpaired > 0 && fit(left, right)) unpaired -= pair(left, right, unpaired);
+      }
+      while (first_free < right_.size() && right_[first_free].unpaired == 0) ++first_free;
+    }
+    return first_free == right_.size() || right_.front().numbers.size() < 2;
+  }
+
+  /// Finds partners for up to `wanted` rows of `left`, moving others to do so.
+  std::uint64_t augment(std::size_t left, std::uint64_t wanted) {
+    for (std::size_t right = 0; right < right_.size(); ++right) {
+      if (visited_[right] || !fit(left, right)) continue;
+      visited_[right] = true;
+      if (right_[right].unpaired > 0) return pair(left, right, wanted);
+      for (Partner& partner : partners_[right]) {
+        const std::uint64_t moved =
+            partner.rows == 0 ? 0 : augment(partner.left, std::min(wanted, partner.rows));
+        if (moved == 0) continue;
+        partner.rows -= moved;
+        partners_[right].push_back({left, moved});
+        return moved;
+      }
+    }
+    return 0;
+  }
+
+  std::vector<EqualRows>& left_;
+  std::vector<EqualRows>& right_;
+  double tolerance_;
+  std::vector<std::vector<Partner>> partners_;
+  std::vector<bool> visited_;
+};
+
+/// Finds partners for unordered rows.
+///
+/// Rows come sorted by all that must be equal, then by the numbers that need only be close.
+/// Closeness is not transitive, and with several numbers, partners need not be neighbours. So rows
+/// that are linked by close first numbers are gathered, and as many of them are paired as can be.
+class Pairing {
+ public:
+  using Report = std::function<void(std::size_t file, std::string_view key, const EqualRows&)>;
+
+  /// `report` gets the rows that have no partner.
+  Pairing(double tolerance, Report report) : tolerance_(tolerance), report_(std::move(report)) {}
+
+  void add(std::size_t file, std::uint64_t row, std::string_view key,
+           std::span<const double> numbers) {
+    const double first_number = numbers.empty() ? 0 : numbers.front();
+    if (key != key_ || !is_close(last_first_number_, first_number, tolerance_)) {
+      end_cluster();
+      key_ = key;
+    }
+    last_first_number_ = first_number;
+    std::vector<EqualRows>& open = open_[file];
+    if (!open.empty() && std::ranges::equal(open.back().numbers, numbers)) {
+      ++open.back().unpaired;
+      return;
+    }
+    if (open_[0].size() + open_[1].size() == kMaxOpen) make_room(first_number);
+    open.push_back({{numbers.begin(), numbers.end()}, row, 1});
+  }
+
+  /// Reports all that is still open. Call it after the last row.
+  void end_cluster() {
+    const bool is_one_pair = open_[0].size() == 1 && open_[1].size() == 1 &&
+                             open_[0][0].unpaired == open_[1][0].unpaired &&
+                             open_[0][0].numbers == open_[1][0].numbers;
+    if (!is_one_pair) Matcher(open_[0], open_[1], tolerance_).match();
+    for (std::size_t file = 0; file < open_.size(); ++file) {
+      for (const EqualRows& copies : open_[file]) {
+        if (!is_one_pair && copies.unpaired > 0) report_(file, key_, copies);
+      }
+      open_[file].clear();
+    }
+  }
+
+  /// Whether rows were settled before all their possible partners had come.
+  bool was_crowded() const { return crowded_; }
+
+ private:
+  /// The limit for both files together. Pairing them can take the square of this.
+  static constexpr std::size_t kMaxOpen = 4096;
+
+  /// Settles the pairs found so far, and the rows that no later one can be close to.
+  void make_room(double first_number) {
+    const bool has_several_numbers = open_[open_[0].empty() ? 1 : 0].front().numbers.size() > 1;
+    Matcher(open_[0], open_[1], tolerance_).match();
+    for (std::size_t file = 0; file < open_.size(); ++file) {
+      std::vector<EqualRows>& open = open_[file];
+      std::erase_if(open, [](const EqualRows& copies) { return copies.unpaired == 0; });
+      auto kept = std::ranges::find_if(open, [&](const EqualRows& copies) {
+        return is_close(copies.numbers.front(), first_number, tolerance_);
+      });
+      constexpr std::ptrdiff_t kMaxKept = kMaxOpen * 3 / 8;
+      crowded_ = crowded_ || has_several_numbers || open.end() - kept > kMaxKept;
+      if (open.end() - kept > kMaxKept) kept = open.end() - kMaxKept;
+      std::for_each(open.begin(), kept,
+                    [&](const EqualRows& copies) { report_(file, key_, copies); });
+      open.erase(open.begin(), kept);
+    }
+  }
+
+  double tolerance_;
+  Report report_;
+  std::string key_;
+  double last_first_number_ = 0;
+  std::array<std::vector<EqualRows>, 2> open_;
+  bool crowded_ = false;
+};
 
 /// One row of a keyed batch at a time.
 class KeyedRows {
@@ -70,10 +242,6 @@ class Comparison final : public Operator {
  private:
   std::size_t number_count() const { return files_.inexact_columns().size(); }
 
-  std::vector<Value> values(Text key, std::span<const double> numbers) const {
-    return values_of(key, numbers, files_.inexact_columns());
-  }
-
   void compare_in_sequence() {
     std::array<KeyedRows, 2> rows;
     std::array<std::size_t, 2> parts{};
@@ -97,7 +265,8 @@ class Comparison final : public Operator {
       for (std::size_t file = 0; file < rows.size(); ++file) {
         if (!has_row[file]) continue;
         ++result_.unmatched[file];
-        if (is_shown) difference.values[file] = values(rows[file].key(), rows[file].numbers());
+        if (is_shown)
+          difference.values[file] = files_.values_of(rows[file].key(), rows[file].numbers());
       }
       if (is_shown) result_.differences.push_back(std::move(difference));
     }
@@ -133,9 +302,7 @@ class Comparison final : public Operator {
     }
     sorter->end_input(0);
 
-    Pairing pairing(request_.tolerance, [this](std::size_t file, Text key, const auto& copies) {
-      note_unpaired(file, key, copies);
-    });
+    Pairing pairing(request_.tolerance, std::bind_front(&Comparison::note_unpaired, this));
     const std::unique_ptr<Operator> pairer = make_in_sequence([&](const Batch& batch) {
       for (KeyedRows rows(batch, number_count()); rows.next();)
         pairing.add(rows.whole(kFile), rows.whole(kRow), rows.key(), rows.numbers());
@@ -150,7 +317,7 @@ class Comparison final : public Operator {
     std::ranges::stable_sort(result_.differences, {}, &Difference::row);
   }
 
-  void note_unpaired(std::size_t file, Text key, const Pairing::EqualRows& copies) {
+  void note_unpaired(std::size_t file, Text key, const EqualRows& copies) {
     result_.unmatched[file] += copies.unpaired;
     auto& shown = first_unpaired_[file];
     const bool is_full = shown.size() >= request_.most_shown;
@@ -158,7 +325,7 @@ class Comparison final : public Operator {
     if (is_full) shown.erase(std::prev(shown.end()));
     Difference& difference = shown[copies.first_row];
     difference = {.row = copies.first_row, .copies = copies.unpaired};
-    difference.values[file] = values(key, copies.numbers);
+    difference.values[file] = files_.values_of(key, copies.numbers);
   }
 
   Run& run_;

@@ -54,6 +54,9 @@ class StoredFiles {
   const std::vector<std::size_t>& inexact_columns() const { return inexact_columns_; }
   /// Thread-safe. Once for each part.
   Batch take_keyed(std::size_t file, const StoredBatch& part);
+  /// The values of a key, which is its cells as `encode_text` writes them. `numbers` has one for
+  /// each inexact column.
+  std::vector<Value> values_of(Text key, std::span<const double> numbers) const;
 
  private:
   struct ColumnFacts {

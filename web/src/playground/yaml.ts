@@ -1,4 +1,4 @@
-// A design as a pipeline file. src/explore/sample.cpp makes the files that it names.
+// A design as a pipeline file. src/explore/page.cpp makes the files that it names.
 import {
   AGGREGATE_NAME,
   type Design,
