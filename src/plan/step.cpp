@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/strings.h"
 #include "plan/steps/all.h"
 
 namespace headrace {
@@ -12,20 +11,69 @@ Operation Operation::clone() const {
       []<class Kind>(const Kind& kind) { return Operation(std::make_shared<Kind>(kind)); });
 }
 
-std::string Operation::describe(const ColumnCatalog& columns) const {
-  return visit([&](const auto& kind) { return kind.describe(columns); });
-}
-
-std::vector<ColumnSet> Operation::narrow(const ColumnSet& wanted, bool keep_failures) const {
-  return visit([&](auto& kind) { return kind.narrow(wanted, keep_failures); });
-}
-
 InputNeed Operation::need(std::size_t input) const {
-  return visit([&](const auto& kind) { return kind.need(input); });
+  using enum Need;
+  using enum Buffering;
+  const auto runs_if_any = [](std::span<const Field> keys) {
+    return InputNeed{keys.empty() ? AnyRows : Runs, column_ids(keys)};
+  };
+  return visit(Overloaded{
+      // On a cluster, the coordinator adds up what the tasks of a RowCap let pass.
+      [](const AnyOf<Compute, Call, Number, Synthesize, Merge, RowCap> auto&) {
+        return InputNeed{};
+      },
+      // It has no input, but holds rows while it sorts a file to repair its order.
+      [](const Read& read) {
+        return InputNeed{
+            AnyRows, {}, read.repair_unsorted && !read.declared_order.empty() ? Holds : None};
+      },
+      [&](const Write& write) { return runs_if_any(write.partition_keys); },
+      [&](const Gate& gate) { return runs_if_any(gate.key); },
+      [](const Demand& demand) {
+        return InputNeed{InCaller, {}, demand.takes_memory ? Blocks : None};
+      },
+      [](const Hold&) { return InputNeed{AnyRows, {}, Blocks}; },
+      [](const Limit&) { return InputNeed{AllRows}; },
+      [](const Sort& sort) { return InputNeed{Ranges, column_ids(sort.keys), Blocks}; },
+      [](const SortWithinGroups& sort) { return InputNeed{Runs, column_ids(sort.groups), Holds}; },
+      [](const Window& window) { return InputNeed{Runs, window.keys, Holds}; },
+      [](const GroupCall& call) { return InputNeed{Runs, call.key_ids(), Holds}; },
+      [](const Distinct& step) {
+        return step.grouped ? InputNeed{Runs, step.keys} : InputNeed{Groups, step.keys, Holds};
+      },
+      [&](const Join&) {
+        return input == Join::kBuild ? InputNeed{Everywhere, {}, Blocks} : InputNeed{};
+      },
+      [](const PickMatch& pick) { return InputNeed{Runs, {pick.position}}; },
+      [](const CollectMatches& collect) { return InputNeed{Runs, {collect.position}, Holds}; },
+      [](const Aggregate& step) -> InputNeed {
+        if (step.takes == Aggregate::Takes::Results) return {};
+        const bool is_streaming = step.method == Aggregate::Method::Streaming;
+        const bool grows = !is_streaming || step.keeps_values();
+        if (step.keys.empty()) return {AllRows, {}, grows ? Blocks : Consumes};
+        if (is_streaming) return {Runs, step.key_ids(), grows ? Holds : None};
+        return {step.method == Aggregate::Method::Hash ? Groups : Ranges, step.key_ids(), Blocks};
+      },
+      [](const Exchange& step) -> InputNeed {
+        if (step.route == Exchange::Route::Broadcast) return {Everywhere, {}, Consumes};
+        if (step.route == Exchange::Route::Gather) return {AllRows, {}, Consumes};
+        if (step.route == Exchange::Route::Hash) return {Groups, step.keys, Consumes};
+        return {Ranges, step.order.empty() ? step.keys : column_ids(step.order), Consumes};
+      }});
 }
 
 bool Operation::can_fail() const {
-  return visit([](const auto& kind) { return kind.can_fail(); });
+  return visit(Overloaded{
+      [](const AnyOf<Read, Call, GroupCall, Gate> auto&) { return true; },
+      [](const AnyOf<Write, Compute, Aggregate, Join> auto& step) { return step.can_fail(); },
+      [](const Window& window) {
+        return std::ranges::any_of(window.totals, &Total::can_fail) ||
+               std::ranges::any_of(window.running, &Window::Running::can_fail);
+      },
+      [](const AnyOf<Demand, Number, Synthesize, Merge, Hold, Limit, Sort, SortWithinGroups,
+                     Distinct, PickMatch, CollectMatches, RowCap, Exchange> auto&) {
+        return false;
+      }});
 }
 
 bool Operation::streams(std::size_t input) const {
@@ -74,15 +122,6 @@ std::vector<ColumnId> column_ids(std::span<const SortKey> keys) {
   std::vector<ColumnId> ids(keys.size());
   std::ranges::transform(keys, ids.begin(), &SortKey::column);
   return ids;
-}
-
-std::string describe_order(std::span<const SortKey> keys, const ColumnCatalog& columns) {
-  std::vector<std::string> parts;
-  for (const SortKey& key : keys) {
-    parts.push_back(formatted("{}{}{}", columns[key.column].name, key.descending ? " desc" : "",
-                              key.nulls_first ? " nulls first" : ""));
-  }
-  return join(parts);
 }
 
 }  // namespace headrace

@@ -24,6 +24,8 @@ struct Total {
   bool keeps_values() const;
   /// Whether its result can depend on row sequence.
   bool needs_positions() const;
+  /// Whether it only takes a column through its Aggregate, under the same id.
+  bool carries_column() const { return !args.empty() && args.front().id == result.id; }
 };
 
 /// One row for each group: the keys, under their input ids, and the totals. Equal keys can be
@@ -55,7 +57,6 @@ struct Aggregate {
   std::vector<Field> keys;
   /// Each file has groups of its own: the first key is the hidden `$file` column.
   bool per_file = false;
-  /// A total whose result has its argument's id carries that column through, and is never dropped.
   std::vector<Total> totals;
   /// The sequence of the groups. If empty, they come by first appearance.
   std::vector<SortKey> group_order;
@@ -75,14 +76,11 @@ struct Aggregate {
   /// Whether the author named no key. Such a step gives a row even for no input.
   bool is_global() const { return keys.size() == (per_file ? 1 : 0); }
   bool keeps_values() const;
-  std::vector<ColumnId> key_ids() const;
+  std::vector<ColumnId> key_ids() const { return column_ids(keys); }
   /// All that it reads.
   ColumnSet inputs() const;
 
-  std::string describe(const ColumnCatalog& columns) const;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
   bool can_fail() const;
-  InputNeed need(std::size_t input) const;
 };
 
 }  // namespace headrace

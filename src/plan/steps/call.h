@@ -21,18 +21,9 @@ struct BodyStep {
   bool pure = false;
   unsigned processes = 0;
 
-  ColumnSet written() const;
+  ColumnSet written() const { return ColumnSet(column_ids(writes)); }
   /// Whether calls come one at a time and in row sequence, so that the body may keep state.
   bool calls_in_sequence() const { return !pure && processes == 0; }
-
-  static bool can_fail() { return true; }
-
- protected:
-  /// "a pure body, scoring:score,".
-  std::string subject(std::string_view adjective) const;
-  /// ", in 2 processes".
-  std::string place() const;
-  ColumnSet needs_for(const ColumnSet& wanted) const;
 };
 
 /// Hands rows to a body, and adds the columns that it returns for them.
@@ -43,10 +34,6 @@ struct Call : BodyStep {
   std::optional<ColumnId> extras;
   /// The most rows in a call. With 0, as many as in a batch.
   std::size_t batch_rows = 0;
-
-  std::string describe(const ColumnCatalog& columns) const;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
-  static InputNeed need(std::size_t /*input*/) { return {}; }
 };
 
 /// Hands each group to a body, and gives the rows that it returns. Rows come with each group
@@ -54,11 +41,7 @@ struct Call : BodyStep {
 struct GroupCall : BodyStep {
   std::vector<Field> keys;
 
-  std::vector<ColumnId> key_ids() const;
-
-  std::string describe(const ColumnCatalog& columns) const;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
-  InputNeed need(std::size_t /*input*/) const { return {Need::Runs, key_ids(), Buffering::Holds}; }
+  std::vector<ColumnId> key_ids() const { return column_ids(keys); }
 };
 
 /// The step's operation, if it is a Call or a GroupCall.

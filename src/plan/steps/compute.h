@@ -11,10 +11,7 @@ struct Compute {
 
   cxl::Statements statements;
 
-  std::string describe(const ColumnCatalog& columns) const;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
   bool can_fail() const;
-  static InputNeed need(std::size_t /*input*/) { return {}; }
 };
 
 /// The `level` of a Trace that stands for a validation of severity `warn`. Its rows are counted.

@@ -19,15 +19,6 @@ struct Demand {
   std::function<std::unique_ptr<Operator>(Run&, const Step&)> make_operator;
   /// Whether the operator keeps rows, and so needs a share of the memory limit.
   bool takes_memory = true;
-
-  std::string describe(const ColumnCatalog& /*columns*/) const { return "hand rows to the caller"; }
-  std::vector<ColumnSet> narrow(const ColumnSet& /*wanted*/, bool /*keep_failures*/) {
-    return columns;
-  }
-  InputNeed need(std::size_t /*input*/) const {
-    return {Need::InCaller, {}, takes_memory ? Buffering::Blocks : Buffering::None};
-  }
-  static bool can_fail() { return false; }
 };
 
 /// In a plan that is bound but not finished, puts the demand in the place of every Sink. Then only

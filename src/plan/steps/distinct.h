@@ -11,13 +11,6 @@ struct Distinct {
   std::vector<ColumnId> keys;
   /// Rows with equal keys are neighbours, so only the last key need be held.
   bool grouped = false;
-
-  std::string describe(const ColumnCatalog& columns) const;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
-  InputNeed need(std::size_t /*input*/) const {
-    return grouped ? InputNeed{Need::Runs, keys} : InputNeed{Need::Groups, keys, Buffering::Holds};
-  }
-  static bool can_fail() { return false; }
 };
 
 }  // namespace headrace

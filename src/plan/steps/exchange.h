@@ -53,13 +53,6 @@ struct Exchange {
 
   StageId from = 0;
   StageId to = 0;
-
-  std::string describe(const ColumnCatalog& columns) const;
-  static std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool /*keep_failures*/) {
-    return {wanted};
-  }
-  InputNeed need(std::size_t input) const;
-  static bool can_fail() { return false; }
 };
 
 }  // namespace headrace

@@ -9,20 +9,6 @@ namespace headrace {
 struct Gate {
   /// The correlation key. Without one, a group is a file.
   std::vector<Field> key;
-
-  std::string describe(const ColumnCatalog& /*columns*/) const {
-    return key.empty() ? "reject files that have a failed row"
-                       : "reject groups that have a failed row";
-  }
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool /*keep_failures*/) {
-    ColumnSet needs = wanted;
-    for (const Field& field : key) needs.insert(field.id);
-    return {needs};
-  }
-  static bool can_fail() { return true; }
-  InputNeed need(std::size_t /*input*/) const {
-    return {key.empty() ? Need::AnyRows : Need::Runs, column_ids(key)};
-  }
 };
 
 }  // namespace headrace

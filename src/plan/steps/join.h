@@ -95,13 +95,8 @@ struct Join {
   /// The output ids of `build_columns`.
   ColumnSet build_outputs() const;
 
-  std::string describe(const ColumnCatalog& columns) const;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
   /// It rejects only driver rows.
   bool can_fail() const;
-  static InputNeed need(std::size_t input) {
-    return input == kBuild ? InputNeed{Need::Everywhere, {}, Buffering::Blocks} : InputNeed{};
-  }
 };
 
 /// Follows a chain of Joins in which a later one reads the build side of an earlier one, so that
@@ -116,11 +111,6 @@ struct PickMatch {
   // Two Int columns for its own use.
   ColumnId misses{};
   ColumnId ties{};
-
-  std::string describe(const ColumnCatalog& columns) const;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
-  InputNeed need(std::size_t /*input*/) const { return {Need::Runs, {position}}; }
-  static bool can_fail() { return false; }
 };
 
 /// Follows a Join. Of the rows that one driver row became it keeps the first, and adds an array
@@ -133,11 +123,6 @@ struct CollectMatches {
   MatchRules rules;
   /// An Int column for its own use: the memory that the array takes.
   ColumnId bytes{};
-
-  std::string describe(const ColumnCatalog& columns) const;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
-  InputNeed need(std::size_t /*input*/) const { return {Need::Runs, {position}, Buffering::Holds}; }
-  static bool can_fail() { return false; }
 };
 
 /// Ends the run if more than `rows` rows pass.
@@ -145,12 +130,6 @@ struct RowCap {
   explicit RowCap(std::uint64_t most) : rows(most) {}
 
   std::uint64_t rows;
-
-  std::string describe(const ColumnCatalog& columns) const;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
-  /// On a cluster, the coordinator adds up what the tasks let pass.
-  static InputNeed need(std::size_t /*input*/) { return {}; }
-  static bool can_fail() { return false; }
 };
 
 }  // namespace headrace

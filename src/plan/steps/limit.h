@@ -13,11 +13,6 @@ struct Limit {
   std::uint64_t rows;
   /// Nothing else needs what its stage reads after the last of them, so the stage may stop there.
   bool stops_read = false;
-
-  std::string describe(const ColumnCatalog& columns) const;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
-  static InputNeed need(std::size_t /*input*/) { return {Need::AllRows}; }
-  static bool can_fail() { return false; }
 };
 
 }  // namespace headrace

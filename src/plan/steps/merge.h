@@ -13,11 +13,6 @@ struct Merge {
 
   std::size_t input_count = 0;
   std::vector<Output> outputs;
-
-  std::string describe(const ColumnCatalog& columns) const;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
-  static InputNeed need(std::size_t /*input*/) { return {}; }
-  static bool can_fail() { return false; }
 };
 
 }  // namespace headrace

@@ -64,15 +64,6 @@ struct Read {
   std::vector<const PartitionKey*> checked_keys() const;
   /// Their names in a file.
   std::vector<std::string> folder_keys() const;
-
-  std::string describe(const ColumnCatalog& columns) const;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
-  static bool can_fail() { return true; }
-  /// It has no input, but holds rows while it sorts a file to repair its order.
-  InputNeed need(std::size_t /*input*/) const {
-    return {.buffering =
-                repair_unsorted && !declared_order.empty() ? Buffering::Holds : Buffering::None};
-  }
 };
 
 }  // namespace headrace

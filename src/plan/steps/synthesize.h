@@ -16,11 +16,6 @@ struct Synthesize {
   /// For each rule, a Bool column.
   std::vector<ColumnId> triggers;
   std::vector<Output> outputs;
-
-  std::string describe(const ColumnCatalog& columns) const;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
-  static InputNeed need(std::size_t /*input*/) { return {}; }
-  static bool can_fail() { return false; }
 };
 
 }  // namespace headrace

@@ -17,6 +17,10 @@ struct Window {
     std::int64_t offset = 0;
     Field result;
     Span span;
+
+    bool can_fail() const {
+      return function == cxl::WindowFunction::CumulativeSum && result.type.kind != Kind::Float;
+    }
   };
 
   std::vector<ColumnId> keys;
@@ -28,24 +32,12 @@ struct Window {
   std::vector<Running> running;
   /// An Int column for its own use.
   ColumnId place{};
-
-  std::string describe(const ColumnCatalog& columns) const;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
-  bool can_fail() const;
-  InputNeed need(std::size_t /*input*/) const { return {Need::Runs, keys, Buffering::Holds}; }
 };
 
 /// A stable sort by `keys` within each group, for rows that come sorted by `groups`.
 struct SortWithinGroups {
   std::vector<SortKey> groups;
   std::vector<SortKey> keys;
-
-  std::string describe(const ColumnCatalog& columns) const;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
-  InputNeed need(std::size_t /*input*/) const {
-    return {Need::Runs, column_ids(groups), Buffering::Holds};
-  }
-  static bool can_fail() { return false; }
 };
 
 }  // namespace headrace

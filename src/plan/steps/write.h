@@ -60,12 +60,7 @@ struct Write {
   IfExists if_exists = IfExists::Overwrite;
   int unique_suffix_width = 0;
 
-  std::string describe(const ColumnCatalog& columns) const;
-  std::vector<ColumnSet> narrow(const ColumnSet& wanted, bool keep_failures);
   bool can_fail() const;
-  InputNeed need(std::size_t /*input*/) const {
-    return {partition_keys.empty() ? Need::AnyRows : Need::Runs, column_ids(partition_keys)};
-  }
 };
 
 }  // namespace headrace
