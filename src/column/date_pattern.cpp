@@ -23,7 +23,9 @@ int days_into_year(Date date) { return date.days - to_date({to_civil(date).year,
 
 bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
-/// What a text has said so far.
+int year_near_2000(int short_year) { return short_year + (short_year < 70 ? 2000 : 1900); }
+
+/// The fields that have been read from a text so far.
 struct TimeParts {
   Number year, century, short_year, month, day, day_of_year;
   Number weekday;  ///< From 0, Monday.
@@ -33,63 +35,56 @@ struct TimeParts {
   int offset_seconds = 0;
   std::optional<std::int64_t> timestamp;
 
-  std::optional<Date> date() const;
-  std::optional<DateTime> date_time() const;
+  std::optional<Date> date() const {
+    std::optional<Date> found;
+    if (timestamp) {
+      found = date_of({*timestamp, 0});
+    } else if (year) {
+      found = date_in(*year);
+    } else if (short_year) {
+      found = date_in(century ? (*century * 100) + *short_year : year_near_2000(*short_year));
+    } else if (iso_year && iso_week && weekday) {
+      // Week 1 holds 4 January, and a week belongs to the year of its Thursday.
+      const Date fourth = to_date({*iso_year, 1, 4});
+      const int monday = fourth.days - weekday_of(fourth) + (7 * (*iso_week - 1));
+      if (to_civil({monday + 3}).year == *iso_year) found = Date{monday + *weekday};
+    }
+    if (!found || *found < kFirstDate || *found > kLastDate) return std::nullopt;
+    if (weekday && *weekday != weekday_of(*found)) return std::nullopt;
+    return found;
+  }
+
+  std::optional<DateTime> date_time() const {
+    const std::optional<Date> whole_day = date();
+    if (!whole_day || (clock_hour && !half_of_day)) return std::nullopt;
+    if (timestamp) return DateTime{*timestamp, nanos};
+    const int hours = clock_hour ? (*clock_hour % 12) + (12 * *half_of_day) : hour.value_or(0);
+    const int seconds = (hours * 3600) + (minute.value_or(0) * 60) + second.value_or(0);
+    const DateTime time{midnight(*whole_day).seconds + seconds - offset_seconds, nanos};
+    if (date_of(time) < kFirstDate || date_of(time) > kLastDate) return std::nullopt;
+    return time;
+  }
 
  private:
-  std::optional<Date> date_in(int full_year) const;
+  std::optional<Date> date_in(int full_year) const {
+    if (month && day) {
+      const CivilDate civil{full_year, *month, *day};
+      return is_valid(civil) ? std::optional(to_date(civil)) : std::nullopt;
+    }
+    const Date first = to_date({full_year, 1, 1});
+    int days = -1;
+    if (day_of_year) {
+      days = *day_of_year - 1;
+    } else if (weekday && (week_from_monday || week_from_sunday)) {
+      const int first_weekday = week_from_monday ? 0 : 6;
+      const int week = week_from_monday ? *week_from_monday : *week_from_sunday;
+      days = ((first_weekday - weekday_of(first) + 7) % 7) + (7 * (week - 1)) +
+             ((*weekday - first_weekday + 7) % 7);
+    }
+    if (days < 0 || days >= (is_leap_year(full_year) ? 366 : 365)) return std::nullopt;
+    return Date{first.days + days};
+  }
 };
-
-int year_near_2000(int short_year) { return short_year + (short_year < 70 ? 2000 : 1900); }
-
-std::optional<Date> TimeParts::date_in(int full_year) const {
-  if (month && day) {
-    const CivilDate civil{full_year, *month, *day};
-    return is_valid(civil) ? std::optional(to_date(civil)) : std::nullopt;
-  }
-  const Date first = to_date({full_year, 1, 1});
-  int days = -1;
-  if (day_of_year) {
-    days = *day_of_year - 1;
-  } else if (weekday && (week_from_monday || week_from_sunday)) {
-    const int first_weekday = week_from_monday ? 0 : 6;
-    const int week = week_from_monday ? *week_from_monday : *week_from_sunday;
-    days = ((first_weekday - weekday_of(first) + 7) % 7) + (7 * (week - 1)) +
-           ((*weekday - first_weekday + 7) % 7);
-  }
-  if (days < 0 || days >= (is_leap_year(full_year) ? 366 : 365)) return std::nullopt;
-  return Date{first.days + days};
-}
-
-std::optional<Date> TimeParts::date() const {
-  std::optional<Date> found;
-  if (timestamp) {
-    found = date_of({*timestamp, 0});
-  } else if (year) {
-    found = date_in(*year);
-  } else if (short_year) {
-    found = date_in(century ? (*century * 100) + *short_year : year_near_2000(*short_year));
-  } else if (iso_year && iso_week && weekday) {
-    // Week 1 holds 4 January, and a week belongs to the year of its Thursday.
-    const Date fourth = to_date({*iso_year, 1, 4});
-    const int monday = fourth.days - weekday_of(fourth) + (7 * (*iso_week - 1));
-    if (to_civil({monday + 3}).year == *iso_year) found = Date{monday + *weekday};
-  }
-  if (!found || *found < kFirstDate || *found > kLastDate) return std::nullopt;
-  if (weekday && *weekday != weekday_of(*found)) return std::nullopt;
-  return found;
-}
-
-std::optional<DateTime> TimeParts::date_time() const {
-  const std::optional<Date> whole_day = date();
-  if (!whole_day || (clock_hour && !half_of_day)) return std::nullopt;
-  if (timestamp) return DateTime{*timestamp, nanos};
-  const int hours = clock_hour ? (*clock_hour % 12) + (12 * *half_of_day) : hour.value_or(0);
-  const int seconds = (hours * 3600) + (minute.value_or(0) * 60) + second.value_or(0);
-  const DateTime time{midnight(*whole_day).seconds + seconds - offset_seconds, nanos};
-  if (date_of(time) < kFirstDate || date_of(time) > kLastDate) return std::nullopt;
-  return time;
-}
 
 /// The pattern that a specifier is short for, or nothing.
 std::string_view expansion(char specifier) {
@@ -190,138 +185,128 @@ class TimeReader {
   bool follow(const DatePattern& pattern) {
     return std::ranges::all_of(pattern.items_, [this](const Item& item) { return read(item); });
   }
-  bool any_of(std::string_view characters);
+
+  bool any_of(std::string_view characters) {
+    if (text_.empty() || !characters.contains(text_.front())) return false;
+    text_.remove_prefix(1);
+    return true;
+  }
+
   bool is_at_end() const { return text_.empty(); }
   const TimeParts& parts() const { return parts_; }
 
  private:
   using Item = DatePattern::Item;
 
-  bool read(const Item& item);
-  bool digits(std::size_t fewest, std::size_t most, int& value);
-  bool number(const DatePattern::NumberField& field);
-  bool name(Number& into, std::span<const std::string_view> names, int first);
-  bool word(std::string_view name);
-  bool fraction(const Item& item);
-  bool offset(bool minutes_optional);
-  bool timestamp();
-  void skip_spaces();
+  bool read(const Item& item) {
+    if (item.is_literal) {
+      if (!is_space(item.sign)) return any_of({&item.sign, 1});
+      skip_spaces();
+      return true;
+    }
+    if (item.modifier == '_') skip_spaces();
+    if (item.number != nullptr) return number(*item.number);
+    switch (item.sign) {
+      case 'b':
+      case 'h':
+      case 'B': return name(parts_.month, kMonths, 1);
+      case 'a':
+      case 'A': return name(parts_.weekday, kWeekdays, 0);
+      case 'p':
+      case 'P': return name(parts_.half_of_day, kHalvesOfDay, 0);
+      case 'f': return fraction(item);
+      case 'z': return offset(item.modifier == '#');
+      case 'Z':  // Abbreviations are ambiguous, so a zone's name is passed over.
+        while (!text_.empty() && !is_space(text_.front())) text_.remove_prefix(1);
+        return true;
+      case 's': return timestamp();
+      default: return item.sign == '%' && any_of("%");
+    }
+  }
+
+  bool digits(std::size_t fewest, std::size_t most, int& value) {
+    std::size_t count = 0;
+    value = 0;
+    for (; count < std::min(most, text_.size()) && text_[count] >= '0' && text_[count] <= '9';
+         ++count) {
+      value = (value * 10) + (text_[count] - '0');
+    }
+    text_.remove_prefix(count);
+    return count >= fewest;
+  }
+
+  bool number(const DatePattern::NumberField& field) {
+    if (field.fill == ' ') skip_spaces();
+    int value = 0;
+    // A year needs all four digits, or 1/2/24 would quietly be a day in the first century.
+    if (!digits(field.width == 4 ? 4 : 1, field.width, value)) return false;
+    if (field.part == nullptr || value < field.lowest || value > field.highest) return false;
+    if (field.part == &TimeParts::weekday) value = (value + 6) % 7;
+    parts_.*field.part = field.sign == 'g' ? year_near_2000(value) : value;
+    return true;
+  }
+
+  bool name(Number& into, std::span<const std::string_view> names, int first) {
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (word(names[i]) || word(names[i].substr(0, 3))) {
+        into = first + static_cast<int>(i);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  bool word(std::string_view name) {
+    const auto fold = [](char c) { return static_cast<char>(c | 0x20); };
+    if (!std::ranges::equal(text_.substr(0, name.size()), name, {}, fold, fold)) return false;
+    text_.remove_prefix(name.size());
+    return true;
+  }
+
+  bool fraction(const Item& item) {
+    constexpr std::size_t kPlaces = 9;
+    if (item.has_point) {
+      if (!any_of(".")) return true;
+    } else if (item.modifier == 0) {  // A count of nanoseconds, not a fraction.
+      return digits(1, kPlaces, parts_.nanos);
+    }
+    const bool fixed = item.places > 0;
+    const std::size_t width = fixed ? item.places : kPlaces;
+    const std::size_t before = text_.size();
+    if (!digits(fixed ? width : 1, width, parts_.nanos)) return false;
+    for (std::size_t places = before - text_.size(); places < kPlaces; ++places) parts_.nanos *= 10;
+    while (!fixed && any_of("0123456789")) {
+    }
+    return true;
+  }
+
+  bool offset(bool minutes_optional) {
+    if (any_of("Zz")) return true;
+    const int sign = text_.starts_with('-') ? -1 : 1;
+    int hours = 0;
+    int minutes = 0;
+    if (!any_of("+-") || !digits(2, 2, hours)) return false;
+    const bool has_minutes = any_of(":") || !minutes_optional || !text_.empty();
+    if (has_minutes && !digits(2, 2, minutes)) return false;
+    parts_.offset_seconds = sign * ((hours * 3600) + (minutes * 60));
+    return hours < 24 && minutes < 60;
+  }
+
+  bool timestamp() {
+    constexpr std::size_t kLongest = 13;
+    const std::size_t length = std::min(text_.find_first_not_of("-0123456789"), text_.size());
+    if (length <= kLongest) parts_.timestamp = parse_int(text_.substr(0, length));
+    text_.remove_prefix(length);
+    return parts_.timestamp.has_value();
+  }
+
+  void skip_spaces() {
+    while (!text_.empty() && is_space(text_.front())) text_.remove_prefix(1);
+  }
 
   std::string_view text_;
   TimeParts parts_;
 };
-
-bool TimeReader::read(const Item& item) {
-  if (item.is_literal) {
-    if (!is_space(item.sign)) return any_of({&item.sign, 1});
-    skip_spaces();
-    return true;
-  }
-  if (item.modifier == '_') skip_spaces();
-  if (item.number != nullptr) return number(*item.number);
-  switch (item.sign) {
-    case 'b':
-    case 'h':
-    case 'B': return name(parts_.month, kMonths, 1);
-    case 'a':
-    case 'A': return name(parts_.weekday, kWeekdays, 0);
-    case 'p':
-    case 'P': return name(parts_.half_of_day, kHalvesOfDay, 0);
-    case 'f': return fraction(item);
-    case 'z': return offset(item.modifier == '#');
-    case 'Z':  // Abbreviations are ambiguous, so a zone's name is passed over.
-      while (!text_.empty() && !is_space(text_.front())) text_.remove_prefix(1);
-      return true;
-    case 's': return timestamp();
-    default: return item.sign == '%' && any_of("%");
-  }
-}
-
-bool TimeReader::any_of(std::string_view characters) {
-  if (text_.empty() || !characters.contains(text_.front())) return false;
-  text_.remove_prefix(1);
-  return true;
-}
-
-void TimeReader::skip_spaces() {
-  while (!text_.empty() && is_space(text_.front())) text_.remove_prefix(1);
-}
-
-bool TimeReader::digits(std::size_t fewest, std::size_t most, int& value) {
-  std::size_t count = 0;
-  value = 0;
-  for (; count < std::min(most, text_.size()) && text_[count] >= '0' && text_[count] <= '9';
-       ++count) {
-    value = (value * 10) + (text_[count] - '0');
-  }
-  text_.remove_prefix(count);
-  return count >= fewest;
-}
-
-bool TimeReader::number(const DatePattern::NumberField& field) {
-  if (field.fill == ' ') skip_spaces();
-  int value = 0;
-  // A year needs all four digits, or 1/2/24 would quietly be a day in the first century.
-  if (!digits(field.width == 4 ? 4 : 1, field.width, value)) return false;
-  if (field.part == nullptr || value < field.lowest || value > field.highest) return false;
-  if (field.part == &TimeParts::weekday) value = (value + 6) % 7;
-  parts_.*field.part = field.sign == 'g' ? year_near_2000(value) : value;
-  return true;
-}
-
-bool TimeReader::word(std::string_view name) {
-  const auto fold = [](char c) { return static_cast<char>(c | 0x20); };
-  if (!std::ranges::equal(text_.substr(0, name.size()), name, {}, fold, fold)) return false;
-  text_.remove_prefix(name.size());
-  return true;
-}
-
-bool TimeReader::name(Number& into, std::span<const std::string_view> names, int first) {
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (word(names[i]) || word(names[i].substr(0, 3))) {
-      into = first + static_cast<int>(i);
-      return true;
-    }
-  }
-  return false;
-}
-
-bool TimeReader::fraction(const Item& item) {
-  constexpr std::size_t kPlaces = 9;
-  if (item.has_point) {
-    if (!any_of(".")) return true;
-  } else if (item.modifier == 0) {  // A count of nanoseconds, not a fraction.
-    return digits(1, kPlaces, parts_.nanos);
-  }
-  const bool fixed = item.places > 0;
-  const std::size_t width = fixed ? item.places : kPlaces;
-  const std::size_t before = text_.size();
-  if (!digits(fixed ? width : 1, width, parts_.nanos)) return false;
-  for (std::size_t places = before - text_.size(); places < kPlaces; ++places) parts_.nanos *= 10;
-  while (!fixed && any_of("0123456789")) {
-  }
-  return true;
-}
-
-bool TimeReader::offset(bool minutes_optional) {
-  if (any_of("Zz")) return true;
-  const int sign = text_.starts_with('-') ? -1 : 1;
-  int hours = 0;
-  int minutes = 0;
-  if (!any_of("+-") || !digits(2, 2, hours)) return false;
-  const bool has_minutes = any_of(":") || !minutes_optional || !text_.empty();
-  if (has_minutes && !digits(2, 2, minutes)) return false;
-  parts_.offset_seconds = sign * ((hours * 3600) + (minutes * 60));
-  return hours < 24 && minutes < 60;
-}
-
-bool TimeReader::timestamp() {
-  constexpr std::size_t kLongest = 13;
-  const std::size_t length = std::min(text_.find_first_not_of("-0123456789"), text_.size());
-  if (length <= kLongest) parts_.timestamp = parse_int(text_.substr(0, length));
-  text_.remove_prefix(length);
-  return parts_.timestamp.has_value();
-}
 
 class TimeWriter {
  public:

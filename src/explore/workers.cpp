@@ -115,16 +115,6 @@ void supervise(const Work& work, std::chrono::seconds time_limit, LocalFile& ser
   }
 }
 
-Outcome ask_supervisor(const LocalFile& channel, const std::string& question,
-                       const std::function<bool()>& is_unwanted) {
-  send(channel, question);
-  bool is_withdrawn = false;
-  const std::optional<std::string> reply = receive(channel, [&] {
-    if (is_unwanted() && !std::exchange(is_withdrawn, true)) send(channel, {});
-  });
-  return reply ? deserialised<Outcome>(*reply) : Outcome{Died};
-}
-
 }  // namespace
 
 Workers::Workers(const Work& work, std::chrono::seconds time_limit) {
@@ -152,9 +142,14 @@ Outcome Workers::ask(const std::string& question, const std::function<bool()>& i
   idle_.pop_back();
   lock.unlock();
 
-  Outcome outcome;
+  Outcome outcome{Died};
   try {
-    outcome = ask_supervisor(channel, question, is_unwanted);
+    send(channel, question);
+    bool is_withdrawn = false;
+    const std::optional<std::string> reply = receive(channel, [&] {
+      if (is_unwanted() && !std::exchange(is_withdrawn, true)) send(channel, {});
+    });
+    if (reply) outcome = deserialised<Outcome>(*reply);
   } catch (const Error&) {
     outcome = {Died};
   }

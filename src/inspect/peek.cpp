@@ -94,51 +94,33 @@ Value as_written(Value value, const Write::Source& source) {
   return Value(decimal::round(value.as<Decimal>(), *source.scale));
 }
 
-/// Keeps the first rows.
-class Collector {
- public:
-  Collector(const Target& target, std::uint64_t most, Table& table)
-      : target_(target), most_(most), table_(table) {
-    table_ = {};
-    for (const Field& field : target.fields)
-      table_.columns.push_back({field.name, type_name(field.type)});
+/// Puts the value of an undeclared column in the table's last row, unless the target hides it.
+void add_extra(const Target& target, std::string_view name, Value value, Table& table) {
+  if (const auto renamed = target.renamed_extras.find(name);
+      renamed != target.renamed_extras.end()) {
+    name = renamed->second;
+  } else if (std::ranges::contains(target.skipped_extras, name)) {
+    return;
   }
+  const std::size_t column =
+      std::ranges::find(table.columns, name, &Table::Heading::name) - table.columns.begin();
+  if (column < target.fields.size()) return;
+  if (column == table.columns.size()) table.columns.push_back({std::string(name), "undeclared"});
+  table.rows.back().resize(table.columns.size());
+  table.rows.back()[column] = std::move(value);
+}
 
-  void operator()(const Batch& batch) {
-    for (Row row = 0; row < batch.size() && table_.rows.size() < most_; ++row) {
-      std::vector<Value>& values = table_.rows.emplace_back();
-      for (const Field& field : target_.fields) values.push_back(batch[field.id].value(row));
-      for (const auto& [field, source] : target_.shaped)
-        values[field] = as_written(values[field], *source);
-      if (!target_.extras || batch[*target_.extras].is_null(row)) continue;
-      for_each_extra(
-          batch[*target_.extras].values<Text>()[row],
-          [&](std::string_view name, Text text) { add_extra(name, Value(text), values); },
-          [&](std::string_view name, Value value) { add_extra(name, std::move(value), values); });
-    }
-  }
-
- private:
-  void add_extra(std::string_view name, Value value, std::vector<Value>& row) {
-    if (const auto renamed = target_.renamed_extras.find(name);
-        renamed != target_.renamed_extras.end()) {
-      name = renamed->second;
-    } else if (std::ranges::contains(target_.skipped_extras, name)) {
-      return;
-    }
-    const std::size_t column =
-        std::ranges::find(table_.columns, name, &Table::Heading::name) - table_.columns.begin();
-    if (column < target_.fields.size()) return;
-    if (column == table_.columns.size())
-      table_.columns.push_back({std::string(name), "undeclared"});
-    row.resize(table_.columns.size());
-    row[column] = std::move(value);
-  }
-
-  const Target& target_;
-  std::uint64_t most_;
-  Table& table_;
-};
+void add_row(const Target& target, const Batch& batch, Row row, Table& table) {
+  std::vector<Value>& values = table.rows.emplace_back();
+  for (const Field& field : target.fields) values.push_back(batch[field.id].value(row));
+  for (const auto& [field, source] : target.shaped)
+    values[field] = as_written(values[field], *source);
+  if (!target.extras || batch[*target.extras].is_null(row)) return;
+  const auto add = [&](std::string_view name, const auto& value) {
+    add_extra(target, name, Value(value), table);
+  };
+  for_each_extra(batch[*target.extras].values<Text>()[row], add, add);
+}
 
 /// Null unless `node` is a Source that the plan reads.
 const Step* read_of(const Plan& plan, std::span<const StepId> steps, std::string_view node) {
@@ -208,8 +190,14 @@ Plan plan_sample(const Graph& prefix, const PeekRequest& request, std::uint64_t 
   ColumnSet& columns = demand.columns.emplace_back();
   for (const Field& field : target.fields) columns.insert(field.id);
   if (target.extras) columns.insert(*target.extras);
-  demand.make_operator = [&target, &table, most = request.rows](Run&, const Step&) {
-    return make_in_sequence(Collector(target, most, table));
+  demand.make_operator = [&target, &table, limit = request.rows](Run&, const Step&) {
+    table = {};
+    for (const Field& field : target.fields)
+      table.columns.push_back({field.name, type_name(field.type)});
+    return make_in_sequence([&target, &table, limit](const Batch& batch) {
+      for (Row row = 0; row < batch.size() && table.rows.size() < limit; ++row)
+        add_row(target, batch, row, table);
+    });
   };
   replace_sinks(plan, std::move(demand), {target.step});
   finish_plan(plan, planning.rewrite);
@@ -218,7 +206,7 @@ Plan plan_sample(const Graph& prefix, const PeekRequest& request, std::uint64_t 
 
 }  // namespace
 
-/// A fault or a missing file elsewhere then does not matter.
+/// The other nodes are left out so that a fault or a missing file there does not matter.
 Graph nodes_leading_to(const Graph& whole, std::string_view at) {
   std::map<std::string_view, const Node*> nodes;
   std::vector<std::string> names;

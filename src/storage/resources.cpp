@@ -107,24 +107,26 @@ std::string unescaped(std::string_view text) {
   return path;
 }
 
-struct Mount {
-  /// The group that appears at `folder`. In a container it is often the container's own.
-  std::string top;
-  std::string folder;
-};
-
-/// From lines of the form `ID PARENT DEVICE TOP FOLDER ... - FILE_SYSTEM SOURCE OPTIONS`.
-std::vector<Mount> mounts_of(const Hierarchy& tree, const Words& lines) {
-  std::vector<Mount> mounts;
-  for (const std::string& line : lines) {
-    if (!line.contains(" - cgroup")) continue;
-    const Words words = split(line, ' ');
-    const auto dash = std::ranges::find(words, "-");
-    if (dash - words.begin() < 5 || words.end() - dash < 4 || dash[1] != tree.file_system) continue;
-    if (!tree.controller.empty() && !tree.is_among(dash[3])) continue;
-    mounts.emplace_back(unescaped(words[3]), unescaped(words[4]));
+/// Reads the limits of `group` and of the groups above it, if the mount shows them. A mount's line
+/// has the form `ID PARENT DEVICE TOP FOLDER ... - FILE_SYSTEM SOURCE OPTIONS`.
+void read_mount(const Hierarchy& tree, const std::string& group, const std::string& line,
+                const std::string& root, CgroupLimits& limits) {
+  if (!line.contains(" - cgroup")) return;
+  const Words words = split(line, ' ');
+  const auto dash = std::ranges::find(words, "-");
+  if (dash - words.begin() < 5 || words.end() - dash < 4 || dash[1] != tree.file_system) return;
+  if (!tree.controller.empty() && !tree.is_among(dash[3])) return;
+  // The group that appears at the mount's folder. In a container it is often the container's own.
+  std::string top = unescaped(words[3]);
+  if (top == "/") top.clear();
+  if (!(group + '/').starts_with(top + '/')) return;
+  std::string folder = root + unescaped(words[4]);
+  tree.read(folder, limits);
+  for (const std::string& name : split(group.substr(top.size()), '/')) {
+    if (name.empty()) continue;
+    folder += '/' + name;
+    tree.read(folder, limits);
   }
-  return mounts;
 }
 
 }  // namespace
@@ -137,17 +139,7 @@ CgroupLimits read_cgroup_limits(const std::string& root) {
     const std::optional<std::string> group = group_in(tree, memberships);
     // A group outside the process's cgroup namespace is not below any folder that it can see.
     if (!group || group->starts_with("/..")) continue;
-    for (const Mount& mount : mounts_of(tree, mount_lines)) {
-      const std::string top = mount.top == "/" ? "" : mount.top;
-      if (!(*group + '/').starts_with(top + '/')) continue;
-      std::string folder = root + mount.folder;
-      tree.read(folder, limits);
-      for (const std::string& name : split(group->substr(top.size()), '/')) {
-        if (name.empty()) continue;
-        folder += '/' + name;
-        tree.read(folder, limits);
-      }
-    }
+    for (const std::string& line : mount_lines) read_mount(tree, *group, line, root, limits);
   }
   return limits;
 }
