@@ -5,7 +5,6 @@
 #include <cstdlib>
 
 #include "api/planned_job.h"
-#include "cluster/graph_bytes.h"
 #include "exec/thread_pool.h"
 #include "held.h"
 #include "plan/attach.h"
@@ -52,8 +51,8 @@ nb::object make_runner(const nb::object& cluster, const ClusterJob& job, bool ow
   const nb::object is_interrupted =
       nb::cpp_function([&flag = job.interrupted] { return flag.load(); });
   return nb::module_::import_("headrace._cluster.runner")
-      .attr("Runner")(cluster, to_bytes(cluster::encode_graph({std::move(graph), job.rows})),
-                      bodies, is_interrupted, owns_process);
+      .attr("Runner")(cluster, to_bytes(encode_graph({std::move(graph), job.rows})), bodies,
+                      is_interrupted, owns_process);
 }
 
 class DaskClient final : public ClusterClient {
@@ -129,7 +128,7 @@ ClusterWorker::Planner planner_for(const std::optional<DemandedRows>& rows) {
 
 void make_worker(ClusterWorker* worker, const nb::bytes& job, const nb::str& name,
                  const nb::bytes& encoded_graph, const nb::dict& bodies) {
-  cluster::SentGraph sent = cluster::decode_graph(from_bytes(encoded_graph));
+  SentGraph sent = decode_graph(from_bytes(encoded_graph));
   for (const auto [node, body] : bodies) {
     attach_body(sent.graph, from_bytes(node), make_python_body(nb::borrow(body)));
   }

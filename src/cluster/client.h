@@ -9,11 +9,12 @@
 #include <vector>
 
 #include "cluster/cluster.h"
-#include "column/schema.h"
+#include "plan/graph.h"
 
 namespace headrace {
 
-/// For one job. It connects when it first must, and lets go when it is destroyed.
+/// A connection to a cluster, for one job. It connects when it first must, and lets go when it is
+/// destroyed.
 class ClusterClient : public TaskRunner {
  public:
   virtual ClusterOptions options() = 0;
@@ -23,7 +24,7 @@ class ClusterClient : public TaskRunner {
 struct DemandedRows {
   std::string node;
   std::string port;
-  /// These two as in `Demand`.
+  /// These two fields are as in `Demand`.
   std::vector<ColumnId> columns;
   bool takes_memory = false;
 };
@@ -35,6 +36,17 @@ struct ClusterJob {
   /// A call that waits raises soon after this turns true.
   const std::atomic<bool>& interrupted;
 };
+
+/// A job's graph as the workers get it. So they read no pipeline file, and their environment
+/// variables play no part. Its bodies and its tables in memory are left out.
+struct SentGraph {
+  Graph graph;
+  std::optional<DemandedRows> rows;
+};
+
+/// Only the same version reads the bytes back.
+std::string encode_graph(const SentGraph& sent);
+SentGraph decode_graph(std::string_view bytes);
 
 using OpenCluster = std::function<std::unique_ptr<ClusterClient>(const ClusterJob&)>;
 

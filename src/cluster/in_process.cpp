@@ -5,15 +5,17 @@
 namespace headrace {
 namespace {
 
-class InProcessRunner final : public TaskRunner {
+class InProcessCluster final : public ClusterClient {
  public:
-  InProcessRunner(std::size_t workers, bool runs_twice, ClusterWorker::Loader load)
-      : count_(workers), runs_twice_(runs_twice), load_(std::move(load)) {}
+  InProcessCluster(const ClusterOptions& options, bool runs_twice, ClusterWorker::Loader load)
+      : options_(options), runs_twice_(runs_twice), load_(std::move(load)) {}
+
+  ClusterOptions options() override { return options_; }
 
   std::vector<std::string> start(const std::string& job) override {
     std::vector<std::string> checks;
-    checks.reserve(count_);
-    for (std::size_t i = 0; i < count_; ++i) {
+    checks.reserve(options_.workers);
+    for (std::size_t i = 0; i < options_.workers; ++i) {
       checks.push_back(
           workers_.emplace_back(job, "in-process-" + std::to_string(i), load_).check());
     }
@@ -24,8 +26,8 @@ class InProcessRunner final : public TaskRunner {
 
   std::vector<Finished> wait() override {
     const std::size_t index = tasks_.size() - 1;
-    std::string result = workers_[index % count_].run(tasks_.back());
-    if (runs_twice_) workers_[(index + 1) % count_].run(tasks_.back());
+    std::string result = workers_[index % options_.workers].run(tasks_.back());
+    if (runs_twice_) workers_[(index + 1) % options_.workers].run(tasks_.back());
     tasks_.pop_back();
     return {{index, std::move(result)}};
   }
@@ -33,7 +35,7 @@ class InProcessRunner final : public TaskRunner {
   void cancel() override { tasks_.clear(); }
 
  private:
-  std::size_t count_;
+  ClusterOptions options_;
   bool runs_twice_;
   ClusterWorker::Loader load_;
   std::deque<ClusterWorker> workers_;
@@ -42,9 +44,10 @@ class InProcessRunner final : public TaskRunner {
 
 }  // namespace
 
-std::unique_ptr<TaskRunner> make_in_process_runner(std::size_t workers, bool runs_twice,
-                                                   ClusterWorker::Loader load) {
-  return std::make_unique<InProcessRunner>(workers, runs_twice, std::move(load));
+std::unique_ptr<ClusterClient> make_in_process_cluster(const ClusterOptions& options,
+                                                       bool runs_twice,
+                                                       ClusterWorker::Loader load) {
+  return std::make_unique<InProcessCluster>(options, runs_twice, std::move(load));
 }
 
 }  // namespace headrace

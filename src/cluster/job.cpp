@@ -5,10 +5,10 @@
 #include <chrono>
 
 #include "base/strings.h"
+#include "cluster/client.h"
 #include "cluster/wire.h"
 #include "exec/body/body_operators.h"
 #include "exec/default_resources.h"
-#include "plan/graph.h"
 #include "plan/planner.h"
 #include "plan/steps/read.h"
 #include "plan/steps/write.h"
@@ -172,3 +172,11 @@ PlannedJob plan_job(std::string_view encoded, const ClusterWorker::Loader& load,
 }
 
 }  // namespace headrace::cluster
+
+namespace headrace {
+
+std::string encode_graph(const SentGraph& sent) { return serialised(sent); }
+
+SentGraph decode_graph(std::string_view bytes) { return deserialised<SentGraph>(bytes); }
+
+}  // namespace headrace

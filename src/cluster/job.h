@@ -13,7 +13,7 @@ namespace headrace::cluster {
 struct PlannedJob {
   PlannedJob(Job settings, Plan plan);
 
-  /// For a task. The caller adds where its reports go.
+  /// The options of a task, to which the caller adds where its reports go.
   RunOptions run_options() const;
 
   Job job;
@@ -21,7 +21,7 @@ struct PlannedJob {
   DistributedPlan distributed;
 };
 
-/// All but its folder. Its files have paths that hold in any working directory.
+/// Fills in all but `Job::folder`. The files get paths that hold in any working directory.
 Job describe_job(const Plan& plan, const RunOptions& options, const ClusterOptions& cluster);
 
 /// Starts with the version, in text.

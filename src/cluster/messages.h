@@ -13,6 +13,7 @@
 #include "cluster/plan/distributed_plan.h"
 #include "cluster/renumbering.h"
 #include "exec/failure/failure.h"
+#include "exec/failure/letters.h"
 #include "exec/sink/publisher.h"
 #include "exec/source/order_check.h"
 #include "exec/source/split.h"
@@ -32,7 +33,7 @@ struct Job {
   std::optional<std::uint64_t> sample_rows;
   std::vector<PlannedFile> files;
   TableShapes tables;
-  /// For each Sink, the nearest that exists.
+  /// For each Sink, the nearest folder above its path that exists.
   std::vector<std::string> output_folders;
   std::uint64_t fingerprint = 0;
 
@@ -41,7 +42,7 @@ struct Job {
   std::size_t batch_rows = 0;
   bool force_spill = false;
   std::string spill_dir;
-  /// The run's own folder in that.
+  /// The run's own folder in `spill_dir`.
   std::string folder;
   bool measures = false;
   bool traces = false;
@@ -52,13 +53,13 @@ struct FileCounts {
   std::uint64_t failed_rows = 0;
 };
 
-/// Keyed as `LetterPile::counts`.
-using LetterCounts = std::map<std::pair<std::optional<NodeId>, StepId>, std::uint64_t>;
+using LetterCounts = decltype(LetterPile::counts);
 
 /// What a task set aside under `strategy: continue`.
 struct Letters {
-  /// The partitions of its file.
-  enum Part : std::uint8_t { Recurring, OfCauses, FailedIds, PartCount };
+  /// The partitions of its file: the letters that count only if this attempt is the last, those of
+  /// the rows that made groups fail, and the ids of those groups.
+  enum Section : std::uint8_t { Recurring, OfCauses, FailedIds, SectionCount };
 
   ExchangeFile file;
   LetterCounts recurring;
@@ -67,13 +68,14 @@ struct Letters {
   unsigned rounds = 0;
 };
 
+/// What all tasks of a round need to know. It is written to a file once, and not sent with each.
 struct Briefing {
-  /// By Exchange, in row sequence.
+  /// For each Exchange that the round receives from, its senders' files in row sequence.
   std::map<StepId, std::vector<ExchangeFile>> senders = {};
   std::vector<FileCounts> files = {};
-  /// From each earlier attempt that saw groups fail.
+  /// The letters and failed groups of each earlier attempt in which groups failed.
   std::vector<std::vector<Letters>> earlier_letters = {};
-  /// For the task that writes them: those of this attempt.
+  /// The letters of this attempt, for the task that writes them.
   std::vector<Letters> letters = {};
   Renumbering renumbering = {};
 };
@@ -87,7 +89,7 @@ struct Bound {
 
 /// What a task takes from one Exchange.
 struct Slice {
-  /// Partitions by hash. Otherwise rows, counted through all senders.
+  /// A range of partitions for a Hash exchange, and otherwise of rows, counted through all senders.
   std::uint64_t first = 0;
   std::uint64_t end = ~std::uint64_t{0};
   std::optional<Bound> low = {};
@@ -122,8 +124,6 @@ using Slot = std::size_t;
 /// A stage's own tasks take the odd slots. The even ones between them are left for the tasks that
 /// finish the groups at their seams, whose rows belong there.
 constexpr Slot slot_of_task(std::size_t index) { return (2 * index) + 1; }
-
-using Piece = Split;
 
 struct Task {
   enum class Kind : std::uint8_t {
@@ -184,7 +184,7 @@ struct TaskResult {
 
   std::map<StepId, Sent> sent;
   std::vector<OutputPart> parts;
-  /// Without its parts.
+  /// What the task leaves to the publisher, apart from `parts`.
   HandOver duties;
   Letters letters;
 

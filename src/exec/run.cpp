@@ -11,27 +11,25 @@
 namespace headrace {
 namespace {
 
-class Discard final : public Consumer {
+/// Runs a stage that ends in `helper`, if there is one. Rows that get further are dropped.
+class DeadEnd final : public Outlet, private Receiver {
  public:
-  void push(Batch /*batch*/) override {}
-};
-
-class HelperOutlet final : public Outlet {
- public:
-  HelperOutlet(Run& run, Operator& helper, std::size_t input)
+  DeadEnd(Run& run, Operator* helper, std::size_t input)
       : run_(run), helper_(helper), input_(input) {}
 
   void drain(Pieces pieces) override {
-    Stage::run(run_, std::move(pieces), [&](Worker& worker, Chain& chain) {
-      chain.head = chain.consumers.emplace_back(helper_.consumer(input_, worker, discard_)).get();
+    Stage::run(run_, std::move(pieces), [this](Worker& worker, Chain& chain) {
+      if (helper_ != nullptr) chain.consumers.push_back(helper_->consumer(input_, worker, *this));
+      chain.head = helper_ != nullptr ? chain.consumers.back().get() : static_cast<Receiver*>(this);
     });
   }
 
  private:
+  void push(Batch /*batch*/) override {}
+
   Run& run_;
-  Operator& helper_;
+  Operator* helper_;
   std::size_t input_;
-  Discard discard_;
 };
 
 class ThroughOutlet final : public Outlet {
@@ -116,15 +114,16 @@ void Run::warn(Warning warning) {
 const Warnings& Run::warnings() const { return state_->warnings; }
 
 void Run::parallel(std::size_t count, const std::function<void(std::size_t, Worker&)>& work) {
-  Discard discard;
-  Stage::run(*this,
-             numbered_pieces(count, [&](std::size_t index, Worker& worker,
-                                        Receiver& /*out*/) { work(index, worker); }),
-             [&](Worker& /*worker*/, Chain& chain) { chain.head = &discard; });
+  outlet_to_nowhere()->drain(numbered_pieces(
+      count, [&](std::size_t index, Worker& worker, Receiver& /*out*/) { work(index, worker); }));
+}
+
+std::unique_ptr<Outlet> Run::outlet_to_nowhere() {
+  return std::make_unique<DeadEnd>(*this, nullptr, 0);
 }
 
 std::unique_ptr<Outlet> Run::outlet_into(Operator& helper, std::size_t input) {
-  return std::make_unique<HelperOutlet>(*this, helper, input);
+  return std::make_unique<DeadEnd>(*this, &helper, input);
 }
 
 std::unique_ptr<Outlet> Run::outlet_through(Operator& helper, std::size_t input, Outlet& onward) {

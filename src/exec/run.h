@@ -55,6 +55,8 @@ class Run {
 
   /// Runs `work(index, worker)` for each index below `count`, each as a piece.
   void parallel(std::size_t count, const std::function<void(std::size_t, Worker&)>& work);
+  /// An outlet for pieces whose rows nothing takes.
+  std::unique_ptr<Outlet> outlet_to_nowhere();
   /// An outlet into a helper operator that the caller owns. What that streams on is dropped.
   std::unique_ptr<Outlet> outlet_into(Operator& helper, std::size_t input = 0);
   /// As above, but what the helper streams on leaves by `onward`, in the same stage.

@@ -16,10 +16,10 @@ std::uint64_t total(const Senders& senders, std::uint64_t ExchangeFile::* measur
   return sum;
 }
 
-std::vector<Slice> even_runs(const Sizing& sizing, const Exchange& transfer,
+std::vector<Slice> even_runs(const Sizing& sizing, const Exchange& exchange,
                              const Senders& senders) {
   const std::uint64_t sent = total(senders, &ExchangeFile::rows);
-  const std::uint64_t rows = std::min(sent, transfer.most_rows.value_or(sent));
+  const std::uint64_t rows = std::min(sent, exchange.most_rows.value_or(sent));
   if (rows == 0) return {};
   const std::uint64_t row_bytes = (total(senders, &ExchangeFile::bytes) + sent - 1) / sent;
   const std::uint64_t count = std::min(sizing.receivers(rows * row_bytes), rows);
@@ -53,7 +53,7 @@ std::vector<Slice> runs_of_groups(const Sizing& sizing, const Senders& senders) 
   return slices;
 }
 
-std::vector<Slice> ranges(const Sizing& sizing, const Exchange& transfer, const Senders& senders) {
+std::vector<Slice> ranges(const Sizing& sizing, const Exchange& exchange, const Senders& senders) {
   struct Sample {
     const Batch* keys;
     Row index;
@@ -72,7 +72,7 @@ std::vector<Slice> ranges(const Sizing& sizing, const Exchange& transfer, const 
     ++sender;
   }
   const auto precedes = [&](const Sample& a, const Sample& b) {
-    return std::is_lt(compare_rows(*a.keys, a.index, *b.keys, b.index, transfer.order));
+    return std::is_lt(compare_rows(*a.keys, a.index, *b.keys, b.index, exchange.order));
   };
   std::ranges::stable_sort(samples, precedes);
 
@@ -84,7 +84,7 @@ std::vector<Slice> ranges(const Sizing& sizing, const Exchange& transfer, const 
   for (const Sample& sample : samples) {
     const bool is_due =
         std::exchange(rows_before, rows_before + sample.rows) * wanted >= rows * slices.size();
-    if (!is_due || (transfer.keeps_ties && !precedes(*last, sample))) continue;
+    if (!is_due || (exchange.keeps_ties && !precedes(*last, sample))) continue;
     last = &sample;
     slices.back().high = {sample.keys->slice(sample.index, 1).compacted(), sample.sender,
                           sample.row};
@@ -99,7 +99,7 @@ std::vector<Task> assign_tasks(const PlannedJob& planned, StageId id, Deliveries
   const Sizing& sizing = planned.job.sizing;
   const PlannedStage& stage = planned.distributed.stages[id];
   const StepId first = stage.inputs.front();
-  const Exchange& transfer = planned.distributed.transfer(first);
+  const Exchange& exchange = planned.distributed.transfer(first);
 
   std::vector<Task> tasks;
   const auto add = [&](std::span<const StepId> inputs, const Slice& slice) {
@@ -110,7 +110,7 @@ std::vector<Task> assign_tasks(const PlannedJob& planned, StageId id, Deliveries
     for (const Slice& slice : slices) add({&input, 1}, slice);
   };
 
-  switch (transfer.route) {
+  switch (exchange.route) {
     case Route::Seams:
       if (deliveries[first].empty()) return {};
       for (const auto& [slot, slice] : whole_groups(deliveries[first])) {
@@ -118,7 +118,7 @@ std::vector<Task> assign_tasks(const PlannedJob& planned, StageId id, Deliveries
       }
       break;
     case Route::Groups: add_all(first, runs_of_groups(sizing, deliveries[first])); break;
-    case Route::Range: add_all(first, ranges(sizing, transfer, deliveries[first])); break;
+    case Route::Range: add_all(first, ranges(sizing, exchange, deliveries[first])); break;
     case Route::Onward:
       for (const StepId input : stage.inputs) {
         add_all(input, even_runs(sizing, planned.distributed.transfer(input), deliveries[input]));
@@ -129,8 +129,8 @@ std::vector<Task> assign_tasks(const PlannedJob& planned, StageId id, Deliveries
       std::uint64_t bytes = 0;
       for (const StepId input : stage.inputs)
         bytes += total(deliveries[input], &ExchangeFile::bytes);
-      const std::size_t each = sizing.receivers(bytes) == 1 ? transfer.partitions : 1;
-      for (std::size_t i = 0; i < transfer.partitions; i += each) add(stage.inputs, {i, i + each});
+      const std::size_t each = sizing.receivers(bytes) == 1 ? exchange.partitions : 1;
+      for (std::size_t i = 0; i < exchange.partitions; i += each) add(stage.inputs, {i, i + each});
       break;
     }
     default: add(stage.inputs, {});

@@ -11,7 +11,8 @@ namespace headrace::cluster {
 /// By Exchange: what each task that had rows for it has sent.
 using Deliveries = std::map<StepId, std::map<Slot, Sent>>;
 
-/// For a stage without a Source. There is at least one, unless it is a stage of seams.
+/// Makes the tasks of a stage without a Source. There is at least one, unless it is a stage of
+/// seams.
 std::vector<Task> assign_tasks(const PlannedJob& planned, StageId stage, Deliveries& deliveries);
 
 }  // namespace headrace::cluster

@@ -20,10 +20,10 @@ class Inputs {
   /// Looks at a few bytes around each cut, and reads no row.
   explicit Inputs(const PlannedJob& planned);
 
-  /// For a stage with a Source: at least one, with their `stage`, `slot` and `splits`.
+  /// The tasks of a stage with a Source, at least one, with their `stage`, `slot` and `splits`.
   std::vector<Task> tasks(StageId stage) const;
   Task task_with_all_splits() const;
-  /// Those that would tell what is still unknown of the files' rows, or of their order.
+  /// The tasks that would tell what is still unknown of the files' rows, or of their order.
   std::vector<Task> tasks_to_count() const;
   std::vector<Task> tasks_to_verify() const;
 
@@ -33,7 +33,7 @@ class Inputs {
 
   /// Once all rows are counted: from now on, tasks get the true numbers of their rows.
   void number_exactly() { is_exact_ = true; }
-  /// As far as rows are counted.
+  /// It covers the splits that follow only splits whose rows have been counted.
   Renumbering renumbering() const;
   std::vector<FileCounts> counts() const;
 

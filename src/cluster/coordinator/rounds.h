@@ -21,7 +21,7 @@ class Rounds {
   std::vector<TaskResult> run(std::span<Task> tasks, const Briefing& briefing, Until until);
   /// For work that cannot fail on a row: raises the first failure.
   std::vector<TaskResult> run_or_raise(std::span<Task> tasks, const Briefing& briefing = {});
-  /// In this process.
+  /// Runs the task in this process.
   TaskResult run_here(const Task& task, const Briefing& briefing) const;
 
   void check_interrupted() const;

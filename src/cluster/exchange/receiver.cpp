@@ -14,9 +14,9 @@ using Route = Exchange::Route;
 
 class SliceReceiver final : public Operator {
  public:
-  SliceReceiver(Run& run, const Exchange& transfer, Slice slice,
+  SliceReceiver(Run& run, const Exchange& exchange, Slice slice,
                 std::span<const ExchangeFile> senders)
-      : run_(run), transfer_(transfer), slice_(std::move(slice)), senders_(senders) {
+      : run_(run), exchange_(exchange), slice_(std::move(slice)), senders_(senders) {
     for (const ExchangeFile& file : senders) starts_.push_back(starts_.back() + file.rows);
   }
 
@@ -67,7 +67,7 @@ class SliceReceiver final : public Operator {
   /// Reads the footer of a sender's file, unless none of its rows are in the slice.
   std::shared_ptr<OpenSender> open(std::size_t sender) const {
     auto opened = std::make_shared<OpenSender>();
-    if (transfer_.route == Route::Hash) {
+    if (exchange_.route == Route::Hash) {
       const ExchangeFileReader& file = opened->file.emplace(senders_[sender]);
       for (std::size_t index = slice_.first; index < slice_.end; ++index) {
         for (const Block block : file.partition(index).blocks) opened->unread.push_back({block});
@@ -94,8 +94,8 @@ class SliceReceiver final : public Operator {
   /// `place` is that of the row among its sender's.
   bool precedes(const Batch& keys, Row row, std::size_t sender, std::uint64_t place,
                 const Bound& bound) const {
-    const std::weak_ordering order = compare_rows(keys, row, bound.key, 0, transfer_.order);
-    if (std::is_neq(order) || transfer_.keeps_ties) return std::is_lt(order);
+    const std::weak_ordering order = compare_rows(keys, row, bound.key, 0, exchange_.order);
+    if (std::is_neq(order) || exchange_.keeps_ties) return std::is_lt(order);
     return std::pair(sender, place) < std::pair(bound.sender, bound.row);
   }
 
@@ -117,7 +117,7 @@ class SliceReceiver final : public Operator {
   void give(Batch rows, const Portion& portion, std::uint64_t& given, Receiver& out) const {
     std::size_t first = 0;
     std::size_t end = rows.size();
-    if (transfer_.route != Route::Hash) {
+    if (exchange_.route != Route::Hash) {
       first = rows_before(rows, portion, slice_.first, slice_.low);
       end = rows_before(rows, portion, slice_.end, slice_.high);
     }
@@ -130,7 +130,7 @@ class SliceReceiver final : public Operator {
   }
 
   Run& run_;
-  const Exchange& transfer_;
+  const Exchange& exchange_;
   Slice slice_;
   std::span<const ExchangeFile> senders_;
   /// For each sender, how many rows those before it have. Then the number of all rows.
@@ -139,9 +139,9 @@ class SliceReceiver final : public Operator {
 
 }  // namespace
 
-std::unique_ptr<Operator> make_receiver(Run& run, const Exchange& transfer, Slice slice,
+std::unique_ptr<Operator> make_receiver(Run& run, const Exchange& exchange, Slice slice,
                                         std::span<const ExchangeFile> senders) {
-  return std::make_unique<SliceReceiver>(run, transfer, std::move(slice), senders);
+  return std::make_unique<SliceReceiver>(run, exchange, std::move(slice), senders);
 }
 
 }  // namespace headrace::cluster

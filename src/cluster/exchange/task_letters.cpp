@@ -12,7 +12,7 @@ namespace {
 constexpr ColumnId kIdWords{0};
 constexpr std::size_t kWordsPerId = sizeof(WideId) / sizeof(std::int64_t);
 
-void for_each_batch_of(const RunOptions& options, const Letters& letters, Letters::Part part,
+void for_each_batch_of(const RunOptions& options, const Letters& letters, Letters::Section part,
                        const std::function<void(Batch)>& take) {
   if (letters.file.rows == 0) return;
   const ExchangeFileReader file(letters.file);
@@ -27,7 +27,7 @@ void for_each_batch_of(const RunOptions& options, const Letters& letters, Letter
 Letters send_letters(TaskContext& task, const LetterPile& recurring, const FailedGroups& failed,
                      std::string path) {
   ExchangeFileWriter file(std::move(path));
-  std::array<Partition, Letters::PartCount> parts;
+  std::array<Partition, Letters::SectionCount> parts;
   const auto ship = [&](const LetterPile& pile, Partition& part) {
     for (const BatchStore::Ticket ticket : pile.batches) {
       part.blocks.push_back(file.write(task.rejections.store().take(ticket)));
@@ -59,7 +59,7 @@ void load_failed_groups(TaskContext& task, const Briefing& briefing) {
 
 std::uint64_t write_letters(Run& run, const Briefing& briefing) {
   LetterPile& pile = run.dead_letters().letters();
-  const auto load = [&](const Letters& letters, Letters::Part part, const LetterCounts& counts) {
+  const auto load = [&](const Letters& letters, Letters::Section part, const LetterCounts& counts) {
     pile.add({.counts = counts});
     for_each_batch_of(run.options(), letters, part, [&](Batch batch) {
       briefing.renumbering.apply(batch, letter::kOrigin);

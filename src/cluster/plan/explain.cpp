@@ -13,12 +13,12 @@ using Route = Exchange::Route;
 
 std::string why_read_alone(const PlannedJob& planned, const Task& task) {
   std::uint64_t bytes = 0;
-  for (const Piece& piece : task.pieces) bytes += planned.whole.files[piece.file].input.size;
+  for (const Split& split : task.pieces) bytes += planned.whole.files[split.file].input.size;
   if (task.pieces.size() != 1 || planned.job.sizing.readers(bytes, 1) == 1)
     return "its input is small";
-  const Piece& piece = task.pieces.front();
-  return formatted("{} {}", planned.whole.files[piece.file].input.name,
-                   piece.repaired ? "is sorted as it is read" : "can only be read as one piece");
+  const Split& split = task.pieces.front();
+  return formatted("{} {}", planned.whole.files[split.file].input.name,
+                   split.repaired ? "is sorted as it is read" : "can only be read as one piece");
 }
 
 /// Without a run, a stage behind a crossing is shown with the tasks that enough rows would get.

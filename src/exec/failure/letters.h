@@ -17,7 +17,7 @@
 namespace headrace {
 
 namespace letter {
-/// Ints.
+/// These two Ints order the letters: by node, phase and round, and then by row.
 inline constexpr ColumnId kRank{0};
 inline constexpr ColumnId kPosition{1};
 /// A packed Origin, or null.
@@ -33,7 +33,7 @@ inline constexpr ColumnId kArrival{6};
 
 /// What letters are sorted by.
 inline constexpr std::array kOrder{kRank, kPosition, kStep, kArrival};
-/// Among the facts of a letter that keeps its reason.
+/// The places of two cells in `kFacts`, if letters keep their reasons.
 inline constexpr std::size_t kFieldCell = 0;
 inline constexpr std::size_t kCauseCell = 3;
 }  // namespace letter

@@ -16,7 +16,7 @@
 namespace headrace {
 namespace {
 
-struct Share {
+struct FailureRate {
   std::uint64_t failed = 0;
   std::uint64_t rows = 0;
 
@@ -28,20 +28,20 @@ struct Share {
   }
 };
 
-/// Of one Source, or of all.
-Share dead_lettered(const Run& run, const LetterPile& letters, std::string_view source) {
+/// Counts the letters and rows of the named Source, or of all Sources if the name is empty.
+FailureRate dead_lettered(const Run& run, const LetterPile& letters, std::string_view source) {
   const Plan& plan = run.plan();
   const auto counts = [&](std::optional<NodeId> node) {
     return source.empty() || (node && plan.nodes[*node].name == source);
   };
-  Share share;
+  FailureRate failures;
   for (std::size_t file = 0; file < plan.files.size(); ++file) {
-    if (counts(plan.files[file].source)) share.rows += run.sources().rows(file);
+    if (counts(plan.files[file].source)) failures.rows += run.sources().rows(file);
   }
   for (const auto& [key, count] : letters.counts) {
-    if (counts(key.first)) share.failed += count;
+    if (counts(key.first)) failures.failed += count;
   }
-  return share;
+  return failures;
 }
 
 /// Adds where the first letter of a Source, or of all, failed. If letters keep their reasons, also
@@ -82,20 +82,21 @@ Diagnostic with_first_reason(Diagnostic diagnostic, Run& run, const LetterPile& 
   return diagnostic.note(std::move(note), node.span);
 }
 
-std::optional<Diagnostic> too_many(const Share& share, const DeadLetterSettings::RateLimit& limit,
+std::optional<Diagnostic> too_many(const FailureRate& failures,
+                                   const DeadLetterSettings::RateLimit& limit,
                                    std::string_view code, std::string_view whose) {
-  if (!limit.max_rate || share.rows < limit.min_records.value_or(0)) return std::nullopt;
-  if (!share.exceeds(*limit.max_rate)) return std::nullopt;
+  if (!limit.max_rate || failures.rows < limit.min_records.value_or(0)) return std::nullopt;
+  if (!failures.exceeds(*limit.max_rate)) return std::nullopt;
   return Diagnostic::error(
              code, formatted("{}{} were dead-lettered, which is more than the `max_rate` of {}",
-                             share.describe(), whose, *limit.max_rate))
+                             failures.describe(), whose, *limit.max_rate))
       .help("to see those rows, run again with a higher `max_rate`")
       .exits(ExitCode::Data);
 }
 
 std::optional<Diagnostic> passed_threshold(const Run& run, const LetterPile& letters) {
   const ErrorSettings& errors = run.plan().settings.errors;
-  Share mistyped;
+  FailureRate mistyped;
   for (std::size_t file = 0; file < run.plan().files.size(); ++file) {
     mistyped.failed += run.sources().failed_rows(file);
     mistyped.rows += run.sources().rows(file);
@@ -121,9 +122,9 @@ std::optional<Diagnostic> passed_threshold(const Run& run, const LetterPile& let
 }
 
 /// When most rows fail, the job or its input is more likely to be wrong than they are.
-bool is_most(const Share& share, std::optional<std::uint64_t> min_records) {
+bool is_most(const FailureRate& failures, std::optional<std::uint64_t> min_records) {
   constexpr std::uint64_t kLeastRows = 100;
-  return share.rows >= min_records.value_or(kLeastRows) && share.exceeds(0.5);
+  return failures.rows >= min_records.value_or(kLeastRows) && failures.exceeds(0.5);
 }
 
 /// By NodeId, how many of a Source's letters are of a row that has another, as when it fails in two
@@ -161,9 +162,9 @@ std::vector<std::uint64_t> repeated_letters(Run& run, const LetterPile& letters)
   return repeats;
 }
 
-Diagnostic most_failed(std::string_view what, const Share& share) {
+Diagnostic most_failed(std::string_view what, const FailureRate& failures) {
   return Diagnostic::error("E421",
-                           formatted("{}, so no output was changed: {}", what, share.describe()))
+                           formatted("{}, so no output was changed: {}", what, failures.describe()))
       .help("to publish all the same, and get every dead letter, set `dlq: {max_rate: 1}`")
       .exits(ExitCode::Data);
 }
@@ -172,7 +173,7 @@ Diagnostic most_failed(std::string_view what, const Share& share) {
 void check_default_limits(Run& run, const LetterPile& letters) {
   const Plan& plan = run.plan();
   const DeadLetterSettings& settings = plan.settings.errors.dead_letters;
-  Share together = dead_lettered(run, letters, {});
+  FailureRate together = dead_lettered(run, letters, {});
   // Counting rows takes a pass over the letters, so it waits until there are too many of those.
   std::vector<std::uint64_t> repeats;
   const auto repeats_of = [&](NodeId source) {
@@ -187,25 +188,25 @@ void check_default_limits(Run& run, const LetterPile& letters) {
         settings.per_source, [&](const auto& each) { return each.source.text == name; });
     const auto limit =
         own != settings.per_source.end() ? own->limit : DeadLetterSettings::RateLimit{};
-    Share share = dead_lettered(run, letters, name);
+    FailureRate failures = dead_lettered(run, letters, name);
     if (limit.max_rate) {
-      together = {together.failed - share.failed, together.rows - share.rows};
+      together = {together.failed - failures.failed, together.rows - failures.rows};
       continue;
     }
     judged.push_back(id);
-    Share at_source{.rows = share.rows};
+    FailureRate at_source{.rows = failures.rows};
     for (const auto& [key, count] : letters.counts) {
       if (plan.steps[key.second].node == id) at_source.failed += count;
     }
-    if (share.rows > 0 && at_source.failed >= share.rows) {
+    if (failures.rows > 0 && at_source.failed >= failures.rows) {
       const std::string what = formatted("`{}` passes none of its rows", name);
       with_first_reason(most_failed(what, at_source), run, letters, name).raise();
     }
     const auto min_records = limit.min_records ? limit.min_records : settings.limit.min_records;
-    if (is_most(share, min_records)) share.failed -= repeats_of(id);
-    if (is_most(share, min_records)) {
+    if (is_most(failures, min_records)) failures.failed -= repeats_of(id);
+    if (is_most(failures, min_records)) {
       const std::string what = formatted("most rows of `{}` failed", name);
-      with_first_reason(most_failed(what, share), run, letters, name).raise();
+      with_first_reason(most_failed(what, failures), run, letters, name).raise();
     }
   }
   if (!is_most(together, settings.limit.min_records)) return;
@@ -224,9 +225,10 @@ void check_thresholds(Run& run, const LetterPile& letters) {
   }
   const Plan& plan = run.plan();
   if (!plan.settings.errors.dead_letters.limit.max_rate) return check_default_limits(run, letters);
-  if (const Share share = dead_lettered(run, letters, {}); is_most(share, std::nullopt)) {
+  if (const FailureRate failures = dead_lettered(run, letters, {});
+      is_most(failures, std::nullopt)) {
     run.warn(with_first_reason(
-        Diagnostic::warning("W421", formatted("most rows failed: {}", share.describe())), run,
+        Diagnostic::warning("W421", formatted("most rows failed: {}", failures.describe())), run,
         letters));
   }
 }

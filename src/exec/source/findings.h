@@ -30,7 +30,7 @@ bool may_repair_order(const Plan& plan);
 
 struct FileFindings {
   FileOrder order;
-  /// It is sorted as it is read. Set only between attempts.
+  /// Whether the file is out of order, and so is sorted as it is read. Set only between attempts.
   bool repaired = false;
   std::atomic<std::uint64_t> rows = 0;
   std::atomic<std::uint64_t> failed_rows = 0;
@@ -53,7 +53,7 @@ class SourceFindings {
   /// for nothing and the run starts again. Raises E366 where repair is not allowed.
   bool finish_verifying(Run& run);
 
-  /// Its second half, for a caller that has had the files verified.
+  /// As `finish_verifying`, for a caller that has had the files verified elsewhere.
   bool plan_repairs();
   bool has_repairs() const;
   /// For when an attempt has read every file to its end. Later ones then check no order.

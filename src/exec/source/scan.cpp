@@ -24,18 +24,6 @@
 namespace headrace {
 namespace {
 
-/// Runs work that gives out no rows.
-class NoRows final : public Operator {
- public:
-  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& /*worker*/,
-                                     Receiver& /*next*/) override {
-    struct Nothing final : Consumer {
-      void push(Batch /*batch*/) override {}
-    };
-    return std::make_unique<Nothing>();
-  }
-};
-
 struct SkippedFile final : FileReader {
   std::unique_ptr<FilePiece> next_piece() override { return nullptr; }
 };
@@ -61,7 +49,7 @@ void report_missing_columns(const MemoryTable& table, const ReadRequest& request
   }
 }
 
-/// Alone, an archive of no bytes counts as cut short.
+/// An archive of no bytes is passed over if other files have some. Alone, it counts as cut short.
 bool is_empty_archive_among_others(const Plan& plan, const Read& read, std::size_t file) {
   return is_empty_archive(plan.files[file].input) &&
          std::ranges::any_of(std::span(plan.files).subspan(read.first_file, read.file_count),
@@ -352,12 +340,11 @@ void verify_order(Run& run, const Step& step) {
     return !read.sample_rows && run.sources().file(split.file).order.is_settled();
   };
   if (std::ranges::all_of(all, is_settled)) return;
-  NoRows no_rows;
   Scan scan(run, step, Scan::Purpose::Verify);
   for (auto next = all.begin();
        (next = std::find_if_not(next, all.end(), is_settled)) != all.end();) {
     const auto end = std::find_if(next, all.end(), is_settled);
-    scan.read({std::exchange(next, end), end}, *run.outlet_into(no_rows));
+    scan.read({std::exchange(next, end), end}, *run.outlet_to_nowhere());
   }
 }
 
