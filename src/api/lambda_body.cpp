@@ -1,10 +1,10 @@
-#include "api/lambda_body.h"
-
+// Function bodies that are C++, and the describing calls that take them.
 #include <algorithm>
 #include <new>
 #include <utility>
 
-#include "api/values.h"
+#include "api/bodies.h"
+#include "api/describe.h"
 #include "base/clock.h"
 #include "base/diagnostic.h"
 #include "column/extras.h"
@@ -228,6 +228,29 @@ class LambdaBody final : public FunctionBody {
   Function function_;
 };
 
+/// `own` are the call's arguments, and `given` the settings that the author gave beside them. With
+/// `keys`, the body takes groups.
+template <class Function>
+Frame call_lambda(const Frame& rows, const std::string& name, Function function, Map own,
+                  const Map& given, const Place& at, const std::vector<Term>* keys = nullptr) {
+  const Frame checked = describe(name, at, [&](const Description& /*call*/) {
+    for (const auto& [key, value] : given) {
+      const bool is_python_only = key == "function" || key == "processes";
+      const bool is_argument =
+          find(own, key) != nullptr || (key == "group_by" && find(own, "schema") != nullptr);
+      if (value.is_null() || (!is_python_only && !is_argument)) continue;
+      Diagnostic::error("E451", formatted("`{}` in C++ has no setting `{}`", name, key)).raise();
+    }
+    return output_of(rows);
+  });
+  own.append_range(given);
+  const BodyCall call{
+      name, function ? std::make_shared<LambdaBody<Function>>(std::move(function)) : nullptr,
+      std::move(own)};
+  return keys != nullptr ? call_body_on_groups(checked, *keys, call, at)
+                         : call_body(checked, call, at);
+}
+
 }  // namespace
 
 std::size_t RowBatch::size() const { return data_->rows; }
@@ -267,12 +290,26 @@ std::optional<DateTime> now() {
   return *from_engine(headrace::Value(calling->now)).get<DateTime>();
 }
 
-std::shared_ptr<const FunctionBody> make_lambda_body(RecordBody function) {
-  return std::make_shared<LambdaBody<RecordBody>>(std::move(function));
+Frame Frame::map(RecordBody body, Map schema, const Map& settings, const Place& at) const {
+  return call_lambda(*this, "map", std::move(body), {{"schema", std::move(schema)}}, settings, at);
 }
 
-std::shared_ptr<const FunctionBody> make_lambda_body(BatchBody function) {
-  return std::make_shared<LambdaBody<BatchBody>>(std::move(function));
+Frame Frame::map_batches(BatchBody body, const std::vector<std::string>& reads, Map writes,
+                         const Map& settings, const Place& at) const {
+  const Map own = {{"reads", List(reads.begin(), reads.end())}, {"writes", std::move(writes)}};
+  return call_lambda(*this, "map_batches", std::move(body), own, settings, at);
+}
+
+Frame GroupBy::map_groups(BatchBody body, Map schema, const Map& settings, const Place& at) const {
+  const Frame rows = describe("map_groups", at, [&](const Description& /*call*/) {
+    if (settings_.empty()) return output_of(rows_);
+    Diagnostic::error("E620", formatted("`{}` is a setting for `agg`, and not for `map_groups`",
+                                        printable(settings_.front().first)))
+        .help("remove it from `group_by`")
+        .raise();
+  });
+  return call_lambda(rows, "map_groups", std::move(body), {{"schema", std::move(schema)}}, settings,
+                     at, &keys_);
 }
 
 }  // namespace headrace::api

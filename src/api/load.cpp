@@ -1,10 +1,11 @@
-#include "api/load.h"
-
+// A pipeline file, loaded as the nodes of frames.
 #include <algorithm>
 #include <map>
 
+#include "api/describe.h"
 #include "api/job.h"
 #include "dialect/document.h"
+#include "headrace/pipeline.h"
 #include "plan/bind/wiring.h"
 #include "storage/file_system.h"
 
@@ -114,9 +115,9 @@ class Loader {
 
 }  // namespace
 
-std::vector<NodePtr> load_nodes(const std::string& path, const LoadRequest& request,
-                                const Place& at) {
-  return Loader(path, request, at).load();
+Pipeline load(const std::string& path, const LoadRequest& request, const Place& at) {
+  return describe<Pipeline, PipelineState>(
+      "load", at, [&](const Description& /*call*/) { return Loader(path, request, at).load(); });
 }
 
 }  // namespace headrace::api

@@ -5,7 +5,6 @@
 #include "api/describe.h"
 #include "api/files.h"
 #include "api/job.h"
-#include "api/load.h"
 #include "base/paths.h"
 #include "dialect/document.h"
 #include "plan/bind/wiring.h"
@@ -127,11 +126,6 @@ Frame Pipeline::frame(const std::string& name, const Place& at) const {
         .suggest(wanted, steps())
         .raise();
   });
-}
-
-Pipeline load(const std::string& path, const LoadRequest& request, const Place& at) {
-  return describe<Pipeline, PipelineState>(
-      "load", at, [&](const Description& /*call*/) { return load_nodes(path, request, at); });
 }
 
 }  // namespace headrace::api

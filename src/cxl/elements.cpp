@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "cxl/current_output.h"
 #include "cxl/evaluate.h"
 #include "cxl/kernels/nested.h"
 
@@ -59,7 +58,9 @@ void filter(Elements& elements, const Expr& condition, RowFailures& failures) {
 
 Elements spread(const Batch& batch, const Column& arrays, Rows rows, ColumnId element,
                 bool keep_empty) {
-  checkpoint();
+  // One batch of rows may hold millions of elements, so the run may be interrupted here.
+  if (const StatementOutput* output = current_output(); output != nullptr && output->checkpoint)
+    output->checkpoint();
   std::vector<Row> owners;
   std::vector<const Value*> values;
   const Value null;

@@ -8,11 +8,9 @@
 #include "base/diagnostic.h"
 #include "cxl/elements.h"
 #include "cxl/function.h"
-#include "cxl/kernels/arithmetic.h"
-#include "cxl/kernels/comparison.h"
 #include "cxl/kernels/conversion.h"
-#include "cxl/kernels/logic.h"
 #include "cxl/kernels/nested.h"
+#include "cxl/kernels/operators.h"
 #include "cxl/operators.h"
 
 namespace headrace::cxl {

@@ -31,6 +31,10 @@ struct StatementOutput {
   std::function<void()> checkpoint = {};
 };
 
+/// That of the statements that this thread is running, or null. An expression has no effects of its
+/// own, so the few parts of one that need an effect reach it here.
+const StatementOutput* current_output();
+
 /// Runs one Trace statement on these rows, whatever its occasion.
 void trace(const Statement& statement, const Batch& batch, const StatementOutput& output);
 

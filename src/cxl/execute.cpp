@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "base/strings.h"
-#include "cxl/current_output.h"
 #include "cxl/elements.h"
 #include "cxl/evaluate.h"
 #include "cxl/kernels/nested.h"
@@ -12,6 +11,21 @@ namespace headrace::cxl {
 namespace {
 
 using Action = Statement::Action;
+
+thread_local const StatementOutput* output_of_thread = nullptr;
+
+/// Makes `output`, which may be null, the current one for as long as it lives.
+class CurrentOutput {
+ public:
+  explicit CurrentOutput(const StatementOutput* output)
+      : outer_(std::exchange(output_of_thread, output)) {}
+  ~CurrentOutput() { output_of_thread = outer_; }
+  CurrentOutput(const CurrentOutput&) = delete;
+  CurrentOutput& operator=(const CurrentOutput&) = delete;
+
+ private:
+  const StatementOutput* outer_;
+};
 
 bool is_expansion(const Statement& statement) { return statement.action == Action::Expand; }
 
@@ -188,6 +202,8 @@ class StatementRunner {
 };
 
 }  // namespace
+
+const StatementOutput* current_output() { return output_of_thread; }
 
 void trace(const Statement& statement, const Batch& batch, const StatementOutput& output) {
   if (!output.trace) return;

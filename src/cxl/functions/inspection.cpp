@@ -1,7 +1,7 @@
 // The functions that see null, rather than pass it on.
 #include <algorithm>
 
-#include "cxl/current_output.h"
+#include "cxl/evaluate.h"
 #include "cxl/functions/overload.h"
 #include "cxl/functions/topics.h"
 
@@ -69,7 +69,7 @@ BoundFunction bind_catch(const CallSite& call) {
 }
 
 Column log_values(std::span<const Column> args, RowFailures& failures) {
-  const StatementOutput* const output = CurrentOutput::get();
+  const StatementOutput* const output = current_output();
   if (output == nullptr || !output->trace) return args[0];
   std::vector<Value> lines;
   for (const Row row : failures.survivors(args[0].size())) {

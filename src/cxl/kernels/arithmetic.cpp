@@ -1,6 +1,6 @@
 // The loops run over every row, nulls included, and only note whether any had trouble. A second
 // pass, rarely needed, finds which.
-#include "cxl/kernels/arithmetic.h"
+#include "cxl/kernels/operators.h"
 
 #include <cmath>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "cxl/kernels/comparison.h"
+#include "cxl/kernels/operators.h"
 
 #include <cmath>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "cxl/kernels/logic.h"
+#include "cxl/kernels/operators.h"
 
 namespace headrace::cxl {
 namespace {

@@ -1,9 +1,18 @@
-// Three-valued logic, and choosing between values. A mask is a Bool column without nulls.
+// The kernels of CXL's operators. A mask is a Bool column without nulls.
 #pragma once
 
+#include "column/row_failures.h"
+#include "cxl/expr.h"
 #include "cxl/kernels/operand.h"
 
 namespace headrace::cxl {
+
+/// `+ - * / %` on operands of one kind, of which at most one is constant.
+Column arithmetic(const Expr& expr, const Operand& a, const Operand& b, RowFailures& failures);
+Column negate(const Column& numbers, RowFailures& failures);
+
+/// `== != < <= > >=` on operands of one kind, or on an int and a float. At most one is constant.
+Column comparison(Op op, const Operand& a, const Operand& b, RowFailures& failures);
 
 /// A mask of the rows in which `condition` is `wanted`, and so not null.
 Column rows_where(const Column& condition, bool wanted);
