@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "format/file_format.h"
-#include "format/reader.h"
 
 namespace headrace {
 
@@ -47,10 +46,8 @@ Diagnostic adapted_names(std::string_view file_name) {
                  file_name);
 }
 
-Diagnostic missing_column(std::string message, const ColumnSpec& column, std::string_view file) {
-  return Diagnostic::warning("W500", std::move(message))
-      .at(column.name.span, "read as missing in every row")
-      .note(formatted("the first such file is {}", printable(file, 1000)));
+Diagnostic file_error(std::string_view file, std::string_view fault, std::string_view code) {
+  return Diagnostic::error(code, formatted("{} {}", printable(file), fault)).exits(ExitCode::Io);
 }
 
 bool respell(std::span<StoredType> columns, std::span<const std::string> wanted,
@@ -63,12 +60,11 @@ bool respell(std::span<StoredType> columns, std::span<const std::string> wanted,
     for (StoredType& column : columns) {
       if (loose_name(column.name) != loose || std::ranges::contains(wanted, column.name)) continue;
       if (const StoredType* other = std::exchange(meant, &column)) {
-        Diagnostic::error(
-            "E545",
-            formatted("{} has two columns that `{}` could mean: `{}` and `{}`", printable(file),
-                      printable(name), printable(other->name), printable(column.name)))
+        file_error(file,
+                   formatted("has two columns that `{}` could mean: `{}` and `{}`", printable(name),
+                             printable(other->name), printable(column.name)),
+                   "E545")
             .help("name one of them in the column's `source_name`")
-            .exits(ExitCode::Io)
             .raise();
       }
     }
@@ -116,7 +112,9 @@ std::string report_missing_column(const ReadRequest& request, std::size_t column
   }
   if ((near || !spec.default_text) && may_be_missing(spec) &&
       (!format.skips_columns || request.built[column])) {
-    request.warn(missing_column(why, spec, file)
+    request.warn(Diagnostic::warning("W500", why)
+                     .at(spec.name.span, "read as missing in every row")
+                     .note(formatted("the first such file is {}", printable(file, 1000)))
                      .help("if a file may lack it, give the column `optional: true`"));
   }
   return why;

@@ -25,12 +25,13 @@ std::string loose_name(std::string_view name);
 bool respell(std::span<StoredType> columns, std::span<const std::string> wanted,
              std::string_view file);
 
+/// The error that ends a run: "`file` `fault`".
+Diagnostic file_error(std::string_view file, std::string_view fault,
+                      std::string_view code = "E406");
+
 /// The file is only in a note, so that a run says it once for all files.
 Diagnostic adapted(std::string what, std::string_view file_name);
 Diagnostic adapted_names(std::string_view file_name);
-
-/// The warning for a declared column that `file` lacks.
-Diagnostic missing_column(std::string message, const ColumnSpec& column, std::string_view file);
 
 /// Whether rows can be read from a file that lacks the column.
 bool may_be_missing(const ColumnSpec& spec);

@@ -14,7 +14,6 @@
 #include "format/number_spellings.h"
 #include "format/short_cells.h"
 #include "format/short_forms.h"
-#include "format/split_values.h"
 
 namespace headrace {
 namespace {

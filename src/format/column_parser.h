@@ -20,6 +20,12 @@ namespace headrace {
 /// day and month. It ends the run under either strategy.
 inline constexpr std::string_view kTwoReadings = "two_readings";
 
+/// The text of each value. A JSON null has none.
+using CellParts = std::vector<std::optional<std::string>>;
+
+/// An empty cell has no parts. Absent if the cell should be a JSON array and is not.
+std::optional<CellParts> split_cell(std::string_view text, const SplitValues& split);
+
 /// Applies all that a ColumnSpec says. Cheap to make, and thread-safe.
 ///
 /// `cells` is a String column. A null in it is a value that the file lacks, and must hold empty

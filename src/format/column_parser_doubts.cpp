@@ -7,7 +7,6 @@
 #include "format/column_parser.h"
 #include "format/date_spellings.h"
 #include "format/number_spellings.h"
-#include "format/split_values.h"
 
 namespace headrace {
 

@@ -6,7 +6,7 @@
 #include <new>
 #include <utility>
 
-#include "base/diagnostic.h"
+#include "format/adaptation.h"
 #include "format/compression.h"
 
 namespace headrace {
@@ -16,13 +16,8 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view kGzipMagic = "\x1F\x8B";
 
-Diagnostic archive_error(std::string_view file_name, std::string_view fault) {
-  return Diagnostic::error("E406", formatted("{} {}", printable(file_name), fault))
-      .exits(ExitCode::Io);
-}
-
 [[noreturn]] void raise_cut_short(std::string_view file_name, std::string_view kind) {
-  archive_error(file_name, formatted("is cut short: its {} archive does not end", kind))
+  file_error(file_name, formatted("is cut short: its {} archive does not end", kind))
       .help("copy the file again, or wait for the program that writes it")
       .raise();
 }
@@ -79,7 +74,7 @@ class Gunzip final : public Converter {
   }
 
   [[noreturn]] void raise_corrupt(std::string_view why) const {
-    archive_error(file_name_, formatted("is a corrupt gzip archive: {}", why)).raise();
+    file_error(file_name_, formatted("is a corrupt gzip archive: {}", why)).raise();
   }
 
   std::string file_name_;
@@ -115,8 +110,8 @@ class Unzstd final : public Converter {
     ZSTD_outBuffer to{output.data(), output.size(), 0};
     const std::size_t status = ZSTD_decompressStream(context_.get(), &to, &from);
     if (ZSTD_isError(status) != 0) {
-      archive_error(file_name_, formatted("is a zstd archive that is corrupt or cannot be read: {}",
-                                          ZSTD_getErrorName(status)))
+      file_error(file_name_, formatted("is a zstd archive that is corrupt or cannot be read: {}",
+                                       ZSTD_getErrorName(status)))
           .raise();
     }
     frame_bytes_ = (in_frame_ ? frame_bytes_ : 0) + to.pos;
@@ -134,12 +129,13 @@ class Unzstd final : public Converter {
   void check_window() const {
     const std::uint64_t window = window_of(context_);
     if (!most_window_bytes_ || std::min(window, frame_bytes_) <= *most_window_bytes_) return;
-    Diagnostic::error("E544", formatted("{} is a zstd archive with a window of {}, which does not "
-                                        "fit the memory limit",
-                                        printable(file_name_), byte_size(window)))
+    file_error(
+        file_name_,
+        formatted("is a zstd archive with a window of {}, which does not fit the memory limit",
+                  byte_size(window)),
+        "E544")
         .help(formatted("raise `--memory-limit` to {}M, or compress the file without `--long`",
                         window * kLimitPerWindowByte >> 20))
-        .exits(ExitCode::Io)
         .raise();
   }
 
@@ -192,12 +188,12 @@ std::unique_ptr<ByteSource> decompressed(std::unique_ptr<ByteSource> bytes,
   if (starts_zstd(start))
     return converted(std::move(bytes), std::make_unique<Unzstd>(file_name, most_window_bytes));
   if (const std::string_view other = other_archive(start); !other.empty()) {
-    archive_error(file_name, formatted("is {}; only gzip and zstd are read", other))
+    file_error(file_name, formatted("is {}; only gzip and zstd are read", other))
         .help("unpack or export it first, or pipe its text into a Source with `path: \"-\"`")
         .raise();
   }
   if (compression_of(file_name) != Compression::None) {
-    archive_error(file_name, "is named as an archive, but does not start as one")
+    file_error(file_name, "is named as an archive, but does not start as one")
         .help("if it holds plain text, rename it")
         .raise();
   }

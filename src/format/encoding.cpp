@@ -2,6 +2,7 @@
 
 #include <iconv.h>
 #include <simdutf.h>
+#include <uchardet/uchardet.h>
 
 #include <algorithm>
 #include <array>
@@ -11,8 +12,8 @@
 #include <optional>
 #include <utility>
 
-#include "base/diagnostic.h"
 #include "base/strings.h"
+#include "format/adaptation.h"
 
 namespace headrace {
 namespace {
@@ -203,12 +204,39 @@ bool needs_mark(std::string_view bare) {
 void check_needs_no_mark(std::string_view start, std::string_view bare, std::string_view file) {
   const bool has_zero = bare.empty() && start.substr(0, 2).contains('\0');
   if (!has_zero && (start.empty() || !needs_mark(bare))) return;
-  Diagnostic::error("E522", formatted("{} has no byte order mark, and {}", printable(file),
-                                      has_zero ? "is not text in UTF-8: it starts with a zero byte"
-                                               : "its `encoding` leaves the order of bytes open"))
+  file_error(file,
+             formatted("has no byte order mark, and {}",
+                       has_zero ? "is not text in UTF-8: it starts with a zero byte"
+                                : "its `encoding` leaves the order of bytes open"),
+             "E522")
       .help("set the Source's `encoding` to a name with the order, such as `utf-16le`")
-      .exits(ExitCode::Io)
       .raise();
+}
+
+constexpr std::size_t kGuessBytes = std::size_t{1} << 20;
+
+/// Up to a window of text, from the start of the first line beyond ASCII. Empty if there is none.
+std::string_view first_beyond_ascii(ByteSource& bytes, std::uint64_t most_bytes) {
+  for (std::uint64_t read = 0; read < most_bytes; read += kGuessBytes) {
+    const std::string_view text = bytes.peek(kGuessBytes);
+    if (text.empty()) break;
+    const std::size_t ascii = simdutf::validate_ascii_with_errors(text.data(), text.size()).count;
+    if (ascii == text.size()) {
+      bytes.skip(ascii);
+      continue;
+    }
+    bytes.skip(text.find_last_of("\r\n", ascii) + 1);
+    return bytes.peek(kGuessBytes);
+  }
+  return {};
+}
+
+std::string ask_uchardet(std::string_view text) {
+  const std::unique_ptr<uchardet, decltype(&uchardet_delete)> detector(uchardet_new(),
+                                                                       uchardet_delete);
+  if (uchardet_handle_data(detector.get(), text.data(), text.size()) != 0) return {};
+  uchardet_data_end(detector.get());
+  return uchardet_get_charset(detector.get());
 }
 
 }  // namespace
@@ -281,6 +309,20 @@ std::string decoded_text(std::string_view bytes, const std::string& encoding,
     source->skip(part.size());
   }
   return text;
+}
+
+EncodingGuess guess_encoding(const InputFile& file, std::uint64_t most_bytes) {
+  const std::unique_ptr<ByteSource> bytes = open_bytes(file);
+  if (!marked_encoding(bytes->peek(kFirstLook)).empty()) return {};
+  const std::string_view text = first_beyond_ascii(*bytes, most_bytes);
+  std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  if (line.size() == kGuessBytes) {
+    line = line.substr(0, simdutf::trim_partial_utf8(line.data(), line.size()));
+  }
+  if (is_utf8(line)) return {};
+  const std::string name = ask_uchardet(text);
+  if (!is_known_encoding(name) || name == "UTF-8" || name == "ASCII") return {};
+  return {name, printable(decoded_text(line, name, file.name))};
 }
 
 }  // namespace headrace

@@ -1,4 +1,5 @@
-#include "format/split_values.h"
+// Several values in one cell.
+#include "format/column_parser.h"
 
 #include <simdjson.h>
 

@@ -23,7 +23,7 @@ struct OpenFile {
     std::vector<std::string> names;
     names.reserve(request.options.columns.size());
     for (const ColumnSpec& spec : request.options.columns) names.push_back(spec.name_in_file());
-    if (file.respell(names)) request.warn(adapted_names(file.name()));
+    if (respell(file.edit_columns(), names, file.name())) request.warn(adapted_names(file.name()));
     for (std::size_t i = 0; i < request.options.columns.size(); ++i) {
       const ColumnSpec& spec = request.options.columns[i];
       places.push_back(StoredBlock::is_read(request, i) ? file.find(spec.name_in_file())
@@ -51,10 +51,7 @@ struct OpenFile {
 
   void check_unchanged(const StoredType& stored, const ColumnSpec& spec) const {
     if (stored.kind != Kind::Any && can_conform(stored, spec)) return;
-    Diagnostic::error("E403",
-                      formatted("{} has changed since the job was planned", printable(file.name())))
-        .exits(ExitCode::Io)
-        .raise();
+    file_error(file.name(), "has changed since the job was planned", "E403").raise();
   }
 
   bool may_be_wanted(int group) const {

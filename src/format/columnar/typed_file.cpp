@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "format/adaptation.h"
 #include "format/arrow/import.h"
 #include "format/arrow/types.h"
 
@@ -64,12 +63,6 @@ std::optional<int> TypedFile::find(std::string_view column) const {
   if (found == columns().end()) return std::nullopt;
   return static_cast<int>(found - columns().begin());
 }
-
-bool TypedFile::respell(std::span<const std::string> wanted) {
-  return headrace::respell(table_.children, wanted, name_);
-}
-
-int TypedFile::group_count() const { return module_.group_count(input_.get()); }
 
 std::optional<std::uint64_t> TypedFile::group_rows(int group) const {
   const std::int64_t rows = module_.group_rows(input_.get(), group);

@@ -28,11 +28,11 @@ class TypedFile {
 
   const std::string& name() const { return name_; }
   const std::vector<StoredType>& columns() const { return table_.children; }
+  /// To respell their names. Not thread-safe.
+  std::span<StoredType> edit_columns() { return table_.children; }
   std::optional<int> find(std::string_view column) const;
-  /// As `headrace::respell`. Not thread-safe.
-  bool respell(std::span<const std::string> wanted);
 
-  int group_count() const;
+  int group_count() const { return module_.group_count(input_.get()); }
   /// Absent if only reading them would tell.
   std::optional<std::uint64_t> group_rows(int group) const;
   ColumnRange range(int group, int column) const;

@@ -271,11 +271,11 @@ Syntax skip_preamble(ByteSource& bytes, const InputFile& file, const ReadRequest
 
   const Candidate header = find_header(bytes, request.options, delimiter);
   if (header.data_above) {
-    Diagnostic::error("E503", formatted("{} has a line above its header that could be data: {}",
-                                        printable(file.name), printable(*header.data_above)))
+    file_error(file.name,
+               "has a line above its header that could be data: " + printable(*header.data_above),
+               "E503")
         .note(formatted("the declared columns are in the line: {}", printable(join(header.cells))))
         .help("set `skip_rows` in the Source's `options` to the number of lines above the header")
-        .exits(ExitCode::Io)
         .raise();
   }
   if (header.delimiter != delimiter.value_or(options.usual_delimiter)) {

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
-#include "base/diagnostic.h"
 #include "base/paths.h"
 #include "column/print.h"
+#include "format/adaptation.h"
 #include "format/encoding.h"
-#include "format/infer/guess_encoding.h"
 #include "format/infer/trial.h"
 #include "format/inferred_cells.h"
 
@@ -34,10 +33,9 @@ const FileFormat* recognise(ByteSource& bytes, const InputFile& file, bool is_te
 }
 
 [[noreturn]] void raise_no_table(const InputFile& file, std::string_view why) {
-  Diagnostic::error("E406", formatted("{} {}", printable(file.name), why))
+  file_error(file.name, why)
       .help(formatted("Headrace reads {} files",
                       format_titles([](const FileFormat&) { return true; })))
-      .exits(ExitCode::Io)
       .raise();
 }
 

@@ -1,5 +1,7 @@
 #include "format/json/format.h"
 
+#include <ranges>
+
 #include "base/paths.h"
 
 namespace headrace::json {
@@ -8,16 +10,9 @@ namespace {
 using namespace config;
 
 std::vector<std::string> dotted_path(const Name& path, std::string_view code) {
-  std::vector<std::string> keys(1);
-  for (const char letter : path.text) {
-    if (letter == '.') {
-      keys.emplace_back();
-    } else {
-      keys.back() += letter;
-    }
-  }
+  auto keys = std::ranges::to<std::vector<std::string>>(std::views::split(path.text, '.'));
   const bool anchored = path.text.starts_with("$.") || path.text.starts_with('/');
-  if (!anchored && std::ranges::none_of(keys, &std::string::empty)) return keys;
+  if (!anchored && !keys.empty() && std::ranges::none_of(keys, &std::string::empty)) return keys;
   Diagnostic::error(code, formatted("`{}` is not a path of keys", printable(path.text)))
       .at(path.span)
       .help("join the keys with single dots, with no `$.` or `/` in front: `data.rows`")

@@ -177,10 +177,9 @@ void add_records(ByteSource& bytes, Framing framing, std::uint64_t most_rows, Fi
 
 void check_starts_as_json(const InputFile& file, std::string_view start) {
   if (start.find_first_not_of(kWhiteSpace) == start.find_first_of("[{")) return;
-  Diagnostic::error("E406", formatted("{} does not start with `[` or `{{`", printable(file.name)))
+  file_error(file.name, "does not start with `[` or `{`")
       .note(formatted("it starts: {}", printable(start, 60)))
       .help("remove what stands before the JSON")
-      .exits(ExitCode::Io)
       .raise();
 }
 

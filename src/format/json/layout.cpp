@@ -1,6 +1,5 @@
 #include "format/json/layout.h"
 
-#include "format/adaptation.h"
 #include "format/key_paths.h"
 
 namespace headrace::json {
@@ -37,11 +36,6 @@ Layout::Layout(const InputFile& file, const ReadRequest& read_request)
     const auto [entry, is_new] = by_loose_name.emplace(loose_name(name), name);
     if (!is_new) entry->second.clear();
   }
-}
-
-Diagnostic Layout::error(std::string_view problem) const {
-  return Diagnostic::error("E406", formatted("{} {}", printable(file_name), problem))
-      .exits(ExitCode::Io);
 }
 
 std::string flattened_name(std::string_view declared) { return join(keys_of(declared), "."); }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "format/adaptation.h"
 #include "format/json/options.h"
 #include "format/reader.h"
 
@@ -24,8 +25,7 @@ struct NameRule {
 struct Layout {
   Layout(const InputFile& file, const ReadRequest& read_request);
 
-  /// An error that ends the run: "`file` `problem`".
-  Diagnostic error(std::string_view problem) const;
+  Diagnostic error(std::string_view problem) const { return file_error(file_name, problem); }
 
   std::string file_name;
   const ReadRequest& request;

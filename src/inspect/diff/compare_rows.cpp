@@ -1,4 +1,4 @@
-#include "inspect/diff/compare_rows.h"
+#include "inspect/diff/stored_files.h"
 
 #include <algorithm>
 #include <array>

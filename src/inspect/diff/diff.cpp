@@ -6,7 +6,7 @@
 #include "dialect/readers.h"
 #include "exec/execute.h"
 #include "format/file_format.h"
-#include "inspect/diff/compare_rows.h"
+#include "inspect/diff/stored_files.h"
 #include "inspect/diff/tables.h"
 #include "plan/bind/bind_graph.h"
 #include "plan/finish.h"

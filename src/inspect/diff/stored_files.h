@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "exec/operator.h"
+#include "exec/run.h"
 #include "exec/spill/batch_store.h"
 #include "inspect/diff/diff.h"
 
@@ -81,5 +81,10 @@ class StoredFiles {
   std::size_t compared_ = 0;
   std::vector<std::size_t> inexact_columns_;
 };
+
+/// An operator with an input for each file. It fills `result` as it finishes.
+std::unique_ptr<Operator> make_comparison(Run& run, const Step& step, const DiffRequest& request,
+                                          const std::array<FileColumns, 2>& files, bool typed,
+                                          DiffResult& result);
 
 }  // namespace headrace::comparison
