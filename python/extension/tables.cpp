@@ -8,8 +8,7 @@
 #include "api/planned_job.h"
 #include "capsules.h"
 #include "held.h"
-#include "inspect/diff/report.h"
-#include "inspect/diff/tables.h"
+#include "inspect/diff/diff.h"
 #include "session.h"
 
 namespace headrace::python {

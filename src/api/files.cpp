@@ -42,7 +42,8 @@ Extension extension_in(std::string_view path, const FileFormat& format) {
 std::string add_sink_defaults(std::string_view path, std::string format, Map& settings) {
   for (const FileFormat* each : all_formats()) {
     const Extension shown = extension_in(path, *each);
-    Extension meant = extension_in("a." + format, *each);
+    const auto named = std::ranges::find(each->extensions, '.' + format, &Extension::ending);
+    Extension meant = named == each->extensions.end() ? Extension() : *named;
     if (format == each->name && find(settings, "options") == nullptr) meant = shown;
     if (!meant.key.empty()) {
       put_default(settings, std::string(meant.key), std::string(meant.value));

@@ -4,7 +4,6 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/job.h"
-#include "inspect/diff/report.h"
 
 namespace headrace::cli {
 

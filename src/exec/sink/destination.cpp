@@ -131,8 +131,7 @@ Extent Destination::append(RowBuffer& rows, std::span<const KeyChanges> changes)
   if (rows.size() == 0) return {};
   writer_->settle(rows);
   if (!write_.split) return current().place(rows, 0, rows.size());
-  append_to_parts(rows, changes);
-  return {};
+  return append_to_parts(rows, changes);
 }
 
 /// The first row from `first` on before which the part is full, or else the end of the buffer.
@@ -150,9 +149,10 @@ std::size_t Destination::end_of_room(const OutputFile& part, const RowBuffer& ro
                   candidates.begin());
 }
 
-void Destination::append_to_parts(RowBuffer& rows, std::span<const KeyChanges> changes) {
+Extent Destination::append_to_parts(RowBuffer& rows, std::span<const KeyChanges> changes) {
   const std::vector<std::size_t> starts =
       groups_ ? groups_->group_starts(rows, changes) : std::vector<std::size_t>();
+  Extent rest;
   for (std::size_t first = 0; first < rows.size();) {
     run_.check_interrupted();
     OutputFile& part = current();
@@ -162,13 +162,14 @@ void Destination::append_to_parts(RowBuffer& rows, std::span<const KeyChanges> c
       const auto start = std::ranges::lower_bound(starts, end);
       end = start == starts.end() ? rows.size() : *start;
     }
-    if (end > first) part.place(rows, first, end).write();
+    if (end > first) rest = part.place(rows, first, end).write_bytes();
     if (end < rows.size()) {
       part.end();
       has_current_ = false;
     }
     first = end;
   }
+  return rest;
 }
 
 void Destination::set_aside() {

@@ -79,7 +79,7 @@ class Destination {
   std::deque<OutputFile>& end();
 
  private:
-  void append_to_parts(RowBuffer& rows, std::span<const KeyChanges> changes);
+  Extent append_to_parts(RowBuffer& rows, std::span<const KeyChanges> changes);
   std::size_t end_of_room(const OutputFile& part, const RowBuffer& rows, std::size_t first) const;
 
   Run& run_;

@@ -63,7 +63,7 @@ class WriteOperator final : public OrderedOperator<WritePiece> {
         step_(step),
         write_(*step.as<Write>()),
         columns_(write_, run.node(step).name),
-        compresses_(!write_.request.options.format->compresses_itself &&
+        compresses_(write_.request.options.format->compresses_itself ||
                     compression_of(write_.path.text) != Compression::None),
         parking_room_(max_buffered_bytes(run) / 2) {
     for (const Write::Destination& each : write_.destinations) {
@@ -125,18 +125,20 @@ class WriteOperator final : public OrderedOperator<WritePiece> {
   /// Gives the rows their places, and returns the bytes that are left for the caller to write.
   Extent place(const Pending& pending) {
     const std::scoped_lock lock(mutex_);
+    // Moving on to another file finishes the jobs of the one before.
+    Extent rest;
     for (const auto& [index, buffer] : pending.buffers) {
       if (is_partitioned()) {
-        partition(buffer.folder).append(*buffer.rows, buffer.changes).write();
+        rest = partition(buffer.folder).append(*buffer.rows, buffer.changes).write_bytes();
         continue;
       }
       Destination& destination = destinations_[index];
       if (!write_.file) return destination.append(*buffer.rows, buffer.changes);
       // There may be more destinations than handles, so only the last one used stays open.
       if (last_used_ != index) destinations_[std::exchange(last_used_, index)].set_aside();
-      destination.append(*buffer.rows, buffer.changes).write();
+      rest = destination.append(*buffer.rows, buffer.changes).write_bytes();
     }
-    return {};
+    return rest;
   }
 
   void add(WritePiece& piece, Batch batch) override {

@@ -17,11 +17,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-Diagnostic file_error(const Layout& layout, std::string_view what, std::string_view code = "E406") {
-  return Diagnostic::error(code, formatted("{} {}", printable(layout.file_name), what))
-      .exits(ExitCode::Io);
-}
-
 FirstRow peek_first_row(ByteSource& bytes, const Layout& layout, bool is_header) {
   for (std::size_t wanted = 1024;; wanted *= 4) {
     const std::string_view front = bytes.peek(wanted);
@@ -71,14 +66,14 @@ std::string name_by_position(std::size_t cell) { return formatted("col_{}", cell
 
 Names header_names(FirstRow header, const Layout& layout) {
   if (header.stray) {
-    file_error(layout, formatted("has a stray quote in its header: {}", printable(*header.stray)),
-               "E500")
+    file_error(layout.file_name,
+               formatted("has a stray quote in its header: {}", printable(*header.stray)), "E500")
         .help(std::string(kQuoteHelp))
         .raise();
   }
   Names& cells = header.cells;
   if (cells.empty()) {
-    file_error(layout, "is empty: it has no header line")
+    file_error(layout.file_name, "is empty: it has no header line")
         .help("if the job may run without it, set `min_size: 1` and `files: {on_no_match: skip}`")
         .raise();
   }
@@ -86,7 +81,8 @@ Names header_names(FirstRow header, const Layout& layout) {
   for (std::size_t cell = 0; cell < cells.size(); ++cell) {
     std::string& name = cells[cell];
     if (!is_utf8(name)) {
-      file_error(layout, formatted("has a header that is not UTF-8: \"{}\"", printable(name)))
+      file_error(layout.file_name,
+                 formatted("has a header that is not UTF-8: \"{}\"", printable(name)))
           .help(std::string(kEncodingHelp))
           .raise();
     }
@@ -114,8 +110,9 @@ void respell_names(Names& names, const ReadRequest& request, const Layout& layou
     if (found == loose.end() || wanted.empty()) continue;
     std::string& name = names[found - loose.begin()];
     if (const auto other = std::find(found + 1, loose.end(), wanted); other != loose.end()) {
-      file_error(layout, formatted("has two columns that `{}` could mean: `{}` and `{}`", declared,
-                                   printable(name), printable(names[other - loose.begin()])))
+      file_error(layout.file_name,
+                 formatted("has two columns that `{}` could mean: `{}` and `{}`", declared,
+                           printable(name), printable(names[other - loose.begin()])))
           .at(column.name.span)
           .help("name one of them in the column's `source_name`")
           .raise();
@@ -139,8 +136,8 @@ void bind_by_name(const Names& names, const ReadOptions& options, Layout& layout
         options.on_unmapped != OnUnmapped::Drop ||
         std::ranges::contains(options.columns, names[cell], &ColumnSpec::name_in_file);
     if (!is_read) continue;
-    file_error(layout, formatted("has two columns named `{}`: columns {} and {}",
-                                 printable(names[cell]), first->second + 1, cell + 1))
+    file_error(layout.file_name, formatted("has two columns named `{}`: columns {} and {}",
+                                           printable(names[cell]), first->second + 1, cell + 1))
         .help(
             "rename one in the file, or leave both undeclared and set `on_unmapped: {mode: drop}`")
         .help("to read both by position, set `has_header: false` and `skip_rows: 1`")
@@ -245,7 +242,8 @@ Layout read_layout(ByteSource& bytes, Syntax syntax, const InputFile& file,
 
   FirstRow first = peek_first_row(bytes, layout, own(options).has_header);
   if (first.cells.size() > kMaxColumns) {
-    file_error(layout, formatted("has more than {}, the limit", counted(kMaxColumns, "column")))
+    file_error(layout.file_name,
+               formatted("has more than {}, the limit", counted(kMaxColumns, "column")))
         .help("check that its rows end in line breaks, and the Source's `delimiter`")
         .raise();
   }
@@ -271,8 +269,8 @@ Layout read_layout(ByteSource& bytes, Syntax syntax, const InputFile& file,
   }
 
   if (options.on_unmapped == OnUnmapped::Reject && !layout.undeclared.empty()) {
-    file_error(layout, formatted("has a column `{}` that the schema does not declare",
-                                 printable(layout.undeclared.front().name)))
+    file_error(layout.file_name, formatted("has a column `{}` that the schema does not declare",
+                                           printable(layout.undeclared.front().name)))
         .help("declare it, or set `on_unmapped: {mode: drop}` in place of `reject`")
         .raise();
   }
@@ -288,7 +286,7 @@ void raise_endless_row(const Layout& layout, std::uint64_t row, std::string_view
                                                    byte_size(kMaxRowBytes), place)
                            : in_quotes ? formatted("ends inside a quote that opens in {}", place)
                                        : formatted("ends with the `escape_char`, in {}", place);
-  Diagnostic error = file_error(layout, what, "E502");
+  Diagnostic error = file_error(layout.file_name, what, "E502");
   error.on_row(row).note(formatted("the row starts: {}", printable(text, kShown)));
   if (in_quotes) error.help(formatted("close the quote; {}", kQuoteHelp));
   error.raise();

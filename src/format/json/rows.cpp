@@ -172,8 +172,8 @@ class RowReader {
                          printable(member.key)));
   }
 
-  /// Fails the row if the value cannot be kept whole. Returns false if its keys must not become
-  /// familiar.
+  /// Fails the row if the value cannot be kept whole. Returns false if its keys and gaps must not
+  /// be learnt for the fast path.
   bool check_value(const Leaf& leaf) {
     const Node& value = *leaf.node;
     if (value.extent > 1) {

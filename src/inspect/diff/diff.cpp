@@ -7,7 +7,6 @@
 #include "exec/execute.h"
 #include "format/file_format.h"
 #include "inspect/diff/stored_files.h"
-#include "inspect/diff/tables.h"
 #include "plan/bind/bind_graph.h"
 #include "plan/finish.h"
 #include "plan/planner.h"

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -74,5 +75,26 @@ struct DiffResult {
 
 /// Needs no schema, and keeps to the memory limit. Raises if a file cannot be read.
 DiffResult diff(const DiffRequest& request, const RunOptions& options);
+
+class MemoryTable;
+
+struct TableSides {
+  /// A side that has none is the file at its path.
+  std::array<std::shared_ptr<const MemoryTable>, 2> tables;
+  /// Numbers must also have the same type and spelling: 1 is then not 1.0, nor 1.0 1.00, nor 0 -0.
+  bool exact = false;
+};
+
+/// As `diff`, but never for `Equality::Bytes`.
+DiffResult diff_tables(const DiffRequest& request, const TableSides& sides,
+                       const RunOptions& options);
+
+/// What the two sides are called. Both are printable.
+using SideNames = std::array<std::string, 2>;
+
+/// For a person: whole lines, or nothing if the sides are equal.
+std::string describe_differences(const DiffResult& result, const SideNames& names);
+/// One line, without its end.
+std::string verdict(const DiffRequest& request, const DiffResult& result, const SideNames& names);
 
 }  // namespace headrace

@@ -1,4 +1,5 @@
-#include "inspect/diff/report.h"
+// The result of a comparison, for a person to read.
+#include "inspect/diff/diff.h"
 
 #include "inspect/table.h"
 
