@@ -1,6 +1,7 @@
 #include "api/result/gather.h"
 
 #include "exec/ordered_operator.h"
+#include "exec/run.h"
 #include "exec/source/undeclared_names.h"
 #include "exec/task.h"
 
