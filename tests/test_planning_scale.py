@@ -34,6 +34,7 @@ def totals(count):
     ("steps", "count", "strategy"),
     [
         (added_columns, 2_000, "fail_fast"),
+        (added_columns, 2_000, "continue"),
         (totals, 10_000, "fail_fast"),
     ],
 )

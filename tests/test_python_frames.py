@@ -156,6 +156,19 @@ def test_a_join_gives_all_matches_in_sequence():
     assert left.join(left, on="k").count() == 6
 
 
+@pytest.mark.parametrize("spill", [False, True])
+@pytest.mark.parametrize("repeats", [1, 3])
+@pytest.mark.parametrize("how", ["semi", "anti"])
+def test_a_filtering_join_keeps_the_left_sequence(how, repeats, spill, monkeypatch):
+    if spill:
+        monkeypatch.setenv("HEADRACE_FORCE_SPILL", "1")
+    left = [n * 7 % 50 if n % 9 else None for n in range(200)]
+    right = list(range(0, 50, 3)) * repeats
+    frames = [hr.from_arrow(pl.DataFrame({"k": keys})) for keys in (left, right)]
+    expected = [(k,) for k in left if (k in right) == (how == "semi")]
+    assert rows(frames[0].join(frames[1], on="k", how=how)) == expected
+
+
 def test_a_sort_key_may_be_cxl(sales):
     assert rows(sales.sort("0 - day", "amount").select("amount").limit(3)) == [(2.5,), (-1,), (4,)]
 

@@ -118,7 +118,7 @@ struct FailureSite {
   bool ends_at_limit = false;
 
   // Under `strategy: continue` only, but a failed group always has its keys in `row`.
-  std::vector<Field> row;  ///< What a dead letter shows.
+  FieldList row;  ///< What a dead letter shows.
   std::optional<ColumnId>
       position;   ///< Orders the node's letters. Without it, they go as they come.
   int phase = 0;  ///< A node's letters of a later phase follow the earlier ones.
@@ -137,8 +137,7 @@ struct Step {
   Operation operation;
   FailureSite failure;
 
-  /// The visible columns of the output as written, which `--no-rewrite` keeps. Only a node's last
-  /// step has them.
+  /// Under `--no-rewrite`, for a node's last step: its visible columns, which are all kept.
   ColumnSet written;
   /// Filled by narrowing: the columns that some reader wants, and those taken from each input.
   ColumnSet wanted;

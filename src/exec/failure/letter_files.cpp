@@ -52,7 +52,7 @@ void lay_out(const Plan& plan, Destination& destination) {
   destination.columns =
       layouts.size() == 1 ? *layouts.begin() : std::vector(all.begin(), all.end());
   for (auto& [step, places] : destination.layouts) {
-    const std::vector<Field>& row = plan.steps[step].failure.row;
+    const std::vector<Field> row = plan.steps[step].failure.row;
     for (const std::string& name : destination.columns) {
       const auto found = std::ranges::find(row, name, &Field::name);
       places.emplace_back();

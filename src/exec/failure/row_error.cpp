@@ -91,7 +91,7 @@ Diagnostic row_error(const Plan& plan, const Step& step, const Batch& batch,
   if (const auto origin = origin_of(step.failure.origin, batch, failure.row)) {
     place = " on " + row_of_file(plan, *origin);
   } else if (!reading) {
-    place = group_place(plan, step.failure.row, batch, failure.row);
+    place = group_place(plan, std::vector<Field>(step.failure.row), batch, failure.row);
   }
   if (!failure.field.empty()) {
     place += formatted(", {} `{}`", reading ? "column" : "field", printable(failure.field));

@@ -27,7 +27,7 @@ std::vector<ColumnSet> needs_without_whole_rows(const Plan& plan, const Step& st
   const bool continues = plan.settings.errors.continues;
   if (step.operation.can_fail() && !step.inputs.empty()) {
     FailureSite site = step.failure;
-    if (continues) site.row.clear();
+    if (continues) site.row = {};
     wanted.insert(site.columns());
   }
   if (is_opaque(step)) {

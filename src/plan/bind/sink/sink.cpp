@@ -31,13 +31,6 @@ bool may_refuse_values(const WriteRequest& request) {
          request.options.format->may_refuse_scalars(request);
 }
 
-std::string batch_id(const Binder& binder) {
-  for (const auto& [name, value] : binder.scope({}).constants) {
-    if (name == "$pipeline.batch_id") return value.as<std::string>();
-  }
-  return {};
-}
-
 const Field& file_column(const Binder& binder, const Schema& schema, const Name& path) {
   if (const Field* file = schema.find_hidden(hidden_name::kFile)) return *file;
   Diagnostic::error("E460", formatted("`{}` writes one output for each input file, but its rows no "
@@ -61,9 +54,8 @@ void choose_destinations(const Binder& binder, const Stream& input, std::vector<
     return;
   }
   const PathTemplate pattern(write.path);
-  const std::string batch = batch_id(binder);
   const auto path_for = [&](std::string_view input_name) {
-    return path_in(plan.settings.base_dir, pattern.render(input_name, batch));
+    return path_in(plan.settings.base_dir, pattern.render(input_name, plan.batch_id));
   };
   write.root = path_in(plan.settings.base_dir, pattern.root());
   if (!pattern.is_per_file()) {

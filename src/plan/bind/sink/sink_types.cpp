@@ -18,12 +18,6 @@ namespace {
 /// For a decimal whose scale varies by value. It leaves 20 digits before the point.
 constexpr int kOpenScale = 18;
 
-StoredType default_type(Type type) {
-  if (type.kind != Kind::Decimal) return arrow_c::scalar_type(type.kind);
-  return arrow_c::decimal_type(Decimal::kMaxDigits,
-                               type.scale == Type::kUnknownScale ? kOpenScale : type.scale);
-}
-
 /// As `spec` declares it. `otherwise` gives what the declaration leaves open.
 StoredType declared_type(const ColumnSpec& spec, const std::optional<StoredType>& otherwise) {
   if (spec.multiple) {
@@ -36,7 +30,7 @@ StoredType declared_type(const ColumnSpec& spec, const std::optional<StoredType>
   }
   const Kind kind = spec.type.kind;
   const bool agrees = otherwise && (otherwise->kind == kind || kind == Kind::Any);
-  StoredType type = agrees ? *otherwise : default_type(spec.type);
+  StoredType type = agrees ? *otherwise : default_stored_type(spec.type);
   if (kind == Kind::DateTime && spec.stored && spec.stored->kind == kind) return *spec.stored;
   if (kind != Kind::Decimal) return type;
   const int scale = spec.type.scale == Type::kUnknownScale ? type.scale : spec.type.scale;
@@ -139,7 +133,11 @@ std::vector<std::optional<StoredType>> types_at_source(const Plan& plan,
   return types;
 }
 
-StoredType default_stored_type(Type type) { return default_type(type); }
+StoredType default_stored_type(Type type) {
+  if (type.kind != Kind::Decimal) return arrow_c::scalar_type(type.kind);
+  return arrow_c::decimal_type(Decimal::kMaxDigits,
+                               type.scale == Type::kUnknownScale ? kOpenScale : type.scale);
+}
 
 void choose_stored_types(const Binder& binder, const SinkSpec& spec, Write& write) {
   const Origins origins(binder.plan());
@@ -148,7 +146,7 @@ void choose_stored_types(const Binder& binder, const SinkSpec& spec, Write& writ
     Write::Source& source = write.sources[i];
     const Type type = request.types[i];
     const std::optional<StoredType> origin = source.id ? origins.type_of(*source.id) : std::nullopt;
-    StoredType stored = origin.value_or(default_type(type));
+    StoredType stored = origin.value_or(default_stored_type(type));
     std::string name_in_file = request.names[i];
     for (const ColumnSpec& declared : spec.schema) {
       if (declared.name.text != request.names[i]) continue;
