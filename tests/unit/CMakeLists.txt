@@ -13,3 +13,6 @@ foreach(layer base storage column cxl format plan exec cluster dialect api)
     add_dependencies(unit_tests ${layer}_tests)
   endif()
 endforeach()
+
+# It uses the published names, which the engine's own headers would hide.
+set_source_files_properties(api/frame_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
