@@ -38,16 +38,7 @@ bool MemoryAccount::try_reserve(std::size_t bytes) {
   do {
     if (!try_extend(used + bytes)) return false;
   } while (!used_.compare_exchange_weak(used, used + bytes));
-  note_peak(used + bytes);
   return true;
-}
-
-void MemoryAccount::reserve(std::size_t bytes) { note_peak(used_ += bytes); }
-
-void MemoryAccount::note_peak(std::size_t used) {
-  std::size_t peak = peak_;
-  while (used > peak && !peak_.compare_exchange_weak(peak, used)) {
-  }
 }
 
 bool Reservation::try_resize(std::size_t bytes) {

@@ -46,24 +46,20 @@ class MemoryAccount {
   /// Fails if the account would pass its limit and cannot borrow. The caller then spills.
   [[nodiscard]] bool try_reserve(std::size_t bytes);
   /// For the small working set without which a step cannot move on. Never fails.
-  void reserve(std::size_t bytes);
+  void reserve(std::size_t bytes) { used_ += bytes; }
   void release(std::size_t bytes) { used_ -= bytes; }
 
   /// It starts as the step's guaranteed share.
   std::size_t limit() const { return limit_; }
   std::size_t used() const { return used_; }
-  std::size_t peak() const { return peak_; }
 
  private:
-  void note_peak(std::size_t used);
-
   std::atomic<std::size_t> limit_;
   bool refuses_all_;
   MemoryPool* pool_ = nullptr;
   /// What the pool has at each moment of the step's life.
   std::span<std::size_t> free_;
   std::atomic<std::size_t> used_ = 0;
-  std::atomic<std::size_t> peak_ = 0;
 };
 
 /// Bytes held against an account, returned on destruction. Used by one thread at a time.

@@ -1,10 +1,10 @@
-#include "exec/hold.h"
+#include "exec/operators.h"
 
 #include <algorithm>
 #include <mutex>
 
 #include "exec/batch_bytes.h"
-#include "exec/rowwise/rowwise.h"
+#include "exec/operators.h"
 #include "exec/run.h"
 #include "exec/spill/batch_store.h"
 #include "exec/worker.h"

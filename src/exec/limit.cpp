@@ -1,10 +1,9 @@
-#include "exec/limit.h"
+#include "exec/operators.h"
 
 #include <algorithm>
 #include <atomic>
 
 #include "exec/ordered_operator.h"
-#include "plan/steps/limit.h"
 
 namespace headrace {
 namespace {
@@ -14,7 +13,7 @@ constexpr std::uint64_t kSmallLimit = 100'000;
 
 class LimitOperator final : public OrderedOperator<> {
  public:
-  explicit LimitOperator(const Limit& limit) : stops_read_(limit.stops_read), left_(limit.rows) {}
+  LimitOperator(std::uint64_t rows, bool stops_read) : stops_read_(stops_read), left_(rows) {}
 
  private:
   void start(PieceState& piece) override {
@@ -47,8 +46,8 @@ class LimitOperator final : public OrderedOperator<> {
 
 }  // namespace
 
-std::unique_ptr<Operator> make_limit(const Limit& limit) {
-  return std::make_unique<LimitOperator>(limit);
+std::unique_ptr<Operator> make_limit(std::uint64_t rows, bool stops_read) {
+  return std::make_unique<LimitOperator>(rows, stops_read);
 }
 
 }  // namespace headrace

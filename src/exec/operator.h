@@ -11,6 +11,7 @@
 #include <memory>
 #include <variant>
 
+#include <utility>
 #include "column/batch.h"
 
 namespace headrace {
@@ -75,5 +76,36 @@ class Operator {
   /// Called once, after all inputs have ended. May drain any number of times.
   virtual void finish(Outlet& /*outlet*/) {}
 };
+
+/// A consumer that calls `function(batch)`.
+template <class Function>
+std::unique_ptr<Consumer> for_each_batch(Function function) {
+  class Caller final : public Consumer {
+   public:
+    explicit Caller(Function function) : function_(std::move(function)) {}
+    void push(Batch batch) override { function_(std::move(batch)); }
+
+   private:
+    Function function_;
+  };
+  return std::make_unique<Caller>(std::move(function));
+}
+
+/// An operator whose workers share nothing, and that has nothing left to give at the end.
+/// `make_consumer` takes the arguments of `Operator::consumer`.
+template <class Function>
+std::unique_ptr<Operator> stateless_operator(Function make_consumer) {
+  class Stateless final : public Operator {
+   public:
+    explicit Stateless(Function make) : make_(std::move(make)) {}
+    std::unique_ptr<Consumer> consumer(std::size_t input, Worker& worker, Receiver& next) override {
+      return make_(input, worker, next);
+    }
+
+   private:
+    Function make_;
+  };
+  return std::make_unique<Stateless>(std::move(make_consumer));
+}
 
 }  // namespace headrace

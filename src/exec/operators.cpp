@@ -1,14 +1,7 @@
 #include "exec/operators.h"
 
-#include "exec/aggregate/aggregate.h"
 #include "exec/body/body_operators.h"
-#include "exec/distinct/distinct.h"
-#include "exec/failure/gate.h"
-#include "exec/groups/group_operators.h"
-#include "exec/hold.h"
-#include "exec/join/join_operators.h"
-#include "exec/limit.h"
-#include "exec/rowwise/rowwise.h"
+#include "exec/operators.h"
 #include "exec/run.h"
 #include "exec/sink/write.h"
 #include "exec/sort/sorter.h"
@@ -25,8 +18,8 @@ std::unique_ptr<Operator> make_operator(Run& run, const Step& step) {
       [&](const Compute&) { return make_compute(run, step); },
       [&](const Call&) { return make_call(run, step); },
       [&](const GroupCall&) { return make_group_call(run, step); },
-      [&](const Number&) { return make_number(run, step); },
-      [&](const Merge&) { return make_merge(run, step); },
+      [&](const Number&) { return make_number(step); },
+      [&](const Merge&) { return make_merge(step); },
       [&](const Aggregate&) { return make_aggregate(run, step); },
       [&](const Join&) { return make_join(run, step); },
       [&](const PickMatch&) { return make_pick_match(run, step); },
@@ -35,16 +28,15 @@ std::unique_ptr<Operator> make_operator(Run& run, const Step& step) {
       [&](const Hold&) { return make_hold(run, step); },
       [&](const Window&) { return make_window(run, step); },
       [&](const SortWithinGroups&) { return make_sort_within_groups(run, step); },
-      [&](const Synthesize&) { return make_synthesize(run, step); },
+      [&](const Synthesize&) { return make_synthesize(step); },
       [&](const Gate&) { return make_gate(run, step); },
-      [&](const Limit& limit) { return make_limit(limit); },
+      [&](const Limit& limit) { return make_limit(limit.rows, limit.stops_read); },
       [&](const Sort& sort) {
         return make_sorter(run, run.memory(step), {.keys = sort.keys, .top = sort.top});
       },
       [&](const Distinct& distinct) {
-        return distinct.grouped
-                   ? make_grouped_distinct(distinct.keys)
-                   : make_distinct(run, run.memory(step), distinct.keys, step.needs.front());
+        return distinct.grouped ? make_grouped_distinct(distinct.keys)
+                                : make_hash_distinct(run, step);
       },
       [&](const Demand& demand) { return demand.make_operator(run, step); },
       [&](const Exchange&) { return run.task().make_exchange(run, step); },

@@ -7,7 +7,6 @@
 #include "exec/hash/partitioner.h"
 #include "exec/join/join_shape.h"
 #include "exec/ordered_operator.h"
-#include "exec/rowwise/rowwise.h"
 #include "exec/run.h"
 #include "exec/worker.h"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "column/decimal.h"
-#include "exec/aggregate/aggregate.h"
 #include "exec/aggregate/exact_sum.h"
 #include "exec/failure/row_error.h"
+#include "exec/operators.h"
 #include "exec/source/findings.h"
 
 namespace headrace {

@@ -6,8 +6,8 @@
 // appeared.
 #include <algorithm>
 
-#include "exec/aggregate/aggregate.h"
 #include "exec/aggregate/group_partitions.h"
+#include "exec/operators.h"
 #include "exec/sort/sorter.h"
 
 namespace headrace {
@@ -20,48 +20,22 @@ constexpr std::size_t kPayingRows = 4;
 constexpr std::size_t kBypassFactor = 64;
 
 /// Numbers each piece's results, and rejects those that failed.
-class Results final : public Operator {
+class ResultChecker final : public Consumer {
  public:
-  explicit Results(const Grouping& grouping) : grouping_(grouping) {}
+  ResultChecker(const Grouping& grouping, Worker& worker, Receiver& next)
+      : grouping_(grouping), worker_(worker), next_(next) {}
 
-  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
-                                     Receiver& next) override {
-    return std::make_unique<Giver>(grouping_, worker, next);
+  void push(Batch results) override {
+    results.set_ordinals(std::exchange(given_, given_ + results.size()));
+    grouping_.give_out(std::move(results), worker_, next_);
   }
+  void end_piece() override { given_ = 0; }
 
  private:
-  class Giver final : public Consumer {
-   public:
-    Giver(const Grouping& grouping, Worker& worker, Receiver& next)
-        : grouping_(grouping), worker_(worker), next_(next) {}
-
-    void push(Batch results) override {
-      results.set_ordinals(std::exchange(given_, given_ + results.size()));
-      grouping_.give_out(std::move(results), worker_, next_);
-    }
-    void end_piece() override { given_ = 0; }
-
-   private:
-    const Grouping& grouping_;
-    Worker& worker_;
-    Receiver& next_;
-    std::uint64_t given_ = 0;
-  };
-
   const Grouping& grouping_;
-};
-
-class ResultsCheck final : public Operator {
- public:
-  ResultsCheck(Run& run, const Step& step) : grouping_(run, step), results_(grouping_) {}
-
-  std::unique_ptr<Consumer> consumer(std::size_t input, Worker& worker, Receiver& next) override {
-    return results_.consumer(input, worker, next);
-  }
-
- private:
-  Grouping grouping_;
-  Results results_;
+  Worker& worker_;
+  Receiver& next_;
+  std::uint64_t given_ = 0;
 };
 
 class HashAggregate final : public Operator {
@@ -90,8 +64,11 @@ class HashAggregate final : public Operator {
     const auto& order = aggregate_.group_order.empty() ? by_position : aggregate_.group_order;
     const std::unique_ptr<Operator> sorter = make_sorter(run, grouping_.account(), {order});
     partitions_.finish(*run.outlet_into(*sorter));
-    Results results(grouping_);
-    sorter->finish(*run.outlet_through(results, 0, outlet));
+    const auto check =
+        stateless_operator([this](std::size_t /*input*/, Worker& worker, Receiver& next) {
+          return std::make_unique<ResultChecker>(grouping_, worker, next);
+        });
+    sorter->finish(*run.outlet_through(*check, 0, outlet));
   }
 
  private:
@@ -154,7 +131,10 @@ class HashAggregate final : public Operator {
 }  // namespace
 
 std::unique_ptr<Operator> make_results_check(Run& run, const Step& step) {
-  return std::make_unique<ResultsCheck>(run, step);
+  return stateless_operator([grouping = std::make_unique<Grouping>(run, step)](
+                                std::size_t /*input*/, Worker& worker, Receiver& next) {
+    return std::make_unique<ResultChecker>(*grouping, worker, next);
+  });
 }
 
 std::unique_ptr<Operator> make_hash_aggregate(Run& run, const Step& step) {

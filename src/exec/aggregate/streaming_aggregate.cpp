@@ -1,6 +1,6 @@
 // The Aggregate over sorted rows: one stream of groups, or one for each file and then a merge.
-#include "exec/aggregate/aggregate.h"
 #include "exec/aggregate/group_stream.h"
+#include "exec/operators.h"
 #include "exec/sort/sorter.h"
 #include "exec/task.h"
 

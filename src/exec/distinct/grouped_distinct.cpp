@@ -1,7 +1,7 @@
 #include <variant>
 
-#include "exec/distinct/distinct.h"
 #include "exec/groups/open_group.h"
+#include "exec/operators.h"
 #include "exec/ordered_operator.h"
 
 namespace headrace {

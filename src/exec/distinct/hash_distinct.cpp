@@ -3,7 +3,7 @@
 //
 // Once the tables fill the account they are frozen. A later row whose key they lack is deferred:
 // sorted by key to find the first of each, and then back into row sequence.
-#include "exec/distinct/distinct.h"
+#include "exec/operators.h"
 
 #include <array>
 #include <atomic>
@@ -17,6 +17,7 @@
 #include "exec/run.h"
 #include "exec/sort/carried_columns.h"
 #include "exec/sort/sorter.h"
+#include "plan/steps/distinct.h"
 
 namespace headrace {
 namespace {
@@ -27,27 +28,14 @@ constexpr std::size_t kShards = 8;
 constexpr auto kPosition = static_cast<ColumnId>(std::numeric_limits<std::uint32_t>::max());
 
 /// The keys of one batch, divided among the tables.
-struct ShardedKeys {
-  ShardedKeys(const Batch& batch, std::span<const ColumnId> key_ids) : is_new(batch.size()) {
-    const std::vector<Column> keys = batch.columns(key_ids);
-    std::vector<std::uint64_t> by_row(batch.size());
-    hash_keys(keys, by_row);
-    shards = HashPartitioning(kShards).scatter(by_row);
-    hashes.resize(by_row.size());
-    std::ranges::transform(shards.rows, hashes.begin(), [&](Row row) { return by_row[row]; });
-    for (const Column& key : keys) {
-      key_bytes += key.bytes();
-      for (std::size_t shard = 0; shard < kShards; ++shard)
-        columns[shard].push_back(take(key, shards.rows_of(shard)));
-    }
+struct BatchKeys {
+  BatchKeys(const Batch& batch, std::span<const ColumnId> key_ids)
+      : sharded(batch.columns(key_ids), batch.size(), kShards), is_new(batch.size()) {
+    for (const Column& key : sharded.columns) key_bytes += key.bytes();
+    for (std::size_t shard = 0; shard < kShards; ++shard) columns[shard] = sharded.keys_of(shard);
   }
 
-  std::span<const std::uint64_t> hashes_of(std::size_t shard) const {
-    return std::span(hashes).subspan(shards.bounds[shard], shards.rows_of(shard).size());
-  }
-
-  PartitionedRows shards;
-  std::vector<std::uint64_t> hashes;  ///< In the sequence of `shards.rows`.
+  ShardedKeys sharded;
   std::array<std::vector<Column>, kShards> columns;
   std::vector<std::uint8_t> is_new;
   std::size_t key_bytes = 0;
@@ -57,8 +45,8 @@ struct ShardedKeys {
 class SeenKeys {
  public:
   /// Marks the rows whose keys it adds.
-  void insert(ShardedKeys& keys, std::size_t shard) {
-    const Rows rows = keys.shards.rows_of(shard);
+  void insert(BatchKeys& keys, std::size_t shard) {
+    const Rows rows = keys.sharded.rows_of(shard);
     if (rows.empty()) return;
     if (!table_) {
       std::vector<Kind> kinds;
@@ -67,7 +55,7 @@ class SeenKeys {
     }
     std::vector<Row> groups(rows.size());
     std::size_t next_group = table_->size();
-    table_->insert(keys.columns[shard], keys.hashes_of(shard), groups);
+    table_->insert(keys.columns[shard], keys.sharded.hashes_of(shard), groups);
     const std::span<std::uint8_t> is_new = keys.is_new;
     for (std::size_t i = 0; i < groups.size(); ++i) {
       const bool added = groups[i] == next_group;
@@ -78,11 +66,11 @@ class SeenKeys {
   }
 
   /// Marks the rows whose keys it lacks.
-  void look_up(ShardedKeys& keys, std::size_t shard) const {
-    const Rows rows = keys.shards.rows_of(shard);
+  void look_up(BatchKeys& keys, std::size_t shard) const {
+    const Rows rows = keys.sharded.rows_of(shard);
     if (rows.empty()) return;
     std::vector<Row> groups(rows.size(), kNoRow);
-    if (table_) table_->find(keys.columns[shard], keys.hashes_of(shard), groups);
+    if (table_) table_->find(keys.columns[shard], keys.sharded.hashes_of(shard), groups);
     for (std::size_t i = 0; i < groups.size(); ++i) keys.is_new[rows[i]] = groups[i] == kNoRow;
   }
 
@@ -96,7 +84,7 @@ class SeenKeys {
 };
 
 struct HashDistinctPiece : PieceState {
-  std::vector<ShardedKeys> keys;  ///< For each batch.
+  std::vector<BatchKeys> keys;  ///< For each batch.
   /// Whether the tables were frozen when this piece reached them, and whether it froze them.
   bool frozen = false;
   bool freezes = false;
@@ -144,13 +132,13 @@ class HashDistinct final : public OrderedOperator<HashDistinctPiece> {
       piece.frozen = frozen_;
     }
     if (!piece.frozen) {
-      for (ShardedKeys& keys : piece.keys) tables_[piece.shard].insert(keys, piece.shard);
+      for (BatchKeys& keys : piece.keys) tables_[piece.shard].insert(keys, piece.shard);
     }
     if (piece.freezes && piece.shard + 1 == kShards) room_.resize(table_bytes());
   }
 
   void emit(HashDistinctPiece& piece) override {
-    for (std::size_t i = 0; ShardedKeys& keys : std::exchange(piece.keys, {})) {
+    for (std::size_t i = 0; BatchKeys& keys : std::exchange(piece.keys, {})) {
       for (std::size_t shard = 0; piece.frozen && shard < kShards; ++shard)
         tables_[shard].look_up(keys, shard);
       Batch batch = std::move(piece.batches[i++]);
@@ -176,10 +164,10 @@ class HashDistinct final : public OrderedOperator<HashDistinctPiece> {
 
   /// The tables all double at about the same time, and earlier pieces may still be adding to them.
   /// A quarter of the account is left for sorting the deferred rows.
-  bool make_room(std::span<const ShardedKeys> batches) {
+  bool make_room(std::span<const BatchKeys> batches) {
     constexpr std::size_t kSlotBytes = 16;
     std::size_t coming = 0;
-    for (const ShardedKeys& keys : batches)
+    for (const BatchKeys& keys : batches)
       coming += keys.key_bytes + (keys.is_new.size() * kSlotBytes);
     const std::size_t bytes = (2 * table_bytes()) + (coming * run_.threads());
     return account_.try_extend(bytes / 3 * 4) && room_.try_resize(bytes);
@@ -197,10 +185,11 @@ class HashDistinct final : public OrderedOperator<HashDistinctPiece> {
 
 }  // namespace
 
-std::unique_ptr<Operator> make_distinct(Run& run, MemoryAccount& account,
-                                        std::vector<ColumnId> keys, ColumnSet columns) {
-  for (const ColumnId key : keys) columns.erase(key);
-  return std::make_unique<HashDistinct>(run, account, std::move(keys), std::move(columns));
+std::unique_ptr<Operator> make_hash_distinct(Run& run, const Step& step) {
+  const std::vector<ColumnId>& keys = step.as<Distinct>()->keys;
+  ColumnSet others = step.needs.front();
+  for (const ColumnId key : keys) others.erase(key);
+  return std::make_unique<HashDistinct>(run, run.memory(step), keys, std::move(others));
 }
 
 }  // namespace headrace

@@ -11,7 +11,6 @@
 #include "exec/hash/key_table.h"
 #include "exec/memory_shares.h"
 #include "exec/ordered_operator.h"
-#include "exec/rowwise/rowwise.h"
 #include "exec/run.h"
 #include "exec/task.h"
 #include "plan/steps/all.h"

@@ -1,4 +1,4 @@
-#include "exec/failure/gate.h"
+#include "exec/operators.h"
 
 #include <algorithm>
 #include <array>

@@ -2,7 +2,7 @@
 
 #include <atomic>
 #include "exec/groups/group_cutter.h"
-#include "exec/groups/group_operators.h"
+#include "exec/operators.h"
 #include "exec/ordered_operator.h"
 #include "exec/run.h"
 #include "exec/sort/row_codec.h"

@@ -5,9 +5,9 @@
 #include "column/print.h"
 #include "exec/batch_bytes.h"
 #include "exec/groups/group_cutter.h"
-#include "exec/groups/group_operators.h"
 #include "exec/groups/group_totals.h"
 #include "exec/groups/running_values.h"
+#include "exec/operators.h"
 #include "exec/ordered_operator.h"
 #include "exec/run.h"
 

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <numeric>
 
+#include "exec/hash/key_table.h"
+
 namespace headrace {
 namespace {
 
@@ -61,6 +63,22 @@ PartitionedRows HashPartitioning::scatter(std::span<const std::uint64_t> hashes)
   for (Row row = 0; row < hashes.size(); ++row)
     result.rows[cursors[partition_of(hashes[row])]++] = row;
   return result;
+}
+
+ShardedKeys::ShardedKeys(std::vector<Column> keys, std::size_t size, std::size_t shards)
+    : columns(std::move(keys)), hashes(size) {
+  std::vector<std::uint64_t> by_row(hashes.size());
+  hash_keys(columns, by_row);
+  PartitionedRows::operator=(
+      HashPartitioning(shards, HashPartitioning::kShardSeed).scatter(by_row));
+  std::ranges::transform(rows, hashes.begin(), [&](Row row) { return by_row[row]; });
+}
+
+std::vector<Column> ShardedKeys::keys_of(std::size_t shard) const {
+  std::vector<Column> taken;
+  taken.reserve(columns.size());
+  for (const Column& key : columns) taken.push_back(take(key, rows_of(shard)));
+  return taken;
 }
 
 Partitioner::Partitioner(HashPartitioning partitioning, std::size_t bytes, Deliver deliver)

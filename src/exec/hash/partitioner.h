@@ -27,7 +27,9 @@ struct PartitionedRows {
 class HashPartitioning {
  public:
   /// For a cluster's crossings, whose receivers divide their rows further from seed 0.
-  static constexpr unsigned kCrossingSeed = 64;
+  static constexpr unsigned kCrossingSeed = 32;
+  /// For the shards of a table, which may hold one partition of rows that were spilled.
+  static constexpr unsigned kShardSeed = 33;
 
   explicit HashPartitioning(std::size_t count, unsigned seed = 0);
 
@@ -42,6 +44,23 @@ class HashPartitioning {
   std::size_t count_;
   unsigned seed_;
   std::uint64_t multiplier_ = 1;
+};
+
+/// The keys of some rows, divided by their hashes among several KeyTables.
+struct ShardedKeys : PartitionedRows {
+  ShardedKeys() = default;
+  ShardedKeys(std::vector<Column> keys, std::size_t size, std::size_t shards);
+
+  // For the rows of one shard.
+
+  std::vector<Column> keys_of(std::size_t shard) const;
+  std::span<const std::uint64_t> hashes_of(std::size_t shard) const {
+    return std::span(hashes).subspan(bounds[shard], rows_of(shard).size());
+  }
+
+  std::vector<Column> columns;
+  /// In the sequence of `rows`.
+  std::vector<std::uint64_t> hashes;
 };
 
 /// Gathers each partition's rows, in sequence, into batches that are worth handling. Used by one

@@ -6,31 +6,15 @@
 #include <optional>
 #include <utility>
 
-#include "exec/join/join_operators.h"
 #include "exec/join/match_reports.h"
 #include "exec/join/probe.h"
 #include "exec/join/spilled_join.h"
+#include "exec/operators.h"
 #include "exec/run.h"
 #include "exec/worker.h"
 
 namespace headrace {
 namespace {
-
-/// Puts a Reporter behind the rows of a spilled join.
-class Reporting final : public Operator {
- public:
-  Reporting(const JoinShape& shape, const MatchReports& reports)
-      : shape_(shape), reports_(reports) {}
-
-  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
-                                     Receiver& next) override {
-    return std::make_unique<Reporter>(shape_, reports_, worker, next);
-  }
-
- private:
-  const JoinShape& shape_;
-  const MatchReports& reports_;
-};
 
 class JoinOperator final : public Operator {
  public:
@@ -42,9 +26,19 @@ class JoinOperator final : public Operator {
         reservation_(run.memory(step)) {}
 
   std::unique_ptr<Consumer> consumer(std::size_t input, Worker& worker, Receiver& next) override {
-    if (input == Join::kBuild) return std::make_unique<BuildIntake>(*this, worker);
+    if (input == Join::kBuild) {
+      return for_each_batch([this, &worker, numbering = Numbering()](const Batch& batch) mutable {
+        add_build_rows(shape_.renamed(batch), worker, numbering);
+      });
+    }
     if (spilled_) return spilled_->driver_consumer(worker);
-    return std::make_unique<Prober>(*this, worker, next);
+    return for_each_batch(
+        [this, &worker, numbering = Numbering(),
+         reporter = Reporter(shape_, reports_, worker, next)](Batch batch) mutable {
+          if (shape_.step.wanted.contains(shape_.join.position))
+            batch.set(shape_.join.position, numbering.take_column(worker, batch.size()));
+          Probe(shape_, *table_, batch, worker, reporter).run();
+        });
   }
 
   void end_input(std::size_t input) override {
@@ -68,8 +62,11 @@ class JoinOperator final : public Operator {
 
   void finish(Outlet& outlet) override {
     if (spilled_) {
-      Reporting reporting(shape_, reports_);
-      spilled_->finish(*run_.outlet_through(reporting, 0, outlet));
+      const auto report =
+          stateless_operator([this](std::size_t /*input*/, Worker& worker, Receiver& next) {
+            return std::make_unique<Reporter>(shape_, reports_, worker, next);
+          });
+      spilled_->finish(*run_.outlet_through(*report, 0, outlet));
     } else if (keeps_unpaired_build(shape_.join.kind)) {
       outlet.drain(numbered_pieces(table_->batches(),
                                    [this](std::size_t i, Worker& /*worker*/, Receiver& next) {
@@ -87,61 +84,21 @@ class JoinOperator final : public Operator {
     BatchStore::Ticket ticket;
   };
 
-  class BuildIntake final : public Consumer {
-   public:
-    BuildIntake(JoinOperator& join, Worker& worker) : join_(join), worker_(worker) {}
-
-    void push(Batch batch) override {
-      const JoinShape& shape = join_.shape_;
-      Batch rows = shape.renamed(batch);
-      if (keeps_unpaired_build(shape.join.kind)) {
-        rows.set(shape.join.position, numbering_.take_column(worker_, rows.size()));
-      } else {
-        rows = without_useless_rows(std::move(rows));
-      }
-      if (!rows.empty()) join_.keep(rows, numbering_.take(worker_, 1));
-    }
-
-   private:
-    Batch without_useless_rows(Batch rows) const {
-      const SideKeys keys = join_.shape_.evaluate_keys(rows, JoinSide::Build);
-      const RowMask& useless = keys.doubtful.empty() ? keys.excluded : keys.ruled_out;
-      if (!std::ranges::contains(useless, 1)) return rows;
-      return rows.select(rows_outside(useless, rows.size()));
-    }
-
-    JoinOperator& join_;
-    Worker& worker_;
-    Numbering numbering_;
-  };
-
-  class Prober final : public Consumer {
-   public:
-    Prober(JoinOperator& join, Worker& worker, Receiver& next)
-        : join_(join), worker_(worker), reporter_(join.shape_, join.reports_, worker, next) {}
-
-    void push(Batch batch) override {
-      const JoinShape& shape = join_.shape_;
-      if (shape.step.wanted.contains(shape.join.position)) {
-        batch.set(shape.join.position, numbering_.take_column(worker_, batch.size()));
-      }
-      Probe(shape, *join_.table_, batch, worker_, reporter_).run();
-    }
-
-   private:
-    JoinOperator& join_;
-    Worker& worker_;
-    Numbering numbering_;
-    Reporter reporter_;
-  };
-
   bool may_fit() const { return run_.memory(shape_.step).try_extend(table_bytes_); }
 
-  void keep(const Batch& rows, std::int64_t position) {
+  void add_build_rows(Batch rows, const Worker& worker, Numbering& numbering) {
+    if (keeps_unpaired_build(shape_.join.kind)) {
+      rows.set(shape_.join.position, numbering.take_column(worker, rows.size()));
+    } else {
+      const SideKeys keys = shape_.evaluate_keys(rows, JoinSide::Build);
+      const RowMask& useless = keys.doubtful.empty() ? keys.excluded : keys.ruled_out;
+      if (std::ranges::contains(useless, 1)) rows = rows.select(rows_outside(useless, rows.size()));
+    }
+    if (rows.empty()) return;
     const BatchStore::Ticket ticket = may_fit() ? store_->put(rows) : store_->spill(rows);
     table_bytes_ += shape_.table_bytes(ticket.rows, ticket.bytes);
     const std::scoped_lock lock(mutex_);
-    build_.push_back({position, ticket});
+    build_.push_back({numbering.take(worker, 1), ticket});
   }
 
   Run& run_;

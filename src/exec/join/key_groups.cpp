@@ -1,8 +1,8 @@
 #include "exec/join/key_groups.h"
 
 #include <algorithm>
-#include <array>
 
+#include "exec/hash/partitioner.h"
 #include "exec/run.h"
 
 namespace headrace {
@@ -12,45 +12,6 @@ constexpr std::size_t kShards = 16;
 /// Below this, one table is built so soon that shards would only slow the look-ups.
 constexpr std::size_t kShardedRows = std::size_t{1} << 17;
 constexpr std::size_t kBlockRows = std::size_t{1} << 14;
-
-/// Some rows, dealt out by shard.
-struct Dealt {
-  std::vector<Row> rows;
-  std::vector<std::uint64_t> hashes;
-  std::array<Row, kShards + 1> starts{};
-
-  Dealt() = default;
-  Dealt(std::span<const Column> keys, std::size_t first, std::size_t count)
-      : rows(count), hashes(count) {
-    std::vector<Column> slices;
-    for (const Column& key : keys) slices.push_back(key.slice(first, count));
-    std::vector<std::uint64_t> by_row(count);
-    hash_keys(slices, by_row);
-    const auto shard = [](std::uint64_t hash) { return (hash >> 32) % kShards; };
-    for (const std::uint64_t hash : by_row) ++starts[shard(hash) + 1];
-    for (std::size_t i = 0; i < kShards; ++i) starts[i + 1] += starts[i];
-    auto next = starts;
-    for (std::size_t i = 0; i < count; ++i) {
-      const Row place = next[shard(by_row[i])]++;
-      rows[place] = static_cast<Row>(first + i);
-      hashes[place] = by_row[i];
-    }
-  }
-
-  Rows rows_of(std::size_t shard) const {
-    return std::span(rows).subspan(starts[shard], starts[shard + 1] - starts[shard]);
-  }
-  std::span<const std::uint64_t> hashes_of(std::size_t shard) const {
-    return std::span(hashes).subspan(starts[shard], starts[shard + 1] - starts[shard]);
-  }
-};
-
-std::vector<Column> take_each(std::span<const Column> keys, Rows rows) {
-  std::vector<Column> taken;
-  taken.reserve(keys.size());
-  for (const Column& key : keys) taken.push_back(take(key, rows));
-  return taken;
-}
 
 }  // namespace
 
@@ -95,20 +56,23 @@ bool KeyGroups::try_dense(std::span<const Column> keys, std::span<Row> groups) {
 }
 
 void KeyGroups::fill_shards(std::span<const Column> keys, std::span<Row> groups, Run* run) {
-  std::vector<Dealt> blocks((groups.size() + kBlockRows - 1) / kBlockRows);
+  std::vector<ShardedKeys> blocks((groups.size() + kBlockRows - 1) / kBlockRows);
   spread(run, blocks.size(), [&](std::size_t block) {
     const std::size_t first = block * kBlockRows;
-    blocks[block] = Dealt(keys, first, std::min(kBlockRows, groups.size() - first));
+    const std::size_t count = std::min(kBlockRows, groups.size() - first);
+    std::vector<Column> slices;
+    for (const Column& key : keys) slices.push_back(key.slice(first, count));
+    blocks[block] = ShardedKeys(std::move(slices), count, kShards);
   });
-  // Numbers are first written in dealt sequence, so that workers do not share cache lines.
+  // A block's numbers are first written by shard, so that workers do not share cache lines.
   const auto numbers_of = [&](std::size_t block) { return groups.subspan(block * kBlockRows); };
   spread(run, kShards, [&](std::size_t shard) {
     for (std::size_t block = 0; block < blocks.size(); ++block) {
-      const Dealt& dealt = blocks[block];
-      const Rows rows = dealt.rows_of(shard);
-      if (rows.empty()) continue;
-      shards_[shard].table.insert(take_each(keys, rows), dealt.hashes_of(shard),
-                                  numbers_of(block).subspan(dealt.starts[shard], rows.size()));
+      const ShardedKeys& sharded = blocks[block];
+      const std::size_t count = sharded.rows_of(shard).size();
+      if (count == 0) continue;
+      shards_[shard].table.insert(sharded.keys_of(shard), sharded.hashes_of(shard),
+                                  numbers_of(block).subspan(sharded.bounds[shard], count));
     }
   });
   size_ = 0;
@@ -117,12 +81,12 @@ void KeyGroups::fill_shards(std::span<const Column> keys, std::span<Row> groups,
     size_ += shard.table.size();
   }
   spread(run, blocks.size(), [&](std::size_t block) {
-    const Dealt& dealt = blocks[block];
-    const Rows written = numbers_of(block).first(dealt.rows.size());
+    const ShardedKeys& sharded = blocks[block];
+    const std::span<Row> written = numbers_of(block).first(sharded.rows.size());
     const std::vector<Row> numbers(written.begin(), written.end());
     for (std::size_t shard = 0; shard < kShards; ++shard) {
-      for (Row i = dealt.starts[shard]; i < dealt.starts[shard + 1]; ++i) {
-        groups[dealt.rows[i]] = shards_[shard].first_group + numbers[i];
+      for (Row i = sharded.bounds[shard]; i < sharded.bounds[shard + 1]; ++i) {
+        written[sharded.rows[i]] = shards_[shard].first_group + numbers[i];
       }
     }
   });
@@ -147,13 +111,13 @@ void KeyGroups::find(std::span<const Column> keys, std::span<Row> groups) const 
     hash_keys(keys, hashes);
     shards_[0].table.find(keys, hashes, groups);
   } else {
-    const Dealt dealt(keys, 0, groups.size());
+    const ShardedKeys sharded({keys.begin(), keys.end()}, groups.size(), kShards);
     std::vector<Row> numbers;
     for (std::size_t shard = 0; shard < kShards; ++shard) {
-      const Rows rows = dealt.rows_of(shard);
+      const Rows rows = sharded.rows_of(shard);
       if (rows.empty()) continue;
       numbers.resize(rows.size());
-      shards_[shard].table.find(take_each(keys, rows), dealt.hashes_of(shard), numbers);
+      shards_[shard].table.find(sharded.keys_of(shard), sharded.hashes_of(shard), numbers);
       for (std::size_t i = 0; i < rows.size(); ++i) {
         groups[rows[i]] = numbers[i] == kNoRow ? kNoRow : shards_[shard].first_group + numbers[i];
       }

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "exec/join/fold.h"
-#include "exec/join/join_operators.h"
 #include "exec/join/match_reports.h"
+#include "exec/operators.h"
 
 namespace headrace {
 namespace {

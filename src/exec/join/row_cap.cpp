@@ -3,7 +3,7 @@
 #include <atomic>
 #include <utility>
 
-#include "exec/join/join_operators.h"
+#include "exec/operators.h"
 #include "exec/ordered_operator.h"
 #include "exec/run.h"
 #include "plan/steps/join.h"

@@ -65,21 +65,56 @@ class AfterAllPairs final : public Receiver {
 
 }  // namespace
 
+/// Writes one worker's rows of one side to partitions on disk, each in sequence.
+class SpilledJoin::PartitionWriter {
+ public:
+  PartitionWriter(SpilledJoin& join, JoinSide side, HashPartitioning partitioning)
+      : join_(join),
+        side_(side),
+        // Long texts can take as much again.
+        partitioner_(partitioning,
+                     std::min(join.table_limit_ / 2 / join.run_.threads(), kLargestBuffer),
+                     [this](std::size_t partition, const Batch& rows) { write(partition, rows); }),
+        written_(partitioning.count()) {}
+  PartitionWriter(PartitionWriter&&) = delete;
+
+  void add(const Batch& batch) {
+    if (written_.size() == 1) return write(0, batch);
+    partitioner_.add(batch, join_.shape_.partition_hashes(batch, side_));
+  }
+
+  /// The batches of each partition.
+  std::vector<Tickets> finish() {
+    partitioner_.flush();
+    return std::move(written_);
+  }
+
+ private:
+  void write(std::size_t partition, const Batch& rows) {
+    in_slices(rows, join_.run_.batch_rows(), [&](const Batch& slice) {
+      written_[partition].push_back(join_.store_->spill(slice));
+    });
+  }
+
+  SpilledJoin& join_;
+  JoinSide side_;
+  Partitioner partitioner_;
+  std::vector<Tickets> written_;
+};
+
 class SpilledJoin::DriverIntake final : public Consumer {
  public:
   DriverIntake(SpilledJoin& join, Worker& worker)
-      : join_(join),
-        worker_(worker),
-        splitter_(join.shape_, JoinSide::Driver, *join.store_, join.first_split_) {}
+      : join_(join), worker_(worker), writer_(join, JoinSide::Driver, join.first_split_) {}
 
   void push(Batch batch) override {
     batch.set(join_.shape_.join.position, numbering_.take_column(worker_, batch.size()));
     join_.carried_.set_aside(batch);
-    splitter_.add(batch);
+    writer_.add(batch);
   }
 
   void end_stage() override {
-    const std::vector<Tickets> written = splitter_.finish();
+    const std::vector<Tickets> written = writer_.finish();
     const std::scoped_lock lock(join_.mutex_);
     for (std::size_t i = 0; i < written.size(); ++i) {
       join_.partitions_[i].driver.append_range(written[i]);
@@ -90,7 +125,7 @@ class SpilledJoin::DriverIntake final : public Consumer {
   SpilledJoin& join_;
   Worker& worker_;
   Numbering numbering_;
-  Splitter splitter_;
+  PartitionWriter writer_;
 };
 
 SpilledJoin::SpilledJoin(Run& run, const JoinShape& shape, std::unique_ptr<BatchStore> store,
@@ -103,11 +138,11 @@ SpilledJoin::SpilledJoin(Run& run, const JoinShape& shape, std::unique_ptr<Batch
       table_limit_(run.options().force_spill ? (table_bytes(build) / 3) + 1
                                              : run.memory(shape.step).limit() / 8 * 5),
       carried_(run, run.memory(shape.step), only_carried(shape), shape.join.position),
-      first_split_(split_options(build, 0)) {
+      first_split_(partitioning_for(build, 0)) {
   reservation_.resize(table_limit_);
   // Once they are split, the rows as they came need no room on disk.
   std::unique_ptr<BatchStore> unsplit;
-  if (first_split_.partitions > 1) {
+  if (first_split_.count() > 1) {
     unsplit =
         std::exchange(store_, std::make_unique<BatchStore>(run.spill(), run.memory(shape.step)));
   }
@@ -134,33 +169,29 @@ std::size_t SpilledJoin::table_bytes(std::span<const BatchStore::Ticket> build) 
   return bytes;
 }
 
-Splitter::Options SpilledJoin::split_options(const Tickets& build, int depth) const {
+HashPartitioning SpilledJoin::partitioning_for(const Tickets& build, int depth) const {
   // With room for partitions that come out larger than the mean.
   const std::size_t wanted = (table_bytes(build) / 4 * 5 / table_limit_) + 1;
-  return {.partitions = shape_.partition_keys.empty() ? 1 : std::min(wanted, kMaxPartitions),
-          .depth = depth,
-          // Long texts can take as much again.
-          .buffer_bytes = std::min(table_limit_ / 2 / run_.threads(), kLargestBuffer),
-          .batch_rows = run_.batch_rows()};
+  return HashPartitioning(shape_.partition_keys.empty() ? 1 : std::min(wanted, kMaxPartitions),
+                          depth);
 }
 
 std::vector<Tickets> SpilledJoin::split(BatchStore& from, const Tickets& rows, JoinSide side,
-                                        const Splitter::Options& options) {
-  if (options.partitions == 1) return {rows};
-  const std::size_t shares = run_.threads();
-  std::vector<std::vector<Tickets>> written(shares);
-  run_.parallel(shares, [&](std::size_t share, Worker& worker) {
-    Splitter splitter(shape_, side, *store_, options);
-    for (std::size_t i = rows.size() * share / shares; i < rows.size() * (share + 1) / shares;
-         ++i) {
+                                        HashPartitioning partitioning) {
+  if (partitioning.count() == 1) return {rows};
+  const std::size_t lanes = run_.threads();
+  std::vector<std::vector<Tickets>> written(lanes);
+  run_.parallel(lanes, [&](std::size_t lane, Worker& worker) {
+    PartitionWriter writer(*this, side, partitioning);
+    for (std::size_t i = rows.size() * lane / lanes; i < rows.size() * (lane + 1) / lanes; ++i) {
       worker.check_cancelled();
-      splitter.add(from.take(rows[i]));
+      writer.add(from.take(rows[i]));
     }
-    written[share] = splitter.finish();
+    written[lane] = writer.finish();
   });
-  std::vector<Tickets> parts(options.partitions);
-  for (const std::vector<Tickets>& share : written) {
-    for (std::size_t i = 0; i < parts.size(); ++i) parts[i].append_range(share[i]);
+  std::vector<Tickets> parts(partitioning.count());
+  for (const std::vector<Tickets>& lane : written) {
+    for (std::size_t i = 0; i < parts.size(); ++i) parts[i].append_range(lane[i]);
   }
   return parts;
 }
@@ -170,9 +201,9 @@ void SpilledJoin::join_partition(const Partition& partition, int depth) {
   if (table_bytes(partition.build) <= table_limit_) return join_whole(partition);
   if (shape_.partition_keys.empty() || depth == kDeepestSplit) return join_by_chunks(partition);
 
-  const Splitter::Options options = split_options(partition.build, depth);
-  std::vector<Tickets> build = split(*store_, partition.build, JoinSide::Build, options);
-  std::vector<Tickets> driver = split(*store_, partition.driver, JoinSide::Driver, options);
+  const HashPartitioning partitioning = partitioning_for(partition.build, depth);
+  std::vector<Tickets> build = split(*store_, partition.build, JoinSide::Build, partitioning);
+  std::vector<Tickets> driver = split(*store_, partition.driver, JoinSide::Driver, partitioning);
   for (std::size_t i = 0; i < build.size(); ++i) {
     // A part that kept nearly all the rows is mostly one key.
     const bool is_stuck = rows_in(build[i]) * 8 > rows_in(partition.build) * 7;

@@ -15,12 +15,14 @@
 #include <vector>
 
 #include "base/memory.h"
+#include "exec/hash/partitioner.h"
 #include "exec/join/build_table.h"
-#include "exec/join/splitter.h"
 #include "exec/operator.h"
 #include "exec/sort/carried_columns.h"
 
 namespace headrace {
+
+using Tickets = std::vector<BatchStore::Ticket>;
 
 class SpilledJoin {
  public:
@@ -33,6 +35,7 @@ class SpilledJoin {
   void finish(Outlet& outlet);
 
  private:
+  class PartitionWriter;
   class DriverIntake;
   struct Partition {
     Tickets build;   ///< In sequence.
@@ -47,9 +50,9 @@ class SpilledJoin {
   enum class Pass : std::uint8_t { Screen, LastScreen, Match, LastMatch };
 
   std::size_t table_bytes(std::span<const BatchStore::Ticket> build) const;
-  Splitter::Options split_options(const Tickets& build, int depth) const;
+  HashPartitioning partitioning_for(const Tickets& build, int depth) const;
   std::vector<Tickets> split(BatchStore& from, const Tickets& rows, JoinSide side,
-                             const Splitter::Options& options);
+                             HashPartitioning partitioning);
   std::vector<std::span<const BatchStore::Ticket>> cut_into_chunks(const Tickets& build) const;
 
   void join_partition(const Partition& partition, int depth);
@@ -66,7 +69,7 @@ class SpilledJoin {
   std::size_t table_limit_;
   CarriedColumns carried_;
 
-  Splitter::Options first_split_;
+  HashPartitioning first_split_;
   std::mutex mutex_;
   std::vector<Partition> partitions_;
 };

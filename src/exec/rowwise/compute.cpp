@@ -8,8 +8,8 @@
 #include "column/print.h"
 #include "cxl/evaluate.h"
 #include "exec/batch_bytes.h"
+#include "exec/operators.h"
 #include "exec/profiler.h"
-#include "exec/rowwise/rowwise.h"
 #include "exec/run.h"
 #include "exec/worker.h"
 

@@ -1,6 +1,6 @@
 #include "plan/steps/synthesize.h"
 
-#include "exec/rowwise/rowwise.h"
+#include "exec/operators.h"
 
 namespace headrace {
 namespace {
@@ -26,24 +26,14 @@ Batch with_added_rows(const Synthesize& synthesize, const Batch& batch) {
   return rows;
 }
 
-class SynthesizeOperator final : public Operator {
- public:
-  explicit SynthesizeOperator(const Synthesize& synthesize) : synthesize_(synthesize) {}
-
-  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& /*worker*/,
-                                     Receiver& next) override {
-    return for_each_batch(
-        [this, &next](const Batch& batch) { next.push(with_added_rows(synthesize_, batch)); });
-  }
-
- private:
-  const Synthesize& synthesize_;
-};
-
 }  // namespace
 
-std::unique_ptr<Operator> make_synthesize(Run& /*run*/, const Step& step) {
-  return std::make_unique<SynthesizeOperator>(*step.as<Synthesize>());
+std::unique_ptr<Operator> make_synthesize(const Step& step) {
+  return stateless_operator([&step](std::size_t /*input*/, Worker& /*worker*/, Receiver& next) {
+    return for_each_batch([&step, &next](const Batch& batch) {
+      next.push(with_added_rows(*step.as<Synthesize>(), batch));
+    });
+  });
 }
 
 }  // namespace headrace

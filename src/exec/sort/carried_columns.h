@@ -28,7 +28,7 @@ class CarriedColumns {
   void finish(Outlet& outlet);
 
  private:
-  class Rejoining;
+  class Fetcher;
   struct Stored {
     std::int64_t first_position = 0;
     BatchStore::Ticket ticket;

@@ -9,13 +9,11 @@
 #include <mutex>
 
 #include "base/memory.h"
-#include "exec/limit.h"
-#include "exec/rowwise/rowwise.h"
+#include "exec/operators.h"
 #include "exec/run.h"
 #include "exec/sort/run_builder.h"
 #include "exec/sort/run_merger.h"
 #include "exec/worker.h"
-#include "plan/steps/limit.h"
 
 namespace headrace {
 namespace {
@@ -77,7 +75,7 @@ class Sorter final : public Operator {
     const Sizes sizes = Sizes::of(run_, account_);
     reduce(runs, sizes);
     if (options_.top) {
-      give_out(runs, sizes, *run_.outlet_through(*make_limit(Limit(*options_.top)), 0, outlet));
+      give_out(runs, sizes, *run_.outlet_through(*make_limit(*options_.top), 0, outlet));
     } else {
       give_out(runs, sizes, outlet);
     }

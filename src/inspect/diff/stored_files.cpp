@@ -17,7 +17,6 @@
 #include "column/parse.h"
 #include "column/print.h"
 #include "column/value.h"
-#include "exec/rowwise/rowwise.h"
 #include "exec/worker.h"
 #include "format/digits.h"
 

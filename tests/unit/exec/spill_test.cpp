@@ -115,7 +115,7 @@ TEST(BatchStore, KeepsWithinItsAccountAndItsTicketsSurviveSpilling) {
     tickets.push_back(store.put(batch));
     EXPECT_EQ(store.has_spilled(), number >= 2);
   }
-  EXPECT_LE(account.peak(), account.limit());
+  EXPECT_LE(account.used(), account.limit());
 
   const auto last_value = [&](const Batch& batch) {
     return batch[kColumn].values<std::int64_t>()[999];
