@@ -1,5 +1,7 @@
 #include "exec/ordered_operator.h"
 
+#include "exec/profiler.h"
+#include "exec/run.h"
 #include "exec/stage.h"
 
 namespace headrace {
@@ -22,13 +24,23 @@ bool Turnstile::is_open(const Worker& worker) const {
   return worker.piece_ == worker.stage_.first_piece_ || next_ == worker.piece_;
 }
 
-void Turnstile::enter(const Worker& worker) const {
-  if (!is_open(worker)) worker.stage_.wait(next_, worker.piece_);
+void Turnstile::enter(const Worker& worker) {
+  Profiler* const profiler = worker.run().options().profiler;
+  if (!is_open(worker)) {
+    if (profiler != nullptr) profiler->set_waiting(worker.index(), true);
+    worker.stage_.wait(next_, worker.piece());
+    if (profiler != nullptr) profiler->set_waiting(worker.index(), false);
+  }
+  if (inside_ >= worker.piece()) return;
+  inside_ = worker.piece();
+  if (profiler != nullptr) profiler->add_serial(worker.index(), 1);
 }
 
-void Turnstile::leave(const Worker& worker, std::uint64_t piece) {
-  next_ = piece + 1;
+void Turnstile::leave(const Worker& worker) {
+  next_ = inside_ + 1;
   worker.stage_.wake_waiters();
+  if (Profiler* const profiler = worker.run().options().profiler)
+    profiler->add_serial(worker.index(), -1);
 }
 
 }  // namespace headrace

@@ -55,11 +55,13 @@ class Turnstile {
 
   /// Whether all earlier pieces have left.
   bool is_open(const Worker& worker) const;
-  /// Waits until it is open.
-  void enter(const Worker& worker) const;
-  void leave(const Worker& worker, std::uint64_t piece);
+  /// Waits until it is open. Entering again before leaving does nothing.
+  void enter(const Worker& worker);
+  void leave(const Worker& worker);
 
   std::atomic<std::uint64_t> next_ = 0;
+  /// The piece that has the turn, or had it last. A parked piece gets it from the one before.
+  std::uint64_t inside_ = 0;
 };
 
 template <class State = PieceState>
@@ -118,8 +120,8 @@ class OrderedOperator : public Operator {
     if (!piece.takes_turns) {
       emit(piece);
     } else if (!ends_piece || !try_park(piece)) {
-      for (std::uint64_t number = piece.worker.piece();; ++number) {
-        Resume parked = pass_turnstiles(piece, number);
+      while (true) {
+        Resume parked = pass_turnstiles(piece);
         emit(piece);
         if (!parked) break;
         const std::scoped_lock lock(parking_);
@@ -131,16 +133,20 @@ class OrderedOperator : public Operator {
   }
 
   /// Returns the next piece if that is parked, in which case the caller has its turn.
-  Resume pass_turnstiles(State& piece, std::uint64_t number) {
+  Resume pass_turnstiles(State& piece) {
     Resume following;
     for (piece.shard = 0; piece.shard < turnstiles_.size(); ++piece.shard) {
       Turnstile& turnstile = turnstiles_[piece.shard];
-      if (number == piece.worker.piece()) turnstile.enter(piece.worker);
+      turnstile.enter(piece.worker);
       in_order(piece);
       if (!piece.ends_piece) continue;
       const std::scoped_lock lock(parking_);
-      turnstile.leave(piece.worker, number);
-      if (auto parked = parked_.extract(number + 1)) following = std::move(parked.mapped());
+      if (auto parked = parked_.extract(turnstile.inside_ + 1)) {
+        ++turnstile.inside_;
+        following = std::move(parked.mapped());
+      } else {
+        turnstile.leave(piece.worker);
+      }
     }
     return following;
   }

@@ -64,6 +64,8 @@ struct alignas(64) Profiler::Lane {
   std::vector<StepMeasurements> steps;
   StepId charged = kNoStep;
   std::int64_t charged_since = 0;
+  int serial_sections = 0;
+  bool waits = false;
   std::uint64_t spilled_before = 0;
   std::int64_t piece_since = 0;
   Track track;
@@ -130,8 +132,13 @@ StepId Profiler::charge_to(unsigned worker, StepId step) {
   const std::int64_t time = now();
   const std::uint64_t spilled = SpillSpace::bytes_of_thread();
   if (lane.charged != kNoStep) {
-    lane.steps[lane.charged].busy_seconds += in_seconds(time - lane.charged_since);
+    const double seconds = in_seconds(time - lane.charged_since);
+    lane.steps[lane.charged].busy_seconds += seconds;
     lane.steps[lane.charged].bytes_spilled += spilled - lane.spilled_before;
+    if (finishing_ != kNoStep && !lane.waits) {
+      const bool is_serial = !in_stage_ || lane.serial_sections > 0;
+      lane.steps[finishing_].work.add({seconds, is_serial ? seconds : 0});
+    }
   }
   lane.charged_since = time;
   lane.spilled_before = spilled;
@@ -164,6 +171,25 @@ void Profiler::end_finishing(const Run& run) {
   steps_[finishing_].seconds += in_seconds(slice.end - slice.begin);
   steps_[finishing_].bytes_spilled_meanwhile += run.spill().bytes_written() - spilled_before_;
   finishing_ = kNoStep;
+}
+
+void Profiler::end_stage() {
+  in_stage_ = false;
+  // A piece that was cancelled may have left these set.
+  for (Lane& lane : lanes_) {
+    lane.serial_sections = 0;
+    lane.waits = false;
+  }
+}
+
+void Profiler::add_serial(unsigned worker, int sections) {
+  charge_to(worker, lanes_[worker].charged);
+  lanes_[worker].serial_sections += sections;
+}
+
+void Profiler::set_waiting(unsigned worker, bool waits) {
+  charge_to(worker, lanes_[worker].charged);
+  lanes_[worker].waits = waits;
 }
 
 void Profiler::begin_piece(unsigned worker) { lanes_[worker].piece_since = now(); }
@@ -200,6 +226,7 @@ Measurements Profiler::measurements() const {
       total.busy_seconds += part.busy_seconds;
       total.bytes_spilled += part.bytes_spilled;
       total.body.add(part.body);
+      total.work.add(part.work);
       total.add_dropped(part);
       for (std::size_t input = 0; input < total.inputs.size(); ++input) {
         total.inputs[input].pieces.add(part.inputs[input].pieces);

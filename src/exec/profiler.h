@@ -65,6 +65,14 @@ class Profiler {
   void end_finishing(const Run& run);
   StepId finishing() const { return finishing_; }
 
+  /// Between these two, all workers run pieces. The rest of a step's finishing is serial.
+  void begin_stage() { in_stage_ = true; }
+  void end_stage();
+  /// With 1, the worker starts something that no other can do meanwhile, and with -1 it ends that.
+  void add_serial(unsigned worker, int sections);
+  /// Time spent waiting for another worker's serial section counts as no work.
+  void set_waiting(unsigned worker, bool waits);
+
   void begin_piece(unsigned worker);
   void end_piece(unsigned worker, std::uint64_t rows);
   /// `consumer`, counting what `input` brings to it and charging its time to `step`.
@@ -95,6 +103,7 @@ class Profiler {
   std::vector<Timeline::Slice> finishes_;
 
   StepId finishing_ = kNoStep;
+  bool in_stage_ = false;
   std::int64_t finishing_since_ = 0;
   std::uint64_t spilled_before_ = 0;
 };

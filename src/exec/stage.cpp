@@ -48,10 +48,12 @@ void Stage::run(Run& run, Pieces pieces, const Wiring& wiring) {
   Profiler* const profiler = run.options().profiler;
   const StepId maker = profiler != nullptr ? profiler->finishing() : Profiler::kNoStep;
   const Profiler::Charge waiting(profiler, 0, Profiler::kNoStep);
+  if (profiler != nullptr) profiler->begin_stage();
   run.pool().run([&](unsigned index) {
     const Profiler::Charge working(profiler, index, maker);
     stage.work(index);
   });
+  if (profiler != nullptr) profiler->end_stage();
   run.check_interrupted();
   stage.raise_first_failure();
 }
@@ -73,13 +75,18 @@ PieceWork Stage::next_piece(Worker& worker) {
 }
 
 Claim Stage::claim(Worker& worker) {
+  Profiler* const profiler = run_.options().profiler;
+  if (profiler != nullptr) profiler->set_waiting(worker.index(), true);
   const std::scoped_lock lock(claiming_);
+  if (profiler != nullptr) profiler->set_waiting(worker.index(), false);
   if (exhausted_ || run_.next_piece_ > last_needed_piece_) return {};
   worker.piece_ = run_.next_piece_;
   // Stays so if the next lines throw.
   exhausted_ = true;
   run_.check_interrupted();
+  if (profiler != nullptr) profiler->add_serial(worker.index(), 1);
   Claim next = pieces_();
+  if (profiler != nullptr) profiler->add_serial(worker.index(), -1);
   const PieceWork* const piece = std::get_if<PieceWork>(&next);
   if (piece != nullptr) ++run_.next_piece_;
   exhausted_ = piece != nullptr && !*piece;

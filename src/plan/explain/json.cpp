@@ -136,8 +136,12 @@ void add_measurements(const PlanFacts& facts, const Measurements& measured, Json
   const Volumes volumes(facts, measured);
   for (NodeId id = 0; id < volumes.nodes.size(); ++id)
     add_volume(facts.plan, facts.plan.nodes[id], volumes.nodes[id], json["nodes"][id]);
-  for (std::size_t i = 0; i < volumes.stages.size(); ++i)
-    add_volume(volumes.stages[i], json["stages"][i]);
+  for (std::size_t i = 0; i < volumes.stages.size(); ++i) {
+    Json& stage = json["stages"][i];
+    add_volume(volumes.stages[i], stage);
+    stage["work_seconds"] = volumes.stages[i].work.seconds;
+    stage["serial_share"] = volumes.stages[i].work.serial_share();
+  }
   for (std::size_t i = 0; i < volumes.crossings.size(); ++i)
     add_volume(volumes.crossings[i], json["crossings"][i]);
 

@@ -53,6 +53,19 @@ struct BodyMeasurements {
   }
 };
 
+/// The time that workers spent on a stage, summed, without their waits for each other's turns.
+struct WorkTime {
+  double seconds = 0;
+  /// The part in turns, in claiming pieces, and in the start and finish on one thread.
+  double serial_seconds = 0;
+
+  void add(const WorkTime& other) {
+    seconds += other.seconds;
+    serial_seconds += other.serial_seconds;
+  }
+  double serial_share() const { return seconds > 0 ? serial_seconds / seconds : 0; }
+};
+
 struct StepMeasurements {
   std::vector<InputMeasurements> inputs;
   std::uint64_t rows_out = 0;
@@ -66,6 +79,7 @@ struct StepMeasurements {
   // From the end of its inputs until it had finished, with all that its rows streamed through.
   double seconds = 0;
   std::uint64_t bytes_spilled_meanwhile = 0;
+  WorkTime work;
 
   void add_dropped(const StepMeasurements& other) {
     for (const auto& [filter, rows] : other.dropped_by_moved_filter)

@@ -29,6 +29,8 @@ struct FlowVolume {
   std::uint64_t bytes = 0;
   std::uint64_t bytes_spilled = 0;
   PieceSizes pieces;
+  /// Only for a stage.
+  WorkTime work = {};
 };
 
 struct Volumes {
