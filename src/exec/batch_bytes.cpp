@@ -68,18 +68,18 @@ std::vector<std::size_t> row_weights(const Batch& rows, const ColumnSet& ids) {
   return weights;
 }
 
-std::size_t most_weight(const Column& column) {
+std::size_t max_weight(const Column& column) {
   std::size_t most = 0;
   weigh(column, [&](std::size_t /*row*/, std::size_t weight) { most = std::max(most, weight); });
   return most;
 }
 
-std::vector<RowRange> cut_by_weight(std::span<const std::size_t> weights, std::size_t most_bytes) {
+std::vector<RowRange> cut_by_weight(std::span<const std::size_t> weights, std::size_t max_bytes) {
   std::vector<RowRange> ranges;
   for (std::size_t first = 0; first < weights.size(); first += ranges.back().count) {
     std::size_t end = first + 1;
     std::size_t bytes = weights[first];
-    for (; end < weights.size() && bytes + weights[end] <= most_bytes; ++end) bytes += weights[end];
+    for (; end < weights.size() && bytes + weights[end] <= max_bytes; ++end) bytes += weights[end];
     ranges.push_back({first, end - first});
   }
   return ranges;

@@ -31,12 +31,12 @@ std::size_t slot_bytes(const ColumnSet& ids, const ColumnCatalog& columns);
 /// At least 1.
 std::size_t rows_that_fit(const Run& run, std::size_t row_bytes);
 
-/// Calls `use` with the batch, or in turn with slices of it that have at most `most_rows`.
+/// Calls `use` with the batch, or in turn with slices of it that have at most `max_rows`.
 template <class AnyBatch, class Use>
-void in_slices(AnyBatch&& batch, std::size_t most_rows, const Use& use) {
-  if (batch.size() <= most_rows) return use(std::forward<AnyBatch>(batch));
-  for (std::size_t first = 0; first < batch.size(); first += most_rows) {
-    use(batch.slice(first, std::min(most_rows, batch.size() - first)));
+void in_slices(AnyBatch&& batch, std::size_t max_rows, const Use& use) {
+  if (batch.size() <= max_rows) return use(std::forward<AnyBatch>(batch));
+  for (std::size_t first = 0; first < batch.size(); first += max_rows) {
+    use(batch.slice(first, std::min(max_rows, batch.size() - first)));
   }
 }
 
@@ -48,9 +48,9 @@ void push_in_batches(const Batch& rows, const Run& run, Receiver& next);
 
 std::vector<std::size_t> row_weights(const Batch& rows, const ColumnSet& ids);
 /// The weight of the column's heaviest value.
-std::size_t most_weight(const Column& column);
-/// Ranges that cover all rows. Each is a single row, or weighs at most `most_bytes`.
-std::vector<RowRange> cut_by_weight(std::span<const std::size_t> weights, std::size_t most_bytes);
+std::size_t max_weight(const Column& column);
+/// Ranges that cover all rows. Each is a single row, or weighs at most `max_bytes`.
+std::vector<RowRange> cut_by_weight(std::span<const std::size_t> weights, std::size_t max_bytes);
 /// Pushes the rows as batches of at most `batch_bytes`.
 void push_by_weight(const Batch& rows, std::span<const std::size_t> weights, const Worker& worker,
                     Receiver& next);

@@ -25,7 +25,7 @@ class Receiver {
   virtual void push(Batch batch) = 0;
 };
 
-/// One worker's share of an operator in one stage. Calls never overlap.
+/// Takes the rows that one worker brings to an operator in one stage. Calls never overlap.
 class Consumer : public Receiver {
  public:
   /// Called for each piece that the worker claims, also one that brought no rows, after upstream

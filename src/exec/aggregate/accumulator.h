@@ -64,10 +64,10 @@ class Accumulator {
 };
 
 /// `count`, `sum`, `avg`, `weighted_avg` and `stddev`.
-std::unique_ptr<Accumulator> make_summing(const Total& total);
+std::unique_ptr<Accumulator> make_sum_accumulator(const Total& total);
 /// `min`, `max`, `first` and `last`.
-std::unique_ptr<Accumulator> make_picking(const Total& total);
+std::unique_ptr<Accumulator> make_selection_accumulator(const Total& total);
 /// `collect`, `median` and `count_distinct`.
-std::unique_ptr<Accumulator> make_keeping(const Total& total, const ValueSpace* space);
+std::unique_ptr<Accumulator> make_holistic_accumulator(const Total& total, const ValueSpace* space);
 
 }  // namespace headrace

@@ -20,28 +20,28 @@ void unpack(const char* in, Column& values, std::span<std::int64_t> positions) {
 
 }  // namespace
 
-Batch Bag::unpack_newest(const Form& form) const {
-  Column values = Column::allocate(form.kind, newest_count_);
-  Column positions = form.placed ? Column::allocate(Kind::Int, newest_count_) : Column();
-  const Text packed = form.kind == Kind::String ? values.arena().copy(newest_) : newest_;
-  visit_kind(form.kind, [&]<class T>(std::type_identity<T>) {
+Batch Bag::unpack_newest(const Layout& layout) const {
+  Column values = Column::allocate(layout.kind, newest_count_);
+  Column positions = layout.has_positions ? Column::allocate(Kind::Int, newest_count_) : Column();
+  const Text packed = layout.kind == Kind::String ? values.arena().copy(newest_) : newest_;
+  visit_kind(layout.kind, [&]<class T>(std::type_identity<T>) {
     unpack<T>(packed.data(), values, positions.mutable_values<std::int64_t>());
   });
   Batch chunk(newest_count_);
   chunk.set(kValue, std::move(values));
-  if (form.placed) chunk.set(kPosition, std::move(positions));
+  if (layout.has_positions) chunk.set(kPosition, std::move(positions));
   return chunk;
 }
 
-Batch Bag::take_newest(const Form& form) {
-  Batch chunk = unpack_newest(form);
+Batch Bag::take_newest(const Layout& layout) {
+  Batch chunk = unpack_newest(layout);
   std::string().swap(newest_);
   newest_count_ = 0;
   return chunk;
 }
 
-void Bag::store(const Batch& chunk, const Form& form) {
-  chunks_.push_back(form.space->store.put(chunk));
+void Bag::store(const Batch& chunk, const Layout& layout) {
+  chunks_.push_back(layout.space->store.put(chunk));
 }
 
 std::size_t Bag::size() const {
@@ -56,16 +56,16 @@ std::size_t Bag::value_bytes() const {
   return bytes;
 }
 
-void Bag::scan(const Form& form, const std::function<void(const Batch&)>& visit) const {
-  for (const BatchStore::Ticket chunk : chunks_) visit(form.space->store.get(chunk));
-  if (newest_count_ > 0) visit(unpack_newest(form));
+void Bag::scan(const Layout& layout, const std::function<void(const Batch&)>& visit) const {
+  for (const BatchStore::Ticket chunk : chunks_) visit(layout.space->store.get(chunk));
+  if (newest_count_ > 0) visit(unpack_newest(layout));
 }
 
-void Bag::drain(const Form& form, const std::function<void(const Batch&)>& visit) {
+void Bag::drain(const Layout& layout, const std::function<void(const Batch&)>& visit) {
   for (const BatchStore::Ticket chunk : std::exchange(chunks_, {})) {
-    visit(form.space->store.take(chunk));
+    visit(layout.space->store.take(chunk));
   }
-  if (newest_count_ > 0) visit(take_newest(form));
+  if (newest_count_ > 0) visit(take_newest(layout));
 }
 
 void Bag::save(ByteWriter& out) const {

@@ -30,23 +30,23 @@ class Bag {
   static constexpr ColumnId kPosition{1};
 
   /// What all the bags of one function have in common.
-  struct Form {
+  struct Layout {
     Kind kind;
     /// Whether each value has a position. Only then can it be null.
-    bool placed;
+    bool has_positions;
     const ValueSpace* space;
   };
 
-  /// `packed` is one value as `save_value` writes it. In a placed bag its position comes first, and
-  /// a null is only its position, with all bits flipped.
+  /// `packed` is one value as `save_value` writes it. If the bag has positions, that comes first,
+  /// and a null is only its position, with all bits flipped.
   void add(std::string_view packed) {
     newest_.append(packed);
     ++newest_count_;
   }
   bool is_full() const { return newest_.size() >= kChunkBytes; }
   /// Removes the newest values.
-  Batch take_newest(const Form& form);
-  void store(const Batch& chunk, const Form& form);
+  Batch take_newest(const Layout& layout);
+  void store(const Batch& chunk, const Layout& layout);
 
   std::size_t size() const;
   /// About the memory that all values take as columns.
@@ -56,9 +56,9 @@ class Bag {
   }
 
   /// Visits all values, a chunk at a time.
-  void scan(const Form& form, const std::function<void(const Batch&)>& visit) const;
+  void scan(const Layout& layout, const std::function<void(const Batch&)>& visit) const;
   /// The last scan, which frees them.
-  void drain(const Form& form, const std::function<void(const Batch&)>& visit);
+  void drain(const Layout& layout, const std::function<void(const Batch&)>& visit);
 
   /// The stored chunks pass to whichever bag merges this.
   void save(ByteWriter& out) const;
@@ -67,7 +67,7 @@ class Bag {
  private:
   static constexpr std::size_t kChunkBytes = std::size_t{32} << 10;
 
-  Batch unpack_newest(const Form& form) const;
+  Batch unpack_newest(const Layout& layout) const;
 
   std::string newest_;
   std::size_t newest_count_ = 0;

@@ -12,9 +12,9 @@ namespace headrace {
 /// The two middle values, which are one and the same if the count is odd. The bag is not empty, and
 /// T is int64_t, double or Decimal.
 template <class T>
-std::pair<T, T> middle_values(Bag& bag, const Bag::Form& form);
+std::pair<T, T> middle_values(Bag& bag, const Bag::Layout& layout);
 
-std::int64_t count_distinct(Bag& bag, const Bag::Form& form);
+std::int64_t count_distinct(Bag& bag, const Bag::Layout& layout);
 /// One of each of the values.
 Column distinct_values(const Column& values);
 

@@ -44,14 +44,14 @@ std::int64_t count_few(std::span<const T> values) {
 
 class DistinctCounter {
  public:
-  DistinctCounter(const Bag::Form& form, HashPartitioning partitioning)
-      : form_(form), partitioning_(partitioning), table_({form.kind}) {}
+  DistinctCounter(const Bag::Layout& layout, HashPartitioning partitioning)
+      : layout_(layout), partitioning_(partitioning), table_({layout.kind}) {}
 
   void add(const Batch& chunk) {
     if (splitter_) return splitter_->add(chunk, hashes_of(chunk[Bag::kValue]));
     insert(table_, chunk[Bag::kValue]);
     // Growing takes as much again, for a moment.
-    if (form_.space != nullptr && 2 * table_.bytes() > form_.space->work_bytes &&
+    if (layout_.space != nullptr && 2 * table_.bytes() > layout_.space->work_bytes &&
         partitioning_.may_divide()) {
       split();
     }
@@ -62,8 +62,8 @@ class DistinctCounter {
     splitter_->flush();
     std::int64_t count = 0;
     for (const auto& part : parts_) {
-      DistinctCounter counter(form_, partitioning_.next(kSplitFanOut));
-      for (const BatchStore::Ticket chunk : part) counter.add(form_.space->store.take(chunk));
+      DistinctCounter counter(layout_, partitioning_.next(kSplitFanOut));
+      for (const BatchStore::Ticket chunk : part) counter.add(layout_.space->store.take(chunk));
       count += counter.finish();
     }
     return count;
@@ -73,9 +73,9 @@ class DistinctCounter {
   void split() {
     constexpr std::size_t kStep = 4096;
     parts_.resize(partitioning_.count());
-    splitter_.emplace(partitioning_, form_.space->work_bytes / 2,
+    splitter_.emplace(partitioning_, layout_.space->work_bytes / 2,
                       [this](std::size_t part, const Batch& chunk) {
-                        parts_[part].push_back(form_.space->store.put(chunk));
+                        parts_[part].push_back(layout_.space->store.put(chunk));
                       });
     for (std::size_t first = 0; first < table_.size(); first += kStep) {
       Batch chunk(std::min(kStep, table_.size() - first));
@@ -85,7 +85,7 @@ class DistinctCounter {
     table_.clear();
   }
 
-  const Bag::Form& form_;
+  const Bag::Layout& layout_;
   HashPartitioning partitioning_;
   KeyTable table_;
   std::optional<Partitioner> splitter_;
@@ -100,18 +100,18 @@ Column distinct_values(const Column& values) {
   return keys_of(table, 0, table.size());
 }
 
-std::int64_t count_distinct(Bag& bag, const Bag::Form& form) {
+std::int64_t count_distinct(Bag& bag, const Bag::Layout& layout) {
   const std::size_t size = bag.size();
   if (size > kFew) {
-    DistinctCounter counter(form, HashPartitioning(kSplitFanOut));
-    bag.drain(form, [&](const Batch& chunk) { counter.add(chunk); });
+    DistinctCounter counter(layout, HashPartitioning(kSplitFanOut));
+    bag.drain(layout, [&](const Batch& chunk) { counter.add(chunk); });
     return counter.finish();
   }
   std::vector<Column> parts;
-  bag.drain(form, [&](const Batch& chunk) { parts.push_back(chunk[Bag::kValue]); });
+  bag.drain(layout, [&](const Batch& chunk) { parts.push_back(chunk[Bag::kValue]); });
   if (size <= 1) return static_cast<std::int64_t>(size);
   const Column values = parts.size() == 1 ? parts.front() : concat(parts);
-  return visit_kind(form.kind,
+  return visit_kind(layout.kind,
                     [&]<class T>(std::type_identity<T>) { return count_few(values.values<T>()); });
 }
 

@@ -63,7 +63,7 @@ Fault put(Column& results, Row row, const std::optional<T>& value) {
 
 /// Objects that states refer to by number, since a state is only bytes. Number 0 is none.
 template <class T>
-class Annex {
+class SideTable {
  public:
   const T& operator[](std::uint32_t number) const { return items_[number - 1]; }
 

@@ -15,7 +15,7 @@ namespace headrace {
 namespace {
 
 constexpr std::size_t kMaxSplitFanOut = 16;
-/// A partition decides by this many rows whether the next ones wait.
+/// After this many rows, a partition decides whether to go on totalling or to let rows wait.
 constexpr std::size_t kTrialRows = 4096;
 constexpr std::size_t kMaxWaitingBytes = 16 * kMegabyte;
 
@@ -31,7 +31,7 @@ HashPartitioning first_split_within(std::size_t splitter_bytes, const Aggregate&
 
 }  // namespace
 
-struct GroupPartitions::Part {
+struct GroupPartitions::StoredBatch {
   BatchStore::Ticket ticket;
   Content content;
 };
@@ -54,8 +54,8 @@ struct GroupPartitions::Partition {
 
   GroupTable table;
   Reservation memory;
-  /// What the table has not seen.
-  std::vector<Part> parts;
+  /// Rows and states that have not been added to the table.
+  std::vector<StoredBatch> parts;
   std::size_t waiting_bytes = 0;
 };
 
@@ -66,9 +66,9 @@ GroupPartitions::GroupPartitions(Grouping& grouping)
           std::min(grouping.account().limit() / 8 / grouping.run().threads(), 16 * kMegabyte)),
       first_split_(first_split_within(splitter_bytes_, grouping.aggregate())),
       split_fan_out_(std::min(first_split_.count(), kMaxSplitFanOut)),
-      most_held_(grouping.account().limit() / 2),
+      max_held_(grouping.account().limit() / 2),
       // Half of a worker's room, as a table is measured only after it has grown.
-      most_reloaded_(most_held_ / 2 / grouping.run().threads()) {
+      max_reloaded_(max_held_ / 2 / grouping.run().threads()) {
   for (std::size_t i = 0; i < first_split_.count(); ++i) {
     partitions_.push_back(std::make_unique<Partition>(grouping));
   }
@@ -86,10 +86,10 @@ GroupSplitter GroupPartitions::splitter() {
 void GroupPartitions::receive(Partition& partition, const Batch& batch, Content content) {
   const std::scoped_lock lock(partition.mutex);
   if (partition.phase == Phase::Waiting) {
-    const std::size_t share = std::min(most_held_ / first_split_.count(), kMaxWaitingBytes);
+    const std::size_t share = std::min(max_held_ / first_split_.count(), kMaxWaitingBytes);
     const std::size_t bytes = batch.bytes();
     if (partition.memory.bytes() + partition.waiting_bytes + bytes <= share &&
-        held_ + bytes <= most_held_) {
+        held_ + bytes <= max_held_) {
       partition.parts.push_back({store_->put(batch), content});
       partition.waiting_bytes += bytes;
       held_ += bytes;
@@ -108,7 +108,7 @@ void GroupPartitions::receive(Partition& partition, const Batch& batch, Content 
 void GroupPartitions::stop_waiting(Partition& partition) {
   partition.phase = Phase::Totalling;
   held_ -= std::exchange(partition.waiting_bytes, 0);
-  for (const Part& part : std::exchange(partition.parts, {})) {
+  for (const StoredBatch& part : std::exchange(partition.parts, {})) {
     total(partition, store_->take(part.ticket), part.content);
   }
 }
@@ -146,7 +146,7 @@ void GroupPartitions::finish(Outlet& outlet) {
   const auto on_disk = std::ranges::stable_partition(
       partitions_, [](const auto& each) { return each->phase != Phase::OnDisk; });
   if (on_disk.empty()) {
-    most_reloaded_ = std::min(most_reloaded_ / 2, std::max(held_ / 8, kMegabyte));
+    max_reloaded_ = std::min(max_reloaded_ / 2, std::max(held_ / 8, kMegabyte));
   } else {
     store_->spill_all();
     grouping_.store().spill_all();
@@ -155,7 +155,7 @@ void GroupPartitions::finish(Outlet& outlet) {
   const unsigned threads = grouping_.run().threads();
   Reservation room(grouping_.account());
   if (std::ranges::any_of(partitions_, [](const auto& each) { return !each->parts.empty(); })) {
-    room.resize(((2 * most_reloaded_) + splitter_bytes_) * threads);
+    room.resize(((2 * max_reloaded_) + splitter_bytes_) * threads);
   }
 
   // Memory that is used again need not be faulted in, nor a table grown.
@@ -172,13 +172,13 @@ void GroupPartitions::finish(Outlet& outlet) {
   store_.reset();
 }
 
-void GroupPartitions::finish_parts(GroupTable& table, std::span<const Part> parts,
+void GroupPartitions::finish_parts(GroupTable& table, std::span<const StoredBatch> parts,
                                    HashPartitioning partitioning, const Worker& worker,
                                    Receiver& next) {
   for (; !parts.empty(); parts = parts.subspan(1)) {
     const bool can_split = table.size() > 1 && partitioning.may_divide();
-    if (can_split && table.bytes() > most_reloaded_) {
-      for (const std::vector<Part>& smaller : split(table, parts, partitioning, worker)) {
+    if (can_split && table.bytes() > max_reloaded_) {
+      for (const std::vector<StoredBatch>& smaller : split(table, parts, partitioning, worker)) {
         finish_parts(table, smaller, partitioning.next(split_fan_out_), worker, next);
       }
       return;
@@ -187,19 +187,19 @@ void GroupPartitions::finish_parts(GroupTable& table, std::span<const Part> part
     table.add(store_->take(parts.front().ticket), parts.front().content);
   }
   table.finish_all(next);
-  if (table.bytes() > most_reloaded_) table.shrink();
+  if (table.bytes() > max_reloaded_) table.shrink();
 }
 
-auto GroupPartitions::split(GroupTable& table, std::span<const Part> parts,
+auto GroupPartitions::split(GroupTable& table, std::span<const StoredBatch> parts,
                             HashPartitioning partitioning, const Worker& worker)
-    -> std::vector<std::vector<Part>> {
-  std::vector<std::vector<Part>> smaller(partitioning.count());
+    -> std::vector<std::vector<StoredBatch>> {
+  std::vector<std::vector<StoredBatch>> smaller(partitioning.count());
   GroupSplitter splitter(grouping_.aggregate(), partitioning, splitter_bytes_,
                          [&](std::size_t index, const Batch& batch, Content content) {
                            smaller[index].push_back({store_->spill(batch), content});
                          });
   splitter.add(table);
-  for (const Part& part : parts) {
+  for (const StoredBatch& part : parts) {
     worker.check_cancelled();
     splitter.add(store_->take(part.ticket), part.content);
   }

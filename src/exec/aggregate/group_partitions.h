@@ -19,7 +19,8 @@ class GroupPartitions {
   explicit GroupPartitions(Grouping& grouping);
   ~GroupPartitions();
 
-  /// Leads into the partitions. Each thread may have one, and reserves `splitter_bytes` for it.
+  /// Makes a splitter that delivers to the partitions. Each thread may have one, and reserves
+  /// `splitter_bytes` for it.
   GroupSplitter splitter();
   std::size_t splitter_bytes() const { return splitter_bytes_; }
 
@@ -27,7 +28,7 @@ class GroupPartitions {
   void finish(Outlet& outlet);
 
  private:
-  struct Part;
+  struct StoredBatch;
   struct Partition;
 
   void receive(Partition& partition, const Batch& batch, Content content);
@@ -35,22 +36,22 @@ class GroupPartitions {
   void stop_waiting(Partition& partition);
   bool try_hold(Partition& partition, std::size_t bytes);
 
-  void finish_parts(GroupTable& table, std::span<const Part> parts, HashPartitioning partitioning,
-                    const Worker& worker, Receiver& next);
-  std::vector<std::vector<Part>> split(GroupTable& table, std::span<const Part> parts,
-                                       HashPartitioning partitioning, const Worker& worker);
+  void finish_parts(GroupTable& table, std::span<const StoredBatch> parts,
+                    HashPartitioning partitioning, const Worker& worker, Receiver& next);
+  std::vector<std::vector<StoredBatch>> split(GroupTable& table, std::span<const StoredBatch> parts,
+                                              HashPartitioning partitioning, const Worker& worker);
 
   Grouping& grouping_;
-  /// Until `finish`, so that its file is gone before the results are written.
+  /// Dropped at the end of `finish`, so that its file is gone before the results are written.
   std::optional<BatchStore> store_;
   std::size_t splitter_bytes_;
   HashPartitioning first_split_;
   std::size_t split_fan_out_;
-  std::size_t most_held_;
+  std::size_t max_held_;
   /// A table in which stored parts are totalled is split once it is larger.
-  std::size_t most_reloaded_;
+  std::size_t max_reloaded_;
   std::vector<std::unique_ptr<Partition>> partitions_;
-  /// By the partitions' tables and waiting rows together.
+  /// The bytes of the partitions' tables and waiting rows together.
   std::atomic<std::size_t> held_ = 0;
 };
 

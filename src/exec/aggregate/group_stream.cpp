@@ -34,7 +34,7 @@ void GroupStream::start(Piece& piece) {
 void GroupStream::add(Piece& piece, Batch batch) {
   if (options_.input == Content::Rows || grouping_.input() == Content::States)
     grouping_.prepare(batch, piece.numbering, piece.worker);
-  in_slices(std::move(batch), grouping_.most_rows(),
+  in_slices(std::move(batch), grouping_.max_rows(),
             [&](Batch rows) { total(piece, std::move(rows)); });
 }
 

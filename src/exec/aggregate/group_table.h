@@ -37,7 +37,7 @@ class GroupTable {
   Totals totals_;
 };
 
-/// Deals rows and states into partitions by their keys. Used by one thread at a time.
+/// Divides rows and states among partitions by their keys. Used by one thread at a time.
 class GroupSplitter {
  public:
   using Deliver = std::function<void(std::size_t partition, const Batch&, Content)>;

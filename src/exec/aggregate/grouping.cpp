@@ -57,7 +57,7 @@ Grouping::Grouping(Run& run, const Step& step, bool first_positions)
                        aggregate_.position,
                        aggregate_.first_position_state});
   }
-  most_rows_ = rows_that_fit(run, make_totals().group_bytes());
+  max_rows_ = rows_that_fit(run, make_totals().group_bytes());
 }
 
 void Grouping::prepare(Batch& rows, Numbering& numbering, const Worker& worker) {
@@ -72,7 +72,7 @@ void Grouping::prepare(Batch& rows, Numbering& numbering, const Worker& worker) 
   }
 }
 
-std::optional<Batch> Grouping::standing_groups() const {
+std::optional<Batch> Grouping::groups_without_rows() const {
   if (!aggregate_.is_global() || gives_states()) return std::nullopt;
   std::vector<Value> files;
   const std::size_t end = aggregate_.first_file + aggregate_.file_count;

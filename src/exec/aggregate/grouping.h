@@ -35,13 +35,13 @@ class Grouping {
 
   Totals make_totals() const { return {totals_, aggregate_.position.id, &space_}; }
   /// The most rows to total at once, if each may start a group.
-  std::size_t most_rows() const { return most_rows_; }
+  std::size_t max_rows() const { return max_rows_; }
   /// For each batch of the input: leaves only the columns that are read, and adds the positions if
   /// a total needs them.
   void prepare(Batch& rows, Numbering& numbering, const Worker& worker);
 
   /// Once the input has ended: empty states for the groups that exist even without rows.
-  std::optional<Batch> standing_groups() const;
+  std::optional<Batch> groups_without_rows() const;
 
   /// Adds to `keys` the results of the groups from `first`.
   Batch finish(Batch keys, Totals& totals, std::size_t first) const;
@@ -59,7 +59,7 @@ class Grouping {
   BatchStore store_;
   ValueSpace space_;
   Reservation work_space_;
-  std::size_t most_rows_ = 0;
+  std::size_t max_rows_ = 0;
   std::atomic<bool> has_rows_ = false;
 };
 

@@ -14,9 +14,9 @@ namespace headrace {
 namespace {
 
 constexpr std::size_t kLargestOwnTable = std::size_t{16} << 20;
-/// A worker's table pays if its groups have this many rows each.
+/// A worker's own table is worth its cost if its groups have this many rows each.
 constexpr std::size_t kPayingRows = 4;
-/// If it did not, this many times its rows pass it by before it is tried again.
+/// If it was not, this many times as many rows bypass it before it is tried again.
 constexpr std::size_t kBypassFactor = 64;
 
 /// Numbers each piece's results, and rejects those that failed.
@@ -49,11 +49,11 @@ class HashAggregate final : public Operator {
 
   std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
                                      Receiver& /*next*/) override {
-    return std::make_unique<Intake>(*this, worker);
+    return std::make_unique<LocalAggregator>(*this, worker);
   }
 
   void finish(Outlet& outlet) override {
-    if (const std::optional<Batch> standing = grouping_.standing_groups()) {
+    if (const std::optional<Batch> standing = grouping_.groups_without_rows()) {
       GroupSplitter splitter = partitions_.splitter();
       splitter.add(*standing, Content::States);
       splitter.flush();
@@ -72,9 +72,9 @@ class HashAggregate final : public Operator {
   }
 
  private:
-  class Intake final : public Consumer {
+  class LocalAggregator final : public Consumer {
    public:
-    Intake(HashAggregate& owner, const Worker& worker)
+    LocalAggregator(HashAggregate& owner, const Worker& worker)
         : owner_(owner),
           worker_(worker),
           table_(owner.grouping_),
@@ -86,7 +86,7 @@ class HashAggregate final : public Operator {
 
     void push(Batch batch) override {
       owner_.grouping_.prepare(batch, numbering_, worker_);
-      in_slices(batch, owner_.grouping_.most_rows(), [this](const Batch& rows) { total(rows); });
+      in_slices(batch, owner_.grouping_.max_rows(), [this](const Batch& rows) { total(rows); });
     }
 
     void end_stage() override {

@@ -1,4 +1,4 @@
-// The functions that keep all the values of a group.
+// The holistic functions: those that need all the values of a group.
 #include <algorithm>
 #include <cmath>
 
@@ -23,16 +23,16 @@ std::optional<Decimal> midpoint(Decimal a, Decimal b) {
 }
 
 template <class T>
-Fault put_median(Bag& bag, const Bag::Form& form, Column& results, Row row) {
-  const auto [lower, upper] = middle_values<T>(bag, form);
+Fault put_median(Bag& bag, const Bag::Layout& layout, Column& results, Row row) {
+  const auto [lower, upper] = middle_values<T>(bag, layout);
   return put(results, row, midpoint(lower, upper));
 }
 
 /// The values by position. Each goes straight to its place, so that they are held only once.
-Value::Array collected(Bag& bag, const Bag::Form& form) {
+Value::Array collected(Bag& bag, const Bag::Layout& layout) {
   std::vector<std::int64_t> positions;
   positions.reserve(bag.size());
-  bag.scan(form, [&](const Batch& chunk) {
+  bag.scan(layout, [&](const Batch& chunk) {
     const auto more = chunk[Bag::kPosition].values<std::int64_t>();
     positions.insert(positions.end(), more.begin(), more.end());
   });
@@ -41,7 +41,7 @@ Value::Array collected(Bag& bag, const Bag::Form& form) {
 
   Value::Array items(positions.size());
   std::size_t next = 0;
-  bag.drain(form, [&](const Batch& chunk) {
+  bag.drain(layout, [&](const Batch& chunk) {
     const Column& values = chunk[Bag::kValue];
     const auto places = chunk[Bag::kPosition].values<std::int64_t>();
     for (std::size_t row = 0; row < chunk.size(); ++row) {
@@ -57,7 +57,7 @@ class BagFold : public Fold {
  public:
   using State = std::uint32_t;
 
-  BagFold(Function function, Bag::Form form) : function_(function), form_(form) {}
+  BagFold(Function function, Bag::Layout layout) : function_(function), layout_(layout) {}
 
   void save(State state, ByteWriter& out) const {
     if (state == 0) return Bag().save(out);
@@ -82,36 +82,38 @@ class BagFold : public Fold {
   }
 
   Fault finish_bag(Bag& bag, Column& results, Row row) const {
-    if (function_ == Function::CountDistinct) return put(results, row, count_distinct(bag, form_));
+    if (function_ == Function::CountDistinct)
+      return put(results, row, count_distinct(bag, layout_));
     if (function_ == Function::Collect) {
-      if (form_.space != nullptr && weight(bag) > form_.space->result_bytes) {
+      if (layout_.space != nullptr && weight(bag) > layout_.space->result_bytes) {
         return put_null(results, row, Fault::TooLarge);
       }
-      results.set(row, Value(collected(bag, form_)));
+      results.set(row, Value(collected(bag, layout_)));
       return Fault::None;
     }
     if (bag.size() == 0) return put_null(results, row);
-    if (form_.kind == Kind::Int) return put_median<std::int64_t>(bag, form_, results, row);
-    if (form_.kind == Kind::Float) return put_median<double>(bag, form_, results, row);
-    return put_median<Decimal>(bag, form_, results, row);
+    if (layout_.kind == Kind::Int) return put_median<std::int64_t>(bag, layout_, results, row);
+    if (layout_.kind == Kind::Float) return put_median<double>(bag, layout_, results, row);
+    return put_median<Decimal>(bag, layout_, results, row);
   }
 
   Function function_;
-  Bag::Form form_;
-  Annex<Bag> bags_;
+  Bag::Layout layout_;
+  SideTable<Bag> bags_;
 };
 
 template <class T>
-class KeepFold : public BagFold {
+class HolisticFold : public BagFold {
  public:
   using BagFold::BagFold;
 
   auto adder(const Arguments& rows) {
     return [this, positions = rows.positions, input = Input<T>(rows.columns[0])](State& state,
                                                                                  std::size_t row) {
-      if (!input.has(row) && !form_.placed) return;
+      if (!input.has(row) && !layout_.has_positions) return;
       packed_.clear();
-      if (form_.placed) packed_.append_raw(input.has(row) ? positions[row] : ~positions[row]);
+      if (layout_.has_positions)
+        packed_.append_raw(input.has(row) ? positions[row] : ~positions[row]);
       if (input.has(row)) save_value(input.values[row], packed_);
       bags_.change(state, [&](Bag& bag) {
         bag.add(packed_.view());
@@ -129,16 +131,16 @@ class KeepFold : public BagFold {
 
  private:
   [[gnu::noinline]] void make_room(Bag& bag) {
-    if (form_.space == nullptr) return;
-    const Batch newest = bag.take_newest(form_);
-    if (function_ != Function::CountDistinct) return bag.store(newest, form_);
+    if (layout_.space == nullptr) return;
+    const Batch newest = bag.take_newest(layout_);
+    if (function_ != Function::CountDistinct) return bag.store(newest, layout_);
 
     // A group with few distinct values never reaches the store.
     const Column distinct = distinct_values(newest[Bag::kValue]);
     if (4 * distinct.size() > newest.size()) {
       Batch chunk(distinct.size());
       chunk.set(Bag::kValue, distinct);
-      return bag.store(chunk, form_);
+      return bag.store(chunk, layout_);
     }
     for (const T& value : distinct.values<T>()) {
       packed_.clear();
@@ -152,10 +154,12 @@ class KeepFold : public BagFold {
 
 }  // namespace
 
-std::unique_ptr<Accumulator> make_keeping(const Total& total, const ValueSpace* space) {
-  const Bag::Form form{total.args.front().type.kind, total.function == Function::Collect, space};
-  return visit_kind(form.kind, [&]<class T>(std::type_identity<T>) {
-    return make_fold(KeepFold<T>(total.function, form), total.result.type.kind);
+std::unique_ptr<Accumulator> make_holistic_accumulator(const Total& total,
+                                                       const ValueSpace* space) {
+  const Bag::Layout layout{total.args.front().type.kind, total.function == Function::Collect,
+                           space};
+  return visit_kind(layout.kind, [&]<class T>(std::type_identity<T>) {
+    return make_fold(HolisticFold<T>(total.function, layout), total.result.type.kind);
   });
 }
 

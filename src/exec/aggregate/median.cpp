@@ -35,8 +35,8 @@ auto each_value(auto visit) {
 template <class T>
 class Selection {
  public:
-  Selection(const Bag& bag, const Bag::Form& form, std::size_t rank)
-      : bag_(bag), form_(form), rank_(rank), count_(bag.size()) {}
+  Selection(const Bag& bag, const Bag::Layout& layout, std::size_t rank)
+      : bag_(bag), layout_(layout), rank_(rank), count_(bag.size()) {}
 
   /// The value that has `rank` others before it.
   T find(std::size_t room) {
@@ -59,7 +59,7 @@ class Selection {
 
  private:
   void scan_candidates(auto visit) const {
-    bag_.scan(form_, each_value<T>([&](T value) {
+    bag_.scan(layout_, each_value<T>([&](T value) {
                 if (above_ && !kPrecedes(*above_, value)) return;
                 if (!below_ || kPrecedes(value, *below_)) visit(value);
               }));
@@ -96,7 +96,7 @@ class Selection {
   }
 
   const Bag& bag_;
-  const Bag::Form& form_;
+  const Bag::Layout& layout_;
   // The candidates lie strictly between these bounds. The rank is among them.
   std::optional<T> above_;
   std::optional<T> below_;
@@ -105,10 +105,10 @@ class Selection {
 };
 
 template <class T>
-std::pair<T, T> middle_in_memory(Bag& bag, const Bag::Form& form) {
+std::pair<T, T> middle_in_memory(Bag& bag, const Bag::Layout& layout) {
   std::vector<T> values;
   values.reserve(bag.size());
-  bag.drain(form, each_value<T>([&](T value) { values.push_back(value); }));
+  bag.drain(layout, each_value<T>([&](T value) { values.push_back(value); }));
   const auto upper = values.begin() + (values.size() / 2);
   std::ranges::nth_element(values, upper, kPrecedes);
   if (values.size() % 2 == 1) return {*upper, *upper};
@@ -118,15 +118,15 @@ std::pair<T, T> middle_in_memory(Bag& bag, const Bag::Form& form) {
 }  // namespace
 
 template <class T>
-std::pair<T, T> middle_values(Bag& bag, const Bag::Form& form) {
+std::pair<T, T> middle_values(Bag& bag, const Bag::Layout& layout) {
   const std::size_t count = bag.size();
-  const std::size_t room = form.space == nullptr ? count : form.space->work_bytes / sizeof(T);
-  if (count <= room) return middle_in_memory<T>(bag, form);
+  const std::size_t room = layout.space == nullptr ? count : layout.space->work_bytes / sizeof(T);
+  if (count <= room) return middle_in_memory<T>(bag, layout);
 
-  const T lower = Selection<T>(bag, form, (count - 1) / 2).find(room);
+  const T lower = Selection<T>(bag, layout, (count - 1) / 2).find(room);
   std::size_t up_to_lower = 0;
   std::optional<T> next;
-  bag.drain(form, each_value<T>([&](T value) {
+  bag.drain(layout, each_value<T>([&](T value) {
               if (!kPrecedes(lower, value)) {
                 ++up_to_lower;
               } else if (!next || kPrecedes(value, *next)) {
@@ -136,8 +136,8 @@ std::pair<T, T> middle_values(Bag& bag, const Bag::Form& form) {
   return {lower, up_to_lower > count / 2 ? lower : *next};
 }
 
-template std::pair<std::int64_t, std::int64_t> middle_values(Bag&, const Bag::Form&);
-template std::pair<double, double> middle_values(Bag&, const Bag::Form&);
-template std::pair<Decimal, Decimal> middle_values(Bag&, const Bag::Form&);
+template std::pair<std::int64_t, std::int64_t> middle_values(Bag&, const Bag::Layout&);
+template std::pair<double, double> middle_values(Bag&, const Bag::Layout&);
+template std::pair<Decimal, Decimal> middle_values(Bag&, const Bag::Layout&);
 
 }  // namespace headrace

@@ -53,22 +53,22 @@ struct OwnedText {
 
 /// Keeps the best row so far: by its value and then its position, or by its position alone.
 template <class T>
-class PickFold : public Fold {
+class SelectionFold : public Fold {
   static constexpr bool kIsText = std::is_same_v<T, Text>;
-  static constexpr bool kInAnnex = kIsText || std::is_same_v<T, Value>;
+  static constexpr bool kInSideTable = kIsText || std::is_same_v<T, Value>;
 
  public:
-  struct Mark {
+  struct Choice {
     std::int64_t position;
     bool seen;
     bool has_value;
   };
   struct State {
-    std::conditional_t<kInAnnex, std::uint32_t, T> value;
-    Mark mark;
+    std::conditional_t<kInSideTable, std::uint32_t, T> value;
+    Choice choice;
   };
 
-  explicit PickFold(Function function)
+  explicit SelectionFold(Function function)
       : by_value_(function == Function::Min || function == Function::Max),
         takes_lower_(function == Function::Min || function == Function::First) {}
 
@@ -81,10 +81,10 @@ class PickFold : public Fold {
   }
 
   void save(const State& state, ByteWriter& out) const {
-    out.append_raw(state.mark.position);
-    out.append_raw(state.mark.seen);
-    out.append_raw(state.mark.has_value);
-    if (state.mark.has_value) save_value<T>(held(state), out);
+    out.append_raw(state.choice.position);
+    out.append_raw(state.choice.seen);
+    out.append_raw(state.choice.has_value);
+    if (state.choice.has_value) save_value<T>(held(state), out);
   }
 
   void merge(State& state, const char* saved) {
@@ -96,7 +96,7 @@ class PickFold : public Fold {
   }
 
   Fault finish(const State& state, Column& results, Row row) const {
-    if (!state.mark.has_value) return put_null(results, row);
+    if (!state.choice.has_value) return put_null(results, row);
     if constexpr (kIsText) {
       results.mutable_values<T>()[row] = results.arena().copy(held(state));
     } else {
@@ -105,16 +105,16 @@ class PickFold : public Fold {
     return Fault::None;
   }
 
-  std::size_t heap_bytes() const { return annex_.bytes(); }
+  std::size_t heap_bytes() const { return side_table_.bytes(); }
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): a fold's type is static.
-  void clear() { annex_ = {}; }
+  void clear() { side_table_ = {}; }
 
  private:
   decltype(auto) held(const State& state) const {
     if constexpr (kIsText) {
-      return Text(annex_[state.value].text);
-    } else if constexpr (kInAnnex) {
-      return annex_[state.value];
+      return Text(side_table_[state.value].text);
+    } else if constexpr (kInSideTable) {
+      return side_table_[state.value];
     } else {
       return state.value;
     }
@@ -122,8 +122,8 @@ class PickFold : public Fold {
 
   bool beats(const State& state, const T* value, std::int64_t position) const {
     if (by_value_ && value == nullptr) return false;
-    if (!state.mark.seen) return true;
-    const bool earlier = position < state.mark.position;
+    if (!state.choice.seen) return true;
+    const bool earlier = position < state.choice.position;
     if (!by_value_) return earlier == takes_lower_;
     const std::weak_ordering order = order_of<T>(*value, held(state));
     return order == 0 ? earlier : (order < 0) == takes_lower_;
@@ -132,25 +132,25 @@ class PickFold : public Fold {
   /// `value` is absent for null.
   [[gnu::always_inline]] void offer(State& state, const T* value, std::int64_t position) {
     if (!beats(state, value, position)) return;
-    state.mark = {position, true, value != nullptr};
+    state.choice = {position, true, value != nullptr};
     if (value == nullptr) return;
     if constexpr (kIsText) {
-      annex_.change(state.value, [&](OwnedText& owned) { owned.text = *value; });
-    } else if constexpr (kInAnnex) {
-      annex_.change(state.value, [&](Value& owned) { owned = *value; });
+      side_table_.change(state.value, [&](OwnedText& owned) { owned.text = *value; });
+    } else if constexpr (kInSideTable) {
+      side_table_.change(state.value, [&](Value& owned) { owned = *value; });
     } else {
       state.value = *value;
     }
   }
 
-  Annex<std::conditional_t<kIsText, OwnedText, Value>> annex_;
+  SideTable<std::conditional_t<kIsText, OwnedText, Value>> side_table_;
   bool by_value_;
   bool takes_lower_;
 };
 
 }  // namespace
 
-std::unique_ptr<Accumulator> make_picking(const Total& total) {
+std::unique_ptr<Accumulator> make_selection_accumulator(const Total& total) {
   const Kind kind = total.args.front().type.kind;
   if (total.function == Function::Min || total.function == Function::Max) {
     if (kind == Kind::Int)
@@ -158,7 +158,7 @@ std::unique_ptr<Accumulator> make_picking(const Total& total) {
     if (kind == Kind::Date) return make_fold(RankFold<Date, std::uint32_t>(total.function), kind);
   }
   return visit_kind(kind, [&]<class T>(std::type_identity<T>) {
-    return make_fold(PickFold<T>(total.function), kind);
+    return make_fold(SelectionFold<T>(total.function), kind);
   });
 }
 

@@ -32,7 +32,7 @@ class StreamingAggregate final : public Operator {
   }
 
   void finish(Outlet& outlet) override {
-    const std::optional<Batch> standing = grouping_.standing_groups();
+    const std::optional<Batch> standing = grouping_.groups_without_rows();
     if (!standing) return stream_.finish(outlet);
     // The total of no rows.
     GroupStream empty(grouping_, {.input = Content::States});
@@ -58,22 +58,22 @@ class MergingAggregate final : public Operator {
 
   std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
                                      Receiver& next) override {
-    return std::make_unique<Intake>(*this, worker, next);
+    return std::make_unique<FileAggregator>(*this, worker, next);
   }
 
   void finish(Outlet& outlet) override {
     Run& run = grouping_.run();
     const std::unique_ptr<Outlet> into_sorter = run.outlet_into(*sorter_);
     files_.finish(*into_sorter);
-    if (const auto standing = grouping_.standing_groups()) drain_one(*into_sorter, *standing);
+    if (const auto standing = grouping_.groups_without_rows()) drain_one(*into_sorter, *standing);
     sorter_->finish(*run.outlet_through(merged_, 0, outlet));
     merged_.finish(outlet);
   }
 
  private:
-  class Intake final : public Consumer {
+  class FileAggregator final : public Consumer {
    public:
-    Intake(MergingAggregate& owner, Worker& worker, Receiver& next)
+    FileAggregator(MergingAggregate& owner, Worker& worker, Receiver& next)
         : sorting_(owner.sorter_->consumer(0, worker, next)),
           totalling_(owner.files_.consumer(0, worker, *sorting_)) {}
 

@@ -80,7 +80,7 @@ class SumsFold : public Fold {
     return total;
   }
 
-  Annex<ExactSum> exact_;
+  SideTable<ExactSum> exact_;
 };
 
 Fault put_sum(const ExactSum& sum, Column& results, Row row) {
@@ -323,7 +323,7 @@ std::unique_ptr<Accumulator> make_for(Function function, Kind result) {
 
 }  // namespace
 
-std::unique_ptr<Accumulator> make_summing(const Total& total) {
+std::unique_ptr<Accumulator> make_sum_accumulator(const Total& total) {
   const Kind result = total.result.type.kind;
   if (total.function == Function::Count) return make_fold(CountFold(), result);
   switch (total.args.front().type.kind) {

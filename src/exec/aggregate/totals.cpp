@@ -18,13 +18,13 @@ constexpr std::int64_t kFaultKinds = 4;
 constexpr std::size_t kCachedBytes = std::size_t{256} << 10;
 
 std::unique_ptr<Accumulator> make_accumulator(const Total& total, const ValueSpace* space) {
-  if (total.keeps_values()) return make_keeping(total, space);
+  if (total.keeps_values()) return make_holistic_accumulator(total, space);
   switch (total.function) {
     case Function::Min:
     case Function::Max:
     case Function::First:
-    case Function::Last: return make_picking(total);
-    default: return make_summing(total);
+    case Function::Last: return make_selection_accumulator(total);
+    default: return make_sum_accumulator(total);
   }
 }
 
@@ -54,14 +54,14 @@ Totals::Totals(std::span<const Total> totals, ColumnId position, const ValueSpac
     : position_(position) {
   constexpr std::size_t kWord = sizeof(std::uint64_t);
   for (const Total& total : totals) {
-    parts_.push_back({&total, make_accumulator(total, space), stride_});
-    stride_ += (parts_.back().accumulator->state_bytes() + kWord - 1) / kWord * kWord;
+    slots_.push_back({&total, make_accumulator(total, space), stride_});
+    stride_ += (slots_.back().accumulator->state_bytes() + kWord - 1) / kWord * kWord;
   }
 }
 
 std::size_t Totals::bytes() const {
   std::size_t bytes = states_.size();
-  for (const Part& part : parts_) bytes += part.accumulator->heap_bytes();
+  for (const Slot& slot : slots_) bytes += slot.accumulator->heap_bytes();
   return bytes;
 }
 
@@ -76,7 +76,7 @@ void Totals::grow(std::size_t size) {
 
 void Totals::reset() {
   size_ = 0;
-  for (const Part& part : parts_) part.accumulator->clear();
+  for (const Slot& slot : slots_) slot.accumulator->clear();
 }
 
 void Totals::clear() {
@@ -95,31 +95,31 @@ void Totals::prefetch(Rows groups) const {
 
 void Totals::add(const Batch& rows, Rows groups) {
   prefetch(groups);
-  for (const Part& part : parts_) {
-    with_arguments(*part.total, rows, position_, [&](const Arguments& arguments) {
-      part.accumulator->add(states(part), arguments, groups);
+  for (const Slot& slot : slots_) {
+    with_arguments(*slot.total, rows, position_, [&](const Arguments& arguments) {
+      slot.accumulator->add(states(slot), arguments, groups);
     });
   }
 }
 
 void Totals::add_runs(const Batch& rows, std::size_t first, Rows ends) {
-  for (const Part& part : parts_) {
-    with_arguments(*part.total, rows, position_, [&](const Arguments& arguments) {
-      part.accumulator->add_runs(states(part, first), arguments, ends);
+  for (const Slot& slot : slots_) {
+    with_arguments(*slot.total, rows, position_, [&](const Arguments& arguments) {
+      slot.accumulator->add_runs(states(slot, first), arguments, ends);
     });
   }
 }
 
 void Totals::save(std::size_t first, Batch& out) const {
-  for (const Part& part : parts_) {
-    out.set(part.total->state, part.accumulator->save(states(part, first), out.size()));
+  for (const Slot& slot : slots_) {
+    out.set(slot.total->state, slot.accumulator->save(states(slot, first), out.size()));
   }
 }
 
 void Totals::merge(const Batch& saved, Rows groups) {
   prefetch(groups);
-  for (const Part& part : parts_) {
-    part.accumulator->merge(states(part), saved[part.total->state], groups);
+  for (const Slot& slot : slots_) {
+    slot.accumulator->merge(states(slot), saved[slot.total->state], groups);
   }
 }
 
@@ -128,9 +128,9 @@ Column Totals::finish(std::size_t first, Batch& out) {
   const std::span<std::int64_t> code = codes.mutable_values<std::int64_t>();
   std::ranges::fill(code, 0);
   std::vector<Fault> faults(out.size());
-  for (std::int64_t index = 0; index < std::ssize(parts_); ++index) {
-    const Part& part = parts_[index];
-    out.set(part.total->result.id, part.accumulator->finish(states(part, first), faults));
+  for (std::int64_t index = 0; index < std::ssize(slots_); ++index) {
+    const Slot& slot = slots_[index];
+    out.set(slot.total->result.id, slot.accumulator->finish(states(slot, first), faults));
     for (std::size_t row = 0; row < faults.size(); ++row) {
       if (faults[row] == Fault::None || code[row] != 0) continue;
       code[row] = (index * kFaultKinds) + static_cast<std::int64_t>(faults[row]);
@@ -144,7 +144,7 @@ std::vector<RowRange> Totals::batches(RowRange groups, const Run& run) const {
   const std::size_t end = groups.first + groups.count;
   for (std::size_t first = groups.first; first < end; first += run.batch_rows()) {
     std::vector<std::size_t> weights(std::min(run.batch_rows(), end - first), group_bytes());
-    for (const Part& part : parts_) part.accumulator->weigh(states(part, first), weights);
+    for (const Slot& slot : slots_) slot.accumulator->weigh(states(slot, first), weights);
     for (const RowRange range : cut_by_weight(weights, batch_bytes(run)))
       ranges.push_back({first + range.first, range.count});
   }

@@ -50,23 +50,24 @@ class Totals {
 
   /// The bytes that each group takes in a batch of states or results, apart from values that it
   /// keeps.
-  std::size_t group_bytes() const { return stride_ + (parts_.size() * sizeof(Text)); }
+  std::size_t group_bytes() const { return stride_ + (slots_.size() * sizeof(Text)); }
   /// Cuts `groups` into ranges that each make one batch.
   std::vector<RowRange> batches(RowRange groups, const Run& run) const;
 
  private:
-  struct Part {
+  /// One total, and where its state lies among those of a group.
+  struct Slot {
     const Total* total;
     std::unique_ptr<Accumulator> accumulator;
     std::size_t offset;
   };
 
-  States states(const Part& part, std::size_t first = 0) const {
-    return {states_.data() + (first * stride_) + part.offset, stride_};
+  States states(const Slot& slot, std::size_t first = 0) const {
+    return {states_.data() + (first * stride_) + slot.offset, stride_};
   }
   void prefetch(Rows groups) const;
 
-  std::vector<Part> parts_;
+  std::vector<Slot> slots_;
   ColumnId position_{};
   Buffer states_{0};
   std::size_t stride_ = 0;

@@ -29,8 +29,8 @@ class GroupCallOperator final : public OrderedOperator<GroupCallPiece> {
         call_(*step.as<GroupCall>()),
         keys_(call_.key_ids()),
         caller_(run, step, BodyForm::Groups),
-        most_bytes_(run.memory(step).limit() / kCopies),
-        stored_memory_(most_bytes_, run.options().force_spill),
+        max_bytes_(run.memory(step).limit() / kCopies),
+        stored_memory_(max_bytes_, run.options().force_spill),
         store_(run.spill(), stored_memory_),
         cutter_(store_, keys_) {}
 
@@ -54,7 +54,7 @@ class GroupCallOperator final : public OrderedOperator<GroupCallPiece> {
     if (piece.has_failed) return;
     cutter_.carry(piece.cut);
     const Batch& rows = piece.cut.groups.rows;
-    if (!rows.empty() && cutter_.open_bytes() > most_bytes_)
+    if (!rows.empty() && cutter_.open_bytes() > max_bytes_)
       raise_too_large(rows, static_cast<Row>(rows.size() - 1));
     if (call_.calls_in_sequence()) call_closed_groups(piece);
   }
@@ -77,7 +77,7 @@ class GroupCallOperator final : public OrderedOperator<GroupCallPiece> {
         "E310", formatted("`{}` failed{}: its body takes the group whole, and over {} of "
                           "rows do not fit the memory limit",
                           run_.node(step_).name, group_place(run_.plan(), call_.keys, rows, row),
-                          byte_size(most_bytes_)))
+                          byte_size(max_bytes_)))
         .at(run_.node(step_).span)
         .help("raise the memory limit, name fewer fields in `reads`, or make smaller groups")
         .raise();
@@ -87,7 +87,7 @@ class GroupCallOperator final : public OrderedOperator<GroupCallPiece> {
   bool call(const StoredGroup& group, std::vector<Batch>& done, Worker& worker) {
     if (group.rows == 0) return true;
     std::unique_lock one_at_a_time(large_group_, std::defer_lock);
-    if (group.bytes > most_bytes_ / run_.threads()) one_at_a_time.lock();
+    if (group.bytes > max_bytes_ / run_.threads()) one_at_a_time.lock();
     return call(cutter_.load(group), done, worker);
   }
 
@@ -133,7 +133,7 @@ class GroupCallOperator final : public OrderedOperator<GroupCallPiece> {
   const GroupCall& call_;
   std::vector<ColumnId> keys_;
   BodyCaller caller_;
-  std::size_t most_bytes_;
+  std::size_t max_bytes_;
   MemoryAccount stored_memory_;
   BatchStore store_;
   std::mutex large_group_;

@@ -21,14 +21,14 @@ class CallOperator final : public OrderedOperator<CallPiece> {
   CallOperator(Run& run, const Step& step)
       : call_(*step.as<Call>()),
         caller_(run, step, call_.opaque ? BodyForm::Records : BodyForm::Batches),
-        most_rows_(call_.batch_rows == 0 ? run.batch_rows() : call_.batch_rows) {}
+        max_rows_(call_.batch_rows == 0 ? run.batch_rows() : call_.batch_rows) {}
 
  private:
   void start(CallPiece& piece) override {
     piece.takes_turns = call_.calls_in_sequence();
     // A body that takes turns is given most pieces in one turn, so that later steps stay parallel.
     piece.max_held_rows =
-        piece.takes_turns ? std::max(piece.max_held_rows, 4 * most_rows_) : most_rows_;
+        piece.takes_turns ? std::max(piece.max_held_rows, 4 * max_rows_) : max_rows_;
   }
 
   /// Replaces the batches with their results.
@@ -48,11 +48,11 @@ class CallOperator final : public OrderedOperator<CallPiece> {
     std::vector<std::vector<Batch>> calls;
     std::size_t room = 0;
     for (const Batch& batch : batches) {
-      for (std::size_t first = 0; first < batch.size(); first += most_rows_) {
-        const std::size_t rows = std::min(most_rows_, batch.size() - first);
+      for (std::size_t first = 0; first < batch.size(); first += max_rows_) {
+        const std::size_t rows = std::min(max_rows_, batch.size() - first);
         if (rows > room) {
           calls.emplace_back();
-          room = most_rows_;
+          room = max_rows_;
         }
         calls.back().push_back(rows == batch.size() ? batch : batch.slice(first, rows));
         room -= rows;
@@ -90,7 +90,7 @@ class CallOperator final : public OrderedOperator<CallPiece> {
 
   const Call& call_;
   BodyCaller caller_;
-  std::size_t most_rows_;
+  std::size_t max_rows_;
 };
 
 }  // namespace

@@ -86,7 +86,7 @@ void GroupTotals::finish() {
   weights_ = row_weights(results_, results_.ids());
 }
 
-void GroupTotals::hand_to(Groups& groups, RowFailures& failures) const {
+void GroupTotals::broadcast_to(Groups& groups, RowFailures& failures) const {
   const Batch spread = results_.select(group_of_each_row(groups.ends));
   for (const ColumnId id : spread.ids()) groups.rows.set_from(id, spread, id);
   for (RowFailure failure : failures_.all()) {

@@ -18,7 +18,7 @@ namespace headrace {
 /// arrays and its text.
 class GroupTotals {
  public:
-  /// A window's totals, apart by how they are computed.
+  /// A window's totals, in two lists by how they are computed.
   struct Calls {
     explicit Calls(const Window& window);
 
@@ -36,8 +36,8 @@ class GroupTotals {
   /// The first group known to have an array that cannot be held.
   std::optional<Row> too_large() const { return too_large_; }
 
-  /// Sets the results in rows that came to `add`.
-  void hand_to(Groups& groups, RowFailures& failures) const;
+  /// Gives each row its group's results. The rows are some that `add` has taken.
+  void broadcast_to(Groups& groups, RowFailures& failures) const;
   /// For each group, the bytes that its results add to one of its rows.
   const std::vector<std::size_t>& weights() const { return weights_; }
 

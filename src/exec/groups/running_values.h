@@ -13,7 +13,7 @@ namespace headrace {
 
 class RunningSum;
 
-/// The first group of each batch goes on from the last group of the batch before.
+/// Takes batches in sequence. The first group of each continues the last group of the one before.
 class RunningValues {
  public:
   explicit RunningValues(const Window& window);

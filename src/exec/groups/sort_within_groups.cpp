@@ -59,8 +59,8 @@ class SortWithinGroupsOperator final : public OrderedOperator<SortWithinGroupsPi
         group_keys_(columns_of(sort_.groups)),
         store_(run.spill(), run.memory(step)),
         cutter_(store_, group_keys_),
-        most_bytes_(run.options().force_spill ? kForcedMostBytes
-                                              : std::min(kMaxBytes, run.memory(step).limit() / 8)) {
+        max_bytes_(run.options().force_spill ? kForcedMostBytes
+                                             : std::min(kMaxBytes, run.memory(step).limit() / 8)) {
     std::vector<SortKey> keys = sort_.groups;
     keys.insert(keys.end(), sort_.keys.begin(), sort_.keys.end());
     sorter_ = make_sorter(run, run.memory(step), {.keys = std::move(keys)});
@@ -89,7 +89,7 @@ class SortWithinGroupsOperator final : public OrderedOperator<SortWithinGroupsPi
     piece.overflowed = overflowed_;
     if (piece.overflowed) return;
     cutter_.carry(piece.cut);
-    if (cutter_.open_bytes() <= most_bytes_) return;
+    if (cutter_.open_bytes() <= max_bytes_) return;
     overflowed_ = true;
     piece.too_large = cutter_.take_open();
   }
@@ -125,7 +125,7 @@ class SortWithinGroupsOperator final : public OrderedOperator<SortWithinGroupsPi
   std::unique_ptr<Operator> sorter_;
 
   GroupCutter cutter_;
-  std::size_t most_bytes_;
+  std::size_t max_bytes_;
   std::atomic<bool> overflowed_ = false;
 };
 

@@ -89,7 +89,7 @@ class WindowOperator final : public OrderedOperator<WindowPiece> {
         step_(step),
         window_(*step.as<Window>()),
         calls_(window_),
-        most_rows_(rows_that_fit(run, row_bytes(window_))),
+        max_rows_(rows_that_fit(run, row_bytes(window_))),
         store_(run.spill(), run.memory(step)),
         space_{store_, run.memory(step).limit() / 4 / run.threads(), run.memory(step).limit() / 2},
         work_space_(run.memory(step)),
@@ -109,7 +109,7 @@ class WindowOperator final : public OrderedOperator<WindowPiece> {
   }
 
  private:
-  /// Cuts the rows into parts of at most `most_rows_`.
+  /// Cuts the rows into parts of at most `max_rows_`.
   void prepare(WindowPiece& piece) override {
     std::vector<Batch> part;
     const auto end_part = [&] {
@@ -117,9 +117,9 @@ class WindowOperator final : public OrderedOperator<WindowPiece> {
     };
     std::size_t rows = 0;
     for (const Batch& batch : piece.batches) {
-      in_slices(batch, most_rows_, [&](const Batch& slice) {
+      in_slices(batch, max_rows_, [&](const Batch& slice) {
         rows += slice.size();
-        if (rows > most_rows_) {
+        if (rows > max_rows_) {
           end_part();
           rows = slice.size();
         }
@@ -192,7 +192,7 @@ class WindowOperator final : public OrderedOperator<WindowPiece> {
   void complete(Groups groups, const GroupTotals& totals, RunningValues& running, Worker& worker,
                 Receiver& out) const {
     RowFailures failures;
-    totals.hand_to(groups, failures);
+    totals.broadcast_to(groups, failures);
     running.add_to(groups, failures);
     const bool is_light =
         std::ranges::max(totals.weights()) * groups.rows.size() <= batch_bytes(run_);
@@ -233,7 +233,7 @@ class WindowOperator final : public OrderedOperator<WindowPiece> {
   const Window& window_;
   std::vector<const Window::Running*> shifts_;
   GroupTotals::Calls calls_;
-  std::size_t most_rows_;
+  std::size_t max_rows_;
   BatchStore store_;
   ValueSpace space_;
   Reservation work_space_;

@@ -147,7 +147,7 @@ void KeyLayout::pack(std::span<const Column> keys, std::size_t first, std::size_
 }
 
 bool KeyLayout::same(const Word* a, const Word* b) const {
-  return std::ranges::all_of(parts_, [&](const Part& part) {
+  return std::ranges::all_of(parts_, [&](const KeyColumn& part) {
     return visit_kind(part.kind, [&]<class T>(std::type_identity<T>) {
       return same_part<T>(reinterpret_cast<const char*>(a) + part.offset,
                           reinterpret_cast<const char*>(b) + part.offset);
@@ -180,7 +180,7 @@ void KeyLayout::own(Word* key, KeyHeap& heap) const {
 
 std::vector<Column> KeyLayout::unpack(const Word* packed, Rows chosen) const {
   std::vector<Column> columns;
-  for (const Part& part : parts_) {
+  for (const KeyColumn& part : parts_) {
     Column& column = columns.emplace_back(Column::allocate(part.kind, chosen.size()));
     if (chosen.empty()) continue;
     visit_kind(part.kind, [&]<class T>(std::type_identity<T>) {

@@ -44,13 +44,13 @@ class KeyLayout {
   std::vector<Column> unpack(const Word* packed, Rows chosen) const;
 
  private:
-  struct Part {
+  struct KeyColumn {
     Kind kind;
     std::size_t offset;  ///< In bytes.
   };
 
-  std::vector<Part> parts_;
-  std::vector<Part> indirect_;  ///< Those that may hold an address.
+  std::vector<KeyColumn> parts_;
+  std::vector<KeyColumn> indirect_;  ///< Those that may hold an address.
   std::size_t words_;
 };
 

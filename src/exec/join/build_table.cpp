@@ -10,16 +10,16 @@ namespace {
 
 Batch load_rows(Run& run, BatchStore& store, std::span<const BatchStore::Ticket> batches) {
   std::vector<Batch> parts(batches.size());
-  const std::size_t shares = std::min<std::size_t>(run.threads(), parts.size());
-  spread(&run, shares, [&](std::size_t share) {
-    for (std::size_t i = share; i < parts.size(); i += shares) {
+  const std::size_t lanes = std::min<std::size_t>(run.threads(), parts.size());
+  parallel_for(&run, lanes, [&](std::size_t lane) {
+    for (std::size_t i = lane; i < parts.size(); i += lanes) {
       parts[i] = store.take(batches[i]);
     }
   });
   const ColumnSet id_set = parts.front().ids();
   const std::vector<ColumnId> ids(id_set.begin(), id_set.end());
   std::vector<Column> columns(ids.size());
-  spread(&run, ids.size(), [&](std::size_t i) {
+  parallel_for(&run, ids.size(), [&](std::size_t i) {
     std::vector<Column> pieces;
     pieces.reserve(parts.size());
     for (const Batch& part : parts) pieces.push_back(part[ids[i]]);
@@ -41,7 +41,7 @@ BuildTable::BuildTable(Run& run, const JoinShape& shape, BatchStore& store,
                             : load_rows(run, store, batches)),
       keys_(shape.evaluate_keys(rows_, JoinSide::Build)),
       paired_(keeps_unpaired_build(shape.join.kind) ? rows_.size() : 0) {
-  for (const ColumnId id : shape.build_held) short_weight_ += most_weight(rows_[id]);
+  for (const ColumnId id : shape.build_held) short_weight_ += max_weight(rows_[id]);
   if (short_weight_ * batch_rows_ > batch_bytes_) {
     weights_ = row_weights(rows_, shape.build_held);
     short_weight_ = slot_bytes(shape.build_held, shape.columns);

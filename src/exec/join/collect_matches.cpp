@@ -50,7 +50,7 @@ class CollectOperator final : public RunFold {
         reports_(run, step, collect.rules),
         is_wanted_(step.wanted.contains(collect.array)),
         // The next step makes a copy, such as its text.
-        most_bytes_(run.memory(step).limit() / 2) {}
+        max_bytes_(run.memory(step).limit() / 2) {}
 
  private:
   Value as_map(std::span<const Column> columns, Row row) const {
@@ -99,7 +99,7 @@ class CollectOperator final : public RunFold {
   Batch merge(const Batch& earlier, const Batch& later) const override {
     const std::int64_t bytes = bytes_of(earlier, 0) + bytes_of(later, 0);
     Value::Array parts;
-    if (std::cmp_less_equal(bytes, most_bytes_)) {
+    if (std::cmp_less_equal(bytes, max_bytes_)) {
       parts = parts_of(matches_of(earlier, 0));
       for (Value& part : parts_of(matches_of(later, 0))) add_part(parts, std::move(part));
     }
@@ -113,10 +113,10 @@ class CollectOperator final : public RunFold {
     std::vector<Row> too_large;
     Column arrays = Column::allocate(Kind::Array, runs.size());
     for (Row run = 0; run < runs.size(); ++run) {
-      if (std::cmp_greater(bytes_of(runs, run), most_bytes_)) too_large.push_back(run);
+      if (std::cmp_greater(bytes_of(runs, run), max_bytes_)) too_large.push_back(run);
       arrays.set(run, in_one_part(matches_of(runs, run)));
     }
-    reports_.did_not_fit(worker, runs, too_large, most_bytes_);
+    reports_.did_not_fit(worker, runs, too_large, max_bytes_);
     runs.set(collect_.array, std::move(arrays));
     next.push(std::move(runs));
   }
@@ -124,7 +124,7 @@ class CollectOperator final : public RunFold {
   const CollectMatches& collect_;
   MatchReports reports_;
   bool is_wanted_;
-  std::size_t most_bytes_;
+  std::size_t max_bytes_;
 };
 
 }  // namespace

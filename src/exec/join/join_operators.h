@@ -18,6 +18,6 @@ std::unique_ptr<Operator> make_collect_matches(Run& run, const Step& step);
 std::unique_ptr<Operator> make_row_cap(Run& run, const Step& step);
 
 /// E325.
-Diagnostic row_cap_exceeded(const PlannedNode& node, std::uint64_t most_rows);
+Diagnostic row_cap_exceeded(const PlannedNode& node, std::uint64_t max_rows);
 
 }  // namespace headrace

@@ -16,7 +16,7 @@ const cxl::Expr& operand(const JoinCondition& key, JoinSide side) {
   return side == JoinSide::Build ? *key.build : *key.driver;
 }
 
-Row most_matches_of(const Join& join) {
+Row max_matches_of(const Join& join) {
   if (join.rules.match == MatchRules::Match::All) return kNoRow - 1;
   return join.rules.match == MatchRules::Match::One ? 2 : 1;
 }
@@ -60,7 +60,7 @@ JoinShape::JoinShape(const Step& join_step, const ColumnCatalog& catalog)
       join(*join_step.as<Join>()),
       columns(catalog),
       can_fail(join.can_fail()),
-      most_matches(most_matches_of(join)) {
+      max_matches(max_matches_of(join)) {
   for (const Role role : {Role::Equality, Role::Bound}) {
     for (const JoinCondition& condition : join.conditions) {
       if (condition.role != role) continue;

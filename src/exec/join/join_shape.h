@@ -66,7 +66,7 @@ struct JoinShape {
   ColumnSet build_held;
   ColumnSet build_given;
   /// No more matches than this are looked for.
-  Row most_matches = 0;
+  Row max_matches = 0;
 };
 
 }  // namespace headrace

@@ -15,7 +15,7 @@ constexpr std::size_t kBlockRows = std::size_t{1} << 14;
 
 }  // namespace
 
-void spread(Run* run, std::size_t count, const std::function<void(std::size_t)>& work) {
+void parallel_for(Run* run, std::size_t count, const std::function<void(std::size_t)>& work) {
   if (run != nullptr && count > 1) {
     run->parallel(count, [&](std::size_t index, Worker&) { work(index); });
     return;
@@ -57,7 +57,7 @@ bool KeyGroups::try_dense(std::span<const Column> keys, std::span<Row> groups) {
 
 void KeyGroups::fill_shards(std::span<const Column> keys, std::span<Row> groups, Run* run) {
   std::vector<ShardedKeys> blocks((groups.size() + kBlockRows - 1) / kBlockRows);
-  spread(run, blocks.size(), [&](std::size_t block) {
+  parallel_for(run, blocks.size(), [&](std::size_t block) {
     const std::size_t first = block * kBlockRows;
     const std::size_t count = std::min(kBlockRows, groups.size() - first);
     std::vector<Column> slices;
@@ -66,7 +66,7 @@ void KeyGroups::fill_shards(std::span<const Column> keys, std::span<Row> groups,
   });
   // A block's numbers are first written by shard, so that workers do not share cache lines.
   const auto numbers_of = [&](std::size_t block) { return groups.subspan(block * kBlockRows); };
-  spread(run, kShards, [&](std::size_t shard) {
+  parallel_for(run, kShards, [&](std::size_t shard) {
     for (std::size_t block = 0; block < blocks.size(); ++block) {
       const ShardedKeys& sharded = blocks[block];
       const std::size_t count = sharded.rows_of(shard).size();
@@ -80,7 +80,7 @@ void KeyGroups::fill_shards(std::span<const Column> keys, std::span<Row> groups,
     shard.first_group = static_cast<Row>(size_);
     size_ += shard.table.size();
   }
-  spread(run, blocks.size(), [&](std::size_t block) {
+  parallel_for(run, blocks.size(), [&](std::size_t block) {
     const ShardedKeys& sharded = blocks[block];
     const std::span<Row> written = numbers_of(block).first(sharded.rows.size());
     const std::vector<Row> numbers(written.begin(), written.end());

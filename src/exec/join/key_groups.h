@@ -14,7 +14,7 @@ namespace headrace {
 class Run;
 
 /// Runs `work` for each index below `count`: on all workers of `run`, or without one, here.
-void spread(Run* run, std::size_t count, const std::function<void(std::size_t)>& work);
+void parallel_for(Run* run, std::size_t count, const std::function<void(std::size_t)>& work);
 
 /// Numbers the distinct keys of a build side. Some numbers may stay unused.
 class KeyGroups {

@@ -61,7 +61,7 @@ void MatchReports::had_too_many(Worker& worker, const Batch& batch, Rows rows) c
 }
 
 void MatchReports::did_not_fit(Worker& worker, const Batch& batch, Rows rows,
-                               std::size_t most_bytes) const {
+                               std::size_t max_bytes) const {
   if (rows.empty()) return;
   worker.fail(
       step_, batch, rows.front(),
@@ -70,7 +70,7 @@ void MatchReports::did_not_fit(Worker& worker, const Batch& batch, Rows rows,
                                           label(run_.plan(), rules_, batch, rows.front())))
           .at(rules_.span)
           .note(formatted("an array is held whole, and this one may take {} of the memory limit",
-                          byte_size(most_bytes)))
+                          byte_size(max_bytes)))
           .help("raise `--memory-limit`, or use `match: all`"),
       origin_of(rules_.label.origin, batch, rows.front()));
 }

@@ -20,8 +20,8 @@ class MatchReports {
   void missed(Worker& worker, const Batch& batch, Rows rows) const;
   /// Likewise for a second match, where only one is allowed.
   void had_too_many(Worker& worker, const Batch& batch, Rows rows) const;
-  /// Likewise for collected matches that take more than `most_bytes`.
-  void did_not_fit(Worker& worker, const Batch& batch, Rows rows, std::size_t most_bytes) const;
+  /// Likewise for collected matches that take more than `max_bytes`.
+  void did_not_fit(Worker& worker, const Batch& batch, Rows rows, std::size_t max_bytes) const;
 
  private:
   Run& run_;

@@ -107,14 +107,14 @@ void Probe::match_all(std::span<Row> seen, bool gives_misses) {
     }
   };
   const auto visit = [&](Row row, Row build, bool failed) {
-    if (failed || seen[row] >= shape_.most_matches) return;
+    if (failed || seen[row] >= shape_.max_matches) return;
     settle_before(row);
     ++seen[row];
     give(row, build, Outcome::Matched);
   };
   Searches searches = table_.start_searches(driver_);
   for (Row row = 0; row < seen.size(); ++row) {
-    while (!searches.slots[row].done() && seen[row] < shape_.most_matches) {
+    while (!searches.slots[row].done() && seen[row] < shape_.max_matches) {
       add_candidates(searches, row, batch_rows_);
       if (candidates_ == batch_rows_) test_candidates(visit);
     }
@@ -129,7 +129,7 @@ void Probe::match_all(std::span<Row> seen, bool gives_misses) {
 std::vector<Probe::Found> Probe::search(std::span<Row> seen) {
   std::vector<Found> found(seen.size());
   const auto visit = [&](Row row, Row build, bool failed) {
-    if (seen[row] >= shape_.most_matches) return;
+    if (seen[row] >= shape_.max_matches) return;
     if (!failed) {
       (seen[row]++ == 0 ? found[row].first : found[row].second) = build;
     } else {
@@ -139,14 +139,14 @@ std::vector<Probe::Found> Probe::search(std::span<Row> seen) {
   };
   Searches searches = table_.start_searches(driver_);
   const auto is_decided = [&](Row row) {
-    return searches.slots[row].done() || seen[row] >= shape_.most_matches;
+    return searches.slots[row].done() || seen[row] >= shape_.max_matches;
   };
   std::vector<Row> open;
   open.reserve(seen.size());
   for (Row row = 0; row < seen.size(); ++row) {
     if (!is_decided(row)) open.push_back(row);
   }
-  for (std::size_t most = std::min<Row>(shape_.most_matches, 2); !open.empty();
+  for (std::size_t most = std::min<Row>(shape_.max_matches, 2); !open.empty();
        most = std::min(2 * most, batch_rows_)) {
     for (const Row row : open) {
       add_candidates(searches, row, most);

@@ -75,7 +75,7 @@ void find_corners(const T* build, const T* driver, std::size_t axis, std::span<S
 RangeIndex::RangeIndex(std::vector<Bound> bounds, Rows starts, Run* run)
     : bounds_(std::move(bounds)), points_(starts.back()), ranked_(starts.back()) {
   std::array<std::vector<Row>, 2> slots;
-  spread(run, bounds_.size(), [&](std::size_t axis) {
+  parallel_for(run, bounds_.size(), [&](std::size_t axis) {
     slots[axis] = slots_by_rank(bounds_[axis], starts);
     bounds_[axis].values = take(bounds_[axis].values, slots[axis]);
   });

@@ -27,7 +27,7 @@ struct SlotSearch {
   Row end = 0;
   /// For each bound, the least rank that does not pass.
   Row corner[2] = {0, 1};
-  bool is_long = false;  ///< The walk gave up.
+  bool is_long = false;  ///< The walk found too many points, so the tree is used.
 
   bool done() const { return next == end; }
 };

@@ -47,9 +47,9 @@ class RowCapOperator final : public OrderedOperator<> {
 
 }  // namespace
 
-Diagnostic row_cap_exceeded(const PlannedNode& node, std::uint64_t most_rows) {
+Diagnostic row_cap_exceeded(const PlannedNode& node, std::uint64_t max_rows) {
   return Diagnostic::error("E325", formatted("`{}` gives more than its `max_output_rows` of {}",
-                                             node.name, counted(most_rows, "row")))
+                                             node.name, counted(max_rows, "row")))
       .at(node.span)
       .help("narrow its `where`, or raise the cap if this many rows are meant");
 }

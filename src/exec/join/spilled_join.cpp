@@ -102,9 +102,9 @@ class SpilledJoin::PartitionWriter {
   std::vector<Tickets> written_;
 };
 
-class SpilledJoin::DriverIntake final : public Consumer {
+class SpilledJoin::DriverConsumer final : public Consumer {
  public:
-  DriverIntake(SpilledJoin& join, Worker& worker)
+  DriverConsumer(SpilledJoin& join, Worker& worker)
       : join_(join), worker_(worker), writer_(join, JoinSide::Driver, join.first_split_) {}
 
   void push(Batch batch) override {
@@ -152,7 +152,7 @@ SpilledJoin::SpilledJoin(Run& run, const JoinShape& shape, std::unique_ptr<Batch
 }
 
 std::unique_ptr<Consumer> SpilledJoin::driver_consumer(Worker& worker) {
-  return std::make_unique<DriverIntake>(*this, worker);
+  return std::make_unique<DriverConsumer>(*this, worker);
 }
 
 void SpilledJoin::finish(Outlet& outlet) {
@@ -279,7 +279,7 @@ void SpilledJoin::search_chunk(BuildTable& table, Pass pass, Waiting& waiting, W
   if (pass == Pass::LastScreen) Probe::end_screening(seen);
 
   // Once most rows are decided, later chunks read only the others.
-  const Row decided = pass == Pass::Match ? shape_.most_matches : Probe::kRejected;
+  const Row decided = pass == Pass::Match ? shape_.max_matches : Probe::kRejected;
   std::vector<Row> open;
   for (Row row = 0; row < seen.size(); ++row) {
     if (seen[row] < decided) open.push_back(row);

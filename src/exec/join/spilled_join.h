@@ -36,7 +36,7 @@ class SpilledJoin {
 
  private:
   class PartitionWriter;
-  class DriverIntake;
+  class DriverConsumer;
   struct Partition {
     Tickets build;   ///< In sequence.
     Tickets driver;  ///< In any sequence.
@@ -44,7 +44,7 @@ class SpilledJoin {
   /// Driver rows between one chunk and the next.
   struct Waiting {
     BatchStore::Ticket rows;
-    /// Their counts, as a Probe keeps them. Absent while all are zero.
+    /// The matches that each has had so far, as a Probe counts them. Absent while all are zero.
     std::optional<BatchStore::Ticket> seen;
   };
   enum class Pass : std::uint8_t { Screen, LastScreen, Match, LastMatch };

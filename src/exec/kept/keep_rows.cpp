@@ -17,7 +17,7 @@ namespace headrace {
 namespace {
 
 /// How the demanded rows become a table.
-struct Recipe {
+struct TableSpec {
   MemoryTable::Shape shape;
   /// In the table's sequence.
   std::vector<ColumnId> columns;
@@ -28,20 +28,20 @@ struct Recipe {
 
 class KeepOperator final : public Operator {
  public:
-  KeepOperator(Run& run, const Step& step, const Recipe& recipe, KeptRows& kept)
-      : run_(run), recipe_(recipe), kept_(kept) {
+  KeepOperator(Run& run, const Step& step, const TableSpec& spec, KeptRows& kept)
+      : run_(run), spec_(spec), kept_(kept) {
     // What stays in memory is taken from the limit of each later run.
     constexpr std::uint64_t kPartOfLimit = 4;
     const RunOptions& options = run.options();
     table_ = std::make_shared<KeptTable>(
-        recipe.shape, options.spill_dir,
+        spec.shape, options.spill_dir,
         std::min(run.memory(step).limit(), options.memory_limit / kPartOfLimit),
         options.force_spill);
   }
 
   std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
                                      Receiver& /*next*/) override {
-    return std::make_unique<Share>(*this, worker);
+    return std::make_unique<Appender>(*this, worker);
   }
 
   void finish(Outlet& /*outlet*/) override {
@@ -59,21 +59,21 @@ class KeepOperator final : public Operator {
   };
 
   /// Batches that a filter has left small are stored together.
-  class Share final : public Consumer {
+  class Appender final : public Consumer {
    public:
-    Share(KeepOperator& owner, Worker& worker) : owner_(owner), worker_(worker) {}
+    Appender(KeepOperator& owner, Worker& worker) : owner_(owner), worker_(worker) {}
 
     void push(Batch batch) override {
-      const Recipe& recipe = owner_.recipe_;
+      const TableSpec& spec = owner_.spec_;
       Batch rows(batch.size());
-      for (std::size_t i = 0; i < recipe.columns.size(); ++i) {
-        rows.set_from(static_cast<ColumnId>(i), batch, recipe.columns[i]);
+      for (std::size_t i = 0; i < spec.columns.size(); ++i) {
+        rows.set_from(static_cast<ColumnId>(i), batch, spec.columns[i]);
       }
-      if (!recipe.file) return add(0, std::move(rows));
-      const std::span<const std::int64_t> files = batch[*recipe.file].values<std::int64_t>();
+      if (!spec.file) return add(0, std::move(rows));
+      const std::span<const std::int64_t> files = batch[*spec.file].values<std::int64_t>();
       for (auto first = files.begin(); first != files.end();) {
         const auto end = std::upper_bound(first, files.end(), *first);
-        add(static_cast<std::size_t>(*first) - recipe.first_file,
+        add(static_cast<std::size_t>(*first) - spec.first_file,
             rows.slice(first - files.begin(), end - first));
         first = end;
       }
@@ -113,7 +113,7 @@ class KeepOperator final : public Operator {
   };
 
   Run& run_;
-  const Recipe& recipe_;
+  const TableSpec& spec_;
   KeptRows& kept_;
   std::shared_ptr<KeptTable> table_;
   std::mutex mutex_;
@@ -134,15 +134,15 @@ std::vector<SortField> order_by_name(const Order& order, const Schema& schema) {
 }
 
 /// For rows that are still those of a Source's separate files.
-void keep_files_apart(const Plan& plan, NodeId node, const Field& file, Recipe& recipe) {
+void keep_files_apart(const Plan& plan, NodeId node, const Field& file, TableSpec& spec) {
   while (!plan.nodes[node].inputs.empty()) node = plan.nodes[node].inputs.front();
   const auto first = std::ranges::find(plan.files, node, &PlannedFile::source);
   if (first == plan.files.end()) return;
-  recipe.file = file.id;
-  recipe.first_file = first - plan.files.begin();
-  recipe.shape.parts.clear();
+  spec.file = file.id;
+  spec.first_file = first - plan.files.begin();
+  spec.shape.parts.clear();
   for (auto each = first; each != plan.files.end() && each->source == node; ++each) {
-    recipe.shape.parts.push_back({.name = "the cached rows of " + each->input.name});
+    spec.shape.parts.push_back({.name = "the cached rows of " + each->input.name});
   }
 }
 
@@ -150,7 +150,7 @@ void keep_files_apart(const Plan& plan, NodeId node, const Field& file, Recipe& 
 
 Demand keep_rows(const Plan& plan, NodeId node, const PlannedNode::Port& port, KeptRows& kept) {
   const Schema& schema = port.schema;
-  Recipe recipe{.shape = {.parts = {{.name = "the cached rows"}}}};
+  TableSpec spec{.shape = {.parts = {{.name = "the cached rows"}}}};
   std::vector<std::optional<StoredType>> stored = types_at_source(plan, schema.fields);
   std::vector<const Read*> reads;
   for (const Step& step : plan.steps) {
@@ -158,15 +158,15 @@ Demand keep_rows(const Plan& plan, NodeId node, const PlannedNode::Port& port, K
   }
   for (std::size_t i = 0; i < schema.fields.size(); ++i) {
     const Field& field = schema.fields[i];
-    recipe.columns.push_back(field.id);
-    recipe.shape.settled.push_back({.name = {field.name, {}},
-                                    .type = field.type,
-                                    .stored = std::move(stored[i]),
-                                    .literal_name = is_literal_name(reads, field.name)});
+    spec.columns.push_back(field.id);
+    spec.shape.settled.push_back({.name = {field.name, {}},
+                                  .type = field.type,
+                                  .stored = std::move(stored[i]),
+                                  .literal_name = is_literal_name(reads, field.name)});
   }
   if (const Field* extras = schema.find_hidden(hidden_name::kExtras)) {
-    recipe.columns.push_back(extras->id);
-    recipe.shape.has_undeclared = true;
+    spec.columns.push_back(extras->id);
+    spec.shape.has_undeclared = true;
   }
 
   // The planner records the order of a node's first output only, and its others have the same,
@@ -177,15 +177,15 @@ Demand keep_rows(const Plan& plan, NodeId node, const PlannedNode::Port& port, K
   if (planned.order.per_file && !kept.sort_order.empty()) {
     const Field* const file = schema.find_hidden(hidden_name::kFile);
     if (file != nullptr && planned.kind != NodeKind::Composition)
-      keep_files_apart(plan, node, *file, recipe);
-    if (!recipe.file) kept.sort_order.clear();
+      keep_files_apart(plan, node, *file, spec);
+    if (!spec.file) kept.sort_order.clear();
   }
 
   Demand demand;
-  ColumnSet& columns = demand.columns.emplace_back(recipe.columns);
-  if (recipe.file) columns.insert(*recipe.file);
-  demand.make_operator = [recipe = std::move(recipe), &kept](Run& run, const Step& step) {
-    return std::make_unique<KeepOperator>(run, step, recipe, kept);
+  ColumnSet& columns = demand.columns.emplace_back(spec.columns);
+  if (spec.file) columns.insert(*spec.file);
+  demand.make_operator = [spec = std::move(spec), &kept](Run& run, const Step& step) {
+    return std::make_unique<KeepOperator>(run, step, spec, kept);
   };
   return demand;
 }

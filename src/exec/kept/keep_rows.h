@@ -14,7 +14,7 @@ class MemoryTable;
 /// With these two, a Source of `type: memory` gives the rows again, in the same sequence, of the
 /// same types and with the same order.
 struct KeptRows {
-  /// Whole once the run has succeeded.
+  /// Complete only once the run has succeeded.
   std::shared_ptr<const MemoryTable> table;
   std::vector<SortField> sort_order;
 };

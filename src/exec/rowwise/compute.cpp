@@ -37,7 +37,7 @@ class ComputeOperator final : public Operator {
         step_(step),
         statements_(step.as<Compute>()->statements),
         expands_(expands(statements_)),
-        most_rows_(rows_that_fit(run, added_bytes(statements_, run.plan().columns))) {}
+        max_rows_(rows_that_fit(run, added_bytes(statements_, run.plan().columns))) {}
 
   std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
                                      Receiver& next) override {
@@ -52,7 +52,7 @@ class ComputeOperator final : public Operator {
       };
     }
     return for_each_batch([this, &worker, output = std::move(output)](const Batch& batch) {
-      in_slices(batch, most_rows_, [&](const Batch& rows) {
+      in_slices(batch, max_rows_, [&](const Batch& rows) {
         RowFailures failures = cxl::execute(statements_, rows, output);
         if (!failures.empty()) trace_failed(rows, failures);
         worker.reject(step_, rows, std::move(failures));
@@ -128,7 +128,7 @@ class ComputeOperator final : public Operator {
   const Step& step_;
   const cxl::Statements& statements_;
   bool expands_;
-  std::size_t most_rows_;
+  std::size_t max_rows_;
   std::map<std::string, std::uint64_t> warned_rows_;
   std::mutex starting_;
   bool has_started_ = false;

@@ -10,18 +10,19 @@
 
 namespace headrace {
 
-struct RowCodec::Form {
+struct RowCodec::Encoding {
   /// Each moves one cursor for each row of `column` from `first` on.
-  void (*write)(const Part& part, const Column& column, std::size_t first,
+  void (*write)(const Segment& segment, const Column& column, std::size_t first,
                 std::span<char*> cursors);
-  void (*read)(const Part& part, Column& column, std::size_t first, std::span<const char*> cursors);
-  std::size_t most_bytes;
+  void (*read)(const Segment& segment, Column& column, std::size_t first,
+               std::span<const char*> cursors);
+  std::size_t max_bytes;
   std::size_t bytes_per_text_byte;
 };
 
 namespace {
 
-using Part = RowCodec::Part;
+using Segment = RowCodec::Segment;
 
 /// Rows are visited once for each column, so only as many at a time as stay in the nearest cache.
 constexpr std::size_t kChunkRows = 128;
@@ -30,27 +31,27 @@ template <class F>
 constexpr bool kHoldsText = std::is_same_v<typename F::Type, Text>;
 
 template <class F>
-void write_column(const Part& part, const Column& column, std::size_t first,
+void write_column(const Segment& segment, const Column& column, std::size_t first,
                   std::span<char*> cursors) {
   const auto* values = column.values<typename F::Type>().data() + first;
-  const std::uint64_t flip = part.flip;
+  const std::uint64_t flip = segment.flip;
   if (column.null_mask() == nullptr) {
     for (char*& out : cursors) out = F::write(out, *values++, flip);
     return;
   }
   const std::uint8_t* nulls = column.null_mask() + first;
   for (char*& out : cursors) {
-    out = *nulls++ != 0 ? store_bytes(out, part.null_byte) : F::write(out, *values, flip);
+    out = *nulls++ != 0 ? store_bytes(out, segment.null_byte) : F::write(out, *values, flip);
     ++values;
   }
 }
 
 template <class F>
-void read_column(const Part& part, Column& column, std::size_t first,
+void read_column(const Segment& segment, Column& column, std::size_t first,
                  std::span<const char*> cursors) {
   auto* const values = column.mutable_values<typename F::Type>().data();
-  const std::uint64_t flip = part.flip;
-  const char null_byte = part.null_byte;
+  const std::uint64_t flip = segment.flip;
+  const char null_byte = segment.null_byte;
   [[maybe_unused]] TextArena& arena = column.arena();
   std::size_t row = first;
   for (const char*& in : cursors) {
@@ -67,32 +68,33 @@ void read_column(const Part& part, Column& column, std::size_t first,
 }
 
 template <class F>
-constexpr RowCodec::Form kForm = [] {
-  RowCodec::Form form{write_column<F>, read_column<F>, F::kMaxBytes, 0};
-  if constexpr (kHoldsText<F>) form.bytes_per_text_byte = F::kBytesPerTextByte;
-  return form;
+constexpr RowCodec::Encoding kEncoding = [] {
+  RowCodec::Encoding encoding{write_column<F>, read_column<F>, F::kMaxBytes, 0};
+  if constexpr (kHoldsText<F>) encoding.bytes_per_text_byte = F::kBytesPerTextByte;
+  return encoding;
 }();
 
-const RowCodec::Form* key_form(Kind kind) {
+const RowCodec::Encoding* key_encoding(Kind kind) {
   switch (kind) {
     case Kind::Null:
-    case Kind::Bool: return &kForm<form::Bool>;
-    case Kind::Int: return &kForm<form::Int>;
-    case Kind::Float: return &kForm<form::FloatKey>;
-    case Kind::Decimal: return &kForm<form::DecimalKey>;
-    case Kind::Date: return &kForm<form::Day>;
-    case Kind::DateTime: return &kForm<form::Time>;
-    default: return &kForm<form::TextKey>;
+    case Kind::Bool: return &kEncoding<packing::Bool>;
+    case Kind::Int: return &kEncoding<packing::Int>;
+    case Kind::Float: return &kEncoding<packing::FloatKey>;
+    case Kind::Decimal: return &kEncoding<packing::DecimalKey>;
+    case Kind::Date: return &kEncoding<packing::Day>;
+    case Kind::DateTime: return &kEncoding<packing::Time>;
+    default: return &kEncoding<packing::TextKey>;
   }
 }
 
-/// The form for what a column's key, if it has one, leaves out. Null if that is nothing.
-const RowCodec::Form* rest_form(Kind kind, bool is_key) {
-  if (kind == Kind::Decimal) return &kForm<form::ScaledDecimal>;
-  if (kind == Kind::Float) return is_key ? &kForm<form::FloatSign> : &kForm<form::Float>;
-  if (is_boxed(kind)) return &kForm<form::SizedText>;
+/// The encoding for what a column's key, if it has one, leaves out. Null if that is nothing.
+const RowCodec::Encoding* rest_encoding(Kind kind, bool is_key) {
+  if (kind == Kind::Decimal) return &kEncoding<packing::ScaledDecimal>;
+  if (kind == Kind::Float)
+    return is_key ? &kEncoding<packing::FloatSign> : &kEncoding<packing::Float>;
+  if (is_boxed(kind)) return &kEncoding<packing::SizedText>;
   if (is_key) return nullptr;
-  return kind == Kind::String ? &kForm<form::SizedText> : key_form(kind);
+  return kind == Kind::String ? &kEncoding<packing::SizedText> : key_encoding(kind);
 }
 
 /// Boxed values travel as text.
@@ -118,16 +120,17 @@ Column boxed(Kind kind, const Column& texts) {
   return values;
 }
 
-/// Gives each row room of its own in `scratch`, with enough to spare for forms that write too much.
-void make_room(std::span<const Part> parts, std::span<const Column> columns, std::size_t first,
-               ByteWriter& scratch, std::span<char*> starts) {
+/// Gives each row room of its own in `scratch`, with enough to spare for encodings that write too
+/// much.
+void make_room(std::span<const Segment> segments, std::span<const Column> columns,
+               std::size_t first, ByteWriter& scratch, std::span<char*> starts) {
   constexpr std::size_t kSpare = 32;
   std::size_t fixed = PackedRow::kSizeBytes + PackedRow::kPositionBytes + kSpare;
-  for (const Part& part : parts) fixed += part.form->most_bytes;
+  for (const Segment& segment : segments) fixed += segment.encoding->max_bytes;
   std::array<std::size_t, kChunkRows> sizes;
   sizes.fill(fixed);
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    const std::size_t factor = parts[i].form->bytes_per_text_byte;
+  for (std::size_t i = 0; i < segments.size(); ++i) {
+    const std::size_t factor = segments[i].encoding->bytes_per_text_byte;
     if (factor == 0) continue;
     const Text* const texts = columns[i].values<Text>().data() + first;
     for (std::size_t row = 0; row < starts.size(); ++row) sizes[row] += factor * texts[row].size();
@@ -164,25 +167,26 @@ RowCodec::RowCodec(const Batch& sample, std::span<const SortKey> keys) {
     if (key_columns.contains(key.column)) continue;
     key_columns.insert(key.column);
     const Kind kind = sample[key.column].kind();
-    parts_.push_back({key.column, kind, key_form(kind), key.descending ? ~std::uint64_t{0} : 0,
-                      key.nulls_first ? form::kNullFirst : form::kNullLast});
+    segments_.push_back({key.column, kind, key_encoding(kind),
+                         key.descending ? ~std::uint64_t{0} : 0,
+                         key.nulls_first ? packing::kNullFirst : packing::kNullLast});
   }
-  key_count_ = parts_.size();
+  key_count_ = segments_.size();
   for (const ColumnId id : sample.ids()) {
     const Kind kind = sample[id].kind();
-    const Form* const rest = rest_form(kind, key_columns.contains(id));
-    if (rest != nullptr) parts_.push_back({id, kind, rest, 0, form::kNullFirst});
+    const Encoding* const rest = rest_encoding(kind, key_columns.contains(id));
+    if (rest != nullptr) segments_.push_back({id, kind, rest, 0, packing::kNullFirst});
   }
 }
 
 void RowCodec::encode(const Batch& batch, std::int64_t position, ByteWriter& out) const {
   std::vector<Column> columns;
-  columns.reserve(parts_.size());
-  for (const Part& part : parts_) {
-    const Column& column = batch[part.column];
-    HEADRACE_CHECK(column.kind() == part.kind);
-    const auto append = columns.size() < key_count_ ? form::append_ordered : encode_value;
-    columns.push_back(is_boxed(part.kind) ? unboxed(column, append) : column);
+  columns.reserve(segments_.size());
+  for (const Segment& segment : segments_) {
+    const Column& column = batch[segment.column];
+    HEADRACE_CHECK(column.kind() == segment.kind);
+    const auto append = columns.size() < key_count_ ? packing::append_ordered : encode_value;
+    columns.push_back(is_boxed(segment.kind) ? unboxed(column, append) : column);
   }
 
   ByteWriter scratch;
@@ -192,16 +196,16 @@ void RowCodec::encode(const Batch& batch, std::int64_t position, ByteWriter& out
     const std::size_t count = std::min(kChunkRows, batch.size() - first);
     const std::span starts(all_starts.data(), count);
     const std::span cursors(all_cursors.data(), count);
-    const auto write_parts = [&](std::size_t from, std::size_t to) {
+    const auto write_segments = [&](std::size_t from, std::size_t to) {
       for (; from < to; ++from)
-        parts_[from].form->write(parts_[from], columns[from], first, cursors);
+        segments_[from].encoding->write(segments_[from], columns[from], first, cursors);
     };
-    make_room(parts_, columns, first, scratch, starts);
+    make_room(segments_, columns, first, scratch, starts);
     for (std::size_t row = 0; row < count; ++row)
       cursors[row] = starts[row] + PackedRow::kSizeBytes;
-    write_parts(0, key_count_);
+    write_segments(0, key_count_);
     for (char*& cursor : cursors) cursor = store_bytes(cursor, std::byteswap(position++));
-    write_parts(key_count_, parts_.size());
+    write_segments(key_count_, segments_.size());
     close_up(starts, cursors, out);
   }
 }
@@ -210,14 +214,14 @@ Batch RowCodec::decode(std::span<const SortEntry> rows,
                        const std::shared_ptr<const void>& owner) const {
   // A key and the rest of its value are read into one column.
   std::vector<Column> columns;
-  std::vector<std::size_t> column_of(parts_.size());
-  const auto keys = std::span(parts_).first(key_count_);
-  for (std::size_t i = 0; i < parts_.size(); ++i) {
-    const auto key = std::ranges::find(keys, parts_[i].column, &Part::column);
+  std::vector<std::size_t> column_of(segments_.size());
+  const auto keys = std::span(segments_).first(key_count_);
+  for (std::size_t i = 0; i < segments_.size(); ++i) {
+    const auto key = std::ranges::find(keys, segments_[i].column, &Segment::column);
     const bool has_key = i >= key_count_ && key != keys.end();
     column_of[i] = has_key ? static_cast<std::size_t>(key - keys.begin()) : columns.size();
     if (has_key) continue;
-    const Kind kind = is_boxed(parts_[i].kind) ? Kind::String : parts_[i].kind;
+    const Kind kind = is_boxed(segments_[i].kind) ? Kind::String : segments_[i].kind;
     columns.push_back(Column::allocate(kind, rows.size()));
     if (kind == Kind::String) columns.back().keep_alive(owner);
   }
@@ -227,7 +231,7 @@ Batch RowCodec::decode(std::span<const SortEntry> rows,
     const std::span cursors(all_cursors.data(), std::min(kChunkRows, rows.size() - first));
     const auto read_parts = [&](std::size_t from, std::size_t to) {
       for (; from < to; ++from) {
-        parts_[from].form->read(parts_[from], columns[column_of[from]], first, cursors);
+        segments_[from].encoding->read(segments_[from], columns[column_of[from]], first, cursors);
       }
     };
     for (std::size_t row = 0; row < cursors.size(); ++row) {
@@ -236,15 +240,15 @@ Batch RowCodec::decode(std::span<const SortEntry> rows,
     }
     read_parts(0, key_count_);
     for (const char*& cursor : cursors) cursor += PackedRow::kPositionBytes;
-    read_parts(key_count_, parts_.size());
+    read_parts(key_count_, segments_.size());
   }
 
   Batch batch(rows.size());
-  for (std::size_t i = 0; i < parts_.size(); ++i) {
-    const Part& part = parts_[i];
-    if (batch.has(part.column)) continue;
+  for (std::size_t i = 0; i < segments_.size(); ++i) {
+    const Segment& segment = segments_[i];
+    if (batch.has(segment.column)) continue;
     const Column& column = columns[column_of[i]];
-    batch.set(part.column, is_boxed(part.kind) ? boxed(part.kind, column) : column);
+    batch.set(segment.column, is_boxed(segment.kind) ? boxed(segment.kind, column) : column);
   }
   return batch;
 }

@@ -24,18 +24,18 @@ class RowCodec {
   Batch decode(std::span<const SortEntry> rows, const std::shared_ptr<const void>& owner) const;
 
   /// How the values of one column are written and read.
-  struct Form;
-  /// One part of every row.
-  struct Part {
+  struct Encoding;
+  /// One segment of every row.
+  struct Segment {
     ColumnId column;
     Kind kind;
-    const Form* form;
+    const Encoding* encoding;
     std::uint64_t flip;
     char null_byte;
   };
 
  private:
-  std::vector<Part> parts_;  ///< The keys first.
+  std::vector<Segment> segments_;  ///< The keys first.
   std::size_t key_count_ = 0;
 };
 

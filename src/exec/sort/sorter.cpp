@@ -153,8 +153,9 @@ class Sorter final : public Operator {
     return store_->run_on_disk(std::move(blocks));
   }
 
-  /// By how much more than a few times the rows will grow.
-  std::size_t swelling(std::span<const PackedRun> runs) const {
+  /// How many times smaller a range must be because columns will join its rows as they leave.
+  /// Rows may grow a few times over without that.
+  std::size_t growth_factor(std::span<const PackedRun> runs) const {
     constexpr std::uint64_t kHarmless = 4;
     if (options_.bytes_to_come == nullptr) return 1;
     std::uint64_t bytes = 1;
@@ -165,7 +166,7 @@ class Sorter final : public Operator {
   }
 
   void give_out(std::span<const PackedRun> runs, const Sizes& sizes, Outlet& outlet) {
-    const std::size_t range_bytes = (sizes.range_for(runs.size()) / swelling(runs)) + 1;
+    const std::size_t range_bytes = (sizes.range_for(runs.size()) / growth_factor(runs)) + 1;
     Reservation working_set(account_);
     working_set.resize(open_bytes(runs) + (2 * range_bytes * run_.threads()));
     RunMerger merger(*store_, runs, range_bytes);
@@ -199,7 +200,7 @@ class Sorter final : public Operator {
   std::optional<RowCodec> codec_;
   std::optional<RunStore> store_;
   std::size_t run_bytes_ = 0;
-  /// By worker, as the input may arrive over several stages.
+  /// One for each worker. They outlast the consumers, as the input may arrive over several stages.
   std::vector<std::unique_ptr<RunBuilder>> builders_;
 
   std::atomic<std::uint64_t> rows_merged_ = 0;

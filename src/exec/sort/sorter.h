@@ -18,7 +18,8 @@ struct SorterOptions {
   std::vector<SortKey> keys;
   /// Only this many rows from the front are wanted.
   std::optional<std::uint64_t> top = {};
-  /// Of columns that will join the rows as they leave, so that pieces do not grow too large.
+  /// The bytes of columns that will join the rows as they leave, so that pieces do not grow too
+  /// large.
   const std::atomic<std::uint64_t>* bytes_to_come = nullptr;
 };
 

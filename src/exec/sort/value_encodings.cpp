@@ -6,7 +6,7 @@
 #include "column/decimal.h"
 #include "column/value_order.h"
 
-namespace headrace::form {
+namespace headrace::packing {
 namespace {
 
 constexpr char kEscape = 1;
@@ -111,4 +111,4 @@ void append_ordered(const Value& value, ByteWriter& out) {
   }
 }
 
-}  // namespace headrace::form
+}  // namespace headrace::packing

@@ -1,9 +1,9 @@
-// The forms that values take in a packed row.
+// The encodings of values in a packed row.
 //
-// A form writes a value that is not null, in at most `kMaxBytes` (text aside), and reads it back.
-// Its first byte is never `kNullFirst` or `kNullLast`. An ordered form's bytes compare as the
-// values do, or in reverse where `flip` is all ones, and none is the front of another. Any form may
-// read and write a little past its end.
+// An encoding writes a value that is not null, in at most `kMaxBytes` (text aside), and reads it
+// back. Its first byte is never `kNullFirst` or `kNullLast`. An ordered encoding's bytes compare as
+// the values do, or in reverse where `flip` is all ones, and none is the front of another. Any
+// encoding may read and write a little past its end.
 #pragma once
 
 #include <bit>
@@ -16,7 +16,7 @@
 #include "column/value.h"
 #include "exec/sort/packed_row.h"
 
-namespace headrace::form {
+namespace headrace::packing {
 
 inline constexpr char kNullFirst = '\x00';
 inline constexpr char kNullLast = '\xFF';
@@ -222,4 +222,4 @@ struct SizedText {
 /// Appends bytes that are ordered as `compare` orders values of any kind.
 void append_ordered(const Value& value, ByteWriter& out);
 
-}  // namespace headrace::form
+}  // namespace headrace::packing
