@@ -1,5 +1,3 @@
-#include "exec/operators.h"
-
 #include <algorithm>
 #include <mutex>
 

@@ -1,8 +1,7 @@
-#include "exec/operators.h"
-
 #include <algorithm>
 #include <atomic>
 
+#include "exec/operators.h"
 #include "exec/ordered_operator.h"
 
 namespace headrace {

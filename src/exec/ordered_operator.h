@@ -31,10 +31,14 @@ struct PieceState {
 
   /// Adds to `batches`. Returns whether the piece now holds too much to wait for its end.
   bool hold(Batch batch);
+  /// Drops the batches. That also happens after each `emit`.
+  void release() {
+    batches.clear();
+    held_rows = held_bytes = 0;
+  }
 
   Worker& worker;
   Receiver& next;
-  /// Emptied after each `emit`.
   std::vector<Batch> batches;
   std::size_t held_rows = 0;
   std::size_t held_bytes = 0;
@@ -128,8 +132,7 @@ class OrderedOperator : public Operator {
         parked(piece);
       }
     }
-    piece.batches.clear();
-    piece.held_rows = piece.held_bytes = 0;
+    piece.release();
   }
 
   /// Returns the next piece if that is parked, in which case the caller has its turn.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "exec/join/join_operators.h"
+#include "exec/operators.h"
 #include "plan/steps/join.h"
 
 namespace headrace::cluster {

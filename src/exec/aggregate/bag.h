@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <utility>
 #include "exec/aggregate/saved.h"
 #include "exec/spill/batch_store.h"
 
@@ -73,5 +74,16 @@ class Bag {
   std::size_t newest_count_ = 0;
   std::vector<BatchStore::Ticket> chunks_;
 };
+
+// The first two drain the bag, and stay within `ValueSpace::work_bytes` however large it is.
+
+/// The two middle values, which are one and the same if the count is odd. The bag is not empty, and
+/// T is int64_t, double or Decimal.
+template <class T>
+std::pair<T, T> middle_values(Bag& bag, const Bag::Layout& layout);
+
+std::int64_t count_distinct(Bag& bag, const Bag::Layout& layout);
+/// One of each of the values.
+Column distinct_values(const Column& values);
 
 }  // namespace headrace

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <optional>
 
-#include "exec/aggregate/bag_results.h"
+#include "exec/aggregate/bag.h"
 #include "exec/aggregate/fold.h"
 #include "exec/hash/key_table.h"
 #include "exec/hash/partitioner.h"

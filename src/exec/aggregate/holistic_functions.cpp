@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "column/decimal.h"
-#include "exec/aggregate/bag_results.h"
+#include "exec/aggregate/bag.h"
 #include "exec/aggregate/fold.h"
 #include "plan/steps/aggregate.h"
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <optional>
 
-#include "exec/aggregate/bag_results.h"
+#include "exec/aggregate/bag.h"
 #include "exec/aggregate/fold.h"
 
 namespace headrace {

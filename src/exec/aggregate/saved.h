@@ -1,11 +1,11 @@
 // Values within a saved state. Each `load` moves `in` past what it read.
 #pragma once
 
-#include <cstring>
 #include <type_traits>
 #include <vector>
 
 #include "column/codec.h"
+#include "exec/raw_memory.h"
 
 namespace headrace {
 
@@ -28,9 +28,7 @@ T load(const char*& in) {
   } else if constexpr (std::is_same_v<T, Text>) {
     return decode_text(in);
   } else {
-    T value;
-    std::memcpy(static_cast<void*>(&value), std::exchange(in, in + sizeof(T)), sizeof(T));
-    return value;
+    return load_bytes<T>(std::exchange(in, in + sizeof(T)));
   }
 }
 

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "base/strings.h"
-#include "exec/hash/touch.h"
+#include "exec/raw_memory.h"
 #include "exec/run.h"
 
 namespace headrace {

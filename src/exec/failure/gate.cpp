@@ -1,12 +1,11 @@
-#include "exec/operators.h"
-
+#include "plan/steps/gate.h"
 #include <algorithm>
 #include <array>
 #include "exec/failure/dead_letters.h"
 #include "exec/groups/open_group.h"
+#include "exec/operators.h"
 #include "exec/ordered_operator.h"
 #include "exec/run.h"
-#include "plan/steps/gate.h"
 
 namespace headrace {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/diagnostic.h"
 #include "exec/hash/text_words.h"
-#include "exec/hash/touch.h"
+#include "exec/raw_memory.h"
 
 namespace headrace {
 namespace {
@@ -24,34 +24,23 @@ template <>
 constexpr std::size_t kValueBytes<Value> = sizeof(std::uintptr_t);
 
 template <class T>
-T load(const char* place) {
-  T value;
-  std::memcpy(static_cast<void*>(&value), place, sizeof(T));
-  return value;
-}
-
-template <class T>
-void store(char* place, const T& value) {
-  std::memcpy(place, static_cast<const void*>(&value), sizeof(T));
-}
-
-template <class T>
 bool is_null(const char* part) {
   return part[kValueBytes<T>] == kNullMark;
 }
 
-bool is_long_text(const char* part) { return (load<TextWords>(part).high & kLongMark) != 0; }
+bool is_long_text(const char* part) { return (load_bytes<TextWords>(part).high & kLongMark) != 0; }
 
 template <class T>
 [[gnu::always_inline]] inline void write_part(char* part, const T& value) {
   if constexpr (std::is_same_v<T, Value>) {
-    store(part, std::bit_cast<std::uintptr_t>(&value));
+    store_bytes(part, std::bit_cast<std::uintptr_t>(&value));
   } else if constexpr (!std::is_same_v<T, Text>) {
-    store(part, value);
+    store_bytes(part, value);
   } else if (value.size() <= TextWords::kMaxBytes) {
-    store(part, TextWords::of(value));
+    store_bytes(part, TextWords::of(value));
   } else {
-    store(part, TextWords{std::bit_cast<std::uintptr_t>(value.data()), value.size() | kLongMark});
+    store_bytes(part,
+                TextWords{std::bit_cast<std::uintptr_t>(value.data()), value.size() | kLongMark});
   }
 }
 
@@ -59,13 +48,13 @@ template <class T>
 template <class T>
 decltype(auto) read_part(const char* part) {
   if constexpr (std::is_same_v<T, Value>) {
-    return *std::bit_cast<const Value*>(load<std::uintptr_t>(part));
+    return *std::bit_cast<const Value*>(load_bytes<std::uintptr_t>(part));
   } else if constexpr (std::is_same_v<T, Text>) {
-    const auto words = load<TextWords>(part);
+    const auto words = load_bytes<TextWords>(part);
     if (!is_long_text(part)) return Text(part, words.high >> TextWords::kLengthShift);
     return Text(std::bit_cast<const char*>(words.low), words.high ^ kLongMark);
   } else {
-    return load<T>(part);
+    return load_bytes<T>(part);
   }
 }
 
@@ -113,7 +102,7 @@ void unpack_column(const char* parts, std::size_t stride, Rows chosen, Column& c
     }
     if constexpr (std::is_same_v<T, Text>) {
       // The table's words move when it grows.
-      store(short_text, load<TextWords>(part));
+      store_bytes(short_text, load_bytes<TextWords>(part));
       part = std::exchange(short_text, short_text + sizeof(TextWords));
     }
     values[i] = read_part<T>(part);

@@ -7,7 +7,7 @@
 
 #include "base/diagnostic.h"
 #include "exec/hash/key_layout.h"
-#include "exec/hash/touch.h"
+#include "exec/raw_memory.h"
 
 namespace headrace {
 namespace {

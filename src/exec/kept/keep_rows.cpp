@@ -1,15 +1,13 @@
 #include "exec/kept/keep_rows.h"
 
 #include <algorithm>
-#include <mutex>
 #include <optional>
-#include <tuple>
 #include <utility>
 
-#include "exec/batch_bytes.h"
+#include "exec/groups/open_group.h"
 #include "exec/kept/kept_table.h"
+#include "exec/ordered_operator.h"
 #include "exec/run.h"
-#include "exec/worker.h"
 #include "plan/bind/sink/sink_schema.h"
 #include "plan/bind/sink/sink_types.h"
 
@@ -26,7 +24,12 @@ struct TableSpec {
   std::size_t first_file = 0;
 };
 
-class KeepOperator final : public Operator {
+struct KeepPiece : PieceState {
+  /// Each stored batch, after the number of its part.
+  std::vector<std::pair<std::size_t, BatchStore::Ticket>> stored;
+};
+
+class KeepOperator final : public OrderedOperator<KeepPiece> {
  public:
   KeepOperator(Run& run, const Step& step, const TableSpec& spec, KeptRows& kept)
       : run_(run), spec_(spec), kept_(kept) {
@@ -39,85 +42,45 @@ class KeepOperator final : public Operator {
         options.force_spill);
   }
 
-  std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
-                                     Receiver& /*next*/) override {
-    return std::make_unique<Appender>(*this, worker);
-  }
-
   void finish(Outlet& /*outlet*/) override {
-    std::ranges::sort(stored_, {}, &Stored::position);
-    for (const Stored& each : stored_) table_->append(each.part, each.ticket);
     run_.spill().count_written(table_->spilled_bytes());
     kept_.table = table_;
   }
 
  private:
-  struct Stored {
-    std::int64_t position;
-    std::size_t part;
-    BatchStore::Ticket ticket;
-  };
-
   /// Batches that a filter has left small are stored together.
-  class Appender final : public Consumer {
-   public:
-    Appender(KeepOperator& owner, Worker& worker) : owner_(owner), worker_(worker) {}
+  void start(KeepPiece& piece) override { piece.max_held_rows = run_.batch_rows() / 2; }
 
-    void push(Batch batch) override {
-      const TableSpec& spec = owner_.spec_;
-      Batch rows(batch.size());
-      for (std::size_t i = 0; i < spec.columns.size(); ++i) {
-        rows.set_from(static_cast<ColumnId>(i), batch, spec.columns[i]);
-      }
-      if (!spec.file) return add(0, std::move(rows));
-      const std::span<const std::int64_t> files = batch[*spec.file].values<std::int64_t>();
-      for (auto first = files.begin(); first != files.end();) {
-        const auto end = std::upper_bound(first, files.end(), *first);
-        add(static_cast<std::size_t>(*first) - spec.first_file,
-            rows.slice(first - files.begin(), end - first));
-        first = end;
-      }
+  void add(KeepPiece& piece, Batch batch) override {
+    if (piece.hold(std::move(batch))) prepare(piece);
+  }
+
+  void prepare(KeepPiece& piece) override {
+    if (piece.batches.empty()) return;
+    const Batch held = piece.batches.size() == 1 ? piece.batches.front() : concat(piece.batches);
+    piece.release();
+    Batch rows(held.size());
+    for (std::size_t i = 0; i < spec_.columns.size(); ++i)
+      rows.set_from(static_cast<ColumnId>(i), held, spec_.columns[i]);
+    const std::vector<Column> files =
+        spec_.file ? std::vector{held[*spec_.file]} : std::vector<Column>{};
+    const std::vector<Row> bounds = group_bounds(files, rows.size());
+    for (std::size_t i = 0; i + 1 < bounds.size(); ++i) {
+      const std::size_t part =
+          spec_.file ? files[0].values<std::int64_t>()[bounds[i]] - spec_.first_file : 0;
+      piece.stored.emplace_back(part,
+                                table_->store(rows.slice(bounds[i], bounds[i + 1] - bounds[i])));
     }
+  }
 
-    void end_piece() override { store(); }
-
-   private:
-    void add(std::size_t part, Batch rows) {
-      const bool is_full =
-          rows_ + rows.size() > owner_.run_.batch_rows() || bytes_ >= batch_bytes(owner_.run_);
-      if (part != part_ || is_full) store();
-      bytes_ += rows.bytes();
-      part_ = part;
-      rows_ += rows.size();
-      waiting_.push_back(std::move(rows));
-    }
-
-    void store() {
-      if (waiting_.empty()) return;
-      const Stored stored{
-          numbering_.take(worker_, std::exchange(rows_, 0)), part_,
-          owner_.table_->store(waiting_.size() == 1 ? waiting_.front() : concat(waiting_))};
-      waiting_.clear();
-      bytes_ = 0;
-      const std::scoped_lock lock(owner_.mutex_);
-      owner_.stored_.push_back(stored);
-    }
-
-    KeepOperator& owner_;
-    Worker& worker_;
-    Numbering numbering_;
-    std::vector<Batch> waiting_;
-    std::size_t rows_ = 0;
-    std::size_t bytes_ = 0;
-    std::size_t part_ = 0;
-  };
+  void in_order(KeepPiece& piece) override {
+    for (const auto& [part, ticket] : std::exchange(piece.stored, {})) table_->append(part, ticket);
+  }
 
   Run& run_;
   const TableSpec& spec_;
   KeptRows& kept_;
   std::shared_ptr<KeptTable> table_;
-  std::mutex mutex_;
-  std::vector<Stored> stored_;
 };
 
 /// The front of the order whose fields are in the output.

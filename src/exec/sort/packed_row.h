@@ -13,22 +13,11 @@
 #include <cstring>
 #include <string_view>
 
+#include "exec/raw_memory.h"
+
 namespace headrace {
 
 static_assert(std::endian::native == std::endian::little);
-
-template <class T>
-T load_bytes(const char* in) {
-  T value;
-  std::memcpy(&value, in, sizeof value);
-  return value;
-}
-
-template <class T>
-char* store_bytes(char* out, T value) {
-  std::memcpy(out, &value, sizeof value);
-  return out + sizeof value;
-}
 
 /// Copies between padded memory. It may write up to 31 bytes too many, and so saves a call.
 inline char* copy_padded(char* out, const char* in, std::size_t size) {

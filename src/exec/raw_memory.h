@@ -1,0 +1,27 @@
+// Reading and writing memory that has no type or alignment.
+#pragma once
+
+#include <cstring>
+
+namespace headrace {
+
+template <class T>
+T load_bytes(const char* in) {
+  T value;
+  std::memcpy(static_cast<void*>(&value), in, sizeof value);
+  return value;
+}
+
+template <class T>
+char* store_bytes(char* out, const T& value) {
+  std::memcpy(out, static_cast<const void*>(&value), sizeof value);
+  return out + sizeof value;
+}
+
+/// Brings a byte into the cache. A loop of these has many misses in flight, as nothing waits for
+/// them. It is a real load, since a processor may drop prefetch hints that come in a burst.
+inline void touch(const void* place) {
+  static_cast<void>(*static_cast<const volatile char*>(place));
+}
+
+}  // namespace headrace
