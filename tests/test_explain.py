@@ -280,6 +280,8 @@ def test_stages_and_crossings_are_measured(job):
     assert sizes["mean"] * first["pieces"] == pytest.approx(ROWS)
     assert sizes["skew"] == pytest.approx(sizes["max"] / sizes["mean"])
     assert 0 < sum(stage["seconds"] for stage in found["stages"]) <= found["run"]["running_seconds"]
+    assert all(0 < stage["serial_share"] < 1 for stage in found["stages"])
+    assert len(re.findall(r"measured: .*, \d+% serial, ", explain("--analyze"))) == 2
     assert found["run"]["planning_seconds"] > 0
     assert found["run"]["peak_memory"] > 1 << 20
     assert "600 rows" in explain("--analyze", "--format", "dot")

@@ -303,6 +303,22 @@ def test_peek_and_analyze_call_the_body(job):
 
 
 @needs_python
+@pytest.mark.parametrize("pure", [False, True])
+def test_only_a_body_that_takes_turns_counts_as_serial(job, pure):
+    code = """
+        import time
+        def body(x):
+            time.sleep(0.2)
+            return {"m": x["n"]}
+    """
+    folder = job({**DECLARED, "pure": pure}, code)
+    done = headrace("explain", "pipeline.yaml", "--analyze", "--format", "json", cwd=folder)
+    (stage,) = json.loads(done.stdout)["stages"]
+    share = 1 - stage["serial_share"] if pure else stage["serial_share"]
+    assert share * stage["work_seconds"] >= 0.2
+
+
+@needs_python
 def test_now_is_the_instant_of_the_run(job):
     code = "import headrace as hr\ndef body(x): return {'at': hr.now()}"
     config = {"schema": columns(at="date_time"), "processes": 2}

@@ -27,6 +27,7 @@ void AttemptReport::add(const Task& task, const TaskResult& result) {
     step.rows_out += part.rows_out;
     step.add_dropped(part);
     step.busy_seconds += part.busy_seconds;
+    step.work.add(part.work);
     step.bytes_spilled += part.bytes_spilled;
     step.bytes_spilled_meanwhile += part.bytes_spilled;
   }

@@ -302,6 +302,7 @@ class TaskRun {
     result_.peak_memory = measured.peak_memory;
     for (auto& [id, step] : result_.steps) {
       step.busy_seconds = measured.steps[id].busy_seconds;
+      step.work = measured.steps[id].work;
       step.add_dropped(measured.steps[id]);
       if (plan_.steps[id].as<Exchange>() == nullptr)
         step.bytes_spilled = measured.steps[id].bytes_spilled;

@@ -1,6 +1,7 @@
 // The plan as a listing that breaks at each crossing.
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -80,7 +81,8 @@ class Listing {
     if (volumes_) {
       const FlowVolume& volume = volumes_->stages[stage];
       page_.paragraph(kNodeIndent,
-                      formatted("measured: {}, {}{}", duration_text(volume.seconds),
+                      formatted("measured: {}, {}% serial, {}{}", duration_text(volume.seconds),
+                                std::lround(100 * volume.work.serial_share()),
                                 pieces_text(volume.pieces), spill_text(volume.bytes_spilled)));
     }
     if (facts_.options.placement != nullptr) write_tasks(facts_.options.placement->stages[stage]);

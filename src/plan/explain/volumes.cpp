@@ -68,6 +68,7 @@ Volumes::Volumes(const PlanFacts& facts, const Measurements& measured)
   for (const StepId id : plan.schedule) {
     FlowVolume& stage = stages[facts.graph.stage_of[id]];
     stage.seconds += measured.steps[id].seconds;
+    stage.work.add(measured.steps[id].work);
     stage.bytes_spilled += measured.steps[id].bytes_spilled_meanwhile;
     const Read* read = plan.steps[id].as<Read>();
     for (std::size_t i = 0; read != nullptr && i < read->file_count; ++i)
