@@ -5,13 +5,10 @@
 #include <vector>
 
 #include "base/memory.h"
-#include "format/compression.h"
-#include "format/file_format.h"
 #include "format/memory_table.h"
 #include "plan/memory_limit.h"
 #include "plan/schedule.h"
 #include "plan/steps/aggregate.h"
-#include "plan/steps/compute.h"
 #include "plan/steps/gate.h"
 #include "plan/steps/join.h"
 #include "plan/steps/read.h"
@@ -34,30 +31,14 @@ std::uint64_t most_for_workers(std::uint64_t memory_limit) {
   return std::max((memory_limit - kProgramMemory) / 3, kWorkerMemory);
 }
 
-/// The size of the text that a step's rows come from, where that says how large they are.
-std::optional<std::uint64_t> text_bytes(const Plan& plan, StepId id) {
-  while (plan.steps[id].as<Compute>() != nullptr) id = plan.steps[id].inputs.front();
-  const Read* const read = plan.steps[id].as<Read>();
-  if (read == nullptr) return std::nullopt;
-  if (!read->options.format->is_text) return std::nullopt;
-  std::uint64_t bytes = 0;
-  for (const PlannedFile& file :
-       std::span(plan.files).subspan(read->first_file, read->file_count)) {
-    const bool may_be_pipe = file.input.size == 0;
-    if (may_be_pipe || compression_of(file.input.path) != Compression::None) return std::nullopt;
-    bytes += file.input.size;
-  }
-  return bytes;
-}
-
 /// The most that a Join's table is likely to take, if the size of its build side is known.
 std::optional<std::uint64_t> estimated_table_bytes(const Plan& plan, const Step& step) {
   if (step.as<Join>() == nullptr) return std::nullopt;
   // A row of a few bytes takes this many times its text in a table.
   constexpr std::uint64_t kMaxGrowth = 24;
-  const std::optional<std::uint64_t> bytes = text_bytes(plan, step.inputs[Join::kBuild]);
-  if (!bytes) return std::nullopt;
-  return kMegabyte + (*bytes * kMaxGrowth);
+  const SizeEstimate& build = plan.steps[step.inputs[Join::kBuild]].properties.size;
+  if (!build.is_reliable) return std::nullopt;
+  return kMegabyte + (build.bytes() * kMaxGrowth);
 }
 
 /// The most of `total` that is worth setting aside for the step.
