@@ -27,6 +27,13 @@ char* print(char* out, DateTime value);
 /// A scalar as above, a string as it is, null as nothing, an array or a map as JSON.
 std::string to_text(const Value& value);
 
+/// Appends one CSV cell, in quotes if it holds the delimiter, a quote, CR or LF. `text` needs no
+/// padding.
+void append_csv_cell(std::string_view text, char delimiter, ByteWriter& out);
+
+/// Removes the first such cell and its delimiter from `line`, and returns its text.
+std::string take_csv_cell(std::string_view& line, char delimiter);
+
 /// As `print`, for a finite float: 3 is "3.0", and below 1e-5 or from 1e16 there is an exponent.
 char* print_json(char* out, double value);
 

@@ -76,4 +76,21 @@ std::unique_ptr<OutputTransaction> begin_transaction(const std::atomic<bool>* in
 /// Whether Headrace wrote the file under this name, and nothing has changed it since.
 bool is_signed(const std::string& path);
 
+// Standard output, pipes and devices are written into, as they cannot be replaced.
+
+/// What `path: "-"` stands for in a Sink.
+inline constexpr std::string_view kStandardOutput = "/dev/stdout";
+inline constexpr std::string_view kNullDevice = "/dev/null";
+
+/// Stages in a file that is never published: a scratch file, or the null device.
+std::unique_ptr<StagedFile> stage_in(std::shared_ptr<const WriteFile> file);
+/// Writes all of `file` into the stream at `path`, and waits for a named pipe's reader.
+void copy_into_stream(const ReadFile& file, const std::string& path,
+                      const std::atomic<bool>* interrupted);
+
+/// Sends its bytes to standard output at once. Once the reader has gone it drops them, or if it
+/// `ends_run`, raises an Error with ExitCode::Ok.
+std::unique_ptr<StagedFile> stage_standard_output(bool ends_run,
+                                                  const std::atomic<bool>* interrupted);
+
 }  // namespace headrace

@@ -6,7 +6,6 @@
 
 #include "column/codec.h"
 #include "column/print.h"
-#include "column/print_csv.h"
 #include "exec/failure/letter_files.h"
 #include "exec/failure/row_error.h"
 #include "exec/failure/thresholds.h"

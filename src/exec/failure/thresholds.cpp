@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "column/print_csv.h"
+#include "column/print.h"
 #include "exec/failure/rejections.h"
 #include "exec/memory_shares.h"
 #include "exec/run.h"

@@ -1,3 +1,4 @@
+// Writing a file in blocks that several threads compress.
 #pragma once
 
 #include <condition_variable>
@@ -5,7 +6,10 @@
 #include <deque>
 #include <exception>
 #include <mutex>
+#include <string>
+#include <string_view>
 
+#include "format/compression.h"
 #include "format/writer.h"
 #include "storage/output_transaction.h"
 
@@ -47,6 +51,31 @@ class BlockWriter {
   std::size_t ready_ = 0;
   std::uint64_t size_ = 0;
   std::exception_ptr failure_;
+};
+
+/// Cuts a file's bytes into blocks, and queues the jobs that compress them in `blocks`. Where a
+/// block ends depends on the number of bytes before it, and never on how they arrived.
+class ArchiveWriter {
+ public:
+  ArchiveWriter(Compression compression, StagedFile& staged);
+
+  BlockWriter& blocks() { return blocks_; }
+
+  void add(std::string_view bytes);
+  /// Frees the unfinished block's memory, by keeping it at the end of the file for now.
+  void set_aside();
+  /// Returns once the whole archive is written.
+  void end();
+
+ private:
+  std::string finish_block();
+
+  ArchiveFrame frame_;
+  const StagedFile& staged_;
+  BlockWriter blocks_;
+  /// The unfinished block is so many bytes in the file past the finished ones, and then `open_`.
+  std::size_t set_aside_ = 0;
+  std::string open_;
 };
 
 }  // namespace headrace

@@ -8,7 +8,7 @@
 #include "exec/source/findings.h"
 #include "plan/plan.h"
 #include "plan/steps/write.h"
-#include "storage/stream_output.h"
+#include "storage/output_transaction.h"
 
 namespace headrace {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string_view>
 
-#include "exec/sink/archive_writer.h"
+#include "exec/sink/block_writer.h"
 #include "exec/sink/publisher.h"
 #include "format/writer.h"
 

@@ -17,7 +17,7 @@
 #include "plan/files_read.h"
 #include "plan/plan.h"
 #include "plan/steps/write.h"
-#include "storage/stream_output.h"
+#include "storage/output_transaction.h"
 
 namespace headrace {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <string>
 
+#include "base/buffer.h"
 #include "base/strings.h"
 #include "column/parse.h"
 #include "column/print.h"
-#include "column/print_csv.h"
 #include "format/writer.h"
 
 namespace headrace::csv {

@@ -9,7 +9,7 @@
 
 #include "base/diagnostic.h"
 #include "column/extras.h"
-#include "column/print_csv.h"
+#include "column/print.h"
 #include "format/csv/cells.h"
 #include "format/csv/parts.h"
 #include "format/text_rows.h"

@@ -73,16 +73,6 @@ SourceSpec source_of(const std::string& path, const std::string& other) {
   return {.files = {.patterns = {{path}}}, .read = dialect::read_source_options({}, *choice, {})};
 }
 
-/// The readers' advice is about keys of a pipeline, and there is none.
-[[noreturn]] void raise_without_advice(const Error& error) {
-  Diagnostic fault = error.diagnostic();
-  if (fault.exit_code == ExitCode::Io)
-    std::erase_if(fault.helps, [](const std::string& help) {
-      return help.contains("error_handling") || help.contains("Source");
-    });
-  fault.raise();
-}
-
 DiffResult diff_rows(const DiffRequest& request, const TableSides& sides,
                      const RunOptions& options) {
   const auto source = [&](std::size_t side) -> SourceSpec {
@@ -118,8 +108,7 @@ DiffResult diff_rows(const DiffRequest& request, const TableSides& sides,
   };
   replace_sinks(plan, std::move(demand), std::move(inputs));
   finish_plan(plan, true);
-  const std::uint64_t spilled = execute(plan, options).bytes_spilled;
-  result.bytes_spilled = spilled;
+  result.bytes_spilled = execute(plan, options).bytes_spilled;
   return result;
 }
 
@@ -137,7 +126,13 @@ DiffResult diff_tables(const DiffRequest& request, const TableSides& sides,
   try {
     return diff_rows(request, sides, options);
   } catch (const Error& error) {
-    raise_without_advice(error);
+    // The readers' advice is about keys of a pipeline, and there is none.
+    Diagnostic fault = error.diagnostic();
+    std::erase_if(fault.helps, [&](const std::string& help) {
+      return fault.exit_code == ExitCode::Io &&
+             (help.contains("error_handling") || help.contains("Source"));
+    });
+    fault.raise();
   }
 }
 

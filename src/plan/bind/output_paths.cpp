@@ -10,7 +10,7 @@
 #include "plan/plan.h"
 #include "plan/steps/read.h"
 #include "plan/steps/write.h"
-#include "storage/stream_output.h"
+#include "storage/output_transaction.h"
 
 namespace headrace {
 namespace {

@@ -1,5 +1,3 @@
-#include "storage/stream_output.h"
-
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -10,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/diagnostic.h"
 #include "storage/local/posix.h"
+#include "storage/output_transaction.h"
 
 namespace headrace {
 namespace {

@@ -12,7 +12,7 @@
 #include "plan/output_path.h"
 #include "plan/steps/read.h"
 #include "plan/steps/write.h"
-#include "storage/stream_output.h"
+#include "storage/output_transaction.h"
 
 namespace headrace {
 namespace {
