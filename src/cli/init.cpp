@@ -4,7 +4,7 @@
 #include "cli/console.h"
 #include "cli/starter_pipeline.h"
 #include "exec/default_resources.h"
-#include "exec/spill/spill_space.h"
+#include "exec/spill/spill_file.h"
 #include "format/encoding.h"
 #include "storage/input_file.h"
 

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/diagnostic.h"
-#include "column/value_order.h"
 
 namespace headrace {
 namespace {

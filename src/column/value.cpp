@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "column/decimal.h"
-#include "column/value_order.h"
 
 namespace headrace {
 namespace {

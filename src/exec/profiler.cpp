@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "exec/run.h"
-#include "exec/spill/spill_space.h"
+#include "exec/spill/spill_file.h"
 #include "exec/worker.h"
 #include "storage/resources.h"
 

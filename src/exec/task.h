@@ -14,7 +14,7 @@
 #include "exec/sink/publisher.h"
 #include "exec/source/findings.h"
 #include "exec/source/split.h"
-#include "exec/spill/spill_space.h"
+#include "exec/spill/spill_file.h"
 #include "exec/thread_pool.h"
 #include "plan/plan.h"
 

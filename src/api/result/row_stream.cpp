@@ -8,7 +8,7 @@
 #include "exec/run.h"
 #include "exec/source/findings.h"
 #include "exec/spill/batch_store.h"
-#include "exec/spill/spill_space.h"
+#include "exec/spill/spill_file.h"
 #include "plan/bind/sink/sink_types.h"
 
 namespace headrace::api {

@@ -10,7 +10,6 @@
 
 #include "column/batch.h"
 #include "exec/spill/spill_file.h"
-#include "exec/spill/spill_space.h"
 
 namespace headrace::cluster {
 

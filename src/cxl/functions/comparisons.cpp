@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "column/value_order.h"
+#include "column/value.h"
 #include "cxl/functions/overload.h"
 #include "cxl/functions/topics.h"
 #include "cxl/kernels/conversion.h"

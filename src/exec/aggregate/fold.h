@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "column/value_order.h"
+#include "column/value.h"
 #include "exec/aggregate/accumulator.h"
 #include "exec/aggregate/saved.h"
 

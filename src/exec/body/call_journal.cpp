@@ -6,7 +6,7 @@
 
 #include "column/codec.h"
 #include "exec/body/body_caller.h"
-#include "exec/spill/spill_space.h"
+#include "exec/spill/spill_file.h"
 
 namespace headrace {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "exec/spill/batch_store.h"
-#include "exec/spill/spill_space.h"
+#include "exec/spill/spill_file.h"
 #include "format/memory_table.h"
 
 namespace headrace {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "exec/sink/data_set.h"
-#include "exec/spill/spill_space.h"
+#include "exec/spill/spill_file.h"
 #include "format/byte_source.h"
 #include "format/partition_names.h"
 #include "plan/files_read.h"

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "column/decimal.h"
-#include "column/value_order.h"
+#include "column/value.h"
 
 namespace headrace::packing {
 namespace {

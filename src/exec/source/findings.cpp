@@ -6,7 +6,7 @@
 #include "exec/run.h"
 #include "exec/source/look_ahead.h"
 #include "exec/source/scan.h"
-#include "exec/spill/spill_space.h"
+#include "exec/spill/spill_file.h"
 
 namespace headrace {
 namespace {

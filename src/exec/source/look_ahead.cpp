@@ -8,7 +8,7 @@
 #include "column/column.h"
 #include "exec/run.h"
 #include "exec/source/findings.h"
-#include "exec/spill/spill_space.h"
+#include "exec/spill/spill_file.h"
 #include "format/byte_source.h"
 #include "format/column_parser.h"
 #include "format/date_spellings.h"

@@ -34,7 +34,6 @@ class BatchStore {
   Batch take(Ticket ticket);
   /// Moves all that is in memory to disk. Tickets stay valid.
   void spill_all();
-  bool has_spilled() const { return !file_.empty(); }
 
  private:
   /// A batch that was put in memory.

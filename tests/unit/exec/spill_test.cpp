@@ -10,7 +10,6 @@
 #include "base/diagnostic.h"
 #include "exec/spill/batch_store.h"
 #include "exec/spill/spill_file.h"
-#include "exec/spill/spill_space.h"
 
 namespace headrace {
 namespace {
@@ -113,7 +112,7 @@ TEST(BatchStore, KeepsWithinItsAccountAndItsTicketsSurviveSpilling) {
     Batch batch(1000);
     batch.set(kColumn, Column::constant(Kind::Int, Value(number), 1000));
     tickets.push_back(store.put(batch));
-    EXPECT_EQ(store.has_spilled(), number >= 2);
+    EXPECT_EQ(space.bytes_written() > 0, number >= 2);
   }
   EXPECT_LE(account.used(), account.limit());
 
