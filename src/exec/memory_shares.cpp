@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "base/memory.h"
+#include "exec/source/split.h"
+#include "format/compression.h"
 #include "format/memory_table.h"
 #include "plan/memory_limit.h"
 #include "plan/schedule.h"
@@ -108,6 +110,26 @@ std::size_t batch_rows_within(std::uint64_t memory_limit, unsigned threads, std:
 
 std::uint64_t worker_memory(std::size_t batch_rows) {
   return std::max(kWorkerMemory, batch_rows * kBatchRowMemory);
+}
+
+std::uint64_t leave_room_for_windows(const Plan& plan, std::span<const Split> splits,
+                                     RunOptions& options) {
+  const std::uint64_t most =
+      std::max(options.memory_limit / kLimitPerWindowByte, kUsualWindowBytes);
+  options.most_window_bytes = most;
+  // Only one such file is open at a time.
+  std::uint64_t longest = 0;
+  for (const Split& split : splits) {
+    const InputFile& file = plan.files[split.file].input;
+    if (file.size == 0 || compression_of(file.name) != Compression::Zstd) continue;
+    longest = std::max(longest, window_bytes(file));
+  }
+  if (longest <= kUsualWindowBytes) return 0;
+  const std::uint64_t whole = options.memory_limit;
+  options.memory_limit =
+      std::max(options.memory_limit - std::min(longest, most), kLeastMemoryLimit);
+  options.threads = threads_within(options.memory_limit, options.threads);
+  return whole - options.memory_limit;
 }
 
 std::uint64_t memory_for_rows(const Plan& plan, const RunOptions& options) {

@@ -8,11 +8,14 @@
 #include <cstdint>
 #include <deque>
 
+#include <span>
 #include "base/memory.h"
 #include "exec/run_options.h"
 #include "plan/plan.h"
 
 namespace headrace {
+
+struct Split;
 
 inline constexpr std::uint64_t kDefaultMemoryLimit = std::uint64_t{512} << 20;
 /// Dead letters wait in this much memory, and beyond it on disk.
@@ -36,6 +39,11 @@ std::uint64_t worker_memory(std::size_t batch_rows);
 constexpr std::uint64_t memory_for_failed_groups(std::uint64_t memory_limit) {
   return std::min(memory_limit / 32, std::uint64_t{1} << 30);
 }
+
+/// Settles what a zstd window may take, and takes the longest that a `.zst` input has off the
+/// limit. Only the files of `splits` count. Returns what it took.
+std::uint64_t leave_room_for_windows(const Plan& plan, std::span<const Split> splits,
+                                     RunOptions& options);
 
 /// What is left for rows.
 std::uint64_t memory_for_rows(const Plan& plan, const RunOptions& options);

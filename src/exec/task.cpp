@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "exec/arrow_memory.h"
-#include "exec/window_memory.h"
+#include "exec/memory_shares.h"
 
 namespace headrace {
 namespace {

@@ -125,7 +125,7 @@ struct FullBin {
 };
 
 struct SenderPiece : PieceState {
-  std::vector<std::vector<std::uint64_t>> hashes;  ///< For each batch.
+  std::vector<PartitionedRows> scattered;  ///< For each batch.
   std::vector<FullBin> full;
 };
 
@@ -156,13 +156,17 @@ class HashSender final : public OrderedOperator<SenderPiece> {
 
  private:
   void prepare(SenderPiece& piece) override {
-    piece.hashes.clear();
-    for (const Batch& batch : piece.batches) piece.hashes.push_back(hashes_of(batch));
+    piece.scattered.clear();
+    for (const Batch& batch : piece.batches) {
+      piece.scattered.push_back(partitioner_.scatter(hashes_of(batch)));
+      // Reading a column gathers it, which must not be left for the turn.
+      for (const ColumnId id : batch.ids()) static_cast<void>(batch[id]);
+    }
   }
 
   void in_order(SenderPiece& piece) override {
     for (std::size_t i = 0; i < piece.batches.size(); ++i)
-      partitioner_.add(piece.batches[i], piece.hashes[i]);
+      partitioner_.add(piece.batches[i], piece.scattered[i]);
     piece.full = std::exchange(full_, {});
   }
 

@@ -92,9 +92,8 @@ void Partitioner::start(const Batch& batch) {
   bins_.resize(partitioning_.count());
 }
 
-void Partitioner::add(const Batch& batch, std::span<const std::uint64_t> hashes) {
+void Partitioner::add(const Batch& batch, const PartitionedRows& scattered) {
   if (bins_.empty()) start(batch);
-  const PartitionedRows scattered = partitioning_.scatter(hashes);
   const std::vector<Column> columns = batch.columns(ids_);
   for (std::size_t partition = 0; partition < bins_.size(); ++partition) {
     for (Rows rows = scattered.rows_of(partition); !rows.empty();) {

@@ -74,7 +74,14 @@ class Partitioner {
   Partitioner(HashPartitioning partitioning, std::size_t bytes, Deliver deliver);
 
   /// All batches have the same columns.
-  void add(const Batch& batch, std::span<const std::uint64_t> hashes);
+  void add(const Batch& batch, std::span<const std::uint64_t> hashes) {
+    add(batch, scatter(hashes));
+  }
+  /// The same in two parts, of which the first is thread-safe.
+  PartitionedRows scatter(std::span<const std::uint64_t> hashes) const {
+    return partitioning_.scatter(hashes);
+  }
+  void add(const Batch& batch, const PartitionedRows& scattered);
   /// Delivers all that it holds.
   void flush();
 
