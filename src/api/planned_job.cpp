@@ -6,7 +6,7 @@
 
 #include "api/cluster.h"
 #include "api/describe.h"
-#include "base/allocator.h"
+#include "base/buffer.h"
 #include "base/clock.h"
 #include "format/file_format.h"
 #include "inspect/analyze.h"

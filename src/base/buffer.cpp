@@ -1,12 +1,15 @@
 #include "base/buffer.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
+#include <limits>
 #include <new>
 
-#include "base/allocator.h"
+#include "base/memory.h"
 
 namespace headrace {
 namespace {
@@ -17,6 +20,17 @@ constexpr std::size_t kMappedSize = ~std::size_t{0};
 #else
 constexpr std::size_t kMappedSize = std::size_t{2} << 20;
 #endif
+
+std::atomic<std::uint64_t> trim_above = std::numeric_limits<std::uint64_t>::max();
+
+std::atomic<ResidentBytes> gauge = nullptr;
+std::atomic<bool> is_shared = false;
+
+/// Returns free memory to the system, if `bytes` more would bring the process close to its limit.
+void make_room_for(std::size_t bytes) {
+  const ResidentBytes resident_bytes = gauge;
+  if (resident_bytes != nullptr && resident_bytes() + bytes > trim_above) ::malloc_trim(0);
+}
 
 char* checked(void* memory) {
   if (memory == nullptr || memory == MAP_FAILED) throw std::bad_alloc();
@@ -67,6 +81,26 @@ void TextArena::add_block(std::size_t at_least) {
   left_ = std::max(at_least + 1, std::clamp(bytes_, kSmallest, kLargest));
   next_ = blocks_.emplace_back(left_).data();
   bytes_ += left_;
+}
+
+void share_allocator_with_host() { is_shared = true; }
+
+void fit_allocator_to(std::uint64_t memory_limit, unsigned threads, ResidentBytes resident_bytes) {
+  gauge = resident_bytes;
+  if (is_shared) {
+    // Freeing a mapped block, as any large array does, makes glibc keep blocks up to that size.
+    void* volatile block = std::malloc(std::clamp(memory_limit / 64, kMegabyte, 16 * kMegabyte));
+    std::free(block);
+    trim_above = resident_bytes() + (memory_limit / 8 * 7);
+    return;
+  }
+  const auto set = [](int option, std::uint64_t bytes) {
+    ::mallopt(option, static_cast<int>(std::clamp(bytes, 2 * kMegabyte, 32 * kMegabyte)));
+  };
+  set(M_MMAP_THRESHOLD, memory_limit / 32);
+  // For the heap of each thread.
+  set(M_TRIM_THRESHOLD, memory_limit / 4 / threads);
+  trim_above = memory_limit / 8 * 7;
 }
 
 }  // namespace headrace

@@ -51,16 +51,16 @@ void catch_stop_requests() {
 
 ExitCode perform(const ExploreArguments& arguments) {
   check_can_be_followed(arguments.job.pipeline);
-  const explore::ServerOptions options{arguments.port,
-                                       std::chrono::seconds(arguments.time_limit_seconds)};
-  explore::serve(subject_of(arguments.job), options, [&](const std::string& address) {
+  const auto wait_for_signal = [&](const std::string& address) {
     catch_stop_requests();
     print_data(address + '\n');
     print_line("serving the page at that address; Ctrl-C stops it");
     if (!arguments.no_open) open_browser(address);
     while (::sem_wait(&stop_requests) != 0) {
     }
-  });
+  };
+  explore::serve(subject_of(arguments.job), arguments.port,
+                 std::chrono::seconds(arguments.time_limit_seconds), wait_for_signal);
   return ExitCode::Ok;
 }
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "base/allocator.h"
+#include "base/buffer.h"
 #include "base/clock.h"
 #include "base/paths.h"
 #include "exec/attempts.h"

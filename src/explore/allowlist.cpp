@@ -1,7 +1,6 @@
 #include "explore/allowlist.h"
 
 #include "base/diagnostic.h"
-#include "storage/file_system.h"
 
 namespace headrace::explore {
 

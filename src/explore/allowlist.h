@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "storage/access.h"
+#include "storage/file_system.h"
 
 namespace headrace::explore {
 

@@ -28,17 +28,10 @@ struct Subject {
   std::function<void(Graph&)> attach_bodies;
 };
 
-struct ServerOptions {
-  /// 0 takes a free one.
-  std::uint16_t port = 0;
-  /// For the planning and the run of one request.
-  std::chrono::seconds time_limit{};
-};
-
 /// Serves the page to one user on this machine until `wait` returns, and then stops every run.
-/// The address holds the token, so whoever has it can use the page. Call this before the process
-/// starts a thread.
-void serve(const Subject& subject, const ServerOptions& options,
+/// Port 0 takes a free one, and `time_limit` is for the planning and the run of one request. The
+/// address holds the token, so whoever has it can use the page. Call this before any thread starts.
+void serve(const Subject& subject, std::uint16_t port, std::chrono::seconds time_limit,
            const std::function<void(const std::string& address)>& wait);
 
 /// The page with all its answers inside it.

@@ -70,7 +70,7 @@ std::string random_token() {
   return formatted("{:016x}{:016x}", bits[0], bits[1]);
 }
 
-/// Its time does not tell how much of `secret` was right.
+/// Takes constant time, so that timing does not tell how much of `secret` was right.
 bool starts_with_secret(std::string_view text, std::string_view secret) {
   if (text.size() < secret.size()) return false;
   unsigned differences = 0;
@@ -113,15 +113,15 @@ class Saves {
 
 class Server {
  public:
-  Server(const Subject& subject, const ServerOptions& options)
-      : time_limit_(options.time_limit),
+  Server(const Subject& subject, std::uint16_t port, std::chrono::seconds time_limit)
+      : time_limit_(time_limit),
         page_(page_with(text_of({{"kind", "served"},
                                  {"pipeline", subject.pipeline},
                                  {"rewrite", subject.planning.rewrite}}))),
-        workers_(work_for(subject), options.time_limit) {
+        workers_(work_for(subject), time_limit) {
     for (const SampleFile& file : sample_files()) sample_.add_file(file.path, file.text);
     configure(http_);
-    port_ = bind_to_loopback(http_, options.port);
+    port_ = bind_to_loopback(http_, port);
     using enum httplib::Server::HandlerResponse;
     // This sees a request before its body is read.
     http_.set_pre_routing_handler([this](const auto& request, httplib::Response& response) {
@@ -219,11 +219,11 @@ class Server {
 
 }  // namespace
 
-void serve(const Subject& subject, const ServerOptions& options,
+void serve(const Subject& subject, std::uint16_t port, std::chrono::seconds time_limit,
            const std::function<void(const std::string& address)>& wait) {
   resume_if_worker(work_for(subject));
   require_page("`explore`");
-  Server server(subject, options);
+  Server server(subject, port, time_limit);
   wait(server.address());
 }
 

@@ -117,11 +117,6 @@ void add_comparison(const AggregateSpec& spec, const Json& input, Json& node) {
       spec.strategy == AggregateSpec::Strategy::Streaming && node["strategy"] != "streaming";
 }
 
-Json cell_view(const Value& value) {
-  if (value.is_null()) return nullptr;
-  return printable(to_text(value), kMaxCellBytes);
-}
-
 }  // namespace
 
 Json plan_view(const Graph& graph, const Plan& plan, const ExplainOptions& options) {
@@ -172,7 +167,8 @@ Json rows_view(const PeekResult& result) {
     view["columns"].push_back({{"name", column.name}, {"type", column.type}});
   for (const std::vector<Value>& row : result.table.rows) {
     Json& cells = view["rows"].emplace_back(Json::array());
-    for (const Value& value : row) cells.push_back(cell_view(value));
+    for (const Value& value : row)
+      cells.push_back(value.is_null() ? Json() : Json(printable(to_text(value), kMaxCellBytes)));
   }
   return view;
 }

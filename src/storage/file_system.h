@@ -1,18 +1,39 @@
-// Files by their paths. Whatever examines, lists or reads one asks the guard of `storage/access.h`
-// first, unless its caller says `Access::Unchecked`.
+// Files by their paths, and the one gate for all that a pipeline's text can reach outside itself.
+// Whatever examines, lists or reads a file asks the AccessGuard first, unless its caller says
+// `Access::Unchecked`. Other layers ask it only before they read a variable of the environment.
 #pragma once
 
+#include <cstdint>
 #include <expected>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <system_error>
 #include <vector>
 
 #include "base/paths.h"
-#include "storage/access.h"
+#include "base/span.h"
 #include "storage/file.h"
 
 namespace headrace {
+
+enum class Access : std::uint8_t {
+  Data,        ///< The rows of a file.
+  Definition,  ///< A pipeline, a composition, a schema file or a CXL module.
+  Folder,      ///< The names, sizes and dates of what is in a folder.
+  Variable,    ///< Of the environment.
+  /// The guard is not asked: the engine chose the path, or only examines it as an output.
+  Unchecked,
+};
+
+/// Gets a path, which need not exist, or a variable's name. It raises to refuse.
+using AccessGuard = std::function<void(Access, const std::string& name, const Span& named_at)>;
+
+/// For the whole process, so set it before other threads start. Without one, all is allowed.
+void set_access_guard(AccessGuard guard);
+
+void check_access(Access access, const std::string& name, const Span& named_at = {});
 
 using StatusOrError = std::expected<FileStatus, std::error_code>;
 enum class Links : std::uint8_t { Follow, Keep };

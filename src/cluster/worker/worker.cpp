@@ -3,7 +3,7 @@
 #include <mutex>
 #include <thread>
 
-#include "base/allocator.h"
+#include "base/buffer.h"
 #include "base/strings.h"
 #include "cluster/cluster.h"
 #include "cluster/wire.h"

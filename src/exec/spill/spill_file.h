@@ -57,7 +57,6 @@ class SpillFile {
   /// Writes what `append` has held back.
   void flush() const;
 
-  bool empty() const { return end_ == 0; }
   std::uint64_t size() const { return end_; }
 
  private:

@@ -73,8 +73,17 @@ SourceSpec source_of(const std::string& path, const std::string& other) {
   return {.files = {.patterns = {{path}}}, .read = dialect::read_source_options({}, *choice, {})};
 }
 
-DiffResult diff_rows(const DiffRequest& request, const TableSides& sides,
-                     const RunOptions& options) {
+}  // namespace
+
+DiffResult diff(const DiffRequest& request, const RunOptions& options) {
+  for (const std::string& path : request.paths) refuse_url(path);
+  if (request.equality == Equality::Bytes)
+    return {.first_byte = first_differing_byte(request.paths)};
+  return diff_tables(request, {}, options);
+}
+
+DiffResult diff_tables(const DiffRequest& request, const TableSides& sides,
+                       const RunOptions& options) try {
   const auto source = [&](std::size_t side) -> SourceSpec {
     if (!sides.tables[side]) return source_of(request.paths[side], request.paths[1 - side]);
     return {.in_memory = true, .table = sides.tables[side], .read = {.format = table_format()}};
@@ -110,30 +119,14 @@ DiffResult diff_rows(const DiffRequest& request, const TableSides& sides,
   finish_plan(plan, true);
   result.bytes_spilled = execute(plan, options).bytes_spilled;
   return result;
-}
-
-}  // namespace
-
-DiffResult diff(const DiffRequest& request, const RunOptions& options) {
-  for (const std::string& path : request.paths) refuse_url(path);
-  if (request.equality == Equality::Bytes)
-    return {.first_byte = first_differing_byte(request.paths)};
-  return diff_tables(request, {}, options);
-}
-
-DiffResult diff_tables(const DiffRequest& request, const TableSides& sides,
-                       const RunOptions& options) {
-  try {
-    return diff_rows(request, sides, options);
-  } catch (const Error& error) {
-    // The readers' advice is about keys of a pipeline, and there is none.
-    Diagnostic fault = error.diagnostic();
-    std::erase_if(fault.helps, [&](const std::string& help) {
-      return fault.exit_code == ExitCode::Io &&
-             (help.contains("error_handling") || help.contains("Source"));
-    });
-    fault.raise();
-  }
+} catch (const Error& error) {
+  // The readers' advice is about keys of a pipeline, and there is none.
+  Diagnostic fault = error.diagnostic();
+  std::erase_if(fault.helps, [&](const std::string& help) {
+    return fault.exit_code == ExitCode::Io &&
+           (help.contains("error_handling") || help.contains("Source"));
+  });
+  fault.raise();
 }
 
 }  // namespace headrace
