@@ -147,7 +147,7 @@ struct Task {
   bool goes_on = false;
   std::uint64_t first_piece = 1;
   std::uint64_t end_piece = kPieceNumbers;
-  std::vector<Split> pieces = {};
+  std::vector<Split> splits = {};
   /// By Exchange. One that is left out brings no rows, unless it is a broadcast.
   std::map<StepId, Slice> slices = {};
   /// How many keys it returns for each range crossing that it sends to.

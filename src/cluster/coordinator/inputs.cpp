@@ -88,7 +88,7 @@ std::vector<Task> Inputs::tasks(StageId stage) const {
     for (const Cut& cut : files_[file]) {
       if (std::exchange(last, cut.task) != cut.task)
         tasks.push_back({.stage = stage, .slot = slot_of_task(tasks.size())});
-      tasks.back().pieces.push_back(
+      tasks.back().splits.push_back(
           {file,
            {cut.split.from, cut.split.to, is_exact_ ? rows_before : cut.split.from},
            repaired_[file]});
@@ -102,9 +102,9 @@ std::vector<Task> Inputs::tasks(StageId stage) const {
 Task Inputs::task_with_all_splits() const {
   Task all;
   for (const StageId stage : stages_) {
-    for (const Task& task : tasks(stage)) all.pieces.append_range(task.pieces);
+    for (const Task& task : tasks(stage)) all.splits.append_range(task.splits);
   }
-  std::ranges::stable_sort(all.pieces, {}, &Split::file);
+  std::ranges::stable_sort(all.splits, {}, &Split::file);
   return all;
 }
 
@@ -120,7 +120,7 @@ std::vector<Task> Inputs::tasks_with(Task::Kind kind, const Wanted& wanted) cons
                       *std::ranges::find(cuts, split.range.from,
                                          [](const Cut& cut) { return cut.split.from; }));
       };
-      if (std::ranges::any_of(task.pieces, is_wanted)) chosen.push_back(std::move(task));
+      if (std::ranges::any_of(task.splits, is_wanted)) chosen.push_back(std::move(task));
     }
   }
   return chosen;
@@ -142,7 +142,7 @@ std::vector<Task> Inputs::tasks_to_verify() const {
 bool Inputs::record(std::span<const Task> tasks, std::span<const TaskResult> results) {
   std::vector<std::pair<std::size_t, std::size_t>> false_seams;
   for (const auto& [task, result] : std::views::zip(tasks, results)) {
-    for (const auto& [split, found] : std::views::zip(task.pieces, result.splits)) {
+    for (const auto& [split, found] : std::views::zip(task.splits, result.splits)) {
       std::vector<Cut>& cuts = files_[split.file];
       const auto cut = std::ranges::find(cuts, split.range.from,
                                          [](const Cut& each) { return each.split.from; });

@@ -71,9 +71,9 @@ class RoundFiles {
 };
 
 std::string describe_input(const Plan& plan, const Task& task) {
-  if (task.pieces.empty()) return formatted("task {} of stage {}", task.index, task.stage);
+  if (task.splits.empty()) return formatted("task {} of stage {}", task.index, task.stage);
   std::vector<std::string> splits;
-  for (const auto& [file, range, repaired, end] : task.pieces) {
+  for (const auto& [file, range, repaired, end] : task.splits) {
     const InputFile& input = plan.files[file].input;
     splits.push_back(range.is_whole()
                          ? printable(input.name)
@@ -98,7 +98,7 @@ void Rounds::check_interrupted() const { headrace::check_interrupted(options_.in
 std::vector<TaskResult> Rounds::run(std::span<Task> tasks, const Briefing& briefing, Until until) {
   check_interrupted();
   if (tasks.empty()) return {};
-  const bool reads = tasks.front().kind == Task::Kind::RunStage && !tasks.front().pieces.empty();
+  const bool reads = tasks.front().kind == Task::Kind::RunStage && !tasks.front().splits.empty();
   RoundFiles files(path_in(planned_.job.folder, formatted("round-{}", ++traffic_.rounds)), briefing,
                    reads ? options_.progress : nullptr, tasks.size());
   std::vector<std::string> encoded;

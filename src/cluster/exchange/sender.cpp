@@ -18,14 +18,14 @@ using Route = Exchange::Route;
 /// Keeps the rows in their sequence, a block for each batch.
 class RunSender final : public Operator {
  public:
-  RunSender(const Exchange& transfer, std::string path, std::size_t samples, Sent& sent)
-      : transfer_(transfer),
+  RunSender(const Exchange& exchange, std::string path, std::size_t samples, Sent& sent)
+      : exchange_(exchange),
         file_(std::move(path)),
         samples_(samples),
         sent_(sent),
-        keys_(transfer.order) {
-    if (transfer.route != Route::Groups) return;
-    for (const ColumnId key : transfer.keys) keys_.push_back({key});
+        keys_(exchange.order) {
+    if (exchange.route != Route::Groups) return;
+    for (const ColumnId key : exchange.keys) keys_.push_back({key});
   }
 
   std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
@@ -41,8 +41,8 @@ class RunSender final : public Operator {
     Partition all{.first_keys = first_keys()};
     for (const Written& each : written_) all.blocks.push_back(each.block);
     sent_.file = file_.close({&all, 1});
-    if (transfer_.route == Route::Groups) measure_first_group(all.first_keys);
-    if (transfer_.route == Route::Range) take_samples(all.blocks);
+    if (exchange_.route == Route::Groups) measure_first_group(all.first_keys);
+    if (exchange_.route == Route::Range) take_samples(all.blocks);
   }
 
  private:
@@ -57,8 +57,8 @@ class RunSender final : public Operator {
   void add(const Batch& batch, std::int64_t position) {
     Written written{position, file_.write(batch)};
     for (const SortKey& key : keys_) written.first_key.push_back(batch[key.column].value(0));
-    if (transfer_.route == Route::Groups) {
-      written.first_group = group_bounds(batch.columns(transfer_.keys), batch.size())[1];
+    if (exchange_.route == Route::Groups) {
+      written.first_group = group_bounds(batch.columns(exchange_.keys), batch.size())[1];
     }
     const std::scoped_lock lock(mutex_);
     for (std::size_t i = kinds_.size(); i < keys_.size(); ++i)
@@ -108,7 +108,7 @@ class RunSender final : public Operator {
     sent_.samples = concat(samples);
   }
 
-  const Exchange& transfer_;
+  const Exchange& exchange_;
   ExchangeFileWriter file_;
   std::size_t samples_;
   Sent& sent_;
@@ -132,16 +132,16 @@ struct SenderPiece : PieceState {
 /// Pieces add their rows to the partitions in turn, so that each partition's stay in sequence.
 class HashSender final : public OrderedOperator<SenderPiece> {
  public:
-  HashSender(const Run& run, const Exchange& transfer, std::string path, Sent& sent)
-      : transfer_(transfer),
+  HashSender(const Run& run, const Exchange& exchange, std::string path, Sent& sent)
+      : exchange_(exchange),
         file_(std::move(path)),
         sent_(sent),
-        blocks_(transfer.partitions),
-        partitioner_(HashPartitioning(transfer.partitions, HashPartitioning::kCrossingSeed),
+        blocks_(exchange.partitions),
+        partitioner_(HashPartitioning(exchange.partitions, HashPartitioning::kCrossingSeed),
                      buffer_bytes(run), [this](std::size_t partition, Batch rows) {
                        full_.push_back({std::move(rows), &blocks_[partition].emplace_back()});
                      }) {
-    if (transfer.join) shape_.emplace(run.plan().steps[transfer.join->step], run.plan().columns);
+    if (exchange.join) shape_.emplace(run.plan().steps[exchange.join->step], run.plan().columns);
   }
 
   void finish(Outlet& /*outlet*/) override {
@@ -175,15 +175,15 @@ class HashSender final : public OrderedOperator<SenderPiece> {
   std::size_t buffer_bytes(const Run& run) const {
     constexpr std::size_t kBlockBytes = std::size_t{128} << 10;
     constexpr std::size_t kPartOfLimit = 32;
-    return std::min(transfer_.partitions * kBlockBytes, run.options().memory_limit / kPartOfLimit);
+    return std::min(exchange_.partitions * kBlockBytes, run.options().memory_limit / kPartOfLimit);
   }
 
   std::vector<std::uint64_t> hashes_of(const Batch& batch) const {
-    if (shape_ && transfer_.join->input == Join::kBuild)
+    if (shape_ && exchange_.join->input == Join::kBuild)
       return shape_->partition_hashes(shape_->renamed(batch), JoinSide::Build);
     if (shape_) return shape_->partition_hashes(batch, JoinSide::Driver);
     std::vector<std::uint64_t> hashes(batch.size());
-    hash_keys(batch.columns(transfer_.keys), hashes);
+    hash_keys(batch.columns(exchange_.keys), hashes);
     return hashes;
   }
 
@@ -191,7 +191,7 @@ class HashSender final : public OrderedOperator<SenderPiece> {
     for (const auto& [rows, block] : full) *block = file_.write(rows);
   }
 
-  const Exchange& transfer_;
+  const Exchange& exchange_;
   ExchangeFileWriter file_;
   Sent& sent_;
   std::optional<JoinShape> shape_;
@@ -202,11 +202,11 @@ class HashSender final : public OrderedOperator<SenderPiece> {
 
 }  // namespace
 
-std::unique_ptr<Operator> make_sender(Run& run, const Exchange& transfer, std::string path,
+std::unique_ptr<Operator> make_sender(Run& run, const Exchange& exchange, std::string path,
                                       std::size_t samples, Sent& sent) {
-  if (transfer.route == Route::Hash)
-    return std::make_unique<HashSender>(run, transfer, std::move(path), sent);
-  return std::make_unique<RunSender>(transfer, std::move(path), samples, sent);
+  if (exchange.route == Route::Hash)
+    return std::make_unique<HashSender>(run, exchange, std::move(path), sent);
+  return std::make_unique<RunSender>(exchange, std::move(path), samples, sent);
 }
 
 }  // namespace headrace::cluster

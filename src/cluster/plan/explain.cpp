@@ -13,10 +13,10 @@ using Route = Exchange::Route;
 
 std::string why_read_alone(const PlannedJob& planned, const Task& task) {
   std::uint64_t bytes = 0;
-  for (const Split& split : task.pieces) bytes += planned.whole.files[split.file].input.size;
-  if (task.pieces.size() != 1 || planned.job.sizing.readers(bytes, 1) == 1)
+  for (const Split& split : task.splits) bytes += planned.whole.files[split.file].input.size;
+  if (task.splits.size() != 1 || planned.job.sizing.readers(bytes, 1) == 1)
     return "its input is small";
-  const Split& split = task.pieces.front();
+  const Split& split = task.splits.front();
   return formatted("{} {}", planned.whole.files[split.file].input.name,
                    split.repaired ? "is sorted as it is read" : "can only be read as one piece");
 }
@@ -46,7 +46,7 @@ Placement placement_of(const PlannedJob& planned, const Inputs& inputs,
     if (stage.read) {
       const std::vector<Task> tasks = inputs.tasks(id);
       placed.tasks = tasks.size();
-      for (const Task& task : tasks) placement.input_pieces += task.pieces.size();
+      for (const Task& task : tasks) placement.input_pieces += task.splits.size();
       why_one_task = why_read_alone(planned, tasks.front());
     } else {
       placed.tasks = report != nullptr ? report->stages[id].pieces.count

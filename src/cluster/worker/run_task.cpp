@@ -102,8 +102,8 @@ Plan plan_of(const PlannedJob& planned, const Task& task) {
   for (const PlannedStage* stage : stages) {
     for (const StepId id : stage->steps) {
       Step& step = plan.steps[id];
-      if (const auto* transfer = step.as<Exchange>();
-          transfer != nullptr && transfer->route == Route::Seams)
+      if (const auto* exchange = step.as<Exchange>();
+          exchange != nullptr && exchange->route == Route::Seams)
         continue;
       plan.schedule.push_back(id);
       // One task is enough to make the files that get no rows.
@@ -125,7 +125,7 @@ class TaskRun {
         briefing_(briefing),
         prefix_(path_in(planned.job.folder, UuidSeries().first() + "-")),
         plan_(plan_of(planned, task)),
-        context_(plan_, planned.whole, task.pieces, std::move(options)) {
+        context_(plan_, planned.whole, task.splits, std::move(options)) {
     context_.first_piece = task.first_piece;
     context_.failure_order.append_range(failure_order(planned.distributed, task));
     context_.parts = {prefix_ + "part-", /*may_be_moved=*/task.index == 0};
@@ -216,14 +216,14 @@ class TaskRun {
 
   std::unique_ptr<Operator> make_exchange(Run& run, const Step& step) {
     const StepId id = run.id_of(step);
-    const Exchange& transfer = planned_.distributed.transfer(id);
+    const Exchange& exchange = planned_.distributed.transfer(id);
     if (!step.inputs.empty()) {
-      return make_sender(run, transfer, prefix_ + std::to_string(id), task_.samples,
+      return make_sender(run, exchange, prefix_ + std::to_string(id), task_.samples,
                          result_.sent[id]);
     }
-    Slice slice = transfer.route == Route::Broadcast ? Slice{} : Slice{.end = 0};
+    Slice slice = exchange.route == Route::Broadcast ? Slice{} : Slice{.end = 0};
     if (task_.slices.contains(id)) slice = task_.slices.at(id);
-    return make_receiver(run, transfer, std::move(slice), briefing_.senders.at(id));
+    return make_receiver(run, exchange, std::move(slice), briefing_.senders.at(id));
   }
 
   void send_seams() {

@@ -85,7 +85,6 @@ UuidSeries letter_ids(const Plan& plan) {
   return {static_cast<std::uint64_t>(std::max<std::int64_t>(millis, 0)), {hash.high64, hash.low64}};
 }
 
-/// Takes the letters in their final sequence.
 /// The text of a piece's letters, which is made before their ids are known.
 struct LetterPiece : PieceState {
   struct Line {
@@ -97,6 +96,7 @@ struct LetterPiece : PieceState {
   ByteWriter text;
 };
 
+/// Takes the letters in their final sequence.
 class LetterWriter final : public OrderedOperator<LetterPiece> {
  public:
   LetterWriter(Run& run, const LetterPile& letters)
