@@ -33,6 +33,8 @@ function(add_layer name)
 endfunction()
 
 add_layer(base PUBLIC fmt::fmt Threads::Threads PRIVATE utf8proc::utf8proc)
+# fmt/format.h must come before any use of fmt/base.h, which is all that the other files include.
+set_source_files_properties(src/base/strings.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_layer(storage PUBLIC headrace_base)
 add_layer(column PUBLIC headrace_base Boost::headers PRIVATE FastFloat::fast_float)
 add_layer(cxl PUBLIC headrace_column PRIVATE headrace_storage re2::re2 utf8proc::utf8proc)
