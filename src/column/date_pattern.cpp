@@ -25,6 +25,8 @@ bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
 int year_near_2000(int short_year) { return short_year + (short_year < 70 ? 2000 : 1900); }
 
+}  // namespace
+
 /// The fields that have been read from a text so far.
 struct TimeParts {
   Number year, century, short_year, month, day, day_of_year;
@@ -85,6 +87,8 @@ struct TimeParts {
     return Date{first.days + days};
   }
 };
+
+namespace {
 
 /// The pattern that a specifier is short for, or nothing.
 std::string_view expansion(char specifier) {
