@@ -14,3 +14,8 @@ function(group_by_folder target)
     endif()
   endforeach()
 endfunction()
+
+# GCC takes each file of a unit for a header, in which no member's type may be anonymous.
+if(CMAKE_UNITY_BUILD)
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
