@@ -7,7 +7,7 @@
 #include <set>
 #include <thread>
 
-#include "api/cluster.h"
+#include "api/planned_job.h"
 #include "base/diagnostic.h"
 #include "base/strings.h"
 #include "cluster.h"

@@ -2,7 +2,6 @@
 #include "api/background.h"
 #include "api/describe.h"
 #include "api/planned_job.h"
-#include "api/result/gather.h"
 #include "api/result/row_stream.h"
 #include "headrace/pipeline.h"
 #include "inspect/peek.h"

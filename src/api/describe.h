@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "api/files.h"
 #include "api/node.h"
-#include "api/paths.h"
 #include "headrace/frame.h"
 
 namespace headrace::api {

@@ -1,6 +1,8 @@
-// The settings of Sources and Sinks, from the shorter forms that programs write.
+// The settings that name files: expanding the short forms that programs write for Sources and
+// Sinks, and making paths absolute so that nodes from several folders can share one job.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "api/values.h"
@@ -18,5 +20,13 @@ Extension extension_in(std::string_view path, const FileFormat& format);
 /// Adds the defaults that frames have for a Sink, and returns its `type`. `format` is empty, a
 /// format's name, or an ending that stands for an option, as `ndjson` does.
 std::string add_sink_defaults(std::string_view path, std::string format, Map& settings);
+
+/// Absolute, and ending in a slash.
+std::string working_directory();
+
+/// Each takes the folder at which its relative paths start. A `regex` stays as it is.
+void make_node_absolute(Yaml& node, const std::string& base_dir);
+void make_settings_absolute(Yaml& document, const std::string& base_dir);
+void make_dead_letters_absolute(Yaml& error_handling, const std::string& base_dir);
 
 }  // namespace headrace::api

@@ -5,8 +5,7 @@
 
 #include "api/bodies.h"
 #include "api/describe.h"
-#include "api/paths.h"
-#include "api/spec_yaml.h"
+#include "api/files.h"
 #include "dialect/document.h"
 #include "storage/file_system.h"
 

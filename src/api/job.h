@@ -61,4 +61,11 @@ std::shared_ptr<const PipelineSettings> common_settings(
     const std::shared_ptr<const PipelineSettings>& a,
     const std::shared_ptr<const PipelineSettings>& b);
 
+/// The `type` and the `config` of a node that has a spec, in the dialect's keys. Raises if its code
+/// has no spelling in CXL.
+Map entry_of(const FrameNode& node);
+
+/// As the items of a `sort_order`.
+List sort_items(std::span<const SortField> fields);
+
 }  // namespace headrace::api

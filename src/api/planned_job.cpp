@@ -4,7 +4,6 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "api/cluster.h"
 #include "api/describe.h"
 #include "base/buffer.h"
 #include "base/clock.h"

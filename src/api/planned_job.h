@@ -21,6 +21,12 @@
 
 namespace headrace::api {
 
+/// What `DemandOptions::cluster` points to.
+class Cluster {
+ public:
+  OpenCluster open;
+};
+
 /// The columns in which a caller gets rows.
 struct ResultColumns {
   std::vector<Field> fields;

@@ -1,4 +1,4 @@
-#include "api/spec_yaml.h"
+#include "api/job.h"
 
 #include "cxl/syntax/printer.h"
 

@@ -4,9 +4,9 @@
 
 #include "api/describe.h"
 #include "api/files.h"
+#include "api/job.h"
 #include "api/planned_job.h"
-#include "api/spec_yaml.h"
-#include "exec/kept/keep_rows.h"
+#include "exec/kept/kept_table.h"
 
 namespace headrace::api {
 namespace {

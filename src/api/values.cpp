@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/paths.h"
+#include "api/files.h"
 #include "base/diagnostic.h"
 #include "column/calendar.h"
 #include "column/parse.h"

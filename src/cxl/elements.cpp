@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "cxl/evaluate.h"
-#include "cxl/kernels/nested.h"
+#include "cxl/kernels/operators.h"
 
 namespace headrace::cxl {
 namespace {

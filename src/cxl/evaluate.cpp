@@ -9,7 +9,6 @@
 #include "cxl/elements.h"
 #include "cxl/function.h"
 #include "cxl/kernels/conversion.h"
-#include "cxl/kernels/nested.h"
 #include "cxl/kernels/operators.h"
 #include "cxl/operators.h"
 

@@ -5,7 +5,7 @@
 #include "base/strings.h"
 #include "cxl/elements.h"
 #include "cxl/evaluate.h"
-#include "cxl/kernels/nested.h"
+#include "cxl/kernels/operators.h"
 
 namespace headrace::cxl {
 namespace {

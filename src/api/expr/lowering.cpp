@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "api/job.h"
-#include "cxl/checker/signatures.h"
+#include "cxl/checker/typing.h"
 #include "cxl/limits.h"
 #include "cxl/syntax/printer.h"
 

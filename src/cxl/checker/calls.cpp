@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "cxl/checker/checker.h"
-#include "cxl/checker/signatures.h"
 #include "cxl/checker/typing.h"
 #include "cxl/function.h"
 #include "cxl/syntax/printer.h"

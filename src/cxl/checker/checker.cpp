@@ -1,10 +1,15 @@
-// The checker's records of assigned columns, and of how large expressions have grown.
-#include "cxl/checker/checker.h"
+// Checking operators, names, paths and constructed values, and keeping track of assigned columns
+// and of how large expressions have grown.
 
 #include <algorithm>
+#include <utility>
 
+#include "cxl/checker/checker.h"
 #include "cxl/checker/typing.h"
+#include "cxl/function.h"
+#include "cxl/kernels/operators.h"
 #include "cxl/limits.h"
+#include "cxl/operators.h"
 
 namespace headrace::cxl {
 namespace {
@@ -15,6 +20,66 @@ const Expr* find_read(const Expr& expr, const ColumnSet& columns) {
     if (const Expr* found = find_read(*arg, columns)) return found;
   }
   return nullptr;
+}
+
+using Form = syntax::Node::Form;
+
+constexpr Type kAny{Kind::Any, true};
+
+[[noreturn]] void fail_misplaced(const syntax::Node& node) {
+  Diagnostic::error("E203", node.form == Form::Star
+                                ? "`*` stands alone only in `count(*)`"
+                                : "only `filter`, `map`, `find`, `any` and `flat_map` take a "
+                                  "closure, as their one argument")
+      .at(node.span)
+      .raise();
+}
+
+/// A decimal's type leaves its scale open, as does the call that stands for it in text.
+ExprPtr constant(const syntax::Node& node) {
+  const Type type{node.value.kind(), node.value.is_null()};
+  return make({.type = type, .span = node.span, .literal = node.value});
+}
+
+ExprPtr index(ExprPtr container, ExprPtr key, const Span& span) {
+  const Kind kind = container->type.kind;
+  if (!is_boxed(kind) && kind != Kind::Null) {
+    Diagnostic::error("E200", "only an array or a map can be indexed")
+        .at(span, described(*container))
+        .raise();
+  }
+  if (key->op == Op::Literal && key->literal.kind() == Kind::Int &&
+      key->literal.as<std::int64_t>() < 0) {
+    Diagnostic::error("E601", "a negative index can only give null")
+        .at(key->span)
+        .help("for the last element, write `items[items.length() - 1]`")
+        .raise();
+  }
+  if (kind == Kind::Null) container = convert(container, Kind::Any);
+  if (key->type.kind != Kind::Any && (kind == Kind::Array || kind == Kind::Map)) {
+    key = kind == Kind::Array ? require(key, Kind::Int, "the index of an array")
+                              : require(key, Kind::String, "the key of a map");
+  }
+  return make({Op::Index, kAny, {std::move(container), std::move(key)}, span});
+}
+
+/// `container.name`
+ExprPtr entry(ExprPtr container, const syntax::Node& member) {
+  const Kind kind = container->type.kind;
+  if (kind == Kind::Map || kind == Kind::Any || kind == Kind::Null) {
+    return index(std::move(container), literal(Value(member.name.text)), member.span);
+  }
+  Diagnostic error = Diagnostic::error(
+      "E200", formatted("only a map has fields such as `{}`", printable(member.name.text)));
+  if (find_function(member.name.text) != nullptr) {
+    error.help(formatted("to call the method, write `.{}()`", member.name.text));
+  }
+  error.at(member.span, described(*container)).raise();
+}
+
+bool is_row_of_window(const syntax::Node& node) {
+  return node.form == Form::Method && picks_row(node.name.text) &&
+         node.children[0]->form == Form::Variable && node.children[0]->name.text == "$window";
 }
 
 }  // namespace
@@ -120,6 +185,168 @@ Checker::Extent Checker::measure(const ExprPtr& expr) {
 bool Checker::fits(const ExprPtr& expr) {
   const Extent extent = measure(expr);
   return extent.depth <= kMaxDepth && extent.operations <= kMaxOperations;
+}
+
+ExprPtr Checker::check(const syntax::NodePtr& node) {
+  if (const auto known = operands_.find(node); known != operands_.end()) return known->second;
+  if (++depth_ > kMaxDepth || ++steps_ > kMaxOperations) fail_too_large(node->span);
+  ExprPtr expr = dispatch(*node);
+  if (!node->has_text()) {
+    Expr built = *expr;
+    built.built_from = node;
+    expr = make(std::move(built));
+  }
+  if (!fits(expr)) fail_too_large(node->span);
+  --depth_;
+  return expr;
+}
+
+ExprPtr Checker::dispatch(const Node& node) {
+  switch (node.form) {
+    case Form::Literal: return constant(node);
+    case Form::Name:
+    case Form::Variable:
+    case Form::Member: return member(node);
+    case Form::Operator:
+    case Form::Index:
+    case Form::Array: return operation(node);
+    case Form::Call: return free_call(node);
+    case Form::Method: return method(node);
+    case Form::MatchValue:
+    case Form::MatchCondition: return match(node);
+    case Form::Map: return map(node);
+    case Form::Comprehension: return comprehension(node);
+    case Form::Star:
+    case Form::Closure: break;
+  }
+  fail_misplaced(node);
+}
+
+std::vector<ExprPtr> Checker::check_all(Nodes nodes) {
+  std::vector<ExprPtr> checked;
+  checked.reserve(nodes.size());
+  for (const syntax::NodePtr& node : nodes) checked.push_back(check(node));
+  return checked;
+}
+
+ExprPtr Checker::operation(const Node& node) {
+  const auto is_null = [](const syntax::NodePtr& side) {
+    return side->form == Form::Literal && side->value.is_null();
+  };
+  if (node.op == Op::Coalesce) names_.expect_null(*node.children[0]);
+  if (is_equality(node.op) && std::ranges::any_of(node.children, is_null)) {
+    for (const syntax::NodePtr& side : node.children) names_.expect_null(*side);
+  }
+  std::vector<ExprPtr> args = check_all(node.children);
+  if (node.form == Form::Index) return index(args[0], args[1], node.span);
+  if (node.form == Form::Array) return make({Op::Array, {Kind::Array}, std::move(args), node.span});
+  return apply(node.op, std::move(args), node.span);
+}
+
+// A chain of `if`s. A subject that takes work is computed once, into a column of its own.
+ExprPtr Checker::match(const Node& node) {
+  if (node.children.size() / 2 > kMaxDepth) fail_too_large(node.span);
+  if (node.form == Form::MatchValue) names_.expect_null(*node.children[0]);
+  std::vector<ExprPtr> parts = check_all(node.children);
+  const ExprPtr subject = node.form == Form::MatchValue ? parts.front() : nullptr;
+  ExprPtr tested = subject;
+  if (subject && !subject->args.empty()) {
+    tested = placed(column(scope_.columns.add("match", subject->type)), subject->span);
+  }
+  ExprPtr chain = parts.back();
+  for (std::size_t end = parts.size() - 1; end >= 2; end -= 2) {
+    ExprPtr test = parts[end - 2];
+    if (subject) test = apply(Op::Equal, {tested, test}, test->span);
+    chain = apply(Op::If, {test, parts[end - 1], chain}, node.span);
+  }
+  if (tested == subject) return chain;
+  return make({Op::Match, chain->type, {subject, chain}, node.span, tested->column});
+}
+
+ExprPtr Checker::map(const Node& node) {
+  std::vector<ExprPtr> args = check_all(node.children);
+  Value::Map known;
+  for (std::size_t i = 0; i < args.size(); i += 2) {
+    args[i] = require(args[i], Kind::String, "the key of a map");
+    if (args[i]->op != Op::Literal) continue;
+    if (auto fault = add_entry(known, args[i]->literal, {})) {
+      Diagnostic::error("E200", std::move(*fault)).at(args[i]->span).raise();
+    }
+  }
+  return make({Op::Map, {Kind::Map}, std::move(args), node.span});
+}
+
+ColumnId Checker::bind_element(const Name& name) {
+  const Field& element = scope_.columns.add(name.text, kAny);
+  frame_.locals.push_back({name.text, column(element)});
+  beyond_row_.insert(element.id);
+  return element.id;
+}
+
+ExprPtr Checker::comprehension(const Node& node) {
+  const std::string& name = node.name.text;
+  if (find_binding(frame_.locals, name) != nullptr ||
+      (!in_module() && names_.find_input_field(name) != nullptr)) {
+    Diagnostic::error("E203", formatted("`{}` already has a meaning here", printable(name)))
+        .at(node.name.span)
+        .help("give the element another name")
+        .raise();
+  }
+  std::vector<ExprPtr> args = {require(check(node.children[0]), Kind::Array, "`for`")};
+  const ColumnId element = bind_element(node.name);
+  args.push_back(check(node.children[1]));
+  if (node.children.size() > 2) {
+    args.push_back(require(check(node.children[2]), Kind::Bool, "a condition"));
+  }
+  frame_.locals.pop_back();
+  return make({Op::Comprehension, {Kind::Array}, std::move(args), node.span, element});
+}
+
+ExprPtr Checker::member(const Node& node) {
+  if (dotted_name(node).empty() && node.form == Form::Member) {
+    const Node& receiver = *node.children[0];
+    return is_row_of_window(receiver) ? window_call(receiver, node)
+                                      : entry(check(node.children[0]), node);
+  }
+  if (ExprPtr found = resolve_path(node)) return found;
+  std::vector<std::string> others = frame_.module->member_names();
+  for (const Binding& local : frame_.locals) others.push_back(local.name);
+  if (!in_module() || root_of(node).form == Form::Variable) names_.fail_unknown(node, others);
+  const Name& name = root_of(node).name;
+  Diagnostic::error("E203", formatted("unknown name `{}`", printable(name.text)))
+      .at(name.span)
+      .suggest(name.text, others)
+      .note("a module sees no fields, only its parameters and constants")
+      .raise();
+}
+
+// The longest start of a dotted name that means something is taken whole, since a nested input
+// has columns such as `address.city`. The rest are keys of maps.
+ExprPtr Checker::resolve_path(const Node& node) {
+  if (node.form != Form::Member) return resolve_name(node);
+  const Node& receiver = *node.children[0];
+  if (const Module* module = module_named(receiver)) return expand(*module, node, std::nullopt);
+  const Node& root = root_of(node);
+  if (root.form == Form::Variable ||
+      (!in_module() && find_binding(frame_.locals, root.name.text) == nullptr)) {
+    if (ExprPtr found = names_.find(node)) return found;
+    if (receiver.form == Form::Name && names_.find_input(receiver.name.text) != nullptr) {
+      return nullptr;
+    }
+  }
+  ExprPtr container = resolve_path(receiver);
+  return container ? entry(std::move(container), node) : nullptr;
+}
+
+ExprPtr Checker::resolve_name(const Node& node) {
+  if (node.form == Form::Variable) return names_.find(node);
+  if (const Binding* local = find_binding(frame_.locals, node.name.text)) {
+    // A literal keeps its own text, from which a decimal may yet be read.
+    return local->value->op == Op::Column ? placed(local->value, node.span) : local->value;
+  }
+  if (!in_module()) return names_.find(node);
+  if (frame_.module->find(node.name.text) == nullptr) return nullptr;
+  return expand(*frame_.module, node, std::nullopt);
 }
 
 }  // namespace headrace::cxl

@@ -1,4 +1,3 @@
-#include "cxl/checker/signatures.h"
 
 #include <algorithm>
 #include <array>

@@ -1,9 +1,11 @@
-// Parts of dates and times, and arithmetic on them.
-#include "cxl/functions/dates.h"
+// Dates and times: their parts, arithmetic, formats and time zones.
 
 #include <algorithm>
+#include <chrono>
+#include <stdexcept>
 
-#include "cxl/functions/prepared.h"
+#include "cxl/functions/dates.h"
+#include "cxl/functions/overload.h"
 #include "cxl/functions/topics.h"
 
 namespace headrace::cxl {
@@ -154,6 +156,72 @@ BoundFunction bind_truncate(const CallSite& call) {
   return choose(call, {truncate<Date>(units), truncate<DateTime>(units)});
 }
 
+constexpr std::string_view kFormatHelp = "write it with strftime's signs, as in `%Y-%m-%d %H:%M`";
+
+bool is_of_zone(std::string_view specifier) {
+  return std::string_view("zZ+").contains(specifier.back());
+}
+
+BoundFunction bind_format_date(const CallSite& call) {
+  const Value* const literal = literal_argument(call, 1, Kind::String);
+  if (literal != nullptr) {
+    std::string trial;
+    const Checked<void> written = write_time({}, DatePattern(literal->as<std::string>()), trial);
+    if (!written) reject(call, call.args[1]->span, written.error());
+  }
+  const auto format = [text = std::string(), compiled = LastPattern()](
+                          TextArena& arena, DateTime time, Text pattern) mutable {
+    text.clear();
+    return write_time(time, compiled(pattern), text).transform([&] { return arena.copy(text); });
+  };
+  return choose(call, {each_row(format).safe_if(literal != nullptr)});
+}
+
+using Zone = const std::chrono::time_zone*;
+
+/// The zone database is loaded when a name is first looked up.
+Checked<Zone> zone_named(std::string_view name) {
+  try {
+    return std::chrono::locate_zone(name);
+  } catch (const std::runtime_error&) {
+    return failure("`{}` is not a time zone: use an IANA name, such as Europe/Paris or UTC",
+                   printable(name));
+  }
+}
+
+/// Looking up an offset takes a lock, so the period of the last one is remembered.
+class ZoneShift {
+ public:
+  ZoneShift(Prepared<Zone> zones, bool to_utc) : zones_(std::move(zones)), to_utc_(to_utc) {}
+
+  Checked<DateTime> operator()(DateTime time, Text name) {
+    const Checked<Zone>& zone = zones_.of(name);
+    if (!zone) return std::unexpected(zone.error());
+    // No offset reaches a day, so a time that is two days from any change is in the period,
+    // whether it is local or not.
+    constexpr std::chrono::seconds kMargin(2 * kSecondsPerDay);
+    const std::chrono::seconds since_1970(time.seconds);
+    const std::chrono::sys_seconds instant(since_1970);
+    if (*zone != zone_ || instant - kMargin < period_.begin || instant + kMargin >= period_.end) {
+      zone_ = *zone;
+      period_ = to_utc_ ? zone_->get_info(std::chrono::local_seconds(since_1970)).first
+                        : zone_->get_info(instant);
+    }
+    return moved(time, to_utc_ ? -1 : 1, period_.offset.count());
+  }
+
+ private:
+  Prepared<Zone> zones_;
+  bool to_utc_;
+  Zone zone_ = nullptr;
+  std::chrono::sys_info period_{};
+};
+
+template <bool ToUtc>
+BoundFunction bind_shift(const CallSite& call) {
+  return choose(call, {each_row(ZoneShift({call, 1, zone_named}, ToUtc))});
+}
+
 constexpr auto kDateFunctions = std::to_array<Function>({
     {"year", kDatesTopic, "date.year() -> int", "The year.", "#2025-11-04#.year()", "2025",
      bind_date_part<&CivilDate::year>},
@@ -195,6 +263,18 @@ constexpr auto kDateFunctions = std::to_array<Function>({
      "The start of its `year`, `quarter`, `month`, `week` (a Monday), `day`, `hour`, `minute`, "
      "`second`, `millisecond` or `microsecond`.",
      R"(#2025-11-04#.truncate("quarter"))", R"("2025-10-01")", bind_truncate},
+    {"format_date", kDatesTopic, "date.format_date(format: string) -> string",
+     "As text, by a [date format](#date-formats).", R"(#2025-11-04#.format_date("%a %-d %B %Y"))",
+     R"("Tue 4 November 2025")", bind_format_date},
+    {"to_zone", kDatesTopic, "date_time.to_zone(zone: string) -> date_time",
+     "What clocks in an IANA zone show at this time in UTC.",
+     R"("2025-07-01T12:00:00".to_datetime().to_zone("Europe/Paris"))", R"("2025-07-01T14:00:00")",
+     bind_shift<false>},
+    {"from_zone", kDatesTopic, "date_time.from_zone(zone: string) -> date_time",
+     "The time in UTC when clocks in the zone show this. A time that they skip or show twice is "
+     "read with the offset from before the change.",
+     R"("2025-01-15T09:00:00".to_datetime().from_zone("America/New_York"))",
+     R"("2025-01-15T14:00:00")", bind_shift<true>},
 });
 
 }  // namespace
@@ -209,5 +289,41 @@ Checked<DateTime> moved(DateTime time, std::int64_t count, std::int64_t seconds)
 }
 
 std::span<const Function> date_functions() { return kDateFunctions; }
+
+Checked<void> write_time(DateTime time, const DatePattern& pattern, std::string& out) {
+  if (!pattern.text().contains('%')) {
+    return failure("the date format `{}` shows no part of the date: {}", printable(pattern.text()),
+                   kFormatHelp);
+  }
+  const std::string& unknown = pattern.unprintable();
+  if (unknown.empty()) {
+    pattern.print(time, out);
+    return {};
+  }
+  return failure("`{}` in the date format `{}` {}", printable(unknown), printable(pattern.text()),
+                 is_of_zone(unknown) ? "needs a time zone, which dates and times do not hold"
+                                     : "means nothing");
+}
+
+// A format that works reads back what it has written.
+void check_reading_format(const CallSite& call, Kind kind) {
+  const Value* const literal = literal_argument(call, 1, Kind::String);
+  if (literal == nullptr || literal->as<std::string>().empty()) return;
+  const std::string& format = literal->as<std::string>();
+  // Each part has all its digits, so that parts without padding do not run together.
+  const DateTime sample{midnight(to_date({2025, 11, 24})).seconds + (((22 * 60) + 45) * 60) + 36,
+                        123'000'000};
+  const DatePattern pattern(format);
+  if (pattern.unprintable().empty()) {
+    std::string text;
+    pattern.print(sample, text);
+    if (pattern.parse(kind, text)) return;
+  } else if (is_of_zone(pattern.unprintable())) {
+    return;
+  }
+  reject_useless(
+      call, 1, formatted("no text is a {} in the format `{}`", kind_name(kind), printable(format)),
+      std::string(kFormatHelp));
+}
 
 }  // namespace headrace::cxl

@@ -6,7 +6,7 @@
 #include <cctype>
 #include <mutex>
 
-#include "cxl/functions/prepared.h"
+#include "cxl/functions/overload.h"
 #include "cxl/functions/topics.h"
 #include "cxl/functions/unicode_patterns.h"
 #include "cxl/limits.h"

@@ -8,10 +8,9 @@ std::span<const Function> all_functions() {
   static const std::vector<Function> functions = [] {
     std::vector<Function> all;
     for (const std::span<const Function> topic :
-         {letter_case_functions(), string_functions(), pattern_functions(), number_functions(),
-          arithmetic_functions(), comparison_functions(), date_functions(), date_format_functions(),
-          time_zone_functions(), conversion_functions(), sized_type_functions(), array_functions(),
-          map_functions(), path_functions(), inspection_functions()}) {
+         {string_functions(), pattern_functions(), number_functions(), comparison_functions(),
+          date_functions(), conversion_functions(), collection_functions(), path_functions(),
+          inspection_functions()}) {
       all.insert(all.end(), topic.begin(), topic.end());
     }
     return all;

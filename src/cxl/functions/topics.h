@@ -8,18 +8,12 @@
 namespace headrace::cxl {
 
 std::span<const Function> string_functions();
-std::span<const Function> letter_case_functions();
 std::span<const Function> pattern_functions();
 std::span<const Function> number_functions();
-std::span<const Function> arithmetic_functions();
 std::span<const Function> comparison_functions();
 std::span<const Function> date_functions();
-std::span<const Function> date_format_functions();
-std::span<const Function> time_zone_functions();
 std::span<const Function> conversion_functions();
-std::span<const Function> sized_type_functions();
-std::span<const Function> array_functions();
-std::span<const Function> map_functions();
+std::span<const Function> collection_functions();
 std::span<const Function> path_functions();
 std::span<const Function> inspection_functions();
 

@@ -1,4 +1,4 @@
-#include "cxl/kernels/nested.h"
+#include "cxl/kernels/operators.h"
 
 #include <algorithm>
 #include <utility>

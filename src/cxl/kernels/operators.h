@@ -1,11 +1,74 @@
-// The kernels of CXL's operators. A mask is a Bool column without nulls.
+// The kernels of CXL's operators, and their operands. A mask is a Bool column without nulls.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "column/column.h"
 #include "column/row_failures.h"
 #include "cxl/expr.h"
-#include "cxl/kernels/operand.h"
 
 namespace headrace::cxl {
+
+/// A value for each row, or one that stands for all, so that a literal never fills a column.
+struct Operand {
+  Column column;
+  /// Then the column has one row, which is not null.
+  bool is_constant = false;
+
+  Kind kind() const { return column.kind(); }
+  /// Where the column holds the value of `row`.
+  std::size_t place(std::size_t row) const { return is_constant ? 0 : row; }
+  Value value(std::size_t row) const { return column.value(place(row)); }
+  bool is_null(std::size_t row) const { return !is_constant && column.is_null(row); }
+  const std::uint8_t* null_mask() const { return is_constant ? nullptr : column.null_mask(); }
+
+  /// For a boxed kind and a row that is not null.
+  const Value& boxed(std::size_t row) const { return column.values<Value>()[place(row)]; }
+};
+
+/// Reads as an array of one value.
+template <class T>
+struct Repeated {
+  T value;
+  T operator[](std::size_t /*row*/) const { return value; }
+};
+
+/// Calls `loop(a, b)` with both as arrays of T, so that it is compiled for each shape. At most one
+/// of them is constant.
+template <class T, class Loop>
+auto with_arrays(const Operand& a, const Operand& b, Loop loop) {
+  const T* const left = a.column.values<T>().data();
+  const T* const right = b.column.values<T>().data();
+  if (a.is_constant) return loop(Repeated<T>{*left}, right);
+  if (b.is_constant) return loop(left, Repeated<T>{*right});
+  return loop(left, right);
+}
+
+/// The number of rows of two operands, of which at most one is constant.
+inline std::size_t size_of(const Operand& a, const Operand& b) {
+  return (a.is_constant ? b : a).column.size();
+}
+
+/// A column for the result of an operation that gives null if either operand is.
+inline Column allocate_result(Kind kind, const Operand& a, const Operand& b) {
+  Column result = Column::allocate(kind, size_of(a, b));
+  if (!a.is_constant) result.add_nulls_of(a.column);
+  if (!b.is_constant) result.add_nulls_of(b.column);
+  return result;
+}
+
+/// Bools as the bytes 0 and 1, with which loops vectorise.
+inline const std::uint8_t* bytes_of(const Column& bools) {
+  return bools.values<std::uint8_t>().data();
+}
+inline std::uint8_t* mutable_bytes_of(Column& bools) {
+  return bools.mutable_values<std::uint8_t>().data();
+}
 
 /// `+ - * / %` on operands of one kind, of which at most one is constant.
 Column arithmetic(const Expr& expr, const Operand& a, const Operand& b, RowFailures& failures);
@@ -26,5 +89,22 @@ Column connect(const Column& a, const Column& b, bool decisive);
 
 /// `chosen` where `mask` is set, and `other` elsewhere.
 Column choose(const Column& mask, const Operand& chosen, const Operand& other);
+
+// Building arrays and maps, and reaching into them.
+
+Column build_arrays(std::span<const Operand> items, std::size_t size, RowFailures& failures);
+/// Keys and values in turn.
+Column build_maps(std::span<const Operand> entries, std::size_t size, RowFailures& failures);
+/// Adds an entry under `key`, less its escape. Returns why it cannot, if so.
+std::optional<std::string> add_entry(Value::Map& map, const Value& key, Value value);
+
+/// Stores a value that was built out of other arrays or maps, or fails the row if it is too large.
+void set_built(Column& column, Row row, const Value& value, RowFailures& failures);
+
+/// Null wherever the container has no such element.
+Column index(const Operand& containers, const Operand& keys, std::size_t size);
+
+/// The elements of a row's value. Null if that is not an array.
+const Value::Array* array_at(const Column& column, std::size_t row);
 
 }  // namespace headrace::cxl

@@ -1,9 +1,16 @@
-#include "exec/join/join_index.h"
-
 #include <algorithm>
+
+#include "exec/hash/partitioner.h"
+#include "exec/join/join_index.h"
+#include "exec/run.h"
 
 namespace headrace {
 namespace {
+
+constexpr std::size_t kShards = 16;
+/// Below this, one table is built so soon that shards would only slow the look-ups.
+constexpr std::size_t kShardedRows = std::size_t{1} << 17;
+constexpr std::size_t kBlockRows = std::size_t{1} << 14;
 
 constexpr std::size_t kPrefetchDistance = 16;
 
@@ -21,6 +28,116 @@ void prefetch_ahead(const std::vector<Row>& table, Rows groups, std::size_t row)
 }
 
 }  // namespace
+
+void parallel_for(Run* run, std::size_t count, const std::function<void(std::size_t)>& work) {
+  if (run != nullptr && count > 1) {
+    run->parallel(count, [&](std::size_t index, Worker&) { work(index); });
+    return;
+  }
+  for (std::size_t index = 0; index < count; ++index) work(index);
+}
+
+KeyGroups::KeyGroups(std::span<const Column> keys, std::span<Row> groups, Run* run) {
+  if (keys.empty()) {
+    std::ranges::fill(groups, 0);
+    return;
+  }
+  if (try_dense(keys, groups)) return;
+  std::vector<Kind> kinds;
+  for (const Column& key : keys) kinds.push_back(key.kind());
+  const bool is_sharded = groups.size() >= kShardedRows && run != nullptr && run->threads() > 1;
+  for (std::size_t i = 0; i < (is_sharded ? kShards : 1); ++i) shards_.push_back({KeyTable(kinds)});
+  if (is_sharded) {
+    fill_shards(keys, groups, run);
+    return;
+  }
+  std::vector<std::uint64_t> hashes(groups.size());
+  hash_keys(keys, hashes);
+  shards_[0].table.insert(keys, hashes, groups);
+  size_ = shards_[0].table.size();
+}
+
+bool KeyGroups::try_dense(std::span<const Column> keys, std::span<Row> groups) {
+  constexpr std::size_t kNumbersPerRow = 4;
+  if (keys.size() != 1 || keys[0].kind() != Kind::Int || groups.empty()) return false;
+  const auto [least, most] = std::ranges::minmax(keys[0].values<std::int64_t>());
+  const std::uint64_t width = static_cast<std::uint64_t>(most) - static_cast<std::uint64_t>(least);
+  if (width >= std::min<std::uint64_t>(groups.size() * kNumbersPerRow, kNoRow - 1)) return false;
+  least_ = least;
+  size_ = width + 1;
+  find_dense(keys[0], groups);
+  return true;
+}
+
+void KeyGroups::fill_shards(std::span<const Column> keys, std::span<Row> groups, Run* run) {
+  std::vector<ShardedKeys> blocks((groups.size() + kBlockRows - 1) / kBlockRows);
+  parallel_for(run, blocks.size(), [&](std::size_t block) {
+    const std::size_t first = block * kBlockRows;
+    const std::size_t count = std::min(kBlockRows, groups.size() - first);
+    std::vector<Column> slices;
+    for (const Column& key : keys) slices.push_back(key.slice(first, count));
+    blocks[block] = ShardedKeys(std::move(slices), count, kShards);
+  });
+  // A block's numbers are first written by shard, so that workers do not share cache lines.
+  const auto numbers_of = [&](std::size_t block) { return groups.subspan(block * kBlockRows); };
+  parallel_for(run, kShards, [&](std::size_t shard) {
+    for (std::size_t block = 0; block < blocks.size(); ++block) {
+      const ShardedKeys& sharded = blocks[block];
+      const std::size_t count = sharded.rows_of(shard).size();
+      if (count == 0) continue;
+      shards_[shard].table.insert(sharded.keys_of(shard), sharded.hashes_of(shard),
+                                  numbers_of(block).subspan(sharded.bounds[shard], count));
+    }
+  });
+  size_ = 0;
+  for (Shard& shard : shards_) {
+    shard.first_group = static_cast<Row>(size_);
+    size_ += shard.table.size();
+  }
+  parallel_for(run, blocks.size(), [&](std::size_t block) {
+    const ShardedKeys& sharded = blocks[block];
+    const std::span<Row> written = numbers_of(block).first(sharded.rows.size());
+    const std::vector<Row> numbers(written.begin(), written.end());
+    for (std::size_t shard = 0; shard < kShards; ++shard) {
+      for (Row i = sharded.bounds[shard]; i < sharded.bounds[shard + 1]; ++i) {
+        written[sharded.rows[i]] = shards_[shard].first_group + numbers[i];
+      }
+    }
+  });
+}
+
+void KeyGroups::find_dense(const Column& key, std::span<Row> groups) const {
+  const auto least = static_cast<std::uint64_t>(least_);
+  const std::size_t size = size_;
+  std::ranges::transform(key.values<std::int64_t>(), groups.begin(), [=](std::int64_t value) {
+    const std::uint64_t distance = static_cast<std::uint64_t>(value) - least;
+    return distance < size ? static_cast<Row>(distance) : kNoRow;
+  });
+}
+
+void KeyGroups::find(std::span<const Column> keys, std::span<Row> groups) const {
+  if (keys.empty()) {
+    std::ranges::fill(groups, 0);
+  } else if (shards_.empty()) {
+    find_dense(keys[0], groups);
+  } else if (shards_.size() == 1) {
+    std::vector<std::uint64_t> hashes(groups.size());
+    hash_keys(keys, hashes);
+    shards_[0].table.find(keys, hashes, groups);
+  } else {
+    const ShardedKeys sharded({keys.begin(), keys.end()}, groups.size(), kShards);
+    std::vector<Row> numbers;
+    for (std::size_t shard = 0; shard < kShards; ++shard) {
+      const Rows rows = sharded.rows_of(shard);
+      if (rows.empty()) continue;
+      numbers.resize(rows.size());
+      shards_[shard].table.find(sharded.keys_of(shard), sharded.hashes_of(shard), numbers);
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        groups[rows[i]] = numbers[i] == kNoRow ? kNoRow : shards_[shard].first_group + numbers[i];
+      }
+    }
+  }
+}
 
 JoinIndex::JoinIndex(const JoinShape& shape, const JoinKeys& keys, const SideKeys& build, Rows rows,
                      Run* run) {

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "exec/join/key_groups.h"
+#include "exec/join/join_index.h"
 
 namespace headrace {
 namespace {

@@ -9,6 +9,8 @@
 #include "exec/spill/batch_store.h"
 #include "exec/spill/spill_file.h"
 #include "format/memory_table.h"
+#include "plan/graph.h"
+#include "plan/steps/demand.h"
 
 namespace headrace {
 
@@ -39,5 +41,19 @@ struct Read;
 
 /// A copy on disk of the columns that a Read needs from its one-shot table.
 std::shared_ptr<const MemoryTable> spool_table(Run& run, const Read& read);
+
+class MemoryTable;
+
+/// With these two, a Source of `type: memory` gives the rows again, in the same sequence, of the
+/// same types and with the same order.
+struct KeptRows {
+  /// Complete only once the run has succeeded.
+  std::shared_ptr<const MemoryTable> table;
+  std::vector<SortField> sort_order;
+};
+
+/// The demand behind `cache()`, for one output of a node of a bound plan. `kept` must outlast the
+/// run.
+Demand keep_rows(const Plan& plan, NodeId node, const PlannedNode::Port& port, KeptRows& kept);
 
 }  // namespace headrace

@@ -1,6 +1,6 @@
 // Most significant digit first. A digit is not a byte but a share of the range that a group's words
 // span, so bits that all of them have in common cost no pass.
-#include "exec/sort/radix_sort.h"
+#include "exec/sort/packed_row.h"
 
 #include <algorithm>
 #include <array>

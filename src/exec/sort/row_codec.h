@@ -7,7 +7,7 @@
 
 #include "base/buffer.h"
 #include "column/batch.h"
-#include "exec/sort/radix_sort.h"
+#include "exec/sort/packed_row.h"
 
 namespace headrace {
 

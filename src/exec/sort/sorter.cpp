@@ -11,8 +11,7 @@
 #include "base/memory.h"
 #include "exec/operators.h"
 #include "exec/run.h"
-#include "exec/sort/run_builder.h"
-#include "exec/sort/run_merger.h"
+#include "exec/sort/sorted_runs.h"
 #include "exec/worker.h"
 
 namespace headrace {

@@ -1,11 +1,14 @@
-// The window values that are the same for all rows of a group.
+// A window's values: totals, which are the same for all rows of a group, and running values, which
+// depend on the rows before a row (numbers, ranks and cumulative sums).
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
+#include "column/row_failures.h"
 #include "exec/aggregate/bag.h"
 #include "exec/aggregate/totals.h"
 #include "exec/groups/group_cutter.h"
@@ -53,6 +56,29 @@ class GroupTotals {
   Batch results_;
   RowFailures failures_;
   std::vector<std::size_t> weights_;
+};
+
+class RunningSum;
+
+/// Takes batches in sequence. The first group of each continues the last group of the one before.
+class RunningValues {
+ public:
+  explicit RunningValues(const Window& window);
+  ~RunningValues();
+
+  /// Sets every result of `Window::running` but those that shift.
+  void add_to(Groups& groups, RowFailures& failures);
+
+ private:
+  /// Each row's number, rank and dense rank.
+  std::vector<Column> ranks(const Groups& groups);
+
+  const Window& window_;
+  std::vector<std::unique_ptr<RunningSum>> sums_;  // One for each of `Window::running`, or null.
+  std::int64_t number_ = 0;
+  std::int64_t rank_ = 0;
+  std::int64_t dense_rank_ = 0;
+  Batch last_row_;
 };
 
 }  // namespace headrace
