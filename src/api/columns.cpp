@@ -1,6 +1,7 @@
 #include "api/columns.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "api/expr/lowering.h"
@@ -175,9 +176,8 @@ Frame GroupBy::agg(const std::vector<Term>& totals, const Place& at) const {
   return describe("agg", at, [&](const Description& call) {
     const NodeOutput& input = output_of(rows_);
     const std::vector<NamedExpr> keys = name_terms(keys_, input.schema());
-    std::vector<std::string> key_names;
-    key_names.reserve(keys.size());
-    for (const NamedExpr& key : keys) key_names.push_back(key.name);
+    const auto key_names =
+        std::ranges::to<std::vector>(std::views::transform(keys, &NamedExpr::name));
     return add_totals(call, input, keys, name_terms(totals, input.schema(), key_names), settings_);
   });
 }

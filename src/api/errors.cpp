@@ -26,7 +26,7 @@ Error::Kind kind_of(const Diagnostic& diagnostic, Phase phase) {
   return Plan;
 }
 
-/// Advice that was worded for the command line and for YAML.
+/// The start of advice that is worded for the command line or YAML, and what frames say instead.
 constexpr std::pair<std::string_view, std::string_view> kAdvice[] = {
     {"to see the rows that reach it", "to see the rows that reach it, call `head` on its input"},
     {"to set such rows aside",

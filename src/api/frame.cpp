@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 
 #include "api/columns.h"
 #include "api/expr/lowering.h"
@@ -152,10 +153,9 @@ Frame Frame::route(const std::vector<Term>& conditions, Map settings, const Plac
 }
 
 std::vector<std::string> Frame::ports() const {
-  std::vector<std::string> names;
-  if (!state_->rows) return names;
-  for (const FramePort& each : state_->rows->node->ports) names.push_back(each.name);
-  return names;
+  if (!state_->rows) return {};
+  return std::ranges::to<std::vector>(
+      std::views::transform(state_->rows->node->ports, &FramePort::name));
 }
 
 Frame Frame::port(const std::string& name, const Place& at) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "api/describe.h"
 #include "api/files.h"
@@ -190,10 +191,7 @@ Pipeline::Pipeline(const std::vector<Pipeline>& parts)
     : Pipeline(describe<Pipeline, PipelineState>("run", {}, [&](const Description& /*call*/) {
         if (parts.empty()) Diagnostic::error("E451", "there is no output to write").raise();
         Nodes nodes;
-        for (const Pipeline& part : parts) {
-          const Nodes& own = nodes_of(*part.state_);
-          nodes.insert(nodes.end(), own.begin(), own.end());
-        }
+        for (const Pipeline& part : parts) nodes.append_range(nodes_of(*part.state_));
         return nodes;
       })) {}
 
@@ -211,10 +209,9 @@ Pipeline Pipeline::named(std::string name, const Place& at) const {
 }
 
 std::vector<std::string> Pipeline::steps() const {
-  std::vector<std::string> names;
-  if (!state_->nodes) return names;
-  for (const JobNode& each : name_nodes(*state_->nodes)) names.push_back(each.name);
-  return names;
+  if (!state_->nodes) return {};
+  return std::ranges::to<std::vector>(
+      std::views::transform(name_nodes(*state_->nodes), &JobNode::name));
 }
 
 Frame Pipeline::frame(const std::string& name, const Place& at) const {

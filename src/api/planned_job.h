@@ -103,7 +103,7 @@ class PlannedJob {
 };
 
 PlanOptions plan_options(const DemandOptions& options);
-/// Without warnings, and never interrupted.
+/// The options drop warnings and have no interrupt flag, unless the caller sets those.
 RunOptions run_options(const DemandOptions& options);
 
 /// What `demand` returns, or the error that it raises.

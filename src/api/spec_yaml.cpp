@@ -1,5 +1,7 @@
 #include "api/job.h"
 
+#include <ranges>
+
 #include "cxl/syntax/printer.h"
 
 namespace headrace::api {
@@ -9,9 +11,7 @@ namespace {
 Value only_if(bool is_set, Value value) { return is_set ? std::move(value) : Value(); }
 
 List name_items(std::span<const Name> names) {
-  List items;
-  for (const Name& name : names) items.emplace_back(name.text);
-  return items;
+  return std::ranges::to<List>(std::views::transform(names, &Name::text));
 }
 
 std::string code_text(const Code& code) {

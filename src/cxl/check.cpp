@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <unordered_map>
 #include <utility>
 
@@ -50,7 +51,7 @@ std::vector<Emitted> without_repeats(const std::vector<Emitted>& emits) {
 
 Statement check_let(Checker& checker, const Name& name, const ExprPtr& value) {
   Statement assignment = checker.assign(name.text, value);
-  checker.locals().push_back({name.text, checker.reader(assignment)});
+  checker.locals().push({name.text, checker.reader(assignment)});
   return assignment;
 }
 
@@ -138,9 +139,7 @@ class RowChecker {
   void emit_all(const Name& qualifier, Statements& checked) {
     const Schema* input = checker_.names().find_input(qualifier.text);
     if (input == nullptr) {
-      std::vector<std::string> known;
-      known.reserve(scope_.inputs.size());
-      for (const auto& [name, schema] : scope_.inputs) known.push_back(name);
+      const auto known = std::ranges::to<std::vector>(std::views::keys(scope_.inputs));
       Diagnostic::error(known.empty() ? "E203" : kInBody,
                         formatted("`{}` is not an input of a Combine", printable(qualifier.text)))
           .at(qualifier.span)
@@ -165,7 +164,7 @@ class RowChecker {
   }
 
   Statement emit_each(const syntax::Statement& each) {
-    const std::size_t outer_locals = checker_.locals().size();
+    const std::size_t outer_locals = checker_.locals().all().size();
     Statement expansion{
         .action = Action::Expand,
         .expr = require(checker_.expression(each.value), Kind::Array, "`emit each`"),
@@ -173,7 +172,7 @@ class RowChecker {
         .outer = each.outer,
         .max_expansion = scope_.max_expansion};
     expansion.body = block(each.body, false);
-    checker_.locals().resize(outer_locals);
+    while (checker_.locals().all().size() > outer_locals) checker_.locals().pop();
     checker_.names().forget(columns_written(expansion));
     return expansion;
   }

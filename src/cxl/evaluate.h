@@ -31,8 +31,8 @@ struct StatementOutput {
   std::function<void()> checkpoint = {};
 };
 
-/// That of the statements that this thread is running, or null. An expression has no effects of its
-/// own, so the few parts of one that need an effect reach it here.
+/// The output of the statements that this thread is running, or null. An expression has no effects
+/// of its own, so `debug` and long loops over elements reach the output here.
 const StatementOutput* current_output();
 
 /// Runs one Trace statement on these rows, whatever its occasion.

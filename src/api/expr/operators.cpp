@@ -46,14 +46,10 @@ Lowered divide(Lowering& to, Arguments operands) {
   return to.method(a, "divide", {b});
 }
 
-Lowered floor_div(Lowering& to, Arguments operands) {
+template <MethodName kName>
+Lowered of_numbers(Lowering& to, Arguments operands) {
   const auto [a, b] = numbers(to, operands);
-  return to.method(a, "floor_divide", {b});
-}
-
-Lowered modulo(Lowering& to, Arguments operands) {
-  const auto [a, b] = numbers(to, operands);
-  return to.method(a, "modulo", {b});
+  return to.method(a, kName.text, {b});
 }
 
 Lowered negate(Lowering& to, Arguments x) {
@@ -162,8 +158,8 @@ constexpr Rule kOperatorRules[] = {
     {"subtract", 2, arithmetic<Op::Subtract>},
     {"multiply", 2, arithmetic<Op::Multiply>},
     {"divide", 2, divide, kOperands},
-    {"floor_div", 2, floor_div, kOperands},
-    {"modulo", 2, modulo, kOperands},
+    {"floor_div", 2, of_numbers<"floor_divide">, kOperands},
+    {"modulo", 2, of_numbers<"modulo">, kOperands},
     {"negate", 1, negate},
     {"pow", 2,
      [](Lowering& to, Arguments x) {

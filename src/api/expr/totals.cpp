@@ -36,8 +36,8 @@ Lowered null_count(Lowering& to, Arguments x) {
 Lowered max(Lowering& to, Arguments x) {
   if (!x[0].may_be_nan()) return to.total("max", "max", "max", x[0].tree);
   const Lowered number = to.choice(to.method(x[0], "is_nan"), to.literal({}), x[0]);
-  const Lowered of_numbers = to.total("max", "max", "max", number.tree);
-  return to.infix(of_numbers, Op::Coalesce, to.total("max", "max", "max", x[0].tree));
+  const Lowered without_nan = to.total("max", "max", "max", number.tree);
+  return to.infix(without_nan, Op::Coalesce, to.total("max", "max", "max", x[0].tree));
 }
 
 /// Null is one of the values.
@@ -56,7 +56,7 @@ Lowered cum_sum(Lowering& to, Arguments x) {
 }
 
 Lowered shift(Lowering& to, Arguments x) {
-  // The least int has no positive twin, and the next one is as far out of reach.
+  // The smallest int cannot be negated. The next one also shifts past every row.
   const auto distance =
       std::max(setting<std::int64_t>(x[1]), -std::numeric_limits<std::int64_t>::max());
   if (!x[0].is_column) {

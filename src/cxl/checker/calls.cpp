@@ -1,5 +1,6 @@
 // Checking calls: of methods, of a module's functions, and of functions that span rows.
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "cxl/checker/checker.h"
@@ -13,9 +14,8 @@ namespace {
 using Form = syntax::Node::Form;
 
 std::vector<std::string> method_names() {
-  std::vector<std::string> names;
-  for (const Function& function : all_functions()) names.emplace_back(function.name);
-  return names;
+  return std::ranges::to<std::vector<std::string>>(
+      std::views::transform(all_functions(), &Function::name));
 }
 
 [[noreturn]] void fail_unknown_method(const Name& name) {
@@ -164,12 +164,12 @@ ExprPtr Checker::method(const Node& node) {
 ExprPtr Checker::closure(const Node& node) {
   const ColumnId element = bind_element(node.name);
   ExprPtr body = check(node.children.front());
-  frame_.locals.pop_back();
+  frame_.locals.pop();
   return make({Op::Closure, {Kind::Array, true}, {std::move(body)}, node.span, element});
 }
 
 const Module* Checker::module_named(const Node& node) const {
-  if (node.form != Form::Name || find_binding(frame_.locals, node.name.text) != nullptr) {
+  if (node.form != Form::Name || frame_.locals.find(node.name.text) != nullptr) {
     return nullptr;
   }
   return frame_.module->find_import(node.name.text);
@@ -180,7 +180,7 @@ ExprPtr Checker::expand(const Module& module, const Node& node, std::optional<No
       declaration_for(module, node.name, args ? std::optional(args->size()) : std::nullopt);
   Frame frame{&module, {}};
   for (std::size_t i = 0; i < declaration.parameters.size(); ++i) {
-    frame.locals.push_back({declaration.parameters[i].text, check((*args)[i])});
+    frame.locals.push({declaration.parameters[i].text, check((*args)[i])});
   }
   const bool from_pipeline = !in_module();
   std::swap(frame_, frame);

@@ -278,14 +278,14 @@ ExprPtr Checker::map(const Node& node) {
 
 ColumnId Checker::bind_element(const Name& name) {
   const Field& element = scope_.columns.add(name.text, kAny);
-  frame_.locals.push_back({name.text, column(element)});
+  frame_.locals.push({name.text, column(element)});
   beyond_row_.insert(element.id);
   return element.id;
 }
 
 ExprPtr Checker::comprehension(const Node& node) {
   const std::string& name = node.name.text;
-  if (find_binding(frame_.locals, name) != nullptr ||
+  if (frame_.locals.find(name) != nullptr ||
       (!in_module() && names_.find_input_field(name) != nullptr)) {
     Diagnostic::error("E203", formatted("`{}` already has a meaning here", printable(name)))
         .at(node.name.span)
@@ -298,7 +298,7 @@ ExprPtr Checker::comprehension(const Node& node) {
   if (node.children.size() > 2) {
     args.push_back(require(check(node.children[2]), Kind::Bool, "a condition"));
   }
-  frame_.locals.pop_back();
+  frame_.locals.pop();
   return make({Op::Comprehension, {Kind::Array}, std::move(args), node.span, element});
 }
 
@@ -310,7 +310,7 @@ ExprPtr Checker::member(const Node& node) {
   }
   if (ExprPtr found = resolve_path(node)) return found;
   std::vector<std::string> others = frame_.module->member_names();
-  for (const Binding& local : frame_.locals) others.push_back(local.name);
+  for (const Binding& local : frame_.locals.all()) others.push_back(local.name);
   if (!in_module() || root_of(node).form == Form::Variable) names_.fail_unknown(node, others);
   const Name& name = root_of(node).name;
   Diagnostic::error("E203", formatted("unknown name `{}`", printable(name.text)))
@@ -328,7 +328,7 @@ ExprPtr Checker::resolve_path(const Node& node) {
   if (const Module* module = module_named(receiver)) return expand(*module, node, std::nullopt);
   const Node& root = root_of(node);
   if (root.form == Form::Variable ||
-      (!in_module() && find_binding(frame_.locals, root.name.text) == nullptr)) {
+      (!in_module() && frame_.locals.find(root.name.text) == nullptr)) {
     if (ExprPtr found = names_.find(node)) return found;
     if (receiver.form == Form::Name && names_.find_input(receiver.name.text) != nullptr) {
       return nullptr;
@@ -340,7 +340,7 @@ ExprPtr Checker::resolve_path(const Node& node) {
 
 ExprPtr Checker::resolve_name(const Node& node) {
   if (node.form == Form::Variable) return names_.find(node);
-  if (const Binding* local = find_binding(frame_.locals, node.name.text)) {
+  if (const Binding* local = frame_.locals.find(node.name.text)) {
     // A literal keeps its own text, from which a decimal may yet be read.
     return local->value->op == Op::Column ? placed(local->value, node.span) : local->value;
   }

@@ -35,7 +35,7 @@ class Checker {
 
   Names& names() { return names_; }
   /// The `let`s and elements in scope, innermost last.
-  std::vector<Binding>& locals() { return frame_.locals; }
+  Bindings& locals() { return frame_.locals; }
   /// Brings an array's element into scope, until the caller drops the last local.
   ColumnId bind_element(const Name& name);
 
@@ -59,7 +59,7 @@ class Checker {
   /// Where the text that is being checked stands: in the pipeline, or in a module.
   struct Frame {
     const Module* module = nullptr;
-    std::vector<Binding> locals;
+    Bindings locals;
   };
   struct Extent {
     std::size_t depth = 1;

@@ -1,6 +1,7 @@
 #include "cxl/checker/modules.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 #include "base/diagnostic.h"
@@ -118,10 +119,7 @@ const Declaration* Module::find(std::string_view member) const {
 }
 
 std::vector<std::string> Module::member_names() const {
-  std::vector<std::string> names;
-  names.reserve(declarations.size());
-  for (const Declaration& declaration : declarations) names.push_back(name_of(declaration));
-  return names;
+  return std::ranges::to<std::vector>(std::views::transform(declarations, name_of));
 }
 
 Module ModuleLoader::importing(std::span<const syntax::Use> uses) {

@@ -1,6 +1,7 @@
 #include "cxl/checker/names.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "cxl/checker/typing.h"
@@ -73,9 +74,19 @@ std::string_view advice_for(std::string_view variable) {
 
 }  // namespace
 
-const Binding* find_binding(const std::vector<Binding>& bindings, std::string_view name) {
-  const auto found = std::ranges::find(bindings.rbegin(), bindings.rend(), name, &Binding::name);
-  return found == bindings.rend() ? nullptr : &*found;
+const Binding* Bindings::find(const std::string& name) const {
+  const auto found = places_.find(name);
+  return found == places_.end() || found->second.empty() ? nullptr : &all_[found->second.back()];
+}
+
+void Bindings::push(Binding binding) {
+  places_[binding.name].push_back(all_.size());
+  all_.push_back(std::move(binding));
+}
+
+void Bindings::pop() {
+  places_[all_.back().name].pop_back();
+  all_.pop_back();
 }
 
 const Node& root_of(const Node& dotted) {
@@ -94,16 +105,16 @@ ExprPtr Names::find(const Node& node) {
 ExprPtr Names::find_field(const std::string& name, const Span& span) const {
   const Field* field = find_input_field(name);
   if (field == nullptr) {
-    const Binding* emitted = find_binding(emitted_, name);
+    const Binding* emitted = emitted_.find(name);
     return emitted != nullptr ? placed(emitted->value, span) : nullptr;
   }
-  const auto emitted = std::ranges::find(overwritten_, name, &Name::text);
-  if (refuses_overwritten && emitted != overwritten_.end()) fail_overwritten(*emitted, span);
+  if (refuses_overwritten && overwritten_names_.contains(name))
+    fail_overwritten(*std::ranges::find(overwritten_, name, &Name::text), span);
   return read(*field, span);
 }
 
 ExprPtr Names::find_variable(const std::string& name, const Span& span) const {
-  if (const Binding* written = find_binding(variables_, name)) return placed(written->value, span);
+  if (const Binding* written = variables_.find(name)) return placed(written->value, span);
   for (const auto& [known, value] : scope_.constants) {
     if (known != name) continue;
     if (!value.is_null() || std::ranges::contains(may_be_null_, name)) {
@@ -171,7 +182,7 @@ void Names::fail_unknown(const Node& node, std::vector<std::string> others) cons
         .help(formatted("write {}", printable(join(qualified, " or "))))
         .raise();
   }
-  for (const Binding& emitted : emitted_) others.push_back(emitted.name);
+  for (const Binding& emitted : emitted_.all()) others.push_back(emitted.name);
   for (std::string& other : others) {
     if (!std::ranges::contains(known, other)) known.push_back(std::move(other));
   }
@@ -185,10 +196,8 @@ void Names::fail_unknown(const Node& node, std::vector<std::string> others) cons
 
 void Names::fail_unknown_variable(const Name& variable) const {
   refuse_unsupported(variable);
-  std::vector<std::string> known;
-  known.reserve(scope_.constants.size());
-  for (const auto& [name, value] : scope_.constants) known.push_back(name);
-  for (const auto& [name, type] : scope_.writable) known.push_back(name);
+  auto known = std::ranges::to<std::vector>(std::views::keys(scope_.constants));
+  known.append_range(std::views::keys(scope_.writable));
   for (const Field& hidden : scope_.row.hidden) {
     if (hidden.name.contains('.')) known.push_back(hidden.name);
   }
@@ -223,20 +232,21 @@ Type Names::writable_type(const Name& variable) const {
 void Names::add_emitted(const Name& name, ExprPtr value, const Expr& source) {
   const Field* input = find_input_field(name.text);
   const bool unchanged = input != nullptr && source.op == Op::Column && source.column == input->id;
-  if (input != nullptr && !unchanged) overwritten_.push_back(name);
-  emitted_.push_back({name.text, std::move(value)});
+  if (input != nullptr && !unchanged && overwritten_names_.insert(name.text).second)
+    overwritten_.push_back(name);
+  emitted_.push({name.text, std::move(value)});
 }
 
 void Names::add_written_variable(const std::string& name, ExprPtr value) {
-  variables_.push_back({name, std::move(value)});
+  variables_.push({name, std::move(value)});
 }
 
 void Names::forget(const ColumnSet& columns) {
-  const auto is_gone = [&](const Binding& binding) {
-    return columns.contains(binding.value->column);
-  };
-  std::erase_if(emitted_, is_gone);
-  std::erase_if(variables_, is_gone);
+  // They were assigned last, inside the block that has just ended.
+  for (Bindings* bindings : {&emitted_, &variables_}) {
+    while (!bindings->all().empty() && columns.contains(bindings->all().back().value->column))
+      bindings->pop();
+  }
 }
 
 }  // namespace headrace::cxl

@@ -3,6 +3,8 @@
 
 #include <string>
 #include <string_view>
+#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "cxl/check.h"
@@ -16,8 +18,21 @@ struct Binding {
   ExprPtr value;
 };
 
-/// The last binding of that name.
-const Binding* find_binding(const std::vector<Binding>& bindings, std::string_view name);
+/// Bindings in the sequence in which they were made. A later one hides an earlier one of its name.
+class Bindings {
+ public:
+  const std::vector<Binding>& all() const { return all_; }
+  /// The last binding of that name, or null. It takes constant time.
+  const Binding* find(const std::string& name) const;
+  void push(Binding binding);
+  /// Removes the last binding.
+  void pop();
+
+ private:
+  std::vector<Binding> all_;
+  /// For each name, its places in `all_`, ascending.
+  std::unordered_map<std::string, std::vector<std::size_t>> places_;
+};
 
 /// Resolves every name but those of `let`s, parameters and modules.
 class Names {
@@ -44,7 +59,7 @@ class Names {
   /// Takes out of scope the emitted names and variables that stand for these columns.
   void forget(const ColumnSet& columns);
 
-  /// The input's fields to which an `emit` has given another value, and where.
+  /// The input's fields to which an `emit` has given another value, and where it first did.
   const std::vector<Name>& overwritten() const { return overwritten_; }
   /// Notes that the text handles a null in `node`. If that is a parameter without a value, it can
   /// be read from here on.
@@ -61,9 +76,10 @@ class Names {
 
   const Scope& scope_;
   std::string_view combine_code_;
-  std::vector<Binding> emitted_;
-  std::vector<Binding> variables_;
+  Bindings emitted_;
+  Bindings variables_;
   std::vector<Name> overwritten_;
+  std::unordered_set<std::string> overwritten_names_;
   std::vector<std::string> may_be_null_;
 };
 

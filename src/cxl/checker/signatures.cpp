@@ -1,6 +1,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <span>
 #include <utility>
 
@@ -73,10 +74,8 @@ constexpr auto kWindows = std::to_array<Signature<WindowFunction>>({
 
 template <class Table>
 std::vector<std::string> names_in(const Table& table) {
-  std::vector<std::string> names;
-  names.reserve(table.size());
-  for (const auto& signature : table) names.emplace_back(signature.name);
-  return names;
+  return std::ranges::to<std::vector<std::string>>(
+      std::views::transform(table, &Table::value_type::name));
 }
 
 template <class Table>

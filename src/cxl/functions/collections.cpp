@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 
 #include "cxl/functions/overload.h"
 #include "cxl/functions/topics.h"
@@ -216,10 +217,7 @@ Map merge(const Map& map, const Map& other) {
 
 template <auto Part>
 Array parts(const Map& map) {
-  Array items;
-  items.reserve(map.size());
-  for (const auto& entry : map) items.emplace_back(entry.*Part);
-  return items;
+  return std::ranges::to<Array>(std::views::transform(map, Part));
 }
 
 constexpr std::string_view kArrayTopic = "Arrays";

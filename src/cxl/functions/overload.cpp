@@ -1,6 +1,7 @@
 #include "cxl/functions/overload.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "column/print.h"
 #include "cxl/kernels/conversion.h"
@@ -68,9 +69,7 @@ std::vector<KindGroup> group_by_kinds(std::span<const Column> args) {
 void fail_misfits(std::string_view name, const KindGroup& group, const Column& receiver,
                   RowFailures& failures) {
   if (std::ranges::contains(group.kinds, Kind::Null)) return;
-  std::vector<std::string> kinds;
-  kinds.reserve(group.kinds.size());
-  for (const Kind kind : group.kinds) kinds.push_back(with_article(kind));
+  const auto kinds = std::ranges::to<std::vector>(std::views::transform(group.kinds, with_article));
   const std::string message = formatted(
       "`{}` has no meaning for {}; declare the column's type, convert the value, or test its "
       "`type_of()` first",

@@ -121,7 +121,7 @@ class ExpressionParser {
     return operation(Op::Negate, start, {expression(Precedence::Negate)});
   }
 
-  /// One literal, as the smallest int has no positive twin.
+  /// The sign is part of the literal, because the magnitude of the smallest int is not an int.
   NodePtr negative_number(const Span& start) {
     const Token& digits = tokens_.take();
     return constant(start, number_value("-" + digits.text, digits.span));

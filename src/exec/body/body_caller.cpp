@@ -25,7 +25,7 @@ Column joined(std::span<const Batch> parts, ColumnId id) {
   return concat(columns);
 }
 
-/// Something is always nested in the error of a body, which tells it from others.
+/// The error of a body always has a nested exception, by which callers tell it from other errors.
 [[noreturn]] void throw_cause(const std::exception_ptr& cause, const std::string& message) {
   if (cause) std::rethrow_exception(cause);
   throw BodyError(message);

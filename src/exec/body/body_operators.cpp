@@ -186,7 +186,7 @@ class GroupCallOperator final : public OrderedOperator<GroupCallPiece> {
 
     std::vector<Row> first_rows;
     for (std::size_t group = 0; group < answered; ++group) {
-      first_rows.resize(result.group_ends[group], first_row(groups, group));
+      first_rows.resize(result.group_ends[group], groups.first_row(group));
     }
     Batch carried = groups.rows;
     carried.keep(step_.wanted);
@@ -198,15 +198,11 @@ class GroupCallOperator final : public OrderedOperator<GroupCallPiece> {
     return goes_on;
   }
 
-  static Row first_row(const Groups& groups, std::size_t group) {
-    return group == 0 ? 0 : groups.ends[group - 1];
-  }
-
   /// Each row of a failed group is due a dead letter.
   void reject(const Groups& groups, std::span<const BodyFailure> failed, Worker& worker) const {
     RowFailures failures;
     for (const BodyFailure& failure : caller_.continues() ? failed : failed.first(1)) {
-      const Row first = first_row(groups, failure.item);
+      const Row first = groups.first_row(failure.item);
       const Row end = caller_.continues() ? groups.ends[failure.item] : first + 1;
       const std::string group = group_place(run_.plan(), call_.keys, groups.rows, first);
       const std::string message = failure.message + (group.empty() ? "" : "," + group);

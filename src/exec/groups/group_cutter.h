@@ -30,6 +30,8 @@ struct Groups {
   std::vector<Row> ends;
   /// From `find_groups`: the ordinal of each group's first row.
   std::vector<std::uint64_t> ordinals = {};
+
+  Row first_row(std::size_t group) const { return group == 0 ? 0 : ends[group - 1]; }
 };
 
 Groups find_groups(std::span<const Batch> batches, std::span<const ColumnId> keys);

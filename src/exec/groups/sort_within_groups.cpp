@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include <atomic>
 #include "exec/groups/group_cutter.h"
@@ -56,13 +57,14 @@ class SortWithinGroupsOperator final : public OrderedOperator<SortWithinGroupsPi
   SortWithinGroupsOperator(Run& run, const Step& step)
       : run_(run),
         sort_(*step.as<SortWithinGroups>()),
-        group_keys_(columns_of(sort_.groups)),
+        group_keys_(
+            std::ranges::to<std::vector>(std::views::transform(sort_.groups, &SortKey::column))),
         store_(run.spill(), run.memory(step)),
         cutter_(store_, group_keys_),
-        max_bytes_(run.options().force_spill ? kForcedMostBytes
+        max_bytes_(run.options().force_spill ? kMaxBytesWhenForced
                                              : std::min(kMaxBytes, run.memory(step).limit() / 8)) {
     std::vector<SortKey> keys = sort_.groups;
-    keys.insert(keys.end(), sort_.keys.begin(), sort_.keys.end());
+    keys.append_range(sort_.keys);
     sorter_ = make_sorter(run, run.memory(step), {.keys = std::move(keys)});
   }
 
@@ -75,7 +77,7 @@ class SortWithinGroupsOperator final : public OrderedOperator<SortWithinGroupsPi
 
  private:
   static constexpr std::size_t kMaxBytes = std::size_t{2} << 20;
-  static constexpr std::size_t kForcedMostBytes = 4096;
+  static constexpr std::size_t kMaxBytesWhenForced = 4096;
 
   void start(SortWithinGroupsPiece& piece) override {
     piece.sorter = sorter_->consumer(0, piece.worker, piece.next);
@@ -106,12 +108,6 @@ class SortWithinGroupsOperator final : public OrderedOperator<SortWithinGroupsPi
     push_in_batches(sort_each_group(whole, sort_.keys), run_, piece.next);
     const StoredGroup too_large = std::exchange(piece.too_large, {});
     for (const BatchStore::Ticket part : too_large.parts) piece.sorter->push(store_.take(part));
-  }
-
-  static std::vector<ColumnId> columns_of(std::span<const SortKey> keys) {
-    std::vector<ColumnId> columns;
-    for (const SortKey& key : keys) columns.push_back(key.column);
-    return columns;
   }
 
   void give(const StoredGroup& group, Receiver& out) {

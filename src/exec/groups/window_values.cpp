@@ -92,8 +92,7 @@ void GroupTotals::broadcast_to(Groups& groups, RowFailures& failures) const {
   for (const ColumnId id : spread.ids()) groups.rows.set_from(id, spread, id);
   for (RowFailure failure : failures_.all()) {
     const Row group = failure.row;
-    for (failure.row = group == 0 ? 0 : groups.ends[group - 1]; failure.row < groups.ends[group];
-         ++failure.row) {
+    for (failure.row = groups.first_row(group); failure.row < groups.ends[group]; ++failure.row) {
       failures.add(failure);
     }
   }

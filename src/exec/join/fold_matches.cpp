@@ -36,7 +36,7 @@ class RunFold : public OrderedOperator<FoldPiece> {
   /// One row for each run. Run i has the rows from `starts[i]` to `starts[i + 1]`. It may push rows
   /// that need not wait for their run to end, if `give` pushes none.
   virtual Batch summarise(const Batch& rows, Rows starts, Receiver& next) const = 0;
-  /// One row for two that summarise parts of the same run.
+  /// Combines the summaries of two parts of the same run into one row.
   virtual Batch merge(const Batch& earlier, const Batch& later) const = 0;
   /// Takes the summaries of whole runs, in sequence within a piece.
   virtual void give(Batch runs, Worker& worker, Receiver& next) = 0;
@@ -51,7 +51,8 @@ class RunFold : public OrderedOperator<FoldPiece> {
   Batch continued(const Batch& run, const Batch& later) const;
   std::size_t bytes_of(const Batch& runs) const;
   void give_held(FoldPiece& piece);
-  /// In the stage in hand: whether the rows have been held, or have crossed, since that Join.
+  /// Whether a run can span pieces in the current stage. It can if the rows have been held, or have
+  /// passed a crossing, since the Join that numbered them.
   bool runs_cross_pieces() const;
 
   const Run& run_;

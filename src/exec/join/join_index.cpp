@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "exec/hash/partitioner.h"
 #include "exec/join/join_index.h"
@@ -43,8 +44,7 @@ KeyGroups::KeyGroups(std::span<const Column> keys, std::span<Row> groups, Run* r
     return;
   }
   if (try_dense(keys, groups)) return;
-  std::vector<Kind> kinds;
-  for (const Column& key : keys) kinds.push_back(key.kind());
+  const auto kinds = std::ranges::to<std::vector>(std::views::transform(keys, &Column::kind));
   const bool is_sharded = groups.size() >= kShardedRows && run != nullptr && run->threads() > 1;
   for (std::size_t i = 0; i < (is_sharded ? kShards : 1); ++i) shards_.push_back({KeyTable(kinds)});
   if (is_sharded) {

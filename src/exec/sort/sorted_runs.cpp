@@ -237,27 +237,27 @@ void RunBuilder::flush(bool may_keep) {
 }
 
 MergedRows KeyRange::merge() const {
-  std::vector<std::pair<const char*, Offsets>> shares;
+  std::vector<std::pair<const char*, Offsets>> slices;
   auto owners = std::make_shared<std::vector<std::shared_ptr<const Buffer>>>();
   std::size_t count = 0;
   for (const auto& shared : blocks) {
     const OpenBlock& block = shared->open();
-    Offsets share = block.offsets;
-    share = share.subspan(count_before(block.start, share, low));
-    if (high) share = share.first(count_before(block.start, share, *high));
-    if (share.empty()) continue;
-    shares.emplace_back(block.start, share);
+    Offsets slice = block.offsets;
+    slice = slice.subspan(count_before(block.start, slice, low));
+    if (high) slice = slice.first(count_before(block.start, slice, *high));
+    if (slice.empty()) continue;
+    slices.emplace_back(block.start, slice);
     owners->push_back(block.owner);
-    count += share.size();
+    count += slice.size();
   }
 
   Buffer memory(2 * count * sizeof(SortEntry));
   const std::span entries(memory.as<SortEntry>(), count);
   SortEntry* next = entries.data();
-  for (const auto& [start, share] : shares) {
-    for (const std::uint32_t offset : share) *next++ = SortEntry::of(PackedRow(start + offset));
+  for (const auto& [start, slice] : slices) {
+    for (const std::uint32_t offset : slice) *next++ = SortEntry::of(PackedRow(start + offset));
   }
-  if (shares.size() > 1) radix_sort(entries, next);
+  if (slices.size() > 1) radix_sort(entries, next);
   return {std::move(memory), entries, std::move(owners)};
 }
 
