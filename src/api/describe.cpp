@@ -1,10 +1,10 @@
+#include "api/describe.h"
+
 #include <algorithm>
 #include <atomic>
 
-#include "api/describe.h"
 #include "api/errors.h"
 #include "api/job.h"
-#include "api/node.h"
 #include "cxl/limits.h"
 
 namespace headrace::api {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "api/node.h"
+#include "api/describe.h"
 #include "base/diagnostic.h"
 
 namespace headrace::api {

@@ -1,7 +1,8 @@
+#include "api/files.h"
+
 #include <algorithm>
 
 #include "api/describe.h"
-#include "api/files.h"
 #include "base/paths.h"
 #include "dialect/readers.h"
 #include "storage/file_system.h"

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "api/describe.h"
 #include "api/errors.h"
-#include "api/node.h"
 #include "plan/graph.h"
 
 namespace headrace::api {

@@ -1,10 +1,11 @@
 // What the planner asks about expressions and statements.
 
+#include "cxl/expr.h"
+
 #include <algorithm>
 #include <utility>
 
 #include "column/print.h"
-#include "cxl/expr.h"
 #include "cxl/function.h"
 #include "cxl/kernels/conversion.h"
 #include "cxl/operators.h"

@@ -1,7 +1,8 @@
+#include "api/result/row_stream.h"
+
 #include <unistd.h>
 
 #include "api/describe.h"
-#include "api/result/row_stream.h"
 #include "exec/in_sequence.h"
 #include "exec/ordered_operator.h"
 #include "exec/run.h"

@@ -1,6 +1,7 @@
+#include "api/result/table_data.h"
+
 #include <algorithm>
 
-#include "api/result/table_data.h"
 #include "column/extras.h"
 #include "format/arrow/export.h"
 #include "format/arrow/import.h"

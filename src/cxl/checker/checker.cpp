@@ -1,10 +1,11 @@
 // Checking operators, names, paths and constructed values, and keeping track of assigned columns
 // and of how large expressions have grown.
 
+#include "cxl/checker/checker.h"
+
 #include <algorithm>
 #include <utility>
 
-#include "cxl/checker/checker.h"
 #include "cxl/checker/typing.h"
 #include "cxl/function.h"
 #include "cxl/kernels/operators.h"

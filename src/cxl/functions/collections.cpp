@@ -6,7 +6,6 @@
 #include <ranges>
 
 #include "cxl/functions/overload.h"
-#include "cxl/functions/topics.h"
 
 namespace headrace::cxl {
 namespace {

@@ -4,7 +4,6 @@
 
 #include "column/value.h"
 #include "cxl/functions/overload.h"
-#include "cxl/functions/topics.h"
 #include "cxl/kernels/conversion.h"
 
 namespace headrace::cxl {

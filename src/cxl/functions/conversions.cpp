@@ -10,7 +10,6 @@
 #include "column/print.h"
 #include "cxl/functions/dates.h"
 #include "cxl/functions/overload.h"
-#include "cxl/functions/topics.h"
 
 namespace headrace::cxl {
 namespace {

@@ -1,12 +1,12 @@
 // Dates and times: their parts, arithmetic, formats and time zones.
 
+#include "cxl/functions/dates.h"
+
 #include <algorithm>
 #include <chrono>
 #include <stdexcept>
 
-#include "cxl/functions/dates.h"
 #include "cxl/functions/overload.h"
-#include "cxl/functions/topics.h"
 
 namespace headrace::cxl {
 namespace {

@@ -7,7 +7,7 @@
 #include "column/decimal.h"
 #include "column/parse.h"
 #include "cxl/functions/dates.h"
-#include "cxl/functions/topics.h"
+#include "cxl/functions/overload.h"
 #include "cxl/functions/utf8.h"
 #include "cxl/kernels/conversion.h"
 

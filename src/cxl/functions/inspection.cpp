@@ -3,7 +3,6 @@
 
 #include "cxl/evaluate.h"
 #include "cxl/functions/overload.h"
-#include "cxl/functions/topics.h"
 
 namespace headrace::cxl {
 namespace {

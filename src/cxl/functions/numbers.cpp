@@ -8,7 +8,6 @@
 
 #include "column/decimal.h"
 #include "cxl/functions/overload.h"
-#include "cxl/functions/topics.h"
 #include "cxl/kernels/conversion.h"
 
 namespace headrace::cxl {

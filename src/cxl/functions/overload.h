@@ -1,4 +1,5 @@
-// Turns a function of one row into a vector kernel, and fits a call to one of several such.
+// What the built-in functions are made with: turning a function of one row into a vector kernel,
+// fitting a call to one of several kernels, and the tables that list the functions.
 #pragma once
 
 #include <array>
@@ -6,6 +7,7 @@
 #include <initializer_list>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -250,5 +252,25 @@ class Prepared {
   std::vector<std::shared_ptr<const Entry>> recent_;
   const Checked<T>* literal_ = nullptr;
 };
+
+// The parts of the function table, a file each.
+std::span<const Function> string_functions();
+std::span<const Function> pattern_functions();
+std::span<const Function> number_functions();
+std::span<const Function> comparison_functions();
+std::span<const Function> date_functions();
+std::span<const Function> conversion_functions();
+std::span<const Function> collection_functions();
+std::span<const Function> path_functions();
+std::span<const Function> inspection_functions();
+
+/// `find` on a string. It shares its entry with `find` on an array.
+BoundFunction bind_find_pattern(const CallSite& call);
+/// `format`, which stands among the conversions.
+BoundFunction bind_format(const CallSite& call);
+
+/// What `to_string` gives, for one value and for a column of any kind.
+std::string string_of(const Value& value);
+Column strings_of(const Column& column);
 
 }  // namespace headrace::cxl

@@ -1,6 +1,5 @@
 // Parts of file paths. They work on the text alone, and never look at the disk.
 #include "cxl/functions/overload.h"
-#include "cxl/functions/topics.h"
 
 namespace headrace::cxl {
 namespace {

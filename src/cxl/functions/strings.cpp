@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "cxl/functions/overload.h"
-#include "cxl/functions/topics.h"
 #include "cxl/functions/utf8.h"
 
 namespace headrace::cxl {

@@ -1,6 +1,8 @@
 // Precedence climbing. A line break matters in only two places: `(` and `[` at the start of a line
 // do not continue the expression before them, nor does a `-` that starts an arm of a `match`.
 
+#include "cxl/syntax/expression_parser.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -9,7 +11,6 @@
 #include "column/parse.h"
 #include "cxl/limits.h"
 #include "cxl/operators.h"
-#include "cxl/syntax/expression_parser.h"
 
 namespace headrace::cxl::syntax {
 namespace {

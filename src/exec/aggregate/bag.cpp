@@ -1,10 +1,11 @@
+#include "exec/aggregate/bag.h"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 #include <optional>
 
-#include "exec/aggregate/bag.h"
 #include "exec/aggregate/fold.h"
 #include "exec/hash/key_table.h"
 #include "exec/hash/partitioner.h"

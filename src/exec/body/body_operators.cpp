@@ -1,11 +1,12 @@
 // The operators that call a body, on rows or on groups.
 
+#include "exec/body/body_operators.h"
+
 #include <algorithm>
 #include <mutex>
 #include <utility>
 
 #include "exec/body/body_caller.h"
-#include "exec/body/body_operators.h"
 #include "exec/failure/row_error.h"
 #include "exec/groups/group_cutter.h"
 #include "exec/ordered_operator.h"

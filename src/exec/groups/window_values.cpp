@@ -1,10 +1,11 @@
+#include "exec/groups/window_values.h"
+
 #include <algorithm>
 #include <numeric>
 #include <utility>
 
 #include "exec/aggregate/exact_sum.h"
 #include "exec/batch_bytes.h"
-#include "exec/groups/window_values.h"
 #include "exec/hash/key_table.h"
 
 namespace headrace {

@@ -1,8 +1,9 @@
+#include "exec/join/join_index.h"
+
 #include <algorithm>
 #include <ranges>
 
 #include "exec/hash/partitioner.h"
-#include "exec/join/join_index.h"
 #include "exec/run.h"
 
 namespace headrace {

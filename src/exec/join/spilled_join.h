@@ -16,7 +16,7 @@
 
 #include "base/memory.h"
 #include "exec/hash/partitioner.h"
-#include "exec/join/build_table.h"
+#include "exec/join/probe.h"
 #include "exec/operator.h"
 #include "exec/sort/carried_columns.h"
 

@@ -1,10 +1,11 @@
+#include "exec/kept/kept_table.h"
+
 #include <algorithm>
 #include <optional>
 #include <span>
 #include <utility>
 
 #include "exec/groups/open_group.h"
-#include "exec/kept/kept_table.h"
 #include "exec/ordered_operator.h"
 #include "exec/run.h"
 #include "format/arrow/stored_block.h"

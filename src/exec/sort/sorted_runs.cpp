@@ -1,9 +1,9 @@
+#include "exec/sort/sorted_runs.h"
+
 #include <algorithm>
 #include <limits>
 #include <mutex>
 #include <utility>
-
-#include "exec/sort/sorted_runs.h"
 
 namespace headrace {
 
