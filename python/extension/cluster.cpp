@@ -7,7 +7,7 @@
 #include "api/planned_job.h"
 #include "exec/thread_pool.h"
 #include "held.h"
-#include "plan/attach.h"
+#include "plan/graph.h"
 #include "python_body.h"
 #include "storage/resources.h"
 

@@ -9,7 +9,7 @@
 #include "capsules.h"
 #include "held.h"
 #include "interrupter.h"
-#include "plan/body_arrow.h"
+#include "plan/function_body.h"
 #include "plan/graph.h"
 #include "records.h"
 

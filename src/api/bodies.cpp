@@ -6,7 +6,7 @@
 
 #include "api/columns.h"
 #include "api/job.h"
-#include "plan/attach.h"
+#include "plan/graph.h"
 
 namespace headrace::api {
 namespace {

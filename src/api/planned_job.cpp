@@ -9,10 +9,10 @@
 #include "base/clock.h"
 #include "format/file_format.h"
 #include "inspect/analyze.h"
-#include "plan/bind/sink/sink_types.h"
+#include "plan/bind/sink/sink.h"
 #include "plan/explain/explain.h"
-#include "plan/finish.h"
 #include "plan/lineage.h"
+#include "plan/planner.h"
 #include "plan/steps/write.h"
 
 namespace headrace::api {

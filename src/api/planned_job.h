@@ -17,7 +17,7 @@
 #include "headrace/demand.h"
 #include "inspect/run_report.h"
 #include "plan/planner.h"
-#include "plan/steps/demand.h"
+#include "plan/steps/write.h"
 
 namespace headrace::api {
 

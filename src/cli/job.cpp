@@ -5,7 +5,7 @@
 #include "cli/console.h"
 #include "cli/python.h"
 #include "dialect/load.h"
-#include "plan/attach.h"
+#include "plan/graph.h"
 #include "plan/planner.h"
 #include "storage/file_system.h"
 

@@ -4,7 +4,7 @@
 #include "exec/kept/kept_table.h"
 #include "exec/run.h"
 #include "exec/task.h"
-#include "plan/attach.h"
+#include "plan/graph.h"
 #include "plan/steps/read.h"
 
 namespace headrace::cluster {

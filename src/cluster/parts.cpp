@@ -1,7 +1,6 @@
 #include "cluster/parts.h"
 
 #include "cluster/plan/distributed_plan.h"
-#include "cluster/plan/writers.h"
 #include "format/file_format.h"
 #include "plan/steps/write.h"
 #include "storage/file_system.h"

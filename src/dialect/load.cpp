@@ -8,7 +8,7 @@
 #include "dialect/keys/table.h"
 #include "dialect/readers.h"
 #include "dialect/text.h"
-#include "plan/memory_limit.h"
+#include "plan/settings.h"
 
 namespace headrace {
 namespace dialect {

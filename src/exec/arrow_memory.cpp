@@ -6,7 +6,7 @@
 #include "exec/memory_shares.h"
 #include "format/compression.h"
 #include "format/file_format.h"
-#include "plan/memory_limit.h"
+#include "plan/settings.h"
 #include "plan/steps/read.h"
 #include "plan/steps/write.h"
 

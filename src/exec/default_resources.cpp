@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "exec/memory_shares.h"
-#include "plan/memory_limit.h"
+#include "plan/settings.h"
 #include "storage/file_system.h"
 #include "storage/scratch.h"
 

@@ -8,13 +8,12 @@
 #include "exec/source/split.h"
 #include "format/compression.h"
 #include "format/memory_table.h"
-#include "plan/memory_limit.h"
 #include "plan/schedule.h"
+#include "plan/settings.h"
 #include "plan/steps/aggregate.h"
-#include "plan/steps/gate.h"
 #include "plan/steps/join.h"
+#include "plan/steps/pass_through.h"
 #include "plan/steps/read.h"
-#include "plan/steps/window.h"
 
 namespace headrace {
 namespace {

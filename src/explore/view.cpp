@@ -10,8 +10,7 @@
 #include "inspect/peek.h"
 #include "plan/bind/wiring.h"
 #include "plan/explain/explain.h"
-#include "plan/explain/order_effect.h"
-#include "plan/explain/shown_fields.h"
+#include "plan/explain/facts.h"
 #include "plan/explain/wording.h"
 #include "plan/graph.h"
 

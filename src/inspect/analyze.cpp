@@ -11,10 +11,10 @@
 #include "exec/in_sequence.h"
 #include "exec/profiler.h"
 #include "plan/bind/bind_graph.h"
-#include "plan/finish.h"
+#include "plan/planner.h"
 #include "plan/stages.h"
 #include "plan/steps/aggregate.h"
-#include "plan/steps/demand.h"
+#include "plan/steps/write.h"
 
 namespace headrace {
 namespace {

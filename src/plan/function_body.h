@@ -14,6 +14,7 @@
 
 #include "column/column.h"
 #include "column/schema.h"
+#include "format/arrow/c_data.h"
 #include "format/arrow/stored_type.h"
 #include "plan/explain/measurements.h"
 
@@ -106,6 +107,32 @@ class FunctionBody {
 
   /// `setting` outlives the result. Several runs may use one body at the same time.
   virtual std::unique_ptr<RunningBody> start(const BodySetting& setting) const = 0;
+};
+
+// A body's input and results, through the Arrow C data interface. What follows throws a BodyError
+// for values that cannot cross.
+
+/// A struct of the fields that a body reads.
+struct ArrowInput {
+  arrow_c::Owned<ArrowSchema> schema;
+  arrow_c::Owned<ArrowArray> array;
+};
+
+ArrowInput as_arrow(const BodySetting& setting, const BodyInput& input);
+
+/// Copies the batches that a body gives into its result.
+class ArrowResults {
+ public:
+  ArrowResults(const BodySetting& setting, BodyResult& result);
+
+  /// A struct with a child for each field that the body writes, in that sequence.
+  void append(const ArrowSchema& schema, const ArrowArray& array);
+  void finish();
+
+ private:
+  const BodySetting& setting_;
+  BodyResult& result_;
+  std::vector<std::vector<Column>> parts_;  // By field.
 };
 
 }  // namespace headrace

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -245,5 +246,17 @@ struct Graph {
   std::vector<std::pair<std::string, Value>> variables;  ///< Read as `$vars.NAME`.
   std::vector<Node> nodes;                               ///< In any sequence.
 };
+
+struct FunctionNode {
+  std::string name;    ///< "call.node" inside a composition.
+  FunctionSpec* spec;  ///< Points into the graph.
+};
+
+std::vector<FunctionNode> function_nodes(Graph& graph);
+
+/// Give a loaded graph what a pipeline's text cannot hold. Both raise if the graph has no such
+/// node.
+void attach_body(Graph& graph, std::string_view node, std::shared_ptr<const FunctionBody> body);
+void attach_table(Graph& graph, std::string_view node, std::shared_ptr<const MemoryTable> table);
 
 }  // namespace headrace

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
-#include "plan/bind/source/source_partitions.h"
+#include "plan/bind/source/source.h"
 #include "plan/schedule.h"
 #include "plan/steps/all.h"
 
@@ -13,8 +14,12 @@ namespace {
 /// What some steps do with their columns.
 class Lineage {
  public:
-  void add_step(const Step& step) {
-    step.operation.visit([&](const auto& kind) { add(kind); });
+  Lineage(const Plan& plan, const auto& steps) {
+    for (const StepId id : steps) {
+      plan.steps[id].operation.visit([&](const auto& kind) { add(kind); });
+      if (const Read* read = plan.steps[id].as<Read>())
+        hidden_.emplace_back(id, ColumnSet(column_ids(read->hidden)));
+    }
   }
 
   const ColumnSet& operands() const { return operands_; }
@@ -31,6 +36,15 @@ class Lineage {
       }
     }
     return columns;
+  }
+
+  std::vector<StepId> reads_behind(ColumnId column) const {
+    const ColumnSet originals = with_originals({column});
+    std::vector<StepId> reads;
+    for (const auto& [read, hidden] : hidden_) {
+      if (originals.overlaps(hidden)) reads.push_back(read);
+    }
+    return reads;
   }
 
  private:
@@ -101,15 +115,17 @@ class Lineage {
   }
 
   ColumnSet operands_;
-  std::multimap<ColumnId, ColumnId> originals_;  // By their copies.
+  std::multimap<ColumnId, ColumnId> originals_;       // By their copies.
+  std::vector<std::pair<StepId, ColumnSet>> hidden_;  // The hidden columns of each Read.
 };
+
+auto every_step(const Plan& plan) { return std::views::iota(StepId{0}, plan.steps.size()); }
 
 }  // namespace
 
 void mark_operands(Plan& plan) {
   const std::vector<StepId> steps = live_steps(plan);
-  Lineage lineage;
-  for (const StepId id : steps) lineage.add_step(plan.steps[id]);
+  const Lineage lineage(plan, steps);
   const ColumnSet operands = lineage.with_originals(lineage.operands());
   for (const StepId id : steps) {
     Read* const read = plan.steps[id].as<Read>();
@@ -123,16 +139,16 @@ void mark_operands(Plan& plan) {
 }
 
 std::vector<StepId> reads_behind(const Plan& plan, ColumnId column) {
-  Lineage lineage;
-  for (const Step& step : plan.steps) lineage.add_step(step);
-  const ColumnSet originals = lineage.with_originals({column});
-  std::vector<StepId> reads;
-  for (StepId id = 0; id < plan.steps.size(); ++id) {
-    const Read* const read = plan.steps[id].as<Read>();
-    if (read != nullptr && originals.overlaps(ColumnSet(column_ids(read->hidden))))
-      reads.push_back(id);
+  return Lineage(plan, every_step(plan)).reads_behind(column);
+}
+
+void trace_undeclared_columns(Plan& plan) {
+  const Lineage lineage(plan, every_step(plan));
+  for (const Step& step : plan.steps) {
+    Write* const write = step.as<Write>();
+    if (write != nullptr && write->extras)
+      write->extras_from = lineage.reads_behind(*write->extras);
   }
-  return reads;
 }
 
 std::vector<const Read*> reads_before(const Plan& plan, StepId last, JoinSides sides) {

@@ -9,8 +9,6 @@
 
 namespace headrace {
 
-struct Read;
-
 /// Sets each Read's `operands`: the columns that a filter, key, total, sort, expression or function
 /// body reads on the way to a Sink. The others are at most carried. Raises if a file
 /// lacks the folder of such a column.
@@ -18,6 +16,8 @@ void mark_operands(Plan& plan);
 
 /// The Reads whose hidden columns `column` is copied from, as they stand in the plan.
 std::vector<StepId> reads_behind(const Plan& plan, ColumnId column);
+/// Sets each Write's `extras_from` to the Reads behind its undeclared columns.
+void trace_undeclared_columns(Plan& plan);
 
 enum class JoinSides : std::uint8_t { Both, Driver };
 

@@ -10,7 +10,7 @@
 #include "column/schema.h"
 #include "format/file_selection.h"
 #include "plan/node_kind.h"
-#include "plan/order.h"
+#include "plan/properties.h"
 #include "plan/settings.h"
 #include "plan/step.h"
 

@@ -1,18 +1,16 @@
 #include "plan/planner.h"
 
 #include <cstdlib>
+#include <utility>
 
 #include "plan/bind/bind_graph.h"
-#include "plan/bind/source/source_columns.h"
-#include "plan/finish.h"
+#include "plan/bind/source/source.h"
 #include "plan/lineage.h"
-#include "plan/narrow.h"
 #include "plan/properties.h"
 #include "plan/rewrite/rules.h"
-#include "plan/rewrite/skip_files.h"
 #include "plan/sample.h"
 #include "plan/schedule.h"
-#include "plan/verify.h"
+#include "plan/steps/write.h"
 
 namespace headrace {
 
@@ -46,6 +44,16 @@ void finish_plan(Plan& plan, bool rewrite) {
   derive_properties(plan);
   refuse_lacking_types(plan);
   if (rewrite) note_built_in_rewrites(plan);
+}
+
+void replace_sinks(Plan& plan, Demand demand, std::vector<StepId> inputs) {
+  NodeId sink = 0;
+  for (NodeId id = 0; id < plan.nodes.size(); ++id) {
+    if (plan.nodes[id].kind != NodeKind::Sink) continue;
+    plan.nodes[id].ports.front().step = plan.steps.size();
+    sink = id;
+  }
+  plan.steps.push_back({sink, std::move(inputs), std::make_shared<Demand>(std::move(demand))});
 }
 
 }  // namespace headrace

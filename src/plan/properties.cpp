@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "format/compression.h"
 #include "format/file_format.h"
@@ -226,6 +227,20 @@ bool needs_sequence(const Step& step) {
 }
 
 }  // namespace
+
+Order Order::dropped(OrderLoss loss) const {
+  return {.per_file = per_file, .lost = keys.empty() ? lost : std::move(loss)};
+}
+
+std::optional<std::vector<SortKey>> Order::prefix_of(std::span<const ColumnId> columns) const {
+  const ColumnSet wanted(columns);
+  if (wanted.size() > keys.size()) return std::nullopt;
+  std::vector<SortKey> prefix(keys.begin(), keys.begin() + wanted.size());
+  for (const SortKey& key : prefix) {
+    if (!wanted.contains(key.column)) return std::nullopt;
+  }
+  return prefix;
+}
 
 std::uint64_t SizeEstimate::bytes() const {
   constexpr double kMax = 0x1p52;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "plan/steps/hold.h"
+#include "plan/steps/pass_through.h"
 
 namespace headrace {
 namespace {
@@ -63,7 +63,7 @@ class Scheduler {
     const StepId from = std::exchange(plan_.steps[reader].inputs[input], id);
     plan_.steps.push_back({plan_.steps[reader].node,
                            {from},
-                           std::make_unique<Hold>("the earlier inputs have ended")});
+                           std::make_shared<Hold>("the earlier inputs have ended")});
     finish_.emplace_back();
     first_output_.emplace_back();
     append(id);

@@ -11,6 +11,9 @@
 
 namespace headrace {
 
+/// No run can start in less: the program, one worker's buffers, and some room for rows.
+inline constexpr std::uint64_t kLeastMemoryLimit = std::uint64_t{24} << 20;
+
 struct DeadLetterSettings {
   /// Ends the run if more than `max_rate` of the rows are dead-lettered.
   struct RateLimit {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "format/file_format.h"
 #include "plan/steps/all.h"
 
 namespace headrace {
@@ -62,10 +63,19 @@ InputNeed Operation::need(std::size_t input) const {
       }});
 }
 
+bool Write::can_fail() const {
+  return request.options.format->can_reject_rows(request) ||
+         std::ranges::any_of(sources, [](const Source& each) { return each.declared.has_value(); });
+}
+
 bool Operation::can_fail() const {
   return visit(Overloaded{
       [](const AnyOf<Read, Call, GroupCall, Gate> auto&) { return true; },
-      [](const AnyOf<Write, Compute, Aggregate, Join> auto& step) { return step.can_fail(); },
+      [](const AnyOf<Write, Aggregate, Join> auto& step) { return step.can_fail(); },
+      [](const Compute& compute) {
+        return std::ranges::any_of(compute.statements,
+                                   [](const auto& each) { return cxl::can_fail(each); });
+      },
       [](const Window& window) {
         return std::ranges::any_of(window.totals, &Total::can_fail) ||
                std::ranges::any_of(window.running, &Window::Running::can_fail);

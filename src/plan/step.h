@@ -55,8 +55,8 @@ struct InputNeed {
   Buffering buffering = Buffering::None;
 };
 
-/// What a step does, as data: one of a closed set of kinds. Each has its header in `plan/steps`,
-/// and its operator in `exec`. A copy shares the data.
+/// What a step does, as data: one of a closed set of kinds. Each is declared in `plan/steps`,
+/// and has its operator in `exec`. A copy shares the data.
 class Operation {
   template <class... Kinds>
   using OneOf = std::variant<std::shared_ptr<Kinds>...>;
@@ -71,8 +71,6 @@ class Operation {
   template <class Kind>
   Operation(std::shared_ptr<Kind> kind)
       : kind_(std::in_place_type<decltype(kind)>, std::move(kind)) {}
-  template <class Kind>
-  Operation(std::unique_ptr<Kind> kind) : Operation(std::shared_ptr<Kind>(std::move(kind))) {}
 
   /// For a question about one kind. A pass over all steps calls `visit`.
   template <class Kind>
@@ -119,8 +117,8 @@ struct FailureSite {
 
   // Under `strategy: continue` only, but a failed group always has its keys in `row`.
   FieldList row;  ///< What a dead letter shows.
-  std::optional<ColumnId>
-      position;   ///< Orders the node's letters. Without it, they go as they come.
+  /// Orders the node's letters. Without it, they go as they come.
+  std::optional<ColumnId> position;
   int phase = 0;  ///< A node's letters of a later phase follow the earlier ones.
   std::vector<Field> correlation_key;
   /// The last Route branch that its rows took. If a Merge has mixed branches, a column holds it.

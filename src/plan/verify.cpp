@@ -1,9 +1,8 @@
-#include "plan/verify.h"
+#include "plan/planner.h"
 
 #include <algorithm>
 
 #include "base/strings.h"
-#include "plan/narrow.h"
 #include "plan/properties.h"
 #include "plan/schedule.h"
 #include "plan/steps/all.h"

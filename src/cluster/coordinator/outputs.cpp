@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "cluster/parts.h"
-#include "cluster/plan/writers.h"
+#include "cluster/plan/distributed_plan.h"
 #include "exec/sink/output_columns.h"
 #include "format/file_format.h"
 #include "plan/steps/write.h"

@@ -8,7 +8,6 @@
 #include "cluster/plan/distributed_plan.h"
 #include "cluster/plan/group_sorts.h"
 #include "cluster/plan/plan_editor.h"
-#include "cluster/plan/writers.h"
 #include "plan/steps/all.h"
 
 namespace headrace::cluster {

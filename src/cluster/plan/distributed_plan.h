@@ -3,9 +3,11 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 
 #include "cluster/plan/sizing.h"
 #include "plan/stages.h"
+#include "plan/step.h"
 
 namespace headrace::cluster {
 
@@ -25,5 +27,11 @@ DistributedPlan distribute(const Plan& whole, const Sizing& sizing);
 
 /// Whether the step calls a body that may not be run twice unnoticed.
 bool is_impure(const Step& step);
+
+/// Whether the files that tasks write for the step can be joined into one.
+bool joins_from_parts(const Step& write);
+
+/// Why one task must write all rows of a Sink, in words that follow its name. Empty if none must.
+std::string_view why_one_writer(const Step& write);
 
 }  // namespace headrace::cluster

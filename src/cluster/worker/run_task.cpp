@@ -7,7 +7,7 @@
 #include "cluster/exchange/exchange_operators.h"
 #include "cluster/exchange/task_letters.h"
 #include "cluster/parts.h"
-#include "cluster/plan/writers.h"
+#include "cluster/plan/distributed_plan.h"
 #include "exec/dataflow.h"
 #include "exec/failure/cascade.h"
 #include "exec/failure/dead_letters.h"
@@ -18,8 +18,8 @@
 #include "format/file_format.h"
 #include "plan/steps/aggregate.h"
 #include "plan/steps/compute.h"
+#include "plan/steps/pass_through.h"
 #include "plan/steps/read.h"
-#include "plan/steps/sort.h"
 #include "plan/steps/write.h"
 #include "storage/file_system.h"
 

@@ -12,7 +12,7 @@
 #include "exec/run.h"
 #include "exec/worker.h"
 #include "format/arrow/conform.h"
-#include "plan/steps/gate.h"
+#include "plan/steps/pass_through.h"
 
 namespace headrace {
 namespace {

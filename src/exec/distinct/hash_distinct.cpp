@@ -17,7 +17,7 @@
 #include "exec/run.h"
 #include "exec/sort/carried_columns.h"
 #include "exec/sort/sorter.h"
-#include "plan/steps/distinct.h"
+#include "plan/steps/pass_through.h"
 
 namespace headrace {
 namespace {

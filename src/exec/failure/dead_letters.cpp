@@ -11,7 +11,7 @@
 #include "exec/failure/thresholds.h"
 #include "exec/run.h"
 #include "exec/task.h"
-#include "plan/steps/gate.h"
+#include "plan/steps/pass_through.h"
 
 namespace headrace {
 namespace {

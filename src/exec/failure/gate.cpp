@@ -1,4 +1,3 @@
-#include "plan/steps/gate.h"
 #include <algorithm>
 #include <array>
 #include "exec/failure/dead_letters.h"
@@ -6,6 +5,7 @@
 #include "exec/operators.h"
 #include "exec/ordered_operator.h"
 #include "exec/run.h"
+#include "plan/steps/pass_through.h"
 
 namespace headrace {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "column/parse.h"
 #include "exec/failure/row_error.h"
-#include "plan/steps/gate.h"
+#include "plan/steps/pass_through.h"
 #include "plan/steps/read.h"
 
 namespace headrace {

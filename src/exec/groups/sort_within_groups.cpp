@@ -8,7 +8,7 @@
 #include "exec/run.h"
 #include "exec/sort/row_codec.h"
 #include "exec/sort/sorter.h"
-#include "plan/steps/window.h"
+#include "plan/steps/aggregate.h"
 
 namespace headrace {
 namespace {

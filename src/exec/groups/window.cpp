@@ -1,4 +1,4 @@
-#include "plan/steps/window.h"
+#include "plan/steps/aggregate.h"
 
 #include <algorithm>
 

@@ -13,7 +13,7 @@
 #include "exec/aggregate/totals.h"
 #include "exec/groups/group_cutter.h"
 #include "exec/hash/key_table.h"
-#include "plan/steps/window.h"
+#include "plan/steps/aggregate.h"
 
 namespace headrace {
 

@@ -8,7 +8,7 @@
 #include "exec/source/undeclared_names.h"
 #include "format/adaptation.h"
 #include "format/file_format.h"
-#include "plan/bind/sink/sink_columns.h"
+#include "plan/bind/sink/sink.h"
 #include "plan/declared_value.h"
 
 namespace headrace {

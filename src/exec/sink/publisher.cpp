@@ -14,7 +14,7 @@
 #include "exec/spill/spill_file.h"
 #include "format/byte_source.h"
 #include "format/partition_names.h"
-#include "plan/files_read.h"
+#include "plan/bind/output_paths.h"
 #include "plan/plan.h"
 #include "plan/steps/write.h"
 #include "storage/output_transaction.h"

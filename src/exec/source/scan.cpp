@@ -19,7 +19,7 @@
 #include "format/compression.h"
 #include "format/file_format.h"
 #include "format/memory_table.h"
-#include "plan/rewrite/skip_files.h"
+#include "plan/rewrite/rules.h"
 
 namespace headrace {
 namespace {

@@ -8,9 +8,8 @@
 #include "format/file_format.h"
 #include "inspect/diff/stored_files.h"
 #include "plan/bind/bind_graph.h"
-#include "plan/finish.h"
 #include "plan/planner.h"
-#include "plan/steps/demand.h"
+#include "plan/steps/write.h"
 #include "storage/file_system.h"
 
 namespace headrace {

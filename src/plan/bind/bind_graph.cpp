@@ -9,7 +9,8 @@
 #include "plan/bind/binder.h"
 #include "plan/bind/output_paths.h"
 #include "plan/bind/wiring.h"
-#include "plan/steps/hold.h"
+#include "plan/lineage.h"
+#include "plan/steps/pass_through.h"
 
 namespace headrace {
 namespace {
@@ -293,7 +294,7 @@ std::vector<std::pair<std::string, RowShape>> bind_alone(const Graph& graph,
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (i > 0) adopt(inputs[i], plan.columns);
     plan.nodes.push_back({.name = node.inputs[i].text, .kind = NodeKind::Source});
-    plan.steps.push_back({i, {}, std::make_unique<Hold>("never")});
+    plan.steps.push_back({i, {}, std::make_shared<Hold>("never")});
     Stream rows{{.step = i, .schema = inputs[i].schema, .order = inputs[i].order}};
     rows.order.per_file = false;
     binder.add_port(node.inputs[i], i, std::move(rows));
@@ -320,6 +321,7 @@ Plan bind_graph(const Graph& graph, const PlanOptions& options) {
         .help("add a node of `type: sink`")
         .raise();
   }
+  trace_undeclared_columns(plan);
   pipeline.warn_of_unread_rows();
   check_error_handling(graph);
   if (options.files == nullptr) check_output_paths(plan);

@@ -2,8 +2,8 @@
 // computed for each group.
 #include <algorithm>
 
-#include "plan/builder/totals.h"
-#include "plan/steps/limit.h"
+#include "plan/builder/group_builder.h"
+#include "plan/steps/pass_through.h"
 
 namespace headrace {
 namespace {

@@ -1,10 +1,12 @@
 // From a join's condition to a chain of Joins, each of which adds one input to the driver.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 
+#include "cxl/functions/overload.h"
 #include "cxl/operators.h"
-#include "plan/builder/exact_key.h"
 #include "plan/builder/join_builder.h"
 #include "plan/steps/compute.h"
 
@@ -171,6 +173,46 @@ ExprPtr as_key_test(const ExprPtr& comparison) {
   const ExprPtr both_nan = cxl::apply(
       Op::And, {cxl::apply(Op::NotEqual, {left, left}), cxl::apply(Op::NotEqual, {right, right})});
   return cxl::apply(Op::Or, {equal, both_nan}, comparison->span);
+}
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+double float_below(std::int64_t number) {
+  const auto nearest = static_cast<double>(number);
+  return static_cast<Int128>(nearest) > number ? std::nextafter(nearest, -kInfinity) : nearest;
+}
+
+double float_above(std::int64_t number) {
+  const auto nearest = static_cast<double>(number);
+  return static_cast<Int128>(nearest) < number ? std::nextafter(nearest, kInfinity) : nearest;
+}
+
+std::optional<double> equal_float(std::int64_t number) {
+  return is_exact_float(number) ? std::optional(static_cast<double>(number)) : std::nullopt;
+}
+
+template <auto Function>
+ExprPtr float_call(std::string_view name, ExprPtr number) {
+  const Type type{Kind::Float, true};
+  const Span span = number->span;
+  return std::make_shared<const cxl::Expr>(
+      cxl::Expr{.op = Op::Call,
+                .type = type,
+                .args = {std::move(number)},
+                .span = span,
+                .function = std::make_shared<const cxl::BoundFunction>(
+                    name, type, false, cxl::each_row<Function>().kernel)});
+}
+
+/// For join keys of which one is an int, `number`, and the other a float. Returns a float for which
+/// `key op x` holds exactly where `number op x` does by exact value, for any float x, or null if
+/// that is nowhere. `op` is `==` or an inequality.
+ExprPtr float_key(ExprPtr number, Op op) {
+  if (op == Op::Equal) return float_call<equal_float>("equal_float", std::move(number));
+  if (op == Op::Less || op == Op::GreaterOrEqual) {
+    return float_call<float_below>("float_below", std::move(number));
+  }
+  return float_call<float_above>("float_above", std::move(number));
 }
 
 /// Gives the operands of `driver op build` one kind, in which they compare as they did.

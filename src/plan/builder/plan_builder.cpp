@@ -4,11 +4,8 @@
 #include <map>
 
 #include "plan/steps/compute.h"
-#include "plan/steps/distinct.h"
-#include "plan/steps/limit.h"
-#include "plan/steps/number.h"
+#include "plan/steps/pass_through.h"
 #include "plan/steps/read.h"
-#include "plan/steps/sort.h"
 
 namespace headrace {
 

@@ -3,7 +3,7 @@
 
 #include "plan/builder/plan_builder.h"
 #include "plan/steps/compute.h"
-#include "plan/steps/merge.h"
+#include "plan/steps/pass_through.h"
 
 namespace headrace {
 namespace {

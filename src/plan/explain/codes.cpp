@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "base/diagnostic.h"
-#include "plan/explain/catalogue/catalogue.h"
-#include "plan/explain/page.h"
+#include "plan/explain/wording.h"
 
 namespace headrace {
 namespace {

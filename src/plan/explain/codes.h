@@ -2,12 +2,27 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
 namespace headrace {
 
 struct Diagnostic;
+
+struct CodeEntry {
+  std::string_view code;
+  std::string_view title;
+  std::string_view meaning;
+  /// What raises it, in lines of at most 90 columns.
+  std::string_view example;
+  std::string_view fix;
+};
+
+// Every code that a diagnostic can have. A test finds any in the source that is not among them.
+std::span<const CodeEntry> dialect_codes();
+std::span<const CodeEntry> general_codes();
+std::span<const CodeEntry> ambiguity_codes();
 
 /// What the code means, with an example and a fix. Letter case does not matter. Raises if there is
 /// no such code.

@@ -1,11 +1,13 @@
 // What every form of a plan says, worked out once.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "plan/explain/explain.h"
+#include "plan/plan.h"
 #include "plan/stages.h"
 
 namespace headrace {
@@ -50,5 +52,25 @@ struct PlanFacts {
 };
 
 std::string_view crossing_name(Crossing::Kind kind);
+
+/// The declared columns that leave a node. A Sink's are those that it writes, under their new
+/// names, and then the keys of its folders. Only their names and types have a meaning.
+std::vector<Field> shown_fields(const Plan& plan, const PlannedNode::Port& port);
+
+/// What a node did to the sort order, read off the orders that binding left before and after it.
+struct OrderEffect {
+  /// `None`: it got no order, and gives none.
+  enum class Kind : std::uint8_t { None, Keeps, Drops, Adds };
+
+  Kind kind = Kind::None;
+  /// Follows the node's name: "writes dept".
+  std::string why;
+  /// How to keep an order that it drops.
+  std::string fix;
+  /// It makes one stream of a Source's separate files.
+  bool joins_files = false;
+};
+
+OrderEffect order_effect(const Plan& plan, NodeId node);
 
 }  // namespace headrace

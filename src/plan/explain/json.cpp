@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include "plan/explain/facts.h"
 #include "plan/explain/placement.h"
-#include "plan/explain/shown_fields.h"
 #include "plan/explain/volumes.h"
 #include "plan/steps/call.h"
 

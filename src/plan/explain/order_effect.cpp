@@ -1,4 +1,4 @@
-#include "plan/explain/order_effect.h"
+#include "plan/explain/facts.h"
 
 #include <algorithm>
 

@@ -5,11 +5,10 @@
 #include <map>
 #include <set>
 
-#include "plan/explain/page.h"
 #include "plan/explain/placement.h"
 #include "plan/explain/volumes.h"
 #include "plan/explain/wording.h"
-#include "plan/steps/hold.h"
+#include "plan/steps/pass_through.h"
 
 namespace headrace {
 namespace {

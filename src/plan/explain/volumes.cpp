@@ -1,13 +1,124 @@
 #include "plan/explain/volumes.h"
 
 #include <algorithm>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <utility>
+#include <vector>
 
+#include "plan/explain/measurements.h"
 #include "plan/explain/placement.h"
-#include "plan/explain/row_counts.h"
-#include "plan/steps/read.h"
+#include "plan/plan.h"
+#include "plan/schedule.h"
+#include "plan/steps/all.h"
 
 namespace headrace {
 namespace {
+
+/// The rows of each step as if no filter had moved: the rows that a moved filter dropped still
+/// count up to the node in which it was written. They count only through nodes that give one row
+/// for each, as what another node would have made of them is not known.
+class RowCounts {
+ public:
+  RowCounts(const Plan& plan, const Measurements& measured);
+
+  std::uint64_t leaving(StepId step) const { return leaving_[step]; }
+  /// The rows that `reader` counts as its input from the step `from`.
+  std::uint64_t arriving(StepId from, StepId reader) const;
+  /// The rows that filters which were moved into the node dropped there, by their author.
+  const std::map<NodeId, std::uint64_t>& dropped_in(NodeId node) const { return dropped_[node]; }
+
+ private:
+  std::vector<std::uint64_t> leaving_;
+  /// By a step and its reader: the rows in `leaving_` that the reader does not count.
+  std::map<std::pair<StepId, StepId>, std::uint64_t> unseen_;
+  std::vector<std::map<NodeId, std::uint64_t>> dropped_;
+};
+
+using Action = cxl::Statement::Action;
+
+/// Of the steps that a filter can move past, but for a Compute.
+bool changes_row_count(const Step& step) {
+  return step.operation.visit(Overloaded{
+      [](const Sort& sort) { return sort.top.has_value(); },
+      [](const AnyOf<Join, CollectMatches, Aggregate, Distinct, Synthesize, GroupCall> auto&) {
+        return true;
+      },
+      [](const AnyOf<Read, Write, Demand, Compute, Call, Number, Merge, Hold, Gate, Limit, Window,
+                     SortWithinGroups, PickMatch, RowCap, Exchange> auto&) { return false; }});
+}
+
+/// Where the rows that a moved filter drops would have gone.
+struct DroppedPath {
+  /// The steps that they would have left, from the filter's own on.
+  std::vector<StepId> steps;
+  bool reaches_author = false;
+};
+
+DroppedPath dropped_path(const Plan& plan, std::span<const std::vector<Reading>> readers, StepId id,
+                         std::size_t filter) {
+  const NodeId author = *plan.steps[id].as<Compute>()->statements[filter].moved_from;
+  // The nodes whose filters run after this one, and so never tested its rows.
+  std::set<NodeId> untested;
+  const auto passes_all = [&](const cxl::Statement& statement) {
+    if (statement.moved_from) untested.insert(*statement.moved_from);
+    return statement.moved_from ||
+           (statement.action != Action::Filter && statement.action != Action::Expand);
+  };
+
+  DroppedPath path;
+  for (std::size_t first = filter + 1; plan.steps[id].node != author; first = 0) {
+    const Step& step = plan.steps[id];
+    const Compute* const compute = step.as<Compute>();
+    bool passes = !untested.contains(step.node) && !changes_row_count(step);
+    if (passes && compute != nullptr)
+      passes = std::ranges::all_of(std::span(compute->statements).subspan(first), passes_all);
+    if (passes) path.steps.push_back(id);
+    if (passes && readers[id].size() == 1) {
+      id = readers[id].front().step;
+      continue;
+    }
+    const NodeId stop = plan.steps[passes && !readers[id].empty() ? readers[id][0].step : id].node;
+    std::erase_if(path.steps, [&](StepId each) { return plan.steps[each].node == stop; });
+    return path;
+  }
+  path.reaches_author = true;
+  return path;
+}
+
+/// Whether the filter tests the very rows that come into the node that it runs in.
+bool is_at_entry(const Plan& plan, const Step& step, std::size_t filter) {
+  const auto before = std::span(step.as<Compute>()->statements).first(filter);
+  return plan.steps[step.inputs[0]].node != step.node &&
+         !std::ranges::contains(before, Action::Expand, &cxl::Statement::action);
+}
+
+RowCounts::RowCounts(const Plan& plan, const Measurements& measured)
+    : leaving_(plan.steps.size()), dropped_(plan.nodes.size()) {
+  const std::vector<std::vector<Reading>> readers = step_readers(plan, plan.schedule);
+  for (const StepId id : plan.schedule) {
+    const Step& step = plan.steps[id];
+    leaving_[id] += measured.steps[id].rows_out;
+    for (const auto& [filter, rows] : measured.steps[id].dropped_by_moved_filter) {
+      dropped_[step.node][*step.as<Compute>()->statements[filter].moved_from] += rows;
+      const DroppedPath path = dropped_path(plan, readers, id, filter);
+      for (const StepId passed : path.steps) leaving_[passed] += rows;
+      if (path.steps.empty()) {
+        if (is_at_entry(plan, step, filter)) unseen_[{step.inputs[0], id}] += rows;
+      } else if (!path.reaches_author) {
+        for (const Reading& reader : readers[path.steps.back()])
+          unseen_[{path.steps.back(), reader.step}] += rows;
+      }
+    }
+  }
+}
+
+std::uint64_t RowCounts::arriving(StepId from, StepId reader) const {
+  const auto unseen = unseen_.find({from, reader});
+  return unseen == unseen_.end() ? leaving_[from]
+                                 : leaving_[from] - std::min(unseen->second, leaving_[from]);
+}
 
 bool is_within(const Plan& plan, std::optional<NodeId> node, NodeId outer) {
   while (node && node != outer) node = plan.nodes[*node].inside;

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/strings.h"
 #include "plan/steps/call.h"
 #include "plan/steps/compute.h"
-#include "plan/steps/number.h"
 #include "plan/steps/read.h"
 #include "plan/steps/write.h"
 
@@ -142,6 +142,28 @@ std::string with_commas(std::uint64_t number) {
 std::string duration_text(double seconds) {
   if (seconds >= 1) return formatted("{:.2f} s", seconds);
   return formatted("{:.{}f} ms", seconds * 1000, seconds < 0.01 ? 1 : 0);
+}
+
+void Page::heading(std::string_view title) {
+  if (!text_.empty()) text_ += '\n';
+  paragraph(0, title);
+}
+
+void Page::wrap(std::size_t indent, std::size_t hang, std::string_view raw) {
+  // Counted in bytes, as no character takes more columns than it has bytes.
+  constexpr std::size_t kWidth = 100;
+  const std::string safe = printable(raw, std::string::npos);
+  std::string_view rest = safe;
+  for (std::size_t margin = indent; !rest.empty(); margin = indent + hang) {
+    std::size_t end = std::min(rest.size(), kWidth - margin);
+    if (end < rest.size()) {
+      const std::size_t space = rest.rfind(' ', end);
+      if (space != std::string_view::npos && space > 0) end = space;
+      while ((rest[end] & 0xC0) == 0x80) --end;
+    }
+    text_.append(margin, ' ').append(rest.substr(0, end)) += '\n';
+    rest.remove_prefix(std::min(rest.size(), rest.find_first_not_of(' ', end)));
+  }
 }
 
 }  // namespace headrace

@@ -7,6 +7,167 @@
 namespace headrace {
 namespace {
 
+bool guards_dead_letters(const Plan& plan, const Step& step) {
+  return plan.settings.errors.continues && step.operation.can_fail();
+}
+
+bool calls_a_function(const cxl::Expr& expr) {
+  return expr.op == cxl::Op::Call ||
+         std::ranges::any_of(expr.args, [](const auto& arg) { return calls_a_function(*arg); });
+}
+
+/// 1.0 and 1.00, or 0 and -0, are one key, but a function can tell them apart.
+bool can_split_a_group(const Plan& plan, const cxl::Expr& condition) {
+  return std::ranges::any_of(cxl::columns_read(condition), [&](ColumnId key) {
+    const Kind kind = plan.columns[key].type.kind;
+    return is_boxed(kind) ||
+           ((kind == Kind::Float || kind == Kind::Decimal) && calls_a_function(condition));
+  });
+}
+
+/// For a step whose groups of `keys` do not affect each other. A condition on those keys rejects
+/// whole groups, so testing it first cannot change a group that survives.
+FilterMove move_filter_below_groups(const Plan& plan, const Step& step,
+                                    std::span<const ColumnId> keys, const cxl::ExprPtr& condition,
+                                    std::string_view rule) {
+  const std::string& name = plan.nodes[step.node].name;
+  if (!ColumnSet(keys).covers(cxl::columns_read(*condition))) {
+    return FilterMove::declined(
+        rule,
+        formatted("stays above `{}`: it reads more than the keys, so dropping rows first would "
+                  "change what their groups give",
+                  name),
+        "test any part that names only keys apart from the rest, with `and`");
+  }
+  if (can_split_a_group(plan, *condition)) {
+    return FilterMove::declined(
+        rule,
+        formatted("stays above `{}`: it could tell apart keys that are equal, such as 1.0 and 1.00",
+                  name));
+  }
+  if (guards_dead_letters(plan, step)) return declined_for_dead_letters(plan, step, rule);
+  return FilterMove::moved(
+      0, condition, rule,
+      formatted("moves below `{}`: it names only keys, so it drops whole groups", name));
+}
+
+FilterMove move_filter_below_aggregate(const Plan& plan, const Step& step,
+                                       const cxl::ExprPtr& condition) {
+  constexpr std::string_view kRule = "filter_below_aggregate";
+  const Aggregate& aggregate = *step.as<Aggregate>();
+  const std::string& name = plan.nodes[step.node].name;
+  if (aggregate.is_global()) {
+    return FilterMove::declined(
+        kRule, formatted("stays above `{}`: a grand total gives a row even for no input", name));
+  }
+  const std::vector<ColumnId> keys = aggregate.key_ids();
+  if (!ColumnSet(keys).covers(cxl::columns_read(*condition))) {
+    return FilterMove::declined(
+        kRule, formatted("stays above `{}`: it tests a total, which does not exist yet below, and "
+                         "dropping the total's rows would change it",
+                         name));
+  }
+  return move_filter_below_groups(plan, step, keys, condition, kRule);
+}
+
+/// The engine can call a body but not read it, so it goes only by what the author has declared.
+FilterMove move_filter_past_function(const Plan& plan, const Step& step,
+                                     const cxl::ExprPtr& condition) {
+  constexpr std::string_view kRule = "filter_past_function";
+  const BodyStep& call = *body_step(step);
+  const std::string& name = plan.nodes[step.node].name;
+  if (const Call* rows = step.as<Call>(); rows != nullptr && rows->opaque) {
+    return FilterMove::declined(
+        kRule,
+        formatted("stays after `{}`: its body can be called but not read, so any field may be "
+                  "one that it computes",
+                  name),
+        "filter before the function, or declare the fields that it `reads` and `writes`");
+  }
+  if (cxl::columns_read(*condition).overlaps(call.written())) {
+    return FilterMove::declined(
+        kRule, formatted("stays after `{}`: it tests a value that the body computes", name));
+  }
+  if (!call.pure) {
+    return FilterMove::declined(
+        kRule, formatted("stays after `{}`: its body may depend on seeing every row", name),
+        "if each result depends only on its own row, declare the function `pure`");
+  }
+  if (const GroupCall* groups = step.as<GroupCall>()) {
+    return move_filter_below_groups(plan, step, groups->key_ids(), condition, kRule);
+  }
+  if (guards_dead_letters(plan, step)) return declined_for_dead_letters(plan, step, kRule);
+  return FilterMove::moved(
+      0, condition, kRule,
+      formatted("moves ahead of `{}`, which is pure and writes other fields", name));
+}
+
+constexpr std::string_view kThroughCombine = "filter_through_combine";
+
+using Match = MatchRules::Match;
+
+FilterMove stays(const std::string& name, std::string_view why, std::string advice = {}) {
+  return FilterMove::declined(kThroughCombine, formatted("stays after `{}`: {}", name, why),
+                              std::move(advice));
+}
+
+FilterMove to_driver(const std::string& name, const Join& join, const cxl::ExprPtr& condition) {
+  if (keeps_unpaired_build(join.kind)) {
+    return stays(name, "dropping driver rows first would leave more build rows unmatched");
+  }
+  return FilterMove::moved(Join::kDriver, condition, kThroughCombine,
+                           formatted("moves to the driver side of `{}`", name));
+}
+
+FilterMove to_build(const Plan& plan, const std::string& name, const Join& join,
+                    const cxl::ExprPtr& condition) {
+  if (keeps_unpaired_driver(join.kind)) {
+    return stays(name, "a driver row whose match was dropped first would go on with nulls",
+                 "if such rows are not wanted, use `on_miss: skip` and `match: all`");
+  }
+  if (join.rules.match != Match::All) {
+    return stays(name,
+                 join.rules.match == Match::One
+                     ? "dropping a build row first could hide a second match"
+                     : "dropping a build row first would let a later one be the first match",
+                 "if the keys of the build side are unique, use `match: all`");
+  }
+  const cxl::ExprPtr on_input = cxl::substitute(condition, [&](ColumnId id) {
+    const auto column = std::ranges::find(join.build_columns, id, &Join::BuildColumn::output);
+    return column == join.build_columns.end() ? nullptr : cxl::column(plan.columns[column->input]);
+  });
+  return FilterMove::moved(Join::kBuild, on_input, kThroughCombine,
+                           formatted("moves to the build side of `{}`", name));
+}
+
+/// A side of a join is safe if a row dropped there takes exactly its own output rows with it, and
+/// leaves no other row to be paired, or left unpaired, in its place.
+FilterMove move_filter_through_join(const Plan& plan, const Step& step,
+                                    const cxl::ExprPtr& condition) {
+  const std::string& name = plan.nodes[step.node].name;
+  const ColumnSet reads = cxl::columns_read(*condition);
+  if (step.as<PickMatch>() != nullptr) {
+    return stays(name, "which combination of rows it picks depends on all of them");
+  }
+  if (const auto* collect = step.as<CollectMatches>()) {
+    if (reads.contains(collect->array)) return stays(name, "it tests the collected matches");
+    return FilterMove::moved(0, condition);
+  }
+
+  const Join& join = *step.as<Join>();
+  const bool checks_every_row = join.rules.match == Match::One && !join.rules.is_default;
+  if (checks_every_row || join.rules.requires_match) {
+    return stays(name, "the Combine checks the matches of every driver row",
+                 "filter before the Combine, if only the remaining rows need that check");
+  }
+  if (guards_dead_letters(plan, step))
+    return declined_for_dead_letters(plan, step, kThroughCombine);
+  const ColumnSet build = join.build_outputs();
+  if (!reads.overlaps(build)) return to_driver(name, join, condition);
+  if (build.covers(reads)) return to_build(plan, name, join, condition);
+  return stays(name, "it reads both sides");
+}
+
 FilterMove to_each_input(const Plan& plan, const Step& step, const cxl::ExprPtr& condition) {
   const Merge& merge = *step.as<Merge>();
   FilterMove move{.rule = "filter_through_merge",
@@ -34,10 +195,6 @@ FilterMove ahead_of_added_rows(const Plan& plan, const Step& step, const cxl::Ex
 }
 
 }  // namespace
-
-bool guards_dead_letters(const Plan& plan, const Step& step) {
-  return plan.settings.errors.continues && step.operation.can_fail();
-}
 
 FilterMove declined_for_dead_letters(const Plan& plan, const Step& step, std::string_view rule) {
   const std::string& name = plan.nodes[step.node].name;

@@ -37,19 +37,7 @@ inline constexpr std::string_view kFilterAtRead = "filter_at_read";
 /// For any step but a Read or a Compute.
 FilterMove move_filter_through(const Plan& plan, const Step& step, const cxl::ExprPtr& condition);
 
-FilterMove move_filter_below_aggregate(const Plan& plan, const Step& step,
-                                       const cxl::ExprPtr& condition);
-FilterMove move_filter_through_join(const Plan& plan, const Step& step,
-                                    const cxl::ExprPtr& condition);
-FilterMove move_filter_past_function(const Plan& plan, const Step& step,
-                                     const cxl::ExprPtr& condition);
-/// For a step whose groups of `keys` do not affect each other.
-FilterMove move_filter_below_groups(const Plan& plan, const Step& step,
-                                    std::span<const ColumnId> keys, const cxl::ExprPtr& condition,
-                                    std::string_view rule);
-
 /// Under `continue`, a row that `step` would dead-letter must still reach it.
-bool guards_dead_letters(const Plan& plan, const Step& step);
 FilterMove declined_for_dead_letters(const Plan& plan, const Step& step, std::string_view rule);
 
 }  // namespace headrace

@@ -90,7 +90,7 @@ class FilterPusher {
     const StepId from =
         std::exchange(plan_.steps[reader.step].inputs[reader.input], plan_.steps.size());
     plan_.steps.push_back(
-        {plan_.steps[reader.step].node, {from}, std::make_unique<Compute>(std::move(filters))});
+        {plan_.steps[reader.step].node, {from}, std::make_shared<Compute>(std::move(filters))});
   }
 
   /// The conditions that all readers of a step hand it. The others stay with their readers.

@@ -13,10 +13,13 @@ namespace headrace {
 
 /// Whether it is, or holds, a validation or a trace.
 bool must_see_every_row(const cxl::Statement& statement);
+/// Why even the rows that a read's filters reject must be read. Empty if they need not be.
+std::string_view why_all_rows_are_read(const Plan& plan, const Read& read);
 
-// Before scheduling, in this sequence. `skip_files` follows `push_filters`.
+// Before scheduling, in this sequence.
 void fold_constants(Plan& plan);
 void push_filters(Plan& plan);
+void skip_files(Plan& plan);
 void share_expressions(Plan& plan);
 void keep_top_rows(Plan& plan);
 void stop_read_at_limit(Plan& plan);

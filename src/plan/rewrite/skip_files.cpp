@@ -1,9 +1,10 @@
-#include "plan/rewrite/skip_files.h"
-
+// Fills `Read::skipped_files` with the files whose folders show that no row can pass the filters.
 #include <algorithm>
 
 #include "cxl/evaluate.h"
+#include "plan/rewrite/rules.h"
 #include "plan/steps/aggregate.h"
+#include "plan/steps/read.h"
 
 namespace headrace {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "plan/rewrite/rules.h"
 #include "plan/schedule.h"
-#include "plan/steps/hold.h"
+#include "plan/steps/pass_through.h"
 
 namespace headrace {
 
@@ -15,7 +15,7 @@ void unfuse_nodes(Plan& plan) {
       if (node == plan.steps[id].node) continue;
       const auto [hold, is_new] = held.emplace(from, plan.steps.size());
       if (is_new)
-        plan.steps.push_back({node, {from}, std::make_unique<Hold>("it has made them all")});
+        plan.steps.push_back({node, {from}, std::make_shared<Hold>("it has made them all")});
       plan.steps[id].inputs[input] = hold->second;
       plan.steps[hold->second].written = plan.steps[from].written;
     }

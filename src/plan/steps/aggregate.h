@@ -1,3 +1,4 @@
+// The steps that work on groups of rows.
 #pragma once
 
 #include <cstddef>
@@ -81,6 +82,39 @@ struct Aggregate {
   ColumnSet inputs() const;
 
   bool can_fail() const;
+};
+
+/// Adds to each row values that depend on its group, for a window, a Cull or a Reshape. Rows come
+/// with each group together and in `order`, and leave as they came.
+struct Window {
+  /// A value that depends on the row's place in its group.
+  struct Running {
+    cxl::WindowFunction function{};
+    std::optional<Field> arg;
+    std::int64_t offset = 0;
+    Field result;
+    Span span;
+
+    bool can_fail() const {
+      return function == cxl::WindowFunction::CumulativeSum && result.type.kind != Kind::Float;
+    }
+  };
+
+  std::vector<ColumnId> keys;
+  std::vector<SortKey> order;
+  /// Of the whole group.
+  std::vector<Total> totals;
+  /// Those of the totals' results, all arrays, that keep each value only once.
+  ColumnSet without_repeats;
+  std::vector<Running> running;
+  /// An Int column for its own use.
+  ColumnId place{};
+};
+
+/// A stable sort by `keys` within each group, for rows that come sorted by `groups`.
+struct SortWithinGroups {
+  std::vector<SortKey> groups;
+  std::vector<SortKey> keys;
 };
 
 }  // namespace headrace

@@ -127,9 +127,7 @@ struct CollectMatches {
 
 /// Ends the run if more than `rows` rows pass.
 struct RowCap {
-  explicit RowCap(std::uint64_t most) : rows(most) {}
-
-  std::uint64_t rows;
+  std::uint64_t rows = 0;
 };
 
 }  // namespace headrace

@@ -1,13 +1,20 @@
+// The steps by which rows leave a plan.
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
+#include <vector>
 
 #include "format/writer.h"
 #include "plan/settings.h"
 #include "plan/step.h"
 
 namespace headrace {
+
+class Operator;
+class Run;
 
 /// Writes rows to a Sink's files, and passes on those that it wrote.
 struct Write {
@@ -61,6 +68,16 @@ struct Write {
   int unique_suffix_width = 0;
 
   bool can_fail() const;
+};
+
+/// Hands rows to the caller, in place of a Sink's files. The caller brings the operator, which is
+/// made anew each time the run starts again.
+struct Demand {
+  /// What it takes from each input.
+  std::vector<ColumnSet> columns;
+  std::function<std::unique_ptr<Operator>(Run&, const Step&)> make_operator;
+  /// Whether the operator keeps rows, and so needs a share of the memory limit.
+  bool takes_memory = true;
 };
 
 }  // namespace headrace

@@ -10,7 +10,6 @@
 #include "plan/bind/bind_graph.h"
 #include "plan/planner.h"
 #include "plan/steps/all.h"
-#include "plan/verify.h"
 
 namespace headrace {
 namespace {

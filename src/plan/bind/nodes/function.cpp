@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "format/file_format.h"
-#include "plan/bind/sink/sink_types.h"
+#include "plan/bind/sink/sink.h"
 #include "plan/builder/group_builder.h"
 #include "plan/steps/call.h"
 

@@ -5,7 +5,6 @@
 #include "plan/bind/binder.h"
 #include "plan/builder/group_builder.h"
 #include "plan/steps/compute.h"
-#include "plan/steps/synthesize.h"
 
 namespace headrace {
 namespace {

@@ -1,8 +1,6 @@
-#include "plan/bind/sink/sink_columns.h"
+#include "plan/bind/sink/sink.h"
 
 #include <algorithm>
-
-#include "plan/lineage.h"
 
 namespace headrace {
 namespace {
@@ -19,7 +17,6 @@ class ColumnChooser {
     }
     const Field* extras = input.schema.find_hidden(hidden_name::kExtras);
     if (extras != nullptr && spec.include_unmapped) write.extras = extras->id;
-    if (write.extras) write.extras_from = reads_behind(binder.plan(), *write.extras);
   }
 
   void choose() {

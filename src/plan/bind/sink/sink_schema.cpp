@@ -1,4 +1,4 @@
-#include "plan/bind/sink/sink_schema.h"
+#include "plan/bind/sink/sink.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "plan/bind/sink/sink_types.h"
+#include "plan/bind/sink/sink.h"
 
 #include <algorithm>
 #include <map>
@@ -9,7 +9,7 @@
 #include "plan/steps/aggregate.h"
 #include "plan/steps/call.h"
 #include "plan/steps/compute.h"
-#include "plan/steps/merge.h"
+#include "plan/steps/pass_through.h"
 #include "plan/steps/read.h"
 
 namespace headrace {

@@ -5,9 +5,8 @@
 #include "format/file_format.h"
 #include "format/memory_table.h"
 #include "plan/bind/binder.h"
-#include "plan/bind/source/source_columns.h"
-#include "plan/bind/source/source_partitions.h"
-#include "plan/steps/gate.h"
+#include "plan/bind/source/source.h"
+#include "plan/steps/pass_through.h"
 #include "plan/steps/read.h"
 
 namespace headrace {

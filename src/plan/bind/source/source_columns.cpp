@@ -1,4 +1,4 @@
-#include "plan/bind/source/source_columns.h"
+#include "plan/bind/source/source.h"
 
 #include <algorithm>
 #include <atomic>

@@ -1,5 +1,5 @@
 // The codes with which Headrace refuses to guess, or to lose data unasked.
-#include "plan/explain/catalogue/catalogue.h"
+#include "plan/explain/codes.h"
 
 namespace headrace {
 namespace {

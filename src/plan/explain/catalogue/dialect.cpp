@@ -1,5 +1,5 @@
 // The codes that Clinker's dialect gives, and those numbered among them.
-#include "plan/explain/catalogue/catalogue.h"
+#include "plan/explain/codes.h"
 
 namespace headrace {
 namespace {

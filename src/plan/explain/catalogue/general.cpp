@@ -1,6 +1,6 @@
 // The codes of faults that any job can have: of files, rows, the pipeline file and the command
 // line.
-#include "plan/explain/catalogue/catalogue.h"
+#include "plan/explain/codes.h"
 
 namespace headrace {
 namespace {

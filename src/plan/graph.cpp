@@ -1,9 +1,8 @@
-#include "plan/attach.h"
+#include "plan/graph.h"
 
 #include <utility>
 
 #include "base/diagnostic.h"
-#include "plan/graph.h"
 
 namespace headrace {
 namespace {

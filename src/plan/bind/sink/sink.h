@@ -1,0 +1,41 @@
+// How a Sink chooses its columns, their names and their types.
+#pragma once
+
+#include <span>
+
+#include "plan/bind/binder.h"
+#include "plan/steps/read.h"
+#include "plan/steps/write.h"
+
+namespace headrace {
+
+/// Settles which columns a Sink writes, under what names and in what sequence.
+void choose_columns(const Binder& binder, const SinkSpec& spec, const Stream& input, Write& write);
+
+/// For a name in `exclude` that no column has, and that is near to one that is `written`.
+Diagnostic misspelt_exclusion(std::string_view sink, const Name& name, std::string_view written);
+
+/// Gives each column the type and rules of the Sink's `schema`. Raises if no value could have them.
+void apply_sink_schema(const Binder& binder, const SinkSpec& spec, Write& write);
+
+/// Gives each column its `source_name`, and lists the names that are no paths. It comes last, as
+/// the Sink's other keys know a column by its `name`.
+void name_written_columns(const Binder& binder, const SinkSpec& spec,
+                          std::span<const Read* const> reads, Write& write);
+
+/// Whether a field's name is one that the files of `reads` gave, and that is no path. It may have
+/// gained a suffix, as in a join.
+bool is_literal_name(std::span<const Read* const> reads, std::string_view name);
+
+/// Fixes the type that each written column has in a Parquet or Arrow file: what the Sink declares,
+/// else what the Source had if the values pass through unchanged, else a default for its kind.
+void choose_stored_types(const Binder& binder, const SinkSpec& spec, Write& write);
+
+/// For each field whose values pass unchanged from a Source of a bound plan, its type there.
+/// `with_lists` adds the arrays that are made of plain values of one kind.
+std::vector<std::optional<StoredType>> types_at_source(const Plan& plan,
+                                                       const std::vector<Field>& fields,
+                                                       bool with_lists = false);
+StoredType default_stored_type(Type type);
+
+}  // namespace headrace
