@@ -10,7 +10,7 @@
 #include "base/paths.h"
 #include "dialect/document.h"
 #include "headrace/pipeline.h"
-#include "plan/bind/wiring.h"
+#include "plan/graph.h"
 #include "plan/steps/write.h"
 #include "storage/file_system.h"
 

@@ -8,7 +8,6 @@
 #include "column/print.h"
 #include "explore/each_node.h"
 #include "inspect/peek.h"
-#include "plan/bind/wiring.h"
 #include "plan/explain/explain.h"
 #include "plan/explain/facts.h"
 #include "plan/explain/wording.h"

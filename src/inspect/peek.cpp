@@ -11,7 +11,6 @@
 #include "exec/execute.h"
 #include "exec/in_sequence.h"
 #include "plan/bind/bind_graph.h"
-#include "plan/bind/wiring.h"
 #include "plan/declared_value.h"
 #include "plan/explain/facts.h"
 #include "plan/graph.h"

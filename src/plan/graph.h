@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,8 +19,7 @@
 #include "cxl/statement.h"
 #include "format/file_selection.h"
 #include "format/options.h"
-#include "plan/join_kind.h"
-#include "plan/node_kind.h"
+#include "plan/kinds.h"
 #include "plan/settings.h"
 
 namespace headrace {
@@ -258,5 +258,12 @@ std::vector<FunctionNode> function_nodes(Graph& graph);
 /// node.
 void attach_body(Graph& graph, std::string_view node, std::shared_ptr<const FunctionBody> body);
 void attach_table(Graph& graph, std::string_view node, std::shared_ptr<const MemoryTable> table);
+
+/// "node.port" as its two parts. The port may be empty.
+std::pair<std::string_view, std::string_view> split_reference(std::string_view reference);
+
+/// The nodes' indices, each after those that it reads, and otherwise as written. Raises for a bad
+/// or repeated name, an input that is neither a node nor one of `ports`, and a cycle.
+std::vector<std::size_t> binding_sequence(std::span<const Node> nodes, std::span<const Name> ports);
 
 }  // namespace headrace

@@ -9,7 +9,7 @@
 #include "base/diagnostic.h"
 #include "column/schema.h"
 #include "format/file_selection.h"
-#include "plan/node_kind.h"
+#include "plan/kinds.h"
 #include "plan/properties.h"
 #include "plan/settings.h"
 #include "plan/step.h"

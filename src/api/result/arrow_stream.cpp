@@ -11,7 +11,7 @@
 #include "format/arrow/export.h"
 #include "format/arrow/types.h"
 #include "headrace/table.h"
-#include "plan/bind/sink/sink_types.h"
+#include "plan/bind/sink/sink.h"
 
 namespace headrace::api {
 namespace {

@@ -11,7 +11,7 @@
 #include "exec/spill/batch_store.h"
 #include "exec/spill/spill_file.h"
 #include "exec/task.h"
-#include "plan/bind/sink/sink_types.h"
+#include "plan/bind/sink/sink.h"
 
 namespace headrace::api {
 namespace {

@@ -10,8 +10,7 @@
 #include "exec/run.h"
 #include "format/arrow/stored_block.h"
 #include "format/file_format.h"
-#include "plan/bind/sink/sink_schema.h"
-#include "plan/bind/sink/sink_types.h"
+#include "plan/bind/sink/sink.h"
 #include "plan/steps/read.h"
 
 namespace headrace {

@@ -10,7 +10,8 @@
 #include "exec/spill/spill_file.h"
 #include "format/memory_table.h"
 #include "plan/graph.h"
-#include "plan/steps/demand.h"
+#include "plan/plan.h"
+#include "plan/steps/write.h"
 
 namespace headrace {
 

@@ -2,9 +2,8 @@
 
 #include "exec/operators.h"
 #include "exec/worker.h"
-#include "plan/steps/merge.h"
-#include "plan/steps/number.h"
-#include "plan/steps/synthesize.h"
+#include "plan/steps/compute.h"
+#include "plan/steps/pass_through.h"
 
 namespace headrace {
 namespace {

@@ -8,7 +8,7 @@
 #include "column/calendar.h"
 #include "plan/bind/binder.h"
 #include "plan/bind/output_paths.h"
-#include "plan/bind/wiring.h"
+#include "plan/graph.h"
 #include "plan/lineage.h"
 #include "plan/steps/pass_through.h"
 

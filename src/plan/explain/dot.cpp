@@ -1,6 +1,6 @@
 #include <map>
 
-#include "plan/explain/volumes.h"
+#include "plan/explain/facts.h"
 #include "plan/explain/wording.h"
 
 namespace headrace {

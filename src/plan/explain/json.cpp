@@ -2,7 +2,6 @@
 
 #include "plan/explain/facts.h"
 #include "plan/explain/placement.h"
-#include "plan/explain/volumes.h"
 #include "plan/steps/call.h"
 
 namespace headrace {

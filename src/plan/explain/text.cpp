@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
+#include "plan/explain/facts.h"
 #include "plan/explain/placement.h"
-#include "plan/explain/volumes.h"
 #include "plan/explain/wording.h"
 #include "plan/steps/pass_through.h"
 

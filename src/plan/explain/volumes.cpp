@@ -1,4 +1,4 @@
-#include "plan/explain/volumes.h"
+#include "plan/explain/facts.h"
 
 #include <algorithm>
 #include <cstdint>

@@ -8,6 +8,13 @@
 namespace headrace {
 namespace {
 
+/// Joins the text that `text_of` gives for each item.
+std::string join_each(const auto& items, const auto& text_of, std::string_view separator = ", ") {
+  std::vector<std::string> texts(items.size());
+  std::ranges::transform(items, texts.begin(), text_of);
+  return join(texts, separator);
+}
+
 std::string describe_rules(JoinKind kind, const MatchRules& rules) {
   if (only_filters(kind)) return kind == JoinKind::Semi ? "semi" : "anti";
   constexpr std::string_view kMatch[] = {"first", "one", "all"};
@@ -56,11 +63,9 @@ struct Describer {
       text += formatted(", {} {} more",
                         read.options.format->skips_columns ? "skipping" : "only checking", unbuilt);
     }
-    std::vector<std::string> conditions;
-    conditions.reserve(read.filters.size());
-    for (const cxl::ExprPtr& filter : read.filters)
-      conditions.push_back(cxl::to_text(*filter, columns));
-    if (!conditions.empty()) text += "; keep rows where " + join(conditions, "; and ");
+    const auto text_of = [&](const cxl::ExprPtr& filter) { return cxl::to_text(*filter, columns); };
+    if (!read.filters.empty())
+      text += "; keep rows where " + join_each(read.filters, text_of, "; and ");
     if (!read.declared_order.empty())
       text += "; verify the order " + describe_order(read.declared_order, columns);
     if (read.sample_rows) text += "; stop after " + counted(*read.sample_rows, "row");
@@ -72,10 +77,8 @@ struct Describer {
                                  printable(write.path.text));
     if (write.extras) text += ", with any undeclared ones";
     if (write.file) text += ", one output for each input file";
-    std::vector<std::string> keys;
-    keys.reserve(write.partition_keys.size());
-    for (const Field& key : write.partition_keys) keys.push_back(key.name);
-    if (!keys.empty()) text += ", in a folder for each " + join(keys);
+    if (!write.partition_keys.empty())
+      text += ", in a folder for each " + join_each(write.partition_keys, &Field::name);
     if (write.split) text += ", in parts";
     if (write.any_row_order) text += ", in any row order";
     return text;
@@ -114,11 +117,8 @@ struct Describer {
   }
 
   std::string operator()(const Compute& compute) const {
-    std::vector<std::string> texts;
-    texts.reserve(compute.statements.size());
-    for (const cxl::Statement& each : compute.statements)
-      texts.push_back(cxl::to_text(each, columns));
-    return join(texts, "; ");
+    const auto text_of = [&](const cxl::Statement& each) { return cxl::to_text(each, columns); };
+    return join_each(compute.statements, text_of, "; ");
   }
 
   std::string operator()(const Call& call) const {
@@ -138,10 +138,8 @@ struct Describer {
   }
 
   std::string operator()(const Join& step) const {
-    std::vector<std::string> texts;
-    texts.reserve(step.conditions.size());
-    for (const JoinCondition& condition : step.conditions) texts.push_back(condition.text);
-    return formatted("{} join on {} ({})", join_method(step.conditions), join(texts, " and "),
+    return formatted("{} join on {} ({})", join_method(step.conditions),
+                     join_each(step.conditions, &JoinCondition::text, " and "),
                      describe_rules(step.kind, step.rules));
   }
 
@@ -211,12 +209,10 @@ std::string Operation::describe(const ColumnCatalog& columns) const {
 }
 
 std::string describe_order(std::span<const SortKey> keys, const ColumnCatalog& columns) {
-  std::vector<std::string> parts;
-  for (const SortKey& key : keys) {
-    parts.push_back(formatted("{}{}{}", columns[key.column].name, key.descending ? " desc" : "",
-                              key.nulls_first ? " nulls first" : ""));
-  }
-  return join(parts);
+  return join_each(keys, [&](const SortKey& key) {
+    return formatted("{}{}{}", columns[key.column].name, key.descending ? " desc" : "",
+                     key.nulls_first ? " nulls first" : "");
+  });
 }
 
 }  // namespace headrace

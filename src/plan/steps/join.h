@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cxl/expr.h"
-#include "plan/join_kind.h"
+#include "plan/kinds.h"
 #include "plan/step.h"
 
 namespace headrace {

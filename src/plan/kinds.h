@@ -1,8 +1,37 @@
+// The kinds of node and of join, which a graph and its plan share.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <string_view>
+#include <utility>
 
 namespace headrace {
+
+/// In the sequence of the alternatives of `Node::spec`.
+enum class NodeKind : std::uint8_t {
+  Source,
+  Transform,
+  Aggregate,
+  Route,
+  Merge,
+  Combine,
+  Reshape,
+  Cull,
+  Sort,
+  Limit,
+  Function,
+  Composition,
+  Sink,
+};
+
+/// The node's `type` in YAML and in the plan's JSON.
+constexpr std::string_view node_kind_name(NodeKind kind) {
+  constexpr std::array kNames = {"source",   "transform",   "aggregate", "route", "merge",
+                                 "combine",  "reshape",     "cull",      "sort",  "limit",
+                                 "function", "composition", "sink"};
+  return kNames.at(std::to_underlying(kind));
+}
 
 /// Which rows a join gives. The driver is its left side, and the build side its right.
 enum class JoinKind : std::uint8_t {
