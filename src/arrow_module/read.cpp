@@ -18,9 +18,8 @@
 #include <algorithm>
 #include <span>
 
+#include "arrow_module/common.h"
 #include "arrow_module/flat_column.h"
-#include "arrow_module/guard.h"
-#include "arrow_module/pool.h"
 #include "arrow_module/unread_file.h"
 
 namespace headrace::arrow_module {

@@ -12,8 +12,7 @@
 
 #include <span>
 
-#include "arrow_module/guard.h"
-#include "arrow_module/pool.h"
+#include "arrow_module/common.h"
 
 namespace headrace::arrow_module {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/diagnostic.h"
 #include "cli/completions.h"
 #include "cli/option_values.h"
-#include "dialect/json_schema.h"
+#include "dialect/load.h"
 #include "storage/file_system.h"
 
 namespace headrace::cli {

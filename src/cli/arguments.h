@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/diagnostic.h"
 #include "column/type.h"
 #include "inspect/diff/diff.h"
 
@@ -111,5 +112,16 @@ using Command =
 
 /// Raises if the command line is wrong.
 Command parse_command_line(int count, const char* const* words);
+
+/// Each of these carries out one command, and raises an Error if it fails.
+ExitCode perform(const InitArguments& arguments);
+ExitCode perform(const RunArguments& arguments);
+ExitCode perform(const CheckArguments& arguments);
+ExitCode perform(const ExplainArguments& arguments);
+ExitCode perform(const CodeArguments& arguments);
+ExitCode perform(const PeekArguments& arguments);
+ExitCode perform(const ExploreArguments& arguments);
+ExitCode perform(const DiffArguments& arguments);
+ExitCode perform(const EvalArguments& arguments);
 
 }  // namespace headrace::cli

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <exception>
 
-#include "cli/commands.h"
+#include "cli/arguments.h"
 #include "cli/console.h"
 #include "cli/python.h"
 #include "plan/function_body.h"

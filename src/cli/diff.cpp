@@ -1,7 +1,7 @@
 // `headrace diff`
 #include "inspect/diff/diff.h"
 
-#include "cli/commands.h"
+#include "cli/arguments.h"
 #include "cli/console.h"
 #include "cli/job.h"
 

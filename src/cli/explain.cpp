@@ -2,10 +2,8 @@
 #include "plan/explain/explain.h"
 
 #include "base/clock.h"
-#include "cli/cluster.h"
-#include "cli/commands.h"
+#include "cli/arguments.h"
 #include "cli/console.h"
-#include "cli/interrupts.h"
 #include "cli/job.h"
 #include "exec/execute.h"
 #include "explore/explore.h"

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "cli/commands.h"
+#include "cli/arguments.h"
 #include "cli/console.h"
 #include "cli/job.h"
 #include "explore/explore.h"

@@ -1,15 +1,151 @@
-// `headrace init`
+// `headrace init`, and the pipeline file that it prints.
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
-#include "cli/commands.h"
+#include "base/strings.h"
+#include "cli/arguments.h"
 #include "cli/console.h"
-#include "cli/starter_pipeline.h"
+#include "column/print.h"
+#include "dialect/document.h"
 #include "exec/default_resources.h"
 #include "exec/spill/spill_file.h"
 #include "format/encoding.h"
+#include "format/file_format.h"
+#include "format/infer/infer.h"
+#include "storage/file_system.h"
 #include "storage/input_file.h"
 
 namespace headrace::cli {
 namespace {
+
+using dialect::scalar_text;
+using infer::Inference;
+using Texts = std::vector<std::string>;
+
+constexpr std::size_t kWidth = 100;
+constexpr std::string_view kConfig = "      ";
+constexpr std::string_view kItem = "        ";
+
+std::string comment(std::string_view indent, std::string_view text) {
+  const std::size_t room = kWidth - indent.size() - 2;
+  std::string lines;
+  while (!text.empty()) {
+    const std::size_t cut = text.size() <= room ? text.size() : text.rfind(' ', room);
+    lines += formatted("{}# {}\n", indent, text.substr(0, cut));
+    text.remove_prefix(cut < text.size() ? cut + 1 : text.size());
+  }
+  return lines;
+}
+
+/// `name`, unless that is the input, wherever the pipeline is saved.
+std::string output_name(const std::string& name, std::string_view input) {
+  const std::string real = real_path(input);
+  const bool is_input = name == name_of(input) || name == name_of(real) || real_path(name) == real;
+  return is_input ? formatted("{}-2{}", stem_of(name), extension_of(name)) : name;
+}
+
+std::string option_text(const Value& value) {
+  if (value.kind() == Kind::String) return scalar_text(value.as<std::string>());
+  if (value.kind() != Kind::Array) return to_text(value);
+  Texts items;
+  for (const Value& item : value.array()) items.push_back(option_text(item));
+  return formatted("[{}]", join(items));
+}
+
+std::string option_lines(const Value::Map& options) {
+  std::string lines = options.empty() ? "" : formatted("{}options:\n", kConfig);
+  for (const auto& [key, value] : options)
+    lines += formatted("{}{}: {}\n", kItem, key, option_text(value));
+  return lines;
+}
+
+std::string column_line(const ColumnSpec& column, bool read_all) {
+  const Type type = column.type;
+  const std::string_view kind = kind_name(type.kind);
+  std::string line = formatted("{}- {{name: {}, type: ", kItem, scalar_text(column.name.text));
+  line += type.nullable && type.kind != Kind::Any ? formatted("{{nullable: {}}}", kind) : kind;
+  if (type.scale != Type::kUnknownScale && read_all) line += formatted(", scale: {}", +type.scale);
+  if (!column.date_formats.empty())
+    line += ", format: " + scalar_text(column.date_formats.front().text());
+  if (!column.source_name.empty()) line += ", source_name: " + scalar_text(column.source_name);
+  if (column.inferred) line += ", inferred: true";
+  if (column.literal_name) line += ", literal_name: true";
+  if (column.required) line += ", required: true";
+  return line + "}\n";
+}
+
+std::string schema_lines(const Inference& found) {
+  if (found.options.columns.empty()) return comment(kConfig, "The file declares its own columns.");
+  std::string lines = formatted("{}schema:\n", kConfig);
+  for (std::size_t i = 0; i < found.options.columns.size(); ++i) {
+    lines += comment(kItem, found.column_notes[i]);
+    lines += column_line(found.options.columns[i], found.trial.read_all);
+  }
+  return lines;
+}
+
+/// An order that is not known to hold stays a comment, as a run would sort the rows into it.
+std::string order_lines(const Inference& found) {
+  if (found.trial.order.empty()) return {};
+  Texts keys;
+  for (const auto& [column, descending] : found.trial.order) {
+    const std::string name = scalar_text(found.options.columns[column].name.text);
+    keys.push_back(descending ? formatted("{{field: {}, order: desc}}", name) : name);
+  }
+  const bool holds = found.trial.read_all;
+  return comment(kConfig, holds
+                              ? "The rows are in this order, which lets totals stream. Every run "
+                                "checks it."
+                              : "If the other rows are in this order too, it lets totals stream.") +
+         formatted("{}{}sort_order: [{}]\n", kConfig, holds ? "" : "# ", join(keys));
+}
+
+std::string sink_lines(std::string_view path, const Inference& found) {
+  std::string lines =
+      formatted("  - type: sink\n    name: out\n    input: rows\n    config:\n      path: {}\n",
+                output_name(found.has_maps ? "out.ndjson" : "out.csv", path));
+  if (found.has_maps)
+    return lines + comment(kConfig, "CSV cannot hold this file's nested columns.");
+  if (found.array_columns.empty()) return lines;
+  lines += comment(kConfig, "Arrays are written as JSON.") + formatted("{}join_values:\n", kConfig);
+  for (const std::string& name : found.array_columns) {
+    lines += formatted("{}- {{field: {}, on_conflict: encode_json}}\n", kItem, scalar_text(name));
+  }
+  return lines;
+}
+
+std::string failure_lines(std::string_view path, const infer::Trial& trial) {
+  if (trial.failed_rows == 0) return {};
+  return '\n' +
+         comment("", formatted("{} cannot be read, and will be set aside. The first is {}.",
+                               counted(trial.failed_rows, "row"), trial.first_failure)) +
+         formatted("error_handling:\n  strategy: continue\n  dlq: {{path: {}}}\n",
+                   output_name("rejected.csv", path));
+}
+
+std::string heading(const Inference& found) {
+  if (found.options.format->has_schema) return "# Made by `headrace init`.\n";
+  const std::string rows = counted(found.trial.rows, "row");
+  return comment("", found.trial.read_all
+                         ? formatted("Made by `headrace init` from the file's {}.", rows)
+                         : formatted("Made by `headrace init` from the first {}. A later row that "
+                                     "does not fit these types stops the run.",
+                                     rows));
+}
+
+/// Reads `path` as `found` says, and writes every row to a file that is not the input.
+std::string starter_pipeline(std::string_view path, const Inference& found) {
+  std::string text = heading(found);
+  text += "nodes:\n  - type: source\n    name: rows\n    config:\n";
+  text += formatted("{}path: {}\n", kConfig, scalar_text(path));
+  text += formatted("{}type: {}\n", kConfig, found.options.format->name);
+  for (const std::string& note : found.notes) text += comment(kConfig, note);
+  text += option_lines(found.written_options) + schema_lines(found) + order_lines(found);
+  text += '\n' + sink_lines(path, found) + failure_lines(path, found.trial);
+  return dialect::without_variables(std::move(text));
+}
 
 FileStatus status_of_file(const std::string& path) {
   const StatusOrError status = file_status(path);

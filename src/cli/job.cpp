@@ -1,9 +1,14 @@
 #include "cli/job.h"
 
+#include <csignal>
+#include <cstdint>
 #include <cstdlib>
+#include <ctime>
+#include <initializer_list>
 
 #include "cli/console.h"
 #include "cli/python.h"
+#include "cluster/in_process.h"
 #include "dialect/load.h"
 #include "plan/graph.h"
 #include "plan/planner.h"
@@ -18,6 +23,28 @@ void check_base_dir(const std::optional<std::string>& path) {
   if (is_folder(*path)) return;
   Diagnostic::error("E450", formatted("`--base-dir`: there is no folder `{}`", printable(*path)))
       .raise();
+}
+
+std::atomic<bool> interrupted = false;
+
+/// The first signal ends the run cleanly, and a later one ends the process. Those of the next
+/// second are the same request: `timeout` sends its signal twice.
+void on_interrupt(int signal) {
+  constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
+  static constinit std::atomic<std::int64_t> first = 0;
+  timespec time{};
+  ::clock_gettime(CLOCK_MONOTONIC, &time);
+  const std::int64_t now = (time.tv_sec * kNanosPerSecond) + time.tv_nsec;
+  interrupted = true;
+  std::int64_t since = 0;
+  if (first.compare_exchange_strong(since, now) || now - since < kNanosPerSecond) return;
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+std::uint64_t number_in(const char* variable) {
+  const char* const text = std::getenv(variable);
+  return text != nullptr ? std::strtoull(text, nullptr, 10) : 0;
 }
 
 }  // namespace
@@ -94,6 +121,28 @@ explore::Subject subject_of(const JobArguments& job) {
   RunOptions running = run_options(job);
   running.trace = {};
   return {job.pipeline, load_options(job), plan_options(job, {}), running, attach_bodies};
+}
+
+const std::atomic<bool>& catch_interrupts() {
+  struct sigaction action{};
+  action.sa_handler = on_interrupt;
+  for (const int signal : {SIGINT, SIGTERM}) ::sigaction(signal, &action, nullptr);
+  return interrupted;
+}
+
+std::unique_ptr<ClusterClient> open_cluster(const JobArguments& job, const Graph& graph) {
+  if (job.cluster) {
+    return need_python("`--cluster`").open_cluster(*job.cluster, {graph, {}, catch_interrupts()});
+  }
+  const auto workers = static_cast<unsigned>(number_in("HEADRACE_FORCE_CLUSTER"));
+  if (workers == 0) return nullptr;
+  return make_in_process_cluster(
+      {.workers = workers, .piece_bytes = number_in("HEADRACE_PIECE_BYTES")},
+      number_in("HEADRACE_TASKS_RUN_TWICE") != 0, [bytes = encode_graph({graph})] {
+        Graph copy = decode_graph(bytes).graph;
+        attach_bodies(copy);
+        return copy;
+      });
 }
 
 }  // namespace headrace::cli

@@ -1,12 +1,15 @@
 // What the commands that take a pipeline share.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "cli/arguments.h"
 #include "cli/console.h"
+#include "cluster/client.h"
 #include "dialect/load.h"
 #include "exec/run_options.h"
 #include "explore/explore.h"
@@ -44,5 +47,15 @@ RunOptions run_options(const JobArguments& job);
 
 /// The job, as the page takes it.
 explore::Subject subject_of(const JobArguments& job);
+
+/// From now on SIGINT and SIGTERM only set this flag, so that a run can remove what it has staged.
+const std::atomic<bool>& catch_interrupts();
+
+/// The cluster that a command runs on, or null for a local run.
+///
+/// For tests, `HEADRACE_FORCE_CLUSTER=N` runs a job as on N workers, without Dask or Python, and
+/// `HEADRACE_TASKS_RUN_TWICE=1` repeats their tasks. On any cluster, `HEADRACE_PIECE_BYTES` sets
+/// the size of the pieces.
+std::unique_ptr<ClusterClient> open_cluster(const JobArguments& job, const Graph& graph);
 
 }  // namespace headrace::cli

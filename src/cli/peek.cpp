@@ -1,7 +1,7 @@
 // `headrace peek`
 #include "inspect/peek.h"
 
-#include "cli/commands.h"
+#include "cli/arguments.h"
 #include "cli/console.h"
 #include "cli/job.h"
 

@@ -1,4 +1,4 @@
-// The keys that choose a Source's files.
+// The files that a pipeline names: those that a Source selects, schema files and compositions.
 #include <algorithm>
 #include <cctype>
 
@@ -6,6 +6,7 @@
 #include "column/calendar.h"
 #include "column/parse.h"
 #include "dialect/readers.h"
+#include "storage/file_system.h"
 
 namespace headrace::dialect {
 namespace {
@@ -128,6 +129,18 @@ FileSelection read_file_selection(const Yaml& config, const Name& node, DateTime
   for (const Name& pattern : read_names(config["exclude"])) check_path(pattern);
   read_listing(config["files"], selection);
   return selection;
+}
+
+std::optional<std::string> find_named_file(const Yaml& reference, const Context& context) {
+  check_path(reference.name());
+  std::string_view name = reference.text;
+  while (name.starts_with("./") && !name.starts_with(".//")) name.remove_prefix(2);
+  const std::string_view beside = folder_of(reference.span.source->name);
+  for (const std::string_view folder : {beside, std::string_view(context.base_dir)}) {
+    std::string path = path_in(folder, name);
+    if (file_status(path, Access::Definition, reference.span)) return path;
+  }
+  return {};
 }
 
 }  // namespace headrace::dialect

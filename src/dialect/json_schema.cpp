@@ -1,4 +1,4 @@
-#include "dialect/json_schema.h"
+#include "dialect/load.h"
 
 #include <cmath>
 #include <initializer_list>

@@ -33,4 +33,8 @@ std::string read_pipeline_bytes(const std::string& path);
 Graph load_pipeline(const std::string& path, const LoadOptions& options,
                     std::vector<Diagnostic>& warnings);
 
+/// The key table as a JSON Schema (draft 7) for a pipeline file. It admits every file that the
+/// loader does, and leaves to the loader what depends on several keys.
+std::string pipeline_json_schema();
+
 }  // namespace headrace

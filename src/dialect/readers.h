@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/diagnostic.h"
-#include "config/values.h"
+#include "config/yaml.h"
 #include "dialect/yaml.h"
 #include "format/file_format.h"
 #include "plan/graph.h"

@@ -13,7 +13,7 @@
 #include <utility>
 
 #include "base/diagnostic.h"
-#include "dialect/masked_text.h"
+#include "dialect/text.h"
 
 namespace headrace::dialect {
 namespace {

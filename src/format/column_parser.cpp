@@ -10,7 +10,7 @@
 #include "format/adaptation.h"
 #include "format/date_spellings.h"
 #include "format/encoding.h"
-#include "format/inferred_cells.h"
+#include "format/infer/evidence.h"
 #include "format/number_spellings.h"
 #include "format/short_cells.h"
 #include "format/short_forms.h"
@@ -273,7 +273,7 @@ std::string ColumnParser::why_not(std::string_view text) const {
     return why + "; `null_values` apply only to unquoted cells of nullable columns";
   }
   const std::string_view loss =
-      spec_->inferred ? loss_under_inference(trimmed(text), kind, *options_) : "";
+      spec_->inferred ? infer::loss_under_inference(trimmed(text), kind, *options_) : "";
   if (!loss.empty() && (kind == Kind::Bool ? read_bool(trimmed(text)).has_value()
                                            : text.find_first_of("0123456789") <= 2)) {
     return formatted(
@@ -293,7 +293,8 @@ std::string ColumnParser::why_not(std::string_view text) const {
 template <class T>
 bool ColumnParser::read_scalar(std::string_view text, T& value) const {
   if (is_point_open() && doubts_point_of(trimmed(text))) return false;
-  if (spec_->inferred && !loss_under_inference(trimmed(text), spec_->type.kind, *options_).empty())
+  if (spec_->inferred &&
+      !infer::loss_under_inference(trimmed(text), spec_->type.kind, *options_).empty())
     return false;
   const bool has_marks = options_->point() != '.' || !options_->thousands_separator.empty();
   const auto read = [&](std::string_view written) {

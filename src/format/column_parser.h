@@ -11,8 +11,8 @@
 #include "base/diagnostic.h"
 #include "column/column.h"
 #include "column/row_failures.h"
-#include "format/conventions.h"
 #include "format/options.h"
+#include "format/reader.h"
 
 namespace headrace {
 

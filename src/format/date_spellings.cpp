@@ -8,7 +8,7 @@
 #include "base/strings.h"
 #include "column/calendar.h"
 #include "column/parse.h"
-#include "format/digits.h"
+#include "format/number_spellings.h"
 
 namespace headrace {
 namespace {

@@ -10,7 +10,6 @@
 #include "base/strings.h"
 #include "column/parse.h"
 #include "format/adaptation.h"
-#include "format/digits.h"
 #include "format/file_format.h"
 
 namespace headrace {

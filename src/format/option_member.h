@@ -6,9 +6,9 @@
 
 #include "base/strings.h"
 #include "column/serialiser.h"
-#include "config/values.h"
-#include "config/vocabulary.h"
-#include "format/option_key.h"
+#include "config/shape.h"
+#include "config/yaml.h"
+#include "format/file_format.h"
 
 namespace headrace {
 

@@ -1,7 +1,7 @@
 // The key table: every key that a pipeline file may hold, and every key that is refused.
 #pragma once
 
-#include "config/vocabulary.h"
+#include "config/shape.h"
 #include "dialect/yaml.h"
 
 namespace headrace::dialect {

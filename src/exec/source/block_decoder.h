@@ -6,7 +6,6 @@
 
 #include "column/batch.h"
 #include "column/row_failures.h"
-#include "format/conventions.h"
 #include "format/reader.h"
 #include "plan/plan.h"
 #include "plan/steps/read.h"

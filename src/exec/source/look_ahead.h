@@ -15,7 +15,6 @@
 #include <string>
 #include <vector>
 
-#include "format/conventions.h"
 #include "format/reader.h"
 
 namespace headrace {

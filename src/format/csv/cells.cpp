@@ -1,4 +1,4 @@
-#include "format/csv/cells.h"
+#include "format/csv/writer.h"
 
 #include <string>
 

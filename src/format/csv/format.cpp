@@ -1,6 +1,6 @@
 #include "format/csv/format.h"
 
-#include "format/csv/cells.h"
+#include "format/csv/writer.h"
 
 namespace headrace::csv {
 namespace {

@@ -6,10 +6,10 @@
 
 #include "column/parse.h"
 #include "format/adaptation.h"
-#include "format/csv/cells.h"
 #include "format/csv/options.h"
 #include "format/csv/preamble.h"
-#include "format/csv/quoted_cells.h"
+#include "format/csv/scanner.h"
+#include "format/csv/writer.h"
 #include "format/encoding.h"
 
 namespace headrace::csv {

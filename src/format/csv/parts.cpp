@@ -1,4 +1,4 @@
-#include "format/csv/parts.h"
+#include "format/csv/writer.h"
 
 #include <algorithm>
 #include <cerrno>

@@ -2,17 +2,31 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "format/byte_source.h"
-#include "format/csv/prefilter.h"
 #include "format/csv/scanner.h"
 #include "format/reader.h"
 
 namespace headrace::csv {
+
+/// Comments, and spaces after delimiters, are removed before the scanner sees a file, as both would
+/// hide where quotes open. Neither is removed inside a quoted cell.
+struct Prefilter {
+  /// What the lines to leave out start with, if anything.
+  std::string comment;
+  bool space_after_delimiter = false;
+
+  bool empty() const { return comment.empty() && !space_after_delimiter; }
+};
+
+/// `bytes` themselves if there is nothing to remove.
+std::unique_ptr<ByteSource> prefiltered(Prefilter prefilter, std::unique_ptr<ByteSource> bytes,
+                                        Syntax syntax);
 
 /// One line end. Python's `csv` writes it on Windows to a file that is open as text.
 inline constexpr std::string_view kDoubledCrLf = "\r\r\n";

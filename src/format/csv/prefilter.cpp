@@ -1,4 +1,4 @@
-#include "format/csv/prefilter.h"
+#include "format/csv/preamble.h"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "format/csv/quoted_cells.h"
+#include "format/csv/scanner.h"
 
 #include <algorithm>
 

@@ -11,8 +11,6 @@
 
 #include "format/csv/layout.h"
 #include "format/csv/preamble.h"
-#include "format/csv/prefilter.h"
-#include "format/csv/quoted_cells.h"
 #include "format/csv/rows.h"
 #include "format/csv/scanner.h"
 

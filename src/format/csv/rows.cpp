@@ -1,18 +1,131 @@
 #include "format/csv/rows.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <numeric>
+#include <optional>
+#include <ranges>
 #include <utility>
+#include <vector>
 
 #include "column/extras.h"
+#include "column/row_failures.h"
 #include "format/adaptation.h"
-#include "format/csv/grid.h"
-#include "format/csv/quoted_cells.h"
+#include "format/csv/layout.h"
+#include "format/csv/scanner.h"
 #include "format/csv/short_column.h"
 #include "format/encoding.h"
 
 namespace headrace::csv {
 namespace {
+
+/// Rows with the same number of cell ends each, so that a column is found by a stride.
+struct Grid {
+  const CellEnd* ends;  ///< The offset before the first row is at -1.
+  std::size_t rows;
+  /// The rows with a stray quote, or with too few or too many cells.
+  std::vector<RowFailure> faults = {};
+};
+
+/// The cell that ends at `end`, as written. The end before it is at -1.
+inline std::string_view written_cell(const char* text, const CellEnd* end) {
+  const char* const last = text + offset_of(*end);
+  // A cell that pads a row ends where the one before does.
+  const char* first = std::min(text + offset_of(end[-1]) + 1, last);
+  while (first != last && is_line_end(*first)) ++first;
+  return {first, last};
+}
+
+/// The ends of one row's cells.
+using RowEnds = std::span<const CellEnd>;
+
+std::optional<RowFailure> stray_quote(const char* text, RowEnds row, const Layout& layout) {
+  for (const CellEnd& end : row) {
+    if ((end & kNeedsUnquoting) == 0) continue;
+    const std::string_view cell = written_cell(text, &end);
+    if (!has_stray_quote(cell, layout.syntax)) continue;
+    // The prefilter took the lines in an open quote for text, and removed nothing from them.
+    const bool is_open = closing_quote(cell, 0, layout.syntax) == cell.size();
+    return RowFailure{
+        .message = formatted(
+            "{} {}; {}", is_open ? "a quote is not closed in" : "text follows the closing quote in",
+            printable(cell), kQuoteHelp),
+        .category = is_open && layout.is_prefiltered ? kHiddenRows : std::string_view()};
+  }
+  return std::nullopt;
+}
+
+std::optional<RowFailure> wrong_count(RowEnds row, const Layout& layout) {
+  const std::size_t expected = layout.width + (layout.has_trailing_delimiter ? 1 : 0);
+  const bool is_short = row.size() < expected;
+  if (is_short && layout.pads_short_rows) return std::nullopt;
+  if (layout.has_trailing_delimiter ? ends_in_surplus_cell(row, layout.width)
+                                    : row.size() == expected) {
+    return std::nullopt;
+  }
+  std::string message =
+      formatted("the row has {}, and should have {}", counted(row.size(), "cell"), layout.width);
+  if (layout.has_trailing_delimiter) message += " and then an empty one, as the first rows do";
+  if (is_short) message += "; to read missing cells as empty, set `short_rows: pad`";
+  return RowFailure{.message = std::move(message)};
+}
+
+/// Whether a later line of the row has the delimiters of a whole row.
+bool may_hide_rows(const char* text, RowEnds row, const Layout& layout) {
+  const char* const start = written_cell(text, row.data()).data();
+  const std::string_view written(start, text + offset_of(row.back()));
+  auto lines = written | std::views::chunk_by(
+                             [](char a, char b) { return !is_line_end(a) || is_line_end(b); });
+  return std::ranges::any_of(lines | std::views::drop(1), [&](const auto& line) {
+    return std::cmp_greater_equal(std::ranges::count(line, layout.syntax.delimiter) + 1,
+                                  layout.width);
+  });
+}
+
+/// Whether the ends are a Grid as they stand, with no fault.
+bool is_regular(const ScannedRows& rows, const Layout& layout) {
+  const std::size_t width = layout.width;
+  if (rows.has_strays || layout.has_trailing_delimiter) return false;
+  if (rows.ends.size() - 1 != rows.count * width) return false;
+  // There are only as many line ends as rows, so if each is in its place no row is short or long.
+  const char* const text = rows.text.data();
+  for (std::size_t at = width; at < rows.ends.size(); at += width) {
+    if (!is_line_end(text[offset_of(rows.ends[at])])) return false;
+  }
+  return true;
+}
+
+/// Copies the ends of the next rows to `ends`, moving `next` past them. A short row is filled with
+/// empty cells, and the last cell of a long one takes all the rest.
+Grid make_regular(const char* text, const CellEnd*& next, std::size_t rows, const Layout& layout,
+                  std::vector<CellEnd>& ends) {
+  const std::size_t width = layout.width;
+  std::vector<RowFailure> faults;
+  ends.assign(1, next[-1]);
+  for (Row row = 0; row < rows; ++row) {
+    const CellEnd* const first = next;
+    while (!is_line_end(text[offset_of(*next)])) ++next;
+    const RowEnds cells(first, ++next);
+    const bool takes_rest = cells.size() > width &&
+                            !(layout.has_trailing_delimiter && ends_in_surplus_cell(cells, width));
+    ends.insert(ends.end(), first,
+                first + (takes_rest ? width - 1 : std::min(cells.size(), width)));
+    ends.resize(1 + ((row + 1) * width), cells.back() | kNeedsUnquoting);
+
+    std::optional<RowFailure> fault = stray_quote(text, cells, layout);
+    if (!fault) fault = wrong_count(cells, layout);
+    if (!fault) continue;
+    fault->row = row;
+    if (may_hide_rows(text, cells, layout)) {
+      fault->category = kHiddenRows;
+      fault->message =
+          formatted("its quotes hold lines that could be rows, and {}", fault->message);
+      if (!fault->message.ends_with(kQuoteHelp)) fault->message += formatted("; {}", kQuoteHelp);
+    }
+    faults.push_back(*std::move(fault));
+  }
+  return {ends.data() + 1, rows, std::move(faults)};
+}
 
 /// What a piece's String columns point into.
 struct PieceText {
@@ -93,7 +206,32 @@ class Block final : public RowBlock {
     return cell ? std::optional(cells(*cell, AllRows{size()})) : std::nullopt;
   }
 
-  Column read_extras(Rows rows) override;
+  Column read_extras(Rows rows) override {
+    Column packed = Column::allocate(Kind::String, rows.size());
+    const std::span<Text> out = packed.mutable_values<Text>();
+    std::ranges::fill(out, kEmptyText);
+    if (layout_.undeclared.empty() || rows.empty()) return packed;
+
+    std::vector<Column> columns;
+    columns.reserve(layout_.undeclared.size());
+    for (const Layout::Undeclared& column : layout_.undeclared) {
+      columns.push_back(cells(column.cell, rows));
+    }
+    ByteWriter bytes;
+    std::vector<std::size_t> starts(rows.size() + 1);
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      for (std::size_t i = 0; i < columns.size(); ++i) {
+        append_extra(layout_.undeclared[i].name, columns[i].values<Text>()[row], bytes);
+      }
+      starts[row + 1] = bytes.size();
+    }
+    const auto owner = std::make_shared<const Buffer>(bytes.release());
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      out[row] = {owner->data() + starts[row], owner->data() + starts[row + 1]};
+    }
+    packed.keep_alive(owner);
+    return packed;
+  }
 
   Column read_raw(std::size_t column, Rows rows) override {
     const std::optional<std::size_t> cell = layout_.declared[column].cell;
@@ -233,54 +371,25 @@ class Block final : public RowBlock {
     return Column::constant(one.kind(), one.value(0), size());
   }
 
-  RowFailure encoding_failure(Row row) const;
+  RowFailure encoding_failure(Row row) const {
+    const auto why = [](std::string_view text) {
+      return formatted("\"{}\" is not UTF-8; {}", printable(text), kEncodingHelp);
+    };
+    for (const Layout::Declared& declared : layout_.declared) {
+      if (!declared.cell) continue;
+      const Text text = cells(*declared.cell, Rows(&row, 1)).values<Text>().front();
+      if (is_utf8(text)) continue;
+      return declared.parser.failure(row, why(text), text);
+    }
+    const std::string_view line = written(row, 1);
+    return {.row = row, .message = why(line.substr(line.find_first_not_of("\r\n")))};
+  }
 
   const Layout& layout_;
   std::shared_ptr<PieceText> text_;
   Grid grid_;
   std::uint64_t rows_before_;
 };
-
-Column Block::read_extras(Rows rows) {
-  Column packed = Column::allocate(Kind::String, rows.size());
-  const std::span<Text> out = packed.mutable_values<Text>();
-  std::ranges::fill(out, kEmptyText);
-  if (layout_.undeclared.empty() || rows.empty()) return packed;
-
-  std::vector<Column> columns;
-  columns.reserve(layout_.undeclared.size());
-  for (const Layout::Undeclared& column : layout_.undeclared) {
-    columns.push_back(cells(column.cell, rows));
-  }
-  ByteWriter bytes;
-  std::vector<std::size_t> starts(rows.size() + 1);
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      append_extra(layout_.undeclared[i].name, columns[i].values<Text>()[row], bytes);
-    }
-    starts[row + 1] = bytes.size();
-  }
-  const auto owner = std::make_shared<const Buffer>(bytes.release());
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    out[row] = {owner->data() + starts[row], owner->data() + starts[row + 1]};
-  }
-  packed.keep_alive(owner);
-  return packed;
-}
-
-RowFailure Block::encoding_failure(Row row) const {
-  const auto why = [](std::string_view text) {
-    return formatted("\"{}\" is not UTF-8; {}", printable(text), kEncodingHelp);
-  };
-  for (const Layout::Declared& declared : layout_.declared) {
-    if (!declared.cell) continue;
-    const Text text = cells(*declared.cell, Rows(&row, 1)).values<Text>().front();
-    if (is_utf8(text)) continue;
-    return declared.parser.failure(row, why(text), text);
-  }
-  const std::string_view line = written(row, 1);
-  return {.row = row, .message = why(line.substr(line.find_first_not_of("\r\n")))};
-}
 
 }  // namespace
 

@@ -10,8 +10,7 @@
 #include "base/diagnostic.h"
 #include "column/extras.h"
 #include "column/print.h"
-#include "format/csv/cells.h"
-#include "format/csv/parts.h"
+#include "format/csv/writer.h"
 #include "format/text_rows.h"
 
 namespace headrace::csv {

@@ -6,8 +6,7 @@
 #include "column/print.h"
 #include "format/adaptation.h"
 #include "format/encoding.h"
-#include "format/infer/trial.h"
-#include "format/inferred_cells.h"
+#include "format/infer/evidence.h"
 
 namespace headrace {
 

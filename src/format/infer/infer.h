@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <span>
 #include <string>
@@ -13,6 +14,7 @@
 #include "column/value.h"
 #include "format/file_selection.h"
 #include "format/options.h"
+#include "format/reader.h"
 
 namespace headrace::infer {
 
@@ -63,5 +65,15 @@ ReadOptions infer_columns(std::span<const InputFile> files, const ReadOptions& g
 /// Looks at the first `most_rows` rows, in bounded memory. The file is read more than once, so it
 /// must not be a pipe. Raises if it holds no table.
 Inference infer_reading(const InputFile& file, std::uint64_t most_rows = kAllRows);
+
+/// Takes a block's columns, and the rows in them that did not fail.
+using OnRows = std::function<void(RowBlock&, std::span<const Column>, Rows)>;
+
+/// Reads a file as a run would, on one thread. Leaves the trial's `order` empty.
+Trial read_rows(const InputFile& file, const ReadOptions& options, std::uint64_t most_rows,
+                const OnRows& on_rows);
+
+/// Does the same, and also finds the order of the rows.
+Trial try_reading(const InputFile& file, const ReadOptions& options, std::uint64_t most_rows);
 
 }  // namespace headrace::infer

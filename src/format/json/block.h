@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "format/json/keys.h"
+#include "format/json/layout.h"
 #include "format/json/token.h"
 
 namespace headrace::json {
@@ -16,7 +16,16 @@ struct PieceText {
 };
 
 class TreeParser;
-struct TokenColumn;
+
+/// One token of each row.
+struct TokenColumn {
+  const Token* first;
+  std::size_t stride;
+  std::size_t size;
+  std::shared_ptr<const void> owner;
+
+  const Token& operator[](std::size_t row) const { return first[row * stride]; }
+};
 
 class Block final : public RowBlock {
  public:

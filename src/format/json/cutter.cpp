@@ -1,4 +1,4 @@
-#include "format/json/cutter.h"
+#include "format/json/framing.h"
 
 #include <hwy/highway.h>
 

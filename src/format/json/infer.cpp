@@ -6,11 +6,10 @@
 
 #include "base/paths.h"
 #include "format/encoding.h"
-#include "format/infer/dates.h"
+#include "format/infer/evidence.h"
 #include "format/infer/infer.h"
-#include "format/infer/numbers.h"
-#include "format/json/cutter.h"
 #include "format/json/format.h"
+#include "format/json/framing.h"
 #include "format/json/tree.h"
 #include "format/key_paths.h"
 
@@ -27,9 +26,40 @@ constexpr unsigned kNumbers = bit(Tag::Integer) | bit(Tag::Fraction);
 
 /// The values of one flattened name.
 struct Field {
-  void add(const Node& node);
+  void add(const Node& node) {
+    tags |= bit(node.token.tag);
+    if (node.token.tag == Tag::String) {
+      const Text text = node.token.text();
+      (text.empty() ? has_empty_text : has_text) = true;
+      if (!text.empty()) dates.add(text);
+    } else if (node.token.tag != Tag::Object) {
+      for (const Node& part : std::span(&node, node.extent)) {
+        const bool is_read_whole = &part != &node && part.token.tag == Tag::Integer;
+        if ((bit(part.token.tag) & kNumbers) != 0 && !is_read_whole) numbers.add(part.token.text());
+      }
+    }
+  }
+
   /// Returns a note, or nothing.
-  std::string declare(ColumnSpec& column) const;
+  std::string declare(ColumnSpec& column) const {
+    const unsigned kinds = tags & ~(bit(Tag::Null) | bit(Tag::Object));
+    if (kinds == bit(Tag::String)) {
+      column.type.kind = Kind::String;
+      return has_text && dates.fits() ? dates.declare(column) : "";
+    }
+    const std::optional<Type> number = numbers.type();
+    if (kinds != 0 && (kinds & ~kNumbers) == 0 && number) {
+      column.type = *number;
+      return {};
+    }
+    column.type.kind = Kind::Any;
+    if (kinds == bit(Tag::Bool)) column.type.kind = Kind::Bool;
+    if (kinds == bit(Tag::Array)) column.type.kind = Kind::Array;
+    if (!numbers.fits_float() && (numbers.has_fraction() || !number)) {
+      return "Some numbers here have more digits than a float, and are rounded if computed with.";
+    }
+    return std::popcount(kinds) > 1 ? "Its values are of several types." : "";
+  }
 
   std::string name;
   unsigned tags = 0;
@@ -42,40 +72,6 @@ struct Field {
   NumberEvidence numbers{'.'};
   DateEvidence dates;
 };
-
-void Field::add(const Node& node) {
-  tags |= bit(node.token.tag);
-  if (node.token.tag == Tag::String) {
-    const Text text = node.token.text();
-    (text.empty() ? has_empty_text : has_text) = true;
-    if (!text.empty()) dates.add(text);
-  } else if (node.token.tag != Tag::Object) {
-    for (const Node& part : std::span(&node, node.extent)) {
-      const bool is_read_whole = &part != &node && part.token.tag == Tag::Integer;
-      if ((bit(part.token.tag) & kNumbers) != 0 && !is_read_whole) numbers.add(part.token.text());
-    }
-  }
-}
-
-std::string Field::declare(ColumnSpec& column) const {
-  const unsigned kinds = tags & ~(bit(Tag::Null) | bit(Tag::Object));
-  if (kinds == bit(Tag::String)) {
-    column.type.kind = Kind::String;
-    return has_text && dates.fits() ? dates.declare(column) : "";
-  }
-  const std::optional<Type> number = numbers.type();
-  if (kinds != 0 && (kinds & ~kNumbers) == 0 && number) {
-    column.type = *number;
-    return {};
-  }
-  column.type.kind = Kind::Any;
-  if (kinds == bit(Tag::Bool)) column.type.kind = Kind::Bool;
-  if (kinds == bit(Tag::Array)) column.type.kind = Kind::Array;
-  if (!numbers.fits_float() && (numbers.has_fraction() || !number)) {
-    return "Some numbers here have more digits than a float, and are rounded if computed with.";
-  }
-  return std::popcount(kinds) > 1 ? "Its values are of several types." : "";
-}
 
 class Fields {
  public:

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "format/json/block.h"
-#include "format/json/keys.h"
+#include "format/json/layout.h"
 #include "format/json/leaves.h"
 
 namespace headrace::json {

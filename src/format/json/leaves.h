@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "format/json/keys.h"
+#include "format/json/layout.h"
 #include "format/json/tree.h"
 
 namespace headrace::json {

@@ -1,14 +1,295 @@
-// Where the records of a JSON file end, whatever its shape.
-#include "format/json/format.h"
-
+// Reading one JSON file: each piece finds where its records end, and turns them into blocks of
+// rows.
 #include <algorithm>
+#include <functional>
+#include <memory>
 #include <utility>
+#include <vector>
 
-#include "format/json/cutter.h"
-#include "format/json/rows.h"
+#include "format/adaptation.h"
+#include "format/encoding.h"
+#include "format/json/block.h"
+#include "format/json/format.h"
+#include "format/json/framing.h"
+#include "format/json/known_gaps.h"
+#include "format/json/leaves.h"
 
 namespace headrace::json {
 namespace {
+
+struct PieceRecords {
+  std::shared_ptr<PieceText> text;
+  /// Each is followed by the byte that ended it, and then by padding.
+  std::vector<Text> records;
+  std::int64_t records_before = 0;
+};
+
+Text without_white_space(Text text) {
+  text.remove_prefix(std::min(text.find_first_not_of(kWhiteSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kWhiteSpace) + 1);
+}
+
+std::size_t block_rows(const PieceRecords& piece, const ReadRequest& request) {
+  constexpr std::size_t kSplitRows = 4096;
+  const std::size_t records = piece.records.size();
+  if (!own(request.options).split_to_rows.empty()) return std::min(request.batch_rows, kSplitRows);
+  const std::size_t blocks = (records + request.batch_rows - 1) / request.batch_rows;
+  return (records + blocks - 1) / blocks;
+}
+
+/// For a record past `kMaxRowBytes`.
+Diagnostic record_too_long(const Layout& layout, std::int64_t number, Text start) {
+  return layout
+      .error(formatted("has more than {} in row {}, the limit for one row", byte_size(kMaxRowBytes),
+                       Diagnostic::kRow))
+      .on_row(number)
+      .note(formatted("the row starts: {}", printable(start)))
+      .help("if the records are in an array inside it, name that array in `record_path`");
+}
+
+class RowReader {
+ public:
+  RowReader(const PieceRecords& piece, const Layout& layout, JsonShape shape,
+            const std::function<void(RowBlock&)>& on_block)
+      : layout_(layout),
+        shape_(shape),
+        on_block_(on_block),
+        arena_(piece.text->made),
+        parser_(arena_),
+        nested_parser_(arena_),
+        keys_(layout),
+        flattener_(layout, keys_, arena_),
+        block_(layout, piece.text, nested_parser_, block_rows(piece, layout.request)),
+        number_(piece.records_before) {
+    // All but the first record lie in one buffer, so that one call can check them.
+    const std::span<const Text> later = std::span(piece.records).subspan(1);
+    learns_ = layout.options.split_to_rows.empty() && !later.empty() &&
+              is_utf8({later.front().data(), later.back().data() + later.back().size()});
+  }
+
+  void read(Text record) {
+    ++number_;
+    if (record.size() > kMaxRowBytes) stop(record_too_long(layout_, number_, record));
+    block_.start_row();
+    if (read_by_known_gaps(record, keys_.top(), ++attempt_, parser_, block_)) {
+      end_row();
+    } else {
+      parse(record);
+    }
+  }
+
+  void flush() {
+    if (block_.size() > 0) on_block_(block_);
+    block_.clear();
+  }
+
+  void report_keys() const {
+    const ReadRequest& request = layout_.request;
+    for (std::size_t i = 0; request.on_key_found && i < request.options.columns.size(); ++i) {
+      if (keys_.has_met(flattened_name(request.options.columns[i].name_in_file())))
+        request.on_key_found(i);
+    }
+  }
+
+ private:
+  /// All the values that a row has for one name.
+  struct Entry {
+    Leaf leaf;
+    std::string collected = {};  ///< An unclosed JSON array, if there are several.
+  };
+
+  void parse(Text record) {
+    const Text text = without_white_space(record);
+    if (!text.starts_with('{')) {
+      const bool is_value = !text.empty() && parser_.parse(arena_.copy(formatted("[{}]", text)));
+      return reject(text, is_value ? "is not a JSON object" : "is not valid JSON", !is_value);
+    }
+    const auto root = parser_.parse(text);
+    if (!root) return reject(text, root.error(), true);
+    flattener_.for_each_row(**root, [&](std::span<const Leaf> leaves) {
+      const bool as_named = !keys_.has_loose_keys() || settle_loose_keys(leaves);
+      if (add_row(leaves) && as_named && learns_ && !flattener_.has_replaced())
+        learn_gaps(record, leaves, flattener_.objects(), keys_.top());
+    });
+  }
+
+  /// A key stands for a declared name that it has only loosely, unless the row has that very name
+  /// too. Returns whether `leaves` stay as they were.
+  bool settle_loose_keys(std::span<const Leaf>& leaves) {
+    ++attempt_;
+    for (const Leaf& leaf : leaves) {
+      if (leaf.key->as_written == nullptr) leaf.key->name->seen_in = attempt_;
+    }
+    settled_.assign(leaves.begin(), leaves.end());
+    bool same = true;
+    for (Leaf& leaf : settled_) {
+      if (leaf.key->as_written == nullptr) continue;
+      if (leaf.key->name->seen_in == attempt_ || !leaf.key->name->rule.cell) {
+        leaf.key = leaf.key->as_written;
+        same = false;
+      } else if (!std::exchange(told_of_names_, true)) {
+        layout_.request.warn(adapted_names(layout_.file_name));
+      }
+    }
+    leaves = settled_;
+    return same;
+  }
+
+  void reject(Text record, std::string_view problem, bool malformed) {
+    if (malformed && shape_ != JsonShape::Lines) {
+      stop(layout_.error(formatted("cannot be read: row {} {}", Diagnostic::kRow, problem))
+               .on_row(number_)
+               .note(record.empty() ? "there is a comma too many"
+                                    : formatted("the row starts: {}", printable(record))));
+    }
+    block_.start_row();
+    block_.fail_row({.message = formatted("the row {}: {}", problem, printable(record)),
+                     .value = with_bad_bytes_escaped(record)});
+    end_row();
+  }
+
+  /// Returns whether the row was plain: one value for each name, and each of them kept.
+  bool add_row(std::span<const Leaf> leaves) {
+    block_.start_row();
+    entries_.clear();
+    ++attempt_;
+    if (const std::optional<Leaf>& repeated = flattener_.repeated())
+      fail_repeat(*repeated, *repeated->node);
+    for (const Leaf& leaf : leaves) {
+      FlatName& name = *leaf.key->name;
+      if (std::exchange(name.seen_in, attempt_) == attempt_) {
+        add_repeat(entries_[name.seen_at], leaf);
+      } else {
+        name.seen_at = entries_.size();
+        entries_.push_back({leaf});
+      }
+    }
+    bool plain = entries_.size() == leaves.size();
+    for (const auto& [leaf, collected] : entries_) {
+      const FlatName& name = *leaf.key->name;
+      const Token token =
+          collected.empty() ? leaf.node->token : Token(Tag::Array, arena_.copy(collected + ']'));
+      if (!name.rule.cell && layout_.request.options.on_unmapped == OnUnmapped::Reject) {
+        if (Block::is_undeclared(name, token)) stop(undeclared(name));
+        plain = false;
+      }
+      if (is_used(name) && !check_value(leaf)) plain = false;
+      block_.put(*leaf.key, token);
+    }
+    end_row();
+    return plain;
+  }
+
+  bool is_used(const FlatName& name) const { return name.rule.cell || layout_.carries; }
+
+  void fail(const Leaf& leaf, std::string message) {
+    block_.fail_row({.message = std::move(message),
+                     .field = std::string(leaf.key->name->text),
+                     .value = std::string(leaf.node->written)});
+  }
+
+  /// Parsers differ in which value they take, so the job has to say.
+  void fail_repeat(const Leaf& leaf, const Node& member) {
+    if (layout_.options.takes_last_of_repeated_keys) return;
+    fail(leaf, formatted("the key `{}` is written twice, with different values; to take the last, "
+                         "set `repeated_keys: last` in the Source's `options`",
+                         printable(member.key)));
+  }
+
+  /// Fails the row if the value cannot be kept whole. Returns false if its keys and gaps must not
+  /// be learnt for the fast path.
+  bool check_value(const Leaf& leaf) {
+    const Node& value = *leaf.node;
+    if (value.extent > 1) {
+      if (const Node* member = find_repeated_key(value)) fail_repeat(leaf, *member);
+    }
+    if (layout_.options.replaces_lone_surrogates ||
+        std::ranges::none_of(std::span(&value, value.extent), &Node::has_lone_surrogate)) {
+      return true;
+    }
+    fail(leaf,
+         "the text has half of a surrogate pair, which is no character; to read U+FFFD in its "
+         "place, set `lone_surrogates: replace` in the Source's `options`");
+    return false;
+  }
+
+  void add_repeat(Entry& entry, const Leaf& leaf) {
+    const FlatName& name = *leaf.key->name;
+    if (leaf.rank < entry.leaf.rank) return;
+    if (leaf.rank > entry.leaf.rank || (leaf.key == entry.leaf.key && entry.collected.empty())) {
+      const bool differs =
+          leaf.rank == entry.leaf.rank && leaf.node->written != entry.leaf.node->written;
+      if (differs && is_used(name)) fail_repeat(leaf, *leaf.node);
+      entry = {leaf};
+    } else if (name.rule.multiple) {
+      if (entry.collected.empty()) collect(*entry.leaf.node, entry.collected = "[");
+      collect(*leaf.node, entry.collected);
+    } else {
+      block_.fail_row({.message = formatted("two keys both flatten to `{}`; rename one, or set "
+                                            "`multiple: true` to keep both values",
+                                            printable(name.text)),
+                       .field = std::string(name.text),
+                       .value = std::string(leaf.node->token.text())});
+    }
+  }
+
+  static void collect(const Node& node, std::string& array) {
+    const auto add = [&](const Node& item) {
+      if (array.size() > 1) array += ',';
+      array += item.written;
+    };
+    if (node.token.tag == Tag::Array) {
+      for (const Node& element : node) add(element);
+    } else if (node.token.tag != Tag::Null) {
+      add(node);
+    }
+  }
+
+  Diagnostic undeclared(const FlatName& name) const {
+    return layout_
+        .error(formatted("has a key `{}` in row {} that the schema does not declare",
+                         printable(name.text), Diagnostic::kRow))
+        .on_row(number_)
+        .help("declare it, or set `on_unmapped: {mode: drop}` in place of `reject`");
+  }
+
+  void end_row() {
+    block_.end_row(number_);
+    if (block_.full()) flush();
+  }
+
+  [[noreturn]] void stop(const Diagnostic& error) {
+    flush();
+    error.raise();
+  }
+
+  const Layout& layout_;
+  JsonShape shape_;
+  const std::function<void(RowBlock&)>& on_block_;
+  TextArena& arena_;
+  TreeParser parser_;
+  TreeParser nested_parser_;
+  Keys keys_;
+  Flattener flattener_;
+  Block block_;
+  std::vector<Entry> entries_;
+  std::vector<Leaf> settled_;
+  std::int64_t number_;
+  std::uint64_t attempt_ = 0;
+  bool learns_ = false;
+  bool told_of_names_ = false;
+};
+
+/// A malformed line fails its row. In the other shapes the records' ends are then in doubt, so it
+/// raises an Error, once the rows before it have been passed on.
+void for_each_block(const PieceRecords& piece, const Layout& layout, JsonShape shape,
+                    const std::function<void(RowBlock&)>& on_block) {
+  if (piece.records.empty()) return;
+  RowReader reader(piece, layout, shape, on_block);
+  for (const Text record : piece.records) reader.read(record);
+  reader.flush();
+  reader.report_keys();
+}
 
 /// See `ChunkedReader`.
 class RecordFramer {

@@ -18,7 +18,7 @@
 #include "column/print.h"
 #include "column/value.h"
 #include "exec/worker.h"
-#include "format/digits.h"
+#include "format/number_spellings.h"
 
 namespace headrace::comparison {
 namespace {

@@ -7,9 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "format/infer/dates.h"
+#include "format/infer/evidence.h"
 #include "format/infer/infer.h"
-#include "format/infer/numbers.h"
 
 namespace headrace::csv {
 

@@ -12,7 +12,6 @@
 #include "format/csv/infer/cell_types.h"
 #include "format/csv/options.h"
 #include "format/csv/preamble.h"
-#include "format/csv/quoted_cells.h"
 #include "format/csv/scanner.h"
 #include "format/encoding.h"
 

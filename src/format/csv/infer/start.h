@@ -27,15 +27,4 @@ struct CsvHeader {
 /// The same, where `options` say whether there is a header, and what else they set holds too.
 CsvHeader read_csv_header(std::string_view start, bool is_all, ReadOptions options);
 
-struct CsvHeaders {
-  /// Has a String column for each name, by first appearance.
-  ReadOptions options;
-  /// For each file, whether it has a column that none before it has.
-  std::vector<bool> adds_columns;
-};
-
-/// `given` is as for `infer_columns`. Raises if a file's first lines may be either a title or rows,
-/// or if no one set of options reads all files.
-CsvHeaders read_csv_headers(std::span<const InputFile> files, const ReadOptions& given);
-
 }  // namespace headrace::csv

@@ -1,12 +1,17 @@
-// Whether a column's texts are numbers, and which type would keep them all.
+// What a column's texts show of its type: whether they are numbers, dates or times, which type or
+// format would keep them all, and what a later value would lose by that type.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "column/type.h"
+#include "format/file_format.h"
 #include "format/number_spellings.h"
+#include "format/options.h"
 
 namespace headrace::infer {
 
@@ -55,5 +60,40 @@ class NumberEvidence {
   bool has_bare_exponent_ = false;
   bool has_last_zero_ = false;  ///< After the point, where a float would drop it.
 };
+
+class DateEvidence {
+ public:
+  /// `text` is padded.
+  void add(std::string_view text);
+
+  bool fits() const { return fitting_ != 0; }
+  /// Gives `column` its kind and format, unless that could lose something. Returns a note, or
+  /// nothing.
+  std::string declare(ColumnSpec& column) const;
+
+ private:
+  /// A bit for each spelling that has read every text.
+  std::uint64_t fitting_ = ~std::uint64_t{0};
+  std::string last_;
+  bool has_zone_ = false;
+  bool lacks_zone_ = false;
+  bool has_offset_ = false;  ///< A zone other than UTC.
+};
+
+// A type that was inferred from some rows holds only for values that are like theirs.
+
+/// Whether some value that reads as `kind` would lose something by it. Where values show their
+/// types, that may be the type.
+inline bool may_lose_under_inference(Kind kind, const FileFormat& format) {
+  return is_numeric(kind) || kind == Kind::Bool || kind == Kind::DateTime ||
+         (kind == Kind::String && !format.has_untyped_cells);
+}
+
+/// What reading the trimmed `text` as `kind` would lose, or nothing. Inference gives a column that
+/// kind only if this finds no loss in its sample.
+std::string_view loss_under_inference(std::string_view text, Kind kind, const ReadOptions& options);
+
+/// Whether a time has more places after its seconds than a `date_time` keeps.
+bool has_too_fine_a_fraction(std::string_view time);
 
 }  // namespace headrace::infer

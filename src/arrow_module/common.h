@@ -1,13 +1,45 @@
+// What all files of the module share: the handling of errors, and the memory pool. Inside the
+// module a failure is an exception. At its border it becomes a Fault.
 #pragma once
 
 #include <arrow/memory_pool.h>
+#include <arrow/result.h>
 #include <arrow/status.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <stdexcept>
+#include <string>
+
+#include "format/columnar/module_table.h"
 
 namespace headrace::arrow_module {
+
+inline void must(const arrow::Status& status) {
+  if (!status.ok()) throw std::runtime_error(status.message());
+}
+
+template <class T>
+T must(arrow::Result<T> result) {
+  must(result.status());
+  return std::move(result).ValueUnsafe();
+}
+
+template <class Work>
+Fault guarded(Work work) {
+  thread_local std::string cause;
+  try {
+    work();
+    return nullptr;
+  } catch (const std::exception& error) {
+    cause = error.what();
+    return cause.c_str();
+  }
+}
+
+void add_reading(Table& table);
+void add_writing(Table& table);
 
 /// Plain `malloc`, aligned by hand. Arrow's own pools would break the memory limit: its default
 /// keeps what is freed, and its system pool uses `posix_memalign`, whose freed blocks glibc fails

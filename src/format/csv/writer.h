@@ -1,13 +1,16 @@
-// How one value becomes one CSV cell.
+// The parts of the CSV writer: how one value becomes one cell, and how written lines are brought
+// under a wider header, within a file whose header grew and among the parts of one file.
 #pragma once
 
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "base/buffer.h"
 #include "column/row_failures.h"
 #include "column/value.h"
 #include "format/csv/options.h"
+#include "format/writer.h"
 
 namespace headrace::csv {
 
@@ -33,5 +36,30 @@ constexpr bool starts_formula(char first) {
 void append_csv_text(std::string_view text, const SinkOptions& options, ByteWriter& out);
 void append_csv_value(const Value& value, std::string_view column, const SinkOptions& options,
                       ByteWriter& out);
+
+/// Whether a row can be a blank line, which is null in a file's one column of text. Readers pass
+/// over those at a file's end, so the last row is then written as `""`.
+bool writes_blank_lines(const WriteRequest& request);
+
+class LineWidener {
+ public:
+  /// Makes lines of `columns` cells. Each cell goes to its one of `places`, or without those stays
+  /// where it is.
+  LineWidener(const WriteRequest& request, std::size_t columns,
+              std::vector<std::size_t> places = {});
+
+  /// Copies the first line of `text`, and returns its size, or 0 if it does not end there.
+  std::size_t widen_line(std::string_view text, ByteWriter& out);
+  /// Passes on the lines between two offsets of a file, a block at a time.
+  void widen_file(const ReadFile& file, std::uint64_t from, std::uint64_t to,
+                  const ByteSink& write);
+
+ private:
+  char delimiter_;
+  bool keeps_lone_quotes_;
+  std::vector<std::size_t> places_;
+  std::vector<std::string_view> narrow_;
+  std::vector<std::string_view> wide_;
+};
 
 }  // namespace headrace::csv
