@@ -58,6 +58,23 @@ std::string vformatted(fmt::string_view pattern, fmt::format_args args) {
   return fmt::vformat(pattern, args);
 }
 
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  for (char& letter : result) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return result;
+}
+
+std::string with_backslashes(std::string_view text, std::string_view special) {
+  std::string escaped;
+  for (const char letter : text) {
+    if (special.contains(letter)) escaped += '\\';
+    escaped += letter;
+  }
+  return escaped;
+}
+
 std::string join(std::span<const std::string> parts, std::string_view separator) {
   return fmt::to_string(fmt::join(parts, separator));
 }

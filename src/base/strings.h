@@ -24,6 +24,12 @@ std::string join(std::span<const std::string> parts, std::string_view separator 
 /// "a, b or c".
 std::string listed(std::span<const std::string> parts, std::string_view conjunction);
 
+/// Changes only ASCII letters.
+std::string lower_case(std::string_view text);
+
+/// Puts a backslash before each of the `special` characters.
+std::string with_backslashes(std::string_view text, std::string_view special);
+
 /// Makes data safe for one line of a terminal: control characters, bidirectional marks and bytes
 /// that are not UTF-8 are escaped, and text past `max_bytes` is cut with an ellipsis.
 std::string printable(std::string_view text, std::size_t max_bytes = 200);

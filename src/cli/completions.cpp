@@ -25,20 +25,9 @@ std::string spaced_words(const WordOutline& word) {
   return words;
 }
 
-std::string with_backslashes(std::string_view text, std::string_view before) {
-  std::string escaped;
-  for (const char letter : text) {
-    if (before.contains(letter)) escaped += '\\';
-    escaped += letter;
-  }
-  return escaped;
-}
-
 std::string all_flags(const CommandOutline& command) {
   std::vector<std::string> flags;
-  for (const WordOutline& word : command.words) {
-    flags.insert(flags.end(), word.flags.begin(), word.flags.end());
-  }
+  for (const WordOutline& word : command.words) flags.append_range(word.flags);
   return join(flags, " ");
 }
 

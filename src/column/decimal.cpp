@@ -240,6 +240,11 @@ std::optional<Decimal> with_scale(Decimal value, int scale) {
   return with_sign(*padded, is_negative(value), scale);
 }
 
+std::optional<Decimal> with_digits(Decimal value, int precision, int scale) {
+  const std::optional<Decimal> scaled = with_scale(value, scale);
+  return scaled && magnitude(*scaled) < kPowers[precision] ? scaled : std::nullopt;
+}
+
 Decimal normalised(Decimal value) {
   const auto strip = [&](auto coefficient) {
     int scale = value.scale();

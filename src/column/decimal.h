@@ -22,6 +22,8 @@ std::optional<Decimal> remainder(Decimal a, Decimal b);
 Decimal round(Decimal value, int scale);
 /// The same number with exactly `scale` places. Absent if that would round it.
 std::optional<Decimal> with_scale(Decimal value, int scale);
+/// Also absent if it would then have more than `precision` digits.
+std::optional<Decimal> with_digits(Decimal value, int precision, int scale);
 /// The same number without trailing zeros after the point.
 Decimal normalised(Decimal value);
 

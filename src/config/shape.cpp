@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "base/diagnostic.h"
 #include "column/parse.h"
@@ -83,11 +84,6 @@ bool has_form(const Yaml& value, const Shape& shape) {
   error.raise();
 }
 
-const Key* find_key(const Shape& shape, std::string_view name) {
-  const auto found = std::ranges::find(shape.keys, name, &Key::name);
-  return found == shape.keys.end() ? nullptr : &*found;
-}
-
 std::vector<std::string> accepted_keys(const Shape& shape) {
   std::vector<std::string> names;
   for (const Key& key : shape.keys) {
@@ -117,7 +113,7 @@ std::vector<std::string> accepted_keys(const Shape& shape) {
 const Key* block_that_takes(const Shape& shape, std::string_view name) {
   for (const Key& key : shape.keys) {
     const bool is_block = key.shape != nullptr && key.shape->form == Form::Block;
-    if (is_block && find_key(*key.shape, name) != nullptr) return &key;
+    if (is_block && key.shape->find(name) != nullptr) return &key;
   }
   return nullptr;
 }
@@ -145,7 +141,7 @@ void check_block(const Yaml& map, const Shape& shape, const KeyContext& context)
     if (entry->value) check(entry->value, *key.shape, {entry->key});
   }
   for (const Yaml::Entry& entry : map.entries) {
-    if (find_key(shape, entry.key.text) == nullptr) raise_unknown_key(entry, map, shape);
+    if (shape.find(entry.key.text) == nullptr) raise_unknown_key(entry, map, shape);
   }
   for (const Key& key : shape.keys) {
     if (key.use != Key::Use::Required || map[key.name]) continue;
@@ -157,8 +153,7 @@ void check_block(const Yaml& map, const Shape& shape, const KeyContext& context)
 }
 
 void check_choice(const Yaml& word, const Shape& shape, const KeyContext& context) {
-  if (const Key* refused = find_key(shape, word.text))
-    refuse(*refused, word.span, context.key.text);
+  if (const Key* refused = shape.find(word.text)) refuse(*refused, word.span, context.key.text);
   const std::vector<std::string> choices = shape.choices();
   if (std::ranges::find(choices, word.text) != choices.end()) return;
   Diagnostic::error("E443", formatted("{} cannot be `{}`", context.subject(), printable(word.text)))
@@ -172,7 +167,7 @@ void check_tagged(const Yaml& map, const Shape& shape, const KeyContext& context
   if (!type.is_scalar()) {
     raise_missing("type", "one of " + join(accepted_keys(shape)), shape, map.span);
   }
-  const Key* variant = find_key(shape, type.text);
+  const Key* variant = shape.find(type.text);
   if (variant == nullptr) {
     Diagnostic::error("E443",
                       formatted("unknown type `{}` for {}", printable(type.text), shape.noun))
@@ -205,7 +200,7 @@ bool is_valid_scalar(std::string_view text, const Shape& shape) {
 void refuse_keys(const Yaml& map, const Shape& shape) {
   if (shape.form == Form::Either) return refuse_keys(map, *shape.item);
   for (const auto& [name, value] : map.entries) {
-    if (const Key* key = find_key(shape, name.text)) refuse(*key, name.span);
+    if (const Key* key = shape.find(name.text)) refuse(*key, name.span);
   }
 }
 
@@ -235,13 +230,12 @@ void check(const Yaml& value, const Shape& shape, const KeyContext& context) {
 }  // namespace
 
 std::vector<std::string> Shape::choices() const {
-  std::vector<std::string> result;
-  for (std::size_t begin = 0; begin < words.size();) {
-    const std::size_t end = std::min(words.find(' ', begin), words.size());
-    result.emplace_back(words.substr(begin, end - begin));
-    begin = end + 1;
-  }
-  return result;
+  return std::ranges::to<std::vector<std::string>>(std::views::split(words, ' '));
+}
+
+const Key* Shape::find(std::string_view name) const {
+  const auto found = std::ranges::find(keys, name, &Key::name);
+  return found == keys.end() ? nullptr : &*found;
 }
 
 void check_shape(const Yaml& value, const Shape& shape, const Name& name) {

@@ -40,6 +40,8 @@ struct Shape {
   double most = std::numeric_limits<double>::infinity();
 
   std::vector<std::string> choices() const;
+  /// Null if `keys` has none of that name.
+  const Key* find(std::string_view name) const;
 };
 
 struct Key {

@@ -1,5 +1,6 @@
 #include "config/yaml.h"
 
+#include <ranges>
 #include <unordered_map>
 
 #include "base/diagnostic.h"
@@ -16,6 +17,11 @@ const Yaml::Entry* Yaml::find(std::string_view key) const {
     if (entry.key.text == key) return &entry;
   }
   return nullptr;
+}
+
+std::vector<std::string> Yaml::keys() const {
+  return std::ranges::to<std::vector>(
+      std::views::transform(entries, [](const Entry& entry) { return entry.key.text; }));
 }
 
 const Yaml& Yaml::operator[](std::string_view key) const {
@@ -64,10 +70,7 @@ std::vector<Name> read_names(const Yaml& value) {
 }
 
 std::vector<std::string> read_texts(const Yaml& list) {
-  std::vector<std::string> texts;
-  texts.reserve(list.items.size());
-  for (const Yaml& item : list.items) texts.push_back(item.text);
-  return texts;
+  return std::ranges::to<std::vector>(std::views::transform(list.items, &Yaml::text));
 }
 
 // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): either way it is a part of `item`.

@@ -28,6 +28,7 @@ struct Yaml {
   /// A key that is absent gives null, so that look-ups chain.
   const Yaml& operator[](std::string_view key) const;
   const Entry* find(std::string_view key) const;
+  std::vector<std::string> keys() const;
 
   explicit operator bool() const { return form != Form::Null; }
   bool is_scalar() const { return form == Form::Scalar; }

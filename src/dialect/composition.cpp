@@ -79,13 +79,10 @@ void check_declared(const Yaml& given, const Yaml& declared, std::string_view no
                     const Yaml& call) {
   for (const auto& [name, value] : given.entries) {
     if (declared.find(name.text) != nullptr) continue;
-    std::vector<std::string> names;
-    names.reserve(declared.entries.size());
-    for (const Yaml::Entry& entry : declared.entries) names.push_back(entry.key.text);
     Diagnostic::error("E103", formatted("`{}` has no {} `{}`", printable(call["use"].text), noun,
                                         printable(name.text)))
         .at(name.span)
-        .suggest(name.text, names)
+        .suggest(name.text, declared.keys())
         .raise();
   }
 }

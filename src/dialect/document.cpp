@@ -74,9 +74,10 @@ void write(const Yaml& value, YAML::Emitter& out) {
   out << (is_list ? YAML::EndSeq : YAML::EndMap);
 }
 
-bool is_option(const Shape& config, std::string_view key) {
-  const Shape& options = *std::ranges::find(config.keys, "options", &Key::name)->shape;
-  return std::ranges::contains(options.keys, key, &Key::name);
+/// The shape of the value under `key`. Null if there is none, so that look-ups chain.
+const Shape* under(const Shape* shape, std::string_view key) {
+  const Key* const found = shape != nullptr ? shape->find(key) : nullptr;
+  return found != nullptr ? found->shape : nullptr;
 }
 
 }  // namespace
@@ -108,15 +109,14 @@ std::string without_variables(std::string text) {
   return text;
 }
 
-bool is_read_option(std::string_view key) { return is_option(kSourceConfig, key); }
-bool is_write_option(std::string_view key) { return is_option(kSinkConfig, key); }
+bool is_read_option(std::string_view key) {
+  return under(&kSourceConfig, "options")->find(key) != nullptr;
+}
+bool is_write_option(std::string_view key) {
+  return under(&kSinkConfig, "options")->find(key) != nullptr;
+}
 
 bool is_setting(std::string_view type, std::string_view key) {
-  const auto under = [](const Shape* shape, std::string_view name) -> const Shape* {
-    if (shape == nullptr) return nullptr;
-    const auto found = std::ranges::find(shape->keys, name, &Key::name);
-    return found == shape->keys.end() ? nullptr : found->shape;
-  };
   const Shape* const config = under(under(kNodes.item, type), "config");
   // A composition's keys are its own parameters.
   if (config == nullptr || config->form != Shape::Form::Block) return true;

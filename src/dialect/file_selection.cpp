@@ -24,10 +24,8 @@ constexpr Unit kBytesIn[] = {{"", 1},         {"b", 1},       {"kb", 1e3},     {
 /// Reads a number and its unit, such as "1.5 MB".
 std::optional<std::int64_t> parse_quantity(std::string_view text, std::span<const Unit> units) {
   const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
-  std::string name;
-  for (const unsigned char letter : text.substr(digits)) {
-    if (letter != ' ') name += static_cast<char>(std::tolower(letter));
-  }
+  std::string name = lower_case(text.substr(digits));
+  std::erase(name, ' ');
   const auto number = parse_float(text.substr(0, digits));
   const auto unit = std::ranges::find(units, name, &Unit::name);
   if (!number || unit == units.end() || *number * unit->factor > 0x1p62) return {};

@@ -10,7 +10,7 @@ namespace {
 
 std::optional<FormatChoice> format_shown(std::string name, bool is_regex) {
   if (name == "-") return FormatChoice{&default_format()};
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  name = lower_case(name);
   if (name.ends_with('/')) name.pop_back();
   if (is_regex && name.ends_with('$')) name.pop_back();
   if (is_regex) std::erase(name, '\\');
@@ -85,11 +85,8 @@ WriteOptions read_sink_options(const Yaml& config, const FormatChoice& choice) {
 
 void refuse_for_format(const Yaml& block, std::string_view key, const FileFormat& format,
                        std::string_view code) {
-  if (!block[key]) return;
-  Diagnostic::error(code, formatted("`{}` has no meaning for {}", key, format.a_file))
-      .at(block.find(key)->key.span)
-      .help("remove it, or change the `type`")
-      .raise();
+  refuse_key(block, key, formatted("has no meaning for {}", format.a_file),
+             "remove it, or change the `type`", code);
 }
 
 }  // namespace headrace::dialect

@@ -33,31 +33,24 @@ void check_reference(const Yaml& reference) {
       .raise();
 }
 
-void refuse(const Yaml& config, std::string_view key, std::string_view why, std::string help) {
-  if (!config[key]) return;
-  Diagnostic::error("E444", formatted("`{}` {}", key, why))
-      .at(config.find(key)->key.span)
-      .help(std::move(help))
-      .raise();
-}
-
 /// The key that declares the result, which depends on the form of the body.
 std::string_view result_key(const Yaml& config) {
   if (config["group_by"]) {
-    refuse(config, "writes", "is for a body that gives a row for each row, and not one over groups",
-           "declare the columns that it gives in `schema`");
-    refuse(config, "batch_size", "has no meaning for a body over groups", "remove it");
+    refuse_key(config, "writes",
+               "is for a body that gives a row for each row, and not one over groups",
+               "declare the columns that it gives in `schema`");
+    refuse_key(config, "batch_size", "has no meaning for a body over groups", "remove it");
     return "schema";
   }
-  refuse(config, "order_by", "orders the rows of a group, but there is no `group_by`",
-         "add `group_by`, or put a `sort` node before the function");
+  refuse_key(config, "order_by", "orders the rows of a group, but there is no `group_by`",
+             "add `group_by`, or put a `sort` node before the function");
   if (config["reads"]) {
-    refuse(config, "schema", "is for a body that makes whole records, but this one has `reads`",
-           "declare the fields that it adds or replaces in `writes`");
+    refuse_key(config, "schema", "is for a body that makes whole records, but this one has `reads`",
+               "declare the fields that it adds or replaces in `writes`");
     return "writes";
   }
-  refuse(config, "writes", "needs `reads`",
-         "list the fields that the body reads, or declare its whole output in `schema`");
+  refuse_key(config, "writes", "needs `reads`",
+             "list the fields that the body reads, or declare its whole output in `schema`");
   return "schema";
 }
 

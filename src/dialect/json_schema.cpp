@@ -42,8 +42,6 @@ Object scalar(const char* type, std::string_view spellings, Empty empty) {
   return schema;
 }
 
-Object flag(Empty empty) { return scalar("boolean", "true|false|yes|no|on|off", empty); }
-
 Object number(const Shape& shape, Empty empty) {
   Object schema = shape.form == Form::Integer ? scalar("integer", "[0-9]+", empty)
                                               : scalar("number", "[0-9.][0-9.eE+-]*", empty);
@@ -129,7 +127,7 @@ Object schema_of(const Shape& shape, Empty empty) {
   switch (shape.form) {
     case Form::Anything: break;
     case Form::Text: return of_type({"string", "number", "boolean"}, empty);
-    case Form::Flag: return flag(empty);
+    case Form::Flag: return scalar("boolean", "true|false|yes|no|on|off", empty);
     case Form::Integer:
     case Form::Number: return number(shape, empty);
     case Form::Choice: return choice(shape, empty);

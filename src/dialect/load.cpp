@@ -79,12 +79,9 @@ void check_paths(const Yaml& file, const LoadOptions& options) {
 void check_variables_declared(const Yaml& vars, const LoadOptions& options) {
   for (const auto& [name, text] : options.variables) {
     if (vars[name]) continue;
-    std::vector<std::string> names;
-    names.reserve(vars.entries.size());
-    for (const Yaml::Entry& entry : vars.entries) names.push_back(entry.key.text);
     Diagnostic::error("E447", formatted("`--var` sets `{}`, which `pipeline.vars` does not declare",
                                         printable(name)))
-        .suggest(name, names)
+        .suggest(name, vars.keys())
         .raise();
   }
 }

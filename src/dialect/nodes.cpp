@@ -56,12 +56,9 @@ TransformSpec::Log read_log(const Yaml& item, const Yaml& config) {
   for (const std::string_view key : {"every", "condition", "fields"}) {
     const bool applies =
         log.when == When::EachRow || (log.when == When::FailedRow && key == "fields");
-    if (applies || !item[key]) continue;
-    Diagnostic::error("E604",
-                      formatted("`{}` has no meaning with `when: {}`", key, item["when"].text))
-        .at(item.find(key)->key.span)
-        .help("remove it, or write `when: per_record`")
-        .raise();
+    if (applies) continue;
+    refuse_key(item, key, formatted("has no meaning with `when: {}`", item["when"].text),
+               "remove it, or write `when: per_record`", "E604");
   }
   if (log.when == When::FailedRow && config["analytic_window"]) {
     Diagnostic::error("E604", "`when: on_error` cannot log the failures of an `analytic_window`")
@@ -89,11 +86,9 @@ void read_choice_of_fields(const Yaml& config, TransformSpec& spec) {
         .note("`cxl`: the statements to run on each row")
         .raise();
   }
-  if (config["select"] && changes_fields) {
-    Diagnostic::error("E444", "`select` lists the whole output, so it takes no `drop` or `rename`")
-        .at(config.find("select")->key.span)
-        .help("rename a field there with `new_name: name`")
-        .raise();
+  if (changes_fields) {
+    refuse_key(config, "select", "lists the whole output, so it takes no `drop` or `rename`",
+               "rename a field there with `new_name: name`");
   }
   for (const Yaml& item : config["select"].items) spec.select.push_back(read_selected(item));
   spec.drop = read_names(config["drop"]);
@@ -214,6 +209,15 @@ std::vector<Name> read_inputs(const Yaml& node) {
 }
 
 }  // namespace
+
+void refuse_key(const Yaml& block, std::string_view key, std::string_view why, std::string help,
+                std::string_view code) {
+  if (!block[key]) return;
+  Diagnostic::error(code, formatted("`{}` {}", key, why))
+      .at(block.find(key)->key.span)
+      .help(std::move(help))
+      .raise();
+}
 
 std::vector<SortField> read_sort_fields(const Yaml& list) {
   using enum SortField::Nulls;

@@ -66,6 +66,9 @@ FormatChoice read_format(const Yaml& config, const Name& path);
 ReadOptions read_source_options(const Yaml& config, const FormatChoice& choice,
                                 std::vector<ColumnSpec> columns);
 WriteOptions read_sink_options(const Yaml& config, const FormatChoice& choice);
+/// If `block` has a value for `key`, raises "`key` `why`" at that key.
+void refuse_key(const Yaml& block, std::string_view key, std::string_view why, std::string help,
+                std::string_view code = "E444");
 /// Raises if `block` has `key`, which means nothing for `format`.
 void refuse_for_format(const Yaml& block, std::string_view key, const FileFormat& format,
                        std::string_view code = "E444");

@@ -1,6 +1,8 @@
 // A Sink's `config`.
 #include "dialect/readers.h"
 
+#include <ranges>
+
 namespace headrace::dialect {
 namespace {
 
@@ -26,10 +28,7 @@ std::vector<SinkSpec::Mapping> read_mapping(const Yaml& list) {
   if (list.items.empty()) {
     raise_bad_mapping(list.span, "`mapping` is empty", "remove it to write every column");
   }
-  std::vector<SinkSpec::Mapping> mapping;
-  mapping.reserve(list.items.size());
-  for (const Yaml& item : list.items) mapping.push_back(read_mapping_item(item));
-  return mapping;
+  return std::ranges::to<std::vector>(std::views::transform(list.items, read_mapping_item));
 }
 
 std::optional<SplitSettings> read_split(const Yaml& split) {

@@ -48,13 +48,8 @@ bool names_folder(const FileSelection& files, const Context& context) {
 /// Selects the data files at any depth. Returns a name that may show their format.
 Name select_folder(FileSelection& files, const Context& context) {
   Name shown = files.patterns.front();
-  std::string folder;
-  for (const char letter : shown.text) {
-    if (std::string_view("*?[\\").contains(letter)) folder += '\\';
-    folder += letter;
-  }
   files.matcher = FileSelection::Matcher::Glob;
-  files.patterns.front().text = path_in(folder, "**/*");
+  files.patterns.front().text = path_in(with_backslashes(shown.text, "*?[\\"), "**/*");
   files.is_folder = true;
   const std::vector<InputFile> found = select_files(files, context.base_dir).files;
   if (!found.empty() && !extension_of(found.front().name).empty()) shown.text = found.front().name;
@@ -89,11 +84,8 @@ SourceSpec read_table(const Yaml& config, const Context& context) {
   for (const std::string_view key :
        {"path", "paths", "glob", "regex", "exclude", "modified_after", "modified_before",
         "min_size", "max_size", "files", "partitioned"}) {
-    if (!config[key]) continue;
-    Diagnostic::error("E444", formatted("`{}` has no meaning for a Source of `type: memory`", key))
-        .at(config.find(key)->key.span)
-        .help("remove it, or change the `type`")
-        .raise();
+    refuse_key(config, key, "has no meaning for a Source of `type: memory`",
+               "remove it, or change the `type`");
   }
   return {.in_memory = true, .read = read_reading(config, {&table_format()}, context)};
 }

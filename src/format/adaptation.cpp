@@ -22,10 +22,7 @@ std::string_view trimmed(std::string_view text) {
 }
 
 std::string loose_name(std::string_view name) {
-  std::string loose(trimmed(name));
-  for (char& byte : loose) {
-    if (byte >= 'A' && byte <= 'Z') byte = static_cast<char>(byte - 'A' + 'a');
-  }
+  std::string loose = lower_case(trimmed(name));
   if (std::ranges::none_of(loose, [](char byte) { return (byte & 0x80) != 0; })) return loose;
   utf8proc_uint8_t* folded = nullptr;
   const utf8proc_ssize_t size = utf8proc_map(

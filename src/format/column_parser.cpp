@@ -361,19 +361,14 @@ bool ColumnParser::convert(std::string_view text, T& value) const {
 }
 
 std::expected<Decimal, std::string> ColumnParser::fit(Decimal value) const {
-  const auto scale = spec_->type.scale;
+  const int scale = spec_->type.scale == Type::kUnknownScale ? value.scale() : spec_->type.scale;
   const int precision =
       std::min(spec_->precision.value_or(Decimal::kMaxDigits), Decimal::kMaxDigits);
-  if (scale != Type::kUnknownScale && decimal::normalised(value).scale() > scale) {
+  if (value.scale() > scale && decimal::normalised(value).scale() > scale) {
     return std::unexpected(formatted("it would have to be rounded to the scale of {}", scale));
   }
-  const std::optional<Decimal> scaled =
-      scale == Type::kUnknownScale ? value : decimal::with_scale(value, scale);
-  const Int128 limit = decimal::power_of_ten(precision);
-  if (!scaled || scaled->coefficient() >= limit || scaled->coefficient() <= -limit) {
-    return std::unexpected(formatted("it has more digits than the precision of {}", precision));
-  }
-  return *scaled;
+  if (const auto scaled = decimal::with_digits(value, precision, scale)) return *scaled;
+  return std::unexpected(formatted("it has more digits than the precision of {}", precision));
 }
 
 bool ColumnParser::is_listed(std::string_view text) const {

@@ -54,20 +54,6 @@ bool is_left_to_others(std::string_view text, const ColumnSpec& spec) {
          (own_formats(spec).empty() || !by_own_formats<T>(with_first_two_swapped(text), spec));
 }
 
-template <class T>
-bool as_declared(std::string_view text, const ColumnSpec& spec, DateOrder order, T& value) {
-  std::optional<T> found = by_own_formats<T>(text, spec);
-  if (!found && is_left_to_others<T>(text, spec)) {
-    if constexpr (std::is_same_v<T, Date>) {
-      found = parse_date(text, order);
-    } else {
-      found = parse_date_time(text, order);
-    }
-  }
-  if (found) value = *found;
-  return found.has_value();
-}
-
 std::optional<Date> any_date(std::string_view text, DateOrder order) {
   if (const std::optional<Date> date = parse_date(text, order)) return date;
   if (text.size() == 8 && count_digits(text) == 8) {
@@ -113,7 +99,8 @@ std::optional<DateTime> any_date_time(std::string_view text, DateOrder order) {
 template <class T>
 bool reads_as(std::string_view text, const ColumnSpec& spec, DateOrder order) {
   T value{};
-  return as_declared(text, spec, order, value) || read_other_spelling(text, spec, order, value);
+  return read_as_declared(text, spec, order, value) ||
+         read_other_spelling(text, spec, order, value);
 }
 
 bool reads(std::string_view text, const ColumnSpec& spec, DateOrder order) {
@@ -173,36 +160,39 @@ bool needs_date_order(std::string_view text, const ColumnSpec& spec) {
          takes_usual_dates(spec) && !is_read_by_own_formats(text, spec);
 }
 
-bool read_as_declared(std::string_view text, const ColumnSpec& spec, DateOrder order, Date& value) {
-  return as_declared(text, spec, order, value);
-}
-
-bool read_as_declared(std::string_view text, const ColumnSpec& spec, DateOrder order,
-                      DateTime& value) {
-  return as_declared(text, spec, order, value);
-}
-
-bool read_other_spelling(std::string_view text, const ColumnSpec& spec, DateOrder order,
-                         Date& value) {
-  // A spreadsheet may give a date the time of midnight. An offset would move it to another day.
-  const std::optional<DateTime> time =
-      is_left_to_others<Date>(text, spec) ? any_date_time(text, order) : std::nullopt;
-  if (!time || *time != midnight(date_of(*time))) return false;
-  const std::size_t colon = text.find(':');
-  if (colon != std::string_view::npos && text.find_first_of("123456789", colon) != text.npos) {
-    return false;
+template <class T>
+bool read_as_declared(std::string_view text, const ColumnSpec& spec, DateOrder order, T& value) {
+  std::optional<T> found = by_own_formats<T>(text, spec);
+  if (!found && is_left_to_others<T>(text, spec)) {
+    if constexpr (std::is_same_v<T, Date>) {
+      found = parse_date(text, order);
+    } else {
+      found = parse_date_time(text, order);
+    }
   }
-  value = date_of(*time);
+  if (found) value = *found;
+  return found.has_value();
+}
+
+template <class T>
+bool read_other_spelling(std::string_view text, const ColumnSpec& spec, DateOrder order, T& value) {
+  const auto time = is_left_to_others<T>(text, spec) ? any_date_time(text, order) : std::nullopt;
+  if (!time) return false;
+  if constexpr (std::is_same_v<T, Date>) {
+    // A spreadsheet may give a date the time of midnight. An offset would move it to another day.
+    const bool has_clock = text.find_first_of("123456789", text.find(':')) != text.npos;
+    if (has_clock || *time != midnight(date_of(*time))) return false;
+    value = date_of(*time);
+  } else {
+    value = *time;
+  }
   return true;
 }
 
-bool read_other_spelling(std::string_view text, const ColumnSpec& spec, DateOrder order,
-                         DateTime& value) {
-  const std::optional<DateTime> time =
-      is_left_to_others<DateTime>(text, spec) ? any_date_time(text, order) : std::nullopt;
-  if (time) value = *time;
-  return time.has_value();
-}
+template bool read_as_declared(std::string_view, const ColumnSpec&, DateOrder, Date&);
+template bool read_as_declared(std::string_view, const ColumnSpec&, DateOrder, DateTime&);
+template bool read_other_spelling(std::string_view, const ColumnSpec&, DateOrder, Date&);
+template bool read_other_spelling(std::string_view, const ColumnSpec&, DateOrder, DateTime&);
 
 DateOrder order_shown_by(std::string_view text, const ColumnSpec& spec) {
   if (!needs_date_order(text, spec)) return DateOrder::Unknown;

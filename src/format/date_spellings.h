@@ -15,16 +15,12 @@ bool takes_usual_dates(const ColumnSpec& spec);
 /// Whether the text is spelt as `01/02/2024` or `31-01-2024`, and no format of the column reads it.
 bool needs_date_order(std::string_view text, const ColumnSpec& spec);
 
-/// By the column's formats, or else the usual spellings.
-bool read_as_declared(std::string_view text, const ColumnSpec& spec, DateOrder order, Date& value);
-bool read_as_declared(std::string_view text, const ColumnSpec& spec, DateOrder order,
-                      DateTime& value);
-
+/// Reads a Date or a DateTime by the column's formats, or else by the usual spellings.
+template <class T>
+bool read_as_declared(std::string_view text, const ColumnSpec& spec, DateOrder order, T& value);
 /// By a further spelling that leaves no doubt, unless the column has a `format` of its own.
-bool read_other_spelling(std::string_view text, const ColumnSpec& spec, DateOrder order,
-                         Date& value);
-bool read_other_spelling(std::string_view text, const ColumnSpec& spec, DateOrder order,
-                         DateTime& value);
+template <class T>
+bool read_other_spelling(std::string_view text, const ColumnSpec& spec, DateOrder order, T& value);
 
 /// The one order in which the text is a value of the column, if there is only one.
 DateOrder order_shown_by(std::string_view text, const ColumnSpec& spec);

@@ -182,10 +182,8 @@ class ToUtf8 final : public Converter {
 
 /// In lower case and without dashes, so that `latin-1` is `LATIN1`.
 std::string bare_name(std::string_view encoding) {
-  std::string name;
-  for (const unsigned char letter : encoding) {
-    if (letter != '-' && letter != '_') name += static_cast<char>(std::tolower(letter));
-  }
+  std::string name = lower_case(encoding);
+  std::erase_if(name, [](char letter) { return letter == '-' || letter == '_'; });
   return name;
 }
 

@@ -1,17 +1,11 @@
 #include "format/key_paths.h"
+#include "base/strings.h"
 
 #include <algorithm>
 
 namespace headrace {
 
-std::string path_of_key(std::string_view key) {
-  std::string path;
-  for (const char byte : key) {
-    if (byte == '.' || byte == '\\') path += '\\';
-    path += byte;
-  }
-  return path;
-}
+std::string path_of_key(std::string_view key) { return with_backslashes(key, ".\\"); }
 
 std::vector<std::string> keys_of(std::string_view path) {
   std::vector<std::string> keys(1);

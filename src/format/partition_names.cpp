@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <ranges>
 
 #include "base/paths.h"
 #include "base/strings.h"
@@ -51,9 +52,8 @@ std::string unescaped(std::string_view name) {
 
 std::vector<std::string_view> parts_of(std::string_view path) {
   std::vector<std::string_view> parts;
-  while (!path.empty()) {
-    const std::string_view part = path.substr(0, path.find('/'));
-    path.remove_prefix(std::min(part.size() + 1, path.size()));
+  for (const auto letters : std::views::split(path, '/')) {
+    const std::string_view part(letters);
     if (!part.empty() && part != ".") parts.push_back(part);
   }
   return parts;
@@ -75,12 +75,8 @@ Value value_of(const std::string& text, Kind kind) {
 
 /// Such as `.csv` for `a.CSV.gz`.
 std::string ending_of(std::string_view name) {
-  std::string ending(extension_of(name));
-  ending.resize(ending.size() - compression_ending(name).size());
-  for (char& letter : ending) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return ending;
+  const std::string_view ending = extension_of(name);
+  return lower_case(ending.substr(0, ending.size() - compression_ending(name).size()));
 }
 
 /// The name of the format that has this ending, also if only other programs use it.

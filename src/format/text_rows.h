@@ -64,7 +64,11 @@ inline bool same_text(Text a, Text b) {
 /// The cells of as many rows as stay in the first-level cache. Every cell is padded text.
 class CellGrid {
  public:
-  CellGrid(std::size_t columns, std::size_t most_rows);
+  CellGrid(std::size_t columns, std::size_t most_rows)
+      : columns_(columns),
+        capacity_(std::min(most_rows, std::max(kCellsInCache / (columns + 1), kFewestRows))),
+        cells_(capacity_ * columns * sizeof(Text)),
+        printed_((capacity_ * columns * kUsualPrintedBytes) + kMaxScalarBytes) {}
 
   std::size_t columns() const { return columns_; }
   std::size_t capacity() const { return capacity_; }
@@ -102,7 +106,14 @@ class CellGrid {
 
   /// Sets to `null` the cells whose rows of `values`, from `first` on, are null.
   void mask(std::size_t column, const Column& values, std::size_t first, std::size_t count,
-            Text null) const;
+            Text null) const {
+    const std::uint8_t* nulls = values.null_mask();
+    if (nulls == nullptr) return;
+    for (std::size_t i = 0; i < count; ++i) {
+      Text& cell = row(i)[column];
+      cell = nulls[first + i] != 0 ? null : cell;
+    }
+  }
 
   /// A cell of whatever `append(ByteWriter&)` writes.
   template <class Append>
@@ -113,9 +124,14 @@ class CellGrid {
   }
 
   /// Frees the text of all cells.
-  void clear();
+  void clear() {
+    printed_bytes_ = 0;
+    other_ = {};
+  }
 
  private:
+  static constexpr std::size_t kCellsInCache = 1024;
+  static constexpr std::size_t kFewestRows = 16;
   static constexpr std::size_t kUsualPrintedBytes = 32;
 
   std::size_t columns_;

@@ -59,14 +59,9 @@ bool is_allowed(const Value& value, const ColumnSpec& column) {
 }
 
 Outcome within_digits(Decimal value, const ColumnSpec& column) {
-  std::optional<Decimal> padded = value;
-  if (column.type.scale != Type::kUnknownScale) {
-    value = decimal::round(value, column.type.scale);
-    padded = decimal::with_scale(value, column.type.scale);
-  }
-  if (!column.precision) return Value(value);
-  const Int128 limit = decimal::power_of_ten(*column.precision);
-  if (padded && padded->coefficient() < limit && padded->coefficient() > -limit)
+  const int scale = column.type.scale == Type::kUnknownScale ? value.scale() : column.type.scale;
+  value = decimal::round(value, scale);
+  if (!column.precision || decimal::with_digits(value, *column.precision, scale))
     return Value(value);
   return std::unexpected(
       formatted("it has more digits than the precision of {}", *column.precision));

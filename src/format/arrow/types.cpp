@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <memory>
+#include <ranges>
 #include <span>
 
 #include "base/strings.h"
@@ -229,10 +230,7 @@ std::int64_t ticks_per_second(const StoredType& type) {
 }
 
 std::vector<std::string> names_of(std::span<const StoredType> columns) {
-  std::vector<std::string> names;
-  names.reserve(columns.size());
-  for (const StoredType& column : columns) names.push_back(column.name);
-  return names;
+  return std::ranges::to<std::vector>(std::views::transform(columns, &StoredType::name));
 }
 
 std::string describe(const StoredType& type) {

@@ -70,13 +70,7 @@ class TypedFile {
         module_.open_input(format.container, {&file_.unchecked(), file_.size(), read_for_module},
                            &input, schema.get());
     input_.reset(input);
-
-    void check(arrow_module::Fault fault) const {
-      // A change explains any fault, and spoils a call that had none.
-      file_.check();
-      if (fault != nullptr) raise_unreadable(name_, format_, fault);
-    }
-
+    check(fault);
     table_ = arrow_c::import_type(*schema, true);
   }
 
@@ -140,7 +134,11 @@ class TypedFile {
   }
 
  private:
-  void check(arrow_module::Fault fault) const;
+  void check(arrow_module::Fault fault) const {
+    // A change explains any fault, and spoils a call that had none.
+    file_.check();
+    if (fault != nullptr) raise_unreadable(name_, format_, fault);
+  }
 
   const arrow_module::Table& module_;
   std::string name_;

@@ -221,13 +221,6 @@ void find_folder_keys(ByteSource& bytes, const ReadRequest& request, Layout& lay
 
 }  // namespace
 
-std::vector<std::string> Layout::undeclared_names() const {
-  Names names;
-  names.reserve(undeclared.size());
-  for (const Undeclared& column : undeclared) names.push_back(column.name);
-  return names;
-}
-
 Layout read_layout(ByteSource& bytes, Syntax syntax, const InputFile& file,
                    const ReadRequest& request) {
   const ReadOptions& options = request.options;

@@ -1,11 +1,15 @@
-// Which cell of a file's rows holds which column.
+// Which cell of a file's rows holds which column, and how scanned rows become blocks by that.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "base/buffer.h"
 #include "format/byte_source.h"
 #include "format/column_parser.h"
 #include "format/csv/scanner.h"
@@ -42,7 +46,6 @@ struct Layout {
   bool is_prefiltered = false;
 
   bool blank_lines_are_rows() const { return width == 1 && !has_trailing_delimiter; }
-  std::vector<std::string> undeclared_names() const;
 };
 
 /// Consumes the header, if the file has one.
@@ -53,5 +56,18 @@ Layout read_layout(ByteSource& bytes, Syntax syntax, const InputFile& file,
 /// is the header.
 [[noreturn]] void raise_endless_row(const Layout& layout, std::uint64_t row, std::string_view text,
                                     bool in_quotes);
+
+/// Whole rows, whose place in the file is known.
+struct ScannedRows {
+  Buffer text;
+  /// The offset before the first row, then the end of each cell.
+  std::span<const CellEnd> ends;
+  std::size_t count = 0;
+  std::uint64_t rows_before = 0;
+  bool has_strays = false;
+};
+
+void for_each_block(ScannedRows rows, const Layout& layout, std::size_t batch_rows,
+                    const std::function<void(RowBlock&)>& on_block);
 
 }  // namespace headrace::csv

@@ -7,11 +7,11 @@
 #include "format/csv/format.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "format/csv/layout.h"
 #include "format/csv/preamble.h"
-#include "format/csv/rows.h"
 #include "format/csv/scanner.h"
 
 namespace headrace::csv {
@@ -194,7 +194,8 @@ class RowFramer {
 struct Reader final : ChunkedReader<RowFramer> {
   using ChunkedReader::ChunkedReader;
   std::vector<std::string> undeclared_names() const override {
-    return framer().layout().undeclared_names();
+    return std::ranges::to<std::vector>(
+        std::views::transform(framer().layout().undeclared, &Layout::Undeclared::name));
   }
 };
 

@@ -1,4 +1,3 @@
-#include "format/csv/rows.h"
 
 #include <algorithm>
 #include <cstddef>

@@ -209,9 +209,46 @@ class CsvWriter final : public Writer {
     return header_;
   }
 
-  void check(const OutputRows& rows, RowFailures& failures) const override;
+  void check(const OutputRows& rows, RowFailures& failures) const override {
+    const auto check_value = [&](Row row, std::string_view name, const Value& value) {
+      if (auto failure = check_csv_value(value, name, own(request_.options))) {
+        failure->row = row;
+        failures.add(*std::move(failure));
+      }
+    };
+    for (std::size_t i = 0; i < rows.columns.size(); ++i) {
+      const Column& column = rows.columns[i];
+      if (!is_boxed(column.kind())) continue;
+      for (Row row = 0; row < rows.size; ++row) {
+        if (!column.is_null(row)) check_value(row, request_.names[i], column.values<Value>()[row]);
+      }
+    }
+    if (!request_.extras_can_nest) return;
+    for (Row row = 0; row < rows.extras.size(); ++row) {
+      for_each_extra(
+          rows.extras[row], [](std::string_view, Text) {},
+          [&](std::string_view name, const Value& value) {
+            if (is_boxed(value.kind()) && !std::ranges::contains(request_.skipped_extras, name)) {
+              check_value(row, name, value);
+            }
+          });
+    }
+  }
+
   std::unique_ptr<RowBuffer> new_buffer() const override;
-  void widen(Text extras) override;
+
+  void widen(Text extras) override {
+    const std::scoped_lock lock(mutex_);
+    Header wider = *header_;
+    const auto add = [&](std::string_view name, const auto& /*value*/) {
+      if (wider.places.emplace(name, wider.names.size()).second) wider.names.emplace_back(name);
+    };
+    for_each_extra(extras, add, add);
+    if (wider.names.size() > header_->names.size()) {
+      header_ = std::make_shared<const Header>(std::move(wider));
+    }
+  }
+
   void settle(RowBuffer& rows) override;
   std::unique_ptr<FileWriter> new_file(bool with_header) override;
 
@@ -316,46 +353,8 @@ class CsvFile final : public FileWriter {
   bool holds_blank_ = false;  // The last row is a blank line, and is not written yet.
 };
 
-void CsvWriter::check(const OutputRows& rows, RowFailures& failures) const {
-  const auto check_value = [&](Row row, std::string_view name, const Value& value) {
-    if (auto failure = check_csv_value(value, name, own(request_.options))) {
-      failure->row = row;
-      failures.add(*std::move(failure));
-    }
-  };
-  for (std::size_t i = 0; i < rows.columns.size(); ++i) {
-    const Column& column = rows.columns[i];
-    if (!is_boxed(column.kind())) continue;
-    for (Row row = 0; row < rows.size; ++row) {
-      if (!column.is_null(row)) check_value(row, request_.names[i], column.values<Value>()[row]);
-    }
-  }
-  if (!request_.extras_can_nest) return;
-  for (Row row = 0; row < rows.extras.size(); ++row) {
-    for_each_extra(
-        rows.extras[row], [](std::string_view, Text) {},
-        [&](std::string_view name, const Value& value) {
-          if (is_boxed(value.kind()) && !std::ranges::contains(request_.skipped_extras, name)) {
-            check_value(row, name, value);
-          }
-        });
-  }
-}
-
 std::unique_ptr<RowBuffer> CsvWriter::new_buffer() const {
   return std::make_unique<CsvRows>(*this);
-}
-
-void CsvWriter::widen(Text extras) {
-  const std::scoped_lock lock(mutex_);
-  Header wider = *header_;
-  const auto add = [&](std::string_view name, const auto& /*value*/) {
-    if (wider.places.emplace(name, wider.names.size()).second) wider.names.emplace_back(name);
-  };
-  for_each_extra(extras, add, add);
-  if (wider.names.size() > header_->names.size()) {
-    header_ = std::make_shared<const Header>(std::move(wider));
-  }
 }
 
 void CsvWriter::settle(RowBuffer& rows) { static_cast<CsvRows&>(rows).settle(); }

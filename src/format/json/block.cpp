@@ -17,9 +17,6 @@
 namespace headrace::json {
 namespace {
 
-// From JSON values to a declared column. It decides which values a type admits, and leaves their
-// text to the `ColumnParser` that all text formats share.
-
 /// Under a type that was inferred, no value changes its JSON type.
 unsigned tags_of_own_type(Kind kind) {
   switch (kind) {
@@ -33,17 +30,13 @@ unsigned tags_of_own_type(Kind kind) {
 
 /// The values whose text a column of this type parses as it stands.
 unsigned plain_tags(const ColumnSpec& spec) {
-  if (spec.inferred) return tags_of_own_type(spec.type.kind);
-  switch (spec.type.kind) {
-    case Kind::Bool: return bit(Tag::String) | bit(Tag::Bool);
-    case Kind::Int: return bit(Tag::String) | bit(Tag::Integer);
-    case Kind::Float: return bit(Tag::String) | bit(Tag::Fraction);
-    case Kind::Decimal: return bit(Tag::String) | bit(Tag::Integer) | bit(Tag::Fraction);
-    case Kind::String:
-      return bit(Tag::String) | bit(Tag::Bool) | bit(Tag::Integer) | bit(Tag::Fraction);
-    // A format such as `%s` or `%Y%m%d` can read a number.
-    default: return bit(Tag::String) | (spec.date_formats.empty() ? 0 : bit(Tag::Integer));
-  }
+  const Kind kind = spec.type.kind;
+  if (spec.inferred) return tags_of_own_type(kind);
+  if (kind == Kind::Bool || is_numeric(kind)) return bit(Tag::String) | tags_of_own_type(kind);
+  if (kind == Kind::String)
+    return bit(Tag::String) | bit(Tag::Bool) | bit(Tag::Integer) | bit(Tag::Fraction);
+  // A format such as `%s` or `%Y%m%d` can read a number.
+  return bit(Tag::String) | (spec.date_formats.empty() ? 0 : bit(Tag::Integer));
 }
 
 /// Whether it is an int that no float equals.
@@ -62,6 +55,8 @@ std::optional<std::int64_t> exact_int(Text fraction) {
   return static_cast<std::int64_t>(whole->coefficient());
 }
 
+/// Turns JSON values into a declared column. It decides which values a type admits, and leaves
+/// their text to the `ColumnParser` that all text formats share.
 class ColumnReader {
  public:
   ColumnReader(const ReadRequest& request, std::size_t column, TreeParser& nested)
@@ -127,16 +122,7 @@ class ColumnReader {
       if (const auto whole = exact_int(token.text())) return arena.copy(std::to_string(*whole));
     }
     if ((bit(token.tag) & plain_tags(spec_)) != 0) return token.text();
-
-    std::unexpected<std::string> mismatch(Token token) const {
-      constexpr std::array<std::string_view, 7> kNames = {"null",   "bool",  "number", "number",
-                                                          "string", "array", "object"};
-      std::string why =
-          formatted("cannot read the JSON {} {} as {}", kNames[std::to_underlying(token.tag)],
-                    printable(token.text()), kind_name(spec_.type.kind));
-      if (token.tag == Tag::Array && !spec_.multiple) why += "; for a list, set `multiple: true`";
-      return std::unexpected(std::move(why));
-    }
+    return mismatch(token);
   }
 
   Column read_boxed(const TokenColumn& tokens, RowFailures& failures) {
@@ -209,7 +195,15 @@ class ColumnReader {
     });
   }
 
-  std::unexpected<std::string> mismatch(Token token) const;
+  std::unexpected<std::string> mismatch(Token token) const {
+    constexpr std::array<std::string_view, 7> kNames = {"null",   "bool",  "number", "number",
+                                                        "string", "array", "object"};
+    std::string why =
+        formatted("cannot read the JSON {} {} as {}", kNames[std::to_underlying(token.tag)],
+                  printable(token.text()), kind_name(spec_.type.kind));
+    if (token.tag == Tag::Array && !spec_.multiple) why += "; for a list, set `multiple: true`";
+    return std::unexpected(std::move(why));
+  }
 
   const ColumnSpec& spec_;
   ColumnParser parser_;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "format/json/layout.h"
-#include "format/json/token.h"
+#include "format/json/tree.h"
 
 namespace headrace::json {
 

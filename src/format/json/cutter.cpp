@@ -6,7 +6,7 @@
 #include <bit>
 #include <utility>
 
-#include "format/json/token.h"
+#include "format/json/tree.h"
 
 namespace headrace::json {
 namespace {

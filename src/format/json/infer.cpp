@@ -94,7 +94,7 @@ class Fields {
       }
       column.type.nullable = column.type.kind == Kind::Any || field.values < rows_ ||
                              (field.has_empty_text && column.type.kind != Kind::String);
-      if (field.name.contains('\\')) column.source_name = with_backslashes_doubled(field.name);
+      if (field.name.contains('\\')) column.source_name = with_backslashes(field.name, "\\");
       column.literal_name = !field.is_nested && looks_like_path(field.name);
       if ((field.tags & bit(Tag::Array)) != 0) found.array_columns.push_back(field.name);
     }
@@ -104,12 +104,6 @@ class Fields {
   }
 
  private:
-  static std::string with_backslashes_doubled(std::string_view name) {
-    std::string doubled;
-    for (const char letter : name) doubled.append(letter == '\\' ? 2 : 1, letter);
-    return doubled;
-  }
-
   /// Rows mostly repeat their keys in one sequence, so the next field is tried first.
   Field* field_named(const std::string& name) {
     if (next_ >= fields_.size() || fields_[next_].name != name) {

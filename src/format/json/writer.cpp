@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "base/buffer.h"
@@ -45,24 +46,22 @@ class ObjectShape {
   void add(std::string_view name, std::string_view path, bool quoted) {
     Member* object = &root_;
     int depth = depth_;
-    std::vector<std::string> keys = keys_of(path);
+    const std::vector<std::string> keys = keys_of(path);
     if (keys.size() > kDeepestName) {
       cannot_write(request_, formatted("the column `{}`", printable(name)),
                    formatted("it nests deeper than {} levels", kDeepestName))
           .raise();
     }
-    for (std::string& key : keys) {
+    std::string walked;
+    for (const std::string& key : keys) {
       const bool is_last = &key == &keys.back();
-      const auto known = std::ranges::find(object->members, key, &Member::key);
+      walked += path_of_key(key) + '.';
+      const auto [position, is_new] = positions_.try_emplace(walked, object->members.size());
       ++depth;
-      if (known == object->members.end()) {
-        const char quote = quoted ? '"' : '\0';
-        object = &add_member(*object, std::move(key), depth, is_last ? quote : '{');
-      } else if (is_last || known->members.empty()) {
-        raise_clash(name, *known);
-      } else {
-        object = &*known;
-      }
+      const char quote = quoted ? '"' : '\0';
+      if (is_new) add_member(*object, key, depth, is_last ? quote : '{');
+      object = &object->members[position->second];
+      if (!is_new && (is_last || object->members.empty())) raise_clash(name, *object);
     }
     names_.emplace_back(name);
   }
@@ -89,7 +88,6 @@ class ObjectShape {
 
  private:
   struct Member {
-    std::string key;
     std::size_t cell = 0;  // For an object, that of its first value.
     std::vector<Member> members = {};
     Text before = {};  // All from the line break to the value's opening quote or brace.
@@ -97,7 +95,7 @@ class ObjectShape {
   };
 
   /// `opening` is a brace, a quote, or zero for neither.
-  Member& add_member(Member& object, std::string key, int depth, char opening) {
+  void add_member(Member& object, std::string_view key, int depth, char opening) {
     ByteWriter before;
     before.append(line_break(depth) + '"');
     append_json_escaped(key, before);
@@ -106,10 +104,8 @@ class ObjectShape {
     std::string after = opening == '"' ? "\"," : ",";
     if (opening == '{') after = line_break(depth) + "},";
     overhead_ += before.size() + after.size() + std::string_view("null").size();
-    return object.members.emplace_back(Member{.key = std::move(key),
-                                              .cell = names_.size(),
-                                              .before = text_.copy(before.view()),
-                                              .after = text_.copy(after)});
+    object.members.push_back(
+        {.cell = names_.size(), .before = text_.copy(before.view()), .after = text_.copy(after)});
   }
 
   [[noreturn]] void raise_clash(std::string_view name, const Member& earlier) const {
@@ -154,6 +150,8 @@ class ObjectShape {
   std::vector<std::string> names_;
   TextArena text_;
   Member root_;
+  /// For the path of each member, its index among the members of its object.
+  std::unordered_map<std::string, std::size_t> positions_;
   std::size_t overhead_ = 0;
 };
 

@@ -1,4 +1,4 @@
-#include "format/csv/infer/cell_types.h"
+#include "format/csv/infer/steps.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "format/csv/infer/start.h"
+#include "format/csv/infer/steps.h"
 
 #include <algorithm>
 #include <map>
@@ -9,7 +9,6 @@
 #include "column/parse.h"
 #include "format/adaptation.h"
 #include "format/csv/format.h"
-#include "format/csv/infer/cell_types.h"
 #include "format/csv/options.h"
 #include "format/csv/preamble.h"
 #include "format/csv/scanner.h"

@@ -1,11 +1,14 @@
-// From the cells of a CSV file to the types of its columns. The separators in numbers and the words
-// for null are options of the whole file, so its columns are decided together.
+// The two steps in inferring a CSV file. Its first rows show the delimiter, title lines, comments
+// and header. Its cells then show the types of the columns, which are decided together, as the
+// separators in numbers and the words for null are options of the whole file.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "format/infer/evidence.h"
 #include "format/infer/infer.h"
@@ -13,6 +16,20 @@
 namespace headrace::csv {
 
 using namespace infer;
+
+/// Gives the options, and a String column for each cell of a row. `start` is UTF-8, and unless it
+/// `is_all` its last row may be cut short.
+Inference read_csv_start(std::string_view start, bool is_all);
+
+struct CsvHeader {
+  /// With no columns if the file has no rows.
+  ReadOptions options;
+  /// Lines that look like a title but may be rows, as a `skip_rows`. They were not passed over.
+  std::optional<std::uint64_t> doubtful_lines = {};
+};
+
+/// The same, where `options` say whether there is a header, and what else they set holds too.
+CsvHeader read_csv_header(std::string_view start, bool is_all, ReadOptions options);
 
 /// Such as `NA`.
 bool is_null_word(std::string_view text);
