@@ -37,7 +37,6 @@ struct Context {
 
 std::vector<Node> read_nodes(const Yaml& list, Context& context);
 SourceSpec read_source(const Yaml& config, const Name& node, const Context& context);
-FunctionSpec read_function(const Yaml& config, const Name& node, const Context& context);
 SinkSpec read_sink(const Yaml& config, const Context& context);
 /// Reads the composition's file, and binds its ports and parameters.
 Node read_composition_call(const Yaml& call, Context& context);
@@ -62,10 +61,10 @@ struct FormatChoice {
   Extension extension = {};
 };
 FormatChoice read_format(const Yaml& config, const Name& path);
-/// Both read the keys that belong to the format, and refuse those of other formats.
+/// Reads the keys that belong to the format, and refuses those of other formats.
 ReadOptions read_source_options(const Yaml& config, const FormatChoice& choice,
                                 std::vector<ColumnSpec> columns);
-WriteOptions read_sink_options(const Yaml& config, const FormatChoice& choice);
+
 /// If `block` has a value for `key`, raises "`key` `why`" at that key.
 void refuse_key(const Yaml& block, std::string_view key, std::string_view why, std::string help,
                 std::string_view code = "E444");

@@ -1,11 +1,13 @@
 #include "format/infer/infer.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "base/paths.h"
 #include "column/print.h"
 #include "format/adaptation.h"
 #include "format/encoding.h"
+#include "format/file_format.h"
 #include "format/infer/evidence.h"
 
 namespace headrace {
@@ -49,6 +51,117 @@ std::uint64_t bytes_for(std::uint64_t rows) {
   constexpr std::uint64_t kBytesPerRow = 1024;
   return rows > kAllRows / kBytesPerRow ? kAllRows : rows * kBytesPerRow;
 }
+
+constexpr std::size_t kBatchRows = 2048;
+
+void count_failures(const RowBlock& block, const RowFailures& failures, std::size_t rows,
+                    Trial& trial) {
+  const RowFailure* first = nullptr;
+  for (const RowFailure& failure : failures.all()) {
+    if (failure.row >= rows) continue;
+    if (block.is_empty(failure.row)) {
+      --trial.rows;
+      continue;
+    }
+    ++trial.failed_rows;
+    if (first == nullptr || failure.row < first->row) first = &failure;
+  }
+  if (first == nullptr || !trial.first_failure.empty()) return;
+  std::vector<std::int64_t> numbers(block.size());
+  block.row_numbers(numbers);
+  trial.first_failure = formatted("row {}: {}", numbers[first->row], printable(first->message));
+}
+
+constexpr std::uint8_t kUp = 1;
+constexpr std::uint8_t kDown = 2;
+/// Each pair of keys is followed, so that the work grows with the square of this.
+constexpr std::size_t kMaxKeys = 48;
+/// Any two rows are in some order.
+constexpr std::uint64_t kLeastRows = 3;
+
+std::uint8_t move_of(std::partial_ordering order) {
+  return static_cast<std::uint8_t>((std::is_lt(order) ? kUp : 0) | (std::is_gt(order) ? kDown : 0));
+}
+
+/// The move into each row. `before` is null at the start of the file.
+std::vector<std::uint8_t> moves_of(const Column& column, Rows rows, const Value& before) {
+  std::vector<std::uint8_t> moves(rows.size());
+  if (!before.is_null()) moves[0] = move_of(compare(before, column.value(rows[0])));
+  visit_kind(column.kind(), [&]<class T>(std::type_identity<T>) {
+    if constexpr (!std::is_same_v<T, Value>) {
+      const std::span<const T> values = column.values<T>();
+      for (std::size_t i = 1; i < rows.size(); ++i) {
+        moves[i] = move_of(values[rows[i - 1]] <=> values[rows[i]]);
+      }
+    }
+  });
+  return moves;
+}
+
+/// Finds one or two columns by which rows are sorted. Only scalar columns that are not nullable are
+/// tried.
+class OrderFinder {
+ public:
+  explicit OrderFinder(std::span<const ColumnSpec> columns) {
+    for (std::size_t column = 0; column < columns.size() && keys_.size() < kMaxKeys; ++column) {
+      const Type type = columns[column].column_type();
+      if (!is_boxed(type.kind) && !type.nullable) keys_.push_back({column});
+    }
+    for (Key& key : keys_) key.within_ties.resize(keys_.size());
+  }
+
+  void add(std::span<const Column> columns, Rows rows) {
+    if (rows.empty() || std::ranges::none_of(keys_, &Key::may_lead)) return;
+    rows_ += rows.size();
+    std::vector<std::vector<Moves>> moves;
+    for (Key& key : keys_) {
+      moves.push_back(moves_of(columns[key.column], rows, key.last));
+      key.last = columns[key.column].value(rows.back());
+      for (const Moves move : moves.back()) key.moves |= move;
+    }
+    for (std::size_t lead = 0; lead < keys_.size(); ++lead) {
+      if (!keys_[lead].may_lead()) continue;
+      for (std::size_t next = 0; next < keys_.size(); ++next) {
+        Moves seen = keys_[lead].within_ties[next];
+        if (seen == (kUp | kDown)) continue;
+        for (std::size_t i = 0; i < rows.size(); ++i)
+          seen |= moves[lead][i] == 0 ? moves[next][i] : 0;
+        keys_[lead].within_ties[next] = seen;
+      }
+    }
+  }
+
+  /// Of several, one that ascends, and then the leftmost.
+  std::vector<SortedBy> order() const {
+    auto lead = std::ranges::find(keys_, kUp, &Key::moves);
+    if (lead == keys_.end()) lead = std::ranges::find(keys_, kDown, &Key::moves);
+    if (lead == keys_.end() || rows_ < kLeastRows) return {};
+    std::vector<SortedBy> order = {{lead->column, lead->moves == kDown}};
+    for (const Moves way : {kUp, kDown}) {
+      const auto next = std::ranges::find(lead->within_ties, way);
+      if (next == lead->within_ties.end()) continue;
+      order.push_back({keys_[next - lead->within_ties.begin()].column, way == kDown});
+      break;
+    }
+    return order;
+  }
+
+ private:
+  /// How a column's values have moved from one row to the next, as bits.
+  using Moves = std::uint8_t;
+  struct Key {
+    std::size_t column = 0;
+    Moves moves = 0;
+    /// For each key, its moves where this one stayed the same.
+    std::vector<Moves> within_ties;
+    Value last;
+
+    bool may_lead() const { return moves != (kUp | kDown); }
+  };
+
+  std::vector<Key> keys_;
+  std::uint64_t rows_ = 0;
+};
 
 }  // namespace
 
@@ -98,8 +211,41 @@ Inference infer_reading(const InputFile& file, std::uint64_t most_rows) {
         formatted("The text is not UTF-8, and {} is a guess. Check that this reads right: {}",
                   encoding, example));
   }
-  found.trial = try_reading(file, found.options, most_rows);
+  OrderFinder finder(found.options.columns);
+  found.trial = read_rows(
+      file, found.options, most_rows,
+      [&](RowBlock&, std::span<const Column> columns, Rows rows) { finder.add(columns, rows); });
+  found.trial.order = finder.order();
   return found;
+}
+
+Trial read_rows(const InputFile& file, const ReadOptions& options, std::uint64_t most_rows,
+                const OnRows& on_rows) {
+  const ReadRequest request{.options = options,
+                            .built = std::vector<bool>(options.columns.size(), true),
+                            .batch_rows = kBatchRows};
+  Trial trial{.read_all = true};
+  std::uint64_t left = most_rows;
+  const auto take_block = [&](RowBlock& block) {
+    const std::size_t rows = std::min<std::uint64_t>(block.size(), left);
+    trial.read_all = rows == block.size();
+    if (rows == 0) return;
+    left -= rows;
+    trial.rows += rows;
+    RowFailures failures;
+    block.check_rows(failures);
+    std::vector<Column> columns(options.columns.size());
+    for (std::size_t i = 0; i < columns.size(); ++i) columns[i] = block.read(i, failures);
+    count_failures(block, failures, rows, trial);
+    on_rows(block, columns, failures.survivors(rows));
+  };
+  const std::unique_ptr<FileReader> reader = open_reader(file, request);
+  while (trial.read_all) {
+    const std::unique_ptr<FilePiece> piece = reader->next_piece();
+    if (!piece) break;
+    piece->load(take_block);
+  }
+  return trial;
 }
 
 }  // namespace infer

@@ -73,7 +73,4 @@ using OnRows = std::function<void(RowBlock&, std::span<const Column>, Rows)>;
 Trial read_rows(const InputFile& file, const ReadOptions& options, std::uint64_t most_rows,
                 const OnRows& on_rows);
 
-/// Does the same, and also finds the order of the rows.
-Trial try_reading(const InputFile& file, const ReadOptions& options, std::uint64_t most_rows);
-
 }  // namespace headrace::infer

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "format/adaptation.h"
-#include "format/json/options.h"
+#include "format/json/format.h"
 #include "format/reader.h"
 
 namespace headrace::json {

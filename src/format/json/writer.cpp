@@ -14,7 +14,6 @@
 #include "column/print.h"
 #include "column/type.h"
 #include "format/json/format.h"
-#include "format/json/options.h"
 #include "format/key_paths.h"
 #include "format/text_rows.h"
 #include "format/writer.h"

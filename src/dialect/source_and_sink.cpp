@@ -1,0 +1,276 @@
+// The `config` of a Source or a Sink: its format, the keys that belong to that, and its own keys.
+#include <algorithm>
+#include <cctype>
+#include <ranges>
+
+#include "base/paths.h"
+#include "dialect/readers.h"
+#include "storage/file_system.h"
+
+namespace headrace::dialect {
+namespace {
+
+std::optional<FormatChoice> format_shown(std::string name, bool is_regex) {
+  if (name == "-") return FormatChoice{&default_format()};
+  name = lower_case(name);
+  if (name.ends_with('/')) name.pop_back();
+  if (is_regex && name.ends_with('$')) name.pop_back();
+  if (is_regex) std::erase(name, '\\');
+  name.resize(name.size() - compression_ending(name).size());
+  for (const FileFormat* format : all_formats()) {
+    for (const Extension& extension : format->extensions) {
+      if (name.ends_with(extension.ending)) return FormatChoice{format, extension};
+    }
+  }
+  return std::nullopt;
+}
+
+/// Refuses the keys that only other formats have, and reads those of the chosen one.
+template <class Options>
+void read_format_keys(const Yaml& config, const FormatChoice& choice,
+                      std::span<const OptionKey<Options>> FormatTraits::* table, Options& options) {
+  const auto block_of = [&](const OptionKey<Options>& key) -> const Yaml& {
+    return key.level == KeyLevel::Options ? config["options"] : config;
+  };
+  const auto own = choice.format->*table;
+  for (const FileFormat* other : all_formats()) {
+    for (const OptionKey<Options>& key : other->*table) {
+      const Yaml& value = block_of(key)[key.name];
+      const bool says_nothing = value.form == Yaml::Form::List && value.items.empty();
+      if (says_nothing || std::ranges::contains(own, key.name, &OptionKey<Options>::name)) continue;
+      refuse_for_format(block_of(key), key.name, *choice.format, key.code);
+    }
+  }
+  for (const OptionKey<Options>& key : own) {
+    if (key.member.read == nullptr) continue;
+    if (block_of(key)[key.name]) {
+      key.member.read(*block_of(key).find(key.name), key.shape, options);
+    } else if (key.name == choice.extension.key) {
+      const Yaml implied{.form = Yaml::Form::Scalar, .text = std::string(choice.extension.value)};
+      key.member.read({{std::string(key.name)}, implied}, key.shape, options);
+    }
+  }
+}
+
+WriteOptions read_sink_options(const Yaml& config, const FormatChoice& choice) {
+  WriteOptions options{*choice.format};
+  read_format_keys(config, choice, &FormatTraits::sink_keys, options);
+  choice.format->finish_sink(config, choice.extension.ending, options);
+  return options;
+}
+
+void check_null_values(std::span<const ColumnSpec> columns, const FileFormat& format) {
+  for (const ColumnSpec& column : columns) {
+    if (!column.null_values || format.has_untyped_cells) continue;
+    Diagnostic::error("E504", formatted("`{}` has `null_values`, which are only for a {} file",
+                                        printable(column.name.text),
+                                        format_titles(&FileFormat::has_untyped_cells, "or")))
+        .at(column.name.span)
+        .help("remove them, and turn such values into null in a Transform")
+        .raise();
+  }
+}
+
+ReadOptions read_reading(const Yaml& config, const FormatChoice& choice, const Context& context) {
+  using enum OnUnmapped;
+  std::vector<ColumnSpec> columns = read_schema(config["schema"], context);
+  check_null_values(columns, *choice.format);
+  if (!config["schema"] && !choice.format->has_schema) {
+    Diagnostic::error("E442", "a Source's `config` needs `schema`")
+        .at(config.span)
+        .note(formatted("only {} files say what their columns are",
+                        format_titles(&FileFormat::has_schema)))
+        .help("`headrace init FILE` finds the schema of a file")
+        .raise();
+  }
+  ReadOptions read = read_source_options(config, choice, std::move(columns));
+  read.on_unmapped = read_word<OnUnmapped>(
+      config["on_unmapped"]["mode"], {{"auto_widen", Carry}, {"drop", Drop}, {"reject", Reject}});
+  return read;
+}
+
+bool names_folder(const FileSelection& files, const Context& context) {
+  if (files.matcher != FileSelection::Matcher::Path) return false;
+  const std::string& path = files.patterns.front().text;
+  return is_folder(path_in(context.base_dir, path), Access::Data, files.patterns.front().span) ||
+         path.ends_with('/');
+}
+
+/// Selects the data files at any depth. Returns a name that may show their format.
+Name select_folder(FileSelection& files, const Context& context) {
+  Name shown = files.patterns.front();
+  files.matcher = FileSelection::Matcher::Glob;
+  files.patterns.front().text = path_in(with_backslashes(shown.text, "*?[\\"), "**/*");
+  files.is_folder = true;
+  const std::vector<InputFile> found = select_files(files, context.base_dir).files;
+  if (!found.empty() && !extension_of(found.front().name).empty()) shown.text = found.front().name;
+  return shown;
+}
+
+/// Unasked, keys come from the folders below a `path`, or that a `glob` leaves open for a
+/// format that has a schema.
+std::optional<std::string> read_partition_root(const Yaml& config, bool is_folder,
+                                               const FileFormat& format) {
+  if (const Yaml& flag = config["partitioned"]) {
+    return read_flag(flag, false) ? std::optional<std::string>("") : std::nullopt;
+  }
+  if (is_folder) return config["path"].text;
+  if (!config["glob"] || !format.has_schema) return std::nullopt;
+  const std::string& glob = config["glob"].text;
+  return std::string(folder_of(std::string_view(glob).substr(0, glob.find_first_of("*?["))));
+}
+
+void check_keeps_nulls(const Yaml& sort_order) {
+  for (const Yaml& item : sort_order.items) {
+    if (item["null_order"].text != "drop") continue;
+    Diagnostic::error("E443", "a Source's `sort_order` cannot have `null_order: drop`")
+        .at(item["null_order"].span, "declaring an order never removes rows")
+        .help("use `first` or `last`, and remove the rows with a `filter`")
+        .raise();
+  }
+}
+
+/// A program attaches its rows, so nothing may be said of files.
+SourceSpec read_table(const Yaml& config, const Context& context) {
+  for (const std::string_view key :
+       {"path", "paths", "glob", "regex", "exclude", "modified_after", "modified_before",
+        "min_size", "max_size", "files", "partitioned"}) {
+    refuse_key(config, key, "has no meaning for a Source of `type: memory`",
+               "remove it, or change the `type`");
+  }
+  return {.in_memory = true, .read = read_reading(config, {&table_format()}, context)};
+}
+
+SourceSpec read_files(const Yaml& config, const Name& node, const Context& context) {
+  FileSelection files = read_file_selection(config, node, context.now);
+  const bool is_folder = names_folder(files, context);
+  const Name shown = is_folder ? select_folder(files, context) : files.patterns.front();
+  const ReadOptions read = read_reading(config, read_format(config, shown), context);
+  return {.files = files,
+          .read = read,
+          .partition_root = read_partition_root(config, is_folder, *read.format)};
+}
+
+[[noreturn]] void raise_bad_mapping(const Span& span, std::string message, std::string help) {
+  Diagnostic::error("E364", std::move(message)).at(span).help(std::move(help)).raise();
+}
+
+SinkSpec::Mapping read_mapping_item(const Yaml& item) {
+  if (item.is_scalar()) return {item.name(), item.name()};
+  if (item.entries.size() != 1) {
+    raise_bad_mapping(item.span, "an item of `mapping` must name one column",
+                      "start each `new_name: name` with its own `- `");
+  }
+  return {item.entries[0].key, item.entries[0].value.name()};
+}
+
+std::vector<SinkSpec::Mapping> read_mapping(const Yaml& list) {
+  if (!list) return {};
+  if (!list.entries.empty()) {
+    raise_bad_mapping(list.span, "`mapping` must be a list, but is a map",
+                      "write one `- new_name: name` for each column, the output's name first");
+  }
+  if (list.items.empty()) {
+    raise_bad_mapping(list.span, "`mapping` is empty", "remove it to write every column");
+  }
+  return std::ranges::to<std::vector>(std::views::transform(list.items, read_mapping_item));
+}
+
+std::optional<SplitSettings> read_split(const Yaml& split) {
+  using Oversize = SplitSettings::Oversize;
+  if (!split) return {};
+  SplitSettings settings{
+      .max_records = read_count(split["max_records"]),
+      .max_bytes = read_byte_size(split["max_bytes"]),
+      .group_key = read_name(split["group_key"]),
+      .repeat_header = read_flag(split["repeat_header"], true),
+      .oversize_group = read_word<Oversize>(
+          split["oversize_group"],
+          {{"warn", Oversize::Warn}, {"error", Oversize::Error}, {"allow", Oversize::Allow}})};
+  if (const Yaml& naming = split["naming"]) settings.naming = naming.name();
+  check_path(settings.naming);
+  return settings;
+}
+
+IfExists read_if_exists(const Yaml& config) {
+  const Yaml& word = config["if_exists"];
+  if (!word && config["partition_by"]) return IfExists::ErrorUnlessSame;
+  if (word.text == "replace_all" && !config["partition_by"] && !config["split"]) {
+    Diagnostic::error("E571",
+                      "`if_exists: replace_all` is for a Sink with `partition_by` or `split`")
+        .at(word.span)
+        .help("to replace a file, use `overwrite`")
+        .raise();
+  }
+  return read_word<IfExists>(word, {{"overwrite", IfExists::Overwrite},
+                                    {"error", IfExists::Error},
+                                    {"unique_suffix", IfExists::UniqueSuffix},
+                                    {"replace_all", IfExists::ReplaceAll}});
+}
+
+}  // namespace
+
+FormatChoice read_format(const Yaml& config, const Name& path) {
+  const std::optional<FormatChoice> shown =
+      format_shown(path.text, static_cast<bool>(config["regex"]));
+  if (const Yaml& type = config["type"])
+    return {format_named(type.text), {shown ? shown->extension.ending : ""}};
+  if (shown) return *shown;
+  std::vector<std::string> types;
+  for (const FileFormat* format : all_formats())
+    types.push_back(formatted("`type: {}`", format->name));
+  Diagnostic::error("E448", formatted("the name `{}` does not show a format", printable(path.text)))
+      .at(path.span)
+      .help(formatted("add {} beside it", listed(types, "or")))
+      .raise();
+}
+
+ReadOptions read_source_options(const Yaml& config, const FormatChoice& choice,
+                                std::vector<ColumnSpec> columns) {
+  ReadOptions options{.format = *choice.format, .columns = std::move(columns)};
+  if (choice.format->source_keys.empty()) refuse_for_format(config, "options", *choice.format);
+  read_format_keys(config, choice, &FormatTraits::source_keys, options);
+  choice.format->finish_source(config, choice.extension.ending, options);
+  return options;
+}
+
+void refuse_for_format(const Yaml& block, std::string_view key, const FileFormat& format,
+                       std::string_view code) {
+  refuse_key(block, key, formatted("has no meaning for {}", format.a_file),
+             "remove it, or change the `type`", code);
+}
+
+SourceSpec read_source(const Yaml& config, const Name& node, const Context& context) {
+  check_keeps_nulls(config["sort_order"]);
+  SourceSpec source = config["type"].text == "memory" ? read_table(config, context)
+                                                      : read_files(config, node, context);
+  source.sort_order = read_sort_fields(config["sort_order"]);
+  source.repair_unsorted = config["on_unsorted"].text != "error";
+  source.min_rows = read_count(config["min_rows"]).value_or(0);
+  source.correlation_key = read_names(config["correlation_key"]);
+  source.rejects_whole_file = config["dlq_granularity"].text == "document";
+  return source;
+}
+
+SinkSpec read_sink(const Yaml& config, const Context& context) {
+  const Yaml& path = config["path"];
+  if (path.text.empty()) Diagnostic::error("E443", "`path` is empty").at(path.span).raise();
+  check_path(path.name());
+  const WriteOptions write = read_sink_options(config, read_format(config, path.name()));
+  return {.path = path.name(),
+          .write = write,
+          .include_unmapped = read_flag(config["include_unmapped"], true),
+          .include_correlation_keys = read_flag(config["include_correlation_keys"], false),
+          .mapping = read_mapping(config["mapping"]),
+          .exclude = read_names(config["exclude"]),
+          .schema = without_reading_keys(read_schema(config["schema"], context, &*write.format)),
+          .sort_order = read_sort_fields(config["sort_order"]),
+          .any_row_order = config["row_order"].text == "any",
+          .if_exists = read_if_exists(config),
+          .unique_suffix_width =
+              static_cast<int>(read_count(config["unique_suffix_width"]).value_or(0)),
+          .split = read_split(config["split"]),
+          .partition_by = read_names(config["partition_by"])};
+}
+
+}  // namespace headrace::dialect
