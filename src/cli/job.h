@@ -39,13 +39,13 @@ PlanOptions plan_options(const JobArguments& job, std::optional<std::uint64_t> s
 Plan plan_job(const Graph& graph, const JobArguments& job,
               std::optional<std::uint64_t> sample_rows = {}, const Warn& warn = print_diagnostic);
 
-/// For the commands that can do without them.
+/// Reports missing input files as warnings, for the commands that read no rows.
 void warn_of_missing_inputs(const Plan& plan, const Warn& warn = print_diagnostic);
 
-/// They print warnings and `trace` lines.
+/// A run with these options prints its warnings and `trace` lines.
 RunOptions run_options(const JobArguments& job);
 
-/// The job, as the page takes it.
+/// The job in the form that the browser page needs.
 explore::Subject subject_of(const JobArguments& job);
 
 /// From now on SIGINT and SIGTERM only set this flag, so that a run can remove what it has staged.

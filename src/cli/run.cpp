@@ -40,7 +40,7 @@ std::string describe(const Progress& progress, double seconds) {
                    100 * read / total, rate, rough_time(seconds * (total - read) / read));
 }
 
-void paint(const std::stop_token& stop, const Progress& progress) {
+void redraw_progress(const std::stop_token& stop, const Progress& progress) {
   const Clock::time_point start = Clock::now();
   std::mutex mutex;
   std::condition_variable_any stopped;
@@ -55,7 +55,7 @@ void paint(const std::stop_token& stop, const Progress& progress) {
 
 /// Redraws one line of standard error until the thread is destroyed, starting after a second.
 std::jthread show_progress(const Progress& progress) {
-  return std::jthread(paint, std::cref(progress));
+  return std::jthread(redraw_progress, std::cref(progress));
 }
 
 using Outputs = std::vector<RunResult::Output>;
@@ -98,7 +98,7 @@ RunResult execute_showing_progress(const Plan& plan, RunOptions options, bool qu
   if (quiet || !is_terminal()) return run();
   Progress progress;
   options.progress = &progress;
-  const std::jthread painter = show_progress(progress);
+  const std::jthread progress_thread = show_progress(progress);
   return run();
 }
 

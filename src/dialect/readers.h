@@ -61,9 +61,10 @@ struct FormatChoice {
   Extension extension = {};
 };
 FormatChoice read_format(const Yaml& config, const Name& path);
-/// Reads the keys that belong to the format, and refuses those of other formats.
+/// Both read the keys that belong to the format, and refuse those of other formats.
 ReadOptions read_source_options(const Yaml& config, const FormatChoice& choice,
                                 std::vector<ColumnSpec> columns);
+WriteOptions read_sink_options(const Yaml& config, const FormatChoice& choice);
 
 /// If `block` has a value for `key`, raises "`key` `why`" at that key.
 void refuse_key(const Yaml& block, std::string_view key, std::string_view why, std::string help,

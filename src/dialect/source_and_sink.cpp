@@ -52,13 +52,6 @@ void read_format_keys(const Yaml& config, const FormatChoice& choice,
   }
 }
 
-WriteOptions read_sink_options(const Yaml& config, const FormatChoice& choice) {
-  WriteOptions options{*choice.format};
-  read_format_keys(config, choice, &FormatTraits::sink_keys, options);
-  choice.format->finish_sink(config, choice.extension.ending, options);
-  return options;
-}
-
 void check_null_values(std::span<const ColumnSpec> columns, const FileFormat& format) {
   for (const ColumnSpec& column : columns) {
     if (!column.null_values || format.has_untyped_cells) continue;
@@ -107,8 +100,8 @@ Name select_folder(FileSelection& files, const Context& context) {
   return shown;
 }
 
-/// Unasked, keys come from the folders below a `path`, or that a `glob` leaves open for a
-/// format that has a schema.
+/// Without `partitioned`, keys come from the folders below a `path`. For a format that has a
+/// schema, they also come from the folders that the wildcards of a `glob` match.
 std::optional<std::string> read_partition_root(const Yaml& config, bool is_folder,
                                                const FileFormat& format) {
   if (const Yaml& flag = config["partitioned"]) {
@@ -231,6 +224,13 @@ ReadOptions read_source_options(const Yaml& config, const FormatChoice& choice,
   if (choice.format->source_keys.empty()) refuse_for_format(config, "options", *choice.format);
   read_format_keys(config, choice, &FormatTraits::source_keys, options);
   choice.format->finish_source(config, choice.extension.ending, options);
+  return options;
+}
+
+WriteOptions read_sink_options(const Yaml& config, const FormatChoice& choice) {
+  WriteOptions options{*choice.format};
+  read_format_keys(config, choice, &FormatTraits::sink_keys, options);
+  choice.format->finish_sink(config, choice.extension.ending, options);
   return options;
 }
 

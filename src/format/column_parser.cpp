@@ -289,7 +289,7 @@ std::string ColumnParser::why_not(std::string_view text) const {
   return why + number_hint(trimmed(text), kind, *options_);
 }
 
-/// Adapts only what cannot be read as it is written.
+/// Trims spaces and tries other spellings only if the text cannot be read as it is written.
 template <class T>
 bool ColumnParser::read_scalar(std::string_view text, T& value) const {
   if (is_point_open() && doubts_point_of(trimmed(text))) return false;

@@ -32,7 +32,7 @@ bool ColumnParser::is_point_open() const {
   return doubtful_file_ && !std::atomic_ref(has_decimal_point_).load(std::memory_order_relaxed);
 }
 
-/// Any point is a reason to ask, as the answer opens the fast path.
+/// It asks the `Conventions` about any number with a point, as the answer enables the fast path.
 bool ColumnParser::doubts_point_of(std::string_view text) const {
   if (!doubtful_file_ || !is_point_open()) return false;
   const bool is_doubtful = may_have_thousands_point(text);
@@ -57,7 +57,7 @@ std::string ColumnParser::doubt_about(std::string_view text) const {
                    why);
 }
 
-/// Trimmed. A `multiple` column's cell may hold several, also as a JSON array.
+/// The trimmed values in a cell. A `multiple` column's cell may hold several, also as a JSON array.
 std::vector<std::string> ColumnParser::values_in(std::string_view cell) const {
   if (is_null_value(cell)) return {};
   std::optional<CellParts> parts;

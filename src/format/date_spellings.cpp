@@ -47,7 +47,8 @@ std::optional<T> by_own_formats(std::string_view text, const ColumnSpec& spec) {
   return value;
 }
 
-/// Other spellings may not take what the pipeline's formats read the other way round.
+/// Whether spellings other than the column's formats may be tried. They may not if one of those
+/// formats reads the text with its day and month exchanged.
 template <class T>
 bool is_left_to_others(std::string_view text, const ColumnSpec& spec) {
   return takes_usual_spellings(spec) &&

@@ -21,8 +21,8 @@
 namespace headrace {
 
 /// Some cells have two readings, and only other cells show which is meant. This class says how a
-/// Source writes its values. An answer may take a pass over the files, so a reader asks
-/// only when it meets a cell that needs one. Thread-safe, and an answer never changes.
+/// Source writes its values. An answer may take a pass over the files, so a reader asks only when
+/// it meets a cell that needs one. It is thread-safe, and an answer never changes.
 class Conventions {
  public:
   virtual ~Conventions() = default;

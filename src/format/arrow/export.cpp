@@ -163,7 +163,7 @@ class Exporter {
     }
   }
 
-  /// Returns the last one.
+  /// Adds the buffer of offsets, and returns the last offset.
   template <class SizeOf>
   std::size_t offsets(SizeOf size_of) {
     auto* const out = add_buffer<std::int32_t>(column_.size() + 1);

@@ -104,7 +104,7 @@ class Importer {
       bits(0, 1, column_.mutable_null_mask());
   }
 
-  /// Counted as `start_` is.
+  /// The end of the array, as an index into its buffers.
   std::size_t array_end() const { return static_cast<std::size_t>(array_.offset + array_.length); }
 
   /// Kernels read past the end of a column, so the last rows of an array are never borrowed.

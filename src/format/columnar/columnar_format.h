@@ -9,6 +9,17 @@
 #include "format/option_member.h"
 
 namespace headrace {
+namespace arrow_module {
+
+/// Linking Apache Arrow would slow every start, so it lives in a module that is loaded on first
+/// use. Thread-safe. Raises if the module cannot be loaded.
+const Table& table();
+
+/// Closes an Input, a Cursor or an Output.
+template <class T>
+using Handle = std::unique_ptr<T, void (*)(T*)>;
+
+}  // namespace arrow_module
 
 struct ColumnarOptions {
   std::optional<std::string> compression;

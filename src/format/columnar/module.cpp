@@ -1,4 +1,4 @@
-#include "format/columnar/module.h"
+#include "format/columnar/columnar_format.h"
 
 #include <dlfcn.h>
 #include <link.h>

@@ -15,7 +15,6 @@
 #include "format/arrow/stored_type.h"
 #include "format/arrow/types.h"
 #include "format/columnar/columnar_format.h"
-#include "format/columnar/module.h"
 
 namespace headrace {
 namespace {

@@ -11,7 +11,6 @@
 #include "format/arrow/export.h"
 #include "format/arrow/types.h"
 #include "format/columnar/columnar_format.h"
-#include "format/columnar/module.h"
 
 namespace headrace {
 namespace {

@@ -64,7 +64,7 @@ class CsvJoiner final : public PartJoiner {
     }
   }
 
-  /// Each column, by first appearance.
+  /// Lists the columns of all headers, in the order of their first appearance.
   std::string common_head(std::span<const std::string> heads) const override {
     if (std::ranges::count(heads, heads.front()) == std::ssize(heads)) return heads.front();
     std::vector<std::string_view> names;

@@ -18,7 +18,7 @@ Syntax syntax_of(const SourceOptions& options, char delimiter) {
   return {delimiter, options.quote, options.escape};
 }
 
-/// With its line end. All of `text` if it has none.
+/// The size of the first line with its line end, or of all of `text` if it has none.
 std::size_t line_size(std::string_view text) {
   const std::size_t end = text.find_first_of(kLineEnds);
   if (end == std::string_view::npos) return text.size();

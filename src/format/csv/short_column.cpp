@@ -22,7 +22,7 @@ struct Lead {
   bool quoted = false;
 };
 
-/// From the last row, as the first of a file follows no CRLF.
+/// Looks at the last row, as the first row of a file follows no CRLF.
 Lead usual_lead(const StridedCells& cells) {
   const CellEnd* const end = cells.ends + ((cells.rows - 1) * cells.stride);
   const char* const start = cells.text + offset_of(end[-1]) + 1;
