@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "bindings.h"
-#include "format/arrow/c_stream.h"
+#include "format/arrow/c_data.h"
 
 namespace headrace::python {
 

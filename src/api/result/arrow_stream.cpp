@@ -7,7 +7,7 @@
 #include "api/result/row_stream.h"
 #include "api/result/table_data.h"
 #include "column/decimal.h"
-#include "format/arrow/c_stream.h"
+#include "format/arrow/c_data.h"
 #include "format/arrow/export.h"
 #include "format/arrow/types.h"
 #include "headrace/table.h"

@@ -174,10 +174,7 @@ struct Digits {
   int scale;
 
   std::optional<Decimal> fit(Decimal value) const {
-    const std::optional<Decimal> fixed = decimal::with_scale(decimal::round(value, scale), scale);
-    const Int128 bound = decimal::power_of_ten(precision);
-    return fixed && -bound < fixed->coefficient() && fixed->coefficient() < bound ? fixed
-                                                                                  : std::nullopt;
+    return decimal::with_digits(decimal::round(value, scale), precision, scale);
   }
 
   std::optional<Decimal> fit(double value) const {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "format/arrow/c_stream.h"
+#include "format/arrow/c_data.h"
 
 namespace headrace {
 

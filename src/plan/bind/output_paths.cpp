@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "format/lake_tables.h"
+#include "format/file_selection.h"
 #include "format/partition_names.h"
 #include "plan/output_path.h"
 #include "plan/plan.h"

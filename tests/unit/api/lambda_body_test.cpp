@@ -4,7 +4,7 @@
 #include <atomic>
 #include <stdexcept>
 
-#include "format/arrow/c_stream.h"
+#include "format/arrow/c_data.h"
 #include "headrace/headrace.h"
 
 #include <filesystem>
