@@ -1,5 +1,6 @@
 // The demanding calls, and their results as capsules of the Arrow C stream interface.
 #include <cerrno>
+#include <memory>
 #include <mutex>
 
 #include "capsules.h"

@@ -1,6 +1,8 @@
 // Expressions, and the describing calls.
 #include <nanobind/stl/optional.h>
 
+#include <optional>
+
 #include "conversions.h"
 #include "headrace/pipeline.h"
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <new>
 
-#include "api/describe.h"
 #include "cxl/syntax/printer.h"
 #include "plan/explain/codes.h"
 

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "api/bodies.h"
-#include "api/describe.h"
 #include "api/files.h"
 #include "cxl/syntax/printer.h"
 #include "dialect/document.h"

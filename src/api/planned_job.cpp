@@ -12,8 +12,6 @@
 #include "plan/bind/sink/sink.h"
 #include "plan/explain/explain.h"
 #include "plan/lineage.h"
-#include "plan/planner.h"
-#include "plan/steps/write.h"
 
 namespace headrace::api {
 

@@ -1,7 +1,6 @@
 // Between the values of the public interface and those of the engine and the dialect.
 #pragma once
 
-#include <optional>
 #include <string_view>
 
 #include "column/value.h"

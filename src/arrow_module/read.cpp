@@ -17,6 +17,7 @@
 
 #include <algorithm>
 #include <span>
+#include <vector>
 
 #include "arrow_module/common.h"
 #include "arrow_module/flat_column.h"

@@ -10,7 +10,9 @@
 #include <parquet/arrow/writer.h>
 #include <parquet/properties.h>
 
+#include <memory>
 #include <span>
+#include <vector>
 
 #include "arrow_module/common.h"
 

@@ -4,7 +4,6 @@
 
 #include <CLI/CLI.hpp>
 
-#include "base/diagnostic.h"
 #include "cli/completions.h"
 #include "cli/option_values.h"
 #include "dialect/load.h"

@@ -10,7 +10,6 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "base/diagnostic.h"
 #include "cli/option_values.h"
 
 namespace headrace::cli {

@@ -1,17 +1,12 @@
 #include "cli/job.h"
 
 #include <csignal>
-#include <cstdint>
 #include <cstdlib>
 #include <ctime>
 #include <initializer_list>
 
-#include "cli/console.h"
 #include "cli/python.h"
 #include "cluster/in_process.h"
-#include "dialect/load.h"
-#include "plan/graph.h"
-#include "plan/planner.h"
 #include "storage/file_system.h"
 
 namespace headrace::cli {

@@ -1,7 +1,6 @@
 // The job as each side holds it, and the check that both sides have the same.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 

@@ -6,7 +6,6 @@
 #include <charconv>
 #include <cmath>
 #include <cstring>
-#include <string_view>
 
 #include "base/buffer.h"
 #include "column/calendar.h"

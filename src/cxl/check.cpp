@@ -5,7 +5,6 @@
 #include <optional>
 #include <ranges>
 #include <unordered_map>
-#include <utility>
 
 #include "cxl/checker/checker.h"
 #include "cxl/checker/typing.h"

@@ -2,7 +2,6 @@
 // come from it.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <span>

@@ -8,7 +8,6 @@
 #include <cctype>
 #include <charconv>
 #include <cstdlib>
-#include <optional>
 #include <utility>
 
 #include "base/diagnostic.h"

@@ -1,10 +1,8 @@
 #include "exec/memory_shares.h"
 
-#include <algorithm>
 #include <optional>
 #include <vector>
 
-#include "base/memory.h"
 #include "exec/source/split.h"
 #include "format/compression.h"
 #include "format/memory_table.h"

@@ -7,7 +7,6 @@
 
 #include "base/strings.h"
 #include "column/calendar.h"
-#include "column/parse.h"
 #include "format/number_spellings.h"
 
 namespace headrace {

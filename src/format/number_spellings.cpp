@@ -1,6 +1,5 @@
 #include "format/number_spellings.h"
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>

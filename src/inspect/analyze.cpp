@@ -11,7 +11,6 @@
 #include "exec/in_sequence.h"
 #include "exec/profiler.h"
 #include "plan/bind/bind_graph.h"
-#include "plan/planner.h"
 #include "plan/stages.h"
 #include "plan/steps/aggregate.h"
 #include "plan/steps/write.h"

@@ -14,7 +14,6 @@
 #include "plan/declared_value.h"
 #include "plan/explain/facts.h"
 #include "plan/graph.h"
-#include "plan/planner.h"
 #include "plan/sample.h"
 #include "plan/schedule.h"
 #include "plan/steps/read.h"

@@ -1,7 +1,6 @@
 #include "plan/function_body.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/diagnostic.h"
 #include "base/strings.h"

@@ -5,7 +5,6 @@
 #include <functional>
 #include <queue>
 #include <unordered_map>
-#include <utility>
 
 #include "base/diagnostic.h"
 

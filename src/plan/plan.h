@@ -1,7 +1,6 @@
 // A checked job, ready to be explained or run.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>

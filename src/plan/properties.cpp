@@ -1,7 +1,6 @@
 #include "plan/properties.h"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "format/compression.h"

@@ -1,5 +1,6 @@
 // CXL: checks the input as the body of a Transform and runs it on awkward rows, or else checks it
 // as the body of an Aggregate.
+#include <array>
 #include <limits>
 
 #include "column/parse.h"

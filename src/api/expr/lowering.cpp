@@ -1,6 +1,5 @@
 #include "api/expr/lowering.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "api/job.h"

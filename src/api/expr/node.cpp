@@ -1,7 +1,6 @@
 #include "api/expr/node.h"
 
 #include <algorithm>
-#include <optional>
 #include <set>
 
 #include "base/diagnostic.h"

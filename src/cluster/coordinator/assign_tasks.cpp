@@ -1,7 +1,6 @@
 #include "cluster/coordinator/assign_tasks.h"
 
 #include <algorithm>
-#include <numeric>
 #include <ranges>
 
 namespace headrace::cluster {

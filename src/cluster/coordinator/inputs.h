@@ -1,7 +1,6 @@
 // The splits into which the Sources' files are cut, and what the tasks have found out about each.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <span>
 #include <vector>

@@ -6,8 +6,6 @@
 #include <chrono>
 #include <stdexcept>
 
-#include "cxl/functions/overload.h"
-
 namespace headrace::cxl {
 namespace {
 

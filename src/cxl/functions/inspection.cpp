@@ -1,5 +1,4 @@
 // The functions that see null, rather than pass it on.
-#include <algorithm>
 
 #include "cxl/evaluate.h"
 #include "cxl/functions/overload.h"

@@ -3,7 +3,6 @@
 
 #include "cxl/syntax/expression_parser.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/diagnostic.h"

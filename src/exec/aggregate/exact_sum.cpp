@@ -1,10 +1,7 @@
 #include "exec/aggregate/exact_sum.h"
 
-#include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstdlib>
-#include <limits>
 
 #include "column/decimal.h"
 #include "exec/aggregate/saved.h"

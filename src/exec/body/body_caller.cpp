@@ -1,7 +1,6 @@
 #include "exec/body/body_caller.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "exec/body/body_operators.h"

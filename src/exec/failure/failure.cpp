@@ -2,7 +2,6 @@
 
 #include <stdexcept>
 #include <tuple>
-#include <utility>
 
 #include "column/serialiser.h"
 #include "plan/function_body.h"

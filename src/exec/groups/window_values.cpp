@@ -6,7 +6,6 @@
 
 #include "exec/aggregate/exact_sum.h"
 #include "exec/batch_bytes.h"
-#include "exec/hash/key_table.h"
 
 namespace headrace {
 namespace {

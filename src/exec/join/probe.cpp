@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "exec/batch_bytes.h"
 #include "exec/run.h"
 #include "exec/worker.h"
 

@@ -7,7 +7,6 @@
 #include "exec/run.h"
 #include "exec/source/findings.h"
 #include "plan/plan.h"
-#include "plan/steps/write.h"
 #include "storage/output_transaction.h"
 
 namespace headrace {

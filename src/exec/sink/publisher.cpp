@@ -7,8 +7,6 @@
 #include <mutex>
 #include <set>
 #include <span>
-#include <string>
-#include <vector>
 
 #include "exec/sink/data_set.h"
 #include "exec/spill/spill_file.h"
@@ -17,7 +15,6 @@
 #include "plan/bind/output_paths.h"
 #include "plan/plan.h"
 #include "plan/steps/write.h"
-#include "storage/output_transaction.h"
 
 namespace headrace {
 namespace {

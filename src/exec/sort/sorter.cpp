@@ -8,7 +8,6 @@
 #include <iterator>
 #include <mutex>
 
-#include "base/memory.h"
 #include "exec/operators.h"
 #include "exec/run.h"
 #include "exec/sort/sorted_runs.h"

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "column/decimal.h"
-#include "column/value.h"
 
 namespace headrace::packing {
 namespace {

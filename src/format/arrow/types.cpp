@@ -4,7 +4,6 @@
 #include <charconv>
 #include <memory>
 #include <ranges>
-#include <span>
 
 #include "base/strings.h"
 

@@ -8,7 +8,6 @@
 #include "format/adaptation.h"
 #include "format/csv/options.h"
 #include "format/csv/preamble.h"
-#include "format/csv/scanner.h"
 #include "format/csv/writer.h"
 #include "format/encoding.h"
 

@@ -1,7 +1,6 @@
 #include "format/csv/writer.h"
 
 #include <algorithm>
-#include <cerrno>
 
 #include "base/diagnostic.h"
 #include "format/csv/format.h"

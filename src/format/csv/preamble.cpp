@@ -7,7 +7,6 @@
 #include "format/adaptation.h"
 #include "format/column_parser.h"
 #include "format/csv/options.h"
-#include "format/csv/scanner.h"
 
 namespace headrace::csv {
 namespace {

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <string>
 #include <vector>
 
 #include "base/strings.h"
 #include "column/calendar.h"
 #include "column/parse.h"
-#include "format/number_spellings.h"
 #include "format/short_forms.h"
 
 namespace headrace::infer {

@@ -1,7 +1,6 @@
 #include "format/infer/infer.h"
 
 #include <algorithm>
-#include <vector>
 
 #include "base/paths.h"
 #include "column/print.h"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <expected>
-#include <memory>
 #include <numeric>
 #include <utility>
 
@@ -11,7 +10,6 @@
 #include "column/decimal.h"
 #include "column/extras.h"
 #include "format/column_parser.h"
-#include "format/json/tree.h"
 #include "format/reader.h"
 
 namespace headrace::json {

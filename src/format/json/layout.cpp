@@ -1,6 +1,5 @@
 #include "format/json/layout.h"
 
-#include "format/adaptation.h"
 #include "format/key_paths.h"
 
 namespace headrace::json {

@@ -7,10 +7,8 @@
 #include <cstdint>
 #include <numeric>
 #include <span>
-#include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "column/codec.h"
 #include "column/extras.h"

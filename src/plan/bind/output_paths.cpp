@@ -2,7 +2,6 @@
 #include "plan/bind/output_paths.h"
 
 #include <algorithm>
-#include <map>
 
 #include "format/file_selection.h"
 #include "format/partition_names.h"

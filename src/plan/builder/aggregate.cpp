@@ -1,6 +1,7 @@
 // An aggregation becomes three steps: what is computed for each row, the totals, and what is
 // computed for each group.
 #include <algorithm>
+#include <ranges>
 
 #include "plan/builder/group_builder.h"
 #include "plan/steps/pass_through.h"

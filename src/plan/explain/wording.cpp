@@ -1,7 +1,6 @@
 #include "plan/explain/wording.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/strings.h"
 #include "plan/steps/call.h"

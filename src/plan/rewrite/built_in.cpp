@@ -1,7 +1,6 @@
 // Narrowing, fusion, partial totals and the shared read need no step to be edited: they are how a
 // plan is narrowed and run. What they came to is reported here, beside the other rewrites.
 #include <algorithm>
-#include <optional>
 #include <span>
 #include <vector>
 

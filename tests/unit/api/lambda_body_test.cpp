@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <stdexcept>
+#include <vector>
 
 #include "format/arrow/c_data.h"
 #include "headrace/headrace.h"

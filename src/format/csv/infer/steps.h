@@ -8,7 +8,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "format/infer/evidence.h"
 #include "format/infer/infer.h"

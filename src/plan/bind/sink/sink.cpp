@@ -4,12 +4,9 @@
 #include "base/paths.h"
 #include "format/file_format.h"
 #include "format/partition_names.h"
-#include "plan/bind/binder.h"
 #include "plan/bind/sink/sink.h"
 #include "plan/lineage.h"
 #include "plan/output_path.h"
-#include "plan/steps/read.h"
-#include "plan/steps/write.h"
 #include "storage/output_transaction.h"
 
 namespace headrace {

@@ -4,10 +4,8 @@
 #include "format/column_parser.h"
 #include "format/file_format.h"
 #include "format/memory_table.h"
-#include "plan/bind/binder.h"
 #include "plan/bind/source/source.h"
 #include "plan/steps/pass_through.h"
-#include "plan/steps/read.h"
 
 namespace headrace {
 namespace {
