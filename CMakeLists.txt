@@ -61,6 +61,11 @@ include(cmake/Page.cmake)
 add_layer(cli PUBLIC headrace_explore headrace_cluster PRIVATE CLI11::CLI11 simdjson::simdjson)
 target_compile_definitions(headrace_cli PUBLIC HEADRACE_VERSION="${PROJECT_VERSION}")
 
+# These layers have no inner loops, and compile much faster with fewer optimisations.
+foreach(layer config plan dialect explore cli)
+  target_compile_options(headrace_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+
 add_executable(headrace src/cli/main.cpp)
 target_link_libraries(headrace PRIVATE headrace_cli)
 

@@ -414,6 +414,18 @@ def test_a_name_that_cxl_cannot_spell_fails_only_to_yaml(sales):
         frame.to_yaml()
 
 
+def test_a_join_carries_such_a_name_to_yaml(sales):
+    frame = sales.rename({"day": "a\nb"}).join(sales.select("dept"), on="dept")
+    assert rows(through_yaml(frame)) == rows(frame)
+
+
+@pytest.mark.parametrize("items", [[Decimal("1"), Decimal("2.5")], [1.0, float("-inf")]])
+def test_a_list_has_the_same_type_in_yaml(sales, items):
+    frame = sales.select(found=col("day").is_in(items))
+    assert through_yaml(frame).schema == frame.schema
+    assert rows(through_yaml(frame)) == rows(frame)
+
+
 def test_to_yaml_runs_anywhere_with_the_same_plan_and_bytes(sales, folder):
     frame = sales.join(sales.group_by("dept").agg(all=hr.sum("amount")), on="dept")
     frame = frame.select("dept", share=col("amount") / col("all"), note=hr.lit("${HOME}: #1"))

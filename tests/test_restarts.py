@@ -14,6 +14,10 @@ CASCADES = {
     "lag": (["lane"], "if seq - ($window.lag(1).seq ?? seq - 1) == 1 then 1 else 0"),
     "lead": (["lane"], "if ($window.lead(2).seq ?? seq + 2) - seq == 2 then 1 else 0"),
     "rank": (["lane"], "if $window.row_number() == 3 and seq > 2 then 0 else 1"),
+    "kept values": (
+        ["lane"],
+        "if $window.row_number() == 3 and $window.collect(seq).contains(seq) then 0 else 1",
+    ),
     "total": ([], "if seq == $window.max(seq) and seq > 17 then 0 else 1"),
 }
 
@@ -52,9 +56,9 @@ def outcome(folder, flags):
 
 
 @pytest.mark.parametrize("case", CASCADES)
-def test_a_cascade_through_a_window_takes_three_attempts(case, tmp_path):
+def test_a_cascade_through_a_window_takes_five_attempts(case, tmp_path):
     write_job(tmp_path, *CASCADES[case])
     expected, rounds = outcome(tmp_path, BY_ATTEMPTS)
     assert rounds > 4
     for flags in ([], ["--threads", "3", "--batch-size", "2"], CLUSTER):
-        assert outcome(tmp_path, flags) == (expected, 2), flags
+        assert outcome(tmp_path, flags) == (expected, 4), flags

@@ -1,7 +1,8 @@
 """Runs clang-format, ruff, mypy, tsc, Biome and clang-tidy. Call it as `./dev lint [PATH...]`.
 
-With paths, clang-tidy checks only the files below them. A file that has passed is not checked again
-until it, a header that it includes, its flags or the checks change.
+clang-tidy takes each folder as one unit, as the compiler does. With paths, it checks only the units
+below them. A unit that has passed is not checked again until a file that it includes, its flags or
+the checks change.
 """
 
 import hashlib
@@ -48,11 +49,15 @@ def tidy(source: Path, command: str, tool_version: bytes) -> bool:
         tool_version + command.replace(prefix, "").replace(str(ROOT), "").encode()
     )
     for path in [ROOT / ".clang-tidy", *with_headers(source)]:
-        digest.update(path.read_bytes())
+        digest.update(path.read_bytes().replace(bytes(ROOT), b""))
     mark = PASSED / digest.hexdigest()
     if not mark.exists() and passes("clang-tidy", "--quiet", "-p", BUILD, source):
         mark.touch()
     return mark.exists()
+
+
+def sources_of(unit: Path) -> list[Path]:
+    return own_includes(unit) if unit.is_relative_to(BUILD) else [unit]
 
 
 def tidy_all(below: list[Path]) -> bool:
@@ -61,8 +66,11 @@ def tidy_all(below: list[Path]) -> bool:
     commands = {
         Path(entry["file"]): entry["command"]
         for entry in json.loads((BUILD / "compile_commands.json").read_text())
-        if any(Path(entry["file"]).is_relative_to(path) for path in below)
+        if any(sources_of(Path(entry["file"]))[0].is_relative_to(path) for path in below)
     }
+    checked = {source for unit in commands for source in sources_of(unit)}
+    missed = [path for path in (ROOT / "src").rglob("*.cpp") if path not in checked]
+    assert not any(path.is_relative_to(folder) for path in missed for folder in below), missed
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(lambda source: tidy(source, commands[source], version), commands))
     return bool(results) and all(results)

@@ -116,6 +116,8 @@ std::vector<Statement> emits(const Description& call, const Side& left, const Si
     }
     emit(field.name, value);
   }
+  if (!coalesces || (options.how != How::Right && options.how != How::Full))
+    statements = {call.statement(Statement::Form::EmitAll, left.qualifier, nullptr)};
   const std::set<std::string> left_names = names;
   for (const Field& field : right.rows.schema().fields) {
     if (options.how != How::Right && partner(right, left, field.name) != nullptr) continue;

@@ -35,9 +35,7 @@ void read_format_keys(const Yaml& config, const FormatChoice& choice,
   const auto own = choice.format->*table;
   for (const FileFormat* other : all_formats()) {
     for (const OptionKey<Options>& key : other->*table) {
-      const Yaml& value = block_of(key)[key.name];
-      const bool says_nothing = value.form == Yaml::Form::List && value.items.empty();
-      if (says_nothing || std::ranges::contains(own, key.name, &OptionKey<Options>::name)) continue;
+      if (std::ranges::contains(own, key.name, &OptionKey<Options>::name)) continue;
       refuse_for_format(block_of(key), key.name, *choice.format, key.code);
     }
   }

@@ -22,8 +22,9 @@ RunResult Attempts::run_to_end(const Plan& plan, Progress& progress) {
       result = run_steps();
       if (!result) continue;
       if (reject_failed_groups()) {
-        // These groups failed only because others were gone, and so may more.
-        if (++with_failed_groups == 2) reject_cascade();
+        // These groups failed only because others were gone, and so may more. Following the chain
+        // costs about as much as three attempts, so a short one is left to those.
+        if (++with_failed_groups == 4) reject_cascade();
         continue;
       }
       check_min_rows(plan, result->file_rows);

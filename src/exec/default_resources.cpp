@@ -19,9 +19,10 @@ std::uint64_t default_memory_limit(std::optional<std::uint64_t> allowed) {
 }
 
 std::string default_spill_dir() {
-  std::vector<std::string> folders = {"/tmp", "/var/tmp"};
+  std::vector<std::string> folders;
   const char* const chosen = std::getenv("TMPDIR");
-  if (chosen != nullptr && *chosen != '\0') folders.insert(folders.begin(), chosen);
+  if (chosen != nullptr && *chosen != '\0') folders.emplace_back(chosen);
+  folders.insert(folders.end(), {"/tmp", "/var/tmp"});
   return first_on_disk(folders);
 }
 

@@ -1,8 +1,11 @@
+// The steps that count rows in row sequence: Limit and RowCap.
 #include <algorithm>
 #include <atomic>
 
 #include "exec/operators.h"
 #include "exec/ordered_operator.h"
+#include "exec/run.h"
+#include "plan/steps/join.h"
 
 namespace headrace {
 namespace {
@@ -43,10 +46,57 @@ class LimitOperator final : public OrderedOperator<> {
   std::atomic<std::uint64_t> left_;
 };
 
+/// Rows pass at once, and each piece learns only at its turn how many came before it. It keeps the
+/// ordinals of its rows until then, to fail at the very row that passed the cap.
+class RowCapOperator final : public OrderedOperator<> {
+ public:
+  RowCapOperator(Run& run, const Step& step)
+      : step_(step), node_(run.node(step)), max_rows_(step.as<RowCap>()->rows) {}
+
+ private:
+  void add(PieceState& piece, Batch batch) override {
+    constexpr std::uint64_t kMaxRowsAhead = std::uint64_t{1} << 18;
+    piece.batches.emplace_back(batch).keep({});
+    piece.held_rows += batch.size();
+    piece.next.push(std::move(batch));
+    if (piece.held_rows > kMaxRowsAhead || rows_ + piece.held_rows > max_rows_) take_turn(piece);
+  }
+
+  void in_order(PieceState& piece) override {
+    for (const Batch& batch : piece.batches) {
+      const std::uint64_t room = max_rows_ - rows_;
+      if (batch.size() > room) {
+        piece.worker.fail(step_, batch, static_cast<Row>(room), exceeded());
+        // The rest of a runaway piece may be endless.
+        exceeded().raise();
+      }
+      rows_ += batch.size();
+    }
+  }
+
+  Diagnostic exceeded() const { return row_cap_exceeded(node_, max_rows_); }
+
+  const Step& step_;
+  const PlannedNode& node_;
+  std::uint64_t max_rows_;
+  std::atomic<std::uint64_t> rows_ = 0;
+};
+
 }  // namespace
 
 std::unique_ptr<Operator> make_limit(std::uint64_t rows, bool stops_read) {
   return std::make_unique<LimitOperator>(rows, stops_read);
+}
+
+Diagnostic row_cap_exceeded(const PlannedNode& node, std::uint64_t max_rows) {
+  return Diagnostic::error("E325", formatted("`{}` gives more than its `max_output_rows` of {}",
+                                             node.name, counted(max_rows, "row")))
+      .at(node.span)
+      .help("narrow its `where`, or raise the cap if this many rows are meant");
+}
+
+std::unique_ptr<Operator> make_row_cap(Run& run, const Step& step) {
+  return std::make_unique<RowCapOperator>(run, step);
 }
 
 }  // namespace headrace

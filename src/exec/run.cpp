@@ -74,12 +74,9 @@ class ThroughOutlet final : public Outlet {
 }  // namespace
 
 struct Run::State {
-  explicit State(Run& run)
-      : shares(run.plan(), run.options(), run.sources().has_repairs()),
-        publisher(run.options(), run.task().parts),
-        dead_letters(run) {}
+  explicit State(Run& run) : publisher(run.options(), run.task().parts), dead_letters(run) {}
 
-  MemoryShares shares;
+  std::optional<MemoryShares> shares;
   Publisher publisher;
   DeadLetters dead_letters;
   std::mutex mutex;
@@ -93,11 +90,15 @@ Run::Run(TaskContext& task, const Plan& plan, const RunOptions& options)
       plan_(plan),
       options_(options),
       state_(std::make_unique<State>(*this)),
-      next_piece_(task.first_piece) {}
+      next_piece_(task.first_piece) {
+  divide_memory();
+}
 
 Run::~Run() = default;
 
-MemoryAccount& Run::memory(const Step& step) const { return state_->shares.account(id_of(step)); }
+void Run::divide_memory() { state_->shares.emplace(plan_, options_, sources().has_repairs()); }
+
+MemoryAccount& Run::memory(const Step& step) const { return state_->shares->account(id_of(step)); }
 
 ThreadPool& Run::pool() const { return task_.pool; }
 SpillSpace& Run::spill() const { return task_.spill; }

@@ -41,6 +41,9 @@ class Run {
   /// The step's part of the memory limit, if it `holds_rows`. Besides that, each worker may hold a
   /// piece's worth of data for each step.
   MemoryAccount& memory(const Step& step) const;
+  /// A step that finishes gives its share to the pool, so this must precede running the steps
+  /// again.
+  void divide_memory();
   SpillSpace& spill() const;
   SourceFindings& sources() const;
   Rejections& rejections() const;

@@ -10,11 +10,14 @@
 namespace headrace {
 namespace {
 
-bool takes_inputs(const Step& step) {
-  const std::size_t count = step.inputs.size();
-  if (const Merge* merge = step.as<Merge>()) return count == merge->input_count;
-  if (const Demand* demand = step.as<Demand>()) return count == demand->columns.size();
-  return count == (step.as<Read>() != nullptr ? 0 : step.as<Join>() != nullptr ? 2 : 1);
+std::size_t input_count(const Step& step) {
+  return step.operation.visit(Overloaded{
+      [](const Read&) { return 0UZ; }, [](const Join&) { return 2UZ; },
+      [](const Merge& merge) { return merge.input_count; },
+      [](const Demand& demand) { return demand.columns.size(); },
+      [](const AnyOf<Write, Compute, Call, GroupCall, Number, Synthesize, Hold, Gate, Limit, Sort,
+                     SortWithinGroups, Distinct, Aggregate, Window, PickMatch, CollectMatches,
+                     RowCap, Exchange> auto&) { return 1UZ; }});
 }
 
 /// All that a step gives, if it does not pass its input's columns on. Narrowing asks every other
@@ -64,7 +67,8 @@ void verify_plan(const Plan& plan, std::string_view last_pass) {
   };
   const auto exists = [&](StepId id) { return id < plan.steps.size(); };
   for (const Step& step : plan.steps)
-    require(takes_inputs(step) && std::ranges::all_of(step.inputs, exists), step, "lacks an input");
+    require(step.inputs.size() == input_count(step) && std::ranges::all_of(step.inputs, exists),
+            step, "lacks an input");
   std::vector<bool> is_ready(plan.steps.size());
   for (const StepId id : live_steps(plan)) {
     for (const StepId input : plan.steps[id].inputs)

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "api/job.h"
+#include "column/print.h"
 #include "cxl/checker/typing.h"
 #include "cxl/limits.h"
 #include "cxl/syntax/printer.h"
@@ -61,12 +62,31 @@ void check_receiver(const Rule& rule, const Lowered& receiver) {
 }
 
 /// A list or a map is built from its items, so that each is checked, as in `is_in`.
+/// `is_in` types a list of literals more narrowly than one that holds a call. So an item that CXL
+/// can only spell as a call is that call here too, and a frame has the types of its `to_yaml`.
+Tree as_item(const Description& call, Tree literal) {
+  const auto leaf = [&](auto value) { return call.tree({.value = headrace::Value(value)}); };
+  const headrace::Value& value = literal->value;
+  Syntax node{.form = Syntax::Form::Method};
+  if (value.kind() == Kind::Decimal) {
+    node.name = {"to_decimal"};
+    node.children = {leaf(to_text(value))};
+  } else if (value.kind() == Kind::Float && !std::isfinite(value.as<double>())) {
+    const double number = value.as<double>();
+    node.name = {"divide"};
+    node.children = {leaf(std::int64_t{(number > 0) - (number < 0)}), leaf(std::int64_t{0})};
+  } else {
+    return literal;
+  }
+  return call.tree(std::move(node));
+}
+
 Tree literal_tree(const Description& call, const headrace::Value& value) {
   Syntax node;
   if (value.kind() == Kind::Array) {
     node.form = Syntax::Form::Array;
     for (const headrace::Value& item : value.array())
-      node.children.push_back(literal_tree(call, item));
+      node.children.push_back(as_item(call, literal_tree(call, item)));
   } else if (value.kind() == Kind::Map) {
     node.form = Syntax::Form::Map;
     for (const auto& [key, item] : value.map()) {

@@ -167,9 +167,10 @@ class FileNodeKeys {
   template <class FormatKey>
   FileNodeKeys(const Common& common, std::span<const FormatKey> FormatTraits::* table)
       : options_(std::from_range, common.options) {
-    std::string types;
-    for (const FileFormat* format : all_formats()) types += formatted("{} ", format->name);
-    type_shape_ = choice(keep(types.append(common.other_types)), kRefusedFormats);
+    std::vector<std::string> types;
+    for (const FileFormat* format : all_formats()) types.emplace_back(format->name);
+    if (!common.other_types.empty()) types.emplace_back(common.other_types);
+    type_shape_ = choice(keep(join(types, " ")), kRefusedFormats);
     config_ = {may("type", type_shape_, "the format, by default that of the file's extension")};
     config_.append_range(common.config);
     config_.push_back(may("options", options_shape_, "details of the format"));

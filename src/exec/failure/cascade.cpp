@@ -288,6 +288,7 @@ std::unique_ptr<FailedGroups> follow_cascade(TaskContext& task) {
     round = rows.select(std::move(needed));
     round.set(is_changed, std::move(flags));
     run_steps(run);
+    run.divide_memory();
     const std::unique_ptr<FailedGroups> failed = run.dead_letters().end_round();
     found->add(*failed);
     changed = live.around(live.remove(failed->ids));

@@ -135,7 +135,8 @@ class OrderFinder {
     auto lead = std::ranges::find(keys_, kUp, &Key::moves);
     if (lead == keys_.end()) lead = std::ranges::find(keys_, kDown, &Key::moves);
     if (lead == keys_.end() || rows_ < kLeastRows) return {};
-    std::vector<SortedBy> order = {{lead->column, lead->moves == kDown}};
+    std::vector<SortedBy> order;
+    order.push_back({lead->column, lead->moves == kDown});
     for (const Moves way : {kUp, kDown}) {
       const auto next = std::ranges::find(lead->within_ties, way);
       if (next == lead->within_ties.end()) continue;
