@@ -33,7 +33,9 @@ std::string shown_literal(const Expr& expr) {
 }
 
 const Expr& unconverted(const Expr& expr) {
-  return expr.op == Op::Convert ? unconverted(*expr.args[0]) : expr;
+  const Expr* inner = &expr;
+  while (inner->op == Op::Convert) inner = inner->args[0].get();
+  return *inner;
 }
 
 bool is_arm(const Expr& expr, ColumnId subject) {

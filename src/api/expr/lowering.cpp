@@ -65,7 +65,7 @@ void check_receiver(const Rule& rule, const Lowered& receiver) {
 /// `is_in` types a list of literals more narrowly than one that holds a call. So an item that CXL
 /// can only spell as a call is that call here too, and a frame has the types of its `to_yaml`.
 Tree as_item(const Description& call, Tree literal) {
-  const auto leaf = [&](auto value) { return call.tree({.value = headrace::Value(value)}); };
+  const auto leaf = [&](const auto& value) { return call.tree({.value = headrace::Value(value)}); };
   const headrace::Value& value = literal->value;
   Syntax node{.form = Syntax::Form::Method};
   if (value.kind() == Kind::Decimal) {

@@ -114,7 +114,7 @@ class SliceReceiver final : public Operator {
            all.begin();
   }
 
-  void give(Batch rows, const Portion& portion, std::uint64_t& given, Receiver& out) const {
+  void give(const Batch& rows, const Portion& portion, std::uint64_t& given, Receiver& out) const {
     std::size_t first = 0;
     std::size_t end = rows.size();
     if (exchange_.route != Route::Hash) {

@@ -282,7 +282,9 @@ class Distributor {
       placed.wanted.insert(order.back().column);
     }
     if (!sequence_matters()) return pairs;
-    return restored(pairs, editor_.step(id_).wanted, std::move(order));
+    // A copy, as the steps move when more are added.
+    const ColumnSet given = editor_.step(id_).wanted;
+    return restored(pairs, given, std::move(order));
   }
 
   Distribution grand_total(const Aggregate& aggregate) {
@@ -404,7 +406,8 @@ class Distributor {
   }
 
   /// Back in row sequence, which is `order`, and which each task's rows are in already.
-  Distribution restored(const Distribution& from, ColumnSet carried, std::vector<SortKey> order) {
+  Distribution restored(const Distribution& from, const ColumnSet& carried,
+                        std::vector<SortKey> order) {
     const Distribution runs = editor_.cross(from, carried, {.route = Route::Range, .order = order});
     Distribution rows = editor_.add(runs, std::make_shared<Sort>(std::move(order)), carried);
     editor_.step(runs.step).as<Exchange>()->needless_with = rows.step;

@@ -21,17 +21,14 @@ struct GatePiece : PieceState {
   std::vector<std::array<Row, 2>> sizes;
 };
 
-std::vector<ColumnId> key_ids(const Gate& gate) {
-  std::vector<ColumnId> ids;
-  for (const Field& field : gate.key) ids.push_back(field.id);
-  return ids;
-}
-
 /// In the first attempt it measures the groups, and in later ones it takes out those that failed.
 class GateOperator final : public OrderedOperator<GatePiece> {
  public:
   GateOperator(Run& run, const Step& step)
-      : run_(run), step_(step), key_(step.as<Gate>()->key), open_(key_ids(*step.as<Gate>())) {}
+      : run_(run),
+        step_(step),
+        key_(step.as<Gate>()->key),
+        open_(column_ids(step.as<Gate>()->key)) {}
 
  private:
   void start(GatePiece& piece) override {

@@ -129,6 +129,7 @@ std::vector<std::optional<StoredType>> types_at_source(const Plan& plan,
                                                        bool with_lists) {
   const Origins origins(plan, with_lists);
   std::vector<std::optional<StoredType>> types;
+  types.reserve(fields.size());
   for (const Field& field : fields) types.push_back(origins.type_of(field.id));
   return types;
 }

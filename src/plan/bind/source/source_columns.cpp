@@ -119,6 +119,7 @@ class ColumnGatherer {
     if (place == file.columns.end()) {
       if (spec.type.nullable || spec.default_text) return;
       std::vector<std::string> names;
+      names.reserve(file.columns.size());
       for (const StoredType& column : file.columns) names.push_back(column.name);
       fault(formatted("{} has no column `{}`", printable(file.name), printable(name)),
             &spec.name.span)
