@@ -1,6 +1,6 @@
-# For the `sanitize` and `thread` presets. They do not optimise, which leaves the standard headers
+# For the presets with sanitizers. They do not optimise, which leaves the standard headers
 # as a third of the compiler's work, so those are precompiled.
-set(layers base column cxl format plan exec cluster dialect inspect explore)
+set(layers base storage column config cxl format plan exec cluster dialect inspect explore)
 list(TRANSFORM layers PREPEND headrace_)
 foreach(target headrace_cli ${layers})
   target_precompile_headers(${target} PRIVATE
@@ -10,8 +10,8 @@ foreach(target headrace_cli ${layers})
   target_compile_options(${target} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
 endforeach()
 
-if(HEADRACE_FUZZ)
-  # Coverage slows the tests, and no fuzzer reaches the executor.
+if(HEADRACE_FUZZ_COVERAGE)
+  # No fuzzer reaches the executor.
   list(REMOVE_ITEM layers headrace_exec headrace_cluster headrace_inspect headrace_explore)
   foreach(target ${layers})
     target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)

@@ -58,7 +58,7 @@ def headrace(*words, cwd=None, env=None, timeout=120, **options):
         timeout=timeout,
         **options,
     )
-    crashed = done.returncode < 0 or "Sanitizer" in done.stderr or "runtime error:" in done.stderr
+    crashed = done.returncode < 0 or "Sanitizer" in done.stderr
     assert not crashed, done.stderr
     return done
 

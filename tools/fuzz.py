@@ -1,7 +1,7 @@
 """Runs the libFuzzer targets. Call it as `./dev fuzz [SECONDS] [TARGET]`.
 
 Each target starts from tests/fuzz/seeds, from the project's own examples, and from what its earlier
-runs kept in build/sanitize/fuzz. An input that fails is saved there too. With 0 seconds, each of
+runs kept in build/fuzz/corpus. An input that fails is saved there too. With 0 seconds, each of
 those inputs runs once and no new one is made.
 """
 
@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build" / "sanitize"
+BUILD = ROOT / "build"
 SEEDS = ROOT / "tests" / "fuzz" / "seeds"
 LONGEST_INPUT = {"csv": 600, "json": 600, "cxl": 400, "pipeline": 2000}
 
@@ -29,25 +29,30 @@ def examples(target: str) -> list[str]:
 
 
 def survives(target: str, seconds: int) -> bool:
-    corpus = BUILD / "fuzz" / target
+    corpus = BUILD / "fuzz" / "corpus" / target
     corpus.mkdir(parents=True, exist_ok=True)
     for text in examples(target):
         (corpus / hashlib.sha1(text.encode()).hexdigest()).write_text(text)
     options = {
-        **({"max_total_time": seconds} if seconds else {"runs": 0}),
+        "max_total_time": seconds,
         "max_len": LONGEST_INPUT[target],
         "timeout": 60,
         "artifact_prefix": f"{corpus}-",
     }
     flags = [f"-{name}={value}" for name, value in options.items()]
+    inputs = [corpus, SEEDS / target]
+    if not seconds:
+        # Given files in place of folders, libFuzzer runs each once.
+        inputs = [path for folder in inputs for path in folder.iterdir()]
     done = subprocess.run(
-        [BUILD / f"fuzz_{target}", *flags, corpus, SEEDS / target],
+        [BUILD / ("fuzz" if seconds else "sanitize") / f"fuzz_{target}", *flags, *inputs],
         stderr=subprocess.PIPE,
         text=True,
         errors="replace",
     )
     lines = [line for line in done.stderr.splitlines() if not re.match(r"#\d|\tNEW_FUNC", line)]
-    print(f"{target}:", "\n".join(lines) if done.returncode else lines[-1], flush=True)
+    summary = lines[-1] if seconds else f"{len(inputs)} inputs"
+    print(f"{target}:", "\n".join(lines[-100:]) if done.returncode else summary, flush=True)
     return done.returncode == 0
 
 
