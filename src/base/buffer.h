@@ -71,6 +71,7 @@ class ByteWriter {
     append({reinterpret_cast<const char*>(&value), sizeof(T)});
   }
 
+  char* data() { return buffer_.data(); }
   std::string_view view() const { return {buffer_.data(), size_}; }
   std::size_t size() const { return size_; }
   std::size_t capacity() const { return buffer_.size(); }

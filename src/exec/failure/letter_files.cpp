@@ -13,8 +13,7 @@
 #include "exec/memory_shares.h"
 #include "exec/ordered_operator.h"
 #include "exec/run.h"
-#include "exec/sink/block_writer.h"
-#include "exec/sink/publisher.h"
+#include "exec/sink/output_file.h"
 #include "exec/sort/sorter.h"
 #include "exec/source/findings.h"
 #include "exec/worker.h"
@@ -31,11 +30,13 @@ struct Destination {
   std::map<StepId, std::vector<std::optional<std::size_t>>> layouts;
   std::unique_ptr<StagedFile> staged;
   std::unique_ptr<ArchiveWriter> archive;
+  std::uint64_t size = 0;
 
-  void write(std::string_view bytes) const {
-    if (!archive) return staged->file().write(bytes);
+  /// Gives the bytes their place at the end of the file.
+  Extent place(std::string_view bytes) {
+    if (!archive) return {staged.get(), std::exchange(size, size + bytes.size()), bytes};
     archive->add(bytes);
-    archive->blocks().work();
+    return {.blocks = &archive->blocks()};
   }
 };
 
@@ -85,15 +86,16 @@ UuidSeries letter_ids(const Plan& plan) {
   return {static_cast<std::uint64_t>(std::max<std::int64_t>(millis, 0)), {hash.high64, hash.low64}};
 }
 
-/// The text of a piece's letters, which is made before their ids are known.
+/// The text of a piece's letters. Each line starts with a gap for its id, which is not known yet.
 struct LetterPiece : PieceState {
   struct Line {
     std::size_t destination;
-    std::size_t end;
+    std::size_t start;
   };
 
   std::vector<Line> lines;
-  ByteWriter text;
+  std::map<std::size_t, ByteWriter> texts;  ///< By destination.
+  std::vector<Extent> unwritten;
 };
 
 /// Takes the letters in their final sequence.
@@ -136,13 +138,20 @@ class LetterWriter final : public OrderedOperator<LetterPiece> {
 
  private:
   void add(LetterPiece& piece, Batch batch) override {
-    for (Row row = 0; row < batch.size(); ++row)
-      piece.lines.push_back(append(batch, row, piece.text));
+    for (Row row = 0; row < batch.size(); ++row) append(piece, batch, row);
   }
 
   void in_order(LetterPiece& piece) override {
-    write(std::exchange(piece.lines, {}), piece.text.view());
-    piece.text.clear();
+    for (const auto [destination, start] : piece.lines)
+      ids_.print(piece.texts[destination].data() + start, next_id_++);
+    for (const auto& [destination, text] : piece.texts)
+      piece.unwritten.push_back(destinations_[destination].place(text.view()));
+  }
+
+  void emit(LetterPiece& piece) override {
+    for (const Extent& extent : std::exchange(piece.unwritten, {})) extent.write();
+    piece.lines.clear();
+    piece.texts.clear();
   }
 
   std::size_t destination_for(const Name& written) {
@@ -160,18 +169,23 @@ class LetterWriter final : public OrderedOperator<LetterPiece> {
     if (const Compression kind = compression_of(destination.path); kind != Compression::None) {
       destination.archive = std::make_unique<ArchiveWriter>(kind, *destination.staged);
     }
-    destination.write(header_of(plan_.settings.errors.dead_letters, destination.columns));
+    destination.place(header_of(plan_.settings.errors.dead_letters, destination.columns)).write();
   }
 
-  /// The cells after the id and the time, each with a comma before it.
-  LetterPiece::Line append(const Batch& batch, Row row, ByteWriter& out) const {
-    std::size_t destination = 0;
-    if (const Column& origins = batch[letter::kOrigin]; origins.is_null(row)) {
+  void append(LetterPiece& piece, const Batch& batch, Row row) const {
+    const Column& origins = batch[letter::kOrigin];
+    const bool is_merged = origins.is_null(row);
+    const Origin origin =
+        is_merged ? Origin{} : Origin::unpack(origins.values<std::int64_t>()[row]);
+    const std::size_t destination = is_merged ? 0 : by_source_[plan_.files[origin.file].source];
+    ByteWriter& out = piece.texts[destination];
+    piece.lines.push_back({destination, out.size()});
+    out.commit(out.reserve(UuidSeries::kLength) + UuidSeries::kLength);
+    append_cell(timestamp_, out);
+    if (is_merged) {
       out.append(",<merged>,<merged>,");
     } else {
-      const Origin origin = Origin::unpack(origins.values<std::int64_t>()[row]);
       const PlannedFile& file = plan_.files[origin.file];
-      destination = by_source_[file.source];
       append_cell(file.input.name, out);
       append_cell(plan_.nodes[file.source].name, out);
       append_cell(std::to_string(rows_before_[origin.file] + origin.row), out);
@@ -188,24 +202,7 @@ class LetterWriter final : public OrderedOperator<LetterPiece> {
     for (const auto& place : destinations_[destination].layouts.at(step)) {
       append_cell(place ? cells[*place] : "", out);
     }
-    return {destination, out.size()};
-  }
-
-  void write(std::span<const LetterPiece::Line> lines, std::string_view text) {
-    std::vector<ByteWriter> outs(destinations_.size());
-    std::size_t start = 0;
-    for (const auto [destination, end] : lines) {
-      const std::string_view cells = text.substr(start, end - start);
-      start = end;
-      ByteWriter& out = outs[destination];
-      out.commit(ids_.print(out.reserve(UuidSeries::kLength), next_id_++));
-      append_cell(timestamp_, out);
-      out.append(cells);
-      out.append('\n');
-    }
-    for (std::size_t i = 0; i < outs.size(); ++i) {
-      if (outs[i].size() > 0) destinations_[i].write(outs[i].view());
-    }
+    out.append('\n');
   }
 
   Run& run_;
