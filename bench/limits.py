@@ -22,9 +22,9 @@ def after_pauses(settings: Settings) -> Settings:
     return replace(settings, pause_seconds=min(settings.rows / 2_000_000, 5))
 
 
-def against_ample(jobs: dict[str, Job], settings: Settings, most_slower: float | None) -> Report:
+def against_ample(jobs: dict[str, Job], settings: Settings, max_slower: float | None) -> Report:
     limit = f"{settings.limit_mb}M"
-    paced = after_pauses(settings) if most_slower else settings
+    paced = after_pauses(settings) if max_slower else settings
 
     def cells(job: Job) -> Row:
         tight, tight_bytes = job.run(paced, limit)
@@ -33,7 +33,7 @@ def against_ample(jobs: dict[str, Job], settings: Settings, most_slower: float |
         faults = overrun(tight.peak_mb, settings.limit_mb)
         if tight_bytes != ample_bytes:
             faults.append("other bytes")
-        if most_slower and slower > most_slower:
+        if max_slower and slower > max_slower:
             faults.append("too slow")
         figures = [tight.peak_mb, tight.seconds, ample.peak_mb, ample.seconds, slower]
         return Row([*figures, tight.cpu_seconds / ample.cpu_seconds], faults)
@@ -46,12 +46,12 @@ def against_ample(jobs: dict[str, Job], settings: Settings, most_slower: float |
 
 def memory(settings: Settings) -> Iterator[Report]:
     """Each step that holds rows: within the limit, the same bytes, at most 3 times as slow."""
-    yield against_ample(workloads.blocking(settings.rows), settings, most_slower=3)
+    yield against_ample(workloads.blocking(settings.rows), settings, max_slower=3)
 
 
 def stress(settings: Settings) -> Iterator[Report]:
     """Awkward jobs on a third of the rows: within the limit, and the same bytes."""
-    yield against_ample(workloads.awkward(settings.rows // 3), settings, most_slower=None)
+    yield against_ample(workloads.awkward(settings.rows // 3), settings, max_slower=None)
 
 
 def range_join(rows: int) -> Job:
@@ -63,14 +63,14 @@ def range_join(rows: int) -> Job:
 def scaling(settings: Settings) -> Iterator[Report]:
     """Ten times the rows take about ten times as long. Streaming takes no memory for groups."""
 
-    def growth(job: Callable[[int], Job], rows: int, most_slower: float, tight: bool) -> Row:
+    def growth(job: Callable[[int], Job], rows: int, max_slower: float, tight: bool) -> Row:
         limit = f"{settings.limit_mb}M" if tight else None
         small, _ = job(rows // 10).run(after_pauses(settings), limit)
         large, _ = job(rows).run(after_pauses(settings), limit)
         slower = large.seconds / small.seconds
         peak = max(small.peak_mb, large.peak_mb)
         faults = overrun(peak, settings.limit_mb) if tight else []
-        if slower > most_slower:
+        if slower > max_slower:
             faults.append("too slow")
         figures = [small.seconds, large.seconds, slower, large.cpu_seconds / small.cpu_seconds]
         return Row([f"{rows:,}", limit or "default", peak, *figures], faults)

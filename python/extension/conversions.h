@@ -30,7 +30,7 @@ nb::object exception_for(const api::Error& error);
 [[noreturn]] void raise(const api::Error& error);
 
 template <class T>
-T unwrapped(api::Result<T> result) {
+T unwrapped(api::Result<T>&& result) {
   if (!result) raise(result.error());
   if constexpr (!std::is_void_v<T>) return *std::move(result);
 }

@@ -409,12 +409,12 @@ class Frame(Job[_engine.Frame]):
 
 
 def _record_batches(
-    batches: _engine.Batches, most_rows: int | None
+    batches: _engine.Batches, max_rows: int | None
 ) -> Generator[pa.RecordBatch, None, None]:
     try:
         while (stream := batches.next()) is not None:
             batch = arrow_reader(stream).read_next_batch()
-            step = most_rows or batch.num_rows
+            step = max_rows or batch.num_rows
             for first in range(0, batch.num_rows, step):
                 yield batch.slice(first, step)
     finally:

@@ -106,8 +106,9 @@ NodeOutput add_totals(const Description& call, const NodeOutput& input,
   auto spec = std::get<AggregateSpec>(call.read(NodeKind::Aggregate, std::move(settings), rows));
   spec.group_by = call.names(key_names);
   spec.cxl = call.code(std::move(statements));
-  const NodeOutput groups = call.add(std::move(spec), {{rows}});
-  return final_names.rename.empty() ? groups : call.add(final_names, {{groups}});
+  NodeOutput groups = call.add(std::move(spec), {{rows}});
+  if (final_names.rename.empty()) return groups;
+  return call.add(final_names, {{groups}});
 }
 
 Frame Frame::filter(const Term& condition, const Place& at) const {

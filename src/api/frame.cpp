@@ -94,8 +94,9 @@ Frame Frame::sort(const std::vector<SortBy>& keys, const Place& at) const {
       }
     }
     if (spec.by.empty()) Diagnostic::error("E443", "there is no column to sort by").raise();
-    const NodeOutput sorted = call.add(spec, {{add_columns(call, input, computed)}});
-    return computed.empty() ? sorted : call.add(without_keys, {{sorted}});
+    NodeOutput sorted = call.add(spec, {{add_columns(call, input, computed)}});
+    if (computed.empty()) return sorted;
+    return call.add(without_keys, {{sorted}});
   });
 }
 

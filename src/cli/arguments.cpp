@@ -299,7 +299,7 @@ class Parser {
     add_option(diff, "--tolerance", "X", "The relative difference allowed between fractions",
                [this](Word word) { diff_.tolerance = to_tolerance(word); });
     add_option(diff, "-n", "N", "Differences to show (default: 10)",
-               [this](Word word) { diff_.most_shown = to_count("-n", word, 100'000); });
+               [this](Word word) { diff_.max_shown = to_count("-n", word, 100'000); });
     add_flag(diff, "-q,--quiet", "Give only the exit code", job_.quiet);
     add_tuning_options(diff, job_);
   }

@@ -26,7 +26,7 @@ constexpr std::uint64_t kBatchRowMemory = 2048;
 constexpr std::uint64_t kLeastForRows = 4 * kMegabyte;
 static_assert(kLeastMemoryLimit >= kProgramMemory + kWorkerMemory + kLeastForRows);
 
-std::uint64_t most_for_workers(std::uint64_t memory_limit) {
+std::uint64_t max_for_workers(std::uint64_t memory_limit) {
   return std::max((memory_limit - kProgramMemory) / 3, kWorkerMemory);
 }
 
@@ -90,7 +90,7 @@ unsigned threads_within(std::uint64_t memory_limit, unsigned wanted) {
         .help(formatted("the least that would do is {}M", kLeastMemoryLimit / kMegabyte))
         .raise();
   }
-  const std::uint64_t most = most_for_workers(memory_limit) / kWorkerMemory;
+  const std::uint64_t most = max_for_workers(memory_limit) / kWorkerMemory;
   return static_cast<unsigned>(std::min<std::uint64_t>(most, wanted));
 }
 
@@ -102,7 +102,7 @@ std::size_t default_batch_rows(std::uint64_t memory_limit, unsigned threads) {
 }
 
 std::size_t batch_rows_within(std::uint64_t memory_limit, unsigned threads, std::size_t wanted) {
-  return std::min(most_for_workers(memory_limit) / threads / kBatchRowMemory, wanted);
+  return std::min(max_for_workers(memory_limit) / threads / kBatchRowMemory, wanted);
 }
 
 std::uint64_t worker_memory(std::size_t batch_rows) {
@@ -113,7 +113,7 @@ std::uint64_t leave_room_for_windows(const Plan& plan, std::span<const Split> sp
                                      RunOptions& options) {
   const std::uint64_t most =
       std::max(options.memory_limit / kLimitPerWindowByte, kUsualWindowBytes);
-  options.most_window_bytes = most;
+  options.max_window_bytes = most;
   // Only one such file is open at a time.
   std::uint64_t longest = 0;
   for (const Split& split : splits) {

@@ -32,7 +32,7 @@ struct RunOptions {
   /// For tests: every step that can spill does.
   bool force_spill = false;
   /// What a zstd window may take. Set by `leave_room_for_windows`.
-  std::optional<std::uint64_t> most_window_bytes;
+  std::optional<std::uint64_t> max_window_bytes;
 
   /// Replace outputs even where a Sink says `if_exists: error`.
   bool force = false;

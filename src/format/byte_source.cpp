@@ -193,9 +193,9 @@ std::unique_ptr<ByteSource> converted(std::unique_ptr<ByteSource> input,
 }
 
 std::unique_ptr<ByteSource> open_bytes(const InputFile& input, Checkpoint while_waiting,
-                                       std::optional<std::uint64_t> most_window_bytes) {
+                                       std::optional<std::uint64_t> max_window_bytes) {
   return decompressed(open_raw_bytes(input, std::move(while_waiting)), input.name,
-                      most_window_bytes);
+                      max_window_bytes);
 }
 
 std::uint64_t window_bytes(const InputFile& input) {
@@ -238,10 +238,10 @@ std::size_t piece_bytes_for_lines(std::size_t piece_size, std::size_t batch_rows
   constexpr std::size_t kLeastBytes = std::size_t{64} << 10;
   // Any piece may have this many, however small the batches.
   constexpr std::size_t kAffordableLines = 12'288;
-  const std::size_t most_lines = std::max(2 * batch_rows, kAffordableLines);
+  const std::size_t max_lines = std::max(2 * batch_rows, kAffordableLines);
   const auto lines = static_cast<std::size_t>(std::ranges::count(sample, '\n'));
   if (lines == 0) return piece_size;
-  return std::min(piece_size, std::max(kLeastBytes, sample.size() * most_lines / lines));
+  return std::min(piece_size, std::max(kLeastBytes, sample.size() * max_lines / lines));
 }
 
 }  // namespace headrace

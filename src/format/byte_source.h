@@ -82,7 +82,7 @@ std::unique_ptr<ByteSource> converted(std::unique_ptr<ByteSource> input,
 /// The file's bytes, decompressed if it is an archive. For text, see `decoded`. A regular file that
 /// has changed since it was selected, or changes while it is read, raises an Error.
 std::unique_ptr<ByteSource> open_bytes(const InputFile& input, Checkpoint while_waiting = {},
-                                       std::optional<std::uint64_t> most_window_bytes = {});
+                                       std::optional<std::uint64_t> max_window_bytes = {});
 /// As `first_window_bytes`, of a regular file.
 std::uint64_t window_bytes(const InputFile& input);
 

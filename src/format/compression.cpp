@@ -108,8 +108,8 @@ std::uint64_t window_of(const ZstdContext& context) {
 
 class Unzstd final : public Converter {
  public:
-  Unzstd(std::string file_name, std::optional<std::uint64_t> most_window_bytes)
-      : file_name_(std::move(file_name)), most_window_bytes_(most_window_bytes) {}
+  Unzstd(std::string file_name, std::optional<std::uint64_t> max_window_bytes)
+      : file_name_(std::move(file_name)), max_window_bytes_(max_window_bytes) {}
 
   void convert(std::string_view& input, std::span<char>& output) override {
     if (input.empty() && !in_frame_) return;
@@ -135,7 +135,7 @@ class Unzstd final : public Converter {
  private:
   void check_window() const {
     const std::uint64_t window = window_of(context_);
-    if (!most_window_bytes_ || std::min(window, frame_bytes_) <= *most_window_bytes_) return;
+    if (!max_window_bytes_ || std::min(window, frame_bytes_) <= *max_window_bytes_) return;
     file_error(
         file_name_,
         formatted("is a zstd archive with a window of {}, which does not fit the memory limit",
@@ -147,7 +147,7 @@ class Unzstd final : public Converter {
   }
 
   std::string file_name_;
-  std::optional<std::uint64_t> most_window_bytes_;
+  std::optional<std::uint64_t> max_window_bytes_;
   ZstdContext context_ = new_zstd_context();
   std::uint64_t frame_bytes_ = 0;
   bool in_frame_ = false;
@@ -222,13 +222,13 @@ std::uint64_t first_window_bytes(std::string_view start) {
 
 std::unique_ptr<ByteSource> decompressed(std::unique_ptr<ByteSource> bytes,
                                          const std::string& file_name,
-                                         std::optional<std::uint64_t> most_window_bytes) {
+                                         std::optional<std::uint64_t> max_window_bytes) {
   const std::string_view start = bytes->peek(kFirstLook);
   if (start.starts_with(kGzipMagic)) {
     return converted(std::move(bytes), std::make_unique<Gunzip>(file_name));
   }
   if (starts_zstd(start))
-    return converted(std::move(bytes), std::make_unique<Unzstd>(file_name, most_window_bytes));
+    return converted(std::move(bytes), std::make_unique<Unzstd>(file_name, max_window_bytes));
   if (const std::string_view other = other_archive(start); !other.empty()) {
     file_error(file_name, formatted("is {}; only gzip and zstd are read", other))
         .help("unpack or export it first, or pipe its text into a Source with `path: \"-\"`")

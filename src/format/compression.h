@@ -30,10 +30,10 @@ std::uint64_t first_window_bytes(std::string_view start);
 
 /// What `bytes` hold, if they start as an archive, or else `bytes` themselves. An archive that is
 /// cut short or corrupt raises an Error where that shows, as does one of a kind that is not read.
-/// So does a zstd frame once it has filled more than `most_window_bytes` of its window.
+/// So does a zstd frame once it has filled more than `max_window_bytes` of its window.
 std::unique_ptr<ByteSource> decompressed(std::unique_ptr<ByteSource> bytes,
                                          const std::string& file_name,
-                                         std::optional<std::uint64_t> most_window_bytes = {});
+                                         std::optional<std::uint64_t> max_window_bytes = {});
 
 /// An archive is its head, its blocks and its tail. No block depends on another, so threads can
 /// compress them at the same time, and the bytes do not depend on the CPU.

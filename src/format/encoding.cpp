@@ -214,8 +214,8 @@ void check_needs_no_mark(std::string_view start, std::string_view bare, std::str
 constexpr std::size_t kGuessBytes = std::size_t{1} << 20;
 
 /// Up to a window of text, from the start of the first line beyond ASCII. Empty if there is none.
-std::string_view first_beyond_ascii(ByteSource& bytes, std::uint64_t most_bytes) {
-  for (std::uint64_t read = 0; read < most_bytes; read += kGuessBytes) {
+std::string_view first_beyond_ascii(ByteSource& bytes, std::uint64_t max_bytes) {
+  for (std::uint64_t read = 0; read < max_bytes; read += kGuessBytes) {
     const std::string_view text = bytes.peek(kGuessBytes);
     if (text.empty()) break;
     const std::size_t ascii = simdutf::validate_ascii_with_errors(text.data(), text.size()).count;
@@ -309,10 +309,10 @@ std::string decoded_text(std::string_view bytes, const std::string& encoding,
   return text;
 }
 
-EncodingGuess guess_encoding(const InputFile& file, std::uint64_t most_bytes) {
+EncodingGuess guess_encoding(const InputFile& file, std::uint64_t max_bytes) {
   const std::unique_ptr<ByteSource> bytes = open_bytes(file);
   if (!marked_encoding(bytes->peek(kFirstLook)).empty()) return {};
-  const std::string_view text = first_beyond_ascii(*bytes, most_bytes);
+  const std::string_view text = first_beyond_ascii(*bytes, max_bytes);
   std::string_view line = text.substr(0, text.find_first_of("\r\n"));
   if (line.size() == kGuessBytes) {
     line = line.substr(0, simdutf::trim_partial_utf8(line.data(), line.size()));

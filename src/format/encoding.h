@@ -41,8 +41,8 @@ struct EncodingGuess {
   std::string example;
 };
 
-/// Asks uchardet, if the first line beyond ASCII among `most_bytes` is not UTF-8. Bad bytes after a
+/// Asks uchardet, if the first line beyond ASCII among `max_bytes` is not UTF-8. Bad bytes after a
 /// line that is should fail their rows, and not garble all the others.
-EncodingGuess guess_encoding(const InputFile& file, std::uint64_t most_bytes);
+EncodingGuess guess_encoding(const InputFile& file, std::uint64_t max_bytes);
 
 }  // namespace headrace

@@ -156,9 +156,9 @@ class FileFormat : public FormatTraits {
   /// nothing for granted but the encoding, and leaves the trial to its caller. Unless they are
   /// overridden they find no columns.
   virtual infer::Inference infer_reading(const InputFile& file, const ReadOptions& given,
-                                         std::uint64_t most_rows) const;
+                                         std::uint64_t max_rows) const;
   virtual ReadOptions infer_columns(std::span<const InputFile> /*files*/, const ReadOptions& given,
-                                    std::uint64_t /*most_rows*/) const {
+                                    std::uint64_t /*max_rows*/) const {
     return given;
   }
 

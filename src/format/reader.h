@@ -121,7 +121,7 @@ struct ReadRequest {
   /// Thread-safe. Hears, perhaps often, of each column whose key a JSON record has.
   std::function<void(std::size_t)> on_key_found = {};
   /// As in `format/compression.h`.
-  std::optional<std::uint64_t> most_window_bytes = {};
+  std::optional<std::uint64_t> max_window_bytes = {};
 };
 
 /// The range of a file's bytes that one process reads.

@@ -12,8 +12,8 @@ std::unique_ptr<FileReader> TextFormat::open(const InputFile& file, const ReadRe
                                              const SplitRequest& part, ByteStream stream) const {
   std::unique_ptr<ByteSource> bytes =
       stream
-          ? decompressed(sequential_bytes(std::move(stream)), file.name, request.most_window_bytes)
-          : open_bytes(file, request.while_waiting, request.most_window_bytes);
+          ? decompressed(sequential_bytes(std::move(stream)), file.name, request.max_window_bytes)
+          : open_bytes(file, request.while_waiting, request.max_window_bytes);
   const std::string& encoding = request.options.encoding;
   if (encoding.empty() && marked_encoding(bytes->peek(kFirstLook)).starts_with("UTF-16")) {
     request.warn(adapted("read text as UTF-16", file.name));

@@ -64,9 +64,9 @@ inline bool same_text(Text a, Text b) {
 /// The cells of as many rows as stay in the first-level cache. Every cell is padded text.
 class CellGrid {
  public:
-  CellGrid(std::size_t columns, std::size_t most_rows)
+  CellGrid(std::size_t columns, std::size_t max_rows)
       : columns_(columns),
-        capacity_(std::min(most_rows, std::max(kCellsInCache / (columns + 1), kFewestRows))),
+        capacity_(std::min(max_rows, std::max(kCellsInCache / (columns + 1), kFewestRows))),
         cells_(capacity_ * columns * sizeof(Text)),
         printed_((capacity_ * columns * kUsualPrintedBytes) + kMaxScalarBytes) {}
 

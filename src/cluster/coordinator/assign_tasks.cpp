@@ -18,7 +18,7 @@ std::uint64_t total(const Senders& senders, std::uint64_t ExchangeFile::* measur
 std::vector<Slice> even_runs(const Sizing& sizing, const Exchange& exchange,
                              const Senders& senders) {
   const std::uint64_t sent = total(senders, &ExchangeFile::rows);
-  const std::uint64_t rows = std::min(sent, exchange.most_rows.value_or(sent));
+  const std::uint64_t rows = std::min(sent, exchange.max_rows.value_or(sent));
   if (rows == 0) return {};
   const std::uint64_t row_bytes = (total(senders, &ExchangeFile::bytes) + sent - 1) / sent;
   const std::uint64_t count = std::min(sizing.receivers(rows * row_bytes), rows);

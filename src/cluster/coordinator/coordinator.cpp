@@ -250,7 +250,7 @@ bool Coordinator::run_stage(StageId id, std::vector<Task> tasks) {
   for (const StepId input : stage.inputs) {
     // Rows that were not in the order that their sender vouched for would be passed over.
     const StepMeasurements& crossed = attempt_->report.measurements.steps[input];
-    HEADRACE_CHECK(stage.runs_here || distributed.transfer(input).most_rows ||
+    HEADRACE_CHECK(stage.runs_here || distributed.transfer(input).max_rows ||
                    crossed.rows_out == crossed.inputs.front().pieces.rows);
   }
   discard_crossings(stage.inputs);

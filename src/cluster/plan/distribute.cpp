@@ -147,8 +147,8 @@ class Distributor {
 
   Distribution operator()(const Limit& limit) {
     if (input().is_one_task) return on_workers(run_whole());
-    return editor_.place({editor_.cross(in_each_task(), needs(),
-                                        {.route = Route::Onward, .most_rows = limit.rows})});
+    return editor_.place(
+        {editor_.cross(in_each_task(), needs(), {.route = Route::Onward, .max_rows = limit.rows})});
   }
 
   Distribution operator()(const Sort& sort) {

@@ -22,8 +22,8 @@ std::string why_read_alone(const PlannedJob& planned, const Task& task) {
 }
 
 /// Without a run, a stage behind a crossing is shown with the tasks that enough rows would get.
-std::size_t most_tasks(const PlannedJob& planned, const PlannedStage& stage,
-                       std::span<const Placement::Stage> earlier) {
+std::size_t max_tasks(const PlannedJob& planned, const PlannedStage& stage,
+                      std::span<const Placement::Stage> earlier) {
   const Exchange& transfer = planned.distributed.transfer(stage.inputs.front());
   switch (transfer.route) {
     case Route::Gather: return 1;
@@ -50,7 +50,7 @@ Placement placement_of(const PlannedJob& planned, const Inputs& inputs,
       why_one_task = why_read_alone(planned, tasks.front());
     } else {
       placed.tasks = report != nullptr ? report->stages[id].pieces.count
-                                       : most_tasks(planned, stage, placement.stages);
+                                       : max_tasks(planned, stage, placement.stages);
     }
     if (report != nullptr) placed.measured = report->stages[id];
     placed.width = std::clamp<std::uint64_t>(placed.tasks, 1, placement.workers);

@@ -20,8 +20,8 @@ std::uint64_t parts_of(std::uint64_t whole, std::uint64_t part) {
 
 /// The same number for each worker.
 std::uint64_t in_waves(std::uint64_t workers, std::uint64_t bytes, std::uint64_t most) {
-  const std::uint64_t most_waves = std::max<std::uint64_t>(most / workers, 1);
-  return std::min(most, workers * std::min(parts_of(bytes, workers * kMaxTaskBytes), most_waves));
+  const std::uint64_t max_waves = std::max<std::uint64_t>(most / workers, 1);
+  return std::min(most, workers * std::min(parts_of(bytes, workers * kMaxTaskBytes), max_waves));
 }
 
 std::size_t tasks_for(const Sizing& sizing, std::uint64_t bytes, std::uint64_t worthwhile) {

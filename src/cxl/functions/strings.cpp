@@ -296,13 +296,13 @@ std::int64_t byte_length(Text text) { return static_cast<std::int64_t>(text.size
 Column concatenate(std::span<const Column> args, RowFailures& /*failures*/) {
   std::vector<Column> parts(args.size());
   std::ranges::transform(args, parts.begin(), strings_of);
-  std::size_t most_bytes = 0;
+  std::size_t max_bytes = 0;
   for (const Column& part : parts) {
-    for (const Text text : part.values<Text>()) most_bytes += text.size();
+    for (const Text text : part.values<Text>()) max_bytes += text.size();
   }
   Column result = Column::allocate(Kind::String, args[0].size());
   result.add_nulls_of(args[0]);
-  char* out = result.arena().allocate(most_bytes);
+  char* out = result.arena().allocate(max_bytes);
   for (std::size_t row = 0; row < result.size(); ++row) {
     char* const begin = out;
     for (const Column& part : parts) {

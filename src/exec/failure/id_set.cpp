@@ -13,14 +13,14 @@ constexpr std::size_t kBlockIds = 128;
 }  // namespace
 
 IdSet::IdSet(SpillSpace& space, std::uint64_t memory)
-    : most_held_(std::max<std::size_t>(memory / sizeof(WideId), 1)), file_(space) {}
+    : max_held_(std::max<std::size_t>(memory / sizeof(WideId), 1)), file_(space) {}
 
 void IdSet::add(std::span<const WideId> ids) {
   for (const WideId id : ids) {
     // Pages that are only reserved are not resident, and growing would hold two copies.
-    held_.reserve(most_held_);
+    held_.reserve(max_held_);
     held_.push_back(id);
-    if (held_.size() == most_held_) spill_held();
+    if (held_.size() == max_held_) spill_held();
   }
 }
 

@@ -47,7 +47,7 @@ class IdSet {
   std::vector<WideId> read(const Block& block) const;
   SortedRun merged_runs();
 
-  std::size_t most_held_;
+  std::size_t max_held_;
   std::vector<WideId> held_;
   SpillFile file_;
   std::vector<SortedRun> runs_;

@@ -204,7 +204,7 @@ void LookAhead::for_each_block(const Input& input, const Columns& columns, Conve
                       .warn = [](const Diagnostic& /*warning*/) {},
                       .folder_keys = read_.folder_keys(),
                       .conventions = conventions,
-                      .most_window_bytes = run_.options().most_window_bytes};
+                      .max_window_bytes = run_.options().max_window_bytes};
   for (const std::size_t column : columns) {
     if (column < request.built.size()) request.built[column] = true;
   }

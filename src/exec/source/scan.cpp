@@ -127,7 +127,7 @@ Scan::Scan(Run& run, const Step& step, Purpose purpose)
       sample_left_(read_.sample_rows),
       found_keys_(read_.options.columns.size()) {
   request_.folder_keys = read_.folder_keys();
-  request_.most_window_bytes = run.options().most_window_bytes;
+  request_.max_window_bytes = run.options().max_window_bytes;
   request_.on_key_found = [this](std::size_t column) { found_keys_[column] = true; };
   request_.checks_all = run.plan().settings.errors.continues;
   request_.operands = read_.operands;

@@ -26,9 +26,9 @@ class CsvFormat final : public TextFormat {
                        std::optional<std::string_view> start) const override;
 
   infer::Inference infer_reading(const InputFile& file, const ReadOptions& given,
-                                 std::uint64_t most_rows) const override;
+                                 std::uint64_t max_rows) const override;
   ReadOptions infer_columns(std::span<const InputFile> files, const ReadOptions& given,
-                            std::uint64_t most_rows) const override;
+                            std::uint64_t max_rows) const override;
 
   std::unique_ptr<Writer> make_writer(const WriteRequest& request) const override;
   std::unique_ptr<PartJoiner> join_parts(const WriteRequest& request) const override;

@@ -78,9 +78,9 @@ class HeaderSearch {
     }
   }
 
-  Candidate find(std::string_view delimiters, std::size_t most_lines) const {
+  Candidate find(std::string_view delimiters, std::size_t max_lines) const {
     std::vector<std::size_t> lines;
-    Candidate header = best(delimiters, most_lines, lines);
+    Candidate header = best(delimiters, max_lines, lines);
     Candidate above;
     for (const std::size_t offset : std::span(lines).first(header.lines_before)) {
       Candidate line = read({.offset = offset, .delimiter = header.delimiter});
@@ -100,12 +100,12 @@ class HeaderSearch {
  private:
   /// Takes the first line, unless another reading is plainly better. `lines` gets the offset of
   /// each that it has tried.
-  Candidate best(std::string_view delimiters, std::size_t most_lines,
+  Candidate best(std::string_view delimiters, std::size_t max_lines,
                  std::vector<std::size_t>& lines) const {
     std::optional<Candidate> best;
     std::vector<std::size_t> widest_above(delimiters.size());
     std::size_t offset = 0;
-    for (std::size_t line = 0; line < most_lines && offset < buffer_.size();) {
+    for (std::size_t line = 0; line < max_lines && offset < buffer_.size();) {
       const std::string_view rest = buffer_.view().substr(offset);
       const bool is_comment =
           !own(options_).comment.empty() && rest.starts_with(own(options_).comment);

@@ -40,11 +40,11 @@ struct Header {
 /// Turns rows into lines under one header, a grid at a time.
 class LineEncoder {
  public:
-  LineEncoder(const WriteRequest& request, const Header& header, std::size_t most_rows)
+  LineEncoder(const WriteRequest& request, const Header& header, std::size_t max_rows)
       : request_(request),
         options_(own(request.options)),
         header_(header),
-        grid_(header.names.size(), most_rows) {}
+        grid_(header.names.size(), max_rows) {}
 
   /// Returns the row at which it stopped.
   std::size_t encode(const OutputRows& rows, std::size_t first, ByteWriter& out,

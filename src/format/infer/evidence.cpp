@@ -124,9 +124,9 @@ bool NumberEvidence::read(std::string_view text) {
   }
   if (!rest.empty()) return false;
 
-  most_whole_digits_ = std::max(most_whole_digits_, whole);
-  least_scale_ = std::min(least_scale_, scale);
-  most_scale_ = std::max(most_scale_, scale);
+  max_whole_digits_ = std::max(max_whole_digits_, whole);
+  min_scale_ = std::min(min_scale_, scale);
+  max_scale_ = std::max(max_scale_, scale);
   if (has_exponent || whole + scale > kSafeDigits) measure(text);
   return true;
 }
@@ -158,13 +158,13 @@ void NumberEvidence::measure(std::string_view text) {
 
 std::optional<Type> NumberEvidence::type() const {
   if (!has_fraction() && fits_int_) return Type{Kind::Int};
-  const bool one_scale = least_scale_ == most_scale_ && !has_exponent_;
+  const bool one_scale = min_scale_ == max_scale_ && !has_exponent_;
   // Amounts have a fixed number of places, and measurements as many as they need.
   const bool is_measured = has_exponent_ || (!one_scale && !has_last_zero_);
   if (fits_float_ && (is_measured || !fits_decimal_)) return Type{Kind::Float};
   if (!fits_decimal_) return std::nullopt;
   return Type{Kind::Decimal, false,
-              one_scale ? static_cast<std::int8_t>(most_scale_) : Type::kUnknownScale};
+              one_scale ? static_cast<std::int8_t>(max_scale_) : Type::kUnknownScale};
 }
 
 void DateEvidence::add(std::string_view text) {

@@ -31,10 +31,10 @@ class NumberEvidence {
   bool may_fit() const { return fits_; }
   /// The thousands separator, if any was met.
   std::string_view grouping() const { return grouping_; }
-  bool has_fraction() const { return most_scale_ > 0 || has_exponent_; }
+  bool has_fraction() const { return max_scale_ > 0 || has_exponent_; }
   /// Whether some text is as much like a code as a number: `1E5`, or a long run of digits.
   bool may_be_code() const {
-    return has_bare_exponent_ || (!has_fraction() && most_whole_digits_ > kSafeDigits);
+    return has_bare_exponent_ || (!has_fraction() && max_whole_digits_ > kSafeDigits);
   }
   bool fits_float() const { return fits_float_; }
   /// Absent if every type would round some value.
@@ -47,9 +47,9 @@ class NumberEvidence {
 
   char point_;
   std::string_view grouping_;
-  std::size_t most_whole_digits_ = 0;
-  std::size_t least_scale_ = Decimal::kMaxDigits;
-  std::size_t most_scale_ = 0;
+  std::size_t max_whole_digits_ = 0;
+  std::size_t min_scale_ = Decimal::kMaxDigits;
+  std::size_t max_scale_ = 0;
   bool fits_ = true;
   bool fits_int_ = true;
   bool fits_float_ = true;

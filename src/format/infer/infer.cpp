@@ -12,7 +12,7 @@
 namespace headrace {
 
 infer::Inference FileFormat::infer_reading(const InputFile& file, const ReadOptions& given,
-                                           std::uint64_t /*most_rows*/) const {
+                                           std::uint64_t /*max_rows*/) const {
   infer::Inference found{.options = given};
   for (const StoredType& column : read_schema(file)) {
     if (column.kind == Kind::Array) found.array_columns.push_back(column.name);
@@ -177,8 +177,8 @@ Value::Map changed_options(const ReadOptions& given, const ReadOptions& found) {
 }
 
 ReadOptions infer_columns(std::span<const InputFile> files, const ReadOptions& given,
-                          std::uint64_t most_rows) {
-  ReadOptions found = given.format->infer_columns(files, given, most_rows);
+                          std::uint64_t max_rows) {
+  ReadOptions found = given.format->infer_columns(files, given, max_rows);
   if (found.columns.empty()) raise_no_table(files.front(), "holds no rows to find columns in");
   mark_as_inferred(found);
   for (ColumnSpec& column : found.columns) {
@@ -188,21 +188,21 @@ ReadOptions infer_columns(std::span<const InputFile> files, const ReadOptions& g
   return found;
 }
 
-Inference infer_reading(const InputFile& file, std::uint64_t most_rows) {
+Inference infer_reading(const InputFile& file, std::uint64_t max_rows) {
   std::unique_ptr<ByteSource> bytes = open_bytes(file);
   if (const FileFormat* format = recognise(*bytes, file, /*is_text=*/false)) {
-    return format->infer_reading(file, {.format = *format}, most_rows);
+    return format->infer_reading(file, {.format = *format}, max_rows);
   }
   const std::string_view raw = bytes->peek(kFirstLook);
   const bool is_marked = !marked_encoding(raw).empty();
   if (!is_marked && std::ranges::count(raw, '\0') * 100 > std::ssize(raw))
     raise_no_table(file, "is not text, or is UTF-16 without a byte order mark");
-  const auto [encoding, example] = guess_encoding(file, bytes_for(most_rows));
+  const auto [encoding, example] = guess_encoding(file, bytes_for(max_rows));
   bytes = decoded(std::move(bytes), encoding, file.name);
 
   const FileFormat* const known = recognise(*bytes, file, /*is_text=*/true);
   const FileFormat& format = known != nullptr ? *known : default_format();
-  Inference found = format.infer_reading(file, {.format = format, .encoding = encoding}, most_rows);
+  Inference found = format.infer_reading(file, {.format = format, .encoding = encoding}, max_rows);
   if (found.options.columns.empty()) raise_no_table(file, "holds no rows to find columns in");
   mark_as_inferred(found.options);
   if (!encoding.empty()) {
@@ -213,19 +213,19 @@ Inference infer_reading(const InputFile& file, std::uint64_t most_rows) {
   }
   OrderFinder finder(found.options.columns);
   found.trial = read_rows(
-      file, found.options, most_rows,
+      file, found.options, max_rows,
       [&](RowBlock&, std::span<const Column> columns, Rows rows) { finder.add(columns, rows); });
   found.trial.order = finder.order();
   return found;
 }
 
-Trial read_rows(const InputFile& file, const ReadOptions& options, std::uint64_t most_rows,
+Trial read_rows(const InputFile& file, const ReadOptions& options, std::uint64_t max_rows,
                 const OnRows& on_rows) {
   const ReadRequest request{.options = options,
                             .built = std::vector<bool>(options.columns.size(), true),
                             .batch_rows = kBatchRows};
   Trial trial{.read_all = true};
-  std::uint64_t left = most_rows;
+  std::uint64_t left = max_rows;
   const auto take_block = [&](RowBlock& block) {
     const std::size_t rows = std::min<std::uint64_t>(block.size(), left);
     trial.read_all = rows == block.size();

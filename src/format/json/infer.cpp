@@ -142,10 +142,10 @@ class Fields {
 };
 
 /// Passes over what is malformed, which the trial reports.
-void add_records(ByteSource& bytes, Framing framing, std::uint64_t most_rows, Fields& fields) {
+void add_records(ByteSource& bytes, Framing framing, std::uint64_t max_rows, Fields& fields) {
   CutState state{.depth = framing.depth};
   std::string unfinished;
-  for (bool more = true; more && most_rows > 0 && unfinished.size() <= kMaxRowBytes;) {
+  for (bool more = true; more && max_rows > 0 && unfinished.size() <= kMaxRowBytes;) {
     PendingChunk pending = bytes.next_chunk(kJsonWindow, /*headroom=*/0);
     Chunk chunk = pending.load();
     if (pending.last) chunk.append('\n');
@@ -154,8 +154,8 @@ void add_records(ByteSource& bytes, Framing framing, std::uint64_t most_rows, Fi
     TreeParser parser(arena);
     for (Text record : cuts.records) {
       if (!unfinished.empty()) record = arena.copy(std::exchange(unfinished, {}).append(record));
-      if (is_blank(record) || most_rows == 0) continue;
-      --most_rows;
+      if (is_blank(record) || max_rows == 0) continue;
+      --max_rows;
       record.remove_prefix(record.find_first_not_of(kWhiteSpace));
       if (!record.starts_with('{')) continue;
       if (const auto root = parser.parse(record)) fields.add_row(**root);
@@ -276,22 +276,22 @@ Inference read_json_start(std::string_view start, bool may_wrap) {
 }  // namespace
 
 ReadOptions JsonFormat::infer_columns(std::span<const InputFile> files, const ReadOptions& given,
-                                      std::uint64_t most_rows) const {
+                                      std::uint64_t max_rows) const {
   Inference found{.options = given};
   const ReadRequest request{.options = given};
   Fields fields;
   for (const InputFile& file : files) {
-    if (fields.rows() >= most_rows) break;
+    if (fields.rows() >= max_rows) break;
     const std::unique_ptr<ByteSource> text = decoded(open_bytes(file), given.encoding, file.name);
     const Framing framing = find_records(*text, Layout(file, request));
-    add_records(*text, framing, most_rows - fields.rows(), fields);
+    add_records(*text, framing, max_rows - fields.rows(), fields);
   }
   fields.declare(found, /*prefers_floats=*/true);
   return found.options;
 }
 
 Inference JsonFormat::infer_reading(const InputFile& file, const ReadOptions& given,
-                                    std::uint64_t most_rows) const {
+                                    std::uint64_t max_rows) const {
   const std::unique_ptr<ByteSource> text = decoded(open_bytes(file), given.encoding, file.name);
   const std::string_view name = name_of(file.name);
   const bool by_lines = name.contains(".ndjson") || name.contains(".jsonl");
@@ -306,7 +306,7 @@ Inference JsonFormat::infer_reading(const InputFile& file, const ReadOptions& gi
   const ReadRequest request{.options = found.options};
   const Framing framing = find_records(*text, Layout(file, request));
   Fields fields;
-  add_records(*text, framing, most_rows, fields);
+  add_records(*text, framing, max_rows, fields);
   fields.declare(found);
   return found;
 }

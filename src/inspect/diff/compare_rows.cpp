@@ -261,7 +261,7 @@ class Comparison final : public Operator {
         difference.columns = differing_columns(rows[0], rows[1]);
         if (difference.columns.empty()) continue;
       }
-      const bool is_shown = result_.differences.size() < request_.most_shown;
+      const bool is_shown = result_.differences.size() < request_.max_shown;
       for (std::size_t file = 0; file < rows.size(); ++file) {
         if (!has_row[file]) continue;
         ++result_.unmatched[file];
@@ -320,7 +320,7 @@ class Comparison final : public Operator {
   void note_unpaired(std::size_t file, Text key, const EqualRows& copies) {
     result_.unmatched[file] += copies.unpaired;
     auto& shown = first_unpaired_[file];
-    const bool is_full = shown.size() >= request_.most_shown;
+    const bool is_full = shown.size() >= request_.max_shown;
     if (is_full && (shown.empty() || shown.rbegin()->first < copies.first_row)) return;
     if (is_full) shown.erase(std::prev(shown.end()));
     Difference& difference = shown[copies.first_row];

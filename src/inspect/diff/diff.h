@@ -27,7 +27,7 @@ struct DiffRequest {
   /// differ by at most this part of the larger.
   double tolerance = 0;
   /// How many differences to return: for unordered rows, of each file.
-  std::size_t most_shown = 10;
+  std::size_t max_shown = 10;
 };
 
 /// A row of one file that the other lacks, or with `Ordered`, two rows that differ.

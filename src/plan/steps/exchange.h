@@ -32,7 +32,7 @@ struct Exchange {
   /// Gather: why one task must have all rows.
   std::string why_gather = {};
   /// Onward: only this many rows from the front are wanted.
-  std::optional<std::uint64_t> most_rows = {};
+  std::optional<std::uint64_t> max_rows = {};
 
   std::size_t partitions = 1;
   std::optional<JoinInput> join = {};

@@ -125,7 +125,7 @@ void pass_over_empty_rows(std::span<const CellEvidence> evidence, Inference& fou
   found.notes.emplace_back("Rows with only empty cells are passed over.");
 }
 
-void find_types(const InputFile& file, std::uint64_t most_rows, Inference& found) {
+void find_types(const InputFile& file, std::uint64_t max_rows, Inference& found) {
   std::vector<CellEvidence> evidence(found.options.columns.size());
   bool has_empty_rows = false;
   std::vector<Row> filled;
@@ -140,7 +140,7 @@ void find_types(const InputFile& file, std::uint64_t most_rows, Inference& found
     if (columns.size() > 1 && std::erase_if(filled, is_empty) > 0) has_empty_rows = true;
     add_cells(block, columns, filled, found.options, evidence);
   };
-  read_rows(file, with_null_words(found.options), most_rows, add);
+  read_rows(file, with_null_words(found.options), max_rows, add);
   declare_columns(evidence, found);
   if (has_empty_rows) pass_over_empty_rows(evidence, found);
   // A run then need not look for a number that shows it.
@@ -192,7 +192,7 @@ CsvHeaders read_csv_headers(std::span<const InputFile> files, const ReadOptions&
 }  // namespace
 
 ReadOptions CsvFormat::infer_columns(std::span<const InputFile> files, const ReadOptions& given,
-                                     std::uint64_t most_rows) const {
+                                     std::uint64_t max_rows) const {
   const CsvHeaders headers = read_csv_headers(files, given);
   Inference found{.options = headers.options};
   std::vector<ColumnSpec>& columns = found.options.columns;
@@ -203,9 +203,9 @@ ReadOptions CsvFormat::infer_columns(std::span<const InputFile> files, const Rea
     add_cells(block, cells, rows, found.options, evidence);
   };
   const ReadOptions sampling = with_null_words(found.options);
-  std::uint64_t left = most_rows;
+  std::uint64_t left = max_rows;
   for (std::size_t file = 0; file < files.size(); ++file) {
-    const std::uint64_t rows = headers.adds_columns[file] ? most_rows : left;
+    const std::uint64_t rows = headers.adds_columns[file] ? max_rows : left;
     if (rows > 0) left -= std::min(left, read_rows(files[file], sampling, rows, add).rows);
   }
   declare_columns(evidence, found);
@@ -221,12 +221,12 @@ ReadOptions CsvFormat::infer_columns(std::span<const InputFile> files, const Rea
 }
 
 Inference CsvFormat::infer_reading(const InputFile& file, const ReadOptions& given,
-                                   std::uint64_t most_rows) const {
+                                   std::uint64_t max_rows) const {
   const std::unique_ptr<ByteSource> text = decoded(open_bytes(file), given.encoding, file.name);
   const std::string_view start = text->peek(kCsvWindow);
   Inference found = read_csv_start(start, start.size() < kCsvWindow);
   found.options.encoding = given.encoding;
-  if (!found.options.columns.empty()) find_types(file, most_rows, found);
+  if (!found.options.columns.empty()) find_types(file, max_rows, found);
   ReadOptions implied{.format = format()};
   if (file.name.ends_with(".csv")) own(implied).delimiter = ',';
   found.written_options = changed_options(implied, found.options);
