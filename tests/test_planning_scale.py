@@ -43,6 +43,11 @@ def test_a_large_job_is_planned_in_little_memory(steps, count, strategy, tmp_pat
     assert peak_megabytes(tmp_path, verb="explain") < 100
 
 
+def test_a_long_chain_runs_in_little_memory(tmp_path):
+    write_chain(tmp_path, added_columns(2_000))
+    assert peak_megabytes(tmp_path) < 100
+
+
 def test_a_long_chain_is_planned_on_a_small_stack(tmp_path):
     def shrink_stack():
         resource.setrlimit(resource.RLIMIT_STACK, (256 << 10, 256 << 10))

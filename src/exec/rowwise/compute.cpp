@@ -43,7 +43,11 @@ class ComputeOperator final : public Operator {
                                      Receiver& next) override {
     announce_start();
     cxl::StatementOutput output = tracing();
-    output.rows = [this, &worker, &next](Batch rows) { give(std::move(rows), worker, next); };
+    auto result = std::make_unique<Batch>();
+    output.rows = [this, &worker, &next, &result = *result](Batch rows) {
+      if (expands_) return give_expanded(std::move(rows), worker, next);
+      result = std::move(rows);
+    };
     output.checkpoint = [&worker] { worker.check_cancelled(); };
     if (Profiler* const profiler = run_.options().profiler) {
       output.dropped = [this, profiler, &worker](const cxl::Statement& filter, std::size_t rows) {
@@ -51,9 +55,13 @@ class ComputeOperator final : public Operator {
                               static_cast<std::size_t>(&filter - statements_.data()), rows);
       };
     }
-    return for_each_batch([this, &worker, output = std::move(output)](const Batch& batch) {
-      in_slices(batch, max_rows_, [&](const Batch& rows) {
+    return for_each_batch([this, &worker, &next, output = std::move(output),
+                           result = std::move(result)](Batch batch) {
+      in_slices(std::move(batch), max_rows_, [&](Batch rows) {
         RowFailures failures = cxl::execute(statements_, rows, output);
+        // Or else a chain would hold the input of every step while its last one runs.
+        if (failures.empty()) rows = {};
+        if (!result->empty()) next.push(std::exchange(*result, {}));
         if (!failures.empty()) trace_failed(rows, failures);
         worker.reject(step_, rows, std::move(failures));
       });
@@ -103,8 +111,7 @@ class ComputeOperator final : public Operator {
   }
 
   /// `emit each` repeats all that a row carries.
-  void give(Batch rows, const Worker& worker, Receiver& next) const {
-    if (!expands_) return next.push(std::move(rows));
+  void give_expanded(Batch rows, const Worker& worker, Receiver& next) const {
     rows.keep(step_.wanted);
     push_by_weight(rows, row_weights(rows, rows.ids()), worker, next);
   }
