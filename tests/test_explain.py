@@ -7,7 +7,7 @@ import time
 
 import pytest
 import yaml
-from harness import ROOT, WAYS, headrace, read_files, write_files
+from harness import ROOT, WAYS, headrace, read_files, ways_but, write_files
 
 ROWS = 600
 SALES = "id,day,dept,qty,price,shop,clerk,note\n" + "".join(
@@ -129,7 +129,7 @@ def test_the_text_fits_and_speaks_the_authors_words(job, flags):
     assert ("not measured" in text) == (flags != ["--analyze"])
 
 
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("way", ways_but())
 def test_rows_are_counted_alike_in_every_way(job, way):
     busy_job(job)
     found = plan("--analyze", *WAYS[way])
@@ -183,7 +183,7 @@ STOPPED_FILTERS = {
 }
 
 
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("way", ways_but())
 @pytest.mark.parametrize("case", STOPPED_FILTERS)
 def test_rows_that_a_moved_filter_drops_count_against_its_own_node(job, case, way):
     job(sales(), *STOPPED_FILTERS[case], sink("kept"))
@@ -214,7 +214,7 @@ def test_rows_dropped_ahead_of_a_join_are_not_its_input(job):
     assert found["nodes"]["joined"]["rows_dropped_for"] == {"kept": 500}
 
 
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("way", ways_but())
 def test_the_schema_of_a_sink_is_what_it_writes(job, way):
     config = {"mapping": [{"key": "id"}], "exclude": ["note", "day", "price", "clerk"]}
     job(

@@ -4,7 +4,7 @@ import re
 import shlex
 
 import pytest
-from harness import WAYS, headrace, read_files, write_files
+from harness import WAYS, headrace, read_files, ways_but, write_files
 
 PIPELINE = """
 nodes:
@@ -54,7 +54,7 @@ def cells(done):
     return [",".join(row) for row in [names, *rows]]
 
 
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("way", ways_but())
 @pytest.mark.parametrize(
     ("at", "expected"),
     [
