@@ -264,7 +264,6 @@ nb::list to_records(const BodySetting& setting, const BodyInput& input) {
   for (std::size_t i = 0; i < input.columns.size(); ++i) {
     const Column& column = input.columns[i];
     const nb::object name = converter.object_of(setting.reads[i].name);
-    const bool shares_layout = column.kind() >= Kind::Time && column.kind() <= Kind::Binary;
     const bool is_uint64 = setting.reads[i].type.is_unsigned;
     visit_kind(column.kind(), [&]<class T>(std::type_identity<T>) {
       const auto object_at = [&](std::size_t row) {
@@ -276,8 +275,8 @@ nb::list to_records(const BodySetting& setting, const BodyInput& input) {
           if (is_uint64)
             return checked(PyNumber_Long(converter.object_of(column.values<T>()[row]).ptr()));
         }
-        return shares_layout ? converter.object_of(column.value(row))
-                             : converter.object_of(column.values<T>()[row]);
+        return shares_layout(column.kind()) ? converter.object_of(column.value(row))
+                                            : converter.object_of(column.values<T>()[row]);
       };
       for (std::size_t row = 0; row < input.rows; ++row)
         set_item(records[row], name, object_at(row));

@@ -14,6 +14,16 @@ namespace headrace {
 /// in whole words without a tail loop.
 inline constexpr std::size_t kPadding = 64;
 
+/// Copies padded text to padded room, and returns the end.
+inline char* copy_text(char* out, std::string_view text) {
+  constexpr std::size_t kShort = 32;
+  std::memcpy(out, text.data(), kShort);
+  if (text.size() > kShort) [[unlikely]] {
+    std::memcpy(out + kShort, text.data() + kShort, text.size() - kShort);
+  }
+  return out + text.size();
+}
+
 /// Uninitialised bytes, aligned for any scalar and followed by padding. Large buffers come straight
 /// from the system and go back to it, so that freeing them lowers resident memory.
 class Buffer {

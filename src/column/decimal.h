@@ -2,12 +2,20 @@
 // than nine places: one that still does not fit is absent.
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "column/type.h"
 
 namespace headrace::decimal {
 
+/// 1, 10, 100 and so on, for a table that is read without a call.
+template <class T, std::size_t kCount>
+consteval std::array<T, kCount> powers_of_ten() {
+  std::array<T, kCount> powers{1};
+  for (std::size_t i = 1; i < kCount; ++i) powers[i] = powers[i - 1] * 10;
+  return powers;
+}
 /// 10^exponent, for exponents 0 to 38.
 Int128 power_of_ten(int exponent);
 

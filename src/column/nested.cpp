@@ -165,6 +165,33 @@ std::size_t bytes_of_rows(const Column& column, std::size_t first, std::size_t c
   return bytes;
 }
 
+std::size_t leaf_count(const Type& type) {
+  std::size_t count = type.has_members() ? 0 : 1;
+  for (const Member& member : type.members()) count += leaf_count(member.type);
+  return count;
+}
+
+void check_keys(const Column& maps, RowFailures& failures) {
+  const Column& keys = maps.children()[0];
+  std::vector<Row> entries;
+  visit_kind(keys.kind(), [&]<class T>(std::type_identity<T>) {
+    const std::span<const T> values = keys.values<T>();
+    const auto order = [&](Row a, Row b) { return order_of(values[a], values[b]); };
+    for (Row row = 0; row < maps.size(); ++row) {
+      entries.resize(maps.ranges()[row].count);
+      std::ranges::iota(entries, maps.ranges()[row].first);
+      if (std::ranges::any_of(entries, [&](Row entry) { return keys.is_null(entry); }))
+        failures.add({.row = row, .message = "a key is null"});
+      std::ranges::sort(entries, [&](Row a, Row b) { return std::is_lt(order(a, b)); });
+      const auto twice = std::ranges::adjacent_find(
+          entries, [&](Row a, Row b) { return std::is_eq(order(a, b)); });
+      if (twice == entries.end()) continue;
+      failures.add(
+          {.row = row, .message = "the map has a key twice", .value = to_text(keys.value(*twice))});
+    }
+  });
+}
+
 Value boxed_value(const Column& nested, ChildRows range) {
   const Type& type = nested.nested_type();
   const std::span<const Member> members = type.members();

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "column/column.h"
+#include "column/row_failures.h"
 
 namespace headrace {
 
@@ -39,6 +40,12 @@ std::string shown_text(const Column& column, std::size_t row, Type type);
 /// The memory that a copy of those rows takes, beyond that of an empty column. It boxes and copies
 /// nothing. Children that rows share count for each.
 std::size_t bytes_of_rows(const Column& column, std::size_t first, std::size_t count);
+
+/// The scalars that a type is made of, at every depth. It is 1 for a type without members.
+std::size_t leaf_count(const Type& type);
+
+/// Fails each row of a nested column of maps that has a null key, or a key twice.
+void check_keys(const Column& maps, RowFailures& failures);
 
 // For `column.cpp`.
 

@@ -9,6 +9,7 @@
 
 #include "base/buffer.h"
 #include "column/calendar.h"
+#include "column/decimal.h"
 #include "column/json_text.h"
 #include "column/zone.h"
 
@@ -19,11 +20,7 @@ static_assert(std::endian::native == std::endian::little, "digits are laid out i
 
 constexpr std::uint64_t kEightZeros = 0x3030'3030'3030'3030;
 
-constexpr auto kPowersOfTen = [] {
-  std::array<std::uint64_t, 20> powers{1};
-  for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
-  return powers;
-}();
+constexpr auto kPowersOfTen = decimal::powers_of_ten<std::uint64_t, 20>();
 
 /// The text of "000" to "999", in the low three bytes.
 constexpr auto kTriples = [] {

@@ -1,5 +1,6 @@
 #include "column/type.h"
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <mutex>
@@ -62,6 +63,11 @@ std::span<const Member> Type::members() const {
 
 Type Type::element() const {
   return has_members() && !is_struct ? members().back().type : Type{Kind::Any, true};
+}
+
+Type Type::entry(std::string_view key) const {
+  const auto field = std::ranges::find(members(), key, &Member::name);
+  return is_struct && field != members().end() ? field->type : element();
 }
 
 Type with_members(Type type, std::vector<Member> members) {

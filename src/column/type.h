@@ -88,6 +88,8 @@ struct Type {
   std::span<const Member> members() const;
   /// Of a list's elements or a map's values. It is `any` if the type has no members.
   Type element() const;
+  /// Of the value under that key in a map or struct. It is `any` if the type does not say.
+  Type entry(std::string_view key) const;
 
   bool operator==(const Type&) const = default;
 };
@@ -113,6 +115,12 @@ Type struct_of(std::vector<Member> fields);
 Type with_members(Type type, std::vector<Member> members);
 
 constexpr bool is_numeric(Kind kind) { return kind >= Kind::Int && kind <= Kind::Decimal; }
+/// The kinds that have a `TimeUnit`.
+constexpr bool is_time_or_span(Kind kind) {
+  return kind >= Kind::DateTime && kind <= Kind::Duration;
+}
+/// Whether it is held as an int or as text, but is no int or string.
+constexpr bool shares_layout(Kind kind) { return kind >= Kind::Time && kind <= Kind::Binary; }
 /// Whether columns of this kind hold `Text`.
 constexpr bool holds_text(Kind kind) { return kind >= Kind::Uuid && kind <= Kind::String; }
 /// Whether columns of this kind can be read as `Value`s. A nested column makes them on demand.

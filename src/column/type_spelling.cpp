@@ -267,7 +267,7 @@ class TypeParser {
 
 std::string describe(Type type) {
   if (type.has_members()) return describe_nested(type);
-  if (type.kind >= Kind::DateTime && type.kind <= Kind::Duration) return describe_time(type);
+  if (is_time_or_span(type.kind)) return describe_time(type);
   const std::string_view name = kind_name(type.kind);
   if (type.kind == Kind::Decimal && type.is_unsigned && !is_uint64_sum(type)) return "uint64";
   if (type.kind == Kind::Decimal && type.scale != Type::kUnknownScale) {

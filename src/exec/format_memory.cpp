@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/memory.h"
+#include "column/nested.h"
 #include "exec/memory_shares.h"
 #include "exec/run.h"
 #include "exec/spill/spill_file.h"
@@ -27,12 +28,6 @@ class SpilledRecords final : public RecordStore {
   SpillFile file_;
 };
 
-std::uint64_t scalars_in(Type type) {
-  std::uint64_t count = type.has_members() ? 0 : 1;
-  for (const Member& member : type.members()) count += scalars_in(member.type);
-  return count;
-}
-
 /// What the job's formats take, whatever the limit.
 struct LeastMemory {
   std::uint64_t libraries = 0;
@@ -41,8 +36,9 @@ struct LeastMemory {
 
   void add(const FormatMemory& needs, Type type) {
     if (needs.least_per_scalar == 0) return;
-    scalars += scalars_in(type);
-    for_scalars += scalars_in(type) * needs.least_per_scalar;
+    const std::uint64_t leaves = leaf_count(type);
+    scalars += leaves;
+    for_scalars += leaves * needs.least_per_scalar;
   }
   /// Any run has room for a megabyte.
   std::uint64_t bytes() const { return libraries + for_scalars - std::min(for_scalars, kMegabyte); }

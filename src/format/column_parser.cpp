@@ -334,7 +334,7 @@ std::string ColumnParser::why_not(std::string_view text) const {
     wide.precision.reset();
     if (with_spec(wide).read_value(text)) return formatted("{}: {}", why, range_of(spec_->type));
   }
-  if (kind >= Kind::Time && kind <= Kind::Binary) return why + example_of(kind);
+  if (shares_layout(kind)) return why + example_of(kind);
   if (kind == Kind::Date || kind == Kind::DateTime) return why + date_hint(trimmed(text), *spec_);
   if (!is_numeric(kind)) return why;
   const std::optional<std::string> plain = plain_number(trimmed(text), *options_);

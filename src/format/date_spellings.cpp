@@ -136,17 +136,6 @@ std::string format_for(std::string_view text, bool day_first) {
   return formatted("`format: \"{}\"`", format);
 }
 
-/// Whether a format has `%z` in some form, `%+`, or `%s`, which counts in UTC.
-bool reads_offset(std::string_view format) {
-  for (std::size_t at = format.find('%'); at != std::string_view::npos;
-       at = format.find('%', at + 1)) {
-    at = format.find_first_not_of(":#-_0", at + 1);
-    if (at == std::string_view::npos) break;
-    if (std::string_view("zs+").contains(format[at])) return true;
-  }
-  return false;
-}
-
 bool has_short_year(std::string_view text) {
   return std::ranges::any_of(
       std::array{"%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%b-%y"},
@@ -209,7 +198,7 @@ bool states_offset(std::string_view text, const ColumnSpec& spec) {
   if (text.ends_with('Z') || text.ends_with('z') || text.contains("UTC") || text.contains("GMT"))
     return true;
   for (const DatePattern& format : own_formats(spec)) {
-    if (format.parse_date_time(text)) return reads_offset(format.text());
+    if (format.parse_date_time(text)) return format.has_offset();
   }
   return text.find_first_of("+-", text.find(':')) != std::string_view::npos;
 }

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "column/calendar.h"
+#include "column/decimal.h"
 #include "column/type.h"
 
 namespace headrace::short_form {
@@ -23,11 +24,7 @@ inline constexpr Word kHighBits = 0x8080'8080'8080'8080;
 /// Added to a byte, 0x76 sets its high bit if it is above 9, and 0x7F if it is above 0.
 inline constexpr Word kDigitLimits = 0x7676'7676'7676'7676;
 
-inline constexpr auto kPowersOfTen = [] {
-  std::array<std::int64_t, 17> powers{1};
-  for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
-  return powers;
-}();
+inline constexpr auto kPowersOfTen = decimal::powers_of_ten<std::int64_t, 17>();
 
 inline Word load(const char* text) {
   Word word = 0;

@@ -15,16 +15,6 @@
 
 namespace headrace {
 
-/// Copies padded text to padded room, and returns the end.
-inline char* copy_text(char* out, Text text) {
-  constexpr std::size_t kShort = 32;
-  std::memcpy(out, text.data(), kShort);
-  if (text.size() > kShort) [[unlikely]] {
-    std::memcpy(out + kShort, text.data() + kShort, text.size() - kShort);
-  }
-  return out + text.size();
-}
-
 /// A vector in the compiler's own terms, so that it is SSE2 or NEON as the machine has it.
 using SixteenBytes = unsigned char __attribute__((vector_size(16)));
 

@@ -74,11 +74,7 @@ Value with_rounded_parts(const Value& value, Type type) {
     return Value(std::move(items));
   }
   Value::Map entries = value.map();
-  for (auto& [key, item] : entries) {
-    const auto field = std::ranges::find(type.members(), key, &Member::name);
-    const bool is_field = type.is_struct && field != type.members().end();
-    item = with_rounded_parts(item, is_field ? field->type : type.element());
-  }
+  for (auto& [key, item] : entries) item = with_rounded_parts(item, type.entry(key));
   return Value(std::move(entries));
 }
 

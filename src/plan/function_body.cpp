@@ -26,8 +26,7 @@ void check_kind(const Field& field, Kind given) {
 /// Microseconds become nanoseconds, at every depth, where the plan names no unit.
 Type with_finest_units(Type type) {
   if (type.has_members()) return with_member_types(type, with_finest_units);
-  const bool is_time = type.kind >= Kind::DateTime && type.kind <= Kind::Duration;
-  if (is_time && type.unit == TimeUnit::Unknown) type.unit = TimeUnit::Nanos;
+  if (is_time_or_span(type.kind) && type.unit == TimeUnit::Unknown) type.unit = TimeUnit::Nanos;
   return type;
 }
 

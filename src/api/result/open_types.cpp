@@ -140,8 +140,7 @@ std::optional<Type> type_for(Type planned, const BoxedValues& values) {
 bool is_open(Type type) {
   if (has_inferred_members(type)) return true;
   if (type.kind == Kind::Decimal) return type.scale == Type::kUnknownScale;
-  if (type.kind >= Kind::DateTime && type.kind <= Kind::Duration)
-    return type.unit == TimeUnit::Unknown;
+  if (is_time_or_span(type.kind)) return type.unit == TimeUnit::Unknown;
   return is_boxed(type.kind) &&
          (type.members().empty() || std::ranges::any_of(type.members(), is_open, &Member::type));
 }

@@ -49,8 +49,6 @@ int result_scale(Op op, const Expr& a, const Expr& b) {
   return op == Op::Multiply ? product_scale(a, b) : std::max(scale_of(a.type), scale_of(b.type));
 }
 
-bool is_time_or_span(Kind kind) { return kind >= Kind::DateTime && kind <= Kind::Duration; }
-
 /// Absent if the operator has no meaning for them.
 std::optional<Type> time_type(Op op, ExprPtr& a, ExprPtr& b) {
   std::array<ExprPtr, 2> sides = {as_int(a), as_int(b)};

@@ -64,11 +64,7 @@ Value adapted(const Value& value, Type type, const Span& span) {
     return Value(std::move(items));
   }
   Value::Map entries = value.map();
-  for (auto& [key, item] : entries) {
-    const auto field = std::ranges::find(type.members(), key, &Member::name);
-    const bool is_field = type.is_struct && field != type.members().end();
-    item = adapted(item, is_field ? field->type : type.element(), span);
-  }
+  for (auto& [key, item] : entries) item = adapted(item, type.entry(key), span);
   return Value(std::move(entries));
 }
 

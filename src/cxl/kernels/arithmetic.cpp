@@ -3,10 +3,10 @@
 #include "cxl/kernels/operators.h"
 
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <utility>
 
+#include "base/buffer.h"
 #include "base/strings.h"
 #include "column/decimal.h"
 #include "column/print.h"
@@ -115,17 +115,6 @@ RowFailure too_long(Row row) {
           .message = formatted("the joined string is longer than {}", byte_size(kMaxBuiltBytes))};
 }
 
-/// Both sides are padded, and a fixed size copies without a call.
-char* append(char* out, Text text) {
-  constexpr std::size_t kShort = 32;
-  if (text.size() <= kShort) {
-    std::memcpy(out, text.data(), kShort);
-  } else {
-    std::memcpy(out, text.data(), text.size());
-  }
-  return out + text.size();
-}
-
 Column join_strings(const Operand& a, const Operand& b, bool is_limited, RowFailures& failures) {
   Column result = allocate_result(Kind::String, a, b);
   Text* const out = result.mutable_values<Text>().data();
@@ -140,7 +129,7 @@ Column join_strings(const Operand& a, const Operand& b, bool is_limited, RowFail
         continue;
       }
       char* const joined = arena.allocate(size);
-      append(append(joined, left[row]), right[row]);
+      copy_text(copy_text(joined, left[row]), right[row]);
       out[row] = {joined, size};
     }
   });

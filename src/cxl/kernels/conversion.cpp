@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "column/calendar.h"
 #include "column/decimal.h"
+#include "column/fit.h"
 #include "column/narrow_floats.h"
 #include "column/nested.h"
 #include "column/print.h"
@@ -14,14 +15,6 @@
 
 namespace headrace::cxl {
 namespace {
-
-template <class From, class To, class Convert>
-Column convert_each(const Column& column, Kind to, Convert convert) {
-  Column result = Column::allocate(to, column.size());
-  std::ranges::transform(column.values<From>(), result.mutable_values<To>().begin(), convert);
-  result.add_nulls_of(column);
-  return result;
-}
 
 Column float_to_decimal(const Column& column, RowFailures& failures) {
   Row row = 0;

@@ -6,15 +6,12 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "column/decimal.h"
 #include "column/type.h"
 
 namespace headrace::cxl::narrow {
 
-inline constexpr auto kPowersOfTen = [] {
-  std::array<std::int64_t, 19> powers{1};
-  for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
-  return powers;
-}();
+inline constexpr auto kPowersOfTen = decimal::powers_of_ten<std::int64_t, 19>();
 
 [[gnu::always_inline]] inline bool load(const Decimal& value, std::int64_t& coefficient) {
   coefficient = static_cast<std::int64_t>(value.coefficient());

@@ -12,11 +12,7 @@ namespace {
 
 constexpr char kEscape = 1;
 
-constexpr auto kPowersOfTen = [] {
-  std::array<UInt128, Decimal::kMaxDigits + 1> powers{1};
-  for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
-  return powers;
-}();
+constexpr auto kPowersOfTen = decimal::powers_of_ten<UInt128, Decimal::kMaxDigits + 1>();
 
 template <class Form>
 void append_form(typename Form::Type value, ByteWriter& out) {

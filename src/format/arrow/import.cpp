@@ -5,7 +5,6 @@
 #include <charconv>
 #include <cstring>
 #include <limits>
-#include <numeric>
 #include <utility>
 
 #include "base/diagnostic.h"
@@ -13,7 +12,6 @@
 #include "column/decimal.h"
 #include "column/narrow_floats.h"
 #include "column/nested.h"
-#include "column/print.h"
 #include "format/encoding.h"
 
 namespace headrace::arrow_c {
@@ -421,29 +419,10 @@ class Importer {
       const auto after = std::ranges::upper_bound(offsets, base + fault.row);
       fail(after - offsets.begin() - 1, fault.message, fault.value);
     }
-    if (type_.kind == Kind::Map) check_keys();
-  }
-
-  void check_keys() {
-    const Column& keys = column_.children()[0];
-    visit_kind(keys.kind(), [&]<class T>(std::type_identity<T>) {
-      const auto order = [values = keys.values<T>()](Row a, Row b) {
-        return order_of(values[a], values[b]);
-      };
-      std::vector<Row> sorted;
-      for (std::size_t row = 0; row < count_; ++row) {
-        sorted.resize(column_.ranges()[row].count);
-        std::iota(sorted.begin(), sorted.end(), column_.ranges()[row].first);
-        std::ranges::sort(sorted, [&](Row a, Row b) { return std::is_lt(order(a, b)); });
-        const auto twice = std::ranges::adjacent_find(
-            sorted, [&](Row a, Row b) { return std::is_eq(order(a, b)); });
-        if (std::ranges::any_of(sorted, [&](Row key) { return keys.is_null(key); })) {
-          fail(row, "a key is null", {});
-        } else if (twice != sorted.end()) {
-          fail(row, "the map has a key twice", to_text(keys.value(*twice)));
-        }
-      }
-    });
+    if (type_.kind != Kind::Map) return;
+    RowFailures of_keys;
+    check_keys(column_, of_keys);
+    for (const RowFailure& fault : of_keys.all()) fail(fault.row, fault.message, fault.value);
   }
 
   const ArrowSchema& schema_;

@@ -9,8 +9,8 @@
 
 namespace headrace::arrow_c {
 
-/// A nested type with a part that Headrace lacks is lacking as a whole. A zone that is not known
-/// is read as UTC.
+/// A nested type with a part that Headrace lacks is lacking as a whole. A date_time in a zone that
+/// is not known is lacking.
 StoredColumn import_field(const ArrowSchema& schema);
 /// The children of the struct that stands for a table.
 std::vector<StoredColumn> import_fields(const ArrowSchema& table);

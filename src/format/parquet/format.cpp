@@ -4,6 +4,7 @@
 #include "format/parquet/read/reader.h"
 #include "format/parquet/write/writer.h"
 #include "format/typed/typed_options.h"
+#include "format/typed/typed_writer.h"
 
 namespace headrace::parquet {
 namespace {
@@ -45,7 +46,7 @@ class ParquetFormat final : public FileFormat {
     return parquet::join_parts(request);
   }
   bool may_refuse_scalars(const WriteRequest& request) const override {
-    return parquet::may_refuse_scalars(request);
+    return has_narrow_types(request);
   }
 };
 

@@ -41,14 +41,6 @@ bool widens(Type from, Type to) {
   }
 }
 
-template <class From, class To, class Convert>
-Column converted(const Column& values, Kind kind, Convert convert) {
-  Column result = Column::allocate(kind, values.size());
-  std::ranges::transform(values.values<From>(), result.mutable_values<To>().begin(), convert);
-  result.add_nulls_of(values);
-  return result;
-}
-
 /// Cells as a ColumnParser takes them.
 Column as_cells(const Column& values) {
   Column cells = Column::allocate(Kind::String, values.size());
@@ -56,7 +48,7 @@ Column as_cells(const Column& values) {
   cells.keep_alive(values);
   cells.add_nulls_of(values);
   visit_kind(values.kind(), [&]<class T>(std::type_identity<T>) {
-    const bool has_own_text = values.kind() >= Kind::Time && values.kind() <= Kind::Binary;
+    const bool has_own_text = shares_layout(values.kind());
     for (std::size_t row = 0; row < out.size(); ++row) {
       if (values.is_null(row)) {
         out[row] = kEmptyText;
@@ -104,7 +96,7 @@ bool has_declared_digits(const Column& values, const ColumnSpec& spec) {
 
 Column with_declared_digits(const Column& values, const ColumnParser& parser,
                             RowFailures& failures) {
-  Column result = converted<Decimal, Decimal>(values, Kind::Decimal, std::identity());
+  Column result = convert_each<Decimal, Decimal>(values, Kind::Decimal, std::identity());
   for (Row row = 0; row < values.size(); ++row) {
     if (values.is_null(row)) continue;
     Decimal& value = result.mutable_values<Decimal>()[row];
@@ -128,8 +120,8 @@ Column as_floats(const Column& values, const ColumnParser& parser, RowFailures& 
       return value;
     }
   };
-  Column result = converted<T, double>(values, Kind::Float,
-                                       [&](T value) { return static_cast<double>(whole(value)); });
+  Column result = convert_each<T, double>(
+      values, Kind::Float, [&](T value) { return static_cast<double>(whole(value)); });
   const std::span<const T> numbers = values.values<T>();
   for (Row row = 0; row < numbers.size(); ++row) {
     const auto number = whole(numbers[row]);
@@ -148,7 +140,7 @@ Column as_floats(const Column& values, const ColumnParser& parser, RowFailures& 
 /// The same bytes as strings or UUIDs.
 Column bytes_as(Kind kind, const Column& values, const ColumnParser& parser,
                 RowFailures& failures) {
-  Column result = converted<Text, Text>(values, kind, std::identity());
+  Column result = convert_each<Text, Text>(values, kind, std::identity());
   result.keep_alive(values);
   for (Row row = 0; row < values.size(); ++row) {
     const Text bytes = values.values<Text>()[row];
@@ -164,7 +156,7 @@ Column bytes_as(Kind kind, const Column& values, const ColumnParser& parser,
 
 /// Fails each `uint64` in the upper half.
 Column as_ints(const Column& values, const ColumnParser& parser, RowFailures& failures) {
-  Column result = converted<Decimal, std::int64_t>(values, Kind::Int, [](Decimal value) {
+  Column result = convert_each<Decimal, std::int64_t>(values, Kind::Int, [](Decimal value) {
     return static_cast<std::int64_t>(value.coefficient());
   });
   for (Row row = 0; row < values.size(); ++row) {
@@ -188,18 +180,18 @@ Column with_declared_kind(const Column& values, const ColumnSpec& spec, Type typ
   if (from == Kind::Decimal && to == Kind::Float && spec.stored && spec.stored->is_unsigned)
     return as_floats<Decimal>(values, parser, failures);
   if (from == Kind::Int && to == Kind::Decimal) {
-    return converted<std::int64_t, Decimal>(values, to,
-                                            [](std::int64_t value) { return Decimal(value, 0); });
+    return convert_each<std::int64_t, Decimal>(
+        values, to, [](std::int64_t value) { return Decimal(value, 0); });
   }
   if (from == Kind::Decimal && to == Kind::Int) return as_ints(values, parser, failures);
   if (from == Kind::Date && to == Kind::DateTime)
-    return converted<Date, DateTime>(values, to, midnight);
+    return convert_each<Date, DateTime>(values, to, midnight);
   return from == Kind::Binary ? bytes_as(to, values, parser, failures) : values;
 }
 
 /// A time on a clock is read on the clocks of the declared zone, as its text would be.
 Column in_declared_zone(const Column& values, Zone zone) {
-  return converted<DateTime, DateTime>(values, Kind::DateTime, [zone](DateTime time) {
+  return convert_each<DateTime, DateTime>(values, Kind::DateTime, [zone](DateTime time) {
     return time.zone == Zone::None ? in_zone(time, zone) : time;
   });
 }
@@ -235,9 +227,7 @@ Value in_declared_zones(const Value& value, Type type) {
       if (time && to_text(*time) == key)
         key = to_text(in_declared_zones(*time, type.members().front().type));
     }
-    const auto field = std::ranges::find(type.members(), key, &Member::name);
-    const bool is_field = type.is_struct && field != type.members().end();
-    item = in_declared_zones(item, is_field ? field->type : type.element());
+    item = in_declared_zones(item, type.entry(key));
   }
   return Value(std::move(entries));
 }

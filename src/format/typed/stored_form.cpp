@@ -66,8 +66,7 @@ Type stored_form(Type type) {
     if (type.scale == Type::kUnknownScale) type.scale = kOpenScale;
     type.precision = std::max(type.precision, static_cast<std::uint8_t>(type.scale));
   }
-  if (type.kind >= Kind::DateTime && type.kind <= Kind::Duration && type.unit == TimeUnit::Unknown)
-    type.unit = TimeUnit::Micros;
+  if (is_time_or_span(type.kind) && type.unit == TimeUnit::Unknown) type.unit = TimeUnit::Micros;
   return type;
 }
 
@@ -99,11 +98,8 @@ Column rounded_to_store(const Column& column, Type type, Type stored) {
   if (!may_need_rounding(type) || column.kind() != type.kind || stored.kind != type.kind)
     return column;
   if (type.kind == Kind::Decimal) {
-    Column rounded = Column::allocate(Kind::Decimal, column.size());
-    std::ranges::transform(column.values<Decimal>(), rounded.mutable_values<Decimal>().begin(),
-                           [&](Decimal value) { return decimal::round(value, stored.scale); });
-    rounded.add_nulls_of(column);
-    return rounded;
+    return convert_each<Decimal, Decimal>(
+        column, Kind::Decimal, [&](Decimal value) { return decimal::round(value, stored.scale); });
   }
   RowFailures misfits;
   const Column whole = fitted(column, with_open_scales(type), misfits);

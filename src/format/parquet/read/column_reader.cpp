@@ -3,10 +3,9 @@
 
 #include <algorithm>
 #include <deque>
-#include <numeric>
 
 #include "base/strings.h"
-#include "column/print.h"
+#include "column/nested.h"
 
 namespace headrace::parquet {
 namespace {
@@ -62,27 +61,6 @@ Slots find_slots(const Node& node, const Levels& levels) {
   slots.nulls.resize(size);
   slots.children = children;
   return slots;
-}
-
-void check_keys(const Column& maps, RowFailures& failures) {
-  const Column& keys = maps.children()[0];
-  std::vector<Row> entries;
-  visit_kind(keys.kind(), [&]<class T>(std::type_identity<T>) {
-    const std::span<const T> values = keys.values<T>();
-    const auto order = [&](Row a, Row b) { return order_of(values[a], values[b]); };
-    for (Row row = 0; row < maps.size(); ++row) {
-      entries.resize(maps.ranges()[row].count);
-      std::ranges::iota(entries, maps.ranges()[row].first);
-      if (std::ranges::any_of(entries, [&](Row entry) { return keys.is_null(entry); }))
-        failures.add({.row = row, .message = "a key is null"});
-      std::ranges::sort(entries, [&](Row a, Row b) { return std::is_lt(order(a, b)); });
-      const auto twice = std::ranges::adjacent_find(
-          entries, [&](Row a, Row b) { return std::is_eq(order(a, b)); });
-      if (twice == entries.end()) continue;
-      failures.add(
-          {.row = row, .message = "the map has a key twice", .value = to_text(keys.value(*twice))});
-    }
-  });
 }
 
 class NestedReader final : public ColumnReader {

@@ -161,20 +161,9 @@ std::size_t text_bytes(std::span<const Text> texts) {
   return bytes;
 }
 
-/// Both sides are padded, and a fixed size copies without a call.
-char* copy_text(Text text, char* into) {
-  constexpr std::size_t kShort = 32;
-  if (text.size() <= kShort) {
-    std::memcpy(into, text.data(), kShort);
-  } else {
-    std::memcpy(into, text.data(), text.size());
-  }
-  return into + text.size();
-}
-
 void append_texts(std::span<const Text> texts, ByteWriter& out) {
   char* next = out.reserve(text_bytes(texts));
-  for (const Text text : texts) next = copy_text(text, next);
+  for (const Text text : texts) next = copy_text(next, text);
   out.commit(next);
 }
 
@@ -255,7 +244,7 @@ void encode_plain(const Leaf& leaf, const Values& values, ByteWriter& out) {
     for (const Text text : values.texts) {
       const auto size = static_cast<std::uint32_t>(text.size());
       std::memcpy(next, &size, sizeof size);
-      next = copy_text(text, next + sizeof size);
+      next = copy_text(next + sizeof size, text);
     }
     return out.commit(next);
   }

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "column/nested.h"
 #include "column/serialiser.h"
 #include "format/parquet/arrow_schema.h"
 

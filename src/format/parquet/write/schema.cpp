@@ -157,12 +157,6 @@ std::size_t depth_of(const Type& type) {
   return depth;
 }
 
-std::size_t leaf_count(const Type& type) {
-  std::size_t count = type.has_members() ? 0 : 1;
-  for (const Member& member : type.members()) count += leaf_count(member.type);
-  return count;
-}
-
 std::vector<Leaf> leaves_of(std::span<const Member> columns) {
   std::vector<Leaf> leaves;
   for (const Member& column : columns) add_leaves(column, {}, leaves);

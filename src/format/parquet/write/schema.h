@@ -34,7 +34,6 @@ inline bool is_optional(const Type& type) { return type.nullable || type.kind ==
 inline constexpr std::size_t kMaxDepth = 127;
 /// It is 0 for a scalar.
 std::size_t depth_of(const Type& type);
-std::size_t leaf_count(const Type& type);
 /// Depth first.
 std::vector<Leaf> leaves_of(std::span<const Member> columns);
 

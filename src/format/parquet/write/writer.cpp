@@ -1,6 +1,7 @@
 #include "format/parquet/write/writer.h"
 
 #include "base/diagnostic.h"
+#include "column/nested.h"
 #include "format/parquet/write/parts.h"
 #include "format/parquet/write/row_group.h"
 #include "format/typed/typed_options.h"
@@ -123,7 +124,5 @@ std::unique_ptr<Writer> make_writer(const WriteRequest& request) {
 std::unique_ptr<PartJoiner> join_parts(const WriteRequest& request) {
   return writing::make_joiner(request, writing::codec_of(request));
 }
-
-bool may_refuse_scalars(const WriteRequest& request) { return has_narrow_types(request); }
 
 }  // namespace headrace::parquet

@@ -9,6 +9,5 @@ namespace headrace::parquet {
 
 std::unique_ptr<Writer> make_writer(const WriteRequest& request);
 std::unique_ptr<PartJoiner> join_parts(const WriteRequest& request);
-bool may_refuse_scalars(const WriteRequest& request);
 
 }  // namespace headrace::parquet
