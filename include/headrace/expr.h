@@ -124,6 +124,8 @@ class HEADRACE_API Expr {
   /// Directly before a total: leaves out the rows for which `condition` is not true.
   Expr filter(const Expr& condition) const { return call("filter", condition); }
 
+  /// In a `select` of this alone: each value once, in the sequence in which they first appear.
+  Expr unique() const { return call("unique"); }
   Expr cum_sum() const { return call("cum_sum"); }
   /// The value so many rows before.
   Expr shift(int rows = 1) const { return call("shift", rows); }

@@ -38,7 +38,7 @@ struct SortBy {
 };
 
 struct JoinOptions {
-  enum class How : std::uint8_t { Inner, Left, Right, Full, Semi, Anti };
+  enum class How : std::uint8_t { Inner, Left, Right, Full, Semi, Anti, Cross };
 
   /// Either keys that both sides have, or each side's.
   std::vector<Term> on;
@@ -49,6 +49,26 @@ struct JoinOptions {
   std::string suffix = "_right";
   /// Whether each pair of key columns becomes one. By default it does, but in a full join.
   std::optional<bool> coalesce;
+};
+
+struct AsOfOptions {
+  enum class Strategy : std::uint8_t { Backward, Forward, Nearest };
+
+  /// The time, or other ordered value: either one that both sides have, or each side's.
+  std::optional<Term> on;
+  std::optional<Term> left_on;
+  std::optional<Term> right_on;
+  /// Columns that must be equal: either those that both sides have, or each side's.
+  std::vector<Term> by;
+  std::vector<Term> by_left;
+  std::vector<Term> by_right;
+  Strategy strategy = Strategy::Backward;
+  /// The greatest distance: a number, or a span such as "5m" or "1d12h". Empty for any.
+  std::string tolerance;
+  bool allow_exact_matches = true;
+  std::string suffix = "_right";
+  /// Whether the right side's time is left out, if it has the name of the left's.
+  bool coalesce = true;
 };
 
 /// The first rows of a frame, from the first rows of its sources.
@@ -86,10 +106,14 @@ class HEADRACE_API Frame {
   Frame rename(const std::vector<std::pair<std::string, std::string>>& names,
                const Place& at = Here::current()) const;
   GroupBy group_by(std::vector<Term> keys, Map settings = {}) const;
-  /// Rows come in this frame's sequence, each with all its matches. `right` is held in memory or
-  /// spilled, so it should be the smaller. A right join is the other way round.
+  /// Rows come in this frame's sequence, each with all its matches. A right join is the other way
+  /// round. A cross join takes no keys.
   Frame join(const Frame& right, const JoinOptions& options,
              const Place& at = Here::current()) const;
+  /// Gives each row the columns of the row of `right` that is closest in time, or nulls. Neither
+  /// side need be sorted.
+  Frame join_asof(const Frame& right, const AsOfOptions& options,
+                  const Place& at = Here::current()) const;
   /// Stable.
   Frame sort(const std::vector<SortBy>& keys, const Place& at = Here::current()) const;
   /// The first row for each value of `subset`, or of all columns.

@@ -83,6 +83,27 @@ Frame join(const Frame& left, const Frame& right, nb::handle on, nb::handle left
   return described([&](const Place& at) { return left.join(right, options, at); });
 }
 
+/// Each of `times` and `keys` is what both sides have, then the left's and the right's own.
+Frame join_asof(const Frame& left, const Frame& right, nb::handle times, nb::handle keys,
+                api::AsOfOptions::Strategy strategy, nb::handle tolerance, bool allow_exact_matches,
+                nb::handle suffix, bool coalesce) {
+  const auto time = [&](int which) {
+    return times[which].is_none() ? std::nullopt : std::optional(term_from(times[which]));
+  };
+  const api::AsOfOptions options{time(0),
+                                 time(1),
+                                 time(2),
+                                 terms_from(keys[0]),
+                                 terms_from(keys[1]),
+                                 terms_from(keys[2]),
+                                 strategy,
+                                 text_from(tolerance),
+                                 allow_exact_matches,
+                                 text_from(suffix),
+                                 coalesce};
+  return described([&](const Place& at) { return left.join_asof(right, options, at); });
+}
+
 Frame route(const Frame& frame, nb::handle conditions, nb::handle settings) {
   const std::vector<api::Term> terms = terms_from(conditions);
   const Map given = settings_from(settings);
@@ -133,7 +154,13 @@ void bind_frame(nb::module_& module) {
       .value("right", How::Right)
       .value("full", How::Full)
       .value("semi", How::Semi)
-      .value("anti", How::Anti);
+      .value("anti", How::Anti)
+      .value("cross", How::Cross);
+  using Strategy = api::AsOfOptions::Strategy;
+  nb::enum_<Strategy>(module, "Strategy")
+      .value("backward", Strategy::Backward)
+      .value("forward", Strategy::Forward)
+      .value("nearest", Strategy::Nearest);
 
   nb::class_<Frame>(module, "Frame")
       .def("schema", [](const Frame& frame) { return to_python(unwrapped(frame.schema())); })
@@ -156,6 +183,7 @@ void bind_frame(nb::module_& module) {
       .def("agg", agg)
       .def("join", join, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
            nb::arg().none())
+      .def("join_asof", join_asof)
       .def("route", route)
       .def("sink", sink);
 }

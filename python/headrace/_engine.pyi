@@ -41,6 +41,12 @@ class How(Enum):
     full = 3
     semi = 4
     anti = 5
+    cross = 6
+
+class Strategy(Enum):
+    backward = 0
+    forward = 1
+    nearest = 2
 
 class Frame:
     def schema(self) -> dict[str, str]: ...
@@ -72,6 +78,18 @@ class Frame:
         how: How,
         suffix: str,
         coalesce: bool | None,
+        /,
+    ) -> Frame: ...
+    def join_asof(
+        self,
+        right: Frame,
+        times: Sequence[Expr | None],
+        keys: Sequence[Sequence[Expr]],
+        strategy: Strategy,
+        tolerance: str,
+        allow_exact_matches: bool,
+        suffix: str,
+        coalesce: bool,
         /,
     ) -> Frame: ...
     def route(self, conditions: Sequence[Expr], settings: _Settings, /) -> Frame: ...

@@ -48,7 +48,7 @@ def terms(
     return [each._native for each in listed]
 
 
-def _microseconds_of(other: object) -> int | None:
+def microseconds_of(other: object) -> int | None:
     """The length of a timedelta."""
     from datetime import timedelta  # Here, so that importing Headrace stays quick.
 
@@ -85,14 +85,14 @@ class Expr:
         )
 
     def __add__(self, other: object) -> Expr:
-        span = _microseconds_of(other)
+        span = microseconds_of(other)
         return make("add", self, other) if span is None else make("add_microseconds", self, span)
 
     def __radd__(self, other: object) -> Expr:
-        return make("add", other, self) if _microseconds_of(other) is None else self + other
+        return make("add", other, self) if microseconds_of(other) is None else self + other
 
     def __sub__(self, other: object) -> Expr:
-        span = _microseconds_of(other)
+        span = microseconds_of(other)
         if span is None:
             return make("subtract", self, other)
         return make("add_microseconds", self, -span)
@@ -314,6 +314,10 @@ class Expr:
     def len(self) -> Expr:
         """The number of rows."""
         return make("row_count", self)
+
+    def unique(self, *, maintain_order: bool = True) -> Expr:
+        """In a `select` of this alone: each value once, always in the sequence of their rows."""
+        return make("unique", self)
 
     def n_unique(self) -> Expr:
         """The number of different values, of which null is one."""

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, Unpack, overload
 
 from headrace import _engine
 from headrace._calling import call_body
@@ -19,14 +19,19 @@ from headrace._demand import (
     import_pyarrow,
     whole_number,
 )
-from headrace._expr import Expr, flattened, make, terms
+from headrace._expr import Expr, flattened, make, microseconds_of, terms
 from headrace._functions import all_of, col, exclude
 from headrace._functions import len as row_count
 from headrace._job import Job
 from headrace._types import Path, Schema, schema_setting
 
 if TYPE_CHECKING:
+    from datetime import timedelta
+    from enum import Enum
+
     import pyarrow as pa
+
+    Choice = TypeVar("Choice", bound=Enum)
 
 Columns: TypeAlias = Expr | str | Iterable[Expr | str]
 Names: TypeAlias = str | Iterable[str]
@@ -50,6 +55,12 @@ def native_frame(frame: object) -> _engine.Frame:
     if not isinstance(frame, Frame):
         raise TypeError(f"expected a headrace.Frame, not {type(frame).__name__}")
     return frame._native
+
+
+def _member(choices: type[Choice], name: str, word: str) -> Choice:
+    if word not in choices.__members__:
+        raise ValueError(f"{name} must be one of {', '.join(choices.__members__)}, not {word!r}")
+    return choices[word]
 
 
 def _for_each(name: str, flags: bool | Sequence[bool], count: int) -> list[bool]:
@@ -151,7 +162,7 @@ class Frame(Job[_engine.Frame]):
         self,
         other: Frame,
         on: Columns = (),
-        how: Literal["inner", "left", "right", "full", "semi", "anti"] = "inner",
+        how: Literal["inner", "left", "right", "full", "semi", "anti", "cross"] = "inner",
         *,
         left_on: Columns = (),
         right_on: Columns = (),
@@ -160,21 +171,54 @@ class Frame(Job[_engine.Frame]):
     ) -> Frame:
         """Pairs each row with all the rows of `other` that have its keys. Null matches nothing.
 
-        Rows come in this frame's sequence, and `other` is held in memory or spilled, so it should
-        be the smaller. A right join is the other way round. A name that both sides have gets
-        `suffix` on the right. Each pair of key columns becomes one, but in a full join; `coalesce`
-        overrides that.
+        Rows come in this frame's sequence, or in a right join in `other`'s. A cross join takes no
+        keys. A name that both sides have gets `suffix` on the right. Each pair of key columns
+        becomes one, but in a full join; `coalesce` overrides that.
         """
-        if how not in _engine.How.__members__:
-            raise ValueError(
-                f"how must be one of {', '.join(_engine.How.__members__)}, not {how!r}"
-            )
+        kind = _member(_engine.How, "how", how)
         shared, left, right = (
             terms([() if keys is None else keys]) for keys in (on, left_on, right_on)
         )
         return Frame(
-            self._native.join(
-                native_frame(other), shared, left, right, _engine.How[how], suffix, coalesce
+            self._native.join(native_frame(other), shared, left, right, kind, suffix, coalesce)
+        )
+
+    def join_asof(
+        self,
+        other: Frame,
+        *,
+        on: str | Expr | None = None,
+        left_on: str | Expr | None = None,
+        right_on: str | Expr | None = None,
+        by: Columns | None = None,
+        by_left: Columns | None = None,
+        by_right: Columns | None = None,
+        strategy: Literal["backward", "forward", "nearest"] = "backward",
+        tolerance: str | float | timedelta | None = None,
+        allow_exact_matches: bool = True,
+        suffix: str = "_right",
+        coalesce: bool = True,
+    ) -> Frame:
+        """Gives each row the columns of the row of `other` that is closest in `on`, or nulls.
+
+        Only rows that are equal in `by` count, and neither side need be sorted. `tolerance` is the
+        greatest distance: a number, a timedelta, or a span such as `"5m"` or `"1d12h"`.
+        """
+        direction = _member(_engine.Strategy, "strategy", strategy)
+        times = [None if each is None else terms([each])[0] for each in (on, left_on, right_on)]
+        keys = [terms([() if each is None else each]) for each in (by, by_left, by_right)]
+        micros = microseconds_of(tolerance)
+        distance = "" if tolerance is None else str(tolerance) if micros is None else f"{micros}us"
+        return Frame(
+            self._native.join_asof(
+                native_frame(other),
+                times,
+                keys,
+                direction,
+                distance,
+                allow_exact_matches,
+                suffix,
+                coalesce,
             )
         )
 

@@ -35,6 +35,25 @@ std::vector<Statement> statements_for(const Description& call,
   return statements;
 }
 
+/// Puts `values` in the place of the one `unique` in `expr`, whose argument it sets `found` to.
+/// Gives nothing if `expr` reads a column elsewhere.
+std::optional<Expr> around_unique(const Expr& expr, const Expr& values,
+                                  std::optional<Expr>& found) {
+  const ExprNode& node = expr.node();
+  if (node.function == "unique" && !found) {
+    found = node.arguments.at(0);
+    return values;
+  }
+  if (node.arguments.empty()) return node.function == "lit" ? std::optional(expr) : std::nullopt;
+  std::vector<Expr> arguments;
+  for (const Expr& argument : node.arguments) {
+    const std::optional<Expr> replaced = around_unique(argument, values, found);
+    if (!replaced) return std::nullopt;
+    arguments.push_back(*replaced);
+  }
+  return Expr(node.function, std::move(arguments), node.detail);
+}
+
 }  // namespace
 
 std::string unused_name(std::string stem, const Schema& schema) {
@@ -123,9 +142,18 @@ Frame Frame::filter(const Term& condition, const Place& at) const {
 }
 
 Frame Frame::select(const std::vector<Term>& columns, const Place& at) const {
-  return describe("select", at, [&](const Description& call) {
+  return describe("select", at, [&](const Description& call) -> NodeOutput {
     const NodeOutput& input = output_of(*this);
     const std::vector<NamedExpr> named = name_terms(columns, input.schema());
+    if (std::optional<Expr> values; named.size() == 1) {
+      const std::string& name = named.front().name;
+      const std::optional<Expr> rest = around_unique(named.front().expr, col(name), values);
+      if (rest && values) {
+        const Frame each_once = select({values->alias(name)}, at).distinct({}, at);
+        if (column_name(*rest) != nullptr) return output_of(each_once);
+        return output_of(each_once.select({rest->alias(name)}, at));
+      }
+    }
     Level level = Level::Constant;
     for (const NamedExpr& column : named)
       level = std::max(level, level_of(column.expr, call.span()));

@@ -70,17 +70,23 @@ Map config_of(const RouteSpec& spec) {
           {"mode", only_if(spec.inclusive, "inclusive")}};
 }
 
-/// The dialect has no semi or anti join. Each is a join on the first match, and the anti join keeps
-/// the rows for which the first key of the build side stayed null.
+Map config_of(const CombineSpec::AsOf& as_of) {
+  return {{"driver", code_text(as_of.driver)},
+          {"build", code_text(as_of.build)},
+          {"direction", std::string(direction_name(as_of.direction))},
+          {"tolerance", as_of.tolerance ? Value(as_of.tolerance->text) : Value()},
+          {"allow_exact_matches", only_if(!as_of.allows_equal, false)}};
+}
+
 Map config_of(const CombineSpec& spec) {
-  std::string body = code_text(spec.cxl);
-  if (spec.kind == JoinKind::Anti) {
-    Tree equality = spec.where.tree->expression;
-    while (equality->op == cxl::Op::And) equality = equality->children.front();
-    body.insert(0, formatted("filter {} == null\n", to_text(*equality->children.back())));
-  }
-  return {{"where", code_text(spec.where)},
-          {"match", only_filters(spec.kind) ? "first" : "all"},
+  const Value where = spec.where ? Value(code_text(*spec.where)) : Value();
+  if (only_filters(spec.kind))
+    return {{"kind", spec.kind == JoinKind::Semi ? "semi" : "anti"}, {"where", where}};
+  const std::string body = code_text(spec.cxl);
+  if (spec.as_of) return {{"where", where}, {"as_of", config_of(*spec.as_of)}, {"cxl", body}};
+  if (!spec.where) return {{"kind", "cross"}, {"cxl", body}};
+  return {{"where", where},
+          {"match", "all"},
           {"on_miss", keeps_unpaired_driver(spec.kind) ? "null_fields" : "skip"},
           {"on_miss_build", only_if(keeps_unpaired_build(spec.kind), "null_fields")},
           {"drive", spec.drive ? Value(spec.drive->text) : Value()},

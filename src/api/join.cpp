@@ -30,7 +30,8 @@ struct Side {
 /// A right join gives its rows in the right side's sequence, so that side drives a left join.
 JoinKind kind_of(How how) {
   switch (how) {
-    case How::Inner: return JoinKind::Inner;
+    case How::Inner:
+    case How::Cross: return JoinKind::Inner;
     case How::Full: return JoinKind::Full;
     case How::Semi: return JoinKind::Semi;
     case How::Anti: return JoinKind::Anti;
@@ -49,6 +50,10 @@ Side make_side(std::string qualifier, const Frame& frame, const std::vector<Term
 
 void check_keys(const JoinOptions& options, const Side& left, const Side& right) {
   const bool has_own_keys = !options.left_on.empty() || !options.right_on.empty();
+  if (options.how == How::Cross) {
+    if (options.on.empty() && !has_own_keys) return;
+    Diagnostic::error("E451", "a cross join pairs all rows, and so takes no keys").raise();
+  }
   if (options.on.empty() != has_own_keys) {
     Diagnostic::error("E451", "a join takes either `on`, or `left_on` and `right_on`").raise();
   }
@@ -70,15 +75,6 @@ Tree equal_keys(const Description& call, const Side& left, const Side& right) {
     all = all ? operation(call, cxl::Op::And, {all, equal}) : equal;
   }
   return all;
-}
-
-/// `to_yaml` prints an anti join as a left join that keeps the rows whose first right key is null.
-/// A computed key might not be null for a row without a match, so it becomes a column.
-void make_first_key_a_column(const Description& call, Side& side) {
-  if (column_name(side.keys.front()) != nullptr) return;
-  const std::string name = unused_name("_key", side.rows.schema());
-  side.rows = add_columns(call, side.rows, {{name, side.keys.front()}});
-  side.keys.front() = col(name);
 }
 
 /// The left side's columns, then the right's. Of two key columns that become one, the driver's
@@ -127,24 +123,75 @@ std::vector<Statement> emits(const Description& call, const Side& left, const Si
   return statements;
 }
 
+CombineSpec combine_of(const Description& call, const Side& left, const Side& right,
+                       JoinKind kind) {
+  CombineSpec spec{.qualifiers = {call.name(left.qualifier), call.name(right.qualifier)},
+                   .match = CombineSpec::Match::All,
+                   .kind = kind};
+  if (!left.keys.empty()) spec.where = call.code(equal_keys(call, left, right));
+  return spec;
+}
+
+/// A side whose one key is its time.
+Side timed_side(std::string qualifier, const Frame& frame, const std::optional<Term>& shared,
+                const std::optional<Term>& own) {
+  if (shared.has_value() == own.has_value())
+    Diagnostic::error("E451", "an as-of join takes either `on`, or `left_on` and `right_on`")
+        .raise();
+  Side side = make_side(std::move(qualifier), frame, {shared ? *shared : *own});
+  if (side.keys.size() == 1) return side;
+  Diagnostic::error("E451", "an as-of join compares one column of each side")
+      .help("name the columns that must be equal in `by`")
+      .raise();
+}
+
+Code time_of(const Description& call, const Side& side) {
+  Lowering to(call, side.rows);
+  to.qualify(side.qualifier);
+  return call.code(to.lower(side.keys.front()).tree);
+}
+
 }  // namespace
+
+Frame Frame::join_asof(const Frame& right, const AsOfOptions& options, const Place& at) const {
+  return describe("join_asof", at, [&](const Description& call) {
+    const Side left_time = timed_side("left", *this, options.on, options.left_on);
+    const Side right_time = timed_side("right", right, options.on, options.right_on);
+    const bool shares_keys = !options.by.empty();
+    Side first = make_side("left", *this, shares_keys ? options.by : options.by_left);
+    Side second = make_side("right", right, shares_keys ? options.by : options.by_right);
+    if (first.keys.size() != second.keys.size() ||
+        (shares_keys && options.by_left.size() + options.by_right.size() > 0)) {
+      Diagnostic::error("E451",
+                        "an as-of join takes either `by`, or as many `by_left` as `by_right`")
+          .raise();
+    }
+    CombineSpec spec = combine_of(call, first, second, JoinKind::Left);
+    const std::string* const time = column_name(left_time.keys.front());
+    if (options.coalesce && time != nullptr && right_time.key_index(*time)) {
+      first.keys.push_back(left_time.keys.front());
+      second.keys.push_back(right_time.keys.front());
+    }
+    spec.cxl = call.code(emits(call, first, second, {.how = How::Left, .suffix = options.suffix}));
+    spec.as_of = {.driver = time_of(call, left_time),
+                  .build = time_of(call, right_time),
+                  .direction = static_cast<AsOfDirection>(options.strategy),
+                  .allows_equal = options.allow_exact_matches};
+    if (!options.tolerance.empty()) spec.as_of->tolerance = call.name(options.tolerance);
+    return call.add(std::move(spec),
+                    {{first.rows, first.qualifier}, {second.rows, second.qualifier}});
+  });
+}
 
 Frame Frame::join(const Frame& right, const JoinOptions& options, const Place& at) const {
   return describe("join", at, [&](const Description& call) {
     const How how = options.how;
     const Side first = make_side("left", *this, options.on.empty() ? options.left_on : options.on);
-    Side second = make_side("right", right, options.on.empty() ? options.right_on : options.on);
+    const Side second =
+        make_side("right", right, options.on.empty() ? options.right_on : options.on);
     check_keys(options, first, second);
-    if (how == How::Anti) make_first_key_a_column(call, second);
-
-    CombineSpec spec{.qualifiers = {call.name(first.qualifier), call.name(second.qualifier)},
-                     .match = CombineSpec::Match::All,
-                     .kind = kind_of(how)};
-    spec.cxl =
-        call.code(only_filters(spec.kind)
-                      ? std::vector{call.statement(Statement::Form::EmitAll, "left", nullptr)}
-                      : emits(call, first, second, options));
-    spec.where = call.code(equal_keys(call, first, second));
+    CombineSpec spec = combine_of(call, first, second, kind_of(how));
+    if (!only_filters(spec.kind)) spec.cxl = call.code(emits(call, first, second, options));
     if (how == How::Right) spec.drive = call.name("right");
     return call.add(std::move(spec),
                     {{first.rows, first.qualifier}, {second.rows, second.qualifier}});

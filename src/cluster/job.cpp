@@ -18,7 +18,7 @@ namespace headrace::cluster {
 namespace {
 
 /// The number rises with each change to the messages, the spill format or the cutting of plans.
-constexpr std::string_view kVersion = HEADRACE_VERSION " (protocol 2)";
+constexpr std::string_view kVersion = HEADRACE_VERSION " (protocol 3)";
 
 /// What must be the same in all processes of a job, for them to give the same rows.
 std::string own_version() {
@@ -119,6 +119,7 @@ Job describe_job(const Plan& plan, const RunOptions& options, const ClusterOptio
           .batch_id = plan.batch_id,
           .rewrite = plan.rewritten,
           .files = plan.files,
+          .survey = plan.survey,
           .tables = table_shapes(plan),
           .output_folders = output_folders(plan),
           .fingerprint = fingerprint_of(plan),
@@ -161,7 +162,8 @@ PlannedJob plan_job(std::string_view encoded, const ClusterWorker::Loader& load,
                             .batch_id = job.batch_id,
                             .sample_rows = job.sample_rows,
                             .run_id = job.run_id,
-                            .files = &job.files};
+                            .files = &job.files,
+                            .survey = &job.survey};
   Plan plan = planner ? planner(graph, options) : make_plan(graph, options);
   if (fingerprint_of(plan) != job.fingerprint) {
     complain(

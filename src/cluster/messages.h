@@ -32,6 +32,7 @@ struct Job {
   bool rewrite = true;
   std::optional<std::uint64_t> sample_rows;
   std::vector<PlannedFile> files;
+  Survey survey;
   TableShapes tables;
   /// For each Sink, the nearest folder above its path that exists.
   std::vector<std::string> output_folders;

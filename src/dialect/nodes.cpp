@@ -177,7 +177,40 @@ RouteSpec read_route(const Yaml& config) {
           config["mode"].text == "inclusive"};
 }
 
+void check_kind_of_combine(const Yaml& config) {
+  const std::string& kind = config["kind"].text;
+  for (const std::string_view key : {"match", "on_miss", "on_miss_build", "as_of"}) {
+    if (config["kind"])
+      refuse_key(config, key, formatted("has no meaning with `kind: {}`", kind), "remove it");
+  }
+  for (const std::string_view key : {"match", "on_miss_build"}) {
+    if (config["as_of"]) refuse_key(config, key, "has no meaning with `as_of`", "remove it");
+  }
+  if (kind == "cross") {
+    refuse_key(config, "where", "has no meaning with `kind: cross`, which pairs all rows",
+               "test the pairs with `filter` in `cxl`");
+  } else if (!config["where"] && !config["as_of"]) {
+    Diagnostic::error("E442", "a Combine's `config` needs `where`")
+        .at(config.span)
+        .note("`where`: the CXL condition under which rows match")
+        .raise();
+  }
+}
+
+CombineSpec::AsOf read_as_of(const Yaml& block) {
+  using enum AsOfDirection;
+  return {
+      read_code(block["driver"]), read_code(block["build"]),
+      read_word<AsOfDirection>(
+          block["direction"], {{"backward", Backward}, {"forward", Forward}, {"nearest", Nearest}}),
+      read_name(block["tolerance"]), read_flag(block["allow_exact_matches"], true)};
+}
+
 JoinKind read_join_kind(const Yaml& config) {
+  if (const Yaml& kind = config["kind"]) {
+    return read_word<JoinKind>(
+        kind, {{"cross", JoinKind::Inner}, {"semi", JoinKind::Semi}, {"anti", JoinKind::Anti}});
+  }
   const bool keeps_driver = read_text_or(config["on_miss"], "null_fields") == "null_fields";
   if (config["on_miss_build"].text == "null_fields")
     return keeps_driver ? JoinKind::Full : JoinKind::Right;
@@ -189,8 +222,8 @@ CombineSpec read_combine(const Yaml& node) {
   using Propagate = CombineSpec::Propagate;
   const Yaml& config = node["config"];
   const Yaml& keys = config["propagate_ck"];
+  check_kind_of_combine(config);
   CombineSpec spec{
-      .where = read_code(config["where"]),
       .cxl = config["cxl"] ? read_code(config["cxl"]) : Code{Span::embedded("", node["name"].span)},
       .kind = read_join_kind(config),
       .requires_match = config["on_miss"].text == "error",
@@ -199,6 +232,9 @@ CombineSpec read_combine(const Yaml& node) {
       .propagate_ck =
           read_word<Propagate>(keys, {{"driver", Propagate::Driver}, {"all", Propagate::All}}),
       .propagated_keys = read_names(keys["named"])};
+  if (config["where"]) spec.where = read_code(config["where"]);
+  if (config["as_of"]) spec.as_of = read_as_of(config["as_of"]);
+  if (config["kind"]) spec.match = Match::All;
   if (keys["named"]) spec.propagate_ck = Propagate::Named;
   if (const Yaml& match = config["match"]) {
     spec.match = read_word<Match>(match, {{"first", Match::First},

@@ -4,12 +4,17 @@
 #include "exec/failure/thresholds.h"
 #include "exec/source/findings.h"
 #include "plan/plan.h"
+#include "plan/steps/read.h"
 
 namespace headrace {
 
 RunResult Attempts::run_to_end(const Plan& plan, Progress& progress) {
   progress.bytes_total = 0;
-  for (const PlannedFile& file : plan.files) progress.bytes_total += file.input.size;
+  for (const StepId id : plan.schedule) {
+    const Read* const read = plan.steps[id].as<Read>();
+    for (std::size_t i = 0; read != nullptr && i < read->file_count; ++i)
+      progress.bytes_total += plan.files[read->first_file + i].input.size;
+  }
   // A body that is not pure would notice a repair that comes late.
   const bool verifies_first = has_impure_body(plan) && may_repair_order(plan);
 

@@ -23,6 +23,8 @@ constexpr std::uint64_t kFileMemory = 1024;
 /// A piece's read buffer, columns and output: this much, or more for large batches.
 constexpr std::uint64_t kWorkerMemory = 4 * kMegabyte;
 constexpr std::uint64_t kBatchRowMemory = 2048;
+/// A row of a few bytes takes this many times its text in a table.
+constexpr std::uint64_t kMaxGrowth = 24;
 constexpr std::uint64_t kLeastForRows = 4 * kMegabyte;
 static_assert(kLeastMemoryLimit >= kProgramMemory + kWorkerMemory + kLeastForRows);
 
@@ -33,8 +35,6 @@ std::uint64_t max_for_workers(std::uint64_t memory_limit) {
 /// The most that a Join's table is likely to take, if the size of its build side is known.
 std::optional<std::uint64_t> estimated_table_bytes(const Plan& plan, const Step& step) {
   if (step.as<Join>() == nullptr) return std::nullopt;
-  // A row of a few bytes takes this many times its text in a table.
-  constexpr std::uint64_t kMaxGrowth = 24;
   const SizeEstimate& build = plan.steps[step.inputs[Join::kBuild]].properties.size;
   if (!build.is_reliable) return std::nullopt;
   return kMegabyte + (build.bytes() * kMaxGrowth);
@@ -47,7 +47,10 @@ std::uint64_t useful_bytes(const Plan& plan, const Step& step, std::uint64_t tot
     return std::ranges::any_of(window->totals, &Total::keeps_values) ? total : little;
   }
   if (const Aggregate* aggregate = step.as<Aggregate>()) {
-    return aggregate->keys.empty() && !aggregate->keeps_values() ? little : total;
+    if (aggregate->keeps_values()) return total;
+    const SizeEstimate& groups = step.properties.size;
+    if (groups.likely_rows) return std::max(total / 8, groups.bytes() * kMaxGrowth);
+    return aggregate->keys.empty() ? little : total;
   }
   if (step.as<CollectMatches>() != nullptr) return total / 4;
   return std::max(total / 16, estimated_table_bytes(plan, step).value_or(total));

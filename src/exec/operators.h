@@ -27,7 +27,7 @@ std::unique_ptr<Operator> make_synthesize(const Step& step);
 std::unique_ptr<Operator> make_aggregate(Run& run, const Step& step);
 std::unique_ptr<Operator> make_streaming_aggregate(Run& run, const Step& step);
 std::unique_ptr<Operator> make_merging_aggregate(Run& run, const Step& step);
-std::unique_ptr<Operator> make_hash_aggregate(Run& run, const Step& step);
+std::unique_ptr<Operator> make_run_aggregate(Run& run, const Step& step);
 /// The last part of a hash Aggregate that runs in parts.
 std::unique_ptr<Operator> make_results_check(Run& run, const Step& step);
 

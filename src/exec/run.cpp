@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "exec/failure/dead_letters.h"
+#include "exec/hash/key_filter.h"
 #include "exec/memory_shares.h"
 #include "exec/stage.h"
 #include "exec/task.h"
@@ -79,6 +80,7 @@ struct Run::State {
   std::optional<MemoryShares> shares;
   Publisher publisher;
   DeadLetters dead_letters;
+  KeyFilterBoard key_filters;
   std::mutex mutex;
   Warnings warnings;
 };
@@ -105,6 +107,7 @@ SpillSpace& Run::spill() const { return task_.spill; }
 SourceFindings& Run::sources() const { return task_.sources; }
 Rejections& Run::rejections() const { return task_.rejections; }
 DeadLetters& Run::dead_letters() const { return state_->dead_letters; }
+KeyFilterBoard& Run::key_filters() const { return state_->key_filters; }
 Publisher& Run::publisher() const { return state_->publisher; }
 
 void Run::warn(Warning warning) {

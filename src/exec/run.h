@@ -14,6 +14,7 @@
 namespace headrace {
 
 class DeadLetters;
+class KeyFilterBoard;
 class Publisher;
 class Rejections;
 class SourceFindings;
@@ -49,6 +50,7 @@ class Run {
   Rejections& rejections() const;
   DeadLetters& dead_letters() const;
   Publisher& publisher() const;
+  KeyFilterBoard& key_filters() const;
   Progress& progress() const { return *options().progress; }
 
   /// Thread-safe. Dropped if the run starts again, as it came from provisional rows.

@@ -26,6 +26,8 @@ class MemoryTable {
     bool has_undeclared = false;
     /// It can be opened only once.
     bool is_one_shot = false;
+    /// If it is known. It is only an estimate.
+    std::optional<std::uint64_t> rows = {};
   };
 
   explicit MemoryTable(Shape shape) : shape_(std::move(shape)) {}

@@ -86,6 +86,9 @@ class FileReader {
   /// The next piece, or null at the end. Calls never overlap, and should leave all the work they
   /// can to `load`. Pieces may outlive their reader.
   virtual std::unique_ptr<FilePiece> next_piece() = 0;
+  /// The rows of the whole file, if it says so. `next_piece` then reads none of their values.
+  virtual std::optional<std::uint64_t> row_count() const { return std::nullopt; }
+
   /// The undeclared columns that the file has even without a row: those of a CSV header.
   virtual std::vector<std::string> undeclared_names() const { return {}; }
 };

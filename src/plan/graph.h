@@ -123,11 +123,21 @@ struct CombineSpec {
   enum class Match : std::uint8_t { First, All, Collect, One };
   enum class Propagate : std::uint8_t { Driver, All, Named };
 
+  struct AsOf {
+    Code driver;
+    Code build;
+    AsOfDirection direction = AsOfDirection::Backward;
+    std::optional<Name> tolerance = {};
+    bool allows_equal = true;
+  };
+
   std::vector<Name> qualifiers;  ///< One for each input of the node.
-  Code where;
+  /// Absent in a cross join, and in an as-of join without equalities.
+  std::optional<Code> where;
+  std::optional<AsOf> as_of;
   Code cxl;
   std::optional<Match> match;
-  /// No YAML gives Semi or Anti. They take two inputs, ignore `match`, and `cxl` sees the driver's.
+  /// Semi and Anti take two inputs, ignore `match`, and `cxl` sees only the driver.
   JoinKind kind = JoinKind::Left;
   bool requires_match = false;  ///< `on_miss: error`
   std::optional<Name> drive;

@@ -54,4 +54,13 @@ constexpr bool only_filters(JoinKind kind) {
   return kind == JoinKind::Semi || kind == JoinKind::Anti;
 }
 
+/// Where an as-of join looks for a driver row's match: among the build rows up to its time, from
+/// its time on, or on both sides.
+enum class AsOfDirection : std::uint8_t { Backward, Forward, Nearest };
+
+constexpr std::string_view direction_name(AsOfDirection direction) {
+  constexpr std::array kNames = {"backward", "forward", "nearest"};
+  return kNames.at(std::to_underlying(direction));
+}
+
 }  // namespace headrace

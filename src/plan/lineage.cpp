@@ -151,6 +151,52 @@ void trace_undeclared_columns(Plan& plan) {
   }
 }
 
+bool has_grown_too_large(const cxl::Expr& inlined, const cxl::Expr& original) {
+  constexpr std::size_t kMaxAddedTerms = 256;
+  const auto terms = [](this const auto& self, const cxl::Expr& expr) -> std::size_t {
+    std::size_t count = 1;
+    for (const cxl::ExprPtr& arg : expr.args) count += self(*arg);
+    return count;
+  };
+  return terms(inlined) > std::max(terms(original), kMaxAddedTerms);
+}
+
+cxl::ExprPtr before(std::span<const cxl::Statement> statements, cxl::ExprPtr expr) {
+  ColumnSet reads = cxl::columns_read(*expr);
+  for (const cxl::Statement& statement : std::views::reverse(statements)) {
+    if (!reads.overlaps(cxl::columns_written(statement))) continue;
+    if (statement.action != cxl::Statement::Action::Assign) return nullptr;
+    cxl::ExprPtr inlined = cxl::substitute(
+        expr, [&](ColumnId id) { return id == statement.target ? statement.expr : nullptr; });
+    if (has_grown_too_large(*inlined, *expr)) return nullptr;
+    expr = std::move(inlined);
+    reads = cxl::columns_read(*expr);
+  }
+  return expr;
+}
+
+std::optional<Traced> trace_back(const Plan& plan, const Traced& from) {
+  const Step& step = plan.steps[from.step];
+  if (step.inputs.empty()) return std::nullopt;
+  Traced earlier{step.inputs.back(), from.expr};
+  if (const Compute* compute = step.as<Compute>()) {
+    earlier.expr = before(compute->statements, from.expr);
+  } else if (const Merge* merge = step.as<Merge>()) {
+    earlier = {step.inputs.front(), cxl::substitute(from.expr, [&](ColumnId id) {
+                 const auto output = std::ranges::find(merge->outputs, id, &Merge::Output::id);
+                 return output == merge->outputs.end() ? nullptr
+                                                       : cxl::column(plan.columns[output->from[0]]);
+               })};
+  } else if (const Join* join = step.as<Join>()) {
+    const ColumnSet reads = cxl::columns_read(*from.expr);
+    const ColumnSet built = join->build_outputs();
+    if (!reads.overlaps(built)) return earlier;
+    if (!built.covers(reads)) return std::nullopt;
+    earlier = {step.inputs[Join::kBuild], join->on_build_input(from.expr, plan.columns)};
+  }
+  return earlier.expr ? std::optional(earlier) : std::nullopt;
+}
+
 std::vector<const Read*> reads_before(const Plan& plan, StepId last, JoinSides sides) {
   std::vector<const Read*> reads;
   std::vector<bool> seen(plan.steps.size());

@@ -8,6 +8,7 @@
 #include "base/diagnostic.h"
 #include "column/schema.h"
 #include "format/file_selection.h"
+#include "plan/estimate/survey.h"
 #include "plan/kinds.h"
 #include "plan/properties.h"
 #include "plan/settings.h"
@@ -73,6 +74,7 @@ struct Plan {
   std::vector<Diagnostic> missing_inputs;
   std::vector<Diagnostic> warnings;
   std::vector<RewriteNote> rewrites;
+  Survey survey;
 };
 
 }  // namespace headrace

@@ -25,9 +25,12 @@ struct PlanOptions {
   std::string run_id = {};
   /// `Plan::files` of the same graph, planned elsewhere. With them, no folder is searched.
   const std::vector<PlannedFile>* files = nullptr;
+  /// `Plan::survey` of that same plan. With it, no file is sampled.
+  const Survey* survey = nullptr;
 };
 
-/// Reads no rows. Raises the first fault of the graph.
+/// Reads no rows, but for small samples of the inputs of joins. Raises the first fault of the
+/// graph.
 Plan make_plan(const Graph& graph, const PlanOptions& options);
 
 /// In a plan that is bound but not finished, puts the demand in the place of every Sink. Then only

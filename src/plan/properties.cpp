@@ -13,16 +13,6 @@ namespace {
 
 using Action = cxl::Statement::Action;
 
-double text_width(Kind kind) {
-  if (is_boxed(kind)) return 64;
-  return holds_text(kind) || kind == Kind::DateTime ? 20 : 8;
-}
-
-ColumnId key_behind(const StepProperties& rows, ColumnId column) {
-  const auto copy = rows.key_copies.find(column);
-  return copy == rows.key_copies.end() ? column : copy->second;
-}
-
 /// Works forwards. Each overload turns the properties of a step's last input into the step's own.
 class PropertyRules {
  public:
@@ -63,7 +53,8 @@ class PropertyRules {
     for (const cxl::Statement& statement : compute.statements) {
       if (statement.action == Action::Expand) multiply_rows();
       if (statement.action != Action::Assign || statement.expr->op != cxl::Op::Column) continue;
-      const ColumnId key = key_behind(rows_, statement.expr->column);
+      rename_in_unique_keys(statement.expr->column, statement.target);
+      const ColumnId key = rows_.key_behind(statement.expr->column);
       if (std::ranges::contains(rows_.order.keys, key, &SortKey::column))
         rows_.key_copies[statement.target] = key;
     }
@@ -81,7 +72,10 @@ class PropertyRules {
     rows_.has_one_header = false;
   }
 
-  void operator()(const Number& number) { numbered_[number.position] = rows_; }
+  void operator()(const Number& number) {
+    numbered_[number.position] = rows_;
+    rows_.rising.insert(number.position);
+  }
 
   void operator()(const Synthesize& synthesize) {
     rows_.size.rows *= 1 + synthesize.triggers.size();
@@ -119,6 +113,9 @@ class PropertyRules {
       rows_.order = {.keys = aggregate.group_order};
     }
     rows_.unique_keys = {ColumnSet(keys)};
+    for (const Total& total : aggregate.totals) {
+      if (total.is_least_tuple()) rows_.unique_keys.push_back({total.result.id});
+    }
     rows_.has_one_header = false;
     if (aggregate.is_global() && !aggregate.keeps_values()) {
       keep_at_most(aggregate.per_file ? plan_.files.size() : 1);
@@ -127,8 +124,7 @@ class PropertyRules {
 
   void operator()(const Join& join) {
     const StepProperties& build = input(Join::kBuild);
-    if (join.rules.match == MatchRules::Match::All && !only_filters(join.kind) &&
-        !build.is_unique(looked_up(join))) {
+    if (!matches_at_most_once(plan_, *step_)) {
       multiply_rows();
       rows_.size.rows = std::max(rows_.size.rows, build.size.rows);
     }
@@ -150,16 +146,14 @@ class PropertyRules {
     return plan_.steps[step_->inputs[index]].properties;
   }
 
-  /// The build side's columns that a Join's equalities compare as they are.
-  static ColumnSet looked_up(const Join& join) {
-    ColumnSet columns;
-    for (const JoinCondition& key : join.conditions) {
-      if (key.role != JoinCondition::Role::Equality || key.build->op != cxl::Op::Column) continue;
-      for (const Join::BuildColumn& column : join.build_columns) {
-        if (column.output == key.build->column) columns.insert(column.input);
-      }
+  /// A copy stands for a column that goes no further.
+  void rename_in_unique_keys(ColumnId column, ColumnId copy) {
+    if (step_->wanted.contains(column) || !step_->wanted.contains(copy)) return;
+    for (ColumnSet& key : rows_.unique_keys) {
+      if (!key.contains(column)) continue;
+      key.erase(column);
+      key.insert(copy);
     }
-    return columns;
   }
 
   void multiply_rows() {
@@ -182,7 +176,7 @@ class PropertyRules {
     std::vector<SortKey>& keys = rows_.order.keys;
     for (auto key = keys.begin(); key != keys.end(); ++key) {
       const auto kept = std::ranges::find(columns, key->column,
-                                          [&](ColumnId each) { return key_behind(rows_, each); });
+                                          [&](ColumnId each) { return rows_.key_behind(each); });
       if (kept == columns.end()) {
         keys.erase(key, keys.end());
         break;
@@ -212,20 +206,28 @@ class PropertyRules {
   StepProperties rows_;
 };
 
-/// Whether the step, or one after it, depends on the sequence in which its rows arrive.
-bool needs_sequence(const Step& step) {
-  return step.operation.visit(Overloaded{
-      [&](const AnyOf<Compute, Call, RowCap> auto&) { return step.properties.sequence_matters; },
-      [&](const Write& write) {
-        return !write.any_row_order || !write.partition_keys.empty() || write.split ||
-               may_widen(step);
-      },
-      [](const AnyOf<Read, Demand, GroupCall, Number, Synthesize, Merge, Hold, Gate, Limit, Sort,
-                     SortWithinGroups, Distinct, Aggregate, Window, Join, PickMatch, CollectMatches,
-                     Exchange> auto&) { return true; }});
+}  // namespace
+
+double text_width(Kind kind) {
+  if (is_boxed(kind)) return 64;
+  return holds_text(kind) || kind == Kind::DateTime ? 20 : 8;
 }
 
-}  // namespace
+bool has_one_form(Kind kind) {
+  return !is_boxed(kind) && kind != Kind::Float && kind != Kind::Decimal && kind != Kind::DateTime;
+}
+
+bool matches_at_most_once(const Plan& plan, const Step& step) {
+  const Join& join = *step.as<Join>();
+  if (join.rules.match != MatchRules::Match::All || only_filters(join.kind)) return true;
+  ColumnSet looked_up;
+  for (const JoinCondition& key : join.conditions) {
+    if (key.role != JoinCondition::Role::Equality || key.build->op != cxl::Op::Column) continue;
+    if (const std::optional<ColumnId> input = join.build_input(key.build->column))
+      looked_up.insert(*input);
+  }
+  return plan.steps[step.inputs[Join::kBuild]].properties.is_unique(looked_up);
+}
 
 Order Order::dropped(OrderLoss loss) const {
   return {.per_file = per_file, .lost = keys.empty() ? lost : std::move(loss)};
@@ -243,7 +245,7 @@ std::optional<std::vector<SortKey>> Order::prefix_of(std::span<const ColumnId> c
 
 std::uint64_t SizeEstimate::bytes() const {
   constexpr double kMax = 0x1p52;
-  return static_cast<std::uint64_t>(std::min(rows * width, kMax));
+  return static_cast<std::uint64_t>(std::min(likely_rows.value_or(rows) * width, kMax));
 }
 
 bool StepProperties::is_unique(const ColumnSet& columns) const {
@@ -251,25 +253,21 @@ bool StepProperties::is_unique(const ColumnSet& columns) const {
                              [&](const ColumnSet& key) { return columns.covers(key); });
 }
 
+ColumnId StepProperties::key_behind(ColumnId column) const {
+  const auto copy = key_copies.find(column);
+  return copy == key_copies.end() ? column : copy->second;
+}
+
 bool StepProperties::is_grouped_by(std::vector<ColumnId> columns) const {
   if (rising.covers(ColumnSet(columns))) return true;
-  for (ColumnId& column : columns) column = key_behind(*this, column);
+  for (ColumnId& column : columns) column = key_behind(column);
   return order.prefix_of(columns).has_value();
 }
 
 void derive_properties(Plan& plan) {
   PropertyRules rules(plan);
-  for (const StepId id : plan.schedule) {
-    Step& step = plan.steps[id];
-    step.properties = rules.derive(step);
-    // Dead letters are ordered by the sequence of the rows that failed.
-    step.properties.sequence_matters = plan.settings.errors.continues;
-  }
-  for (auto id = plan.schedule.rbegin(); id != plan.schedule.rend(); ++id) {
-    const Step& step = plan.steps[*id];
-    if (!needs_sequence(step)) continue;
-    for (const StepId input : step.inputs) plan.steps[input].properties.sequence_matters = true;
-  }
+  for (const StepId id : plan.schedule) plan.steps[id].properties = rules.derive(plan.steps[id]);
+  derive_sequence_needs(plan);
 }
 
 bool may_widen(const Step& step) {

@@ -81,17 +81,27 @@ class Scheduler {
   std::vector<std::size_t> first_output_;
 };
 
-/// The build sides of joins, nearest to their Sources first. If they are ready before any driver is
-/// read, a driver that other steps read too need not be held.
+/// The build sides of joins. If they are ready before any driver is read, a driver that other steps
+/// read too need not be held. So those that share a step go nearest to their Sources first. Before
+/// them go the others, from the last join back, as its keys may filter the inputs of earlier ones.
 std::vector<StepId> build_sides(const Plan& plan) {
+  const std::vector<StepId> steps = live_steps(plan);
+  const std::vector<std::vector<Reading>> readers = step_readers(plan, steps);
   std::vector<std::size_t> depth(plan.steps.size());
-  std::vector<StepId> sides;
-  for (const StepId id : live_steps(plan)) {
+  std::vector<bool> shares(plan.steps.size());
+  std::vector<bool> is_side(plan.steps.size());
+  for (const StepId id : steps) {
     const Step& step = plan.steps[id];
-    for (const StepId input : step.inputs) depth[id] = std::max(depth[id], depth[input] + 1);
-    if (step.inputs.size() > 1 && !step.operation.streams(0)) sides.push_back(step.inputs[0]);
+    shares[id] = readers[id].size() > 1 || !plan.rewritten;
+    for (const StepId input : step.inputs) {
+      depth[id] = std::max(depth[id], depth[input] + 1);
+      shares[id] = shares[id] || shares[input];
+    }
+    if (step.inputs.size() > 1 && !step.operation.streams(0)) is_side[step.inputs[0]] = true;
   }
-  std::ranges::stable_sort(sides, {}, [&](StepId id) { return depth[id]; });
+  std::vector<StepId> sides;
+  std::ranges::copy_if(steps, std::back_inserter(sides), [&](StepId id) { return is_side[id]; });
+  std::ranges::stable_sort(sides, {}, [&](StepId id) { return shares[id] ? depth[id] + 1 : 0; });
   return sides;
 }
 

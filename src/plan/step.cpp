@@ -52,6 +52,7 @@ InputNeed Operation::need(std::size_t input) const {
         const bool is_streaming = step.method == Aggregate::Method::Streaming;
         const bool grows = !is_streaming || step.keeps_values();
         if (step.keys.empty()) return {AllRows, {}, grows ? Blocks : Consumes};
+        if (!step.run_keys.empty()) return {Runs, step.run_keys, Holds};
         if (is_streaming) return {Runs, step.key_ids(), grows ? Holds : None};
         return {step.method == Aggregate::Method::Hash ? Groups : Ranges, step.key_ids(), Blocks};
       },

@@ -199,6 +199,13 @@ Lowered Lowering::lower(const Expr& expr) {
   if (function == "text" && scope_.row.find(node.text()) != nullptr) return column(node.text());
   if (function == "cxl" || function == "text") return checked(parsed(node.text()));
   if (function == "over") return over(node);
+  if (function == "unique") {
+    Diagnostic::error("E620",
+                      "`unique` changes the number of rows, so it must be all that a "
+                      "`select` gives")
+        .help("for whole rows use the frame's `unique`, and to count values `n_unique`")
+        .raise();
+  }
   if (function == "alias" || function == "prefix" || function == "suffix" ||
       function == "one_column") {
     return lower(node.arguments.at(0));

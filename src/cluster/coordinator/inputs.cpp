@@ -47,6 +47,8 @@ const Read& Inputs::read_of(StageId stage) const {
 /// With the files laid end to end, each task gets an equal run of bytes.
 void Inputs::cut(StageId stage) {
   const Read& read = read_of(stage);
+  // Where a Source is read twice, both stages use the same cuts.
+  if (read.file_count > 0 && !files_[read.first_file].empty()) return;
   const auto size_of = [&](std::size_t file) {
     return std::ranges::binary_search(read.skipped_files, file)
                ? 0
@@ -104,7 +106,9 @@ Task Inputs::task_with_all_splits() const {
   for (const StageId stage : stages_) {
     for (const Task& task : tasks(stage)) all.splits.append_range(task.splits);
   }
-  std::ranges::stable_sort(all.splits, {}, &Split::file);
+  const auto place = [](const Split& split) { return std::pair(split.file, split.range.from); };
+  std::ranges::sort(all.splits, {}, place);
+  all.splits.erase(std::ranges::unique(all.splits, {}, place).begin(), all.splits.end());
   return all;
 }
 

@@ -85,6 +85,7 @@ std::shared_ptr<Aggregate> part_of(const Aggregate& aggregate, Takes takes, Give
   auto part = std::make_shared<Aggregate>(aggregate);
   part->takes = takes;
   part->gives = gives;
+  part->run_keys.clear();
   return part;
 }
 
@@ -185,7 +186,7 @@ class Distributor {
     ColumnSet keys;
     bool has_keys = false;
     for (const JoinCondition& key : join.conditions) {
-      if (key.role != JoinCondition::Role::Equality || key.is_guarded_key()) continue;
+      if (!key.is_plain_equality()) continue;
       keys.insert(cxl::columns_read(*key.driver));
       has_keys = true;
     }
@@ -208,7 +209,7 @@ class Distributor {
   const Step& step() const { return whole_.steps[id_]; }
   const ColumnSet& needs(std::size_t input = 0) const { return step().needs[input]; }
   Distribution input(std::size_t index = 0) const { return outputs_[step().inputs[index]]; }
-  bool sequence_matters() const { return step().properties.sequence_matters; }
+  bool sequence_matters() const { return step().properties.sequence > SequenceNeed::Waived; }
   std::uint64_t input_bytes(std::size_t index) const {
     return whole_.steps[step().inputs[index]].properties.size.bytes();
   }
@@ -272,6 +273,10 @@ class Distributor {
                                     stage));
     }
     Distribution pairs = editor_.place(sides);
+    // A task gets its build rows partition by partition.
+    const auto placed_join = std::make_shared<Join>(join);
+    placed_join->merge_order.clear();
+    editor_.step(id_).operation = placed_join;
 
     std::vector<SortKey> order = {{*sequences[Join::kDriver]}};
     carry(Join::kDriver, order.front().column);
@@ -279,10 +284,8 @@ class Distributor {
     if (const std::optional<ColumnId> sequence = sequences[Join::kBuild]) {
       // Unpaired rows have no driver row, and nulls sort last.
       order.push_back({editor_.new_sequence_column()});
-      auto carrying = std::make_shared<Join>(join);
-      carrying->build_columns.push_back({*sequence, order.back().column});
+      placed_join->build_columns.push_back({*sequence, order.back().column});
       Step& placed = editor_.step(id_);
-      placed.operation = std::move(carrying);
       placed.needs[Join::kBuild].insert(*sequence);
       placed.wanted.insert(order.back().column);
     }

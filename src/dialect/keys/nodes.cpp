@@ -84,8 +84,19 @@ constexpr Key kMerge[] = {
 };
 
 constexpr Key kNamedKeys[] = {must("named", kList<kText>, "the fields of the key to carry")};
+constexpr Key kAsOf[] = {
+    must("driver", kText, "the driver's time, or other ordered value, as CXL"),
+    must("build", kText, "the same of the other input"),
+    may("direction", kChoice<"backward forward nearest">, "where to look, by default backward"),
+    may("tolerance", kText, "the greatest distance: a number, or a span such as `5m` or `2d`"),
+    may("allow_exact_matches", kFlag, "`false` passes over rows with the driver's own time"),
+};
+
 constexpr Key kCombine[] = {
-    must("where", kText, "the CXL condition under which rows match"),
+    may("where", kText, "the CXL condition under which rows match"),
+    may("kind", kChoice<"semi anti cross">,
+        "keep the driver rows with a match, or those without, or pair all rows"),
+    may("as_of", kBlock<"`as_of`", kAsOf>, "match each driver row with the closest in time"),
     may("cxl", kText, "what to emit for each match"),
     may("match", kChoice<"first all collect one">, "what to do with several matches"),
     may("on_miss", kChoice<"null_fields skip error">, "what to do with a driver row that has none"),

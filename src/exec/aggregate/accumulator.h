@@ -74,5 +74,12 @@ std::unique_ptr<Accumulator> make_sum_accumulator(const Total& total);
 std::unique_ptr<Accumulator> make_selection_accumulator(const Total& total);
 /// `collect`, `median` and `count_distinct`.
 std::unique_ptr<Accumulator> make_holistic_accumulator(const Total& total, const ValueSpace* space);
+/// For the early or the late part of a total, given the accumulator of the whole.
+std::unique_ptr<Accumulator> make_part_accumulator(const Total& total,
+                                                   std::unique_ptr<Accumulator> whole);
+std::unique_ptr<Accumulator> make_least_tuple_accumulator(const Total& total);
+
+/// Each row's group, where those before `ends[0]` are in `first`, and so on.
+std::vector<Row> groups_of_runs(Rows ends, Row first = 0);
 
 }  // namespace headrace

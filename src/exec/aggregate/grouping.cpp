@@ -4,6 +4,7 @@
 
 #include "column/decimal.h"
 #include "exec/aggregate/exact_sum.h"
+#include "exec/aggregate/hash_aggregate.h"
 #include "exec/failure/row_error.h"
 #include "exec/operators.h"
 #include "exec/source/findings.h"
@@ -133,8 +134,10 @@ std::unique_ptr<Operator> make_aggregate(Run& run, const Step& step) {
   switch (step.as<Aggregate>()->method) {
     case Aggregate::Method::Streaming: return make_streaming_aggregate(run, step);
     case Aggregate::Method::Merging: return make_merging_aggregate(run, step);
-    default: return make_hash_aggregate(run, step);
+    case Aggregate::Method::Hash: break;
   }
+  if (!step.as<Aggregate>()->run_keys.empty()) return make_run_aggregate(run, step);
+  return make_hash_aggregate(run, step);
 }
 
 }  // namespace headrace

@@ -3,7 +3,9 @@
 // Each worker totals its rows in a small table of its own, for as long as that pays. What leaves
 // that table, or passes it by, crosses into the shared partitions, so a group is held once however
 // many workers there are. The results are then sorted into the sequence in which their groups first
-// appeared.
+// appeared, unless nothing depends on it.
+
+#include "exec/aggregate/hash_aggregate.h"
 
 #include <algorithm>
 #include <atomic>
@@ -295,11 +297,46 @@ class ResultChecker final : public Consumer {
   std::uint64_t given_ = 0;
 };
 
-class HashAggregate final : public Operator {
+/// Sends the groups that failed to a sorter, so that the first can be told, and the others on.
+class FailedGroupsAside final : public Consumer {
+ public:
+  FailedGroupsAside(ColumnId fault, std::unique_ptr<Consumer> sorter, Receiver& next)
+      : fault_(fault), sorter_(std::move(sorter)), next_(next) {}
+
+  void push(Batch results) override {
+    const auto has_failed = [](std::int64_t fault) { return fault != 0; };
+    // After a failure the run ends, so the others of its batch need not go on.
+    if (results.has(fault_) &&
+        std::ranges::any_of(results[fault_].values<std::int64_t>(), has_failed))
+      return sorter_->push(std::move(results));
+    next_.push(std::move(results));
+  }
+
+ private:
+  ColumnId fault_;
+  std::unique_ptr<Consumer> sorter_;
+  Receiver& next_;
+};
+
+/// Whether its groups may leave in any sequence.
+bool has_free_sequence(const Step& step) {
+  const Aggregate& aggregate = *step.as<Aggregate>();
+  return step.properties.sequence == SequenceNeed::None &&
+         aggregate.gives == Aggregate::Gives::Results;
+}
+
+bool needs_first_positions(const Step& step) {
+  const Aggregate& aggregate = *step.as<Aggregate>();
+  return aggregate.group_order.empty() &&
+         (!has_free_sequence(step) || aggregate.can_fail() || aggregate.keeps_values());
+}
+
+class HashAggregate final : public HashAggregateOperator {
  public:
   HashAggregate(Run& run, const Step& step)
       : aggregate_(*step.as<Aggregate>()),
-        grouping_(run, step, aggregate_.group_order.empty()),
+        has_free_sequence_(has_free_sequence(step)),
+        grouping_(run, step, needs_first_positions(step)),
         own_table_bytes_(
             std::min(grouping_.account().limit() / 8 / run.threads(), kLargestOwnTable)),
         partitions_(grouping_) {}
@@ -309,18 +346,30 @@ class HashAggregate final : public Operator {
     return std::make_unique<LocalAggregator>(*this, worker);
   }
 
+  Grouping& grouping() override { return grouping_; }
+
+  void add_states(std::span<const Batch> states) override {
+    if (states.empty()) return;
+    GroupSplitter splitter = partitions_.splitter();
+    for (const Batch& batch : states) splitter.add(batch, Content::States);
+    splitter.flush();
+  }
+
   void finish(Outlet& outlet) override {
-    if (const std::optional<Batch> standing = grouping_.groups_without_rows()) {
-      GroupSplitter splitter = partitions_.splitter();
-      splitter.add(*standing, Content::States);
-      splitter.flush();
-    }
+    if (const std::optional<Batch> standing = grouping_.groups_without_rows())
+      add_states({&*standing, 1});
     if (grouping_.gives_states()) return partitions_.finish(outlet);
     Run& run = grouping_.run();
     const std::vector<SortKey> by_position{{aggregate_.position.id}};
     const auto& order = aggregate_.group_order.empty() ? by_position : aggregate_.group_order;
     const std::unique_ptr<Operator> sorter = make_sorter(run, grouping_.account(), {order});
-    partitions_.finish(*run.outlet_into(*sorter));
+    const auto aside =
+        stateless_operator([&](std::size_t /*input*/, Worker& worker, Receiver& next) {
+          return std::make_unique<FailedGroupsAside>(aggregate_.fault,
+                                                     sorter->consumer(0, worker, next), next);
+        });
+    partitions_.finish(has_free_sequence_ ? *run.outlet_through(*aside, 0, outlet)
+                                          : *run.outlet_into(*sorter));
     const auto check =
         stateless_operator([this](std::size_t /*input*/, Worker& worker, Receiver& next) {
           return std::make_unique<ResultChecker>(grouping_, worker, next);
@@ -380,6 +429,7 @@ class HashAggregate final : public Operator {
   };
 
   const Aggregate& aggregate_;
+  bool has_free_sequence_;
   Grouping grouping_;
   std::size_t own_table_bytes_;
   GroupPartitions partitions_;
@@ -394,7 +444,7 @@ std::unique_ptr<Operator> make_results_check(Run& run, const Step& step) {
   });
 }
 
-std::unique_ptr<Operator> make_hash_aggregate(Run& run, const Step& step) {
+std::unique_ptr<HashAggregateOperator> make_hash_aggregate(Run& run, const Step& step) {
   return std::make_unique<HashAggregate>(run, step);
 }
 

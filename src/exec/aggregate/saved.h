@@ -45,9 +45,10 @@ void load_items(const char*& in, std::vector<T>& items) {
   }
 }
 
-/// A String column of `bytes`, cut at `ends`.
-inline Column saved_column(Buffer bytes, std::span<const std::size_t> ends) {
-  Column column = Column::allocate(Kind::String, ends.size());
+/// A column of `bytes`, cut at `ends`.
+inline Column saved_column(Buffer bytes, std::span<const std::size_t> ends,
+                           Kind kind = Kind::String) {
+  Column column = Column::allocate(kind, ends.size());
   Text* text = column.mutable_values<Text>().data();
   std::size_t start = 0;
   for (const std::size_t end : ends) {

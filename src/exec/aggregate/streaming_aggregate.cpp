@@ -112,15 +112,12 @@ void GroupStream::total(Piece& piece, Batch batch) {
   const bool continues =
       !piece.batches.empty() && open_.key().continues(piece.batches.back(), batch);
   Totals& totals = piece.totals;
-  std::size_t first = totals.size() - (continues ? 1 : 0);
+  const std::size_t first = totals.size() - (continues ? 1 : 0);
   totals.grow(first + ends.size());
   if (options_.input == Content::Rows) {
     totals.add_runs(batch, first, ends);
   } else {
-    std::vector<Row> groups;
-    groups.reserve(batch.size());
-    for (const Row end : ends) groups.resize(end, static_cast<Row>(first++));
-    totals.merge(batch, groups);
+    totals.merge(batch, groups_of_runs(ends, static_cast<Row>(first)));
   }
 
   std::vector<Row> starts(bounds.begin() + (continues ? 1 : 0), bounds.end() - 1);

@@ -18,6 +18,8 @@ constexpr std::int64_t kFaultKinds = 4;
 constexpr std::size_t kCachedBytes = std::size_t{256} << 10;
 
 std::unique_ptr<Accumulator> make_accumulator(const Total& total, const ValueSpace* space) {
+  if (total.whole) return make_part_accumulator(total, make_accumulator(*total.whole, space));
+  if (total.is_least_tuple()) return make_least_tuple_accumulator(total);
   if (total.keeps_values()) return make_holistic_accumulator(total, space);
   switch (total.function) {
     case Function::Min:

@@ -15,7 +15,7 @@ namespace {
 
 /// Sorts the rows of each group, stably.
 Batch sort_each_group(const Groups& groups, std::span<const SortKey> keys) {
-  if (groups.rows.empty()) return {};
+  if (groups.ends.size() >= groups.rows.size()) return groups.rows;
   Batch key_columns(groups.rows.size());
   for (const SortKey& key : keys) key_columns.set(key.column, groups.rows[key.column]);
   ByteWriter packed;

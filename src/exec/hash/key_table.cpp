@@ -27,7 +27,7 @@ constexpr std::size_t kFirstSlots = 64;
 constexpr std::size_t kCachedSlots = 8192;
 
 /// Some rows of a batch, ready to be looked up.
-struct Chunk {
+struct KeyChunk {
   const Word* keys;
   const std::uint64_t* hashes;
   Row* groups;
@@ -76,7 +76,7 @@ struct KeyTable::State {
   }
 
   /// Asks for each row's slot, then for the key that the slot names, then for that key's text.
-  void prefetch(const Chunk& chunk) const {
+  void prefetch(const KeyChunk& chunk) const {
     const Slot* const table = slots.as<Slot>();
     for (std::size_t i = 0; i < chunk.size; ++i) touch(&table[chunk.hashes[i] & mask]);
     for (std::size_t i = 0; i < chunk.size; ++i) {
@@ -95,7 +95,7 @@ struct KeyTable::State {
   /// `kWords` is the layout's, or 0 for any. `on_miss(slot, hash, key)` gives an absent key's
   /// group.
   template <std::size_t kWords>
-  void probe_words(const Chunk chunk, auto on_miss) const {
+  void probe_words(const KeyChunk chunk, auto on_miss) const {
     const std::size_t words = kWords != 0 ? kWords : layout.words();
     Slot* const table = slots.as<Slot>();
     const Word* const stored = keys.as<Word>();
@@ -123,7 +123,7 @@ struct KeyTable::State {
     }
   }
 
-  void probe(const Chunk& chunk, auto on_miss) const {
+  void probe(const KeyChunk& chunk, auto on_miss) const {
     if (!is_cached()) prefetch(chunk);
     switch (layout.words()) {
       case 2: return probe_words<2>(chunk, on_miss);
@@ -140,7 +140,7 @@ struct KeyTable::State {
     for (std::size_t first = 0; first < groups.size(); first += kChunkRows) {
       const std::size_t count = std::min(kChunkRows, groups.size() - first);
       layout.pack(columns, first, count, packed.as<Word>());
-      work(Chunk{packed.as<Word>(), &hashes[first], &groups[first], count});
+      work(KeyChunk{packed.as<Word>(), &hashes[first], &groups[first], count});
     }
   }
 };
@@ -160,7 +160,7 @@ void KeyTable::insert(std::span<const Column> keys, std::span<const std::uint64_
     state.layout.own(kept, *state.heap);
     return slot.group;
   };
-  state.for_each_chunk(keys, hashes, groups, [&](const Chunk& chunk) {
+  state.for_each_chunk(keys, hashes, groups, [&](const KeyChunk& chunk) {
     state.reserve(state.size + chunk.size);
     state.probe(chunk, add);
   });
@@ -168,7 +168,7 @@ void KeyTable::insert(std::span<const Column> keys, std::span<const std::uint64_
 
 void KeyTable::find(std::span<const Column> keys, std::span<const std::uint64_t> hashes,
                     std::span<Row> groups) const {
-  state_->for_each_chunk(keys, hashes, groups, [&](const Chunk& chunk) {
+  state_->for_each_chunk(keys, hashes, groups, [&](const KeyChunk& chunk) {
     state_->probe(chunk, [](Slot&, std::uint32_t, std::span<const Word>) { return kNoRow; });
   });
 }

@@ -1,6 +1,7 @@
 #include "exec/join/join_index.h"
 
 #include <algorithm>
+#include <bit>
 #include <ranges>
 
 #include "exec/hash/partitioner.h"
@@ -14,6 +15,7 @@ constexpr std::size_t kShards = 16;
 constexpr std::size_t kShardedRows = std::size_t{1} << 17;
 constexpr std::size_t kBlockRows = std::size_t{1} << 14;
 
+constexpr std::uint64_t kRankedBits = 32;
 constexpr std::size_t kPrefetchDistance = 16;
 
 std::vector<Column> pick(const SideKeys& keys, std::span<const std::size_t> places) {
@@ -59,13 +61,26 @@ KeyGroups::KeyGroups(std::span<const Column> keys, std::span<Row> groups, Run* r
 }
 
 bool KeyGroups::try_dense(std::span<const Column> keys, std::span<Row> groups) {
-  constexpr std::size_t kNumbersPerRow = 4;
+  constexpr std::size_t kNumbersPerRow = 3;
+  constexpr std::size_t kRankedValuesPerRow = 128;
   if (keys.size() != 1 || keys[0].kind() != Kind::Int || groups.empty()) return false;
   const auto [least, most] = std::ranges::minmax(keys[0].values<std::int64_t>());
   const std::uint64_t width = static_cast<std::uint64_t>(most) - static_cast<std::uint64_t>(least);
-  if (width >= std::min<std::uint64_t>(groups.size() * kNumbersPerRow, kNoRow - 1)) return false;
+  if (width >= groups.size() * kRankedValuesPerRow) return false;
   least_ = least;
   size_ = width + 1;
+  if (width >= std::min<std::uint64_t>(groups.size() * kNumbersPerRow, kNoRow - 1)) {
+    // The last word is empty, and stands for all that lies outside.
+    ranked_.resize((width / kRankedBits) + 2);
+    for (const std::int64_t value : keys[0].values<std::int64_t>()) {
+      const std::uint64_t distance =
+          static_cast<std::uint64_t>(value) - static_cast<std::uint64_t>(least);
+      ranked_[distance / kRankedBits].bits |= 1U << (distance % kRankedBits);
+    }
+    size_ = 0;
+    for (RankedWord& word : ranked_)
+      word.before = std::exchange(size_, size_ + std::popcount(word.bits));
+  }
   find_dense(keys[0], groups);
   return true;
 }
@@ -109,11 +124,31 @@ void KeyGroups::fill_shards(std::span<const Column> keys, std::span<Row> groups,
 
 void KeyGroups::find_dense(const Column& key, std::span<Row> groups) const {
   const auto least = static_cast<std::uint64_t>(least_);
+  if (!ranked_.empty()) {
+    const std::uint64_t outside = (ranked_.size() - 1) * kRankedBits;
+    std::ranges::transform(key.values<std::int64_t>(), groups.begin(),
+                           [=, words = ranked_.data()](std::int64_t value) {
+                             const std::uint64_t distance =
+                                 std::min(static_cast<std::uint64_t>(value) - least, outside);
+                             const RankedWord word = words[distance / kRankedBits];
+                             const std::uint32_t bit = 1U << (distance % kRankedBits);
+                             return (word.bits & bit) != 0
+                                        ? word.before + std::popcount(word.bits & (bit - 1))
+                                        : kNoRow;
+                           });
+    return;
+  }
   const std::size_t size = size_;
   std::ranges::transform(key.values<std::int64_t>(), groups.begin(), [=](std::int64_t value) {
     const std::uint64_t distance = static_cast<std::uint64_t>(value) - least;
     return distance < size ? static_cast<Row>(distance) : kNoRow;
   });
+}
+
+std::size_t KeyGroups::bytes() const {
+  std::size_t bytes = ranked_.size() * sizeof(RankedWord);
+  for (const Shard& shard : shards_) bytes += shard.table.bytes();
+  return bytes;
 }
 
 void KeyGroups::find(std::span<const Column> keys, std::span<Row> groups) const {
@@ -153,11 +188,18 @@ JoinIndex::JoinIndex(const JoinShape& shape, const JoinKeys& keys, const SideKey
   }
   std::vector<Row> groups(rows.size());
   groups_.emplace(values, groups, run);
-  is_unique_ = bounds_.empty() && try_unique(groups, rows);
+  const bool keeps_first = shape.max_matches == 1 && shape.pair_tests.empty();
+  is_unique_ = bounds_.empty() && try_unique(groups, rows, keeps_first);
   if (is_unique_) return;
 
   starts_ = fill_slots(groups, rows);
   if (bounds_.empty()) return;
+  if (shape.join.as_of) {
+    is_unique_ = true;
+    closest_.emplace(*shape.join.as_of, shape.keys.back()->op, build.values.back(),
+                     std::move(slots_), std::move(starts_), run);
+    return;
+  }
   std::vector<RangeIndex::Bound> bounds;
   bounds.reserve(bounds_.size());
   for (const std::size_t place : bounds_) {
@@ -166,12 +208,18 @@ JoinIndex::JoinIndex(const JoinShape& shape, const JoinKeys& keys, const SideKey
   ranges_.emplace(std::move(bounds), starts_, run);
 }
 
-bool JoinIndex::try_unique(Rows groups, Rows rows) {
-  if (groups_->size() < rows.size()) return false;
+std::size_t JoinIndex::bytes() const {
+  return groups_->bytes() + ((starts_.capacity() + slots_.capacity()) * sizeof(Row));
+}
+
+bool JoinIndex::try_unique(Rows groups, Rows rows, bool keeps_first) {
+  if (groups_->size() < rows.size() && !keeps_first) return false;
   slots_.assign(groups_->size(), kNoRow);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     prefetch_ahead(slots_, groups, i);
-    if (std::exchange(slots_[groups[i]], rows[i]) != kNoRow) return false;
+    Row& slot = slots_[groups[i]];
+    if (slot != kNoRow && !keeps_first) return false;
+    slot = std::min(slot, rows[i]);
   }
   return true;
 }
@@ -189,6 +237,10 @@ std::vector<Row> JoinIndex::fill_slots(Rows groups, Rows rows) {
 std::vector<Row> JoinIndex::only_candidates(const SideKeys& driver, std::size_t size) const {
   std::vector<Row> found(size);
   groups_->find(pick(driver, equalities_), found);
+  if (closest_) {
+    closest_->find(driver.values.back(), found);
+    return found;
+  }
   for (std::size_t row = 0; row < size; ++row) {
     prefetch_ahead(slots_, found, row);
     if (found[row] != kNoRow) found[row] = slots_[found[row]];

@@ -9,6 +9,7 @@
 
 #include "column/column.h"
 #include "exec/hash/key_table.h"
+#include "exec/join/as_of_index.h"
 #include "exec/join/join_shape.h"
 #include "exec/join/range_index.h"
 
@@ -27,6 +28,7 @@ class KeyGroups {
 
   /// All numbers are below this.
   std::size_t size() const { return size_; }
+  std::size_t bytes() const;
   /// Writes `kNoRow` for a key that has no number, and anything valid for one that holds a null.
   void find(std::span<const Column> keys, std::span<Row> groups) const;
 
@@ -37,13 +39,21 @@ class KeyGroups {
     Row first_group = 0;
   };
 
+  /// Thirty-two neighbouring values: which of them are keys, and how many keys lie before them.
+  struct RankedWord {
+    std::uint32_t bits = 0;
+    Row before = 0;
+  };
+
   bool try_dense(std::span<const Column> keys, std::span<Row> groups);
   void fill_shards(std::span<const Column> keys, std::span<Row> groups, Run* run);
   void find_dense(const Column& key, std::span<Row> groups) const;
 
   std::size_t size_ = 1;
-  /// Without shards, the key is one int, whose number is its distance from `least_`.
+  /// Without shards, the key is one int. Its number is its distance from `least_`, or where keys
+  /// lie further apart, its rank among them.
   std::vector<Shard> shards_;
+  std::vector<RankedWord> ranked_;
   std::int64_t least_ = 0;
 };
 
@@ -55,6 +65,8 @@ class JoinIndex {
   JoinIndex(const JoinShape& shape, const JoinKeys& keys, const SideKeys& build, Rows rows,
             Run* run);
 
+  /// For an index of equalities alone.
+  std::size_t bytes() const;
   /// Whether no driver row can have two candidates.
   bool is_unique() const { return is_unique_; }
   /// If it is unique: each driver row's candidate, or `kNoRow`.
@@ -66,7 +78,8 @@ class JoinIndex {
   std::size_t next(SlotSearch& search, std::span<Row> rows) const;
 
  private:
-  bool try_unique(Rows groups, Rows rows);
+  /// With `keeps_first`, a key may repeat, and stands for its first row.
+  bool try_unique(Rows groups, Rows rows, bool keeps_first);
   std::vector<Row> fill_slots(Rows groups, Rows rows);
 
   // Places in `SideKeys::values`.
@@ -79,6 +92,7 @@ class JoinIndex {
   std::vector<Row> starts_;
   std::vector<Row> slots_;
   std::optional<RangeIndex> ranges_;
+  std::optional<AsOfIndex> closest_;
 };
 
 }  // namespace headrace

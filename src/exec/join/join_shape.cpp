@@ -6,6 +6,7 @@
 
 #include "column/nested.h"
 #include "cxl/evaluate.h"
+#include "exec/batch_bytes.h"
 #include "exec/hash/key_table.h"
 
 namespace headrace {
@@ -154,6 +155,10 @@ std::vector<Row> JoinShape::test_pairs(Batch pairs, RowFailures& failures) const
   return passing;
 }
 
+std::size_t JoinShape::place_of(std::size_t condition) const {
+  return std::ranges::find(keys, &join.conditions[condition]) - keys.begin();
+}
+
 Batch JoinShape::renamed(const Batch& input) const {
   Batch rows(input.size());
   for (const auto [from, to] : join.build_columns) {
@@ -168,8 +173,13 @@ std::size_t JoinShape::table_bytes(std::size_t rows, std::size_t bytes) const {
   std::size_t index = kKeyedRowBytes;
   if (!keys.empty() && keys.back()->role == Role::Bound) index += kBoundedRowBytes;
   if (keys.size() > unguarded_keys.size()) index *= 2;
-  // The rows are held twice while they are put together, and their keys twice after that.
-  return (2 * bytes) + (rows * index);
+  // Columns are held twice while they are put together, a few at a time. The index comes after
+  // that.
+  constexpr std::size_t kColumnsAtOnce = 2;
+  const std::size_t fixed = rows * slot_bytes(build_held, columns);
+  const std::size_t copies =
+      bytes - std::min(bytes, fixed) + std::min(fixed, rows * kColumnsAtOnce * sizeof(Text));
+  return bytes + std::max(copies, (rows * index) + (copies / 2));
 }
 
 Batch JoinShape::null_rows(const ColumnSet& ids, std::size_t size) const {

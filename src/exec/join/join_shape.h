@@ -43,6 +43,8 @@ struct JoinShape {
   /// The pairs that pass `pair_tests`, each of which sees only those that passed the ones before.
   std::vector<Row> test_pairs(Batch pairs, RowFailures& failures) const;
 
+  /// The place in `keys` of one of the Join's conditions.
+  std::size_t place_of(std::size_t condition) const;
   /// A build batch under the output's ids.
   Batch renamed(const Batch& input) const;
   /// About the most that a table takes, for build rows that take `bytes` themselves.

@@ -11,7 +11,8 @@
 namespace headrace {
 namespace {
 
-Batch load_rows(Run& run, BatchStore& store, std::span<const BatchStore::Ticket> batches) {
+std::vector<Batch> take_all(Run& run, BatchStore& store,
+                            std::span<const BatchStore::Ticket> batches) {
   std::vector<Batch> parts(batches.size());
   const std::size_t lanes = std::min<std::size_t>(run.threads(), parts.size());
   parallel_for(&run, lanes, [&](std::size_t lane) {
@@ -19,16 +20,27 @@ Batch load_rows(Run& run, BatchStore& store, std::span<const BatchStore::Ticket>
       parts[i] = store.take(batches[i]);
     }
   });
+  return parts;
+}
+
+/// Each column's parts are freed as soon as it is whole.
+Batch put_together(std::vector<Batch> parts, Run* run) {
+  if (parts.size() == 1) return std::move(parts.front());
   const ColumnSet id_set = parts.front().ids();
   const std::vector<ColumnId> ids(id_set.begin(), id_set.end());
+  std::vector<std::vector<Column>> pieces(ids.size());
+  std::size_t size = 0;
+  for (const Batch& part : std::exchange(parts, {})) {
+    for (std::size_t i = 0; i < ids.size(); ++i) pieces[i].push_back(part[ids[i]]);
+    size += part.size();
+  }
   std::vector<Column> columns(ids.size());
-  parallel_for(&run, ids.size(), [&](std::size_t i) {
-    std::vector<Column> pieces;
-    pieces.reserve(parts.size());
-    for (const Batch& part : parts) pieces.push_back(part[ids[i]]);
-    columns[i] = concat(pieces);
+  constexpr std::size_t kLanes = 2;
+  parallel_for(run, std::min(kLanes, ids.size()), [&](std::size_t lane) {
+    for (std::size_t i = lane; i < ids.size(); i += kLanes)
+      columns[i] = concat(std::exchange(pieces[i], {}));
   });
-  Batch rows(columns.front().size());
+  Batch rows(size);
   for (std::size_t i = 0; i < ids.size(); ++i) rows.set(ids[i], std::move(columns[i]));
   return rows;
 }
@@ -53,11 +65,15 @@ void prefetch_text(const Column& column) {
 
 BuildTable::BuildTable(Run& run, const JoinShape& shape, BatchStore& store,
                        std::span<const BatchStore::Ticket> batches)
+    : BuildTable(run, shape, take_all(run, store, batches), /*between_stages=*/true) {}
+
+BuildTable::BuildTable(Run& run, const JoinShape& shape, std::vector<Batch> batches,
+                       bool between_stages)
     : shape_(shape),
       batch_rows_(run.batch_rows()),
       batch_bytes_(batch_bytes(run)),
       rows_(batches.empty() ? shape.null_rows(shape.build_held, 0)
-                            : load_rows(run, store, batches)),
+                            : put_together(std::move(batches), between_stages ? &run : nullptr)),
       keys_(shape.evaluate_keys(rows_, JoinSide::Build)),
       paired_(keeps_unpaired_build(shape.join.kind) ? rows_.size() : 0) {
   for (const ColumnId id : shape.build_held) short_weight_ += max_weight(rows_[id]);
@@ -71,10 +87,27 @@ BuildTable::BuildTable(Run& run, const JoinShape& shape, BatchStore& store,
     with_miss_ = Batch(all.size());
     for (const ColumnId id : shape.build_given) with_miss_.set(id, take_or_null(rows_[id], all));
   }
-  index_.emplace(shape, shape.keys, keys_, rows_outside(keys_.excluded, rows_.size()), &run);
+  Run* const workers = between_stages ? &run : nullptr;
+  index_.emplace(shape, shape.keys, keys_, rows_outside(keys_.excluded, rows_.size()), workers);
   if (!keys_.doubtful.empty()) {
-    doubtful_index_.emplace(shape, shape.unguarded_keys, keys_, keys_.doubtful, &run);
+    doubtful_index_.emplace(shape, shape.unguarded_keys, keys_, keys_.doubtful, workers);
   }
+}
+
+std::size_t BuildTable::bytes() const {
+  const std::size_t held = rows_.bytes();
+  const auto is_copied = [](const JoinCondition* key) {
+    return key->role == JoinCondition::Role::Bound || key->build->op != cxl::Op::Column ||
+           key->is_guarded_key();
+  };
+  if (std::ranges::any_of(shape_.keys, is_copied)) return shape_.table_bytes(rows_.size(), held);
+  return held + index_->bytes() + paired_.size() + (weights_.size() * sizeof(std::size_t)) +
+         keys_.excluded.size();
+}
+
+Batch BuildTable::batch(std::size_t index) const {
+  const std::size_t first = index * batch_rows_;
+  return rows_.slice(first, std::min(batch_rows_, rows_.size() - first));
 }
 
 std::vector<Row> BuildTable::only_matches(const Batch& driver) const {
@@ -166,7 +199,7 @@ void BuildTable::give_unpaired(std::size_t batch, Receiver& next) const {
   const std::size_t first = batch * batch_rows_;
   std::vector<Row> unpaired;
   for (std::size_t row = first; row < std::min(first + batch_rows_, rows_.size()); ++row) {
-    if (!paired_[row].load(std::memory_order_relaxed)) unpaired.push_back(static_cast<Row>(row));
+    if (!is_paired(row)) unpaired.push_back(static_cast<Row>(row));
   }
   if (unpaired.empty()) return;
   Batch output = shape_.null_rows(shape_.step.needs[Join::kDriver], unpaired.size());

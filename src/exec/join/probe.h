@@ -29,8 +29,12 @@ class BuildTable {
   /// Takes the batches from `store`. Call it between stages.
   BuildTable(Run& run, const JoinShape& shape, BatchStore& store,
              std::span<const BatchStore::Ticket> batches);
+  /// Only between stages can it be built on all workers.
+  BuildTable(Run& run, const JoinShape& shape, std::vector<Batch> batches, bool between_stages);
 
   const Batch& rows() const { return rows_; }
+  /// The memory that it holds, or can come to.
+  std::size_t bytes() const;
   /// Sets the columns that leave with a pair, from these rows. `kNoRow` gives nulls.
   void set_matches(Batch& output, std::vector<Row> rows) const;
   /// The bytes that a row, or `kNoRow`, brings to the output. Short rows all count as the longest.
@@ -48,8 +52,10 @@ class BuildTable {
 
   /// Only for a Join that keeps unpaired build rows.
   void mark_paired(Row row) { paired_[row].store(true, std::memory_order_relaxed); }
+  bool is_paired(Row row) const { return paired_[row].load(std::memory_order_relaxed); }
   /// The rows, counted in batches.
   std::size_t batches() const { return (rows_.size() + batch_rows_ - 1) / batch_rows_; }
+  Batch batch(std::size_t index) const;
   /// Pushes the unpaired rows of one batch as rows of the output, with their positions.
   void give_unpaired(std::size_t batch, Receiver& next) const;
 

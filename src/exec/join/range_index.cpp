@@ -15,15 +15,6 @@ constexpr std::size_t kLongestWalk = 32;
 constexpr std::size_t kLeafSlots = 32;
 constexpr std::size_t kChildren = 8;
 
-template <class T>
-bool less(const T& a, const T& b) {
-  if constexpr (std::is_same_v<T, Value>) {
-    return std::is_lt(compare(a, b));
-  } else {
-    return a < b;
-  }
-}
-
 bool small_values_pass(Op op) { return op == Op::Greater || op == Op::GreaterOrEqual; }
 
 /// Each key's slots, those first that pass most easily.
@@ -41,33 +32,6 @@ std::vector<Row> slots_by_rank(const RangeIndex::Bound& bound, Rows starts) {
     }
   });
   return slots;
-}
-
-/// Binary searches without branches. Several go in step, so that their cache misses overlap.
-template <class T, class Passes>
-void find_corners(const T* build, const T* driver, std::size_t axis, std::span<SlotSearch> searches,
-                  Passes passes) {
-  constexpr std::size_t kLanes = 16;
-  for (std::size_t row = 0; row < searches.size(); row += kLanes) {
-    const std::size_t lanes = std::min(kLanes, searches.size() - row);
-    std::array<Row, kLanes> rank{};
-    std::array<Row, kLanes> left{};
-    Row most = 0;
-    for (std::size_t i = 0; i < lanes; ++i) {
-      rank[i] = searches[row + i].first;
-      left[i] = searches[row + i].end - rank[i];
-      most = std::max(most, left[i]);
-    }
-    for (; most > 0; most /= 2) {
-      for (std::size_t i = 0; i < lanes; ++i) {
-        if (left[i] == 0) continue;
-        const Row half = left[i] / 2;
-        rank[i] += (left[i] - half) * Row{passes(driver[row + i], build[rank[i] + half])};
-        left[i] = half;
-      }
-    }
-    for (std::size_t i = 0; i < lanes; ++i) searches[row + i].corner[axis] = rank[i];
-  }
 }
 
 }  // namespace

@@ -15,22 +15,11 @@
 
 #include "column/column.h"
 #include "cxl/expr.h"
+#include "exec/join/corner_search.h"
 
 namespace headrace {
 
 class Run;
-
-/// A search among the slots of one key. Slots hold the build rows key by key, each in sequence.
-struct SlotSearch {
-  Row first = 0;
-  Row next = 0;  ///< Slots before this one have been given.
-  Row end = 0;
-  /// For each bound, the least rank that does not pass.
-  Row corner[2] = {0, 1};
-  bool is_long = false;  ///< The walk found too many points, so the tree is used.
-
-  bool done() const { return next == end; }
-};
 
 class RangeIndex {
  public:

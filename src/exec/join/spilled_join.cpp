@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "exec/join/spilled_as_of.h"
 #include "exec/run.h"
 #include "exec/worker.h"
 
@@ -27,9 +28,14 @@ Batch counts_as_batch(ColumnId id, Rows counts) {
   return batch;
 }
 
+bool keeps_sequence(const JoinShape& shape) {
+  return shape.step.properties.sequence != SequenceNeed::None || shape.can_fail ||
+         shape.join.rules.reports();
+}
+
 /// The driver's columns that no condition reads. Unpaired build rows would find none to rejoin.
 ColumnSet only_carried(const JoinShape& shape) {
-  if (keeps_unpaired_build(shape.join.kind)) return {};
+  if (keeps_unpaired_build(shape.join.kind) || !keeps_sequence(shape)) return {};
   ColumnSet carried = shape.step.needs[Join::kDriver];
   for (const JoinCondition& condition : shape.join.conditions) {
     for (const cxl::ExprPtr& reader : {condition.test, condition.driver}) {
@@ -67,9 +73,11 @@ class AfterAllPairs final : public Receiver {
 /// Writes one worker's rows of one side to partitions on disk, each in sequence.
 class SpilledJoin::PartitionWriter {
  public:
-  PartitionWriter(SpilledJoin& join, JoinSide side, HashPartitioning partitioning)
+  PartitionWriter(SpilledJoin& join, JoinSide side, HashPartitioning partitioning,
+                  BandSplit* bands = nullptr)
       : join_(join),
         side_(side),
+        bands_(bands),
         // Long texts can take as much again.
         partitioner_(partitioning,
                      std::min(join.table_limit_ / 2 / join.run_.threads(), kLargestBuffer),
@@ -79,6 +87,7 @@ class SpilledJoin::PartitionWriter {
 
   void add(const Batch& batch) {
     if (written_.size() == 1) return write(0, batch);
+    if (bands_ != nullptr) return partitioner_.add(batch, bands_->divide(batch, side_));
     partitioner_.add(batch, join_.shape_.partition_hashes(batch, side_));
   }
 
@@ -97,6 +106,7 @@ class SpilledJoin::PartitionWriter {
 
   SpilledJoin& join_;
   JoinSide side_;
+  BandSplit* bands_;
   Partitioner partitioner_;
   std::vector<Tickets> written_;
 };
@@ -107,8 +117,10 @@ class SpilledJoin::DriverConsumer final : public Consumer {
       : join_(join), worker_(worker), writer_(join, JoinSide::Driver, join.first_split_) {}
 
   void push(Batch batch) override {
-    batch.set(join_.shape_.join.position, numbering_.take_column(worker_, batch.size()));
-    join_.carried_.set_aside(batch);
+    if (keeps_sequence(join_.shape_)) {
+      batch.set(join_.shape_.join.position, numbering_.take_column(worker_, batch.size()));
+      join_.carried_.set_aside(batch);
+    }
     writer_.add(batch);
   }
 
@@ -155,10 +167,12 @@ std::unique_ptr<Consumer> SpilledJoin::driver_consumer(Worker& worker) {
 }
 
 void SpilledJoin::finish(Outlet& outlet) {
+  const std::unique_ptr<Outlet> to_sorter = run_.outlet_into(carried_.sorter());
+  pairs_ = keeps_sequence(shape_) ? to_sorter.get() : &outlet;
   for (Partition& partition : partitions_) join_partition(std::exchange(partition, {}), 1);
   reservation_.resize(0);
   store_.reset();
-  carried_.finish(outlet);
+  if (keeps_sequence(shape_)) carried_.finish(outlet);
 }
 
 std::size_t SpilledJoin::table_bytes(std::span<const BatchStore::Ticket> build) const {
@@ -176,12 +190,12 @@ HashPartitioning SpilledJoin::partitioning_for(const Tickets& build, int depth) 
 }
 
 std::vector<Tickets> SpilledJoin::split(BatchStore& from, const Tickets& rows, JoinSide side,
-                                        HashPartitioning partitioning) {
+                                        HashPartitioning partitioning, BandSplit* bands) {
   if (partitioning.count() == 1) return {rows};
   const std::size_t lanes = run_.threads();
   std::vector<std::vector<Tickets>> written(lanes);
   run_.parallel(lanes, [&](std::size_t lane, Worker& worker) {
-    PartitionWriter writer(*this, side, partitioning);
+    PartitionWriter writer(*this, side, partitioning, bands);
     for (std::size_t i = rows.size() * lane / lanes; i < rows.size() * (lane + 1) / lanes; ++i) {
       worker.check_cancelled();
       writer.add(from.take(rows[i]));
@@ -198,7 +212,12 @@ std::vector<Tickets> SpilledJoin::split(BatchStore& from, const Tickets& rows, J
 void SpilledJoin::join_partition(const Partition& partition, int depth) {
   if (partition.driver.empty() && !keeps_unpaired_build(shape_.join.kind)) return;
   if (table_bytes(partition.build) <= table_limit_) return join_whole(partition);
-  if (shape_.partition_keys.empty() || depth == kDeepestSplit) return join_by_chunks(partition);
+  if (shape_.partition_keys.empty() || depth == kDeepestSplit) {
+    if (shape_.join.as_of)
+      return join_as_of_by_sorting(run_, shape_, *store_, partition.build, partition.driver,
+                                   table_limit_, *pairs_);
+    return BandSplit::applies_to(shape_) ? join_by_bands(partition) : join_by_chunks(partition);
+  }
 
   const HashPartitioning partitioning = partitioning_for(partition.build, depth);
   std::vector<Tickets> build = split(*store_, partition.build, JoinSide::Build, partitioning);
@@ -211,14 +230,32 @@ void SpilledJoin::join_partition(const Partition& partition, int depth) {
   }
 }
 
+void SpilledJoin::join_by_bands(const Partition& partition) {
+  // Wide ranges go to many parts, and the more parts there are, the more copies.
+  const std::size_t count =
+      std::min((table_bytes(partition.build) / 2 * 3 / table_limit_) + 1, kMaxPartitions);
+  BandSplit bands(shape_, *store_, partition.build, count);
+  const HashPartitioning as_many(count);
+  std::vector<Tickets> driver = split(*store_, partition.driver, JoinSide::Driver, as_many, &bands);
+  if (!bands.divides_well()) return join_by_chunks(partition);
+  std::vector<Tickets> build = split(*store_, partition.build, JoinSide::Build, as_many, &bands);
+  for (std::size_t i = 0; i < count; ++i) {
+    const Partition part{std::move(build[i]), std::move(driver[i])};
+    if (rows_in(part.build) * 4 > rows_in(partition.build) * 3) {
+      join_by_chunks(part);
+    } else {
+      join_partition(part, kDeepestSplit);
+    }
+  }
+}
+
 void SpilledJoin::join_whole(const Partition& partition) {
   BuildTable table(run_, shape_, *store_, partition.build);
-  run_.outlet_into(carried_.sorter())
-      ->drain(numbered_pieces(partition.driver.size(),
-                              [&](std::size_t i, Worker& worker, Receiver& next) {
-                                const Batch driver = store_->take(partition.driver[i]);
-                                Probe(shape_, table, driver, worker, next).run();
-                              }));
+  pairs_->drain(
+      numbered_pieces(partition.driver.size(), [&](std::size_t i, Worker& worker, Receiver& next) {
+        const Batch driver = store_->take(partition.driver[i]);
+        Probe(shape_, table, driver, worker, next).run();
+      }));
   give_unpaired(table);
 }
 
@@ -246,12 +283,10 @@ void SpilledJoin::join_by_chunks(const Partition& partition) {
       if (waiting.empty() && !keeps_unpaired_build(shape_.join.kind)) return;
       // Batches on disk can be taken again.
       BuildTable table(run_, shape_, *store_, chunk);
-      run_.outlet_into(carried_.sorter())
-          ->drain(
-              numbered_pieces(waiting.size(), [&](std::size_t i, Worker& worker, Receiver& next) {
-                search_chunk(table, &chunk == &chunks.back() ? last_pass : pass, waiting[i], worker,
-                             next);
-              }));
+      pairs_->drain(numbered_pieces(waiting.size(), [&](std::size_t i, Worker& worker,
+                                                        Receiver& next) {
+        search_chunk(table, &chunk == &chunks.back() ? last_pass : pass, waiting[i], worker, next);
+      }));
       if (pass == Pass::Match) give_unpaired(table);
     }
   };
@@ -297,12 +332,11 @@ void SpilledJoin::search_chunk(BuildTable& table, Pass pass, Waiting& waiting, W
 
 void SpilledJoin::give_unpaired(const BuildTable& table) {
   if (!keeps_unpaired_build(shape_.join.kind)) return;
-  run_.outlet_into(carried_.sorter())
-      ->drain(
-          numbered_pieces(table.batches(), [&](std::size_t i, Worker& /*worker*/, Receiver& next) {
-            AfterAllPairs after(shape_.join, next);
-            table.give_unpaired(i, after);
-          }));
+  pairs_->drain(
+      numbered_pieces(table.batches(), [&](std::size_t i, Worker& /*worker*/, Receiver& next) {
+        AfterAllPairs after(shape_.join, next);
+        table.give_unpaired(i, after);
+      }));
 }
 
 }  // namespace headrace

@@ -7,6 +7,7 @@
 #include "cxl/evaluate.h"
 #include "exec/source/key_check.h"
 #include "format/column_parser.h"
+#include "format/file_format.h"
 
 namespace headrace {
 namespace {
@@ -46,103 +47,146 @@ Column origins_of(const PlacedBlock& block) {
 
 }  // namespace
 
-BlockDecoder::BlockDecoder(const Plan& plan, const Step& step, bool order_only)
-    : plan_(plan), step_(step), read_(*step.as<Read>()), order_only_(order_only) {
-  row_numbers_ = std::ranges::find(read_.hidden, source_column::kRow, &Field::name)->id;
-  ColumnSet in_every_row;
-  for (const SortKey& key : read_.declared_order) in_every_row.insert(key.column);
-  if (!order_only) {
-    in_every_row.insert(read_.filters.empty() ? read_.built : read_.tested());
-    for (const Field& field : step.failure.correlation_key) in_every_row.insert(field.id);
+/// The rows of a block that have passed so far. A column is built for those that are left when it
+/// is first needed.
+class BlockDecoder::BlockColumns {
+ public:
+  /// `causes` has the failures of rows as a whole, then those of each column.
+  BlockColumns(const BlockDecoder& decoder, const PlacedBlock& block, std::span<RowFailures> causes)
+      : decoder_(decoder), block_(block), causes_(causes), passed_(block.rows.size()) {
+    passed_.set_ordinals(block.first_ordinal);
   }
-  const auto extent = [&](const Field& field) {
-    if (in_every_row.contains(field.id)) return Extent::All;
-    return !order_only && read_.built.contains(field.id) ? Extent::Passing : Extent::None;
-  };
-  for (const Field& field : read_.fields) field_extents_.push_back(extent(field));
-  for (const Field& field : read_.hidden) hidden_extents_.push_back(extent(field));
-  keys_ = read_.checked_keys();
+
+  const Batch& with(const ColumnSet& columns) {
+    const Read& read = decoder_.read_;
+    const Rows rows = rows_;
+    const Rows* const some = passed_.size() < block_.rows.size() ? &rows : nullptr;
+    const auto is_new = [&](const Field& field) {
+      return columns.contains(field.id) && !passed_.has(field.id);
+    };
+    for (std::size_t i = 0; i < read.fields.size(); ++i) {
+      if (is_new(read.fields[i]))
+        passed_.set(read.fields[i].id, block_.rows.read_encoded(i, some, causes_[i + 1]));
+    }
+    for (const Field& field : read.hidden) {
+      if (is_new(field)) passed_.set(field.id, decoder_.hidden_column(field, block_, some));
+    }
+    return passed_;
+  }
+
+  /// `kept` are some of the rows that have passed.
+  void keep(std::vector<Row> kept) {
+    if (kept.size() == passed_.size()) return;
+    const bool is_narrowed = passed_.size() < block_.rows.size();
+    for (std::size_t i = 0; is_narrowed && i < kept.size(); ++i) rows_[i] = rows_[kept[i]];
+    if (!is_narrowed) rows_ = kept;
+    rows_.resize(kept.size());
+    passed_ = passed_.select(std::move(kept));
+  }
+
+  std::size_t size() const { return passed_.size(); }
+
+  /// Also checks the columns that are not built.
+  Batch finish() && {
+    with(decoder_.built_);
+    const Rows none;
+    for (std::size_t i = 0; i < decoder_.read_.fields.size(); ++i) {
+      if (!decoder_.built_.contains(decoder_.read_.fields[i].id))
+        block_.rows.read_encoded(i, &none, causes_[i + 1]);
+    }
+    return std::move(passed_);
+  }
+
+ private:
+  const BlockDecoder& decoder_;
+  const PlacedBlock& block_;
+  std::span<RowFailures> causes_;
+  Batch passed_;
+  std::vector<Row> rows_;
+};
+
+BlockDecoder::BlockDecoder(const Plan& plan, const Step& step, bool order_only,
+                           const std::deque<KeyTest>& key_tests)
+    : plan_(plan),
+      step_(step),
+      read_(*step.as<Read>()),
+      order_only_(order_only),
+      key_tests_(key_tests),
+      in_every_row_(column_ids(read_.declared_order)),
+      keys_(read_.checked_keys()) {
+  row_numbers_ = std::ranges::find(read_.hidden, source_column::kRow, &Field::name)->id;
+  if (!order_only) {
+    in_every_row_.insert(ColumnSet(column_ids(step.failure.correlation_key)));
+    built_ = read_.built;
+    for (const cxl::ExprPtr& filter : read_.filters)
+      filter_reads_.push_back(cxl::columns_read(*filter));
+  }
+  built_.insert(in_every_row_);
 }
 
 std::vector<bool> BlockDecoder::built_fields() const {
   std::vector<bool> built;
-  built.reserve(field_extents_.size());
-  for (const Extent extent : field_extents_) built.push_back(extent != Extent::None);
+  built.reserve(read_.fields.size());
+  for (const Field& field : read_.fields) built.push_back(built_.contains(field.id));
   return built;
 }
 
 bool BlockDecoder::builds_extras() const {
   const auto extras = std::ranges::find(read_.hidden, hidden_name::kExtras, &Field::name);
-  return extras != read_.hidden.end() &&
-         hidden_extents_[extras - read_.hidden.begin()] != Extent::None;
+  return extras != read_.hidden.end() && built_.contains(extras->id);
 }
 
 DecodedBlock BlockDecoder::decode(const PlacedBlock& block, Conventions& conventions) const {
-  const std::size_t size = block.rows.size();
-  // The failures of rows as a whole, then those of each column.
+  DecodedBlock decoded = decode(block, conventions, /*applies_all=*/false);
+  // Such a format checks only the rows that it builds, and no failure may depend on a filter's
+  // rest.
+  if (decoded.failures.empty() || key_tests_.empty() || !read_.options.format->skips_rows)
+    return decoded;
+  return decode(block, conventions, /*applies_all=*/true);
+}
+
+DecodedBlock BlockDecoder::decode(const PlacedBlock& block, Conventions& conventions,
+                                  bool applies_all) const {
   std::vector<RowFailures> causes(1 + read_.fields.size());
   block.rows.check_rows(causes.front());
-  for (std::size_t i = 0; i < keys_.size(); ++i) {
-    if (order_only_ || !read_.built.contains(keys_[i]->field.id)) continue;
-    if (const std::optional<Column> own = block.rows.read_key(i))
-      check_key(
-          plan_, read_, *keys_[i], block.file, own->slice(0, block.limit),
-          [&](Row row) { return causes.front().has(row) || block.rows.is_empty(row); },
-          [&] { return conventions.date_order(read_.fields.size() + i); });
-  }
-
-  Batch all(size);
-  all.set_ordinals(block.first_ordinal);
-  for (std::size_t i = 0; i < read_.fields.size(); ++i) {
-    if (field_extents_[i] == Extent::All)
-      all.set(read_.fields[i].id, block.rows.read_encoded(i, nullptr, causes[i + 1]));
-  }
-  for (std::size_t i = 0; i < read_.hidden.size(); ++i) {
-    const Field& field = read_.hidden[i];
-    if (hidden_extents_[i] == Extent::All) all.set(field.id, hidden_column(field, block, nullptr));
-  }
+  check_folder_keys(block, causes.front(), conventions);
 
   DecodedBlock decoded;
-  std::vector<Row> chosen;
-  decoded.passed = filter(all, chosen);
-  const Rows rows = chosen;
-  for (std::size_t i = 0; i < read_.fields.size(); ++i) {
-    if (field_extents_[i] == Extent::All) continue;
-    const bool builds = field_extents_[i] == Extent::Passing;
-    const Rows wanted = builds ? rows : Rows();
-    Encoded column = block.rows.read_encoded(i, &wanted, causes[i + 1]);
-    if (builds) decoded.passed.set(read_.fields[i].id, std::move(column));
+  BlockColumns columns(*this, block, causes);
+  const Batch all = columns.with(in_every_row_);
+  for (std::size_t i = 0; i < filter_reads_.size() && columns.size() > 0; ++i) {
+    RowFailures none;
+    columns.keep(cxl::select(*read_.filters[i], columns.with(filter_reads_[i]), none));
+    HEADRACE_CHECK(none.empty());
   }
-  for (std::size_t i = 0; i < read_.hidden.size(); ++i) {
-    if (hidden_extents_[i] != Extent::Passing) continue;
-    decoded.passed.set(read_.hidden[i].id, hidden_column(read_.hidden[i], block, &rows));
+  const std::size_t filtered = columns.size();
+  for (const KeyTest& test : key_tests_) {
+    if (columns.size() > 0 && (applies_all || test.is_due()))
+      columns.keep(test.select(columns.with({test.column()})));
   }
+  decoded.dropped_by_keys = filtered - columns.size();
+  decoded.passed = std::move(columns).finish();
 
   if (!read_.declared_order.empty()) {
     decoded.ordered = all;
     decoded.ordered.set(row_numbers_, numbers_of(block.rows, 0));
   }
   RowFailures failures = first_of_each_row(causes, block.limit);
-  if (!failures.empty() || block.limit < size) set_aside(block, all, std::move(failures), decoded);
+  if (!failures.empty() || block.limit < all.size())
+    set_aside(block, all, std::move(failures), decoded);
   return decoded;
 }
 
-/// If there are filters, `rows` gets those that pass.
-Batch BlockDecoder::filter(const Batch& all, std::vector<Row>& rows) const {
-  if (order_only_) return {};
-  Batch passed = all;
-  for (const cxl::ExprPtr& condition : read_.filters) {
-    RowFailures none;
-    std::vector<Row> kept = cxl::select(*condition, passed, none);
-    HEADRACE_CHECK(none.empty());
-    const bool narrowed_before = passed.size() < all.size();
-    if (kept.size() < passed.size()) passed = passed.select(kept);
-    if (narrowed_before) {
-      for (Row& row : kept) row = rows[row];
-    }
-    rows = std::move(kept);
+void BlockDecoder::check_folder_keys(const PlacedBlock& block, const RowFailures& of_rows,
+                                     Conventions& conventions) const {
+  for (std::size_t i = 0; i < keys_.size(); ++i) {
+    if (order_only_ || !read_.built.contains(keys_[i]->field.id)) continue;
+    if (const std::optional<Column> own = block.rows.read_key(i))
+      check_key(
+          plan_, read_, *keys_[i], block.file, own->slice(0, block.limit),
+          [&](Row row) { return of_rows.has(row) || block.rows.is_empty(row); },
+          [&] { return conventions.date_order(read_.fields.size() + i); });
   }
-  return passed;
 }
 
 /// For `rows`, or else for all.

@@ -6,6 +6,7 @@
 
 #include "column/batch.h"
 #include "column/row_failures.h"
+#include "exec/source/key_tests.h"
 #include "format/reader.h"
 #include "plan/plan.h"
 #include "plan/steps/read.h"
@@ -31,13 +32,15 @@ struct DecodedBlock {
   RowFailures failures;
   /// Rows with nothing in them, which would have failed and were passed over.
   std::size_t empty_rows = 0;
+  std::size_t dropped_by_keys = 0;
 };
 
 /// Thread-safe.
 class BlockDecoder {
  public:
   /// With `order_only`, every type is checked but only `DecodedBlock::ordered` is made.
-  BlockDecoder(const Plan& plan, const Step& step, bool order_only);
+  BlockDecoder(const Plan& plan, const Step& step, bool order_only,
+               const std::deque<KeyTest>& key_tests);
 
   DecodedBlock decode(const PlacedBlock& block, Conventions& conventions) const;
 
@@ -48,10 +51,12 @@ class BlockDecoder {
   ColumnId row_numbers() const { return row_numbers_; }
 
  private:
-  /// For which rows a column is built.
-  enum class Extent : std::uint8_t { None, Passing, All };
+  class BlockColumns;
 
-  Batch filter(const Batch& all, std::vector<Row>& rows) const;
+  /// With `applies_all`, no key filter rests.
+  DecodedBlock decode(const PlacedBlock& block, Conventions& conventions, bool applies_all) const;
+  void check_folder_keys(const PlacedBlock& block, const RowFailures& of_rows,
+                         Conventions& conventions) const;
   Column hidden_column(const Field& field, const PlacedBlock& block, const Rows* rows) const;
   void set_aside(const PlacedBlock& block, const Batch& all, RowFailures failures,
                  DecodedBlock& decoded) const;
@@ -61,9 +66,12 @@ class BlockDecoder {
   const Read& read_;
   bool order_only_;
   ColumnId row_numbers_{};
-  /// One for each of the Read's `fields`, and of its `hidden`.
-  std::vector<Extent> field_extents_;
-  std::vector<Extent> hidden_extents_;
+  const std::deque<KeyTest>& key_tests_;
+  /// The columns that are built for every row, and those that are built at all.
+  ColumnSet in_every_row_;
+  ColumnSet built_;
+  /// One for each of the Read's filters.
+  std::vector<ColumnSet> filter_reads_;
   /// Those that the readers look for in their files.
   std::vector<const Read::PartitionKey*> keys_;
 };

@@ -7,9 +7,9 @@
 #include "exec/failure/failure.h"
 #include "exec/failure/row_error.h"
 #include "exec/format_memory.h"
+#include "exec/profiler.h"
 #include "exec/run.h"
 #include "exec/source/findings.h"
-#include "exec/source/range_test.h"
 #include "exec/source/undeclared_names.h"
 #include "exec/task.h"
 #include "exec/worker.h"
@@ -20,6 +20,7 @@
 #include "format/file_format.h"
 #include "format/memory_table.h"
 #include "format/typed/typed_file.h"
+#include "plan/estimate/range_test.h"
 #include "plan/rewrite/rules.h"
 
 namespace headrace {
@@ -31,15 +32,23 @@ struct SkippedFile final : FileReader {
 
 /// A declared order is verified over all rows.
 bool skips_by_filters(const Plan& plan, const Read& read) {
-  return !read.filters.empty() && read.declared_order.empty() &&
+  return (!read.filters.empty() || !read.key_filters.empty()) && read.declared_order.empty() &&
          why_all_rows_are_read(plan, read).empty();
+}
+
+bool has_key_filter_on_folders(const Read& read) {
+  return std::ranges::any_of(read.key_filters, [&](const Read::KeyFilter& filter) {
+    return !std::ranges::contains(read.fields, filter.column, &Field::id);
+  });
 }
 
 /// A sample does not count, as it checks only what it reads.
 bool skips_rows(const Plan& plan, const Step& step) {
   const Read& read = *step.as<Read>();
-  return !read.sample_rows && (step.failure.ends_at_limit || !read.skipped_files.empty() ||
-                               (read.options.format->skips_rows && skips_by_filters(plan, read)));
+  return !read.sample_rows &&
+         (step.failure.ends_at_limit || !read.skipped_files.empty() ||
+          ((read.options.format->skips_rows || has_key_filter_on_folders(read)) &&
+           skips_by_filters(plan, read)));
 }
 
 void report_columns_missing_from(const MemoryTable& table, const ReadRequest& request) {
@@ -119,7 +128,9 @@ Scan::Scan(Run& run, const Step& step, Purpose purpose)
       step_(step),
       read_(*step.as<Read>()),
       purpose_(purpose),
-      decoder_(run.plan(), step, purpose == Purpose::Verify),
+      key_tests_(purpose == Purpose::Verify ? std::deque<KeyTest>()
+                                            : key_tests_of(read_, run.key_filters())),
+      decoder_(run.plan(), step, purpose == Purpose::Verify, key_tests_),
       look_ahead_(run, read_, skips_rows(run.plan(), step)),
       request_{.options = read_.options,
                .built = decoder_.built_fields(),
@@ -141,7 +152,8 @@ Scan::Scan(Run& run, const Step& step, Purpose purpose)
   }
   if (skips_by_filters(run.plan(), read_)) {
     request_.may_be_wanted = [this](const ColumnRanges& ranges) {
-      return may_pass_filters(read_, ranges);
+      return may_pass_keys(read_, key_tests_, ranges) &&
+             may_pass_filters(read_.fields, read_.filters, ranges);
     };
   }
 }
@@ -171,7 +183,7 @@ void Scan::report_keys() const {
   if (!read_.options.format->has_keyed_rows || read_.sample_rows) return;
   // Rows that a limit left unread may have any key.
   const bool is_whole = !current_ && (!unread_ || unread_->empty()) && unfinished_pieces_ == 0 &&
-                        read_.skipped_files.empty();
+                        read_.skipped_files.empty() && !has_key_filter_on_folders(read_);
   const auto has_rows = [&](const Split& split) { return run_.sources().rows(split.file) > 0; };
   if (is_whole && std::ranges::none_of(splits_of(run_, read_), has_rows)) return;
   for (std::size_t i = 0; i < found_keys_.size(); ++i) {
@@ -228,6 +240,7 @@ std::shared_ptr<Scan::OpenSplit> Scan::open(Split& split) {
   };
   try {
     if (std::ranges::binary_search(read_.skipped_files, split.file) ||
+        (request.may_be_wanted && !may_pass_keys(read_, key_tests_, split.file)) ||
         is_empty_archive_among_others(run_.plan(), read_, split.file)) {
       opened->reader = std::make_unique<SkippedFile>();
     } else {
@@ -308,6 +321,9 @@ void Scan::read_blocks(FilePiece& piece, std::size_t file, OrderSummary& order, 
     findings.failed_rows += block.failures.size();
     if (block.empty_rows > 0)
       run_.warn(Diagnostic::warning("W425", "passed over rows that are empty"));
+    if (Profiler* const profiler = run_.options().profiler;
+        profiler != nullptr && block.dropped_by_keys > 0)
+      profiler->add_dropped(worker.index(), run_.id_of(step_), 0, block.dropped_by_keys);
     reject(block, worker);
     check_rows_fit(run_, file, rows, ordinal - count, block.passed);
     if (!block.passed.empty()) out.push(std::move(block.passed));

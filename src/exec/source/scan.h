@@ -59,6 +59,7 @@ class Scan {
   const Step& step_;
   const Read& read_;
   Purpose purpose_;
+  std::deque<KeyTest> key_tests_;
   BlockDecoder decoder_;
   LookAhead look_ahead_;
   ReadRequest request_;

@@ -249,6 +249,7 @@ Plan empty_plan(const Graph& graph, const PlanOptions& options) {
             .now = options.now.value_or(DateTime{nanos / kNanosPerSecond, nanos % kNanosPerSecond}),
             .run_id = options.run_id.empty() ? UuidSeries().first() : options.run_id};
   plan.batch_id = options.batch_id.empty() ? plan.run_id : options.batch_id;
+  if (options.survey != nullptr) plan.survey = {options.survey->answers, /*is_closed=*/true};
   return plan;
 }
 

@@ -6,6 +6,24 @@
 #include "plan/steps/compute.h"
 
 namespace headrace {
+namespace {
+
+/// The closest row is found among those that an index gives, so nothing may be left to test.
+void check_indexable(const PlanBuilder& builder, const Join& join) {
+  for (const JoinCondition& condition : join.conditions) {
+    const bool is_time = &condition == &join.conditions.back();
+    if (!condition.tests_pairs() && (condition.role == JoinCondition::Role::Bound) == is_time)
+      continue;
+    Diagnostic::error("E314", formatted("the as-of join `{}` cannot use `{}`", builder.name(),
+                                        printable(condition.text)))
+        .at(join.rules.span)
+        .note("it compares one value of each input, beside equalities and conditions on one input")
+        .help("compute what can fail in a Transform before it, and test the rest in its `cxl`")
+        .raise();
+  }
+}
+
+}  // namespace
 
 JoinBuilder::JoinBuilder(const PlanBuilder& builder, std::span<const std::string> names,
                          std::vector<Relation> inputs, JoinRequest request)
@@ -93,7 +111,9 @@ Join JoinBuilder::make_join(JoinLink& link, bool picks) {
             .conditions = std::move(link.conditions),
             .rules = rules_for(link),
             .position = int_column("$driver_position"),
-            .outcome = int_column("$outcome")};
+            .outcome = int_column("$outcome"),
+            .as_of = as_of_};
+  if (join.as_of) check_indexable(builder_, join);
   if (picks && link.feeds_later) join.rules.match = MatchRules::Match::All;
   if (picks && std::exchange(join.rules.requires_match, false)) join.kind = JoinKind::Left;
   prepare_build(link, join);
@@ -114,14 +134,9 @@ void JoinBuilder::prepare_build(JoinLink& link, Join& join) {
     join.build_columns.push_back({input.schema.fields[i].id, outputs.fields[i].id});
   if (link.build_statements.empty()) return;
 
-  const auto as_input = [&](ColumnId id) -> cxl::ExprPtr {
-    const auto found = std::ranges::find(join.build_columns, id, &Join::BuildColumn::output);
-    if (found == join.build_columns.end()) return nullptr;
-    return cxl::column(builder_.plan().columns[found->input]);
-  };
   for (cxl::Statement& statement : link.build_statements) {
     const Field& output = builder_.plan().columns[statement.target];
-    statement.expr = cxl::substitute(statement.expr, as_input);
+    statement.expr = join.on_build_input(statement.expr, builder_.plan().columns);
     statement.target = builder_.new_column(output.name, output.type).id;
     join.build_columns.push_back({statement.target, output.id});
   }

@@ -40,8 +40,12 @@ class JoinBuilder {
 
   /// Each input's name, and its columns as the condition and the output have them.
   const std::vector<std::pair<std::string, Schema>>& columns() const { return columns_; }
+  /// Makes it an as-of join. The condition must then end in `and` the comparison of the two times.
+  void take_closest(AsOf as_of) { as_of_ = std::move(as_of); }
+
   /// The output has the driver's fields, then the others' as "input.field". Raises unless an
-  /// equality or a range ties each input to the driver, directly or through others. Call it once.
+  /// equality or a range ties each input to the driver, directly or through others. Without a
+  /// condition it is a cross join. Call it once.
   Relation on(const cxl::ExprPtr& condition);
   /// After `on`, the site for failures of the joined rows.
   const FailureSite& site() const { return site_; }
@@ -66,6 +70,7 @@ class JoinBuilder {
   const PlanBuilder& builder_;
   std::vector<Relation> inputs_;
   JoinRequest request_;
+  std::optional<AsOf> as_of_;
   FailureSite site_;
   Relation out_;
   std::vector<std::pair<std::string, Schema>> columns_;

@@ -327,6 +327,13 @@ void demote_guarded_keys(std::span<JoinCondition> conditions) {
 }  // namespace
 
 std::vector<JoinLink> JoinBuilder::link_inputs(const ExprPtr& condition) const {
+  if (!condition) {
+    std::vector<JoinLink> crossed;
+    for (std::size_t input = 0; input < columns_.size(); ++input) {
+      if (input != request_.driver) crossed.push_back({.input = input});
+    }
+    return crossed;
+  }
   const std::vector<Conjunct> conjuncts = split(condition, columns_, request_.driver);
   std::vector<JoinLink> links = choose_sequence(builder_, request_, columns_, conjuncts);
   const std::vector<std::vector<Conjunct>> placed = place(request_, conjuncts, links);

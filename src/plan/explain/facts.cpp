@@ -5,6 +5,7 @@
 
 #include "format/compression.h"
 #include "format/file_format.h"
+#include "plan/estimate/estimator.h"
 #include "plan/explain/placement.h"
 #include "plan/explain/wording.h"
 #include "plan/steps/aggregate.h"
@@ -14,21 +15,17 @@
 namespace headrace {
 namespace {
 
-ReadFacts facts_of(const Read& read, const Plan& plan) {
-  ReadFacts facts{.file_count = read.file_count};
-  for (const Field& field : read.fields) {
-    (read.built.contains(field.id) ? facts.built : facts.only_checked).push_back(field.name);
-  }
-  for (const Read::PartitionKey& key : read.partition_keys) {
-    (read.built.contains(key.field.id) ? facts.built : facts.only_checked)
-        .push_back(key.field.name);
-  }
-  for (const std::size_t file : read.skipped_files) {
-    facts.skipped_files.push_back(plan.files[file].input.name);
-  }
-  for (const cxl::ExprPtr& filter : read.filters)
-    facts.filters.push_back(cxl::to_text(*filter, plan.columns));
-  return facts;
+Read either_of(Read read, const Read& other) {
+  read.built.insert(other.built);
+  std::erase_if(read.filters, [&](const cxl::ExprPtr& filter) {
+    return std::ranges::none_of(other.filters, [&](const cxl::ExprPtr& each) {
+      return cxl::same_expression(*each, *filter);
+    });
+  });
+  std::erase_if(read.skipped_files, [&](std::size_t file) {
+    return !std::ranges::binary_search(other.skipped_files, file);
+  });
+  return read;
 }
 
 /// Why the step holds its stage to one worker, if it does.
@@ -77,17 +74,40 @@ std::vector<bool> needed_nodes(const Plan& plan, const std::vector<bool>& runs) 
 
 }  // namespace
 
+ReadFacts facts_of(const Read& read, const Plan& plan) {
+  ReadFacts facts{.file_count = read.file_count};
+  for (const Field& field : read.fields) {
+    (read.built.contains(field.id) ? facts.built : facts.only_checked).push_back(field.name);
+  }
+  for (const Read::PartitionKey& key : read.partition_keys) {
+    (read.built.contains(key.field.id) ? facts.built : facts.only_checked)
+        .push_back(key.field.name);
+  }
+  for (const std::size_t file : read.skipped_files) {
+    facts.skipped_files.push_back(plan.files[file].input.name);
+  }
+  for (const cxl::ExprPtr& filter : read.filters)
+    facts.filters.push_back(cxl::to_text(*filter, plan.columns));
+  return facts;
+}
+
 PlanFacts::PlanFacts(const Plan& plan, const ExplainOptions& options)
     : plan(plan),
       options(options),
       graph(options.placement != nullptr ? options.placement->graph : cut_stages(plan)),
       runs(plan.steps.size()),
       reads(plan.nodes.size()),
+      estimates(plan.nodes.size()),
       stored_types(plan.nodes.size()) {
+  std::map<NodeId, Read> sources;
   for (const StepId id : plan.schedule) {
     runs[id] = true;
     const Step& step = plan.steps[id];
-    if (const Read* read = step.as<Read>()) reads[step.node] = facts_of(*read, plan);
+    if (const Read* read = step.as<Read>()) {
+      const auto [source, is_first] = sources.try_emplace(step.node, *read);
+      if (!is_first) source->second = either_of(*read, source->second);
+      reads[step.node] = facts_of(source->second, plan);
+    }
     const Write* const write = step.as<Write>();
     if (write == nullptr || !write->request.options.format->has_schema) continue;
     for (const auto& [name, type] : std::views::zip(write->request.names, write->request.types))
@@ -101,8 +121,15 @@ PlanFacts::PlanFacts(const Plan& plan, const ExplainOptions& options)
     stages[i].width = options.placement->stages[i].width;
     stages[i].why_narrow = options.placement->stages[i].why_narrow;
   }
+  Survey survey = plan.survey;
+  Estimator estimator(plan, survey);
   for (NodeId id = 0; id < plan.nodes.size(); ++id) {
     const std::optional<std::size_t> home = home_of(id);
+    for (const PlannedNode::Port& port : plan.nodes[id].ports) {
+      const std::optional<double> rows =
+          home && runs[port.step] ? estimator.rows(port.step) : std::nullopt;
+      if (rows) estimates[id] = estimates[id].value_or(0) + *rows;
+    }
     if (home && plan.nodes[id].kind != NodeKind::Composition) stages[*home].nodes.push_back(id);
   }
   for (StageFacts& stage : stages) {

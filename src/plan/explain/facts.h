@@ -14,6 +14,8 @@
 
 namespace headrace {
 
+struct Read;
+
 /// What a Source builds, and what it was told to skip.
 struct ReadFacts {
   std::vector<std::string> built;
@@ -22,6 +24,8 @@ struct ReadFacts {
   std::size_t file_count = 0;
   std::vector<std::string> skipped_files;
 };
+
+ReadFacts facts_of(const Read& read, const Plan& plan);
 
 struct StageFacts {
   /// The author's nodes that have a step or their output in the stage, each after its inputs.
@@ -44,8 +48,11 @@ struct PlanFacts {
   std::vector<StageFacts> stages;
   /// By StepId.
   std::vector<bool> runs;
-  /// By node, for each Source that is read.
+  /// By node, for each Source that is read. If that happens twice: the columns that either read
+  /// builds, and the filters that both have.
   std::vector<std::optional<ReadFacts>> reads;
+  /// By node: the rows that it is likely to give, in all its ports.
+  std::vector<std::optional<double>> estimates;
   /// By node, for each Parquet or Arrow Sink: the name and the type of each column in its files.
   std::vector<std::vector<std::pair<std::string, std::string>>> stored_types;
 
@@ -82,6 +89,8 @@ struct NodeVolume {
   std::vector<std::uint64_t> port_rows;
   /// The rows that the filters of later nodes dropped in this one, by those nodes.
   std::map<NodeId, std::uint64_t> dropped_for;
+  /// For a Source: the rows that the keys of joins dropped.
+  std::uint64_t dropped_by_keys = 0;
   double busy_seconds = 0;
   std::uint64_t bytes_spilled = 0;
   BodyMeasurements body;

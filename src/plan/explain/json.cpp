@@ -58,6 +58,8 @@ Json node_json(const PlanFacts& facts, NodeId id) {
     json["skipped_files"] = read->skipped_files;
   }
   for (const auto& [name, type] : facts.stored_types[id]) json["stored_types"][name] = type;
+  if (const std::optional<double> rows = facts.estimates[id])
+    json["estimated_rows"] = std::llround(std::min(*rows, 1e18));
   if (node.aggregate) {
     json["strategy"] = node.aggregate->streaming ? "streaming" : "hash";
     json["group_by"] = node.aggregate->keys;
@@ -124,6 +126,7 @@ void add_volume(const Plan& plan, const PlannedNode& node, const NodeVolume& vol
     json["rows_by_port"][node.ports[i].name] = volume.port_rows[i];
   for (const auto& [author, rows] : volume.dropped_for)
     json["rows_dropped_for"][plan.nodes[author].name] = rows;
+  if (volume.dropped_by_keys > 0) json["rows_dropped_by_keys"] = volume.dropped_by_keys;
   json["busy_seconds"] = volume.busy_seconds;
   json["bytes_spilled"] = volume.bytes_spilled;
   if (node.kind != NodeKind::Function) return;

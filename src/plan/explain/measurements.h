@@ -73,7 +73,8 @@ struct StepMeasurements {
   double busy_seconds = 0;
   std::uint64_t bytes_spilled = 0;
   BodyMeasurements body;
-  /// The rows that each filter from another node dropped, by its place among the statements.
+  /// The rows that each filter from another node dropped, by its place among the statements. For a
+  /// Read, those that its key filters dropped.
   std::map<std::size_t, std::uint64_t> dropped_by_moved_filter;
 
   // From the end of its inputs until it had finished, with all that its rows streamed through.

@@ -28,6 +28,11 @@ std::string order_of(const Plan& plan, const PlannedNode& node) {
   return formatted("order: none, lost at {}", order.lost->node);
 }
 
+std::string rounded_rows(double rows) {
+  const std::string count = rounded_count(rows);
+  return count + (count == "1" ? " row" : " rows");
+}
+
 std::string spill_text(std::uint64_t bytes) {
   return bytes == 0 ? "" : ", spilled " + byte_size(bytes);
 }
@@ -128,11 +133,17 @@ class Listing {
       }
       const Step& step = plan_.steps[member];
       for (const std::string& action : actions_of(plan_, step)) detail(action);
-      if (step.inputs.empty()) write_read(*facts_.reads[id]);
+      if (const Read* read = step.as<Read>()) write_read(facts_of(*read, plan_));
     }
     if (facts_.home_of(id) != stage) return;
     write_stored_types(id);
     if (plan_.nodes[id].kind != NodeKind::Sink) detail(order_of(plan_, plan_.nodes[id]));
+    const std::optional<double> estimate = facts_.estimates[id];
+    // Elsewhere it says little that the line of the node before does not.
+    const NodeKind kind = plan_.nodes[id].kind;
+    if (estimate && (volumes_ || kind == NodeKind::Source || kind == NodeKind::Combine ||
+                     kind == NodeKind::Aggregate))
+      detail(formatted("estimated: {} out", rounded_rows(*estimate)));
     if (volumes_) write_volume(plan_.nodes[id], volumes_->nodes[id]);
   }
 
@@ -181,6 +192,9 @@ class Listing {
       detail(formatted("measured: the filter of `{}` runs here, and drops {}",
                        plan_.nodes[author].name, counted(rows, "row")));
     }
+    if (volume.dropped_by_keys > 0)
+      detail(formatted("measured: the keys of joins drop {} here",
+                       counted(volume.dropped_by_keys, "row")));
     if (node.kind != NodeKind::Function) return;
     detail(formatted("measured: {}, {} in the body, {} in conversion, {} in crossing",
                      counted(volume.body.calls, "call"), duration_text(volume.body.body_seconds),

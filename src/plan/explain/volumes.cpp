@@ -100,6 +100,7 @@ RowCounts::RowCounts(const Plan& plan, const Measurements& measured)
   for (const StepId id : plan.schedule) {
     const Step& step = plan.steps[id];
     leaving_[id] += measured.steps[id].rows_out;
+    if (step.inputs.empty()) continue;
     for (const auto& [filter, rows] : measured.steps[id].dropped_by_moved_filter) {
       dropped_[step.node][*step.as<Compute>()->statements[filter].moved_from] += rows;
       const DroppedPath path = dropped_path(plan, readers, id, filter);
@@ -138,6 +139,8 @@ std::vector<NodeVolume> node_volumes(const PlanFacts& facts, const Measurements&
       nodes[*node].busy_seconds += measured.steps[id].busy_seconds;
       nodes[*node].bytes_spilled += measured.steps[id].bytes_spilled;
       nodes[*node].body.add(measured.steps[id].body);
+      for (const auto& [filter, dropped] : measured.steps[id].dropped_by_moved_filter)
+        nodes[*node].dropped_by_keys += step.inputs.empty() ? dropped : 0;
       for (const StepId input : step.inputs) {
         if (is_within(plan, plan.steps[input].node, *node)) continue;
         if (node != step.node && std::ranges::contains(feeders[*node], input)) continue;

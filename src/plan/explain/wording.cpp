@@ -1,6 +1,7 @@
 #include "plan/explain/wording.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/strings.h"
 #include "plan/steps/call.h"
@@ -136,6 +137,12 @@ std::string with_commas(std::uint64_t number) {
   std::string digits = std::to_string(number);
   for (std::size_t at = digits.size(); at > 3; at -= 3) digits.insert(at - 3, 1, ',');
   return digits;
+}
+
+std::string rounded_count(double count) {
+  count = std::min(count, 1e18);
+  const double unit = count < 100 ? 1 : std::pow(10, std::floor(std::log10(count)) - 1);
+  return with_commas(static_cast<std::uint64_t>(std::round(count / unit) * unit));
 }
 
 std::string duration_text(double seconds) {

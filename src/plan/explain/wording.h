@@ -21,6 +21,8 @@ std::vector<std::string> actions_of(const Plan& plan, const Step& step);
 
 /// "1,200".
 std::string with_commas(std::uint64_t number);
+/// To two digits, as befits an estimate.
+std::string rounded_count(double count);
 /// "0.4 ms", "250 ms", "1.25 s".
 std::string duration_text(double seconds);
 

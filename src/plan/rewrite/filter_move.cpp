@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "column/nested.h"
+#include "cxl/evaluate.h"
 #include "plan/steps/all.h"
 
 namespace headrace {
@@ -14,15 +16,6 @@ bool guards_dead_letters(const Plan& plan, const Step& step) {
 bool calls_a_function(const cxl::Expr& expr) {
   return expr.op == cxl::Op::Call ||
          std::ranges::any_of(expr.args, [](const auto& arg) { return calls_a_function(*arg); });
-}
-
-/// 1.0 and 1.00, or 0 and -0, are one key, but a function can tell them apart.
-bool can_split_a_group(const Plan& plan, const cxl::Expr& condition) {
-  return std::ranges::any_of(cxl::columns_read(condition), [&](ColumnId key) {
-    const Kind kind = plan.columns[key].type.kind;
-    return is_boxed(kind) ||
-           ((kind == Kind::Float || kind == Kind::Decimal) && calls_a_function(condition));
-  });
 }
 
 /// For a step whose groups of `keys` do not affect each other. A condition on those keys rejects
@@ -125,6 +118,7 @@ FilterMove to_build(const Plan& plan, const std::string& name, const Join& join,
     return stays(name, "a driver row whose match was dropped first would go on with nulls",
                  "if such rows are not wanted, use `on_miss: skip` and `match: all`");
   }
+  if (join.as_of) return stays(name, "dropping a build row first would let another be the closest");
   if (join.rules.match != Match::All) {
     return stays(name,
                  join.rules.match == Match::One
@@ -132,12 +126,8 @@ FilterMove to_build(const Plan& plan, const std::string& name, const Join& join,
                      : "dropping a build row first would let a later one be the first match",
                  "if the keys of the build side are unique, use `match: all`");
   }
-  const cxl::ExprPtr on_input = cxl::substitute(condition, [&](ColumnId id) {
-    const auto column = std::ranges::find(join.build_columns, id, &Join::BuildColumn::output);
-    return column == join.build_columns.end() ? nullptr : cxl::column(plan.columns[column->input]);
-  });
-  return FilterMove::moved(Join::kBuild, on_input, kThroughCombine,
-                           formatted("moves to the build side of `{}`", name));
+  return FilterMove::moved(Join::kBuild, join.on_build_input(condition, plan.columns),
+                           kThroughCombine, formatted("moves to the build side of `{}`", name));
 }
 
 /// A side of a join is safe if a row dropped there takes exactly its own output rows with it, and
@@ -195,6 +185,31 @@ FilterMove ahead_of_added_rows(const Plan& plan, const Step& step, const cxl::Ex
 }
 
 }  // namespace
+
+/// 1.0 and 1.00, or 0 and -0, are one key, but a function can tell them apart.
+bool can_split_a_group(const Plan& plan, const cxl::Expr& condition) {
+  return std::ranges::any_of(cxl::columns_read(condition), [&](ColumnId key) {
+    const Kind kind = plan.columns[key].type.kind;
+    return is_boxed(kind) ||
+           ((kind == Kind::Float || kind == Kind::Decimal) && calls_a_function(condition));
+  });
+}
+
+bool drop_unmatched_rows(const Plan& plan, const Step& step, const cxl::Expr& condition) {
+  Join* const join = step.as<Join>();
+  if (join == nullptr || join->kind != JoinKind::Left || join->rules.match != Match::All ||
+      join->rules.requires_match || join->can_fail()) {
+    return false;
+  }
+  const ColumnSet reads = cxl::columns_read(condition);
+  if (reads.empty() || !join->build_outputs().covers(reads)) return false;
+  Batch unmatched(1);
+  for (const ColumnId id : reads) unmatched.set(id, nulls_of(plan.columns[id].type, 1));
+  RowFailures none;
+  if (!cxl::select(condition, unmatched, none).empty()) return false;
+  join->kind = JoinKind::Inner;
+  return true;
+}
 
 FilterMove declined_for_dead_letters(const Plan& plan, const Step& step, std::string_view rule) {
   const std::string& name = plan.nodes[step.node].name;

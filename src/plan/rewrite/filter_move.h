@@ -37,6 +37,13 @@ inline constexpr std::string_view kFilterAtRead = "filter_at_read";
 /// For any step but a Read or a Compute.
 FilterMove move_filter_through(const Plan& plan, const Step& step, const cxl::ExprPtr& condition);
 
+/// If the step is a left join of all matches, and a condition on all its output rejects the rows
+/// that have none, makes it an inner join. Returns whether it did.
+bool drop_unmatched_rows(const Plan& plan, const Step& step, const cxl::Expr& condition);
+
+/// Whether the condition could be true of one value and not of another that is equal as a key.
+bool can_split_a_group(const Plan& plan, const cxl::Expr& condition);
+
 /// Under `continue`, a row that `step` would dead-letter must still reach it.
 FilterMove declined_for_dead_letters(const Plan& plan, const Step& step, std::string_view rule);
 

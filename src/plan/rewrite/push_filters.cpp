@@ -7,6 +7,7 @@
 #include "plan/rewrite/rules.h"
 #include "plan/schedule.h"
 #include "plan/steps/compute.h"
+#include "plan/steps/join.h"
 #include "plan/steps/read.h"
 
 namespace headrace {
@@ -46,9 +47,24 @@ cxl::Statement as_filter(const Condition& condition, NodeId host) {
   return statement;
 }
 
+/// A condition that is true wherever `whole` is, and reads only columns that `is_known` accepts.
+/// Null if there is none.
+cxl::ExprPtr implied_part(const cxl::ExprPtr& whole,
+                          const std::function<bool(const ColumnSet&)>& is_known) {
+  if (whole->op != cxl::Op::And && whole->op != cxl::Op::Or)
+    return is_known(cxl::columns_read(*whole)) ? whole : nullptr;
+  const cxl::ExprPtr left = implied_part(whole->args[0], is_known);
+  const cxl::ExprPtr right = implied_part(whole->args[1], is_known);
+  if (left == whole->args[0] && right == whole->args[1]) return whole;
+  if (left && right) return cxl::apply(whole->op, {left, right}, whole->span);
+  if (whole->op == cxl::Op::Or) return nullptr;
+  return left ? left : right;
+}
+
 class FilterPusher {
  public:
-  explicit FilterPusher(Plan& plan) : plan_(plan), continues_(plan.settings.errors.continues) {}
+  FilterPusher(Plan& plan, bool draws_parts)
+      : plan_(plan), continues_(plan.settings.errors.continues), draws_parts_(draws_parts) {}
 
   void push_all() {
     const std::vector<StepId> steps = live_steps(plan_);
@@ -143,14 +159,43 @@ class FilterPusher {
   void through_step(StepId id, std::span<const Reading> readers, const Conditions& conditions) {
     Conditions stopped;
     for (const Condition& condition : conditions) {
+      if (drop_unmatched_rows(plan_, plan_.steps[id], *condition.test)) {
+        note(condition, true,
+             {.rule = "outer_to_inner",
+              .why =
+                  formatted("rejects the rows without a match, so `{}` drops them", name_of(id))});
+      }
       const FilterMove move = move_filter_through(plan_, plan_.steps[id], condition.test);
       note(condition, !move.to.empty(), move);
-      if (move.to.empty()) stopped.push_back(condition);
+      if (move.to.empty()) {
+        stopped.push_back(condition);
+        hand_on_parts(id, condition);
+      }
       for (const auto& [input, test] : move.to) {
         handed_[id][input].push_back({test, condition.author, condition.text});
       }
     }
     for (const Reading& reader : readers) place(reader, stopped);
+  }
+
+  /// A condition that reads both sides of a Join may still say something of each alone.
+  void hand_on_parts(StepId id, const Condition& condition) {
+    const Join* const join = plan_.steps[id].as<Join>();
+    if (join == nullptr || !draws_parts_) return;
+    const ColumnSet build = join->build_outputs();
+    for (const bool of_build : {true, false}) {
+      const cxl::ExprPtr part = implied_part(condition.test, [&](const ColumnSet& reads) {
+        return of_build ? build.covers(reads) : !build.overlaps(reads);
+      });
+      if (!part || part == condition.test) continue;
+      for (const auto& [input, test] : move_filter_through(plan_, plan_.steps[id], part).to) {
+        const std::string text = cxl::to_text(*part, plan_.columns);
+        handed_[id][input].push_back({test, condition.author, text});
+        note(condition, true,
+             {.rule = "filter_from_or",
+              .why = formatted("implies `{}`, which moves ahead of `{}`", text, name_of(id))});
+      }
+    }
   }
 
   /// Works from the last statement to the first, and so builds the new list backwards.
@@ -169,7 +214,7 @@ class FilterPusher {
         reversed.push_back(as_filter(moving[i], plan_.steps[id].node));
         moving.erase(moving.begin() + i);
       }
-      if (statement->action == Action::Filter) statement->expr = split(id, statement->expr, moving);
+      if (statement->action == Action::Filter) statement->expr = split(id, *statement, moving);
       if (statement->expr) reversed.push_back(std::move(*statement));
     }
     statements.assign(std::make_move_iterator(reversed.rbegin()),
@@ -205,8 +250,9 @@ class FilterPusher {
 
   /// Adds to `moving` the parts of a filter that may leave it, and returns what is left, if
   /// anything.
-  cxl::ExprPtr split(StepId id, const cxl::ExprPtr& whole, Conditions& moving) {
-    const NodeId author = plan_.steps[id].node;
+  cxl::ExprPtr split(StepId id, const cxl::Statement& statement, Conditions& moving) {
+    const cxl::ExprPtr& whole = statement.expr;
+    const NodeId author = statement.moved_from.value_or(plan_.steps[id].node);
     const bool is_port = plan_.nodes[author].ports.size() > 1;
     const std::vector<cxl::ExprPtr> parts = cxl::conjuncts(whole);
     Conditions leaving;
@@ -235,6 +281,7 @@ class FilterPusher {
 
   Plan& plan_;
   bool continues_;
+  bool draws_parts_;
   /// For each step and input, the conditions that the step hands upstream.
   std::vector<std::vector<Conditions>> handed_;
   std::set<std::pair<NodeId, std::string>> noted_;
@@ -246,6 +293,12 @@ bool must_see_every_row(const cxl::Statement& statement) {
   return statement.action == Action::Require || cxl::logs(statement);
 }
 
-void push_filters(Plan& plan) { FilterPusher(plan).push_all(); }
+void push_filters(Plan& plan) { FilterPusher(plan, /*draws_parts=*/true).push_all(); }
+
+void push_added_filters(Plan& plan) {
+  const std::size_t notes = plan.rewrites.size();
+  FilterPusher(plan, /*draws_parts=*/false).push_all();
+  plan.rewrites.resize(notes);
+}
 
 }  // namespace headrace

@@ -16,10 +16,20 @@ bool must_see_every_row(const cxl::Statement& statement);
 /// Why even the rows that a read's filters reject must be read. Empty if they need not be.
 std::string_view why_all_rows_are_read(const Plan& plan, const Read& read);
 
+/// For a rule that needs more than the steps themselves: fills the columns and the properties of
+/// the live steps, and drops the work that nothing wants. Returns those steps, each after its
+/// inputs.
+std::vector<StepId> analyse_steps(Plan& plan);
+
+/// As `push_filters`, for filters that a rule has added since. It notes nothing.
+void push_added_filters(Plan& plan);
+
 // Before scheduling, in this sequence.
 void fold_constants(Plan& plan);
 void push_filters(Plan& plan);
 void skip_files(Plan& plan);
+// Those of `plan/joins/rules.h` come here.
+void aggregate_by_runs(Plan& plan);
 void share_expressions(Plan& plan);
 void keep_top_rows(Plan& plan);
 void stop_read_at_limit(Plan& plan);

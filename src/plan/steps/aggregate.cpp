@@ -7,6 +7,7 @@ namespace headrace {
 using cxl::AggregateFunction;
 
 bool Total::can_fail() const {
+  if (part != Part::Whole) return part == Part::Late && whole->can_fail();
   const Kind kind = args.empty() ? Kind::Null : args.front().type.kind;
   switch (function) {
     case AggregateFunction::Sum: return kind != Kind::Float && kind != Kind::Null;
@@ -24,6 +25,7 @@ bool Total::keeps_values() const {
 }
 
 bool Total::needs_positions() const {
+  if (is_constant || part == Part::Late) return false;
   if (function == AggregateFunction::Min || function == AggregateFunction::Max) {
     // In these kinds, values that tie can be told apart.
     const Kind kind = args.front().type.kind;

@@ -20,6 +20,17 @@ struct Total {
   ColumnId state{};
   Span span = {};
 
+  /// A total can be split around a join. The early part's result is the saved state of `whole`,
+  /// and the late part's one argument is that state, or null for no rows.
+  enum class Part : std::uint8_t { Whole, Early, Late };
+  Part part = Part::Whole;
+  std::shared_ptr<const Total> whole = {};
+  /// Its argument is the same in all rows of a group.
+  bool is_constant = false;
+
+  /// A `min` of several Int columns, compared in turn, in all of which no two rows are equal. Its
+  /// result is bytes that sort likewise.
+  bool is_least_tuple() const { return function == cxl::AggregateFunction::Min && args.size() > 1; }
   bool can_fail() const;
   /// Whether its state grows with the group.
   bool keeps_values() const;
@@ -61,6 +72,9 @@ struct Aggregate {
   std::vector<Total> totals;
   /// The sequence of the groups. If empty, they come by first appearance.
   std::vector<SortKey> group_order;
+  /// For `Hash`: rows that are equal in these of its keys are neighbours, so the groups of such a
+  /// run can leave when it ends.
+  std::vector<ColumnId> run_keys;
   /// Whether each worker totals its own rows before the crossing.
   bool partial_totals = true;
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
+#include "column/print.h"
 #include "format/file_format.h"
 #include "plan/steps/all.h"
 
@@ -24,7 +25,14 @@ std::string describe_rules(JoinKind kind, const MatchRules& rules) {
                    keeps_unpaired_build(kind) ? ", unpaired build rows last" : "");
 }
 
-std::string_view join_method(std::span<const JoinCondition> conditions) {
+std::string describe_as_of(const AsOf& as_of) {
+  return formatted("as of, {}{}, ", direction_name(as_of.direction),
+                   as_of.tolerance.is_null() ? "" : " within " + to_text(as_of.tolerance));
+}
+
+std::string_view join_method(const Join& join) {
+  if (!join.merge_order.empty()) return "merge";
+  const std::span<const JoinCondition> conditions = join.conditions;
   const auto has = [&](JoinCondition::Role role) {
     return std::ranges::contains(conditions, role, &JoinCondition::role);
   };
@@ -96,8 +104,15 @@ struct Describer {
     if (step.method == Aggregate::Method::Hash && !step.partial_totals)
       text += ", no partial totals";
 
-    if (step.gives == Aggregate::Gives::States) text += ", to partial totals";
-    if (step.takes == Aggregate::Takes::States) text += ", of partial totals";
+    if (!step.run_keys.empty())
+      text += ", one run of " + columns.names(step.run_keys) + " at a time";
+    const auto has = [&](Total::Part part) {
+      return std::ranges::contains(step.totals, part, &Total::part);
+    };
+    if (step.gives == Aggregate::Gives::States || has(Total::Part::Early))
+      text += ", to partial totals";
+    if (step.takes == Aggregate::Takes::States || has(Total::Part::Late))
+      text += ", of partial totals";
     std::vector<std::string> calls;
     for (const Total& total : step.totals) {
       if (!total.carries_column()) calls.push_back(total.result.name);
@@ -138,9 +153,12 @@ struct Describer {
   }
 
   std::string operator()(const Join& step) const {
-    return formatted("{} join on {} ({})", join_method(step.conditions),
+    if (step.conditions.empty()) return "cross join";
+    return formatted("{} join on {} ({}{}){}", join_method(step),
                      join_each(step.conditions, &JoinCondition::text, " and "),
-                     describe_rules(step.kind, step.rules));
+                     step.as_of ? describe_as_of(*step.as_of) : "",
+                     describe_rules(step.kind, step.rules),
+                     step.is_reduction ? ", to drop early the rows that will match nothing" : "");
   }
 
   std::string operator()(const PickMatch& pick) const {

@@ -21,6 +21,24 @@ ColumnSet DriverLabel::columns() const {
   return read;
 }
 
+std::optional<ColumnId> Join::build_input(ColumnId output) const {
+  const auto column = std::ranges::find(build_columns, output, &BuildColumn::output);
+  return column == build_columns.end() ? std::nullopt : std::optional(column->input);
+}
+
+cxl::ExprPtr Join::on_build_input(const cxl::ExprPtr& expr, const ColumnCatalog& columns) const {
+  return cxl::substitute(expr, [&](ColumnId id) {
+    const std::optional<ColumnId> input = build_input(id);
+    return input ? cxl::column(columns[*input]) : nullptr;
+  });
+}
+
+bool Join::ignores_unpaired(std::size_t input) const {
+  if (can_fail()) return false;
+  if (input == kBuild) return !keeps_unpaired_build(kind);
+  return !keeps_unpaired_driver(kind) && !rules.requires_match;
+}
+
 ColumnSet Join::build_outputs() const {
   ColumnSet outputs;
   for (const BuildColumn& column : build_columns) outputs.insert(column.output);

@@ -32,6 +32,8 @@ struct JoinCondition {
   cxl::ExprPtr build;
 
   bool is_key() const { return role == Role::Equality || role == Role::Bound; }
+  /// An equality that alone can rule out a row.
+  bool is_plain_equality() const { return role == Role::Equality && !is_guarded_key(); }
   /// A key with an operand that can fail. Such a failure counts only for a pair of rows that passes
   /// the conditions before it, so the key may narrow a search but never decides alone.
   bool is_guarded_key() const;
@@ -69,6 +71,14 @@ struct MatchRules {
   bool reports() const { return match == Match::One || requires_match; }
 };
 
+/// Of the build rows that the equalities find, the match is the one whose operand of the only Bound
+/// is closest to the driver's. Among equals that is the last, or looking forward the first.
+struct AsOf {
+  AsOfDirection direction = AsOfDirection::Backward;
+  /// The greatest distance, or null. For dates and times it is a duration.
+  Value tolerance = {};
+};
+
 /// Pairs each driver row with the build rows that pass all conditions. Rows leave in driver
 /// sequence, and a row's matches in build sequence. The driver's columns pass through.
 struct Join {
@@ -92,6 +102,31 @@ struct Join {
   ColumnId position{};  ///< Rises from one driver row to the next.
   ColumnId outcome{};
 
+  std::optional<AsOf> as_of = {};
+
+  // Set by rewrites.
+
+  /// An equality, as a place in `conditions`, and how both inputs are sorted by it.
+  struct MergeKey {
+    std::size_t condition = 0;
+    bool descending = false;
+    bool build_nulls_first = false;
+  };
+  /// If any, both inputs come in this order, and only the build rows near the driver's are held.
+  std::vector<MergeKey> merge_order = {};
+  /// The equalities, as places in `conditions`, whose build keys some Read tests.
+  std::vector<std::size_t> filtering_keys = {};
+  /// The planner added it, to drop rows that a later Join of the same build rows would not match.
+  bool is_reduction = false;
+  /// Such a Join stands ahead of work that can fail, so its build side must always be whole.
+  bool guards_failures = false;
+
+  /// The input id of a column of the build side.
+  std::optional<ColumnId> build_input(ColumnId output) const;
+  /// An expression that reads only the build side, under that side's own ids.
+  cxl::ExprPtr on_build_input(const cxl::ExprPtr& expr, const ColumnCatalog& columns) const;
+  /// Whether nobody can tell if rows of that input that match nothing never arrive.
+  bool ignores_unpaired(std::size_t input) const;
   /// The output ids of `build_columns`.
   ColumnSet build_outputs() const;
 

@@ -50,6 +50,15 @@ struct Read {
 
   /// Conditions that cannot fail. Other columns are built only for the rows that pass them all.
   std::vector<cxl::ExprPtr> filters;
+  /// Drops rows whose `column` is none of the build keys of a later Join. It may let any pass.
+  struct KeyFilter {
+    StepId join = 0;
+    std::size_t condition = 0;
+    ColumnId column{};
+    /// Joins on the way that report a second match. It applies only if their keys prove unique.
+    std::vector<StepId> checking_joins = {};
+  };
+  std::vector<KeyFilter> key_filters;
   /// Stop after this many rows, having checked only those.
   std::optional<std::uint64_t> sample_rows;
   /// Set by `narrow`: the columns whose values are built, for the output, the filters or the order.

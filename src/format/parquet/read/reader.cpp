@@ -204,6 +204,12 @@ class GroupReader final : public FileReader {
     return piece;
   }
 
+  std::optional<std::uint64_t> row_count() const override {
+    std::uint64_t rows = 0;
+    for (const GroupEntry& group : source_->footer.groups) rows += group.rows;
+    return rows;
+  }
+
  private:
   bool start_group() {
     const std::vector<GroupEntry>& groups = source_->footer.groups;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "plan/bind/binder.h"
+#include "plan/bind/nodes/as_of.h"
 #include "plan/builder/join_builder.h"
 
 namespace headrace {
@@ -29,6 +30,14 @@ void check_inputs(const Binder& binder, const CombineSpec& spec) {
           .raise();
     }
   }
+  if (count > 2 && (only_filters(spec.kind) || spec.as_of)) {
+    Diagnostic::error(
+        "E300", formatted("`{}` has {}, but {} join takes two", binder.name(),
+                          counted(count, "input"), spec.as_of ? "an as-of" : "a semi or anti"))
+        .at(binder.node().span)
+        .help("join two inputs at a time")
+        .raise();
+  }
   if (keeps_unpaired_build(spec.kind) && (count > 2 || spec.match == Match::Collect)) {
     Diagnostic::error("E300", formatted("`{}` cannot use `on_miss_build` with {}", binder.name(),
                                         count > 2 ? "more than two inputs" : "`match: collect`"))
@@ -50,17 +59,23 @@ std::size_t find_driver(const Binder& binder, const CombineSpec& spec,
       .raise();
 }
 
-JoinRequest join_request(const CombineSpec& spec, std::size_t driver) {
+Span condition_span(const Binder& binder, const CombineSpec& spec) {
+  if (spec.where) return spec.where->span;
+  return spec.as_of ? spec.as_of->driver.span : binder.node().span;
+}
+
+JoinRequest join_request(const Binder& binder, const CombineSpec& spec, std::size_t driver) {
   JoinRequest request{
       .kind = spec.kind,
       .driver = driver,
       .rules = {.requires_match = spec.requires_match,
                 .is_default = !spec.match,
-                .span = spec.where.span},
+                .span = condition_span(binder, spec)},
       .collects = spec.match == Match::Collect,
       .carries_correlation_keys = spec.propagate_ck != CombineSpec::Propagate::Driver};
   if (spec.match.value_or(Match::One) == Match::One) request.rules.match = MatchRules::Match::One;
   if (spec.match == Match::All || request.collects) request.rules.match = MatchRules::Match::All;
+  if (spec.as_of) request.rules.match = MatchRules::Match::First;
   return request;
 }
 
@@ -77,10 +92,11 @@ auto with_code(std::string_view code, const Check& check) {
 }
 
 cxl::ExprPtr check_where(const Binder& binder, const CombineSpec& spec, const cxl::Scope& scope) {
-  auto where = with_code("E304", [&] { return cxl::check_expression(spec.where, scope); });
+  if (!spec.where) return nullptr;
+  auto where = with_code("E304", [&] { return cxl::check_expression(*spec.where, scope); });
   if (where->type.kind == Kind::Bool) return where;
   Diagnostic::error("E303", formatted("the `where` of `{}` is not a condition", binder.name()))
-      .at(spec.where.span, formatted("this has type {}", type_name(where->type)))
+      .at(spec.where->span, formatted("this has type {}", type_name(where->type)))
       .help("compare fields of two inputs, as in `a.id == b.id`")
       .raise();
 }
@@ -115,14 +131,22 @@ Stream bind_node(const Binder& binder, const CombineSpec& spec, std::vector<Rela
   names.reserve(spec.qualifiers.size());
   for (const Name& qualifier : spec.qualifiers) names.push_back(qualifier.text);
   const std::size_t driver = find_driver(binder, spec, names);
-  JoinBuilder join(binder, names, std::move(inputs), join_request(spec, driver));
+  JoinBuilder join(binder, names, std::move(inputs), join_request(binder, spec, driver));
   cxl::Scope scope = binder.scope({.hidden = join.columns()[driver].second.hidden});
   scope.inputs = join.columns();
-  Stream rows{join.on(check_where(binder, spec, scope))};
+  cxl::ExprPtr condition = check_where(binder, spec, scope);
+  if (spec.as_of) {
+    const auto [comparison, as_of] = with_code(
+        "E304", [&] { return check_as_of(*spec.as_of, scope, join.columns()[1 - driver].second); });
+    condition = condition ? cxl::apply(cxl::Op::And, {condition, comparison}) : comparison;
+    join.take_closest(as_of);
+  }
+  Stream rows{join.on(condition)};
 
   if (only_filters(spec.kind)) scope.inputs = {join.columns()[driver]};
   if (spec.match != Match::Collect) {
-    bind_body(binder, spec, scope, names[driver], join.site(), rows);
+    if (!only_filters(spec.kind) || !spec.cxl.is_blank())
+      bind_body(binder, spec, scope, names[driver], join.site(), rows);
   } else if (!spec.cxl.is_blank()) {
     Diagnostic::error("E311",
                       formatted("`{}` collects its matches, so it takes no `cxl`", binder.name()))

@@ -175,6 +175,11 @@ constexpr CodeEntry kDialectCodes[] = {
      "`where` relates the inputs, but by no equality or range that an index can answer.",
      "where: o.product == p.product or o.sku == p.sku",
      "Join an equality or a range to it with `and`, or use a Combine for each side of the `or`."},
+    {"E314", "an as-of join cannot be made of this",
+     "It compares one number, date, time or text of each input, both of one type. `where` may add "
+     "equalities and conditions on one input. `nearest` and `tolerance` need a distance, so not text.",
+     "as_of: {driver: t.time, build: q.day}",
+     "Convert one side, as in `driver: t.time.to_date()`."},
     {"E319", "a driver row has no match",
      "With `on_miss: error`, this ends the run under either error strategy. The message shows the key.",
      "config: {where: o.product == p.product, on_miss: error, ...}",

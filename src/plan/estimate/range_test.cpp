@@ -1,4 +1,4 @@
-#include "exec/source/range_test.h"
+#include "plan/estimate/range_test.h"
 
 #include <algorithm>
 #include <cmath>
@@ -47,7 +47,8 @@ bool some_value_may_equal(const Value& constant, Kind kind, const ColumnRange& r
 
 class RangeTest {
  public:
-  RangeTest(const Read& read, const ColumnRanges& ranges) : read_(read), ranges_(ranges) {}
+  RangeTest(std::span<const Field> fields, const ColumnRanges& ranges)
+      : fields_(fields), ranges_(ranges) {}
 
   /// Whether some row may make the condition true, or if `truth` is false, anything but true.
   bool may_be(bool truth, const Expr& condition) const {
@@ -73,9 +74,9 @@ class RangeTest {
  private:
   /// Nothing is known of what is not one of the file's columns.
   ColumnRange range_of(const Expr& column) const {
-    const auto field = std::ranges::find(read_.fields, column.column, &Field::id);
-    if (column.op != Op::Column || field == read_.fields.end()) return {};
-    return ranges_(field - read_.fields.begin());
+    const auto field = std::ranges::find(fields_, column.column, &Field::id);
+    if (column.op != Op::Column || field == fields_.end()) return {};
+    return ranges_(field - fields_.begin());
   }
 
   bool may_call(bool truth, const Expr& call) const {
@@ -109,16 +110,17 @@ class RangeTest {
                            : some_value_may_be(op, constant, range);
   }
 
-  const Read& read_;
+  std::span<const Field> fields_;
   const ColumnRanges& ranges_;
 };
 
 }  // namespace
 
-bool may_pass_filters(const Read& read, const ColumnRanges& ranges) {
-  const RangeTest test(read, ranges);
+bool may_pass_filters(std::span<const Field> fields, std::span<const cxl::ExprPtr> filters,
+                      const ColumnRanges& ranges) {
+  const RangeTest test(fields, ranges);
   return std::ranges::all_of(
-      read.filters, [&](const cxl::ExprPtr& filter) { return test.may_be(true, *filter); });
+      filters, [&](const cxl::ExprPtr& filter) { return test.may_be(true, *filter); });
 }
 
 }  // namespace headrace

@@ -1,0 +1,227 @@
+// Gives each tree of inner joins its cheapest shape, counting what it costs to bring its rows back
+// into the written sequence.
+#include <algorithm>
+#include <bit>
+#include <ranges>
+
+#include "base/strings.h"
+#include "plan/explain/wording.h"
+#include "plan/joins/join_order.h"
+#include "plan/joins/join_steps.h"
+#include "plan/joins/rules.h"
+#include "plan/rewrite/rules.h"
+#include "plan/steps/all.h"
+
+namespace headrace {
+namespace {
+
+enum class Repair : std::uint8_t {
+  None,
+  SortMatches,  ///< Those of each row of the first input.
+  SortRows,
+  SortGroups,  ///< Those of the Aggregate that takes the rows, by the first row of each.
+};
+
+struct Choice {
+  const JoinTree* tree = nullptr;
+  Repair repair = Repair::None;
+  double cost = 0;
+};
+
+class Reorderer {
+ public:
+  explicit Reorderer(Plan& plan)
+      : plan_(plan),
+        estimator_(plan),
+        steps_(analyse_steps(plan)),
+        readers_(step_readers(plan, steps_)),
+        is_free_(plan.steps.size()),
+        taken_(plan.steps.size()) {}
+
+  void reorder_all() {
+    for (const StepId id : steps_)
+      is_free_[id] = plan_.steps[id].as<Join>() != nullptr && may_move(id);
+    // All is decided before any step changes, as estimates follow columns through the steps.
+    std::vector<std::pair<JoinGraph, JoinOrders>> found;
+    for (const StepId id : std::views::reverse(steps_)) {
+      if (!is_free_[id] || taken_[id]) continue;
+      std::optional<JoinGraph> graph = find_join_graph(plan_, readers_, is_free_, id, taken_);
+      if (!graph) {
+        decline(id, "the columns that are computed between its joins are too many to move");
+      } else if (has_known_sizes(id, *graph)) {
+        JoinOrders orders = find_join_orders(plan_, *graph, estimator_);
+        found.emplace_back(*std::move(graph), std::move(orders));
+      }
+    }
+    for (const auto& [graph, orders] : found) reorder(graph, orders);
+  }
+
+ private:
+  static std::string_view rule_for(std::size_t inputs) {
+    return inputs == 2 ? "build_smaller_side" : "reorder_joins";
+  }
+
+  void decline(StepId id, std::string_view why, std::size_t inputs = 3, std::string advice = {}) {
+    plan_.rewrites.push_back({rule_for(inputs), plan_.steps[id].node, false,
+                              formatted("stays as written: {}", why), std::move(advice)});
+  }
+
+  bool may_move(StepId id) {
+    const Step& step = plan_.steps[id];
+    const std::optional<double> build = estimator_.rows(step.inputs[Join::kBuild]);
+    const std::optional<double> driver = estimator_.rows(step.inputs[Join::kDriver]);
+    std::string_view obstacle = why_join_is_fixed(step);
+    // A merge holds next to nothing, which only a small table can match.
+    constexpr double kSmallTable = 100'000;
+    if (obstacle.empty() && !common_order(plan_, step).empty() &&
+        (std::min(build, driver) > kSmallTable || build.value_or(0) < 4 * driver.value_or(0))) {
+      obstacle = "its inputs are merged";
+    }
+    if (!obstacle.empty() && driver && build > *driver + kRowsWorthPlanning)
+      decline(id, formatted("the larger side is built, as {}", obstacle), 2);
+    return obstacle.empty();
+  }
+
+  bool has_known_sizes(StepId id, const JoinGraph& graph) {
+    for (const JoinGraph::Input& input : graph.inputs) {
+      if (estimator_.rows(input.step)) continue;
+      decline(id, formatted("the size of {} is not known", quoted_node(plan_, input.step)),
+              graph.inputs.size(), "write the largest input first");
+      return false;
+    }
+    return true;
+  }
+
+  /// The Aggregate that takes all the step's rows, if only the sequence of its groups depends on
+  /// theirs.
+  std::optional<StepId> grouping_of(StepId id) const {
+    while (readers_[id].size() == 1 && !plan_.settings.errors.continues) {
+      const Step& step = plan_.steps[id = readers_[id].front().step];
+      if (const Aggregate* aggregate = step.as<Aggregate>()) {
+        const bool is_plain = aggregate->method == Aggregate::Method::Hash &&
+                              std::ranges::none_of(aggregate->totals, &Total::needs_positions);
+        return is_plain ? std::optional(id) : std::nullopt;
+      }
+      const Compute* const compute = step.as<Compute>();
+      // The rows that `emit each` makes of one row would tie.
+      if (compute == nullptr || std::ranges::any_of(compute->statements, [](const auto& each) {
+            return must_see_every_row(each) || each.action == cxl::Statement::Action::Expand;
+          })) {
+        break;
+      }
+    }
+    return std::nullopt;
+  }
+
+  Choice cheapest(StepId last, const JoinGraph& graph, const JoinOrders& orders) const {
+    const auto with = [&](Disorder disorder, Repair repair, double per_row) {
+      const CostedTree& tree = orders.best[std::to_underlying(disorder)];
+      return Choice{&tree.joins, repair, tree.cost + (per_row * orders.rows)};
+    };
+    if (plan_.steps[last].properties.sequence < SequenceNeed::Outputs)
+      return with(Disorder::Any, Repair::None, 0);
+    const double numbers = 2.0 * static_cast<double>(graph.inputs.size());
+    std::vector choices = {
+        with(Disorder::None, Repair::None, 0),
+        with(Disorder::WithinFirst, Repair::SortMatches, numbers + 4 + (orders.width / 4)),
+        with(Disorder::Any, Repair::SortRows, (5 * numbers) + 30 + orders.width)};
+    if (grouping_of(last)) choices.push_back(with(Disorder::Any, Repair::SortGroups, numbers));
+    return std::ranges::min(choices, {}, &Choice::cost);
+  }
+
+  void reorder(const JoinGraph& graph, const JoinOrders& orders) {
+    // The written tree gets the benefit of the doubt.
+    constexpr double kWorthwhile = 0.8;
+    const StepId last = graph.steps.back().front();
+    const std::size_t count = graph.inputs.size();
+    const Choice choice = cheapest(last, graph, orders);
+    const double bar = (kWorthwhile * orders.written.cost) - (10 * kRowsWorthPlanning);
+    if (choice.cost >= bar) {
+      const std::string sizes = describe_tree(graph, orders, graph.written);
+      return decline(
+          last,
+          orders.best.back().cost < bar
+              ? sizes + "; restoring the row sequence would cost more than another order saves"
+              : sizes + "; no other order is much cheaper",
+          count);
+    }
+
+    constexpr std::string_view kRepairs[] = {
+        "", "; the matches of each row are then sorted into the written sequence",
+        "; the rows are then sorted into the written sequence",
+        "; the groups of the next Aggregate are then sorted into the written sequence"};
+    plan_.rewrites.push_back({rule_for(count), plan_.steps[last].node, true,
+                              formatted("runs as {}{}", describe_tree(graph, orders, *choice.tree),
+                                        kRepairs[std::to_underlying(choice.repair)])});
+    const JoinSteps made = make_join_steps(plan_, graph, *choice.tree, orders.input_rows,
+                                           choice.repair != Repair::None);
+    const StepId rows = repair(made, choice.repair, last);
+    Compute outputs;
+    for (const auto& [id, value] : graph.outputs) {
+      if (value->op != cxl::Op::Column || value->column != id)
+        outputs.statements.push_back(assignment(plan_.columns[id], value));
+    }
+    replace(last, rows, std::move(outputs));
+  }
+
+  /// Its readers stay.
+  template <class Kind>
+  void replace(StepId id, StepId input, Kind operation) {
+    Step& step = plan_.steps[id];
+    step.inputs = {input};
+    step.operation = std::make_shared<Kind>(std::move(operation));
+    step.failure = {};
+  }
+
+  StepId repair(const JoinSteps& made, Repair how, StepId last) {
+    const NodeId node = plan_.steps[last].node;
+    std::vector<SortKey> keys;
+    keys.reserve(made.positions.size());
+    for (const Field& position : made.positions) keys.push_back({position.id});
+    if (how == Repair::SortRows) return add_step(plan_, node, {made.last}, Sort(keys));
+    if (how == Repair::SortMatches) {
+      return add_step(plan_, node, {made.last},
+                      SortWithinGroups({keys.front()}, {keys.begin() + 1, keys.end()}));
+    }
+    if (how == Repair::SortGroups) {
+      const StepId grouping = *grouping_of(last);
+      const Field first = plan_.columns.add("$first arrival", {Kind::Binary});
+      plan_.steps[grouping].as<Aggregate>()->totals.push_back(
+          {cxl::AggregateFunction::Min, made.positions, first,
+           plan_.columns.add("$state", {Kind::String}).id});
+      plan_.steps.push_back(Step(plan_.steps[grouping]));
+      replace(grouping, plan_.steps.size() - 1, Sort({{first.id}}));
+    }
+    return made.last;
+  }
+
+  /// "`a` (9,000 rows) with (`b` (40) with `c` (5))": each driver, and then what is built for it.
+  std::string describe_tree(const JoinGraph& graph, const JoinOrders& orders,
+                            const JoinTree& tree) const {
+    std::map<InputSet, std::string> texts;
+    for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
+      texts[InputSet{1} << i] =
+          formatted("{} (about {} rows)", quoted_node(plan_, graph.inputs[i].step),
+                    rounded_count(orders.input_rows[i]));
+    }
+    for (const auto [driver, build] : tree) {
+      texts[driver | build] = std::has_single_bit(build)
+                                  ? formatted("{} with {}", texts[driver], texts[build])
+                                  : formatted("{} with [{}]", texts[driver], texts[build]);
+    }
+    return texts.rbegin()->second;
+  }
+
+  Plan& plan_;
+  Estimator estimator_;
+  std::vector<StepId> steps_;
+  std::vector<std::vector<Reading>> readers_;
+  std::vector<bool> is_free_;
+  std::vector<bool> taken_;
+};
+
+}  // namespace
+
+void reorder_joins(Plan& plan) { Reorderer(plan).reorder_all(); }
+
+}  // namespace headrace
