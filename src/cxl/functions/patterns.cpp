@@ -7,9 +7,11 @@
 #include <atomic>
 #include <cctype>
 #include <mutex>
+#include <ranges>
 #include <span>
 
 #include "cxl/functions/overload.h"
+#include "cxl/functions/text_search.h"
 #include "cxl/functions/unicode_patterns.h"
 #include "cxl/functions/utf8.h"
 #include "cxl/limits.h"
@@ -93,16 +95,45 @@ std::string_view foreign_sign(std::string_view rest, bool in_class) {
   return {};
 }
 
+bool is_plain(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || Text(" _-/:;=,@#&<>").contains(c);
+}
+
 /// Text with which every match starts, as far as the pattern plainly shows it.
 std::string_view plain_start(std::string_view pattern) {
   if (pattern.contains('|')) return {};
-  const auto is_plain = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || Text(" _-/:;=,@#&<>").contains(c);
-  };
   const auto size =
       static_cast<std::size_t>(std::ranges::find_if_not(pattern, is_plain) - pattern.begin());
   // What follows may make the last character optional.
   return pattern.substr(0, std::max<std::size_t>(size, 1) - 1);
+}
+
+/// Pieces of text that every match holds, up to the pattern's first group, class or escape.
+std::vector<std::string_view> plain_pieces(std::string_view pattern) {
+  std::vector<std::string_view> pieces;
+  if (pattern.contains('|')) return pieces;
+  while (!pattern.empty()) {
+    const auto* const end = std::ranges::find_if_not(pattern, is_plain);
+    std::string_view piece(pattern.begin(), end);
+    const bool is_last = end == pattern.end() || !Text(".*+?^$").contains(*end);
+    // A group may be empty, and leave what follows it to repeat the last character.
+    if (end != pattern.end() && !Text(".+^$[").contains(*end) && !piece.empty())
+      piece.remove_suffix(1);
+    if (piece.size() > 1) pieces.push_back(piece);
+    pattern = is_last ? std::string_view() : std::string_view(end + 1, pattern.end());
+  }
+  return pieces;
+}
+
+/// The words of a pattern that is only a few of them, with `|` between. Otherwise none.
+std::vector<std::string_view> plain_choices(std::string_view pattern) {
+  constexpr std::size_t kMostChoices = 12;
+  std::vector<std::string_view> words;
+  for (const auto word : std::views::split(pattern, '|')) {
+    if (!std::ranges::all_of(word, is_plain) || words.size() == kMostChoices) return {};
+    words.emplace_back(word);
+  }
+  return words;
 }
 
 /// Each match takes a lock inside its RE2, so threads that shared one would slow each other down.
@@ -111,10 +142,20 @@ class PerThreadRegex {
   explicit PerThreadRegex(Re2Pattern pattern)
       : source_(std::move(pattern.text)),
         start_(plain_start(source_)),
+        pieces_(plain_pieces(source_)),
+        choices_(plain_choices(source_)),
         needs_ascii_words_(pattern.needs_ascii_words) {}
 
   bool takes_any_text() const { return !needs_ascii_words_; }
   bool takes(Text text) const { return takes_any_text() || !has_wide_word_character(text); }
+
+  /// A plain search rules out most texts in a tenth of the time that RE2 takes to start.
+  bool test(Text text, RE2::Anchor anchor) const {
+    const auto holds = [text](std::string_view part) { return holds_part(text, part); };
+    if (!choices_.empty() && anchor == RE2::UNANCHORED) return std::ranges::any_of(choices_, holds);
+    return std::ranges::all_of(pieces_, holds) &&
+           of_this_thread().Match(text, 0, text.size(), anchor, nullptr, 0);
+  }
 
   /// Finds the first match. RE2 needs three passes for that, but only one if told where it starts.
   bool search(Text text, std::span<absl::string_view> groups) const {
@@ -148,6 +189,8 @@ class PerThreadRegex {
 
   std::string source_;
   std::string start_;
+  std::vector<std::string_view> pieces_;
+  std::vector<std::string_view> choices_;
   bool needs_ascii_words_;
   mutable std::mutex making_;
   mutable std::array<Copy, kCopies> copies_;
@@ -182,7 +225,7 @@ BoundFunction bind_test(const CallSite& call, RE2::Anchor anchor) {
     const Checked<Pattern>& pattern = patterns.of(source);
     if (!pattern) return std::unexpected(pattern.error());
     if (!(*pattern)->takes(text)) return unknown_boundaries(text);
-    return (*pattern)->of_this_thread().Match(text, 0, text.size(), anchor, nullptr, 0);
+    return (*pattern)->test(text, anchor);
   };
   return choose(call, {each_row(test).safe_if(cannot_fail(patterns.literal()))});
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "cxl/functions/overload.h"
+#include "cxl/functions/text_search.h"
 #include "cxl/functions/utf8.h"
 #include "cxl/kernels/nested.h"
 
@@ -147,7 +148,7 @@ Text trim(Text text) { return trim_start(trim_end(text)); }
 
 bool starts_with(Text text, Text part) { return text.starts_with(part); }
 bool ends_with(Text text, Text part) { return text.ends_with(part); }
-bool contains(Text text, Text part) { return text.contains(part); }
+bool contains(Text text, Text part) { return holds_part(text, part); }
 
 BoundFunction bind_contains(const CallSite& call) {
   return choose_whole(call, {each_row<contains>(), array_contains(call)});

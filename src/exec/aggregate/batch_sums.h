@@ -56,6 +56,23 @@ class FloatBatchSum {
   double shifter_;
 };
 
+/// For ints so small that their total fits 64 bits.
+class IntBatchSum {
+ public:
+  using Partial = std::int64_t;
+
+  static std::optional<IntBatchSum> of(const Column& column) {
+    std::uint64_t magnitudes = 0;
+    for (const std::int64_t term : column.values<std::int64_t>()) magnitudes |= term ^ (term >> 63);
+    return std::bit_width(magnitudes) + std::bit_width(column.size()) < 64
+               ? std::optional(IntBatchSum())
+               : std::nullopt;
+  }
+
+  static void add(Partial& partial, std::int64_t term) { partial += term; }
+  static std::array<std::int64_t, 1> terms(Partial partial) { return {partial}; }
+};
+
 /// For decimals of one scale, so small that their total fits 64 bits.
 class DecimalBatchSum {
  public:

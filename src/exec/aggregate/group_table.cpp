@@ -1,8 +1,10 @@
 #include "exec/aggregate/group_table.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
+#include "exec/groups/open_group.h"
 #include "exec/hash/coded_keys.h"
 
 namespace headrace {
@@ -15,16 +17,28 @@ std::vector<Kind> key_kinds(const Aggregate& aggregate) {
   return kinds;
 }
 
+/// Whether the first rows mostly repeat the key before them, as a join makes them do.
+bool has_runs_of_keys(std::span<const Column> keys) {
+  constexpr std::size_t kTried = 64;
+  if (keys.empty() || keys[0].size() < 4 * kTried) return false;
+  std::vector<Column> firsts;
+  for (const Column& key : keys) firsts.push_back(key.slice(0, kTried));
+  std::array<std::uint8_t, kTried> starts{};
+  mark_key_changes(firsts, starts);
+  return std::ranges::count(starts, 1) < std::ssize(starts) / 2;
+}
+
 Partitioner::Deliver delivering(const GroupSplitter::Deliver& deliver, Content content) {
   return [=](std::size_t partition, const Batch& batch) { deliver(partition, batch, content); };
 }
 
 }  // namespace
 
-GroupTable::GroupTable(const Grouping& grouping)
+GroupTable::GroupTable(const Grouping& grouping, std::size_t dense_bytes)
     : grouping_(grouping),
       key_ids_(grouping.aggregate().key_ids()),
       keys_(key_kinds(grouping.aggregate())),
+      dense_(dense_bytes),
       totals_(grouping.make_totals()) {}
 
 void GroupTable::add(const Batch& batch, Content content) {
@@ -44,12 +58,36 @@ void GroupTable::add(const Batch& batch, Content content) {
 }
 
 void GroupTable::find_groups(const Batch& batch, std::span<Row> groups) {
-  const Buffer scratch(batch.size() * sizeof(std::uint64_t));
-  const std::span hashes(scratch.as<std::uint64_t>(), batch.size());
   const std::vector<Column> keys = batch.columns(key_ids_);
+  const auto insert_some = [&](Rows rows) {
+    std::vector<Column> some;
+    some.reserve(keys.size());
+    for (const Column& key : keys) some.push_back(take(key, rows));
+    std::vector<Row> found(rows.size());
+    insert(some, found);
+    return found;
+  };
+  if (dense_.takes(keys)) {
+    const std::vector<Row> missing = dense_.find(keys[0], groups);
+    const std::vector<Row> found = insert_some(missing);
+    for (std::size_t i = 0; i < missing.size(); ++i)
+      groups[missing[i]] = dense_.number_of(keys[0].values<std::int64_t>()[missing[i]]) = found[i];
+  } else if (has_runs_of_keys(keys)) {
+    const std::vector<Row> bounds = group_bounds(keys, batch.size());
+    const std::vector<Row> found = insert_some(Rows(bounds).first(bounds.size() - 1));
+    for (std::size_t run = 0; run < found.size(); ++run)
+      std::fill(groups.begin() + bounds[run], groups.begin() + bounds[run + 1], found[run]);
+  } else {
+    insert(keys, groups);
+  }
+  totals_.grow(keys_.size());
+}
+
+void GroupTable::insert(std::span<const Column> keys, std::span<Row> groups) {
+  const Buffer scratch(groups.size() * sizeof(std::uint64_t));
+  const std::span hashes(scratch.as<std::uint64_t>(), groups.size());
   hash_keys(keys, hashes);
   keys_.insert(keys, hashes, groups);
-  totals_.grow(keys_.size());
 }
 
 void GroupTable::empty_into(const std::function<void(Batch, std::size_t)>& take) {
@@ -65,6 +103,7 @@ void GroupTable::empty_into(const std::function<void(Batch, std::size_t)>& take)
     grouping_.run().check_interrupted();
   }
   keys_.reset();
+  dense_.clear();
   totals_.reset();
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "exec/aggregate/grouping.h"
+#include "exec/hash/dense_keys.h"
 #include "exec/hash/key_table.h"
 #include "exec/hash/partitioner.h"
 
@@ -14,11 +15,12 @@ namespace headrace {
 /// Used by one thread at a time.
 class GroupTable {
  public:
-  explicit GroupTable(const Grouping& grouping);
+  /// `dense_bytes` may go to finding the groups of an int key directly.
+  explicit GroupTable(const Grouping& grouping, std::size_t dense_bytes = 0);
 
   void add(const Batch& batch, Content content);
   std::size_t size() const { return keys_.size(); }
-  std::size_t bytes() const { return keys_.bytes() + totals_.bytes(); }
+  std::size_t bytes() const { return keys_.bytes() + dense_.bytes() + totals_.bytes(); }
 
   // These two give all groups, and leave the table empty, with room for as many.
 
@@ -34,11 +36,13 @@ class GroupTable {
  private:
   /// Adds those that are new.
   void find_groups(const Batch& batch, std::span<Row> groups);
+  void insert(std::span<const Column> keys, std::span<Row> groups);
   void empty_into(const std::function<void(Batch keys, std::size_t first)>& take);
 
   const Grouping& grouping_;
   std::vector<ColumnId> key_ids_;
   KeyTable keys_;
+  DenseKeys dense_;
   Totals totals_;
 };
 

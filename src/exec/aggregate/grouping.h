@@ -63,4 +63,7 @@ class Grouping {
   std::atomic<bool> has_rows_ = false;
 };
 
+/// Totals rows whose groups are neighbours.
+std::unique_ptr<Operator> make_group_stream(Grouping& grouping);
+
 }  // namespace headrace

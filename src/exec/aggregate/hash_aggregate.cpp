@@ -19,6 +19,7 @@
 #include <vector>
 
 #include "exec/aggregate/group_table.h"
+#include "exec/aggregate/rising_rows.h"
 #include "exec/operator.h"
 #include "exec/operators.h"
 #include "exec/sort/sorter.h"
@@ -339,7 +340,8 @@ class HashAggregate final : public HashAggregateOperator {
         grouping_(run, step, needs_first_positions(step)),
         own_table_bytes_(
             std::min(grouping_.account().limit() / 8 / run.threads(), kLargestOwnTable)),
-        partitions_(grouping_) {}
+        partitions_(grouping_),
+        rising_(grouping_) {}
 
   std::unique_ptr<Consumer> consumer(std::size_t /*input*/, Worker& worker,
                                      Receiver& /*next*/) override {
@@ -356,10 +358,21 @@ class HashAggregate final : public HashAggregateOperator {
   }
 
   void finish(Outlet& outlet) override {
+    Run& run = grouping_.run();
+    if (rising_.has_all()) {
+      const std::unique_ptr<Operator> stream = make_group_stream(grouping_);
+      rising_.give(*run.outlet_through(*stream, 0, outlet));
+      return stream->finish(outlet);
+    }
+    const auto placed =
+        stateless_operator([this](std::size_t /*input*/, Worker& worker, Receiver& /*next*/) {
+          return std::make_unique<LocalAggregator>(*this, worker, /*is_prepared=*/true);
+        });
+    rising_.give(*run.outlet_into(*placed));
+
     if (const std::optional<Batch> standing = grouping_.groups_without_rows())
       add_states({&*standing, 1});
     if (grouping_.gives_states()) return partitions_.finish(outlet);
-    Run& run = grouping_.run();
     const std::vector<SortKey> by_position{{aggregate_.position.id}};
     const auto& order = aggregate_.group_order.empty() ? by_position : aggregate_.group_order;
     const std::unique_ptr<Operator> sorter = make_sorter(run, grouping_.account(), {order});
@@ -380,10 +393,11 @@ class HashAggregate final : public HashAggregateOperator {
  private:
   class LocalAggregator final : public Consumer {
    public:
-    LocalAggregator(HashAggregate& owner, const Worker& worker)
+    LocalAggregator(HashAggregate& owner, const Worker& worker, bool is_prepared = false)
         : owner_(owner),
           worker_(worker),
-          table_(owner.grouping_),
+          is_prepared_(is_prepared),
+          table_(owner.grouping_, owner.own_table_bytes_ / 4),
           table_memory_(owner.grouping_.account()),
           splitter_(owner.partitions_.splitter()),
           splitter_memory_(owner.grouping_.account()) {
@@ -391,7 +405,10 @@ class HashAggregate final : public HashAggregateOperator {
     }
 
     void push(Batch batch) override {
-      owner_.grouping_.prepare(batch, numbering_, worker_);
+      if (!is_prepared_) {
+        if (owner_.rising_.try_keep(batch, numbering_, worker_)) return;
+        owner_.grouping_.prepare(batch, numbering_, worker_);
+      }
       in_slices(batch, owner_.grouping_.max_rows(), [this](const Batch& rows) { total(rows); });
     }
 
@@ -419,6 +436,7 @@ class HashAggregate final : public HashAggregateOperator {
 
     HashAggregate& owner_;
     const Worker& worker_;
+    bool is_prepared_;
     Numbering numbering_;
     GroupTable table_;
     Reservation table_memory_;
@@ -433,6 +451,7 @@ class HashAggregate final : public HashAggregateOperator {
   Grouping grouping_;
   std::size_t own_table_bytes_;
   GroupPartitions partitions_;
+  RisingRows rising_;
 };
 
 }  // namespace

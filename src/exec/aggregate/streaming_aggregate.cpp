@@ -292,6 +292,11 @@ class MergingAggregate final : public Operator {
 
 }  // namespace
 
+std::unique_ptr<Operator> make_group_stream(Grouping& grouping) {
+  return std::make_unique<GroupStream>(grouping,
+                                       GroupStream::Options{grouping.aggregate().key_ids()});
+}
+
 std::unique_ptr<Operator> make_streaming_aggregate(Run& run, const Step& step) {
   return std::make_unique<StreamingAggregate>(run, step);
 }

@@ -133,8 +133,10 @@ struct CountFold : Fold {
 /// `sum` and `avg`.
 template <class T>
 class SumFold : public SumsFold {
-  static constexpr bool kHasBatchSum = std::is_same_v<T, double> || std::is_same_v<T, Decimal>;
-  using BatchSum = std::conditional_t<std::is_same_v<T, double>, FloatBatchSum, DecimalBatchSum>;
+  static constexpr bool kHasBatchSum = !std::is_same_v<T, Value>;
+  using BatchSum = std::conditional_t<
+      std::is_same_v<T, double>, FloatBatchSum,
+      std::conditional_t<std::is_same_v<T, Decimal>, DecimalBatchSum, IntBatchSum>>;
   /// It pays if groups have this many rows in a batch.
   static constexpr std::size_t kRowsForBatchSum = 16;
 
@@ -160,15 +162,21 @@ class SumFold : public SumsFold {
     if (states.count * kRowsForBatchSum > groups.size()) return false;
     const std::optional<BatchSum> sum = BatchSum::of(rows.columns[0]);
     if (!sum) return false;
-    std::vector<Part> parts(states.count);
-    const auto add_all = [&](Input<T> input, BatchSum terms, Part* to) {
+    // Neighbours go to different copies of a part, so that no addition waits for the one before.
+    constexpr std::size_t kLanes = 4;
+    const std::size_t lanes =
+        states.count * kLanes * kRowsForBatchSum <= groups.size() ? kLanes : 1;
+    std::vector<Part> parts(states.count * lanes);
+    const auto add_all = [&](Input<T> input, BatchSum terms, Part* to, auto width) {
       for (std::size_t row = 0; row < groups.size(); ++row) {
-        if (input.has(row)) to[groups[row]].add(terms, input.values[row]);
+        if (input.has(row)) to[(groups[row] * width) + (row % width)].add(terms, input.values[row]);
       }
     };
-    add_all(Input<T>(rows.columns[0]), *sum, parts.data());
-    for (std::size_t group = 0; group < parts.size(); ++group)
-      add_part(states.at<State>(group), *sum, parts[group]);
+    const Input<T> input(rows.columns[0]);
+    lanes == 1 ? add_all(input, *sum, parts.data(), std::integral_constant<std::size_t, 1>())
+               : add_all(input, *sum, parts.data(), std::integral_constant<std::size_t, kLanes>());
+    for (std::size_t part = 0; part < parts.size(); ++part)
+      add_part(states.at<State>(part / lanes), *sum, parts[part]);
     return true;
   }
 

@@ -12,6 +12,7 @@
 #include <optional>
 
 #include "exec/hash/coded_keys.h"
+#include "exec/hash/dense_keys.h"
 #include "exec/hash/key_table.h"
 #include "exec/hash/partitioner.h"
 #include "exec/ordered_operator.h"
@@ -101,6 +102,7 @@ struct HashDistinctPiece : PieceState {
   bool freezes = false;
   std::unique_ptr<Consumer> deferred;
   Numbering numbering;
+  DenseKeys seen;
 };
 
 class HashDistinct final : public OrderedOperator<HashDistinctPiece> {
@@ -129,13 +131,26 @@ class HashDistinct final : public OrderedOperator<HashDistinctPiece> {
  private:
   void start(HashDistinctPiece& piece) override {
     piece.deferred = deferred_->consumer(0, piece.worker, piece.next);
+    piece.seen = DenseKeys(std::min(account_.limit() / 16 / run_.threads(), 8 * kMegabyte));
   }
 
   void prepare(HashDistinctPiece& piece) override {
     for (Batch& batch : piece.batches) {
       if (const auto coded = CodedKeys::of(batch, keys_)) batch = batch.select(coded->first_rows());
+      drop_seen(piece, batch);
       piece.keys.emplace_back(batch, keys_);
     }
+  }
+
+  /// A worker's rows come in sequence, so a key that it has met before is not the first.
+  void drop_seen(HashDistinctPiece& piece, Batch& batch) const {
+    if (keys_.size() != 1 || !piece.seen.takes({&batch[keys_[0]], 1})) return;
+    std::vector<Row> firsts;
+    for (Row row = 0; const std::int64_t key : batch[keys_[0]].values<std::int64_t>()) {
+      if (std::exchange(piece.seen.number_of(key), 0) == kNoRow) firsts.push_back(row);
+      ++row;
+    }
+    if (firsts.size() < batch.size()) batch = batch.select(std::move(firsts));
   }
 
   void in_order(HashDistinctPiece& piece) override {

@@ -1,7 +1,6 @@
 #include "exec/join/join_index.h"
 
 #include <algorithm>
-#include <bit>
 #include <ranges>
 
 #include "exec/hash/partitioner.h"
@@ -17,6 +16,13 @@ constexpr std::size_t kBlockRows = std::size_t{1} << 14;
 
 constexpr std::uint64_t kRankedBits = 32;
 constexpr std::size_t kPrefetchDistance = 16;
+
+/// As `std::popcount`, which is a call unless the build may assume the instruction.
+Row count_bits(std::uint32_t bits) {
+  bits -= (bits >> 1) & 0x5555'5555;
+  bits = (bits & 0x3333'3333) + ((bits >> 2) & 0x3333'3333);
+  return (((bits + (bits >> 4)) & 0x0F0F'0F0F) * 0x0101'0101) >> 24;
+}
 
 std::vector<Column> pick(const SideKeys& keys, std::span<const std::size_t> places) {
   std::vector<Column> picked;
@@ -79,7 +85,7 @@ bool KeyGroups::try_dense(std::span<const Column> keys, std::span<Row> groups) {
     }
     size_ = 0;
     for (RankedWord& word : ranked_)
-      word.before = std::exchange(size_, size_ + std::popcount(word.bits));
+      word.before = std::exchange(size_, size_ + count_bits(word.bits));
   }
   find_dense(keys[0], groups);
   return true;
@@ -126,16 +132,15 @@ void KeyGroups::find_dense(const Column& key, std::span<Row> groups) const {
   const auto least = static_cast<std::uint64_t>(least_);
   if (!ranked_.empty()) {
     const std::uint64_t outside = (ranked_.size() - 1) * kRankedBits;
-    std::ranges::transform(key.values<std::int64_t>(), groups.begin(),
-                           [=, words = ranked_.data()](std::int64_t value) {
-                             const std::uint64_t distance =
-                                 std::min(static_cast<std::uint64_t>(value) - least, outside);
-                             const RankedWord word = words[distance / kRankedBits];
-                             const std::uint32_t bit = 1U << (distance % kRankedBits);
-                             return (word.bits & bit) != 0
-                                        ? word.before + std::popcount(word.bits & (bit - 1))
-                                        : kNoRow;
-                           });
+    std::ranges::transform(
+        key.values<std::int64_t>(), groups.begin(),
+        [=, words = ranked_.data()](std::int64_t value) {
+          const std::uint64_t distance =
+              std::min(static_cast<std::uint64_t>(value) - least, outside);
+          const RankedWord word = words[distance / kRankedBits];
+          const std::uint32_t bit = 1U << (distance % kRankedBits);
+          return (word.bits & bit) != 0 ? word.before + count_bits(word.bits & (bit - 1)) : kNoRow;
+        });
     return;
   }
   const std::size_t size = size_;

@@ -137,9 +137,10 @@ std::vector<KeySpreads> Estimator::key_spreads(const Step& step) {
   std::vector<KeySpreads> keys;
   for (const JoinCondition& key : join.conditions) {
     if (key.role != JoinCondition::Role::Equality) continue;
-    keys.emplace_back(
-        spread(step.inputs[Join::kDriver], key.driver),
-        spread(step.inputs[Join::kBuild], join.on_build_input(key.build, plan_.columns)));
+    const std::vector<Spread> both = spreads(std::array{
+        Traced{step.inputs[Join::kDriver], key.driver},
+        Traced{step.inputs[Join::kBuild], join.on_build_input(key.build, plan_.columns)}});
+    keys.emplace_back(both[0], both[1]);
   }
   return keys;
 }
@@ -175,14 +176,41 @@ double Estimator::join_rows(StepId id) {
   return keeps_unpaired_build(join.kind) ? std::max(pairs, build) : pairs;
 }
 
-Spread Estimator::spread(StepId step, const cxl::ExprPtr& expr) {
-  const std::optional<Traced> source = trace_to_read(plan_, {step, expr}, /*in_all_rows=*/false);
+// A key that numbers its table's rows without gaps needs no sample. Nor does one other key within
+// its range: however that is spread, each of its rows has about one match.
+std::vector<Spread> Estimator::spreads(std::span<const Traced> keys) {
+  std::vector<std::optional<double>> ranges;
+  std::vector<std::size_t> others;
+  double numbered = 0;
+  for (const Traced& key : keys) {
+    const std::optional<Traced> source = trace_to_read(plan_, key, /*in_all_rows=*/false);
+    ranges.push_back(source ? survey_.range(plan_, plan_.steps[source->step], *source->expr)
+                            : std::nullopt);
+    if (ranges.back() && ranges.back() == survey_.rows(plan_, plan_.steps[source->step])) {
+      numbered = std::max(numbered, *ranges.back());
+    } else {
+      others.push_back(ranges.size() - 1);
+    }
+  }
+  for (const std::size_t other : others) {
+    if (others.size() > 1 || ranges[other] > numbered) ranges[other].reset();
+  }
+  std::vector<Spread> all;
+  for (const auto& [key, range] : std::views::zip(keys, ranges)) all.push_back(spread(key, range));
+  return all;
+}
+
+Spread Estimator::spread(const Traced& key, std::optional<double> range) {
+  const StepId step = key.step;
+  const std::optional<Traced> source = trace_to_read(plan_, key, /*in_all_rows=*/false);
   const StepId origin = source ? source->step : step;
   if (!source) return {{std::max(*rows(step), 1.0)}, origin, *rows(step)};
   const Step& read = plan_.steps[origin];
   const double all = std::max(survey_.rows(plan_, read).value_or(1), 1.0);
-  Survey::Values values = survey_.values(plan_, read, source->expr).value_or(Survey::Values{all});
-  values.distinct = std::min(values.distinct, all);
+  Survey::Values values{range.value_or(all)};
+  if (!range) values = survey_.values(plan_, read, source->expr).value_or(values);
+  values.distinct =
+      std::min({values.distinct, all, survey_.range(plan_, read, *source->expr).value_or(all)});
   // A filter on the key itself leaves fewer keys, where one on another column leaves fewer rows
   // each.
   const ColumnSet reads = cxl::columns_read(*source->expr);
@@ -208,7 +236,7 @@ double Estimator::groups(StepId step, std::span<const ColumnId> keys) {
   for (const ColumnId key : keys) {
     // More keys can tell no more, and each may cost a sample.
     if (combinations(spreads) >= all) break;
-    Spread& added = spreads.emplace_back(spread(step, cxl::column(plan_.columns[key])));
+    Spread& added = spreads.emplace_back(spread({step, cxl::column(plan_.columns[key])}));
     added.origin_rows = *rows(added.origin);
   }
   return std::min(combinations(spreads), all);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include "plan/lineage.h"
 #include "plan/plan.h"
 
 namespace headrace {
@@ -36,9 +37,12 @@ class Estimator {
   /// count.
   std::optional<double> rows(StepId step);
 
+  void set_rows(StepId step, double rows) { rows_[step] = rows; }
+
   // These need a step whose rows are known.
 
-  Spread spread(StepId step, const cxl::ExprPtr& expr);
+  /// For keys that are all joined to each other.
+  std::vector<Spread> spreads(std::span<const Traced> keys);
   /// The share of the step's rows that pass.
   double share(StepId step, const cxl::ExprPtr& condition);
   /// How many different combinations of these columns the step gives.
@@ -47,6 +51,8 @@ class Estimator {
   double matched_share(StepId join, std::size_t input);
 
  private:
+  /// With `range`, the key is taken to have that many values, and is not sampled.
+  Spread spread(const Traced& key, std::optional<double> range = {});
   std::optional<double> derive(StepId id);
   std::optional<double> read_rows(const Step& step);
   double join_rows(StepId id);

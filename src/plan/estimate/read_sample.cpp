@@ -26,7 +26,7 @@ std::size_t middle_of_part(std::size_t index, std::size_t parts, std::size_t cou
 class Sampler {
  public:
   Sampler(const Read& read, const SampleRequest& asked)
-      : read_(read), asked_(asked), request_{.options = read.options} {
+      : read_(read), asked_(asked), request_{.options = read.options}, bounds_(read.fields.size()) {
     for (const Field& field : read.fields)
       request_.built.push_back(asked.columns.contains(field.id));
     request_.folder_keys = read.folder_keys();
@@ -34,6 +34,9 @@ class Sampler {
     // The run's limit is not known yet.
     request_.memory_limit = kLeastMemoryLimit;
     request_.piece_memory = 4 * kMegabyte;
+    request_.new_scratch_file = []() -> LocalFile {
+      Diagnostic::error("E310", "a page is too large for a sample").raise();
+    };
     request_.max_window_bytes = kUsualWindowBytes;
     request_.may_be_wanted = [this](const ColumnRanges& ranges) { return is_wanted(ranges); };
   }
@@ -50,13 +53,20 @@ class Sampler {
   ReadSample finish(double total_rows, bool saw_all_files) const {
     ReadSample sample{.rows = parts_.empty() ? Batch() : concat(parts_), .total_rows = total_rows};
     if (groups_ > 0) sample.wanted_share = wanted_groups_ / groups_;
-    if (saw_all_files && groups_ > 0 && most_ - least_ < kUnbounded)
-      sample.range = most_ - least_ + 1;
+    for (const auto [least, most] : bounds_) {
+      const bool is_bounded = saw_all_files && least <= most && most - least < kUnbounded;
+      sample.ranges.push_back(is_bounded ? most - least + 1 : 0);
+    }
     return sample;
   }
 
  private:
   static constexpr double kUnbounded = std::numeric_limits<double>::infinity();
+
+  struct Bounds {
+    double least = kUnbounded;
+    double most = -kUnbounded;
+  };
 
   bool is_wanted(const ColumnRanges& ranges) {
     // A piece asks again of its pages.
@@ -64,28 +74,28 @@ class Sampler {
     const bool wanted = may_pass_filters(read_.fields, asked_.conditions, ranges);
     ++groups_;
     wanted_groups_ += wanted ? 1 : 0;
-    const ColumnRange range =
-        asked_.columns.size() == 1
-            ? ranges(std::ranges::find(request_.built, true) - request_.built.begin())
-            : ColumnRange();
     const auto number = [](const Value& bound, double otherwise) -> double {
       if (bound.kind() == Kind::Date) return bound.as<Date>().days;
       return bound.kind() == Kind::Int ? static_cast<double>(bound.as<std::int64_t>()) : otherwise;
     };
-    least_ = std::min(least_, number(range.least, -kUnbounded));
-    most_ = std::max(most_, number(range.most, kUnbounded));
+    for (std::size_t i = 0; i < bounds_.size() && !asked_.takes_rows; ++i) {
+      if (!request_.built[i]) continue;
+      const ColumnRange range = ranges(i);
+      bounds_[i] = {std::min(bounds_[i].least, number(range.least, -kUnbounded)),
+                    std::max(bounds_[i].most, number(range.most, kUnbounded))};
+    }
     return wanted;
   }
 
   /// A place costs a page of each column, so a short file gets few.
   void add_by_pieces(FileReader& reader, std::size_t places) {
-    constexpr std::size_t kPiecesPerPlace = 16;
+    constexpr std::size_t kPiecesPerPlace = 32;
     std::vector<std::unique_ptr<FilePiece>> pieces;
     is_listing_ = true;
     while (std::unique_ptr<FilePiece> piece = reader.next_piece())
       pieces.push_back(std::move(piece));
     is_listing_ = false;
-    if (asked_.conditions.empty()) places = 1;
+    if (asked_.conditions.empty()) places = asked_.takes_rows ? 1 : 0;
     places = std::min(places, (pieces.size() + kPiecesPerPlace - 1) / kPiecesPerPlace);
     for (std::size_t i = 0; i < places; ++i)
       load(*pieces[middle_of_part(i, places, pieces.size())]);
@@ -117,7 +127,7 @@ class Sampler {
   std::size_t load(FilePiece& piece) {
     std::size_t rows = 0;
     piece.load([&](RowBlock& block) {
-      if (rows < request_.batch_rows / 2 && !asked_.columns.empty()) {
+      if (rows < request_.batch_rows / 2 && asked_.takes_rows) {
         RowFailures ignored;
         block.check_rows(ignored);
         Batch part(block.size());
@@ -140,8 +150,7 @@ class Sampler {
   bool is_listing_ = false;
   double groups_ = 0;
   double wanted_groups_ = 0;
-  double least_ = kUnbounded;
-  double most_ = -kUnbounded;
+  std::vector<Bounds> bounds_;  // By field.
 };
 
 }  // namespace
@@ -149,7 +158,7 @@ class Sampler {
 std::optional<ReadSample> draw_sample(const Plan& plan, const Read& read,
                                       const SampleRequest& request) {
   if (read.in_memory) {
-    if (!read.table || !read.table->shape().rows || !request.columns.empty()) return std::nullopt;
+    if (!read.table || !read.table->shape().rows || request.takes_rows) return std::nullopt;
     return ReadSample{.total_rows = static_cast<double>(*read.table->shape().rows)};
   }
   std::vector<const InputFile*> files;

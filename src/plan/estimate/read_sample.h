@@ -17,6 +17,8 @@ struct SampleRequest {
   ColumnSet columns = {};
   /// Parts of a file whose statistics rule these out are not sampled.
   std::span<const cxl::ExprPtr> conditions = {};
+  /// Otherwise only their statistics are wanted.
+  bool takes_rows = true;
 };
 
 struct ReadSample {
@@ -26,8 +28,8 @@ struct ReadSample {
   double total_rows = 0;
   /// The share of those that lie in the parts which were not ruled out.
   double wanted_share = 1;
-  /// For a single column of ints or dates: how many values its statistics leave room for.
-  std::optional<double> range = {};
+  /// For each of the Read's fields: how many ints or dates its statistics leave room for, or 0.
+  std::vector<double> ranges = {};
 };
 
 /// Nothing if the rows can be read only once, or not at all: that is for the run to report. The

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <memory_resource>
+#include <ranges>
 #include <unordered_map>
 
 #include "base/strings.h"
@@ -67,7 +69,8 @@ Answer count_values(const std::vector<std::size_t>& prints, const ReadSample& sa
     double runs = 0;
     double rows = 0;
   };
-  std::unordered_map<std::size_t, Seen> seen(prints.size());
+  std::pmr::monotonic_buffer_resource memory;
+  std::pmr::unordered_map<std::size_t, Seen> seen(prints.size(), &memory);
   double runs = 0;
   for (std::size_t i = 0; i < prints.size(); ++i) {
     const double starts = i == 0 || prints[i] != prints[i - 1] ? 1 : 0;
@@ -92,17 +95,39 @@ Answer count_values(const std::vector<std::size_t>& prints, const ReadSample& sa
   return {std::max(distinct, 1.0), top};
 }
 
+/// The rows, and then the range of each field, or 0.
+const Answer& extent_of(Survey& survey, const Plan& plan, const Step& step) {
+  const Read& read = *step.as<Read>();
+  const auto measure = [&] {
+    SampleRequest request{.takes_rows = false};
+    for (const auto& [field, is_operand] : std::views::zip(read.fields, read.operands)) {
+      if (is_operand && (field.type.kind == Kind::Int || field.type.kind == Kind::Date))
+        request.columns.insert(field.id);
+    }
+    const std::optional<ReadSample> sample = draw_sample(plan, read, request);
+    if (!sample) return Answer{};
+    Answer extent = {sample->total_rows};
+    extent.append_range(sample->ranges);
+    return extent;
+  };
+  return answer(survey, step, formatted("rows but {} files", read.skipped_files.size()), measure,
+                [](double draw) { return Answer{std::pow(10, 2 + (6 * draw))}; });
+}
+
 }  // namespace
 
 std::optional<double> Survey::rows(const Plan& plan, const Step& read) {
-  const auto measure = [&] {
-    const std::optional<ReadSample> sample = draw_sample(plan, *read.as<Read>(), {});
-    return sample ? Answer{sample->total_rows} : Answer{};
-  };
-  const Answer& found =
-      answer(*this, read, formatted("rows but {}", read.as<Read>()->skipped_files.size()), measure,
-             [](double draw) { return Answer{std::pow(10, 2 + (6 * draw))}; });
-  return found.empty() ? std::nullopt : std::optional(found[0]);
+  const Answer& extent = extent_of(*this, plan, read);
+  return extent.empty() ? std::nullopt : std::optional(extent[0]);
+}
+
+std::optional<double> Survey::range(const Plan& plan, const Step& read, const cxl::Expr& column) {
+  const Answer& extent = extent_of(*this, plan, read);
+  const std::vector<Field>& fields = read.as<Read>()->fields;
+  const std::size_t place =
+      1 + (std::ranges::find(fields, column.column, &Field::id) - fields.begin());
+  const bool is_known = column.op == cxl::Op::Column && place < extent.size() && extent[place] > 0;
+  return is_known ? std::optional(extent[place]) : std::nullopt;
 }
 
 std::optional<double> Survey::share(const Plan& plan, const Step& read,
@@ -138,11 +163,7 @@ std::optional<Survey::Values> Survey::values(const Plan& plan, const Step& read,
         draw_sample(plan, *read.as<Read>(), {.columns = cxl::columns_read(*expr)});
     if (!sample || sample->rows.empty()) return Answer{};
     RowFailures ignored;
-    Answer counted =
-        count_values(fingerprints(cxl::evaluate(*expr, sample->rows, ignored)), *sample);
-    if (expr->op == cxl::Op::Column && sample->range)
-      counted[0] = std::min(counted[0], *sample->range);
-    return counted;
+    return count_values(fingerprints(cxl::evaluate(*expr, sample->rows, ignored)), *sample);
   };
   const Answer& found = answer(*this, read, "values " + cxl::to_text(*expr, plan.columns), measure,
                                [](double draw) { return Answer{std::pow(10, 8 * draw), 0}; });

@@ -25,6 +25,8 @@ struct Survey {
   // Each takes a Read step, and expressions over its fields. Its own filters play no part.
 
   std::optional<double> rows(const Plan& plan, const Step& read);
+  /// For a plain column of ints or dates: how many values its statistics leave room for.
+  std::optional<double> range(const Plan& plan, const Step& read, const cxl::Expr& column);
   /// The share of rows that pass all the conditions.
   std::optional<double> share(const Plan& plan, const Step& read,
                               std::span<const cxl::ExprPtr> conditions);

@@ -19,12 +19,14 @@ class OrderSearch {
  public:
   OrderSearch(const Plan& plan, const JoinGraph& graph, Estimator& estimator) : graph_(graph) {
     for (const std::vector<JoinGraph::Term>& members : graph.equal_keys) {
+      std::vector<Traced> keys;
+      keys.reserve(members.size());
+      for (const JoinGraph::Term& term : members)
+        keys.push_back(
+            {graph.inputs[std::countr_zero(term.inputs)].step, graph.on_input(term, plan.columns)});
       std::vector<Member>& spreads = classes_.emplace_back();
-      for (const JoinGraph::Term& term : members) {
-        const StepId step = graph.inputs[std::countr_zero(term.inputs)].step;
-        spreads.push_back(
-            {term.inputs, estimator.spread(step, graph.on_input(term, plan.columns))});
-      }
+      for (const Spread& spread : estimator.spreads(keys))
+        spreads.push_back({members[spreads.size()].inputs, spread});
       std::ranges::stable_sort(spreads, {},
                                [](const Member& each) { return each.spread.distinct; });
     }

@@ -16,24 +16,23 @@ namespace {
 
 using ReadersByStep = std::vector<std::vector<Reading>>;
 
-/// Whether two of the readers lead to one step, and a join is there or on the way.
+/// Whether two of the readers lead to one join. Rows that meet only in a Merge need not be held
+/// whole.
 bool meet_again_by_join(const Plan& plan, const ReadersByStep& readers, StepId shared) {
   constexpr std::size_t kUnseen = ~std::size_t{0};
   std::vector<std::size_t> reached_by(readers.size(), kUnseen);
-  bool meets = false;
-  bool joins = false;
   for (std::size_t branch = 0; branch < readers[shared].size(); ++branch) {
     for (std::vector<StepId> open = {readers[shared][branch].step}; !open.empty();) {
       const StepId id = open.back();
       open.pop_back();
-      meets = meets || (reached_by[id] != kUnseen && reached_by[id] != branch);
+      const bool meets = reached_by[id] != kUnseen && reached_by[id] != branch;
+      if (meets && plan.steps[id].as<Join>() != nullptr) return true;
       if (reached_by[id] != kUnseen) continue;
       reached_by[id] = branch;
-      joins = joins || plan.steps[id].as<Join>() != nullptr;
       for (const Reading& next : readers[id]) open.push_back(next.step);
     }
   }
-  return meets && joins;
+  return false;
 }
 
 std::string_view why_read_once(Plan& plan, StepId id, std::size_t readers) {

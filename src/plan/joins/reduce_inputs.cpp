@@ -107,6 +107,7 @@ class Reducer {
       const cxl::ExprPtr earlier = before(compute->statements, key);
       return earlier && !cxl::can_fail(*earlier) ? earlier : nullptr;
     }
+    if (step.as<Number>() != nullptr) return key;
     if (step.as<Aggregate>() == nullptr && step.as<Distinct>() == nullptr) return nullptr;
     return move_filter_through(plan_, step, key).to.empty() ? nullptr : key;
   }

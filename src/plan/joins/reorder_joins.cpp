@@ -41,19 +41,25 @@ class Reorderer {
   void reorder_all() {
     for (const StepId id : steps_)
       is_free_[id] = plan_.steps[id].as<Join>() != nullptr && may_move(id);
-    // All is decided before any step changes, as estimates follow columns through the steps.
-    std::vector<std::pair<JoinGraph, JoinOrders>> found;
+    std::vector<JoinGraph> graphs;
     for (const StepId id : std::views::reverse(steps_)) {
       if (!is_free_[id] || taken_[id]) continue;
       std::optional<JoinGraph> graph = find_join_graph(plan_, readers_, is_free_, id, taken_);
       if (!graph) {
         decline(id, "the columns that are computed between its joins are too many to move");
       } else if (has_known_sizes(id, *graph)) {
-        JoinOrders orders = find_join_orders(plan_, *graph, estimator_);
-        found.emplace_back(*std::move(graph), std::move(orders));
+        graphs.insert(graphs.begin(), *std::move(graph));
       }
     }
-    for (const auto& [graph, orders] : found) reorder(graph, orders);
+    // A search estimates its graph's rows better than the written tree does, and later graphs gain
+    // by that. No step changes meanwhile, as estimates follow columns through the steps.
+    Estimator better(plan_);
+    std::vector<JoinOrders> orders;
+    for (const JoinGraph& graph : graphs) {
+      orders.push_back(find_join_orders(plan_, graph, better));
+      better.set_rows(graph.steps.back().front(), orders.back().rows);
+    }
+    for (const auto& [graph, own] : std::views::zip(graphs, orders)) reorder(graph, own);
   }
 
  private:
