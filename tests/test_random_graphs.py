@@ -36,6 +36,11 @@ def run(folder, *flags):
     return done.returncode, files
 
 
+def estimates(seed):
+    """True ones would say that no rewrite of a join is worth it, so most jobs get random ones."""
+    return [f"HEADRACE_FORCE_ESTIMATES={seed}"] if seed % 8 else []
+
+
 def some_width(generator):
     threads, rows = generator.choice([2, 3, 5]), generator.choice([1, 2, 3, 7, 16])
     return ["--threads", threads, "--batch-size", rows]
@@ -63,17 +68,18 @@ def check_with_more_stages(other, reference, way):
     assert what_failed(other[1]) != what_failed(reference[1]), (way, other[1], reference[1])
 
 
-def check_ways(folder, job, generator):
+def check_ways(folder, job, seed):
     """Returns the files, if the run succeeds."""
-    spills = "HEADRACE_FORCE_SPILL=1"
+    generator, spills = random.Random(seed), "HEADRACE_FORCE_SPILL=1"
     ways = [["--threads", 1], some_width(generator), [spills, *some_width(generator)]]
+    ways = [estimates(seed) + way for way in ways]
     written = run(folder, "--no-rewrite", *generator.choice(ways))
     rewritten, wide, spilled = (run(folder, *way) for way in ways)
     assert wide == rewritten, ways[1]
     check_with_more_stages(spilled, rewritten, ways[2])
     if spilled != rewritten:
         assert spilled == run(folder, spills, *ways[0]), ways[2]
-    cluster = some_cluster(generator)
+    cluster = estimates(seed) + some_cluster(generator)
     check_with_more_stages(run(folder, *cluster), rewritten, cluster)
     if written[0] in SUCCEEDED:
         assert rewritten == written
@@ -119,7 +125,7 @@ def test_graphs_give_the_same_in_every_way(start, tmp_path):
         job, folder = random_job(seed), tmp_path / str(seed)
         write_files(folder, job.files)
         try:
-            files = check_ways(folder, job, random.Random(seed))
+            files = check_ways(folder, job, seed)
             check_against_sql(database, job, files)
         except Exception as error:
             error.add_note(f"seed {seed}, in {folder}")
@@ -132,30 +138,43 @@ def test_graphs_give_the_same_in_every_way(start, tmp_path):
 @pytest.mark.large
 def test_every_rule_fires_and_most_graphs_give_rows(tmp_path):
     rules = {
+        "build_smaller_side",
+        "carry_group_keys",
         "drop_sort",
         "filter_at_read",
         "filter_below_aggregate",
         "filter_below_distinct",
         "filter_below_sort",
         "filter_below_window",
+        "filter_from_or",
         "filter_through_combine",
         "filter_through_merge",
         "fold_constants",
         "fuse_steps",
+        "infer_conditions",
+        "key_filter",
+        "merge_join",
         "narrow_between_steps",
         "narrow_read",
         "one_group_at_a_time",
+        "one_run_at_a_time",
+        "outer_to_inner",
         "partial_aggregation",
         "read_once",
+        "read_twice",
+        "reorder_joins",
+        "semi_join_reduction",
         "share_expressions",
         "stop_at_limit",
         "top_rows",
+        "totals_ahead_of_join",
     }
     applied, with_rows, with_queries, count = set(), 0, 0, 300
     for seed in range(count):
         job = random_job(seed)
         write_files(tmp_path, job.files)
-        plan = headrace("explain", "pipeline.yaml", "--format", "json", cwd=tmp_path).stdout
+        flags = ["--format", "json", *estimates(seed)]
+        plan = headrace("explain", "pipeline.yaml", *flags, cwd=tmp_path).stdout
         applied |= {note["rule"] for note in json.loads(plan)["rewrites"] if note["applied"]}
         code, files = run(tmp_path, "--threads", 1)
         with_rows += code in SUCCEEDED and has_rows(files)

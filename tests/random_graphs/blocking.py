@@ -1,16 +1,15 @@
-"""Nodes that bring rows together: sort, Aggregate, Cull, Reshape and Combine."""
+"""Nodes that bring rows together: sort, Aggregate, Cull and Reshape."""
 
-from random_graphs.expressions import ORDERED, SCALARS, Field
+from random_graphs.expressions import SCALARS, Field
 from random_graphs.rowwise import limit
-from random_graphs.sources import source
 from random_graphs.streams import Stream, sql_order, sql_partition
 
 
-def sort(job, stream):
-    names = job.key_fields(stream, least=1)
+def sort(job, stream, by=None):
+    by = by or job.sort_fields(job.key_fields(stream, least=1))
+    names = [key["field"] for key in by]
     if not names:
         return limit(job, stream)
-    by = job.sort_fields(names)
     rows = stream.table
     if job.chance(0.15):
         by[0]["null_order"] = "drop"
@@ -33,9 +32,13 @@ def has_separate_files(job, stream):
     return bool(node) and node["type"] == "source" and "correlation_key" not in node["config"]
 
 
-def aggregate(job, stream):
-    keys = job.key_fields(stream)
-    scope = job.expressions(stream.fields)
+def aggregate(job, stream, keys=None, totalled=None):
+    if keys is None:
+        keys = job.key_fields(stream)
+        others = [f.name for f in stream.fields if f.kind != "array" and f.name not in keys]
+        if keys and others and job.chance(0.25):
+            keys.append(job.random.choice(others))
+    scope = job.expressions(totalled or stream.fields)
     kinds = dict(stream.fields)
     fields, columns, lines, where = [Field(k, kinds[k]) for k in keys], list(keys), [], "true"
     if job.chance(0.2):
@@ -145,102 +148,3 @@ def reshape(job, stream):
         job.renumbered(stream.columns, rows, ["start", "part", "place"]),
         keys=tuple(keys),
     )
-
-
-def qualified(qualifier, stream):
-    return [Field(f"{qualifier}.{name}", kind) for name, kind in stream.fields]
-
-
-def link(job, left, right):
-    """The CXL and SQL of a condition that ties two sides, if they have fields to compare."""
-    pairs = [(a, b) for a in left for b in right if a.kind == b.kind and a.kind in ORDERED]
-    if not pairs:
-        return None
-    alike = [(a, b) for a, b in pairs if a.name[2:] == b.name[2:]]
-    pairs = alike if alike and job.chance(0.7) else pairs
-    parts = []
-    for _ in range(job.random.choice([1, 1, 1, 2])):
-        a, b = job.random.choice(pairs)
-        op = job.random.choice(["==", "==", "==", "==", "<=", ">"])
-        divides = a.kind == "int" and not job.plain and job.chance(0.2)
-        a, b = job.random.sample([a.name, b.name], 2)
-        parts.append((f"{'6 / ' if divides else ''}{a} {op} {b}", f"{a} {op} {b}"))
-    if job.chance(0.3):
-        # Inside `where`, an equality of the two sides is a key, and null keys do not match.
-        residual = job.expressions(left + right).comparison(1)
-        parts.append((f"({residual.cxl} or false)", residual.sql))
-    return tuple(" and ".join(texts) for texts in zip(*parts, strict=True))
-
-
-def combine(job, stream):
-    if job.has_join:
-        # Joins of joins would multiply a few rows into millions.
-        stream = limit(job, stream, 40)
-    job.has_join = True
-    sides = {"l": stream}
-    for qualifier in "rq" if not job.plain and job.chance(0.2) else "r":
-        sides[qualifier] = stream if job.in_composition or job.chance(0.25) else source(job)
-    fields = {qualifier: qualified(qualifier, side) for qualifier, side in sides.items()}
-    match = job.random.choice(["first", "all", "all", "all"] + ["collect"] * (not job.plain))
-    links = [link(job, fields["l"], fields["r"])]
-    if "q" in sides:
-        links.append(
-            link(job, fields["l" if match == "collect" else job.random.choice("lr")], fields["q"])
-        )
-    if None in links:
-        return limit(job, stream)
-
-    on_miss = job.random.choice(["skip", "skip", "null_fields"])
-    config = {"where": " and ".join(cxl for cxl, _ in links), "match": match, "on_miss": on_miss}
-    if not job.plain:
-        config["propagate_ck"] = job.random.choice(["driver", "all"])
-        checks = [{"on_miss": "error"}, {"max_output_rows": 20}, {"match": "one"}]
-        if match != "collect" and job.chance(0.1):
-            config |= job.random.choice(checks)
-    inputs = {qualifier: side.name for qualifier, side in sides.items()}
-    if match == "collect":
-        name = job.node("combine", config, input=inputs)
-        counted = job.new_name("f")
-        # A CSV cell cannot hold the maps.
-        body = [f"emit {counted} = r.length()"] + [
-            f"emit {q} = {q}.length()" for q in list(sides)[1:]
-        ]
-        kinds = dict(stream.fields) | {counted: "int"} | dict.fromkeys(list(sides)[1:], "int")
-        name = job.node("transform", {"cxl": "\n".join(body)}, input=name)
-        return Stream(name, tuple(Field(*each) for each in kinds.items()), "")
-    if len(sides) == 2 and job.chance(0.2):
-        config["on_miss_build"] = "null_fields"
-
-    scope = job.expressions(each for side in fields.values() for each in side)
-    emits = [(name, kind, f"l.{name}", f"l.{name}") for name, kind in stream.fields]
-    lines = ["emit l.*"]
-    for built in [job.random.choice(fields[q]) for q in sides if q != "l" for _ in range(2)]:
-        emits.append((job.new_name("f"), built.kind, built.name, built.name))
-    if job.chance(0.5):
-        kind = scope.kind()
-        emits.append((job.new_name("f"), kind, *scope.of(kind)))
-    lines += [f"emit {name} = {cxl}" for name, _, cxl, _ in emits[len(stream.fields) :]]
-    config["cxl"] = "\n".join(lines)
-    return Stream(
-        job.node("combine", config, input=inputs),
-        tuple(Field(name, kind) for name, kind, _, _ in emits),
-        joined_table(
-            job, sides, links[0][1], config, [f"{sql} AS {name}" for name, _, _, sql in emits]
-        ),
-        keys=(emits[len(stream.fields)][0],),
-    )
-
-
-def joined_table(job, sides, condition, config, columns):
-    left, right = sides["l"].table, sides["r"].table
-    first = "QUALIFY row_number() OVER (PARTITION BY l.seq ORDER BY r.seq) = 1"
-    pairs = job.table(
-        f"SELECT l.seq AS driver, r.seq AS build FROM {left} l JOIN {right} r ON {condition} "
-        + (first if config["match"] == "first" else "")
-    )
-    rows = (
-        f"{pairs} {'RIGHT' if config['on_miss'] == 'null_fields' else ''} JOIN {left} l "
-        f"ON l.seq = driver {'FULL' if 'on_miss_build' in config else 'LEFT'} JOIN {right} r "
-        "ON r.seq = build"
-    )
-    return job.renumbered(", ".join(columns), rows, ["l.seq NULLS LAST", "r.seq"])

@@ -4,7 +4,7 @@ import json
 import random
 from typing import NamedTuple
 
-from random_graphs import blocking, rowwise
+from random_graphs import blocking, joins, rowwise
 from random_graphs.sources import source
 from random_graphs.streams import Builder, sql_order
 
@@ -39,7 +39,13 @@ NODES = {
     blocking.aggregate: 3,
     blocking.cull: 2,
     blocking.reshape: 2,
-    blocking.combine: 3,
+    joins.combine: 3,
+    joins.inner_joins: 4,
+    joins.lookup: 2,
+    joins.sorted_join: 1,
+    joins.semi_or_anti: 1,
+    joins.cross: 0.5,
+    joins.as_of: 1,
     composition: 1,
 }
 
@@ -81,8 +87,8 @@ def random_job(seed):
     generator = random.Random(seed)
     job = Builder(
         generator,
-        plain=generator.random() < 0.25,
-        continues=generator.random() < 0.6,
+        plain=generator.random() < 0.35,
+        continues=generator.random() < 0.5,
         rejects_files=generator.random() < 0.3,
     )
     stream = source(job)

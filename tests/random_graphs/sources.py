@@ -1,5 +1,10 @@
 """Sources and their files. All have the same fields, with few values, so that keys repeat."""
 
+import io
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from random_graphs.expressions import Field
 from random_graphs.streams import Stream, sql_order
 
@@ -12,6 +17,13 @@ COLUMNS = {
     "d": ("decimal", "DECIMAL(18, 2)", float, ["0", "1.0", "1.00", "1.5", "1.50", "-2", "12", ""]),
     "s": ("string", "VARCHAR", str, ["1", "2", "3", "12", "0", "4;5", "a long text of words"]),
     "t": ("date", "DATE", str, ["2024-01-01", "2024-01-02", "2024-01-03", "2024-02-29", ""]),
+}
+STORED = {
+    "string": pa.utf8(),
+    "int": pa.int64(),
+    "float": pa.float64(),
+    "decimal": pa.decimal128(9, 2),
+    "date": pa.date32(),
 }
 FIELDS = tuple(Field(name, column[0]) for name, column in COLUMNS.items())
 
@@ -30,8 +42,8 @@ def in_order(rows, sort_fields):
     return rows
 
 
-def random_rows(job, sort_fields):
-    count = job.random.choice([0, 1, *range(4, 32)])
+def random_rows(job, sort_fields, most):
+    count = job.random.choice([0, 1, *range(4, most + 1)])
     rows = [{f: job.random.choice(c[3]) for f, c in COLUMNS.items()} for _ in range(count)]
     return rows if job.chance(0.25) else in_order(rows, sort_fields)
 
@@ -61,7 +73,19 @@ def as_table(job, files, order):
     return job.renumbered(", ".join(COLUMNS), f"(SELECT {', '.join(columns)})", [*order, "line"])
 
 
-def source(job):
+def as_parquet(rows):
+    """In row groups of a few rows, so that statistics skip some."""
+    columns = {
+        name: pa.array([None if is_null(name, row[name]) else row[name] for row in rows], pa.utf8())
+        for name in COLUMNS
+    }
+    table = pa.table({name: cells.cast(STORED[COLUMNS[name][0]]) for name, cells in columns.items()})
+    file = io.BytesIO()
+    pq.write_table(table, file, row_group_size=4)
+    return file.getvalue()
+
+
+def source(job, most_rows=31):
     schema = [{"name": name, "type": {"nullable": kind}} for name, kind in FIELDS]
     config = {"schema": schema}
     order = job.random.sample(list(COLUMNS), job.random.choice([0, 0, 1, 2, 2]))
@@ -70,15 +94,18 @@ def source(job):
         config["sort_order"] = sort_fields
 
     stem = job.new_name("in")
-    files = [random_rows(job, sort_fields) for _ in range(job.random.choice([1, 1, 1, 2, 3]))]
-    config |= {"glob": f"{stem}-*.csv"} if len(files) > 1 else {"path": f"{stem}-0.csv"}
+    files = [random_rows(job, sort_fields, most_rows) for _ in range(job.random.choice([1, 1, 1, 2, 3]))]
+    ending = "parquet" if job.chance(0.3) else "csv"
+    config |= {"glob": f"{stem}-*.{ending}"} if len(files) > 1 else {"path": f"{stem}-0.{ending}"}
     job.has_sorted_files |= len(files) > 1 and bool(order)
     has_extra = not job.plain and job.chance(0.2)
     has_bad_cells = not job.plain and job.chance(0.4 if job.continues else 0.05)
     for number, rows in enumerate(files):
-        job.files[f"{stem}-{number}.csv"] = as_csv(job, rows, has_extra, has_bad_cells)
+        job.files[f"{stem}-{number}.{ending}"] = (
+            as_csv(job, rows, has_extra, has_bad_cells) if ending == "csv" else as_parquet(rows)
+        )
 
-    if not job.plain and job.chance(0.25):
+    if not job.plain and job.chance(0.15):
         if not job.rejects_files:
             order = config["correlation_key"] = job.random.sample("kgd", job.random.randint(1, 2))
         elif job.continues:

@@ -18,6 +18,7 @@ inline bool holds_part(Text text, std::string_view part) {
   constexpr std::size_t kLongestCompared = 64;
   if (part.size() > text.size()) return false;
   if (part.size() < 2) return text.contains(part);
+  if (part.size() == text.size()) return text.back() == part.back() && text == part;
   // Each place that passes costs a comparison, which for a long part could be quadratic.
   if (part.size() > kLongestCompared)
     return ::memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;
@@ -32,7 +33,8 @@ inline bool holds_part(Text text, std::string_view part) {
     for (std::size_t half = 0; half < 2; ++half) {
       for (std::uint64_t rest = hits[half] & 0x0101'0101'0101'0101; rest != 0; rest &= rest - 1) {
         const std::size_t place = first + (8 * half) + (std::countr_zero(rest) / 8);
-        if (place < places && text.substr(place, part.size()) == part) return true;
+        if (place >= places) return false;
+        if (text.substr(place, part.size()) == part) return true;
       }
     }
   }

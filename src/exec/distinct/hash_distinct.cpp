@@ -145,11 +145,14 @@ class HashDistinct final : public OrderedOperator<HashDistinctPiece> {
   /// A worker's rows come in sequence, so a key that it has met before is not the first.
   void drop_seen(HashDistinctPiece& piece, Batch& batch) const {
     if (keys_.size() != 1 || !piece.seen.takes({&batch[keys_[0]], 1})) return;
-    std::vector<Row> firsts;
-    for (Row row = 0; const std::int64_t key : batch[keys_[0]].values<std::int64_t>()) {
-      if (std::exchange(piece.seen.number_of(key), 0) == kNoRow) firsts.push_back(row);
-      ++row;
+    const std::span<const std::int64_t> keys = batch[keys_[0]].values<std::int64_t>();
+    std::vector<Row> firsts(keys.size());
+    std::size_t count = 0;
+    for (Row row = 0; row < keys.size(); ++row) {
+      firsts[count] = row;
+      count += Row{std::exchange(piece.seen.number_of(keys[row]), 0) == kNoRow};
     }
+    firsts.resize(count);
     if (firsts.size() < batch.size()) batch = batch.select(std::move(firsts));
   }
 

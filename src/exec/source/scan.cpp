@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "column/print.h"
+#include "exec/batch_bytes.h"
 #include "exec/failure/failure.h"
 #include "exec/failure/row_error.h"
 #include "exec/format_memory.h"
@@ -49,6 +50,15 @@ bool skips_rows(const Plan& plan, const Step& step) {
          (step.failure.ends_at_limit || !read.skipped_files.empty() ||
           ((read.options.format->skips_rows || has_key_filter_on_folders(read)) &&
            skips_by_filters(plan, read)));
+}
+
+/// Where filters come before most columns are decoded, a longer block spreads its fixed costs, and
+/// still gives about a batch. The reader bounds its bytes.
+std::size_t block_rows(const Run& run, const Read& read) {
+  constexpr std::size_t kBatchesPerFilteredBlock = 4;
+  const bool is_filtered = !read.filters.empty() || !read.key_filters.empty();
+  return run.batch_rows() *
+         (is_filtered && read.options.format->skips_rows ? kBatchesPerFilteredBlock : 1);
 }
 
 void report_columns_missing_from(const MemoryTable& table, const ReadRequest& request) {
@@ -135,7 +145,7 @@ Scan::Scan(Run& run, const Step& step, Purpose purpose)
       request_{.options = read_.options,
                .built = decoder_.built_fields(),
                .extras = decoder_.builds_extras(),
-               .batch_rows = run.batch_rows(),
+               .batch_rows = block_rows(run, read_),
                .warn = [&run](Diagnostic warning) { run.warn(std::move(warning)); },
                .while_waiting = [&run] { run.check_interrupted(); },
                .conventions = &look_ahead_},
@@ -326,7 +336,9 @@ void Scan::read_blocks(FilePiece& piece, std::size_t file, OrderSummary& order, 
       profiler->add_dropped(worker.index(), run_.id_of(step_), 0, block.dropped_by_keys);
     reject(block, worker);
     check_rows_fit(run_, file, rows, ordinal - count, block.passed);
-    if (!block.passed.empty()) out.push(std::move(block.passed));
+    if (block.passed.empty()) return;
+    in_slices(std::move(block.passed), run_.batch_rows(),
+              [&](Batch batch) { out.push(std::move(batch)); });
   });
 }
 

@@ -98,25 +98,36 @@ class Reorderer {
     return true;
   }
 
-  /// The Aggregate that takes all the step's rows, if only the sequence of its groups depends on
-  /// theirs.
-  std::optional<StepId> grouping_of(StepId id) const {
-    while (readers_[id].size() == 1 && !plan_.settings.errors.continues) {
-      const Step& step = plan_.steps[id = readers_[id].front().step];
-      if (const Aggregate* aggregate = step.as<Aggregate>()) {
-        const bool is_plain = aggregate->method == Aggregate::Method::Hash &&
-                              std::ranges::none_of(aggregate->totals, &Total::needs_positions);
-        return is_plain ? std::optional(id) : std::nullopt;
-      }
-      const Compute* const compute = step.as<Compute>();
-      // The rows that `emit each` makes of one row would tie.
-      if (compute == nullptr || std::ranges::any_of(compute->statements, [](const auto& each) {
-            return must_see_every_row(each) || each.action == cxl::Statement::Action::Expand;
-          })) {
-        break;
-      }
+  /// The one step that takes all the step's rows, after statements that keep them apart.
+  std::optional<StepId> next_blocking_step(StepId id) const {
+    const auto mixes_rows = [](const cxl::Statement& each) {
+      return must_see_every_row(each) || each.action == cxl::Statement::Action::Expand;
+    };
+    while (readers_[id].size() == 1) {
+      id = readers_[id].front().step;
+      const Compute* const compute = plan_.steps[id].as<Compute>();
+      if (compute == nullptr || std::ranges::any_of(compute->statements, mixes_rows)) return id;
     }
     return std::nullopt;
+  }
+
+  /// The Aggregate that takes them, if only the sequence of its groups depends on theirs.
+  std::optional<StepId> grouping_of(StepId id) const {
+    const std::optional<StepId> next = next_blocking_step(id);
+    const Aggregate* const aggregate = next ? plan_.steps[*next].as<Aggregate>() : nullptr;
+    const bool is_plain = aggregate != nullptr && aggregate->method == Aggregate::Method::Hash &&
+                          std::ranges::none_of(aggregate->totals, &Total::needs_positions);
+    return is_plain && !plan_.settings.errors.continues ? next : std::nullopt;
+  }
+
+  /// A Sort that takes the step's rows can break its ties by the keys, in place of a sort of their
+  /// own.
+  bool joins_later_sort(StepId id, std::span<const SortKey> keys) {
+    const std::optional<StepId> next = next_blocking_step(id);
+    Sort* const sort =
+        next && !plan_.settings.errors.continues ? plan_.steps[*next].as<Sort>() : nullptr;
+    if (sort != nullptr) sort->keys.append_range(keys);
+    return sort != nullptr;
   }
 
   Choice cheapest(StepId last, const JoinGraph& graph, const JoinOrders& orders) const {
@@ -184,6 +195,8 @@ class Reorderer {
     std::vector<SortKey> keys;
     keys.reserve(made.positions.size());
     for (const Field& position : made.positions) keys.push_back({position.id});
+    const bool sorts_rows = how == Repair::SortRows || how == Repair::SortMatches;
+    if (sorts_rows && joins_later_sort(last, keys)) return made.last;
     if (how == Repair::SortRows) return add_step(plan_, node, {made.last}, Sort(keys));
     if (how == Repair::SortMatches) {
       return add_step(plan_, node, {made.last},
@@ -195,6 +208,7 @@ class Reorderer {
       plan_.steps[grouping].as<Aggregate>()->totals.push_back(
           {cxl::AggregateFunction::Min, made.positions, first,
            plan_.columns.add("$state", {Kind::String}).id});
+      if (joins_later_sort(grouping, std::array{SortKey{first.id}})) return made.last;
       plan_.steps.push_back(Step(plan_.steps[grouping]));
       replace(grouping, plan_.steps.size() - 1, Sort({{first.id}}));
     }
