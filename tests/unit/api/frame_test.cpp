@@ -84,6 +84,51 @@ TEST(Frame, JoinsSortsAndConcatenates) {
   EXPECT_EQ(all.route({{"paid", col("amount") > 0}}, {}).port("default").count(), 2U);
 }
 
+TEST(Frame, ACrossJoinPairsAllRowsAndTakesNoKeys) {
+  using How = hr::JoinOptions::How;
+  const hr::Frame two = numbers(2);
+  const hr::Frame pairs = two.join(two, {.how = How::Cross, .suffix = "_2"});
+  EXPECT_EQ(pairs.schema(), (std::vector<hr::Heading>{{"n", "int"}, {"n_2", "int"}}));
+  EXPECT_EQ(rows_of(pairs), (std::vector<List>{{0, 0}, {0, 1}, {1, 0}, {1, 1}}));
+  EXPECT_EQ(two.join(two, {.on = {"n"}, .how = How::Cross}).check().error().code, "E451");
+}
+
+TEST(Frame, AnAsOfJoinTakesTheClosestRow) {
+  using Strategy = hr::AsOfOptions::Strategy;
+  const hr::Frame all = numbers(6);
+  const hr::Frame marks = all.filter("n == 1 or n == 5").select({{"mark", "n"}});
+  const auto found = [&](hr::AsOfOptions options) {
+    options.left_on = "n";
+    options.right_on = "mark";
+    List column;
+    for (const List& row : rows_of(all.join_asof(marks, options))) column.push_back(row.back());
+    return column;
+  };
+  EXPECT_EQ(found({}), (List{nullptr, 1, 1, 1, 1, 5}));
+  EXPECT_EQ(found({.strategy = Strategy::Forward}), (List{1, 1, 5, 5, 5, 5}));
+  EXPECT_EQ(found({.strategy = Strategy::Nearest}), (List{1, 1, 1, 5, 5, 5}));
+  EXPECT_EQ(found({.tolerance = "2", .allow_exact_matches = false}),
+            (List{nullptr, nullptr, 1, 1, nullptr, nullptr}));
+}
+
+TEST(Frame, AnAsOfJoinLooksAmongEqualKeys) {
+  const hr::Frame all = sales();
+  const hr::Frame paid = all.filter("amount > 0");
+  const hr::Frame joined = all.join_asof(paid, {.on = "day", .by = {"dept"}, .tolerance = "1d"});
+  EXPECT_EQ(rows_of(joined.drop({"day"})),
+            (std::vector<List>{{"art", 5, 5}, {"art", -1, 5}, {"toys", 0, nullptr}}));
+  const hr::Frame both = all.join_asof(paid, {.on = "day", .suffix = "_paid", .coalesce = false});
+  EXPECT_EQ(rows_of(both.select({"day_paid"})), std::vector<List>(3, List{hr::Date{2024, 3, 1}}));
+  EXPECT_EQ(all.join_asof(paid, {.by = {"dept"}}).check().error().code, "E451");
+  EXPECT_EQ(all.join_asof(paid, {.on = "day", .tolerance = "1mo"}).check().error().code, "E314");
+}
+
+TEST(Frame, UniqueGivesEachValueOnceAndStandsAlone) {
+  const hr::Expr depts = col("dept").unique();
+  EXPECT_EQ(rows_of(sales().select({depts})), (std::vector<List>{{"art"}, {"toys"}}));
+  EXPECT_EQ(sales().select({depts, "day"}).check().error().code, "E620");
+}
+
 TEST(Frame, TheFirstErrorTravelsToTheDemand) {
   const unsigned line = std::source_location::current().line() + 1;
   const hr::Frame wrong = sales().filter("amont > 0");
