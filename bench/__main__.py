@@ -8,6 +8,7 @@ from pathlib import Path
 from bench.api import api
 from bench.cluster import cluster
 from bench.jobs import Settings
+from bench.joins import joins
 from bench.limits import memory, scaling, stress
 from bench.parquet import parquet
 from bench.peers import peers
@@ -17,6 +18,7 @@ from bench.shapes import shapes
 SUITES = {
     "peers": peers,
     "parquet": parquet,
+    "joins": joins,
     "shapes": shapes,
     "questions": questions,
     "api": api,

@@ -8,7 +8,7 @@ import fcntl
 import hashlib
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 ITEMS = 100_000
@@ -35,6 +35,8 @@ class Table:
     format: str = "csv"
     files: int = 1
     quote_all: bool = False
+    # What its Source declares. The file is the same without it.
+    sorted_by: tuple[str, ...] = field(default=(), repr=False)
 
     @property
     def types(self) -> dict[str, str]:

@@ -70,6 +70,7 @@ class Job:
             config = {
                 "path" if table.files == 1 else "glob": str(table.path(data)),
                 "schema": [{"name": name, "type": kind} for name, kind in table.types.items()],
+                **({"sort_order": table.sorted_by} if table.sorted_by else {}),
                 **({} if sources else self.source),
             }
             sources.append({"type": "source", "name": table.name, "config": config})

@@ -100,6 +100,7 @@ def scaling(settings: Settings) -> Iterator[Report]:
             "sort": partial(growth, sort, 3 * rows, 13, tight=True),
             "group_per_row": partial(growth, group_per_row, 3 * rows, 13, tight=True),
             "range_join": partial(growth, range_join, rows // 10, 15, tight=False),
+            "tight_range_join": partial(growth, range_join, 3 * rows, 15, tight=True),
             "window": partial(growth, window, rows // 2, 15, tight=False),
         },
     )

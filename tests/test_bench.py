@@ -9,6 +9,7 @@ from harness import HEADRACE, ROOT
 SUITES = [
     "peers",
     "parquet",
+    "joins",
     "shapes",
     "questions",
     "api",

@@ -143,7 +143,7 @@ def test_a_condition_on_a_key_crosses_the_equality(job):
 def test_no_condition_crosses_to_a_side_whose_rows_all_count(job):
     left = join("facts", "kept", on_miss="null_fields")
     job.write(job.facts(), job.names(range(500)), keep("names", "k < 5"), left)
-    assert not job.applied("infer_conditions")
+    assert "its rows that match nothing count too" in job.declined("infer_conditions")
     assert len(job.rows(TWO_WAYS)) == ROWS
 
 
@@ -158,6 +158,7 @@ def test_an_or_filters_a_side_that_each_branch_tests(job, condition, implied, co
     job.write(job.facts(), job.names(range(500)), join("facts", "names"), keep("joined", condition))
     assert "implies `b.name" in job.applied("filter_from_or")
     assert job.nodes()["facts"]["filters"] == implied
+    assert ("nothing of `facts` alone" in job.reasons("filter_from_or", False)) == (not implied)
     assert len(job.rows(TWO_WAYS)) == count
 
 
@@ -208,6 +209,7 @@ def test_a_group_key_is_carried_only_if_the_match_is_single(job, match, groups):
     by_both = totals("joined", ["name", "k"])
     job.write(job.facts(), names, join("facts", "names", match=match), by_both)
     assert ("groups by k alone" in job.applied("carry_group_keys")) == (match == "first")
+    assert ("groups by name too" in job.reasons("carry_group_keys", False)) == (match == "all")
     assert len(job.rows()) == groups
 
 

@@ -69,6 +69,23 @@ def test_the_text_sets_the_estimate_beside_the_measure(job):
     assert "estimated: 60,000 rows out\n      measured: 60,000 rows in, 60,000 out" in text
 
 
+def test_a_condition_of_the_join_counts_once(job):
+    where = 'a.k == b.k and b.name == "n1"'
+    job.write(job.facts(), job.names(range(500)), join("facts", "names", where))
+    joined = job.nodes("--analyze")["joined"]
+    assert joined["rows_out"] / 2 < joined["estimated_rows"] < joined["rows_out"] * 2
+
+
+def test_folders_tell_the_values_of_their_key(job):
+    table = pa.table({"k": [i % 40 for i in IDS], "v": IDS})
+    pq.write_to_dataset(table, job.folder / "facts", partition_cols=["k"])
+    facts = node("source", "facts", path="facts", type="parquet")
+    job.write(facts, job.names([3, 5, 8]), join("facts", "names"))
+    joined = job.nodes("--analyze")["joined"]
+    assert joined["rows_out"] == 3 * ROWS // 40
+    assert joined["rows_out"] / 2 < joined["estimated_rows"] < joined["rows_out"] * 2
+
+
 def test_a_pipe_is_not_sampled(job):
     facts = node("source", "facts", path="-", type="csv", schema=schema(k="int", v="int"))
     job.write(facts, job.names([0, ROWS - 1]), small_drives())
@@ -246,10 +263,15 @@ def test_a_declared_order_is_verified_in_rows_that_match_nothing(job):
 
 @pytest.mark.large
 @pytest.mark.parametrize("way", ["spilling", "cluster"])
-def test_tuning_does_not_decide_whether_an_unmatched_row_fails(job, way):
+def test_a_damaged_row_that_matches_nothing_fails_as_written_or_changes_no_byte(job, way):
     text = pa.array([b"\xff" if i == 1 else b"a" for i in IDS]).view(pa.string())
     facts = job.parquet("facts", {"k": IDS, "v": text}, sort_order=["k"])
     job.write(facts, job.names(IDS[::3], sort_order=["k"]), join("facts", "names"))
-    usual = headrace("run", "pipeline.yaml", cwd=job.folder)
+    written = headrace("run", "pipeline.yaml", "--no-rewrite", cwd=job.folder)
+    assert written.returncode == 4
+    assert headrace("run", "pipeline.yaml", cwd=job.folder).returncode == 0
+    usual = (job.folder / "out.csv").read_text()
+    assert usual.count("\n") == 1 + len(IDS[::3])
     tuned = headrace("run", "pipeline.yaml", "--force", *ALL_WAYS[way], cwd=job.folder)
-    assert tuned.returncode == usual.returncode, tuned.stderr
+    assert tuned.returncode == 0 or tuned.stderr == written.stderr
+    assert (job.folder / "out.csv").read_text() == usual

@@ -126,7 +126,8 @@ def test_unique_of_awkward_values(column):
         *["on='i', by='s'", "on='t', by=['s', 'p']", "on='i', by_left='s', by_right='s'"],
         *["on='i', allow_exact_matches=False", "on='d', by='s', allow_exact_matches=False"],
         *["on='i', tolerance=0", "on='i', by='s', tolerance=2", "on='x', tolerance=0.3"],
-        *["on='x', tolerance=1", "on='i', tolerance=2.0"],
+        *["on='x', tolerance=1", "on='i', tolerance=2.0", "on='i', tolerance=1.5"],
+        *["on='t', tolerance=0", "on='i', by='s', check_sortedness=False"],
         *["on='i', tolerance=1, allow_exact_matches=False", "on='t', by='s', tolerance='10m'"],
         *["on='t', tolerance='4m59s999ms'", "on='zoned', by='s', tolerance='1h'"],
         *["on='t', tolerance=dt.timedelta(minutes=5)", "on='t', tolerance=dt.timedelta(0)"],
@@ -277,3 +278,12 @@ def test_as_of_takes_unsorted_rows_nulls_and_nan(time, by, tolerance, exact, str
 def test_refusals(text, message, sides):
     with pytest.raises((hr.PlanError, ValueError), match=message):
         build(text, hr, **sides)
+
+
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_tables_in_memory_have_estimates(is_cached):
+    tables = [{"k": [7, 3]}, {"k": [i % 25_000 for i in range(50_000)], "v": range(50_000)}]
+    few, many = (hr.from_arrow(pl.DataFrame(each)) for each in tables)
+    joined = few.join(many.cache() if is_cached else many, on="k")
+    assert "(about 50,000 rows) with" in " ".join(str(joined.explain()).split())
+    assert pl.DataFrame(joined.collect())["v"].to_list() == [7, 25_007, 3, 25_003]

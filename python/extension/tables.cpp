@@ -1,6 +1,8 @@
 // Rows in memory: `from_arrow`, `cache`, and comparing them.
 #include "api/tables.h"
 
+#include <nanobind/stl/optional.h>
+
 #include <utility>
 
 #include "api/background.h"
@@ -32,10 +34,11 @@ std::function<ArrowStream()> stream_opener(nb::object open) {
   };
 }
 
-Frame from_arrow(nb::handle first, nb::object again, bool keeps_first, nb::handle settings) {
+Frame from_arrow(nb::handle first, nb::object again, bool keeps_first,
+                 std::optional<std::uint64_t> rows, nb::handle settings) {
   const api::Map given = settings_from(settings);
-  ArrowProducer producer{.first = from_capsule<ArrowArrayStream>(first),
-                         .keeps_first = keeps_first};
+  ArrowProducer producer{
+      .first = from_capsule<ArrowArrayStream>(first), .keeps_first = keeps_first, .rows = rows};
   if (!again.is_none()) producer.again = stream_opener(std::move(again));
   return described(
       [&](const api::Place& at) { return api::from_producer(std::move(producer), given, at); });
@@ -91,7 +94,8 @@ nb::object differences(nb::handle actual, nb::handle expected, nb::handle equali
 }  // namespace
 
 void bind_tables(nb::module_& module) {
-  module.def("from_arrow", from_arrow, nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+  module.def("from_arrow", from_arrow, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(),
+             nb::arg());
   module.def("cache", cache);
   module.def("differences", differences);
 }

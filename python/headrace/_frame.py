@@ -198,21 +198,27 @@ class Frame(Job[_engine.Frame]):
         allow_exact_matches: bool = True,
         suffix: str = "_right",
         coalesce: bool = True,
+        check_sortedness: bool = True,
     ) -> Frame:
         """Gives each row the columns of the row of `other` that is closest in `on`, or nulls.
 
-        Only rows that are equal in `by` count, and neither side need be sorted. `tolerance` is the
-        greatest distance: a number, a timedelta, or a span such as `"5m"` or `"1d12h"`.
+        Only rows that are equal in `by` count, and neither side need be sorted, so the result is
+        right with or without `check_sortedness`. `tolerance` is the greatest distance: a number, a
+        timedelta, or a span such as `"5m"` or `"1d12h"`.
         """
         direction = _member(_engine.Strategy, "strategy", strategy)
-        times = [None if each is None else terms([each])[0] for each in (on, left_on, right_on)]
+        times = [None if each is None else terms([each]) for each in (on, left_on, right_on)]
+        if any(each is not None and len(each) != 1 for each in times):
+            raise ValueError("an as-of join compares one column of each side")
         keys = [terms([() if each is None else each]) for each in (by, by_left, by_right)]
+        if tolerance == "":
+            raise ValueError("the empty string is no distance; for no tolerance, give None")
         micros = microseconds_of(tolerance)
         distance = "" if tolerance is None else str(tolerance) if micros is None else f"{micros}us"
         return Frame(
             self._native.join_asof(
                 native_frame(other),
-                times,
+                [each[0] if each else None for each in times],
                 keys,
                 direction,
                 distance,

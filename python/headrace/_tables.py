@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sized
 from typing import Any
 
 from headrace import _engine
@@ -21,7 +21,8 @@ def from_arrow(data: Any, *, schema: Schema | None = None, **settings: Any) -> F
     Source, such as `sort_order`, which is verified.
     """
     settings = {**settings, "schema": schema_setting(schema)}
-    return Frame(_engine.from_arrow(*_producer(_as_table(data)), settings))
+    table = _as_table(data)
+    return Frame(_engine.from_arrow(*_producer(table), _rows_in_memory(table), settings))
 
 
 def _library_of(data: object) -> str:
@@ -41,6 +42,12 @@ def _as_table(data: Any) -> Any:
         "from_arrow takes a table that has __arrow_c_stream__, such as one of pyarrow, Polars, "
         f"pandas or DuckDB, not {type(data).__name__}"
     )
+
+
+def _rows_in_memory(data: Any) -> int | None:
+    """Another library's length may cost a query."""
+    lies_in_memory = _library_of(data) in ("pyarrow", "polars") and isinstance(data, Sized)
+    return len(data) if lies_in_memory else None
 
 
 def _producer(data: Any) -> tuple[object, Callable[[], object] | None, bool]:

@@ -44,6 +44,7 @@ std::optional<Expr> around_unique(const Expr& expr, const Expr& values,
     found = node.arguments.at(0);
     return values;
   }
+  if (node.function == "over") return std::nullopt;
   if (node.arguments.empty()) return node.function == "lit" ? std::optional(expr) : std::nullopt;
   std::vector<Expr> arguments;
   for (const Expr& argument : node.arguments) {

@@ -7,6 +7,7 @@
 #include <arrow/util/byte_size.h>
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -63,7 +64,22 @@ class Cursor {
     return arrow::RecordBatch::Make(chosen_, rows, std::move(parts));
   }
 
+  std::uint64_t position() const {
+    const double done =
+        static_cast<double>(row_) / static_cast<double>(std::max<std::int64_t>(rows_, 1));
+    return static_cast<std::uint64_t>(std::lerp(start_, end_, done));
+  }
+
  private:
+  /// Of the whole batch that was read last. Those of a file count as equal in size.
+  double end_of_batch() const {
+    constexpr double kEndMarker = 8;
+    const auto size = static_cast<double>(*view_->GetSize());
+    if (file_) return size * index_ / file_->num_record_batches();
+    const auto end = static_cast<double>(*view_->Tell());
+    return end + kEndMarker < size ? end : size;
+  }
+
   /// Arrow would have to unpack, join or swap the buffers of some files. So it first gets no memory
   /// to use, and if it then fails, all that follows is read in earnest.
   void open() {
@@ -74,14 +90,14 @@ class Cursor {
     options.memory_pool = unread_ ? &no_memory : pool();
     if (!unread_) options.included_fields = columns_;
 
-    const auto view = std::make_shared<IpcView>(bytes_);
-    if (std::string_view(*must(view->ReadAt(0, 6))) == "ARROW1") {
-      file_ = must(arrow::ipc::RecordBatchFileReader::Open(view, options));
+    view_ = std::make_shared<IpcView>(bytes_);
+    if (std::string_view(*must(view_->ReadAt(0, 6))) == "ARROW1") {
+      file_ = must(arrow::ipc::RecordBatchFileReader::Open(view_, options));
     } else {
-      stream_ = must(arrow::ipc::RecordBatchStreamReader::Open(view, options));
+      stream_ = must(arrow::ipc::RecordBatchStreamReader::Open(view_, options));
       for (int skipped = 0; skipped < index_; ++skipped) must(stream_->Next());
     }
-    view->leave_bodies_unread(unread_);
+    view_->leave_bodies_unread(unread_);
   }
 
   arrow::Result<BatchPtr> read_batch() {
@@ -105,6 +121,7 @@ class Cursor {
     BatchPtr batch = must(std::move(read));
     if (!batch) return false;
     ++index_;
+    start_ = std::exchange(end_, end_of_batch());
     // To Arrow, no included field means all of them.
     if (unread_ || columns_.empty()) batch = must(batch->SelectColumns(columns_));
     chosen_ = batch->schema();
@@ -129,9 +146,12 @@ class Cursor {
   std::vector<int> columns_;
   /// Whether the flat columns of `whole_` are only places in the file.
   bool unread_ = true;
+  std::shared_ptr<IpcView> view_;
   std::shared_ptr<arrow::ipc::RecordBatchFileReader> file_;
   std::shared_ptr<arrow::RecordBatchReader> stream_;
   int index_ = 0;
+  double start_ = 0;
+  double end_ = 0;
   std::shared_ptr<arrow::Schema> chosen_;
   arrow::ArrayDataVector whole_;
   std::int64_t rows_ = 0;
@@ -204,6 +224,7 @@ void add_reading(Table& table) {
   table.read_schema = read_schema;
   table.open_cursor = open_cursor;
   table.next_batch = next_batch;
+  table.position = [](const Cursor* cursor) { return cursor->position(); };
   table.close_cursor = [](Cursor* cursor) { delete cursor; };
 }
 

@@ -34,7 +34,7 @@ ExitCode perform(const ExplainArguments& arguments) {
   if (arguments.format == "html") html.emplace(subject_of(arguments.job));
   const Stopwatch planning;
   const Graph graph = load_job(arguments.job, arguments.analyze ? Purpose::Run : Purpose::Describe);
-  const Plan plan = plan_job(graph, arguments.job);
+  const Plan plan = plan_job(graph, plan_options(arguments.job, {}));
   const double planning_seconds = planning.seconds();
   RunOptions running = run_options(arguments.job);
   if (html) html->listen_to(running);

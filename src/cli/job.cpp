@@ -84,9 +84,8 @@ PlanOptions plan_options(const JobArguments& job, std::optional<std::uint64_t> s
           .sample_rows = sample_rows};
 }
 
-Plan plan_job(const Graph& graph, const JobArguments& job, std::optional<std::uint64_t> sample_rows,
-              const Warn& warn) {
-  Plan plan = make_plan(graph, plan_options(job, sample_rows));
+Plan plan_job(const Graph& graph, const PlanOptions& options, const Warn& warn) {
+  Plan plan = make_plan(graph, options);
   for (const Diagnostic& warning : plan.warnings) warn(warning);
   return plan;
 }

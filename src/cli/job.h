@@ -36,8 +36,7 @@ Graph load_job(const JobArguments& job, Purpose purpose = Purpose::Describe,
                const Warn& warn = print_diagnostic);
 PlanOptions plan_options(const JobArguments& job, std::optional<std::uint64_t> sample_rows);
 
-Plan plan_job(const Graph& graph, const JobArguments& job,
-              std::optional<std::uint64_t> sample_rows = {}, const Warn& warn = print_diagnostic);
+Plan plan_job(const Graph& graph, const PlanOptions& options, const Warn& warn = print_diagnostic);
 
 /// Reports missing input files as warnings, for the commands that read no rows.
 void warn_of_missing_inputs(const Plan& plan, const Warn& warn = print_diagnostic);

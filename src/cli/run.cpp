@@ -136,7 +136,7 @@ RunResult plan_and_run(const RunArguments& arguments, RunReport& report, Plan& p
   const Warn warn = warn_into(report);
   const Stopwatch planning;
   const Graph graph = load_job(job, Purpose::Run, warn);
-  plan = plan_job(graph, job, arguments.sample_rows, warn);
+  plan = plan_job(graph, plan_options(job, arguments.sample_rows), warn);
   RunOptions options = run_options(job);
   options.interrupted = &catch_interrupts();
   report.start(plan);
@@ -184,8 +184,10 @@ ExitCode perform(const RunArguments& arguments) {
 ExitCode perform(const CheckArguments& arguments) {
   RunReport report({}, arguments.strict);
   const Warn warn = warn_into(report);
-  const Plan plan =
-      plan_job(load_job(arguments.job, Purpose::Describe, warn), arguments.job, {}, warn);
+  const Survey no_samples;
+  PlanOptions options = plan_options(arguments.job, {});
+  options.survey = &no_samples;
+  const Plan plan = plan_job(load_job(arguments.job, Purpose::Describe, warn), options, warn);
   warn_of_missing_inputs(plan, warn);
   report.check_strict();
   if (!arguments.job.quiet) {

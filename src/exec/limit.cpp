@@ -92,7 +92,7 @@ Diagnostic row_cap_exceeded(const PlannedNode& node, std::uint64_t max_rows) {
   return Diagnostic::error("E325", formatted("`{}` gives more than its `max_output_rows` of {}",
                                              node.name, counted(max_rows, "row")))
       .at(node.span)
-      .help("narrow its `where`, or raise the cap if this many rows are meant");
+      .help("filter its inputs or match fewer rows, or raise the cap if this many rows are meant");
 }
 
 std::unique_ptr<Operator> make_row_cap(Run& run, const Step& step) {

@@ -139,13 +139,12 @@ struct Conversion {
     constexpr std::size_t kWindow = std::size_t{64} << 10;
     std::span<char> room(into, bytes);
     while (!room.empty()) {
-      if (window.empty()) {
-        input->skip(window_size);
-        window = input->peek(kWindow);
-        window_size = window.size();
-      }
+      std::string_view window = input->peek(peeked > 0 ? peeked : kWindow);
+      const std::size_t window_size = window.size();
       const std::size_t before = room.size();
       converter->convert(window, room);
+      peeked = window.size();
+      input->skip(window_size - peeked);
       if (window_size == 0 && room.size() == before) {
         converter->check_end();
         break;
@@ -156,8 +155,7 @@ struct Conversion {
 
   std::unique_ptr<ByteSource> input;
   std::unique_ptr<Converter> converter;
-  std::string_view window = {};  // What is left of the last peek.
-  std::size_t window_size = 0;
+  std::size_t peeked = 0;  // What is left of the last peek.
 };
 
 std::unique_ptr<ByteSource> open_raw_bytes(const InputFile& input, Checkpoint while_waiting) {

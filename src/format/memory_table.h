@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -26,8 +27,6 @@ class MemoryTable {
     bool has_undeclared = false;
     /// It can be opened only once.
     bool is_one_shot = false;
-    /// If it is known. It is only an estimate.
-    std::optional<std::uint64_t> rows = {};
   };
 
   explicit MemoryTable(Shape shape) : shape_(std::move(shape)) {}
@@ -36,6 +35,8 @@ class MemoryTable {
   const Shape& shape() const { return shape_; }
   /// What it holds of the engine's own memory.
   virtual std::uint64_t resident_bytes() const { return 0; }
+  /// Only a table that knows this is opened for a sample.
+  virtual std::optional<std::uint64_t> row_count() const { return std::nullopt; }
   /// The table outlives the reader and its pieces.
   virtual std::unique_ptr<FileReader> open(std::size_t part, const ReadRequest& request) const = 0;
 

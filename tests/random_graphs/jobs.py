@@ -42,6 +42,8 @@ NODES = {
     joins.combine: 3,
     joins.inner_joins: 4,
     joins.lookup: 2,
+    joins.joined_totals: 1.5,
+    joins.self_join: 0.5,
     joins.sorted_join: 1,
     joins.semi_or_anti: 1,
     joins.cross: 0.5,

@@ -174,9 +174,12 @@ def inner_joins(job, stream, count=None):
         stream = equijoin(job, stream, right, pairs)
         if job.chance(0.3):
             stream = either_filter(job, stream) if job.chance(0.5) else only_filter(job, stream)
-    if count or not stream.keys or job.chance(0.5):
+    keys = [
+        each.name for each in stream.fields if each.name in stream.keys and each.kind != "array"
+    ]
+    if count or not keys or job.chance(0.5):
         return stream
-    keys = job.random.sample(stream.keys, 1)
+    keys = job.random.sample(keys, 1)
     own = [each for each in stream.fields if each.name in COLUMNS and each.kind != "float"]
     totals = aggregate(job, stream, keys, own if job.chance(0.6) else None)
     return sort(job, totals) if job.chance(0.4) else totals
@@ -213,6 +216,28 @@ def lookup(job, stream):
     return aggregate(job, joined, [pairs[0][0], *(each.name for each in built)])
 
 
+def self_join(job, stream):
+    """Two filters of one file, whose rows meet again, and join the rest."""
+    if job.in_composition:
+        return stream
+    shared = source(job, most_rows=14, as_is=True)
+    left, right = only_filter(job, shared), only_filter(job, shared)
+    return semi_or_anti(job, stream, equijoin(job, left, right, equalities(job, left, right)))
+
+
+def joined_totals(job, stream):
+    """Totals of one side by the key, where each row finds several of the other."""
+    stream = bounded(job, stream)
+    right = other_side(job, stream)
+    pairs = equalities(job, stream, right)
+    own = [each for each in stream.fields if each.kind != "array"]
+    if not pairs:
+        return stream
+    joined = equijoin(job, stream, right, pairs, on_miss=job.random.choice(["skip", "null_fields"]))
+    built = [each for each in joined.fields if each.name in joined.keys and each.kind != "array"]
+    return aggregate(job, joined, [pairs[0][0]], job.random.choice([own, built]))
+
+
 def sorted_join(job, stream):
     """Both sides come sorted by the keys, if in different ways."""
     stream = bounded(job, stream)
@@ -234,8 +259,8 @@ def sorted_join(job, stream):
     return equijoin(job, left, right, pairs, **config)
 
 
-def semi_or_anti(job, stream):
-    right = other_side(job, stream)
+def semi_or_anti(job, stream, right=None):
+    right = right or other_side(job, stream)
     condition = link(job, qualified("l", stream), qualified("r", right))
     if condition is None:
         return stream

@@ -79,23 +79,28 @@ def as_parquet(rows):
         name: pa.array([None if is_null(name, row[name]) else row[name] for row in rows], pa.utf8())
         for name in COLUMNS
     }
-    table = pa.table({name: cells.cast(STORED[COLUMNS[name][0]]) for name, cells in columns.items()})
+    table = pa.table(
+        {name: cells.cast(STORED[COLUMNS[name][0]]) for name, cells in columns.items()}
+    )
     file = io.BytesIO()
     pq.write_table(table, file, row_group_size=4)
     return file.getvalue()
 
 
-def source(job, most_rows=31):
+def source(job, most_rows=31, as_is=False):
+    """`as_is` asks for Parquet without a declared order."""
     schema = [{"name": name, "type": {"nullable": kind}} for name, kind in FIELDS]
     config = {"schema": schema}
-    order = job.random.sample(list(COLUMNS), job.random.choice([0, 0, 1, 2, 2]))
+    order = job.random.sample(list(COLUMNS), 0 if as_is else job.random.choice([0, 0, 1, 2, 2]))
     sort_fields = job.sort_fields(order)
     if order:
         config["sort_order"] = sort_fields
 
     stem = job.new_name("in")
-    files = [random_rows(job, sort_fields, most_rows) for _ in range(job.random.choice([1, 1, 1, 2, 3]))]
-    ending = "parquet" if job.chance(0.3) else "csv"
+    files = [
+        random_rows(job, sort_fields, most_rows) for _ in range(job.random.choice([1, 1, 1, 2, 3]))
+    ]
+    ending = "parquet" if as_is or job.chance(0.3) else "csv"
     config |= {"glob": f"{stem}-*.{ending}"} if len(files) > 1 else {"path": f"{stem}-0.{ending}"}
     job.has_sorted_files |= len(files) > 1 and bool(order)
     has_extra = not job.plain and job.chance(0.2)

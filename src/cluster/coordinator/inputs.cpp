@@ -151,7 +151,11 @@ bool Inputs::record(std::span<const Task> tasks, std::span<const TaskResult> res
       const auto cut = std::ranges::find(cuts, split.range.from,
                                          [](const Cut& each) { return each.split.from; });
       if (found.end) cut->row_numbers = found.end->rows;
-      if (task.kind == Task::Kind::RunStage) cut->counts = found.counts;
+      // Of two reads of one file, the one that skips less tells its rows.
+      if (task.kind == Task::Kind::RunStage &&
+          (!read_of(task.stage).has_twin || found.counts.rows > cut->counts.rows)) {
+        cut->counts = found.counts;
+      }
       const bool is_verified =
           task.kind == Task::Kind::VerifyOrder || found.order.whole || found.order.inversion;
       if (is_verified && !split.repaired) cut->order = found.order;

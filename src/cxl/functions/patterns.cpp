@@ -117,7 +117,7 @@ std::vector<std::string_view> plain_pieces(std::string_view pattern) {
     std::string_view piece(pattern.begin(), end);
     const bool is_last = end == pattern.end() || !Text(".*+?^$").contains(*end);
     // A group may be empty, and leave what follows it to repeat the last character.
-    if (end != pattern.end() && !Text(".+^$[").contains(*end) && !piece.empty())
+    if (end != pattern.end() && !Text(".^$[").contains(*end) && !piece.empty())
       piece.remove_suffix(1);
     if (piece.size() > 1) pieces.push_back(piece);
     pattern = is_last ? std::string_view() : std::string_view(end + 1, pattern.end());

@@ -24,9 +24,13 @@ class KeptTable final : public MemoryTable {
   // Until it is first opened. Only `store` is thread-safe.
 
   BatchStore::Ticket store(const Batch& rows) { return store_.put(rows); }
-  void append(std::size_t part, BatchStore::Ticket rows) { parts_[part].push_back(rows); }
+  void append(std::size_t part, BatchStore::Ticket rows) {
+    parts_[part].push_back(rows);
+    rows_ += rows.rows;
+  }
 
   std::uint64_t resident_bytes() const override { return memory_.used(); }
+  std::optional<std::uint64_t> row_count() const override { return rows_; }
   std::uint64_t spilled_bytes() const { return spill_.bytes_written(); }
   std::unique_ptr<FileReader> open(std::size_t part, const ReadRequest& request) const override;
 
@@ -35,6 +39,7 @@ class KeptTable final : public MemoryTable {
   MemoryAccount memory_;
   BatchStore store_;
   std::vector<std::vector<BatchStore::Ticket>> parts_;
+  std::uint64_t rows_ = 0;
 };
 
 class Run;

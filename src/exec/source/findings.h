@@ -5,6 +5,7 @@
 // again, once, with the unsorted files sorted.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <exception>
@@ -33,6 +34,8 @@ struct FileFindings {
   bool repaired = false;
   std::atomic<std::uint64_t> rows = 0;
   std::atomic<std::uint64_t> failed_rows = 0;
+  /// The most that an earlier read of it took. Each read may skip other rows.
+  std::uint64_t earlier_rows = 0;
   /// All that a pipe gave, if the run may need it twice.
   std::shared_ptr<const ReadFile> copy;
   /// The same for a table that can be read only once.
@@ -62,7 +65,9 @@ class SourceFindings {
   std::vector<Diagnostic> repairs() const;
 
   /// For a file that has been read to its end: its rows, and how many of them had a type failure.
-  std::uint64_t rows(std::size_t file) const { return files_[file].rows; }
+  std::uint64_t rows(std::size_t file) const {
+    return std::max(files_[file].rows.load(), files_[file].earlier_rows);
+  }
   std::uint64_t failed_rows(std::size_t file) const { return files_[file].failed_rows; }
 
   /// The Sources whose reading has ended with a sample, and not with their files.

@@ -273,7 +273,8 @@ void Scan::start_next_split() {
   FileFindings& findings = run_.sources().file(next_.file);
   if (verifies(next_.file)) findings.order.start();
   if (purpose_ == Purpose::Deliver) {
-    findings.rows = 0;
+    const std::uint64_t earlier = findings.rows.exchange(0);
+    if (read_.has_twin) findings.earlier_rows = std::max(findings.earlier_rows, earlier);
     findings.failed_rows = 0;
   }
   if (current_->reader && !read_.table && !can_reopen(run_.plan().files[next_.file].input))

@@ -144,7 +144,10 @@ class StreamTable final : public MemoryTable {
                      .stored = schema_of(producer.first).columns,
                      .is_one_shot = !producer.again}),
         unread_(producer.keeps_first ? std::move(producer.first) : ArrowStream()),
-        again_(std::move(producer.again)) {}
+        again_(std::move(producer.again)),
+        rows_(producer.rows) {}
+
+  std::optional<std::uint64_t> row_count() const override { return rows_; }
 
   std::unique_ptr<FileReader> open(std::size_t /*part*/,
                                    const ReadRequest& request) const override {
@@ -169,6 +172,7 @@ class StreamTable final : public MemoryTable {
   mutable std::mutex mutex_;
   mutable ArrowStream unread_;
   std::function<ArrowStream()> again_;
+  std::optional<std::uint64_t> rows_;
   mutable std::atomic<bool> gave_rows_ = false;
 };
 

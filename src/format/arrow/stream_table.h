@@ -1,8 +1,10 @@
 // A table that another library gives as an Arrow C stream.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "format/arrow/c_data.h"
 
@@ -19,6 +21,8 @@ struct ArrowProducer {
   std::function<ArrowStream()> again = {};
   /// If not, `first` is released at once, as its producer may not be left waiting.
   bool keeps_first = true;
+  /// Of a table that lies in memory, so that `again` costs little.
+  std::optional<std::uint64_t> rows = {};
 };
 
 /// Reads no rows. Columns borrow the producer's buffers where their layout is the engine's.

@@ -10,7 +10,7 @@
 namespace headrace::arrow_module {
 
 /// Raise it with any change to this file.
-inline constexpr int kVersion = 5;
+inline constexpr int kVersion = 6;
 
 /// Some columns of a file.
 class Cursor;
@@ -40,6 +40,8 @@ struct Table {
                        Cursor** cursor);
   /// A few megabytes at most, but for a single large row. At the end, it fills in neither.
   Fault (*next_batch)(Cursor* cursor, ArrowSchema* schema, ArrowArray* batch);
+  /// About how many of the file's bytes the batches so far take up. After the last, all of them.
+  std::uint64_t (*position)(const Cursor* cursor);
   void (*close_cursor)(Cursor* cursor);
 
   /// An IPC file. `codec` is empty for none.

@@ -62,6 +62,8 @@ class IpcFile {
     return RecordBatch{BatchSchema(std::move(schema)), std::move(array)};
   }
 
+  std::uint64_t position(const Cursor& cursor) const { return module_.position(cursor.get()); }
+
  private:
   arrow_module::HostFile host_file() const {
     return {&file_.unchecked(), file_.size(), read_for_module};
@@ -103,15 +105,15 @@ class IpcReader final : public FileReader {
         file_(input),
         columns_(
             std::make_shared<ColumnPlaces>(place_columns(file_.columns(), request, input.name))),
-        cursor_(file_.open(columns_->decoded)),
-        unreported_bytes_(input.size) {}
+        cursor_(file_.open(columns_->decoded)) {}
 
   std::unique_ptr<FilePiece> next_piece() override {
     std::optional<RecordBatch> batch = file_.next(cursor_);
     if (!batch) return nullptr;
     auto piece = std::make_unique<BatchPiece>(request_, columns_, *std::move(batch));
     piece->rows_before = std::exchange(rows_before_, rows_before_ + piece->batch.size());
-    piece->file_bytes = std::exchange(unreported_bytes_, 0);
+    const std::uint64_t before = std::exchange(position_, file_.position(cursor_));
+    piece->file_bytes = position_ - before;
     return piece;
   }
 
@@ -121,7 +123,7 @@ class IpcReader final : public FileReader {
   std::shared_ptr<const ColumnPlaces> columns_;
   IpcFile::Cursor cursor_;
   std::uint64_t rows_before_ = 0;
-  std::uint64_t unreported_bytes_;
+  std::uint64_t position_ = 0;
 };
 
 }  // namespace

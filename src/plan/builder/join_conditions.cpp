@@ -233,8 +233,9 @@ void set_operands(JoinCondition& key, const ExprPtr& driver, const ExprPtr& buil
 /// Gives each conjunct of one link its role.
 class Classifier {
  public:
-  Classifier(const PlanBuilder& builder, JoinLink& link, Inputs joined)
-      : builder_(builder), link_(link), joined_(joined) {}
+  /// With `indexes_all`, every key is computed ahead, as no pair can be tested on its own.
+  Classifier(const PlanBuilder& builder, JoinLink& link, Inputs joined, bool indexes_all)
+      : builder_(builder), link_(link), joined_(joined), indexes_all_(indexes_all) {}
 
   void add(const Conjunct& conjunct) {
     JoinCondition condition{.test = conjunct.left != 0 ? as_key_test(conjunct.expr) : conjunct.expr,
@@ -262,7 +263,7 @@ class Classifier {
     set_operands(condition, comparison.args[build_first ? 1 : 0],
                  comparison.args[build_first ? 0 : 1]);
     label(comparison.args[build_first ? 1 : 0]);
-    if (paired_ || !condition.is_guarded_key()) return;
+    if ((paired_ && !indexes_all_) || !condition.is_guarded_key()) return;
     condition.driver = compute_ahead(condition.driver, driver_guard_, link_.driver_statements);
     condition.build = compute_ahead(condition.build, build_guard_, link_.build_statements);
     condition.test =
@@ -294,6 +295,7 @@ class Classifier {
   const PlanBuilder& builder_;
   JoinLink& link_;
   Inputs joined_;
+  bool indexes_all_;
   bool paired_ = false;
   ExprPtr driver_guard_;
   ExprPtr build_guard_;
@@ -339,7 +341,7 @@ std::vector<JoinLink> JoinBuilder::link_inputs(const ExprPtr& condition) const {
   const std::vector<std::vector<Conjunct>> placed = place(request_, conjuncts, links);
   Inputs joined = only(request_.driver);
   for (std::size_t i = 0; i < links.size(); ++i) {
-    Classifier classifier(builder_, links[i], joined);
+    Classifier classifier(builder_, links[i], joined, as_of_.has_value());
     for (const Conjunct& conjunct : placed[i]) {
       classifier.add(conjunct);
       for (JoinLink& earlier : std::span(links).first(i)) {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
+#include "column/print.h"
 #include "plan/lineage.h"
 #include "plan/steps/all.h"
 
@@ -26,6 +28,34 @@ std::optional<Traced> trace_to_read(const Plan& plan, Traced from, bool in_all_r
       break;
     }
     at = trace_back(plan, *at);
+  }
+  return std::nullopt;
+}
+
+bool is_tested_in_read(const Plan& plan, Traced condition) {
+  const std::optional<Traced> source = trace_to_read(plan, std::move(condition), true);
+  return source && std::ranges::any_of(plan.steps[source->step].as<Read>()->filters,
+                                       [&](const cxl::ExprPtr& filter) {
+                                         return cxl::same_expression(*filter, *source->expr);
+                                       });
+}
+
+/// For a key that folders give: their names tell its values.
+std::optional<Spread> spread_over_folders(const Plan& plan, Traced key) {
+  while (plan.steps[key.step].as<Read>() == nullptr) {
+    std::optional<Traced> earlier = trace_back(plan, key);
+    if (!earlier) return std::nullopt;
+    key = *std::move(earlier);
+  }
+  const Read& read = *plan.steps[key.step].as<Read>();
+  for (const Read::PartitionKey& folders : read.partition_keys) {
+    if (key.expr->op != cxl::Op::Column || key.expr->column != folders.field.id) continue;
+    std::set<std::string> values;
+    for (std::size_t i = 0; i < folders.values.size(); ++i) {
+      if (!std::ranges::binary_search(read.skipped_files, read.first_file + i))
+        values.insert(to_text(folders.values[i]));
+    }
+    return Spread{{std::max<double>(values.size(), 1)}, key.step};
   }
   return std::nullopt;
 }
@@ -112,7 +142,8 @@ std::optional<double> Estimator::derive(StepId id) {
           if (statement.action == cxl::Statement::Action::Expand) all *= kElementsPerRow;
           if (statement.action != cxl::Statement::Action::Filter) continue;
           const cxl::ExprPtr test = before(std::span(compute.statements).first(i), statement.expr);
-          all *= test ? share(input, test) : kUnknownShare;
+          if (!test || !is_tested_in_read(plan_, {input, test}))
+            all *= test ? share(input, test) : kUnknownShare;
         }
         return all;
       }});
@@ -204,6 +235,10 @@ Spread Estimator::spread(const Traced& key, std::optional<double> range) {
   const StepId step = key.step;
   const std::optional<Traced> source = trace_to_read(plan_, key, /*in_all_rows=*/false);
   const StepId origin = source ? source->step : step;
+  if (std::optional<Spread> folders = source ? std::nullopt : spread_over_folders(plan_, key)) {
+    folders->origin_rows = *rows(folders->origin);
+    return *folders;
+  }
   if (!source) return {{std::max(*rows(step), 1.0)}, origin, *rows(step)};
   const Step& read = plan_.steps[origin];
   const double all = std::max(survey_.rows(plan_, read).value_or(1), 1.0);

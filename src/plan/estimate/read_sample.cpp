@@ -17,6 +17,7 @@ namespace {
 
 constexpr std::size_t kSamplePlaces = 4;
 constexpr std::size_t kSampleRows = 4096;
+constexpr std::size_t kSampleBytes = kMegabyte;
 
 /// The middle of the `index`th of `parts` equal parts of `count` things.
 std::size_t middle_of_part(std::size_t index, std::size_t parts, std::size_t count) {
@@ -48,6 +49,12 @@ class Sampler {
     if (!rows) return add_by_bytes(file, *reader, places);
     if (!asked_.columns.empty()) add_by_pieces(*reader, places);
     return static_cast<double>(*rows);
+  }
+
+  void add(const MemoryTable& table) {
+    if (!asked_.takes_rows || table.shape().parts.empty()) return;
+    const std::unique_ptr<FileReader> reader = table.open(0, request_);
+    if (const std::unique_ptr<FilePiece> piece = reader->next_piece()) load(*piece);
   }
 
   ReadSample finish(double total_rows, bool saw_all_files) const {
@@ -97,7 +104,7 @@ class Sampler {
     is_listing_ = false;
     if (asked_.conditions.empty()) places = asked_.takes_rows ? 1 : 0;
     places = std::min(places, (pieces.size() + kPiecesPerPlace - 1) / kPiecesPerPlace);
-    for (std::size_t i = 0; i < places; ++i)
+    for (std::size_t i = 0; i < places && bytes_ < kSampleBytes; ++i)
       load(*pieces[middle_of_part(i, places, pieces.size())]);
   }
 
@@ -127,7 +134,7 @@ class Sampler {
   std::size_t load(FilePiece& piece) {
     std::size_t rows = 0;
     piece.load([&](RowBlock& block) {
-      if (rows < request_.batch_rows / 2 && asked_.takes_rows) {
+      if (rows < request_.batch_rows / 2 && asked_.takes_rows && bytes_ < kSampleBytes) {
         RowFailures ignored;
         block.check_rows(ignored);
         Batch part(block.size());
@@ -135,6 +142,7 @@ class Sampler {
           if (request_.built[i]) part.set(read_.fields[i].id, block.read(i, ignored));
         }
         parts_.push_back(part.compacted());
+        bytes_ += parts_.back().bytes();
       }
       rows += block.size();
     });
@@ -145,6 +153,7 @@ class Sampler {
   const SampleRequest& asked_;
   ReadRequest request_;
   std::vector<Batch> parts_;
+  std::size_t bytes_ = 0;
 
   // Of the runs of rows that have statistics.
   bool is_listing_ = false;
@@ -153,14 +162,16 @@ class Sampler {
   std::vector<Bounds> bounds_;  // By field.
 };
 
-}  // namespace
+std::optional<ReadSample> sample_table(const Read& read, const SampleRequest& request) {
+  const std::optional<std::uint64_t> rows = read.table ? read.table->row_count() : std::nullopt;
+  if (!rows) return std::nullopt;
+  Sampler sampler(read, request);
+  sampler.add(*read.table);
+  return sampler.finish(static_cast<double>(*rows), false);
+}
 
-std::optional<ReadSample> draw_sample(const Plan& plan, const Read& read,
-                                      const SampleRequest& request) {
-  if (read.in_memory) {
-    if (!read.table || !read.table->shape().rows || request.takes_rows) return std::nullopt;
-    return ReadSample{.total_rows = static_cast<double>(*read.table->shape().rows)};
-  }
+std::optional<ReadSample> sample_files(const Plan& plan, const Read& read,
+                                       const SampleRequest& request) {
   std::vector<const InputFile*> files;
   double bytes = 0;
   for (std::size_t i = read.first_file; i < read.first_file + read.file_count; ++i) {
@@ -172,18 +183,25 @@ std::optional<ReadSample> draw_sample(const Plan& plan, const Read& read,
   }
   if (files.empty())
     return plan.missing_inputs.empty() ? std::optional(ReadSample()) : std::nullopt;
+  Sampler sampler(read, request);
+  const std::size_t count = std::min(files.size(), kSamplePlaces);
+  double sampled_rows = 0;
+  double sampled_bytes = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const InputFile& file = *files[middle_of_part(i, count, files.size())];
+    if (is_stream(file.path)) return std::nullopt;
+    sampled_rows += sampler.add(file, kSamplePlaces / count);
+    sampled_bytes += static_cast<double>(file.size);
+  }
+  return sampler.finish(sampled_rows * bytes / sampled_bytes, count == files.size());
+}
+
+}  // namespace
+
+std::optional<ReadSample> draw_sample(const Plan& plan, const Read& read,
+                                      const SampleRequest& request) {
   try {
-    Sampler sampler(read, request);
-    const std::size_t count = std::min(files.size(), kSamplePlaces);
-    double sampled_rows = 0;
-    double sampled_bytes = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      const InputFile& file = *files[middle_of_part(i, count, files.size())];
-      if (is_stream(file.path)) return std::nullopt;
-      sampled_rows += sampler.add(file, kSamplePlaces / count);
-      sampled_bytes += static_cast<double>(file.size);
-    }
-    return sampler.finish(sampled_rows * bytes / sampled_bytes, count == files.size());
+    return read.in_memory ? sample_table(read, request) : sample_files(plan, read, request);
   } catch (const Error&) {
     return std::nullopt;
   }

@@ -33,7 +33,10 @@ std::optional<double> forced_draw(const std::string& question) {
 const Answer& answer(Survey& survey, const Step& read, std::string_view topic,
                      const std::function<Answer()>& measure, Answer (*make_up)(double)) {
   static const Answer none;
-  const std::string question = formatted("{} {}", read.node, topic);
+  // Two reads of one Source may skip different files.
+  std::size_t skipped = 0;
+  for (const std::size_t file : read.as<Read>()->skipped_files) skipped = (skipped * 31) + file + 1;
+  const std::string question = formatted("{} {} {}", read.node, skipped, topic);
   if (const auto known = survey.answers.find(question); known != survey.answers.end())
     return known->second;
   if (survey.is_closed || survey.answers.size() == kMaxQuestions) return none;
@@ -110,7 +113,7 @@ const Answer& extent_of(Survey& survey, const Plan& plan, const Step& step) {
     extent.append_range(sample->ranges);
     return extent;
   };
-  return answer(survey, step, formatted("rows but {} files", read.skipped_files.size()), measure,
+  return answer(survey, step, "rows", measure,
                 [](double draw) { return Answer{std::pow(10, 2 + (6 * draw))}; });
 }
 

@@ -15,9 +15,8 @@ namespace {
 /// Each group key, and the column that it is at some step behind the Aggregate.
 using KeyColumns = std::map<ColumnId, cxl::ExprPtr>;
 
-/// Whether the keys decide which build row a driver row gets.
-bool keys_decide_match(const Plan& plan, const Step& step, const KeyColumns& keys) {
-  const Join& join = *step.as<Join>();
+/// Whether the keys decide which build rows a driver row gets.
+bool keys_decide_matches(const Join& join, const KeyColumns& keys) {
   const auto is_decided = [&](const JoinCondition& condition) {
     if (condition.role == JoinCondition::Role::BuildOnly) return true;
     return condition.is_plain_equality() && std::ranges::any_of(keys, [&](const auto& key) {
@@ -25,13 +24,19 @@ bool keys_decide_match(const Plan& plan, const Step& step, const KeyColumns& key
            });
   };
   return !keeps_unpaired_build(join.kind) && !join.conditions.empty() &&
-         matches_at_most_once(plan, step) && std::ranges::all_of(join.conditions, is_decided);
+         std::ranges::all_of(join.conditions, is_decided);
 }
 
-ColumnSet dependent_keys(const Plan& plan, const Step& total) {
+struct LookedUpKeys {
+  ColumnSet dependent;
+  /// These would be dependent if their join's keys were known to be unique.
+  ColumnSet unproven;
+};
+
+LookedUpKeys looked_up_keys(const Plan& plan, const Step& total) {
   KeyColumns keys;
   for (const Field& key : total.as<Aggregate>()->keys) keys[key.id] = cxl::column(key);
-  ColumnSet dependent;
+  LookedUpKeys found;
   for (StepId id = total.inputs.front(); keys.size() > 1; id = plan.steps[id].inputs.back()) {
     const Step& step = plan.steps[id];
     if (const Compute* compute = step.as<Compute>()) {
@@ -39,18 +44,20 @@ ColumnSet dependent_keys(const Plan& plan, const Step& total) {
       std::erase_if(
           keys, [](const auto& key) { return !key.second || key.second->op != cxl::Op::Column; });
     } else if (const Join* join = step.as<Join>()) {
-      const bool is_decided = keys_decide_match(plan, step, keys);
+      const bool is_decided = keys_decide_matches(*join, keys);
+      ColumnSet& into =
+          is_decided && matches_at_most_once(plan, step) ? found.dependent : found.unproven;
       std::erase_if(keys, [&](const auto& key) {
         if (!join->build_input(key.second->column)) return false;
         // Other values are hashed as quickly as they are carried.
-        if (is_decided && key.second->type.kind == Kind::String) dependent.insert(key.first);
+        if (is_decided && key.second->type.kind == Kind::String) into.insert(key.first);
         return true;
       });
     } else if (step.as<Number>() == nullptr) {
       break;
     }
   }
-  return dependent;
+  return found;
 }
 
 }  // namespace
@@ -63,7 +70,14 @@ void carry_dependent_keys(Plan& plan) {
         !aggregate->group_order.empty()) {
       continue;
     }
-    const ColumnSet dependent = dependent_keys(plan, step);
+    const auto [dependent, unproven] = looked_up_keys(plan, step);
+    if (!unproven.empty()) {
+      plan.rewrites.push_back(
+          {"carry_group_keys", step.node, false,
+           formatted("groups by {} too, as a join may find several rows for one key",
+                     plan.columns.names(std::vector(unproven.begin(), unproven.end()))),
+           "if it finds at most one, write `match: one`"});
+    }
     if (dependent.empty()) continue;
     std::erase_if(aggregate->keys, [&](const Field& key) {
       if (!dependent.contains(key.id)) return false;

@@ -86,14 +86,27 @@ std::vector<cxl::ExprPtr> one_sided_conditions(const Plan& plan, const Join& joi
   return tests;
 }
 
+void note_declined(Plan& plan, StepId id, std::size_t input, const cxl::Expr& test) {
+  const Step& step = plan.steps[id];
+  plan.rewrites.push_back(
+      {"infer_conditions", step.node, false,
+       formatted("{} is not filtered by `{}`: {}", quoted_node(plan, step.inputs[input]),
+                 cxl::to_text(test, plan.columns),
+                 step.as<Join>()->can_fail() ? "the join's condition can fail"
+                                             : "its rows that match nothing count too")});
+}
+
 /// Returns whether it has added any.
 bool add_inferred_filters(Plan& plan, bool is_first_round) {
   bool has_added = false;
   for (const StepId id : live_steps(plan)) {
     const Join* const join = plan.steps[id].as<Join>();
     for (std::size_t input = 0; join != nullptr && input < 2; ++input) {
-      if (!join->ignores_unpaired(input)) continue;
       std::vector<cxl::ExprPtr> tests = implied_conditions(plan, plan.steps[id], input);
+      if (!join->ignores_unpaired(input)) {
+        if (is_first_round && !tests.empty()) note_declined(plan, id, input, *tests.front());
+        continue;
+      }
       if (is_first_round) tests.append_range(one_sided_conditions(plan, *join, input));
       if (tests.empty()) continue;
       const NodeId node = plan.steps[id].node;

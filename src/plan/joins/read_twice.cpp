@@ -70,6 +70,7 @@ void read_twice(Plan& plan) {
                          branches.size())
              : formatted("is read once for its {} readers, as {}", branches.size(), obstacle)});
     if (!obstacle.empty()) continue;
+    plan.steps[id].as<Read>()->has_twin = true;
     for (const Reading& branch : branches.subspan(1)) {
       for (const StepId original : chain) {
         Step copy = plan.steps[original];

@@ -183,10 +183,19 @@ class FilterPusher {
     const Join* const join = plan_.steps[id].as<Join>();
     if (join == nullptr || !draws_parts_) return;
     const ColumnSet build = join->build_outputs();
+    const ColumnSet all_reads = cxl::columns_read(*condition.test);
+    const bool reads_both = build.overlaps(all_reads) && !build.covers(all_reads);
     for (const bool of_build : {true, false}) {
       const cxl::ExprPtr part = implied_part(condition.test, [&](const ColumnSet& reads) {
         return of_build ? build.covers(reads) : !build.overlaps(reads);
       });
+      if (!part && condition.test->op == cxl::Op::Or && reads_both) {
+        note(condition, false,
+             {.rule = "filter_from_or",
+              .why = formatted(
+                  "implies nothing of `{}` alone, as not each of its branches tests that",
+                  name_of(plan_.steps[id].inputs[of_build ? Join::kBuild : Join::kDriver]))});
+      }
       if (!part || part == condition.test) continue;
       for (const auto& [input, test] : move_filter_through(plan_, plan_.steps[id], part).to) {
         const std::string text = cxl::to_text(*part, plan_.columns);

@@ -16,18 +16,31 @@ std::string join_each(const auto& items, const auto& text_of, std::string_view s
   return join(texts, separator);
 }
 
+std::string describe_misses(JoinKind kind, const MatchRules& rules) {
+  if (rules.requires_match) return "on_miss error";
+  return keeps_unpaired_driver(kind) ? "on_miss null_fields" : "on_miss skip";
+}
+
 std::string describe_rules(JoinKind kind, const MatchRules& rules) {
   if (only_filters(kind)) return kind == JoinKind::Semi ? "semi" : "anti";
   constexpr std::string_view kMatch[] = {"first", "one", "all"};
-  const std::string_view on_miss = keeps_unpaired_driver(kind) ? "null_fields" : "skip";
-  return formatted("match {}, on_miss {}{}", kMatch[static_cast<int>(rules.match)],
-                   rules.requires_match ? "error" : on_miss,
+  return formatted("match {}, {}{}", kMatch[static_cast<int>(rules.match)],
+                   describe_misses(kind, rules),
                    keeps_unpaired_build(kind) ? ", unpaired build rows last" : "");
 }
 
-std::string describe_as_of(const AsOf& as_of) {
-  return formatted("as of, {}{}, ", direction_name(as_of.direction),
-                   as_of.tolerance.is_null() ? "" : " within " + to_text(as_of.tolerance));
+/// The last condition compares the times.
+std::string describe_as_of(const Join& step, const ColumnCatalog& columns) {
+  const JoinCondition& times = step.conditions.back();
+  const std::span others = std::span(step.conditions).first(step.conditions.size() - 1);
+  const bool is_strict = times.op == cxl::Op::Less || times.op == cxl::Op::Greater;
+  const Value& tolerance = step.as_of->tolerance;
+  return formatted("as-of join of {} to {}{}{} ({}{}{}, {})", cxl::to_text(*times.driver, columns),
+                   cxl::to_text(*times.build, columns), others.empty() ? "" : " on ",
+                   join_each(others, &JoinCondition::text, " and "),
+                   direction_name(step.as_of->direction),
+                   tolerance.is_null() ? "" : " within " + to_text(tolerance),
+                   is_strict ? ", never equal" : "", describe_misses(step.kind, step.rules));
 }
 
 std::string_view join_method(const Join& join) {
@@ -154,9 +167,9 @@ struct Describer {
 
   std::string operator()(const Join& step) const {
     if (step.conditions.empty()) return "cross join";
-    return formatted("{} join on {} ({}{}){}", join_method(step),
+    if (step.as_of) return describe_as_of(step, columns);
+    return formatted("{} join on {} ({}){}", join_method(step),
                      join_each(step.conditions, &JoinCondition::text, " and "),
-                     step.as_of ? describe_as_of(*step.as_of) : "",
                      describe_rules(step.kind, step.rules),
                      step.is_reduction ? ", to drop early the rows that will match nothing" : "");
   }

@@ -47,6 +47,8 @@ struct Read {
   bool rejects_whole_file = false;
   /// The run fails if its files hold fewer rows, so none of them may be skipped.
   std::uint64_t min_rows = 0;
+  /// Another Read takes the same files, for another branch.
+  bool has_twin = false;
 
   /// Conditions that cannot fail. Other columns are built only for the rows that pass them all.
   std::vector<cxl::ExprPtr> filters;

@@ -46,14 +46,22 @@ std::optional<std::int64_t> parse_short_span(std::string_view text) {
   return total;
 }
 
+/// Ints differ by whole numbers, so a fraction adds nothing.
+std::optional<Value> parse_distance(Kind kind, std::string_view text) {
+  const bool has_fraction = kind == Kind::Int && !text.starts_with('-') && !text.contains('e') &&
+                            !text.contains('E') && parse_scalar(Kind::Decimal, text).has_value();
+  return parse_scalar(kind, has_fraction ? text.substr(0, text.find('.')) : text);
+}
+
 Value read_tolerance(const Name& written, Kind kind) {
   std::optional<Value> distance;
   if (is_temporal(kind)) {
     std::optional<std::int64_t> nanos = parse_short_span(written.text);
     if (!nanos) nanos = parse_duration(written.text);
-    if (!nanos && kind == Kind::Date) nanos = parse_short_span(written.text + "d");
+    if (!nanos && (kind == Kind::Date || written.text == "0"))
+      nanos = parse_short_span(written.text + "d");
     if (nanos && *nanos >= 0) distance = Value(Kind::Duration, *nanos);
-  } else if (const std::optional<Value> number = parse_scalar(kind, written.text)) {
+  } else if (const std::optional<Value> number = parse_distance(kind, written.text)) {
     const bool is_nan = kind == Kind::Float && __builtin_isnan(number->as<double>());
     if (!is_nan && std::is_gteq(compare(*number, Value(std::int64_t{0})))) distance = number;
   }

@@ -135,7 +135,7 @@ constexpr CodeEntry kDialectCodes[] = {
     // Combine.
     {"E300", "a Combine has the wrong number of inputs",
      "It takes at least two, and no more than the message says. `on_miss_build` needs exactly two, and "
-     "cannot be used with `match: collect`.",
+     "cannot be used with `match: collect`. Semi, anti and as-of joins take exactly two.",
      "- {type: combine, name: priced, input: {o: orders}, ...}",
      "Name each input, as in `input: {o: orders, p: products}`, or chain two Combines."},
     {"E301", "a Combine's input has a name that cannot be used",
@@ -153,7 +153,8 @@ constexpr CodeEntry kDialectCodes[] = {
     {"E305", "nothing ties an input of a Combine to the others",
      "`where` compares no field of this input with one of another, so each row would meet every other.",
      "where: o.qty > 0",
-     "Add an equality or a range between the inputs: `o.product == p.product and o.qty > 0`."},
+     "Add an equality or a range between the inputs: `o.product == p.product and o.qty > 0`. "
+     "If every pair is meant, write `kind: cross` in place of `where`."},
     {"E306", "`drive` names no input",
      "It picks the input whose rows lead, by the name that the Combine gives it.",
      "input: {o: orders, p: products}\nconfig: {drive: orders, ...}",
