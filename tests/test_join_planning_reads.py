@@ -76,6 +76,16 @@ def test_a_condition_of_the_join_counts_once(job):
     assert joined["rows_out"] / 2 < joined["estimated_rows"] < joined["rows_out"] * 2
 
 
+def test_a_key_that_no_source_tells_is_taken_to_match(job):
+    cxl = "emit k = (a.v + b.k) % 50"
+    first = join("facts", "names", cxl=cxl) | {"name": "first"}
+    fifty = job.csv("fifty", {"k": "int", "name": "int"}, [(i, i) for i in range(50)])
+    job.write(job.facts(), job.names(range(500)), fifty, first, join("first", "fifty"))
+    joined = job.nodes("--analyze")["joined"]
+    assert joined["rows_out"] == ROWS
+    assert ROWS / 2 < joined["estimated_rows"] < ROWS * 2
+
+
 def test_folders_tell_the_values_of_their_key(job):
     table = pa.table({"k": [i % 40 for i in IDS], "v": IDS})
     pq.write_to_dataset(table, job.folder / "facts", partition_cols=["k"])

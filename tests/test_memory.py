@@ -114,11 +114,13 @@ def test_a_row_that_cannot_fit_is_named(settings):
 
 def dozen_joins(large_at, small_format):
     """Twelve look-ups in a chain. Eleven are tiny, and one takes about half of a limit of 64M."""
-    driver = Table("driver", 2000, {"k": ("int", "i * 61"), "v": ("int", "0")})
+    driver = Table("driver", 500_000, {"k": ("int", "i // 2 * 1021"), "v": ("int", "0")})
     tables, joins = [driver], []
     for n in range(12):
         rows, form = (250_000, "csv") if n == large_at else (50, small_format)
-        tables.append(Table(f"table{n}", rows, {"k": ("int", "i"), "v": ("int", "i % 9")}, form))
+        # Dense keys would take less room.
+        key = "i * 1021" if n == large_at else "i"
+        tables.append(Table(f"table{n}", rows, {"k": ("int", key), "v": ("int", "i % 9")}, form))
         where = "d.k == b.k" if n == large_at else "d.v == b.k"
         cxl = "emit k = d.k\nemit v = (d.v + b.v + d.k) % 50"
         before = joins[-1]["name"] if joins else "driver"

@@ -241,7 +241,8 @@ def test_a_row_fails_or_has_polars_value(text):
 
 def test_every_method_is_compared():
     texts = " ".join(CONDITIONS + VALUES + CLOSE_VALUES + TOTALS)
-    called = set(re.findall(r"\.(\w+)", texts))
+    # `unique` changes the number of rows, and is compared in test_python_joins.py.
+    called = {"unique", *re.findall(r"\.(\w+)", texts)}
     column = hr.col("a")
     for owner in (column, column.str, column.dt, column.name):
         assert {name for name in dir(owner) if not name.startswith("_")} <= called

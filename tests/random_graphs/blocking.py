@@ -32,7 +32,7 @@ def has_separate_files(job, stream):
     return bool(node) and node["type"] == "source" and "correlation_key" not in node["config"]
 
 
-def aggregate(job, stream, keys=None, totalled=None):
+def aggregate(job, stream, keys=None, totalled=None, adds=False):
     if keys is None:
         keys = job.key_fields(stream)
         others = [f.name for f in stream.fields if f.kind != "array" and f.name not in keys]
@@ -45,7 +45,7 @@ def aggregate(job, stream, keys=None, totalled=None):
         condition = scope.condition()
         lines, where = [f"filter {condition.cxl}"], condition.sql
     for _ in range(job.random.randint(1, 3)):
-        name, (total, kind) = job.new_name("f"), scope.total()
+        name, (total, kind) = job.new_name("f"), scope.total(adds)
         divides = kind == "int" and not job.plain and job.chance(0.25)
         lines.append(f"emit {name} = {'12 / ' if divides else ''}{total.cxl}")
         columns.append(f"{total.sql} AS {name}")

@@ -159,8 +159,9 @@ class Expressions:
     def kind(self):
         return self.random.choice(SCALARS if self.plain else [*SCALARS, *SCALARS, "array", "any"])
 
-    def total(self):
-        """An aggregate call and its kind. The SQL orders rows by `seq`."""
+    def total(self, adds=False):
+        """An aggregate call and its kind. The SQL orders rows by `seq`. `adds` asks for one that
+        only counts or adds."""
         kind = self.random.choice(SCALARS)
         calls = [
             ("count(*)", "count(*)", "int"),
@@ -176,8 +177,10 @@ class Expressions:
             mean = "decimal" if kind == "decimal" else "float"
             calls += [("sum({})", "sum({})::BIGINT" if kind == "int" else "sum({})", kind)] * 6
             calls += [("avg({})", None, mean), ("median({})", None, mean)]
+        if adds:
+            calls = [each for each in calls if each[0].startswith(("count(", "sum(", "avg("))]
         cxl, sql, result = self.random.choice(self.usable(calls))
-        argument = self.of(kind, 1)
+        argument = self.of(kind, 0 if adds else 1)
         return Text(cxl.format(argument.cxl), (sql or "").format(argument.sql)), result
 
     def window_call(self, partition, order):

@@ -42,7 +42,7 @@ NODES = {
     joins.combine: 3,
     joins.inner_joins: 4,
     joins.lookup: 2,
-    joins.joined_totals: 1.5,
+    joins.joined_totals: 3,
     joins.self_join: 0.5,
     joins.sorted_join: 1,
     joins.semi_or_anti: 1,
@@ -57,7 +57,7 @@ def grow(job, stream):
     output = node(job, stream)
     if job.chance(0.15):
         job.spare.append(output)
-    return rowwise.only_filter(job, output) if job.chance(0.6) else output
+    return rowwise.only_filter(job, output) if job.chance(0.4) else output
 
 
 def sink(job, stream):

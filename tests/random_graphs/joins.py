@@ -136,7 +136,7 @@ def equalities(job, left, right, count=1):
         for b in right.fields
         if a.kind == b.kind and a.kind in ORDERED
     ]
-    pairs += [pair for pair in pairs if pair[0] in ("g", "n", "k")] * 3
+    pairs += [(a, b) for a, b in pairs if a == b and a in ("g", "n", "k")] * 6
     return list(dict.fromkeys(job.random.sample(pairs, min(count, len(pairs)))))
 
 
@@ -235,7 +235,7 @@ def joined_totals(job, stream):
         return stream
     joined = equijoin(job, stream, right, pairs, on_miss=job.random.choice(["skip", "null_fields"]))
     built = [each for each in joined.fields if each.name in joined.keys and each.kind != "array"]
-    return aggregate(job, joined, [pairs[0][0]], job.random.choice([own, built]))
+    return aggregate(job, joined, [pairs[0][0]], job.random.choice([own, built]), adds=True)
 
 
 def sorted_join(job, stream):

@@ -228,6 +228,11 @@ std::vector<Spread> Estimator::spreads(std::span<const Traced> keys) {
   }
   std::vector<Spread> all;
   for (const auto& [key, range] : std::views::zip(keys, ranges)) all.push_back(spread(key, range));
+  // An unknown key is taken to refer to the others, so that no row is counted on to drop out.
+  const double fewest = std::ranges::min(all | std::views::transform(&Spread::distinct));
+  for (Spread& each : all) {
+    if (each.is_unknown) each.distinct = fewest;
+  }
   return all;
 }
 
@@ -239,7 +244,7 @@ Spread Estimator::spread(const Traced& key, std::optional<double> range) {
     folders->origin_rows = *rows(folders->origin);
     return *folders;
   }
-  if (!source) return {{std::max(*rows(step), 1.0)}, origin, *rows(step)};
+  if (!source) return {{std::max(*rows(step), 1.0)}, origin, *rows(step), /*is_unknown=*/true};
   const Step& read = plan_.steps[origin];
   const double all = std::max(survey_.rows(plan_, read).value_or(1), 1.0);
   Survey::Values values{range.value_or(all)};

@@ -15,6 +15,8 @@ struct Spread : Survey::Values {
   /// That Source's Read, or else the step that was asked about, and all its rows.
   StepId origin = 0;
   double origin_rows = 0;
+  /// No Source tells its values, so `distinct` is only the most that it can have.
+  bool is_unknown = false;
 };
 
 /// The two operands of an equality.

@@ -72,10 +72,10 @@ TEST(Properties, OnlyAJoinOnUniqueKeysIsKnownNotToMultiplyRows) {
 
 TEST(Properties, RowSequenceMattersUnlessTheSinkWaivesIt) {
   Plan ordered = make_plan(graph_of(kTotals), {});
-  EXPECT_TRUE(step_of<Aggregate>(ordered).properties.sequence_matters);
+  EXPECT_EQ(step_of<Aggregate>(ordered).properties.sequence, SequenceNeed::Outputs);
   Plan any = make_plan(graph_of(kTotals, ", row_order: any"), {});
-  EXPECT_FALSE(step_of<Aggregate>(any).properties.sequence_matters);
-  EXPECT_TRUE(step_of<Read>(any).properties.sequence_matters);
+  EXPECT_EQ(step_of<Aggregate>(any).properties.sequence, SequenceNeed::Waived);
+  EXPECT_EQ(step_of<Read>(any).properties.sequence, SequenceNeed::Outputs);
 }
 
 TEST(Verifier, StopsAtEachKindOfFault) {

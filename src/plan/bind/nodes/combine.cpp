@@ -123,19 +123,19 @@ void bind_body(const Binder& binder, const CombineSpec& spec, const cxl::Scope& 
   for (const Field& variable : program.variables) rows.schema.put_hidden(variable);
 }
 
-/// `scope` has the fields of all inputs.
-void check_reads_driver_alone(const CombineSpec& spec, const cxl::Scope& scope,
-                              std::size_t driver) {
-  const auto& [other, built] = scope.inputs[1 - driver];
-  const ColumnSet columns(column_ids(std::vector<Field>(built.fields)));
-  const auto program = with_code("E308", [&] { return cxl::check_row_program(spec.cxl, scope); });
-  bool reads = std::ranges::any_of(
-      program.emitted, [&](const cxl::Emitted& each) { return columns.contains(each.field.id); });
-  for (const cxl::RowProgram::Part& part : program.parts) {
-    for (const cxl::Statement& statement : part.statements)
-      reads |= statement.expr && columns.overlaps(cxl::columns_read(*statement.expr));
-  }
-  if (!reads) return;
+/// The body of a semi or anti join has only the driver's fields. A name of the other input would
+/// merely be unknown, so this says why.
+void check_reads_driver_alone(const CombineSpec& spec, const cxl::Scope& of_driver,
+                              const cxl::Scope& of_both, std::string_view other) {
+  const auto passes = [&](const cxl::Scope& scope) {
+    try {
+      cxl::check_row_program(spec.cxl, scope);
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  };
+  if (passes(of_driver) || !passes(of_both)) return;
   Diagnostic::error("E308", formatted("a semi or anti join gives no field of `{}`", other))
       .at(spec.cxl.span)
       .help("read only the driver's fields, or remove `kind` and use `match: first`")
@@ -163,8 +163,9 @@ Stream bind_node(const Binder& binder, const CombineSpec& spec, std::vector<Rela
   Stream rows{join.on(condition)};
 
   if (only_filters(spec.kind) && !spec.cxl.is_blank()) {
-    check_reads_driver_alone(spec, scope, driver);
+    const cxl::Scope of_both = scope;
     scope.inputs = {join.columns()[driver]};
+    check_reads_driver_alone(spec, scope, of_both, names[1 - driver]);
   }
   if (spec.match != Match::Collect) {
     if (!only_filters(spec.kind) || !spec.cxl.is_blank())
