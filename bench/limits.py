@@ -54,9 +54,10 @@ def stress(settings: Settings) -> Iterator[Report]:
     yield against_ample(workloads.awkward(settings.rows // 3), settings, max_slower=None)
 
 
-def range_join(rows: int) -> Job:
+def range_join(rows: int, kept: str = "d.*") -> Job:
     where = "d.parcel >= b.low and d.parcel < b.high"
-    found = workloads.join("found", "parcels", "batches", where, "emit d.*\nemit batch = b.batch")
+    cxl = f"emit {kept}\nemit batch = b.batch"
+    found = workloads.join("found", "parcels", "batches", where, cxl)
     return Job([data.parcels(rows), data.batches(max(rows // 10, 1))], [found])
 
 
@@ -90,6 +91,10 @@ def scaling(settings: Settings) -> Iterator[Report]:
     def group_per_row(rows: int) -> Job:
         return workloads.awkward(rows)["group_per_row"]
 
+    def band_join(rows: int) -> Job:
+        """It spills at both sizes, and too little for the disk to set the pace."""
+        return range_join(rows, "parcel = d.parcel")
+
     def window(rows: int) -> Job:
         return workloads.blocking(rows)["window"]
 
@@ -100,7 +105,7 @@ def scaling(settings: Settings) -> Iterator[Report]:
             "sort": partial(growth, sort, 3 * rows, 13, tight=True),
             "group_per_row": partial(growth, group_per_row, 3 * rows, 13, tight=True),
             "range_join": partial(growth, range_join, rows // 10, 15, tight=False),
-            "tight_range_join": partial(growth, range_join, 3 * rows, 15, tight=True),
+            "band_join": partial(growth, band_join, 3 * rows, 15, tight=True),
             "window": partial(growth, window, rows // 2, 15, tight=False),
         },
     )
