@@ -4,7 +4,7 @@
 
 namespace headrace {
 
-bool KeyTest::is_due() const { return blocks_to_rest_ <= 0 || blocks_to_rest_-- <= 0; }
+bool KeyTest::is_due() const { return blocks_to_rest_ <= 0 || blocks_to_rest_.fetch_sub(1) <= 0; }
 
 std::vector<Row> KeyTest::select(const Batch& rows) const {
   constexpr std::uint64_t kTrialRows = 8192;
@@ -12,7 +12,8 @@ std::vector<Row> KeyTest::select(const Batch& rows) const {
   constexpr std::int64_t kRestingBlocks = 64;
   std::vector<Row> passing = filter_->select(rows.encoded(column_));
   passed_ += passing.size();
-  if ((tested_ += rows.size()) >= kTrialRows && passed_.exchange(0) > tested_.exchange(0) / 8 * 7)
+  tested_ += rows.size();
+  if (tested_ >= kTrialRows && passed_.exchange(0) > tested_.exchange(0) / 8 * 7)
     blocks_to_rest_ = kRestingBlocks;
   return passing;
 }

@@ -209,7 +209,8 @@ class Reorderer {
           {cxl::AggregateFunction::Min, made.positions, first,
            plan_.columns.add("$state", {Kind::String}).id});
       if (joins_later_sort(grouping, std::array{SortKey{first.id}})) return made.last;
-      plan_.steps.push_back(Step(plan_.steps[grouping]));
+      Step moved = plan_.steps[grouping];
+      plan_.steps.push_back(std::move(moved));
       replace(grouping, plan_.steps.size() - 1, Sort({{first.id}}));
     }
     return made.last;

@@ -143,10 +143,26 @@ void ThriftReader::skip_unread() {
     case Wire::Set: unread_ = Wire::List; [[fallthrough]];
     case Wire::List: items([] {}); break;
     case Wire::Map: skip_map(); break;
-    case Wire::Struct: fields([](int /*id*/) {}); break;
+    case Wire::Struct: skip_struct(); break;
     default: damaged("a field has an unknown type");
   }
   unread_ = Wire::Stop;
+}
+
+/// Most of a footer is passed over, and most of that is numbers.
+void ThriftReader::skip_struct() {
+  enter(Wire::Struct);
+  for (std::uint8_t header = byte(); (header & 0xF) != 0; header = byte()) {
+    if (header >> 4 == 0) varint();
+    unread_ = static_cast<Wire>(header & 0xF);
+    if (unread_ < Wire::I16 || unread_ > Wire::I64) {
+      skip_unread();
+      continue;
+    }
+    while (byte() >= 0x80) {
+    }
+  }
+  --depth_;
 }
 
 void ThriftReader::skip_map() {

@@ -86,6 +86,7 @@ class ThriftReader {
   std::pair<std::uint64_t, Wire> list_header();
   void next_item(Wire wire);
   void skip_unread();
+  void skip_struct();
   void skip_map();
 
   FileWindow& window_;
