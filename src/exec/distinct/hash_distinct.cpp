@@ -131,7 +131,7 @@ class HashDistinct final : public OrderedOperator<HashDistinctPiece> {
  private:
   void start(HashDistinctPiece& piece) override {
     piece.deferred = deferred_->consumer(0, piece.worker, piece.next);
-    piece.seen = DenseKeys(std::min(account_.limit() / 16 / run_.threads(), 8 * kMegabyte));
+    piece.seen = DenseKeys(std::min(account_.limit() / 8 / run_.threads(), 16 * kMegabyte));
   }
 
   void prepare(HashDistinctPiece& piece) override {

@@ -20,8 +20,8 @@ bool DenseKeys::takes(std::span<const Column> keys) {
   const Int128 end =
       slots_.empty() ? Int128{most} + 1 : std::max(Int128{most} + 1, held + slots_.size());
   // With room on both sides, so that it seldom grows.
-  const Int128 margin = (end - first) / 8;
-  if (end - first + (2 * margin) > max_slots_ || first - margin < INT64_MIN) {
+  const Int128 margin = std::min((end - first) / 8, (max_slots_ - (end - first)) / 2);
+  if (margin < (end - first) / 64 || end - first > max_slots_ || first - margin < INT64_MIN) {
     *this = DenseKeys();
     return false;
   }
