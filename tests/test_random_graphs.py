@@ -102,6 +102,8 @@ def as_value(kind, cell):
 def check_against_sql(database, job, files):
     for path, (query, fields) in job.queries.items():
         header, *rows = csv.reader(io.StringIO(files[path.removeprefix("out/")].decode()))
+        # In a file of one column, null is a blank line.
+        rows = [row or [""] for row in rows]
         assert header == [field.name for field in fields]
         ours, theirs = (
             [[as_value(f.kind, cell) for f, cell in zip(fields, row, strict=True)] for row in each]

@@ -22,6 +22,8 @@ def composition(job, stream):
     inner = stream.but(name="rows")
     for _ in range(job.random.randint(1, 2)):
         inner = grow(job, inner)
+    while not job.nodes:
+        inner = grow(job, inner)
     path = job.new_name("body") + ".comp.yaml"
     header = {"name": "body", "inputs": {"rows": {}}, "outputs": {"result": inner.name}}
     job.files[path] = as_yaml({"_compose": header}, job.nodes)

@@ -206,6 +206,8 @@ def lookup(job, stream):
     match = job.random.choice(["first", "all", None])
     if match is None:
         right = aggregate(job, right, [pairs[0][1]])
+        # So that no key comes twice.
+        job.nodes[-1]["config"].pop("across_files", None)
     on_miss = job.random.choice(["skip", "null_fields"])
     joined = equijoin(job, stream, right, pairs, match=match, on_miss=on_miss)
     if job.chance(0.3):
