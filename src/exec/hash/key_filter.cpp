@@ -25,7 +25,7 @@ void with_numbers(const Column& keys, const auto& use) {
 }
 
 /// How many bits a bitmap would have, or 0 if it would be too sparse.
-std::uint64_t bitmap_width(std::size_t rows, const KeyRange& range) {
+std::uint64_t bitmap_width(std::size_t rows, const KeyExtent& range) {
   constexpr std::uint64_t kBitsPerKey = 256;
   constexpr std::uint64_t kBitsInCache = 8 * kMegabyte;
   constexpr std::uint64_t kBitsPerRareKey = 1 << 17;
@@ -56,10 +56,10 @@ std::vector<std::uint64_t> hashes_of(const Column& keys) {
 
 }  // namespace
 
-KeyRange KeyRange::of(const Column& keys) {
+KeyExtent KeyExtent::of(const Column& keys) {
   // Statistics leave out NaN, which is a key.
   if (keys.size() == 0 || is_boxed(keys.kind()) || keys.kind() == Kind::Float) return {};
-  return visit_kind(keys.kind(), [&]<class T>(std::type_identity<T>) -> KeyRange {
+  return visit_kind(keys.kind(), [&]<class T>(std::type_identity<T>) -> KeyExtent {
     if constexpr (std::is_same_v<T, std::int64_t> || std::is_same_v<T, Date> ||
                   std::is_same_v<T, Text> || std::is_same_v<T, DateTime> ||
                   std::is_same_v<T, Decimal>) {
@@ -79,19 +79,19 @@ KeyRange KeyRange::of(const Column& keys) {
   });
 }
 
-void KeyRange::add(const KeyRange& other) {
+void KeyExtent::add(const KeyExtent& other) {
   if (other.least.is_null()) return;
   if (least.is_null() || std::is_lt(compare(other.least, least))) least = other.least;
   if (most.is_null() || std::is_gt(compare(other.most, most))) most = other.most;
 }
 
-KeyFilter::KeyFilter(std::size_t rows, KeyRange range)
+KeyFilter::KeyFilter(std::size_t rows, KeyExtent range)
     : range_(std::move(range)),
       is_empty_(rows == 0),
       width_(bitmap_width(rows, range_)),
       words_(words_for(rows, width_)) {}
 
-std::size_t KeyFilter::bytes_for(std::size_t rows, const KeyRange& range) {
+std::size_t KeyFilter::bytes_for(std::size_t rows, const KeyExtent& range) {
   return words_for(rows, bitmap_width(rows, range)) * sizeof(std::uint64_t);
 }
 

@@ -17,12 +17,12 @@ namespace headrace {
 struct ColumnRange;
 
 /// The least and the greatest of some keys. Both stay null for a kind that has no use for them.
-struct KeyRange {
+struct KeyExtent {
   Value least;
   Value most;
 
-  static KeyRange of(const Column& keys);
-  void add(const KeyRange& other);
+  static KeyExtent of(const Column& keys);
+  void add(const KeyExtent& other);
 };
 
 /// A bit for each value in the range, if keys are ints or dates and lie close enough. Otherwise a
@@ -31,8 +31,8 @@ struct KeyRange {
 class KeyFilter {
  public:
   /// For at most `rows` keys, all within `range`.
-  KeyFilter(std::size_t rows, KeyRange range);
-  static std::size_t bytes_for(std::size_t rows, const KeyRange& range);
+  KeyFilter(std::size_t rows, KeyExtent range);
+  static std::size_t bytes_for(std::size_t rows, const KeyExtent& range);
 
   void add(const Column& keys);
 
@@ -46,7 +46,7 @@ class KeyFilter {
   std::vector<std::uint8_t> test(const Column& keys) const;
   bool has_bit_between(std::uint64_t first, std::uint64_t last) const;
 
-  KeyRange range_;
+  KeyExtent range_;
   bool is_empty_;
   /// The values that have a bit, or 0 in a Bloom filter.
   std::uint64_t width_;

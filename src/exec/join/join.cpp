@@ -154,10 +154,10 @@ class JoinOperator final : public Operator {
     const BatchStore::Ticket ticket = may_fit() ? store_->put(rows) : store_->spill(rows);
     table_bytes_ += shape_.table_bytes(ticket.rows, ticket.bytes);
     Stored stored{numbering.take(worker, 1), {ticket, may_merge() ? end_keys(keys) : Batch()}};
-    std::vector<KeyRange> ranges;
+    std::vector<KeyExtent> ranges;
     ranges.reserve(ranges_.size());
     for (const std::size_t key : shape_.join.filtering_keys)
-      ranges.push_back(KeyRange::of(keys.values[shape_.place_of(key)]));
+      ranges.push_back(KeyExtent::of(keys.values[shape_.place_of(key)]));
 
     const std::scoped_lock lock(mutex_);
     build_.push_back(std::move(stored));
@@ -206,7 +206,7 @@ class JoinOperator final : public Operator {
   std::vector<Stored> build_;
   std::size_t build_rows_ = 0;
   /// One for each of `Join::filtering_keys`.
-  std::vector<KeyRange> ranges_;
+  std::vector<KeyExtent> ranges_;
   std::atomic<std::size_t> table_bytes_ = 0;
 
   // One of these, once the build side has ended.
