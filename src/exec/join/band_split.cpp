@@ -6,14 +6,6 @@
 #include "exec/join/corner_search.h"
 
 namespace headrace {
-namespace {
-
-/// As in `driver op build`.
-bool large_drivers_pass(const JoinCondition& bound) {
-  return bound.op == cxl::Op::Greater || bound.op == cxl::Op::GreaterOrEqual;
-}
-
-}  // namespace
 
 bool BandSplit::applies_to(const JoinShape& shape) {
   const auto is_bound = [](const JoinCondition* key) {
@@ -82,7 +74,7 @@ PartitionedRows BandSplit::divide_driver(const SideKeys& keys, std::size_t size)
 
   for (std::size_t bound = 0; bound < 2; ++bound) {
     const Column& column = keys.values[first_bound_ + bound];
-    const bool wants_large = large_drivers_pass(*shape_.keys[first_bound_ + bound]);
+    const bool wants_large = small_values_pass(shape_.keys[first_bound_ + bound]->op);
     const auto is_better = [&](const auto& a, const auto& b) {
       return wants_large ? less(b, a) : less(a, b);
     };
@@ -113,7 +105,7 @@ PartitionedRows BandSplit::divide_build(const SideKeys& keys, std::size_t size) 
     for (std::size_t bound = 0; bound < 2 && !extremes[0].is_null(); ++bound) {
       const Column& column = keys.values[first_bound_ + bound];
       const Column extreme = Column::constant(column.kind(), extremes[bound], 1);
-      const bool wants_large = large_drivers_pass(*shape_.keys[first_bound_ + bound]);
+      const bool wants_large = small_values_pass(shape_.keys[first_bound_ + bound]->op);
       visit_kind(column.kind(), [&]<class T>(std::type_identity<T>) {
         const T driver = extreme.values<T>()[0];
         const std::span<const T> values = column.values<T>();

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "column/column.h"
+#include "cxl/expr.h"
 
 namespace headrace {
 
@@ -20,6 +21,11 @@ struct SlotSearch {
 
   bool done() const { return next == end; }
 };
+
+/// Whether `driver op build` holds for small build values, and so for large ones of the driver.
+inline bool small_values_pass(cxl::Op op) {
+  return op == cxl::Op::Greater || op == cxl::Op::GreaterOrEqual;
+}
 
 template <class T>
 bool less(const T& a, const T& b) {

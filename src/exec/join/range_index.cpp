@@ -15,8 +15,6 @@ constexpr std::size_t kLongestWalk = 32;
 constexpr std::size_t kLeafSlots = 32;
 constexpr std::size_t kChildren = 8;
 
-bool small_values_pass(Op op) { return op == Op::Greater || op == Op::GreaterOrEqual; }
-
 /// Each key's slots, those first that pass most easily.
 std::vector<Row> slots_by_rank(const RangeIndex::Bound& bound, Rows starts) {
   std::vector<Row> slots(bound.values.size());

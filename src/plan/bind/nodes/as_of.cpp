@@ -13,14 +13,9 @@
 namespace headrace {
 namespace {
 
-bool is_temporal(Kind kind) {
-  return kind == Kind::Date || kind == Kind::DateTime || kind == Kind::Time ||
-         kind == Kind::Duration;
-}
+bool is_temporal(Kind kind) { return kind == Kind::Date || is_time_or_span(kind); }
 
-bool has_distance(Kind kind) {
-  return is_temporal(kind) || kind == Kind::Int || kind == Kind::Float || kind == Kind::Decimal;
-}
+bool has_distance(Kind kind) { return is_temporal(kind) || is_numeric(kind); }
 
 /// The nanoseconds of such as "1d12h". Months have no one length, and so no unit.
 std::optional<std::int64_t> parse_short_span(std::string_view text) {
