@@ -37,14 +37,17 @@ add_layer(base PUBLIC fmt::fmt Threads::Threads PRIVATE utf8proc::utf8proc)
 set_source_files_properties(src/base/strings.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_layer(storage PUBLIC headrace_base)
 add_layer(column PUBLIC headrace_base Boost::headers PRIVATE FastFloat::fast_float)
-add_layer(cxl PUBLIC headrace_column PRIVATE headrace_storage re2::re2 utf8proc::utf8proc)
+add_layer(cxl PUBLIC headrace_column
+  PRIVATE headrace_storage openssl::headers re2::re2 simdutf::simdutf utf8proc::utf8proc xxhash::xxhash
+  ${CMAKE_DL_LIBS})
 add_layer(config PUBLIC headrace_column)
 add_layer(format PUBLIC headrace_config headrace_storage
   PRIVATE FastFloat::fast_float hwy::hwy re2::re2
   iconv::iconv uchardet::uchardet
   simdjson::simdjson simdutf::simdutf utf8proc::utf8proc isal::isal z::z zstd::zstd
   brotlidec::brotlidec flatbuffers::headers lz4::lz4 snappy::snappy xxhash::xxhash ${CMAKE_DL_LIBS})
-add_layer(plan PUBLIC headrace_cxl headrace_format PRIVATE nlohmann_json::nlohmann_json)
+add_layer(sql PUBLIC headrace_column)
+add_layer(plan PUBLIC headrace_sql headrace_cxl headrace_format PRIVATE nlohmann_json::nlohmann_json)
 add_layer(exec PUBLIC headrace_plan PRIVATE lz4::lz4 xxhash::xxhash)
 # GCC would keep the two halves of a float sum in one vector, and each term would wait for both.
 set_source_files_properties(src/exec/aggregate/sum_functions.cpp PROPERTIES
@@ -63,7 +66,7 @@ add_layer(cli PUBLIC headrace_explore headrace_cluster PRIVATE CLI11::CLI11 simd
 target_compile_definitions(headrace_cli PUBLIC HEADRACE_VERSION="${PROJECT_VERSION}")
 
 # These layers have no inner loops, and compile much faster with fewer optimisations.
-foreach(layer config plan dialect explore cli)
+foreach(layer config sql plan dialect explore cli)
   target_compile_options(headrace_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

@@ -23,6 +23,7 @@ dependencies:
   - libiconv >=1.17,<2
   - uchardet >=0.0.8,<0.1
   - xxhash >=0.8,<0.9
+  - openssl >=3,<4
   - yaml-cpp >=0.8,<0.10
   - zstd >=1.5,<2
   - snappy >=1.1.10,<2

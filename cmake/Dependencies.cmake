@@ -22,6 +22,11 @@ find_path(FlatBuffers_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
 add_library(flatbuffers::headers INTERFACE IMPORTED)
 target_include_directories(flatbuffers::headers INTERFACE ${FlatBuffers_INCLUDE_DIR})
 
+# libcrypto is loaded by the first hash that needs it, so it is not linked.
+find_path(OpenSSL_INCLUDE_DIR openssl/evp.h REQUIRED)
+add_library(openssl::headers INTERFACE IMPORTED)
+target_include_directories(openssl::headers INTERFACE ${OpenSSL_INCLUDE_DIR})
+
 # For a library that ships no CMake package.
 function(import_library name header)
   find_path(${name}_INCLUDE_DIR ${header} REQUIRED)

@@ -50,6 +50,7 @@ def test_the_reference_names_all_that_is_public():
     code = " ".join(re.findall(r"`([^`]*)`", (ROOT / "docs" / "python-reference.md").read_text()))
     column = hr.col("a")
     kinds = [hr.Frame, hr.GroupBy, hr.Pipeline, hr.Expr, column.str, column.dt, column.name]
+    kinds += [column.list, column.struct]
     names = {*hr.__all__, *hr.Summary._fields, *hr.DemandOptions.__annotations__}
     names |= {name for kind in kinds for name in dir(kind)}
     assert {name for name in names if name[0] != "_"} - set(re.findall(r"\w+", code)) == set()

@@ -147,8 +147,108 @@ VALUES = [
       for keys in ["'n'", "'i'", "'x'", "['s']", "['j', 'x', 'n']"]
       for descending in [False, True]],
 ]  # fmt: skip
+LISTS = ["pl.concat_list('i', 'j', 'i')", "pl.concat_list('f', 'x')", "s.str.split('a')"]
+LISTS += ["pl.int_ranges('i', 'j')"]
+SPANS = ["2y", "7y", "2q", "5mo", "2w", "7d", "6h", "7m", "45s", "500ms", "3us"]
+ELAPSED = "pl.duration(days='i', minutes='j', microseconds='n')"
+# Every twenty minutes, over the night in which clocks there go back.
+ZONED = (
+    "(pl.lit(dt.datetime(2024, 10, 26, 12)) + pl.duration(minutes=n * 20))"
+    ".dt.convert_time_zone('Europe/Paris')"
+)
+JSON = (
+    """(pl.lit('{"a": [') + i.cast(str) + ', null, {"b": "é"}]'"""
+    " + pl.when(p).then(pl.lit('}')).otherwise(s))"
+)
+VALUES += [
+    *[f"{name}.{call}" for name in "ixfm" for call in [
+        "round(mode='half_away_from_zero')", "round(1, mode='half_away_from_zero')", "sign()",
+    ]],
+    *[f"{name}.{call}()" for name in "ix" for call in ["is_finite", "is_infinite"]],
+    *["i.replace({2: 20, -7: None})", "i.replace([2, 7], 0)", "i.replace(None, 1)"],
+    *["i.replace({})"],
+    *["s.replace({'': 'none', None: 'null'})", "x.replace({0.5: 1, math.nan: 2})"],
+    *["i.replace_strict({2: 'two', 7: None}, default=pl.lit('?'))"],
+    *["p.replace_strict({True: 1, False: 5})"],
+    *["i.replace_strict([2], [0.5], default=j)"],
+    *["i.replace_strict(2, 1, default=None, return_dtype=str)"],
+    *[f"{items}.list.{call}" for items in LISTS for call in [
+        "len()", "first()", "last()", "get(j, null_on_oob=True)", "contains(None)", "min()",
+        "max()",
+        "sort()", "sort(descending=True)", "sort(nulls_last=True)", "reverse()", "drop_nulls()",
+        "unique(maintain_order=True)", "slice(1)", "slice(-2, 1)", "slice(-4, 3)", "head(2)",
+        "tail(2)", "tail(0)", f"concat({items})",
+    ]],
+    *[f"{items}.list.{call}()" for items in [*LISTS[:2], LISTS[3], "pl.concat_list('p', 'q')"]
+      for call in ["sum", "mean"]],
+    *[f"{LISTS[0]}.list.{call}"
+      for call in ["get(-3)", "contains(2)", "contains(j)", "concat([x, j])"]],
+    *[f"pl.concat_list('s', d.cast(str)).list.join('-', ignore_nulls={each})"
+      for each in (True, False)],
+    *["pl.concat_list('i', 'x', 1)", "pl.concat_list(pl.int_ranges('i'), 'j', 0.5)"],
+    *["pl.concat_list('d', 't')"],
+    *["pl.int_ranges('i', 'j', -3)", "pl.int_ranges(0, 'j', 2)"],
+    *["pl.struct('i', (j + 1).alias('k'), s.str.len_chars(), z='p')"],
+    *["pl.struct(a='s', b='i').struct['b']"],
+    *["pl.struct('i', 'x').struct.field('x')"],
+    *["pl.struct('i', 's', 'p', 'd', 'm').struct.json_encode()"],
+    *[f"pl.{end}_horizontal({columns})" for end in ["min", "max"]
+      for columns in ["'i', 'j', 1", "'i', 'f'", "'s', pl.lit('a')", "'d', 't'", "'m', 'i'",
+      "'i'"]],
+    *["pl.min_horizontal('x', 1.0)", "pl.max_horizontal('x', 1.0)"],
+    *["pl.sum_horizontal('i', 'j', 'p')"],
+    *["pl.sum_horizontal('i', 'f')", "pl.sum_horizontal('i', 'j', ignore_nulls=False)"],
+    *[f"s.str.{call}" for call in [
+        "to_titlecase()", "len_bytes()", "find('[a-c]')", "find('(?i)t|h$')",
+        "find('.', literal=True)",
+        "find(pl.when(p).then(pl.lit('r')))", "count_matches('a*')",
+        "count_matches('.', literal=True)",
+        "count_matches(s, literal=True)", "extract_all(r'\\w+')", "extract_all('a*')", "head(2)",
+        "head(-2)", "head(i)", "tail(2)", "tail(-2)", "tail(i)", "encode('hex')",
+        "encode('base64')",
+        "encode('hex').str.decode('hex')", "encode('base64').str.decode('base64')",
+        "decode('base64', strict=False)",
+    ]],
+    *[f"{JSON}.str.json_path_match({path!r})"
+      for path in ["$.a", "$.a[0]", "$.a[1]", "$['a'][-1].b", "$.c"]],
+    *[f"{name}.dt.{call}" for name in ["t", "d", ZONED] for call in [
+        "iso_year()", "month_start()", "month_end()", "offset_by('1500ms')",
+        *[f"epoch('{unit}')" for unit in ["d", "s", "ms", "us"]],
+    ]],
+    *[f"{name}.dt.truncate('{span}')" for name in ["t", ZONED] for span in SPANS],
+    "t.dt.truncate('1d12h')",
+    *[f"d.dt.truncate('{span}')" for span in SPANS[:6]],
+    *["t.dt.millisecond()", "t.dt.microsecond()", "t.dt.nanosecond()", f"{ZONED}.dt.epoch('ns')"],
+    *[f"{ELAPSED}.dt.total_{unit}()" for unit in [
+        "days", "hours", "minutes", "milliseconds", "microseconds", "nanoseconds",
+    ]],
+    *[ELAPSED, f"t + {ELAPSED}", f"d - {ELAPSED}"],
+    *["pl.duration(weeks=1, hours='i', seconds=2, milliseconds='j')"],
+    *["d - d.dt.month_end()", "t - d", "d - t", "t.dt.time() - dt.time(12)"],
+    *["pl.date(2000 + i, 2, 28)"],
+    *[f"pl.from_epoch(i * 100_003, '{unit}')" for unit in ["d", "s", "ms", "us"]],
+    *[f"pl.{kind}_ranges('{name}', {name}.dt.offset_by('{end}'), {step}, closed='{closed}')"
+      for kind, name, end, step in [
+          ("date", "d", "3mo", "'1mo'"), ("date", "d", "-1d", "'1d'"), ("date", "d", "0d", "'1w'"),
+          ("datetime", "t", "1d", "dt.timedelta(hours=8)"), ("datetime", "d", "1d", "'5h'"),
+      ] for closed in ["both", "left", "right", "none"]],
+]  # fmt: skip
 # The last digit may differ.
-CLOSE_VALUES = ["x.exp()", "i.log(10)", "f.log(2)", "f / 3", "f ** 0.3"]
+CLOSE_VALUES = ["x.exp()", "i.log(10)", "f.log(2)", "f / 3", "f ** 0.3", "pl.arctan2('x', 'y')"]
+CLOSE_VALUES += [
+    f"{name}.{call}()"
+    for name in "ix"
+    for call in ["log10", "cbrt", "sin", "cos", "tan", "arcsin", "arccos", "arctan"]
+]
+# Polars lacks these. Each gives what the CXL does, which test_function_values.py checks.
+OWN_METHODS = {
+    "s.str.sha256()": "s.sha256()",
+    "s.str.sha1()": "s.sha1()",
+    "s.str.md5()": "s.md5()",
+    "s.str.hmac_sha256(b'key')": 's.hmac_sha256("key")',
+    "s.str.xxhash64(2**64 - 1)": "s.xxhash64(-1)",
+    "m.pad_scale(4).cast(str)": "m.pad_scale(4).to_string()",
+}
 TOTALS = [
     *(f"{name}.{total}()" for name in "ixpsdm" for total in [
         "min", "max", "first", "last", "count", "null_count", "len", "n_unique", "implode",
@@ -183,6 +283,8 @@ FAILING = [
         "s.str.to_date('%F')",
         "s.cast(float)",
     ],
+    *["i.replace_strict({2: 1})", "pl.int_ranges('i').list.get(2)", "pl.date(2023, 2, 26 + i)"],
+    "s.str.decode('base64')",
 ]
 
 
@@ -227,7 +329,7 @@ def test_a_row_fails_or_has_polars_value(text):
             theirs = row.select(build(text, pl))
             wide = row.with_columns(pl.col("e").cast(pl.Int128)).select(build(text, pl))
             fits = theirs.rows() == wide.rows()
-        except pl.exceptions.InvalidOperationError:
+        except (pl.exceptions.InvalidOperationError, pl.exceptions.ComputeError):
             fits = False
         ours = hr.from_arrow(row).select(build(text, hr))
         if fits:
@@ -239,12 +341,18 @@ def test_a_row_fails_or_has_polars_value(text):
     assert failed
 
 
+@pytest.mark.parametrize("text", OWN_METHODS)
+def test_what_polars_lacks(text):
+    both = FRAME.select(a=build(text, hr), b=OWN_METHODS[text]).collect()
+    assert both["a"] == both["b"]
+
+
 def test_every_method_is_compared():
-    texts = " ".join(CONDITIONS + VALUES + CLOSE_VALUES + TOTALS)
+    texts = " ".join(CONDITIONS + VALUES + CLOSE_VALUES + TOTALS + list(OWN_METHODS))
     # `unique` changes the number of rows, and is compared in test_python_joins.py.
     called = {"unique", *re.findall(r"\.(\w+)", texts)}
     column = hr.col("a")
-    for owner in (column, column.str, column.dt, column.name):
+    for owner in (column, column.str, column.dt, column.name, column.list, column.struct):
         assert {name for name in dir(owner) if not name.startswith("_")} <= called
 
 
@@ -349,7 +457,18 @@ def test_decimals_stay_exact(tmp_path):
         ("i.cum_sum().over('j').over('p')", "inside another"),
         ("pl.coalesce(pl.col('i', 'j'))", "several columns cannot stand here"),
         ("pl.exclude('^i.*$')", "not the pattern"),
-        ("d.dt.truncate('2d')", "use 1y"),
+        ("d.dt.truncate('1mo2d')", "mixes months"),
+        ("d.dt.epoch('h')", "the unit must be"),
+        ("pl.date_ranges('d', 'd', '-1d')", "must be positive"),
+        ("pl.date_ranges('d', 'd', closed='open')", "`closed` must be"),
+        ("pl.concat_list('i', 's')", "cannot be taken together"),
+        ("pl.struct('i').struct.field('j')", "has no field `j`"),
+        ("pl.struct(pl.cxl('i + 1'))", "needs a name for its field"),
+        ("pl.struct('i', 'i')", "twice"),
+        ("i.list.len()", "needs a value of type array"),
+        ("i.replace({'a': 1})", "cannot compare int and string"),
+        ("s.str.encode('rot13')", "must be `hex` or `base64`"),
+        ("s.str.find(')(')", "not a regular expression"),
         ("i.median().over('j')", "`median` cannot be used beside single rows"),
         ("i.sum().over('j') + i.sum().over('p')", "two different windows"),
         ("i.filter(p)", "must be followed by a total"),

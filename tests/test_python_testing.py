@@ -115,3 +115,15 @@ def test_the_body_whose_results_differ_is_named(tmp_path):
             testing.assert_repeatable(job)
         assert f"the body of `{name}` differ" in str(raised.value)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_key_shows_what_changed():
+    rows = [{"id": 1, "v": 1.5}, {"id": 2, "v": 2.5}]
+    testing.assert_same_rows(rows, rows[::-1], key="id")
+    testing.assert_close(rows, [{"id": 1, "v": 1.501}, rows[1]], 0.01, key=["id"])
+    with pytest.raises(AssertionError, match=r"(?s)1 changed and 1 unchanged.*1\.5 +-> +7"):
+        testing.assert_same_rows(rows, [{"id": 1, "v": 7}, rows[1]], key="id")
+    with pytest.raises(hr.HeadraceError, match="rows 1 and 3 of expected have the same key"):
+        testing.assert_same_rows(rows, rows * 2, key="id")
+    with pytest.raises(ValueError, match="cannot go with ordered"):
+        testing.assert_close(rows, rows, ordered=True, key="id")

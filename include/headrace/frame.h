@@ -71,6 +71,31 @@ struct AsOfOptions {
   bool coalesce = true;
 };
 
+/// Which of the rows that are equal stay.
+enum class Keep : std::uint8_t { First, Last, None };
+
+struct PivotOptions {
+  /// The column whose values become columns, and those values. Rows with others are left out.
+  std::string on;
+  List on_columns;
+  /// The keys, and the columns to total. Each is by default all the others.
+  std::vector<std::string> index;
+  std::vector<std::string> values;
+  /// `sum`, `mean`, `median`, `min`, `max`, `first`, `last` or `len`. Without it, a cell that has
+  /// two rows is an error.
+  std::string aggregate_function;
+  /// Between a column's name and a value, if there are several `values`.
+  std::string separator = "_";
+};
+
+struct UnpivotOptions {
+  /// The columns that become rows, by default all but `index`.
+  std::vector<std::string> on;
+  std::vector<std::string> index;
+  std::string variable_name = "variable";
+  std::string value_name = "value";
+};
+
 /// The first rows of a frame, from the first rows of its sources.
 struct Preview {
   std::vector<Heading> columns;
@@ -119,7 +144,25 @@ class HEADRACE_API Frame {
   /// The first row for each value of `subset`, or of all columns.
   Frame distinct(const std::vector<std::string>& subset = {},
                  const Place& at = Here::current()) const;
+  Frame distinct(const std::vector<std::string>& subset, Keep keep,
+                 const Place& at = Here::current()) const;
   Frame limit(std::uint64_t rows, const Place& at = Here::current()) const;
+  /// Drops the first `offset` rows, and then keeps `rows`, or all.
+  Frame slice(std::uint64_t offset, std::optional<std::uint64_t> rows = {},
+              const Place& at = Here::current()) const;
+  /// The rows that `other` has too, or lacks. Nulls are equal. Each row leaves once, or with
+  /// `keeps_repeats` as often as both have it, or as this has it more.
+  Frame intersect(const Frame& other, bool keeps_repeats = false,
+                  const Place& at = Here::current()) const;
+  Frame except(const Frame& other, bool keeps_repeats = false,
+               const Place& at = Here::current()) const;
+  /// A row for each element of these lists, which are of one length. None gives one row, with null.
+  Frame explode(const std::vector<std::string>& columns, const Place& at = Here::current()) const;
+  /// Puts the fields of these structs in their places.
+  Frame unnest(const std::vector<std::string>& columns, const Place& at = Here::current()) const;
+  Frame pivot(const PivotOptions& options, const Place& at = Here::current()) const;
+  /// All rows for the first column, then all for the second, and so on.
+  Frame unpivot(const UnpivotOptions& options = {}, const Place& at = Here::current()) const;
 
   // Function bodies. Types are words of the dialect, and the settings are `pure` and `batch_size`.
   // A body that is not pure is called for each row exactly once, in row sequence, by one thread at
@@ -193,12 +236,21 @@ class HEADRACE_API GroupBy {
 
   /// One row for each group, over all files: its keys, then these totals.
   Frame agg(const std::vector<Term>& totals, const Place& at = Here::current()) const;
+  /// The first or the last rows of each group, in row sequence, with the keys in front.
+  Frame head(std::uint64_t rows, const Place& at = Here::current()) const {
+    return end_rows(rows, true, at);
+  }
+  Frame tail(std::uint64_t rows, const Place& at = Here::current()) const {
+    return end_rows(rows, false, at);
+  }
   /// Calls `body` once for each group. It gives any number of rows of the columns in `schema`,
   /// which follow the keys. The settings are `reads`, `order_by` and `pure`.
   Frame map_groups(BatchBody body, Map schema, const Map& settings = {},
                    const Place& at = Here::current()) const;
 
  private:
+  Frame end_rows(std::uint64_t rows, bool from_start, const Place& at) const;
+
   Frame rows_;
   std::vector<Term> keys_;
   Map settings_;
@@ -230,6 +282,9 @@ HEADRACE_API Frame concat(const std::vector<Frame>& frames, bool fill = false,
 
 using NamedFrames = std::vector<std::pair<std::string, Frame>>;
 
+/// One query. It reads `tables` by their names, and `parameters` as `$name`.
+HEADRACE_API Frame sql(const std::string& query, const NamedFrames& tables = {},
+                       const Map& parameters = {}, const Place& at = Here::current());
 /// A Combine of the dialect, which reads each input by its name.
 HEADRACE_API Frame combine(const NamedFrames& inputs, Map settings,
                            const Place& at = Here::current());

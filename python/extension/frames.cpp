@@ -104,6 +104,52 @@ Frame join_asof(const Frame& left, const Frame& right, nb::handle times, nb::han
   return described([&](const Place& at) { return left.join_asof(right, options, at); });
 }
 
+Frame distinct(const Frame& frame, nb::handle subset, api::Keep keep) {
+  const std::vector<std::string> names = names_from(subset);
+  return described([&](const Place& at) { return frame.distinct(names, keep, at); });
+}
+
+Frame slice(const Frame& frame, std::uint64_t offset, std::optional<std::uint64_t> rows) {
+  return described([&](const Place& at) { return frame.slice(offset, rows, at); });
+}
+
+template <auto kOperation>
+Frame set_operation(const Frame& frame, const Frame& other, bool keeps_repeats) {
+  return described([&](const Place& at) { return (frame.*kOperation)(other, keeps_repeats, at); });
+}
+
+Frame pivot(const Frame& frame, nb::handle on, nb::handle on_columns, nb::handle index,
+            nb::handle values, nb::handle total, nb::handle separator) {
+  const api::PivotOptions options{
+      text_from(on),     list_from(on_columns, [](nb::handle each) { return value_from(each); }),
+      names_from(index), names_from(values),
+      text_from(total),  text_from(separator)};
+  return described([&](const Place& at) { return frame.pivot(options, at); });
+}
+
+Frame unpivot(const Frame& frame, nb::handle on, nb::handle index, nb::handle variable_name,
+              nb::handle value_name) {
+  const api::UnpivotOptions options{names_from(on), names_from(index), text_from(variable_name),
+                                    text_from(value_name)};
+  return described([&](const Place& at) { return frame.unpivot(options, at); });
+}
+
+Frame group_ends(const Frame& frame, nb::handle keys, nb::handle settings, std::uint64_t rows,
+                 bool from_start) {
+  const api::GroupBy groups = frame.group_by(terms_from(keys), settings_from(settings));
+  return described(
+      [&](const Place& at) { return from_start ? groups.head(rows, at) : groups.tail(rows, at); });
+}
+
+Frame sql(nb::handle query, const nb::dict& tables, const nb::dict& parameters) {
+  const std::string text = text_from(query);
+  const api::NamedFrames inputs = frames_from(tables);
+  Map values;
+  for (const auto [name, value] : parameters)
+    values.emplace_back(text_from(name), value_from(value));
+  return described([&](const Place& at) { return api::sql(text, inputs, values, at); });
+}
+
 Frame route(const Frame& frame, nb::handle conditions, nb::handle settings) {
   const std::vector<api::Term> terms = terms_from(conditions);
   const Map given = settings_from(settings);
@@ -162,6 +208,10 @@ void bind_frame(nb::module_& module) {
       .value("forward", Strategy::Forward)
       .value("nearest", Strategy::Nearest);
 
+  nb::enum_<api::Keep>(module, "Keep")
+      .value("first", api::Keep::First)
+      .value("last", api::Keep::Last)
+      .value("none", api::Keep::None);
   nb::class_<Frame>(module, "Frame")
       .def("schema", [](const Frame& frame) { return to_python(unwrapped(frame.schema())); })
       .def("types", [](const Frame& frame) { return to_python(unwrapped(frame.types())); })
@@ -174,7 +224,15 @@ void bind_frame(nb::module_& module) {
       .def("drop", unary<&Frame::drop, names_from>)
       .def("rename", unary<&Frame::rename, pairs_from>)
       .def("sort", unary<&Frame::sort, sort_keys_from>)
-      .def("distinct", unary<&Frame::distinct, names_from>)
+      .def("distinct", distinct)
+      .def("slice", slice, nb::arg(), nb::arg().none())
+      .def("intersect", set_operation<&Frame::intersect>)
+      .def("except_", set_operation<&Frame::except>)
+      .def("explode", unary<&Frame::explode, names_from>)
+      .def("unnest", unary<&Frame::unnest, names_from>)
+      .def("pivot", pivot)
+      .def("unpivot", unpivot)
+      .def("group_ends", group_ends)
       .def("limit", unary<&Frame::limit, cast<std::uint64_t>>)
       .def("transform", unary<&Frame::transform, settings_from>)
       .def("aggregate", unary<&Frame::aggregate, settings_from>)
@@ -218,6 +276,7 @@ void bind_frames(nb::module_& module) {
   module.def("scan_parquet", scan<api::scan_parquet>, nb::arg().none(), nb::arg());
   module.def("scan_ipc", scan<api::scan_ipc>, nb::arg().none(), nb::arg());
   module.def("concat", concat);
+  module.def("sql", sql);
   module.def("combine", combine);
   module.def("composition", composition);
   module.def("load", load);

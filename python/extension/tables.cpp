@@ -54,16 +54,19 @@ nb::tuple cache(const Frame& frame, nb::handle options) {
 
 /// Each side is a cached frame or a path.
 nb::object differences(nb::handle actual, nb::handle expected, nb::handle equality,
-                       double tolerance, nb::handle options) {
+                       double tolerance, nb::handle key, nb::handle options) {
   const std::string sense = text_from(equality);
   DiffRequest request{.equality = sense == "unordered" ? Equality::Unordered
                                   : sense == "bytes"   ? Equality::Bytes
                                                        : Equality::Ordered,
                       .tolerance = tolerance};
+  for (const nb::handle name : key) request.key.push_back(text_from(name));
+  const SideNames names = {"actual", "expected"};
   TableSides sides{.exact = sense == "exact"};
   for (std::size_t side = 0; const nb::handle rows : {actual, expected}) {
     if (nb::isinstance<Frame>(rows)) {
       sides.tables[side] = api::output_of(nb::cast<Frame>(rows)).node->table;
+      request.paths[side] = names[side];
     } else {
       request.paths[side] = text_from(rows);
     }
@@ -85,7 +88,6 @@ nb::object differences(nb::handle actual, nb::handle expected, nb::handle equali
     });
   });
   if (result.equal()) return nb::none();
-  const SideNames names = {"actual", "expected"};
   const std::string text =
       verdict(request, result, names) + "\n" + describe_differences(result, names);
   return to_python(std::string_view(text));

@@ -10,6 +10,9 @@ Describing calls check names and types at once and read no rows. A demanding cal
 `collect` or `write_csv`, runs the job.
 """
 
+from typing import TYPE_CHECKING
+
+from headrace import _lacking
 from headrace._bodies.instant import now
 from headrace._demand import DemandOptions, Summary
 from headrace._engine import __version__
@@ -17,21 +20,38 @@ from headrace._expr import Expr
 from headrace._frame import Frame, GroupBy, Pipeline
 from headrace._functions import (
     all,
+    arctan2,
     coalesce,
     col,
+    concat_list,
     concat_str,
+    corr,
+    cov,
     cxl,
+    date,
+    date_ranges,
+    datetime_ranges,
+    duration,
     exclude,
     first,
+    from_epoch,
+    int_ranges,
     last,
     len,
     lit,
     max,
+    max_horizontal,
     mean,
     median,
     min,
+    min_horizontal,
     n_unique,
+    quantile,
+    std,
+    struct,
     sum,
+    sum_horizontal,
+    var,
     when,
 )
 from headrace._pipeline import load, run
@@ -45,6 +65,7 @@ from headrace._sources import (
     scan_ndjson,
     scan_parquet,
 )
+from headrace._sql import sql
 from headrace._tables import from_arrow
 from headrace._types import (
     Binary,
@@ -100,24 +121,40 @@ __all__ = [
     "Uuid",
     "__version__",
     "all",
+    "arctan2",
     "coalesce",
+    "corr",
+    "cov",
+    "quantile",
+    "std",
+    "var",
+    "sql",
     "col",
     "combine",
     "composition",
     "concat",
+    "concat_list",
     "concat_str",
     "cxl",
+    "date",
+    "date_ranges",
+    "datetime_ranges",
+    "duration",
     "exclude",
     "first",
     "from_arrow",
+    "from_epoch",
+    "int_ranges",
     "last",
     "len",
     "lit",
     "load",
     "max",
+    "max_horizontal",
     "mean",
     "median",
     "min",
+    "min_horizontal",
     "n_unique",
     "now",
     "run",
@@ -126,6 +163,13 @@ __all__ = [
     "scan_json",
     "scan_ndjson",
     "scan_parquet",
+    "struct",
     "sum",
+    "sum_horizontal",
     "when",
 ]
+
+if not TYPE_CHECKING:  # A type checker would take every name to exist.
+
+    def __getattr__(name):
+        raise _lacking.lacking("headrace", name, __all__)

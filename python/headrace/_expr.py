@@ -4,11 +4,19 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, NoReturn
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from headrace import _engine
-from headrace._namespaces import NameFunctions, StringFunctions, TimeFunctions
+from headrace._lacking import lacking
+from headrace._namespaces import (
+    ListFunctions,
+    NameFunctions,
+    StringFunctions,
+    StructFunctions,
+    TimeFunctions,
+)
 from headrace._types import cast_word
+from headrace._windows import Interpolation, WindowFunctions
 
 
 def make(function: str, *arguments: object, detail: object = None) -> Expr:
@@ -60,7 +68,21 @@ def microseconds_of(other: object) -> int | None:
     return whole
 
 
-class Expr:
+def _old_and_new(old: object, new: object) -> tuple[list[Any], list[Any]]:
+    """The arguments of `replace`, as two lists of one length."""
+    if new is ...:
+        if not isinstance(old, Mapping):
+            raise TypeError("give a dict from old values to new, or both the old and the new")
+        return list(old), list(old.values())
+    olds, news = flattened([old]), flattened([new])
+    if len(news) not in (1, len(olds)):
+        raise ValueError(f"there are {len(olds)} old values, but {len(news)} new ones")
+    if len(set(olds)) < len(olds):
+        raise ValueError("an old value is given twice")
+    return olds, news * len(olds) if len(news) == 1 else news
+
+
+class Expr(WindowFunctions["Expr"]):
     """A value for each row, or a total of rows. Start one with `col` or `lit`.
 
     As in Polars, `/` is true division, `//` and `%` round down, comparisons pass null on, NaN
@@ -77,6 +99,11 @@ class Expr:
 
     def __deepcopy__(self, memo: object) -> Expr:
         return self
+
+    if not TYPE_CHECKING:  # A type checker would take every name to exist.
+
+        def __getattr__(self, name):
+            raise lacking("Expr", name, dir(Expr))
 
     def __bool__(self) -> NoReturn:
         raise TypeError(
@@ -175,6 +202,9 @@ class Expr:
     eq, ne, lt, le, gt, ge = __eq__, __ne__, __lt__, __le__, __gt__, __ge__
     not_, pow, abs = __invert__, __pow__, __abs__
 
+    def _column(self, name: Expr | builtins.str) -> Expr:
+        return make("col", detail=name) if isinstance(name, str) else name
+
     def _call(self, function: builtins.str, *arguments: object, detail: object = None) -> Expr:
         return make(function, self, *arguments, detail=detail)
 
@@ -204,6 +234,14 @@ class Expr:
         """Whether it is a number."""
         return ~self.is_nan()
 
+    def is_finite(self) -> Expr:
+        """Whether it is neither infinite nor NaN."""
+        return make("is_finite", self)
+
+    def is_infinite(self) -> Expr:
+        """Whether it is infinite."""
+        return make("is_infinite", self)
+
     def is_in(self, values: Iterable[object] | Expr) -> Expr:
         """Whether it equals one of the values, or of the elements of an array column."""
         if isinstance(values, builtins.str):
@@ -230,19 +268,61 @@ class Expr:
         """The opposite of `eq_missing`."""
         return ~self.eq_missing(other)
 
-    def fill_null(self, value: object) -> Expr:
-        """`value` where it is null."""
-        return make("fill_null", self, value)
+    def fill_null(
+        self,
+        value: object = ...,
+        strategy: Literal["forward", "backward", "zero", "one"] | None = None,
+        limit: int | None = None,
+    ) -> Expr:
+        """`value` where it is null, or what the `strategy` gives."""
+        if (value is ...) == (strategy is None):
+            raise ValueError("give either a value or a strategy")
+        if strategy in ("forward", "backward"):
+            return make(f"{strategy}_fill", self, limit)
+        if limit is not None:
+            raise ValueError("limit is for the strategies 'forward' and 'backward'")
+        if strategy not in (None, "zero", "one"):
+            raise ValueError(f"for the strategy {strategy!r}, write such as x.fill_null(x.mean())")
+        return make("fill_null", self, value if strategy is None else int(strategy == "one"))
 
     def fill_nan(self, value: object) -> Expr:
         """`value` where it is NaN."""
         return make("fill_nan", self, value)
 
+    def replace(self, old: object, new: object = ...) -> Expr:
+        """With some values changed, by a dict or by two lists. It keeps its type."""
+        return make("replace_values", self, *_old_and_new(old, new))
+
+    def replace_strict(
+        self, old: object, new: object = ..., *, default: object = ..., return_dtype: object = None
+    ) -> Expr:
+        """The same, in the new values' type. Any other value is `default`, or fails its row."""
+        olds, news = _old_and_new(old, new)
+        if default is ...:
+            result = make("replace_strict", self, olds, news)
+        else:
+            result = make("replace_or", self, olds, news, default)
+        return result if return_dtype is None else result.cast(return_dtype)
+
     # Numbers.
 
-    def round(self, decimals: int = 0) -> Expr:
-        """Rounded to so many places, half to even."""
-        return make("round", self, decimals)
+    def round(
+        self,
+        decimals: int = 0,
+        mode: Literal["half_to_even", "half_away_from_zero"] = "half_to_even",
+    ) -> Expr:
+        """Rounded to so many places."""
+        if mode not in ("half_to_even", "half_away_from_zero"):
+            raise ValueError(f"mode must be 'half_to_even' or 'half_away_from_zero', not {mode!r}")
+        return make("round" if mode == "half_to_even" else "round_half_up", self, decimals)
+
+    def pad_scale(self, places: int) -> Expr:
+        """An int or a decimal as a decimal with at least so many places. It never rounds."""
+        return make("pad_scale", self, places)
+
+    def sign(self) -> Expr:
+        """-1, 0 or 1, in its own type. NaN stays NaN."""
+        return make("sign", self)
 
     def floor(self) -> Expr:
         """Rounded down, in its own type."""
@@ -269,6 +349,38 @@ class Expr:
         natural = make("log", self)
         return natural if base is None else natural / make("log", base)
 
+    def log10(self) -> Expr:
+        """The logarithm to base 10."""
+        return make("log10", self)
+
+    def cbrt(self) -> Expr:
+        """The cube root."""
+        return make("cbrt", self)
+
+    def sin(self) -> Expr:
+        """The sine, of radians."""
+        return make("sin", self)
+
+    def cos(self) -> Expr:
+        """The cosine, of radians."""
+        return make("cos", self)
+
+    def tan(self) -> Expr:
+        """The tangent, of radians."""
+        return make("tan", self)
+
+    def arcsin(self) -> Expr:
+        """The angle with this sine."""
+        return make("arcsin", self)
+
+    def arccos(self) -> Expr:
+        """The angle with this cosine."""
+        return make("arccos", self)
+
+    def arctan(self) -> Expr:
+        """The angle with this tangent."""
+        return make("arctan", self)
+
     # Totals: of each group in `agg`, of all rows in `select`, and beside each row otherwise.
 
     def sum(self) -> Expr:
@@ -283,9 +395,29 @@ class Expr:
         """The middle value, or the mean of the two."""
         return make("median", self)
 
-    def std(self) -> Expr:
-        """The sample standard deviation."""
-        return make("std", self)
+    def quantile(self, quantile: float, interpolation: Interpolation = "nearest") -> Expr:
+        """The exact value below which that fraction of the values lies."""
+        return make("quantile", self, float(quantile), interpolation)
+
+    def std(self, ddof: int = 1) -> Expr:
+        """The standard deviation of a sample, or with `ddof=0` of a population."""
+        return make("std", self, ddof)
+
+    def var(self, ddof: int = 1) -> Expr:
+        """The variance of a sample, or with `ddof=0` of a population."""
+        return make("var", self, ddof)
+
+    def mode(self) -> Expr:
+        """Directly before `first`: the commonest value, and among several the earliest."""
+        return make("mode", self)
+
+    def min_by(self, by: Expr | builtins.str) -> Expr:
+        """The value in the first row that has the least of `by`."""
+        return make("min_by", self, as_term(by))
+
+    def max_by(self, by: Expr | builtins.str) -> Expr:
+        """The value in the first row that has the greatest of `by`."""
+        return make("max_by", self, as_term(by))
 
     def min(self) -> Expr:
         """The least value. NaN counts only if there is no other."""
@@ -339,23 +471,13 @@ class Expr:
         """Directly before a total: leaves out the rows for which the condition is not true."""
         return make("filter", self, as_term(condition))
 
-    # Windows.
-
-    def cum_sum(self) -> Expr:
-        """The sum up to this row."""
-        return make("cum_sum", self)
-
-    def shift(self, n: int = 1) -> Expr:
-        """A column's value `n` rows before, or null. A negative `n` looks ahead."""
-        return make("shift", self, n)
-
     def over(
         self,
         *partition_by: builtins.str | Iterable[builtins.str],
         order_by: builtins.str | Iterable[builtins.str] = (),
         descending: bool = False,
     ) -> Expr:
-        """Makes its totals, `cum_sum` and `shift` those of the rows that share these columns.
+        """Makes its totals and window functions those of the rows that share these columns.
 
         Nulls in `order_by` come first, as in Polars, but last if several keys descend.
         """
@@ -378,6 +500,16 @@ class Expr:
     def dt(self) -> TimeFunctions[Expr]:
         """The functions of dates and times."""
         return TimeFunctions(self._call)
+
+    @property
+    def list(self) -> ListFunctions[Expr]:
+        """The functions of lists."""
+        return ListFunctions(self._call)
+
+    @property
+    def struct(self) -> StructFunctions[Expr]:
+        """The functions of structs."""
+        return StructFunctions(self._call)
 
     @property
     def str(self) -> StringFunctions[Expr]:

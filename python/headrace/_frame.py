@@ -23,6 +23,7 @@ from headrace._expr import Expr, flattened, make, microseconds_of, terms
 from headrace._functions import all_of, col, exclude
 from headrace._functions import len as row_count
 from headrace._job import Job
+from headrace._lacking import lacking
 from headrace._types import Path, Schema, schema_setting
 
 if TYPE_CHECKING:
@@ -148,14 +149,24 @@ class Frame(Job[_engine.Frame]):
         maintain_order: bool = True,
         strategy: Literal["auto", "hash", "streaming"] | None = None,
         across_files: bool = True,
+        grouping_sets: Sequence[Sequence[str]] | None = None,
+        grouping_id: str | None = None,
         **named_keys: object,
     ) -> GroupBy:
         """Groups the rows, for `agg`. Groups always come in a repeatable sequence.
 
         They stream, one at a time, if the sort order starts with the keys. With
         `strategy="streaming"` it is an error if it does not.
+
+        With `grouping_sets`, each list of keys gives its own groups, with null for the other keys.
+        `grouping_id` names a column that has a bit for each key that a row's set leaves out.
         """
-        settings = {"strategy": strategy, "across_files": across_files}
+        settings = {
+            "strategy": strategy,
+            "across_files": None if across_files is True else across_files,
+            "grouping_sets": grouping_sets,
+            "grouping_id": grouping_id,
+        }
         return GroupBy(self, flattened(keys), named_keys, settings)
 
     def join(
@@ -244,23 +255,85 @@ class Frame(Job[_engine.Frame]):
 
     def distinct(self, *subset: Names) -> Frame:
         """The first row for each value of these columns, by default of all."""
-        return Frame(self._native.distinct(flattened(subset)))
+        return Frame(self._native.distinct(flattened(subset), _engine.Keep.first))
 
     def unique(
         self,
         subset: Names | None = None,
         *,
-        keep: Literal["first", "any"] = "first",
+        keep: Literal["first", "any", "last", "none"] = "first",
         maintain_order: bool = True,
     ) -> Frame:
-        """`distinct`, as Polars spells it."""
-        if keep not in ("first", "any"):
-            raise ValueError(f"the first row is always kept, so keep cannot be {keep!r}")
-        return self.distinct(subset or ())
+        """`distinct`, as Polars spells it. It can also keep the last row, or only unique ones."""
+        kept = _member(_engine.Keep, "keep", "first" if keep == "any" else keep)
+        return Frame(self._native.distinct(flattened([subset or ()]), kept))
 
     def limit(self, n: int = 5) -> Frame:
         """The first `n` rows. Unlike `head`, it only describes."""
         return Frame(self._native.limit(whole_number("n", n, 0)))
+
+    def slice(self, offset: int, length: int | None = None) -> Frame:
+        """Drops the first `offset` rows, and then keeps `length` rows, or all."""
+        rows = None if length is None else whole_number("length", length, 0)
+        return Frame(self._native.slice(whole_number("offset", offset, 0), rows))
+
+    def top_k(self, k: int, *, by: Columns, reverse: bool | Sequence[bool] = False) -> Frame:
+        """The `k` rows with the largest of `by`, in that order. Nulls come last."""
+        descending = not reverse if isinstance(reverse, bool) else [not each for each in reverse]
+        return self.sort(by, descending=descending, nulls_last=True).limit(k)
+
+    def bottom_k(self, k: int, *, by: Columns, reverse: bool | Sequence[bool] = False) -> Frame:
+        """The `k` rows with the smallest of `by`, in that order. Nulls come last."""
+        return self.sort(by, descending=reverse, nulls_last=True).limit(k)
+
+    def intersect(self, other: Frame, *, all: bool = False) -> Frame:
+        """The rows that `other` has too: each once, or with `all` as often as both have it."""
+        return Frame(self._native.intersect(native_frame(other), all))
+
+    def except_(self, other: Frame, *, all: bool = False) -> Frame:
+        """The rows that `other` lacks: each once, or with `all` as often as this has it more."""
+        return Frame(self._native.except_(native_frame(other), all))
+
+    # Changing the shape of rows.
+
+    def explode(self, columns: Names, *more_columns: str) -> Frame:
+        """A row for each element of these lists. An empty or null list gives one, with null."""
+        return Frame(self._native.explode(flattened([columns, *more_columns])))
+
+    def unnest(self, columns: Names, *more_columns: str) -> Frame:
+        """Puts the fields of these structs in their places."""
+        return Frame(self._native.unnest(flattened([columns, *more_columns])))
+
+    def pivot(
+        self,
+        on: str,
+        on_columns: Iterable[object],
+        *,
+        index: Names | None = None,
+        values: Names | None = None,
+        aggregate_function: str | None = None,
+        separator: str = "_",
+    ) -> Frame:
+        """A row for each value of `index`, with a column for each of `on_columns`.
+
+        A cell totals `values` in the rows whose `on` is its heading, by "sum", "mean", "median",
+        "min", "max", "first", "last" or "len". Without a function, a cell of two rows is an error.
+        """
+        keys, cells = flattened([index or ()]), flattened([values or ()])
+        headings, total = flattened([on_columns]), aggregate_function or ""
+        return Frame(self._native.pivot(on, headings, keys, cells, total, separator))
+
+    def unpivot(
+        self,
+        on: Names | None = None,
+        *,
+        index: Names | None = None,
+        variable_name: str = "variable",
+        value_name: str = "value",
+    ) -> Frame:
+        """A row for each row and each column of `on`, by default all but `index`."""
+        columns, keys = flattened([on or ()]), flattened([index or ()])
+        return Frame(self._native.unpivot(columns, keys, variable_name, value_name))
 
     # Function bodies.
 
@@ -453,6 +526,11 @@ class Frame(Job[_engine.Frame]):
         output = Pipeline(self._native.sink(os.fsdecode(path), format, settings))
         return output if lazy else output.run(**options)
 
+    if not TYPE_CHECKING:  # A type checker would take every name to exist.
+
+        def __getattr__(self, name):
+            raise lacking("Frame", name, dir(Frame))
+
     def __repr__(self) -> str:
         columns = ", ".join(f"{name}: {kind}" for name, kind in self.schema.items())
         return f"<headrace.Frame: {columns}>"
@@ -529,10 +607,27 @@ class GroupBy:
         # So that a wrong key is an error of this call.
         self.agg(**{"$rows": row_count()})
 
+    if not TYPE_CHECKING:  # A type checker would take every name to exist.
+
+        def __getattr__(self, name):
+            raise lacking("GroupBy", name, dir(GroupBy))
+
     def agg(self, /, *totals: Columns, **named: object) -> Frame:
         """One row for each group: its keys, then these totals. A bare column gives its list."""
         keys = terms(self._keys, self._named_keys)
         return Frame(self._frame._native.agg(keys, terms(totals, named), self._settings))
+
+    def head(self, n: int = 5) -> Frame:
+        """The first `n` rows of each group, in row sequence, with the keys in front."""
+        return self._end_rows(n, from_start=True)
+
+    def tail(self, n: int = 5) -> Frame:
+        """The last `n` rows of each group, likewise."""
+        return self._end_rows(n, from_start=False)
+
+    def _end_rows(self, n: int, from_start: bool) -> Frame:
+        keys, rows = terms(self._keys, self._named_keys), whole_number("n", n, 0)
+        return Frame(self._frame._native.group_ends(keys, self._settings, rows, from_start))
 
     def map_groups(
         self,

@@ -4,8 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import reduce
+from typing import TYPE_CHECKING, Literal
 
-from headrace._expr import Expr, as_expr, as_term, flattened, make
+from headrace._expr import Expr, as_expr, as_term, flattened, make, microseconds_of
+
+if TYPE_CHECKING:
+    from datetime import timedelta
+from headrace._windows import Closed, Interpolation
 
 
 def col(name: str | Iterable[str], *more_names: str) -> Expr:
@@ -89,8 +94,12 @@ def when(*conditions: Expr | str, **equal_to: object) -> When:
     return When([], all_of(conditions, equal_to))
 
 
+def _column(part: object) -> Expr:
+    return col(part) if isinstance(part, str) else as_expr(part)
+
+
 def _columns(parts: Iterable[object]) -> list[Expr]:
-    columns = [col(each) if isinstance(each, str) else as_expr(each) for each in flattened(parts)]
+    columns = [_column(each) for each in flattened(parts)]
     if not columns:
         raise TypeError("at least one column is needed")
     return [make("one_column", each) for each in columns]
@@ -105,6 +114,120 @@ def concat_str(*columns: object, separator: str = "") -> Expr:
     """These as text, in a row, or null if any is null. A string names a column."""
     texts = [each.cast("string") for each in _columns(columns)]
     return reduce(lambda a, b: (a + separator if separator else a) + b, texts)
+
+
+def _joined(lists: Iterable[Expr]) -> Expr:
+    return reduce(lambda a, b: make("concat_list", a, b), lists)
+
+
+def concat_list(*columns: object) -> Expr:
+    """One list of these values and of the elements of these lists. A string names a column."""
+    return _joined(make("as_list", each) for each in _columns(columns))
+
+
+def struct(*columns: object, **named: object) -> Expr:
+    """These as the fields of one value. A string names a column."""
+    aliased = [_column(each).alias(name) for name, each in named.items()]
+    head, *rest = _columns([*columns, *aliased])
+    result = make("struct", head, make("name_of", head))
+    for each in rest:
+        result = make("struct_with", result, each, make("name_of", each))
+    return result
+
+
+def min_horizontal(*columns: object) -> Expr:
+    """The least of these that is not null. A string names a column."""
+    return _joined(make("list_of", each) for each in _columns(columns)).list.min()
+
+
+def max_horizontal(*columns: object) -> Expr:
+    """The greatest of these that is not null. A string names a column."""
+    return _joined(make("list_of", each) for each in _columns(columns)).list.max()
+
+
+def sum_horizontal(*columns: object, ignore_nulls: bool = True) -> Expr:
+    """The sum of these numbers. Unless `ignore_nulls`, a null makes it null."""
+    parts = [make("null_as_zero", each) if ignore_nulls else each for each in _columns(columns)]
+    return reduce(Expr.__add__, parts)
+
+
+def arctan2(y: object, x: object) -> Expr:
+    """The angle of the point, in radians. A string names a column."""
+    return make("arctan2", _column(y), _column(x))
+
+
+def date(year: object, month: object, day: object) -> Expr:
+    """That day. One that does not exist fails its row. A string names a column."""
+    return make("make_date", _column(year), _column(month), _column(day)).alias("date")
+
+
+def duration(
+    *,
+    weeks: object = None,
+    days: object = None,
+    hours: object = None,
+    minutes: object = None,
+    seconds: object = None,
+    milliseconds: object = None,
+    microseconds: object = None,
+    nanoseconds: object = None,
+) -> Expr:
+    """The elapsed time that these ints add up to. A string names a column."""
+    counts = [
+        0 if weeks is None else weeks,
+        days,
+        hours,
+        minutes,
+        seconds,
+        milliseconds,
+        microseconds,
+        nanoseconds,
+    ]
+    spans = ["1w", "1d", "1h", "1m", "1s", "1ms", "1us", "1ns"]
+    parts = [
+        make("duration", _column(count), span)
+        for count, span in zip(counts, spans, strict=True)
+        if count is not None
+    ]
+    total = reduce(Expr.__add__, parts)
+    # As in Polars, it otherwise has the name of its weeks.
+    has_columns = any(isinstance(count, str | Expr) for count in counts)
+    return total if has_columns else total.alias("duration")
+
+
+def from_epoch(column: object, time_unit: Literal["d", "s", "ms", "us", "ns"] = "s") -> Expr:
+    """The time so many of that unit after 1970 began, or for "d" the date."""
+    return make("from_epoch", _column(column), time_unit)
+
+
+def int_ranges(start: object = 0, end: object = None, step: object = 1) -> Expr:
+    """For each row, the list that Python's `range` gives. A string names a column."""
+    if end is None:
+        start, end = 0, start
+    return make("int_ranges", _column(start), _column(end), _column(step))
+
+
+def _span(interval: str | timedelta) -> object:
+    """As in Polars, the days of a timedelta are those of the calendar."""
+    microseconds = microseconds_of(interval)
+    if microseconds is None:
+        return interval
+    days, rest = divmod(abs(microseconds), 86_400 * 10**6)
+    return f"{'-' if microseconds < 0 else ''}{days}d{rest}us"
+
+
+def date_ranges(
+    start: object, end: object, interval: str | timedelta = "1d", *, closed: Closed = "both"
+) -> Expr:
+    """For each row, the list of the dates from `start` to `end`. A string names a column."""
+    return make("date_ranges", _column(start), _column(end), _span(interval), closed)
+
+
+def datetime_ranges(
+    start: object, end: object, interval: str | timedelta = "1d", *, closed: Closed = "both"
+) -> Expr:
+    """The same, of dates with times."""
+    return make("datetime_ranges", _column(start), _column(end), _span(interval), closed)
 
 
 def sum(*names: str) -> Expr:
@@ -145,3 +268,28 @@ def last(*names: str) -> Expr:
 def n_unique(*names: str) -> Expr:
     """`col(names).n_unique()`"""
     return col(*names).n_unique()
+
+
+def quantile(name: str, quantile: float, interpolation: Interpolation = "nearest") -> Expr:
+    """`col(name).quantile(quantile, interpolation)`"""
+    return col(name).quantile(quantile, interpolation)
+
+
+def std(name: str, ddof: int = 1) -> Expr:
+    """`col(name).std(ddof)`"""
+    return col(name).std(ddof)
+
+
+def var(name: str, ddof: int = 1) -> Expr:
+    """`col(name).var(ddof)`"""
+    return col(name).var(ddof)
+
+
+def cov(a: Expr | str, b: Expr | str, *, ddof: int = 1) -> Expr:
+    """The covariance of the rows that have both values."""
+    return make("cov", *_columns([a, b]), ddof)
+
+
+def corr(a: Expr | str, b: Expr | str) -> Expr:
+    """Pearson's correlation of the rows that have both values."""
+    return make("corr", *_columns([a, b]))

@@ -1,9 +1,11 @@
-"""`expr.str`, `expr.dt` and `expr.name`."""
+"""`expr.str`, `expr.dt`, `expr.list`, `expr.struct` and `expr.name`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar, cast
+
+from headrace._lacking import lacking
 
 #: Always `Expr`, whose module imports this one.
 ExprT = TypeVar("ExprT")
@@ -16,12 +18,21 @@ def _one_character(fill_char: str) -> str:
 
 
 class _Namespace(Generic[ExprT]):
+    _name: ClassVar[str]
+
     def __init__(self, call: Callable[..., ExprT]) -> None:
         self._call = call
+
+    if not TYPE_CHECKING:  # A type checker would take every name to exist.
+
+        def __getattr__(self, name):
+            raise lacking(self._name, name, dir(type(self)))
 
 
 class NameFunctions(_Namespace[ExprT]):
     """Names for an expression over several columns."""
+
+    _name = "name"
 
     def prefix(self, prefix: str) -> ExprT:
         """Puts this before the column's name."""
@@ -35,6 +46,12 @@ class NameFunctions(_Namespace[ExprT]):
 class StringFunctions(_Namespace[ExprT]):
     """Strings are counted in code points. In a pattern, the classes are those of Unicode."""
 
+    _name = "str"
+
+    def join(self, delimiter: str = "") -> ExprT:
+        """A total: the strings that are not null, with `delimiter` between them."""
+        return self._call("str_join", delimiter)
+
     def to_uppercase(self) -> ExprT:
         """In capitals."""
         return self._call("to_uppercase")
@@ -42,6 +59,14 @@ class StringFunctions(_Namespace[ExprT]):
     def to_lowercase(self) -> ExprT:
         """In small letters."""
         return self._call("to_lowercase")
+
+    def to_titlecase(self) -> ExprT:
+        """With a capital at the start of each run of letters, and nowhere else."""
+        return self._call("to_titlecase")
+
+    def len_bytes(self) -> ExprT:
+        """The number of bytes in UTF-8."""
+        return self._call("len_bytes")
 
     def len_chars(self) -> ExprT:
         """The number of code points."""
@@ -66,6 +91,18 @@ class StringFunctions(_Namespace[ExprT]):
     def extract(self, pattern: str | ExprT, group_index: int = 1) -> ExprT:
         """A group of the first match, or null. Group 0 is the whole match."""
         return self._call("extract", pattern, group_index)
+
+    def extract_all(self, pattern: str | ExprT) -> ExprT:
+        """The list of all matches."""
+        return self._call("extract_all", pattern)
+
+    def find(self, pattern: str | ExprT, *, literal: bool = False) -> ExprT:
+        """The number of bytes before the first match, or null."""
+        return self._call("find", pattern, literal)
+
+    def count_matches(self, pattern: str | ExprT, *, literal: bool = False) -> ExprT:
+        """The number of matches."""
+        return self._call("count_matches", pattern, literal)
 
     def replace(self, pattern: str, value: str | ExprT, *, literal: bool = False) -> ExprT:
         """With the first match replaced. In a string `value`, `$1` or `${name}` is a group."""
@@ -99,6 +136,14 @@ class StringFunctions(_Namespace[ExprT]):
         """From `offset`, which counts from the end if it is negative."""
         return self._call("slice", offset, length)
 
+    def head(self, n: int | ExprT) -> ExprT:
+        """The first `n` code points, or if that is negative all but the last."""
+        return self._call("str.head", n)
+
+    def tail(self, n: int | ExprT) -> ExprT:
+        """The last `n` code points, or if that is negative all but the first."""
+        return self._call("str.tail", n)
+
     def split(self, by: str | ExprT) -> ExprT:
         """The list of the pieces between separators."""
         return self._call("split", by)
@@ -123,13 +168,51 @@ class StringFunctions(_Namespace[ExprT]):
         """The same, as a date and time. An offset moves it to UTC."""
         return self._call("to_datetime", format, strict)
 
+    def json_path_match(self, json_path: str | ExprT) -> ExprT:
+        """The text at a path such as "$.a[0]". Null if there is none, or if this is not JSON."""
+        return self._call("json_path_match", json_path)
+
+    def encode(self, encoding: Literal["hex", "base64"]) -> ExprT:
+        """Its UTF-8, as text in that encoding."""
+        return self._call("encode", encoding)
+
+    def decode(self, encoding: Literal["hex", "base64"], *, strict: bool = True) -> ExprT:
+        """The binary that it spells. Unless `strict`, a misfit becomes null."""
+        return self._call("decode", encoding, strict)
+
+    def sha256(self) -> ExprT:
+        """The SHA-256 of its UTF-8, or of a binary, in hex."""
+        return self._call("sha256")
+
+    def sha1(self) -> ExprT:
+        """Its SHA-1, in hex."""
+        return self._call("sha1")
+
+    def md5(self) -> ExprT:
+        """Its MD5, in hex."""
+        return self._call("md5")
+
+    def hmac_sha256(self, key: str | bytes | ExprT) -> ExprT:
+        """Its HMAC, in hex. A key that is a value shows in plans and messages."""
+        return self._call("hmac_sha256", key)
+
+    def xxhash64(self, seed: int = 0) -> ExprT:
+        """The 64 bits of its XXH64, as a signed int. It is fast, and keeps nothing secret."""
+        return self._call("xxhash64", seed - 2**64 if 2**63 <= seed < 2**64 else seed)
+
 
 class TimeFunctions(_Namespace[ExprT]):
     """The parts and the calendar of a time with a zone are those of its clocks."""
 
+    _name = "dt"
+
     def year(self) -> ExprT:
         """The year."""
         return self._call("year")
+
+    def iso_year(self) -> ExprT:
+        """The year that its ISO week belongs to."""
+        return self._call("iso_year")
 
     def quarter(self) -> ExprT:
         """From 1 to 4."""
@@ -167,6 +250,30 @@ class TimeFunctions(_Namespace[ExprT]):
         """From 0 to 59."""
         return self._call("second")
 
+    def millisecond(self) -> ExprT:
+        """The milliseconds since its whole second."""
+        return self._call("millisecond")
+
+    def microsecond(self) -> ExprT:
+        """The microseconds since its whole second."""
+        return self._call("microsecond")
+
+    def nanosecond(self) -> ExprT:
+        """The nanoseconds since its whole second."""
+        return self._call("nanosecond")
+
+    def month_start(self) -> ExprT:
+        """The same time on the first day of its month."""
+        return self._call("month_start")
+
+    def month_end(self) -> ExprT:
+        """The same time on the last day of its month."""
+        return self._call("month_end")
+
+    def epoch(self, time_unit: Literal["d", "s", "ms", "us", "ns"] = "us") -> ExprT:
+        """The count of that unit since 1970 began, rounded down."""
+        return self._call("epoch", time_unit)
+
     def date(self) -> ExprT:
         """Without the time of day."""
         return self._call("date")
@@ -183,8 +290,32 @@ class TimeFunctions(_Namespace[ExprT]):
         """The whole seconds of a duration."""
         return self._call("total_seconds")
 
+    def total_days(self) -> ExprT:
+        """The whole days of a duration."""
+        return self._call("total_days")
+
+    def total_hours(self) -> ExprT:
+        """The whole hours of a duration."""
+        return self._call("total_hours")
+
+    def total_minutes(self) -> ExprT:
+        """The whole minutes of a duration."""
+        return self._call("total_minutes")
+
+    def total_milliseconds(self) -> ExprT:
+        """The whole milliseconds of a duration."""
+        return self._call("total_milliseconds")
+
+    def total_microseconds(self) -> ExprT:
+        """The whole microseconds of a duration."""
+        return self._call("total_microseconds")
+
+    def total_nanoseconds(self) -> ExprT:
+        """The whole nanoseconds of a duration."""
+        return self._call("total_nanoseconds")
+
     def truncate(self, every: str) -> ExprT:
-        """The start of its "1y", "1q", "1mo", "1w", "1d", "1h", "1m" or "1s"."""
+        """The start of its span, such as "15m", "2w" or "3mo". Spans are counted from 1970."""
         return self._call("truncate", every)
 
     def offset_by(self, by: str) -> ExprT:
@@ -194,3 +325,107 @@ class TimeFunctions(_Namespace[ExprT]):
     def strftime(self, format: str) -> ExprT:
         """As text, by a strftime pattern."""
         return self._call("strftime", format)
+
+
+class ListFunctions(_Namespace[ExprT]):
+    """Elements are counted from 0, and a negative index or offset counts from the end."""
+
+    _name = "list"
+
+    def len(self) -> ExprT:
+        """The number of elements, nulls included."""
+        return self._call("list.len")
+
+    def get(self, index: int | ExprT, *, null_on_oob: bool = False) -> ExprT:
+        """One element. An index outside the list fails its row, or with `null_on_oob` is null."""
+        return self._call("list.get", index, null_on_oob)
+
+    def first(self) -> ExprT:
+        """The first element, or null."""
+        return self.get(0, null_on_oob=True)
+
+    def last(self) -> ExprT:
+        """The last element, or null."""
+        return self.get(-1, null_on_oob=True)
+
+    def contains(self, item: object) -> ExprT:
+        """Whether an element equals `item`, which may be null."""
+        return self._call("list.contains", item)
+
+    def join(self, separator: str | ExprT, *, ignore_nulls: bool = True) -> ExprT:
+        """The elements as one string. Unless `ignore_nulls`, a null makes it null."""
+        return self._call("list.join", separator, ignore_nulls)
+
+    def sum(self) -> ExprT:
+        """The exact sum. Of no values it is 0."""
+        return self._call("list.sum")
+
+    def mean(self) -> ExprT:
+        """The mean of the values that are not null."""
+        return self._call("list.mean")
+
+    def min(self) -> ExprT:
+        """The least value. NaN counts only if there is no other."""
+        return self._call("list.min")
+
+    def max(self) -> ExprT:
+        """The greatest value. NaN counts only if there is no other."""
+        return self._call("list.max")
+
+    def reverse(self) -> ExprT:
+        """Last first."""
+        return self._call("list.reverse")
+
+    def drop_nulls(self) -> ExprT:
+        """Without its nulls."""
+        return self._call("list.drop_nulls")
+
+    def sort(self, *, descending: bool = False, nulls_last: bool = False) -> ExprT:
+        """In order."""
+        return self._call("list.sort", descending, nulls_last)
+
+    def unique(self, *, maintain_order: bool = True) -> ExprT:
+        """Each value once, always in the sequence in which they first appear."""
+        return self._call("list.unique")
+
+    def slice(self, offset: int | ExprT, length: int | ExprT | None = None) -> ExprT:
+        """From `offset`, to the end or for `length` places."""
+        return self._call("list.slice", offset, length)
+
+    def head(self, n: int | ExprT = 5) -> ExprT:
+        """The first `n` elements."""
+        return self.slice(0, n)
+
+    def tail(self, n: int | ExprT = 5) -> ExprT:
+        """The last `n` elements."""
+        count: Any = n
+        return self.slice(-count, n)
+
+    def concat(self, other: object) -> ExprT:
+        """With a value, the elements of a list, or several such, at its end."""
+        head, *rest = other if isinstance(other, list | tuple) and other else [other]
+        joined: Any = self._call("list.concat", head)
+        for each in rest:
+            joined = joined.list.concat(each)
+        return cast("ExprT", joined)
+
+
+class StructFunctions(_Namespace[ExprT]):
+    """The functions of structs."""
+
+    _name = "struct"
+
+    def field(self, name: str) -> ExprT:
+        """One field, in a column of that name."""
+        value: Any = self._call("struct.field", name)
+        return cast("ExprT", value.alias(name))
+
+    def json_encode(self) -> ExprT:
+        """As JSON text, as `write_ndjson` has it."""
+        return self._call("struct.json_encode")
+
+    def __getitem__(self, name: str) -> ExprT:
+        return self.field(name)
+
+    # Otherwise Python would iterate by `__getitem__`, without end.
+    __iter__ = None

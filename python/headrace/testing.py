@@ -17,6 +17,7 @@ import datetime
 import json
 import os
 import tempfile
+from collections.abc import Sequence
 from typing import Any, Final, Unpack
 
 from headrace import _engine
@@ -40,9 +41,18 @@ NOW: Final = datetime.datetime(2000, 1, 1)
 __tracebackhide__ = True
 
 
-def assert_same_rows(actual: object, expected: object, **options: Unpack[DemandOptions]) -> None:
-    """The same rows, each as often, in any sequence. Numbers are equal by value: 3 is 3.0."""
-    _assert_equal(actual, expected, "unordered", 0, options)
+def assert_same_rows(
+    actual: object,
+    expected: object,
+    *,
+    key: str | Sequence[str] = (),
+    **options: Unpack[DemandOptions],
+) -> None:
+    """The same rows, each as often, in any sequence. Numbers are equal by value: 3 is 3.0.
+
+    `key` names the columns that identify a row. A failure then shows what changed in each.
+    """
+    _assert_equal(actual, expected, "unordered", 0, options, key)
 
 
 def assert_same_order(actual: object, expected: object, **options: Unpack[DemandOptions]) -> None:
@@ -74,6 +84,7 @@ def assert_close(
     tolerance: float = 1e-9,
     *,
     ordered: bool = False,
+    key: str | Sequence[str] = (),
     **options: Unpack[DemandOptions],
 ) -> None:
     """As `assert_same_rows`, or with `ordered` as `assert_same_order`, within a bound.
@@ -83,7 +94,9 @@ def assert_close(
     """
     if not 0 <= tolerance < 1:
         raise ValueError(f"tolerance is relative, so it is from 0 to below 1, not {tolerance}")
-    _assert_equal(actual, expected, "ordered" if ordered else "unordered", tolerance, options)
+    if ordered and key:
+        raise ValueError("a key pairs rows wherever they stand, so it cannot go with ordered")
+    _assert_equal(actual, expected, "ordered" if ordered else "unordered", tolerance, options, key)
 
 
 def assert_repeatable(
@@ -121,7 +134,7 @@ def _compare_two_runs(
     small = min(max(rows_read // (4 * widths[1]), 1), 1000)
     wide = engine_options({**pinned, "threads": widths[1], "batch_size": small})
     second, _ = _engine.cache(frame, wide)
-    return _engine.differences(second, first, "exact", 0, _for_comparing(pinned))
+    return _engine.differences(second, first, "exact", 0, [], _for_comparing(pinned))
 
 
 def _pinned(options: DemandOptions) -> DemandOptions:
@@ -146,7 +159,12 @@ def _as_frame(side: Any) -> _engine.Frame:
 
 
 def _assert_equal(
-    actual: object, expected: object, equality: str, tolerance: float, options: DemandOptions
+    actual: object,
+    expected: object,
+    equality: str,
+    tolerance: float,
+    options: DemandOptions,
+    key: str | Sequence[str] = (),
 ) -> None:
     def settled(side: Any) -> _engine.Frame | str:
         if _is_path(side):
@@ -156,6 +174,7 @@ def _assert_equal(
         return _engine.cache(_as_frame(side), engine_options(running))[0]
 
     sides = settled(actual), settled(expected)
-    differences = _engine.differences(*sides, equality, tolerance, _for_comparing(options))
+    names = [key] if isinstance(key, str) else list(key)
+    differences = _engine.differences(*sides, equality, tolerance, names, _for_comparing(options))
     if differences is not None:
         raise AssertionError(differences.rstrip())

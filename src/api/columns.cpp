@@ -68,7 +68,7 @@ NodeOutput add_columns(const Description& call, const NodeOutput& input,
   Lowering to(call, input);
   const Code code = call.code(statements_for(call, columns, input.schema(), to));
   if (code.is_blank() && select.empty()) return input;
-  return call.add(TransformSpec{.cxl = code, .window = to.window(), .select = std::move(select)},
+  return call.add(TransformSpec{.cxl = code, .windows = to.windows(), .select = std::move(select)},
                   {{input}});
 }
 
@@ -138,7 +138,7 @@ Frame Frame::filter(const Term& condition, const Place& at) const {
     const Expr expr = resolved(condition.expr, input.schema());
     const Tree test = expr.node().function == "cxl" ? to.tree_of(expr) : to.condition(expr).tree;
     const Code code = call.code({call.statement(Statement::Form::Filter, "", test)});
-    return call.add(TransformSpec{.cxl = code, .window = to.window()}, {{input}});
+    return call.add(TransformSpec{.cxl = code, .windows = to.windows()}, {{input}});
   });
 }
 

@@ -28,20 +28,6 @@ std::vector<NodeInput> inputs_of(const NamedFrames& frames) {
   return inputs;
 }
 
-/// With the columns in that sequence. With `fill`, those that it lacks are null.
-NodeOutput with_names(const Description& call, const NodeOutput& input,
-                      const std::vector<std::string>& names, bool fill) {
-  const std::vector<std::string> own = input.schema().names();
-  // If the columns differ by more than their sequence, binding the Merge reports that.
-  if (own == names || (!fill && !std::ranges::is_permutation(own, names))) return input;
-  std::vector<NamedExpr> columns;
-  columns.reserve(names.size());
-  for (const std::string& name : names) {
-    columns.emplace_back(name, input.schema().find(name) != nullptr ? col(name) : lit({}));
-  }
-  return select_columns(call, input, columns);
-}
-
 Result<std::vector<Heading>> headings_of(const FrameState& state, std::string (*spell)(Type)) {
   if (!state.rows) return std::unexpected(state.rows.error());
   const FrameNode& node = *state.rows->node;
@@ -124,6 +110,16 @@ Frame Frame::limit(std::uint64_t rows, const Place& at) const {
   });
 }
 
+Frame Frame::slice(std::uint64_t offset, std::optional<std::uint64_t> rows, const Place& at) const {
+  static constexpr std::uint64_t kMax = std::numeric_limits<std::int64_t>::max();
+  return describe("slice", at, [&](const Description& call) {
+    return call.add(
+        LimitSpec{rows.transform([](std::uint64_t count) { return std::min(count, kMax); }),
+                  std::min(offset, kMax)},
+        {{output_of(*this)}});
+  });
+}
+
 Frame Frame::transform(Map settings, const Place& at) const {
   return one_node(*this, NodeKind::Transform, std::move(settings), at);
 }
@@ -174,17 +170,19 @@ Frame Frame::port(const std::string& name, const Place& at) const {
 Frame concat(const std::vector<Frame>& frames, bool fill, const Place& at) {
   return describe("concat", at, [&](const Description& call) {
     if (frames.empty()) Diagnostic::error("E451", "there is no frame to concatenate").raise();
-    Schema all;
-    for (const Frame& frame : std::span(frames).first(fill ? frames.size() : 1)) {
-      for (const Field& field : output_of(frame).schema().fields) all.put(field);
-    }
-    const std::vector<std::string> names = all.names();
+    const std::vector<std::string> names = output_of(frames.front()).schema().names();
+    bool are_alike = true;
+    bool are_shuffled = true;
     std::vector<NodeInput> inputs;
     inputs.reserve(frames.size());
     for (const Frame& frame : frames) {
-      inputs.emplace_back(with_names(call, output_of(frame), names, fill));
+      const std::vector<std::string> own =
+          inputs.emplace_back(output_of(frame)).from.schema().names();
+      are_alike &= own == names;
+      are_shuffled &= std::ranges::is_permutation(own, names);
     }
-    return call.add(MergeSpec{}, std::move(inputs));
+    // If the columns differ by more than their sequence, binding the Merge reports that.
+    return call.add(MergeSpec{.by_name = !are_alike && (fill || are_shuffled)}, std::move(inputs));
   });
 }
 

@@ -6,6 +6,7 @@
 
 #include "api/bodies.h"
 #include "api/files.h"
+#include "column/print.h"
 #include "cxl/syntax/printer.h"
 #include "dialect/document.h"
 #include "storage/file_system.h"
@@ -30,13 +31,27 @@ std::string code_text(const Code& code) {
   return std::string(text.text());
 }
 
+Map config_of(const TransformSpec::Window& window) {
+  Value frame;
+  if (window.frame) {
+    const auto& [by_range, preceding, following, is_start_open, is_end_open] = *window.frame;
+    frame = Map{{"unit", by_range ? "range" : "rows"},
+                {"preceding", only_if(preceding.text != "unbounded", preceding.text)},
+                {"following", only_if(following.text != "0", following.text)},
+                {"closed", only_if(is_start_open || is_end_open,
+                                   is_end_open ? (is_start_open ? "none" : "left") : "right")}};
+  }
+  return {{"group_by", name_items(window.group_by)},
+          {"sort_by", only_if(!window.sort_by.empty(), sort_items(window.sort_by))},
+          {"frame", frame}};
+}
+
 Map config_of(const TransformSpec& spec) {
   Value window;
-  if (spec.window) {
-    window =
-        Map{{"group_by", name_items(spec.window->group_by)},
-            {"sort_by", only_if(!spec.window->sort_by.empty(), sort_items(spec.window->sort_by))}};
-  }
+  Map named_windows;
+  for (const TransformSpec::Window& each : spec.windows)
+    (each.name.empty() ? window : named_windows.emplace_back(each.name, Value()).second) =
+        config_of(each);
   List selected;
   for (const auto& [output, input] : spec.select) {
     selected.push_back(output.text == input.text ? Value(input.text)
@@ -46,6 +61,9 @@ Map config_of(const TransformSpec& spec) {
   for (const auto& [output, input] : spec.rename) renamed.emplace_back(input.text, output.text);
   const bool keeps_fields = selected.empty() && spec.drop.empty() && renamed.empty();
   return {{"analytic_window", window},
+          {"windows", only_if(!named_windows.empty(), named_windows)},
+          {"max_expansion",
+           only_if(spec.max_expansion != TransformSpec().max_expansion, spec.max_expansion)},
           {"cxl", only_if(keeps_fields || !spec.cxl.is_blank(), code_text(spec.cxl))},
           {"select", only_if(!selected.empty(), selected)},
           {"drop", only_if(!spec.drop.empty(), name_items(spec.drop))},
@@ -54,11 +72,15 @@ Map config_of(const TransformSpec& spec) {
 
 Map config_of(const AggregateSpec& spec) {
   using enum AggregateSpec::Strategy;
+  List sets;
+  for (const std::vector<Name>& set : spec.grouping_sets) sets.emplace_back(name_items(set));
   return {
       {"group_by", name_items(spec.group_by)},
       {"cxl", code_text(spec.cxl)},
       {"strategy", only_if(spec.strategy != Auto, spec.strategy == Hash ? "hash" : "streaming")},
-      {"across_files", only_if(!spec.across_files, false)}};
+      {"across_files", only_if(!spec.across_files, false)},
+      {"grouping_sets", only_if(!sets.empty(), sets)},
+      {"grouping_id", spec.grouping_id ? Value(spec.grouping_id->text) : Value()}};
 }
 
 Map config_of(const RouteSpec& spec) {
@@ -94,10 +116,39 @@ Map config_of(const CombineSpec& spec) {
 }
 
 Map config_of(const SortSpec& spec) { return {{"by", sort_items(spec.by)}}; }
-Map config_of(const LimitSpec& spec) { return {{"rows", spec.rows}}; }
+Map config_of(const LimitSpec& spec) {
+  return {{"rows", spec.rows ? Value(*spec.rows) : Value()},
+          {"offset", only_if(spec.offset > 0 || !spec.rows, spec.offset)}};
+}
 
-/// A Merge needs no settings, and the other kinds of node are only ever given in the dialect's
-/// keys.
+Value config_of(const MergeSpec& spec) {
+  constexpr std::array kOperations = {"union", "intersect", "except"};
+  const auto [kind, keeps_repeats] = spec.operation;
+  const std::string operation =
+      formatted("{}{}", kOperations.at(std::to_underlying(kind)), keeps_repeats ? "_all" : "");
+  return only_if(spec.operation != SetOperation() || spec.by_name,
+                 Map{{"operation", only_if(spec.operation != SetOperation(), operation)},
+                     {"by_name", only_if(spec.by_name, true)}});
+}
+
+Map config_of(const SqlSpec& spec) {
+  Map parameters;
+  for (const auto& [name, value] : spec.parameters) {
+    if (is_boxed(value.kind())) {
+      Diagnostic::error("E453",
+                        formatted("the parameter `${}` is a list or a map, which YAML cannot hold",
+                                  printable(name)))
+          .help("give its values as a table")
+          .raise();
+    }
+    parameters.emplace_back(name,
+                            Map{{"type", kind_name(value.is_null() ? Kind::String : value.kind())},
+                                {"value", only_if(!value.is_null(), to_text(value))}});
+  }
+  return {{"query", spec.query.text()}, {"params", only_if(!parameters.empty(), parameters)}};
+}
+
+/// The other kinds of node are only ever given in the dialect's keys.
 Value config_of(const auto& /*spec*/) { return {}; }
 
 /// Stands for the file that a job does not have, and so gives `$pipeline.name`.

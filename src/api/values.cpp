@@ -209,21 +209,4 @@ Value column_list(const Value& schema) {
   return columns;
 }
 
-void put(Yaml& map, std::string_view key, Yaml value) {
-  map.form = Yaml::Form::Map;
-  if (Yaml* old = find(map, key)) {
-    *old = std::move(value);
-  } else {
-    const Span place = value.span;
-    map.entries.push_back({{std::string(key), place}, std::move(value)});
-  }
-}
-
-Yaml* find(Yaml& map, std::string_view key) {
-  for (Yaml::Entry& entry : map.entries) {
-    if (entry.key.text == key) return &entry.value;
-  }
-  return nullptr;
-}
-
 }  // namespace headrace::api

@@ -30,8 +30,4 @@ void expose_unknown_keys(std::string_view type, Map& settings);
 /// The `schema` that the dialect wants, also from a map of names to types or to a column's keys.
 Value column_list(const Value& schema);
 
-/// Replaces the key's value, or appends it.
-void put(Yaml& map, std::string_view key, Yaml value);
-Yaml* find(Yaml& map, std::string_view key);
-
 }  // namespace headrace::api

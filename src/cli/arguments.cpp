@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/paths.h"
 #include "cli/completions.h"
 #include "cli/option_values.h"
 #include "dialect/load.h"
@@ -32,6 +33,11 @@ constexpr const char* kRunExamples = R"(Examples:
   headrace run pipeline.yaml --strict --report report.json
   headrace run pipeline.yaml -n 1000)";
 
+constexpr const char* kSqlExamples = R"(Examples:
+  headrace sql "SELECT region, sum(amount) FROM 'sales/*.csv' GROUP BY ALL"
+  headrace sql totals.sql --param day=2024-03-01 -o totals.parquet
+  headrace sql totals.sql --explain)";
+
 constexpr const char* kCheckExamples = R"(Example:
   headrace check pipeline.yaml --var region=north)";
 
@@ -52,6 +58,7 @@ constexpr const char* kExploreExamples = R"(Examples:
 
 constexpr const char* kDiffExamples = R"(Examples:
   headrace diff old.csv new.csv
+  headrace diff old.csv new.parquet --key id
   headrace diff old.csv new.ndjson --equal ordered --tolerance 1e-9)";
 
 constexpr const char* kEvalExamples = R"(Examples:
@@ -125,6 +132,8 @@ void add_planning_options(CLI::App& command, JobArguments& job) {
   command.option_defaults()->group("PLANNING");
   add_option(command, "--var", "NAME=VALUE", "Set one of `pipeline.vars`",
              [&](Word word) { job.variables.push_back(to_assignment("--var", word)); });
+  add_option(command, "--param", "NAME=VALUE", "Set a query's `$NAME`",
+             [&](Word word) { job.query.parameters.push_back(to_assignment("--param", word)); });
   add_now(command, job.now);
   add_option(command, "--base-dir", "DIR", "Where relative paths start (default: beside PIPELINE)",
              [&](Word word) { job.base_dir = word; });
@@ -155,8 +164,9 @@ void add_cluster(CLI::App& command, JobArguments& job) {
              [&](Word word) { job.cluster = word; });
 }
 
-void add_job_options(CLI::App& command, JobArguments& job) {
-  add_file(command, "PIPELINE", "The pipeline's YAML file", job.pipeline);
+void add_job_options(CLI::App& command, JobArguments& job, const char* name = "PIPELINE",
+                     const char* help = "The pipeline's YAML file, or a query's .sql file") {
+  add_file(command, name, help, job.pipeline);
   add_flag(command, "--force", "Replace outputs in spite of `if_exists: error`", job.force);
   add_flag(command, "-q,--quiet", "Print no summary or progress, only warnings", job.quiet);
   add_log_level(command, job.log_level);
@@ -172,6 +182,14 @@ void add_job_options(CLI::App& command, JobArguments& job) {
         ->expected(0, 1)
         ->group("");
   }
+}
+
+std::string to_absolute_path(Word path) { return path_in(real_path("."), path); }
+
+/// No query is one word, or ends as a file's name does.
+bool is_query_file(Word word) {
+  return word.find_first_of(" \t\n('") == std::string::npos ||
+         (lower_case(word).ends_with(".sql") && file_status(word));
 }
 
 CommandOutline outline_of(const CLI::App& command) {
@@ -196,6 +214,7 @@ class Parser {
     app_.require_subcommand(0, 1)->allow_extras()->footer(kExamples);
     app_.get_formatter()->enable_footer_formatting(false);
     add_run();
+    add_sql();
     add_check();
     add_explain();
     add_peek();
@@ -242,6 +261,55 @@ class Parser {
     add_flag(run, "--strict", "Stop at any warning, before an output is changed", strict_);
     add_job_options(run, job_);
     add_cluster(run, job_);
+  }
+
+  void add_sql() {
+    CLI::App& sql = add_command("sql", "Run a query, and print or write its rows", kSqlExamples);
+    add_option(sql, "-o,--output", "FILE",
+               "Write the rows, in the format of its extension; - is CSV",
+               [this](Word word) { output_ = word; });
+    add_option(sql, "-n", "N", "Rows to print without -o (default: 100)",
+               [this](Word word) { shown_rows_ = to_count("-n", word, 100'000); });
+    add_flag(sql, "--explain", "Show the plan, and run nothing", explains_);
+    add_option(sql, "--dead-letters", "FILE", "With -o: write rows that fail there, and go on",
+               [this](Word word) { job_.query.dead_letters = to_absolute_path(word); });
+    add_option(sql, "--report", "FILE", "With -o: write the outcome as JSON",
+               [this](Word word) { report_ = word == "-" ? "/dev/stdout" : word; });
+    add_flag(sql, "--strict", "With -o: stop at any warning", strict_);
+    add_job_options(sql, job_, "QUERY", "The query, or a .sql file that holds it; - reads it");
+    add_cluster(sql, job_);
+  }
+
+  Command sql_command() {
+    if (job_.pipeline.empty()) {
+      Diagnostic::error("E450", "`sql` needs a query")
+          .help("as in `headrace sql \"FROM 'sales.csv' LIMIT 5\"`")
+          .raise();
+    }
+    job_.query.is_query = true;
+    if (job_.pipeline == "-") {
+      job_.pipeline = "/dev/stdin";
+      job_.base_dir = job_.base_dir.value_or("");
+    } else if (!is_query_file(job_.pipeline)) {
+      job_.query_text = std::exchange(job_.pipeline, "query");
+    }
+    if (output_)
+      job_.query.output = *output_ == "-" || (job_.query_text && !job_.base_dir)
+                              ? *output_
+                              : to_absolute_path(*output_);
+    const auto refuse_if = [](bool is_given, const char* flag, const char* why) {
+      if (is_given) Diagnostic::error("E450", formatted("`{}` {}", flag, why)).raise();
+    };
+    refuse_if(shown_rows_ && (output_ || explains_), "-n",
+              "is for a table that is printed; use LIMIT");
+    for (const auto& [is_given, flag] :
+         {std::pair{!report_.empty(), "--report"}, {strict_, "--strict"}})
+      refuse_if(is_given && (explains_ || !output_), flag, "is for a run with `-o`");
+    if (explains_) return ExplainArguments{job_};
+    if (output_) return RunArguments{.job = job_, .report = report_, .strict = strict_};
+    refuse_if(job_.query.dead_letters.has_value(), "--dead-letters", "is for a run with `-o`");
+    refuse_if(job_.cluster.has_value(), "--cluster", "is for a run with `-o`");
+    return SqlArguments{job_, shown_rows_.value_or(100)};
   }
 
   void add_check() {
@@ -293,6 +361,8 @@ class Parser {
     CLI::App& diff = add_command("diff", "Compare the rows of two data files", kDiffExamples);
     add_file(diff, "A", "A data file", diff_.paths[0]);
     add_file(diff, "B", "The file to compare it with", diff_.paths[1]);
+    add_option(diff, "--key", "COLUMNS", "Pair rows by these columns, and show what changed",
+               [this](Word word) { diff_.key.emplace_back(word); });
     add_option(diff, "--equal", "unordered|ordered|bytes",
                "What counts as equal (default: unordered)",
                [this](Word word) { diff_.equality = to_equality(word); });
@@ -322,6 +392,12 @@ class Parser {
     }
     if (diff_.equality == Equality::Bytes && diff_.tolerance > 0) {
       Diagnostic::error("E450", "`--tolerance` has no meaning with `--equal bytes`").raise();
+    }
+    if (diff_.equality != Equality::Unordered && !diff_.key.empty()) {
+      Diagnostic::error("E450", formatted("`--key` has no meaning with `--equal {}`",
+                                          diff_.equality == Equality::Bytes ? "bytes" : "ordered"))
+          .help("a key pairs rows wherever they stand, so leave out one of the two")
+          .raise();
     }
     return {diff_, job_};
   }
@@ -418,6 +494,7 @@ class Parser {
   Command command_named(Word name) {
     if (name == "eval") return eval_;
     if (name == "explore") return explore_;
+    if (name == "sql") return sql_command();
     if (name == "diff") return diff_arguments();
     if (code_) return CodeArguments{*code_};
     if (name == "init" && init_.file.empty()) {
@@ -461,6 +538,9 @@ class Parser {
   std::optional<std::uint64_t> sample_rows_;
   std::optional<std::string> format_;
   bool dry_run_ = false;
+  std::optional<std::string> output_;
+  std::optional<std::uint64_t> shown_rows_;
+  bool explains_ = false;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@
 
 #include "base/diagnostic.h"
 #include "column/type.h"
+#include "dialect/load.h"
 #include "inspect/diff/diff.h"
 
 namespace headrace::cli {
@@ -26,6 +27,9 @@ struct JobArguments {
   std::optional<std::string> base_dir;
   std::optional<std::string> rules_path;
   Assignments variables;
+  QueryOptions query;
+  /// A query that stands on the command line, in place of the file.
+  std::optional<std::string> query_text;
   std::optional<DateTime> now;
   std::string batch_id;
   bool no_rewrite = false;
@@ -73,6 +77,12 @@ struct PeekArguments {
   std::optional<std::uint64_t> sample_rows;
 };
 
+/// `sql`, where it prints a table. Otherwise it is `run` or `explain`.
+struct SqlArguments {
+  JobArguments job;
+  std::uint64_t rows = 0;
+};
+
 struct ExploreArguments {
   /// Its pipeline is empty for the playground.
   JobArguments job;
@@ -106,9 +116,9 @@ struct PrintArguments {
   std::string text;
 };
 
-using Command =
-    std::variant<PrintArguments, InitArguments, RunArguments, CheckArguments, ExplainArguments,
-                 CodeArguments, PeekArguments, ExploreArguments, DiffArguments, EvalArguments>;
+using Command = std::variant<PrintArguments, InitArguments, RunArguments, CheckArguments,
+                             ExplainArguments, CodeArguments, PeekArguments, SqlArguments,
+                             ExploreArguments, DiffArguments, EvalArguments>;
 
 /// Raises if the command line is wrong.
 Command parse_command_line(int count, const char* const* words);
@@ -120,6 +130,7 @@ ExitCode perform(const CheckArguments& arguments);
 ExitCode perform(const ExplainArguments& arguments);
 ExitCode perform(const CodeArguments& arguments);
 ExitCode perform(const PeekArguments& arguments);
+ExitCode perform(const SqlArguments& arguments);
 ExitCode perform(const ExploreArguments& arguments);
 ExitCode perform(const DiffArguments& arguments);
 ExitCode perform(const EvalArguments& arguments);

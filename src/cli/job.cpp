@@ -65,7 +65,8 @@ LoadOptions load_options(const JobArguments& job) {
           .rules_path = job.rules_path,
           .variables = job.variables,
           .now = job.now,
-          .contents = piped_pipeline(job.pipeline)};
+          .contents = job.query_text ? job.query_text : piped_pipeline(job.pipeline),
+          .query = job.query};
 }
 
 Graph load_job(const JobArguments& job, Purpose purpose, const Warn& warn) {

@@ -33,7 +33,8 @@ TableShapes table_shapes(const Plan& plan) {
   TableShapes shapes;
   for (const Step& step : plan.steps) {
     const Read* const read = step.as<Read>();
-    if (read != nullptr && read->table) shapes[plan.nodes[step.node].name] = read->table->shape();
+    // A query makes its own table in each process.
+    if (read != nullptr && read->table && plan.nodes[step.node].kind == NodeKind::Source) shapes[plan.nodes[step.node].name] = read->table->shape();
   }
   return shapes;
 }

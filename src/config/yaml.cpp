@@ -5,8 +5,41 @@
 
 #include "base/diagnostic.h"
 #include "column/parse.h"
+#include "column/print.h"
 
 namespace headrace::config {
+
+Yaml yaml_of(const Value& value, const Span& place) {
+  Yaml tree{.span = place};
+  if (value.kind() == Kind::Array) {
+    tree.form = Yaml::Form::List;
+    for (const Value& item : value.array()) tree.items.push_back(yaml_of(item, place));
+  } else if (value.kind() == Kind::Map) {
+    tree.form = Yaml::Form::Map;
+    for (const auto& [key, item] : value.map())
+      tree.entries.push_back({{key, place}, yaml_of(item, place)});
+  } else if (!value.is_null()) {
+    tree = {Yaml::Form::Scalar, value.kind() == Kind::String, to_text(value), place};
+  }
+  return tree;
+}
+
+void put(Yaml& map, std::string_view key, Yaml value) {
+  map.form = Yaml::Form::Map;
+  if (Yaml* old = find(map, key)) {
+    *old = std::move(value);
+  } else {
+    const Span place = value.span;
+    map.entries.push_back({{std::string(key), place}, std::move(value)});
+  }
+}
+
+Yaml* find(Yaml& map, std::string_view key) {
+  for (Yaml::Entry& entry : map.entries) {
+    if (entry.key.text == key) return &entry.value;
+  }
+  return nullptr;
+}
 
 bool is_null_word(std::string_view text) {
   return text == "null" || text == "Null" || text == "NULL" || text == "~";

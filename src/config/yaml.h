@@ -40,6 +40,12 @@ struct Yaml::Entry {
   Yaml value;
 };
 
+/// Every part of it stands at `place`.
+Yaml yaml_of(const Value& value, const Span& place);
+/// Replaces the key's value, or appends it.
+void put(Yaml& map, std::string_view key, Yaml value);
+Yaml* find(Yaml& map, std::string_view key);
+
 /// Whether YAML reads it as null. As an item of a list, such a word is a scalar without quotes.
 bool is_null_word(std::string_view text);
 

@@ -33,8 +33,12 @@ struct Scope {
   /// If set, gets the path of each module that is read.
   std::vector<std::string>* modules_read = nullptr;
 
-  enum class Window : std::uint8_t { None, Unsorted, Sorted };
-  Window window = Window::None;
+  struct Window {
+    std::string name;  ///< Empty for the one that `$window` alone stands for.
+    bool is_sorted = false;
+    WindowFrame frame = {};
+  };
+  std::vector<Window> windows = {};
   std::uint64_t max_expansion = 10'000;
 };
 

@@ -72,6 +72,8 @@ ExprPtr column(const Field& field);
 /// A logical, comparing or arithmetic operator, or `If`, typed and converted as the checker does
 /// it. An int and a float are compared as they are, without a conversion.
 ExprPtr apply(Op op, std::vector<ExprPtr> args, Span span = {});
+/// A call of the built-in function of that name, whose receiver is the first argument.
+ExprPtr call(std::string_view function, std::vector<ExprPtr> args, Span span = {});
 /// `expr` itself if it has that kind already. An int that no float equals fails its row.
 ExprPtr convert(ExprPtr expr, Kind kind);
 /// To a `common_type` of its own and others, which may also change zones and members.

@@ -6,6 +6,7 @@
 #include "base/paths.h"
 #include "dialect/document.h"
 #include "dialect/keys/table.h"
+#include "dialect/query.h"
 #include "dialect/readers.h"
 #include "dialect/text.h"
 #include "plan/settings.h"
@@ -114,6 +115,18 @@ Value read_variable(const Yaml::Entry& declaration, const LoadOptions& options) 
 
 Yaml read_document(const std::string& path, const LoadOptions& options) {
   try {
+    if (options.query.is_query || lower_case(path).ends_with(".sql")) {
+      Yaml job = query_document(
+          plain_text_of(path, options.contents ? *options.contents : read_bytes(path)),
+          options.query);
+      check_shape(job, kPipelineFile, {path});
+      return job;
+    }
+    if (!options.query.parameters.empty()) {
+      Diagnostic::error("E450", "`--param` is for a file that is one query")
+          .help("set a pipeline's variables with `--var`")
+          .raise();
+    }
     Yaml file = parse_yaml(options.contents ? text_of(path, *options.contents) : read_text(path));
     if (file.form != Yaml::Form::Map) {
       Diagnostic::error("E440", formatted("`{}` is not a pipeline", printable(path)))

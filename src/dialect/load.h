@@ -14,6 +14,17 @@
 
 namespace headrace {
 
+/// What a query needs to be a whole job.
+struct QueryOptions {
+  std::vector<std::pair<std::string, std::string>> parameters;
+  /// A file whose name shows its format, or `-` for CSV on standard output.
+  std::string output = "-";
+  /// With it, rows that fail go to this file, and the run goes on.
+  std::optional<std::string> dead_letters = {};
+  /// The job is a query, although its name does not end in `.sql`.
+  bool is_query = false;
+};
+
 struct LoadOptions {
   /// By default, the pipeline file's folder.
   std::optional<std::string> base_dir;
@@ -24,12 +35,14 @@ struct LoadOptions {
   std::optional<DateTime> now;
   /// The pipeline file's bytes, in place of reading it.
   std::optional<std::string> contents;
+  QueryOptions query = {};
 };
 
 /// What `load_pipeline` reads if it has no `contents`.
 std::string read_pipeline_bytes(const std::string& path);
 
-/// Also reads the compositions and schema files that the pipeline names. Raises the first fault.
+/// The file may be a query. Also reads the compositions and schema files that the pipeline names.
+/// Raises the first fault.
 Graph load_pipeline(const std::string& path, const LoadOptions& options,
                     std::vector<Diagnostic>& warnings);
 

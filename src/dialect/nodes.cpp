@@ -57,14 +57,6 @@ std::string_view result_key(const Yaml& config) {
 /// Calls within calls multiply, so the size of the files is no bound.
 constexpr std::size_t kMaxNodes = 100'000;
 
-Code read_code(const Yaml& value) {
-  Span written = value.span;
-  if (value.quoted && (written.text().starts_with('"') || written.text().starts_with('\''))) {
-    ++written.begin;
-  }
-  return {Span::embedded(value.text, written)};
-}
-
 std::vector<std::pair<Name, Code>> read_codes(const Yaml& map) {
   std::vector<std::pair<Name, Code>> codes;
   codes.reserve(map.entries.size());
@@ -110,7 +102,7 @@ TransformSpec::Log read_log(const Yaml& item, const Yaml& config) {
     refuse_key(item, key, formatted("has no meaning with `when: {}`", item["when"].text),
                "remove it, or write `when: per_record`", "E604");
   }
-  if (log.when == When::FailedRow && config["analytic_window"]) {
+  if (log.when == When::FailedRow && (config["analytic_window"] || config["windows"])) {
     Diagnostic::error("E604", "`when: on_error` cannot log the failures of an `analytic_window`")
         .at(item["when"].span)
         .help("remove the directive: `error_handling.dlq` keeps every failed row")
@@ -146,13 +138,25 @@ void read_choice_of_fields(const Yaml& config, TransformSpec& spec) {
     spec.rename.push_back({name.name(), old});
 }
 
+TransformSpec::Window read_window(std::string name, const Yaml& block) {
+  TransformSpec::Window window{std::move(name), read_names(block["group_by"]),
+                               read_sort_fields(block["sort_by"])};
+  if (const Yaml& frame = block["frame"]) {
+    const std::string& closed = frame["closed"].text;
+    window.frame = {frame["unit"].text == "range", read_name(frame["preceding"]).value_or(Name{"unbounded"}),
+                    read_name(frame["following"]).value_or(Name{"0"}),
+                    closed == "right" || closed == "none", closed == "left" || closed == "none"};
+  }
+  return window;
+}
+
 TransformSpec read_transform(const Yaml& config, const Name& node) {
   TransformSpec spec{.cxl = config["cxl"] ? read_code(config["cxl"])
                                           : Code{Span::embedded("", node.span)}};
   read_choice_of_fields(config, spec);
-  if (const Yaml& window = config["analytic_window"]) {
-    spec.window = {read_names(window["group_by"]), read_sort_fields(window["sort_by"])};
-  }
+  if (const Yaml& window = config["analytic_window"]) spec.windows.push_back(read_window("", window));
+  for (const auto& [name, window] : config["windows"].entries)
+    spec.windows.push_back(read_window(name.text, window));
   for (const Yaml& item : config["validations"].items) {
     spec.validations.push_back(read_validation(item));
   }
@@ -164,12 +168,39 @@ TransformSpec read_transform(const Yaml& config, const Name& node) {
 
 AggregateSpec read_aggregate(const Yaml& config) {
   using enum AggregateSpec::Strategy;
+  std::vector<std::vector<Name>> sets;
+  for (const Yaml& set : config["grouping_sets"].items) sets.push_back(read_names(set));
+  if (sets.empty()) {
+    refuse_key(config, "grouping_id", "has no meaning without `grouping_sets`", "remove it");
+  } else {
+    for (const std::string_view key : {"strategy", "across_files"})
+      refuse_key(config, key, "has no meaning with `grouping_sets`", "remove it");
+  }
   return {.group_by = read_names(config["group_by"]),
           .cxl = read_code(config["cxl"]),
           .strategy = read_word<AggregateSpec::Strategy>(
               config["strategy"], {{"auto", Auto}, {"hash", Hash}, {"streaming", Streaming}}),
           .strategy_span = config["strategy"].span,
-          .across_files = read_flag(config["across_files"], true)};
+          .across_files = read_flag(config["across_files"], true),
+ .grouping_sets = std::move(sets), .grouping_id = read_name(config["grouping_id"])};
+}
+
+MergeSpec read_merge(const Yaml& config) {
+  using enum SetOperation::Kind;
+  const std::string operation = read_text_or(config["operation"], "union_all");
+  return {{operation.starts_with("union") ? Union : (operation.starts_with("except") ? Except : Intersect),
+           operation.ends_with("_all")},
+          read_flag(config["by_name"], false)};
+}
+
+LimitSpec read_limit(const Yaml& config) {
+  if (!config["rows"] && !config["offset"]) {
+    Diagnostic::error("E442", "a Limit's `config` needs `rows`")
+        .at(config.span)
+        .note("`rows`: how many rows to keep")
+        .raise();
+  }
+  return {read_count(config["rows"]), read_count(config["offset"]).value_or(0)};
 }
 
 RouteSpec read_route(const Yaml& config) {
@@ -299,12 +330,12 @@ decltype(Node::spec) read_spec(const Yaml& node, Context& context) {
   if (type == "transform") return read_transform(config, node["name"].name());
   if (type == "aggregate") return read_aggregate(config);
   if (type == "route") return read_route(config);
-  if (type == "merge") return MergeSpec{};
+  if (type == "merge") return read_merge(config);
   if (type == "combine") return read_combine(node);
   if (type == "reshape") return read_reshape(config);
   if (type == "cull") return read_cull(config);
   if (type == "sort") return SortSpec{read_sort_fields(config["by"])};
-  if (type == "limit") return LimitSpec{*read_count(config["rows"])};
+  if (type == "limit") return read_limit(config);
   if (type == "function") return read_function(config, node["name"].name(), context);
   HEADRACE_CHECK(type == "sink");
   return read_sink(config, context);
@@ -319,6 +350,14 @@ std::vector<Name> read_inputs(const Yaml& node) {
 }
 
 }  // namespace
+
+Code read_code(const Yaml& value) {
+  Span written = value.span;
+  if (value.quoted && (written.text().starts_with('"') || written.text().starts_with('\''))) {
+    ++written.begin;
+  }
+  return {Span::embedded(value.text, written)};
+}
 
 void refuse_key(const Yaml& block, std::string_view key, std::string_view why, std::string help,
                 std::string_view code) {
@@ -350,6 +389,10 @@ std::vector<Node> read_nodes(const Yaml& list, Context& context) {
                                   counted(kMaxNodes, "node")))
           .at(node["name"].span)
           .raise();
+    }
+    if (node["type"].text == "sql") {
+      nodes.append_range(read_sql(node, context));
+      continue;
     }
     nodes.push_back(node["type"].text == "composition"
                         ? read_composition_call(node, context)

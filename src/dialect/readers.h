@@ -38,6 +38,10 @@ struct Context {
 std::vector<Node> read_nodes(const Yaml& list, Context& context);
 SourceSpec read_source(const Yaml& config, const Name& node, const Context& context);
 SinkSpec read_sink(const Yaml& config, const Context& context);
+/// A Source for each file that the query reads, and then its own node.
+std::vector<Node> read_sql(const Yaml& node, const Context& context);
+/// CXL or SQL, with places that point into the file.
+Code read_code(const Yaml& value);
 /// Reads the composition's file, and binds its ports and parameters.
 Node read_composition_call(const Yaml& call, Context& context);
 

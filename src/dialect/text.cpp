@@ -163,10 +163,14 @@ std::string read_bytes(const std::string& path) {
 }
 
 Span text_of(const std::string& path, std::string bytes) {
+  return substitute_variables(plain_text_of(path, std::move(bytes)));
+}
+
+Span plain_text_of(const std::string& path, std::string bytes) {
   bytes = decoded_text(bytes, "utf-8", path);
-  const Span file = Span::of_file(path, with_line_feeds(bytes));
+  Span file = Span::of_file(path, with_line_feeds(bytes));
   check_is_text(file);
-  return substitute_variables(file);
+  return file;
 }
 
 std::optional<std::string> unquoted_scalar(std::string written) {

@@ -20,6 +20,8 @@ Span read_text(const std::string& path);
 /// The two halves of `read_text`.
 std::string read_bytes(const std::string& path);
 Span text_of(const std::string& path, std::string bytes);
+/// The same, but variables stay as they are written.
+Span plain_text_of(const std::string& path, std::string bytes);
 
 /// The text that the YAML parser gets. It has a marker in place of each variable's value, which
 /// must never be read as YAML, and of each escape that the parser would get wrong.

@@ -6,6 +6,7 @@
 #include "exec/ordered_operator.h"
 #include "exec/run.h"
 #include "plan/steps/join.h"
+#include "plan/steps/pass_through.h"
 
 namespace headrace {
 namespace {
@@ -15,7 +16,8 @@ constexpr std::uint64_t kSmallLimit = 100'000;
 
 class LimitOperator final : public OrderedOperator<> {
  public:
-  LimitOperator(std::uint64_t rows, bool stops_read) : stops_read_(stops_read), left_(rows) {}
+  explicit LimitOperator(const Limit& limit)
+      : stops_read_(limit.stops_read), left_(limit.rows), to_skip_(limit.skipped) {}
 
  private:
   void start(PieceState& piece) override {
@@ -39,11 +41,14 @@ class LimitOperator final : public OrderedOperator<> {
     if (count == 0) return {};
     left_ -= count;
     if (left_ == 0 && stops_read_) worker.stop_after(batch.ordinal(static_cast<Row>(count - 1)));
-    return count == batch.size() ? batch : batch.slice(0, count);
+    const std::size_t skipped = std::min<std::uint64_t>(count, to_skip_);
+    to_skip_ -= skipped;
+    return count - skipped == batch.size() ? batch : batch.slice(skipped, count - skipped);
   }
 
   bool stops_read_;
   std::atomic<std::uint64_t> left_;
+  std::uint64_t to_skip_;
 };
 
 /// Rows pass at once, and each piece learns only at its turn how many came before it. It keeps the
@@ -84,8 +89,8 @@ class RowCapOperator final : public OrderedOperator<> {
 
 }  // namespace
 
-std::unique_ptr<Operator> make_limit(std::uint64_t rows, bool stops_read) {
-  return std::make_unique<LimitOperator>(rows, stops_read);
+std::unique_ptr<Operator> make_limit(const Limit& limit) {
+  return std::make_unique<LimitOperator>(limit);
 }
 
 Diagnostic row_cap_exceeded(const PlannedNode& node, std::uint64_t max_rows) {

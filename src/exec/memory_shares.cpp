@@ -44,7 +44,9 @@ std::optional<std::uint64_t> estimated_table_bytes(const Plan& plan, const Step&
 std::uint64_t useful_bytes(const Plan& plan, const Step& step, std::uint64_t total) {
   const std::uint64_t little = std::max(total / 16, 6 * kMegabyte);
   if (const Window* window = step.as<Window>()) {
-    return std::ranges::any_of(window->totals, &Total::keeps_values) ? total : little;
+    const bool keeps_values = std::ranges::any_of(window->totals, &Total::keeps_values) ||
+                              std::ranges::any_of(window->framed, &Total::keeps_values);
+    return keeps_values ? total : little;
   }
   if (const Aggregate* aggregate = step.as<Aggregate>()) {
     if (aggregate->keeps_values()) return total;

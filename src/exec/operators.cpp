@@ -30,7 +30,7 @@ std::unique_ptr<Operator> make_operator(Run& run, const Step& step) {
       [&](const SortWithinGroups&) { return make_sort_within_groups(run, step); },
       [&](const Synthesize&) { return make_synthesize(step); },
       [&](const Gate&) { return make_gate(run, step); },
-      [&](const Limit& limit) { return make_limit(limit.rows, limit.stops_read); },
+      [&](const Limit& limit) { return make_limit(limit); },
       [&](const Sort& sort) {
         return make_sorter(run, run.memory(step), {.keys = sort.keys, .top = sort.top});
       },

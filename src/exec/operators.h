@@ -11,6 +11,7 @@
 namespace headrace {
 
 class Run;
+struct Limit;
 struct PlannedNode;
 struct Step;
 
@@ -49,7 +50,6 @@ std::unique_ptr<Operator> make_grouped_distinct(std::span<const ColumnId> keys);
 
 std::unique_ptr<Operator> make_gate(Run& run, const Step& step);
 std::unique_ptr<Operator> make_hold(Run& run, const Step& step);
-/// With `stops_read`, the stage ends once the limit has its rows.
-std::unique_ptr<Operator> make_limit(std::uint64_t rows, bool stops_read = false);
+std::unique_ptr<Operator> make_limit(const Limit& limit);
 
 }  // namespace headrace

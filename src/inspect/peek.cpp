@@ -181,7 +181,7 @@ void note_coverage(const Plan& plan, const RunResult& run, PeekResult& result) {
 Plan plan_sample(const Graph& prefix, const PeekRequest& request, std::uint64_t sample,
                  Target& target, Table& table) {
   PlanOptions planning = request.planning;
-  planning.sample_rows = sample;
+  if (!request.reads_all) planning.sample_rows = sample;
   Plan plan = bind_graph(prefix, planning);
   target = find_target(plan, request.at);
   if (request.as_read_in != nullptr) read_as_in(*request.as_read_in, request.at, plan, target);
@@ -263,7 +263,7 @@ PeekResult peek(const Graph& graph, const PeekRequest& request, RunOptions optio
         !has_impure_body(plan) && std::ranges::none_of(plan.files, [](const PlannedFile& file) {
           return is_stream(file.input.path);
         });
-    if (!fixed && can_read_again && result.table.rows.size() < request.rows &&
+    if (!fixed && !request.reads_all && can_read_again && result.table.rows.size() < request.rows &&
         sample < kLastSample &&
         !std::ranges::all_of(result.sources, &PeekResult::Source::read_whole)) {
       continue;

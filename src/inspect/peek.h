@@ -22,6 +22,8 @@ struct PeekRequest {
   /// A plan of the whole pipeline. With it, a Source shows what its read gives in that plan: the
   /// columns that it builds, of the rows that pass its filters.
   const Plan* as_read_in = nullptr;
+  /// It takes no sample, but runs the nodes in full.
+  bool reads_all = false;
 };
 
 struct PeekResult {

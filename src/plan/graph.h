@@ -54,9 +54,22 @@ struct SourceSpec {
 
 struct TransformSpec {
   struct Window {
+    struct Frame {
+      bool by_range = false;
+      /// Each is `unbounded`, a number or a span of time.
+      Name preceding;
+      Name following;
+      bool is_start_open = false;
+      bool is_end_open = false;
+    };
+
+    /// Empty for `analytic_window`.
+    std::string name;
     std::vector<Name> group_by;
     std::vector<SortField> sort_by;
+    std::optional<Frame> frame;
   };
+
   struct Validation {
     std::string name;
     std::optional<Name> field;
@@ -89,7 +102,7 @@ struct TransformSpec {
   };
 
   Code cxl;
-  std::optional<Window> window;
+  std::vector<Window> windows;
   std::vector<Validation> validations;
   std::vector<Variable> declares;
   std::vector<Log> logs;
@@ -108,6 +121,10 @@ struct AggregateSpec {
   Strategy strategy = Strategy::Auto;
   Span strategy_span;
   bool across_files = true;
+  /// Each has some of `group_by`. If there are any, each gives its own groups.
+  std::vector<std::vector<Name>> grouping_sets = {};
+  /// Names an int with a bit for each of `group_by` that a row's set leaves out.
+  std::optional<Name> grouping_id = {};
 };
 
 struct RouteSpec {
@@ -117,7 +134,11 @@ struct RouteSpec {
 };
 
 /// Both modes give the inputs as listed.
-struct MergeSpec {};
+struct MergeSpec {
+  SetOperation operation = {};
+  /// Fields are paired by name, and one that an input lacks is null there.
+  bool by_name = false;
+};
 
 struct CombineSpec {
   enum class Match : std::uint8_t { First, All, Collect, One };
@@ -176,7 +197,20 @@ struct SortSpec {
 };
 
 struct LimitSpec {
-  std::uint64_t rows = 0;
+  /// Without it, all that follow the offset.
+  std::optional<std::uint64_t> rows;
+  std::uint64_t offset = 0;
+};
+
+struct SqlSpec {
+  Span query;
+  /// For each input of the node, what the query calls it. A file is called as FROM writes it.
+  std::vector<Name> tables;
+  struct Parameter {
+    std::string name;
+    Value value;
+  };
+  std::vector<Parameter> parameters;
 };
 
 class FunctionBody;
@@ -244,7 +278,7 @@ struct Node {
   Name name;
   std::vector<Name> inputs;  ///< Each is "node" or "node.port".
   std::variant<SourceSpec, TransformSpec, AggregateSpec, RouteSpec, MergeSpec, CombineSpec,
-               ReshapeSpec, CullSpec, SortSpec, LimitSpec, FunctionSpec, CompositionSpec, SinkSpec>
+               ReshapeSpec, CullSpec, SortSpec, LimitSpec, FunctionSpec, SqlSpec, CompositionSpec, SinkSpec>
       spec;
 
   NodeKind kind() const { return static_cast<NodeKind>(spec.index()); }

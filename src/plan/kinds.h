@@ -21,6 +21,7 @@ enum class NodeKind : std::uint8_t {
   Sort,
   Limit,
   Function,
+  Sql,
   Composition,
   Sink,
 };
@@ -29,9 +30,19 @@ enum class NodeKind : std::uint8_t {
 constexpr std::string_view node_kind_name(NodeKind kind) {
   constexpr std::array kNames = {"source",   "transform",   "aggregate", "route", "merge",
                                  "combine",  "reshape",     "cull",      "sort",  "limit",
-                                 "function", "composition", "sink"};
+                                 "function", "sql", "composition", "sink"};
   return kNames.at(std::to_underlying(kind));
 }
+
+/// Which rows of several inputs with the same fields go on.
+struct SetOperation {
+  enum class Kind : std::uint8_t { Union, Intersect, Except };
+  Kind kind = Kind::Union;
+  /// Otherwise each row leaves once.
+  bool keeps_repeats = true;
+
+  bool operator==(const SetOperation&) const = default;
+};
 
 /// Which rows a join gives. The driver is its left side, and the build side its right.
 enum class JoinKind : std::uint8_t {

@@ -88,9 +88,7 @@ class Lineage {
     operands_.insert(ColumnSet(window.keys));
     use(window.order);
     for (const Total& total : window.totals) operands_.insert(ColumnSet(column_ids(total.args)));
-    for (const Window::Running& value : window.running) {
-      if (value.arg) operands_.insert(value.arg->id);
-    }
+    for (const Window::Framed& total : window.framed) operands_.insert(total.inputs());
   }
 
   void add(const GroupCall& call) {

@@ -97,15 +97,17 @@ struct Narrower {
   void operator()(Window& window) {
     std::erase_if(window.totals, [&](const Total& total) { return is_idle(total); });
     std::erase_if(window.running, [&](const Window::Running& value) { return is_idle(value); });
+    std::erase_if(window.framed, [&](const Total& total) { return is_idle(total); });
     use(column_ids(window.order));
+    for (const Window::Framed& total : window.framed) {
+      live.erase(total.result.id);
+      live.insert(total.inputs());
+    }
     for (const Total& total : window.totals) {
       live.erase(total.result.id);
       use(column_ids(total.args));
     }
-    for (const Window::Running& value : window.running) {
-      live.erase(value.result.id);
-      if (value.arg) live.insert(value.arg->id);
-    }
+    for (const Window::Running& value : window.running) live.erase(value.result.id);
   }
 
   void operator()(const Join& join) {

@@ -38,6 +38,8 @@ struct PlannedNode {
   std::vector<Port> ports;
   Order order;  ///< Of its output.
   std::optional<Grouping> aggregate;
+  /// How many of `FailureSite::phase` its steps have taken.
+  int phases = 0;
 };
 
 struct PlannedFile {

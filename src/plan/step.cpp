@@ -79,7 +79,7 @@ bool Operation::can_fail() const {
       },
       [](const Window& window) {
         return std::ranges::any_of(window.totals, &Total::can_fail) ||
-               std::ranges::any_of(window.running, &Window::Running::can_fail);
+               std::ranges::any_of(window.framed, &Total::can_fail);
       },
       [](const AnyOf<Demand, Number, Synthesize, Merge, Hold, Limit, Sort, SortWithinGroups,
                      Distinct, PickMatch, CollectMatches, RowCap, Exchange> auto&) {

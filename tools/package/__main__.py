@@ -21,6 +21,8 @@ BUILD = ROOT / "build" / "release"
 ENVIRONMENT = Path(sys.prefix).resolve()
 # Libraries that are only headers, or are linked statically.
 COMPILED_IN = ("cli11", "cpp-httplib", "fast_float", "flatbuffers", "nlohmann_json")
+# No file names it, as the engine loads it on demand: in a wheel, under the private name.
+CRYPTO, PRIVATE_CRYPTO = "libcrypto.so.3", "libcrypto-headrace-3.so"
 ZONE_RULES = Path("share", "zoneinfo", "tzdata.zi")
 
 
@@ -44,11 +46,16 @@ def add_zone_rules(folder: Path) -> None:
     shutil.copyfile(ENVIRONMENT / ZONE_RULES, folder / ZONE_RULES)
 
 
+def with_crypto(libraries: dict[str, Path]) -> dict[str, Path]:
+    return libraries | {CRYPTO: (ENVIRONMENT / "lib" / CRYPTO).resolve(strict=True)}
+
+
 def main_wheel(order: Order, folder: Path) -> Path:
     install(folder, "python", "python311")
     extensions = sorted((folder / "headrace").glob("*.so"))
-    libraries = elf.libraries_of(extensions, ENVIRONMENT)
-    elf.bundle(extensions, libraries, folder / "headrace" / "lib", private=True)
+    libraries = with_crypto(elf.libraries_of(extensions, ENVIRONMENT))
+    lib = folder / "headrace" / "lib"
+    elf.bundle(extensions, libraries, lib, private=True, fixed_names={CRYPTO: PRIVATE_CRYPTO})
     add_zone_rules(folder / "headrace")
     info = Path(shutil.copytree(order.metadata, folder / order.metadata.name))
     (info / "licenses" / "THIRD-PARTY.txt").write_text(
@@ -87,7 +94,7 @@ def main_archive(order: Order, folder: Path) -> Path:
     program = (folder / "bin" / "headrace").rename(folder / "lib" / "headrace")
     (folder / "bin" / "headrace").symlink_to("../lib/headrace")
     own = [program, (folder / "lib" / "libheadrace.so").resolve(strict=True)]
-    libraries = elf.libraries_of(own, ENVIRONMENT)
+    libraries = with_crypto(elf.libraries_of(own, ENVIRONMENT))
     elf.bundle(own, libraries, folder / "lib", private=False)
     add_zone_rules(folder)
     shutil.copy(ROOT / "LICENSE", folder)
@@ -102,7 +109,7 @@ def arrow_archive(order: Order, folder: Path) -> Path:
     """It unpacks into the main archive's folder, and leaves out what that has."""
     install(folder, "arrow")
     modules = list((folder / "lib").iterdir())
-    present = elf.libraries_of([BUILD / "headrace"], ENVIRONMENT)
+    present = with_crypto(elf.libraries_of([BUILD / "headrace"], ENVIRONMENT))
     needed = elf.libraries_of(modules, ENVIRONMENT)
     libraries = {name: path for name, path in needed.items() if name not in present}
     elf.bundle(modules, libraries, folder / "lib", private=False)

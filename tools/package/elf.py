@@ -101,10 +101,18 @@ def relocate(path: Path, folder: Path, private_names: dict[str, str]) -> None:
     output_of("patchelf", *edits, path)
 
 
-def bundle(files: list[Path], libraries: dict[str, Path], folder: Path, *, private: bool) -> None:
+def bundle(
+    files: list[Path],
+    libraries: dict[str, Path],
+    folder: Path,
+    *,
+    private: bool,
+    fixed_names: dict[str, str] | None = None,
+) -> None:
     """Copies the libraries into the folder, and links them and the files to the copies."""
     folder.mkdir(exist_ok=True)
     names = {name: private_name(name, path) for name, path in libraries.items()} if private else {}
+    names |= fixed_names or {}
     copies = [
         Path(shutil.copyfile(path, folder / names.get(name, name)))
         for name, path in libraries.items()

@@ -7,6 +7,7 @@
 #include "cxl/checker/typing.h"
 #include "cxl/limits.h"
 #include "cxl/syntax/printer.h"
+#include "plan/bind/nodes/transform_windows.h"
 
 namespace headrace::api {
 namespace {
@@ -20,7 +21,8 @@ const Rule* find_rule(std::span<const Rule> rules, std::string_view name) {
 }
 
 const Rule& rule_for(const ExprNode& node) {
-  for (const auto rules : {operator_rules(), text_rules(), time_rules(), total_rules()}) {
+  for (const auto rules : {operator_rules(), text_rules(), time_rules(), nested_rules(),
+                           total_rules(), window_rules()}) {
     const Rule* const rule = find_rule(rules, node.function);
     if (rule != nullptr && rule->arguments == node.arguments.size()) return *rule;
   }
@@ -33,9 +35,13 @@ const Rule& rule_for(const ExprNode& node) {
             "`is_in`")
         .raise();
   }
+  if (node.function == "mode") {
+    Diagnostic::error("E620", "`mode` could give several values")
+        .help("write `.mode().first()` for the one that appears first")
+        .raise();
+  }
   if (node.function == "filter") {
-    Diagnostic::error("E200",
-                      "an expression's `filter` must be followed by a total that skips nulls")
+    Diagnostic::error("E200", "an expression's `filter` must be followed by a total")
         .help("such as `sum`, `mean`, `min`, `max` or `count`")
         .raise();
   }
@@ -101,7 +107,7 @@ Tree literal_tree(const Description& call, const headrace::Value& value) {
 
 Level level_of(const Syntax& node) {
   if (node.form == Syntax::Form::Call &&
-      std::ranges::contains(cxl::aggregate_function_names(), node.name.text)) {
+      std::ranges::contains(cxl::spanning_function_names(false), node.name.text)) {
     return Level::Total;
   }
   Level level = node.form == Syntax::Form::Name ? Level::Row : Level::Constant;
@@ -117,7 +123,7 @@ Level level_of(const Syntax& node) {
 cxl::Scope scope_of(const NodeOutput& input, ColumnCatalog& columns) {
   const Graph job = input.node->settings ? read_settings(*input.node->settings) : Graph{};
   cxl::Scope scope = scope_alone(job, input.rows().shape, columns);
-  scope.window = cxl::Scope::Window::Sorted;
+  scope.windows = {{"", true}};
   return scope;
 }
 
@@ -146,8 +152,8 @@ Level level_of(const Expr& expr, const Span& place) {
   if (node.function == "cxl") {
     return level_of(*cxl::syntax::parse_expression(Span::embedded(node.text(), place)).expression);
   }
-  if (node.function == "col" || node.function == "over" || node.function == "cum_sum" ||
-      node.function == "shift" || node.function == "row_index") {
+  if (node.function == "col" || node.function == "over" ||
+      find_rule(window_rules(), node.function) != nullptr) {
     return Level::Row;
   }
   if (find_rule(total_rules(), node.function) != nullptr) return Level::Total;
@@ -168,10 +174,12 @@ Lowering::Lowering(const Description& call, const NodeOutput& input,
 
 void Lowering::qualify(const std::string& qualifier) { scope_.inputs = {{qualifier, scope_.row}}; }
 
-std::optional<TransformSpec::Window> Lowering::window() const {
-  if (window_.is_null()) return std::nullopt;
-  const Map config = {{"cxl", ""}, {"analytic_window", window_}};
-  return std::get<TransformSpec>(call_.read(NodeKind::Transform, config, input_)).window;
+std::vector<TransformSpec::Window> Lowering::windows() const {
+  if (used_windows_.empty()) return {};
+  Map config = {{"cxl", ""}, {"analytic_window", used_windows_.front().second}};
+  if (used_windows_.size() > 1)
+    config.emplace_back("windows", Map(used_windows_.begin() + 1, used_windows_.end()));
+  return std::get<TransformSpec>(call_.read(NodeKind::Transform, config, input_)).windows;
 }
 
 Tree Lowering::tree_of(const Expr& expr) {
@@ -210,15 +218,15 @@ Lowered Lowering::lower(const Expr& expr) {
       function == "one_column") {
     return lower(node.arguments.at(0));
   }
+  if (function == "first" && node.arguments.at(0).node().function == "mode")
+    return lower({"first_mode", node.arguments[0].node().arguments});
   if (!node.arguments.empty() && node.arguments[0].node().function == "filter" &&
-      (skips_nulls(function) || function == "row_count")) {
-    const std::vector<Expr>& parts = node.arguments[0].node().arguments;
-    const bool counts = function == "row_count";
-    return lower({counts ? "count" : function, {when(parts.at(1), counts ? lit(1) : parts.at(0))}});
-  }
+      find_rule(total_rules(), function) != nullptr)
+    return filtered_total(node);
   const Rule& rule = rule_for(node);
-  if (find_rule(total_rules(), function) != nullptr && !node.arguments.empty() &&
-      is_literal(node.arguments[0])) {
+  const bool spans_rows = find_rule(total_rules(), function) != nullptr ||
+                          find_rule(window_rules(), function) != nullptr;
+  if (spans_rows && !node.arguments.empty() && is_literal(node.arguments[0])) {
     Diagnostic::error("E620", formatted("`{}` of a literal could be over its one value, or over "
                                         "each row",
                                         function == "row_count" ? "len" : function))
@@ -232,6 +240,33 @@ Lowered Lowering::lower(const Expr& expr) {
   }
   if (rule.receivers != 0) check_receiver(rule, arguments.front());
   return rule.lower(*this, arguments);
+}
+
+/// For `x.filter(a).filter(b).sum()`.
+Lowered Lowering::filtered_total(const ExprNode& node) {
+  std::vector<Expr> operands = node.arguments;
+  std::optional<Expr> test;
+  for (; operands[0].node().function == "filter";
+       operands[0] = Expr(operands[0].node().arguments.at(0))) {
+    const Expr& own = operands[0].node().arguments.at(1);
+    test = test ? own && *test : own;
+  }
+  const Rule& rule = rule_for(node);
+  const Lowered passes = condition(*test);
+  std::vector<Lowered> arguments;
+  arguments.reserve(operands.size());
+  for (const Expr& operand : operands) arguments.push_back(lower(operand));
+  if (rule.receivers != 0) check_receiver(rule, arguments.front());
+  filter_ = passes;
+  Lowered result = rule.lower(*this, arguments);
+  filter_.reset();
+  return result;
+}
+
+Lowered Lowering::array(const std::vector<Lowered>& items) {
+  Syntax node{.form = Syntax::Form::Array};
+  for (const Lowered& item : items) node.children.push_back(item.tree);
+  return checked(call_.tree(std::move(node)));
 }
 
 Lowered Lowering::column(const std::string& name) const {
@@ -269,7 +304,7 @@ Lowered Lowering::over(const ExprNode& node) {
   if (const List* order_by = parts->back().get<List>(); order_by != nullptr && !order_by->empty()) {
     window.emplace_back("sort_by", with_null_orders(*order_by));
   }
-  const Value outer = std::exchange(current_window_, std::move(window));
+  const Map outer = std::exchange(current_window_, std::move(window));
   Lowered result = lower(node.arguments.at(0));
   current_window_ = outer;
   is_inside_over_ = false;
@@ -341,34 +376,63 @@ void Lowering::check_not_mixed(const Tree& tree) {
   checker_.for_group(value, keys);
 }
 
-Lowered Lowering::total(std::string_view shown, std::string_view of_group,
-                        std::string_view of_window, const Tree& argument,
-                        const std::string* field) {
-  if ((is_grouped() ? of_group : of_window).empty()) {
-    Diagnostic::error("E200", formatted("`{}` cannot be used {}", shown,
-                                        is_grouped() ? "inside `agg`" : "beside single rows"))
-        .help(is_grouped() ? "compute it in a `with_columns` before the `group_by`, with `over`"
-                           : "compute it with `group_by` and `agg`, and join the result")
-        .raise();
-  }
+Lowered Lowering::total(std::string_view name, const std::vector<Lowered>& arguments,
+                        const Lowered* filter) {
+  Tree tree;
   if (is_grouped()) {
-    if (argument) check_not_mixed(argument);
-    const Tree rows = argument ? argument : call_.tree({.form = Syntax::Form::Star});
-    return checked(call_.tree(
-        {.form = Syntax::Form::Call, .children = {rows}, .name = {std::string(of_group)}}));
+    Syntax node{.form = Syntax::Form::Call, .name = {std::string(name)}};
+    for (const Lowered& argument : arguments)
+      check_not_mixed(node.children.emplace_back(argument.tree));
+    if (arguments.empty()) node.children = {call_.tree({.form = Syntax::Form::Star})};
+    tree = call_.tree(std::move(node));
+  } else {
+    // Over a window, CXL's `first` and `last` pick a row.
+    tree = window_call(name == "first" || name == "last" ? formatted("{}_value", name) : name,
+                       arguments, {});
   }
-  if (!window_.is_null() && window_ != current_window_) {
-    Diagnostic::error("E200", "one call cannot have totals over two different windows")
-        .help("give each `over` a `with_columns` of its own")
+  if (filter == nullptr && filter_) filter = &*filter_;
+  if (filter == nullptr) return checked(tree);
+  if (is_grouped()) check_not_mixed(filter->tree);
+  return checked(call_.tree(
+      {.form = Syntax::Form::Method, .children = {tree, filter->tree}, .name = {"where"}}));
+}
+
+Lowered Lowering::windowed(std::string_view shown, std::string_view name,
+                           const std::vector<Lowered>& arguments, const Change& change) {
+  if (is_grouped()) {
+    Diagnostic::error("E200", formatted("`{}` cannot be used inside `agg`", shown))
+        .help("compute it in a `with_columns` before the `group_by`, with `over`")
         .raise();
   }
-  window_ = current_window_;
-  Syntax node{.form = Syntax::Form::Method, .name = {std::string(of_window)}};
-  node.children = {call_.tree({.form = Syntax::Form::Variable, .name = {"$window"}})};
-  if (argument) node.children.push_back(argument);
-  const Tree tree = call_.tree(std::move(node));
-  if (field == nullptr) return checked(tree);
-  return checked(call_.tree({.form = Syntax::Form::Member, .children = {tree}, .name = {*field}}));
+  return checked(window_call(name, arguments, change));
+}
+
+/// The first window is the node's `analytic_window`, and the others are called `w2` and so on.
+Tree Lowering::window_call(std::string_view name, const std::vector<Lowered>& arguments,
+                           const Change& change) {
+  Map window = current_window_;
+  if (!change.sort_by.empty()) {
+    List keys = change.sort_by;
+    const Value own = take(window, "sort_by");
+    if (change.breaks_ties && !own.is_null()) keys.append_range(*own.get<List>());
+    window.emplace_back("sort_by", std::move(keys));
+  }
+  if (!change.frame.empty()) window.emplace_back("frame", change.frame);
+  auto known = std::ranges::find(used_windows_, Value(window), &Map::value_type::second);
+  if (known == used_windows_.end()) {
+    const std::string label =
+        used_windows_.empty() ? "" : formatted("w{}", used_windows_.size() + 1);
+    known = used_windows_.emplace(known, label, std::move(window));
+    scope_.windows.resize(used_windows_.size() - 1);
+    scope_.windows.push_back(window_in_scope(windows().back()));
+  }
+  Tree receiver = call_.tree({.form = Syntax::Form::Variable, .name = {"$window"}});
+  if (!known->first.empty())
+    receiver =
+        call_.tree({.form = Syntax::Form::Member, .children = {receiver}, .name = {known->first}});
+  Syntax node{.form = Syntax::Form::Method, .children = {receiver}, .name = {std::string(name)}};
+  for (const Lowered& argument : arguments) node.children.push_back(argument.tree);
+  return call_.tree(std::move(node));
 }
 
 }  // namespace headrace::api

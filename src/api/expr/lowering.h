@@ -61,8 +61,8 @@ class Lowering {
   /// Raises if the input has none of that name.
   Lowered column(const std::string& name) const;
 
-  /// The window that the expressions so far need, if any.
-  std::optional<TransformSpec::Window> window() const;
+  /// The windows that the expressions so far need.
+  std::vector<TransformSpec::Window> windows() const;
 
   // For the rules.
 
@@ -73,20 +73,34 @@ class Lowering {
   Lowered infix(const Lowered& a, cxl::Op op, const Lowered& b);
   Lowered choice(const Lowered& condition, const Lowered& then, const Lowered& otherwise);
 
+  Lowered array(const std::vector<Lowered>& items);
   bool is_grouped() const { return keys_ != nullptr; }
   /// Whether a total may be over no rows.
-  bool may_be_empty() const { return is_grouped() && keys_->empty(); }
-  /// A call of an aggregate function, or of the window function if there are no groups. Raises if
-  /// the name for this place is empty. `shown` is what the author called it. `argument` may be
-  /// null. `field` is read from the row that the function picks.
-  Lowered total(std::string_view shown, std::string_view of_group, std::string_view of_window,
-                const Tree& argument, const std::string* field = nullptr);
+  bool may_be_empty() const { return filter_ || (is_grouped() && keys_->empty()); }
+  /// A call of the aggregate function, on the group or else over the window, of the rows that pass
+  /// `filter`.
+  Lowered total(std::string_view name, const std::vector<Lowered>& arguments,
+                const Lowered* filter = nullptr);
+
+  /// How a function's window differs from that of the enclosing `over`, in the dialect's keys.
+  struct Change {
+    Map frame;
+    List sort_by;
+    /// The order of `over` follows `sort_by`.
+    bool breaks_ties;
+  };
+  /// A call of a function that needs a window. `shown` is what the author called it.
+  Lowered windowed(std::string_view shown, std::string_view name,
+                   const std::vector<Lowered>& arguments, const Change& change = {});
 
  private:
   Lowered checked(Tree tree);
   Tree parsed(const std::string& text) const;
   void check_not_mixed(const Tree& tree);
   Lowered over(const ExprNode& node);
+  Lowered filtered_total(const ExprNode& node);
+  Tree window_call(std::string_view name, const std::vector<Lowered>& arguments,
+                   const Change& change);
   List with_null_orders(const List& order_by) const;
 
   const Description& call_;
@@ -99,10 +113,11 @@ class Lowering {
   std::vector<cxl::WindowCall> windows_;
   cxl::Checker checker_;
   bool is_inside_over_ = false;
-  /// Each is an `analytic_window` in the dialect's keys: that of the enclosing `over`, and the one
-  /// that the totals so far have used.
-  Value current_window_ = Map{{"group_by", List{}}};
-  Value window_;
+  /// In the dialect's keys: the window of the enclosing `over`, and those that calls have used.
+  Map current_window_ = {{"group_by", List{}}};
+  Map used_windows_;
+  /// Of the total that is being lowered.
+  std::optional<Lowered> filter_;
 };
 
 /// Raises if there is none.
@@ -130,7 +145,9 @@ inline constexpr unsigned kNumbers = bit(Kind::Int) | bit(Kind::Float) | bit(Kin
 std::span<const Rule> operator_rules();
 std::span<const Rule> text_rules();
 std::span<const Rule> time_rules();
+std::span<const Rule> nested_rules();
 std::span<const Rule> total_rules();
+std::span<const Rule> window_rules();
 
 /// Its arguments are the value, the name of a type, and whether a misfit fails its row.
 Lowered cast(Lowering& to, Arguments x);
@@ -138,8 +155,17 @@ Lowered cast(Lowering& to, Arguments x);
 Lowered inequality(Lowering& to, Arguments operands);
 /// `==` or `!=`, where null counts as false.
 Lowered equality_condition(Lowering& to, bool equal, Arguments operands);
-/// Whether the total ignores nulls, so that `filter` before it can make the other rows null.
-bool skips_nulls(std::string_view total);
+
+/// `result`, but null where `value` is.
+Lowered unless_null(Lowering& to, const Lowered& value, const Lowered& result);
+
+// What totals and rolling totals share.
+Lowered nan_as_null(Lowering& to, const Lowered& number);
+/// CXL's name for a spread with that `ddof`.
+std::string spread_name(std::string_view of_sample, const Lowered& ddof);
+Lowered quantile_method(Lowering& to, const Lowered& interpolation);
+/// In Polars a quantile of ints is a float, even where it is one of them.
+Lowered as_quantile(Lowering& to, const Lowered& value);
 
 inline Lowered as_number(Lowering& to, const Lowered& value) {
   return value.is(Kind::Bool) ? to.method(value, "to_int") : value;

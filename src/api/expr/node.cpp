@@ -69,6 +69,14 @@ std::string name_of(const ExprNode& node) {
   return name_of(node.arguments.at(node.function == "when" ? 1 : 0).node());
 }
 
+/// Whether `name_of` finds a name.
+bool has_name(const ExprNode& node) {
+  if (node.function == "col" || node.function == "alias")
+    return node.detail.get<std::string>() != nullptr;
+  if (node.arguments.empty()) return node.function != "cxl";
+  return has_name(node.arguments.at(node.function == "when" ? 1 : 0).node());
+}
+
 [[noreturn]] void raise_unnamed(const std::string& text, const Schema& input) {
   Diagnostic error = Diagnostic::error("E203", formatted("unknown field `{}`", printable(text)));
   error.suggest(text, input.names());
@@ -83,6 +91,9 @@ std::string name_of(const ExprNode& node) {
 
 Expr::Expr(std::string function, std::vector<Expr> arguments, Value detail) {
   ExprNode node{std::move(function), std::move(arguments), std::move(detail)};
+  // The rules see no names, so a struct gets those of its fields as literals.
+  if (node.function == "name_of" && has_name(node.arguments.at(0).node()))
+    node = {.function = "lit", .detail = name_of(node.arguments[0].node())};
   for (const Expr& argument : node.arguments) {
     node.depth = std::max(node.depth, argument.node().depth + 1);
     node.size += argument.node().size;

@@ -34,10 +34,20 @@ Pair numbers(Lowering& to, Arguments operands) {
   return aligned(to, Pair{as_number(to, operands[0]), as_number(to, operands[1])});
 }
 
+/// A date stands for its midnight. One that is moved stays a date: that on which the time falls.
 template <Op kOp>
 Lowered arithmetic(Lowering& to, Arguments operands) {
-  const auto [a, b] = numbers(to, operands);
-  return to.infix(a, kOp, b);
+  Pair pair = numbers(to, operands);
+  const unsigned kinds = bit(pair[0].type.kind) | bit(pair[1].type.kind);
+  const bool moves_date = kinds == (bit(Kind::Date) | bit(Kind::Duration));
+  const bool is_between_days =
+      kOp == Op::Subtract && (kinds & ~bit(Kind::DateTime)) == bit(Kind::Date);
+  for (Lowered& operand : pair) {
+    if (operand.is(Kind::Date) && (moves_date || is_between_days))
+      operand = to.method(operand, "to_datetime");
+  }
+  const Lowered result = to.infix(pair[0], kOp, pair[1]);
+  return moves_date ? to.method(result, "to_date") : result;
 }
 
 Lowered divide(Lowering& to, Arguments operands) {
@@ -69,6 +79,14 @@ Lowered not_decimal(Lowering& to, const Lowered& number) {
 Lowered round(Lowering& to, Arguments x) {
   return x[0].is(Kind::Float) ? to.method(x[0], "round_even", {x[1]})
                               : to.method(x[0], "round_to", {x[1]});
+}
+
+/// In its own type. Zero and NaN stay as they are.
+Lowered sign(Lowering& to, Arguments x) {
+  Lowered whole = to.method(x[0], "sign");
+  if (x[0].is_decimal()) return to.method(whole, "to_decimal");
+  if (!x[0].is(Kind::Float)) return whole;
+  return to.choice(to.infix(whole, Op::Equal, to.literal(0)), x[0], to.method(whole, "to_float"));
 }
 
 /// A float stays one, so that infinity and NaN pass.
@@ -179,6 +197,29 @@ constexpr Rule kOperatorRules[] = {
     {"sqrt", 1, of_float<"sqrt">, kNumbers},
     {"exp", 1, of_float<"exp">, kNumbers},
     {"log", 1, of_float<"ln">, kNumbers},
+    {"log10", 1, of_float<"log10">, kNumbers},
+    {"cbrt", 1, of_float<"cbrt">, kNumbers},
+    {"sin", 1, of_float<"sin">, kNumbers},
+    {"cos", 1, of_float<"cos">, kNumbers},
+    {"tan", 1, of_float<"tan">, kNumbers},
+    {"arcsin", 1, of_float<"asin">, kNumbers},
+    {"arccos", 1, of_float<"acos">, kNumbers},
+    {"arctan", 1, of_float<"atan">, kNumbers},
+    {"arctan2", 2,
+     [](Lowering& to, Arguments x) {
+       return to.method(not_decimal(to, x[0]), "atan2", {not_decimal(to, x[1])});
+     },
+     kNumbers},
+    {"round_half_up", 2, same<"round_half_up">, kNumbers},
+    {"pad_scale", 2, same<"pad_scale">, bit(Kind::Int) | bit(Kind::Decimal)},
+    {"sign", 1, sign, kNumbers},
+    {"is_finite", 1, of_float<"is_finite">, kNumbers},
+    {"is_infinite", 1, of_float<"is_infinite">, kNumbers},
+    {"null_as_zero", 1,
+     [](Lowering& to, Arguments x) {
+       return to.infix(as_number(to, x[0]), Op::Coalesce, to.literal(0));
+     },
+     kOperands},
     {"is_nan", 1, of_float<"is_nan">, kNumbers},
     {"clip", 3, clip,
      kNumbers | bit(Kind::Date) | bit(Kind::DateTime) | bit(Kind::Time) | bit(Kind::Duration)},

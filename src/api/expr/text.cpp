@@ -110,14 +110,75 @@ Lowered without(Lowering& to, const Lowered& text, const std::string& pattern) {
 Lowered strip_chars(Lowering& to, Arguments x) {
   const bool start = setting<bool>(x[2]);
   const bool end = setting<bool>(x[3]);
-  if (x[1].is_null_literal()) {
-    return to.method(x[0], start && end ? "trim" : (start ? "trim_start" : "trim_end"));
+  const char* const name = start && end ? "trim" : (start ? "trim_start" : "trim_end");
+  if (x[1].is_null_literal()) return to.method(x[0], name);
+  return to.method(x[0], name, {to.literal(setting<std::string>(x[1]))});
+}
+
+/// The text, a pattern, and whether that is plain text. As in Polars, the place is in bytes.
+Lowered find_place(Lowering& to, Arguments x) {
+  if (setting<bool>(x[2])) {
+    return to.method(to.method(x[0], "left", {to.method(x[0], "index_of", {x[1]})}), "byte_length");
   }
-  const std::string letters = pattern_for(setting<std::string>(x[1]));
-  Lowered result = x[0];
-  if (start && !letters.empty()) result = without(to, result, formatted("^[{}]+", letters));
-  if (end && !letters.empty()) result = without(to, result, formatted("[{}]+$", letters));
-  return result;
+  constexpr std::string_view kBefore = "^((?s:.*?))(?:";
+  // This raises for a wrong pattern in the author's own words.
+  to.method(x[0], "find", {unicode_pattern(to, x[1])});
+  const std::string* const written = x[1].written<std::string>();
+  const Lowered pattern =
+      written != nullptr
+          ? to.literal(formatted("{}{})", kBefore, *written))
+          : to.infix(to.infix(to.literal(kBefore), Op::Add, x[1]), Op::Add, to.literal(")"));
+  return to.method(to.method(x[0], "capture", {unicode_pattern(to, pattern), to.literal(1)}),
+                   "byte_length");
+}
+
+/// Its arguments are as those of `find_place`.
+Lowered count_matches(Lowering& to, Arguments x) {
+  if (!setting<bool>(x[2])) return to.method(x[0], "count_matches", {unicode_pattern(to, x[1])});
+  const std::string* const written = x[1].written<std::string>();
+  const Lowered pattern =
+      written != nullptr
+          ? to.literal(pattern_for(*written))
+          : to.method(x[1], "replace_matches", {to.literal("[[:punct:]]"), to.literal(R"(\\\0)")});
+  return to.method(x[0], "count_matches", {pattern});
+}
+
+/// `left` or `right`. A negative count is that of the characters to leave out.
+template <MethodName kName>
+Lowered text_end(Lowering& to, Arguments x) {
+  const std::int64_t* const count = x[1].written<std::int64_t>();
+  if (count != nullptr && *count >= 0) return to.method(x[0], kName.text, {x[1]});
+  const Lowered rest = to.infix(to.method(x[0], "length"), Op::Add, x[1]);
+  return to.method(
+      x[0], kName.text,
+      {count != nullptr ? rest : to.choice(to.infix(x[1], Op::Less, to.literal(0)), rest, x[1])});
+}
+
+/// Whether it is hex, and not Base64.
+bool is_hex(const Lowered& encoding) {
+  const std::string& name = setting<std::string>(encoding);
+  if (name == "hex" || name == "base64") return name == "hex";
+  Diagnostic::error("E200",
+                    formatted("the encoding must be `hex` or `base64`, not `{}`", printable(name)))
+      .raise();
+}
+
+Lowered encoded_as(Lowering& to, Arguments x) {
+  return is_hex(x[1]) ? to.method(to.method(x[0], "encode"), "to_string")
+                      : to.method(x[0], "to_base64");
+}
+
+/// The text, the encoding, and whether a misfit fails its row.
+Lowered decoded_from(Lowering& to, Arguments x) {
+  const bool strict = setting<bool>(x[2]);
+  if (is_hex(x[1])) return to.method(x[0], strict ? "to_binary" : "try_binary");
+  return to.method(x[0], strict ? "from_base64" : "try_from_base64");
+}
+
+/// Text that is not JSON gives null.
+Lowered json_path_match(Lowering& to, Arguments x) {
+  return to.choice(to.method(x[0], "is_json"), to.method(x[0], "json_path_text", {x[1]}),
+                   to.literal({}));
 }
 
 /// A length that is null takes the rest.
@@ -163,11 +224,31 @@ Lowered parse_as(Lowering& to, Arguments x, std::string_view type) {
 }
 
 constexpr unsigned kText = bit(Kind::String);
+constexpr unsigned kBytes = kText | bit(Kind::Binary);
 
 constexpr Rule kTextRules[] = {
     {"to_uppercase", 1, same<"upper">, kText},
     {"to_lowercase", 1, same<"lower">, kText},
     {"len_chars", 1, same<"length">, kText},
+    {"len_bytes", 1, same<"byte_length">, kText},
+    {"to_titlecase", 1, same<"title">, kText},
+    {"find", 3, find_place, kText},
+    {"count_matches", 3, count_matches, kText},
+    {"extract_all", 2,
+     [](Lowering& to, Arguments x) {
+       return to.method(x[0], "capture_all", {unicode_pattern(to, x[1])});
+     },
+     kText},
+    {"str.head", 2, text_end<"left">, kText},
+    {"str.tail", 2, text_end<"right">, kText},
+    {"encode", 2, encoded_as, kText},
+    {"decode", 3, decoded_from, kText},
+    {"json_path_match", 2, json_path_match, kText},
+    {"sha256", 1, same<"sha256">, kBytes},
+    {"sha1", 1, same<"sha1">, kBytes},
+    {"md5", 1, same<"md5">, kBytes},
+    {"hmac_sha256", 2, same<"hmac_sha256">, kBytes},
+    {"xxhash64", 2, same<"xxhash64">, kBytes},
     {"reverse", 1, same<"reverse_graphemes">, kText},
     {"starts_with", 2, same<"starts_with">, kText},
     {"ends_with", 2, same<"ends_with">, kText},

@@ -1,6 +1,6 @@
-// Functions of many rows: of an Aggregate's group, or of a window.
-#include <cstdlib>
-#include <limits>
+// Functions of many rows that have one value for all: of an Aggregate's group, or of a window.
+
+#include <algorithm>
 
 #include "api/expr/lowering.h"
 
@@ -15,109 +15,129 @@ Lowered or_else(Lowering& to, const Lowered& total, const Lowered& argument,
   return to.infix(total, Op::Coalesce, to.literal(otherwise));
 }
 
+template <MethodName kName>
+Lowered plain(Lowering& to, Arguments x) {
+  return to.total(kName.text, {x.begin(), x.end()});
+}
+
 /// As in Polars, the sum of no values is 0.
 Lowered sum(Lowering& to, Arguments x) {
   const Value zero = x[0].is(Kind::Duration) ? Value("PT0S") : Value(0);
-  return or_else(to, to.total("sum", "sum", "sum", as_number(to, x[0]).tree), x[0], zero);
+  return or_else(to, to.total("sum", {as_number(to, x[0])}), x[0], zero);
 }
 
-Lowered mean(Lowering& to, Arguments x) {
-  return to.total("mean", "avg", "avg", as_number(to, x[0]).tree);
-}
-
-Lowered rows(Lowering& to, Arguments /*x*/) { return to.total("len", "count", "count", nullptr); }
-Lowered count(Lowering& to, Arguments x) { return to.total("count", "count", "count", x[0].tree); }
+Lowered rows(Lowering& to, Arguments /*x*/) { return to.total("count", {}); }
 
 Lowered null_count(Lowering& to, Arguments x) {
   const Lowered all = rows(to, {});
-  return to.infix(all, Op::Subtract, count(to, x));
+  return to.infix(all, Op::Subtract, plain<"count">(to, x));
 }
 
 /// NaN counts only if there is nothing else. As it is above all numbers, `min` does that by itself.
 Lowered max(Lowering& to, Arguments x) {
-  if (!x[0].may_be_nan()) return to.total("max", "max", "max", x[0].tree);
-  const Lowered number = to.choice(to.method(x[0], "is_nan"), to.literal({}), x[0]);
-  const Lowered without_nan = to.total("max", "max", "max", number.tree);
-  return to.infix(without_nan, Op::Coalesce, to.total("max", "max", "max", x[0].tree));
+  if (!x[0].may_be_nan()) return plain<"max">(to, x);
+  const Lowered without_nan = to.total("max", {nan_as_null(to, x[0])});
+  return to.infix(without_nan, Op::Coalesce, plain<"max">(to, x));
 }
 
 /// Null is one of the values.
 Lowered n_unique(Lowering& to, Arguments x) {
-  if (!to.is_grouped()) return to.method(to.total("n_unique", "", "distinct", x[0].tree), "length");
-  Lowered values = to.total("n_unique", "count_distinct", "", x[0].tree);
+  Lowered values = plain<"count_distinct">(to, x);
   if (!x[0].may_be_null()) return values;
   return to.infix(values, Op::Add, to.method(null_count(to, x), "min", {to.literal(1)}));
 }
 
-/// A null row stays null, and adds nothing.
-Lowered cum_sum(Lowering& to, Arguments x) {
-  Lowered running = to.total("cum_sum", "", "cumulative_sum", as_number(to, x[0]).tree);
-  if (!x[0].may_be_null()) return running;
-  return to.choice(to.infix(x[0], Op::Equal, to.literal({})), to.literal({}), running);
+/// For a function that skips nulls in CXL, and in Polars takes them as values.
+Lowered keeping_null(Lowering& to, std::string_view name, std::vector<Lowered> arguments) {
+  if (!arguments[0].may_be_null()) return to.total(name, arguments);
+  arguments[0] = to.array({arguments[0]});
+  return to.method(to.total(name, arguments), "at", {to.literal(0)});
 }
 
-Lowered shift(Lowering& to, Arguments x) {
-  // The smallest int cannot be negated. The next one also shifts past every row.
-  const auto distance =
-      std::max(setting<std::int64_t>(x[1]), -std::numeric_limits<std::int64_t>::max());
-  if (!x[0].is_column) {
-    Diagnostic::error("E200", formatted("`shift` needs a column, not `{}`", x[0].shown()))
-        .help("compute it in an earlier `with_columns`, or shift first")
-        .raise();
-  }
-  return to.total("shift", "", distance < 0 ? "lead" : "lag", to.literal(std::abs(distance)).tree,
-                  &x[0].tree->name.text);
+template <MethodName kName>
+Lowered by_extreme(Lowering& to, Arguments x) {
+  return keeping_null(to, kName.text, {x[0], x[1].may_be_nan() ? nan_as_null(to, x[1]) : x[1]});
 }
 
-Lowered row_index(Lowering& to, Arguments /*x*/) {
-  return to.infix(to.total("row_index", "", "row_number", nullptr), Op::Subtract, to.literal(1));
+/// The value, and `ddof` last.
+template <MethodName kName>
+Lowered spread(Lowering& to, Arguments x) {
+  return to.total(spread_name(kName.text, x.back()), {x.begin(), x.end() - 1});
 }
 
-template <MethodName kShown, MethodName kOfGroup, MethodName kOfWindow>
-Lowered plain(Lowering& to, Arguments x) {
-  return to.total(kShown.text, kOfGroup.text, kOfWindow.text, x[0].tree);
+/// The value in the one row that passes a test.
+Lowered only(Lowering& to, Arguments x) {
+  const Lowered is_single = to.infix(to.total("count", {}, &x[1]), Op::LessOrEqual, to.literal(1));
+  return to.method(
+      to.total("first", {x[0]}, &x[1]), "require",
+      {is_single,
+       to.literal("a cell of the pivot has several rows; give it an `aggregate_function`")});
 }
 
 constexpr unsigned kAddends = kNumbers | bit(Kind::Bool) | bit(Kind::Duration);
 
 constexpr Rule kTotalRules[] = {
     {"sum", 1, sum, kAddends},
-    {"mean", 1, mean, kAddends},
-    {"median", 1, plain<"median", "median", "">, kNumbers},
-    {"std", 1, plain<"std", "stddev", "">, kNumbers},
-    {"min", 1, plain<"min", "min", "min">},
+    {"mean", 1, [](Lowering& to, Arguments x) { return to.total("avg", {as_number(to, x[0])}); },
+     kAddends},
+    {"median", 1, plain<"median">, kNumbers},
+    {"quantile", 3,
+     [](Lowering& to, Arguments x) {
+       return as_quantile(to, to.total("quantile", {x[0], x[1], quantile_method(to, x[2])}));
+     },
+     kNumbers | bit(Kind::Duration)},
+    {"std", 2, spread<"stddev">, kNumbers},
+    {"var", 2, spread<"variance">, kNumbers},
+    {"cov", 3, spread<"covariance">, kNumbers},
+    {"corr", 2, plain<"correlation">, kNumbers},
+    {"min", 1, plain<"min">},
     {"max", 1, max},
-    {"first", 1, plain<"first", "first", "first_value">},
-    {"last", 1, plain<"last", "last", "last_value">},
-    {"implode", 1, plain<"implode", "collect", "collect">},
+    {"min_by", 2, by_extreme<"arg_min">},
+    {"max_by", 2, by_extreme<"arg_max">},
+    {"first_mode", 1, [](Lowering& to, Arguments x) { return keeping_null(to, "mode", {x[0]}); }},
+    {"first", 1, plain<"first">},
+    {"last", 1, plain<"last">},
+    {"only", 2, only},
+    {"implode", 1, plain<"collect">},
+    {"str_join", 2,
+     [](Lowering& to, Arguments x) {
+       return to.infix(plain<"string_agg">(to, x), Op::Coalesce, to.literal(""));
+     },
+     bit(Kind::String)},
     {"len", 0, rows},
     {"row_count", 1, rows},
-    {"count", 1, count},
+    {"count", 1, plain<"count">},
     {"null_count", 1, null_count},
     {"n_unique", 1, n_unique},
     {"any", 1,
-     [](Lowering& to, Arguments x) {
-       return or_else(to, plain<"any", "max", "max">(to, x), x[0], false);
-     },
+     [](Lowering& to, Arguments x) { return or_else(to, plain<"max">(to, x), x[0], false); },
      bit(Kind::Bool)},
     {"all", 1,
-     [](Lowering& to, Arguments x) {
-       return or_else(to, plain<"all", "min", "min">(to, x), x[0], true);
-     },
+     [](Lowering& to, Arguments x) { return or_else(to, plain<"min">(to, x), x[0], true); },
      bit(Kind::Bool)},
-    {"cum_sum", 1, cum_sum, kAddends},
-    {"shift", 2, shift},
-    {"row_index", 0, row_index},
 };
 
 }  // namespace
 
 std::span<const Rule> total_rules() { return kTotalRules; }
 
-bool skips_nulls(std::string_view total) {
-  constexpr std::string_view kTotals[] = {"sum", "mean",  "median", "std", "min",
-                                          "max", "count", "any",    "all"};
-  return std::ranges::contains(kTotals, total);
+Lowered nan_as_null(Lowering& to, const Lowered& number) {
+  return to.choice(to.method(number, "is_nan"), to.literal({}), number);
+}
+
+std::string spread_name(std::string_view of_sample, const Lowered& ddof) {
+  const auto count = setting<std::int64_t>(ddof);
+  if (count != 0 && count != 1) Diagnostic::error("E620", "`ddof` must be 0 or 1").raise();
+  return formatted("{}{}", of_sample, count == 0 ? "_pop" : "");
+}
+
+Lowered quantile_method(Lowering& to, const Lowered& interpolation) {
+  return setting<std::string>(interpolation) == "equiprobable" ? to.literal("discrete")
+                                                               : interpolation;
+}
+
+Lowered as_quantile(Lowering& to, const Lowered& value) {
+  return value.is(Kind::Int) ? to.method(value, "to_float") : value;
 }
 
 }  // namespace headrace::api

@@ -60,7 +60,7 @@ bool GroupSorts::only_groups(StepId sort) const {
     id = readers_[id].front().step;
     const Step& step = plan_.steps[id];
     if (step.node != plan_.steps[sort].node) return false;
-    if (step.as<Sort>() != nullptr) return has_window;
+    if (const Sort* next = step.as<Sort>()) return has_window && next->follows_groups;
     if (const Window* window = step.as<Window>()) {
       if (has_window || window->keys.size() != keys) return false;
       has_window = true;
@@ -153,8 +153,8 @@ class Distributor {
 
   Distribution operator()(const Limit& limit) {
     if (input().is_one_task) return on_workers(run_whole());
-    return editor_.place(
-        {editor_.cross(in_each_task(), needs(), {.route = Route::Onward, .max_rows = limit.rows})});
+    return editor_.place({editor_.cross(limit.skipped > 0 ? input() : in_each_task(), needs(),
+                                        {.route = Route::Onward, .max_rows = limit.rows})});
   }
 
   Distribution operator()(const Sort& sort) {

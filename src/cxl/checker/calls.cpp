@@ -22,7 +22,7 @@ std::vector<std::string> method_names() {
 [[noreturn]] void fail_unknown_method(const Name& name) {
   Diagnostic error =
       Diagnostic::error("E203", formatted("unknown method `{}`", printable(name.text)));
-  if (std::ranges::contains(aggregate_function_names(), name.text)) {
+  if (std::ranges::contains(spanning_function_names(false), name.text)) {
     error.help(formatted("in an Aggregate, write `{}(field)`", name.text));
   } else {
     error.suggest(name.text, method_names());
@@ -76,29 +76,61 @@ const syntax::Statement& declaration_for(const Module& module, const Name& name,
       .raise();
 }
 
-void check_ranks_have_order(const WindowCall& call, const Scope& scope) {
+void check_ranks_have_order(const WindowCall& lifted, const Scope::Window& window) {
   const bool ranks =
-      call.function == WindowFunction::Rank || call.function == WindowFunction::DenseRank;
-  if (!ranks || scope.window != Scope::Window::Unsorted) return;
+      lifted.function == WindowFunction::Rank || lifted.function == WindowFunction::DenseRank;
+  if (!ranks || window.is_sorted) return;
   Diagnostic::error("E581", "without `sort_by`, every row would have rank 1")
-      .at(call.span)
-      .help("add `sort_by` to `analytic_window`, or write `$window.row_number()`")
+      .at(lifted.call.span)
+      .help("add `sort_by` to the window, or write `$window.row_number()`")
       .raise();
 }
 
-bool same_parameters(const AggregateCall& a, const AggregateCall& b) {
-  return a.function == b.function;
-}
+AggregateCall& inner(AggregateCall& lifted) { return lifted; }
+AggregateCall& inner(WindowCall& lifted) { return lifted.call; }
 
-bool same_parameters(const WindowCall& a, const WindowCall& b) {
-  return a.function == b.function && a.offset == b.offset;
-}
-
-template <class Call>
-std::size_t hash_of_arguments(const Call& call) {
+std::size_t hash_of_arguments(const AggregateCall& lifted) {
   std::size_t hash = 0;
-  for (const ExprPtr& arg : call.args) hash = (hash * 1'000'003) + hash_expression(*arg);
+  for (const ExprPtr& arg : lifted.args) hash = (hash * 1'000'003) + hash_expression(*arg);
   return hash;
+}
+
+/// The place of the window that `$window` or `$window.NAME` stands for.
+std::size_t find_window(const Scope& scope, const syntax::Node& receiver) {
+  const std::string name = receiver.form == Form::Member ? receiver.name.text : "";
+  std::vector<std::string> names;
+  for (const Scope::Window& window : scope.windows) {
+    if (window.name == name) return static_cast<std::size_t>(&window - scope.windows.data());
+    if (!window.name.empty()) names.push_back(window.name);
+  }
+  Diagnostic::error("E203", name.empty()
+                                ? "name one of the `windows`, as in `$window.NAME.sum(amount)`"
+                                : formatted("`windows` has no `{}`", printable(name)))
+      .at(receiver.span)
+      .suggest(name, names)
+      .raise();
+}
+
+/// Turns the arguments of `lag(n).field`, `lead(n).field`, `first().field` or `last().field`, of
+/// which the field is the last, into those of the function whose name it returns.
+std::string_view without_row(const Name& name, std::vector<ExprPtr>& args) {
+  if (name.text == "first" || name.text == "last") {
+    if (args.size() == 1) return name.text;
+    Diagnostic::error("E200", formatted("`{}` takes 0 arguments, not {}", name.text, args.size() - 1))
+        .at(name.span)
+        .raise();
+  }
+  const ExprPtr distance = args.size() == 1 ? literal(Value(std::int64_t{1})) : args.front();
+  if (args.size() > 2 || distance->op != Op::Literal || distance->literal.kind() != Kind::Int ||
+      distance->literal.as<std::int64_t>() < 0) {
+    Diagnostic::error("E200", formatted("`{}` takes a fixed number of rows, 0 or more", name.text))
+        .at(distance->span)
+        .help(formatted("for example: `$window.{}(1).amount`", name.text))
+        .raise();
+  }
+  const auto rows = distance->literal.as<std::int64_t>();
+  args = {args.back(), literal(Value(name.text == "lag" ? rows : -rows))};
+  return "shift";
 }
 
 bool handles_null(std::string_view method) {
@@ -114,25 +146,50 @@ std::span<const syntax::NodePtr> without_star(const Name& function,
 
 }  // namespace
 
+bool picks_row(std::string_view window_function) {
+  return window_function == "lag" || window_function == "lead" || window_function == "first" ||
+         window_function == "last";
+}
+
+bool is_window(const syntax::Node& node) {
+  const syntax::Node& root = node.form == Form::Member ? *node.children[0] : node;
+  return root.form == Form::Variable && root.name.text == "$window";
+}
+
+ExprPtr call(std::string_view function, std::vector<ExprPtr> args, Span span) {
+  const Function* const found = find_function(function);
+  HEADRACE_CHECK(found != nullptr);
+  const auto bound = std::make_shared<BoundFunction>(
+      or_as_any(args, [&] { return found->bind({found->name, args, span}); }));
+  // What such a function gives for `any` is `any`.
+  const Kind kind = bound->result.kind;
+  if (kind >= Kind::Int && kind <= Kind::Duration)
+    bound->result.is_lenient |= args[0]->type.is_lenient;
+  return make({.op = Op::Call,
+               .type = bound->result,
+               .args = std::move(args),
+               .span = std::move(span),
+               .function = bound});
+}
+
 ExprPtr Checker::free_call(const Node& node) {
   const Name& name = node.name;
   if (frame_.module->find(name.text) != nullptr) return expand(*frame_.module, node, node.children);
   if (in_module()) fail_unknown_function(name, frame_.module->member_names());
-  std::vector<std::string> aggregates = aggregate_function_names();
+  std::vector<std::string> aggregates = spanning_function_names(false);
   if (!std::ranges::contains(aggregates, name.text)) {
     if (lifted_.aggregates == nullptr) aggregates.clear();
     fail_unknown_function(name, std::move(aggregates));
   }
   if (lifted_.aggregates == nullptr) fail_aggregate_outside_group(name);
-  return aggregate_call(node);
+  return aggregate_call(node, node);
 }
 
 ExprPtr Checker::method(const Node& node) {
   const Node& receiver = *node.children.front();
   const Nodes rest = Nodes(node.children).subspan(1);
-  if (receiver.form == Form::Variable && receiver.name.text == "$window") {
-    return window_call(node, node);
-  }
+  if (is_window(receiver)) return window_call(node, node);
+  if (node.name.text == "where") return filtered_call(node);
   const Function* function = find_function(node.name.text);
   if (const Module* module = module_named(receiver)) {
     // A field may have a module's name, and keeps its methods.
@@ -148,23 +205,14 @@ ExprPtr Checker::method(const Node& node) {
     args.push_back(takes_closure && arg->form == Form::Closure ? closure(*arg, *args[0])
                                                                : check(arg));
   }
-  const auto bound = std::make_shared<BoundFunction>(
-      or_as_any(args, [&] { return function->bind({function->name, args, node.span}); }));
-  // What such a function gives for `any` is `any`.
-  const Kind kind = bound->result.kind;
-  if (kind >= Kind::Int && kind <= Kind::Duration)
-    bound->result.is_lenient |= args[0]->type.is_lenient;
-  if (bound->logs && !scope_.inputs.empty() && lifted_.windows == nullptr) {
+  ExprPtr called = call(function->name, std::move(args), node.span);
+  if (called->function->logs && !scope_.inputs.empty() && lifted_.windows == nullptr) {
     Diagnostic::error("E604", formatted("`{}` cannot log from a Combine's `where`", function->name))
         .at(node.span)
         .help("call it in the `cxl`, or in a Transform before the Combine")
         .raise();
   }
-  return make({.op = Op::Call,
-               .type = bound->result,
-               .args = std::move(args),
-               .span = node.span,
-               .function = bound});
+  return called;
 }
 
 ExprPtr Checker::closure(const Node& node, const Expr& arrays) {
@@ -216,63 +264,87 @@ ExprPtr Checker::row_argument(const syntax::NodePtr& node, const Name& function)
 }
 
 template <class Call>
-ExprPtr Checker::lift(Call call, const Node& written, std::vector<Call>& calls) {
+ExprPtr Checker::lift(Call lifted, const Node& written, std::vector<Call>& calls) {
   // `calls` may also hold those of an earlier checker.
   for (std::size_t i = lifted_by_hash_.size(); i < calls.size(); ++i) {
-    lifted_by_hash_.emplace(hash_of_arguments(calls[i]), i);
+    lifted_by_hash_.emplace(hash_of_arguments(inner(calls[i])), i);
   }
-  const auto same = [](const ExprPtr& a, const ExprPtr& b) { return same_expression(*a, *b); };
-  const auto [first, last] = lifted_by_hash_.equal_range(hash_of_arguments(call));
-  const auto known = std::find_if(first, last, [&](const auto& entry) {
-    const Call& other = calls[entry.second];
-    return same_parameters(other, call) && std::ranges::equal(other.args, call.args, same);
-  });
+  const auto [first, last] = lifted_by_hash_.equal_range(hash_of_arguments(inner(lifted)));
+  const auto known = std::find_if(
+      first, last, [&](const auto& entry) { return same_call(calls[entry.second], lifted); });
   if (known == last) {
-    call.result = scope_.columns.add(printable(to_text(written)), call.result.type);
-    calls.push_back(std::move(call));
+    Field& result = inner(lifted).result;
+    result = scope_.columns.add(printable(to_text(written)), result.type);
+    calls.push_back(std::move(lifted));
   }
-  const Field& result = (known == last ? calls.back() : calls[known->second]).result;
+  const Field& result = inner(known == last ? calls.back() : calls[known->second]).result;
   beyond_row_.insert(result.id);
   return placed(column(result), written.span);
 }
 
-ExprPtr Checker::aggregate_call(const Node& node) {
-  std::vector<ExprPtr> args;
-  const bool refused = std::exchange(names_.refuses_overwritten, false);
-  for (const syntax::NodePtr& arg : without_star(node.name, node.children)) {
-    args.push_back(row_argument(arg, node.name));
+ExprPtr Checker::filtered_call(const Node& node) {
+  const Node& inside = *node.children.front();
+  if (node.children.size() == 2 && !in_module()) {
+    if (inside.form == Form::Method && is_window(*inside.children.front()))
+      return window_call(inside, node);
+    if (inside.form == Form::Call && lifted_.aggregates != nullptr)
+      return aggregate_call(inside, node);
   }
-  names_.refuses_overwritten = refused;
-  return lift(bind_aggregate(node.name, std::move(args), node.span), node, *lifted_.aggregates);
+  Diagnostic::error("E200", "`where` follows an aggregate or window function, with one condition")
+      .at(node.name.span)
+      .help("for example: `sum(amount).where(status == \"paid\")`")
+      .raise();
 }
 
-// `whole` is the call, or the call and a field: `$window.lag(1).amount`.
-ExprPtr Checker::window_call(const Node& call, const Node& whole) {
-  const Name& name = call.name;
-  if (lifted_.windows == nullptr || scope_.window == Scope::Window::None || in_module()) {
+ExprPtr Checker::aggregate_call(const Node& node, const Node& whole) {
+  SpanningSite site{.name = node.name, .span = whole.span, .lift = [&](WindowCall lifted) {
+                      return lift(std::move(lifted.call), whole, *lifted_.aggregates);
+                    }};
+  const bool refused = std::exchange(names_.refuses_overwritten, false);
+  for (const syntax::NodePtr& arg : without_star(node.name, node.children)) {
+    site.args.push_back(row_argument(arg, node.name));
+  }
+  if (&whole != &node) site.filter = row_argument(whole.children.back(), whole.name);
+  names_.refuses_overwritten = refused;
+  return bind_spanning(node.name.text, std::move(site));
+}
+
+ExprPtr Checker::window_call(const Node& node, const Node& whole) {
+  const Name& name = node.name;
+  if (lifted_.windows == nullptr || scope_.windows.empty() || in_module()) {
     Diagnostic::error("E200", "`$window` works only in the `cxl` of a Transform with a window")
-        .at(call.span)
+        .at(node.span)
         .help("add `analytic_window`, with `group_by` and perhaps `sort_by`, to the Transform")
         .raise();
   }
-  if (picks_row(name.text) && &whole == &call) {
+  const bool has_field = whole.form == Form::Member;
+  if (picks_row(name.text) && !has_field) {
     Diagnostic::error("E200", formatted("`$window.{}` picks a row, and needs a field", name.text))
-        .at(call.span)
-        .help(formatted("for example: `{}.amount`", printable(to_text(call))))
+        .at(node.span)
+        .help(formatted("for example: `{}.amount`", printable(to_text(node))))
         .raise();
   }
-  std::vector<ExprPtr> args;
-  for (const syntax::NodePtr& arg : without_star(name, Nodes(call.children).subspan(1))) {
-    args.push_back(inlined(row_argument(arg, name)));
+  const std::size_t window = find_window(scope_, *node.children.front());
+  SpanningSite site{.name = name,
+                    .span = whole.span,
+                    .frame = scope_.windows[window].frame,
+                    .lift = [&](WindowCall lifted) {
+                      check_ranks_have_order(lifted, scope_.windows[window]);
+                      lifted.window = window;
+                      return lift(std::move(lifted), whole, *lifted_.windows);
+                    }};
+  for (const syntax::NodePtr& arg : without_star(name, Nodes(node.children).subspan(1))) {
+    site.args.push_back(inlined(row_argument(arg, name)));
   }
-  if (&whole != &call) {
+  std::string_view function = name.text;
+  if (has_field) {
     const Node field{.form = Form::Name, .span = whole.name.span, .name = whole.name};
-    args.push_back(inlined(row_argument(std::make_shared<const Node>(field), name)));
+    site.args.push_back(inlined(row_argument(std::make_shared<const Node>(field), name)));
+    function = without_row(name, site.args);
+  } else if (&whole != &node) {
+    site.filter = inlined(row_argument(whole.children.back(), whole.name));
   }
-  const std::size_t known = lifted_.windows->size();
-  ExprPtr result = lift(bind_window(name, std::move(args), whole.span), whole, *lifted_.windows);
-  if (lifted_.windows->size() > known) check_ranks_have_order(lifted_.windows->back(), scope_);
-  return name.text == "not_exists" ? apply(Op::Not, {result}, whole.span) : result;
+  return bind_spanning(function, std::move(site));
 }
 
 }  // namespace headrace::cxl

@@ -65,8 +65,7 @@ ExprPtr entry(ExprPtr container, const syntax::Node& member) {
 }
 
 bool is_row_of_window(const syntax::Node& node) {
-  return node.form == Form::Method && picks_row(node.name.text) &&
-         node.children[0]->form == Form::Variable && node.children[0]->name.text == "$window";
+  return node.form == Form::Method && picks_row(node.name.text) && is_window(*node.children[0]);
 }
 
 }  // namespace
@@ -155,24 +154,22 @@ ExprPtr Checker::try_inline(const ExprPtr& expr) {
     complete &= found->second != nullptr;
     return found->second;
   });
-  return complete && fits(whole) ? whole : nullptr;
+  return complete && extents_.fits(whole) ? whole : nullptr;
 }
 
-// Expressions share parts, so that one may be far larger than the work that made it. Each part is
-// measured once.
-Checker::Extent Checker::measure(const ExprPtr& expr) {
+Extents::Extent Extents::measure(const ExprPtr& expr) {
   if (expr->args.empty()) return {};
-  if (const auto known = extents_.find(expr); known != extents_.end()) return known->second;
+  if (const auto known = known_.find(expr); known != known_.end()) return known->second;
   Extent extent;
   for (const ExprPtr& arg : expr->args) {
     const Extent inner = measure(arg);
     extent.depth = std::max(extent.depth, inner.depth + 1);
     extent.operations += inner.operations;
   }
-  return extents_[expr] = extent;
+  return known_[expr] = extent;
 }
 
-bool Checker::fits(const ExprPtr& expr) {
+bool Extents::fits(const ExprPtr& expr) {
   const Extent extent = measure(expr);
   return extent.depth <= kMaxDepth && extent.operations <= kMaxOperations;
 }
@@ -186,7 +183,7 @@ ExprPtr Checker::check(const syntax::NodePtr& node) {
     built.built_from = node;
     expr = make(std::move(built));
   }
-  if (!fits(expr)) fail_too_large(node->span);
+  if (!extents_.fits(expr)) fail_too_large(node->span);
   --depth_;
   return expr;
 }

@@ -11,6 +11,7 @@
 #include "cxl/checker/modules.h"
 #include "cxl/checker/names.h"
 #include "cxl/syntax/tree.h"
+#include "cxl/limits.h"
 
 namespace headrace::cxl {
 
@@ -61,11 +62,6 @@ class Checker {
     const Module* module = nullptr;
     Bindings locals;
   };
-  struct Extent {
-    std::size_t depth = 1;
-    std::size_t operations = 1;
-  };
-
   // expressions.cpp
   ExprPtr check(const syntax::NodePtr& node);
   ExprPtr dispatch(const Node& node);
@@ -81,20 +77,20 @@ class Checker {
   ExprPtr free_call(const Node& node);
   ExprPtr method(const Node& node);
   ExprPtr closure(const Node& node, const Expr& arrays);
-  ExprPtr aggregate_call(const Node& node);
-  ExprPtr window_call(const Node& call, const Node& whole);
+  ExprPtr filtered_call(const Node& node);
+  // `whole` is the call, or the call with its `.where(...)` or, as in `lag(1).amount`, its field.
+  ExprPtr aggregate_call(const Node& node, const Node& whole);
+  ExprPtr window_call(const Node& node, const Node& whole);
   ExprPtr row_argument(const syntax::NodePtr& node, const Name& function);
-  /// Reads the result of `call`, which is added to `calls` unless an equal one is there.
+  /// Reads the result of `lifted`, which is added to `calls` unless an equal one is there.
   template <class Call>
-  ExprPtr lift(Call call, const Node& written, std::vector<Call>& calls);
+  ExprPtr lift(Call lifted, const Node& written, std::vector<Call>& calls);
   /// Writes out a module's constant, or its function with these arguments.
   ExprPtr expand(const Module& module, const Node& node, std::optional<Nodes> args);
   const Module* module_named(const Node& node) const;
 
   // checker.cpp
   bool in_module() const { return frame_.module != &pipeline_; }
-  Extent measure(const ExprPtr& expr);
-  bool fits(const ExprPtr& expr);
   ExprPtr try_inline(const ExprPtr& expr);
 
   const Scope& scope_;
@@ -112,7 +108,7 @@ class Checker {
   /// The index of each lifted call, by the hash of its arguments.
   std::unordered_multimap<std::size_t, std::size_t> lifted_by_hash_;
   std::unordered_map<syntax::NodePtr, ExprPtr> operands_;
-  std::unordered_map<ExprPtr, Extent> extents_;
+  Extents extents_;
   std::size_t depth_ = 0;
   std::size_t steps_ = 0;
 };

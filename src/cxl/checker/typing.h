@@ -70,15 +70,10 @@ Type element_type(const Expr& arrays);
 /// For messages: "`price` is a float".
 std::string described(const Expr& expr);
 
-// The names, arguments and result types of aggregate and window functions. Faults raise E200, and
-// an unknown name E203. The caller names the result and gives it a column.
-
-std::vector<std::string> aggregate_function_names();
-AggregateCall bind_aggregate(const Name& name, std::vector<ExprPtr> args, const Span& span);
-
-/// Whether the function picks a row, from which the author then takes a field: `lag(1).amount`.
+/// Whether the window function picks a row, from which the author then takes a field:
+/// `lag(1).amount`.
 bool picks_row(std::string_view window_function);
-/// If the function picks a row, the field is the last of `args`. `not_exists` binds as `any`.
-WindowCall bind_window(const Name& name, std::vector<ExprPtr> args, const Span& span);
+/// Whether it is `$window` or `$window.NAME`.
+bool is_window(const syntax::Node& node);
 
 }  // namespace headrace::cxl

@@ -1,13 +1,16 @@
 // Functions on arrays. One that takes a closure gets the closure's result for each element.
 
+#include "cxl/functions/arrays.h"
+
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
+#include "column/fit.h"
 #include "column/nested.h"
 #include "cxl/checker/constants.h"
 #include "cxl/checker/typing.h"
 #include "cxl/elements.h"
-#include "cxl/functions/overload.h"
 #include "cxl/kernels/nested.h"
 #include "cxl/types.h"
 
@@ -15,14 +18,6 @@ namespace headrace::cxl {
 namespace {
 
 using Arguments = std::span<const Column>;
-
-/// For arrays with some of the receiver's elements.
-Type part_of_receiver(const CallSite& call) {
-  const Type type = call.args[0]->type;
-  return {.kind = Kind::Array,
-          .is_lenient = type.is_lenient,
-          .interned_members = type.kind == Kind::Array ? type.interned_members : nullptr};
-}
 
 void expect_closure(const CallSite& call) {
   expect_arguments(call, 1, 1);
@@ -120,6 +115,13 @@ BoundFunction bind_any(const CallSite& call) {
   });
 }
 
+BoundFunction bind_all(const CallSite& call) {
+  return with_condition(call, {Kind::Bool}, [](const Column& arrays, const Verdicts& verdicts) {
+    return for_each_array(
+        arrays, [&](std::size_t row) { return !std::ranges::contains(verdicts.of(row), 0); });
+  });
+}
+
 BoundFunction bind_map(const CallSite& call) {
   expect_closure(call);
   return choose(call, {{{Kind::Array, Kind::Array},
@@ -129,15 +131,7 @@ BoundFunction bind_map(const CallSite& call) {
 }
 
 Value::Array flat_map(const Value::Array& /*items*/, const Value::Array& results) {
-  Value::Array flat;
-  for (const Value& result : results) {
-    if (result.kind() == Kind::Array) {
-      flat.insert(flat.end(), result.array().begin(), result.array().end());
-    } else if (!result.is_null()) {
-      flat.push_back(result);
-    }
-  }
-  return flat;
+  return flattened(results);
 }
 
 BoundFunction bind_flat_map(const CallSite& call) {
@@ -209,11 +203,16 @@ BoundFunction bind_join(const CallSite& call) {
   return choose(call, {{{Kind::Array, Kind::String}, {Kind::String}, false, kernel}});
 }
 
-bool has_element(const Value::Array& items, const Value& wanted) {
-  return std::ranges::any_of(items, [&](const Value& item) { return is_same_value(item, wanted); });
+/// Of the first element that equals `wanted`, or -1.
+std::int64_t boxed_place(const Value::Array& items, const Value& wanted) {
+  const auto found =
+      std::ranges::find_if(items, [&](const Value& item) { return is_same_value(item, wanted); });
+  return found == items.end() ? -1 : found - items.begin();
 }
 
-std::optional<Column> nested_contains(Arguments args) {
+/// `result(place)` for each row, with the place as `boxed_place` gives it.
+template <class Result>
+std::optional<Column> nested_search(Arguments args, Result result) {
   const Column& items = args[0].children().front();
   const Column& wanted = args[1];
   if (items.kind() != wanted.kind() || is_boxed(items.kind()) || items.kind() == Kind::DateTime)
@@ -225,16 +224,55 @@ std::optional<Column> nested_contains(Arguments args) {
         if (items.is_null(at) != wanted.is_null(row)) continue;
         if (items.is_null(at) ||
             std::is_eq(headrace::order_of(items.values<T>()[at], wanted.values<T>()[row])))
-          return true;
+          return result(at - first);
       }
-      return false;
+      return result(-1);
     });
   });
 }
 
-using enum Function::Closure;
+Column negatives_as_null(Column places) {
+  for (std::size_t row = 0; row < places.size(); ++row) {
+    if (places.values<std::int64_t>()[row] < 0) places.set_null(row);
+  }
+  return places;
+}
 
-constexpr std::string_view kArrayTopic = "Arrays";
+/// `index_of` by a hash table, if the receiver is written out as values of the kind that is looked
+/// for. T is as a column holds that kind.
+template <class T>
+std::optional<Overload> search_of_written(const CallSite& call) {
+  constexpr Kind kKind = detail::kind_of<T>();
+  if (call.args.size() != 2 || call.args[0]->op != Op::Array || call.args[1]->type.kind != kKind)
+    return std::nullopt;
+  struct Table {
+    ExprPtr items;  ///< Holds the text of the keys.
+    std::unordered_map<T, std::int64_t> places;
+  };
+  const auto table = std::make_shared<Table>(call.args[0]);
+  for (std::int64_t place = 0; const ExprPtr& item : table->items->args) {
+    if (item->op != Op::Literal || item->literal.kind() != kKind) return std::nullopt;
+    table->places.try_emplace(
+        item->literal.as<std::conditional_t<kKind == Kind::String, std::string, T>>(), place++);
+  }
+  const auto kernel = [table](Arguments args, RowFailures&) {
+    Column places = convert_each<T, std::int64_t>(args[1], Kind::Int, [&](T wanted) {
+      const auto found = table->places.find(wanted);
+      return found != table->places.end() ? found->second : -1;
+    });
+    return negatives_as_null(std::move(places));
+  };
+  return Overload{{Kind::Array, kKind}, {Kind::Int, true}, false, kernel};
+}
+
+/// Gives the receiver's elements and the value to look for one type.
+void prepare_search(const CallSite& call) {
+  if (call.args.size() != 2 || call.args[0]->type.kind != Kind::Array) return;
+  call.args[1] = compared_with(call.args[1], call.args[0]->type.element());
+  call.args[0] = compared_with(call.args[0], list_holding(call.args[1]->type));
+}
+
+using enum Function::Closure;
 
 constexpr auto kArrayFunctions = std::to_array<Function>({
     {"filter", kArrayTopic, "array.filter(it => bool) -> array",
@@ -253,6 +291,9 @@ constexpr auto kArrayFunctions = std::to_array<Function>({
     {"any", kArrayTopic, "array.any(it => bool) -> bool",
      "Whether the closure is true for some element.", "[4, 9].any(it => it < 0)", "false", bind_any,
      UntilTrue},
+    {"all", kArrayTopic, "array.all(it => bool) -> bool",
+     "Whether the closure is true for every element. Null is not true.", "[4, 9].all(it => it > 0)",
+     "true", bind_all, EveryElement},
     {"remove", kArrayTopic, "array.remove(index: int) -> array",
      "Without the element at `index`, counted from 0, if there is one.", "[4, 9, 2].remove(0)",
      "[9,2]", bind_remove},
@@ -265,12 +306,48 @@ constexpr auto kArrayFunctions = std::to_array<Function>({
 
 std::span<const Function> array_functions() { return kArrayFunctions; }
 
-Overload array_contains(const CallSite& call) {
-  if (call.args.size() == 2 && call.args[0]->type.kind == Kind::Array) {
-    call.args[1] = compared_with(call.args[1], call.args[0]->type.element());
-    call.args[0] = compared_with(call.args[0], list_holding(call.args[1]->type));
+Type part_of_receiver(const CallSite& call) {
+  const Type type = call.args[0]->type;
+  return {.kind = Kind::Array,
+          .is_lenient = type.is_lenient,
+          .interned_members = type.kind == Kind::Array ? type.interned_members : nullptr};
+}
+
+Value::Array flattened(const Value::Array& items) {
+  Value::Array flat;
+  for (const Value& item : items) {
+    if (item.kind() == Kind::Array) {
+      flat.insert(flat.end(), item.array().begin(), item.array().end());
+    } else if (!item.is_null()) {
+      flat.push_back(item);
+    }
   }
-  return each_row<has_element>().or_nested(nested_contains);
+  return flat;
+}
+
+Overload array_contains(const CallSite& call) {
+  prepare_search(call);
+  const auto boxed = [](const Value::Array& items, const Value& wanted) {
+    return boxed_place(items, wanted) >= 0;
+  };
+  return each_row(boxed).or_nested([](Arguments args) {
+    return nested_search(args, [](std::int64_t place) { return place >= 0; });
+  });
+}
+
+Overload array_index_of(const CallSite& call) {
+  if (std::optional<Overload> hashed = search_of_written<std::int64_t>(call))
+    return *std::move(hashed);
+  if (std::optional<Overload> hashed = search_of_written<Text>(call)) return *std::move(hashed);
+  prepare_search(call);
+  const auto boxed = [](const Value::Array& items, const Value& wanted) {
+    const std::int64_t place = boxed_place(items, wanted);
+    return place >= 0 ? std::optional(place) : std::nullopt;
+  };
+  return each_row(boxed).or_nested([](Arguments args) {
+    return nested_search(args, [](std::int64_t place) { return place; })
+        .transform(negatives_as_null);
+  });
 }
 
 Overload array_length() {

@@ -63,11 +63,6 @@ Checked<DateTime> add_days(DateTime time, std::int64_t count) {
   return moved(time, count, kSecondsPerDay);
 }
 
-std::int64_t month_number(DateTime time) {
-  const CivilDate civil = to_civil(date_of(time));
-  return (civil.year * 12) + civil.month - 1;
-}
-
 template <int Months>
 Checked<DateTime> add_months(DateTime time, std::int64_t count) {
   const Int128 number = month_number(time) + (Int128{count} * Months);
@@ -340,6 +335,15 @@ Checked<DateTime> moved(DateTime time, std::int64_t count, std::int64_t seconds)
     return outside_calendar();
   }
   return DateTime{static_cast<std::int64_t>(result), time.nanos, time.zone};
+}
+
+std::int64_t month_number(DateTime time) {
+  const CivilDate civil = to_civil(date_of(time));
+  return (civil.year * 12) + civil.month - 1;
+}
+
+Checked<DateTime> moved_by_months(DateTime time, std::int64_t count) {
+  return add_months<1>(time, count);
 }
 
 std::span<const Function> date_functions() { return kDateFunctions; }

@@ -3,12 +3,14 @@
 
 #include "column/calendar.h"
 #include "column/date_pattern.h"
+#include "column/time_span.h"
 #include "column/zone.h"
 #include "cxl/functions/overload.h"
 
 namespace headrace::cxl {
 
 inline constexpr std::string_view kDatesTopic = "Dates and times";
+inline constexpr std::int64_t kNanosPerDay = kSecondsPerDay * kNanosPerSecond;
 
 /// Compiles a pattern that rows give as text only when it changes, which it seldom does.
 class LastPattern {
@@ -27,6 +29,20 @@ inline Date local_date(DateTime time) { return date_of(local_time(time)); }
 
 /// `time` moved by `count` steps of `seconds` each. It fails outside the calendar.
 Checked<DateTime> moved(DateTime time, std::int64_t count, std::int64_t seconds);
+
+/// Months since the year 0 began, for a time without a zone.
+std::int64_t month_number(DateTime time);
+/// The same time so many months later, on the month's last day if that is too short.
+Checked<DateTime> moved_by_months(DateTime time, std::int64_t count);
+
+/// Since 1970.
+constexpr Int128 nanos_of(DateTime time) {
+  return (Int128{time.seconds} * kNanosPerSecond) + time.nanos;
+}
+/// The reverse. Absent outside the calendar.
+std::optional<DateTime> time_of_nanos(Int128 nanos, Zone zone);
+
+Checked<TimeSpan> checked_span(std::string_view text);
 
 /// Appends `time` to `out`. It fails if the pattern is wrong.
 Checked<void> write_time(DateTime time, const DatePattern& pattern, std::string& out);

@@ -1,6 +1,7 @@
 // The functions that see null, rather than pass it on.
 
 #include <utility>
+#include "cxl/checker/typing.h"
 #include "cxl/evaluate.h"
 #include "cxl/functions/overload.h"
 #include "cxl/kernels/nested.h"
@@ -104,6 +105,23 @@ BoundFunction bind_debug(const CallSite& call) {
   return {call.name, type, true, kernel, true};
 }
 
+BoundFunction bind_require(const CallSite& call) {
+  expect_arguments(call, 2, 2);
+  call.args[1] = require(call.args[1], Kind::Bool, "`require`");
+  call.args[2] = require(call.args[2], Kind::String, "the message of `require`");
+  const auto kernel = [](std::span<const Column> args, RowFailures& failures) {
+    for (const Row row : true_rows(rows_where(args[1], false))) {
+      const std::string value = string_of(args[0].value(row));
+      failures.add({.row = row,
+                    .message = formatted("`{}`: {}", printable(value),
+                                         printable(string_of(args[2].value(row)))),
+                    .value = value});
+    }
+    return args[0];
+  };
+  return {call.name, call.args[0]->type, true, kernel};
+}
+
 constexpr std::string_view kInspectionTopic = "Nulls and types";
 
 constexpr auto kInspectionFunctions = std::to_array<Function>({
@@ -119,6 +137,10 @@ constexpr auto kInspectionFunctions = std::to_array<Function>({
      "One of `null`, `bool`, `int`, `float`, `decimal`, `date`, `datetime`, `time`, `duration`, "
      "`uuid`, `binary`, `string`, `array` and `map`.",
      "1.5.type_of()", R"("float")", bind_type_of},
+    {"require", kInspectionTopic, "any.require(condition: bool, message: string) -> any",
+     "The value itself. If the condition is false, the row fails with the message. A null "
+     "condition passes.",
+     R"(7.require(7 > 0, "must be positive"))", "7", bind_require},
     {"debug", kInspectionTopic, "any.debug(label?: string) -> any",
      "The value itself, which it also logs at the level `debug`, after the label.",
      R"(7.debug("days"))", "7", bind_debug},

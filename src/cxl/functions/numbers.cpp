@@ -58,7 +58,9 @@ BoundFunction bind_whole(const CallSite& call) {
                 {unchanged({Kind::Int}), each_row(of_float), each_row(of_decimal).with_scale(0)});
 }
 
-class RoundFloat {
+/// `Whole` makes a whole number of the scaled value.
+template <double (*Whole)(double)>
+class ToPlaces {
  public:
   double operator()(double value, std::int64_t places) {
     if (places != places_) {
@@ -67,7 +69,7 @@ class RoundFloat {
     }
     if (places < 0 && std::isinf(factor_)) return value * 0;
     const double rounded =
-        places < 0 ? std::round(value / factor_) * factor_ : std::round(value * factor_) / factor_;
+        places < 0 ? Whole(value / factor_) * factor_ : Whole(value * factor_) / factor_;
     // Scaling overflows only where the value has no digits left to round.
     return std::isfinite(rounded) ? rounded : value;
   }
@@ -76,6 +78,7 @@ class RoundFloat {
   std::int64_t places_ = 0;
   double factor_ = 1;
 };
+using RoundFloat = ToPlaces<std::round>;
 
 Checked<Decimal> round_decimal(Decimal value, std::int64_t places) {
   constexpr std::int64_t kMax = Decimal::kMaxDigits;
@@ -118,6 +121,88 @@ BoundFunction bind_round(const CallSite& call) {
   return choose(call,
                 {unchanged({Kind::Int}), each_row([](double value) { return std::round(value); }),
                  each_row([](Decimal value) { return decimal::round(value, 0); }).with_scale(0)});
+}
+
+/// Drops the places beyond `places`, which may be negative. `kHalfUp` is false to cut towards zero.
+template <bool kHalfUp>
+Checked<Decimal> shortened(Decimal value, std::int64_t places) {
+  constexpr std::int64_t kMax = Decimal::kMaxDigits;
+  if (places >= value.scale()) return value;
+  const int scale = static_cast<int>(std::max<std::int64_t>(places, 0));
+  if (places < value.scale() - kMax) return Decimal(0, scale);
+  const Int128 step = decimal::power_of_ten(static_cast<int>(value.scale() - places));
+  const Int128 rest = value.coefficient() % step;
+  Int128 kept = value.coefficient() / step;
+  if (kHalfUp) kept += int{rest >= step / 2} - int{rest <= -step / 2};
+  if (places < 0) kept *= decimal::power_of_ten(static_cast<int>(-places));
+  if (kept >= decimal::power_of_ten(kMax) || kept <= -decimal::power_of_ten(kMax)) {
+    return failure("rounding to {} places needs more than {} digits", places, kMax);
+  }
+  return Decimal(kept, scale);
+}
+
+/// The argument, which becomes 0 if it is left out. Absent unless it is written out.
+std::optional<std::int64_t> written_places(const CallSite& call) {
+  expect_arguments(call, 0, 1);
+  if (call.args.size() == 1) call.args.push_back(literal(Value(std::int64_t{0})));
+  const Value* const places = literal_argument(call, 1, Kind::Int);
+  return places != nullptr ? std::optional(places->as<std::int64_t>()) : std::nullopt;
+}
+
+int as_scale(std::int64_t places) {
+  return static_cast<int>(std::clamp<std::int64_t>(places, 0, Decimal::kMaxDigits));
+}
+
+BoundFunction bind_round_half_up(const CallSite& call) {
+  const std::optional<std::int64_t> places = written_places(call);
+  const auto of_decimal = [pads = places.has_value()](Decimal value, std::int64_t count) {
+    return shortened<true>(value, count).transform([&](Decimal rounded) {
+      return pads ? decimal::with_scale(rounded, as_scale(count)).value_or(rounded) : rounded;
+    });
+  };
+  return choose(call, {places >= 0 ? unchanged({Kind::Int, Kind::Int}) : each_row<round_int>(),
+                       each_row(RoundFloat()),
+                       each_row(of_decimal)
+                           .safe_if(places >= 0)
+                           .with_scale(places ? as_scale(*places) : call.args[0]->type.scale)});
+}
+
+std::int64_t trunc_int(std::int64_t value, std::int64_t places) {
+  return static_cast<std::int64_t>(shortened<false>(Decimal(value, 0), places)->coefficient());
+}
+
+BoundFunction bind_trunc(const CallSite& call) {
+  const std::optional<std::int64_t> places = written_places(call);
+  int scale = scale_of(call.args[0]->type);
+  if (places) scale = scale < 0 ? as_scale(*places) : std::min(scale, as_scale(*places));
+  return choose(call, {places >= 0 ? unchanged({Kind::Int, Kind::Int}) : each_row<trunc_int>(),
+                       each_row(ToPlaces<std::trunc>()),
+                       each_row<shortened<false>>().safe_if(true).with_scale(scale)});
+}
+
+Checked<Decimal> pad_scale(Decimal value, std::int64_t places) {
+  if (places <= value.scale()) return value;
+  if (places <= Decimal::kMaxDigits) {
+    if (const auto padded =
+            decimal::with_digits(value, Decimal::kMaxDigits, static_cast<int>(places)))
+      return *padded;
+  }
+  return failure("with {} places it needs more than {} digits", places, Decimal::kMaxDigits);
+}
+
+BoundFunction bind_pad_scale(const CallSite& call) {
+  expect_arguments(call, 1, 1);
+  const Type from = call.args[0]->type;
+  const std::optional<std::int64_t> places = written_places(call);
+  Type type{Kind::Decimal};
+  if (places && scale_of(from) >= 0)
+    type.scale = static_cast<std::int8_t>(std::max(scale_of(from), as_scale(*places)));
+  const int digits = whole_digits(from) + type.scale;
+  const bool fits =
+      type.scale >= 0 && places <= Decimal::kMaxDigits && digits <= Decimal::kMaxDigits;
+  if (fits) type.precision = static_cast<std::uint8_t>(digits);
+  return choose_whole(
+      call, {each_row<pad_scale>().safe_if(fits || (places && *places <= 0)).with_type(type)});
 }
 
 template <class T>
@@ -330,6 +415,15 @@ constexpr auto kNumberFunctions = std::to_array<Function>({
     {"round_to", kNumberTopic, "number.round_to(places: int) -> number",
      "As `round`, but `places` must be given.", R"("2.665".to_decimal().round_to(2))", R"("2.66")",
      bind_round_to},
+    {"round_half_up", kNumberTopic, "number.round_half_up(places?: int) -> number",
+     "As `round`, but a decimal too goes half away from zero, and has just `places` if they are "
+     "written out.",
+     R"("2.665".to_decimal().round_half_up(2))", R"("2.67")", bind_round_half_up},
+    {"trunc", kNumberTopic, "number.trunc(places?: int) -> number",
+     "Cut towards zero to `places`, by default 0.", "(-2.75).trunc(1)", "-2.7", bind_trunc},
+    {"pad_scale", kNumberTopic, "(int or decimal).pad_scale(places: int) -> decimal",
+     "The same number with at least so many places. It never rounds.", "7.pad_scale(2)",
+     R"("7.00")", bind_pad_scale},
     {"min", kNumberTopic, "number.min(other: number) -> number",
      "The smaller of the two. Also for dates, times and strings.", "12.min(9)", "9",
      bind_ordered<Min>},

@@ -316,9 +316,13 @@ std::span<const Function> all_functions() {
   static const std::vector<Function> functions = [] {
     std::vector<Function> all;
     for (const std::span<const Function> topic :
-         {string_functions(), pattern_functions(), number_functions(), comparison_functions(),
-          date_functions(), conversion_functions(), binary_functions(), array_functions(),
-          map_functions(), path_functions(), inspection_functions()}) {
+         {string_functions(),      like_functions(),      character_functions(),
+          pattern_functions(),     number_functions(),    math_functions(),
+          comparison_functions(),  date_functions(),      calendar_functions(),
+          conversion_functions(),  binary_functions(),    hash_functions(),
+          json_functions(),        array_functions(),     array_part_functions(),
+          array_total_functions(), series_functions(),    map_functions(),
+          path_functions(),        inspection_functions()}) {
       all.insert(all.end(), topic.begin(), topic.end());
     }
     return all;

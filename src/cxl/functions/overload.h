@@ -294,6 +294,15 @@ std::span<const Function> array_functions();
 std::span<const Function> map_functions();
 std::span<const Function> path_functions();
 std::span<const Function> inspection_functions();
+std::span<const Function> character_functions();
+std::span<const Function> like_functions();
+std::span<const Function> math_functions();
+std::span<const Function> calendar_functions();
+std::span<const Function> hash_functions();
+std::span<const Function> json_functions();
+std::span<const Function> array_part_functions();
+std::span<const Function> array_total_functions();
+std::span<const Function> series_functions();
 
 /// `find` on a string. It shares its entry with `find` on an array.
 BoundFunction bind_find_pattern(const CallSite& call);

@@ -10,6 +10,7 @@
 #include <ranges>
 #include <span>
 
+#include "cxl/functions/list_results.h"
 #include "cxl/functions/overload.h"
 #include "cxl/functions/text_search.h"
 #include "cxl/functions/unicode_patterns.h"
@@ -256,23 +257,116 @@ class Capture {
   std::vector<absl::string_view> groups_;
 };
 
+/// Raises if the pattern and the group are written out, and do not go together.
+void check_group(const CallSite& call, const Pattern* pattern) {
+  const Value* const group = literal_argument(call, 2, Kind::Int);
+  if (pattern == nullptr || group == nullptr) return;
+  const int groups = (*pattern)->of_this_thread().NumberOfCapturingGroups();
+  if (const std::int64_t wanted = group->as<std::int64_t>(); wanted < 0 || wanted > groups) {
+    reject_useless(call, 2, no_such_group(wanted, groups).error(),
+                   "put the part that is wanted in parentheses; group 0 is the whole match");
+  }
+}
+
 BoundFunction bind_capture(const CallSite& call) {
   const Prepared<Pattern> patterns(call, 1, compile);
   const Pattern* const pattern = patterns.literal();
   const Value* const group = literal_argument(call, 2, Kind::Int);
-  if (pattern != nullptr && group != nullptr) {
-    const int groups = (*pattern)->of_this_thread().NumberOfCapturingGroups();
-    if (const std::int64_t wanted = group->as<std::int64_t>(); wanted < 0 || wanted > groups) {
-      reject_useless(call, 2, no_such_group(wanted, groups).error(),
-                     "put the part that is wanted in parentheses; group 0 is the whole match");
-    }
-  }
+  check_group(call, pattern);
   const auto whole = [capture = Capture(patterns)](Text text, Text source) mutable {
     return capture(text, source, 0);
   };
   return choose(call,
                 {each_row(whole).safe_if(cannot_fail(pattern)),
                  each_row(Capture(patterns)).safe_if(cannot_fail(pattern) && group != nullptr)});
+}
+
+/// Finds the matches that `replace_matches` does: none overlap, and none that is empty comes
+/// directly after another.
+class EveryMatch {
+ public:
+  explicit EveryMatch(Prepared<Pattern> patterns) : patterns_(std::move(patterns)) {}
+
+  /// Calls `on_match` with that group of each, which has no data if it took no part.
+  template <class OnMatch>
+  Checked<void> find(Text text, Text source, std::int64_t group, OnMatch on_match) {
+    const Checked<Pattern>& pattern = patterns_.of(source);
+    if (!pattern) return std::unexpected(pattern.error());
+    const RE2& compiled = (*pattern)->of_this_thread();
+    if (!(*pattern)->takes(text)) return unknown_boundaries(text);
+    const int groups = compiled.NumberOfCapturingGroups();
+    if (group < 0 || group > groups) return no_such_group(group, groups);
+    groups_.resize(group + 1);
+    std::size_t last_end = Text::npos;
+    for (std::size_t from = 0; compiled.Match(text, from, text.size(), RE2::UNANCHORED,
+                                              groups_.data(), static_cast<int>(groups_.size()));) {
+      const Text whole(groups_.front());
+      const auto end = static_cast<std::size_t>(whole.data() - text.data()) + whole.size();
+      if (!whole.empty() || end != last_end) on_match(Text(groups_.back()));
+      if (whole.empty() && end == text.size()) break;
+      last_end = end;
+      from = whole.empty() ? end + utf8::first(text.substr(end)).size() : end;
+    }
+    return {};
+  }
+
+ private:
+  Prepared<Pattern> patterns_;
+  std::vector<absl::string_view> groups_;
+};
+
+BoundFunction bind_count_matches(const CallSite& call) {
+  const Prepared<Pattern> patterns(call, 1, compile);
+  const auto count = [matches = EveryMatch(patterns)](Text text, Text source) mutable {
+    std::int64_t found = 0;
+    return matches.find(text, source, 0, [&](Text) { ++found; }).transform([&] { return found; });
+  };
+  return choose(call, {each_row(count).safe_if(cannot_fail(patterns.literal()))});
+}
+
+/// `fill(matches, text, pattern, group, items)` adds the strings of one row.
+template <class Fill>
+Overload strings_from_matches(std::vector<Kind> parameters, const Prepared<Pattern>& patterns,
+                              Fill fill) {
+  const Type type = list_of({Kind::String}).with_nulls(false);
+  const auto kernel = [type, patterns, fill](std::span<const Column> args, RowFailures& failures) {
+    EveryMatch matches(patterns);
+    return lists_by_row<Text>(type, args, failures, [&](Row row, ListItems<Text>& items) {
+      return fill(matches, args[0].values<Text>()[row], args[1].values<Text>()[row],
+                  args.size() > 2 ? args[2].values<std::int64_t>()[row] : 0, items);
+    });
+  };
+  return {std::move(parameters), type, !cannot_fail(patterns.literal()), kernel};
+}
+
+BoundFunction bind_capture_all(const CallSite& call) {
+  const Prepared<Pattern> patterns(call, 1, compile);
+  check_group(call, patterns.literal());
+  const auto fill = [](EveryMatch& matches, Text text, Text source, std::int64_t group,
+                       ListItems<Text>& items) {
+    return matches.find(text, source, group, [&](Text found) {
+      if (found.data() == nullptr) return items.add_null(kEmptyText);
+      items.add(found);
+    });
+  };
+  Overload of_group = strings_from_matches({Kind::String, Kind::String, Kind::Int}, patterns, fill);
+  of_group.can_fail |= literal_argument(call, 2, Kind::Int) == nullptr;
+  return choose(call,
+                {strings_from_matches({Kind::String, Kind::String}, patterns, fill), of_group});
+}
+
+BoundFunction bind_split_pattern(const CallSite& call) {
+  const auto fill = [](EveryMatch& matches, Text text, Text source, std::int64_t group,
+                       ListItems<Text>& items) {
+    const char* next = text.begin();
+    const auto cut = [&](Text found) {
+      if (found.empty() && (found.begin() == text.begin() || found.end() == text.end())) return;
+      items.add({std::exchange(next, found.end()), found.begin()});
+    };
+    return matches.find(text, source, group, cut).transform([&] { items.add({next, text.end()}); });
+  };
+  return choose(call, {strings_from_matches({Kind::String, Kind::String},
+                                            Prepared<Pattern>(call, 1, compile), fill)});
 }
 
 std::unexpected<std::string> too_large() {
@@ -313,6 +407,15 @@ constexpr auto kPatternFunctions = std::to_array<Function>({
     {"capture", kPatternTopic, "string.capture(pattern: string, group?: int) -> string",
      "The first match, or one group of it. Null if there is none.",
      R"x("lot 58, bin 3".capture("bin ([0-9]+)", 1))x", R"("3")", bind_capture},
+    {"capture_all", kPatternTopic, "string.capture_all(pattern: string, group?: int) -> array",
+     "The same for every match. An empty match directly after another does not count.",
+     R"("lot 58, bin 3".capture_all("[0-9]+"))", R"(["58","3"])", bind_capture_all},
+    {"count_matches", kPatternTopic, "string.count_matches(pattern: string) -> int",
+     "How many such matches there are.", R"("lot 58, bin 3".count_matches("[0-9]"))", "3",
+     bind_count_matches},
+    {"split_pattern", kPatternTopic, "string.split_pattern(pattern: string) -> array",
+     "The pieces between them. An empty match at either end cuts nothing.",
+     R"("a, b;c".split_pattern("[,;] *"))", R"(["a","b","c"])", bind_split_pattern},
     {"replace_match", kPatternTopic, "string.replace_match(pattern: string, new: string) -> string",
      "With the first match changed to `new`, in which `\\1` to `\\9` stand for groups.",
      R"x("4-9-2".replace_match("([0-9])-", "\1:"))x", R"("4:9-2")", bind_replace<false>},

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "cxl/functions/arrays.h"
 #include "cxl/functions/overload.h"
 #include "cxl/functions/text_search.h"
 #include "cxl/functions/utf8.h"
@@ -12,11 +13,6 @@
 
 namespace headrace::cxl {
 namespace {
-
-void append(std::string& out, std::int32_t code) {
-  std::array<utf8proc_uint8_t, 4> bytes{};
-  out.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(code, bytes.data()));
-}
 
 void write_upper(Text text, std::string& out) {
   while (!text.empty()) {
@@ -29,10 +25,10 @@ void write_upper(Text text, std::string& out) {
         utf8proc_decompose_char(code, folded.data(), folded.size(), UTF8PROC_CASEFOLD, nullptr);
     if (count > 1 && utf8proc_category(code) != UTF8PROC_CATEGORY_LU) {
       for (const std::int32_t part : std::span(folded).first(count)) {
-        append(out, utf8proc_toupper(part));
+        utf8::append(out, utf8proc_toupper(part));
       }
     } else {
-      append(out, utf8proc_toupper(code));
+      utf8::append(out, utf8proc_toupper(code));
     }
   }
 }
@@ -61,10 +57,44 @@ void write_lower(Text text, std::string& out) {
                !has_cased_letter(text.substr(at), false)) {
       out += "ς";
     } else {
-      append(out, utf8proc_tolower(utf8::decode(character)));
+      utf8::append(out, utf8proc_tolower(utf8::decode(character)));
     }
   }
 }
+
+/// Near to Unicode's Alphabetic property, which has the vowel signs of many scripts but no accents.
+bool is_alphabetic(std::int32_t code) {
+  constexpr std::int32_t kLastAccent = 0x36F;
+  const utf8proc_category_t category = utf8proc_category(code);
+  return (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO) ||
+         category == UTF8PROC_CATEGORY_NL || category == UTF8PROC_CATEGORY_MC ||
+         (category == UTF8PROC_CATEGORY_MN && code > kLastAccent);
+}
+
+class TitleCase {
+ public:
+  Text operator()(TextArena& arena, Text text) {
+    lowered_.clear();
+    result_.clear();
+    write_lower(text, lowered_);
+    bool starts_word = true;
+    for (Text rest = lowered_; !rest.empty();) {
+      const Text character = utf8::first(rest);
+      rest.remove_prefix(character.size());
+      if (starts_word) {
+        write_upper(character, result_);
+      } else {
+        result_ += character;
+      }
+      starts_word = !is_alphabetic(utf8::decode(character));
+    }
+    return arena.copy(result_);
+  }
+
+ private:
+  std::string lowered_;
+  std::string result_;
+};
 
 using Bytes = std::uint8_t __attribute__((vector_size(16)));
 
@@ -134,17 +164,26 @@ bool is_space(Text character) {
          code == 0x2028 || code == 0x2029 || code == 0x202F || code == 0x205F || code == 0x3000;
 }
 
-Text trim_start(Text text) {
-  while (!text.empty() && is_space(utf8::first(text))) text.remove_prefix(utf8::first(text).size());
+template <bool kStart, bool kEnd, class IsStripped>
+Text stripped(Text text, IsStripped is_stripped) {
+  while (kStart && !text.empty() && is_stripped(utf8::first(text)))
+    text.remove_prefix(utf8::first(text).size());
+  while (kEnd && !text.empty() && is_stripped(utf8::last(text)))
+    text.remove_suffix(utf8::last(text).size());
   return text;
 }
 
-Text trim_end(Text text) {
-  while (!text.empty() && is_space(utf8::last(text))) text.remove_suffix(utf8::last(text).size());
-  return text;
+template <bool kStart, bool kEnd>
+BoundFunction bind_trim(const CallSite& call) {
+  const auto of_characters = [](Text text, Text characters) {
+    return stripped<kStart, kEnd>(text,
+                                  [&](Text character) { return characters.contains(character); });
+  };
+  const auto of_spaces = [](Text text) {
+    return stripped<kStart, kEnd>(text, [](Text character) { return is_space(character); });
+  };
+  return choose(call, {each_row(of_spaces), each_row(of_characters)});
 }
-
-Text trim(Text text) { return trim_start(trim_end(text)); }
 
 bool starts_with(Text text, Text part) { return text.starts_with(part); }
 bool ends_with(Text text, Text part) { return text.ends_with(part); }
@@ -152,6 +191,16 @@ bool contains(Text text, Text part) { return holds_part(text, part); }
 
 BoundFunction bind_contains(const CallSite& call) {
   return choose_whole(call, {each_row<contains>(), array_contains(call)});
+}
+
+std::optional<std::int64_t> index_of(Text text, Text part) {
+  const std::size_t place = find_part(text, part);
+  if (place == Text::npos) return std::nullopt;
+  return utf8::length(text.substr(0, place));
+}
+
+BoundFunction bind_index_of(const CallSite& call) {
+  return choose_whole(call, {each_row<index_of>(), array_index_of(call)});
 }
 
 std::int64_t binary_length(Binary bytes) { return std::ssize(bytes.held); }
@@ -233,6 +282,22 @@ BoundFunction bind_split(const CallSite& call) {
     return lists;
   };
   return choose(call, {{{Kind::String, Kind::String}, type, false, kernel}});
+}
+
+std::optional<Text> split_part(Text text, Text separator, std::int64_t index) {
+  if (separator.empty()) {
+    if (index < 0) index += utf8::length(text);
+    const Text character = substring(text, index, 1);
+    return index >= 0 && !character.empty() ? std::optional(character) : std::nullopt;
+  }
+  if (index < 0) for_each_piece(text, separator, [&](Text) { ++index; });
+  if (index < 0) return std::nullopt;
+  for (; index > 0; --index) {
+    const std::size_t place = find_part(text, separator);
+    if (place == Text::npos) return std::nullopt;
+    text.remove_prefix(place + separator.size());
+  }
+  return text.substr(0, find_part(text, separator));
 }
 
 bool is_one_code_point(Text text) {
@@ -351,13 +416,18 @@ constexpr auto kStringFunctions = std::to_array<Function>({
     {"lower", kStringTopic, "string.lower() -> string", "In small letters, by Unicode's rules.",
      R"("CAFÉ".lower())", R"("café")",
      [](const CallSite& call) { return choose(call, {change_case('A', write_lower)}); }},
-    {"trim", kStringTopic, "string.trim() -> string", "Without white space at either end.",
-     R"("  tea ".trim())", R"("tea")", forms<trim>},
-    {"trim_start", kStringTopic, "string.trim_start() -> string",
-     "Without white space at the start.", R"(" tea ".trim_start())", R"("tea ")",
-     forms<trim_start>},
-    {"trim_end", kStringTopic, "string.trim_end() -> string", "Without white space at the end.",
-     R"(" tea ".trim_end())", R"(" tea")", forms<trim_end>},
+    {"title", kStringTopic, "string.title() -> string",
+     "With a capital at the start of each run of letters, and nowhere else.",
+     R"("o'NEIL-smith".title())", R"("O'Neil-Smith")",
+     [](const CallSite& call) { return choose(call, {each_row(TitleCase())}); }},
+    {"trim", kStringTopic, "string.trim(characters?: string) -> string",
+     "Without white space, or any of `characters`, at either end.", R"("  tea ".trim())",
+     R"("tea")", bind_trim<true, true>},
+    {"trim_start", kStringTopic, "string.trim_start(characters?: string) -> string",
+     "The same, only at the start.", R"("00730".trim_start("0"))", R"("730")",
+     bind_trim<true, false>},
+    {"trim_end", kStringTopic, "string.trim_end(characters?: string) -> string",
+     "The same, only at the end.", R"(" tea ".trim_end())", R"(" tea")", bind_trim<false, true>},
     {"starts_with", kStringTopic, "string.starts_with(part: string) -> bool",
      "Whether it starts with `part`.", R"("INV-17".starts_with("INV"))", "true",
      forms<starts_with>},
@@ -367,6 +437,10 @@ constexpr auto kStringFunctions = std::to_array<Function>({
      "string.contains(part: string) -> bool, or array.contains(value: any) -> bool",
      "Whether `part` occurs in it, or whether an element equals `value`, which may be null.",
      R"("INV-17".contains("v"))", "false", bind_contains},
+    {"index_of", kStringTopic,
+     "string.index_of(part: string) -> int, or array.index_of(value: any) -> int",
+     "Where `contains` first finds it, counted from 0, or null.", R"("Zürich".index_of("r"))", "2",
+     bind_index_of},
     {"length", kStringTopic, "(string, array or binary).length() -> int",
      "The number of code points, of elements or of bytes.", R"("naïve".length())", "5",
      bind_length},
@@ -383,6 +457,10 @@ constexpr auto kStringFunctions = std::to_array<Function>({
     {"split", kStringTopic, "string.split(separator: string) -> array",
      "The pieces between separators. An empty separator gives each code point.",
      R"("a;;b".split(";"))", R"(["a","","b"])", bind_split},
+    {"split_part", kStringTopic, "string.split_part(separator: string, index: int) -> string",
+     "One of those pieces, counted from 0, or if `index` is negative from the end. Null if there "
+     "is none.",
+     R"("a;b;c".split_part(";", -1))", R"("c")", forms<split_part>},
     {"pad_left", kStringTopic, "string.pad_left(width: int, fill?: string) -> string",
      "Filled on the left to `width`, with spaces or `fill`, which is one code point. Never cut.",
      R"("731".pad_left(6, "0"))", R"("000731")", bind_pad<Side::Left>},
@@ -391,8 +469,9 @@ constexpr auto kStringFunctions = std::to_array<Function>({
      bind_pad<Side::Right>},
     {"repeat", kStringTopic, "string.repeat(count: int) -> string", "`count` copies in a row.",
      R"("-=".repeat(2))", R"("-=-=")", forms<repeat>},
-    {"reverse", kStringTopic, "string.reverse() -> string", "Its code points, last first.",
-     R"("stock".reverse())", R"("kcots")", forms<reverse>},
+    {"reverse", kStringTopic, "(string or array).reverse() -> string or array",
+     "Its code points or elements, last first.", R"("stock".reverse())", R"("kcots")",
+     [](const CallSite& call) { return choose(call, {each_row<reverse>(), array_reverse(call)}); }},
     {"reverse_graphemes", kStringTopic, "string.reverse_graphemes() -> string",
      "The same, but a letter keeps its accents, and a flag or an emoji its parts.",
      R"("to 🇳🇱".reverse_graphemes())", R"("🇳🇱 ot")", forms<reverse_graphemes>},

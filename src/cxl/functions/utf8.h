@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <string>
 
 #include "column/type.h"
 
@@ -48,6 +49,13 @@ inline std::int32_t decode(Text character) {
   std::int32_t code = lead & (0x7F >> character.size());
   for (const char byte : character.substr(1)) code = (code << 6) | (byte & 0x3F);
   return code;
+}
+
+inline void append(std::string& out, std::int32_t code) {
+  constexpr std::int32_t kLeads[] = {0, 0xC0, 0xE0, 0xF0};
+  int more = int{code >= 0x80} + int{code >= 0x800} + int{code >= 0x1'0000};
+  out += static_cast<char>(kLeads[more] | (code >> (6 * more)));
+  while (more-- > 0) out += static_cast<char>(0x80 | ((code >> (6 * more)) & 0x3F));
 }
 
 /// The first `count` code points, or all that there are.

@@ -5,11 +5,20 @@ namespace headrace::dialect {
 namespace {
 
 constexpr std::string_view kUseCombine = "look values up in another input with a Combine";
+constexpr Key kFrame[] = {
+    must("unit", kChoice<"rows range">, "count rows, or go by the value of the one sort key"),
+    may("preceding", kText,
+        "how far back: a number, a span such as `6d`, or by default `unbounded`"),
+    may("following", kText, "how far ahead, by default 0"),
+    may("closed", kChoice<"both left right none">, "which ends are inside, by default both"),
+};
+
 constexpr Key kWindow[] = {
     refused("source", "a window cannot read another Source", kUseCombine),
     refused("on", "a window cannot read another Source", kUseCombine),
     must("group_by", kList<kText>, "the fields that make a partition"),
     may("sort_by", kList<kSortField>, "the order within a partition"),
+    may("frame", kBlock<"a `frame`", kFrame>, "the rows that a total sees, by default all"),
 };
 
 constexpr Key kValidation[] = {
@@ -54,6 +63,7 @@ constexpr Key kTransform[] = {
     may("drop", kList<kText>, "fields to leave out"),
     may("rename", kMap<kText>, "each field and its new name"),
     may("analytic_window", kBlock<"`analytic_window`", kWindow>, "the rows that `$window` sees"),
+    may("windows", kMap<kBlock<"a window", kWindow>>, "more windows, each read as `$window.NAME`"),
     may("validations", kList<kBlock<"a validation", kValidation>>, "checks on each row"),
     may("declares", kList<kBlock<"a declaration", kDeclaration>>, "the variables that it writes"),
     may("phase", kPhase, "always `runtime`"),
@@ -70,6 +80,10 @@ constexpr Key kAggregate[] = {
     must("cxl", kText, "what to emit for each group"),
     may("strategy", kChoice<"auto hash streaming">, "`streaming` fails unless the input is sorted"),
     may("across_files", kFlag, "false gives a result for each file of a Source, not one for all"),
+    may("grouping_sets", kList<kList<kText>, 1>,
+        "lists of `group_by` fields, each totalled in turn"),
+    may("grouping_id", kText,
+        "a field that shows, a bit each, the keys that a row's set leaves out"),
 };
 
 constexpr Key kRoute[] = {
@@ -80,6 +94,9 @@ constexpr Key kRoute[] = {
 
 constexpr Key kMerge[] = {
     may("mode", kChoice<"concat interleave">, "both give the inputs' rows as they are listed"),
+    may("operation", kChoice<"union_all union intersect intersect_all except except_all">,
+        "which rows go on, by default all"),
+    may("by_name", kFlag, "pair fields by name, with nulls for those that an input lacks"),
     may("interleave_seed", kText, "no effect: the sequence is always repeatable"),
 };
 
@@ -142,7 +159,21 @@ constexpr Key kCull[] = {
 };
 
 constexpr Key kSort[] = {must("by", kList<kSortField, 1>, "the fields to sort by")};
-constexpr Key kLimit[] = {must("rows", kCount, "how many rows to keep")};
+constexpr Key kLimit[] = {
+    may("rows", kCount, "how many rows to keep"),
+    may("offset", kCount, "how many rows to drop before those"),
+};
+
+constexpr Key kTypedValue[] = {
+    must("type", kChoice<"string int float decimal bool date date_time time duration uuid binary">,
+         "the value's type"),
+    may("value", kText, "the value, by default null"),
+};
+constexpr Shape kParameterValue = kEither<kText, kBlock<"a parameter", kTypedValue>>;
+constexpr Key kSql[] = {
+    must("query", kText, "one SELECT statement"),
+    may("params", kMap<kParameterValue>, "each parameter and its value, read as `$NAME`"),
+};
 
 constexpr Key kFunction[] = {
     may("function", kText, "the Python function to call, as `module:function`"),
@@ -184,6 +215,15 @@ constexpr Key kCombineNode[] = {
     must("input", kMap<kText>, "each qualifier and the node that it stands for"),
     kConfig<kBlock<"a Combine's `config`", kCombine>>,
 };
+constexpr Key kSqlNode[] = {
+    kType,
+    kName,
+    kDescription,
+    kNotes,
+    may("input", kText, "a node that the query reads by its own name"),
+    may("inputs", kMap<kText>, "each table's name and the node that it stands for"),
+    kConfig<kBlock<"a query's `config`", kSql>>,
+};
 constexpr Key kCompositionNode[] = {
     kType,
     kName,
@@ -218,6 +258,7 @@ constexpr Key kNodeTypes[] = {
         "keeps the first rows"),
     may("function", kBlock<"a function", kNodeKeys<kBlock<"a function's `config`", kFunction>>>,
         "calls Python code"),
+    may("sql", kBlock<"a query", kSqlNode>, "runs an SQL query"),
     may("composition", kBlock<"a composition call", kCompositionNode>, "runs another file's nodes"),
     may("sink", kBlock<"a Sink", kNodeKeys<kSinkConfig>>, "writes files"),
     refused("envelope", lacks::kEnvelopes),

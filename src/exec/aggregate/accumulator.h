@@ -68,15 +68,20 @@ class Accumulator {
   virtual void clear() = 0;
 };
 
-/// `count`, `sum`, `avg`, `weighted_avg` and `stddev`.
+/// `count`, `sum`, `avg` and `weighted_avg`.
 std::unique_ptr<Accumulator> make_sum_accumulator(const Total& total);
-/// `min`, `max`, `first` and `last`.
+/// `stddev`, `variance`, `covariance` and `correlation`.
+std::unique_ptr<Accumulator> make_spread_accumulator(const Total& total);
+/// `min`, `max`, `first`, `last`, `arg_min` and `arg_max`.
 std::unique_ptr<Accumulator> make_selection_accumulator(const Total& total);
-/// `collect`, `median` and `count_distinct`.
+/// `collect`, quantiles and `count_distinct`.
 std::unique_ptr<Accumulator> make_holistic_accumulator(const Total& total, const ValueSpace* space);
 /// For the early or the late part of a total, given the accumulator of the whole.
 std::unique_ptr<Accumulator> make_part_accumulator(const Total& total,
                                                    std::unique_ptr<Accumulator> whole);
+/// For a total with a filter or positions of its own, given the accumulator of its function.
+std::unique_ptr<Accumulator> make_choosing_accumulator(const Total& total,
+ std::unique_ptr<Accumulator> plain);
 std::unique_ptr<Accumulator> make_least_tuple_accumulator(const Total& total);
 
 /// Each row's group, where those before `ends[0]` are in `first`, and so on.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "column/decimal.h"
-#include "exec/aggregate/exact_sum.h"
+#include "column/exact_sum.h"
 #include "exec/aggregate/hash_aggregate.h"
 #include "exec/failure/row_error.h"
 #include "exec/operators.h"

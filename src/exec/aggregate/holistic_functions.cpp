@@ -5,13 +5,13 @@
 #include <map>
 
 #include "column/decimal.h"
+#include "column/exact_sum.h"
 #include "column/nested.h"
 #include "column/value_packer.h"
 #include "exec/aggregate/bag.h"
 #include "exec/aggregate/distinct_count.h"
-#include "exec/aggregate/exact_sum.h"
 #include "exec/aggregate/fold.h"
-#include "exec/aggregate/median.h"
+#include "exec/aggregate/quantile.h"
 #include "exec/sort/value_encodings.h"
 #include "plan/steps/aggregate.h"
 
@@ -87,20 +87,11 @@ class BagFold : public Fold {
   bool drops_repeats_;
 };
 
-double midpoint(std::int64_t a, std::int64_t b) { return static_cast<double>(Int128{a} + b) / 2; }
-
-double midpoint(double a, double b) { return std::isinf(a + b) ? (a / 2) + (b / 2) : (a + b) / 2; }
-
-std::optional<Decimal> midpoint(Decimal a, Decimal b) {
-  if (a == b) return b;
-  const std::optional<Decimal> sum = decimal::add(a, b);
-  return sum ? decimal::divide(*sum, Decimal(2, 0)) : std::nullopt;
-}
-
 template <class T>
-class MedianFold : public BagFold {
+class QuantileFold : public BagFold {
  public:
-  explicit MedianFold(const ValueSpace* space) : BagFold(space, false) {}
+  QuantileFold(const Total& total, const ValueSpace* space)
+ : BagFold(space, false), quantile_(total.settings) {}
 
   auto adder(const Arguments& rows) {
     return [this, input = Input<T>(rows.columns[0])](State& state, std::size_t row) {
@@ -112,20 +103,14 @@ class MedianFold : public BagFold {
 
   Fault finish(State state, Column& results, Row row) {
     if (state == 0 || bags_[state].size() == 0) return put_null(results, row);
-    std::pair<T, T> middle;
-    bags_.change(state, [&](Bag& bag) { middle = middle_values<T>(bag, *space_); });
-    if constexpr (std::is_same_v<T, std::int64_t>) {
-      if (results.kind() == Kind::Duration)
-        return put(results, row, rounded_mean(Int128{middle.first} + middle.second, 2));
-    } else if constexpr (std::is_same_v<T, Decimal>) {
-      // Of `uint64`s.
-      if (results.kind() == Kind::Float)
-        return put(
-            results, row,
-            static_cast<double>(middle.first.coefficient() + middle.second.coefficient()) / 2);
-    }
-    return put(results, row, midpoint(middle.first, middle.second));
+    const Quantile::Place place = quantile_.place_among(bags_[state].size());
+    std::pair<T, T> values;
+    bags_.change(state, [&](Bag& bag) { values = values_at<T>(place, bag, *space_); });
+    return Quantile::put_between(place, values, results, row);
   }
+
+ private:
+  Quantile quantile_;
 };
 
 /// All of `count_distinct` that does not depend on how values are held.
@@ -299,10 +284,10 @@ std::unique_ptr<Accumulator> make_holistic_accumulator(const Total& total,
                                                        const ValueSpace* space) {
   const Kind kind = total.args.front().type.kind;
   const Kind result = total.result.type.kind;
-  if (total.function == Function::Median) {
-    if (kind == Kind::Float) return make_fold(MedianFold<double>(space), result);
-    if (kind == Kind::Decimal) return make_fold(MedianFold<Decimal>(space), result);
-    return make_fold(MedianFold<std::int64_t>(space), result);
+  if (total.function == Function::Quantile) {
+    if (kind == Kind::Float) return make_fold(QuantileFold<double>(total, space), result);
+    if (kind == Kind::Decimal) return make_fold(QuantileFold<Decimal>(total, space), result);
+    return make_fold(QuantileFold<std::int64_t>(total, space), result);
   }
   return visit_kind(kind, [&]<class Held>(std::type_identity<Held>) {
     using T = std::conditional_t<std::is_same_v<Held, Value>, Text, Held>;

@@ -1,4 +1,4 @@
-// The totals that only the planner asks for.
+// The totals that only the planner asks for, and those that wrap another.
 #include <algorithm>
 #include <bit>
 
@@ -9,16 +9,45 @@
 namespace headrace {
 namespace {
 
+/// Passes all but the rows on to another accumulator.
+class WrappingAccumulator : public Accumulator {
+ public:
+  explicit WrappingAccumulator(std::unique_ptr<Accumulator> inner) : inner_(std::move(inner)) {}
+
+  void add_runs(States states, const Arguments& rows, Rows ends) override {
+    add(states, rows, groups_of_runs(ends));
+  }
+  Column finish(States states, std::span<Fault> faults) override {
+    return inner_->finish(states, faults);
+  }
+  std::size_t state_bytes() const override { return inner_->state_bytes(); }
+  Column save(States states, std::size_t count) const override {
+    return inner_->save(states, count);
+  }
+  void merge(States states, const Column& saved, Rows groups) override {
+    inner_->merge(states, saved, groups);
+  }
+  void finish_large_groups(Run& /*run*/) override {}
+  std::size_t heap_bytes() const override { return inner_->heap_bytes(); }
+  void weigh(States states, std::span<std::size_t> weights) const override {
+    inner_->weigh(states, weights);
+  }
+  void clear() override { inner_->clear(); }
+
+ protected:
+  std::unique_ptr<Accumulator> inner_;
+};
+
 /// One part of a total that is split around a join.
-class PartAccumulator final : public Accumulator {
+class PartAccumulator final : public WrappingAccumulator {
  public:
   PartAccumulator(Total::Part part, std::unique_ptr<Accumulator> whole)
-      : is_early_(part == Total::Part::Early), whole_(std::move(whole)) {}
+      : WrappingAccumulator(std::move(whole)), is_early_(part == Total::Part::Early) {}
 
   void add(States states, const Arguments& rows, Rows groups) override {
-    if (is_early_) return whole_->add(states, rows, groups);
+    if (is_early_) return inner_->add(states, rows, groups);
     const Column& saved = rows.columns[0];
-    if (saved.null_mask() == nullptr) return whole_->merge(states, saved, groups);
+    if (saved.null_mask() == nullptr) return inner_->merge(states, saved, groups);
     std::vector<Row> present;
     std::vector<Row> their_groups;
     for (Row row = 0; row < groups.size(); ++row) {
@@ -26,36 +55,43 @@ class PartAccumulator final : public Accumulator {
       present.push_back(row);
       their_groups.push_back(groups[row]);
     }
-    whole_->merge(states, take(saved, present), their_groups);
-  }
-
-  void add_runs(States states, const Arguments& rows, Rows ends) override {
-    add(states, rows, groups_of_runs(ends));
+    inner_->merge(states, take(saved, present), their_groups);
   }
 
   Column finish(States states, std::span<Fault> faults) override {
-    if (!is_early_) return whole_->finish(states, faults);
+    if (!is_early_) return inner_->finish(states, faults);
     std::ranges::fill(faults, Fault::None);
-    return whole_->save(states, faults.size());
+    return inner_->save(states, faults.size());
   }
-
-  std::size_t state_bytes() const override { return whole_->state_bytes(); }
-  Column save(States states, std::size_t count) const override {
-    return whole_->save(states, count);
-  }
-  void merge(States states, const Column& saved, Rows groups) override {
-    whole_->merge(states, saved, groups);
-  }
-  void finish_large_groups(Run& /*run*/) override {}
-  std::size_t heap_bytes() const override { return whole_->heap_bytes(); }
-  void weigh(States states, std::span<std::size_t> weights) const override {
-    whole_->weigh(states, weights);
-  }
-  void clear() override { whole_->clear(); }
 
  private:
   bool is_early_;
-  std::unique_ptr<Accumulator> whole_;
+};
+
+/// Gives a function of one argument only the rows that pass its filter, at their own positions.
+class ChoosingAccumulator final : public WrappingAccumulator {
+ public:
+  ChoosingAccumulator(const Total& total, std::unique_ptr<Accumulator> plain)
+      : WrappingAccumulator(std::move(plain)), total_(total) {}
+
+  void add(States states, const Arguments& rows, Rows groups) override {
+    const std::size_t own = rows.columns.size() - (total_.has_positions ? 1 : 0);
+    const std::int64_t* const positions =
+        total_.has_positions ? rows.columns.back().values<std::int64_t>().data() : rows.positions;
+    if (!total_.has_filter) return inner_->add(states, {rows.columns.first(own), positions}, groups);
+    const std::vector<Row> passed = true_rows(rows.columns[own - 1]);
+    std::vector<Row> their_groups(passed.size());
+    std::vector<std::int64_t> their_positions(passed.size());
+    for (std::size_t i = 0; i < passed.size(); ++i) {
+      their_groups[i] = groups[passed[i]];
+      their_positions[i] = positions[passed[i]];
+    }
+    const Column values = take(rows.columns[0], passed);
+    inner_->add(states, {{&values, 1}, their_positions.data()}, their_groups);
+  }
+
+ private:
+  const Total& total_;
 };
 
 /// A state holds the complement of each number, none of which is negative. So the greatest state
@@ -141,6 +177,11 @@ std::vector<Row> groups_of_runs(Rows ends, Row first) {
 std::unique_ptr<Accumulator> make_part_accumulator(const Total& total,
                                                    std::unique_ptr<Accumulator> whole) {
   return std::make_unique<PartAccumulator>(total.part, std::move(whole));
+}
+
+std::unique_ptr<Accumulator> make_choosing_accumulator(const Total& total,
+                                                       std::unique_ptr<Accumulator> plain) {
+  return std::make_unique<ChoosingAccumulator>(total, std::move(plain));
 }
 
 std::unique_ptr<Accumulator> make_least_tuple_accumulator(const Total& total) {

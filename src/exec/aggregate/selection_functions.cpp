@@ -85,8 +85,9 @@ class SelectionFold : public Fold {
   };
 
   explicit SelectionFold(Function function)
-      : by_value_(function == Function::Min || function == Function::Max),
-        takes_lower_(function == Function::Min || function == Function::First) {}
+      : by_value_(function != Function::First && function != Function::Last),
+        takes_lower_(function == Function::Min || function == Function::ArgMin ||
+                     function == Function::First) {}
 
   auto adder(const Arguments& rows) {
     return [this, positions = rows.positions, input = Input<T>(rows.columns[0])](State& state,
@@ -125,7 +126,7 @@ class SelectionFold : public Fold {
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): a fold's type is static.
   void clear() { side_table_ = {}; }
 
- private:
+ protected:
   decltype(auto) held(const State& state) const {
     if constexpr (kIsText) {
       return Text(side_table_[state.value].text);
@@ -163,6 +164,7 @@ class SelectionFold : public Fold {
     }
   }
 
+ private:
   SideTable<std::conditional_t<kIsText, OwnedText, Value>> side_table_;
   bool by_value_;
   bool takes_lower_;
@@ -191,10 +193,78 @@ class NestedSelectionFold : public SelectionFold<Text> {
   Type type_;
 };
 
+/// `arg_min` and `arg_max`: selects by the second argument, and keeps the first beside it.
+template <class T>
+class CompanionFold : public SelectionFold<T> {
+  using Base = SelectionFold<T>;
+
+ public:
+  struct State {
+    Base::State key;
+    std::uint32_t companion;
+  };
+
+  explicit CompanionFold(const Total& total) : Base(total.function), type_(total.result.type) {}
+
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): a fold's type is static.
+  auto adder(const Arguments& rows) {
+    return [this, values = rows.columns[0], keys = Input<T>(rows.columns[1]),
+            positions = rows.positions](State& state, std::size_t row) {
+      if (!keys.has(row) || values.is_null(row)) return;
+      if (!this->beats(state.key, &keys.values[row], positions[row])) return;
+      this->offer(state.key, &keys.values[row], positions[row]);
+      keep(state, values.value(row));
+    };
+  }
+
+  void save(const State& state, ByteWriter& out) const {
+    save_value(state.companion == 0 ? Value() : companions_[state.companion], out);
+    Base::save(state.key, out);
+  }
+
+  void merge(State& state, const char* saved) {
+    Value companion = load<Value>(saved);
+    const typename Base::Choice before = state.key.choice;
+    Base::merge(state.key, saved);
+    if (before.seen != state.key.choice.seen || before.position != state.key.choice.position)
+      keep(state, std::move(companion));
+  }
+
+  std::size_t heap_bytes() const { return Base::heap_bytes() + companions_.bytes(); }
+  void clear() {
+    Base::clear();
+    companions_ = {};
+  }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
+
+  Column finish_all(States states, std::span<Fault> faults) const {
+    std::vector<Value> values(faults.size());
+    for (std::size_t group = 0; group < values.size(); ++group) {
+      const std::uint32_t companion = states.at<State>(group).companion;
+      if (companion != 0) values[group] = companions_[companion];
+      faults[group] = Fault::None;
+    }
+    return Column::of(type_.kind, values);
+  }
+
+ private:
+  void keep(State& state, Value value) {
+    companions_.change(state.companion, [&](Value& owned) { owned = std::move(value); });
+  }
+
+  Type type_;
+  SideTable<Value> companions_;
+};
+
 }  // namespace
 
 std::unique_ptr<Accumulator> make_selection_accumulator(const Total& total) {
   const Kind kind = total.args.front().type.kind;
+  if (total.function == Function::ArgMin || total.function == Function::ArgMax) {
+    return visit_kind(total.args[1].type.kind, [&]<class T>(std::type_identity<T>) {
+      return make_fold(CompanionFold<T>(total), kind);
+    });
+  }
   if (total.function == Function::Min || total.function == Function::Max) {
     if (kind == Kind::Int || kind == Kind::Time || kind == Kind::Duration)
       return make_fold(RankFold<std::int64_t, std::uint64_t>(total.function), kind);

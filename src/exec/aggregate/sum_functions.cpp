@@ -3,86 +3,12 @@
 
 #include "column/decimal.h"
 #include "exec/aggregate/batch_sums.h"
-#include "exec/aggregate/exact_sum.h"
-#include "exec/aggregate/fold.h"
-#include "plan/steps/aggregate.h"
+#include "exec/aggregate/sums_fold.h"
 
 namespace headrace {
 namespace {
 
 using Function = cxl::AggregateFunction;
-
-/// For `any` values, which all go to the exact sum.
-struct NoQuickSum {
-  static bool try_add(const Value& /*term*/) { return false; }
-  static bool try_add(NoQuickSum /*other*/) { return true; }
-  static void add_to(ExactSum& /*sum*/) {}
-};
-
-template <class T>
-using QuickSum =
-    std::conditional_t<std::is_same_v<T, double>, QuickFloatSum,
-                       std::conditional_t<std::is_same_v<T, std::int64_t>, QuickIntSum,
-                                          std::conditional_t<std::is_same_v<T, Decimal>,
-                                                             QuickDecimalSum, NoQuickSum>>>;
-
-/// The total is the quick part plus, if there is one, the exact part.
-template <class T>
-struct Sum {
-  QuickSum<T> quick;
-  std::uint32_t exact;
-};
-
-/// The base of the folds whose states hold sums.
-class SumsFold : public Fold {
- public:
-  std::size_t heap_bytes() const { return exact_.bytes(); }
-  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): a fold's type is static.
-  void clear() { exact_ = {}; }
-
- protected:
-  template <class T>
-  [[gnu::always_inline]] void add(Sum<T>& sum, const auto& term) {
-    if (!sum.quick.try_add(term)) [[unlikely]]
-      sum = added_exactly(sum, term);
-  }
-
-  /// By value, so that the caller's loop can keep the sum in registers.
-  template <class T>
-  [[gnu::noinline]] Sum<T> added_exactly(Sum<T> sum, const auto term) {
-    exact_.change(sum.exact, [&](ExactSum& exact) {
-      sum.quick.add_to(exact);
-      exact.add(term);
-    });
-    return {{}, sum.exact};
-  }
-
-  void save_exact(std::uint32_t number, ByteWriter& out) const {
-    if (number != 0) exact_[number].encode(out);
-  }
-
-  /// `in` is at what `save_exact` wrote for `other`.
-  void merge_exact(std::uint32_t& number, std::uint32_t other, const char*& in) {
-    if (other != 0) exact_.change(number, [&](ExactSum& sum) { sum.add(ExactSum::decode(in)); });
-  }
-
-  template <class T>
-  void merge_sum(Sum<T>& sum, const Sum<T>& other, const char*& in) {
-    if (!sum.quick.try_add(other.quick)) {
-      exact_.change(sum.exact, [&](ExactSum& exact) { other.quick.add_to(exact); });
-    }
-    merge_exact(sum.exact, other.exact, in);
-  }
-
-  template <class T>
-  ExactSum whole(const Sum<T>& sum) const {
-    ExactSum total = sum.exact == 0 ? ExactSum() : exact_[sum.exact];
-    sum.quick.add_to(total);
-    return total;
-  }
-
-  SideTable<ExactSum> exact_;
-};
 
 Fault put_sum(const ExactSum& sum, Column& results, Row row) {
   if (sum.kind() == Kind::Any) return put_null(results, row, Fault::NotANumber);
@@ -112,10 +38,11 @@ Fault put_quotient(const ExactSum& dividend, const ExactSum& divisor, Column& re
 struct CountFold : Fold {
   using State = std::int64_t;
 
+  template <int kSign = 1>
   static auto adder(const Arguments& rows) {
     const std::uint8_t* const nulls = rows.columns.empty() ? nullptr : rows.columns[0].null_mask();
     return
-        [nulls](State& count, std::size_t row) { count += nulls == nullptr ? 1 : 1 - nulls[row]; };
+        [nulls](State& count, std::size_t row) { count += kSign * (nulls == nullptr ? 1 : 1 - nulls[row]); };
   }
   /// A shortcut for `add_runs`. Returns whether it applied.
   static bool add_whole_runs(States counts, const Arguments& rows, Rows ends) {
@@ -148,11 +75,12 @@ class SumFold : public SumsFold {
 
   explicit SumFold(bool averages) : averages_(averages) {}
 
+  template <int kSign = 1>
   auto adder(const Arguments& rows) {
     return [this, input = Input<T>(rows.columns[0])](State& state, std::size_t row) {
       if (!input.has(row)) return;
-      add(state.sum, input.values[row]);
-      ++state.count;
+      add_signed<kSign>(state.sum, input.values[row]);
+      state.count += kSign;
     };
   }
 
@@ -269,12 +197,13 @@ class WeightedFold : public SumsFold {
     Sum<T> weights;
   };
 
+  template <int kSign = 1>
   auto adder(const Arguments& rows) {
     return [this, values = Input<T>(rows.columns[0]), weights = Input<T>(rows.columns[1])](
                State& state, std::size_t row) {
       if (!values.has(row) || !weights.has(row)) return;
-      add_product(state.products, values.values[row], weights.values[row]);
-      add(state.weights, weights.values[row]);
+      add_product<kSign>(state.products, values.values[row], weights.values[row]);
+      add_signed<kSign>(state.weights, weights.values[row]);
     };
   }
 
@@ -295,113 +224,37 @@ class WeightedFold : public SumsFold {
   }
 
  private:
+  template <int kSign>
   void add_product(Sum<T>& sum, const T& a, const T& b) {
     if constexpr (std::is_same_v<T, double>) {
-      add(sum, a * b);
+      add_signed<kSign>(sum, a * b);
     } else if constexpr (std::is_same_v<T, std::int64_t>) {
-      add(sum, Int128{a} * b);
+      add_signed<kSign>(sum, Int128{a} * b);
     } else {
       if constexpr (std::is_same_v<T, Decimal>) {
-        if (const auto product = decimal::multiply(a, b)) return add(sum, *product);
+        if (const auto product = decimal::multiply(a, b)) return add_signed<kSign>(sum, *product);
       }
-      sum = added_exactly(sum, ExactSum::of(a).times(ExactSum::of(b)));
+      add_signed_exactly<kSign>(sum, ExactSum::of(a).times(ExactSum::of(b)));
     }
   }
 };
 
-/// A square as two floats whose sum is exact (Dekker's product), unless it could leave their range.
-std::optional<std::pair<double, double>> split_square(double value) {
-  constexpr double kSplitter = 0x1p27 + 1;
-  const double size = std::abs(value);
-  const bool is_moderate = size > 0x1p-400 && size < 0x1p400;
-  if (!is_moderate && size != 0) return std::nullopt;
-  const double scaled = kSplitter * value;
-  const double high = scaled - (scaled - value);
-  const double low = value - high;
-  const double square = value * value;
-  return std::pair{square, (((high * high) - square) + (2 * high * low)) + (low * low)};
-}
-
-/// Of a sample. The textbook formula is safe here, as nothing is rounded before it subtracts.
-template <class T>
-class StddevFold : public SumsFold {
- public:
-  struct State {
-    Sum<T> sum;
-    /// The squares add up to the two together.
-    Sum<T> squares;
-    Sum<T> rounding;
-    std::int64_t count;
-  };
-
-  auto adder(const Arguments& rows) {
-    return [this, input = Input<T>(rows.columns[0])](State& state, std::size_t row) {
-      if (!input.has(row)) return;
-      add(state.sum, input.values[row]);
-      add_square(state, input.values[row]);
-      ++state.count;
-    };
-  }
-
-  void save(const State& state, ByteWriter& out) const {
-    out.append_raw(state);
-    save_exact(state.sum.exact, out);
-    save_exact(state.squares.exact, out);
-    save_exact(state.rounding.exact, out);
-  }
-
-  void merge(State& state, const char* saved) {
-    const auto other = load<State>(saved);
-    merge_sum(state.sum, other.sum, saved);
-    merge_sum(state.squares, other.squares, saved);
-    merge_sum(state.rounding, other.rounding, saved);
-    state.count += other.count;
-  }
-
-  Fault finish(const State& state, Column& results, Row row) const {
-    const ExactSum sum = whole(state.sum);
-    if (sum.kind() == Kind::Any) return put_null(results, row, Fault::NotANumber);
-    if (state.count < 2) return put_null(results, row);
-    ExactSum squares = whole(state.squares);
-    squares.add(whole(state.rounding));
-    ExactSum spread = squares.times(ExactSum::of(state.count));
-    spread.add(sum.times(sum).times(ExactSum::of(std::int64_t{-1})));
-    return put(results, row, spread.root_of_quotient(Int128{state.count} * (state.count - 1)));
-  }
-
- private:
-  void add_square(State& state, const T& value) {
-    if constexpr (std::is_same_v<T, double>) {
-      if (const auto parts = split_square(value)) {
-        add(state.squares, parts->first);
-        return add(state.rounding, parts->second);
-      }
-    } else if constexpr (std::is_same_v<T, std::int64_t>) {
-      return add(state.squares, Int128{value} * value);
-    }
-    exact_.change(state.squares.exact, [&](ExactSum& sum) { sum.add_square(value); });
-  }
-};
-
-template <class T>
-std::unique_ptr<Accumulator> make_for(Function function, Kind result) {
-  if (function == Function::WeightedAvg) return make_fold(WeightedFold<T>(), result);
-  if (function == Function::Stddev) return make_fold(StddevFold<T>(), result);
-  return make_fold(SumFold<T>(function == Function::Avg), result);
+auto with_sum_fold(const Total& total, const auto& make) {
+  if (total.function == Function::Count) return make(CountFold(), std::type_identity<void>{});
+  return visit_terms(total, [&]<class T>(std::type_identity<T> terms) {
+    if (total.function == Function::WeightedAvg) return make(WeightedFold<T>(), terms);
+    return make(SumFold<T>(total.function == Function::Avg), terms);
+  });
 }
 
 }  // namespace
 
 std::unique_ptr<Accumulator> make_sum_accumulator(const Total& total) {
-  const Kind result = total.result.type.kind;
-  if (total.function == Function::Count) return make_fold(CountFold(), result);
-  switch (total.args.front().type.kind) {
-    case Kind::Float: return make_for<double>(total.function, result);
-    case Kind::Decimal: return make_for<Decimal>(total.function, result);
-    case Kind::Any: return make_for<Value>(total.function, result);
-    // A Null column has no value to read.
-    default: return make_for<std::int64_t>(total.function, result);
-  }
+  return with_sum_fold(total, as_accumulator(total));
+}
+
+std::unique_ptr<SlidingTotal> make_sliding_sum(const Total& total, PlacedRows& rows) {
+  return with_sum_fold(total, as_sliding_total(total, rows));
 }
 
 }  // namespace headrace

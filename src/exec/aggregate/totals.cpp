@@ -17,17 +17,27 @@ constexpr std::int64_t kFaultKinds = 4;
 /// States of up to this size stay in cache.
 constexpr std::size_t kCachedBytes = std::size_t{256} << 10;
 
-std::unique_ptr<Accumulator> make_accumulator(const Total& total, const ValueSpace* space) {
-  if (total.whole) return make_part_accumulator(total, make_accumulator(*total.whole, space));
+std::unique_ptr<Accumulator> accumulator_of_function(const Total& total, const ValueSpace* space) {
   if (total.is_least_tuple()) return make_least_tuple_accumulator(total);
   if (total.keeps_values()) return make_holistic_accumulator(total, space);
   switch (total.function) {
-    case Function::Min:
-    case Function::Max:
-    case Function::First:
-    case Function::Last: return make_selection_accumulator(total);
-    default: return make_sum_accumulator(total);
+    case Function::Count:
+    case Function::Sum:
+    case Function::Avg:
+    case Function::WeightedAvg: return make_sum_accumulator(total);
+    case Function::Stddev:
+    case Function::Variance:
+    case Function::Covariance:
+    case Function::Correlation: return make_spread_accumulator(total);
+    default: return make_selection_accumulator(total);
   }
+}
+
+std::unique_ptr<Accumulator> make_accumulator(const Total& total, const ValueSpace* space) {
+  if (total.whole) return make_part_accumulator(total, make_accumulator(*total.whole, space));
+  std::unique_ptr<Accumulator> plain = accumulator_of_function(total, space);
+  if (!total.has_filter && !total.has_positions) return plain;
+  return make_choosing_accumulator(total, std::move(plain));
 }
 
 /// Calls `use` with the total's arguments in `rows`.
@@ -105,7 +115,7 @@ void Totals::add(const Batch& rows, Rows groups, Rows first_rows) {
   for (const Slot& slot : slots_) {
     const Total& total = *slot.total;
     const bool takes_firsts =
-        !firsts.empty() && (total.function == Function::First || total.result.id == position_);
+        !firsts.empty() && total.args.size() == 1 && (total.function == Function::First || total.result.id == position_);
     with_arguments(total, takes_firsts ? firsts : rows, position_, [&](const Arguments& arguments) {
       slot.accumulator->add(states(slot), arguments, takes_firsts ? Rows(first_groups) : groups);
     });
@@ -165,17 +175,20 @@ std::vector<RowRange> Totals::batches(RowRange groups, const Run& run) const {
   return ranges;
 }
 
+RowFailure failure_of(const Total& total, Fault fault, Row row) {
+  return {.row = row,
+          .message = describe(fault, total),
+          .span = total.span,
+          .category = fault == Fault::TooLarge ? kGroupTooLarge : ""};
+}
+
 RowFailures failures_of(std::span<const Total> totals, const Column& faults) {
   RowFailures failures;
   const std::span<const std::int64_t> codes = faults.values<std::int64_t>();
   for (Row row = 0; row < codes.size(); ++row) {
     if (codes[row] == 0) continue;
-    const Total& total = totals[codes[row] / kFaultKinds];
-    const auto fault = static_cast<Fault>(codes[row] % kFaultKinds);
-    failures.add({.row = row,
-                  .message = describe(fault, total),
-                  .span = total.span,
-                  .category = fault == Fault::TooLarge ? kGroupTooLarge : ""});
+    failures.add(failure_of(totals[codes[row] / kFaultKinds],
+                            static_cast<Fault>(codes[row] % kFaultKinds), row));
   }
   return failures;
 }

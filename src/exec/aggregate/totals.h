@@ -17,7 +17,7 @@
 namespace headrace {
 
 /// Used by one thread at a time. Batches hold the totals' arguments and, if a total
-/// `needs_positions`, the Int column `position`. A `median` takes no `any` argument.
+/// `needs_positions`, the Int column `position`. A quantile takes no `any` argument.
 class Totals {
  public:
   Totals() = default;
@@ -77,6 +77,7 @@ class Totals {
   std::size_t size_ = 0;
 };
 
+RowFailure failure_of(const Total& total, Fault fault, Row row);
 /// The failures in a column from `Totals::finish`.
 RowFailures failures_of(std::span<const Total> totals, const Column& faults);
 /// The category of a failure that more memory would avoid. It must end the run.

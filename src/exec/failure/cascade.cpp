@@ -108,10 +108,12 @@ class LiveRows {
  public:
   LiveRows(const Plan& plan, StepId id, const Batch& rows) : partitions_(rows.size()) {
     const Window& window = *plan.steps[id].as<Window>();
-    reach_ = window.totals.empty() ? 0 : kWholePartition;
-    for (const Window::Running& value : window.running) {
-      const bool is_shift = value.function == cxl::WindowFunction::Shift;
-      reach_ = std::max<std::uint64_t>(reach_, is_shift ? std::abs(value.offset) : kWholePartition);
+    reach_ = window.totals.empty() && window.running.empty() ? 0 : kWholePartition;
+    for (const Window::Framed& total : window.framed) {
+      for (const cxl::FrameBound& bound : {total.frame.start, total.frame.end}) {
+        const bool is_near = !total.frame.by_range && !bound.is_unbounded;
+        reach_ = std::max<std::uint64_t>(reach_, is_near ? std::abs(bound.rows()) : kWholePartition);
+      }
     }
     std::vector<std::uint8_t> starts(rows.size());
     if (!window.keys.empty()) mark_key_changes(rows.columns(window.keys), starts);

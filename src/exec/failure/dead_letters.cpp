@@ -23,7 +23,7 @@ constexpr unsigned kLastRound = (1U << 24) - 1;
 /// By node, but rows that only share a group's fate come after all causes.
 std::int64_t rank_of(const Plan& plan, const Step& step, unsigned round) {
   const std::size_t node = step.node + (step.as<Gate>() != nullptr ? plan.nodes.size() : 0);
-  return static_cast<std::int64_t>((((node << 8) + step.failure.phase) << 24) + round);
+  return static_cast<std::int64_t>((((node << 20) + step.failure.phase) << 24) + round);
 }
 
 std::string_view route_of(const FailureSite& site, const Batch& batch, Row row) {

@@ -4,6 +4,7 @@
 
 #include "column/print.h"
 #include "exec/batch_bytes.h"
+#include "exec/groups/frames.h"
 #include "exec/groups/group_cutter.h"
 #include "exec/groups/window_values.h"
 #include "exec/operators.h"
@@ -14,68 +15,17 @@ namespace headrace {
 namespace {
 
 bool makes_arrays(const Window& window) {
-  return std::ranges::contains(window.totals, cxl::AggregateFunction::Collect, &Total::function);
+  return std::ranges::contains(window.totals, cxl::AggregateFunction::Collect, &Total::function) ||
+         std::ranges::contains(window.framed, cxl::AggregateFunction::Collect, &Total::function);
 }
 
 /// The bytes that the step makes for a row that is a group of its own.
 std::size_t row_bytes(const Window& window) {
   std::size_t bytes = Totals(window.totals, window.place).group_bytes();
   for (const Window::Running& value : window.running) bytes += value_width(value.result.type.kind);
+  for (const Total& total : window.framed) bytes += value_width(total.result.type.kind);
   return bytes;
 }
-
-Column shifted(const Groups& groups, const Window::Running& shift) {
-  std::vector<Row> rows;
-  rows.reserve(groups.rows.size());
-  for (const Row end : groups.ends) {
-    const auto first = std::ssize(rows);
-    for (std::int64_t row = first; row < end; ++row) {
-      const bool inside = shift.offset >= first - row && shift.offset < end - row;
-      rows.push_back(inside ? static_cast<Row>(row + shift.offset) : kNoRow);
-    }
-  }
-  return take_or_null(groups.rows[shift.arg->id], rows);
-}
-
-/// Reads one column of a stored group from start to end, some rows ahead or behind.
-class ShiftedReader {
- public:
-  ShiftedReader(const BatchStore& store, const StoredGroup& group, const Window::Running& shift)
-      : store_(store), parts_(group.parts), field_(*shift.arg) {
-    const auto rows = static_cast<std::int64_t>(group.rows);
-    const std::int64_t offset = std::clamp(shift.offset, -rows, rows);
-    (offset < 0 ? nulls_first_ : to_skip_) = static_cast<std::size_t>(std::abs(offset));
-    for (; !parts_.empty() && parts_.front().rows <= to_skip_; parts_ = parts_.subspan(1))
-      to_skip_ -= parts_.front().rows;
-  }
-
-  Column next(std::size_t rows) {
-    std::vector<Column> pieces = {Column::nulls(field_.type.kind, std::min(rows, nulls_first_))};
-    nulls_first_ -= pieces.back().size();
-    for (rows -= pieces.back().size(); rows > 0; rows -= pieces.back().size()) {
-      if (left_.size() == 0) left_ = next_part(rows);
-      pieces.push_back(left_.slice(0, std::min(rows, left_.size())));
-      left_ = left_.slice(pieces.back().size(), left_.size() - pieces.back().size());
-    }
-    return concat(pieces);
-  }
-
- private:
-  Column next_part(std::size_t nulls_at_end) {
-    if (parts_.empty()) return Column::nulls(field_.type.kind, nulls_at_end);
-    const Column part = store_.get(parts_.front())[field_.id];
-    parts_ = parts_.subspan(1);
-    const std::size_t skipped = std::exchange(to_skip_, 0);
-    return part.slice(skipped, part.size() - skipped);
-  }
-
-  const BatchStore& store_;
-  std::span<const BatchStore::Ticket> parts_;
-  const Field& field_;
-  std::size_t nulls_first_ = 0;
-  std::size_t to_skip_ = 0;
-  Column left_;
-};
 
 struct WindowPiece : PieceState {
   std::vector<GroupCutter::Cut> cuts;
@@ -93,12 +43,10 @@ class WindowOperator final : public OrderedOperator<WindowPiece> {
         space_{store_, run.memory(step).limit() / 4 / run.threads(), run.memory(step).limit() / 2},
         work_space_(run.memory(step)),
         cutter_(store_, window_.keys) {
-    const bool keeps_values = std::ranges::any_of(window_.totals, &Total::keeps_values);
+    const bool keeps_values = std::ranges::any_of(window_.totals, &Total::keeps_values) ||
+                              std::ranges::any_of(window_.framed, &Total::keeps_values);
     work_space_.resize((keeps_values ? space_.work_bytes * run.threads() : 0) +
                        (makes_arrays(window_) ? space_.result_bytes : 0));
-    for (const Window::Running& value : window_.running) {
-      if (value.function == cxl::WindowFunction::Shift) shifts_.push_back(&value);
-    }
   }
 
   void finish(Outlet& outlet) override {
@@ -153,10 +101,14 @@ class WindowOperator final : public OrderedOperator<WindowPiece> {
     totals.finish();
     if (const auto group = totals.too_large())
       raise_too_large(groups.rows, groups.ends[*group] - 1);
-    for (const Window::Running* shift : shifts_)
-      groups.rows.set(shift->result.id, shifted(groups, *shift));
     RunningValues running(window_);
-    complete(std::move(groups), totals, running, worker, out);
+    FramedValues framed(window_, groups, frame_bytes());
+    complete(std::move(groups), totals, running, framed, worker, out);
+  }
+
+  /// What one total may keep of a frame.
+  std::size_t frame_bytes() const {
+    return std::max(space_.result_bytes / run_.threads() / std::max<std::size_t>(window_.framed.size(), 1), kMegabyte);
   }
 
   /// Two passes, one part at a time: the first for the totals.
@@ -172,34 +124,36 @@ class WindowOperator final : public OrderedOperator<WindowPiece> {
     totals.finish();
     if (totals.too_large()) raise_too_large(store_.get(group.parts.front()), 0);
 
-    std::vector<ShiftedReader> readers;
-    readers.reserve(shifts_.size());
-    for (const Window::Running* shift : shifts_) readers.emplace_back(store_, group, *shift);
+    FramedValues framed(window_, store_, group, frame_bytes());
     RunningValues running(window_);
     std::uint64_t given = 0;
     for (const BatchStore::Ticket part : group.parts) {
       worker.check_cancelled();
       Batch rows = store_.get(part);
       group.place(rows, std::exchange(given, given + part.rows));
-      for (std::size_t i = 0; i < shifts_.size(); ++i)
-        rows.set(shifts_[i]->result.id, readers[i].next(part.rows));
-      complete({std::move(rows), {part.rows}}, totals, running, worker, out);
+      complete({std::move(rows), {part.rows}}, totals, running, framed, worker, out);
     }
     for (const BatchStore::Ticket part : group.parts) store_.take(part);
   }
 
-  void complete(Groups groups, const GroupTotals& totals, RunningValues& running, Worker& worker,
+  void complete(Groups groups, const GroupTotals& totals, RunningValues& running, FramedValues& framed, Worker& worker,
                 Receiver& out) const {
     RowFailures failures;
     totals.broadcast_to(groups, failures);
-    running.add_to(groups, failures);
-    const bool is_light =
+    running.add_to(groups);
+    framed.add_to(groups.rows, failures);
+    const auto large = std::ranges::find(failures.all(), kGroupTooLarge, &RowFailure::category);
+    if (large != failures.all().end()) raise_too_large(groups.rows, large->row);
+    const ColumnSet arrays = framed.arrays();
+    const bool is_light = arrays.empty() &&
         std::ranges::max(totals.weights()) * groups.rows.size() <= batch_bytes(run_);
     if (is_light && failures.empty()) return out.push(std::move(groups.rows));
 
     std::vector<std::size_t> weights;
     for (std::size_t group = 0; group < groups.ends.size(); ++group)
       weights.resize(groups.ends[group], totals.weights()[group]);
+    if (!arrays.empty())
+      std::ranges::transform(weights, row_weights(groups.rows, arrays), weights.begin(), std::plus());
     if (!failures.empty()) {
       std::vector<Row> passed = failures.survivors(groups.rows.size());
       worker.reject(step_, groups.rows, std::move(failures));
@@ -230,7 +184,6 @@ class WindowOperator final : public OrderedOperator<WindowPiece> {
   Run& run_;
   const Step& step_;
   const Window& window_;
-  std::vector<const Window::Running*> shifts_;
   GroupTotals::Calls calls_;
   std::size_t max_rows_;
   BatchStore store_;

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "column/exact_sum.h"
 #include "column/nested.h"
-#include "exec/aggregate/exact_sum.h"
 #include "exec/batch_bytes.h"
 
 namespace headrace {
@@ -93,122 +93,13 @@ void GroupTotals::broadcast_to(Groups& groups, RowFailures& failures) const {
   }
 }
 
-using cxl::WindowFunction;
-
-/// Each row gets the exact sum so far, rounded once.
-class RunningSum {
- public:
-  explicit RunningSum(const Window::Running& value) : value_(value) {}
-
-  Column add(const Groups& groups, RowFailures& failures) {
-    const Column& terms = groups.rows[value_.arg->id];
-    Column sums = Column::allocate(value_.result.type.kind, terms.size());
-    Row row = 0;
-    for (const Row end : groups.ends) {
-      if (row > 0) state_ = {};
-      for (; row < end; ++row) {
-        if (!terms.is_null(row)) add_term(terms, row);
-        if (put_total(sums, row)) continue;
-        sums.set_null(row);
-        failures.add({.row = row,
-                      .message = state_.exact.kind() == Kind::Any
-                                     ? "the cumulative sum met a value that is not a number"
-                                     : "the cumulative sum overflows",
-                      .span = value_.span});
-      }
-    }
-    return sums;
-  }
-
- private:
-  /// One of the quick sums is in use, until it refuses a term. From then on only `exact` is.
-  struct State {
-    bool has_terms = false;
-    bool is_quick = true;
-    QuickFloatSum floats;
-    QuickIntSum ints;
-    QuickDecimalSum decimals;
-    ExactSum exact;
-  };
-
-  template <class T, class Quick>
-  void add_term(Quick& quick, T term) {
-    if (state_.is_quick && quick.try_add(term)) return;
-    if (std::exchange(state_.is_quick, false)) quick.add_to(state_.exact);
-    state_.exact.add(term);
-  }
-
-  void add_term(const Column& terms, Row row) {
-    state_.has_terms = true;
-    switch (terms.kind()) {
-      case Kind::Int:
-      case Kind::Duration: return add_term(state_.ints, terms.values<std::int64_t>()[row]);
-      case Kind::Float: return add_term(state_.floats, terms.values<double>()[row]);
-      case Kind::Decimal: return add_term(state_.decimals, terms.values<Decimal>()[row]);
-      default: state_.is_quick = false; state_.exact.add(terms.value(row));
-    }
-  }
-
-  /// Returns false if there is no such total.
-  bool put_total(Column& sums, Row row) const {
-    if (!state_.has_terms) {
-      sums.set_null(row);
-      return true;
-    }
-    if (!state_.is_quick) return put_exact(sums, row);
-    if (sums.kind() == Kind::Float) {
-      sums.mutable_values<double>()[row] = state_.floats.rounded();
-      return true;
-    }
-    if (sums.kind() == Kind::Decimal) {
-      sums.mutable_values<Decimal>()[row] = state_.decimals.value;
-      return state_.decimals.fits();
-    }
-    const auto total = static_cast<std::int64_t>(state_.ints.value());
-    sums.mutable_values<std::int64_t>()[row] = total;
-    return total == state_.ints.value();
-  }
-
-  bool put_exact(Column& sums, Row row) const {
-    const auto put = [&](const auto& total) {
-      if (total) sums.set(row, Value(*total));
-      return total.has_value();
-    };
-    switch (state_.exact.kind()) {
-      case Kind::Int: return put(state_.exact.to_int());
-      case Kind::Decimal: return put(state_.exact.to_decimal());
-      case Kind::Float: return put(std::optional(state_.exact.to_float()));
-      default: return false;
-    }
-  }
-
-  const Window::Running& value_;
-  State state_;
-};
-
-RunningValues::RunningValues(const Window& window) : window_(window) {
-  for (const Window::Running& value : window.running) {
-    sums_.push_back(value.function == WindowFunction::CumulativeSum
-                        ? std::make_unique<RunningSum>(value)
-                        : nullptr);
-  }
-}
-
-RunningValues::~RunningValues() = default;
-
-void RunningValues::add_to(Groups& groups, RowFailures& failures) {
-  std::vector<Column> counts;
-  for (std::size_t i = 0; i < sums_.size(); ++i) {
-    const Window::Running& value = window_.running[i];
-    if (sums_[i]) {
-      groups.rows.set(value.result.id, sums_[i]->add(groups, failures));
-    } else if (value.function != WindowFunction::Shift) {
-      if (counts.empty()) counts = ranks(groups);
-      const std::size_t which = value.function == WindowFunction::RowNumber ? 0
-                                : value.function == WindowFunction::Rank    ? 1
-                                                                            : 2;
-      groups.rows.set(value.result.id, counts[which]);
-    }
+void RunningValues::add_to(Groups& groups) {
+  if (window_.running.empty()) return;
+  const std::vector<Column> counts = ranks(groups);
+  for (const Window::Running& value : window_.running) {
+    const int which =
+        std::to_underlying(value.function) - std::to_underlying(cxl::WindowFunction::RowNumber);
+    groups.rows.set(value.result.id, counts[which]);
   }
 }
 

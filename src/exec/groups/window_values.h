@@ -1,5 +1,5 @@
 // A window's values: totals, which are the same for all rows of a group, and running values, which
-// depend on the rows before a row (numbers, ranks and cumulative sums).
+// depend on the rows before a row (numbers and ranks).
 #pragma once
 
 #include <cstddef>
@@ -58,23 +58,19 @@ class GroupTotals {
   std::vector<std::size_t> weights_;
 };
 
-class RunningSum;
-
 /// Takes batches in sequence. The first group of each continues the last group of the one before.
 class RunningValues {
  public:
-  explicit RunningValues(const Window& window);
-  ~RunningValues();
+  explicit RunningValues(const Window& window) : window_(window) {}
 
-  /// Sets every result of `Window::running` but those that shift.
-  void add_to(Groups& groups, RowFailures& failures);
+  /// Sets every result of `Window::running`.
+  void add_to(Groups& groups);
 
  private:
   /// Each row's number, rank and dense rank.
   std::vector<Column> ranks(const Groups& groups);
 
   const Window& window_;
-  std::vector<std::unique_ptr<RunningSum>> sums_;  // One for each of `Window::running`, or null.
   std::int64_t number_ = 0;
   std::int64_t rank_ = 0;
   std::int64_t dense_rank_ = 0;

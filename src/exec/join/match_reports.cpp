@@ -51,6 +51,14 @@ void MatchReports::missed(Worker& worker, const Batch& batch, Rows rows) const {
 
 void MatchReports::had_too_many(Worker& worker, const Batch& batch, Rows rows) const {
   if (rows.empty()) return;
+  if (rules_.is_subquery) {
+    return worker.fail(
+        step_, batch, rows.front(),
+        Diagnostic::error("E328", formatted("a subquery of `{}` gives more than one row", run_.node(step_).name))
+            .at(rules_.span, "this stands for one value")
+            .help("total its rows, add `ORDER BY` and `LIMIT 1`, or compare with `IN` or `ANY`")
+            .exits(ExitCode::Data));
+  }
   worker.fail(
       step_, batch, rows.front(),
       Diagnostic::error("E328",

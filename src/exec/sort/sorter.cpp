@@ -12,6 +12,7 @@
 #include "exec/run.h"
 #include "exec/sort/sorted_runs.h"
 #include "exec/worker.h"
+#include "plan/steps/pass_through.h"
 
 namespace headrace {
 namespace {
@@ -73,7 +74,7 @@ class Sorter final : public Operator {
     const Sizes sizes = Sizes::of(run_, account_);
     reduce(runs, sizes);
     if (options_.top) {
-      give_out(runs, sizes, *run_.outlet_through(*make_limit(*options_.top), 0, outlet));
+      give_out(runs, sizes, *run_.outlet_through(*make_limit({*options_.top}), 0, outlet));
     } else {
       give_out(runs, sizes, outlet);
     }

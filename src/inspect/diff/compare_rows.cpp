@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -12,16 +11,14 @@
 #include <utility>
 #include <vector>
 
-#include "column/codec.h"
 #include "exec/in_sequence.h"
 #include "exec/sort/sorter.h"
+#include "inspect/diff/first_differences.h"
+#include "inspect/diff/key_matching.h"
+#include "inspect/diff/keyed_rows.h"
 
 namespace headrace::comparison {
 namespace {
-
-bool is_close(double a, double b, double tolerance) {
-  return std::abs(a - b) <= tolerance * std::max(std::abs(a), std::abs(b));
-}
 
 /// Identical rows of one file.
 struct EqualRows {
@@ -184,35 +181,6 @@ class Pairing {
   bool crowded_ = false;
 };
 
-/// One row of a keyed batch at a time.
-class KeyedRows {
- public:
-  KeyedRows() = default;
-  KeyedRows(const Batch& batch, std::size_t numbers)
-      : batch_(batch.compacted()), keys_(batch_[kKey].values<Text>()), numbers_(numbers) {
-    for (std::size_t i = 0; i < numbers; ++i)
-      columns_.push_back(batch_[number_column(i)].values<double>());
-  }
-
-  /// Moves to the next row, or at first to the first.
-  bool next() {
-    if (next_ == keys_.size()) return false;
-    for (std::size_t i = 0; i < numbers_.size(); ++i) numbers_[i] = columns_[i][next_];
-    ++next_;
-    return true;
-  }
-  Text key() const { return keys_[next_ - 1]; }
-  std::span<const double> numbers() const { return numbers_; }
-  std::uint64_t whole(ColumnId id) const { return batch_[id].values<std::int64_t>()[next_ - 1]; }
-
- private:
-  Batch batch_;
-  std::span<const Text> keys_;
-  std::vector<std::span<const double>> columns_;
-  std::vector<double> numbers_;
-  std::size_t next_ = 0;
-};
-
 class Comparison final : public Operator {
  public:
   Comparison(Run& run, const Step& step, const DiffRequest& request,
@@ -223,7 +191,8 @@ class Comparison final : public Operator {
         storing_(run.memory(step).limit() / 3, run.options().force_spill),
         sorting_(run.memory(step).limit() / 2, run.options().force_spill),
         store_(run.spill(), storing_),
-        files_(store_, files, typed) {}
+        files_(store_, files, typed),
+        first_unpaired_{FirstDifferences(request.max_shown), FirstDifferences(request.max_shown)} {}
 
   std::unique_ptr<Consumer> consumer(std::size_t input, Worker& worker,
                                      Receiver& /*next*/) override {
@@ -231,8 +200,10 @@ class Comparison final : public Operator {
   }
 
   void finish(Outlet& /*outlet*/) override {
-    files_.settle(request_.tolerance > 0, result_);
-    if (request_.equality == Equality::Ordered) {
+    files_.settle(request_, result_);
+    if (result_.by_key) {
+      compare_by_key();
+    } else if (request_.equality == Equality::Ordered) {
       compare_in_sequence();
     } else {
       compare_sorted();
@@ -258,7 +229,8 @@ class Comparison final : public Operator {
       if (!has_row[0] && !has_row[1]) return;
       Difference difference{.row = row};
       if (has_row[0] && has_row[1]) {
-        difference.columns = differing_columns(rows[0], rows[1]);
+        difference.columns =
+            differing_columns(files_, rows[0].cells(), rows[1].cells(), request_.tolerance);
         if (difference.columns.empty()) continue;
       }
       const bool is_shown = result_.differences.size() < request_.max_shown;
@@ -272,24 +244,9 @@ class Comparison final : public Operator {
     }
   }
 
-  std::vector<std::size_t> differing_columns(const KeyedRows& a, const KeyedRows& b) const {
-    std::vector<std::size_t> columns;
-    for (std::size_t i = 0; i < number_count(); ++i) {
-      if (!is_close(a.numbers()[i], b.numbers()[i], request_.tolerance))
-        columns.push_back(files_.inexact_columns()[i]);
-    }
-    if (a.key() == b.key()) return columns;
-    const char* in_a = a.key().data();
-    const char* in_b = b.key().data();
-    for (std::size_t column = 0; column < result_.columns.size(); ++column) {
-      if (decode_text(in_a) != decode_text(in_b) && !std::ranges::contains(columns, column))
-        columns.push_back(column);
-    }
-    std::ranges::sort(columns);
-    return columns;
-  }
-
-  void compare_sorted() {
+  /// Shows `take` the rows of both files, sorted by their cells and then their numbers.
+  template <class Take>
+  void for_each_sorted(const Take& take) {
     std::vector<SortKey> keys = {{kKey}};
     for (std::size_t i = 0; i < number_count(); ++i) keys.push_back({number_column(i)});
     const std::unique_ptr<Operator> sorter = make_sorter(run_, sorting_, {.keys = keys});
@@ -302,30 +259,37 @@ class Comparison final : public Operator {
     }
     sorter->end_input(0);
 
-    Pairing pairing(request_.tolerance, std::bind_front(&Comparison::note_unpaired, this));
-    const std::unique_ptr<Operator> pairer = make_in_sequence([&](const Batch& batch) {
-      for (KeyedRows rows(batch, number_count()); rows.next();)
-        pairing.add(rows.whole(kFile), rows.whole(kRow), rows.key(), rows.numbers());
+    const std::unique_ptr<Operator> taker = make_in_sequence([&](const Batch& batch) {
+      for (KeyedRows rows(batch, number_count()); rows.next();) take(rows);
     });
-    sorter->finish(*run_.outlet_into(*pairer));
+    sorter->finish(*run_.outlet_into(*taker));
+  }
+
+  void compare_by_key() {
+    KeyMatching matching(files_, request_, result_);
+    for_each_sorted([&](const KeyedRows& rows) {
+      matching.add(rows.whole(kFile), rows.whole(kRow), rows.cells());
+    });
+    matching.finish();
+  }
+
+  void compare_sorted() {
+    Pairing pairing(request_.tolerance, std::bind_front(&Comparison::note_unpaired, this));
+    for_each_sorted([&](const KeyedRows& rows) {
+      pairing.add(rows.whole(kFile), rows.whole(kRow), rows.key(), rows.numbers());
+    });
     pairing.end_cluster();
 
     result_.crowded = pairing.was_crowded();
-    for (auto& shown : first_unpaired_) {
-      for (auto& [row, difference] : shown) result_.differences.push_back(std::move(difference));
-    }
-    std::ranges::stable_sort(result_.differences, {}, &Difference::row);
+    for (FirstDifferences& shown : first_unpaired_) shown.move_into(result_.differences);
   }
 
   void note_unpaired(std::size_t file, Text key, const EqualRows& copies) {
     result_.unmatched[file] += copies.unpaired;
-    auto& shown = first_unpaired_[file];
-    const bool is_full = shown.size() >= request_.max_shown;
-    if (is_full && (shown.empty() || shown.rbegin()->first < copies.first_row)) return;
-    if (is_full) shown.erase(std::prev(shown.end()));
-    Difference& difference = shown[copies.first_row];
-    difference = {.row = copies.first_row, .copies = copies.unpaired};
-    difference.values[file] = files_.values_of(key, copies.numbers);
+    if (Difference* shown = first_unpaired_[file].admit(copies.first_row)) {
+      shown->copies = copies.unpaired;
+      shown->values[file] = files_.values_of(key, copies.numbers);
+    }
   }
 
   Run& run_;
@@ -335,8 +299,8 @@ class Comparison final : public Operator {
   MemoryAccount sorting_;
   BatchStore store_;
   StoredFiles files_;
-  /// By file and row.
-  std::array<std::map<std::uint64_t, Difference>, 2> first_unpaired_;
+  /// By file.
+  std::array<FirstDifferences, 2> first_unpaired_;
 };
 
 }  // namespace

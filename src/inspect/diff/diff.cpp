@@ -121,6 +121,8 @@ DiffResult diff_tables(const DiffRequest& request, const TableSides& sides,
 } catch (const Error& error) {
   // The readers' advice is about keys of a pipeline, and there is none.
   Diagnostic fault = error.diagnostic();
+  // This advice lists columns, which can have any name.
+  if (fault.code == "E454") throw;
   std::erase_if(fault.helps, [&](const std::string& help) {
     return fault.exit_code == ExitCode::Io &&
            (help.contains("error_handling") || help.contains("Source"));

@@ -26,14 +26,19 @@ struct DiffRequest {
   /// From 0 to below 1. In a column that has a fraction anywhere, two numbers are equal if they
   /// differ by at most this part of the larger.
   double tolerance = 0;
-  /// How many differences to return: for unordered rows, of each file.
+  /// How many differences to return: for unordered rows, of each file; with a key, of each kind.
   std::size_t max_shown = 10;
+  /// The columns that identify a row, only with `Unordered`. An entry that is not the name of a
+  /// column is a list of names with commas between.
+  std::vector<std::string> key = {};
 };
 
-/// A row of one file that the other lacks, or with `Ordered`, two rows that differ.
+/// A row of one file that the other lacks, or with `Ordered` or a key, two rows that differ.
 struct Difference {
   /// From 1.
   std::uint64_t row = 0;
+  /// Where two rows have the same key, `row` is in the first file and this is in the second.
+  std::uint64_t partner_row = 0;
   /// By file: a value for each of `DiffResult::columns`, if the row is in that file.
   std::array<std::optional<std::vector<Value>>, 2> values;
   /// The columns in which two rows differ.
@@ -50,6 +55,17 @@ struct DiffResult {
     std::array<std::optional<std::string>, 2> excerpts;
   };
 
+  struct ByKey {
+    /// The key's names. They are the first of `columns`, unless neither file has a row.
+    std::vector<std::string> key;
+    /// By file, the rows whose key the other lacks: those removed, and those added.
+    std::array<std::uint64_t, 2> own_rows{};
+    std::uint64_t changed = 0;
+    std::uint64_t unchanged = 0;
+    /// For each of `columns`, the rows that changed in it.
+    std::vector<std::uint64_t> changed_in;
+  };
+
   /// With `Bytes`, this is all there is.
   std::optional<ByteMismatch> first_byte;
 
@@ -62,6 +78,8 @@ struct DiffResult {
   std::array<std::uint64_t, 2> unmatched{};
   /// The first ones, by row.
   std::vector<Difference> differences;
+  /// Set if the request has a key.
+  std::optional<ByKey> by_key;
   /// So many rows were within the tolerance of each other that not every pairing was tried. Then
   /// rows may be reported that have a partner, but files that differ are never called equal.
   bool crowded = false;
@@ -73,13 +91,14 @@ struct DiffResult {
   }
 };
 
-/// Needs no schema, and keeps to the memory limit. Raises if a file cannot be read.
+/// Needs no schema, and keeps to the memory limit. Raises if a file cannot be read, lacks a
+/// column of the key, or has a key twice.
 DiffResult diff(const DiffRequest& request, const RunOptions& options);
 
 class MemoryTable;
 
 struct TableSides {
-  /// A side that has none is the file at its path.
+  /// A side that has none is the file at its path. For a table, the path is its name in errors.
   std::array<std::shared_ptr<const MemoryTable>, 2> tables;
   /// Numbers must also have the same type and spelling: 1 is then not 1.0, nor 1.0 1.00, nor 0 -0.
   bool exact = false;

@@ -1,6 +1,7 @@
 // The result of a comparison, for a person to read.
 #include "inspect/diff/diff.h"
 
+#include "inspect/diff/key_report.h"
 #include "inspect/table.h"
 
 namespace headrace {
@@ -51,6 +52,7 @@ std::string describe_differences(const DiffResult& result, const SideNames& name
     text += formatted("columns only in {}: {}\n", names[file],
                       printable(join(result.own_columns[file]), 1000));
   }
+  if (result.by_key) return text + comparison::describe_by_key(result, *result.by_key, names);
   if (result.differences.empty()) return text;
   return text + table_text(table_of(result, names));
 }
@@ -59,11 +61,19 @@ std::string verdict(const DiffRequest& request, const DiffResult& result, const 
   if (request.equality == Equality::Bytes)
     return result.equal() ? "equal: the same bytes" : "not equal: the bytes differ";
   std::string sense = request.equality == Equality::Ordered ? "in the same order" : "in any order";
+  if (result.by_key) sense = formatted("by `{}`", printable(join(result.by_key->key, "`, `")));
   if (request.tolerance > 0) sense += formatted(", within {}", request.tolerance);
   if (result.bytes_spilled > 0)
     sense += formatted(" (spilling {})", byte_size(result.bytes_spilled));
   if (result.equal()) return formatted("equal: {}, {}", counted(result.rows[0], "row"), sense);
-  if (result.differences.empty())
+  if (const auto& by_key = result.by_key) {
+    const bool columns_differ = !result.own_columns[0].empty() || !result.own_columns[1].empty();
+    return formatted("not equal: {}{} added, {} removed, {} changed and {} unchanged, {}",
+                     columns_differ ? "the columns differ; " : "",
+                     counted(by_key->own_rows[1], "row"), counted(by_key->own_rows[0], ""),
+                     counted(by_key->changed, ""), counted(by_key->unchanged, ""), sense);
+  }
+  if (result.unmatched[0] + result.unmatched[1] == 0)
     return formatted("not equal: the columns differ, but the shared ones agree, {}", sense);
   return formatted("not equal: {} of {} in {} and {} of {} in {} have no equal {}",
                    result.unmatched[0], counted(result.rows[0], "row"), names[0],

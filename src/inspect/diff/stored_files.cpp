@@ -18,6 +18,7 @@
 #include "column/value.h"
 #include "exec/worker.h"
 #include "format/number_spellings.h"
+#include "inspect/diff/key_columns.h"
 
 namespace headrace::comparison {
 namespace {
@@ -199,7 +200,7 @@ void StoredFiles::add(std::size_t file, std::int64_t position, const Batch& batc
   }
 }
 
-void StoredFiles::settle(bool has_tolerance, DiffResult& result) {
+void StoredFiles::settle(const DiffRequest& request, DiffResult& result) {
   for (std::size_t file = 0; file < parts_.size(); ++file) {
     std::ranges::sort(parts_[file], {}, &StoredBatch::position);
     for (StoredBatch& part : parts_[file]) {
@@ -216,13 +217,16 @@ void StoredFiles::settle(bool has_tolerance, DiffResult& result) {
     const std::size_t lacking = facts.is_named[0] ? 1 : 0;
     const bool is_lacking = !facts.is_named[lacking] && result.rows[lacking] > 0 &&
                             (facts.has_value || !files_[lacking].omits_nulls);
-    if (is_lacking) {
-      result.own_columns[1 - lacking].push_back(name);
-      continue;
-    }
-    if (has_tolerance && facts.has_fraction) inexact_columns_.push_back(compared_);
+    (is_lacking ? result.own_columns[1 - lacking] : result.columns).push_back(name);
+  }
+  if (!request.key.empty()) put_key_first(request, result);
+
+  const std::size_t key_size = result.by_key ? result.by_key->key.size() : 0;
+  for (const std::string& name : result.columns) {
+    ColumnFacts& facts = facts_.at(name);
+    if (request.tolerance > 0 && facts.has_fraction && compared_ >= key_size)
+      inexact_columns_.push_back(compared_);
     facts.index = compared_++;
-    result.columns.push_back(name);
   }
 }
 

@@ -46,7 +46,8 @@ class StoredFiles {
 
   std::unique_ptr<Consumer> consumer(std::size_t file, Worker& worker);
   /// After the last row: chooses the columns to compare, and notes them and the counts of rows.
-  void settle(bool has_tolerance, DiffResult& result);
+  /// Those of the request's key come first and are exact, so a sort brings equal keys together.
+  void settle(const DiffRequest& request, DiffResult& result);
 
   /// In row sequence.
   const std::vector<StoredBatch>& parts(std::size_t file) const { return parts_[file]; }

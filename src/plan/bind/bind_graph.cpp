@@ -166,7 +166,7 @@ class BodyBinder {
       return as_outputs(bind_node(binder, spec));
     } else if constexpr (std::is_same_v<Spec, CompositionSpec>) {
       return bind_call(binder, node, spec, std::move(inputs));
-    } else if constexpr (std::is_same_v<Spec, MergeSpec> || std::is_same_v<Spec, CombineSpec>) {
+    } else if constexpr (AnyOf<Spec, MergeSpec, CombineSpec, SqlSpec>) {
       return as_outputs(bind_node(binder, spec, std::ranges::to<std::vector<Relation>>(inputs)));
     } else {
       HEADRACE_CHECK(inputs.size() == 1);

@@ -56,6 +56,7 @@ Stream bind_node(const Binder& binder, const FunctionSpec& spec, Stream rows);
 Stream bind_node(const Binder& binder, const SinkSpec& spec, Stream input);
 Stream bind_node(const Binder& binder, const MergeSpec& spec, std::vector<Relation> inputs);
 Stream bind_node(const Binder& binder, const CombineSpec& spec, std::vector<Relation> inputs);
+Stream bind_node(const Binder& binder, const SqlSpec& spec, std::vector<Relation> inputs);
 Outputs bind_node(const Binder& binder, const RouteSpec& spec, Stream input);
 Outputs bind_node(const Binder& binder, const CullSpec& spec, Stream input);
 

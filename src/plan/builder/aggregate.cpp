@@ -113,8 +113,7 @@ void carry_columns(const Schema& groups, Method method, TotalsBuilder& totals) {
 
 /// A failed group is shown by its key.
 FailureSite group_site(const PlanBuilder& builder, const Schema& groups, const Aggregate& step) {
-  FailureSite site{
-      .stage = "aggregate:" + builder.name(), .category = "aggregate_finalize", .phase = 1};
+  FailureSite site{.stage = "aggregate:" + builder.name(), .category = "aggregate_finalize"};
   if (!builder.dead_letters()) {
     site.row = step.keys;
     return site;
@@ -135,6 +134,14 @@ bool repeats_key(const Field& result, const Field& key, const cxl::Statements& a
 
 Relation PlanBuilder::aggregate(Relation input, std::span<const Field> keys,
                                 cxl::GroupProgram program, AggregateOptions options) const {
+  if (!std::ranges::all_of(program.calls, is_simple)) {
+    const FailureSite site = failure_site(input, "aggregate:" + name(), "aggregate_finalize");
+    compute(input, std::exchange(program.before, {}), site);
+    WindowKeys over{column_ids(keys)};
+    if (options.per_file && !separate_files(input).empty())
+      over.keys.push_back(input.schema.find_hidden(hidden_name::kFile)->id);
+    for (cxl::AggregateCall& call : program.calls) simplify_call(*this, input, over, call, site);
+  }
   const Schema groups{.fields = std::ranges::to<std::vector>(keys),
                       .hidden = covered_correlation_key(input.schema, keys)};
   Aggregate step = choose_method(*this, input, keys, options);
@@ -163,6 +170,7 @@ Relation PlanBuilder::aggregate(Relation input, std::span<const Field> keys,
     compute(input, std::move(totals.arguments), std::move(row_site));
   }
   output.step = input.step;
+  site.phase = take_phases(2);
   extend(output, std::move(step), site);
   ++site.phase;
   compute(output, std::move(program.after), std::move(site));

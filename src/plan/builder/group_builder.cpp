@@ -25,14 +25,18 @@ Field TotalsBuilder::argument(const cxl::ExprPtr& value) {
   return columns[known->second];
 }
 
-void TotalsBuilder::add(const cxl::AggregateCall& call) {
-  std::vector<Field> args;
-  for (const cxl::ExprPtr& arg : call.args) {
-    const bool needs_float =
-        call.function == cxl::AggregateFunction::Median && arg->type.kind == Kind::Any;
-    args.push_back(argument(needs_float ? cxl::convert(arg, Kind::Float) : arg));
-  }
-  add(call.function, std::move(args), call.result, call.span);
+Total TotalsBuilder::total_of(const cxl::AggregateCall& call) {
+  Total total{.function = call.function,
+              .result = call.result,
+              .span = call.span,
+              .settings = call.settings,
+              .has_filter = call.filter != nullptr,
+              .has_positions = !call.order.empty()};
+  for (const cxl::ExprPtr& arg : call.args) total.args.push_back(argument(arg));
+  if (total.has_filter) total.args.push_back(argument(call.filter));
+  if (total.has_positions) total.args.push_back(argument(call.order.front().value));
+  total.state = builder_.new_column("$state", {Kind::String}).id;
+  return total;
 }
 
 void TotalsBuilder::add(cxl::AggregateFunction function, std::vector<Field> args, Field result,
@@ -42,52 +46,73 @@ void TotalsBuilder::add(cxl::AggregateFunction function, std::vector<Field> args
 }
 
 GroupBuilder::GroupBuilder(const PlanBuilder& builder, Relation& rows, std::vector<ColumnId> keys,
-                           std::vector<SortKey> order, std::string_view what)
-    : builder_(builder), rows_(rows), totals_(builder) {
-  std::erase_if(order, [&](const SortKey& key) { return std::ranges::contains(keys, key.column); });
-  if (keys.empty() || builder.holds_one_group(rows, keys, what))
-    group_order_ = rows.order.prefix_of(keys);
+                           std::vector<SortKey> order, std::string_view what,
+                           std::optional<Field> arrival)
+    : builder_(builder), rows_(rows), totals_(builder), position_(std::move(arrival)) {
+  ColumnSet known;
+  const auto is_known = [&](ColumnId id) {
+    const bool is_repeat = known.contains(id);
+    known.insert(id);
+    return is_repeat;
+  };
+  std::erase_if(keys, is_known);
+  std::erase_if(order, [&](const SortKey& key) { return is_known(key.column); });
 
-  bool in_order = group_order_ && order.empty();
-  if (group_order_ && builder.options().rewrite && builder.separate_files(rows).empty()) {
-    const auto rest = std::span(rows.order.keys).subspan(keys.size());
-    in_order = rest.size() >= order.size() && std::ranges::equal(rest.first(order.size()), order);
-  }
-  if (!in_order) {
-    position_ = builder.new_column("$arrival", {Kind::Int});
-    builder.extend(rows, Number(position_->id));
-  }
-  if (!group_order_) {
-    std::vector<SortKey> by;
-    by.reserve(keys.size() + order.size());
-    for (const ColumnId key : keys) by.push_back({key});
-    by.append_range(order);
+  // What follows from the proven order, which must not depend on whether rewrites may use it.
+  std::optional<std::vector<SortKey>> together;
+  if (builder.separate_files(rows).empty()) together = rows.order.prefix_of(keys);
+  const auto rest = std::span(rows.order.keys).subspan(together ? keys.size() : 0);
+  const bool is_ordered =
+      together && rest.size() >= order.size() && std::ranges::equal(rest.first(order.size()), order);
+  std::vector<SortKey> by = together.value_or(std::vector<SortKey>());
+  for (const ColumnId key : std::span(keys).subspan(by.size())) by.push_back({key});
+  by.append_range(order);
+  if (!is_ordered && !by.empty()) sorted_order_ = by;
+
+  if (position_) {
+    by.push_back({position_->id});
+    builder.extend(rows, Sort{.keys = std::move(by), .follows_groups = true});
+  } else if (keys.empty() || builder.holds_one_group(rows, keys, what)) {
+    group_order_ = rows.order.prefix_of(keys);
+    if (!order.empty() && !(is_ordered && builder.options().rewrite)) {
+      number_rows();
+      sort_within_groups(order, false);
+    }
+  } else {
+    number_rows();
     builder.extend(rows, Sort(std::move(by)));
     const Field& first = builder.new_column("$first arrival", {Kind::Int});
     totals_.add(cxl::AggregateFunction::Min, {*position_}, first);
     group_position_ = first.id;
-  } else if (!in_order) {
-    sort_within_groups(order);
   }
   window_.keys = std::move(keys);
   window_.order = std::move(order);
   window_.place = builder.new_column("$place", {Kind::Int}).id;
 }
 
+void GroupBuilder::number_rows() {
+  position_ = builder_.new_column("$arrival", {Kind::Int});
+  builder_.extend(rows_, Number(position_->id));
+}
+
 void GroupBuilder::add_window(const FailureSite& site) {
   builder_.compute(rows_, std::move(totals_.arguments), site);
   window_.totals = std::move(totals_.totals);
-  if (window_.totals.empty() && window_.running.empty()) return;
+  if (window_.totals.empty() && window_.running.empty() && window_.framed.empty()) return;
   builder_.extend(rows_, std::move(window_), site);
 }
 
-void GroupBuilder::sort_within_groups(std::vector<SortKey> keys) {
-  if (!group_order_ || group_order_->empty()) return builder_.extend(rows_, Sort(std::move(keys)));
+void GroupBuilder::sort_within_groups(std::vector<SortKey> keys, bool follows_groups) {
+  if (!group_order_ || group_order_->empty()) return builder_.extend(rows_, Sort{.keys = std::move(keys), .follows_groups = follows_groups});
   builder_.extend(rows_, SortWithinGroups{.groups = *group_order_, .keys = std::move(keys)});
 }
 
 void GroupBuilder::end_in_row_sequence() {
   if (position_) sort_within_groups({{position_->id}});
+}
+
+void GroupBuilder::end_as_sorted() {
+  if (sorted_order_) rows_.order = {.keys = *sorted_order_};
 }
 
 void GroupBuilder::end_by_first_appearance(std::optional<ColumnId> first) {

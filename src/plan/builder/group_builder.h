@@ -8,6 +8,16 @@
 
 namespace headrace {
 
+/// Whether an operator can take the call as it is.
+inline bool is_simple(const cxl::AggregateCall& call) {
+  return !call.is_distinct && call.order.empty() && call.function != cxl::AggregateFunction::Mode;
+}
+
+/// Adds the windows that number each group's rows for a call that is not simple, and makes it one
+/// that reads those numbers. Its `order` is then the rows' positions, if it has one.
+void simplify_call(const PlanBuilder& builder, Relation& rows, const WindowKeys& groups,
+                   cxl::AggregateCall& call, const FailureSite& site);
+
 /// Turns aggregate calls into totals over plain columns, for an Aggregate or a Window.
 class TotalsBuilder {
  public:
@@ -16,7 +26,9 @@ class TotalsBuilder {
 
   /// The column that holds `value`.
   Field argument(const cxl::ExprPtr& value);
-  void add(const cxl::AggregateCall& call);
+  /// Both take a call that `simplify_call` has seen.
+  Total total_of(const cxl::AggregateCall& call);
+  void add(const cxl::AggregateCall& call) { totals.push_back(total_of(call)); }
   void add(cxl::AggregateFunction function, std::vector<Field> args, Field result, Span span = {});
 
   cxl::Statements arguments;  ///< To run before the totals.
@@ -40,21 +52,28 @@ class TotalsBuilder {
 /// `add_window`, works on `rows` with the PlanBuilder, and ends by choosing a sequence.
 class GroupBuilder {
  public:
-  /// `what` names the operation in the plan's notes, as in "the window".
+  /// `what` names the operation in the plan's notes, as in "the window". `arrival` is that of
+  /// an earlier builder, which has not brought the rows back into their sequence.
   GroupBuilder(const PlanBuilder& builder, Relation& rows, std::vector<ColumnId> keys,
-               std::vector<SortKey> order, std::string_view what);
+               std::vector<SortKey> order, std::string_view what, std::optional<Field> arrival = {});
 
   TotalsBuilder& totals() { return totals_; }
   Window& window() { return window_; }
   /// Gives each row its group's totals and its running values.
   void add_window(const FailureSite& site);
 
+  /// If any rows were moved, each one's first position.
+  const std::optional<Field>& arrival() const { return position_; }
+
   void end_in_row_sequence();
+  /// Leaves the rows in the order of the keys, and then in the groups' own.
+  void end_as_sorted();
   /// Groups by first appearance. Within one, by `first` if given, and then in the group's order.
   void end_by_first_appearance(std::optional<ColumnId> first = {});
 
  private:
-  void sort_within_groups(std::vector<SortKey> keys);
+  void number_rows();
+  void sort_within_groups(std::vector<SortKey> keys, bool follows_groups = true);
 
   const PlanBuilder& builder_;
   Relation& rows_;
@@ -62,8 +81,9 @@ class GroupBuilder {
   Window window_;
   /// If the groups came together, their order.
   std::optional<std::vector<SortKey>> group_order_;
-  /// If any rows were moved, each one's first position.
   std::optional<Field> position_;
+  /// Unless the rows came in it, the order that the first sort gives them.
+  std::optional<std::vector<SortKey>> sorted_order_;
   /// If groups were moved, the position of each one's first row.
   std::optional<ColumnId> group_position_;
 };

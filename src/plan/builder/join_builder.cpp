@@ -30,13 +30,15 @@ JoinBuilder::JoinBuilder(const PlanBuilder& builder, std::span<const std::string
     : builder_(builder),
       inputs_(std::move(inputs)),
       request_(std::move(request)),
+      first_phase_(builder.take_phases(static_cast<int>(inputs_.size()) + 2)),
       site_(site_of(inputs_[request_.driver], inputs_.size())),
       out_(inputs_[request_.driver]) {
   HEADRACE_CHECK(request_.kind <= JoinKind::Left || (inputs_.size() == 2 && !request_.collects));
   if (only_filters(request_.kind)) request_.rules.match = MatchRules::Match::First;
   if (keeps_unpaired_build(request_.kind)) {
+    out_.schema.fields = {};
     for (const Field& field : inputs_[request_.driver].schema.fields)
-      out_.schema.put({field.name, field.type.or_null(), field.id});
+      out_.schema.fields.push_back({field.name, field.type.or_null(), field.id});
     for (Field& field : out_.schema.hidden) field.type = field.type.or_null();
   }
   for (std::size_t input = 0; input < inputs_.size(); ++input) {
@@ -78,7 +80,8 @@ Relation JoinBuilder::on(const cxl::ExprPtr& condition) {
   }
   if (keeps_build) site_ = site_of(out_, inputs_.size() + 1);
   if (picks) add_pick(joins, links.front());
-  out_.order = out_.order.mixed(builder_.loss("is a Combine"));
+  out_.order = out_.order.mixed(
+      builder_.loss(builder_.node().kind == NodeKind::Combine ? "is a Combine" : "has a join"));
   return std::move(out_);
 }
 
@@ -86,7 +89,7 @@ Relation JoinBuilder::on(const cxl::ExprPtr& condition) {
 FailureSite JoinBuilder::site_of(Relation& input, std::size_t phase) const {
   FailureSite site =
       builder_.failure_site(input, "combine:" + builder_.name(), "combine_output_row");
-  site.phase = static_cast<int>(phase);
+  site.phase = first_phase_ + static_cast<int>(phase);
   return site;
 }
 
@@ -96,7 +99,12 @@ ColumnId JoinBuilder::int_column(std::string name) const {
 
 Field JoinBuilder::build_output(std::size_t input, const Field& field) const {
   const Type type = keeps_unpaired_driver(request_.kind) ? field.type.or_null() : field.type;
-  return {field.name, type, builder_.new_column(columns_[input].first + "." + field.name, type).id};
+  return {field.name, type,
+          builder_
+              .new_column(columns_[input].first.empty() ? field.name
+                                                        : columns_[input].first + "." + field.name,
+                          type)
+              .id};
 }
 
 MatchRules JoinBuilder::rules_for(const JoinLink& link) const {

@@ -15,6 +15,8 @@ struct JoinRequest {
   bool collects = false;
   /// The output also has those correlation keys of the build sides that the driver lacks.
   bool carries_correlation_keys = false;
+  /// If nothing ties an input to the driver, every pair is tested. Otherwise that is an error.
+  bool may_test_all_pairs = false;
 };
 
 /// One Join of a chain, which adds one input to the driver.
@@ -71,6 +73,7 @@ class JoinBuilder {
   std::vector<Relation> inputs_;
   JoinRequest request_;
   std::optional<AsOf> as_of_;
+  int first_phase_;
   FailureSite site_;
   Relation out_;
   std::vector<std::pair<std::string, Schema>> columns_;

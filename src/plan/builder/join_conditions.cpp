@@ -111,6 +111,7 @@ std::vector<JoinLink> choose_sequence(const PlanBuilder& builder, const JoinRequ
   std::vector<JoinLink> links;
   for (Inputs joined = only(request.driver); !waiting.empty();) {
     const auto next = std::ranges::find_if(waiting, [&](std::size_t input) {
+      if (request.may_test_all_pairs) return true;
       return std::ranges::any_of(conjuncts,
                                  [&](const Conjunct& each) { return each.links(joined, input); });
     });

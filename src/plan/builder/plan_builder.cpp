@@ -21,7 +21,7 @@ StepId PlanBuilder::add(Operation operation, std::vector<StepId> inputs, Failure
 
 FailureSite PlanBuilder::failure_site(Relation& rows, std::string stage,
                                       std::string_view category) const {
-  FailureSite site{.stage = std::move(stage), .category = category};
+  FailureSite site{.stage = std::move(stage), .category = category, .phase = take_phases(1)};
   if (const Field* origin = rows.schema.find_hidden(hidden_name::kOrigin)) site.origin = origin->id;
   if (!dead_letters()) return site;
 
@@ -89,6 +89,9 @@ void PlanBuilder::sort(Relation& rows, std::vector<SortKey> keys) const {
   rows.order = {.keys = std::move(keys)};
 }
 
-void PlanBuilder::limit(Relation& rows, std::uint64_t count) const { extend(rows, Limit(count)); }
+void PlanBuilder::limit(Relation& rows, std::uint64_t count, std::uint64_t skipped) const {
+  skipped = std::min(skipped, Limit::kAllRows);
+  extend(rows, Limit(std::min(count, Limit::kAllRows - skipped) + skipped, skipped));
+}
 
 }  // namespace headrace

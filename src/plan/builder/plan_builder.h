@@ -32,10 +32,29 @@ struct AggregateOptions {
   bool per_file = false;  ///< While the rows are those of separate files, each has its own groups.
 };
 
+struct WindowKeys {
+  std::vector<ColumnId> keys;
+  std::vector<SortKey> order = {};
+};
+
+struct WindowOptions {
+  /// Otherwise the rows leave as the last window has sorted them.
+  bool keeps_sequence = true;
+  /// A group's rows share its array, but a sort would copy it for each. So these statements are
+  /// run and removed before the rows return to their sequence.
+  cxl::Statements* readers = nullptr;
+};
+
+/// Keeps the first field of each column.
+std::vector<Field> without_repeated_ids(std::vector<Field> fields);
+
 /// Adds the steps of one node. An operation on `rows` leaves its output there. Joins and work on
 /// whole groups take several calls, which `JoinBuilder` and `GroupBuilder` offer.
 class PlanBuilder {
  public:
+  static constexpr std::size_t kMaxKeysOfSets = 62;
+  static constexpr std::size_t kMaxSets = 256;
+
   PlanBuilder(Plan& plan, const PlanOptions& options, NodeId node)
       : plan_(plan), options_(options), node_(node) {}
 
@@ -50,6 +69,8 @@ class PlanBuilder {
   /// The site for failures of `rows`. Call it before adding steps that can fail: under
   /// `strategy: continue` it numbers the rows, so that their dead letters keep this sequence.
   FailureSite failure_site(Relation& rows, std::string stage, std::string_view category) const;
+  /// The first of so many phases, which follow all that the node has taken.
+  int take_phases(int count) const { return std::exchange(node().phases, node().phases + count); }
 
   StepId read(Read files, FailureSite site) const;
   /// Adds a step that has no method to choose, so that its caller describes it in full.
@@ -67,16 +88,25 @@ class PlanBuilder {
   void distinct(Relation& rows, std::vector<ColumnId> keys, bool may_use_order = true) const;
   /// A stable sort, which is left out if the rows have that order.
   void sort(Relation& rows, std::vector<SortKey> keys) const;
-  void limit(Relation& rows, std::uint64_t count) const;
-  /// Fills the result of each of `program.windows`, and keeps the rows' sequence. It may change the
-  /// program's statements, and run and remove those of its first part.
-  void window(Relation& rows, std::vector<ColumnId> keys, std::vector<SortKey> order,
-              cxl::RowProgram& program, const FailureSite& site) const;
+  /// At most `count` rows, after the first `skipped`.
+  void limit(Relation& rows, std::uint64_t count, std::uint64_t skipped = 0) const;
+  /// Fills the result of each call, which is over one of `windows`.
+  void window(Relation& rows, std::span<const WindowKeys> windows, std::vector<cxl::WindowCall> calls,
+              const FailureSite& site, WindowOptions options = {}) const;
   /// One row for each group, with the keys and then what `program` emits.
   Relation aggregate(Relation input, std::span<const Field> keys, cxl::GroupProgram program,
                      AggregateOptions options = {}) const;
+  /// The groups of one set after another. A set has a bit for each key that it leaves out, the
+  /// lowest for the last. The fields are new columns: the keys, the results of `program.calls`, and
+  /// those bits. `program.after` is left to the caller.
+  Relation grouping_sets(Relation input, std::span<const Field> keys,
+                         std::span<const std::uint64_t> sets, cxl::GroupProgram program) const;
   /// One input after the other. Fields are paired by position, and converted to a common type.
   Relation union_all(std::vector<Relation> inputs) const;
+  /// Gives all inputs the same fields, by first appearance. One that an input lacks is null there.
+  void align_by_name(std::span<Relation> inputs) const;
+  /// Pairs fields as `union_all` does. Nulls are equal, and rows come by first appearance.
+  Relation set_operation(std::vector<Relation> inputs, SetOperation operation) const;
 
   /// Records that this node drops the order. The default `fix` is to sort after it.
   OrderLoss loss(std::string why, std::string fix = {}, Span span = {}) const;

@@ -1,146 +1,202 @@
-#include <algorithm>
-#include <utility>
+// Window functions. Each window that differs in its keys or its order takes one sort, and the rows
+// return to their sequence once, after the last.
 
-#include "cxl/function.h"
+#include <algorithm>
+
+#include "base/strings.h"
+#include "column/calendar.h"
 #include "plan/builder/group_builder.h"
+#include "plan/steps/compute.h"
 
 namespace headrace {
 namespace {
 
-using Over = cxl::AggregateFunction;
+using cxl::WindowCall;
 using cxl::WindowFunction;
 
-/// For a function that has one value for the whole partition.
-std::optional<Over> as_total(WindowFunction function) {
-  switch (function) {
-    case WindowFunction::Count: return Over::Count;
-    case WindowFunction::Sum: return Over::Sum;
-    case WindowFunction::Avg: return Over::Avg;
-    case WindowFunction::Min:
-    case WindowFunction::Every: return Over::Min;
-    case WindowFunction::Max:
-    case WindowFunction::Any: return Over::Max;
-    case WindowFunction::Collect:
-    case WindowFunction::Distinct: return Over::Collect;
-    case WindowFunction::FirstValue: return Over::First;
-    case WindowFunction::LastValue: return Over::Last;
-    default: return std::nullopt;
+[[noreturn]] void refuse_range(const WindowCall& call, std::string why, std::string help) {
+  Diagnostic::error("E630", "this frame is a range of values, " + why)
+      .at(call.call.span)
+      .help(std::move(help))
+      .raise();
+}
+
+/// The value that lies so far from `key` in the window's order.
+cxl::ExprPtr moved_key(cxl::ExprPtr key, const cxl::FrameBound& bound, bool descends, const Span& span) {
+  const std::int64_t sign = descends ? -1 : 1;
+  const auto add = [&](Value amount) { return cxl::apply(cxl::Op::Add, {key, cxl::literal(std::move(amount))}, span); };
+  if (bound.months != 0)
+    key = cxl::call("add_months", {key, cxl::literal(Value(sign * bound.months))}, span);
+  std::int64_t nanos = bound.nanos;
+  if (key->type.kind == Kind::Duration) {
+    nanos += bound.days * kSecondsPerDay * kNanosPerSecond;
+  } else if (bound.days != 0) {
+    key = cxl::call("add_days", {key, cxl::literal(Value(sign * bound.days))}, span);
+  }
+  if (nanos != 0) key = add(Value(Kind::Duration, sign * nanos));
+  if (bound.amount.coefficient() == 0) return key;
+  const Value amount(Decimal(sign * bound.amount.coefficient(), bound.amount.scale()));
+  return add(key->type.kind == Kind::Int ? Value(sign * bound.rows())
+                                         : cxl::convert(cxl::literal(amount), key->type.kind)->literal);
+}
+
+/// Gives a frame that has a distance in values the columns that hold its ends.
+void add_range_ends(const PlanBuilder& builder, const WindowKeys& over, const WindowCall& call,
+                    TotalsBuilder& totals, Window::Framed& framed) {
+  const auto has_distance = [](const cxl::FrameBound& bound) {
+    return !bound.is_unbounded && (!bound.is_current() || bound.is_open);
+  };
+  const auto& [by_range, start, end] = call.frame;
+  if (!by_range || (!has_distance(start) && !has_distance(end))) return;
+  if (over.order.size() != 1)
+    refuse_range(call, "so its window must be sorted by just one key", "or count rows in its place");
+  cxl::ExprPtr key = cxl::column(builder.plan().columns[over.order[0].column]);
+  const Kind kind = key->type.kind;
+  const bool is_time = kind == Kind::Date || kind == Kind::DateTime || kind == Kind::Duration;
+  for (const cxl::FrameBound& bound : {start, end}) {
+    if (is_time ? bound.amount.coefficient() != 0 : !is_numeric(kind) || bound.is_span()) {
+      refuse_range(call, formatted("and its distance does not fit a key of type {}", kind_name(kind)),
+                   "a number takes a number, and a date or a time takes a span such as 7 days");
+    }
+    if (kind == Kind::Duration && bound.months != 0)
+      refuse_range(call, "and a duration has no months", "give the distance in days");
+    if (kind == Kind::Date && bound.nanos != 0) key = cxl::convert(key, Kind::DateTime);
+    if (kind == Kind::Int && bound.amount.scale() > 0) key = cxl::convert(key, Kind::Decimal);
+  }
+  framed.key = over.order[0];
+  framed.key->column = totals.argument(key).id;
+  const auto end_of = [&](const cxl::FrameBound& bound) -> std::optional<Field> {
+    if (!has_distance(bound)) return std::nullopt;
+    return totals.argument(moved_key(key, bound, framed.key->descending, call.call.span));
+  };
+  framed.start = end_of(start);
+  framed.end = end_of(end);
+}
+
+/// The operator itself drops the repeats of such an array.
+bool is_plain_distinct_array(const WindowCall& lifted) {
+  const cxl::AggregateCall& call = lifted.call;
+  return call.function == cxl::AggregateFunction::Collect && call.is_distinct && !call.filter &&
+         call.order.empty();
+}
+
+void add_call(const PlanBuilder& builder, const WindowKeys& over, const WindowCall& lifted,
+              GroupBuilder& groups) {
+  const cxl::AggregateCall& call = lifted.call;
+  if (lifted.function >= WindowFunction::RowNumber) {
+    groups.window().running.push_back({lifted.function, call.result});
+  } else if (lifted.function == WindowFunction::Total && lifted.frame.is_whole()) {
+    groups.totals().add(call);
+    if (call.is_distinct) groups.window().without_repeats.insert(call.result.id);
+  } else {
+    Window::Framed framed{groups.totals().total_of(call), lifted.frame};
+    framed.skipped = lifted.offset;
+    add_range_ends(builder, over, lifted, groups.totals(), framed);
+    groups.window().framed.push_back(std::move(framed));
   }
 }
 
-bool gives_array(const cxl::WindowCall& call) {
-  return call.function == WindowFunction::Collect || call.function == WindowFunction::Distinct;
+bool ignores_order(const WindowCall& lifted) {
+  return lifted.function == WindowFunction::Total && lifted.frame.is_whole() &&
+         !cxl::follows_sequence(lifted.call.function);
 }
 
-/// Replaces the length of a window's array by counts, which hold no array however large the group.
-class LengthCounter {
- public:
-  LengthCounter(const PlanBuilder& builder, std::span<const cxl::WindowCall> calls,
-                TotalsBuilder& totals)
-      : builder_(builder), calls_(calls), totals_(totals) {}
-
-  void replace_in(cxl::Statements& statements) {
-    for (cxl::Statement& statement : statements) {
-      statement.expr = replaced(statement.expr);
-      if (statement.guard) statement.guard = replaced(statement.guard);
-      replace_in(statement.body);
-    }
-  }
-
- private:
-  cxl::ExprPtr replaced(const cxl::ExprPtr& expr) {
-    if (const cxl::WindowCall* call = measured_by(*expr)) return length_of(*call);
-    std::vector<cxl::ExprPtr> args = expr->args;
-    for (cxl::ExprPtr& arg : args) arg = replaced(arg);
-    if (args == expr->args) return expr;
-    auto changed = std::make_shared<cxl::Expr>(*expr);
-    changed->args = std::move(args);
-    return changed;
-  }
-
-  const cxl::WindowCall* measured_by(const cxl::Expr& expr) const {
-    if (expr.op != cxl::Op::Call || expr.function->name != "length") return nullptr;
-    const auto call = std::ranges::find_if(calls_, [&](const cxl::WindowCall& each) {
-      return gives_array(each) && expr.args[0]->op == cxl::Op::Column &&
-             expr.args[0]->column == each.result.id;
-    });
-    return call == calls_.end() ? nullptr : &*call;
-  }
-
-  cxl::ExprPtr length_of(const cxl::WindowCall& call) {
-    // The argument is computed even where only rows are counted, as it may fail some of them.
-    const Field arg = totals_.argument(call.args[0]);
-    if (call.function == WindowFunction::Collect) return count(Over::Count, "count", {});
-    cxl::ExprPtr values = count(Over::CountDistinct, "count_distinct", {arg});
-    if (!arg.type.nullable && arg.type.kind != Kind::Null && arg.type.kind != Kind::Any)
-      return values;
-    // The array holds null as a value, but `count_distinct` passes over it.
-    const cxl::ExprPtr rows = count(Over::Count, "count", {});
-    const cxl::ExprPtr has_null =
-        cxl::apply(cxl::Op::Less, {count(Over::Count, "count", {arg}), rows});
-    const cxl::ExprPtr one_more =
-        cxl::apply(cxl::Op::Add, {values, cxl::literal(Value(std::int64_t{1}))});
-    return cxl::apply(cxl::Op::If, {has_null, one_more, values});
-  }
-
-  cxl::ExprPtr count(Over function, std::string_view name, std::vector<Field> args) {
-    for (const Total& known : totals_.totals) {
-      if (known.function == function && column_ids(known.args) == column_ids(args))
-        return cxl::column(known.result);
-    }
-    const std::string names = builder_.plan().columns.names(column_ids(args));
-    const Field& result =
-        builder_.new_column(formatted("$window.{}({})", name, names), {Kind::Int});
-    totals_.add(function, std::move(args), result);
-    return cxl::column(result);
-  }
-
-  const PlanBuilder& builder_;
-  std::span<const cxl::WindowCall> calls_;
-  TotalsBuilder& totals_;
+/// The calls that one sort serves.
+struct Pass {
+  const WindowKeys* over;
+  std::vector<const WindowCall*> calls;
 };
 
-/// Removes the calls whose arrays the program no longer reads.
-void drop_unread_arrays(cxl::RowProgram& program) {
-  ColumnSet read;
-  for (const cxl::RowProgram::Part& part : program.parts) {
-    for (const cxl::Statement& statement : part.statements)
-      read.insert(cxl::columns_read(statement));
+std::vector<Pass> passes_for(std::span<const WindowKeys> windows, std::span<const WindowCall> calls) {
+  std::vector<Pass> passes;
+  for (const bool takes_any_order : {false, true}) {
+    for (const WindowCall& call : calls) {
+      if (ignores_order(call) != takes_any_order) continue;
+      const WindowKeys& over = windows[call.window];
+      auto pass = std::ranges::find_if(passes, [&](const Pass& each) {
+        return ColumnSet(each.over->keys) == ColumnSet(over.keys) &&
+               (takes_any_order || each.over->order == over.order);
+      });
+      if (pass == passes.end()) pass = passes.insert(pass, {&over});
+      pass->calls.push_back(&call);
+    }
   }
-  std::erase_if(program.windows, [&](const cxl::WindowCall& call) {
-    return gives_array(call) && !read.contains(call.result.id);
-  });
+  return passes;
 }
 
 }  // namespace
 
-void PlanBuilder::window(Relation& rows, std::vector<ColumnId> keys, std::vector<SortKey> order,
-                         cxl::RowProgram& program, const FailureSite& site) const {
-  std::vector<cxl::WindowCall>& calls = program.windows;
-  if (calls.empty()) return;
-  GroupBuilder groups(*this, rows, std::move(keys), std::move(order), "the window");
-  LengthCounter counter(*this, calls, groups.totals());
-  for (cxl::RowProgram::Part& part : program.parts) counter.replace_in(part.statements);
-  drop_unread_arrays(program);
-  for (cxl::WindowCall& call : calls) {
-    if (call.function == WindowFunction::Any || call.function == WindowFunction::Every) {
-      call.args[0] = cxl::apply(cxl::Op::Equal, {call.args[0], cxl::literal(Value(true))});
-    }
-    if (const std::optional<Over> function = as_total(call.function)) {
-      groups.totals().add({*function, call.args, call.result, call.span});
-      if (call.function == WindowFunction::Distinct)
-        groups.window().without_repeats.insert(call.result.id);
-      continue;
-    }
-    std::optional<Field> arg;
-    if (!call.args.empty()) arg = groups.totals().argument(call.args[0]);
-    groups.window().running.push_back({call.function, arg, call.offset, call.result, call.span});
+void PlanBuilder::window(Relation& rows, std::span<const WindowKeys> windows,
+                         std::vector<WindowCall> calls, const FailureSite& site,
+                         WindowOptions options) const {
+  for (WindowCall& call : calls) {
+    if (is_plain_distinct_array(call)) continue;
+    const WindowKeys& over = windows[call.window];
+    simplify_call(*this, rows, over, call.call, site);
   }
-  groups.add_window(site);
-  // A group's rows share its array, but a sort would copy it for each. So it is used first.
-  if (std::ranges::any_of(calls, gives_array))
-    compute(rows, std::exchange(program.parts.front().statements, {}), site);
-  groups.end_in_row_sequence();
+  const Order before = rows.order;
+  std::optional<Field> arrival;
+  const std::vector<Pass> passes = passes_for(windows, calls);
+  for (const Pass& pass : passes) {
+    GroupBuilder groups(*this, rows, pass.over->keys, pass.over->order, "the window", arrival);
+    for (const WindowCall* call : pass.calls) add_call(*this, windows[call->window], *call, groups);
+    groups.add_window(site);
+    const bool is_last = &pass == &passes.back();
+    if (is_last && options.readers != nullptr) compute(rows, std::exchange(*options.readers, {}), site);
+    if (!options.keeps_sequence) {
+      groups.end_as_sorted();
+    } else if (is_last) {
+      groups.end_in_row_sequence();
+      rows.order = before;
+    } else if (groups.arrival()) {
+      arrival = groups.arrival();
+      rows.order = {};
+    }
+  }
+}
+
+void simplify_call(const PlanBuilder& builder, Relation& rows, const WindowKeys& groups,
+                   cxl::AggregateCall& call, const FailureSite& site) {
+  using cxl::AggregateFunction;
+  if (is_simple(call)) return;
+  TotalsBuilder values(builder);
+  const auto computed = [&](const cxl::ExprPtr& value) { return values.argument(value).id; };
+  const auto over = [&](WindowKeys keys, WindowCall lifted, std::string name) {
+    builder.compute(rows, std::exchange(values.arguments, {}), site);
+    lifted.call.result = builder.new_column(std::move(name), {Kind::Int});
+    cxl::ExprPtr result = cxl::column(lifted.call.result);
+    builder.window(rows, {&keys, 1}, {std::move(lifted)}, site);
+    return result;
+  };
+  WindowKeys ordered = groups;
+  if (!call.order.empty()) {
+    ordered.order.clear();
+    for (const auto& [value, descending, nulls_first] : call.order)
+      ordered.order.push_back({computed(value), descending, nulls_first});
+    call.order = {{over(ordered, {WindowFunction::RowNumber}, "$place in its order")}};
+  }
+  if (!call.is_distinct && call.function != AggregateFunction::Mode) return;
+
+  WindowKeys by_value = ordered;
+  for (cxl::ExprPtr& arg : call.args) {
+    arg = cxl::column(values.argument(arg));
+    by_value.keys.push_back(arg->column);
+  }
+  if (call.filter) by_value.keys.push_back(computed(call.filter));
+  if (std::exchange(call.is_distinct, false)) {
+    const cxl::ExprPtr is_first = cxl::apply(
+        cxl::Op::Equal,
+        {over(by_value, {WindowFunction::RowNumber}, "$repeat"), cxl::literal(Value(std::int64_t{1}))});
+    if (cxl::sees_nulls(call.function)) {
+      call.filter = call.filter ? cxl::apply(cxl::Op::And, {is_first, call.filter}) : is_first;
+    } else {
+      call.args[0] = cxl::apply(cxl::Op::If, {is_first, call.args[0]});
+    }
+  }
+  if (call.function == AggregateFunction::Mode) {
+    call.function = AggregateFunction::ArgMax;
+    call.args.push_back(over(by_value, {.call = {AggregateFunction::Count, call.args}}, "$repeats"));
+  }
 }
 
 }  // namespace headrace

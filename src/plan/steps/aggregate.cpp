@@ -13,15 +13,16 @@ bool Total::can_fail() const {
     case AggregateFunction::Sum: return kind != Kind::Float && kind != Kind::Null;
     case AggregateFunction::Avg:
     case AggregateFunction::WeightedAvg:
-    case AggregateFunction::Median: return kind == Kind::Decimal || kind == Kind::Any;
-    case AggregateFunction::Stddev: return kind == Kind::Any;
+    case AggregateFunction::Quantile: return kind == Kind::Decimal || kind == Kind::Any;
+    case AggregateFunction::Stddev:
+    case AggregateFunction::Variance: return kind == Kind::Any;
     default: return false;
   }
 }
 
 bool Total::keeps_values() const {
   return function == AggregateFunction::Collect || function == AggregateFunction::CountDistinct ||
-         function == AggregateFunction::Median;
+         function == AggregateFunction::Quantile;
 }
 
 bool Total::needs_positions() const {
@@ -31,8 +32,16 @@ bool Total::needs_positions() const {
     const Kind kind = args.front().type.kind;
     return kind == Kind::Float || kind == Kind::Decimal || is_boxed(kind);
   }
-  return function == AggregateFunction::Collect || function == AggregateFunction::First ||
-         function == AggregateFunction::Last;
+  return cxl::follows_sequence(function);
+}
+
+ColumnSet Window::Framed::inputs() const {
+  ColumnSet ids(column_ids(args));
+  if (key) ids.insert(key->column);
+  for (const std::optional<Field>& field : {start, end}) {
+    if (field) ids.insert(field->id);
+  }
+  return ids;
 }
 
 bool Aggregate::keeps_values() const { return std::ranges::any_of(totals, &Total::keeps_values); }

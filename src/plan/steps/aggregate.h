@@ -19,6 +19,11 @@ struct Total {
   /// Holds its partial state, where that is saved.
   ColumnId state{};
   Span span = {};
+  cxl::AggregateSettings settings = {};
+  /// The function's own arguments are followed by a Bool column, and only its true rows count.
+  bool has_filter = false;
+  /// The last argument is an Int column that stands for the rows' positions.
+  bool has_positions = false;
 
   /// A total can be split around a join. The early part's result is the saved state of `whole`,
   /// and the late part's one argument is that state, or null for no rows.
@@ -101,17 +106,26 @@ struct Aggregate {
 /// Adds to each row values that depend on its group, for a window, a Cull or a Reshape. Rows come
 /// with each group together and in `order`, and leave as they came.
 struct Window {
-  /// A value that depends on the row's place in its group.
+  /// The row's number or rank in its group.
   struct Running {
     cxl::WindowFunction function{};
-    std::optional<Field> arg;
-    std::int64_t offset = 0;
     Field result;
-    Span span;
 
-    bool can_fail() const {
-      return function == cxl::WindowFunction::CumulativeSum && result.type.kind != Kind::Float;
-    }
+    static bool can_fail() { return false; }
+  };
+
+  /// A total of the rows in each row's frame.
+  struct Framed : Total {
+    cxl::WindowFrame frame;
+    /// For a range with a distance: the sort key, and its values at the frame's two ends.
+    std::optional<SortKey> key = {};
+    std::optional<Field> start = {};
+    std::optional<Field> end = {};
+    /// For `First`: how many rows of the frame it passes over.
+    std::int64_t skipped = 0;
+
+    /// All that it reads.
+    ColumnSet inputs() const;
   };
 
   std::vector<ColumnId> keys;
@@ -121,6 +135,7 @@ struct Window {
   /// Those of the totals' results, all arrays, that keep each value only once.
   ColumnSet without_repeats;
   std::vector<Running> running;
+  std::vector<Framed> framed;
   /// An Int column for its own use.
   ColumnId place{};
 };

@@ -135,8 +135,9 @@ struct Describer {
 
   std::string operator()(const Window& window) const {
     std::vector<std::string> names;
-    names.reserve(window.totals.size() + window.running.size());
+    names.reserve(window.totals.size() + window.framed.size() + window.running.size());
     for (const Total& total : window.totals) names.push_back(total.result.name);
+    for (const Total& total : window.framed) names.push_back(total.result.name);
     for (const Window::Running& value : window.running) names.push_back(value.result.name);
     return formatted(
         "over {}: {}",
@@ -199,7 +200,9 @@ struct Describer {
   }
 
   std::string operator()(const Limit& limit) const {
-    return "limit to " + counted(limit.rows, "row") +
+    if (limit.rows == Limit::kAllRows && limit.skipped > 0) return "skip " + counted(limit.skipped, "row");
+    return "limit to " + counted(limit.rows - limit.skipped, "row") +
+           (limit.skipped > 0 ? formatted(" after the first {}", limit.skipped) : "") +
            (limit.stops_read ? ", then stop reading" : "");
   }
 

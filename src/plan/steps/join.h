@@ -63,6 +63,8 @@ struct MatchRules {
   /// Under `One`: the author set no `match`, and so asked for no check of rows that nothing needs.
   bool is_default = false;
 
+  /// Under `One`: the build side is a subquery that stands for one value.
+  bool is_subquery = false;
   std::string others;  ///< What was searched, for messages: "`products`".
   DriverLabel label;
   Span span;

@@ -33,7 +33,11 @@ struct Gate {
 
 /// Keeps the first rows, in row sequence.
 struct Limit {
+  static constexpr std::uint64_t kAllRows = ~std::uint64_t{0} >> 1;
+
   std::uint64_t rows = 0;
+  /// The first so many of those are dropped too.
+  std::uint64_t skipped = 0;
   /// Nothing else needs what its stage reads after the last of them, so the stage may stop there.
   bool stops_read = false;
 };
@@ -43,6 +47,8 @@ struct Sort {
   std::vector<SortKey> keys;
   /// Only this many rows from the front are wanted.
   std::optional<std::uint64_t> top = {};
+  /// It follows work on whole groups, and its result does not depend on the groups' sequence.
+  bool follows_groups = false;
 };
 
 /// Keeps the first row of each key. Nulls are equal.

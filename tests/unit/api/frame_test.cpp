@@ -72,6 +72,21 @@ TEST(Frame, ExpressionsHavePolarsRulesAndTextHasCxls) {
             (std::vector<List>{{-0.5, -1, 0, "amount", nullptr, hr::Decimal{"-1.50"}}}));
 }
 
+TEST(Frame, ExpressionsMakeListsStructsAndDates) {
+  const hr::Expr amount = col("amount");
+  const hr::Expr next_day = hr::make_date(2024, 3, 1) + hr::duration(amount, "6h");
+  const hr::Frame computed = sales().limit(1).select(
+      {{"list", hr::concat_list(amount, hr::int_ranges(0, 2), 9).list_sort(true).list_tail(3)},
+       {"json", hr::make_struct(col("dept"), (amount + 1).alias("next")).json_encode()},
+       {"most", hr::max_horizontal(amount, 7.5)},
+       {"sum", hr::sum_horizontal(amount, 2)},
+       {"word", amount.replace_strict({4, 6}, {"four", "six"}, "other")},
+       {"days", hr::date_ranges(col("day"), next_day).list_len()},
+       {"hash", hr::lit("abc").md5().str_head(4)}});
+  EXPECT_EQ(rows_of(computed), (std::vector<List>{{List{5, 1, 0}, R"({"dept":"art","next":6})", 7.5,
+                                                   7, "other", 2, "9001"}}));
+}
+
 TEST(Frame, JoinsSortsAndConcatenates) {
   const hr::Frame all = sales();
   const hr::Frame refunds = all.filter("amount < 0").select({"dept", {"refund", "amount"}});

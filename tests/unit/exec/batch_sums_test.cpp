@@ -6,7 +6,7 @@
 #include <limits>
 #include <random>
 
-#include "exec/aggregate/exact_sum.h"
+#include "column/exact_sum.h"
 
 namespace headrace {
 namespace {

@@ -1,12 +1,12 @@
 #include "plan/bind/nodes/as_of.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/strings.h"
 #include "column/calendar.h"
 #include "column/parse.h"
 #include "column/print.h"
+#include "column/time_span.h"
 #include "column/type_spelling.h"
 #include "cxl/operators.h"
 
@@ -17,28 +17,13 @@ bool is_temporal(Kind kind) { return kind == Kind::Date || is_time_or_span(kind)
 
 bool has_distance(Kind kind) { return is_temporal(kind) || is_numeric(kind); }
 
-/// The nanoseconds of such as "1d12h". Months have no one length, and so no unit.
-std::optional<std::int64_t> parse_short_span(std::string_view text) {
-  using Unit = std::pair<std::string_view, std::int64_t>;
-  constexpr std::int64_t kDay = kSecondsPerDay * kNanosPerSecond;
-  constexpr Unit kUnits[] = {
-      {"w", 7 * kDay},        {"d", kDay},       {"h", kDay / 24}, {"m", kDay / 24 / 60},
-      {"s", kNanosPerSecond}, {"ms", 1'000'000}, {"us", 1000},     {"ns", 1}};
-  std::int64_t total = 0;
-  do {
-    std::int64_t count = 0;
-    const auto [end, fault] = std::from_chars(text.begin(), text.end(), count);
-    text = {end, text.end()};
-    const std::string_view sign = text.substr(0, text.find_first_of("0123456789"));
-    const Unit* const unit = std::ranges::find(kUnits, sign, &Unit::first);
-    if (fault != std::errc() || unit == std::end(kUnits) || count < 0 ||
-        __builtin_mul_overflow(count, unit->second, &count) ||
-        __builtin_add_overflow(total, count, &total)) {
-      return std::nullopt;
-    }
-    text.remove_prefix(sign.size());
-  } while (!text.empty());
-  return total;
+/// The nanoseconds of such as "1d12h". Months have no one length, so they give none.
+std::optional<std::int64_t> nanos_of_span(std::string_view text) {
+  const std::optional<TimeSpan> span = parse_time_span(text);
+  if (!span || span->months != 0) return std::nullopt;
+  const Int128 nanos = (Int128{span->days} * kSecondsPerDay * kNanosPerSecond) + span->nanos;
+  if (nanos != static_cast<std::int64_t>(nanos)) return std::nullopt;
+  return static_cast<std::int64_t>(nanos);
 }
 
 /// Ints differ by whole numbers, so a fraction adds nothing.
@@ -51,10 +36,10 @@ std::optional<Value> parse_distance(Kind kind, std::string_view text) {
 Value read_tolerance(const Name& written, Kind kind) {
   std::optional<Value> distance;
   if (is_temporal(kind)) {
-    std::optional<std::int64_t> nanos = parse_short_span(written.text);
+    std::optional<std::int64_t> nanos = nanos_of_span(written.text);
     if (!nanos) nanos = parse_duration(written.text);
     if (!nanos && (kind == Kind::Date || written.text == "0"))
-      nanos = parse_short_span(written.text + "d");
+      nanos = nanos_of_span(written.text + "d");
     if (nanos && *nanos >= 0) distance = Value(Kind::Duration, *nanos);
   } else if (const std::optional<Value> number = parse_distance(kind, written.text)) {
     const bool is_nan = kind == Kind::Float && __builtin_isnan(number->as<double>());

@@ -1,5 +1,6 @@
 // The nodes that are each one operation of the builder.
 #include "plan/bind/binder.h"
+#include "plan/steps/pass_through.h"
 
 namespace headrace {
 
@@ -9,11 +10,12 @@ Stream bind_node(const Binder& binder, const SortSpec& spec, Stream rows) {
 }
 
 Stream bind_node(const Binder& binder, const LimitSpec& spec, Stream rows) {
-  binder.limit(rows, spec.rows);
+  binder.limit(rows, spec.rows.value_or(Limit::kAllRows), spec.offset);
   return rows;
 }
 
-Stream bind_node(const Binder& binder, const MergeSpec& /*spec*/, std::vector<Relation> inputs) {
+Stream bind_node(const Binder& binder, const MergeSpec& spec, std::vector<Relation> inputs) {
+  if (spec.by_name) binder.align_by_name(inputs);
   const std::vector<std::string> first = inputs.front().schema.names();
   const auto input_name = [&](std::size_t input) {
     return binder.plan().nodes[binder.node().inputs[input]].name;
@@ -27,9 +29,10 @@ Stream bind_node(const Binder& binder, const MergeSpec& /*spec*/, std::vector<Re
         .at(binder.node().span)
         .note(formatted("`{}` has: {}", input_name(0), join(first)))
         .note(formatted("`{}` has: {}", input_name(i), join(names)))
+        .help("`by_name: true` pairs them by name, with nulls for those that an input lacks")
         .raise();
   }
-  return {binder.union_all(std::move(inputs))};
+  return {binder.set_operation(std::move(inputs), spec.operation)};
 }
 
 }  // namespace headrace

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "plan/bind/binder.h"
+#include "plan/bind/nodes/transform_windows.h"
 #include "plan/steps/compute.h"
 
 namespace headrace {
@@ -35,10 +35,7 @@ void declare_variables(const Binder& binder, const TransformSpec& spec, Relation
 cxl::RowProgram check_body(const Binder& binder, const TransformSpec& spec, const Schema& row) {
   cxl::Scope scope = binder.scope(row);
   scope.max_expansion = spec.max_expansion;
-  if (spec.window) {
-    scope.window =
-        spec.window->sort_by.empty() ? cxl::Scope::Window::Unsorted : cxl::Scope::Window::Sorted;
-  }
+  for (const TransformSpec::Window& window : spec.windows) scope.windows.push_back(window_in_scope(window));
   for (const TransformSpec::Variable& variable : spec.declares) {
     const std::string name = "$record." + variable.name.text;
     scope.writable.emplace_back(name, Type{variable.kind, true});
@@ -259,20 +256,6 @@ Order order_after(const Binder& binder, const cxl::RowProgram& program, const Re
   return input.order;
 }
 
-/// In SQL the same words give a running total.
-void warn_of_unused_order(const Binder& binder, std::span<const cxl::WindowCall> calls) {
-  using enum cxl::WindowFunction;
-  const auto ignores_order = [](const cxl::WindowCall& call) {
-    return std::ranges::contains(std::array{Count, Sum, Avg, Min, Max, Any, Every}, call.function);
-  };
-  const auto sum = std::ranges::find(calls, Sum, &cxl::WindowCall::function);
-  if (sum == calls.end() || !std::ranges::all_of(calls, ignores_order)) return;
-  binder.plan().warnings.push_back(
-      Diagnostic::warning("W580", formatted("`sort_by` of `{}` has no effect", binder.name()))
-          .at(sum->span, "this covers the whole partition")
-          .help("remove `sort_by`, or write `$window.cumulative_sum` for a running total"));
-}
-
 }  // namespace
 
 Stream bind_node(const Binder& binder, const TransformSpec& spec, Stream rows) {
@@ -286,13 +269,7 @@ Stream bind_node(const Binder& binder, const TransformSpec& spec, Stream rows) {
   const auto logs = [&](When when) { return bind_logs(binder, spec, rows.schema, when); };
   binder.compute(rows, logs(When::Start));
   binder.compute(rows, logs(When::EachRow));
-  if (const auto& window = spec.window) {
-    std::vector<ColumnId> keys =
-        column_ids(binder.fields(rows.schema, window->group_by, "group_by"));
-    std::vector<SortKey> order = binder.sort_keys(rows.schema, window->sort_by, "sort_by");
-    if (!order.empty()) warn_of_unused_order(binder, program.windows);
-    binder.window(rows, std::move(keys), std::move(order), program, site);
-  }
+  add_windows(binder, spec, program, rows, site);
   for (cxl::RowProgram::Part& part : program.parts) {
     part.statements.insert_range(part.statements.begin(), logs(When::FailedRow));
     binder.compute(rows, std::move(part.statements), site);

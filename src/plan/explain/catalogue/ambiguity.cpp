@@ -199,6 +199,28 @@ constexpr CodeEntry kAmbiguityCodes[] = {
      "frame.select(hr.lit(1).sum())",
      "Write what the message's help shows. The Python guide lists the differences from Polars."},
 
+    // Frames of windows, and SQL.
+    {"E630", "a window's frame is not well written",
+     "Its distances must be constants that fit its unit, and a range with a distance needs just one sort key.",
+     "frame: {unit: rows, preceding: 7d}",
+     "Count rows with a whole number, or write `unit: range` and sort by the date."},
+    {"E631", "this is not valid SQL",
+     "The query departs from the grammar at the caret, or just before it.",
+     "SELECT region FORM sales",
+     "Correct the word. A keyword can be a name if it stands in double quotes."},
+    {"E632", "a query uses SQL that Headrace lacks",
+     "Headrace runs one SELECT, and refuses by name what it cannot do.",
+     "WITH RECURSIVE parts AS (...) SELECT * FROM parts",
+     "The message names the nearest way, if there is one."},
+    {"E633", "a query is too large",
+     "Its length, its nesting, an expression or its plan passes a limit.",
+     "SELECT ((((( ... 1 ... )))))",
+     "Split it into several queries, and keep long lists of values in a file."},
+    {"E634", "a part of a query has no one meaning",
+     "A name fits two columns, a column is neither grouped nor totalled, or a total or a window stands where it cannot.",
+     "SELECT region, amount FROM sales GROUP BY region",
+     "Write the table before the name, or put the column in GROUP BY or in a total."},
+
     // Samples.
     {"W640", "a sample cannot tell whether a node fails",
      "A row failed that a whole run may not have: a total or a window of part of a group, the top of a "

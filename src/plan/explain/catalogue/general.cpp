@@ -68,7 +68,8 @@ constexpr CodeEntry kGeneralCodes[] = {
      "Lower `--memory-limit` or `--threads`, so that the run spills sooner."},
     {"E413", "a part of Headrace is not installed",
      "Arrow files need the Arrow module. A `function` node and `--cluster` need the Python package "
-     "of the same version, and `explore` needs a build with its page.",
+     "of the same version, `explore` needs a build with its page, and `sha256` and its kin need "
+     "OpenSSL's libcrypto.",
      "path: sales.arrow   # and there is no libheadrace_arrow.so",
      "Install what the message names."},
     {"E499", "an unexpected failure",
@@ -205,6 +206,14 @@ constexpr CodeEntry kGeneralCodes[] = {
      "Give the statement a condition, or run the job locally."},
 
     // Paths and typed files.
+    {"E454", "a file lacks a column of the key of `diff`",
+     "Rows are paired by the key, so both files must have all its columns.",
+     "headrace diff a.csv b.csv --key idd",
+     "Spell the name as both files do."},
+    {"E455", "the key of `diff` does not identify a row",
+     "Two rows of one file have the same key, so either could be the partner of a row in the other.",
+     "headrace diff a.csv b.csv --key order   # an order has several lines",
+     "Add columns, as in `--key order,line`, or compare without a key."},
     {"E460", "a Sink's path cannot be filled in",
      "A placeholder in `path` or `split.naming` is unknown, or names an input file where rows have none.",
      "path: out/{source}.csv",

@@ -1,10 +1,10 @@
-#include "exec/aggregate/exact_sum.h"
+#include "column/exact_sum.h"
 
 #include <array>
 #include <cstdlib>
 
+#include "column/codec.h"
 #include "column/decimal.h"
-#include "exec/aggregate/saved.h"
 
 namespace headrace {
 namespace {
@@ -52,6 +52,13 @@ std::optional<Decimal> as_decimal(const WideNumber& coefficient, int scale) {
   const std::optional<Int128> whole = coefficient.to_integer();
   if (!whole || !fits_decimal(*whole) || scale > Decimal::kMaxDigits) return std::nullopt;
   return Decimal(*whole, scale);
+}
+
+template <class T>
+T decode_raw(const char*& in) {
+  T value;
+  std::memcpy(&value, std::exchange(in, in + sizeof value), sizeof value);
+  return value;
 }
 
 }  // namespace
@@ -223,14 +230,16 @@ std::optional<Int128> WideNumber::to_integer() const {
 void WideNumber::encode(ByteWriter& out) const {
   out.append_raw(first_);
   out.append_raw(unsettled_);
-  save_items(digits_, out);
+  encode_text(
+      {reinterpret_cast<const char*>(digits_.data()), digits_.size() * sizeof(std::int64_t)}, out);
 }
 
 WideNumber WideNumber::decode(const char*& in) {
   WideNumber number;
-  number.first_ = load<int>(in);
-  number.unsettled_ = load<std::uint32_t>(in);
-  load_items(in, number.digits_);
+  number.first_ = decode_raw<int>(in);
+  number.unsettled_ = decode_raw<std::uint32_t>(in);
+  number.digits_.resize(read_varint(in) / sizeof(std::int64_t));
+  for (std::int64_t& digit : number.digits_) digit = decode_raw<std::int64_t>(in);
   return number;
 }
 
@@ -373,9 +382,9 @@ void ExactSum::encode(ByteWriter& out) const {
 ExactSum ExactSum::decode(const char*& in) {
   ExactSum sum;
   sum.scaled_ = WideNumber::decode(in);
-  sum.non_finite_ = load<double>(in);
-  sum.scale_ = load<int>(in);
-  sum.kind_ = load<Kind>(in);
+  sum.non_finite_ = decode_raw<double>(in);
+  sum.scale_ = decode_raw<int>(in);
+  sum.kind_ = decode_raw<Kind>(in);
   return sum;
 }
 

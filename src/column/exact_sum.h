@@ -114,11 +114,13 @@ class ExactSum {
     return sum;
   }
   ExactSum times(const ExactSum& other) const;
+  ExactSum negated() const { return times(of(std::int64_t{-1})); }
 
   /// The last of Null, Int, Decimal, Float and Any that a term had. Any means not a number.
   Kind kind() const { return kind_; }
   /// Rounded once. Infinite and NaN terms, and a total out of range, give what `+` gives.
   double to_float() const;
+  bool is_finite() const { return non_finite_ == 0 && kind_ != Kind::Any; }
   bool is_zero() const { return non_finite_ == 0 && scaled_.sign() == 0; }
   /// The exact quotient, rounded once. `divisor` is not zero.
   double divided_by(const ExactSum& divisor) const;

@@ -1,4 +1,4 @@
-#include "exec/aggregate/exact_sum.h"
+#include "column/exact_sum.h"
 
 #include <gtest/gtest.h>
 

@@ -1,0 +1,14 @@
+// A Source whose columns are found from its files, for a frame's scan and for a file in a query.
+#pragma once
+
+#include "dialect/readers.h"
+
+namespace headrace::dialect {
+
+inline constexpr std::uint64_t kInferredRows = 10'000;
+
+/// Puts a `schema` into a Source's `config`, and the options that go with it. `overrides` is null,
+/// or lists the columns whose types are given.
+void infer_schema(Yaml& config, const Yaml& overrides, std::uint64_t rows, const Context& context);
+
+}  // namespace headrace::dialect

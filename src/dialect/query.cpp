@@ -1,0 +1,284 @@
+#include "dialect/query.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/paths.h"
+#include "base/strings.h"
+#include "dialect/document.h"
+#include "dialect/inferred_schema.h"
+#include "dialect/keys/table.h"
+#include "sql/lexer.h"
+#include "sql/parse.h"
+#include "storage/file_system.h"
+
+namespace headrace::dialect {
+namespace {
+
+using sql::ast::Expr;
+
+/// What a Source's key can hold: a literal or a parameter, or lists and structs of those.
+Yaml setting_of(const Expr& value, const SqlSpec& spec) {
+  if (value.form == Expr::Form::Literal) return yaml_of(value.value, value.span);
+  if (value.form == Expr::Form::Parameter) {
+    for (const auto& [name, given] : spec.parameters) {
+      if (lower_case(name) == lower_case(value.name.text)) return yaml_of(given, value.span);
+    }
+    Diagnostic::error("E600",
+                      formatted("the parameter `${}` has no value", printable(value.name.text)))
+        .at(value.span)
+        .help(
+            "give it with `--param NAME=VALUE`, under a node's `params`, or as an argument of "
+            "`sql`")
+        .raise();
+  }
+  Yaml tree{.form = value.is_call("list_value") ? Yaml::Form::List : Yaml::Form::Map,
+            .span = value.span};
+  if (tree.form == Yaml::Form::Map &&
+      (!value.is_call("struct_pack") || value.labels.size() != value.args.size())) {
+    Diagnostic::error("E631", "this must be a constant or a parameter")
+        .at(value.span)
+        .help("a text stands in single quotes")
+        .raise();
+  }
+  for (std::size_t i = 0; i < value.args.size(); ++i) {
+    Yaml part = setting_of(*value.args[i], spec);
+    if (tree.form == Yaml::Form::List) {
+      tree.items.push_back(std::move(part));
+    } else {
+      put(tree, value.labels[i].text, std::move(part));
+    }
+  }
+  return tree;
+}
+
+/// A struct of names and types, or of names and a column's keys, as a list of columns.
+Yaml as_column_list(const Yaml& schema) {
+  if (schema.form != Yaml::Form::Map) return schema;
+  Yaml columns{.form = Yaml::Form::List, .span = schema.span};
+  for (const auto& [name, type] : schema.entries) {
+    Yaml& column =
+        columns.items.emplace_back(type.form == Yaml::Form::Map ? type : Yaml{.span = type.span});
+    put(column, "name", yaml_of(Value(name.text), type.span));
+    if (type.form != Yaml::Form::Map) put(column, "type", type);
+  }
+  return columns;
+}
+
+/// The format that a function such as `read_csv` names.
+std::string_view format_read_by(const Expr& call) {
+  constexpr std::pair<std::string_view, std::string_view> kReaders[] = {
+      {"read_csv", "csv"},        {"read_csv_auto", "csv"}, {"read_json", "json"},
+      {"read_json_auto", "json"}, {"read_ndjson", "json"},  {"read_parquet", "parquet"},
+      {"read_arrow", "arrow"},    {"read_ipc", "arrow"}};
+  std::vector<std::string> names;
+  for (const auto& [name, format] : kReaders) {
+    if (name == call.name.text) return format;
+    names.emplace_back(name);
+  }
+  Diagnostic::error("E203", formatted("unknown table function `{}`", printable(call.name.text)))
+      .at(call.name.span)
+      .suggest(call.name.text, names)
+      .raise();
+}
+
+/// The keys of `options` stand beside the others. DuckDB's names for the commonest work too.
+void add_setting(Yaml& config, const Name& written_key, Yaml value) {
+  constexpr std::pair<std::string_view, std::string_view> kOtherNames[] = {
+      {"delim", "delimiter"},
+      {"sep", "delimiter"},
+      {"header", "has_header"},
+      {"quote", "quote_char"},
+      {"nullstr", "null_values"}};
+  std::string key = lower_case(written_key.text);
+  for (const auto& [other, own] : kOtherNames) {
+    if (key == other) key = own;
+  }
+  if (value.is_scalar() && (key == "sort_order" || key == "exclude" || key == "null_values"))
+    value = {.form = Yaml::Form::List, .span = value.span, .items = {value}};
+  if (key == "schema" || key == "schema_overrides") value = as_column_list(value);
+  const bool is_option = is_read_option(key);
+  if (is_option && !config["options"])
+    put(config, "options", {.form = Yaml::Form::Map, .span = value.span});
+  Yaml& block = is_option ? *find(config, "options") : config;
+  if (block.find(key) != nullptr)
+    Diagnostic::error("E440", formatted("`{}` is given twice", printable(key)))
+        .at(written_key.span)
+        .raise();
+  block.entries.push_back({{std::move(key), written_key.span}, std::move(value)});
+}
+
+Yaml written_config(const Expr& source, const SqlSpec& spec, const Context& context) {
+  const bool is_call = source.form == Expr::Form::Call;
+  const std::string_view format = is_call ? format_read_by(source) : "";
+  if (is_call && source.args.size() != source.labels.size() + 1) {
+    Diagnostic::error(
+        "E631",
+        formatted("`{}` takes a path or a list of paths, and then named options", source.name.text))
+        .at(source.span)
+        .raise();
+  }
+  Yaml config{.span = source.span};
+  const Yaml files = setting_of(is_call ? *source.args.front() : source, spec);
+  // A name that a file has is no pattern, whatever signs it holds.
+  const bool is_glob = files.text.find_first_of("*?[") != std::string::npos &&
+                       !file_status(path_in(context.base_dir, files.text));
+  put(config, files.form == Yaml::Form::List ? "paths" : (is_glob ? "glob" : "path"), files);
+  if (!is_call) return config;
+  // An ending such as `.tsv` stands for an option only where no `type` is written.
+  const auto is_ending = [&](const Extension& each) {
+    return !each.key.empty() && extension_of(files.text).starts_with(each.ending);
+  };
+  if (std::ranges::none_of(format_named(format)->extensions, is_ending))
+    put(config, "type", yaml_of(Value(format), source.span));
+  for (std::size_t i = 0; i < source.labels.size(); ++i)
+    add_setting(config, source.labels[i], setting_of(*source.args[i + 1], spec));
+  return config;
+}
+
+Yaml taken(Yaml& config, std::string_view key) {
+  Yaml value = config[key];
+  std::erase_if(config.entries, [&](const Yaml::Entry& entry) { return entry.key.text == key; });
+  return value;
+}
+
+QueryFile read_file_of_query(const sql::ast::From& from, const SqlSpec& spec,
+                             const Context& context) {
+  QueryFile file{from.name, written_config(*from.call, spec, context)};
+  Yaml& config = file.config;
+  const Yaml overrides = taken(config, "schema_overrides");
+  const Yaml length = taken(config, "infer_schema_length");
+  if (length) config::check_shape(length, config::kPositive, {"infer_schema_length", length.span});
+  if (overrides) config::check_shape(overrides, kColumns, {"schema_overrides", overrides.span});
+  Yaml trial = config;
+  if (!config["schema"]) put(trial, "schema", yaml_of(Value(Value::Array()), config.span));
+  config::check_shape(trial, kSourceConfig, {"config", config.span});
+  if (!config["schema"] && !read_source(trial, from.name, context).read.format->has_schema) {
+    file.inferred_from = read_count(length).value_or(kInferredRows);
+    infer_schema(config, overrides, file.inferred_from, context);
+  } else if (overrides || length) {
+    Diagnostic::error("E604", "these columns are not inferred, so this has no effect")
+        .at((overrides ? overrides : length).span)
+        .raise();
+  }
+  return file;
+}
+
+/// A variable's value must not become SQL, so it has to lie within one token.
+void check_variables(const Span& written, const Span& query) {
+  if (!written || written.source->substitutions.empty()) return;
+  const sql::Tokens tokens(query);
+  for (const SourceText::Substitution& each : written.source->substitutions) {
+    const Span value{written.source, each.begin, each.end};
+    // A scalar's span starts where it does, but may be shorter than its lines.
+    const bool is_inside = each.begin >= written.begin && query.text().contains(value.text());
+    if (!is_inside || value.text() == query.text()) continue;
+    const auto holds = [&](const sql::Token& token) {
+      return tokens.span_of(token).text().contains(value.text());
+    };
+    if (std::ranges::any_of(tokens.all(), holds)) continue;
+    Diagnostic::error(
+        "E631", "this variable's value would change the query, and not only fill one place in it")
+        .at(value)
+        .help("give it under `params`, and write `$NAME` in the query")
+        .raise();
+  }
+}
+
+Value read_parameter(const Yaml::Entry& entry) {
+  const auto& [name, written] = entry;
+  if (written.form != Yaml::Form::Map) return read_untyped(written);
+  if (!written["value"]) return {};
+  return read_value(*kind_named(written["type"].text), written["value"].name(),
+                    formatted("the value of `{}`", printable(name.text)));
+}
+
+/// A name for the Source of a file, which tells it from the node's other files.
+std::string source_name(const Name& node, const Yaml& config, std::span<const Node> earlier) {
+  const std::string& path = config[config["glob"] ? "glob" : "path"].text;
+  std::string stem(
+      stem_of(path.ends_with('/') ? std::string_view(path).substr(0, path.size() - 1) : path));
+  stem = stem.substr(0, stem.find('.'));
+  std::string name = formatted("{}:{}", node.text, stem.empty() ? "files" : stem);
+  return std::ranges::contains(earlier, name, [](const Node& each) { return each.name.text; })
+             ? formatted("{} ({})", name, earlier.size() + 1)
+             : name;
+}
+
+}  // namespace
+
+std::vector<QueryFile> files_of_query(const SqlSpec& spec, const Context& context) {
+  std::vector<QueryFile> files;
+  for (const sql::ast::FromPtr& from : sql::parse(spec.query).files) {
+    if (!std::ranges::contains(spec.tables, from->name.text, &Name::text))
+      files.push_back(read_file_of_query(*from, spec, context));
+  }
+  return files;
+}
+
+std::vector<Node> read_sql(const Yaml& node, const Context& context) {
+  const Yaml& query = node["config"]["query"];
+  // A query that is a file of its own stands in no YAML.
+  const bool is_whole = query.span && query.span.source->text == query.text;
+  SqlSpec spec{is_whole ? query.span : read_code(query).span};
+  check_variables(query.span, spec.query);
+  for (const Yaml::Entry& entry : node["config"]["params"].entries)
+    spec.parameters.push_back({entry.key.text, read_parameter(entry)});
+  std::vector<Name> inputs;
+  if (const Yaml& input = node["input"]) {
+    spec.tables.push_back(inputs.emplace_back(input.name()));
+  }
+  for (const auto& [table, input] : node["inputs"].entries) {
+    spec.tables.push_back(table);
+    inputs.push_back(input.name());
+  }
+  const Name name = node["name"].name();
+  std::vector<Node> nodes;
+  for (const QueryFile& file : files_of_query(spec, context)) {
+    const Name source{source_name(name, file.config, nodes), file.table.span};
+    nodes.push_back({source, {}, read_source(file.config, source, context)});
+    spec.tables.push_back(file.table);
+    inputs.push_back(source);
+  }
+  nodes.push_back({name, std::move(inputs), std::move(spec)});
+  return nodes;
+}
+
+Yaml query_document(const Span& query, const QueryOptions& options) {
+  const auto entries = [](std::initializer_list<std::pair<std::string, Value>> all) {
+    return Value(Value::Map(all));
+  };
+  Value::Map parameters;
+  for (const auto& [name, text] : options.parameters) {
+    std::erase_if(parameters, [&](const auto& earlier) { return earlier.first == name; });
+    parameters.emplace_back(name, Value(text));
+  }
+  Value::Map sink = {{"path", Value(options.output)}};
+  if (options.output == "-") {
+    sink.emplace_back("type", Value("csv"));
+  } else if (read_format({}, {options.output}).format->has_keyed_rows) {
+    sink.emplace_back("preserve_nulls", Value(true));
+  }
+  const Value nodes(Value::Array{entries({{"type", Value("sql")},
+                                          {"name", Value("query")},
+                                          {"config", entries({{"params", Value(parameters)}})}}),
+                                 entries({{"type", Value("sink")},
+                                          {"name", Value("output")},
+                                          {"input", Value("query")},
+                                          {"config", Value(sink)}})});
+  Yaml document = yaml_of(entries({{"nodes", nodes}}), {});
+  put(*find(find(document, "nodes")->items.front(), "config"), "query",
+      {.form = Yaml::Form::Scalar,
+       .quoted = true,
+       .text = std::string(query.text()),
+       .span = query});
+  if (options.dead_letters) {
+    put(document, "error_handling",
+        yaml_of(entries({{"strategy", Value("continue")},
+                         {"dlq", entries({{"path", Value(*options.dead_letters)}})}}),
+                {}));
+  }
+  return document;
+}
+
+}  // namespace headrace::dialect
