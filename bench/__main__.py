@@ -10,6 +10,7 @@ from bench.cluster import cluster
 from bench.jobs import Settings
 from bench.joins import joins
 from bench.limits import memory, scaling, stress
+from bench.operations import operations
 from bench.parquet import parquet
 from bench.peers import peers
 from bench.questions import questions
@@ -19,6 +20,7 @@ SUITES = {
     "peers": peers,
     "parquet": parquet,
     "joins": joins,
+    "operations": operations,
     "shapes": shapes,
     "questions": questions,
     "api": api,

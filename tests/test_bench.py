@@ -10,6 +10,7 @@ SUITES = [
     "peers",
     "parquet",
     "joins",
+    "operations",
     "shapes",
     "questions",
     "api",
