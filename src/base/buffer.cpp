@@ -18,7 +18,7 @@ namespace {
 // The sanitizer guards only what malloc gave.
 constexpr std::size_t kMappedSize = ~std::size_t{0};
 #else
-constexpr std::size_t kMappedSize = std::size_t{2} << 20;
+constexpr std::size_t kMappedSize = kHugePageBuffer;
 #endif
 
 std::atomic<std::uint64_t> trim_above = std::numeric_limits<std::uint64_t>::max();

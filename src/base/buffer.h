@@ -14,6 +14,9 @@ namespace headrace {
 /// in whole words without a tail loop.
 inline constexpr std::size_t kPadding = 64;
 
+/// A Buffer of this size fills one huge page.
+inline constexpr std::size_t kHugePageBuffer = (std::size_t{2} << 20) - kPadding;
+
 /// Copies padded text to padded room, and returns the end.
 inline char* copy_text(char* out, std::string_view text) {
   constexpr std::size_t kShort = 32;

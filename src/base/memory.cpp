@@ -25,6 +25,8 @@ bool MemoryAccount::try_extend(std::size_t bytes) {
 }
 
 void MemoryAccount::trim() {
+  if (pool_ == nullptr) return;
+  const std::scoped_lock lock(pool_->mutex_);
   const std::size_t unused = limit_ - std::min<std::size_t>(limit_, used_);
   // Moments that have passed get it too, so that they do not hold back later loans.
   for (std::size_t& free : free_) free += unused;

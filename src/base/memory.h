@@ -39,8 +39,7 @@ class MemoryAccount {
   /// Makes sure of a limit of at least `bytes`, by borrowing if it must. The loan lasts until
   /// `trim`.
   [[nodiscard]] bool try_extend(std::size_t bytes);
-  /// Gives the pool all that is not in use, for a step that will need no more. Call it between
-  /// stages.
+  /// Gives the pool all that is not in use, for a step that will need no more.
   void trim();
 
   /// Fails if the account would pass its limit and cannot borrow. The caller then spills.

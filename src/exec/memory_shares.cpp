@@ -25,6 +25,8 @@ constexpr std::uint64_t kWorkerMemory = 4 * kMegabyte;
 constexpr std::uint64_t kBatchRowMemory = 2048;
 /// A row of a few bytes takes this many times its text in a table.
 constexpr std::uint64_t kMaxGrowth = 24;
+/// With this much, a worker's sorted runs have their full length.
+constexpr std::uint64_t kWorkerSortMemory = 24 * kMegabyte;
 constexpr std::uint64_t kLeastForRows = 4 * kMegabyte;
 static_assert(kLeastMemoryLimit >= kProgramMemory + kWorkerMemory + kLeastForRows);
 
@@ -41,7 +43,8 @@ std::optional<std::uint64_t> estimated_table_bytes(const Plan& plan, const Step&
 }
 
 /// The most of `total` that is worth setting aside for the step.
-std::uint64_t useful_bytes(const Plan& plan, const Step& step, std::uint64_t total) {
+std::uint64_t useful_bytes(const Plan& plan, const Step& step, std::uint64_t total,
+                           unsigned threads) {
   const std::uint64_t little = std::max(total / 16, 6 * kMegabyte);
   if (const Window* window = step.as<Window>()) {
     const bool keeps_values = std::ranges::any_of(window->totals, &Total::keeps_values) ||
@@ -54,6 +57,9 @@ std::uint64_t useful_bytes(const Plan& plan, const Step& step, std::uint64_t tot
     if (groups.likely_rows) return std::max(total / 8, groups.bytes() * kMaxGrowth);
     return aggregate->keys.empty() ? little : total;
   }
+  // It borrows the rest from the sort that made the groups, which hands its memory on.
+  if (const Sort* sort = step.as<Sort>(); sort != nullptr && sort->follows_groups)
+    return std::max(total / 8, threads * kWorkerSortMemory);
   if (step.as<CollectMatches>() != nullptr) return total / 4;
   return std::max(total / 16, estimated_table_bytes(plan, step).value_or(total));
 }
@@ -157,7 +163,7 @@ MemoryShares::MemoryShares(const Plan& plan, const RunOptions& options, bool rep
     const Step& step = plan.steps[id];
     if (!step.operation.holds_rows() || (step.inputs.empty() && !repairing)) continue;
     holding.push_back(id);
-    const Holder holder{id, useful_bytes(plan, step, total)};
+    const Holder holder{id, useful_bytes(plan, step, total, options.threads)};
     for (std::size_t time = lifetimes[id].first; time <= lifetimes[id].last; ++time) {
       holders_at[time].push_back(holder);
     }

@@ -1,10 +1,8 @@
 #include "exec/operators.h"
 
 #include "exec/body/body_operators.h"
-#include "exec/operators.h"
 #include "exec/run.h"
 #include "exec/sink/write.h"
-#include "exec/sort/sorter.h"
 #include "exec/source/source.h"
 #include "exec/task.h"
 #include "plan/steps/all.h"
@@ -31,9 +29,7 @@ std::unique_ptr<Operator> make_operator(Run& run, const Step& step) {
       [&](const Synthesize&) { return make_synthesize(step); },
       [&](const Gate&) { return make_gate(run, step); },
       [&](const Limit& limit) { return make_limit(limit); },
-      [&](const Sort& sort) {
-        return make_sorter(run, run.memory(step), {.keys = sort.keys, .top = sort.top});
-      },
+      [&](const Sort&) { return make_sort(run, step); },
       [&](const Distinct& distinct) {
         return distinct.grouped ? make_grouped_distinct(distinct.keys)
                                 : make_hash_distinct(run, step);

@@ -41,6 +41,7 @@ Diagnostic row_cap_exceeded(const PlannedNode& node, std::uint64_t max_rows);
 
 // In exec/groups.
 std::unique_ptr<Operator> make_window(Run& run, const Step& step);
+std::unique_ptr<Operator> make_sort(Run& run, const Step& step);
 std::unique_ptr<Operator> make_sort_within_groups(Run& run, const Step& step);
 
 // In exec/distinct. Both keep the first row of each key, in row sequence.

@@ -53,6 +53,7 @@ void finish_plan(Plan& plan, bool rewrite) {
       apply(merge_sorted_inputs, "merge_sorted_inputs");
     }
     apply(aggregate_by_runs, "aggregate_by_runs");
+    apply(drop_restoring_sorts, "drop_restoring_sorts");
     apply(share_expressions, "share_expressions");
     apply(keep_top_rows, "keep_top_rows");
     apply(stop_read_at_limit, "stop_read_at_limit");

@@ -4,7 +4,8 @@
 //
 // Keys and position are written so that rows compare as their bytes do. No two rows have the same
 // position, so a comparison always ends within both keys and needs no length. That also makes any
-// algorithm stable, and lets a merge split the rows of one key between workers.
+// algorithm stable, and lets a merge split the rows of one key between workers. Rows whose keys
+// cannot tie have no position.
 #pragma once
 
 #include <bit>

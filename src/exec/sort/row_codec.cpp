@@ -141,7 +141,8 @@ void close_up(std::span<char* const> starts, std::span<char* const> ends, ByteWr
 
 }  // namespace
 
-RowCodec::RowCodec(const Batch& sample, std::span<const SortKey> keys) {
+RowCodec::RowCodec(const Batch& sample, std::span<const SortKey> keys, bool have_no_ties)
+    : position_bytes_(have_no_ties ? 0 : PackedRow::kPositionBytes) {
   ColumnSet key_columns;
   for (const SortKey& key : keys) {
     if (key_columns.contains(key.column)) continue;
@@ -189,7 +190,9 @@ void RowCodec::encode(const Batch& batch, std::int64_t position, ByteWriter& out
     for (std::size_t row = 0; row < count; ++row)
       cursors[row] = starts[row] + PackedRow::kSizeBytes;
     write_segments(0, key_count_);
-    for (char*& cursor : cursors) cursor = store_bytes(cursor, std::byteswap(position++));
+    if (position_bytes_ > 0) {
+      for (char*& cursor : cursors) cursor = store_bytes(cursor, std::byteswap(position++));
+    }
     write_segments(key_count_, segments_.size());
     close_up(starts, cursors, out);
   }
@@ -224,7 +227,7 @@ Batch RowCodec::decode(std::span<const SortEntry> rows,
       cursors[row] = rows[first + row].row.start() + PackedRow::kSizeBytes;
     }
     read_parts(0, key_count_);
-    for (const char*& cursor : cursors) cursor += PackedRow::kPositionBytes;
+    for (const char*& cursor : cursors) cursor += position_bytes_;
     read_parts(key_count_, segments_.size());
   }
 

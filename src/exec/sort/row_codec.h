@@ -16,8 +16,9 @@ namespace headrace {
 /// `compare_rows`, and then by position. A value that can be read back from its key is stored once.
 class RowCodec {
  public:
-  /// For batches with the columns of `sample`, which include the keys.
-  RowCodec(const Batch& sample, std::span<const SortKey> keys);
+  /// For batches with the columns of `sample`, which include the keys. Rows that `have_no_ties` in
+  /// the keys are given no position.
+  RowCodec(const Batch& sample, std::span<const SortKey> keys, bool have_no_ties = false);
 
   /// Appends the rows, with positions that rise from `position`.
   void encode(const Batch& batch, std::int64_t position, ByteWriter& out) const;
@@ -40,6 +41,7 @@ class RowCodec {
  private:
   std::vector<Segment> segments_;  ///< The keys first.
   std::size_t key_count_ = 0;
+  std::size_t position_bytes_;
 };
 
 }  // namespace headrace

@@ -9,19 +9,19 @@ namespace headrace {
 
 class SharedBlock {
  public:
-  SharedBlock(const RunStore& store, const PackedRun& run, const PackedBlock& block)
-      : store_(store), run_(run), block_(block) {}
+  SharedBlock(const RunStore& store, PackedBlock& block)
+      : store_(store), block_(block), memory_(std::move(block.memory)) {}
 
   const OpenBlock& open() {
     const std::scoped_lock lock(mutex_);
-    if (!open_.owner) open_ = store_.open(run_, block_);
+    if (!open_.owner) open_ = store_.open(block_, memory_);
     return open_;
   }
 
  private:
   const RunStore& store_;
-  const PackedRun& run_;
   const PackedBlock& block_;
+  std::shared_ptr<const Buffer> memory_;
   std::mutex mutex_;
   OpenBlock open_;
 };
@@ -31,6 +31,14 @@ namespace {
 std::size_t index_bytes(const std::vector<PackedBlock>& blocks) {
   std::size_t bytes = blocks.capacity() * sizeof(PackedBlock);
   for (const PackedBlock& block : blocks) bytes += block.fence.capacity();
+  return bytes;
+}
+
+std::size_t memory_bytes(const std::vector<PackedBlock>& blocks) {
+  std::size_t bytes = 0;
+  for (const PackedBlock& block : blocks) {
+    if (block.memory && block.place == 0) bytes += block.memory->size();
+  }
   return bytes;
 }
 
@@ -59,7 +67,7 @@ std::size_t count_before(const char* start, Offsets offsets, std::string_view fe
 std::size_t PackedRun::open_bytes() const {
   std::size_t most = 0;
   for (const PackedBlock& block : blocks) {
-    most = std::max(most, (memory ? 0 : block.bytes) + (block.rows * sizeof(std::uint32_t)));
+    most = std::max(most, (block.memory ? 0 : block.bytes) + (block.rows * sizeof(std::uint32_t)));
   }
   return most;
 }
@@ -73,14 +81,24 @@ std::size_t RunStore::block_bytes() const {
   return first_block_bytes_ << std::min(steps - std::min(steps, kFreeSteps), kMaxDoublings);
 }
 
+/// On disk, if `bytes_in_memory` is 0. Otherwise that is the size of the rows.
 std::vector<PackedBlock> RunStore::write(std::span<const SortEntry> rows, std::string fence,
-                                         std::size_t first_bytes, char* memory) {
+                                         std::size_t first_bytes, std::size_t bytes_in_memory) {
   constexpr std::size_t kRowsAhead = 16;
   std::vector<PackedBlock> blocks;
   ByteWriter for_disk;
-  std::size_t written = 0;
+  std::shared_ptr<Buffer> memory;
+  std::size_t filled = 0;
   for (std::size_t next = 0; next < rows.size();) {
+    const std::size_t first_row_bytes = rows[next].row.size();
+    if (bytes_in_memory > 0 && (!memory || filled + first_row_bytes > memory->size())) {
+      memory =
+          std::make_shared<Buffer>(std::clamp(kHugePageBuffer, first_row_bytes, bytes_in_memory));
+      filled = 0;
+    }
     const std::size_t target = blocks.empty() ? first_bytes : block_bytes();
+    const std::size_t room = memory ? memory->size() - filled : ~std::size_t{0};
+    char* const start = memory ? memory->data() + filled : nullptr;
     PackedBlock& block = blocks.emplace_back();
     block.fence =
         next == 0 ? std::exchange(fence, {}) : shortest_fence(rows[next - 1].row, rows[next].row);
@@ -88,20 +106,22 @@ std::vector<PackedBlock> RunStore::write(std::span<const SortEntry> rows, std::s
     std::size_t bytes = 0;
     do {
       rows[std::min(next + kRowsAhead, rows.size() - 1)].row.prefetch();
-      const PackedRow row = rows[next++].row;
+      const PackedRow row = rows[next].row;
       const std::size_t size = row.size();
-      if (memory != nullptr) {
-        copy_padded(memory + written + bytes, row.start(), size);
+      if (bytes + size > room) break;
+      if (start != nullptr) {
+        copy_padded(start + bytes, row.start(), size);
       } else {
         for_disk.commit(copy_padded(for_disk.reserve(size), row.start(), size));
       }
       bytes += size;
-    } while (bytes < target && next < rows.size());
-    block.place = memory != nullptr ? written : file_.append(for_disk.view());
+    } while (++next < rows.size() && bytes < target);
+    block.memory = memory;
+    block.place = memory ? std::exchange(filled, filled + bytes) : file_.append(for_disk.view());
     for_disk.clear();
     block.bytes = bytes;
     block.rows = next - first;
-    written += bytes;
+    if (memory) bytes_in_memory -= bytes;
   }
   blocks.shrink_to_fit();
   return blocks;
@@ -111,34 +131,35 @@ PackedRun RunStore::add(std::span<const SortEntry> rows, std::size_t bytes) {
   constexpr std::size_t kFirstFenceBytes = 64;
   // The merge needs some of the account.
   const bool has_room = account_.try_extend((account_.used() + bytes) / 7 * 8);
-  PackedRun run{{}, nullptr, Reservation(account_)};
-  if (has_room && run.reservation.try_resize(bytes)) run.memory = std::make_shared<Buffer>(bytes);
+  PackedRun run{{}, Reservation(account_)};
+  const bool stays = has_room && run.reservation.try_resize(bytes);
 
   // Runs of random rows would all start their blocks at about the same keys, and the merge would
   // get a few huge pieces. First blocks of many sizes spread the fences evenly.
   const std::size_t first_bytes = block_bytes() * (runs_added_++ * 159 % 256) / 256;
   run.blocks = write(rows, std::string(rows.front().row.content().substr(0, kFirstFenceBytes)),
-                     first_bytes, run.memory ? run.memory->data() : nullptr);
+                     first_bytes, stays ? bytes : 0);
   const std::size_t index = index_bytes(run.blocks);
   index_bytes_ += index;
-  run.reservation.resize(run.reservation.bytes() + index);
+  run.reservation.resize(memory_bytes(run.blocks) + index);
   return run;
 }
 
 std::vector<PackedBlock> RunStore::spill(std::span<const SortEntry> rows, std::string fence) {
-  return write(rows, std::move(fence), block_bytes(), nullptr);
+  return write(rows, std::move(fence), block_bytes(), 0);
 }
 
 PackedRun RunStore::run_on_disk(std::vector<PackedBlock> blocks) {
-  PackedRun run{std::move(blocks), nullptr, Reservation(account_)};
+  PackedRun run{std::move(blocks), Reservation(account_)};
   run.reservation.resize(index_bytes(run.blocks));
   return run;
 }
 
-OpenBlock RunStore::open(const PackedRun& run, const PackedBlock& block) const {
+OpenBlock RunStore::open(const PackedBlock& block, std::shared_ptr<const Buffer> memory) const {
   OpenBlock open;
-  open.owner = run.memory ? run.memory : std::make_shared<const Buffer>(file_.read(block.place));
-  open.start = open.owner->data() + (run.memory ? block.place : 0);
+  const std::size_t place = memory ? block.place : 0;
+  open.owner = memory ? std::move(memory) : std::make_shared<const Buffer>(file_.read(block.place));
+  open.start = open.owner->data() + place;
   open.offsets.resize(block.rows);
   std::size_t next = 0;
   for (std::uint32_t& offset : open.offsets) {
@@ -261,8 +282,7 @@ MergedRows KeyRange::merge() const {
   return {std::move(memory), entries, std::move(owners)};
 }
 
-RunMerger::RunMerger(const RunStore& store, std::span<const PackedRun> runs,
-                     std::size_t range_bytes)
+RunMerger::RunMerger(const RunStore& store, std::span<PackedRun> runs, std::size_t range_bytes)
     : store_(store), runs_(runs), range_bytes_(range_bytes), current_(runs.size()) {
   for (std::size_t run = 0; run < runs.size(); ++run) waiting_.push_back({run, 0});
   // A sorted list is a heap.
@@ -270,7 +290,22 @@ RunMerger::RunMerger(const RunStore& store, std::span<const PackedRun> runs,
                     [&](Cursor a, Cursor b) { return block_at(a).fence < block_at(b).fence; });
 }
 
+std::shared_ptr<SharedBlock> RunMerger::take(Cursor cursor) {
+  PackedRun& run = runs_[cursor.run];
+  PackedBlock& block = block_at(cursor);
+  const bool is_last_in_its_memory =
+      block.memory &&
+      (&block == &run.blocks.back() || run.blocks[cursor.block + 1].memory != block.memory);
+  if (is_last_in_its_memory) passed_.push_back({block.memory, block.memory->size(), &run});
+  return std::make_shared<SharedBlock>(store_, block);
+}
+
 std::optional<KeyRange> RunMerger::next() {
+  std::erase_if(passed_, [](const Passed& passed) {
+    if (!passed.memory.expired()) return false;
+    passed.run->reservation.resize(passed.run->reservation.bytes() - passed.bytes);
+    return true;
+  });
   if (waiting_.empty()) return std::nullopt;
   KeyRange range;
   range.low = block_at(waiting_.front()).fence;
@@ -284,7 +319,7 @@ std::optional<KeyRange> RunMerger::next() {
     Cursor& cursor = waiting_.back();
     const PackedRun& run = runs_[cursor.run];
     bytes += block_at(cursor).bytes;
-    current_[cursor.run] = std::make_shared<SharedBlock>(store_, run, block_at(cursor));
+    current_[cursor.run] = take(cursor);
     range.blocks.push_back(current_[cursor.run]);
     if (++cursor.block == run.blocks.size()) {
       waiting_.pop_back();

@@ -24,16 +24,18 @@ struct PackedBlock {
   /// The block's rows do not precede it, and those of the run's earlier blocks do. So a merge can
   /// be divided between workers without reading a block.
   std::string fence;
-  std::uint64_t place = 0;  ///< In the run's memory, or else in the file.
+  /// Null on disk. Neighbouring blocks share it, and a merge lets go of it as it passes them.
+  std::shared_ptr<const Buffer> memory;
+  std::uint64_t place = 0;  ///< In `memory`, or else in the file.
   std::size_t bytes = 0;
   std::size_t rows = 0;
 };
 
 struct PackedRun {
   std::vector<PackedBlock> blocks;
-  std::shared_ptr<const Buffer> memory;
   Reservation reservation;
 
+  bool is_in_memory() const { return !blocks.empty() && blocks.front().memory != nullptr; }
   /// The memory that a merge needs to have one of the blocks open.
   std::size_t open_bytes() const;
 };
@@ -59,12 +61,13 @@ class RunStore {
   std::vector<PackedBlock> spill(std::span<const SortEntry> rows, std::string fence);
   PackedRun run_on_disk(std::vector<PackedBlock> blocks);
 
-  OpenBlock open(const PackedRun& run, const PackedBlock& block) const;
+  /// `memory` is what the block had.
+  OpenBlock open(const PackedBlock& block, std::shared_ptr<const Buffer> memory) const;
 
  private:
   std::size_t block_bytes() const;
   std::vector<PackedBlock> write(std::span<const SortEntry> rows, std::string fence,
-                                 std::size_t first_bytes, char* memory);
+                                 std::size_t first_bytes, std::size_t bytes_in_memory);
 
   MemoryAccount& account_;
   SpillFile file_;
@@ -138,8 +141,8 @@ struct KeyRange {
 
 class RunMerger {
  public:
-  /// `store` and `runs` must outlast the ranges.
-  RunMerger(const RunStore& store, std::span<const PackedRun> runs, std::size_t range_bytes);
+  /// `store` and `runs` must outlast the ranges. The runs give up their memory as they are merged.
+  RunMerger(const RunStore& store, std::span<PackedRun> runs, std::size_t range_bytes);
 
   /// The ranges in order. It reads no rows, so it is quick.
   std::optional<KeyRange> next();
@@ -150,17 +153,24 @@ class RunMerger {
     std::size_t block;
   };
 
-  const PackedBlock& block_at(Cursor cursor) const {
-    return runs_[cursor.run].blocks[cursor.block];
-  }
+  /// Memory that only ranges and the rows that they gave still hold.
+  struct Passed {
+    std::weak_ptr<const Buffer> memory;
+    std::size_t bytes;
+    PackedRun* run;
+  };
+
+  PackedBlock& block_at(Cursor cursor) const { return runs_[cursor.run].blocks[cursor.block]; }
+  std::shared_ptr<SharedBlock> take(Cursor cursor);
 
   const RunStore& store_;
-  std::span<const PackedRun> runs_;
+  std::span<PackedRun> runs_;
   std::size_t range_bytes_;
   /// Each run's next block, as a heap with the lowest fence on top.
   std::vector<Cursor> waiting_;
   /// Each run's latest block, which may reach into the next range.
   std::vector<std::shared_ptr<SharedBlock>> current_;
+  std::vector<Passed> passed_;
 };
 
 }  // namespace headrace

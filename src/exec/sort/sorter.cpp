@@ -92,7 +92,7 @@ class Sorter final : public Operator {
       const Sizes sizes = Sizes::of(run_, account_);
       run_bytes_ = sizes.run;
       store_.emplace(run_.spill(), account_, sizes.block);
-      codec_.emplace(batch, options_.keys);
+      codec_.emplace(batch, options_.keys, options_.has_no_ties);
     }
     builder = std::make_unique<RunBuilder>(options_, *codec_, *store_, account_, run_bytes_);
     return *builder;
@@ -114,7 +114,7 @@ class Sorter final : public Operator {
     std::size_t needed = open_bytes(runs);
     std::deque<PackedRun> on_disk;
     for (PackedRun& run : std::exchange(runs, {})) {
-      if (run.memory) {
+      if (run.is_in_memory()) {
         runs.push_back(std::move(run));
       } else {
         on_disk.push_back(std::move(run));
@@ -127,13 +127,13 @@ class Sorter final : public Operator {
         bytes += group.emplace_back(std::move(on_disk.front())).open_bytes();
         on_disk.pop_front();
       }
-      needed += on_disk.emplace_back(merge_to_disk(group, sizes)).open_bytes();
       needed -= open_bytes(group);
+      needed += on_disk.emplace_back(merge_to_disk(group, sizes)).open_bytes();
     }
     std::ranges::move(on_disk, std::back_inserter(runs));
   }
 
-  PackedRun merge_to_disk(std::span<const PackedRun> runs, const Sizes& sizes) {
+  PackedRun merge_to_disk(std::span<PackedRun> runs, const Sizes& sizes) {
     RunMerger merger(*store_, runs, sizes.range_for(runs.size()));
     std::deque<std::vector<PackedBlock>> stretches;
     std::mutex mutex;
@@ -164,7 +164,7 @@ class Sorter final : public Operator {
     return 1 + (*options_.bytes_to_come / kHarmless / bytes);
   }
 
-  void give_out(std::span<const PackedRun> runs, const Sizes& sizes, Outlet& outlet) {
+  void give_out(std::span<PackedRun> runs, const Sizes& sizes, Outlet& outlet) {
     const std::size_t range_bytes = (sizes.range_for(runs.size()) / growth_factor(runs)) + 1;
     Reservation working_set(account_);
     working_set.resize(open_bytes(runs) + (2 * range_bytes * run_.threads()));
@@ -172,6 +172,7 @@ class Sorter final : public Operator {
     outlet.drain([&]() -> PieceWork {
       if (options_.top && rows_merged_ >= *options_.top) return {};
       std::optional<KeyRange> range = merger.next();
+      if (options_.hands_on_memory) account_.trim();
       if (!range) return {};
       return [this, keys = std::move(*range)](Worker& /*worker*/, Receiver& next) mutable {
         give_out(std::exchange(keys, {}).merge(), next);
@@ -209,6 +210,14 @@ class Sorter final : public Operator {
 
 std::unique_ptr<Operator> make_sorter(Run& run, MemoryAccount& account, SorterOptions options) {
   return std::make_unique<Sorter>(run, account, std::move(options));
+}
+
+std::unique_ptr<Operator> make_sort(Run& run, const Step& step) {
+  const Sort& sort = *step.as<Sort>();
+  SorterOptions options{.keys = sort.keys, .top = sort.top, .hands_on_memory = true};
+  options.has_no_ties = sort.position && step.needs.front().contains(*sort.position);
+  if (options.has_no_ties) options.keys.push_back({*sort.position});
+  return make_sorter(run, run.memory(step), std::move(options));
 }
 
 }  // namespace headrace

@@ -21,6 +21,10 @@ struct SorterOptions {
   /// The bytes of columns that will join the rows as they leave, so that pieces do not grow too
   /// large.
   const std::atomic<std::uint64_t>* bytes_to_come = nullptr;
+  /// No two rows are equal in the keys, so they need no position.
+  bool has_no_ties = false;
+  /// Nothing else will use the account, so later steps may have the memory as the rows leave.
+  bool hands_on_memory = false;
 };
 
 /// A stable, parallel sort that spills. It streams nothing, and `finish` gives all rows. Its

@@ -26,7 +26,7 @@ struct Int {
   using Type = std::int64_t;
   static constexpr std::size_t kMaxBytes = 9;
 
-  static char* write(char* out, Type value, std::uint64_t flip) {
+  [[gnu::always_inline]] static char* write(char* out, Type value, std::uint64_t flip) {
     const std::uint64_t bits = static_cast<std::uint64_t>(value) ^ flip;
     const auto sign = static_cast<std::uint64_t>(static_cast<Type>(bits) >> 63);
     const int length = (std::bit_width(((bits ^ sign) << 1) | 1) + 6) / 8;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "plan/steps/compute.h"
-#include "plan/steps/pass_through.h"
 
 namespace headrace {
 
@@ -62,8 +61,8 @@ GroupBuilder::GroupBuilder(const PlanBuilder& builder, Relation& rows, std::vect
   std::optional<std::vector<SortKey>> together;
   if (builder.separate_files(rows).empty()) together = rows.order.prefix_of(keys);
   const auto rest = std::span(rows.order.keys).subspan(together ? keys.size() : 0);
-  const bool is_ordered =
-      together && rest.size() >= order.size() && std::ranges::equal(rest.first(order.size()), order);
+  const bool is_ordered = together && rest.size() >= order.size() &&
+                          std::ranges::equal(rest.first(order.size()), order);
   std::vector<SortKey> by = together.value_or(std::vector<SortKey>());
   for (const ColumnId key : std::span(keys).subspan(by.size())) by.push_back({key});
   by.append_range(order);
@@ -71,16 +70,17 @@ GroupBuilder::GroupBuilder(const PlanBuilder& builder, Relation& rows, std::vect
 
   if (position_) {
     by.push_back({position_->id});
-    builder.extend(rows, Sort{.keys = std::move(by), .follows_groups = true});
+    builder.extend(rows,
+                   Sort{.keys = std::move(by), .follows_groups = true, .position = position_->id});
   } else if (keys.empty() || builder.holds_one_group(rows, keys, what)) {
     group_order_ = rows.order.prefix_of(keys);
     if (!order.empty() && !(is_ordered && builder.options().rewrite)) {
       number_rows();
-      sort_within_groups(order, false);
+      sort_within_groups({.keys = order, .position = position_->id});
     }
   } else {
     number_rows();
-    builder.extend(rows, Sort(std::move(by)));
+    builder.extend(rows, Sort{.keys = std::move(by), .position = position_->id});
     const Field& first = builder.new_column("$first arrival", {Kind::Int});
     totals_.add(cxl::AggregateFunction::Min, {*position_}, first);
     group_position_ = first.id;
@@ -102,13 +102,16 @@ void GroupBuilder::add_window(const FailureSite& site) {
   builder_.extend(rows_, std::move(window_), site);
 }
 
-void GroupBuilder::sort_within_groups(std::vector<SortKey> keys, bool follows_groups) {
-  if (!group_order_ || group_order_->empty()) return builder_.extend(rows_, Sort{.keys = std::move(keys), .follows_groups = follows_groups});
-  builder_.extend(rows_, SortWithinGroups{.groups = *group_order_, .keys = std::move(keys)});
+void GroupBuilder::sort_within_groups(Sort sort) {
+  if (!group_order_ || group_order_->empty()) return builder_.extend(rows_, std::move(sort));
+  builder_.extend(rows_, SortWithinGroups{.groups = *group_order_, .keys = std::move(sort.keys)});
 }
 
-void GroupBuilder::end_in_row_sequence() {
-  if (position_) sort_within_groups({{position_->id}});
+void GroupBuilder::end_in_row_sequence(bool were_rows_repeated) {
+  if (!position_) return;
+  Sort sort{.keys = {{position_->id}}, .follows_groups = true};
+  if (!were_rows_repeated) sort.position = position_->id;
+  sort_within_groups(std::move(sort));
 }
 
 void GroupBuilder::end_as_sorted() {
@@ -119,7 +122,7 @@ void GroupBuilder::end_by_first_appearance(std::optional<ColumnId> first) {
   std::vector<SortKey> keys;
   if (group_position_) keys.push_back({*group_position_});
   if (first) keys.push_back({*first});
-  if (!keys.empty()) sort_within_groups(std::move(keys));
+  if (!keys.empty()) sort_within_groups({.keys = std::move(keys), .follows_groups = true});
   rows_.order = rows_.order.mixed(builder_.loss("reorders rows within each group"));
 }
 

@@ -5,6 +5,7 @@
 
 #include "plan/builder/plan_builder.h"
 #include "plan/steps/aggregate.h"
+#include "plan/steps/pass_through.h"
 
 namespace headrace {
 
@@ -55,7 +56,8 @@ class GroupBuilder {
   /// `what` names the operation in the plan's notes, as in "the window". `arrival` is that of
   /// an earlier builder, which has not brought the rows back into their sequence.
   GroupBuilder(const PlanBuilder& builder, Relation& rows, std::vector<ColumnId> keys,
-               std::vector<SortKey> order, std::string_view what, std::optional<Field> arrival = {});
+               std::vector<SortKey> order, std::string_view what,
+               std::optional<Field> arrival = {});
 
   TotalsBuilder& totals() { return totals_; }
   Window& window() { return window_; }
@@ -65,7 +67,7 @@ class GroupBuilder {
   /// If any rows were moved, each one's first position.
   const std::optional<Field>& arrival() const { return position_; }
 
-  void end_in_row_sequence();
+  void end_in_row_sequence(bool were_rows_repeated);
   /// Leaves the rows in the order of the keys, and then in the groups' own.
   void end_as_sorted();
   /// Groups by first appearance. Within one, by `first` if given, and then in the group's order.
@@ -73,7 +75,7 @@ class GroupBuilder {
 
  private:
   void number_rows();
-  void sort_within_groups(std::vector<SortKey> keys, bool follows_groups = true);
+  void sort_within_groups(Sort sort);
 
   const PlanBuilder& builder_;
   Relation& rows_;

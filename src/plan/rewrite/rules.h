@@ -30,6 +30,7 @@ void push_filters(Plan& plan);
 void skip_files(Plan& plan);
 // Those of `plan/joins/rules.h` come here.
 void aggregate_by_runs(Plan& plan);
+void drop_restoring_sorts(Plan& plan);
 void share_expressions(Plan& plan);
 void keep_top_rows(Plan& plan);
 void stop_read_at_limit(Plan& plan);

@@ -49,6 +49,9 @@ struct Sort {
   std::optional<std::uint64_t> top = {};
   /// It follows work on whole groups, and its result does not depend on the groups' sequence.
   bool follows_groups = false;
+  /// A Number's column, if no two rows share its value and it breaks ties as their sequence would.
+  /// While the rows have that column, the sort stores no position of its own.
+  std::optional<ColumnId> position = {};
 };
 
 /// Keeps the first row of each key. Nulls are equal.
