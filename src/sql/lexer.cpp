@@ -14,16 +14,21 @@ using TokenForm = Token::Form;
 
 /// The words that are no name unless they are quoted.
 constexpr auto kKeywords = std::to_array<std::string_view>(
-    {"all", "and", "anti", "any", "as", "asc", "asof", "between", "case", "cast", "collate", "cross", "desc",
-     "distinct", "else", "end", "except", "exists", "false", "fetch", "for", "from", "full", "glob", "group", "having",
-     "ilike", "in", "inner", "intersect", "into", "is", "isnull", "join", "lateral", "left", "like", "limit", "natural",
-     "not", "notnull", "null", "offset", "on", "or", "order", "outer", "pivot", "positional", "qualify", "right", "select",
-     "semi", "similar", "some", "tablesample", "then", "true", "union", "unpivot", "using", "when", "where", "window", "with"});
+    {"all",        "and",     "anti",    "any",     "as",    "asc",       "asof",    "between",
+     "case",       "cast",    "collate", "cross",   "desc",  "distinct",  "else",    "end",
+     "except",     "exists",  "false",   "fetch",   "for",   "from",      "full",    "glob",
+     "group",      "having",  "ilike",   "in",      "inner", "intersect", "into",    "is",
+     "isnull",     "join",    "lateral", "left",    "like",  "limit",     "natural", "not",
+     "notnull",    "null",    "offset",  "on",      "or",    "order",     "outer",   "pivot",
+     "positional", "qualify", "right",   "select",  "semi",  "similar",   "some",    "tablesample",
+     "then",       "true",    "union",   "unpivot", "using", "when",      "where",   "window",
+     "with"});
 
 /// The longer ones first.
 constexpr auto kSigns = std::to_array<std::string_view>(
-    {"->>", "::", ":=", "=>", "->", "<=", ">=", "<>", "!=", "==", "||", "//", "**", "<<", ">>", "!~", "(", ")", "[",
-     "]", "{", "}", ",", ";", ".", ":", "+", "-", "*", "/", "%", "^", "=", "<", ">", "&", "|", "~"});
+    {"->>", "::", ":=", "=>", "->", "<=", ">=", "<>", "!=", "==", "||", "//", "**",
+     "<<",  ">>", "!~", "(",  ")",  "[",  "]",  "{",  "}",  ",",  ";",  ".",  ":",
+     "+",   "-",  "*",  "/",  "%",  "^",  "=",  "<",  ">",  "&",  "|",  "~"});
 
 constexpr std::string_view kNoBreakSpace = "\u00A0";
 
@@ -52,10 +57,13 @@ class Lexer {
   }
 
  private:
-  char letter(std::size_t ahead = 0) const { return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\0'; }
+  char letter(std::size_t ahead = 0) const {
+    return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\0';
+  }
   bool sees(std::string_view text) const { return text_.substr(at_).starts_with(text); }
 
-  [[noreturn]] void fail(std::size_t from, std::size_t size, std::string message, std::string help = {}) const {
+  [[noreturn]] void fail(std::size_t from, std::size_t size, std::string message,
+                         std::string help = {}) const {
     Diagnostic error = Diagnostic::error("E631", std::move(message));
     if (!help.empty()) error.help(std::move(help));
     error.at(whole_.part(from, from + size)).raise();
@@ -94,9 +102,13 @@ class Lexer {
 
   Token next() {
     for (const std::string_view curly : {"\u2018", "\u2019", "\u201C", "\u201D"}) {
-      if (sees(curly)) fail(at_, curly.size(), "this is a curly quote", "write ' around text, and \" around a name");
+      if (sees(curly))
+        fail(at_, curly.size(), "this is a curly quote",
+             "write ' around text, and \" around a name");
     }
     if (letter() == '\'') return {TokenForm::String, quoted()};
+    if (sees("e'") || sees("E'")) return {TokenForm::String, escaped()};
+    if (sees("$$")) return {TokenForm::String, between_dollars()};
     if (letter() == '"') return {TokenForm::QuotedName, quoted()};
     if (is_digit(letter()) || (letter() == '.' && is_digit(letter(1)))) return number();
     if (starts_word(letter())) return {TokenForm::Word, lower_case(word())};
@@ -109,7 +121,8 @@ class Lexer {
       return {TokenForm::Parameter, std::string(word())};
     }
     if (sees("{{")) {
-      fail(at_, 2, "a template is not SQL", "write the table's name in its place, and `$name` for a value");
+      fail(at_, 2, "a template is not SQL",
+           "write the table's name in its place, and `$name` for a value");
     }
     for (const std::string_view sign : kSigns) {
       if (!sees(sign)) continue;
@@ -139,8 +152,37 @@ class Lexer {
       if (letter() != quote) break;
       text += quote;
     }
-    if (quote == '"' && text.empty()) fail(begin, 2, "a name cannot be empty", "the empty text is ''");
+    if (quote == '"' && text.empty())
+      fail(begin, 2, "a name cannot be empty", "the empty text is ''");
     return text;
+  }
+
+  /// As in E'one\ntwo'.
+  std::string escaped() {
+    const std::size_t begin = at_;
+    std::string text;
+    for (at_ += 2; letter() != '\'' || letter(1) == '\''; ++at_) {
+      if (at_ + 1 >= text_.size()) fail(begin, 2, "this quote is never closed");
+      if (letter() != '\\') {
+        text += letter();
+        if (letter() == '\'') ++at_;
+        continue;
+      }
+      const std::size_t known = std::string_view("nrtbf\\'").find(letter(1));
+      if (known == std::string_view::npos)
+        refuse(whole_.part(at_, at_ + 1), "this escape", "use `chr`, or write the backslash twice");
+      text += "\n\r\t\b\f\\'"[known];
+      ++at_;
+    }
+    ++at_;
+    return text;
+  }
+
+  std::string between_dollars() {
+    const std::size_t end = text_.find("$$", at_ + 2);
+    if (end == std::string_view::npos) fail(at_, 2, "this quote is never closed");
+    const std::size_t begin = std::exchange(at_, end + 2) + 2;
+    return std::string(text_.substr(begin, end - begin));
   }
 
   Token number() {
@@ -156,7 +198,8 @@ class Lexer {
     digits();
     if (starts_word(letter()) && !sees(kNoBreakSpace)) {
       word();
-      fail(begin, at_ - begin, "this is neither a number nor a name", "write \" around a name that starts with a digit");
+      fail(begin, at_ - begin, "this is neither a number nor a name",
+           "write \" around a name that starts with a digit");
     }
     std::string text(text_.substr(begin, at_ - begin));
     std::erase(text, '_');
@@ -171,14 +214,16 @@ class Lexer {
 
 std::string in_capitals(std::string_view phrase) {
   std::string text(phrase);
-  for (char& letter : text) letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
+  for (char& letter : text)
+    letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
   return text;
 }
 
 }  // namespace
 
 Tokens::Tokens(Span text) : text_(std::move(text)) {
-  if (text_.text().size() > kMaxQueryBytes) refuse_size(text_.part(0, 0), byte_size(kMaxQueryBytes));
+  if (text_.text().size() > kMaxQueryBytes)
+    refuse_size(text_.part(0, 0), byte_size(kMaxQueryBytes));
   tokens_ = Lexer(text_).all();
 }
 
@@ -208,7 +253,8 @@ bool Tokens::accept(std::string_view phrase) {
 
 void Tokens::expect(std::string_view phrase) {
   for (const auto word : std::views::split(phrase, ' ')) {
-    if (!accept(std::string_view(word))) fail(formatted("`{}`", in_capitals(std::string_view(word))));
+    if (!accept(std::string_view(word)))
+      fail(formatted("`{}`", in_capitals(std::string_view(word))));
   }
 }
 
@@ -237,13 +283,17 @@ void Tokens::fail(std::string_view wanted) const {
                                            : formatted("expected {}, found `{}`", wanted, shown));
   error.at(span_of(found));
   // A misspelt keyword is often taken for an alias, so the fault shows only after it.
-  auto keywords = std::ranges::to<std::vector<std::string>>(kKeywords);
-  keywords.insert(keywords.end(), {"by", "partition", "values", "over"});
+  // Of two that are equally near, the first is named.
+  std::vector<std::string> keywords = {"from", "where", "by", "partition", "values", "over"};
+  keywords.insert(keywords.end(), kKeywords.begin(), kKeywords.end());
   for (const Token* suspect : {&found, next_ > 0 ? &tokens_[next_ - 1] : &found}) {
-    if (suspect->form != TokenForm::Word || suspect->text.size() < 3 || std::ranges::contains(keywords, suspect->text))
+    if (suspect->form != TokenForm::Word || suspect->text.size() < 3 ||
+        std::ranges::contains(keywords, suspect->text))
       continue;
     if (const std::optional<std::string> meant = closest(suspect->text, keywords)) {
-      error.help(formatted("did you mean `{}` for `{}`?", in_capitals(*meant), printable(span_of(*suspect).text())))
+      error
+          .help(formatted("did you mean `{}` for `{}`?", in_capitals(*meant),
+                          printable(span_of(*suspect).text())))
           .raise();
     }
   }

@@ -10,6 +10,8 @@ inline constexpr std::size_t kMaxQueryBytes = std::size_t{4} << 20;
 /// Of parentheses, subqueries and calls. Each operator of a chain, and each join, is a level too.
 inline constexpr std::size_t kMaxNesting = 250;
 inline constexpr std::size_t kMaxGroupingSets = 256;
+/// Of the items of one SELECT, and of the queries of one WITH.
+inline constexpr std::size_t kMaxNamedParts = 5000;
 
 /// Raises E631 for a fault of syntax, E632 for SQL that Headrace lacks, and E633 past a limit.
 ast::Statement parse(const Span& text);

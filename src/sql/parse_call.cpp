@@ -27,7 +27,8 @@ ast::ExprPtr Parser::function_call(ast::ExprPtr receiver) {
   }
   in_.expect(")");
   modifiers(found);
-  if (found.is_distinct || found.ignores_nulls || !found.order.empty() || found.filter || found.over)
+  if (found.is_distinct || found.ignores_nulls || !found.order.empty() || found.filter ||
+      found.over)
     called.modifiers = std::make_shared<const ast::Modifiers>(std::move(found));
   return finished(std::move(called), from);
 }
@@ -50,7 +51,8 @@ bool Parser::special_arguments(ast::Expr& called) {
   } else if (name == "substring") {
     args = expressions();
     if (args.size() > 1) return true;
-    args.push_back(in_.accept("from") ? expression() : finished({.value = Value(std::int64_t{1})}, from));
+    args.push_back(in_.accept("from") ? expression()
+                                      : finished({.value = Value(std::int64_t{1})}, from));
     if (in_.accept("for")) args.push_back(expression());
   } else if (name == "trim") {
     if (in_.is_any({"both", "leading", "trailing"})) {
@@ -66,14 +68,24 @@ bool Parser::special_arguments(ast::Expr& called) {
 }
 
 void Parser::argument(ast::Expr& called) {
-  constexpr std::string_view kTakeLambdas[] = {"list_transform", "list_apply", "list_filter", "array_transform", "array_filter", "apply", "filter"};
+  constexpr std::string_view kTakeLambdas[] = {"list_transform",  "list_apply",   "list_filter",
+                                               "array_transform", "array_filter", "apply",
+                                               "filter"};
   const std::size_t from = in_.offset();
+  const bool has_index =
+      (in_.is("(") && in_.is(")", 4) && in_.is("->", 5)) || (in_.is("lambda") && in_.is(":", 4));
+  if (has_index && in_.is(",", 2))
+    refuse(in_.span_of(in_.peek()), "a lambda of two parameters",
+           "transform `generate_series(1, len(xs))`, and index the list");
   const bool is_keyword_lambda = in_.is("lambda") && in_.is(":", 2);
-  if (is_keyword_lambda || (called.args.size() == 1 && in_.is("->", 1) && std::ranges::contains(kTakeLambdas, called.name.text))) {
+  if (is_keyword_lambda || (called.args.size() == 1 && in_.is("->", 1) &&
+                            std::ranges::contains(kTakeLambdas, called.name.text))) {
     if (is_keyword_lambda) in_.take();
     Name element = in_.take_name("a name");
     in_.take();
-    called.args.push_back(finished({.form = ast::Expr::Form::Lambda, .name = std::move(element), .args = {expression()}}, from));
+    called.args.push_back(finished(
+        {.form = ast::Expr::Form::Lambda, .name = std::move(element), .args = {expression()}},
+        from));
     return;
   }
   if (in_.is_any({":=", "=>"}, 1) || (in_.is("=", 1) && called.name.text.starts_with("read_"))) {
@@ -117,7 +129,8 @@ std::vector<ast::Ordering> Parser::orderings() {
 ast::Window Parser::window() {
   ast::Window over;
   if (!in_.accept("(")) return {.base = in_.take_name("a window")};
-  if (in_.is_name() && !in_.is_any({"partition", "rows", "range", "groups"})) over.base = in_.take_name("a window");
+  if (in_.is_name() && !in_.is_any({"partition", "rows", "range", "groups"}))
+    over.base = in_.take_name("a window");
   if (in_.accept("partition")) {
     in_.expect("by");
     over.partition = expressions();
@@ -126,7 +139,9 @@ ast::Window Parser::window() {
     in_.expect("by");
     over.order = orderings();
   }
-  if (in_.is("groups")) refuse(in_.span_of(in_.peek()), "a frame of GROUPS", "take a RANGE over a `dense_rank` from a subquery");
+  if (in_.is("groups"))
+    refuse(in_.span_of(in_.peek()), "a frame of GROUPS",
+           "take a RANGE over a `dense_rank` from a subquery");
   if (in_.is_any({"rows", "range"})) over.frame = frame();
   in_.expect(")");
   return over;
@@ -144,7 +159,8 @@ ast::Frame Parser::frame() {
   if (found.end.form != ast::Bound::Form::Unbounded && found.end.form < found.start.form)
     Diagnostic::error("E630", "this frame ends before it starts").at(in_.span_from(from)).raise();
   if (!in_.accept("exclude no others") && in_.is("exclude"))
-    refuse(in_.span_of(in_.peek()), "EXCLUDE in a frame", "use one frame before the row and one after it");
+    refuse(in_.span_of(in_.peek()), "EXCLUDE in a frame",
+           "use one frame before the row and one after it");
   return found;
 }
 

@@ -29,7 +29,8 @@ ExprPtr Parser::finished(ast::Expr expr, std::size_t from) const {
 }
 
 ExprPtr Parser::call(std::string name, std::vector<ExprPtr> args, std::size_t from) const {
-  return finished({.form = ExprForm::Call, .name = {std::move(name)}, .args = std::move(args)}, from);
+  return finished({.form = ExprForm::Call, .name = {std::move(name)}, .args = std::move(args)},
+                  from);
 }
 
 ExprPtr Parser::text_literal(std::string text, std::size_t from) const {
@@ -52,6 +53,7 @@ ExprPtr Parser::prefixed() {
   const std::size_t from = in_.offset();
   if (in_.accept("not")) return call("not", {expression(Level::Not)}, from);
   if (in_.accept("-")) return call("negate", {expression(Level::Sign)}, from);
+  if (in_.accept("~")) return call("bit not", {expression(Level::Sum)}, from);
   if (in_.accept("+")) return call("positive", {expression(Level::Sign)}, from);
   return suffixed(primary(), from);
 }
@@ -62,14 +64,20 @@ ExprPtr Parser::continued(const ExprPtr& left, Level least, std::size_t from) {
     Level level;
   };
   constexpr Infix kOperators[] = {
-      {"or", Level::Or}, {"and", Level::And}, {"=", Level::Comparison}, {"==", Level::Comparison},
-      {"<>", Level::Comparison}, {"!=", Level::Comparison}, {"<", Level::Comparison}, {"<=", Level::Comparison},
-      {">", Level::Comparison}, {">=", Level::Comparison}, {"||", Level::Other}, {"->", Level::Other},
-      {"->>", Level::Other}, {"&", Level::Other}, {"|", Level::Other}, {"<<", Level::Other}, {">>", Level::Other},
-      {"~", Level::Other}, {"!~", Level::Other}, {"+", Level::Sum}, {"-", Level::Sum}, {"*", Level::Product},
-      {"/", Level::Product}, {"//", Level::Product}, {"%", Level::Product}, {"^", Level::Power}, {"**", Level::Power}};
-  if (in_.is("collate")) refuse(in_.span_of(in_.peek()), "COLLATE", "text compares by its code points; use `lower` to ignore case");
-  if (least <= Level::Is && (in_.is_any({"is", "isnull", "notnull"}) || (in_.is("not") && in_.is("null", 1))))
+      {"or", Level::Or},         {"and", Level::And},       {"=", Level::Comparison},
+      {"==", Level::Comparison}, {"<>", Level::Comparison}, {"!=", Level::Comparison},
+      {"<", Level::Comparison},  {"<=", Level::Comparison}, {">", Level::Comparison},
+      {">=", Level::Comparison}, {"||", Level::Other},      {"->", Level::Other},
+      {"->>", Level::Other},     {"&", Level::Other},       {"|", Level::Other},
+      {"<<", Level::Other},      {">>", Level::Other},      {"~", Level::Other},
+      {"!~", Level::Other},      {"+", Level::Sum},         {"-", Level::Sum},
+      {"*", Level::Product},     {"/", Level::Product},     {"//", Level::Product},
+      {"%", Level::Product},     {"^", Level::Power},       {"**", Level::Power}};
+  if (in_.is("collate"))
+    refuse(in_.span_of(in_.peek()), "COLLATE",
+           "text compares by its code points; use `lower` to ignore case");
+  if (least <= Level::Is &&
+      (in_.is_any({"is", "isnull", "notnull"}) || (in_.is("not") && in_.is("null", 1))))
     return is_test(left, from);
   if (least <= Level::Membership &&
       in_.is_any({"in", "between", "like", "ilike", "similar", "glob"}, in_.is("not") ? 1 : 0)) {
@@ -80,7 +88,8 @@ ExprPtr Parser::continued(const ExprPtr& left, Level least, std::size_t from) {
   if (least <= Level::Zone && in_.accept("at time zone"))
     return call("timezone", {expression(Level::Sign), left}, from);
 
-  const auto* const found = std::ranges::find_if(kOperators, [&](Infix each) { return in_.is(each.sign); });
+  const auto* const found =
+      std::ranges::find_if(kOperators, [&](Infix each) { return in_.is(each.sign); });
   if (found == std::end(kOperators) || found->level < least) return nullptr;
   std::string sign = in_.take().text;
   if (found->level == Level::Comparison) {
@@ -97,7 +106,8 @@ ExprPtr Parser::continued(const ExprPtr& left, Level least, std::size_t from) {
 ExprPtr Parser::compared(const ExprPtr& left, std::string sign, std::size_t from) {
   if (in_.accept("any") || in_.accept("some")) return among_rows(left, std::move(sign), from);
   if (!in_.accept("all")) return call(std::move(sign), {left, expression(Level::Membership)}, from);
-  constexpr std::pair<std::string_view, std::string_view> kOpposites[] = {{"=", "<>"}, {"<", ">="}, {">", "<="}};
+  constexpr std::pair<std::string_view, std::string_view> kOpposites[] = {
+      {"=", "<>"}, {"<", ">="}, {">", "<="}};
   for (const auto& [one, other] : kOpposites) {
     if (sign != one && sign != other) continue;
     sign = sign == one ? other : one;
@@ -108,8 +118,10 @@ ExprPtr Parser::compared(const ExprPtr& left, std::string sign, std::size_t from
 
 ExprPtr Parser::among_rows(const ExprPtr& left, std::string sign, std::size_t from) {
   if (!opens_query()) {
-    if (sign != "=") refuse(in_.span_from(from), "ANY or ALL of a list with this operator", "write `(SELECT unnest(list))`");
-    return call("in list", {left, in_parentheses([&] { return expression(); })}, from);
+    if (sign != "=")
+      refuse(in_.span_from(from), "ANY or ALL of a list with this operator",
+             "write `(SELECT unnest(list))`");
+    return call("= any", {left, in_parentheses([&] { return expression(); })}, from);
   }
   return finished({.form = ExprForm::Any,
                    .name = {std::move(sign)},
@@ -119,16 +131,20 @@ ExprPtr Parser::among_rows(const ExprPtr& left, std::string sign, std::size_t fr
 }
 
 ExprPtr Parser::is_test(const ExprPtr& left, std::size_t from) {
-  const auto negated_if = [&](bool negates, ExprPtr test) { return negates ? call("not", {std::move(test)}, from) : test; };
+  const auto negated_if = [&](bool negates, ExprPtr test) {
+    return negates ? call("not", {std::move(test)}, from) : test;
+  };
   if (!in_.accept("is")) {
     const bool negates = !in_.accept("isnull");
     if (negates && !in_.accept("notnull")) in_.expect("not null");
     return negated_if(negates, call("is null", {left}, from));
   }
   const bool negates = in_.accept("not");
-  if (in_.accept("null") || in_.accept("unknown")) return negated_if(negates, call("is null", {left}, from));
+  if (in_.accept("null") || in_.accept("unknown"))
+    return negated_if(negates, call("is null", {left}, from));
   if (in_.accept("distinct from"))
-    return negated_if(!negates, call("is not distinct from", {left, expression(Level::Comparison)}, from));
+    return negated_if(!negates,
+                      call("is not distinct from", {left, expression(Level::Comparison)}, from));
   if (!in_.is_any({"true", "false"})) in_.fail("`NULL`, `TRUE`, `FALSE` or `DISTINCT FROM`");
   return negated_if(negates, call("is " + in_.take().text, {left}, from));
 }
@@ -142,7 +158,8 @@ ExprPtr Parser::membership(const ExprPtr& left, std::size_t from) {
     return call("in", std::move(args), from);
   }
   if (in_.accept("between")) {
-    if (in_.is("symmetric")) refuse(in_.span_of(in_.peek()), "BETWEEN SYMMETRIC", "use `least` and `greatest`");
+    if (in_.is("symmetric"))
+      refuse(in_.span_of(in_.peek()), "BETWEEN SYMMETRIC", "use `least` and `greatest`");
     const ExprPtr low = expression(Level::Is);
     in_.expect("and");
     return call("between", {left, low, expression(Level::Other)}, from);
@@ -161,8 +178,11 @@ ExprPtr Parser::suffixed(ExprPtr value, std::size_t from) {
     if (in_.accept("::")) {
       value = finished(cast_of(value), from);
     } else if (in_.accept(".")) {
-      value = in_.is("(", 1) ? finished(*function_call(value), from)
-                             : call("[]", {value, text_literal(in_.take_name("a field's name", true).text, from)}, from);
+      value =
+          in_.is("(", 1)
+              ? finished(*function_call(value), from)
+              : call("[]", {value, text_literal(in_.take_name("a field's name", true).text, from)},
+                     from);
     } else if (in_.accept("[")) {
       const auto end_or = [&](std::string_view sign, std::int64_t otherwise) {
         return in_.is(sign) ? finished({.value = Value(otherwise)}, from) : expression();
@@ -182,22 +202,26 @@ ExprPtr Parser::primary() {
   switch (in_.peek().form) {
     case Token::Form::Number: return number();
     case Token::Form::String: return text_literal(in_.take().text, from);
-    case Token::Form::Parameter: return finished({.form = ExprForm::Parameter, .name = {in_.take().text}}, from);
+    case Token::Form::Parameter:
+      return finished({.form = ExprForm::Parameter, .name = {in_.take().text}}, from);
     default: break;
   }
   if (in_.accept("null")) return finished(ast::Expr{}, from);
-  if (in_.is_any({"true", "false"})) return finished({.value = Value(in_.take().text == "true")}, from);
+  if (in_.is_any({"true", "false"}))
+    return finished({.value = Value(in_.take().text == "true")}, from);
   if (in_.is("(")) return parenthesised();
   if (in_.is("case")) return case_expression();
   if (in_.is("{")) return struct_literal();
   if (in_.accept("array [") || in_.accept("[")) {
     std::vector<ExprPtr> items = in_.is("]") ? std::vector<ExprPtr>() : expressions();
-    if (in_.is("for")) refuse(in_.span_from(from), "a list comprehension", "use `list_transform` and `list_filter`");
+    if (in_.is("for"))
+      refuse(in_.span_from(from), "a list comprehension", "use `list_transform` and `list_filter`");
     in_.expect("]");
     return call("list_value", std::move(items), from);
   }
   if (in_.accept("exists"))
-    return finished({.form = ExprForm::Exists, .query = in_parentheses([&] { return query(); })}, from);
+    return finished({.form = ExprForm::Exists, .query = in_parentheses([&] { return query(); })},
+                    from);
   if (in_.is_any({"cast", "try_cast"}) && in_.is("(", 1)) {
     const bool is_lenient = in_.take().text == "try_cast";
     return finished(in_parentheses([&] {
@@ -211,15 +235,22 @@ ExprPtr Parser::primary() {
   if (in_.is("interval") && (next == Token::Form::String || next == Token::Form::Number ||
                              next == Token::Form::Parameter || in_.is("(", 1)))
     return interval();
-  if (next == Token::Form::String && in_.is_any({"date", "time", "timestamp", "timestamptz", "datetime", "uuid", "decimal"})) {
+  if (in_.is("array") && in_.is("(", 1))
+    refuse(in_.span_of(in_.peek()), "ARRAY of a subquery", "write `(SELECT list(x) FROM ...)`");
+  const bool names_zone = in_.is_any({"with", "without"}, 1) && in_.is("zone", 3) &&
+                          in_.peek(4).form == Token::Form::String;
+  if ((next == Token::Form::String || names_zone) &&
+      in_.is_any(
+          {"json", "date", "time", "timestamp", "timestamptz", "datetime", "uuid", "decimal"})) {
     ast::Expr cast = cast_of(nullptr);
     cast.args = {text_literal(in_.take().text, from)};
     return finished(std::move(cast), from);
   }
-  if (next == Token::Form::String && in_.is_any({"e", "x", "b"}) && in_.peek().end == in_.peek(1).begin)
-    refuse(in_.span_of(in_.peek()), "a string with a prefix", "use `chr(10)` for a line break, and `unhex` for bytes");
+  if (next == Token::Form::String && in_.is_any({"x", "b"}) && in_.peek().end == in_.peek(1).begin)
+    refuse(in_.span_of(in_.peek()), "a string with a prefix", "use `unhex` for bytes");
   if (in_.is("(", 1) && (in_.is_name() || in_.is_any({"left", "right"}))) return function_call();
-  if (in_.is_any({"current_date", "current_timestamp", "localtimestamp"})) return call(in_.take().text, {}, from);
+  if (in_.is_any({"current_date", "current_timestamp", "localtimestamp"}))
+    return call(in_.take().text, {}, from);
   return column_or_star();
 }
 
@@ -239,7 +270,8 @@ ExprPtr Parser::number() {
 ExprPtr Parser::parenthesised() {
   const std::size_t from = in_.offset();
   if (opens_query())
-    return finished({.form = ExprForm::Subquery, .query = in_parentheses([&] { return query(); })}, from);
+    return finished({.form = ExprForm::Subquery, .query = in_parentheses([&] { return query(); })},
+                    from);
   std::vector<ExprPtr> items = in_parentheses([&] { return expressions(); });
   return items.size() == 1 ? items.front() : call("row", std::move(items), from);
 }
@@ -268,7 +300,9 @@ ExprPtr Parser::interval() {
   const ExprPtr amount = primary();
   std::string unit = in_.peek().form == Token::Form::Word ? in_.peek().text : "";
   if (unit.ends_with('s')) unit.pop_back();
-  constexpr std::string_view kUnits[] = {"year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"};
+  constexpr std::string_view kUnits[] = {"century", "decade", "year",        "quarter",
+                                         "month",   "week",   "day",         "hour",
+                                         "minute",  "second", "millisecond", "microsecond"};
   if (!std::ranges::contains(kUnits, unit))
     return finished({.form = ExprForm::Cast, .name = {"interval"}, .args = {amount}}, from);
   in_.take();
@@ -281,8 +315,9 @@ ExprPtr Parser::struct_literal() {
   in_.expect("{");
   built.args = list_of([&] {
     const Span place = in_.span_of(in_.peek());
-    built.labels.push_back(in_.peek().form == Token::Form::String ? Name{in_.take().text, place}
-                                                                  : in_.take_name("a field's name", true));
+    built.labels.push_back(in_.peek().form == Token::Form::String
+                               ? Name{in_.take().text, place}
+                               : in_.take_name("a field's name", true));
     in_.expect(":");
     return expression();
   });
@@ -299,7 +334,8 @@ ExprPtr Parser::column_or_star() {
       star_options(found);
       break;
     }
-    found.path.push_back(in_.take_name(found.path.empty() ? "an expression" : "a name", !found.path.empty()));
+    found.path.push_back(
+        in_.take_name(found.path.empty() ? "an expression" : "a name", !found.path.empty()));
     check_depth(found.path.size(), found.path.back().span);
   } while (!in_.is("(", 2) && in_.accept("."));
   return finished(std::move(found), from);
@@ -327,7 +363,8 @@ void Parser::star_options(ast::Expr& star) {
 }
 
 ast::Expr Parser::cast_of(ExprPtr value, bool is_lenient) {
-  ast::Expr cast{.form = ExprForm::Cast, .name = in_.take_name("a type"), .value = Value(is_lenient)};
+  ast::Expr cast{
+      .form = ExprForm::Cast, .name = in_.take_name("a type"), .value = Value(is_lenient)};
   if (value) cast.args = {std::move(value)};
   cast.name.text = lower_case(cast.name.text);
   if (cast.name.text == "struct" || cast.name.text == "map")
@@ -337,7 +374,8 @@ ast::Expr Parser::cast_of(ExprPtr value, bool is_lenient) {
     cast.sizes = in_parentheses([&] {
       return list_of([&] {
         constexpr std::int64_t kLargest = 1'000'000'000;
-        const auto size = in_.peek().form == Token::Form::Number ? parse_int(in_.peek().text) : std::nullopt;
+        const auto size =
+            in_.peek().form == Token::Form::Number ? parse_int(in_.peek().text) : std::nullopt;
         if (!size) in_.fail("a whole number");
         in_.take();
         return static_cast<int>(std::min(*size, kLargest));
@@ -347,6 +385,8 @@ ast::Expr Parser::cast_of(ExprPtr value, bool is_lenient) {
   if (in_.accept("with time zone")) cast.name.text += "tz";
   in_.accept("without time zone");
   if (in_.accept("[ ]")) cast.name.text += "[]";
+  if (in_.is("[") && in_.is("]", 1))
+    refuse(in_.span_of(in_.peek()), "a cast to a list of lists", "cast in `list_transform`");
   return cast;
 }
 

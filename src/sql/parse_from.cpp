@@ -21,7 +21,8 @@ ast::FromPtr Parser::finished(ast::From from, std::size_t offset) const {
 ast::FromPtr Parser::from_clause() {
   const std::size_t offset = in_.offset();
   ast::FromPtr all = joined();
-  while (in_.accept(",") && !ends_list()) all = finished({.form = FromForm::Join, .left = all, .right = joined()}, offset);
+  while (in_.accept(",") && !ends_list())
+    all = finished({.form = FromForm::Join, .left = all, .right = joined()}, offset);
   return all;
 }
 
@@ -50,11 +51,13 @@ ast::FromPtr Parser::joined() {
 bool Parser::join_kind(ast::From& join) {
   using enum ast::From::Kind;
   const std::size_t offset = in_.offset();
-  if (in_.is("positional")) refuse(in_.span_of(in_.peek()), "POSITIONAL JOIN", "join on `row_number() OVER ()`");
+  if (in_.is("positional"))
+    refuse(in_.span_of(in_.peek()), "POSITIONAL JOIN", "join on `row_number() OVER ()`");
   join.is_natural = in_.accept("natural");
   join.is_as_of = in_.accept("asof");
   constexpr std::pair<std::string_view, ast::From::Kind> kKinds[] = {
-      {"inner", Inner}, {"left semi", Semi}, {"left anti", Anti}, {"left", Left}, {"right", Right}, {"full", Full}, {"semi", Semi}, {"anti", Anti}};
+      {"inner", Inner}, {"left semi", Semi}, {"left anti", Anti}, {"left", Left},
+      {"right", Right}, {"full", Full},      {"semi", Semi},      {"anti", Anti}};
   for (const auto& [words, kind] : kKinds) {
     if (!in_.accept(words)) continue;
     join.kind = kind;
@@ -63,7 +66,8 @@ bool Parser::join_kind(ast::From& join) {
   }
   if (in_.offset() == offset && !in_.is("join")) return false;
   in_.expect("join");
-  if (join.is_as_of && join.kind > Left) refuse(in_.span_from(offset), "this kind of ASOF join", "use ASOF JOIN or ASOF LEFT JOIN");
+  if (join.is_as_of && join.kind > Left)
+    refuse(in_.span_from(offset), "this kind of ASOF join", "use ASOF JOIN or ASOF LEFT JOIN");
   return true;
 }
 
@@ -77,22 +81,28 @@ ast::FromPtr Parser::table() {
     alias(found);
   }
   if (in_.is("tablesample") || (in_.is("using") && in_.is("sample", 1)))
-    refuse(in_.span_of(in_.peek()), "a random sample", "filter by a hash, as in `xxhash64(id::TEXT) % 100 = 0`, which is repeatable");
+    refuse(in_.span_of(in_.peek()), "a random sample",
+           "filter by a hash, as in `xxhash64(id::TEXT) % 100 = 0`, which is repeatable");
   return finished(std::move(found), offset);
 }
 
 ast::From Parser::plain_table() {
   const std::size_t offset = in_.offset();
   in_.accept("lateral");
-  if (opens_query()) return {.form = FromForm::Subquery, .query = in_parentheses([&] { return query(); })};
+  if (opens_query())
+    return {.form = FromForm::Subquery, .query = in_parentheses([&] { return query(); })};
   if (in_.is("values") && in_.is("(", 1))
-    return {.form = FromForm::Subquery, .query = std::make_shared<const ast::Query>(simple_query())};
+    return {.form = FromForm::Subquery,
+            .query = std::make_shared<const ast::Query>(simple_query())};
   if (in_.is("(")) return *in_parentheses([&] { return joined(); });
-  if (in_.peek().form == Token::Form::String || in_.peek().form == Token::Form::Parameter) return file(primary());
+  if (in_.peek().form == Token::Form::String || in_.peek().form == Token::Form::Parameter)
+    return file(primary());
   if (in_.is_name() && in_.is("(", 1)) {
     ast::ExprPtr called = function_call();
     if (called->name.text.starts_with("read_")) return file(std::move(called));
-    if (in_.is("with") && in_.is("ordinality", 1)) refuse(in_.span_of(in_.peek(1)), "WITH ORDINALITY", "number the rows with `row_number() OVER ()`");
+    if (in_.is("with") && in_.is("ordinality", 1))
+      refuse(in_.span_of(in_.peek(1)), "WITH ORDINALITY",
+             "number the rows with `row_number() OVER ()`");
     return {.form = FromForm::Function, .name = called->name, .call = called};
   }
   Name name = in_.take_name("a table");
@@ -102,11 +112,17 @@ ast::From Parser::plain_table() {
 }
 
 ast::From Parser::file(ast::ExprPtr source) {
-  ast::From found{.form = FromForm::File, .span = source->span, .name = {std::string(source->span.text()), source->span}, .call = source};
+  ast::From found{.form = FromForm::File,
+                  .span = source->span,
+                  .name = {std::string(source->span.text()), source->span},
+                  .call = source};
   // Each `?` is another parameter.
   if (found.name.text.contains('?')) found.name.text += " at " + std::to_string(in_.offset());
-  const auto is_same = [&](const ast::FromPtr& other) { return other->name.text == found.name.text; };
-  if (std::ranges::none_of(files_, is_same)) files_.push_back(std::make_shared<const ast::From>(found));
+  const auto is_same = [&](const ast::FromPtr& other) {
+    return other->name.text == found.name.text;
+  };
+  if (std::ranges::none_of(files_, is_same))
+    files_.push_back(std::make_shared<const ast::From>(found));
   constexpr std::size_t kMaxFiles = 1000;
   if (files_.size() > kMaxFiles) refuse_size(source->span, "1,000 paths and globs");
   return found;
@@ -121,8 +137,9 @@ void Parser::alias(ast::From& from) {
 void Parser::pivot_values(ast::From& pivot) {
   pivot.call = expression(Level::Other);
   if (!in_.accept("in") || opens_query()) {
-    refuse(pivot.call->span, "PIVOT without a list of values",
-           "the columns are known before any row is read, so list them, as in `year IN (2024, 2025)`");
+    refuse(
+        pivot.call->span, "PIVOT without a list of values",
+        "the columns are known before any row is read, so list them, as in `year IN (2024, 2025)`");
   }
   pivot.values = in_parentheses([&] { return list_of([&] { return item(); }); });
 }

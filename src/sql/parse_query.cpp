@@ -12,13 +12,17 @@ namespace {
 using QueryForm = ast::Query::Form;
 
 ast::Query all_of(ast::FromPtr from) {
-  const auto star = std::make_shared<const ast::Expr>(ast::Expr{.form = ast::Expr::Form::Star, .span = from->span});
+  const auto star = std::make_shared<const ast::Expr>(
+      ast::Expr{.form = ast::Expr::Form::Star, .span = from->span});
   return {.select = {.items = {{star}}, .from = std::move(from)}};
 }
 
 /// A query of which `inner` is the only part.
 ast::Query around(ast::Query inner) {
-  return {.form = QueryForm::Union, .span = inner.span, .operands = {std::make_shared<const ast::Query>(inner)}, .depth = inner.depth + 1};
+  return {.form = QueryForm::Union,
+          .span = inner.span,
+          .operands = {std::make_shared<const ast::Query>(inner)},
+          .depth = inner.depth + 1};
 }
 
 void check_sets(std::size_t count, const Span& place) {
@@ -30,18 +34,22 @@ void check_sets(std::size_t count, const Span& place) {
 ast::Statement parse(const Span& text) { return Parser(text).statement(); }
 
 ast::Statement Parser::statement() {
-  if (in_.is_any({"alter", "attach", "begin", "call", "copy", "create", "delete", "describe", "drop", "explain", "insert",
-                  "install", "load", "merge", "pragma", "set", "show", "summarize", "truncate", "update", "use"})) {
+  if (in_.is_any({"alter",    "attach", "begin",   "call",      "copy",     "create", "delete",
+                  "describe", "drop",   "explain", "insert",    "install",  "load",   "merge",
+                  "pragma",   "set",    "show",    "summarize", "truncate", "update", "use"})) {
     const Span word = in_.span_of(in_.peek());
     refuse(word, formatted("the statement `{}`", word.text()),
-           in_.is("explain") ? "use `headrace sql --explain`, or a frame's `explain()`"
-                             : "Headrace runs queries only: write a SELECT, and send its rows to a file");
+           in_.is("explain")
+               ? "use `headrace sql --explain`, or a frame's `explain()`"
+               : "Headrace runs queries only: write a SELECT, and send its rows to a file");
   }
   ast::Statement whole{query()};
   const bool is_ended = in_.is(";");
   while (in_.is(";")) in_.take();
   if (in_.peek().form != Token::Form::End) {
-    if (is_ended) refuse(in_.span_of(in_.peek()), "a second statement", "join the two with WITH, or run each on its own");
+    if (is_ended)
+      refuse(in_.span_of(in_.peek()), "a second statement",
+             "join the two with WITH, or run each on its own");
     in_.fail("the end of the query");
   }
   whole.files = std::move(files_);
@@ -61,11 +69,13 @@ bool Parser::opens_query() const {
   while (in_.is("(", ahead) && ahead <= kMaxNesting) ++ahead;
   if (ahead == 0 || !starts_query(ahead)) return false;
   // In `((SELECT 1) + 2)`, the inner parenthesis is followed by what no query goes on with.
-  for (std::size_t least = ahead, open = ahead; least > 1 && in_.peek(ahead).form != Token::Form::End; ++ahead) {
+  for (std::size_t least = ahead, open = ahead;
+       least > 1 && in_.peek(ahead).form != Token::Form::End; ++ahead) {
     if (in_.is("(", ahead)) ++open;
     if (!in_.is(")", ahead) || --open >= least) continue;
     least = open;
-    if (!in_.is_any({")", "union", "intersect", "except", "order", "limit", "offset"}, ahead + 1)) return false;
+    if (!in_.is_any({")", "union", "intersect", "except", "order", "limit", "offset"}, ahead + 1))
+      return false;
   }
   return true;
 }
@@ -76,7 +86,8 @@ ast::QueryPtr Parser::query() {
   std::vector<ast::Query::Named> with = with_clause();
   ast::Query whole = set_operation(false);
   const bool has_own = !whole.with.empty() || !whole.order.empty() || whole.limit || whole.offset;
-  if (has_own && (!with.empty() || in_.is_any({"order", "limit", "offset", "fetch"}))) whole = around(std::move(whole));
+  if (has_own && (!with.empty() || in_.is_any({"order", "limit", "offset", "fetch"})))
+    whole = around(std::move(whole));
   if (!with.empty()) whole.with = std::move(with);
   closing_clauses(whole);
   whole.span = in_.span_from(from);
@@ -87,7 +98,8 @@ ast::QueryPtr Parser::query() {
 std::vector<ast::Query::Named> Parser::with_clause() {
   const std::size_t from = in_.offset();
   if (!in_.accept("with")) return {};
-  if (in_.accept("recursive")) refuse(in_.span_from(from), "WITH RECURSIVE", "for a series, use `range` or `generate_series`");
+  if (in_.accept("recursive"))
+    refuse(in_.span_from(from), "WITH RECURSIVE", "for a series, use `range` or `generate_series`");
   std::vector<ast::Query::Named> named;
   do {
     ast::Query::Named& each = named.emplace_back(in_.take_name("a name for the query"));
@@ -95,6 +107,8 @@ std::vector<ast::Query::Named> Parser::with_clause() {
     in_.expect("as");
     if (!in_.accept("materialized")) in_.accept("not materialized");
     each.query = in_parentheses([&] { return query(); });
+    if (named.size() > kMaxNamedParts)
+      refuse_size(each.name.span, counted(kMaxNamedParts, "name") + " in one WITH");
   } while (in_.accept(","));
   return named;
 }
@@ -104,13 +118,16 @@ ast::Query Parser::set_operation(bool intersects) {
   const std::size_t from = in_.offset();
   const auto operand = [&] { return intersects ? simple_query() : set_operation(true); };
   ast::Query left = operand();
-  for (bool is_first = true; intersects ? in_.is("intersect") : in_.is_any({"union", "except"}); is_first = false) {
+  for (bool is_first = true; intersects ? in_.is("intersect") : in_.is_any({"union", "except"});
+       is_first = false) {
     const std::string word = in_.take().text;
-    const QueryForm form = intersects ? QueryForm::Intersect : (word == "union" ? QueryForm::Union : QueryForm::Except);
+    const QueryForm form = intersects ? QueryForm::Intersect
+                                      : (word == "union" ? QueryForm::Union : QueryForm::Except);
     const bool keeps_repeats = in_.accept("all");
     if (!keeps_repeats) in_.accept("distinct");
     const bool by_name = in_.accept("by name");
-    if (is_first || left.form != form || left.keeps_repeats != keeps_repeats || left.by_name != by_name) {
+    if (is_first || left.form != form || left.keeps_repeats != keeps_repeats ||
+        left.by_name != by_name) {
       left = around(std::move(left));
       left.form = form;
       left.keeps_repeats = keeps_repeats;
@@ -164,7 +181,9 @@ void Parser::closing_clauses(ast::Query& whole) {
       whole.offset = expression();
       if (!in_.accept("rows")) in_.accept("row");
     } else if (!whole.limit && (in_.accept("fetch first") || in_.accept("fetch next"))) {
-      whole.limit = in_.is_any({"row", "rows"}) ? finished({.value = Value(std::int64_t{1})}, in_.offset()) : expression();
+      whole.limit = in_.is_any({"row", "rows"})
+                        ? finished({.value = Value(std::int64_t{1})}, in_.offset())
+                        : expression();
       if (!in_.accept("rows")) in_.expect("row");
       if (in_.is("with")) refuse(in_.span_of(in_.peek()), "WITH TIES", "use QUALIFY with `rank`");
       in_.expect("only");
@@ -184,8 +203,12 @@ ast::Select Parser::select() {
     } else {
       in_.accept("all");
     }
-    if (in_.is("top") && in_.peek(1).form == Token::Form::Number) refuse(in_.span_of(in_.peek()), "TOP", "end the query with LIMIT");
+    if (in_.is("top") && in_.peek(1).form == Token::Form::Number)
+      refuse(in_.span_of(in_.peek()), "TOP", "end the query with LIMIT");
     found.items = list_of([&] { return item(); });
+    if (found.items.size() > kMaxNamedParts)
+      refuse_size(found.items.back().value->span,
+                  counted(kMaxNamedParts, "item") + " in one SELECT");
     if (!found.from && in_.accept("from")) found.from = from_clause();
   }
   if (in_.accept("where")) found.where = expression();
@@ -194,11 +217,13 @@ ast::Select Parser::select() {
     in_.expect("by");
     found.groups_by_all = in_.accept("all");
     if (!found.groups_by_all) found.sets = {{}};
-    for (const Sets& element : found.groups_by_all ? std::vector<Sets>() : list_of([&] { return grouping_element(); })) {
+    for (const Sets& element :
+         found.groups_by_all ? std::vector<Sets>() : list_of([&] { return grouping_element(); })) {
       check_sets(found.sets.size() * element.size(), in_.span_from(from));
       for (std::vector<ast::ExprPtr>& earlier : std::exchange(found.sets, {})) {
         for (const std::vector<ast::ExprPtr>& set : element)
-          found.sets.emplace_back(&set == &element.back() ? std::move(earlier) : earlier).append_range(set);
+          found.sets.emplace_back(&set == &element.back() ? std::move(earlier) : earlier)
+              .append_range(set);
       }
     }
   }
@@ -233,7 +258,8 @@ ast::Item Parser::item() {
 }
 
 std::vector<Name> Parser::names() {
-  return in_parentheses([&] { return list_of([&] { return in_.take_name("a column's name", true); }); });
+  return in_parentheses(
+      [&] { return list_of([&] { return in_.take_name("a column's name", true); }); });
 }
 
 std::vector<ast::ExprPtr> Parser::grouping_set() {
@@ -247,7 +273,8 @@ Parser::Sets Parser::grouping_element() {
   const std::size_t from = in_.offset();
   Sets sets;
   if (in_.accept("grouping sets")) {
-    for (const Sets& each : in_parentheses([&] { return list_of([&] { return grouping_element(); }); })) {
+    for (const Sets& each :
+         in_parentheses([&] { return list_of([&] { return grouping_element(); }); })) {
       sets.append_range(each);
       check_sets(sets.size(), in_.span_from(from));
     }

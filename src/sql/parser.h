@@ -15,7 +15,18 @@ class Parser {
  private:
   /// Loosest first.
   enum class Level : std::uint8_t {
-    Or, And, Not, Is, Comparison, Membership, Other, Sum, Product, Power, Zone, Sign,
+    Or,
+    And,
+    Not,
+    Is,
+    Comparison,
+    Membership,
+    Other,
+    Sum,
+    Product,
+    Power,
+    Zone,
+    Sign,
   };
 
   Nesting deeper() { return {depth_, kMaxNesting, in_.span_of(in_.peek())}; }

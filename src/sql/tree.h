@@ -70,9 +70,9 @@ struct Expr {
     /// Of the function `name`, in lower case. Operators, and all other syntax that only combines
     /// values, are calls too.
     Call,
-    Cast,        ///< To the type `name`, of the sizes in `sizes`. A true `value` makes it TRY_CAST.
-    Lambda,      ///< `name -> args[0]`
-    Subquery,    ///< That stands for one value.
+    Cast,      ///< To the type `name`, of the sizes in `sizes`. A true `value` makes it TRY_CAST.
+    Lambda,    ///< `name -> args[0]`
+    Subquery,  ///< That stands for one value.
     Exists,
     Any,  ///< `args` compared by the operator `name` with the rows of `query`.
   };
@@ -93,7 +93,9 @@ struct Expr {
   std::vector<Item> renamed = {};
   std::size_t depth = 1;
 
-  bool is_call(std::string_view function) const { return form == Form::Call && name.text == function; }
+  bool is_call(std::string_view function) const {
+    return form == Form::Call && name.text == function;
+  }
 };
 
 struct From {

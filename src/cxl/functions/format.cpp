@@ -66,6 +66,8 @@ std::optional<std::string> bare_text(const Value& value, const Specifier& specif
   const bool is_whole_text = (letter == 'd' && is_whole) ||
                              (letter == 's' && specifier.flags.find_first_of("+0") == Text::npos);
   if (is_whole_text && !specifier.places) return string_of(value);
+  if (letter == 'X' && kind == Kind::Int && !specifier.places && specifier.flags.empty())
+    return formatted("{:X}", static_cast<std::uint64_t>(value.as<std::int64_t>()));
   const int places = specifier.places.value_or(kUsualPlaces);
   if (kind == Kind::Float && (letter == 'f' || letter == 'e')) {
     const double number = value.as<double>();

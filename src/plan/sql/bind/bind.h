@@ -52,13 +52,16 @@ BoundRows bind_unpivot(Context& context, const ast::From& from, ExpressionBinder
 /// Names ignore the case of ASCII letters.
 bool same_name(std::string_view a, std::string_view b);
 /// The rows with only these columns, under new ids.
-BoundRows projected(const Tables& tables, TablePtr rows, std::vector<std::pair<std::string, ExprPtr>> columns, std::string name = {});
+BoundRows projected(const Tables& tables, TablePtr rows,
+                    std::vector<std::pair<std::string, ExprPtr>> columns, std::string name = {});
 void rename_columns(BoundRows& rows, std::span<const Name> names);
 /// Adds LIMIT and OFFSET, if the query has them.
 TablePtr sliced(Context& context, const ast::Query& query, TablePtr rows);
 /// The place of the column that an item of ORDER BY or the like names by its number, if it does.
 std::optional<std::size_t> numbered_column(const ast::Expr& item, std::size_t columns);
 /// Makes a row of each input row for each place in the lists, which are of one length.
-BoundRows spread_lists(const Tables& tables, TablePtr rows, std::vector<std::pair<std::string, std::vector<ExprPtr>>> lists, const Span& span);
+BoundRows spread_lists(const Tables& tables, TablePtr rows,
+                       std::vector<std::pair<std::string, std::vector<ExprPtr>>> lists,
+                       const Span& span);
 
 }  // namespace headrace::sql

@@ -67,7 +67,13 @@ BoundRows bind_table(Context& context, const ast::From& from, const std::string&
 /// A long series of constants is made in stretches, so that no list holds all of it.
 ExprPtr in_stretches(const Tables& tables, const ExprPtr& list, TablePtr& rows) {
   constexpr std::int64_t kStretch = 4096;
-  const auto is_int = [](const ExprPtr& arg) { return written(arg, Kind::Int) != nullptr; };
+  // With these, no stretch overflows.
+  const auto is_int = [](const ExprPtr& arg) {
+    constexpr std::int64_t kLargest = std::int64_t{1} << 50;
+    const Value* const number = written(arg, Kind::Int);
+    return number != nullptr && number->as<std::int64_t>() > -kLargest &&
+           number->as<std::int64_t>() < kLargest;
+  };
   if (list->op != cxl::Op::Call || list->function->name != "series" ||
       !std::ranges::all_of(list->args, is_int))
     return list;

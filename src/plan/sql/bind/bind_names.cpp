@@ -23,24 +23,32 @@ ExprPtr with_fields(ExprPtr value, std::span<const Name> fields, const Span& spa
 }  // namespace
 
 bool same_name(std::string_view a, std::string_view b) {
-  const auto lower = [](char letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter; };
+  const auto lower = [](char letter) {
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+  };
   return std::ranges::equal(a, b, {}, lower, lower);
 }
 
-const NamedColumn* ExpressionBinder::find(std::string_view table, std::string_view name, const Span& span) const {
+const NamedColumn* ExpressionBinder::find(std::string_view table, std::string_view name,
+                                          const Span& span) const {
   std::vector<const NamedColumn*> found;
   for (const NamedColumn& column : columns_) {
-    if ((same_name(column.name, name) || same_name(column.other_name, name)) && (table.empty() ? !column.is_merged : same_name(column.table, table))) found.push_back(&column);
+    if ((same_name(column.name, name) || same_name(column.other_name, name)) &&
+        (table.empty() ? !column.is_merged : same_name(column.table, table)))
+      found.push_back(&column);
   }
   // A file may have both `id` and `ID`.
   const auto is_misspelt_twin = [&, all = found](const NamedColumn* column) {
-    return column->name != name && std::ranges::any_of(all, [&](const NamedColumn* other) { return other->name == name && other->table == column->table; });
+    return column->name != name && std::ranges::any_of(all, [&](const NamedColumn* other) {
+             return other->name == name && other->table == column->table;
+           });
   };
   std::erase_if(found, is_misspelt_twin);
   if (found.size() <= 1) return found.empty() ? nullptr : found.front();
   std::vector<std::string> choices;
   for (const NamedColumn* column : found)
-    choices.push_back(formatted("`{}{}{}`", printable(column->table), column->table.empty() ? "" : ".", printable(column->name)));
+    choices.push_back(formatted("`{}{}{}`", printable(column->table),
+                                column->table.empty() ? "" : ".", printable(column->name)));
   Diagnostic::error("E634", formatted("`{}` could be {}", printable(name), listed(choices, "or")))
       .at(span)
       .help("give each table its own alias, and write that before the name")
@@ -49,7 +57,8 @@ const NamedColumn* ExpressionBinder::find(std::string_view table, std::string_vi
 
 ExprPtr ExpressionBinder::key_for(const Field& column) const {
   for (const Assigned& key : clause_.group->keys) {
-    if (key.value->op == cxl::Op::Column && key.value->column == column.id) return cxl::column(key.column);
+    if (key.value->op == cxl::Op::Column && key.value->column == column.id)
+      return cxl::column(key.column);
   }
   return nullptr;
 }
@@ -57,9 +66,12 @@ ExprPtr ExpressionBinder::key_for(const Field& column) const {
 ExprPtr ExpressionBinder::value_of(const NamedColumn& column, const Span& span) const {
   if (clause_.group == nullptr) return cxl::column(column.field);
   if (ExprPtr key = key_for(column.field)) return key;
-  Diagnostic::error("E634", formatted("`{}` has no single value for a group", printable(column.name)))
+  Diagnostic::error("E634",
+                    formatted("`{}` has no single value for a group", printable(column.name)))
       .at(span)
-      .help(formatted("add it to GROUP BY, or put it in a call such as `sum({0})` or `any_value({0})`", printable(column.name)))
+      .help(formatted(
+          "add it to GROUP BY, or put it in a call such as `sum({0})` or `any_value({0})`",
+          printable(column.name)))
       .raise();
 }
 
@@ -73,11 +85,13 @@ ExprPtr ExpressionBinder::bind(const NamedColumn& column, const Span& span, Clau
 ExprPtr ExpressionBinder::resolve(const ast::Expr& reference) {
   const std::span<const Name> path = reference.path;
   for (const Field& element : std::views::reverse(elements_)) {
-    if (same_name(element.name, path[0].text)) return with_fields(cxl::column(element), path.subspan(1), reference.span);
+    if (same_name(element.name, path[0].text))
+      return with_fields(cxl::column(element), path.subspan(1), reference.span);
   }
   for (const std::size_t first : {1, 0}) {
     for (std::size_t end = path.size(); end > first; --end) {
-      const NamedColumn* const column = find(first == 1 ? path[0].text : "", dotted(path.subspan(first, end - first)), reference.span);
+      const NamedColumn* const column = find(
+          first == 1 ? path[0].text : "", dotted(path.subspan(first, end - first)), reference.span);
       if (column == nullptr) continue;
       // A total may have the name of the column that it totals.
       if (clause_.group != nullptr && !key_for(column->field)) {
@@ -96,7 +110,9 @@ ExprPtr ExpressionBinder::aliased(const ast::Expr& reference) {
     if (!item.alias || !same_name(item.alias->text, reference.path[0].text)) continue;
     // An item cannot name itself, nor one that follows it.
     const Span& own = item.value->span;
-    if (reference.span.begin < own.end && reference.span.begin >= select->items.front().value->span.begin) return nullptr;
+    if (reference.span.begin < own.end &&
+        reference.span.begin >= select->items.front().value->span.begin)
+      return nullptr;
     const std::tuple key(&item, clause_.group != nullptr, clause_.windows != nullptr);
     if (!aliases_.contains(key)) aliases_[key] = bind(*item.value);
     return with_fields(aliases_[key], std::span(reference.path).subspan(1), reference.span);
@@ -111,22 +127,27 @@ void ExpressionBinder::fail_unknown(const ast::Expr& reference) const {
   std::vector<std::string> own_names;
   for (const ExpressionBinder* binder = this; binder != nullptr; binder = binder->outer_) {
     for (const NamedColumn& column : binder->columns_) {
-      if (!column.table.empty() && !std::ranges::contains(tables, column.table)) tables.push_back(column.table);
+      if (!column.table.empty() && !std::ranges::contains(tables, column.table))
+        tables.push_back(column.table);
       if (!column.is_merged) names.push_back(column.name);
-      if (path.size() > 1 && same_name(column.table, path[0].text)) own_names.push_back(column.name);
+      if (path.size() > 1 && same_name(column.table, path[0].text))
+        own_names.push_back(column.name);
     }
   }
   if (!own_names.empty()) {
-    Diagnostic::error("E203", formatted("`{}` has no column `{}`", printable(path[0].text), printable(dotted(path.subspan(1)))))
+    Diagnostic::error("E203", formatted("`{}` has no column `{}`", printable(path[0].text),
+                                        printable(dotted(path.subspan(1)))))
         .at(reference.span)
         .suggest(dotted(path.subspan(1)), own_names)
         .raise();
   }
   const bool is_table = path.size() > 1 && !closest(dotted(path), names);
   const std::string word = is_table ? path[0].text : dotted(path);
-  Diagnostic error = Diagnostic::error("E203", formatted("unknown {} `{}`", is_table ? "table" : "column", printable(word)));
+  Diagnostic error = Diagnostic::error(
+      "E203", formatted("unknown {} `{}`", is_table ? "table" : "column", printable(word)));
   error.at(is_table ? path[0].span : reference.span).suggest(word, is_table ? tables : names);
-  if (path.size() == 1 && reference.span.text().starts_with('"')) error.help("\" stands around a name; write ' around text");
+  if (path.size() == 1 && reference.span.text().starts_with('"'))
+    error.help("\" stands around a name; write ' around text");
   error.raise();
 }
 

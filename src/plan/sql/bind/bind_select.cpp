@@ -21,7 +21,9 @@ struct Selected {
 };
 
 bool names_column(std::string_view written, const NamedColumn& column) {
-  return same_name(written, column.name) || same_name(written, column.table + "." + column.name);
+  if (written.size() == column.name.size()) return same_name(written, column.name);
+  return written.size() == column.table.size() + 1 + column.name.size() &&
+         same_name(written, column.table + "." + column.name);
 }
 
 std::string path_text(const ast::Expr& expr) {
@@ -103,11 +105,12 @@ class SelectBinder {
   /// A column keeps its own spelling. Anything else is called as it was written.
   std::string name_of(const ast::Expr& value) const {
     if (value.form == ast::Expr::Form::Column) {
+      const std::string written = path_text(value);
       for (const NamedColumn& column : from_.columns) {
-        if (column.name == path_text(value)) return column.name;
+        if (column.name == written) return column.name;
       }
       for (const NamedColumn& column : from_.columns) {
-        if (names_column(path_text(value), column)) return column.name;
+        if (names_column(written, column)) return column.name;
       }
       return value.path.back().text;
     }

@@ -12,6 +12,10 @@ namespace headrace::sql {
 /// Whether it calls an aggregate function, other than over a window or in a subquery.
 bool has_aggregate(const ast::Expr& expr);
 
+/// Raises a fault that CXL's function found, without what speaks of CXL.
+[[noreturn]] void fail_in_words_of_sql(const Diagnostic& fault, const ast::Expr& call,
+                                       std::span<const ExprPtr> args);
+
 class ExpressionBinder {
  public:
   /// What an expression may hold, and where that is collected.
@@ -46,7 +50,8 @@ class ExpressionBinder {
   /// Changes the clause while it lives.
   class InClause {
    public:
-    InClause(ExpressionBinder& binder, Clause clause) : binder_(binder), outer_(std::exchange(binder.clause_, clause)) {}
+    InClause(ExpressionBinder& binder, Clause clause)
+        : binder_(binder), outer_(std::exchange(binder.clause_, clause)) {}
     ~InClause() { binder_.clause_ = outer_; }
     InClause(const InClause&) = delete;
     InClause& operator=(const InClause&) = delete;
@@ -63,8 +68,10 @@ class ExpressionBinder {
   ExprPtr parameter(const ast::Expr& expr);
   ExprPtr call(const ast::Expr& expr);
   ExprPtr special_call(const ast::Expr& expr);
-  ExprPtr compare_rows(std::string_view sign, const ast::Expr& a, const ast::Expr& b);
-  ExprPtr lambda(const ast::Expr& expr, const ExprPtr& list);
+  std::vector<ExprPtr> bind_arguments(const ast::Expr& expr);
+  ExprPtr compare_rows(const ast::Expr& expr);
+  ExprPtr converted(const ast::Expr& expr);
+  ExprPtr lambda(const ast::Expr& expr, const ExprPtr& list, bool is_condition);
   ExprPtr subquery(const ast::Expr& expr);
   ExprPtr among_rows(const ast::Expr& expr, const BoundRows& rows);
 
@@ -84,8 +91,8 @@ class ExpressionBinder {
   std::vector<cxl::OrderedBy> orderings(std::span<const ast::Ordering> keys);
   ast::Window written_out(const ast::Window& window, std::size_t visible) const;
   std::size_t window_place(op::Windows& windows, const ast::Window& window);
-  cxl::WindowFrame frame_of(const ast::Window& window);
-  cxl::FrameBound bound_of(const ast::Bound& bound, bool by_range);
+  cxl::WindowFrame frame_of(const ast::Window& window, std::span<const cxl::OrderedBy> order);
+  cxl::FrameBound bound_of(const ast::Bound& bound, bool by_range, bool counts_days);
   void check_own_rows(const cxl::SpanningSite& site) const;
   static std::vector<std::string> spanning_names();
 

@@ -13,7 +13,8 @@ ExprPtr when_is(const ExprPtr& condition, bool wanted) {
   using cxl::Op;
   const std::vector<ExprPtr>& args = condition->args;
   if (condition->op == Op::Not) return when_is(args[0], !wanted);
-  if (condition->op == Op::Literal) return truth(!condition->literal.is_null() && condition->literal.as<bool>() == wanted);
+  if (condition->op == Op::Literal)
+    return truth(!condition->literal.is_null() && condition->literal.as<bool>() == wanted);
   if (condition->op == Op::And || condition->op == Op::Or) {
     const bool needs_both = (condition->op == Op::And) == wanted;
     const ExprPtr first = when_is(args[0], wanted);
@@ -29,10 +30,12 @@ ExprPtr when_is(const ExprPtr& condition, bool wanted) {
     const ExprPtr& other = args[is_first_sure ? 1 : 0];
     const Value* const number = written(sure, Kind::Float);
     const bool is_plain = !cxl::may_be_null(sure->type) &&
-                          (sure->type.kind != Kind::Float || (number != nullptr && __builtin_isnan(number->as<double>()) == 0));
+                          (sure->type.kind != Kind::Float ||
+                           (number != nullptr && __builtin_isnan(number->as<double>()) == 0));
     if (is_plain && wanted) return cxl::apply(Op::Equal, args, condition->span);
     if (is_plain && other->op == Op::Column)
-      return cxl::apply(Op::And, {cxl::apply(Op::NotEqual, args, condition->span), negated(is_null(other))});
+      return cxl::apply(Op::And,
+                        {cxl::apply(Op::NotEqual, args, condition->span), negated(is_null(other))});
   }
   return wanted ? condition : negated(condition);
 }
@@ -41,9 +44,15 @@ void add_factors(const ExprPtr& condition, std::vector<ExprPtr>& factors) {
   std::vector<std::vector<ExprPtr>> arms;
   for (const ExprPtr& arm : disjuncts_of(condition)) arms.push_back(cxl::conjuncts(arm));
   const std::size_t before = factors.size();
-  for (const ExprPtr& part : arms.size() > 1 ? arms.front() : std::vector<ExprPtr>()) {
+  // Each part is looked for in every arm, so only the first ones are tried.
+  constexpr std::size_t kMostTried = 32;
+  std::vector<ExprPtr> tried = arms.size() > 1 ? arms.front() : std::vector<ExprPtr>();
+  tried.resize(std::min(tried.size(), kMostTried));
+  for (const ExprPtr& part : tried) {
     const auto is_part = [&](const ExprPtr& other) { return cxl::same_expression(*part, *other); };
-    const auto has_part = [&](const std::vector<ExprPtr>& arm) { return std::ranges::any_of(arm, is_part); };
+    const auto has_part = [&](const std::vector<ExprPtr>& arm) {
+      return std::ranges::any_of(arm, is_part);
+    };
     // One that can fail may be guarded by what stands before it.
     if (cxl::can_fail(*part) || !std::ranges::all_of(arms, has_part)) continue;
     factors.push_back(part);

@@ -42,16 +42,21 @@ ExprPtr in_values(FunctionCall& x) {
   }
   unify(x.args, x.span, /*may_print=*/false);
   std::vector<ExprPtr> known(items.begin(), items.end());
-  const bool has_null = std::erase_if(known, [](const ExprPtr& item) { return item->literal.is_null(); }) > 0;
+  const bool has_null =
+      std::erase_if(known, [](const ExprPtr& item) { return item->literal.is_null(); }) > 0;
   const ExprPtr found = function("is_in", {x[0], cxl::array_of(std::move(known), x.span)}, x.span);
   return has_null ? operation(cxl::Op::Or, {found, cxl::null_of(Kind::Bool, {})}) : found;
 }
 
 /// A column of text is read as the type of the values that it is looked for among.
 ExprPtr among(FunctionCall& x) {
-  const auto has_other_type = [](const ExprPtr& item) { return item->type.kind != Kind::String && item->type.kind != Kind::Null; };
+  const auto has_other_type = [](const ExprPtr& item) {
+    return item->type.kind != Kind::String && item->type.kind != Kind::Null;
+  };
   const auto typed = std::ranges::find_if(x.args, has_other_type);
-  if (x[0]->type.kind == Kind::String && typed != x.args.end()) x.args[0] = cast(x[0], (*typed)->type.kind, x.span);
+  if (x[0]->type.kind == Kind::String && typed != x.args.end())
+    x.args[0] = (*typed)->type.zone != Zone::None ? as_instant(x[0], x.span)
+                                                  : cast(x[0], (*typed)->type.kind, x.span);
   return in_values(x);
 }
 
@@ -62,10 +67,7 @@ ExprPtr case_of(FunctionCall& x) {
 
 ExprPtr coalesce(FunctionCall& x) {
   unify(x.args, x.span);
-  ExprPtr rest = x.args.back();
-  for (const ExprPtr& value : x.args | std::views::reverse | std::views::drop(1))
-    rest = operation(cxl::Op::Coalesce, {value, rest}, x.span);
-  return rest;
+  return chain(cxl::Op::Coalesce, x.args);
 }
 
 /// Passes over nulls.
@@ -81,7 +83,10 @@ ExprPtr number(const FunctionCall& x) {
   const Kind kind = x[0]->type.kind;
   if (is_numeric(kind) || kind == Kind::Any) return x[0];
   if (kind == Kind::Null) return cxl::null_of(Kind::Int, {});
-  Diagnostic::error("E200", formatted("this needs a number, not {}", type_word(kind))).at(x.span).raise();
+  if (written(x[0], Kind::String) != nullptr) return cast(x[0], Kind::Float, x.span);
+  Diagnostic::error("E200", formatted("this needs a number, not {}", type_word(kind)))
+      .at(x.span)
+      .raise();
 }
 
 ExprPtr negate(FunctionCall& x) {
@@ -91,7 +96,8 @@ ExprPtr negate(FunctionCall& x) {
 
 ExprPtr of_floats(std::string_view name, const FunctionCall& x) {
   std::vector<ExprPtr> args;
-  std::ranges::transform(x.args, std::back_inserter(args), as_float);
+  args.reserve(x.size());
+  for (const ExprPtr& arg : x.args) args.push_back(as_float(number({{arg}, x.span})));
   return function(name, std::move(args), x.span);
 }
 
@@ -100,17 +106,20 @@ ExprPtr of_floats(std::string_view name, const FunctionCall& x) {
 /// A float stays one, so that infinity and NaN pass.
 ExprPtr floor(FunctionCall& x) {
   if (x[0]->type.kind == Kind::Decimal) return function("floor", x.args, x.span);
-  return function("floor_divide", {as_float(x[0]), cxl::literal(Value(1.0))}, x.span);
+  return function("floor_divide", {as_float(number(x)), cxl::literal(Value(1.0))}, x.span);
 }
 
 ExprPtr ceil(FunctionCall& x) {
   if (x[0]->type.kind == Kind::Decimal) return function("ceil", x.args, x.span);
-  return operation(cxl::Op::Negate, {function("floor_divide", {as_float(x[0]), cxl::literal(Value(-1.0))}, x.span)});
+  return operation(
+      cxl::Op::Negate,
+      {function("floor_divide", {as_float(number(x)), cxl::literal(Value(-1.0))}, x.span)});
 }
 
 ExprPtr logarithm(FunctionCall& x) {
   if (x.size() == 1) return of_floats("log10", x);
-  return arithmetic("/", of_floats("log10", {{x[1]}, x.span}), of_floats("log10", {{x[0]}, x.span}), x.span);
+  return arithmetic("/", of_floats("log10", {{x[1]}, x.span}), of_floats("log10", {{x[0]}, x.span}),
+                    x.span);
 }
 
 constexpr std::size_t kAny = ScalarFunction::kAny;
@@ -131,6 +140,7 @@ constexpr auto kGeneralFunctions = std::to_array<ScalarFunction>({
     {"^,**,pow,power", 2, 2, HEADRACE_OF_FLOATS("pow")},
     {"&", 2, 2, nullptr, "bit_and"},
     {"|", 2, 2, nullptr, "bit_or"},
+    {"bit not", 1, 1, [](FunctionCall& x) { return function("bit_xor", {x[0], integer(-1)}, x.span); }},
     {"xor", 2, 2, nullptr, "bit_xor"},
     {"<<", 2, 2, nullptr, "shift_left"},
     {">>", 2, 2, nullptr, "shift_right"},
@@ -194,9 +204,11 @@ constexpr auto kGeneralFunctions = std::to_array<ScalarFunction>({
 const std::map<std::string_view, const ScalarFunction*>& functions_by_name() {
   static const auto table = [] {
     std::map<std::string_view, const ScalarFunction*> all;
-    for (const auto part : {general_functions(), text_functions(), time_functions(), list_functions()}) {
+    for (const auto part :
+         {general_functions(), text_functions(), time_functions(), list_functions()}) {
       for (const ScalarFunction& each : part) {
-        for (const auto name : std::views::split(each.names, ',')) all.emplace(std::string_view(name), &each);
+        for (const auto name : std::views::split(each.names, ','))
+          all.emplace(std::string_view(name), &each);
       }
     }
     return all;
@@ -208,7 +220,9 @@ const std::map<std::string_view, const ScalarFunction*>& functions_by_name() {
 
 const std::string& FunctionCall::word(std::size_t place) const {
   if (const Value* value = written(args[place], Kind::String)) return value->as<std::string>();
-  Diagnostic::error("E200", formatted("argument {} must be a constant text", place + 1)).at(span).raise();
+  Diagnostic::error("E200", formatted("argument {} must be a constant text", place + 1))
+      .at(span)
+      .raise();
 }
 
 std::span<const ScalarFunction> general_functions() { return kGeneralFunctions; }

@@ -7,6 +7,7 @@
 #include "cxl/checker/typing.h"
 #include "cxl/evaluate.h"
 #include "cxl/operators.h"
+#include "cxl/types.h"
 #include "plan/sql/values/values.h"
 
 namespace headrace::sql {
@@ -24,6 +25,47 @@ bool may_be_nan(const cxl::Expr& expr) {
   if (expr.op == Op::Literal)
     return !expr.literal.is_null() && std::isnan(expr.literal.as<double>());
   return expr.op != Op::Convert || expr.args[0]->type.kind == Kind::Any;
+}
+
+bool is_instant(const ExprPtr& value) {
+  return value->type.kind == Kind::DateTime && value->type.zone != Zone::None;
+}
+
+/// An int, or a decimal that stands for an int which 64 bits do not hold.
+bool is_whole(const ExprPtr& value) {
+  const Value* const exact = written(value, Kind::Decimal);
+  if (exact == nullptr) return value->type.kind == Kind::Int || cxl::is_uint64(value->type);
+  const auto number = exact->as<Decimal>();
+  return number.scale() == 0 &&
+         number.coefficient() != static_cast<std::int64_t>(number.coefficient());
+}
+
+/// Structs that are all written with the same fields get one type for each field.
+void unify_fields(std::span<ExprPtr> values, const Span& span) {
+  const auto is_alike = [&](const ExprPtr& value) {
+    return value->op == Op::Map && value->type.is_struct &&
+           std::ranges::equal(value->type.members(), values[0]->type.members(), {}, &Member::name,
+                              &Member::name);
+  };
+  if (!std::ranges::all_of(values, is_alike)) return;
+  std::vector<std::vector<ExprPtr>> entries;
+  for (const ExprPtr& value : values) entries.push_back(value->args);
+  for (std::size_t place = 1; place < entries[0].size(); place += 2) {
+    std::vector<ExprPtr> fields;
+    fields.reserve(entries.size());
+    for (const std::vector<ExprPtr>& each : entries) fields.push_back(each[place]);
+    unify(fields, span);
+    for (std::size_t i = 0; i < fields.size(); ++i) entries[i][place] = fields[i];
+  }
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = cxl::map_from(std::move(entries[i]), span);
+}
+
+/// `arms` are conditions and results in turn.
+ExprPtr first_that_holds(std::span<const ExprPtr> arms, ExprPtr rest, const Span& span) {
+  for (std::size_t end = arms.size(); end > 0; end -= 2)
+    rest = operation(Op::If, {arms[end - 2], arms[end - 1], rest}, span);
+  return rest;
 }
 
 /// The kind to which SQL converts both without being asked.
@@ -53,13 +95,16 @@ void narrow_to_date(ExprPtr& time, const ExprPtr& other) {
 
 /// Gives the operands of a comparison one kind. For `=`, any text is read as the other's type.
 void align(ExprPtr& a, ExprPtr& b, bool tests_equality, const Span& span) {
+  a = without_months(a, span);
+  b = without_months(b, span);
   narrow_to_date(a, b);
   narrow_to_date(b, a);
   for (const auto& [one, other] : {std::pair{&a, &b}, std::pair{&b, &a}}) {
     const Kind kind = (*other)->type.kind;
     if (tests_equality && (*one)->type.kind == Kind::String && !written(*other, Kind::String) &&
         kind != Kind::Null && !is_boxed(kind)) {
-      *one = cast(*one, kind, span);
+      *one = is_instant(*other) ? as_instant(*one, span)
+                                : without_months(cast(*one, kind, span), span);
     }
   }
   std::array both = {a, b};
@@ -155,7 +200,11 @@ void unify(std::span<ExprPtr> values, const Span& span, bool may_print) {
     kind = both.value_or(Kind::String);
   }
   if (kind == Kind::Null && has_text) kind = Kind::String;
-  for (ExprPtr& value : values) value = widened(value, kind, span);
+  if (kind == Kind::Map) unify_fields(values, span);
+  const bool has_instant = kind == Kind::DateTime && std::ranges::any_of(values, is_instant);
+  for (ExprPtr& value : values)
+    value = has_instant && value->type.kind == Kind::String ? as_instant(value, span)
+                                                            : widened(value, kind, span);
 }
 
 Type make_alike(std::span<ExprPtr> values, const Span& span, bool may_print) {
@@ -198,6 +247,23 @@ ExprPtr is_not_distinct(ExprPtr a, ExprPtr b, const Span& span) {
   return operation(Op::Coalesce, {function("equals", {a, b}, span), plain}, span);
 }
 
+ExprPtr compare_in_turn(std::string_view sign, std::span<const ExprPtr> a,
+                        std::span<const ExprPtr> b, const Span& span) {
+  if (sign.starts_with('>')) return compare_in_turn(sign == ">" ? "<" : "<=", b, a, span);
+  std::vector<ExprPtr> parts;
+  if (sign == "=" || sign == "<>") {
+    for (std::size_t i = 0; i < a.size(); ++i) parts.push_back(is_not_distinct(a[i], b[i], span));
+    const ExprPtr same = chain(Op::And, parts);
+    return sign == "=" ? same : negated(same);
+  }
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    parts.push_back(negated(is_not_distinct(a[i], b[i], span)));
+    parts.push_back(operation(Op::Coalesce, {compare("<", a[i], b[i], span), is_null(b[i])}, span));
+  }
+  parts.push_back(truth(sign == "<="));
+  return choice(std::move(parts), span);
+}
+
 ExprPtr arithmetic(std::string_view sign, ExprPtr a, ExprPtr b, const Span& span) {
   if (ExprPtr time = time_arithmetic(sign, a, b, span)) return time;
   std::array both = {a, b};
@@ -213,8 +279,9 @@ ExprPtr arithmetic(std::string_view sign, ExprPtr a, ExprPtr b, const Span& span
     Diagnostic::error("E200", formatted("cannot apply `{}` to {} and {}", sign,
                                         type_word(a->type.kind), type_word(b->type.kind)))
         .at(span)
-        .help(sign == "+" ? "convert text with CAST, or join it with `||`"
-                          : "convert a value with CAST")
+        .help(sign == "+" && (a->type.kind == Kind::String || b->type.kind == Kind::String)
+                  ? "convert text with CAST, or join it with `||`"
+                  : "convert a value with CAST")
         .raise();
   }
   unify(both, span);
@@ -222,6 +289,9 @@ ExprPtr arithmetic(std::string_view sign, ExprPtr a, ExprPtr b, const Span& span
   const bool are_ints = x->type.kind == Kind::Int && y->type.kind == Kind::Int;
   if (sign == "%") return function("remainder", {x, y}, span);
   if (sign == "//" && are_ints) return function("truncated_divide", {x, y}, span);
+  if (sign == "//" && is_whole(a) && is_whole(b))
+    return function("floor_divide",
+                    {arithmetic("-", x, function("remainder", {x, y}, span), span), y}, span);
   if (sign != "/" && sign != "//")
     return operation(std::ranges::find(cxl::kInfixOperators, sign, &cxl::Operator::spelling)->op,
                      {x, y}, span);
@@ -240,11 +310,22 @@ ExprPtr choice(std::vector<ExprPtr> arms, const Span& span) {
   for (std::size_t i = 1; i < arms.size(); i += 2) results.push_back(arms[i]);
   results.push_back(arms.back());
   unify(results, span);
-  ExprPtr rest = results.back();
-  for (std::size_t arm = results.size() - 1; arm-- > 0;)
-    rest =
-        operation(Op::If, {when_true(as_condition(arms[2 * arm], span)), results[arm], rest}, span);
-  return rest;
+  arms.pop_back();
+  for (std::size_t i = 0; i < arms.size(); ++i)
+    arms[i] = i % 2 == 0 ? when_true(as_condition(arms[i], span)) : results[i / 2];
+  // Many arms are taken in groups, so that the expression is not deep.
+  constexpr std::size_t kGroup = 200;
+  if (arms.size() <= 2 * kGroup) return first_that_holds(arms, results.back(), span);
+  std::vector<ExprPtr> groups;
+  for (std::size_t first = 0; first < arms.size(); first += kGroup) {
+    const auto group = std::span(arms).subspan(first, std::min(kGroup, arms.size() - first));
+    std::vector<ExprPtr> conditions;
+    for (std::size_t i = 0; i < group.size(); i += 2) conditions.push_back(group[i]);
+    groups.push_back(chain(Op::Or, conditions));
+    groups.push_back(first_that_holds(group.first(group.size() - 2), group.back(), span));
+  }
+  groups.push_back(results.back());
+  return choice(std::move(groups), span);
 }
 
 }  // namespace headrace::sql

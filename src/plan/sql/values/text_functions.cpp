@@ -57,11 +57,18 @@ ExprPtr padded(FunctionCall& x) {
 ExprPtr joined(FunctionCall& x) {
   if (x[0]->type.kind == Kind::Array || x[1]->type.kind == Kind::Array)
     return function("append_all", x.args, x.span);
+  if (x[0]->type.kind == Kind::Binary && x[1]->type.kind == Kind::Binary) {
+    const ExprPtr digits = operation(
+        cxl::Op::Add, {function("to_string", {x[0]}), function("to_string", {x[1]})}, x.span);
+    return function("to_binary", {digits}, x.span);
+  }
   return operation(cxl::Op::Add,
                    {cast(x[0], Kind::String, x.span), cast(x[1], Kind::String, x.span)}, x.span);
 }
 
 ExprPtr concat(FunctionCall& x) {
+  if (x.size() == 2 && x[0]->type.kind == Kind::Array)
+    return find_scalar_function("list_concat")->bind(x);
   for (ExprPtr& arg : x.args)
     arg = operation(cxl::Op::Coalesce, {cast(arg, Kind::String, x.span), text("")});
   return x.size() == 1 ? x[0] : function("concat", x.args, x.span);
@@ -77,7 +84,53 @@ ExprPtr concat_with_separator(FunctionCall& x) {
 }
 
 ExprPtr trimmed(std::string_view name, const FunctionCall& x) {
-  return function(name, {x[0], x.size() > 1 ? x[1] : text(" ")}, x.span);
+  // Unicode's spaces, among which are no tab and no line break.
+  constexpr std::string_view kSpaces =
+      " \u00A0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200A\u202F\u205F"
+      "\u3000";
+  return function(name, {x[0], x.size() > 1 ? x[1] : text(kSpaces)}, x.span);
+}
+
+/// One value of `printf`, by a specifier such as `%05d`.
+ExprPtr printed(const ExprPtr& value, std::string_view specifier, const Span& span) {
+  const char letter = specifier.back();
+  const Kind kind = value->type.kind;
+  const bool fits =
+      letter == 'd' ? kind == Kind::Int : (letter == 's' ? !is_numeric(kind) : is_numeric(kind));
+  if (!fits && kind != Kind::Null)
+    Diagnostic::error("E200",
+                      formatted("`{}` cannot print {}", printable(specifier), type_word(kind)))
+        .at(span)
+        .help("convert the value with CAST")
+        .raise();
+  return function(
+      "format",
+      {letter == 'd' ? value : cast(value, letter == 's' ? Kind::String : Kind::Float, span),
+       text(specifier)},
+      span);
+}
+
+ExprPtr print_by_pattern(FunctionCall& x) {
+  std::string_view rest = x.word(0);
+  std::vector<ExprPtr> parts;
+  std::size_t next = 1;
+  for (std::size_t start = rest.find('%'); start != std::string_view::npos;
+       start = rest.find('%')) {
+    parts.push_back(text(rest.substr(0, start)));
+    rest.remove_prefix(start);
+    const std::string_view specifier =
+        rest.substr(0, std::min(rest.find_first_not_of("+-.0123456789", 1), rest.size()) + 1);
+    rest.remove_prefix(specifier.size());
+    if (specifier != "%%" && !std::string_view("sdfe").contains(specifier.back()))
+      refuse(x.span, formatted("`{}` in `printf`", printable(specifier)), "use %s, %d, %f or %e");
+    if (specifier != "%%" && next == x.size())
+      Diagnostic::error("E200", "the pattern has more places than there are values")
+          .at(x.span)
+          .raise();
+    parts.push_back(specifier == "%%" ? text("%") : printed(x[next++], specifier, x.span));
+  }
+  parts.push_back(text(rest));
+  return chain(cxl::Op::Add, parts);
 }
 
 ExprPtr split_part(FunctionCall& x) {
@@ -134,10 +187,11 @@ constexpr auto kTextFunctions = std::to_array<ScalarFunction>({
     {"||", 2, 2, joined},
     {"concat", 1, ScalarFunction::kAny, concat},
     {"concat_ws", 2, ScalarFunction::kAny, concat_with_separator},
+    {"printf", 1, ScalarFunction::kAny, print_by_pattern},
     {"upper,ucase", 1, 1, nullptr, "upper"},
     {"lower,lcase", 1, 1, nullptr, "lower"},
     {"initcap", 1, 1, nullptr, "title"},
-    {"length,len,char_length,character_length,array_length", 1, 1, nullptr, "length"},
+    {"length,len,char_length,character_length", 1, 1, nullptr, "length"},
     {"strlen,octet_length", 1, 1,
      [](FunctionCall& x) {
        return function(x[0]->type.kind == Kind::Binary ? "length" : "byte_length", x.args, x.span);
@@ -155,9 +209,8 @@ constexpr auto kTextFunctions = std::to_array<ScalarFunction>({
        if (const Value* old = written(x[1], Kind::String);
            old != nullptr && !old->as<std::string>().empty())
          return function("replace", x.args, x.span);
-       return choice(
-           {operation(cxl::Op::Equal, {x[1], text("")}), x[0], function("replace", x.args, x.span)},
-           x.span);
+       const ExprPtr keeps = operation(cxl::Op::And, {operation(cxl::Op::Equal, {x[1], text("")}), negated(is_null(x[2]))});
+       return choice({keeps, x[0], function("replace", x.args, x.span)}, x.span);
      }},
     {"translate", 3, 3, nullptr, "translate"},
     {"reverse", 1, 1, nullptr, "reverse_graphemes"},
@@ -172,7 +225,8 @@ constexpr auto kTextFunctions = std::to_array<ScalarFunction>({
     {"ends_with,suffix", 2, 2, nullptr, "ends_with"},
     {"split_part", 3, 3, split_part},
     {"string_split,str_split,split,string_to_array", 2, 2, nullptr, "split"},
-    {"ascii,unicode", 1, 1, nullptr, "code_point"},
+    {"ascii", 1, 1, nullptr, "code_point"},
+    {"unicode", 1, 1, [](FunctionCall& x) { return choice({compare("=", x[0], text(""), x.span), integer(-1), function("code_point", x.args, x.span)}, x.span); }},
     {"chr", 1, 1, nullptr, "to_char"},
     {"strip_accents", 1, 1, nullptr, "strip_accents"},
     {"levenshtein", 2, 2, nullptr, "levenshtein"},
@@ -208,7 +262,11 @@ constexpr auto kTextFunctions = std::to_array<ScalarFunction>({
 
     {"->,json_extract", 2, 2, json_part<false>},
     {"->>,json_extract_string", 2, 2, json_part<true>},
-    {"to_json", 1, 1, nullptr, "to_json"},
+    {"to_json", 1, 1, [](FunctionCall& x) { return as_json(x[0], x.span); }},
+    {"json_array_length", 1, 1, [](FunctionCall& x) {
+       const ExprPtr count = function("length", {as_list(function("parse_json", x.args, x.span), x.span)}, x.span);
+       return choice({negated(function("find", {x[0], text(R"(^\s*\[)")}, x.span)), integer(0), count}, x.span);
+     }},
     {"parse_json", 1, 1, nullptr, "parse_json"},
     {"json_valid", 1, 1, nullptr, "is_json"},
 });

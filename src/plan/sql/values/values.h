@@ -26,7 +26,7 @@ ExprPtr folded(ExprPtr expr);
 /// CXL's own operator or function, folded.
 ExprPtr operation(cxl::Op op, std::vector<ExprPtr> args, const Span& span = {});
 ExprPtr function(std::string_view name, std::vector<ExprPtr> args, const Span& span = {});
-/// `op` is And or Or, of at least one condition.
+/// Joins at least one operand by an `op` whose grouping does not matter, such as And.
 ExprPtr chain(cxl::Op op, std::span<const ExprPtr> conditions);
 
 /// A number as the nearest float.
@@ -44,6 +44,9 @@ ExprPtr compare(std::string_view sign, ExprPtr a, ExprPtr b, const Span& span);
 ExprPtr is_not_distinct(ExprPtr a, ExprPtr b, const Span& span);
 /// `sign` is `+`, `-`, `*`, `/`, `//` or `%`.
 ExprPtr arithmetic(std::string_view sign, ExprPtr a, ExprPtr b, const Span& span);
+/// Of two rows of one length, in which null is a value above all others.
+ExprPtr compare_in_turn(std::string_view sign, std::span<const ExprPtr> a,
+                        std::span<const ExprPtr> b, const Span& span);
 /// Conditions and results in turn, and then the default.
 ExprPtr choice(std::vector<ExprPtr> arms, const Span& span);
 
@@ -65,6 +68,9 @@ struct TypeName {
 /// Unless `is_strict`, what cannot be converted becomes null.
 ExprPtr cast(const ExprPtr& value, const TypeName& type, bool is_strict, const Span& span);
 ExprPtr cast(const ExprPtr& value, Kind kind, const Span& span, bool is_strict = true);
+/// As a cast to TIMESTAMPTZ: a text's offset counts, and a time without one is in UTC.
+ExprPtr as_instant(const ExprPtr& value, const Span& span, bool is_strict = true);
+ExprPtr as_json(const ExprPtr& value, const Span& span);
 /// "BIGINT", "VARCHAR", for messages.
 std::string_view type_word(Kind kind);
 
@@ -78,6 +84,8 @@ std::optional<Interval> parts_of_interval(const ExprPtr& value);
 /// Of a text such as '1 day 2 hours'. Any but a literal must be a duration's text.
 ExprPtr interval_of_text(const ExprPtr& value, bool is_strict, const Span& span);
 ExprPtr interval_of(const ExprPtr& amount, std::string_view unit, const Span& span);
+/// An interval as a duration, in which a month has 30 days. Anything else stays as it is.
+ExprPtr without_months(const ExprPtr& value, const Span& span);
 /// Null unless one operand is a date, a time or an interval.
 ExprPtr time_arithmetic(std::string_view sign, ExprPtr a, ExprPtr b, const Span& span);
 /// As CXL writes a span, such as "1mo2d". Raises unless the interval is a constant.
