@@ -3,6 +3,7 @@
 import datetime as dt
 import functools
 import math
+import re
 from decimal import Decimal
 
 import duckdb
@@ -46,30 +47,29 @@ COLUMNS = {
 }
 
 
-def _table(has_nulls):
-    """With nulls, each column has one of them beside values of all others."""
+def _nullable_table():
+    """After the rows of `COLUMNS` come mixed ones with one null each, and one of nulls."""
     arrays = {name: pa.array(values) for name, values in COLUMNS.items()}
     arrays["tz"] = arrays["ts"].cast(pa.timestamp("us", "UTC"))
-    count = 8 + (len(arrays) + 1) * has_nulls
-    columns = {"id": pa.array(range(count)), "k": pa.array([row % 3 for row in range(count)])}
+    rows = range(8 + len(arrays) + 1)
+    columns = {"id": pa.array(rows), "k": pa.array([row % 3 for row in rows])}
     for place, (name, array) in enumerate(arrays.items()):
-        more = [None if row in (8 + place, count - 1) else row % 8 for row in range(8, count)]
-        columns[name] = array.take([*range(8), *more] if not more else [*range(8), *_mixed(more, place)])
-    fields = [pa.field(name, column.type, column.null_count > 0) for name, column in columns.items()]
-    return pa.table(columns, pa.schema(fields))
+        mixed = [(row * (2 * place + 1) + place) % 8 for row in rows[8:]]
+        mixed[place] = mixed[-1] = None
+        columns[name] = array.take([*rows[:8], *mixed])
+    return pa.table(columns)
 
 
-def _mixed(rows, place):
-    return [None if row is None else (row * (2 * place + 1) + place) % 8 for row in rows]
-
-
-SURE, NULLABLE = _table(False), _table(True)
+NULLABLE = _nullable_table()
+SURE = NULLABLE[:8].cast(pa.schema([field.with_nullable(False) for field in NULLABLE.schema]))
 
 
 @functools.cache
 def _connection():
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
     connection.execute("SET TimeZone = 'UTC'")
+    # A scan of Arrow data would leave filters to Arrow, which has other rules for NaN.
+    connection.from_arrow(NULLABLE).create("t")
     return connection
 
 
@@ -82,11 +82,13 @@ def _plain(value):
     if isinstance(value, dict) and list(value) == ["months", "duration"]:
         return None if value["months"] is None else (value["duration"], value["months"])
     if isinstance(value, dict):
-        return {name: _plain(field) for name, field in value.items()}
+        return tuple((name, _plain(field)) for name, field in value.items())
     if isinstance(value, list):
-        return [_plain(item) for item in value]
+        return tuple(_plain(item) for item in value)
     if isinstance(value, float):
-        return "NaN" if math.isnan(value) else _plain(Decimal(f"{value:.14g}" if value % 1 else value))
+        return (
+            "NaN" if math.isnan(value) else _plain(Decimal(f"{value:.14g}" if value % 1 else value))
+        )
     return value
 
 
@@ -99,14 +101,11 @@ def ours(query, table=NULLABLE, **parameters):
     return _rows(pa.table(hr.sql(query, t=table, **parameters).collect()))
 
 
-def theirs(query, table=NULLABLE, **parameters):
-    connection = _connection()
-    connection.register("given", table)
-    # A scan of Arrow data would leave filters to Arrow, which has other rules for NaN.
-    connection.execute("CREATE OR REPLACE TABLE t AS FROM given")
-    return _rows(connection.execute(query, parameters).to_arrow_table())
+def theirs(query, **parameters):
+    return _rows(_connection().execute(query, parameters).to_arrow_table())
 
 
 def lines(text):
-    """The cases of a table, which has `;` or a line break between them."""
-    return [case.strip() for line in text.splitlines() for case in line.split(";") if case.strip()]
+    """The cases of a table, with `;` or a line break between them. An indented line goes on."""
+    cases = re.split(r"[;\n]", text.replace("\n    ", " "))
+    return [case.strip() for case in cases if case.strip()]

@@ -73,6 +73,8 @@ ExprPtr Parser::continued(const ExprPtr& left, Level least, std::size_t from) {
       {"!~", Level::Other},      {"+", Level::Sum},         {"-", Level::Sum},
       {"*", Level::Product},     {"/", Level::Product},     {"//", Level::Product},
       {"%", Level::Product},     {"^", Level::Power},       {"**", Level::Power}};
+  if (in_.is_any({"~", "!~"}) && in_.is_any({"~", "*"}, 1))
+    refuse(in_.span_of(in_.peek()), "this operator", "use LIKE, ILIKE or `regexp_matches`");
   if (in_.is("collate"))
     refuse(in_.span_of(in_.peek()), "COLLATE",
            "text compares by its code points; use `lower` to ignore case");

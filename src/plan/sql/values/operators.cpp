@@ -3,6 +3,7 @@
 
 #include "base/strings.h"
 #include "column/calendar.h"
+#include "column/decimal.h"
 #include "cxl/checker/constants.h"
 #include "cxl/checker/typing.h"
 #include "cxl/evaluate.h"
@@ -140,7 +141,13 @@ ExprPtr folded(ExprPtr expr) {
   RowFailures failures;
   const Column one = cxl::evaluate(*expr, Batch(1), failures);
   if (!failures.empty()) return expr;
-  cxl::Expr constant = *cxl::typed_literal(one.value(0), expr->type.kind, {.span = expr->span});
+  Value value = one.value(0);
+  // A literal's scale is that of its digits.
+  if (value.kind() == Kind::Decimal && value.as<Decimal>().scale() < expr->type.scale) {
+    if (const auto padded = decimal::with_scale(value.as<Decimal>(), expr->type.scale))
+      value = Value(*padded);
+  }
+  cxl::Expr constant = *cxl::typed_literal(std::move(value), expr->type.kind, {.span = expr->span});
   constant.type.is_utc = expr->type.is_utc;
   if (constant.literal.is_null() || expr->type.bits != 0 || expr->type.unit == TimeUnit::Nanos)
     constant.type = expr->type.with_nulls(constant.literal.is_null());
