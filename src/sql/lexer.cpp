@@ -265,7 +265,7 @@ bool Tokens::is_name(std::size_t ahead) const {
 }
 
 Name Tokens::take_name(std::string_view what, bool may_be_keyword) {
-  if (!is_name() && !(may_be_keyword && peek().form == TokenForm::Word)) fail(what);
+  if (!is_name() && (!may_be_keyword || peek().form != TokenForm::Word)) fail(what);
   const Token& token = take();
   const Span span = span_of(token);
   return {token.form == TokenForm::Word ? std::string(span.text()) : token.text, span};

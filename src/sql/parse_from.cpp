@@ -98,8 +98,8 @@ ast::From Parser::plain_table() {
   if (in_.peek().form == Token::Form::String || in_.peek().form == Token::Form::Parameter)
     return file(primary());
   if (in_.is_name() && in_.is("(", 1)) {
-    ast::ExprPtr called = function_call();
-    if (called->name.text.starts_with("read_")) return file(std::move(called));
+    const ast::ExprPtr called = function_call();
+    if (called->name.text.starts_with("read_")) return file(called);
     if (in_.is("with") && in_.is("ordinality", 1))
       refuse(in_.span_of(in_.peek(1)), "WITH ORDINALITY",
              "number the rows with `row_number() OVER ()`");
@@ -111,7 +111,7 @@ ast::From Parser::plain_table() {
   return {.name = std::move(name)};
 }
 
-ast::From Parser::file(ast::ExprPtr source) {
+ast::From Parser::file(const ast::ExprPtr& source) {
   ast::From found{.form = FromForm::File,
                   .span = source->span,
                   .name = {std::string(source->span.text()), source->span},

@@ -19,10 +19,9 @@ ast::Query all_of(ast::FromPtr from) {
 
 /// A query of which `inner` is the only part.
 ast::Query around(ast::Query inner) {
-  return {.form = QueryForm::Union,
-          .span = inner.span,
-          .operands = {std::make_shared<const ast::Query>(inner)},
-          .depth = inner.depth + 1};
+  const auto only = std::make_shared<const ast::Query>(std::move(inner));
+  return {
+      .form = QueryForm::Union, .span = only->span, .operands = {only}, .depth = only->depth + 1};
 }
 
 void check_sets(std::size_t count, const Span& place) {
@@ -221,9 +220,9 @@ ast::Select Parser::select() {
          found.groups_by_all ? std::vector<Sets>() : list_of([&] { return grouping_element(); })) {
       check_sets(found.sets.size() * element.size(), in_.span_from(from));
       for (std::vector<ast::ExprPtr>& earlier : std::exchange(found.sets, {})) {
-        for (const std::vector<ast::ExprPtr>& set : element)
-          found.sets.emplace_back(&set == &element.back() ? std::move(earlier) : earlier)
-              .append_range(set);
+        for (const std::vector<ast::ExprPtr>& set : std::span(element).first(element.size() - 1))
+          found.sets.emplace_back(earlier).append_range(set);
+        found.sets.emplace_back(std::move(earlier)).append_range(element.back());
       }
     }
   }

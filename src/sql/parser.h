@@ -107,7 +107,7 @@ class Parser {
   bool join_kind(ast::From& join);
   ast::FromPtr table();
   ast::From plain_table();
-  ast::From file(ast::ExprPtr source);
+  ast::From file(const ast::ExprPtr& source);
   void alias(ast::From& from);
   ast::From pivot_in_from(ast::FromPtr rows);
   ast::From unpivot_in_from(ast::FromPtr rows);

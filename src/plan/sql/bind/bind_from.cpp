@@ -35,6 +35,7 @@ BoundRows bind_table(Context& context, const ast::From& from, const std::string&
     known.push_back(label);
     if (!same_name(label, name.text)) continue;
     std::vector<std::pair<std::string, ExprPtr>> columns;
+    columns.reserve(rows.columns.size());
     for (const NamedColumn& column : rows.columns)
       columns.emplace_back(column.name, cxl::column(column.field));
     return projected(context.tables, rows.table, std::move(columns), alias);

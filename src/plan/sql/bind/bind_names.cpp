@@ -46,6 +46,7 @@ const NamedColumn* ExpressionBinder::find(std::string_view table, std::string_vi
   std::erase_if(found, is_misspelt_twin);
   if (found.size() <= 1) return found.empty() ? nullptr : found.front();
   std::vector<std::string> choices;
+  choices.reserve(found.size());
   for (const NamedColumn* column : found)
     choices.push_back(formatted("`{}{}{}`", printable(column->table),
                                 column->table.empty() ? "" : ".", printable(column->name)));

@@ -15,6 +15,7 @@ namespace {
 BoundRows bind_values(Context& context, const ast::Query& query, ExpressionBinder* outer) {
   ExpressionBinder binder(context, {}, outer);
   std::vector<std::pair<std::string, std::vector<ExprPtr>>> columns;
+  columns.reserve(query.rows.front().size());
   for (std::size_t i = 0; i < query.rows.front().size(); ++i)
     columns.emplace_back(formatted("col{}", i), std::vector<ExprPtr>());
   for (const std::vector<ast::ExprPtr>& row : query.rows) {
@@ -63,6 +64,7 @@ std::vector<std::pair<std::string, std::vector<ExprPtr>>> paired_columns(
 
 BoundRows bind_set_operation(Context& context, const ast::Query& query, ExpressionBinder* outer) {
   std::vector<BoundRows> operands;
+  operands.reserve(query.operands.size());
   for (const ast::QueryPtr& operand : query.operands)
     operands.push_back(bind_query(context, *operand, outer));
   if (operands.size() == 1) return operands.front();

@@ -64,6 +64,7 @@ class SelectBinder {
                         : nullptr;
     const std::vector<cxl::OrderedBy> order = bind_order();
     std::vector<ExprPtr> distinct_on;
+    distinct_on.reserve(select_.distinct_on.size());
     for (const ast::ExprPtr& key : select_.distinct_on)
       distinct_on.push_back(output_or_value(*key, "DISTINCT ON"));
 

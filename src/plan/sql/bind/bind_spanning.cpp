@@ -353,6 +353,7 @@ ast::Window ExpressionBinder::written_out(const ast::Window& window, std::size_t
   ast::Window whole = window;
   while (const std::optional<Name> base = std::exchange(whole.base, {})) {
     std::vector<std::string> names;
+    names.reserve(visible);
     for (std::size_t i = 0; i < visible; ++i)
       names.push_back(lower_case(select->windows[i].first.text));
     visible =

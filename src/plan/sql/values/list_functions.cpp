@@ -12,7 +12,7 @@ namespace {
 
 /// From 0, for a place that counts from 1, or if it is negative from the end.
 ExprPtr place_in(const ExprPtr& container, const ExprPtr& place, const Span& span) {
-  const ExprPtr from_start = arithmetic("-", place, integer(1), span);
+  ExprPtr from_start = arithmetic("-", place, integer(1), span);
   if (const Value* number = written(place, Kind::Int);
       number != nullptr && number->as<std::int64_t>() >= 0)
     return from_start;
@@ -31,7 +31,7 @@ ExprPtr slice(FunctionCall& x) {
 }
 
 ExprPtr contains(FunctionCall& x) {
-  const ExprPtr found = function("contains", x.args, x.span);
+  ExprPtr found = function("contains", x.args, x.span);
   if (x[0]->type.kind == Kind::String || !cxl::may_be_null(x[1]->type)) return found;
   return operation(cxl::Op::If, {negated(is_null(x[1])), found}, x.span);
 }

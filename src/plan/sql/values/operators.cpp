@@ -197,7 +197,7 @@ void unify(std::span<ExprPtr> values, const Span& span, bool may_print) {
     }
     const Kind own = value->type.kind;
     const std::optional<Kind> both = shared_kind(kind, own);
-    if (!both && !(may_print && (kind == Kind::String || own == Kind::String))) {
+    if (!both && (!may_print || (kind != Kind::String && own != Kind::String))) {
       Diagnostic::error(
           "E200", formatted("{} and {} have no type in common", type_word(kind), type_word(own)))
           .at(span)
@@ -271,7 +271,7 @@ ExprPtr compare_in_turn(std::string_view sign, std::span<const ExprPtr> a,
   return choice(std::move(parts), span);
 }
 
-ExprPtr arithmetic(std::string_view sign, ExprPtr a, ExprPtr b, const Span& span) {
+ExprPtr arithmetic(std::string_view sign, const ExprPtr& a, const ExprPtr& b, const Span& span) {
   if (ExprPtr time = time_arithmetic(sign, a, b, span)) return time;
   std::array both = {a, b};
   if (a->type.kind == Kind::Null && b->type.kind == Kind::Null)
@@ -306,7 +306,7 @@ ExprPtr arithmetic(std::string_view sign, ExprPtr a, ExprPtr b, const Span& span
   const Value* const number = written(divisor, Kind::Float);
   if (number != nullptr && number->as<double>() != 0)
     return operation(Op::Divide, {as_float(x), divisor}, span);
-  const ExprPtr quotient = function("divide", {as_float(x), divisor}, span);
+  ExprPtr quotient = function("divide", {as_float(x), divisor}, span);
   if (sign == "/") return quotient;
   return operation(Op::If, {operation(Op::NotEqual, {divisor, cxl::literal(Value(0.0))}), quotient},
                    span);

@@ -43,7 +43,7 @@ ExprPtr negated(const ExprPtr& condition);
 ExprPtr compare(std::string_view sign, ExprPtr a, ExprPtr b, const Span& span);
 ExprPtr is_not_distinct(ExprPtr a, ExprPtr b, const Span& span);
 /// `sign` is `+`, `-`, `*`, `/`, `//` or `%`.
-ExprPtr arithmetic(std::string_view sign, ExprPtr a, ExprPtr b, const Span& span);
+ExprPtr arithmetic(std::string_view sign, const ExprPtr& a, const ExprPtr& b, const Span& span);
 /// Of two rows of one length, in which null is a value above all others.
 ExprPtr compare_in_turn(std::string_view sign, std::span<const ExprPtr> a,
                         std::span<const ExprPtr> b, const Span& span);
