@@ -15,7 +15,18 @@ class Parser {
  private:
   /// Loosest first.
   enum class Level : std::uint8_t {
-    Or, And, Not, Is, Comparison, Membership, Other, Sum, Product, Power, Zone, Sign,
+    Or,
+    And,
+    Not,
+    Is,
+    Comparison,
+    Membership,
+    Other,
+    Sum,
+    Product,
+    Power,
+    Zone,
+    Sign,
   };
 
   Nesting deeper() { return {depth_, kMaxNesting, in_.span_of(in_.peek())}; }
@@ -96,7 +107,7 @@ class Parser {
   bool join_kind(ast::From& join);
   ast::FromPtr table();
   ast::From plain_table();
-  ast::From file(ast::ExprPtr source);
+  ast::From file(const ast::ExprPtr& source);
   void alias(ast::From& from);
   ast::From pivot_in_from(ast::FromPtr rows);
   ast::From unpivot_in_from(ast::FromPtr rows);

@@ -35,6 +35,7 @@ BoundRows bind_table(Context& context, const ast::From& from, const std::string&
     known.push_back(label);
     if (!same_name(label, name.text)) continue;
     std::vector<std::pair<std::string, ExprPtr>> columns;
+    columns.reserve(rows.columns.size());
     for (const NamedColumn& column : rows.columns)
       columns.emplace_back(column.name, cxl::column(column.field));
     return projected(context.tables, rows.table, std::move(columns), alias);
@@ -67,7 +68,13 @@ BoundRows bind_table(Context& context, const ast::From& from, const std::string&
 /// A long series of constants is made in stretches, so that no list holds all of it.
 ExprPtr in_stretches(const Tables& tables, const ExprPtr& list, TablePtr& rows) {
   constexpr std::int64_t kStretch = 4096;
-  const auto is_int = [](const ExprPtr& arg) { return written(arg, Kind::Int) != nullptr; };
+  // With these, no stretch overflows.
+  const auto is_int = [](const ExprPtr& arg) {
+    constexpr std::int64_t kLargest = std::int64_t{1} << 50;
+    const Value* const number = written(arg, Kind::Int);
+    return number != nullptr && number->as<std::int64_t>() > -kLargest &&
+           number->as<std::int64_t>() < kLargest;
+  };
   if (list->op != cxl::Op::Call || list->function->name != "series" ||
       !std::ranges::all_of(list->args, is_int))
     return list;
