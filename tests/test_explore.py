@@ -334,6 +334,10 @@ def reading(**config):
     return pipeline(source(**config))
 
 
+def querying(table):
+    return pipeline({"type": "sql", "name": "rows", "config": {"query": f"FROM {table}"}})
+
+
 def using(module, **top):
     cxl = f"use {module}\nemit rate = {module}.RATE"
     return pipeline(source(path="in/a.csv"), node("transform", "taxed", "rows", cxl=cxl), **top)
@@ -369,6 +373,13 @@ REACHES = {
     "a composition that is searched for": pipeline(
         source(path="in/a.csv"), {**CALL, "use": "SAMPLE/private.comp.yaml"}
     ),
+    "a query's file": querying("'private.csv'"),
+    "a query's file that is not there": querying("'absent.csv'"),
+    "a query's file of no known format": querying("'in/private.txt'"),
+    "a query's typed file": querying("read_parquet('private.csv')"),
+    "a query's glob": querying("'../outside/*'"),
+    "a query's folder": querying("'../outside'"),
+    "a query's schema file": querying("read_csv('in/a.csv', schema = 'private.yaml')"),
     "a module": using("private"),
     "a folder of modules": using("tax", pipeline={"name": "p", "rules_path": "../outside"}),
 }
@@ -381,6 +392,10 @@ def placed(text, folder):
 
 @needs_page
 class TestYamlFromThePage:
+    def test_a_query_reads_an_input_of_the_opened_pipeline(self, server):
+        answer = server.ask("peek", yaml=querying("'in/a.csv'"), at="rows")
+        assert answer["sample"]["total"] == 3
+
     def test_it_reads_all_that_the_opened_pipeline_reads(self, server):
         answer = server.ask("peek", yaml=OPENED, at="taxed")
         assert answer["sample"]["rows"] == [["a", "1", "2"], ["a", "2", "2"], ["b", "3", "2"]] * 2

@@ -12,6 +12,7 @@ from harness import SANITIZED
 if SANITIZED:
     pytest.skip("needs the Python package", allow_module_level=True)
 
+import test_python_operations as operations
 from awkward import FRAME, TABLE, assert_same, build, comparable
 
 import headrace as hr
@@ -349,6 +350,7 @@ def test_what_polars_lacks(text):
 
 def test_every_method_is_compared():
     texts = " ".join(CONDITIONS + VALUES + CLOSE_VALUES + TOTALS + list(OWN_METHODS))
+    texts += " ".join([*operations.TOTALS, *operations.WINDOWS, *operations.AS_IN_SQL])
     # `unique` changes the number of rows, and is compared in test_python_joins.py.
     called = {"unique", *re.findall(r"\.(\w+)", texts)}
     column = hr.col("a")
@@ -469,8 +471,6 @@ def test_decimals_stay_exact(tmp_path):
         ("i.replace({'a': 1})", "cannot compare int and string"),
         ("s.str.encode('rot13')", "must be `hex` or `base64`"),
         ("s.str.find(')(')", "not a regular expression"),
-        ("i.median().over('j')", "`median` cannot be used beside single rows"),
-        ("i.sum().over('j') + i.sum().over('p')", "two different windows"),
         ("i.filter(p)", "must be followed by a total"),
         ("pl.cxl('1\\nemit j = 2')", "E202"),
         ("sum([i] * 5000)", "too large"),

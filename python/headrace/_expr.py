@@ -271,7 +271,7 @@ class Expr(WindowFunctions["Expr"]):
     def fill_null(
         self,
         value: object = ...,
-        strategy: Literal["forward", "backward", "zero", "one"] | None = None,
+        strategy: Literal["forward", "backward", "min", "max", "mean", "zero", "one"] | None = None,
         limit: int | None = None,
     ) -> Expr:
         """`value` where it is null, or what the `strategy` gives."""
@@ -281,8 +281,12 @@ class Expr(WindowFunctions["Expr"]):
             return make(f"{strategy}_fill", self, limit)
         if limit is not None:
             raise ValueError("limit is for the strategies 'forward' and 'backward'")
+        if strategy in ("min", "max"):
+            return make("fill_null", self, make(strategy, self))
+        if strategy == "mean":
+            return make("fill_with_mean", self)
         if strategy not in (None, "zero", "one"):
-            raise ValueError(f"for the strategy {strategy!r}, write such as x.fill_null(x.mean())")
+            raise ValueError(f"there is no strategy {strategy!r}")
         return make("fill_null", self, value if strategy is None else int(strategy == "one"))
 
     def fill_nan(self, value: object) -> Expr:

@@ -649,6 +649,8 @@ class GroupBy:
         strategy, across_files = self._settings["strategy"], self._settings["across_files"]
         if strategy not in (None, "auto") or across_files is False:
             raise TypeError("strategy and across_files are for agg: remove them from group_by")
+        if self._settings["grouping_sets"]:
+            raise TypeError("grouping_sets is for agg: remove it from group_by")
         settings = {
             "reads": None if reads is None else flattened([reads]),
             "schema": schema_setting(schema),

@@ -7,6 +7,7 @@
 #include "api/bodies.h"
 #include "api/files.h"
 #include "column/print.h"
+#include "column/zone.h"
 #include "cxl/syntax/printer.h"
 #include "dialect/document.h"
 #include "storage/file_system.h"
@@ -131,6 +132,17 @@ Value config_of(const MergeSpec& spec) {
                      {"by_name", only_if(spec.by_name, true)}});
 }
 
+Map typed_parameter(const headrace::Value& value) {
+  if (value.is_null()) return {{"type", "string"}};
+  if (value.kind() != Kind::DateTime)
+    return {{"type", kind_name(value.kind())}, {"value", to_text(value)}};
+  const auto time = value.as<headrace::DateTime>();
+  return {
+      {"type", kind_name(value.kind())},
+      {"value", to_text(headrace::Value(headrace::DateTime(time.seconds, time.nanos, Zone::None)))},
+      {"zone", only_if(time.zone != Zone::None, zone_name(time.zone))}};
+}
+
 Map config_of(const SqlSpec& spec) {
   Map parameters;
   for (const auto& [name, value] : spec.parameters) {
@@ -141,9 +153,7 @@ Map config_of(const SqlSpec& spec) {
           .help("give its values as a table")
           .raise();
     }
-    parameters.emplace_back(name,
-                            Map{{"type", kind_name(value.is_null() ? Kind::String : value.kind())},
-                                {"value", only_if(!value.is_null(), to_text(value))}});
+    parameters.emplace_back(name, typed_parameter(value));
   }
   return {{"query", spec.query.text()}, {"params", only_if(!parameters.empty(), parameters)}};
 }

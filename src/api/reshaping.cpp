@@ -37,8 +37,13 @@ std::vector<Term> column_terms(const std::vector<std::string>& names) {
 /// One cell of a pivot: the total of `value` in the rows that pass `test`.
 Expr pivot_cell(const Expr& value, const Expr& test, const std::string& total) {
   if (total == "len") return {"row_count", {value.filter(test)}};
-  if (!total.empty()) return {total, {value.filter(test)}};
-  return {"only", {value, test}};
+  if (total.empty()) return {"only", {value, test}};
+  const std::vector<std::string> totals = {"sum", "mean",  "median", "min",
+                                           "max", "first", "last",   "len"};
+  if (std::ranges::contains(totals, total)) return {total, {value.filter(test)}};
+  Diagnostic::error("E451", formatted("a pivot has no `aggregate_function` `{}`", printable(total)))
+      .suggest(total, totals)
+      .raise();
 }
 
 Frame set_operation(const char* name, const Frame& first, const Frame& second,

@@ -8,6 +8,7 @@
 #include "cli/completions.h"
 #include "cli/option_values.h"
 #include "dialect/load.h"
+#include "dialect/readers.h"
 #include "storage/file_system.h"
 
 namespace headrace::cli {
@@ -292,6 +293,12 @@ class Parser {
       job_.base_dir = job_.base_dir.value_or("");
     } else if (!is_query_file(job_.pipeline)) {
       job_.query_text = std::exchange(job_.pipeline, "query");
+    } else if (dialect::format_shown(job_.pipeline, false)) {
+      Diagnostic::error(
+          "E450", formatted("`{}` is the name of data, not of a query", printable(job_.pipeline)))
+          .help(
+              formatted("to show its rows: `headrace sql \"FROM '{}'\"`", printable(job_.pipeline)))
+          .raise();
     }
     if (output_)
       job_.query.output = *output_ == "-" || (job_.query_text && !job_.base_dir)
@@ -375,6 +382,7 @@ class Parser {
   }
 
   PeekArguments peek_arguments() {
+    if (peek_.at.empty() && lower_case(job_.pipeline).ends_with(".sql")) peek_.at = "query";
     if (peek_.at.empty()) {
       Diagnostic::error("E450", "`peek` needs a node")
           .help("add `--at` and its name; `headrace explain` shows the pipeline's nodes")

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <exception>
 
+#include "base/strings.h"
 #include "cli/arguments.h"
 #include "cli/console.h"
 #include "cli/python.h"
@@ -32,15 +33,46 @@ void print_cause(const Error& error) {
   }
 }
 
+bool runs_query(const Command& command) {
+  return std::visit(
+      [](const auto& arguments) {
+        if constexpr (requires { arguments.job; }) {
+          return arguments.job.query.is_query ||
+                 lower_case(arguments.job.pipeline).ends_with(".sql");
+        }
+        return false;
+      },
+      command);
+}
+
+/// A query that is a whole job has no YAML to put a setting in.
+Diagnostic worded_for_query(Diagnostic fault) {
+  for (std::string& help : fault.helps) {
+    if (help.starts_with("to set such rows aside"))
+      help = "to set such rows aside and go on, give `headrace sql` both `-o` and `--dead-letters`";
+  }
+  if (fault.code == "E126") {
+    fault.helps.insert(
+        fault.helps.begin(),
+        "a Source's options and types go in FROM, as in `read_csv('in.csv', null_values = '?', "
+        "schema_overrides = {zip: 'string'})`");
+  }
+  return fault;
+}
+
 ExitCode perform_command_line(int count, const char* const* words, const PythonHooks* python) {
+  bool is_query = false;
   try {
     remember_command_line({words, words + count}, python);
-    return std::visit([](const auto& arguments) { return perform(arguments); },
-                      parse_command_line(count, words));
+    const Command command = parse_command_line(count, words);
+    is_query = runs_query(command);
+    return std::visit([](const auto& arguments) { return perform(arguments); }, command);
   } catch (const Error& error) {
-    if (error.diagnostic().exit_code != ExitCode::Ok) print_diagnostic(error.diagnostic());
+    const Diagnostic& fault = error.diagnostic();
+    if (fault.exit_code != ExitCode::Ok)
+      print_diagnostic(is_query ? worded_for_query(fault) : fault);
     print_cause(error);
-    return error.diagnostic().exit_code;
+    return fault.exit_code;
   }
 }
 

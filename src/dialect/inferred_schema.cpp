@@ -16,11 +16,11 @@ namespace {
   Diagnostic::error("E406", std::move(message)).help("declare the columns with `schema=`").raise();
 }
 
-std::vector<InputFile> files_to_sample(const SourceSpec& spec, const std::string& base_dir) {
-  const SelectedFiles selected = select_files(spec.files, base_dir);
+std::vector<InputFile> files_to_sample(const FileSelection& wanted, const std::string& base_dir) {
+  const SelectedFiles selected = select_files(wanted, base_dir);
   if (!selected.missing.empty() || selected.files.empty()) {
     const bool is_named = !selected.missing.empty();
-    const Name& name = is_named ? selected.missing.front() : spec.files.patterns.front();
+    const Name& name = is_named ? selected.missing.front() : wanted.patterns.front();
     Diagnostic::error("E216", formatted("{} {}", is_named ? "there is no file" : "no file matches",
                                         printable(name.text, 1000)))
         .at(name.span)
@@ -88,6 +88,23 @@ void override_columns(const Yaml& overrides, const ReadOptions& found, Yaml& col
 
 }  // namespace
 
+void infer_format(Yaml& config, const Context& context) {
+  constexpr std::uint64_t kRowsToRecognise = 100;
+  if (format_shown(config[config["glob"] ? "glob" : "path"].text, false)) return;
+  Yaml trial = config;
+  put(trial, "type", yaml_of(Value(default_format().name), config.span));
+  put(trial, "schema", yaml_of(Value(Value::Array()), config.span));
+  const FileSelection wanted = read_source(trial, {"scan", config.span}, context).files;
+  const InputFile first = files_to_sample(wanted, context.base_dir).front();
+  const std::optional<FormatChoice> shown = format_shown(first.name, false);
+  // A Source finds that of a folder by itself, and with it the option that an ending stands for.
+  if (shown && wanted.is_folder) return;
+  const std::string_view name =
+      shown ? shown->format->name
+            : infer::infer_reading(first, kRowsToRecognise).options.format->name;
+  put(config, "type", yaml_of(Value(name), config.span));
+}
+
 void infer_schema(Yaml& config, const Yaml& overrides, std::uint64_t rows, const Context& context) {
   for (const std::string_view key : {"split_to_rows", "split_values"}) {
     if (config[key])
@@ -99,7 +116,7 @@ void infer_schema(Yaml& config, const Yaml& overrides, std::uint64_t rows, const
   config::check_shape(trial, kSourceConfig, {"config", place});
   const SourceSpec spec = read_source(trial, {"scan", place}, context);
   const ReadOptions found =
-      infer::infer_columns(files_to_sample(spec, context.base_dir), spec.read, rows);
+      infer::infer_columns(files_to_sample(spec.files, context.base_dir), spec.read, rows);
 
   Yaml options = config["options"];
   options.span = place;

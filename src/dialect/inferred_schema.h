@@ -7,6 +7,10 @@ namespace headrace::dialect {
 
 inline constexpr std::uint64_t kInferredRows = 10'000;
 
+/// Puts a `type` into the `config` of a Source whose `path` or `glob` shows none. It goes by the
+/// first file's name, or else by its bytes.
+void infer_format(Yaml& config, const Context& context);
+
 /// Puts a `schema` into a Source's `config`, and the options that go with it. `overrides` is null,
 /// or lists the columns whose types are given.
 void infer_schema(Yaml& config, const Yaml& overrides, std::uint64_t rows, const Context& context);

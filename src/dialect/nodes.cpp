@@ -143,7 +143,8 @@ TransformSpec::Window read_window(std::string name, const Yaml& block) {
                                read_sort_fields(block["sort_by"])};
   if (const Yaml& frame = block["frame"]) {
     const std::string& closed = frame["closed"].text;
-    window.frame = {frame["unit"].text == "range", read_name(frame["preceding"]).value_or(Name{"unbounded"}),
+    window.frame = {frame["unit"].text == "range",
+                    read_name(frame["preceding"]).value_or(Name{"unbounded"}),
                     read_name(frame["following"]).value_or(Name{"0"}),
                     closed == "right" || closed == "none", closed == "left" || closed == "none"};
   }
@@ -154,7 +155,8 @@ TransformSpec read_transform(const Yaml& config, const Name& node) {
   TransformSpec spec{.cxl = config["cxl"] ? read_code(config["cxl"])
                                           : Code{Span::embedded("", node.span)}};
   read_choice_of_fields(config, spec);
-  if (const Yaml& window = config["analytic_window"]) spec.windows.push_back(read_window("", window));
+  if (const Yaml& window = config["analytic_window"])
+    spec.windows.push_back(read_window("", window));
   for (const auto& [name, window] : config["windows"].entries)
     spec.windows.push_back(read_window(name.text, window));
   for (const Yaml& item : config["validations"].items) {
@@ -182,13 +184,15 @@ AggregateSpec read_aggregate(const Yaml& config) {
               config["strategy"], {{"auto", Auto}, {"hash", Hash}, {"streaming", Streaming}}),
           .strategy_span = config["strategy"].span,
           .across_files = read_flag(config["across_files"], true),
- .grouping_sets = std::move(sets), .grouping_id = read_name(config["grouping_id"])};
+          .grouping_sets = std::move(sets),
+          .grouping_id = read_name(config["grouping_id"])};
 }
 
 MergeSpec read_merge(const Yaml& config) {
   using enum SetOperation::Kind;
   const std::string operation = read_text_or(config["operation"], "union_all");
-  return {{operation.starts_with("union") ? Union : (operation.starts_with("except") ? Except : Intersect),
+  return {{operation.starts_with("union") ? Union
+                                          : (operation.starts_with("except") ? Except : Intersect),
            operation.ends_with("_all")},
           read_flag(config["by_name"], false)};
 }

@@ -1,14 +1,17 @@
 #include "dialect/query.h"
 
 #include <algorithm>
+#include <limits>
 #include <ranges>
 
 #include "base/paths.h"
 #include "base/strings.h"
+#include "column/print.h"
+#include "column/zone.h"
 #include "dialect/document.h"
 #include "dialect/inferred_schema.h"
 #include "dialect/keys/table.h"
-#include "sql/lexer.h"
+#include "dialect/query_variables.h"
 #include "sql/parse.h"
 #include "storage/file_system.h"
 
@@ -16,6 +19,8 @@ namespace headrace::dialect {
 namespace {
 
 using sql::ast::Expr;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// What a Source's key can hold: a literal or a parameter, or lists and structs of those.
 Yaml setting_of(const Expr& value, const SqlSpec& spec) {
@@ -65,16 +70,14 @@ Yaml as_column_list(const Yaml& schema) {
   return columns;
 }
 
-/// The format that a function such as `read_csv` names.
+/// The format that a function such as `read_csv` names by one of its endings.
 std::string_view format_read_by(const Expr& call) {
-  constexpr std::pair<std::string_view, std::string_view> kReaders[] = {
-      {"read_csv", "csv"},        {"read_csv_auto", "csv"}, {"read_json", "json"},
-      {"read_json_auto", "json"}, {"read_ndjson", "json"},  {"read_parquet", "parquet"},
-      {"read_arrow", "arrow"},    {"read_ipc", "arrow"}};
   std::vector<std::string> names;
-  for (const auto& [name, format] : kReaders) {
-    if (name == call.name.text) return format;
-    names.emplace_back(name);
+  for (const FileFormat* format : all_formats()) {
+    for (const Extension& each : format->extensions) {
+      const std::string& name = names.emplace_back(formatted("read_{}", each.ending.substr(1)));
+      if (call.name.text == name || call.name.text == name + "_auto") return format->name;
+    }
   }
   Diagnostic::error("E203", formatted("unknown table function `{}`", printable(call.name.text)))
       .at(call.name.span)
@@ -97,6 +100,17 @@ void add_setting(Yaml& config, const Name& written_key, Yaml value) {
   if (value.is_scalar() && (key == "sort_order" || key == "exclude" || key == "null_values"))
     value = {.form = Yaml::Form::List, .span = value.span, .items = {value}};
   if (key == "schema" || key == "schema_overrides") value = as_column_list(value);
+  if (!is_setting("source", key) && key != "schema_overrides" && key != "infer_schema_length") {
+    std::vector<std::string> known = {"schema", "schema_overrides", "infer_schema_length",
+                                      "sort_order"};
+    for (const config::Key& option : kSourceConfig.find("options")->shape->keys) {
+      if (option.use != config::Key::Use::Refused) known.emplace_back(option.name);
+    }
+    Diagnostic::error("E441", formatted("unknown option `{}`", printable(key)))
+        .at(written_key.span)
+        .suggest(key, known)
+        .raise();
+  }
   const bool is_option = is_read_option(key);
   if (is_option && !config["options"])
     put(config, "options", {.form = Yaml::Form::Map, .span = value.span});
@@ -124,7 +138,10 @@ Yaml written_config(const Expr& source, const SqlSpec& spec, const Context& cont
   const bool is_glob = files.text.find_first_of("*?[") != std::string::npos &&
                        !file_status(path_in(context.base_dir, files.text));
   put(config, files.form == Yaml::Form::List ? "paths" : (is_glob ? "glob" : "path"), files);
-  if (!is_call) return config;
+  if (!is_call) {
+    infer_format(config, context);
+    return config;
+  }
   // An ending such as `.tsv` stands for an option only where no `type` is written.
   const auto is_ending = [&](const Extension& each) {
     return !each.key.empty() && extension_of(files.text).starts_with(each.ending);
@@ -164,33 +181,26 @@ QueryFile read_file_of_query(const sql::ast::From& from, const SqlSpec& spec,
   return file;
 }
 
-/// A variable's value must not become SQL, so it has to lie within one token.
-void check_variables(const Span& written, const Span& query) {
-  if (!written || written.source->substitutions.empty()) return;
-  const sql::Tokens tokens(query);
-  for (const SourceText::Substitution& each : written.source->substitutions) {
-    const Span value{written.source, each.begin, each.end};
-    // A scalar's span starts where it does, but may be shorter than its lines.
-    const bool is_inside = each.begin >= written.begin && query.text().contains(value.text());
-    if (!is_inside || value.text() == query.text()) continue;
-    const auto holds = [&](const sql::Token& token) {
-      return tokens.span_of(token).text().contains(value.text());
-    };
-    if (std::ranges::any_of(tokens.all(), holds)) continue;
-    Diagnostic::error(
-        "E631", "this variable's value would change the query, and not only fill one place in it")
-        .at(value)
-        .help("give it under `params`, and write `$NAME` in the query")
-        .raise();
-  }
-}
-
 Value read_parameter(const Yaml::Entry& entry) {
   const auto& [name, written] = entry;
   if (written.form != Yaml::Form::Map) return read_untyped(written);
-  if (!written["value"]) return {};
-  return read_value(*kind_named(written["type"].text), written["value"].name(),
-                    formatted("the value of `{}`", printable(name.text)));
+  const Kind kind = *kind_named(written["type"].text);
+  if (kind != Kind::DateTime) refuse_key(written, "zone", "is for a `date_time`", "remove it");
+  const Yaml& text = written["value"];
+  if (!text) return {};
+  for (const double number : {kInfinity, -kInfinity, std::numeric_limits<double>::quiet_NaN()}) {
+    if (kind == Kind::Float && text.text == to_text(Value(number))) return Value(number);
+  }
+  Value value = read_value(kind, text.name(), formatted("the value of `{}`", printable(name.text)));
+  if (!written["zone"]) return value;
+  const std::optional<Zone> zone = zone_named(written["zone"].text);
+  if (!zone) {
+    Diagnostic::error("E443", formatted("`{}` is not a time zone", printable(written["zone"].text)))
+        .at(written["zone"].span)
+        .raise();
+  }
+  const auto time = value.as<DateTime>();
+  return Value(DateTime(time.seconds, time.nanos, *zone));
 }
 
 /// A name for the Source of a file, which tells it from the node's other files.
@@ -203,6 +213,18 @@ std::string source_name(const Name& node, const Yaml& config, std::span<const No
   return std::ranges::contains(earlier, name, [](const Node& each) { return each.name.text; })
              ? formatted("{} ({})", name, earlier.size() + 1)
              : name;
+}
+
+const FileFormat& format_of_output(const std::string& path) {
+  if (const std::optional<FormatChoice> shown = format_shown(path, false)) return *shown->format;
+  std::vector<std::string> endings;
+  for (const FileFormat* format : all_formats()) {
+    for (const Extension& each : format->extensions) endings.emplace_back(each.ending);
+  }
+  Diagnostic::error("E448",
+                    formatted("the name `{}` does not show a format", printable(name_of(path))))
+      .help(formatted("end it in {}", listed(endings, "or")))
+      .raise();
 }
 
 }  // namespace
@@ -221,7 +243,7 @@ std::vector<Node> read_sql(const Yaml& node, const Context& context) {
   // A query that is a file of its own stands in no YAML.
   const bool is_whole = query.span && query.span.source->text == query.text;
   SqlSpec spec{is_whole ? query.span : read_code(query).span};
-  check_variables(query.span, spec.query);
+  check_query_variables(query);
   for (const Yaml::Entry& entry : node["config"]["params"].entries)
     spec.parameters.push_back({entry.key.text, read_parameter(entry)});
   std::vector<Name> inputs;
@@ -255,8 +277,8 @@ Yaml query_document(const Span& query, const QueryOptions& options) {
   }
   Value::Map sink = {{"path", Value(options.output)}};
   if (options.output == "-") {
-    sink.emplace_back("type", Value("csv"));
-  } else if (read_format({}, {options.output}).format->has_keyed_rows) {
+    sink.emplace_back("type", Value(default_format().name));
+  } else if (format_of_output(options.output).has_keyed_rows) {
     sink.emplace_back("preserve_nulls", Value(true));
   }
   const Value nodes(Value::Array{entries({{"type", Value("sql")},

@@ -64,6 +64,8 @@ struct FormatChoice {
   /// That of the file's name, if it is a known one. Beside a `type`, it stands for no option.
   Extension extension = {};
 };
+/// The format that a file's name or a pattern ends in, before any ending for compression.
+std::optional<FormatChoice> format_shown(std::string name, bool is_regex);
 FormatChoice read_format(const Yaml& config, const Name& path);
 /// Both read the keys that belong to the format, and refuse those of other formats.
 ReadOptions read_source_options(const Yaml& config, const FormatChoice& choice,

@@ -10,21 +10,6 @@
 namespace headrace::dialect {
 namespace {
 
-std::optional<FormatChoice> format_shown(std::string name, bool is_regex) {
-  if (name == "-") return FormatChoice{&default_format()};
-  name = lower_case(name);
-  if (name.ends_with('/')) name.pop_back();
-  if (is_regex && name.ends_with('$')) name.pop_back();
-  if (is_regex) std::erase(name, '\\');
-  name.resize(name.size() - compression_ending(name).size());
-  for (const FileFormat* format : all_formats()) {
-    for (const Extension& extension : format->extensions) {
-      if (name.ends_with(extension.ending)) return FormatChoice{format, extension};
-    }
-  }
-  return std::nullopt;
-}
-
 /// Refuses the keys that only other formats have, and reads those of the chosen one.
 template <class Options>
 void read_format_keys(const Yaml& config, const FormatChoice& choice,
@@ -200,6 +185,21 @@ IfExists read_if_exists(const Yaml& config) {
 }
 
 }  // namespace
+
+std::optional<FormatChoice> format_shown(std::string name, bool is_regex) {
+  if (name == "-") return FormatChoice{&default_format()};
+  name = lower_case(name);
+  if (name.ends_with('/')) name.pop_back();
+  if (is_regex && name.ends_with('$')) name.pop_back();
+  if (is_regex) std::erase(name, '\\');
+  name.resize(name.size() - compression_ending(name).size());
+  for (const FileFormat* format : all_formats()) {
+    for (const Extension& extension : format->extensions) {
+      if (name.ends_with(extension.ending)) return FormatChoice{format, extension};
+    }
+  }
+  return std::nullopt;
+}
 
 FormatChoice read_format(const Yaml& config, const Name& path) {
   const std::optional<FormatChoice> shown =

@@ -188,13 +188,14 @@ MaskedText::MaskedText(Span file) : file_(std::move(file)) {
   for (const SourceText::Substitution& each : source.substitutions) {
     copy_up_to(each.begin);
     const std::string_view value = file_.part(each.begin, each.end).text();
-    const bool is_default = source.written_at.part(each.written_begin, each.written_end)
-                                .text()
-                                .ends_with(formatted(":-{}}}", value));
+    const std::string_view written =
+        source.written_at.part(each.written_begin, each.written_end).text();
+    const bool is_default = written.ends_with(formatted(":-{}}}", value));
     // The default of `"${NAME:-\t}"` is the author's text, so its escapes hold if they are valid.
     mask(each.end, is_default && value.contains('\\') ? unquoted_scalar(formatted("\"{}\"", value))
                                                       : std::nullopt);
     holes_.back().is_default = is_default;
+    holes_.back().is_from_environment = !is_default && written != "$${";
   }
   copy_up_to(file_.text().size());
 }
@@ -232,7 +233,8 @@ Span MaskedText::place(std::size_t from, std::size_t to) const {
                     file_offset(std::min(to, text_.size()), true));
 }
 
-std::string MaskedText::unmasked(std::string_view scalar, bool is_double_quoted) const {
+std::string MaskedText::unmasked(std::string_view scalar, bool is_double_quoted,
+                                 std::vector<FilledPart>* filled) const {
   std::string text;
   for (std::size_t at = scalar.find(kMarker); at != std::string_view::npos;
        at = scalar.find(kMarker)) {
@@ -241,8 +243,10 @@ std::string MaskedText::unmasked(std::string_view scalar, bool is_double_quoted)
         std::from_chars(scalar.data() + at + 1, scalar.data() + scalar.size(), number).ptr;
     const Hole& hole = holes_.at(number);
     text += scalar.substr(0, at);
-    text += is_double_quoted && hole.unescaped ? *hole.unescaped
-                                               : file_.part(hole.file_begin, hole.file_end).text();
+    const Span value = file_.part(hole.file_begin, hole.file_end);
+    if (filled != nullptr && hole.is_from_environment)
+      filled->push_back({text.size(), text.size() + value.text().size(), value});
+    text += is_double_quoted && hole.unescaped ? *hole.unescaped : value.text();
     scalar = scalar.substr(end + 1 - scalar.data());
   }
   return text += scalar;

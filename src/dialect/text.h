@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/span.h"
+#include "dialect/yaml.h"
 
 namespace headrace::dialect {
 
@@ -34,7 +35,8 @@ class MaskedText {
   /// The place in the file of bytes `from` to `to` of this text.
   Span place(std::size_t from, std::size_t to) const;
   /// A parsed scalar with what its markers stand for.
-  std::string unmasked(std::string_view scalar, bool is_double_quoted) const;
+  std::string unmasked(std::string_view scalar, bool is_double_quoted,
+                       std::vector<FilledPart>* filled = nullptr) const;
   /// The default that a parsed scalar stands for, if it is one whole `${NAME:-default}` that took
   /// it.
   std::optional<std::string_view> whole_default(std::string_view scalar) const;
@@ -46,6 +48,7 @@ class MaskedText {
     /// What it stands for between double quotes, if that is not the file's text.
     std::optional<std::string> unescaped;
     bool is_default = false;
+    bool is_from_environment = false;
   };
 
   void copy_up_to(std::size_t end);

@@ -81,6 +81,11 @@ class TreeBuilder final : public YAML::EventHandler {
   explicit TreeBuilder(const MaskedText& file) : file_(file), text_(file.text()) {}
 
   Yaml take() { return std::exchange(root_, {}); }
+  /// Has the parts of the scalar that starts at that byte of the file put in `filled`.
+  void watch(std::size_t begin, std::vector<FilledPart>& filled) {
+    watched_ = begin;
+    filled_ = &filled;
+  }
   const Span& document_start() const { return document_start_; }
 
   Span place(const YAML::Mark& mark, std::size_t size = 1) const {
@@ -107,7 +112,10 @@ class TreeBuilder final : public YAML::EventHandler {
                 const std::string& value) override {
     const Written written = find_scalar(offset_of(mark), value.size());
     const std::optional<std::string> in_quotes = quoted_default(value, written);
-    std::string text = in_quotes ? *in_quotes : file_.unmasked(value, written.is_double_quoted);
+    std::string text = in_quotes
+                           ? *in_quotes
+                           : file_.unmasked(value, written.is_double_quoted,
+                                            written.span.begin == watched_ ? filled_ : nullptr);
     // Such a word came from a variable, and is text.
     const bool quoted = tag != "?" || in_quotes || is_null_word(text);
     add({.form = Yaml::Form::Scalar,
@@ -260,6 +268,8 @@ class TreeBuilder final : public YAML::EventHandler {
   const MaskedText& file_;
   std::string_view text_;
   Span document_start_;
+  std::size_t watched_ = 0;
+  std::vector<FilledPart>* filled_ = nullptr;
   std::vector<Open> open_;
   std::unordered_map<YAML::anchor_t, Yaml> anchors_;
   std::size_t values_ = 0;
@@ -317,6 +327,19 @@ Yaml parse_yaml(const Span& file) {
   } catch (const YAML::Exception& fault) {
     explain(fault.msg, builder.place(fault.mark)).raise();
   }
+}
+
+std::vector<FilledPart> filled_parts(const Yaml& scalar) {
+  const auto& source = scalar.span.source;
+  if (!source || source->substitutions.empty()) return {};
+  // Few scalars are asked about, so the file is parsed again and no tree has to keep these.
+  const MaskedText masked({source, 0, source->text.size()});
+  std::ispanstream stream(std::span<const char>(masked.text()));
+  std::vector<FilledPart> filled;
+  TreeBuilder builder(masked);
+  builder.watch(scalar.span.begin, filled);
+  YAML::Parser(stream).HandleNextDocument(builder);
+  return filled;
 }
 
 }  // namespace headrace::dialect

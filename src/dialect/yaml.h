@@ -10,4 +10,14 @@ using namespace config;
 /// text in a scalar.
 Yaml parse_yaml(const Span& file);
 
+/// What the environment gave for a `${NAME}` in a scalar.
+struct FilledPart {
+  /// Bytes of the scalar's text.
+  std::size_t begin, end;
+  Span reference;
+};
+
+/// In sequence. A default is the author's own text, and so is not among them.
+std::vector<FilledPart> filled_parts(const Yaml& scalar);
+
 }  // namespace headrace::dialect

@@ -120,6 +120,16 @@ Level level_of(const Syntax& node) {
   return level;
 }
 
+/// Leaves what the `filter` calls at its end were of, and gives their conditions as one.
+std::optional<Expr> take_filters(Expr& operand) {
+  std::optional<Expr> test;
+  for (; operand.node().function == "filter"; operand = Expr(operand.node().arguments.at(0))) {
+    const Expr& own = operand.node().arguments.at(1);
+    test = test ? own && *test : own;
+  }
+  return test;
+}
+
 cxl::Scope scope_of(const NodeOutput& input, ColumnCatalog& columns) {
   const Graph job = input.node->settings ? read_settings(*input.node->settings) : Graph{};
   cxl::Scope scope = scope_alone(job, input.rows().shape, columns);
@@ -242,31 +252,30 @@ Lowered Lowering::lower(const Expr& expr) {
   return rule.lower(*this, arguments);
 }
 
-/// For `x.filter(a).filter(b).sum()`.
+/// For `x.filter(a).filter(b).sum()`. A second operand may repeat the filters of the first.
 Lowered Lowering::filtered_total(const ExprNode& node) {
-  std::vector<Expr> operands = node.arguments;
-  std::optional<Expr> test;
-  for (; operands[0].node().function == "filter";
-       operands[0] = Expr(operands[0].node().arguments.at(0))) {
-    const Expr& own = operands[0].node().arguments.at(1);
-    test = test ? own && *test : own;
-  }
   const Rule& rule = rule_for(node);
-  const Lowered passes = condition(*test);
+  Lowered passes;
   std::vector<Lowered> arguments;
-  arguments.reserve(operands.size());
-  for (const Expr& operand : operands) arguments.push_back(lower(operand));
+  arguments.reserve(node.arguments.size());
+  for (Expr operand : node.arguments) {
+    if (const std::optional<Expr> test = take_filters(operand)) {
+      const Lowered own = condition(*test);
+      if (arguments.empty()) passes = own;
+      if (to_text(*own.tree) != to_text(*passes.tree)) {
+        Diagnostic::error("E620",
+                          formatted("the operands of `{}` have different filters", rule.name))
+            .help("give both the same one, so that their rows stay in pairs")
+            .raise();
+      }
+    }
+    arguments.push_back(lower(operand));
+  }
   if (rule.receivers != 0) check_receiver(rule, arguments.front());
   filter_ = passes;
   Lowered result = rule.lower(*this, arguments);
   filter_.reset();
   return result;
-}
-
-Lowered Lowering::array(const std::vector<Lowered>& items) {
-  Syntax node{.form = Syntax::Form::Array};
-  for (const Lowered& item : items) node.children.push_back(item.tree);
-  return checked(call_.tree(std::move(node)));
 }
 
 Lowered Lowering::column(const std::string& name) const {

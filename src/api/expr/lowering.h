@@ -73,7 +73,6 @@ class Lowering {
   Lowered infix(const Lowered& a, cxl::Op op, const Lowered& b);
   Lowered choice(const Lowered& condition, const Lowered& then, const Lowered& otherwise);
 
-  Lowered array(const std::vector<Lowered>& items);
   bool is_grouped() const { return keys_ != nullptr; }
   /// Whether a total may be over no rows.
   bool may_be_empty() const { return filter_ || (is_grouped() && keys_->empty()); }
@@ -194,5 +193,7 @@ const T& setting(const Lowered& argument) {
                                                                      : "int"))
       .raise();
 }
+
+Lowered list_holding(Lowering& to, const Lowered& element);
 
 }  // namespace headrace::api

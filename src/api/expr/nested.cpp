@@ -89,9 +89,7 @@ Lowered list_slice(Lowering& to, Arguments x) {
                             : part;
 }
 
-Lowered list_of_one(Lowering& to, Arguments x) {
-  return with_type_of(to, node_over(Form::Array, {x[0].tree}));
-}
+Lowered list_of_one(Lowering& to, Arguments x) { return list_holding(to, x[0]); }
 
 Lowered as_list(Lowering& to, Arguments x) {
   return x[0].is(Kind::Array) ? with_type_of(to, x[0].tree) : list_of_one(to, x);
@@ -237,6 +235,10 @@ constexpr Rule kNestedRules[] = {
 };
 
 }  // namespace
+
+Lowered list_holding(Lowering& to, const Lowered& element) {
+  return with_type_of(to, node_over(Form::Array, {element.tree}));
+}
 
 std::span<const Rule> nested_rules() { return kNestedRules; }
 

@@ -50,7 +50,7 @@ Lowered n_unique(Lowering& to, Arguments x) {
 /// For a function that skips nulls in CXL, and in Polars takes them as values.
 Lowered keeping_null(Lowering& to, std::string_view name, std::vector<Lowered> arguments) {
   if (!arguments[0].may_be_null()) return to.total(name, arguments);
-  arguments[0] = to.array({arguments[0]});
+  arguments[0] = list_holding(to, arguments[0]);
   return to.method(to.total(name, arguments), "at", {to.literal(0)});
 }
 

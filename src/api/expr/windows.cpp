@@ -53,6 +53,12 @@ Lowered fill(Lowering& to, Arguments x) {
                      {x.begin(), x[1].is_null_literal() ? x.end() - 1 : x.end()});
 }
 
+/// As in Polars, a column of ints stays one, and its mean is cut towards zero.
+Lowered fill_with_mean(Lowering& to, Arguments x) {
+  const Lowered mean = to.windowed("fill_null", "avg", {x[0]});
+  return to.infix(x[0], Op::Coalesce, x[0].is(Kind::Int) ? to.method(mean, "to_int") : mean);
+}
+
 /// The window of a rank: by the column, which the second argument may make descend.
 Lowering::Change ranked_by(std::string_view function, Arguments x) {
   return {.sort_by = {Map{{"field", name_of_column(function, x[0])},
@@ -123,6 +129,7 @@ constexpr Rule kWindowRules[] = {
     {"shift", 3, shift},
     {"forward_fill", 2, fill<"forward_fill", "fill_forward">},
     {"backward_fill", 2, fill<"backward_fill", "fill_backward">},
+    {"fill_with_mean", 1, fill_with_mean, kNumbers},
     {"row_index", 0,
      [](Lowering& to, Arguments /*x*/) {
        return to.infix(to.windowed("row_index", "row_number", {}), Op::Subtract, to.literal(1));

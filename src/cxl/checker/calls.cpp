@@ -116,7 +116,8 @@ std::size_t find_window(const Scope& scope, const syntax::Node& receiver) {
 std::string_view without_row(const Name& name, std::vector<ExprPtr>& args) {
   if (name.text == "first" || name.text == "last") {
     if (args.size() == 1) return name.text;
-    Diagnostic::error("E200", formatted("`{}` takes 0 arguments, not {}", name.text, args.size() - 1))
+    Diagnostic::error("E200",
+                      formatted("`{}` takes 0 arguments, not {}", name.text, args.size() - 1))
         .at(name.span)
         .raise();
   }

@@ -10,8 +10,8 @@
 #include "cxl/check.h"
 #include "cxl/checker/modules.h"
 #include "cxl/checker/names.h"
-#include "cxl/syntax/tree.h"
 #include "cxl/limits.h"
+#include "cxl/syntax/tree.h"
 
 namespace headrace::cxl {
 

@@ -94,6 +94,13 @@ std::string statement_text(const Statement& statement) {
     case Statement::Form::Emit: return formatted("emit {} = {}", name, value);
     case Statement::Form::EmitAll: return formatted("emit {}.*", name);
     case Statement::Form::Filter: return "filter " + value;
+    case Statement::Form::EmitEach: {
+      std::string text =
+          formatted("emit each {} in {}{} {{\n", name, value, statement.outer ? " outer" : "");
+      for (const Statement& inner : statement.body)
+        text += formatted("  {}\n", statement_text(inner));
+      return text + '}';
+    }
     default:
       HEADRACE_CHECK(statement.form == Statement::Form::Distinct);
       return statement.value ? "distinct by " + value : "distinct";

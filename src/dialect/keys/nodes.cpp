@@ -168,6 +168,7 @@ constexpr Key kTypedValue[] = {
     must("type", kChoice<"string int float decimal bool date date_time time duration uuid binary">,
          "the value's type"),
     may("value", kText, "the value, by default null"),
+    may("zone", kText, "the time zone of a `date_time`, whose `value` is then in UTC"),
 };
 constexpr Shape kParameterValue = kEither<kText, kBlock<"a parameter", kTypedValue>>;
 constexpr Key kSql[] = {

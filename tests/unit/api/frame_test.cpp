@@ -196,6 +196,35 @@ TEST(Demand, ItStopsWhenAsked) {
   EXPECT_FALSE(std::ifstream("stopped.csv"));
 }
 
+TEST(Frame, WindowsAndTotalsOfEachKind) {
+  const hr::Expr n = col("n");
+  const hr::Expr sums = n.rolling("sum", {{"unit", "rows"}, {"preceding", 1}});
+  EXPECT_EQ(rows_of(numbers(3).select(
+                {sums.alias("a"), n.shift(1, 9).alias("b"), n.rank("min", true).alias("c")})),
+            (std::vector<List>{{0, 9, 3}, {1, 0, 2}, {3, 1, 1}}));
+  EXPECT_EQ(rows_of(numbers(5).select({n.quantile(0.5).alias("a"), n.filter(n < 3).sum().alias("b"),
+                                       n.max_by(0 - n).alias("c")})),
+            (std::vector<List>{{2.0, 3, 0}}));
+}
+
+TEST(Frame, RowsChangeTheirShape) {
+  const hr::Frame wide = sales().pivot(
+      {.on = "dept", .on_columns = {"art", "toys"}, .index = {"day"}, .aggregate_function = "sum"});
+  EXPECT_EQ(rows_of(wide.unpivot({.on = {"art", "toys"}}).slice(1, 2)),
+            (std::vector<List>{{"art", -1}, {"toys", 0}}));
+  EXPECT_EQ(rows_of(sales().distinct({"dept"}, hr::Keep::Last).select({"amount"})),
+            (std::vector<List>{{-1}, {0}}));
+  EXPECT_EQ(sales().group_by({"dept"}).head(1).count(), 2U);
+  EXPECT_EQ(sales().except(sales().limit(1)).count(), 2U);
+}
+
+TEST(Frame, AQueryReadsFramesAndParameters) {
+  const hr::Frame lists = hr::sql("SELECT [amount, $more] AS n FROM t WHERE dept = 'toys'",
+                                  {{"t", sales()}}, {{"more", 7}});
+  EXPECT_EQ(rows_of(lists.explode({"n"})), (std::vector<List>{{0}, {7}}));
+  EXPECT_EQ(hr::sql("SELECT nope").collect().error().kind, Kind::Plan);
+}
+
 TEST(Demand, BatchesComeInSequenceAndMayBeLeft) {
   constexpr int kRows = 200'000;
   const hr::Frame frame = numbers(kRows);

@@ -27,7 +27,8 @@ Outputs bind_node(const Binder& binder, const CullSpec& spec, Stream input) {
 
   const FailureSite site =
       binder.failure_site(input, "cull:" + binder.name(), "aggregate_finalize");
-  const WindowKeys over{column_ids(keys), binder.sort_keys(input.schema, spec.order_by, "order_by")};
+  const WindowKeys over{column_ids(keys),
+                        binder.sort_keys(input.schema, spec.order_by, "order_by")};
   for (cxl::AggregateCall& call : calls) simplify_call(binder, input, over, call, site);
   GroupBuilder groups(binder, input, over.keys, over.order, "the Cull");
   for (const cxl::AggregateCall& call : calls) groups.totals().add(call);

@@ -35,7 +35,8 @@ void declare_variables(const Binder& binder, const TransformSpec& spec, Relation
 cxl::RowProgram check_body(const Binder& binder, const TransformSpec& spec, const Schema& row) {
   cxl::Scope scope = binder.scope(row);
   scope.max_expansion = spec.max_expansion;
-  for (const TransformSpec::Window& window : spec.windows) scope.windows.push_back(window_in_scope(window));
+  for (const TransformSpec::Window& window : spec.windows)
+    scope.windows.push_back(window_in_scope(window));
   for (const TransformSpec::Variable& variable : spec.declares) {
     const std::string name = "$record." + variable.name.text;
     scope.writable.emplace_back(name, Type{variable.kind, true});
