@@ -341,7 +341,7 @@ def test_a_frame_of_a_query_is_like_any_other(folder, monkeypatch):
     frame = hr.sql(query, s=sales).filter(hr.col("amount") > 5)
     monkeypatch.chdir("/")
     assert frame.count() == 2
-    assert "north" in str(frame.head()) and "Sql" in frame.explain()
+    assert "north" in str(frame.head()) and "SQL" in frame.explain()
     (folder / "job.yaml").write_text(frame.to_yaml())
     assert hr.load(folder / "job.yaml").collect() == frame.collect()
 

@@ -26,6 +26,10 @@ export function percent(part: number, whole: number): string {
   return `${whole > 0 ? (100 * part) / whole : 0}%`;
 }
 
+export function typeTitle(type: string): string {
+  return type === "sql" ? "SQL" : capitalised(type);
+}
+
 export function capitalised(word: string): string {
   return word.charAt(0).toUpperCase() + word.slice(1);
 }

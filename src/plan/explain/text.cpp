@@ -110,6 +110,7 @@ class Listing {
     const PlannedNode& node = plan_.nodes[id];
     std::string title = formatted("{} {}", node_kind_name(node.kind), node.name);
     title[0] = static_cast<char>(std::toupper(title[0]));
+    if (node.kind == NodeKind::Sql) title = "SQL " + node.name;
     if (introduced_[id]) return page_.paragraph(kNodeIndent, title + ", continued");
     introduced_[id] = true;
     if (node.aggregate) {

@@ -1,7 +1,7 @@
 // All about one node.
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { byteSize, capitalised, counted, duration, withCommas } from "../format";
+import { byteSize, counted, duration, typeTitle, withCommas } from "../format";
 import type { Plan, PlanNode, Start } from "../model";
 import { useAnswer } from "../server";
 import { Choice, IconButton } from "../ui/controls";
@@ -151,7 +151,7 @@ export function Details(props: { node: PlanNode; plan: Plan; shown: Shown; onClo
         </span>
         <h2>{node.name}</h2>
         <small>
-          {capitalised(node.type)} · {stagesText(node, plan)}
+          {typeTitle(node.type)} · {stagesText(node, plan)}
         </small>
         <IconButton icon="drops" label="Back to the overview" onClick={props.onClose} />
       </header>
@@ -162,13 +162,15 @@ export function Details(props: { node: PlanNode; plan: Plan; shown: Shown; onClo
         </p>
         <Reason effect={node.effect} />
       </Part>
-      {node.comparison && (
+      {(node.comparison || node.strategy) && (
         <Part title="Strategy">
           <div class={strategyClass(node)}>
             <p>
               <b class="strategy">{strategyWords(node)}.</b> <StrategyReason node={node} />
             </p>
-            <Compared comparison={node.comparison} planned={node.group_by ?? []} />
+            {node.comparison && (
+              <Compared comparison={node.comparison} planned={node.group_by ?? []} />
+            )}
           </div>
         </Part>
       )}

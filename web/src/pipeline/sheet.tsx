@@ -1,5 +1,5 @@
 // The graph itself, at full size.
-import { capitalised, percent } from "../format";
+import { percent, typeTitle } from "../format";
 import { Icon } from "../ui/icon";
 import { lineOf } from "../ui/order";
 import type { Box, Drawing, PlacedEdge, PlacedNode } from "./layout";
@@ -42,7 +42,7 @@ function NodeCard(props: {
         </span>
         <b>{node.name}</b>
         <small>
-          {capitalised(node.type)} · {stages}
+          {typeTitle(node.type)} · {stages}
         </small>
       </span>
       {facts.length > 0 && (
