@@ -287,9 +287,9 @@ def var(name: str, ddof: int = 1) -> Expr:
 
 def cov(a: Expr | str, b: Expr | str, *, ddof: int = 1) -> Expr:
     """The covariance of the rows that have both values."""
-    return make("cov", *_columns([a, b]), ddof)
+    return make("cov", _column(a), _column(b), ddof)
 
 
 def corr(a: Expr | str, b: Expr | str) -> Expr:
     """Pearson's correlation of the rows that have both values."""
-    return make("corr", *_columns([a, b]))
+    return make("corr", _column(a), _column(b))

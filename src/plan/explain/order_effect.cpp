@@ -35,8 +35,7 @@ std::string why_kept(const PlannedNode& node) {
   if (node.kind == NodeKind::Route)
     return "sends rows down each branch in the sequence they came in";
   if (node.kind == NodeKind::Composition) return "has no node in its body that drops the order";
-  if (node.aggregate)
-    return "streams, so its groups leave in the order of their keys";
+  if (node.aggregate) return "streams, so its groups leave in the order of their keys";
   return "takes rows in the sequence they came in";
 }
 
