@@ -176,8 +176,8 @@ Frame Frame::pivot(const PivotOptions& options, const Place& at) const {
         const std::string shown = heading.is_null() ? "null" : to_text(to_engine(heading));
         const Expr cell = pivot_cell(col(name), col(options.on).eq_missing(lit(heading)),
                                      options.aggregate_function);
-        cells.emplace_back(
-            cell.alias(values.size() > 1 ? name + options.separator + shown : shown));
+        cells.emplace_back(cell.alias(
+            values.size() > 1 ? formatted("{}{}{}", name, options.separator, shown) : shown));
       }
     }
     return output_of(
