@@ -68,6 +68,27 @@ def test_a_parameter_is_a_value(folder):
     assert rows_of(folder, query, *flags, "region=' OR ''='") == "id\n"
 
 
+@pytest.mark.parametrize(
+    ("expression", "a", "expected"),
+    [
+        ("$a * 2", "1.5", "3.0"),
+        ("5 > $a", "4.5", "true"),
+        ("$a // 2", "-7", "-3"),
+        ("$a", "01220", "01220"),
+        ("$a::TEXT || 'x'", "1.10", "1.10x"),
+        ("$a", "1.2.3", "1.2.3"),
+    ],
+)
+def test_a_flag_that_is_a_number_is_not_rounded(expression, a, expected, folder):
+    assert rows_of(folder, f"SELECT {expression} AS x", "--param", f"a={a}") == f"x\n{expected}\n"
+
+
+def test_a_row_fails_in_a_select_that_reads_none_of_the_tables(folder):
+    query = "SELECT (SELECT max(id) FROM 'sales.csv') AS x UNION ALL SELECT 9223372036854775807 + 1"
+    done = headrace("sql", query, "-o", "out.csv", cwd=folder)
+    assert done.returncode == 3 and "overflow" in done.stderr
+
+
 def test_a_report_and_dead_letters(folder):
     query = "SELECT id, CAST(if(id = 2, 'x', '1') AS INT) FROM 'sales.csv'"
     flags = ["-o", "out.csv", "--dead-letters", "bad.csv", "--report", "report.json"]

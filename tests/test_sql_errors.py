@@ -37,6 +37,7 @@ import headrace as hr
         ("SELECT «k» + sum(i) FROM t", "E634", "no single value"),
         ("SELECT sum(«sum(i)») FROM t", "E634", "cannot stand in"),
         ("«WITH RECURSIVE» a AS (SELECT 1) FROM a", "E632", "WITH RECURSIVE"),
+        ("SELECT «MAP» {'a': 1}", "E632", "struct"),
         ("SELECT «to_char»(d, 'YYYY') FROM t", "E632", "`strftime`"),
         ("SELECT «xs::TEXT» FROM t", "E632", "`to_json`"),
         ("SELECT «ARRAY»(SELECT 1)", "E632", "list(x)"),

@@ -6,6 +6,7 @@
 
 #include "base/paths.h"
 #include "base/strings.h"
+#include "column/parse.h"
 #include "column/print.h"
 #include "column/zone.h"
 #include "dialect/document.h"
@@ -96,6 +97,13 @@ void add_setting(Yaml& config, const Name& written_key, Yaml value) {
   std::string key = lower_case(written_key.text);
   for (const auto& [other, own] : kOtherNames) {
     if (key == other) key = own;
+  }
+  if (key == "columns" || key == "types") {
+    Diagnostic::error("E441", formatted("unknown option `{}`", key))
+        .at(written_key.span)
+        .help(formatted("use `{}`, with Headrace's types: `{{id: 'int', name: 'string'}}`",
+                        key == "columns" ? "schema" : "schema_overrides"))
+        .raise();
   }
   if (value.is_scalar() && (key == "sort_order" || key == "exclude" || key == "null_values"))
     value = {.form = Yaml::Form::List, .span = value.span, .items = {value}};
@@ -203,6 +211,15 @@ Value read_parameter(const Yaml::Entry& entry) {
   return Value(DateTime(time.seconds, time.nanos, *zone));
 }
 
+/// A flag's value as a node's `params` would have it. A number is one, as it would be in the query,
+/// but an id such as `01220` stays text.
+Value typed_parameter(const std::string& text) {
+  const std::optional<Value> whole = parse_scalar(Kind::Int, text);
+  if (whole && to_text(*whole) == text) return *whole;
+  if (!text.contains('.') || !parse_scalar(Kind::Decimal, text)) return Value(text);
+  return Value(Value::Map{{"type", Value("decimal")}, {"value", Value(text)}});
+}
+
 /// A name for the Source of a file, which tells it from the node's other files.
 std::string source_name(const Name& node, const Yaml& config, std::span<const Node> earlier) {
   const std::string& path = config[config["glob"] ? "glob" : "path"].text;
@@ -273,7 +290,7 @@ Yaml query_document(const Span& query, const QueryOptions& options) {
   Value::Map parameters;
   for (const auto& [name, text] : options.parameters) {
     std::erase_if(parameters, [&](const auto& earlier) { return earlier.first == name; });
-    parameters.emplace_back(name, Value(text));
+    parameters.emplace_back(name, typed_parameter(text));
   }
   Value::Map sink = {{"path", Value(options.output)}};
   if (options.output == "-") {

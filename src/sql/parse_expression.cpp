@@ -14,6 +14,8 @@ void Parser::check_depth(std::size_t depth, const Span& place) {
 }
 
 bool Parser::ends_list() const {
+  // The name of a struct's field may be a keyword.
+  if (in_.is(":", 1)) return false;
   return in_.peek().form == Token::Form::End ||
          in_.is_any({")", "]", "}", ";", "from", "where", "group", "having", "window", "qualify",
                      "order", "limit", "union", "intersect", "except"});
@@ -214,6 +216,8 @@ ExprPtr Parser::primary() {
   if (in_.is("(")) return parenthesised();
   if (in_.is("case")) return case_expression();
   if (in_.is("{")) return struct_literal();
+  if (in_.is("map") && in_.is("{", 1))
+    refuse(in_.span_of(in_.peek()), "a MAP literal", "write a struct, such as `{a: 1}`");
   if (in_.accept("array [") || in_.accept("[")) {
     std::vector<ExprPtr> items = in_.is("]") ? std::vector<ExprPtr>() : expressions();
     if (in_.is("for"))

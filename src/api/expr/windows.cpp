@@ -111,11 +111,13 @@ Lowered rolling(Lowering& to, Arguments x) {
         of(total == "mean" ? "avg" : total, {total == "sum" || total == "mean" ? number : x[0]});
   }
   const auto fewest = setting<std::int64_t>(x[2]);
-  if (fewest == 0 && total == "sum") return to.infix(result, Op::Coalesce, to.literal(0));
-  if (fewest <= 1) return result;
-  const Lowered values =
-      of("count", x[0].may_be_null() ? std::vector{x[0]} : std::vector<Lowered>());
-  return to.choice(to.infix(values, Op::GreaterOrEqual, x[2]), result, to.literal({}));
+  if (fewest == 0 && total == "sum") result = to.infix(result, Op::Coalesce, to.literal(0));
+  if (fewest > 1) {
+    const Lowered values =
+        of("count", x[0].may_be_null() ? std::vector{x[0]} : std::vector<Lowered>());
+    result = to.choice(to.infix(values, Op::GreaterOrEqual, x[2]), result, to.literal({}));
+  }
+  return x[4].is_null_literal() ? result : unless_null(to, x[4], result);
 }
 
 constexpr Rule kWindowRules[] = {

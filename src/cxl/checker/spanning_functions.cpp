@@ -96,7 +96,7 @@ ExprPtr total(const Site& site, Over function, Type type, AggregateSettings sett
   if (!frame.is_whole()) {
     if (function == Over::Mode) refuse(site, "cannot be computed over a frame");
     if (call.is_distinct || !call.order.empty())
-      refuse(site, "takes no DISTINCT or ORDER BY of its own over a frame");
+      refuse(site, "cannot drop repeats, or have an order of its own, over a frame");
   }
   return site.lift({.call = std::move(call), .frame = frame});
 }

@@ -22,12 +22,16 @@ std::string shell_word(std::string_view word) {
 }
 
 /// The node or port whose rows reach the step, as `peek` names it. For a Combine, the driver.
-std::string input_name(const Plan& plan, const Step& step) {
+/// Nothing if the node makes those rows itself.
+std::optional<std::string> input_name(const Plan& plan, const Step& step) {
   const Step* feeder = &step;
   const auto is_port = [&](const PlannedNode::Port& port) {
     return &plan.steps[port.step] == feeder;
   };
-  while (feeder->node == step.node) feeder = &plan.steps[feeder->inputs.back()];
+  while (feeder->node == step.node) {
+    if (feeder->inputs.empty()) return std::nullopt;
+    feeder = &plan.steps[feeder->inputs.back()];
+  }
   // Rows that are held leave by a step after the port's.
   const PlannedNode& node = plan.nodes[feeder->node];
   for (; node.ports.size() > 1 && !feeder->inputs.empty();
@@ -41,13 +45,14 @@ std::string input_name(const Plan& plan, const Step& step) {
 
 void suggest_peek(const Plan& plan, const Step& step, Diagnostic& error) {
   const PlannedNode* outermost = &plan.nodes[step.node];
-  if (outermost->inputs.empty()) return;
+  const std::optional<std::string> input = input_name(plan, step);
+  if (!input) return;
   while (outermost->inside) outermost = &plan.nodes[*outermost->inside];
   // A graph that was built in code has no file.
   if (!outermost->span) return;
   error.help(formatted("to see the rows that reach it: `headrace peek {} --at {}`",
                        shell_word(outermost->span.in_file().source->name),
-                       shell_word(input_name(plan, step))));
+                       shell_word(*input)));
 }
 
 }  // namespace

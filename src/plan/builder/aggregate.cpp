@@ -51,7 +51,9 @@ Aggregate choose_method(const PlanBuilder& builder, const Relation& input,
     noted.why = prefix ? "`strategy: hash` is set" : builder.why_not_grouped(input.order);
   }
   for (const Field& key : step.keys) noted.keys.push_back(key.name);
-  builder.node().aggregate = std::move(noted);
+  // Of a query's several groupings, the one to know of is the first that cannot stream.
+  std::optional<PlannedNode::Grouping>& shown = builder.node().aggregate;
+  if (!shown || shown->streaming) shown = std::move(noted);
 
   if (builder.separate_files(input).empty()) return step;
   if (options.per_file) {
