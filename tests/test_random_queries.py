@@ -12,10 +12,11 @@ import random
 import shutil
 from datetime import date, datetime
 from decimal import Decimal
+from statistics import median
 
 import duckdb
 import pytest
-from harness import SANITIZED, write_files
+from harness import SANITIZED, headrace, write_files
 from random_queries import pipeline_files, random_case
 from test_random_graphs import estimates, run, some_cluster, some_width
 
@@ -47,7 +48,7 @@ def check_ways(folder, case, seed):
     ]
     for way in ways:
         if "large" in case.tables:
-            way[-1] *= 50
+            way[-1] *= 100
             way.append("HEADRACE_PIECE_BYTES=20000")
         other = run(folder, *way)
         assert other[0] == 0, (way, other[1])
@@ -125,3 +126,49 @@ def test_queries_agree_with_duckdb_in_every_way(start, tmp_path):
             raise
         shutil.rmtree(folder)
     assert len(seeds) < SHARE or compared >= 0.6 * SHARE
+
+
+LARGE = "(SELECT range AS i, range * 7919 % 1009 AS v FROM range(3000))"
+FIXED = {
+    "NaN is the latest time of an ASOF join": (
+        "SELECT b.x FROM (VALUES (1::DOUBLE), ('NaN'::DOUBLE)) a(x) "
+        "ASOF JOIN (VALUES (0::DOUBLE), (2::DOUBLE)) b(x) ON a.x >= b.x",
+        ["0", "2"],
+    ),
+    "a correlated ROLLUP has its total of no rows": (
+        "SELECT n FROM range(2) a(i), LATERAL "
+        "(SELECT count(*) AS n FROM range(1) b(i) WHERE b.i = a.i GROUP BY ROLLUP (b.i)) ORDER BY n",
+        ["0", "1", "1"],
+    ),
+    "IGNORE NULLS after a call belongs to the window": (
+        "SELECT last_value(nullif(i, 1) IGNORE NULLS) OVER (ORDER BY i) FROM range(2) a(i)",
+        ["0", "0"],
+    ),
+    "min and median slide over several blocks": (
+        f"SELECT min(i + v) OVER w + 2 * median(v) OVER w FROM {LARGE} "
+        "WINDOW w AS (ORDER BY i ROWS 1500 PRECEDING) ORDER BY i",
+        [
+            min(j + j * 7919 % 1009 for j in frame) + 2 * median(j * 7919 % 1009 for j in frame)
+            for frame in (range(max(i - 1500, 0), i + 1) for i in range(0, 3000, 37))
+        ],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FIXED)
+def test_fixed_query(name, tmp_path):
+    query, wanted = FIXED[name]
+    done = headrace("sql", query, "-o", "rows.csv", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    cells = (tmp_path / "rows.csv").read_text().splitlines()[1:]
+    assert list(map(float, cells[:: 37 if LARGE in query else 1])) == list(map(float, wanted))
+
+
+@pytest.mark.skipif(SANITIZED, reason="sanitizers add their own memory")
+def test_the_min_of_all_later_rows_fits_a_small_limit(tmp_path):
+    (tmp_path / "rows.csv").write_text("i\n" + "".join(f"{i}\n" for i in range(600_000)))
+    frame = "ORDER BY i ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING"
+    query = f"SELECT sum(m - i) AS s FROM (SELECT i, min(i) OVER ({frame}) AS m FROM 'rows.csv')"
+    done = headrace("sql", query, "-o", "sum.csv", "--memory-limit", "32M", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "sum.csv").read_text() == "s\n0\n"

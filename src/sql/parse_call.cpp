@@ -98,7 +98,7 @@ void Parser::modifiers(ast::Modifiers& found) {
     found.filter = expression();
     in_.expect(")");
   }
-  found.ignores_nulls |= in_.accept("ignore nulls");
+  found.ignores_nulls |= in_.is("over", 2) && in_.accept("ignore nulls");
   in_.accept("respect nulls");
   if (in_.accept("over")) found.over = window();
 }

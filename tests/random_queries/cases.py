@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from random_queries import queries, expressions
+from random_queries import expressions, queries
 from random_queries.scopes import Draw, Scope
 from random_queries.tables import random_table
 from random_queries.totals import ROUNDED
@@ -47,10 +47,17 @@ def random_case(seed):
 
 
 def pipeline_files(case):
-    nodes = [{"type": "source", "name": name, "config": table.source} for name, table in case.tables.items()]
+    nodes = [
+        {"type": "source", "name": name, "config": table.source}
+        for name, table in case.tables.items()
+    ]
     inputs = {name: name for name in case.tables}
-    nodes.append({"type": "sql", "name": "query", "inputs": inputs, "config": {"query": case.query}})
-    nodes.append({"type": "sink", "name": "rows", "input": "query", "config": {"path": "out/rows.csv"}})
+    nodes.append(
+        {"type": "sql", "name": "query", "inputs": inputs, "config": {"query": case.query}}
+    )
+    nodes.append(
+        {"type": "sink", "name": "rows", "input": "query", "config": {"path": "out/rows.csv"}}
+    )
     lines = ["nodes:", *(f"  - {json.dumps(node, ensure_ascii=False)}" for node in nodes), ""]
     files = {name: data for table in case.tables.values() for name, data in table.files.items()}
     return files | {"pipeline.yaml": "\n".join(lines)}

@@ -66,7 +66,9 @@ def tie(draw, left, right):
     second = pick(draw, right, draw.choice(NUMBERS) if mixes else first.kind)
     if first.kind in FORMS and not mixes and draw.chance(0.1):
         second = draw.choice(FORMS[first.kind]).format(second, literal(draw, first.kind))
-    sign = draw.choice(["="] * 9 + ["IS NOT DISTINCT FROM"] * 2 + ["IS DISTINCT FROM", *COMPARISONS])
+    sign = draw.choice(
+        ["="] * 9 + ["IS NOT DISTINCT FROM"] * 2 + ["IS DISTINCT FROM", *COMPARISONS]
+    )
     return "({} {sign} {})".format(*draw.sample([first.sql, second], 2), sign=sign)
 
 

@@ -24,7 +24,10 @@ def table(draw, around):
 
 def derived(draw, around):
     kinds = ["int", *(expressions.any_kind(draw) for _ in range(draw.randint(1, 3)))]
-    inner, alias = queries.query(draw, around._replace(depth=around.depth - 1), kinds), draw.new_name("a")
+    inner, alias = (
+        queries.query(draw, around._replace(depth=around.depth - 1), kinds),
+        draw.new_name("a"),
+    )
     columns = numbered(kinds)
     if draw.chance(0.7):
         return f"({inner}) AS {alias}", opened(around, alias, columns)
@@ -56,11 +59,15 @@ def item(draw, around):
         return f"{name} AS {alias}", opened(around, alias, numbered(draw.named[name]))
     if draw.may_nest(around, 0.3):
         return derived(draw, around)
-    return draw.choices([table, listed, pivoted], [25, 1, 0 if around.outer else 1])[0](draw, around)
+    return draw.choices([table, listed, pivoted], [25, 1, 0 if around.outer else 1])[0](
+        draw, around
+    )
 
 
 def both(left, right):
-    return left._replace(own=left.own + right.own, key=left.key and right.key and left.key + right.key)
+    return left._replace(
+        own=left.own + right.own, key=left.key and right.key and left.key + right.key
+    )
 
 
 def on(draw, left, right, kind):
@@ -68,7 +75,9 @@ def on(draw, left, right, kind):
     if draw.chance(0.3):
         # DuckDB takes a subquery or an outer column only in the condition of an inner join.
         scope = both(left, right)
-        conditions.append(expressions.condition(draw, scope if kind == "INNER" else scope.flat().local()))
+        conditions.append(
+            expressions.condition(draw, scope if kind == "INNER" else scope.flat().local())
+        )
     return draw.choice([" AND "] * 5 + [" OR "]).join(conditions)
 
 
@@ -121,8 +130,13 @@ def using_join(draw, around):
     kind = draw.choice(["INNER", "LEFT", "RIGHT", "FULL"])
     merged = [Column(name, COLUMNS[name]) for name in names]
     columns = merged + draw.some(left.own + right.own, 2, 4) + [left.own[0]]
-    items, alias = ", ".join(f"{each.sql} AS c{i}" for i, each in enumerate(columns)), draw.new_name("a")
-    text = f"(SELECT {items} FROM {first} {kind} JOIN {second} USING ({', '.join(names)})) AS {alias}"
+    items, alias = (
+        ", ".join(f"{each.sql} AS c{i}" for i, each in enumerate(columns)),
+        draw.new_name("a"),
+    )
+    text = (
+        f"(SELECT {items} FROM {first} {kind} JOIN {second} USING ({', '.join(names)})) AS {alias}"
+    )
     return text, opened(around, alias, numbered(column.kind for column in columns))
 
 

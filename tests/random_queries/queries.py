@@ -63,8 +63,13 @@ def grouped(draw, around, kinds):
     has_sets = draw.chance(0.3)
     if has_sets:
         by = grouping(draw, names)
+        if scope.outer and not draw.is_open:
+            # For an outer row that nothing matches, DuckDB loses the row of a set without keys.
+            by = f"{names[0]}, {by}"
         results.append(Column(f"grouping({', '.join(draw.some(names, 1, 2))})", "int", False))
-    groups = scope._replace(own=(*keys, *(each for each in results if each.kind != ROUNDED)), key=())
+    groups = scope._replace(
+        own=(*keys, *(each for each in results if each.kind != ROUNDED)), key=()
+    )
     values = [
         result.sql if result.kind == ROUNDED else expressions.value(draw, groups, result.kind, 1)
         for result in results[: len(kinds)]
@@ -82,7 +87,9 @@ def windowed(draw, around, kinds):
     if len(kinds) > 1:
         values[0] = expressions.pick(draw, scope.own, exact(kinds[0]))
     if draw.chance(0.25):
-        rows += f" QUALIFY {totals.window(draw, scope, 'int')} {draw.choice(['= 1', '<= 2', '> 1'])}"
+        rows += (
+            f" QUALIFY {totals.window(draw, scope, 'int')} {draw.choice(['= 1', '<= 2', '> 1'])}"
+        )
     return f"SELECT {items(values)} {rows}"
 
 
@@ -101,7 +108,9 @@ def combined(draw, around, kinds):
 
 def in_order(draw, kinds):
     places = [str(place + 1) for place in range(len(kinds))]
-    return " ORDER BY " + draw.ordering(draw.some(places, 0 if draw.is_open else len(places), len(places)) or ["1"])
+    return " ORDER BY " + draw.ordering(
+        draw.some(places, 0 if draw.is_open else len(places), len(places)) or ["1"]
+    )
 
 
 def unsorted(draw, around, kinds):
@@ -114,7 +123,9 @@ def query(draw, around, kinds):
     text = unsorted(draw, around, kinds)
     if ROUNDED in kinds or draw.chance(0.8):
         return text
-    cut = draw.choice([" LIMIT 1", " LIMIT 3", " LIMIT 5", " LIMIT 2 OFFSET 1", " OFFSET 2", " LIMIT 0"])
+    cut = draw.choice(
+        [" LIMIT 1", " LIMIT 3", " LIMIT 5", " LIMIT 2 OFFSET 1", " OFFSET 2", " LIMIT 0"]
+    )
     return text + ("" if draw.leaves_open() else in_order(draw, kinds)) + cut
 
 

@@ -19,7 +19,9 @@ DAYS = ["01-01", "01-02", "01-03", "01-31", "02-29", "03-31"]
 KINDS = {
     "int": Kind(pa.int64(), "BIGINT", ["-2", "0", "1", "1", "2", "2", "3", "5"]),
     "float": Kind(pa.float64(), "DOUBLE", ["-0.0", "0", "0.5", "1", "2", "2.25", "-1.5", "NaN"]),
-    "decimal": Kind(pa.decimal128(9, 2), "DECIMAL(9, 2)", ["0", "1.0", "1.00", "1.5", "-2", "2.25"]),
+    "decimal": Kind(
+        pa.decimal128(9, 2), "DECIMAL(9, 2)", ["0", "1.0", "1.00", "1.5", "-2", "2.25"]
+    ),
     "string": Kind(pa.utf8(), "VARCHAR", ["a", "a", "b", "B", "", "é", "a long text of words"]),
     "date": Kind(pa.date32(), "DATE", [f"2024-{day}" for day in DAYS]),
     "date_time": Kind(pa.timestamp("us"), "TIMESTAMP", [f"2024-{time}" for time in TIMES]),

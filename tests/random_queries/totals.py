@@ -98,7 +98,11 @@ def frame(draw, unit, distances):
     start = draw.choice(places[:-1])
     end = draw.choice([place for place in places[1:] if place >= start])
     first, last = (bounds[place].format(draw.choice(distances or [0])) for place in (start, end))
-    return f" {unit} {first}" if end == 2 and draw.chance(0.3) else f" {unit} BETWEEN {first} AND {last}"
+    return (
+        f" {unit} {first}"
+        if end == 2 and draw.chance(0.3)
+        else f" {unit} BETWEEN {first} AND {last}"
+    )
 
 
 def over(draw, scope, order, rest=""):
@@ -131,13 +135,17 @@ def window(draw, scope, kind):
         return aggregate(draw, scope, kind, over(draw, scope, ""))
     if not order or draw.chance(0.35):
         return aggregate(draw, scope, kind, over_peers(draw, scope), is_framed=True)
-    by_rows = frame(draw, "ROWS", [0, 1, 1, 2, 3, 40]) if draw.chance(0.8) else ""
+    by_rows = frame(draw, "ROWS", [0, 1, 1, 2, 3, 700]) if draw.chance(0.8) else ""
     if kind not in KINDS or draw.chance(0.55):
-        return aggregate(draw, scope, kind, over(draw, scope, order, by_rows), True, in_sequence=True)
+        return aggregate(
+            draw, scope, kind, over(draw, scope, order, by_rows), True, in_sequence=True
+        )
     first, nulls = argument(draw, scope, kind), draw.choice(["", " IGNORE NULLS"])
     if draw.chance(0.5):
         more = [nulls, nulls, f", {draw.randint(0, 3)}", f", 2, {argument(draw, scope, kind)}"]
-        return f"{draw.choice(['lag', 'lead'])}({first}{draw.choice(more)}){over(draw, scope, order)}"
+        return (
+            f"{draw.choice(['lag', 'lead'])}({first}{draw.choice(more)}){over(draw, scope, order)}"
+        )
     calls = [f"first_value({first}{nulls})", f"last_value({first}{nulls})"]
     calls.append(f"nth_value({first}, {draw.randint(1, 3)})")
     return draw.choice(calls) + over(draw, scope, order, by_rows)

@@ -4,11 +4,11 @@
 
 #include <map>
 #include <numeric>
-#include <set>
 
 #include "column/nested.h"
 #include "exec/aggregate/fold.h"
 #include "exec/aggregate/quantile.h"
+#include "exec/aggregate/ranked_values.h"
 #include "plan/steps/aggregate.h"
 
 namespace headrace {
@@ -54,7 +54,8 @@ class FrameBudget {
 class PassingRow {
  public:
   PassingRow(const Total& total, PlacedRows& rows)
-      : filter_(rows, {total.args.back().id}), is_first_(total.function == AggregateFunction::First) {}
+      : filter_(rows, {total.args.back().id}),
+        is_first_(total.function == AggregateFunction::First) {}
 
   Place pick(PlaceRange frame) {
     if (is_first_) {
@@ -85,11 +86,14 @@ class PassingRow {
 };
 
 /// `min`, `max`, `arg_min` and `arg_max`. It keeps the rows that no later one beats, best first.
+/// In sorted values that is every row. So of each block but the frame's first it keeps only the
+/// best, and reads the block again when the frame's start gets there.
 template <class T>
 class BestRow {
  public:
   BestRow(const Total& total, PlacedRows& rows, std::size_t max_bytes)
-      : keys_(rows, {total.args.back().id, total.args.front().id}),
+      : entering_(rows, {total.args.back().id, total.args.front().id}),
+        reread_(entering_),
         takes_lower_(total.function == AggregateFunction::Min ||
                      total.function == AggregateFunction::ArgMin),
         budget_(max_bytes) {}
@@ -100,41 +104,78 @@ class BestRow {
       is_anchored_ = false;
       held_ = {};
     }
+    start_ = frame.first;
     slide(*this, held_, frame);
-    return candidates_.empty() ? kNoPlace : candidates_.front().first;
+    if (!is_anchored_ && start_ >= near_end_) enter_block();
+    const bool is_far =
+        !far_.empty() && (near_.empty() || beats(far_.front().second, near_.front().second));
+    if (is_far) return far_.front().first;
+    return near_.empty() ? kNoPlace : near_.front().first;
   }
 
   void clear() {
-    candidates_.clear();
+    near_.clear();
+    far_.clear();
     budget_.clear();
+    near_end_ = end_of_block(start_);
   }
 
   void add(Place place) {
-    const T* const key = keys_.value_at<T>(place);
-    if (key == nullptr || keys_.columns()[1].is_null(keys_.seek(place))) return;
-    for (; !candidates_.empty(); candidates_.pop_back()) {
-      const std::weak_ordering order = order_of<T>(*key, candidates_.back().second);
-      if (order == 0 || (order < 0) != takes_lower_) break;
-      budget_.give(kept_bytes(candidates_.back().second) + sizeof(Place));
-    }
-    if (is_anchored_ && !candidates_.empty()) return;
-    budget_.take(kept_bytes(candidates_.emplace_back(place, *key).second) + sizeof(Place));
+    offer(is_anchored_ || place >= near_end_ ? far_ : near_, entering_, place);
   }
 
   bool remove(Place place) {
-    if (candidates_.empty() || candidates_.front().first != place) return true;
-    budget_.give(kept_bytes(candidates_.front().second) + sizeof(Place));
-    candidates_.pop_front();
+    for (Candidates* candidates : {&near_, &far_}) {
+      if (!candidates->empty() && candidates->front().first == place) drop_first(*candidates);
+    }
     return true;
   }
 
  private:
-  PlaceCursor keys_;
+  using Candidates = std::deque<std::pair<Place, Kept<T>>>;
+  static constexpr Place kBlockRows = 512;
+
+  static Place end_of_block(Place place) { return (place | (kBlockRows - 1)) + 1; }
+  static std::size_t bytes_of(const Kept<T>& key) { return kept_bytes(key) + sizeof(Place); }
+
+  bool beats(const auto& key, const Kept<T>& other) const {
+    const std::weak_ordering order = order_of<T>(key, other);
+    return order != 0 && (order < 0) == takes_lower_;
+  }
+
+  void offer(Candidates& candidates, PlaceCursor& keys, Place place) {
+    const T* const key = keys.value_at<T>(place);
+    if (key == nullptr || keys.columns()[1].is_null(keys.seek(place))) return;
+    for (; !candidates.empty() && beats(*key, candidates.back().second); candidates.pop_back())
+      budget_.give(bytes_of(candidates.back().second));
+    const bool is_outdone = &candidates == &far_ && !far_.empty() &&
+                            (is_anchored_ || place < end_of_block(far_.back().first));
+    if (!is_outdone) budget_.take(bytes_of(candidates.emplace_back(place, *key).second));
+  }
+
+  void drop_first(Candidates& candidates) {
+    budget_.give(bytes_of(candidates.front().second));
+    candidates.pop_front();
+  }
+
+  void enter_block() {
+    near_end_ = end_of_block(start_);
+    if (!far_.empty() && far_.front().first < near_end_) drop_first(far_);
+    for (Place place = start_; place < std::min(near_end_, held_.end); ++place)
+      offer(near_, reread_, place);
+  }
+
+  PlaceCursor entering_;
+  PlaceCursor reread_;
   bool takes_lower_;
   bool is_anchored_ = true;
   FrameBudget budget_;
   PlaceRange held_;
-  std::deque<std::pair<Place, Kept<T>>> candidates_;
+  Place start_ = 0;
+  /// `near_` has the rows before this place, and `far_` the others.
+  Place near_end_ = 0;
+  Candidates near_;
+  Candidates far_;
 };
 
 /// Gives the value in the row that `pick(frame)` finds.
@@ -180,10 +221,12 @@ class ValueKeeper : public SlidingTotal {
     budget_.clear();
   }
   void add(Place place) {
-    if (const T* value = entering_.value_at<T>(place)) budget_.take(derived().insert(Kept<T>(*value)));
+    if (const T* value = entering_.value_at<T>(place))
+      budget_.take(derived().insert(Kept<T>(*value)));
   }
   bool remove(Place place) {
-    if (const T* value = leaving_.value_at<T>(place)) budget_.give(derived().erase(Kept<T>(*value)));
+    if (const T* value = leaving_.value_at<T>(place))
+      budget_.give(derived().erase(Kept<T>(*value)));
     return true;
   }
 
@@ -233,7 +276,6 @@ class SlidingDistinctCount final : public ValueKeeper<SlidingDistinctCount<T>, T
   std::map<Kept<T>, std::int64_t, Less> counts_;
 };
 
-/// Keeps the values up to the quantile's place apart from those after it.
 template <class T>
 class SlidingQuantile final : public ValueKeeper<SlidingQuantile<T>, T> {
  public:
@@ -241,37 +283,25 @@ class SlidingQuantile final : public ValueKeeper<SlidingQuantile<T>, T> {
       : ValueKeeper<SlidingQuantile, T>(total, rows, max_bytes), quantile_(total.settings) {}
 
   std::size_t insert(T value) {
-    side_of(value).insert(value);
-    return kSetNodeBytes + sizeof(T);
+    values_.insert(value);
+    return RankedValues<T>::kValueBytes;
   }
   std::size_t erase(T value) {
-    std::multiset<T, Precedes>& side = side_of(value);
-    side.erase(side.find(value));
-    return kSetNodeBytes + sizeof(T);
+    values_.erase(value);
+    return RankedValues<T>::kValueBytes;
   }
-  void forget() {
-    lower_.clear();
-    upper_.clear();
-  }
+  void forget() { values_.clear(); }
   Fault finish(Column& results, Row row) {
-    if (lower_.empty() && upper_.empty()) return put_null(results, row);
-    const Quantile::Place place = quantile_.place_among(lower_.size() + upper_.size());
-    while (lower_.size() <= place.rank) lower_.insert(lower_.end(), upper_.extract(upper_.begin()));
-    while (lower_.size() > place.rank + 1)
-      upper_.insert(upper_.begin(), lower_.extract(std::prev(lower_.end())));
-    const T value = *lower_.rbegin();
-    return Quantile::put_between<T>(place, {value, upper_.empty() ? value : *upper_.begin()},
-                                    results, row);
+    if (values_.size() == 0) return put_null(results, row);
+    const Quantile::Place place = quantile_.place_among(values_.size());
+    const T value = values_.at(place.rank);
+    const T next = place.rank + 1 < values_.size() ? values_.at(place.rank + 1) : value;
+    return Quantile::put_between<T>(place, {value, next}, results, row);
   }
 
  private:
-  std::multiset<T, Precedes>& side_of(T value) {
-    return lower_.empty() || Precedes()(*lower_.rbegin(), value) ? upper_ : lower_;
-  }
-
   Quantile quantile_;
-  std::multiset<T, Precedes> lower_;
-  std::multiset<T, Precedes> upper_;
+  RankedValues<T> values_;
 };
 
 /// `collect`. The arrays of a batch share their elements, unless they are boxed.
@@ -348,37 +378,37 @@ class WithinBudget final : public SlidingTotal {
   Kind result_;
 };
 
-std::unique_ptr<SlidingTotal> make_sliding_end(const Total& total, PlacedRows& rows, Place skipped) {
+std::unique_ptr<SlidingTotal> make_sliding_end(const Total& total, PlacedRows& rows,
+                                               Place skipped) {
   if (total.has_filter) {
     return picking(total, rows, [row = PassingRow(total, rows)](PlaceRange frame) mutable {
       return row.pick(frame);
     });
   }
-  return picking(total, rows,
-                 [skipped, is_first = total.function == AggregateFunction::First](PlaceRange frame) {
-                   if (frame.end - frame.first <= skipped) return kNoPlace;
-                   return is_first ? frame.first + skipped : frame.end - 1;
-                 });
+  return picking(
+      total, rows,
+      [skipped, is_first = total.function == AggregateFunction::First](PlaceRange frame) {
+        if (frame.end - frame.first <= skipped) return kNoPlace;
+        return is_first ? frame.first + skipped : frame.end - 1;
+      });
 }
 
 std::unique_ptr<SlidingTotal> make_sliding_keeper(const Total& total, PlacedRows& rows,
                                                   std::size_t max_bytes) {
   if (total.function == AggregateFunction::Collect)
     return std::make_unique<SlidingArrays>(total, rows, max_bytes);
-  return visit_kind(
-      total.args.back().type.kind,
-      [&]<class T>(std::type_identity<T>) -> std::unique_ptr<SlidingTotal> {
-        if (total.function == AggregateFunction::CountDistinct)
-          return std::make_unique<SlidingDistinctCount<T>>(total, rows, max_bytes);
-        if constexpr (AnyOf<T, std::int64_t, double, Decimal>) {
-          if (total.function == AggregateFunction::Quantile)
-            return std::make_unique<SlidingQuantile<T>>(total, rows, max_bytes);
-        }
-        return picking(total, rows,
-                       [best = BestRow<T>(total, rows, max_bytes)](PlaceRange frame) mutable {
-                         return best.pick(frame);
-                       });
-      });
+  return visit_kind(total.args.back().type.kind,
+                    [&]<class T>(std::type_identity<T>) -> std::unique_ptr<SlidingTotal> {
+                      if (total.function == AggregateFunction::CountDistinct)
+                        return std::make_unique<SlidingDistinctCount<T>>(total, rows, max_bytes);
+                      if constexpr (AnyOf<T, std::int64_t, double, Decimal>) {
+                        if (total.function == AggregateFunction::Quantile)
+                          return std::make_unique<SlidingQuantile<T>>(total, rows, max_bytes);
+                      }
+                      return picking(total, rows,
+                                     [best = BestRow<T>(total, rows, max_bytes)](
+                                         PlaceRange frame) mutable { return best.pick(frame); });
+                    });
 }
 
 }  // namespace

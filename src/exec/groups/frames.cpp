@@ -11,7 +11,11 @@ class RangeEdge {
  public:
   /// With `passes_equal`, the edge lies after the rows that have the very value.
   RangeEdge(PlacedRows& rows, SortKey key, ColumnId values, bool passes_equal, bool is_end)
-      : keys_(rows, {key.column}), key_(key), values_(values), passes_equal_(passes_equal), is_end_(is_end) {}
+      : keys_(rows, {key.column}),
+        key_(key),
+        values_(values),
+        passes_equal_(passes_equal),
+        is_end_(is_end) {}
 
   void find(const Batch& rows, std::span<const PlaceRange> groups, std::span<PlaceRange> frames) {
     const Column& values = rows[values_];
@@ -89,7 +93,10 @@ class FramedValues::Peers {
     mark_key_changes(part.rows.columns(column_ids(order_)), changes_);
     if (marked_.first == 0) return;
     const Batch before = rows_.part_at(marked_.first - 1).rows;
-    changes_[0] = std::is_neq(compare_rows(before, static_cast<Row>(before.size() - 1), part.rows, 0, order_)) ? 1 : 0;
+    changes_[0] =
+        std::is_neq(compare_rows(before, static_cast<Row>(before.size() - 1), part.rows, 0, order_))
+            ? 1
+            : 0;
   }
 
   PlacedRows& rows_;
@@ -105,7 +112,8 @@ struct FramedValues::Call {
   std::vector<RangeEdge> edges = {};
 
   /// `peers` is there if the frame is a range.
-  std::vector<PlaceRange> frames_of(const Batch& rows, Place first, std::span<const PlaceRange> groups,
+  std::vector<PlaceRange> frames_of(const Batch& rows, Place first,
+                                    std::span<const PlaceRange> groups,
                                     std::span<const PlaceRange> peers) {
     const auto& [by_range, start, end] = framed.frame;
     std::vector<PlaceRange> frames(peers.begin(), peers.end());
@@ -116,7 +124,8 @@ struct FramedValues::Call {
     for (Place row = 0; PlaceRange& frame : frames) {
       const PlaceRange group = groups[static_cast<std::size_t>(row)];
       if (!by_range) frame = {from + row, to + row};
-      frame.first = start.is_unbounded ? group.first : std::clamp(frame.first, group.first, group.end);
+      frame.first =
+          start.is_unbounded ? group.first : std::clamp(frame.first, group.first, group.end);
       frame.end = end.is_unbounded ? group.end : std::clamp(frame.end, frame.first, group.end);
       ++row;
     }
@@ -143,9 +152,11 @@ FramedValues::~FramedValues() = default;
 
 void FramedValues::start(std::size_t max_bytes) {
   for (const Window::Framed& framed : window_.framed) {
-    Call& call = calls_.emplace_back(framed, make_sliding_total(framed, rows_, max_bytes, framed.skipped));
+    Call& call =
+        calls_.emplace_back(framed, make_sliding_total(framed, rows_, max_bytes, framed.skipped));
     const auto& [by_range, start, end] = framed.frame;
-    if (framed.start) call.edges.emplace_back(rows_, *framed.key, framed.start->id, start.is_open, false);
+    if (framed.start)
+      call.edges.emplace_back(rows_, *framed.key, framed.start->id, start.is_open, false);
     if (framed.end) call.edges.emplace_back(rows_, *framed.key, framed.end->id, !end.is_open, true);
     if (by_range && !peers_) peers_ = std::make_unique<Peers>(rows_, window_.order);
   }
@@ -171,7 +182,8 @@ void FramedValues::add_to(Batch& rows, RowFailures& failures) {
       peers_ ? peers_->of_next_rows(first, groups) : std::vector<PlaceRange>();
   for (Call& call : calls_) {
     std::vector<Fault> faults(rows.size());
-    rows.set(call.framed.result.id, call.total->over(call.frames_of(rows, first, groups, peers), faults));
+    rows.set(call.framed.result.id,
+             call.total->over(call.frames_of(rows, first, groups, peers), faults));
     for (Row row = 0; row < faults.size(); ++row) {
       if (faults[row] != Fault::None) failures.add(failure_of(call.framed, faults[row], row));
     }

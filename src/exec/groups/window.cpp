@@ -108,7 +108,9 @@ class WindowOperator final : public OrderedOperator<WindowPiece> {
 
   /// What one total may keep of a frame.
   std::size_t frame_bytes() const {
-    return std::max(space_.result_bytes / run_.threads() / std::max<std::size_t>(window_.framed.size(), 1), kMegabyte);
+    return std::max(
+        space_.result_bytes / run_.threads() / std::max<std::size_t>(window_.framed.size(), 1),
+        kMegabyte);
   }
 
   /// Two passes, one part at a time: the first for the totals.
@@ -136,8 +138,8 @@ class WindowOperator final : public OrderedOperator<WindowPiece> {
     for (const BatchStore::Ticket part : group.parts) store_.take(part);
   }
 
-  void complete(Groups groups, const GroupTotals& totals, RunningValues& running, FramedValues& framed, Worker& worker,
-                Receiver& out) const {
+  void complete(Groups groups, const GroupTotals& totals, RunningValues& running,
+                FramedValues& framed, Worker& worker, Receiver& out) const {
     RowFailures failures;
     totals.broadcast_to(groups, failures);
     running.add_to(groups);
@@ -145,7 +147,8 @@ class WindowOperator final : public OrderedOperator<WindowPiece> {
     const auto large = std::ranges::find(failures.all(), kGroupTooLarge, &RowFailure::category);
     if (large != failures.all().end()) raise_too_large(groups.rows, large->row);
     const ColumnSet arrays = framed.arrays();
-    const bool is_light = arrays.empty() &&
+    const bool is_light =
+        arrays.empty() &&
         std::ranges::max(totals.weights()) * groups.rows.size() <= batch_bytes(run_);
     if (is_light && failures.empty()) return out.push(std::move(groups.rows));
 
@@ -153,7 +156,8 @@ class WindowOperator final : public OrderedOperator<WindowPiece> {
     for (std::size_t group = 0; group < groups.ends.size(); ++group)
       weights.resize(groups.ends[group], totals.weights()[group]);
     if (!arrays.empty())
-      std::ranges::transform(weights, row_weights(groups.rows, arrays), weights.begin(), std::plus());
+      std::ranges::transform(weights, row_weights(groups.rows, arrays), weights.begin(),
+                             std::plus());
     if (!failures.empty()) {
       std::vector<Row> passed = failures.survivors(groups.rows.size());
       worker.reject(step_, groups.rows, std::move(failures));
@@ -172,10 +176,9 @@ class WindowOperator final : public OrderedOperator<WindowPiece> {
                               printable(to_json(rows[id].value(row)))));
     }
     Diagnostic::error(
-        "E310",
-        formatted(
-            "`{}` must keep the values of the group [{}], and they do not fit the memory limit",
-            run_.node(step_).name, join(key)))
+        "E310", formatted("`{}` must keep the values of {}, and they do not fit the memory limit",
+                          run_.node(step_).name,
+                          key.empty() ? "its window" : formatted("the group [{}]", join(key))))
         .at(run_.node(step_).span)
         .help("raise `--memory-limit`")
         .raise();

@@ -9,7 +9,8 @@ namespace headrace {
 namespace {
 
 /// Appends a field to the rows.
-Field add_field(const PlanBuilder& builder, Relation& rows, std::string name, const cxl::ExprPtr& value) {
+Field add_field(const PlanBuilder& builder, Relation& rows, std::string name,
+                const cxl::ExprPtr& value) {
   const Field& field = builder.new_column(std::move(name), value->type);
   builder.compute(rows, {assignment(field, value)});
   rows.schema.fields.push_back(field);
@@ -17,7 +18,8 @@ Field add_field(const PlanBuilder& builder, Relation& rows, std::string name, co
 }
 
 /// Rows of one key are told apart by their side and, to count repeats, by a number on each side.
-Relation compare_sides(const PlanBuilder& builder, std::vector<Relation> sides, SetOperation operation) {
+Relation compare_sides(const PlanBuilder& builder, std::vector<Relation> sides,
+                       SetOperation operation) {
   for (std::int64_t side = 0; Relation& rows : sides)
     add_field(builder, rows, "$side", cxl::literal(Value(side++)));
   Relation both = builder.union_all(std::move(sides));
@@ -29,7 +31,8 @@ Relation compare_sides(const PlanBuilder& builder, std::vector<Relation> sides, 
     keys.push_back(builder.new_column("$repeat", {Kind::Int}));
     WindowKeys over{column_ids(fields)};
     over.keys.push_back(side.id);
-    builder.window(both, {&over, 1}, {{cxl::WindowFunction::RowNumber, {.result = keys.back()}}}, {});
+    builder.window(both, {&over, 1}, {{cxl::WindowFunction::RowNumber, {.result = keys.back()}}},
+                   {});
   }
   const Field& first = builder.new_column("$first side", {Kind::Int, true});
   const Field& last = builder.new_column("$last side", {Kind::Int, true});
@@ -37,10 +40,11 @@ Relation compare_sides(const PlanBuilder& builder, std::vector<Relation> sides, 
       operation.kind == SetOperation::Kind::Intersect
           ? cxl::apply(cxl::Op::Less, {cxl::column(first), cxl::column(last)})
           : cxl::apply(cxl::Op::Equal, {cxl::column(last), cxl::literal(Value(std::int64_t{0}))});
-  Relation rows = builder.aggregate(std::move(both), without_repeated_ids(keys),
-                                    {.calls = {{cxl::AggregateFunction::Min, {cxl::column(side)}, first},
-                                               {cxl::AggregateFunction::Max, {cxl::column(side)}, last}},
-                                     .after = {filter(passes)}});
+  Relation rows =
+      builder.aggregate(std::move(both), without_repeated_ids(keys),
+                        {.calls = {{cxl::AggregateFunction::Min, {cxl::column(side)}, first},
+                                   {cxl::AggregateFunction::Max, {cxl::column(side)}, last}},
+                         .after = {filter(passes)}});
   rows.schema.fields = fields;
   return rows;
 }
@@ -102,14 +106,19 @@ Relation PlanBuilder::grouping_sets(Relation input, std::span<const Field> keys,
 
   std::vector<Relation> branches;
   for (const std::uint64_t left_out : sets) {
-    const auto is_kept = [&](std::size_t key) { return (left_out >> (keys.size() - 1 - key)) % 2 == 0; };
+    const auto is_kept = [&](std::size_t key) {
+      const std::size_t bit = keys.size() - 1 - key;
+      return bit >= kMaxKeysOfSets || (left_out >> bit) % 2 == 0;
+    };
     std::vector<Field> kept;
     for (std::size_t key = 0; key < keys.size(); ++key) {
       if (is_kept(key)) kept.push_back(keys[key]);
     }
     std::vector<cxl::AggregateCall> calls = program.calls;
-    for (cxl::AggregateCall& call : calls) call.result = new_column(call.result.name, call.result.type);
-    Relation& rows = branches.emplace_back(aggregate(input, without_repeated_ids(kept), {.calls = calls}));
+    for (cxl::AggregateCall& call : calls)
+      call.result = new_column(call.result.name, call.result.type);
+    Relation& rows =
+        branches.emplace_back(aggregate(input, without_repeated_ids(kept), {.calls = calls}));
     rows.schema = {};
     for (std::size_t key = 0; key < keys.size(); ++key) {
       if (is_kept(key)) {

@@ -22,9 +22,12 @@ using cxl::WindowFunction;
 }
 
 /// The value that lies so far from `key` in the window's order.
-cxl::ExprPtr moved_key(cxl::ExprPtr key, const cxl::FrameBound& bound, bool descends, const Span& span) {
+cxl::ExprPtr moved_key(cxl::ExprPtr key, const cxl::FrameBound& bound, bool descends,
+                       const Span& span) {
   const std::int64_t sign = descends ? -1 : 1;
-  const auto add = [&](Value amount) { return cxl::apply(cxl::Op::Add, {key, cxl::literal(std::move(amount))}, span); };
+  const auto add = [&](Value amount) {
+    return cxl::apply(cxl::Op::Add, {key, cxl::literal(std::move(amount))}, span);
+  };
   if (bound.months != 0)
     key = cxl::call("add_months", {key, cxl::literal(Value(sign * bound.months))}, span);
   std::int64_t nanos = bound.nanos;
@@ -36,8 +39,9 @@ cxl::ExprPtr moved_key(cxl::ExprPtr key, const cxl::FrameBound& bound, bool desc
   if (nanos != 0) key = add(Value(Kind::Duration, sign * nanos));
   if (bound.amount.coefficient() == 0) return key;
   const Value amount(Decimal(sign * bound.amount.coefficient(), bound.amount.scale()));
-  return add(key->type.kind == Kind::Int ? Value(sign * bound.rows())
-                                         : cxl::convert(cxl::literal(amount), key->type.kind)->literal);
+  return add(key->type.kind == Kind::Int
+                 ? Value(sign * bound.rows())
+                 : cxl::convert(cxl::literal(amount), key->type.kind)->literal);
 }
 
 /// Gives a frame that has a distance in values the columns that hold its ends.
@@ -49,13 +53,15 @@ void add_range_ends(const PlanBuilder& builder, const WindowKeys& over, const Wi
   const auto& [by_range, start, end] = call.frame;
   if (!by_range || (!has_distance(start) && !has_distance(end))) return;
   if (over.order.size() != 1)
-    refuse_range(call, "so its window must be sorted by just one key", "or count rows in its place");
+    refuse_range(call, "so its window must be sorted by just one key",
+                 "or count rows in its place");
   cxl::ExprPtr key = cxl::column(builder.plan().columns[over.order[0].column]);
   const Kind kind = key->type.kind;
   const bool is_time = kind == Kind::Date || kind == Kind::DateTime || kind == Kind::Duration;
   for (const cxl::FrameBound& bound : {start, end}) {
     if (is_time ? bound.amount.coefficient() != 0 : !is_numeric(kind) || bound.is_span()) {
-      refuse_range(call, formatted("and its distance does not fit a key of type {}", kind_name(kind)),
+      refuse_range(call,
+                   formatted("and its distance does not fit a key of type {}", kind_name(kind)),
                    "a number takes a number, and a date or a time takes a span such as 7 days");
     }
     if (kind == Kind::Duration && bound.months != 0)
@@ -107,7 +113,8 @@ struct Pass {
   std::vector<const WindowCall*> calls;
 };
 
-std::vector<Pass> passes_for(std::span<const WindowKeys> windows, std::span<const WindowCall> calls) {
+std::vector<Pass> passes_for(std::span<const WindowKeys> windows,
+                             std::span<const WindowCall> calls) {
   std::vector<Pass> passes;
   for (const bool takes_any_order : {false, true}) {
     for (const WindowCall& call : calls) {
@@ -142,7 +149,8 @@ void PlanBuilder::window(Relation& rows, std::span<const WindowKeys> windows,
     for (const WindowCall* call : pass.calls) add_call(*this, windows[call->window], *call, groups);
     groups.add_window(site);
     const bool is_last = &pass == &passes.back();
-    if (is_last && options.readers != nullptr) compute(rows, std::exchange(*options.readers, {}), site);
+    if (is_last && options.readers != nullptr)
+      compute(rows, std::exchange(*options.readers, {}), site);
     if (!options.keeps_sequence) {
       groups.end_as_sorted();
     } else if (is_last) {
@@ -184,9 +192,9 @@ void simplify_call(const PlanBuilder& builder, Relation& rows, const WindowKeys&
   }
   if (call.filter) by_value.keys.push_back(computed(call.filter));
   if (std::exchange(call.is_distinct, false)) {
-    const cxl::ExprPtr is_first = cxl::apply(
-        cxl::Op::Equal,
-        {over(by_value, {WindowFunction::RowNumber}, "$repeat"), cxl::literal(Value(std::int64_t{1}))});
+    const cxl::ExprPtr is_first =
+        cxl::apply(cxl::Op::Equal, {over(by_value, {WindowFunction::RowNumber}, "$repeat"),
+                                    cxl::literal(Value(std::int64_t{1}))});
     if (cxl::sees_nulls(call.function)) {
       call.filter = call.filter ? cxl::apply(cxl::Op::And, {is_first, call.filter}) : is_first;
     } else {
@@ -195,7 +203,8 @@ void simplify_call(const PlanBuilder& builder, Relation& rows, const WindowKeys&
   }
   if (call.function == AggregateFunction::Mode) {
     call.function = AggregateFunction::ArgMax;
-    call.args.push_back(over(by_value, {.call = {AggregateFunction::Count, call.args}}, "$repeats"));
+    call.args.push_back(
+        over(by_value, {.call = {AggregateFunction::Count, call.args}}, "$repeats"));
   }
 }
 

@@ -64,7 +64,8 @@ struct Outline {
 
 }  // namespace
 
-TablePtr Tables::make(Table::Operation operation, std::vector<TablePtr> inputs, std::string name) const {
+TablePtr Tables::make(Table::Operation operation, std::vector<TablePtr> inputs,
+                      std::string name) const {
   constexpr std::size_t kMaxDepth = 1000;
   Table table{std::move(operation), std::move(inputs), std::move(name)};
   ColumnSet given;
@@ -80,15 +81,18 @@ TablePtr Tables::make(Table::Operation operation, std::vector<TablePtr> inputs, 
     if (!expr) continue;
     read.insert(reads(*expr));
     for (const ColumnId id : cxl::columns_read(*expr)) {
-      if (const Subquery* inner = subquery(id)) table.depth = std::max(table.depth, inner->table->depth + 1);
+      if (const Subquery* inner = subquery(id))
+        table.depth = std::max(table.depth, inner->table->depth + 1);
     }
   }
-  if (table.depth > kMaxDepth) refuse_size(whole_.part(0, 0), counted(kMaxDepth, "operation") + " one after another");
+  if (table.depth > kMaxDepth)
+    refuse_size(whole_.part(0, 0), counted(kMaxDepth, "operation") + " one after another");
   for (const ColumnId id : read) {
     if (!given.contains(id)) table.outer.insert(id);
   }
   const op::Join* const join = table.as<op::Join>();
-  table.columns = join != nullptr && only_filters(join->kind) ? table.inputs[0]->columns : std::move(outline.columns);
+  table.columns = join != nullptr && only_filters(join->kind) ? table.inputs[0]->columns
+                                                              : std::move(outline.columns);
   return std::make_shared<const Table>(std::move(table));
 }
 
@@ -105,7 +109,8 @@ const Subquery* Tables::subquery(ColumnId result) const {
 }
 
 bool Tables::has_subquery(const cxl::Expr& expr) const {
-  return std::ranges::any_of(cxl::columns_read(expr), [&](ColumnId id) { return subqueries_.contains(id); });
+  return std::ranges::any_of(cxl::columns_read(expr),
+                             [&](ColumnId id) { return subqueries_.contains(id); });
 }
 
 ColumnSet Tables::reads(const cxl::Expr& expr) const {

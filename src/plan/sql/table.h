@@ -22,7 +22,8 @@ struct Assigned {
   ExprPtr value;
 };
 
-/// The operations. Each takes `Table::inputs`, and passes their columns on unless it says otherwise.
+/// The operations. Each takes `Table::inputs`, and passes their columns on unless it says
+/// otherwise.
 namespace op {
 
 /// An input of the node, by its place.
@@ -101,8 +102,9 @@ struct Slice {
 }  // namespace op
 
 struct Table {
-  using Operation = std::variant<op::Scan, op::Unit, op::Filter, op::Assign, op::Unnest, op::Join, op::Group,
-                                 op::Windows, op::Set, op::Distinct, op::Order, op::Slice>;
+  using Operation =
+      std::variant<op::Scan, op::Unit, op::Filter, op::Assign, op::Unnest, op::Join, op::Group,
+                   op::Windows, op::Set, op::Distinct, op::Order, op::Slice>;
 
   Operation operation;
   std::vector<TablePtr> inputs;
@@ -137,11 +139,14 @@ class Tables {
   Tables(ColumnCatalog& columns, Span whole) : columns_(columns), whole_(std::move(whole)) {}
 
   const Span& whole() const { return whole_; }
-  const Field& new_column(std::string name, Type type) const { return columns_.add(std::move(name), type); }
+  const Field& new_column(std::string name, Type type) const {
+    return columns_.add(std::move(name), type);
+  }
   const ColumnCatalog& catalog() const { return columns_; }
 
   /// Raises if the tree is then too deep.
-  TablePtr make(Table::Operation operation, std::vector<TablePtr> inputs = {}, std::string name = {}) const;
+  TablePtr make(Table::Operation operation, std::vector<TablePtr> inputs = {},
+                std::string name = {}) const;
   /// Returns what reads its result.
   ExprPtr add(Subquery subquery);
   const Subquery* subquery(ColumnId result) const;

@@ -3,11 +3,14 @@
 // that ties it to those before it. What is cheapest is left to the rewrites.
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <limits>
 #include <ranges>
 
 #include "column/calendar.h"
 #include "cxl/function.h"
+#include "cxl/functions/overload.h"
 #include "cxl/operators.h"
 #include "plan/sql/build/step_builder.h"
 #include "plan/sql/values/values.h"
@@ -108,6 +111,26 @@ void add_null_safe_keys(ExprPtr a, ExprPtr b, std::vector<ExprPtr>& tests) {
   if (are_nullable) tests.push_back(both_or_neither);
 }
 
+/// An int that orders floats as SQL does: both zeros are equal, and NaN is above all numbers.
+std::int64_t float_rank(double number) {
+  if (__builtin_isnan(number) != 0) return std::numeric_limits<std::int64_t>::max();
+  const auto size = std::bit_cast<std::int64_t>(std::fabs(number));
+  return number < 0 ? -size : size;
+}
+
+/// A comparison that an index can answer. An index of floats would leave NaN out.
+ExprPtr as_range_test(Op op, std::vector<ExprPtr> sides, const Span& span) {
+  for (ExprPtr& side : sides) {
+    if (side->type.kind != Kind::Float) continue;
+    const Type type{Kind::Int, true};
+    const auto rank = std::make_shared<const cxl::BoundFunction>(
+        "float_rank", type, false, cxl::each_row<float_rank>().kernel);
+    side = std::make_shared<const cxl::Expr>(cxl::Expr{
+        .op = Op::Call, .type = type, .args = {side}, .span = side->span, .function = rank});
+  }
+  return cxl::apply(op, std::move(sides), span);
+}
+
 /// In a join's condition, `==` between the two sides means SQL's `=`.
 void add_join_test(const ExprPtr& test, const ColumnSet& left, const ColumnSet& right,
                    std::vector<ExprPtr>& tests) {
@@ -122,17 +145,7 @@ void add_join_test(const ExprPtr& test, const ColumnSet& left, const ColumnSet& 
                              is_call_of(*test->args[0], "compare") &&
                              test->args[0]->args[0]->type.kind == Kind::Float &&
                              ties(*test->args[0], left, right);
-  if (orders_floats) {
-    // A range takes no NaN, so with infinity in its place it narrows the search for the true test.
-    std::vector<ExprPtr> sides = test->args[0]->args;
-    for (ExprPtr& side : sides)
-      side =
-          cxl::apply(Op::If, {function("is_nan", {side}),
-                              cxl::literal(Value(std::numeric_limits<double>::infinity())), side});
-    tests.push_back(
-        cxl::apply(test->op <= Op::LessOrEqual ? Op::LessOrEqual : Op::GreaterOrEqual, sides));
-  }
-  tests.push_back(test);
+  tests.push_back(orders_floats ? as_range_test(test->op, test->args[0]->args, test->span) : test);
 }
 
 }  // namespace
@@ -298,7 +311,7 @@ Built StepBuilder::join(Built left, Built right, JoinRequest request, const Cond
   for (const ExprPtr& condition : conditions)
     add_join_test(condition, left.ids(), right.ids(), written);
   if (closest) {
-    written.push_back(closest);
+    written.push_back(as_range_test(closest->op, closest->args, closest->span));
     builder.take_closest(
         {closest->op >= Op::Greater ? AsOfDirection::Backward : AsOfDirection::Forward});
   }

@@ -12,17 +12,23 @@ namespace {
 
 /// For each outer row.
 bool has_at_most_one_row(const Table& table) {
-  if (const op::Group* group = table.as<op::Group>()) return group->keys.empty() && group->sets.empty();
-  if (const op::Slice* slice = table.as<op::Slice>(); slice != nullptr && slice->count && *slice->count <= 1) return true;
-  if (table.inputs.size() != 1 || table.as<op::Unnest>() != nullptr) return table.as<op::Unit>() != nullptr;
+  if (const op::Group* group = table.as<op::Group>())
+    return group->keys.empty() && group->sets.empty();
+  if (const op::Slice* slice = table.as<op::Slice>();
+      slice != nullptr && slice->count && *slice->count <= 1)
+    return true;
+  if (table.inputs.size() != 1 || table.as<op::Unnest>() != nullptr)
+    return table.as<op::Unit>() != nullptr;
   return has_at_most_one_row(*table.inputs[0]);
 }
 
 /// Without the last operations, if they cannot change whether there is a row.
 TablePtr without_closing(TablePtr table) {
-  const auto keeps_a_row = [](const op::Slice* slice) { return slice != nullptr && slice->offset == 0 && slice->count > 0U; };
-  while (table->as<op::Assign>() != nullptr || table->as<op::Order>() != nullptr || table->as<op::Distinct>() != nullptr ||
-         keeps_a_row(table->as<op::Slice>())) {
+  const auto keeps_a_row = [](const op::Slice* slice) {
+    return slice != nullptr && slice->offset == 0 && slice->count > 0U;
+  };
+  while (table->as<op::Assign>() != nullptr || table->as<op::Order>() != nullptr ||
+         table->as<op::Distinct>() != nullptr || keeps_a_row(table->as<op::Slice>())) {
     table = table->inputs[0];
   }
   return table;
@@ -33,14 +39,16 @@ TablePtr without_closing(TablePtr table) {
 void StepBuilder::filter(Built& built, const Conditions& conditions) {
   cxl::Statements plain;
   for (const ExprPtr& condition : conditions) {
-    if (!tables_.has_subquery(*condition)) plain.push_back(headrace::filter(in_plan(built, condition)));
+    if (!tables_.has_subquery(*condition))
+      plain.push_back(headrace::filter(in_plan(built, condition)));
   }
   compute(built, std::move(plain));
   for (const ExprPtr& condition : conditions) {
     if (!tables_.has_subquery(*condition)) continue;
     const bool negates = condition->op == cxl::Op::Not;
     const cxl::Expr& tested = negates ? *condition->args[0] : *condition;
-    const Subquery* const subquery = tested.op == cxl::Op::Column ? tables_.subquery(tested.column) : nullptr;
+    const Subquery* const subquery =
+        tested.op == cxl::Op::Column ? tables_.subquery(tested.column) : nullptr;
     if (subquery != nullptr && !subquery->value) {
       test_rows(built, *subquery, negates ? JoinKind::Anti : JoinKind::Semi);
     } else {
@@ -67,13 +75,17 @@ void StepBuilder::add_subqueries(Built& built, const cxl::Expr& expr) {
 
 void StepBuilder::add_value(Built& built, ColumnId result, const Subquery& subquery) {
   const Table& table = *subquery.table;
-  const std::optional<Built> domain = table.outer.empty() ? std::nullopt : std::optional(domain_of(built, table.outer));
+  const std::optional<Built> domain =
+      table.outer.empty() ? std::nullopt : std::optional(domain_of(built, table.outer));
   Built inner = build(subquery.table, domain ? &*domain : nullptr);
   inner.columns[result] = inner.columns.at(subquery.value->id);
-  std::erase_if(inner.columns, [&](const auto& each) { return each.first != result && !table.outer.contains(each.first); });
+  std::erase_if(inner.columns, [&](const auto& each) {
+    return each.first != result && !table.outer.contains(each.first);
+  });
   inner.rows.schema.fields = {};
   using enum MatchRules::Match;
-  const MatchRules rules{.match = has_at_most_one_row(table) ? All : One, .is_subquery = true, .span = subquery.span};
+  const MatchRules rules{
+      .match = has_at_most_one_row(table) ? All : One, .is_subquery = true, .span = subquery.span};
   built = join(std::move(built), std::move(inner), {.kind = JoinKind::Left, .rules = rules}, {});
 }
 
@@ -98,15 +110,19 @@ ExprPtr StepBuilder::test_rows(Built& built, const Subquery& subquery, JoinKind 
     compute(inner, {assignment(mark, truth(true))});
     inner.columns[mark.id] = mark;
   }
-  const Built joined = join(built, std::move(inner), {.kind = kind, .rules = {.match = MatchRules::Match::First, .span = subquery.span}}, pulled);
+  const Built joined = join(
+      built, std::move(inner),
+      {.kind = kind, .rules = {.match = MatchRules::Match::First, .span = subquery.span}}, pulled);
   built.rows = joined.rows;
-  return kind == JoinKind::Left ? negated(is_null(cxl::column(joined.columns.at(mark.id)))) : nullptr;
+  return kind == JoinKind::Left ? negated(is_null(cxl::column(joined.columns.at(mark.id))))
+                                : nullptr;
 }
 
 Built StepBuilder::domain_of(const Built& built, const ColumnSet& read) {
   Built domain{built.rows, {}, "outer"};
   for (const ColumnId id : read) domain.columns[id] = built.columns.at(id);
-  const std::vector<Field> fields = without_repeated_ids(std::ranges::to<std::vector>(std::views::values(domain.columns)));
+  const std::vector<Field> fields =
+      without_repeated_ids(std::ranges::to<std::vector>(std::views::values(domain.columns)));
   domain.rows.schema.fields = fields;
   builder_.distinct(domain.rows, column_ids(fields));
   return domain;
@@ -137,7 +153,9 @@ TablePtr StepBuilder::without_correlation(const TablePtr& table, Conditions& pul
     (is_local ? local : pulled).push_back(condition);
   }
   const ExprPtr rest = chain(cxl::Op::And, local);
-  return tables_.make(is_inner ? Table::Operation(op::Join{.condition = rest, .span = join->span}) : op::Filter{rest}, std::move(inputs));
+  return tables_.make(is_inner ? Table::Operation(op::Join{.condition = rest, .span = join->span})
+                               : op::Filter{rest},
+                      std::move(inputs));
 }
 
 }  // namespace headrace::sql

@@ -26,7 +26,10 @@ struct Built {
 class StepBuilder {
  public:
   StepBuilder(const PlanBuilder& builder, const Tables& tables, std::vector<Relation> inputs)
-      : builder_(builder), tables_(tables), inputs_(std::move(inputs)), first_step_(builder.plan().steps.size()) {}
+      : builder_(builder),
+        tables_(tables),
+        inputs_(std::move(inputs)),
+        first_step_(builder.plan().steps.size()) {}
 
   /// A correlated table needs a `domain`, whose columns its rows then have too.
   Built build(const TablePtr& table, const Built* domain = nullptr);
@@ -48,11 +51,13 @@ class StepBuilder {
   Built add(const Table& table, const op::Slice& slice, const Built* domain);
   Built unnested(Built built, const op::Unnest& unnest);
   Built with_empty_groups(const Built& groups, const op::Group& group, const Built& domain);
+  Relation with_empty_sets(const Built& groups, const op::Group& group, const Built& domain);
   /// The expression over the plan's columns, after joining the subqueries that it reads.
   ExprPtr prepared(Built& built, const ExprPtr& expr);
   cxl::AggregateCall prepared(Built& built, cxl::AggregateCall call);
   /// The columns that hold the values, which are computed if need be.
-  std::vector<Field> columns_for(Built& built, std::span<const ExprPtr> values, std::span<const std::string> names = {});
+  std::vector<Field> columns_for(Built& built, std::span<const ExprPtr> values,
+                                 std::span<const std::string> names = {});
   void compute(Built& built, cxl::Statements statements);
   FailureSite next_site(Relation& rows);
 
@@ -64,7 +69,8 @@ class StepBuilder {
   Built written_join(const Table& table, Conditions on_left, const Built* domain);
   Built with_domain(Built built, const Built* domain);
   /// Columns of the query that both sides have must be equal, or both null.
-  Built join(Built left, Built right, JoinRequest request, const Conditions& conditions, const ExprPtr& closest = {});
+  Built join(Built left, Built right, JoinRequest request, const Conditions& conditions,
+             const ExprPtr& closest = {});
 
   // build_subqueries.cpp
   void filter(Built& built, const Conditions& conditions);
