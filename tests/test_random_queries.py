@@ -137,7 +137,8 @@ FIXED = {
     ),
     "a correlated ROLLUP has its total of no rows": (
         "SELECT n FROM range(2) a(i), LATERAL "
-        "(SELECT count(*) AS n FROM range(1) b(i) WHERE b.i = a.i GROUP BY ROLLUP (b.i)) ORDER BY n",
+        "(SELECT count(*) AS n FROM range(1) b(i) WHERE b.i = a.i GROUP BY ROLLUP (b.i)) "
+        "ORDER BY n",
         ["0", "1", "1"],
     ),
     "IGNORE NULLS after a call belongs to the window": (

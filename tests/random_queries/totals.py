@@ -6,10 +6,11 @@ from random_queries.tables import KINDS
 # The kind of a float that each engine rounds in its own way. Only the result may hold one.
 ROUNDED = "rounded"
 SPREADS = ["stddev", "stddev_pop", "var_samp", "var_pop"]
+# None is 0, as DuckDB leaves rows that tie out of a range that starts at `0 FOLLOWING`.
 DISTANCES = {
-    "int": ["0", "1", "2", "4"],
-    "float": ["0", "0.5", "1", "2.25"],
-    "decimal": ["0", "0.5", "1", "1.25"],
+    "int": ["1", "1", "2", "4"],
+    "float": ["0.25", "0.5", "1", "2.25"],
+    "decimal": ["0.25", "0.5", "1", "1.25"],
     "date": [f"INTERVAL {span}" for span in ["1 DAY", "2 DAYS", "36 HOURS", "1 MONTH"]],
     "date_time": [f"INTERVAL {span}" for span in ["1 SECOND", "12 HOURS", "1 DAY", "30 DAYS"]],
 }

@@ -14,7 +14,7 @@ namespace {
 using cxl::WindowCall;
 using cxl::WindowFunction;
 
-[[noreturn]] void refuse_range(const WindowCall& call, std::string why, std::string help) {
+[[noreturn]] void refuse_range(const WindowCall& call, const std::string& why, std::string help) {
   Diagnostic::error("E630", "this frame is a range of values, " + why)
       .at(call.call.span)
       .help(std::move(help))

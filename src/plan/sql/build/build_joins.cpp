@@ -161,7 +161,7 @@ Built StepBuilder::filtered(const TablePtr& table, Conditions later, const Built
            std::ranges::any_of(cxl::columns_read(*condition), [&](ColumnId id) {
              const Subquery* const subquery = tables_.subquery(id);
              return subquery != nullptr && !subquery->table->outer.empty() &&
-                    !(subquery->is_list && condition->op == Op::Column);
+                    (!subquery->is_list || condition->op != Op::Column);
            });
   };
   const Conditions last = take_if(conditions, waits);

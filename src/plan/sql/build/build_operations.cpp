@@ -184,7 +184,7 @@ Relation StepBuilder::with_empty_sets(const Built& groups, const op::Group& grou
   values.push_back(integer(static_cast<std::int64_t>(*keyless)));
   std::vector<Field> fields = domain_fields(unmatched, &domain);
   fields.append_range(columns_for(unmatched, values));
-  unmatched.rows.schema = {.fields = std::move(fields)};
+  unmatched.rows.schema = {.fields = fields};
   std::vector<Relation> parts = {groups.rows};
   parts.insert(parts.end(), static_cast<std::size_t>(std::ranges::count(group.sets, *keyless)),
                unmatched.rows);
