@@ -16,7 +16,7 @@ from statistics import median
 
 import duckdb
 import pytest
-from harness import SANITIZED, headrace, write_files
+from harness import IN_PIECES, SANITIZED, headrace, write_files
 from random_queries import pipeline_files, random_case
 from test_random_graphs import estimates, run, some_cluster, some_width
 
@@ -173,3 +173,9 @@ def test_the_min_of_all_later_rows_fits_a_small_limit(tmp_path):
     done = headrace("sql", query, "-o", "sum.csv", "--memory-limit", "32M", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "sum.csv").read_text() == "s\n0\n"
+
+
+def test_a_cluster_skips_an_offset_once(tmp_path):
+    (tmp_path / "rows.csv").write_text("i\n" + "".join(f"{i}\n" for i in range(40)))
+    headrace("sql", "FROM 'rows.csv' LIMIT 30 OFFSET 2", "-o", "rest.csv", *IN_PIECES, cwd=tmp_path)
+    assert (tmp_path / "rest.csv").read_text().split() == ["i", *map(str, range(2, 32))]

@@ -153,8 +153,11 @@ class Distributor {
 
   Distribution operator()(const Limit& limit) {
     if (input().is_one_task) return on_workers(run_whole());
-    return editor_.place({editor_.cross(limit.skipped > 0 ? input() : in_each_task(), needs(),
-                                        {.route = Route::Onward, .max_rows = limit.rows})});
+    if (limit.skipped > 0)
+      return editor_.place(
+          {gather(input(), needs(), because("skips the first rows of all tasks"))});
+    return editor_.place(
+        {editor_.cross(in_each_task(), needs(), {.route = Route::Onward, .max_rows = limit.rows})});
   }
 
   Distribution operator()(const Sort& sort) {
