@@ -359,7 +359,8 @@ class Parser {
                [this](Word word) {
                  explore_.time_limit_seconds = to_count("--time-limit", word, 1'000'000);
                });
-    add_file(explore, "PIPELINE", "The pipeline's YAML file, or a .sql file", explore_.job.pipeline);
+    add_file(explore, "PIPELINE", "The pipeline's YAML file, or a .sql file",
+             explore_.job.pipeline);
     add_planning_options(explore, explore_.job);
     add_tuning_options(explore, explore_.job);
   }

@@ -34,7 +34,8 @@ TableShapes table_shapes(const Plan& plan) {
   for (const Step& step : plan.steps) {
     const Read* const read = step.as<Read>();
     // A query makes its own table in each process.
-    if (read != nullptr && read->table && plan.nodes[step.node].kind == NodeKind::Source) shapes[plan.nodes[step.node].name] = read->table->shape();
+    if (read != nullptr && read->table && plan.nodes[step.node].kind == NodeKind::Source)
+      shapes[plan.nodes[step.node].name] = read->table->shape();
   }
   return shapes;
 }

@@ -278,7 +278,8 @@ struct Node {
   Name name;
   std::vector<Name> inputs;  ///< Each is "node" or "node.port".
   std::variant<SourceSpec, TransformSpec, AggregateSpec, RouteSpec, MergeSpec, CombineSpec,
-               ReshapeSpec, CullSpec, SortSpec, LimitSpec, FunctionSpec, SqlSpec, CompositionSpec, SinkSpec>
+               ReshapeSpec, CullSpec, SortSpec, LimitSpec, FunctionSpec, SqlSpec, CompositionSpec,
+               SinkSpec>
       spec;
 
   NodeKind kind() const { return static_cast<NodeKind>(spec.index()); }

@@ -28,9 +28,9 @@ enum class NodeKind : std::uint8_t {
 
 /// The node's `type` in YAML and in the plan's JSON.
 constexpr std::string_view node_kind_name(NodeKind kind) {
-  constexpr std::array kNames = {"source",   "transform",   "aggregate", "route", "merge",
-                                 "combine",  "reshape",     "cull",      "sort",  "limit",
-                                 "function", "sql", "composition", "sink"};
+  constexpr std::array kNames = {"source",   "transform", "aggregate",   "route", "merge",
+                                 "combine",  "reshape",   "cull",        "sort",  "limit",
+                                 "function", "sql",       "composition", "sink"};
   return kNames.at(std::to_underlying(kind));
 }
 

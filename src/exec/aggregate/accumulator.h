@@ -81,7 +81,7 @@ std::unique_ptr<Accumulator> make_part_accumulator(const Total& total,
                                                    std::unique_ptr<Accumulator> whole);
 /// For a total with a filter or positions of its own, given the accumulator of its function.
 std::unique_ptr<Accumulator> make_choosing_accumulator(const Total& total,
- std::unique_ptr<Accumulator> plain);
+                                                       std::unique_ptr<Accumulator> plain);
 std::unique_ptr<Accumulator> make_least_tuple_accumulator(const Total& total);
 
 /// Each row's group, where those before `ends[0]` are in `first`, and so on.

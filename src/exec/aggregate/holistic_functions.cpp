@@ -91,7 +91,7 @@ template <class T>
 class QuantileFold : public BagFold {
  public:
   QuantileFold(const Total& total, const ValueSpace* space)
- : BagFold(space, false), quantile_(total.settings) {}
+      : BagFold(space, false), quantile_(total.settings) {}
 
   auto adder(const Arguments& rows) {
     return [this, input = Input<T>(rows.columns[0])](State& state, std::size_t row) {

@@ -78,7 +78,8 @@ class ChoosingAccumulator final : public WrappingAccumulator {
     const std::size_t own = rows.columns.size() - (total_.has_positions ? 1 : 0);
     const std::int64_t* const positions =
         total_.has_positions ? rows.columns.back().values<std::int64_t>().data() : rows.positions;
-    if (!total_.has_filter) return inner_->add(states, {rows.columns.first(own), positions}, groups);
+    if (!total_.has_filter)
+      return inner_->add(states, {rows.columns.first(own), positions}, groups);
     const std::vector<Row> passed = true_rows(rows.columns[own - 1]);
     std::vector<Row> their_groups(passed.size());
     std::vector<std::int64_t> their_positions(passed.size());

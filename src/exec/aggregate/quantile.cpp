@@ -1,5 +1,5 @@
-// Finds one place among more values than memory holds, in a few scans: a sample gives two values that
-// almost surely enclose it, and few values lie between those.
+// Finds one place among more values than memory holds, in a few scans: a sample gives two values
+// that almost surely enclose it, and few values lie between those.
 #include "exec/aggregate/quantile.h"
 
 #include <algorithm>
@@ -141,7 +141,8 @@ Fault put_between_whole(Int128 a, Int128 b, Decimal weight, Column& results, Row
 // With 17 places, the product with a count or with an int fits 38 digits.
 Quantile::Quantile(cxl::AggregateSettings settings)
     : settings_(settings),
-      fraction_(decimal::round(decimal::from_float(settings.fraction).value_or(Decimal(0, 0)), 17)) {}
+      fraction_(
+          decimal::round(decimal::from_float(settings.fraction).value_or(Decimal(0, 0)), 17)) {}
 
 Quantile::Place Quantile::place_among(std::size_t count) const {
   const Int128 one = decimal::power_of_ten(fraction_.scale());
@@ -157,7 +158,8 @@ Quantile::Place Quantile::place_among(std::size_t count) const {
     case cxl::Interpolation::Discrete: break;
   }
   // The first value that has this fraction of all at or below it.
-  return {static_cast<std::size_t>(std::max<Int128>((fraction_.coefficient() * count) - 1, 0) / one)};
+  return {
+      static_cast<std::size_t>(std::max<Int128>((fraction_.coefficient() * count) - 1, 0) / one)};
 }
 
 template <class T>

@@ -41,7 +41,8 @@ struct Precedes {
   bool operator()(std::int64_t a, std::int64_t b) const { return a < b; }
   bool operator()(double a, double b) const {
     if (a < b || a > b) return a < b;
-    return a == b ? __builtin_signbit(a) != 0 && __builtin_signbit(b) == 0 : __builtin_isnan(a) == 0;
+    return a == b ? __builtin_signbit(a) != 0 && __builtin_signbit(b) == 0
+                  : __builtin_isnan(a) == 0;
   }
   bool operator()(Decimal a, Decimal b) const {
     const std::weak_ordering order = a <=> b;

@@ -22,8 +22,8 @@ std::optional<std::pair<double, double>> split_product(double a, double b) {
   const double a_low = a - a_high;
   const double b_low = b - b_high;
   const double product = a * b;
-  return std::pair{
-      product, (((a_high * b_high) - product) + (a_high * b_low) + (a_low * b_high)) + (a_low * b_low)};
+  return std::pair{product, (((a_high * b_high) - product) + (a_high * b_low) + (a_low * b_high)) +
+                                (a_low * b_low)};
 }
 
 /// Of one column or two. Its sums are those of each column, and then two for each product of
@@ -65,7 +65,8 @@ class SpreadFold : public SumsFold {
 
   void merge(State& state, const char* saved) {
     const auto other = load<State>(saved);
-    for (std::size_t i = 0; i < state.sums.size(); ++i) merge_sum(state.sums[i], other.sums[i], saved);
+    for (std::size_t i = 0; i < state.sums.size(); ++i)
+      merge_sum(state.sums[i], other.sums[i], saved);
     state.count += other.count;
   }
 
@@ -89,8 +90,9 @@ class SpreadFold : public SumsFold {
     }
     const Int128 divisor = Int128{state.count} * freedom;
     return put(results, row,
-               function_ == cxl::AggregateFunction::Stddev ? both.root_of_quotient(divisor)
-                                                           : both.divided_by(ExactSum::of(divisor)));
+               function_ == cxl::AggregateFunction::Stddev
+                   ? both.root_of_quotient(divisor)
+                   : both.divided_by(ExactSum::of(divisor)));
   }
 
  private:
@@ -117,7 +119,8 @@ class SpreadFold : public SumsFold {
   }
 
   /// The count times the sum of the products, less the product of the sums.
-  ExactSum spread(const State& state, std::size_t place, const ExactSum& a, const ExactSum& b) const {
+  ExactSum spread(const State& state, std::size_t place, const ExactSum& a,
+                  const ExactSum& b) const {
     ExactSum products = whole(state.sums[place]);
     products.add(whole(state.sums[place + 1]));
     ExactSum result = products.times(ExactSum::of(state.count));
@@ -130,7 +133,8 @@ class SpreadFold : public SumsFold {
 };
 
 auto with_spread_fold(const Total& total, const auto& make) {
-  if (total.args.size() == 2) return make(SpreadFold<double, 2>(total), std::type_identity<double>{});
+  if (total.args.size() == 2)
+    return make(SpreadFold<double, 2>(total), std::type_identity<double>{});
   return visit_terms(total, [&]<class T>(std::type_identity<T> terms) {
     return make(SpreadFold<T, 1>(total), terms);
   });

@@ -41,8 +41,9 @@ struct CountFold : Fold {
   template <int kSign = 1>
   static auto adder(const Arguments& rows) {
     const std::uint8_t* const nulls = rows.columns.empty() ? nullptr : rows.columns[0].null_mask();
-    return
-        [nulls](State& count, std::size_t row) { count += kSign * (nulls == nullptr ? 1 : 1 - nulls[row]); };
+    return [nulls](State& count, std::size_t row) {
+      count += kSign * (nulls == nullptr ? 1 : 1 - nulls[row]);
+    };
   }
   /// A shortcut for `add_runs`. Returns whether it applied.
   static bool add_whole_runs(States counts, const Arguments& rows, Rows ends) {

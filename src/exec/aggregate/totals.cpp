@@ -114,8 +114,8 @@ void Totals::add(const Batch& rows, Rows groups, Rows first_rows) {
   std::ranges::transform(first_rows, first_groups.begin(), [&](Row row) { return groups[row]; });
   for (const Slot& slot : slots_) {
     const Total& total = *slot.total;
-    const bool takes_firsts =
-        !firsts.empty() && total.args.size() == 1 && (total.function == Function::First || total.result.id == position_);
+    const bool takes_firsts = !firsts.empty() && total.args.size() == 1 &&
+                              (total.function == Function::First || total.result.id == position_);
     with_arguments(total, takes_firsts ? firsts : rows, position_, [&](const Arguments& arguments) {
       slot.accumulator->add(states(slot), arguments, takes_firsts ? Rows(first_groups) : groups);
     });

@@ -112,7 +112,8 @@ class LiveRows {
     for (const Window::Framed& total : window.framed) {
       for (const cxl::FrameBound& bound : {total.frame.start, total.frame.end}) {
         const bool is_near = !total.frame.by_range && !bound.is_unbounded;
-        reach_ = std::max<std::uint64_t>(reach_, is_near ? std::abs(bound.rows()) : kWholePartition);
+        reach_ =
+            std::max<std::uint64_t>(reach_, is_near ? std::abs(bound.rows()) : kWholePartition);
       }
     }
     std::vector<std::uint8_t> starts(rows.size());

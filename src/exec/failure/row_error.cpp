@@ -51,8 +51,7 @@ void suggest_peek(const Plan& plan, const Step& step, Diagnostic& error) {
   // A graph that was built in code has no file.
   if (!outermost->span) return;
   error.help(formatted("to see the rows that reach it: `headrace peek {} --at {}`",
-                       shell_word(outermost->span.in_file().source->name),
-                       shell_word(*input)));
+                       shell_word(outermost->span.in_file().source->name), shell_word(*input)));
 }
 
 }  // namespace

@@ -54,7 +54,8 @@ void MatchReports::had_too_many(Worker& worker, const Batch& batch, Rows rows) c
   if (rules_.is_subquery) {
     return worker.fail(
         step_, batch, rows.front(),
-        Diagnostic::error("E328", formatted("a subquery of `{}` gives more than one row", run_.node(step_).name))
+        Diagnostic::error(
+            "E328", formatted("a subquery of `{}` gives more than one row", run_.node(step_).name))
             .at(rules_.span, "this stands for one value")
             .help("total its rows, add `ORDER BY` and `LIMIT 1`, or compare with `IN` or `ANY`")
             .exits(ExitCode::Data));

@@ -91,8 +91,9 @@ class PlanBuilder {
   /// At most `count` rows, after the first `skipped`.
   void limit(Relation& rows, std::uint64_t count, std::uint64_t skipped = 0) const;
   /// Fills the result of each call, which is over one of `windows`.
-  void window(Relation& rows, std::span<const WindowKeys> windows, std::vector<cxl::WindowCall> calls,
-              const FailureSite& site, WindowOptions options = {}) const;
+  void window(Relation& rows, std::span<const WindowKeys> windows,
+              std::vector<cxl::WindowCall> calls, const FailureSite& site,
+              WindowOptions options = {}) const;
   /// One row for each group, with the keys and then what `program` emits.
   Relation aggregate(Relation input, std::span<const Field> keys, cxl::GroupProgram program,
                      AggregateOptions options = {}) const;

@@ -37,7 +37,9 @@ Order order_of_union(const PlanBuilder& builder, std::span<const Relation> input
   return (sorted != inputs.end() ? *sorted : inputs.front())
       .order.mixed(
           builder.loss("puts its inputs one after the other, which is not one sorted stream",
-                       builder.node().kind == NodeKind::Sql ? "add an ORDER BY, or total each part first" : "add a `sort` node after the Merge, or total each input before it"));
+                       builder.node().kind == NodeKind::Sql
+                           ? "add an ORDER BY, or total each part first"
+                           : "add a `sort` node after the Merge, or total each input before it"));
 }
 
 /// Inputs that were inferred alike keep that type, which no expression has.

@@ -200,7 +200,8 @@ struct Describer {
   }
 
   std::string operator()(const Limit& limit) const {
-    if (limit.rows == Limit::kAllRows && limit.skipped > 0) return "skip " + counted(limit.skipped, "row");
+    if (limit.rows == Limit::kAllRows && limit.skipped > 0)
+      return "skip " + counted(limit.skipped, "row");
     return "limit to " + counted(limit.rows - limit.skipped, "row") +
            (limit.skipped > 0 ? formatted(" after the first {}", limit.skipped) : "") +
            (limit.stops_read ? ", then stop reading" : "");

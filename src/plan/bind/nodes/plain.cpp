@@ -29,7 +29,9 @@ Stream bind_node(const Binder& binder, const MergeSpec& spec, std::vector<Relati
         .at(binder.node().span)
         .note(formatted("`{}` has: {}", input_name(0), join(first)))
         .note(formatted("`{}` has: {}", input_name(i), join(names)))
-        .help("select the same fields in each, or pair them by name with `by_name: true` (in Python, `concat` with `how=\"diagonal\"`)")
+        .help(
+            "select the same fields in each, or pair them by name with `by_name: true` (in Python, "
+            "`concat` with `how=\"diagonal\"`)")
         .raise();
   }
   return {binder.set_operation(std::move(inputs), spec.operation)};
