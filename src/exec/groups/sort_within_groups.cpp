@@ -25,7 +25,7 @@ Batch sort_each_group(const Groups& groups, std::span<const SortKey> keys) {
   std::vector<SortEntry> entries(starts.size());
   PackedRow row(packed.view().data());
   for (std::size_t i = 0; i < starts.size(); ++i, row = row.next()) {
-    starts[i] = row.start();
+    starts[i] = row.keys();
     entries[i] = SortEntry::of(row);
   }
   std::vector<SortEntry> scratch(entries.size());
@@ -36,7 +36,7 @@ Batch sort_each_group(const Groups& groups, std::span<const SortKey> keys) {
     const std::span own = std::span(starts).first(end).subspan(sorted.size());
     radix_sort(group, scratch.data());
     for (const SortEntry& entry : group)
-      sorted.push_back(&*std::ranges::lower_bound(own, entry.row.start()) - starts.data());
+      sorted.push_back(&*std::ranges::lower_bound(own, entry.row.keys()) - starts.data());
   }
   return groups.rows.select(std::move(sorted));
 }

@@ -11,7 +11,10 @@ namespace headrace {
 namespace {
 
 constexpr std::size_t kFewEntries = 12;
-constexpr int kMaxDigitBits = 11;
+/// A group in the cache can have a bucket for each entry, so dense keys such as positions are
+/// placed in one pass. A larger one can be dealt to only so many places at speed.
+constexpr int kMaxDigitBits = 15;
+constexpr int kDigitBitsPastCache = 11;
 
 /// Entries that agree in their first `depth` bytes, and whose words hold the next eight.
 struct Group {
@@ -63,7 +66,9 @@ WordRange skip_shared_words(Group& group) {
 void split(Group group, SortEntry* scratch, std::vector<Group>& pending) {
   const auto [low, high] = skip_shared_words(group);
   const std::span<SortEntry> entries = group.entries;
-  const int bits = std::min(std::bit_width(entries.size()) + 1, kMaxDigitBits);
+  const int bits = std::min(
+      std::bit_width(entries.size()) + 1,
+      std::bit_width(entries.size()) > kMaxDigitBits ? kDigitBitsPastCache : kMaxDigitBits);
   const int shift = std::max(std::bit_width(high - low) - bits, 0);
   const std::size_t buckets = ((high - low) >> shift) + 1;
 

@@ -105,7 +105,7 @@ const RowCodec::Encoding* rest_encoding(Kind kind, bool is_key) {
 void make_room(std::span<const Segment> segments, std::span<const Column> columns,
                std::size_t first, ByteWriter& scratch, std::span<char*> starts) {
   constexpr std::size_t kSpare = 32;
-  std::size_t fixed = PackedRow::kSizeBytes + PackedRow::kPositionBytes + kSpare;
+  std::size_t fixed = PackedRow::kPositionBytes + kSpare;
   for (const Segment& segment : segments) fixed += segment.encoding->max_bytes;
   std::array<std::size_t, kChunkRows> sizes;
   sizes.fill(fixed);
@@ -123,19 +123,16 @@ void make_room(std::span<const Segment> segments, std::span<const Column> column
   }
 }
 
-/// Appends the rows without the gaps between them, and fills in their sizes.
+/// Appends the rows without the gaps between them, each after its size.
 void close_up(std::span<char* const> starts, std::span<char* const> ends, ByteWriter& out) {
-  std::size_t total = 0;
-  std::size_t largest = 0;
+  std::size_t total = starts.size() * PackedRow::kMaxSizeBytes;
+  for (std::size_t row = 0; row < starts.size(); ++row) total += ends[row] - starts[row];
+  char* next = out.reserve(total);
   for (std::size_t row = 0; row < starts.size(); ++row) {
     const auto size = static_cast<std::size_t>(ends[row] - starts[row]);
-    store_bytes(starts[row], static_cast<std::uint32_t>(size));
-    total += size;
-    largest = std::max(largest, size);
+    HEADRACE_CHECK(size <= std::numeric_limits<std::uint32_t>::max());
+    next = copy_padded(PackedRow::write_size(next, size), starts[row], size);
   }
-  HEADRACE_CHECK(largest <= std::numeric_limits<std::uint32_t>::max());
-  char* next = out.reserve(total);
-  for (char* const start : starts) next = copy_padded(next, start, PackedRow(start).size());
   out.commit(next);
 }
 
@@ -187,8 +184,7 @@ void RowCodec::encode(const Batch& batch, std::int64_t position, ByteWriter& out
         segments_[from].encoding->write(segments_[from], columns[from], first, cursors);
     };
     make_room(segments_, columns, first, scratch, starts);
-    for (std::size_t row = 0; row < count; ++row)
-      cursors[row] = starts[row] + PackedRow::kSizeBytes;
+    std::ranges::copy(starts, cursors.begin());
     write_segments(0, key_count_);
     if (position_bytes_ > 0) {
       for (char*& cursor : cursors) cursor = store_bytes(cursor, std::byteswap(position++));
@@ -223,8 +219,9 @@ Batch RowCodec::decode(std::span<const SortEntry> rows,
       }
     };
     for (std::size_t row = 0; row < cursors.size(); ++row) {
-      rows[first + row].row.prefetch();
-      cursors[row] = rows[first + row].row.start() + PackedRow::kSizeBytes;
+      // For the next chunk.
+      rows[std::min(first + kChunkRows + row, rows.size() - 1)].row.prefetch();
+      cursors[row] = rows[first + row].row.keys();
     }
     read_parts(0, key_count_);
     for (const char*& cursor : cursors) cursor += position_bytes_;

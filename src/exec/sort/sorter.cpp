@@ -1,6 +1,6 @@
-// Each worker packs its rows into bytes and sorts them into runs that fit the cache. Runs stay in
-// memory while the account allows. The merge divides the keys into ranges, each of which is a
-// piece.
+// Each worker packs its rows into bytes, and deals them into buckets or sorts them into runs that
+// fit the cache. Runs stay in memory while the account allows. The merge divides the keys into
+// ranges, each of which is a piece.
 #include "exec/sort/sorter.h"
 
 #include <algorithm>
@@ -10,7 +10,8 @@
 
 #include "exec/operators.h"
 #include "exec/run.h"
-#include "exec/sort/sorted_runs.h"
+#include "exec/sort/run_builder.h"
+#include "exec/sort/run_merger.h"
 #include "exec/worker.h"
 #include "plan/steps/pass_through.h"
 
@@ -45,7 +46,7 @@ struct Sizes {
 
   /// A range fits the cache, unless there are so many runs that searching them would cost more.
   std::size_t range_for(std::size_t runs) const {
-    return std::min(range, std::max(512 * kKilobyte, runs * 4 * kKilobyte));
+    return std::min(range, std::max(256 * kKilobyte, runs * 4 * kKilobyte));
   }
 };
 
@@ -94,8 +95,20 @@ class Sorter final : public Operator {
       store_.emplace(run_.spill(), account_, sizes.block);
       codec_.emplace(batch, options_.keys, options_.has_no_ties);
     }
-    builder = std::make_unique<RunBuilder>(options_, *codec_, *store_, account_, run_bytes_);
+    builder = std::make_unique<RunBuilder>(options_, *codec_, *store_, account_, run_bytes_,
+                                           std::bind_front(&Sorter::buckets_for, this));
     return *builder;
+  }
+
+  Buckets* buckets_for(std::string_view rows, std::size_t row_count) {
+    const std::scoped_lock lock(starting_);
+    // The memory may come later, from a sort that feeds this one.
+    if (!is_sampled_ &&
+        account_.try_extend(account_.used() + Buckets::least_bytes(run_.threads()))) {
+      is_sampled_ = true;
+      buckets_ = Buckets::from_sample(rows, row_count, account_);
+    }
+    return buckets_.get();
   }
 
   std::vector<PackedRun> finish_runs() {
@@ -106,6 +119,8 @@ class Sorter final : public Operator {
     });
     std::vector<PackedRun> runs;
     for (auto& some : built) std::ranges::move(some, std::back_inserter(runs));
+    if (buckets_) runs.push_back(buckets_->take_run());
+    std::erase_if(runs, [](const PackedRun& run) { return run.blocks.empty(); });
     return runs;
   }
 
@@ -200,6 +215,8 @@ class Sorter final : public Operator {
   std::optional<RowCodec> codec_;
   std::optional<RunStore> store_;
   std::size_t run_bytes_ = 0;
+  bool is_sampled_ = false;
+  std::unique_ptr<Buckets> buckets_;
   /// One for each worker. They outlast the consumers, as the input may arrive over several stages.
   std::vector<std::unique_ptr<RunBuilder>> builders_;
 

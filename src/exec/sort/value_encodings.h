@@ -6,6 +6,7 @@
 // encoding may read and write a little past its end.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -21,6 +22,26 @@ inline constexpr char kNullFirst = '\x00';
 inline constexpr char kNullLast = '\xFF';
 inline constexpr char kPresent = '\x80';
 
+/// What the first byte of an Int says.
+struct alignas(32) IntForm {
+  std::uint64_t kept;
+  std::uint64_t sign;
+  std::size_t bytes;
+  int shift;
+};
+
+/// By that byte's low five bits.
+inline constexpr std::array<IntForm, 32> kIntForms = [] {
+  std::array<IntForm, 32> forms{};
+  for (int length = 0; length <= 8; ++length) {
+    const int shift = (64 - (8 * length)) % 64;
+    const std::uint64_t kept = length == 0 ? 0 : ~std::uint64_t{0} >> shift;
+    forms[length] = {kept, 0, 1U + length, shift};
+    forms[31 - length] = {kept, ~kept, 1U + length, shift};
+  }
+  return forms;
+}();
+
 /// Ordered: a byte for sign and length, then only the bytes that the number needs.
 struct Int {
   using Type = std::int64_t;
@@ -29,18 +50,20 @@ struct Int {
   [[gnu::always_inline]] static char* write(char* out, Type value, std::uint64_t flip) {
     const std::uint64_t bits = static_cast<std::uint64_t>(value) ^ flip;
     const auto sign = static_cast<std::uint64_t>(static_cast<Type>(bits) >> 63);
-    const int length = (std::bit_width(((bits ^ sign) << 1) | 1) + 6) / 8;
+    // The width in bits comes from a float's exponent, as x86's `bsr` would make each value wait
+    // for the one before. Rounding may add a byte, but never to a smaller number before a larger.
+    const auto magnitude = static_cast<double>(static_cast<Type>(bits ^ sign)) + 0.5;
+    const int length =
+        static_cast<int>((std::bit_cast<std::uint64_t>(magnitude) >> 52) - 1015) >> 3;
     *out = static_cast<char>((0x80 + length) ^ sign);
     store_bytes(out + 1, std::byteswap(std::rotr(bits, 8 * length)));
     return out + 1 + length;
   }
   static const char* read(const char* in, Type& value, std::uint64_t flip) {
-    const auto sign = static_cast<std::uint64_t>(Type{static_cast<std::int8_t>(~*in)} >> 7);
-    const auto length = static_cast<int>((static_cast<std::uint8_t>(*in) ^ sign) & 0xF);
-    const std::uint64_t word = std::byteswap(load_bytes<std::uint64_t>(in + 1)) ^ sign;
-    const int half_shift = 32 - (4 * length);  // One shift cannot be by 64.
-    value = static_cast<Type>((word >> half_shift >> half_shift) ^ sign ^ flip);
-    return in + 1 + length;
+    const IntForm& form = kIntForms[static_cast<std::uint8_t>(*in) % kIntForms.size()];
+    const std::uint64_t word = std::byteswap(load_bytes<std::uint64_t>(in + 1));
+    value = static_cast<Type>((((word >> form.shift) & form.kept) | form.sign) ^ flip);
+    return in + form.bytes;
   }
 };
 
