@@ -48,12 +48,12 @@ def quantiles(parcels: Table, key: str) -> Contest:
 
 
 def pivot(parcels: Table) -> Contest:
-    """The most units of each item at each depot. All three give null where there are none."""
-    cxl = "\n".join(f'emit {depot} = max(units).where(depot == "{depot}")' for depot in DEPOTS)
+    """The units of each item at each depot."""
+    cxl = "\n".join(f'emit {depot} = sum(units).where(depot == "{depot}") ?? 0' for depot in DEPOTS)
     return Contest(
         Job([parcels], [node("aggregate", "wide", "parcels", group_by=["item"], cxl=cxl)]),
-        f"PIVOT parcels ON depot IN {tuple(DEPOTS)} USING max(units) GROUP BY item",
-        f"parcels.pivot('depot', {DEPOTS}, index='item', values='units', aggregate_function='max')",
+        f"PIVOT parcels ON depot IN {tuple(DEPOTS)} USING coalesce(sum(units), 0) GROUP BY item",
+        f"parcels.pivot('depot', {DEPOTS}, index='item', values='units', aggregate_function='sum')",
     )
 
 

@@ -76,6 +76,9 @@ std::unique_ptr<Accumulator> make_spread_accumulator(const Total& total);
 std::unique_ptr<Accumulator> make_selection_accumulator(const Total& total);
 /// `collect`, quantiles and `count_distinct`.
 std::unique_ptr<Accumulator> make_holistic_accumulator(const Total& total, const ValueSpace* space);
+/// For a quantile of the same values as the one that `keeper` computes. It takes the keeper's
+/// states, and must be finished before it.
+std::unique_ptr<Accumulator> make_shared_quantile(const Total& total, Accumulator& keeper);
 /// For the early or the late part of a total, given the accumulator of the whole.
 std::unique_ptr<Accumulator> make_part_accumulator(const Total& total,
                                                    std::unique_ptr<Accumulator> whole);

@@ -82,6 +82,10 @@ void Bag::drain(BatchStore& store, const Visit& visit) {
   if (all.newest_count_ > 0) visit(all.newest());
 }
 
+void Bag::discard(BatchStore& store) {
+  for (const Chunk& chunk : std::exchange(*this, {}).chunks_) store.drop(chunk.ticket);
+}
+
 void Bag::deal_chunks(std::span<Bag> bags) {
   for (std::size_t i = 0; const Chunk& chunk : std::exchange(chunks_, {}))
     bags[i++ % bags.size()].chunks_.push_back(chunk);

@@ -70,6 +70,7 @@ class Bag {
   void scan(const BatchStore& store, const Visit& visit) const;
   /// The last scan, which frees them.
   void drain(BatchStore& store, const Visit& visit);
+  void discard(BatchStore& store);
   /// Moves the stored chunks to other bags, as many to each.
   void deal_chunks(std::span<Bag> bags);
   /// Takes the stored chunks of another bag.

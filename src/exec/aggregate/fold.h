@@ -25,6 +25,9 @@ namespace headrace {
 
 /// What a fold need not define if its state holds everything.
 struct Fold {
+  /// Whether a row whose first argument is null changes nothing.
+  static constexpr bool kSkipsNulls = false;
+
   static void save(const auto& state, ByteWriter& out) { out.append_raw(state); }
   static std::size_t heap_bytes() { return 0; }
   static std::size_t weight(const auto& /*state*/) { return 0; }
@@ -42,6 +45,20 @@ struct Input {
   const T* values;
   const std::uint8_t* nulls;
 };
+
+/// Of a column with a null mask. Where a filter has made the nulls, a branch could not foresee
+/// them.
+inline std::vector<Row> rows_with_values(const Column& column) {
+  std::vector<Row> rows(column.size());
+  const std::uint8_t* const nulls = column.null_mask();
+  std::size_t count = 0;
+  for (Row row = 0; row < rows.size(); ++row) {
+    rows[count] = row;
+    count += nulls[row] == 0 ? 1 : 0;
+  }
+  rows.resize(count);
+  return rows;
+}
 
 /// Writes a scalar result. The column has the value's kind, or is Any.
 template <class T>
@@ -107,6 +124,11 @@ class FoldAccumulator final : public Accumulator {
       if (fold_.add_whole_batch(states, rows, groups)) return;
     }
     const auto add_row = fold_.adder(rows);
+    if (F::kSkipsNulls && !rows.columns.empty() && rows.columns[0].null_mask() != nullptr) {
+      for (const Row row : rows_with_values(rows.columns[0]))
+        add_row(states.at<State>(groups[row]), row);
+      return;
+    }
     for (std::size_t row = 0; row < groups.size(); ++row)
       add_row(states.at<State>(groups[row]), row);
   }
@@ -167,6 +189,8 @@ class FoldAccumulator final : public Accumulator {
   }
 
   void clear() override { fold_.clear(); }
+
+  F& fold() { return fold_; }
 
  private:
   F fold_;

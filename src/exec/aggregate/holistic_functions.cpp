@@ -90,6 +90,8 @@ class BagFold : public Fold {
 template <class T>
 class QuantileFold : public BagFold {
  public:
+  static constexpr bool kSkipsNulls = true;
+
   QuantileFold(const Total& total, const ValueSpace* space)
       : BagFold(space, false), quantile_(total.settings) {}
 
@@ -102,16 +104,63 @@ class QuantileFold : public BagFold {
   }
 
   Fault finish(State state, Column& results, Row row) {
+    const Fault fault = put_quantile(quantile_, state, results, row);
+    if (state != 0) bags_.change(state, [&](Bag& bag) { bag.discard(space_->store); });
+    return fault;
+  }
+
+  Fault put_quantile(const Quantile& quantile, State state, Column& results, Row row) const {
     if (state == 0 || bags_[state].size() == 0) return put_null(results, row);
-    const Quantile::Place place = quantile_.place_among(bags_[state].size());
-    std::pair<T, T> values;
-    bags_.change(state, [&](Bag& bag) { values = values_at<T>(place, bag, *space_); });
-    return Quantile::put_between(place, values, results, row);
+    const Quantile::Place place = quantile.place_among(bags_[state].size());
+    return Quantile::put_between(place, values_at<T>(place, bags_[state], *space_), results, row);
   }
 
  private:
   Quantile quantile_;
 };
+
+/// Another quantile of the values that `keeper` holds. It reads the keeper's states.
+template <class T>
+class SharedQuantile final : public Accumulator {
+ public:
+  SharedQuantile(const Total& total, Accumulator& keeper)
+      : quantile_(total.settings),
+        result_(total.result.type.kind),
+        keeper_(dynamic_cast<FoldAccumulator<QuantileFold<T>>&>(keeper).fold()) {}
+
+  Column finish(States states, std::span<Fault> faults) override {
+    Column results = Column::allocate(result_, faults.size());
+    for (Row group = 0; group < faults.size(); ++group)
+      faults[group] =
+          keeper_.put_quantile(quantile_, states.at<BagFold::State>(group), results, group);
+    return results;
+  }
+
+  std::size_t state_bytes() const override { return 0; }
+  void add(States /*states*/, const Arguments& /*rows*/, Rows /*groups*/) override {}
+  void add_runs(States /*states*/, const Arguments& /*rows*/, Rows /*ends*/) override {}
+  Column save(States /*states*/, std::size_t count) const override {
+    return saved_column(Buffer(0), std::vector<std::size_t>(count));
+  }
+  void merge(States /*states*/, const Column& /*saved*/, Rows /*groups*/) override {}
+  void finish_large_groups(Run& /*run*/) override {}
+  std::size_t heap_bytes() const override { return 0; }
+  void weigh(States /*states*/, std::span<std::size_t> /*weights*/) const override {}
+  void clear() override {}
+
+ private:
+  Quantile quantile_;
+  Kind result_;
+  const QuantileFold<T>& keeper_;
+};
+
+/// Calls `make` with the type in which a quantile holds its values.
+std::unique_ptr<Accumulator> with_quantile_type(const Total& total, auto make) {
+  const Kind kind = total.args.front().type.kind;
+  if (kind == Kind::Float) return make(std::type_identity<double>());
+  if (kind == Kind::Decimal) return make(std::type_identity<Decimal>());
+  return make(std::type_identity<std::int64_t>());
+}
 
 /// All of `count_distinct` that does not depend on how values are held.
 class DistinctBagFold : public BagFold {
@@ -280,14 +329,20 @@ class CollectFold : public BagFold {
 
 }  // namespace
 
+std::unique_ptr<Accumulator> make_shared_quantile(const Total& total, Accumulator& keeper) {
+  return with_quantile_type(total, [&]<class T>(std::type_identity<T>) {
+    return std::make_unique<SharedQuantile<T>>(total, keeper);
+  });
+}
+
 std::unique_ptr<Accumulator> make_holistic_accumulator(const Total& total,
                                                        const ValueSpace* space) {
   const Kind kind = total.args.front().type.kind;
   const Kind result = total.result.type.kind;
   if (total.function == Function::Quantile) {
-    if (kind == Kind::Float) return make_fold(QuantileFold<double>(total, space), result);
-    if (kind == Kind::Decimal) return make_fold(QuantileFold<Decimal>(total, space), result);
-    return make_fold(QuantileFold<std::int64_t>(total, space), result);
+    return with_quantile_type(total, [&]<class T>(std::type_identity<T>) {
+      return make_fold(QuantileFold<T>(total, space), result);
+    });
   }
   return visit_kind(kind, [&]<class Held>(std::type_identity<Held>) {
     using T = std::conditional_t<std::is_same_v<Held, Value>, Text, Held>;

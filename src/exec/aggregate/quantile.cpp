@@ -4,15 +4,16 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <vector>
-
-#include "exec/raw_memory.h"
 
 #include "column/decimal.h"
 #include "column/exact_sum.h"
 #include "exec/aggregate/fold.h"
+#include "exec/raw_memory.h"
 
 namespace headrace {
 namespace {
@@ -99,15 +100,69 @@ class RankSearch {
   std::size_t count_;
 };
 
+/// As `nth_element`, but a value's side of the pivot costs no branch.
+void select_rank(std::span<std::int64_t> keys, std::size_t rank) {
+  constexpr std::size_t kFewKeys = 4;
+  // Ties and unlucky pivots make little progress, and the library is safe from both.
+  for (int rounds = 2 * std::bit_width(keys.size()); keys.size() > kFewKeys && rounds > 0;
+       --rounds) {
+    const auto [low, high] = std::minmax({keys.front(), keys.back()});
+    const std::int64_t pivot = std::clamp(keys[keys.size() / 2], low, high);
+    std::size_t lower = 0;
+    for (std::int64_t& key : keys) {
+      const bool is_lower = key < pivot;
+      std::swap(key, keys[lower]);
+      lower += is_lower ? 1 : 0;
+    }
+    if (lower == 0) break;
+    if (rank < lower) {
+      keys = keys.first(lower);
+    } else {
+      keys = keys.subspan(lower);
+      rank -= lower;
+    }
+  }
+  std::ranges::nth_element(keys, keys.begin() + static_cast<std::ptrdiff_t>(rank));
+}
+
+/// Its own inverse. It turns the bits of floats into ints that compare as by `Precedes`.
+std::int64_t flip_negative(std::int64_t bits) {
+  return bits ^ static_cast<std::int64_t>(static_cast<std::uint64_t>(bits >> 63) >> 1);
+}
+
 template <class T>
-std::pair<T, T> values_in_memory(Quantile::Place place, Bag& bag, const ValueSpace& space) {
-  std::vector<T> values;
-  values.reserve(bag.size());
-  bag.drain(space.store, each_value<T>([&](T value) { values.push_back(value); }));
-  const auto found = values.begin() + static_cast<std::ptrdiff_t>(place.rank);
-  std::ranges::nth_element(values, found, kPrecedes);
-  if (place.weight.coefficient() == 0) return {*found, *found};
-  return {*found, *std::min_element(found + 1, values.end(), kPrecedes)};
+auto key_of_value(T value) {
+  if constexpr (std::is_same_v<T, double>) {
+    return flip_negative(std::bit_cast<std::int64_t>(
+        std::isnan(value) ? std::numeric_limits<double>::quiet_NaN() : value));
+  } else {
+    return value;
+  }
+}
+
+template <class T>
+T value_of_key(auto key) {
+  if constexpr (std::is_same_v<T, double>) {
+    return std::bit_cast<double>(flip_negative(key));
+  } else {
+    return key;
+  }
+}
+
+template <class T>
+std::pair<T, T> values_in_memory(Quantile::Place place, const Bag& bag, const ValueSpace& space) {
+  std::vector<decltype(key_of_value(T()))> keys(bag.size());
+  auto* next = keys.data();
+  bag.scan(space.store, each_value<T>([&](T value) { *next++ = key_of_value(value); }));
+  const auto found = keys.begin() + static_cast<std::ptrdiff_t>(place.rank);
+  if constexpr (std::is_same_v<T, Decimal>) {
+    std::ranges::nth_element(keys, found, kPrecedes);
+  } else {
+    select_rank(keys, place.rank);
+  }
+  const auto after =
+      place.weight.coefficient() == 0 ? found : std::min_element(found + 1, keys.end(), kPrecedes);
+  return {value_of_key<T>(*found), value_of_key<T>(*after)};
 }
 
 constexpr Decimal kHalf(5, 1);
@@ -179,27 +234,28 @@ Fault Quantile::put_between(Place place, std::pair<T, T> values, Column& results
 }
 
 template <class T>
-std::pair<T, T> values_at(Quantile::Place place, Bag& bag, const ValueSpace& space) {
+std::pair<T, T> values_at(Quantile::Place place, const Bag& bag, const ValueSpace& space) {
   const std::size_t room = space.work_bytes / sizeof(T);
   if (bag.size() <= room) return values_in_memory<T>(place, bag, space);
   const T lower = RankSearch<T>(bag, space.store, place.rank).find(room);
   std::size_t up_to_lower = 0;
   std::optional<T> next;
-  bag.drain(space.store, each_value<T>([&](T value) {
-              if (!kPrecedes(lower, value)) {
-                ++up_to_lower;
-              } else if (!next || kPrecedes(value, *next)) {
-                next = value;
-              }
-            }));
+  bag.scan(space.store, each_value<T>([&](T value) {
+             if (!kPrecedes(lower, value)) {
+               ++up_to_lower;
+             } else if (!next || kPrecedes(value, *next)) {
+               next = value;
+             }
+           }));
   return {lower, up_to_lower > place.rank + 1 ? lower : next.value_or(lower)};
 }
 
-template std::pair<std::int64_t, std::int64_t> values_at(Quantile::Place, Bag&, const ValueSpace&);
+template std::pair<std::int64_t, std::int64_t> values_at(Quantile::Place, const Bag&,
+                                                         const ValueSpace&);
 template Fault Quantile::put_between(Place, std::pair<std::int64_t, std::int64_t>, Column&, Row);
-template std::pair<double, double> values_at(Quantile::Place, Bag&, const ValueSpace&);
+template std::pair<double, double> values_at(Quantile::Place, const Bag&, const ValueSpace&);
 template Fault Quantile::put_between(Place, std::pair<double, double>, Column&, Row);
-template std::pair<Decimal, Decimal> values_at(Quantile::Place, Bag&, const ValueSpace&);
+template std::pair<Decimal, Decimal> values_at(Quantile::Place, const Bag&, const ValueSpace&);
 template Fault Quantile::put_between(Place, std::pair<Decimal, Decimal>, Column&, Row);
 
 }  // namespace headrace

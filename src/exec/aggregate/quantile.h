@@ -31,10 +31,10 @@ class Quantile {
   Decimal fraction_;
 };
 
-/// The two values for `put_between`. The bag's items are the bytes of T. It drains the bag, and
+/// The two values for `put_between`. The bag's items are the bytes of T. It
 /// stays within `ValueSpace::work_bytes` however large that is.
 template <class T>
-std::pair<T, T> values_at(Quantile::Place place, Bag& bag, const ValueSpace& space);
+std::pair<T, T> values_at(Quantile::Place place, const Bag& bag, const ValueSpace& space);
 
 /// Tells apart values that are equal but written differently, so that the same one is always found.
 struct Precedes {

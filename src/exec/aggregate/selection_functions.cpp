@@ -17,6 +17,8 @@ using Function = cxl::AggregateFunction;
 template <class T, class Rank>
 class RankFold : public Fold {
  public:
+  static constexpr bool kSkipsNulls = true;
+
   struct State {
     Rank rank;
     Rank seen;

@@ -69,6 +69,8 @@ class SumFold : public SumsFold {
   static constexpr std::size_t kRowsForBatchSum = 16;
 
  public:
+  static constexpr bool kSkipsNulls = true;
+
   struct State {
     Sum<T> sum;
     std::int64_t count;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
+#include <unordered_map>
 
 #include "base/strings.h"
 #include "exec/raw_memory.h"
@@ -40,6 +42,11 @@ std::unique_ptr<Accumulator> make_accumulator(const Total& total, const ValueSpa
   return make_choosing_accumulator(total, std::move(plain));
 }
 
+bool is_plain_quantile(const Total& total) {
+  return total.function == Function::Quantile && !total.whole && !total.has_filter &&
+         !total.has_positions;
+}
+
 /// Calls `use` with the total's arguments in `rows`.
 void with_arguments(const Total& total, const Batch& rows, ColumnId position, auto use) {
   std::vector<Column> columns;
@@ -66,10 +73,22 @@ std::string describe(Fault fault, const Total& total) {
 Totals::Totals(std::span<const Total> totals, ColumnId position, const ValueSpace* space)
     : position_(position) {
   constexpr std::size_t kWord = sizeof(std::uint64_t);
-  for (const Total& total : totals) {
-    slots_.push_back({&total, make_accumulator(total, space), stride_});
-    stride_ += (slots_.back().accumulator->state_bytes() + kWord - 1) / kWord * kWord;
+  // Of the quantiles of one column, the last keeps the values.
+  std::unordered_map<ColumnId, std::size_t> keepers;
+  for (const Total& total : std::views::reverse(totals)) {
+    const std::size_t keeper =
+        is_plain_quantile(total)
+            ? keepers.try_emplace(total.args.front().id, slots_.size()).first->second
+            : slots_.size();
+    if (keeper < slots_.size()) {
+      slots_.push_back({&total, make_shared_quantile(total, *slots_[keeper].accumulator),
+                        slots_[keeper].offset});
+    } else {
+      slots_.push_back({&total, make_accumulator(total, space), stride_});
+      stride_ += (slots_.back().accumulator->state_bytes() + kWord - 1) / kWord * kWord;
+    }
   }
+  std::ranges::reverse(slots_);
 }
 
 std::size_t Totals::bytes() const {

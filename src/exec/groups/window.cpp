@@ -135,7 +135,7 @@ class WindowOperator final : public OrderedOperator<WindowPiece> {
       group.place(rows, std::exchange(given, given + part.rows));
       complete({std::move(rows), {part.rows}}, totals, running, framed, worker, out);
     }
-    for (const BatchStore::Ticket part : group.parts) store_.take(part);
+    for (const BatchStore::Ticket part : group.parts) store_.drop(part);
   }
 
   void complete(Groups groups, const GroupTotals& totals, RunningValues& running,

@@ -74,6 +74,10 @@ Batch BatchStore::take(Ticket ticket) {
   return load(std::move(slot));
 }
 
+void BatchStore::drop(Ticket ticket) {
+  if ((ticket.place & kOnDisk) == 0) take(ticket);
+}
+
 void BatchStore::spill_all() {
   const std::scoped_lock lock(mutex_);
   for (Slot& slot : slots_) {

@@ -32,6 +32,8 @@ class BatchStore {
   Batch get(Ticket ticket) const;
   /// The last `get`: it frees the batch's memory.
   Batch take(Ticket ticket);
+  /// As `take`, for a batch that is not wanted.
+  void drop(Ticket ticket);
   /// Moves all that is in memory to disk. Tickets stay valid.
   void spill_all();
 
