@@ -5,7 +5,7 @@
 #include "base/strings.h"
 #include "plan/bind/binder.h"
 #include "plan/sql/bind/bind.h"
-#include "plan/sql/build/step_builder.h"
+#include "plan/sql/steps/step_builder.h"
 #include "sql/parse.h"
 
 namespace headrace {

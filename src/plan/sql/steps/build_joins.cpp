@@ -12,7 +12,7 @@
 #include "cxl/function.h"
 #include "cxl/functions/overload.h"
 #include "cxl/operators.h"
-#include "plan/sql/build/step_builder.h"
+#include "plan/sql/steps/step_builder.h"
 #include "plan/sql/values/values.h"
 #include "plan/steps/compute.h"
 #include "sql/parse.h"

@@ -4,7 +4,7 @@
 #include "format/memory_table.h"
 #include "format/typed/stored_block.h"
 #include "plan/bind/binder.h"
-#include "plan/sql/build/step_builder.h"
+#include "plan/sql/steps/step_builder.h"
 
 namespace headrace::sql {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/strings.h"
-#include "plan/sql/build/step_builder.h"
+#include "plan/sql/steps/step_builder.h"
 #include "plan/sql/values/values.h"
 #include "plan/steps/compute.h"
 #include "plan/steps/pass_through.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "plan/sql/build/step_builder.h"
+#include "plan/sql/steps/step_builder.h"
 #include "plan/sql/values/values.h"
 #include "plan/steps/compute.h"
 
