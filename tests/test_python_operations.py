@@ -198,6 +198,12 @@ def test_set_operations(operation, repeats, frame, tmp_path):
     check(ours, ours.collect(), tmp_path)
 
 
+def test_a_row_without_a_time_has_no_rolling_total():
+    rows = hr.from_arrow(pl.DataFrame({"at": [1, None, 2], "n": [1, 10, 100]}))
+    totals = rows.select(hr.col("n").rolling_sum_by("at", "2i"))
+    assert pl.DataFrame(totals.collect())["n"].to_list() == [1, None, 101]
+
+
 def test_grouping_sets(frame, tmp_path):
     sets = {0: ["g", "h"], 1: ["g"], 3: []}
     ours = frame.group_by("g", "h", grouping_sets=list(sets.values()), grouping_id="set")

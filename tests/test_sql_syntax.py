@@ -56,6 +56,7 @@ SELECT * RENAME (i AS z) FROM t
 SELECT st.* FROM t
 SELECT unnest(st) FROM t
 SELECT id, unnest(xs) FROM t
+SELECT typeof(unnest(CASE WHEN b THEN [i, j] END)), typeof((CASE WHEN b THEN {x: s} END).x) FROM t
 SELECT id, x FROM t, unnest(xs) AS e(x)
 SELECT id, x FROM t LEFT JOIN unnest(xs) e(x) ON true
 FROM t SELECT x: i

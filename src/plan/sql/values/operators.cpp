@@ -80,6 +80,8 @@ std::optional<Kind> shared_kind(Kind a, Kind b) {
 ExprPtr widened(const ExprPtr& value, Kind kind, const Span& span) {
   const Kind from = value->type.kind;
   if (from == kind || kind == Kind::Any) return value;
+  // As a list or a struct of anything, it would cost the others the types of their members.
+  if (from == Kind::Null && is_boxed(kind)) return value;
   if (from == Kind::String || from == Kind::Bool || kind == Kind::String)
     return cast(value, kind, span);
   return kind == Kind::Float ? as_float(value) : folded(cxl::convert(value, kind));
