@@ -89,6 +89,9 @@ WINDOWS = [
 ]  # fmt: skip
 TOGETHER = [
     "i.sum().over('g') + i.sum().over('h') + i.cum_sum()",
+    "(i != i.shift()).cum_sum().over('g')",
+    "(t.diff().dt.total_hours() > 12).cum_sum().over('g', order_by='u') + i.shift().over('h').cum_max()",
+    "(n - n.mean()).abs().sum().over('g') + n.shift().diff().rolling_max(2)",
     "i.rank().over('g') - x.rolling_mean(2).over('h') + n.shift().over('g', order_by='u')",
     "i.rolling_sum(2, min_samples=1).over('g', order_by='u', descending=True)",
     "i.forward_fill().over('g', order_by='u')",
@@ -202,6 +205,12 @@ def test_a_row_without_a_time_has_no_rolling_total():
     rows = hr.from_arrow(pl.DataFrame({"at": [1, None, 2], "n": [1, 10, 100]}))
     totals = rows.select(hr.col("n").rolling_sum_by("at", "2i"))
     assert pl.DataFrame(totals.collect())["n"].to_list() == [1, None, 101]
+
+
+def test_a_window_over_a_window_leaves_no_column(frame, tmp_path):
+    text = "f.with_columns(v=n.shift().diff().cum_sum()).filter(i.diff().cum_max() > 1)"
+    text += ".select(pl.exclude('l', 'w', 'r'))"
+    check(build(text, hr, f=frame), build(text, pl, f=TABLE), tmp_path)
 
 
 def test_grouping_sets(frame, tmp_path):

@@ -89,6 +89,36 @@ def test_a_row_fails_in_a_select_that_reads_none_of_the_tables(folder):
     assert done.returncode == 3 and "overflow" in done.stderr
 
 
+def test_times_with_offsets_are_compared_as_times(folder):
+    (folder / "times.csv").write_text("id,t\n1,2024-01-01T09:00:00Z\n2,2024-01-01 10:00:00+02\n")
+    assert rows_of(folder, "SELECT id FROM 'times.csv' ORDER BY t") == "id\n2\n1\n"
+
+
+def test_dates_with_two_readings_are_never_compared_as_text(folder):
+    (folder / "days.csv").write_text("d\n01/02/2024\n03/01/2023\n")
+    query = "SELECT d FROM read_csv('days.csv'{}) WHERE d >= '2024-01-01'"
+    done = headrace("sql", query.format(""), cwd=folder)
+    assert done.returncode != 0 and "`format`" in done.stderr
+    day_first = ", schema_overrides = {d: {type: 'date', format: '%d/%m/%Y'}}"
+    assert rows_of(folder, query.format(day_first)) == "d\n2024-02-01\n"
+
+
+def test_duckdbs_names_for_options(folder):
+    (folder / "lake/y=2024").mkdir(parents=True)
+    (folder / "lake/y=2024/a.csv").write_text("title\nn\n1\n")
+    options = "skip = 1, hive_partitioning = true, union_by_name = true"
+    assert (
+        rows_of(folder, f"SELECT y, n FROM read_csv('lake/*/*.csv', {options})") == "y,n\n2024,1\n"
+    )
+
+
+def test_not_in_of_two_columns_is_open_only_beside_a_null(folder):
+    rows = "(VALUES (1, 1), (2, 2), (3, 3), (4, NULL), (5, NULL)) t(a, b)"
+    others = "(FROM (VALUES (1, 1), (2, NULL), (4, 0)))"
+    query = f"SELECT a, (a, b) NOT IN {others} AS is_new FROM {rows}"
+    assert rows_of(folder, query) == "a,is_new\n1,false\n2,\n3,true\n4,\n5,true\n"
+
+
 def test_a_report_and_dead_letters(folder):
     query = "SELECT id, CAST(if(id = 2, 'x', '1') AS INT) FROM 'sales.csv'"
     flags = ["-o", "out.csv", "--dead-letters", "bad.csv", "--report", "report.json"]

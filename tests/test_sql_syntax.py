@@ -56,6 +56,9 @@ SELECT * RENAME (i AS z) FROM t
 SELECT st.* FROM t
 SELECT unnest(st) FROM t
 SELECT id, unnest(xs) FROM t
+SELECT 1 FROM t GROUP BY ALL
+SELECT a.id, b.id FROM t a JOIN t b ON a.f >= b.i AND a.f < b.j + 5
+SELECT a.id, b.id FROM t a LEFT JOIN t b ON a.m < b.f AND NOT a.i < b.j
 SELECT typeof(unnest(CASE WHEN b THEN [i, j] END)), typeof((CASE WHEN b THEN {x: s} END).x) FROM t
 SELECT id, x FROM t, unnest(xs) AS e(x)
 SELECT id, x FROM t LEFT JOIN unnest(xs) e(x) ON true

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <set>
 
+#include "api/expr/inner_windows.h"
 #include "api/expr/lowering.h"
 
 namespace headrace::api {
@@ -132,10 +133,13 @@ NodeOutput add_totals(const Description& call, const NodeOutput& input,
 }
 
 Frame Frame::filter(const Term& condition, const Place& at) const {
-  return describe("filter", at, [&](const Description& call) {
+  return describe("filter", at, [&](const Description& call) -> NodeOutput {
     const NodeOutput& input = output_of(*this);
     Lowering to(call, input);
-    const Expr expr = resolved(condition.expr, input.schema());
+    InnerWindows inner(input.schema(), call.span());
+    const Expr expr = inner.taken_from(resolved(condition.expr, input.schema()));
+    if (!inner.terms().empty())
+      return output_of(with_columns(inner.terms(), at).filter(expr, at).drop(inner.names(), at));
     const Tree test = expr.node().function == "cxl" ? to.tree_of(expr) : to.condition(expr).tree;
     const Code code = call.code({call.statement(Statement::Form::Filter, "", test)});
     return call.add(TransformSpec{.cxl = code, .windows = to.windows()}, {{input}});
@@ -155,6 +159,9 @@ Frame Frame::select(const std::vector<Term>& columns, const Place& at) const {
         return output_of(each_once.select({rest->alias(name)}, at));
       }
     }
+    InnerWindows inner(input.schema(), call.span());
+    const std::vector<Term> outer = inner.taken_from(named);
+    if (!inner.terms().empty()) return output_of(with_columns(inner.terms(), at).select(outer, at));
     Level level = Level::Constant;
     for (const NamedExpr& column : named)
       level = std::max(level, level_of(column.expr, call.span()));
@@ -166,9 +173,14 @@ Frame Frame::select(const std::vector<Term>& columns, const Place& at) const {
 }
 
 Frame Frame::with_columns(const std::vector<Term>& columns, const Place& at) const {
-  return describe("with_columns", at, [&](const Description& call) {
+  return describe("with_columns", at, [&](const Description& call) -> NodeOutput {
     const NodeOutput& input = output_of(*this);
-    return add_columns(call, input, name_terms(columns, input.schema()));
+    const std::vector<NamedExpr> named = name_terms(columns, input.schema());
+    InnerWindows inner(input.schema(), call.span());
+    const std::vector<Term> outer = inner.taken_from(named);
+    if (inner.terms().empty()) return add_columns(call, input, named);
+    return output_of(
+        with_columns(inner.terms(), at).with_columns(outer, at).drop(inner.names(), at));
   });
 }
 

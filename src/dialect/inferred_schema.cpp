@@ -105,7 +105,8 @@ void infer_format(Yaml& config, const Context& context) {
   put(config, "type", yaml_of(Value(name), config.span));
 }
 
-void infer_schema(Yaml& config, const Yaml& overrides, std::uint64_t rows, const Context& context) {
+void infer_schema(Yaml& config, const Yaml& overrides, std::uint64_t rows, const Context& context,
+                  TimesInDoubt times) {
   for (const std::string_view key : {"split_to_rows", "split_values"}) {
     if (config[key])
       raise_needs_schema(formatted("the columns that `{}` gives cannot be inferred", key));
@@ -115,8 +116,13 @@ void infer_schema(Yaml& config, const Yaml& overrides, std::uint64_t rows, const
   put(trial, "schema", yaml_of(Value(Value::Array()), place));
   config::check_shape(trial, kSourceConfig, {"config", place});
   const SourceSpec spec = read_source(trial, {"scan", place}, context);
-  const ReadOptions found =
+  ReadOptions found =
       infer::infer_columns(files_to_sample(spec.files, context.base_dir), spec.read, rows);
+  for (ColumnSpec& column : found.columns) {
+    if (times == TimesInDoubt::StayText || !column.time_type) continue;
+    column.type = *column.time_type;
+    column.inferred = false;
+  }
 
   Yaml options = config["options"];
   options.span = place;

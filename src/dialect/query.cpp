@@ -86,6 +86,18 @@ std::string_view format_read_by(const Expr& call) {
       .raise();
 }
 
+/// DuckDB's options, and the nearest way here.
+constexpr std::pair<std::string_view, std::string_view> kLackingOptions[] = {
+    {"columns", "use `schema`, with Headrace's types: `{id: 'int', name: 'string'}`"},
+    {"types", "use `schema_overrides`, with Headrace's types: `{id: 'int', name: 'string'}`"},
+    {"all_varchar", "give the columns as `string` in `schema` or `schema_overrides`"},
+    {"dateformat", "use `schema_overrides = {day: {type: 'date', format: '%d/%m/%Y'}}`"},
+    {"timestampformat",
+     "use `schema_overrides = {at: {type: 'date_time', format: '%d/%m/%Y %H:%M'}}`"},
+    {"filename", "in a pipeline, emit `$source.file` in a Transform before the query"},
+    {"union_by_name", "the columns of several files are always matched by name"},
+    {"auto_detect", "the types are inferred unless there is a `schema`"}};
+
 /// The keys of `options` stand beside the others. DuckDB's names for the commonest work too.
 void add_setting(Yaml& config, const Name& written_key, Yaml value) {
   constexpr std::pair<std::string_view, std::string_view> kOtherNames[] = {
@@ -93,16 +105,19 @@ void add_setting(Yaml& config, const Name& written_key, Yaml value) {
       {"sep", "delimiter"},
       {"header", "has_header"},
       {"quote", "quote_char"},
-      {"nullstr", "null_values"}};
+      {"nullstr", "null_values"},
+      {"skip", "skip_rows"},
+      {"hive_partitioning", "partitioned"}};
   std::string key = lower_case(written_key.text);
   for (const auto& [other, own] : kOtherNames) {
     if (key == other) key = own;
   }
-  if (key == "columns" || key == "types") {
+  if ((key == "union_by_name" || key == "auto_detect") && value.text == "true") return;
+  for (const auto& [lacking, way] : kLackingOptions) {
+    if (key != lacking) continue;
     Diagnostic::error("E441", formatted("unknown option `{}`", key))
         .at(written_key.span)
-        .help(formatted("use `{}`, with Headrace's types: `{{id: 'int', name: 'string'}}`",
-                        key == "columns" ? "schema" : "schema_overrides"))
+        .help(std::string(way))
         .raise();
   }
   if (value.is_scalar() && (key == "sort_order" || key == "exclude" || key == "null_values"))
@@ -180,7 +195,7 @@ QueryFile read_file_of_query(const sql::ast::From& from, const SqlSpec& spec,
   config::check_shape(trial, kSourceConfig, {"config", config.span});
   if (!config["schema"] && !read_source(trial, from.name, context).read.format->has_schema) {
     file.inferred_from = read_count(length).value_or(kInferredRows);
-    infer_schema(config, overrides, file.inferred_from, context);
+    infer_schema(config, overrides, file.inferred_from, context, TimesInDoubt::AreTyped);
   } else if (overrides || length) {
     Diagnostic::error("E604", "these columns are not inferred, so this has no effect")
         .at((overrides ? overrides : length).span)

@@ -75,6 +75,8 @@ struct ColumnSpec {
   std::optional<std::vector<std::string>> null_values = {};
   /// Whether the name is no path, so that its dots open no objects in a JSON output.
   bool literal_name = false;
+  /// If inference kept dates or times as text, the type that would read them.
+  std::optional<Type> time_type = {};
 
   const std::string& name_in_file() const { return source_name.empty() ? name.text : source_name; }
   /// As CXL sees it.

@@ -157,6 +157,11 @@ Tree qualified(const Description& call, const std::string& qualifier, const std:
   return call.tree({.form = Syntax::Form::Member, .children = {input}, .name = {column}});
 }
 
+bool spans_rows(std::string_view function) {
+  return find_rule(total_rules(), function) != nullptr ||
+         find_rule(window_rules(), function) != nullptr;
+}
+
 Level level_of(const Expr& expr, const Span& place) {
   const ExprNode& node = expr.node();
   if (node.function == "cxl") {
@@ -234,9 +239,7 @@ Lowered Lowering::lower(const Expr& expr) {
       find_rule(total_rules(), function) != nullptr)
     return filtered_total(node);
   const Rule& rule = rule_for(node);
-  const bool spans_rows = find_rule(total_rules(), function) != nullptr ||
-                          find_rule(window_rules(), function) != nullptr;
-  if (spans_rows && !node.arguments.empty() && is_literal(node.arguments[0])) {
+  if (spans_rows(function) && !node.arguments.empty() && is_literal(node.arguments[0])) {
     Diagnostic::error("E620", formatted("`{}` of a literal could be over its one value, or over "
                                         "each row",
                                         function == "row_count" ? "len" : function))

@@ -125,6 +125,9 @@ Tree operation(const Description& call, cxl::Op op, std::vector<Tree> operands);
 /// `qualifier.column`
 Tree qualified(const Description& call, const std::string& qualifier, const std::string& column);
 
+/// Whether it names a total or a window function.
+bool spans_rows(std::string_view function);
+
 /// Whether it has one value for all the rows that it is over, or depends on single rows.
 enum class Level : std::uint8_t { Constant, Total, Row };
 Level level_of(const Expr& expr, const Span& place);

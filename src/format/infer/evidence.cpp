@@ -189,12 +189,14 @@ std::string DateEvidence::declare(ColumnSpec& column) const {
   const Spelling& first = spellings()[std::countr_zero(fitting_)];
   const Spelling& last = spellings()[std::bit_width(fitting_) - 1];
   if (first.format.text().starts_with("%m") && last.format.text().starts_with("%d")) {
+    column.time_type = {.kind = first.kind, .nullable = true};
     return formatted(
         "Kept as text: `{}` may be month first or day first. For dates, write `type: {}` and "
         "`format: \"{}\"` or `\"{}\"`.",
         printable(last_), kind_name(first.kind), first.format.text(), last.format.text());
   }
   if (has_offset_ || (has_zone_ && lacks_zone_)) {
+    column.time_type = {.kind = Kind::DateTime, .nullable = true, .zone = Zone::Utc};
     return "Kept as text, with its offsets from UTC. `type: date_time` moves these times to UTC.";
   }
   column.type.kind = first.kind;

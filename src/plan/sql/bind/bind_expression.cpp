@@ -369,7 +369,16 @@ ExprPtr ExpressionBinder::among_rows(const ast::Expr& expr, const BoundRows& row
 
   std::vector<ExprPtr> doubts;
   if (values.size() > 1) {
-    if (cxl::may_be_null(test->type)) doubts.push_back(some_row(is_null(test)));
+    // Only a row with a null can leave the test open, so few pairs are compared.
+    std::vector<ExprPtr> columns;
+    for (const auto& column : rows.columns) columns.push_back(cxl::column(column.field));
+    for (std::vector<ExprPtr> side : {values, columns}) {
+      std::erase_if(side, [](const ExprPtr& each) { return !cxl::may_be_null(each->type); });
+      if (side.empty()) continue;
+      for (ExprPtr& each : side) each = is_null(each);
+      doubts.push_back(
+          some_row(chain(cxl::Op::And, std::vector{chain(cxl::Op::Or, side), is_null(test)})));
+    }
   } else {
     // Neither of these compares rows with each other.
     const ExprPtr column = cxl::column(rows.columns[0].field);

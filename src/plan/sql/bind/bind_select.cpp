@@ -186,14 +186,15 @@ class SelectBinder {
     }
   }
 
+  /// Even without a key.
   bool is_grouped() const {
     const auto totals = [](const ast::ExprPtr& expr) { return expr && has_aggregate(*expr); };
     const auto window_totals = [&](const auto& named) {
       return std::ranges::any_of(named.second.partition, totals) ||
              std::ranges::any_of(named.second.order, totals, &ast::Ordering::value);
     };
-    return !select_.sets.empty() || select_.groups_by_all || select_.having ||
-           totals(select_.qualify) || std::ranges::any_of(selected_, totals, &Selected::value) ||
+    return !select_.sets.empty() || select_.having || totals(select_.qualify) ||
+           std::ranges::any_of(selected_, totals, &Selected::value) ||
            std::ranges::any_of(query_.order, totals, &ast::Ordering::value) ||
            std::ranges::any_of(select_.windows, window_totals);
   }
@@ -214,9 +215,11 @@ class SelectBinder {
   }
 
   void bind_groups() {
-    if (!is_grouped()) return;
+    if (!is_grouped() && !select_.groups_by_all) return;
     group_.emplace();
     if (select_.groups_by_all) add_all_keys();
+    // With neither a key nor a total, GROUP BY ALL groups nothing.
+    if (group_->keys.empty() && !is_grouped()) return group_.reset();
     std::vector<std::vector<std::size_t>> sets;
     for (const std::vector<ast::ExprPtr>& set : select_.sets) {
       std::vector<std::size_t>& places = sets.emplace_back();

@@ -26,6 +26,10 @@ bool is_call_of(const cxl::Expr& expr, std::string_view name) {
   return expr.op == Op::Call && expr.function->name == name;
 }
 
+bool is_ordering(const cxl::Expr& test) {
+  return cxl::is_comparison(test.op) && !cxl::is_equality(test.op);
+}
+
 bool is_lateral(const Table& join) {
   return join.inputs[1]->outer.overlaps(join.inputs[0]->columns);
 }
@@ -141,8 +145,10 @@ void add_join_test(const ExprPtr& test, const ColumnSet& left, const ColumnSet& 
       return tests.push_back(cxl::apply(Op::Equal, test->args, test->span));
     if (test->op == Op::Equal) return add_null_safe_keys(test->args[0], test->args[1], tests);
   }
-  const bool orders_floats = cxl::is_comparison(test->op) && !cxl::is_equality(test->op) &&
-                             is_call_of(*test->args[0], "compare") &&
+  if (test->op == Op::Not && is_ordering(*test->args[0]) && ties(*test->args[0], left, right))
+    return tests.push_back(
+        as_range_test(opposite_order(test->args[0]->op), test->args[0]->args, test->span));
+  const bool orders_floats = is_ordering(*test) && is_call_of(*test->args[0], "compare") &&
                              test->args[0]->args[0]->type.kind == Kind::Float &&
                              ties(*test->args[0], left, right);
   tests.push_back(orders_floats ? as_range_test(test->op, test->args[0]->args, test->span) : test);
