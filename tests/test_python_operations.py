@@ -90,7 +90,8 @@ WINDOWS = [
 TOGETHER = [
     "i.sum().over('g') + i.sum().over('h') + i.cum_sum()",
     "(i != i.shift()).cum_sum().over('g')",
-    "(t.diff().dt.total_hours() > 12).cum_sum().over('g', order_by='u') + i.shift().over('h').cum_max()",
+    "(t.diff().dt.total_hours() > 12).cum_sum().over('g', order_by='u')",
+    "i.shift().over('h').cum_max()",
     "(n - n.mean()).abs().sum().over('g') + n.shift().diff().rolling_max(2)",
     "i.rank().over('g') - x.rolling_mean(2).over('h') + n.shift().over('g', order_by='u')",
     "i.rolling_sum(2, min_samples=1).over('g', order_by='u', descending=True)",

@@ -97,14 +97,14 @@ void try_input(std::string_view input) {
   cxl::Scope scope{.columns = columns,
                    .constants = {{"now", Value(DateTime{1'700'000'000, 0})}},
                    .rules_path = DATA_DIR "/rules",
-                   .window = cxl::Scope::Window::Sorted,
+                   .windows = {{"", true}},
                    .max_expansion = 100};
   const Batch rows = awkward_rows(scope);
   cxl::RowProgram program;
   try {
     program = cxl::check_row_program({code}, scope);
   } catch (const Error&) {
-    scope.window = cxl::Scope::Window::None;
+    scope.windows = {};
     cxl::check_group_program({code}, scope, {});
     return;
   }

@@ -91,8 +91,8 @@ TablePtr Tables::make(Table::Operation operation, std::vector<TablePtr> inputs,
     if (!given.contains(id)) table.outer.insert(id);
   }
   const op::Join* const join = table.as<op::Join>();
-  table.columns = join != nullptr && only_filters(join->kind) ? table.inputs[0]->columns
-                                                              : std::move(outline.columns);
+  table.columns =
+      join != nullptr && only_filters(join->kind) ? table.inputs[0]->columns : outline.columns;
   return std::make_shared<const Table>(std::move(table));
 }
 

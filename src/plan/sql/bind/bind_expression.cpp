@@ -371,6 +371,7 @@ ExprPtr ExpressionBinder::among_rows(const ast::Expr& expr, const BoundRows& row
   if (values.size() > 1) {
     // Only a row with a null can leave the test open, so few pairs are compared.
     std::vector<ExprPtr> columns;
+    columns.reserve(rows.columns.size());
     for (const auto& column : rows.columns) columns.push_back(cxl::column(column.field));
     for (std::vector<ExprPtr> side : {values, columns}) {
       std::erase_if(side, [](const ExprPtr& each) { return !cxl::may_be_null(each->type); });
