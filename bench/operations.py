@@ -47,13 +47,14 @@ def quantiles(parcels: Table, key: str) -> Contest:
     )
 
 
-def pivot(parcels: Table) -> Contest:
-    """The units of each item at each depot."""
+def pivot(parcels: Table, key: str) -> Contest:
+    """A row for each key, with its units at each depot."""
     cxl = "\n".join(f'emit {depot} = sum(units).where(depot == "{depot}") ?? 0' for depot in DEPOTS)
     return Contest(
-        Job([parcels], [node("aggregate", "wide", "parcels", group_by=["item"], cxl=cxl)]),
-        f"PIVOT parcels ON depot IN {tuple(DEPOTS)} USING coalesce(sum(units), 0) GROUP BY item",
-        f"parcels.pivot('depot', {DEPOTS}, index='item', values='units', aggregate_function='sum')",
+        Job([parcels], [node("aggregate", "wide", "parcels", group_by=[key], cxl=cxl)]),
+        f"PIVOT parcels ON depot IN {tuple(DEPOTS)} USING coalesce(sum(units), 0) GROUP BY {key}",
+        f"parcels.pivot('depot', {DEPOTS}, index='{key}', values='units', "
+        "aggregate_function='sum')",
     )
 
 
@@ -90,7 +91,8 @@ def operations(settings: Settings) -> Iterator[Report]:
         ),
         "quantiles_few": quantiles(parcels, "depot"),
         "quantiles_many": quantiles(parcels, "item"),
-        "pivot": pivot(parcels),
+        "pivot_few": pivot(parcels, "sent"),
+        "pivot_many": pivot(parcels, "item"),
         "explode": explode(settings.rows),
     }
     yield against_peers(contests, settings)
