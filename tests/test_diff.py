@@ -5,6 +5,7 @@ import itertools
 import math
 import random
 from collections import Counter
+from functools import partial
 
 import pytest
 from harness import headrace, write_files
@@ -13,13 +14,14 @@ ORDERED = ["--equal", "ordered"]
 SPILLING = ["HEADRACE_FORCE_SPILL=1", "--threads", "3", "--batch-size", "2"]
 
 
+def diff_texts(folder, a, b, *flags, names=("a.csv", "b.csv")):
+    write_files(folder, dict(zip(names, (a, b), strict=True)))
+    return headrace("diff", *names, *flags, cwd=folder)
+
+
 @pytest.fixture
 def diff(tmp_path):
-    def compare(a, b, *flags, names=("a.csv", "b.csv")):
-        write_files(tmp_path, dict(zip(names, (a, b), strict=True)))
-        return headrace("diff", *names, *flags, cwd=tmp_path)
-
-    return compare
+    return partial(diff_texts, tmp_path)
 
 
 def table(rows):

@@ -4,11 +4,13 @@ import json
 import random
 import re
 from collections import Counter
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from harness import headrace, write_files
+from harness import headrace
+from test_diff import diff_texts
 
 SPILLING = ["HEADRACE_FORCE_SPILL=1", "--threads", "3", "--batch-size", "7"]
 JSON = ("a.ndjson", "b.ndjson")
@@ -17,11 +19,7 @@ COLUMNS = ["name", "shop", "price", "id"]
 
 @pytest.fixture
 def diff(tmp_path):
-    def compare(a, b, *flags, names=("a.csv", "b.csv")):
-        write_files(tmp_path, dict(zip(names, (a, b), strict=True)))
-        return headrace("diff", *names, *flags, cwd=tmp_path)
-
-    return compare
+    return partial(diff_texts, tmp_path)
 
 
 def lines(text):
