@@ -59,7 +59,7 @@ def headrace(*words, cwd=None, env=None, timeout=120, **options):
         **options,
     )
     crashed = done.returncode < 0 or "Sanitizer" in done.stderr
-    assert not crashed, done.stderr
+    assert not crashed, f"exit code {done.returncode}: {done.stderr}"
     return done
 
 

@@ -73,6 +73,7 @@ class TreeParser::Builder {
  private:
   error_code visit(Text text) {
     nodes_.clear();
+    end_ = text.data() + text.size();
     in_lone_key_ = in_array_ = false;
     ondemand::document document;
     ondemand::value root;
@@ -105,7 +106,8 @@ class TreeParser::Builder {
 
   error_code add(ondemand::value value, Text key, int depth) {
     const Text first_token = value.raw_json_token();
-    if (first_token.empty()) return simdjson::TAPE_ERROR;
+    // In an open array, simdjson takes a comma in the padding as a sign of another element.
+    if (first_token.data() >= end_) return simdjson::TAPE_ERROR;
     if (first_token[0] == '{' || first_token[0] == '[') {
       return add_container(value, first_token.data(), key, depth);
     }
@@ -185,6 +187,7 @@ class TreeParser::Builder {
   RowBudget* budget_;
   ondemand::parser parser_;
   std::vector<Node> nodes_;
+  const char* end_ = nullptr;
   const char* read_to_ = nullptr;
   bool in_lone_key_ = false;
   bool in_array_ = false;
