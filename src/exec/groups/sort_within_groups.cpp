@@ -1,7 +1,7 @@
 #include <algorithm>
+#include <atomic>
 #include <ranges>
 
-#include <atomic>
 #include "exec/groups/group_cutter.h"
 #include "exec/operators.h"
 #include "exec/ordered_operator.h"
@@ -99,7 +99,7 @@ class SortWithinGroupsOperator final : public OrderedOperator<SortWithinGroupsPi
   void emit(SortWithinGroupsPiece& piece) override {
     GroupCutter::Cut cut = std::exchange(piece.cut, {});
     if (piece.overflowed) {
-      if (cut.last) store_.take(*cut.last);
+      if (cut.last) store_.drop(*cut.last);
       for (Batch& batch : piece.batches) piece.sorter->push(std::move(batch));
       return;
     }

@@ -74,13 +74,20 @@ Buckets::Buckets(std::vector<std::string> fences, MemoryAccount& account)
   }
 }
 
-std::size_t Buckets::bucket_of(PackedRow row) const {
-  const std::uint64_t word = row.word(0);
-  std::size_t bucket = 0;
+void Buckets::find(const Chunk<std::uint64_t>& words, Chunk<std::size_t>& buckets) const {
+  // Each step of a search waits for the one before, so several go on side by side.
+  constexpr std::size_t kAtOnce = 8;
+  const std::size_t last = run_.blocks.size() - 1;
+  for (std::size_t first = 0; first < words.size(); first += kAtOnce) {
+    std::array<std::size_t, kAtOnce> found{};
 #pragma GCC unroll 16
-  for (std::size_t step = kCount / 2; step > 0; step /= 2)
-    bucket += words_[bucket + step] <= word ? step : 0;
-  return std::min(bucket, run_.blocks.size() - 1);
+    for (std::size_t step = kCount / 2; step > 0; step /= 2) {
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < kAtOnce; ++i)
+        found[i] += words_[found[i] + step] <= words[first + i] ? step : 0;
+    }
+    for (std::size_t i = 0; i < kAtOnce; ++i) buckets[first + i] = std::min(found[i], last);
+  }
 }
 
 char* Buckets::new_page(std::size_t bucket) {
@@ -111,33 +118,49 @@ PackedRun Buckets::take_run() {
   return std::move(run_);
 }
 
+/// It works in passes over a few rows, so that no row waits for the one before it to be stored.
 std::size_t Scatterer::scatter(ByteWriter& rows, std::size_t offset) {
-  constexpr std::size_t kBytesAhead = 128;
   ++call_;
   const char* const end = rows.data() + rows.size();
   char* kept = rows.data() + offset;
   std::size_t kept_rows = 0;
+  Buckets::Chunk<std::uint64_t> words{};
+  Buckets::Chunk<std::size_t> sizes;
+  Buckets::Chunk<std::size_t> buckets;
+  Buckets::Chunk<char*> places;
   for (const char* next = kept; next != end;) {
-    const PackedRow row(next);
-    const std::size_t size = row.size();
-    const std::size_t bucket = buckets_.bucket_of(row);
-    Page& page = pages_[bucket];
-    if (page.filled + size <= page.capacity ||
-        (size <= kLongestScatteredRow && turn_page(bucket))) {
-      // The processor cannot follow so many streams by itself.
-      __builtin_prefetch(page.start + page.filled + kBytesAhead, 1);
-      copy_padded(page.start + page.filled, next, size);
-      page.filled += size;
-      ++page.rows;
-    } else {
-      std::memmove(kept, next, size);
-      kept += size;
-      ++kept_rows;
+    std::size_t count = 0;
+    for (const char* at = next; at != end && count < words.size(); at += sizes[count++]) {
+      const PackedRow row(at);
+      words[count] = row.word(0);
+      sizes[count] = static_cast<std::size_t>(row.end() - at);
     }
-    next += size;
+    buckets_.find(words, buckets);
+    for (std::size_t i = 0; i < count; ++i) places[i] = take_room(buckets[i], sizes[i]);
+    for (std::size_t i = 0; i < count; next += sizes[i++]) {
+      if (places[i] != nullptr) {
+        copy_padded(places[i], next, sizes[i]);
+      } else {
+        std::memmove(std::exchange(kept, kept + sizes[i]), next, sizes[i]);
+        ++kept_rows;
+      }
+    }
   }
   rows.commit(kept);
   return kept_rows;
+}
+
+inline char* Scatterer::take_room(std::size_t bucket, std::size_t size) {
+  constexpr std::size_t kBytesAhead = 128;
+  Page& page = pages_[bucket];
+  if (page.filled + size > page.capacity && (size > kLongestScatteredRow || !turn_page(bucket)))
+    return nullptr;
+  char* const room = page.start + page.filled;
+  // The processor cannot follow so many streams by itself.
+  __builtin_prefetch(room + kBytesAhead, 1);
+  page.filled += size;
+  ++page.rows;
+  return room;
 }
 
 void Scatterer::finish() {

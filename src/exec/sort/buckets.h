@@ -39,7 +39,11 @@ class Buckets {
     std::span<char> unused;
   };
 
-  std::size_t bucket_of(PackedRow row) const;
+  template <class T>
+  using Chunk = std::array<T, 64>;
+
+  /// The bucket for each first word of a row.
+  void find(const Chunk<std::uint64_t>& words, Chunk<std::size_t>& buckets) const;
   /// Null if the bucket is full, or the account is.
   char* new_page(std::size_t bucket);
   void add_page(std::size_t bucket, std::string_view rows, std::size_t row_count);
@@ -71,6 +75,8 @@ class Scatterer {
     std::uint16_t refused_in = 0;
   };
 
+  /// Null if the bucket has none.
+  char* take_room(std::size_t bucket, std::size_t size);
   bool turn_page(std::size_t bucket);
   void close_page(std::size_t bucket);
 
