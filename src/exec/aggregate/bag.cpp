@@ -23,10 +23,9 @@ void Bag::make_room(std::size_t bytes, BatchStore& store, std::size_t chunk_byte
     drop_newest();
     if (has_room(bytes)) return;
   }
-  // Small bags are many, and larger ones are seldom copied.
-  constexpr std::size_t kSmallBytes = 1024;
+  // It grows seldom, as the thread that frees its old room may have to wait for another's heap.
   constexpr std::size_t kFirstBytes = 24;
-  const std::size_t grown = std::max(capacity_ * (capacity_ < kSmallBytes ? 2 : 4), kFirstBytes);
+  const std::size_t grown = std::max(capacity_ * 4, kFirstBytes);
   capacity_ = std::max(used_ + bytes, std::min(grown, chunk_bytes));
   auto larger = std::make_unique_for_overwrite<char[]>(capacity_ + kSpareBytes);
   if (used_ > 0) std::memcpy(larger.get(), newest_.get(), used_);

@@ -9,7 +9,7 @@
 //
 // Instead of `finish` it may have `finish_all`, which is `Accumulator::finish`. It may have
 // shortcuts for `add` and `add_runs`, `add_whole_batch` and `add_whole_runs`, which return whether
-// they applied.
+// they applied. If its states point to other memory, `prefetch(States, Rows)` asks for that.
 #pragma once
 
 #include <memory>
@@ -123,6 +123,7 @@ class FoldAccumulator final : public Accumulator {
     if constexpr (requires { fold_.add_whole_batch(states, rows, groups); }) {
       if (fold_.add_whole_batch(states, rows, groups)) return;
     }
+    if constexpr (requires { fold_.prefetch(states, groups); }) fold_.prefetch(states, groups);
     const auto add_row = fold_.adder(rows);
     if (F::kSkipsNulls && !rows.columns.empty() && rows.columns[0].null_mask() != nullptr) {
       for (const Row row : rows_with_values(rows.columns[0]))

@@ -273,7 +273,8 @@ auto GroupPartitions::split(GroupTable& table, std::span<const StoredBatch> part
   return smaller;
 }
 
-constexpr std::size_t kLargestOwnTable = std::size_t{16} << 20;
+/// A worker's own table grows past this only if it is likely to hold all groups.
+constexpr std::size_t kUsualOwnTable = std::size_t{16} << 20;
 /// A worker's own table is worth its cost if its groups have this many rows each.
 constexpr std::size_t kPayingRows = 4;
 /// If it was not, this many times as many rows bypass it before it is tried again.
@@ -338,8 +339,7 @@ class HashAggregate final : public HashAggregateOperator {
       : aggregate_(*step.as<Aggregate>()),
         has_free_sequence_(has_free_sequence(step)),
         grouping_(run, step, needs_first_positions(step)),
-        own_table_bytes_(
-            std::min(grouping_.account().limit() / 8 / run.threads(), kLargestOwnTable)),
+        largest_own_table_(grouping_.account().limit() / 4 / run.threads()),
         partitions_(grouping_),
         rising_(grouping_) {}
 
@@ -397,7 +397,8 @@ class HashAggregate final : public HashAggregateOperator {
         : owner_(owner),
           worker_(worker),
           is_prepared_(is_prepared),
-          table_(owner.grouping_, owner.own_table_bytes_ / 4),
+          usual_bytes_(std::min(owner.largest_own_table_ / 2, kUsualOwnTable)),
+          table_(owner.grouping_, usual_bytes_ / 4),
           table_memory_(owner.grouping_.account()),
           splitter_(owner.partitions_.splitter()),
           splitter_memory_(owner.grouping_.account()) {
@@ -423,10 +424,15 @@ class HashAggregate final : public HashAggregateOperator {
         bypass_rows_ -= std::min(bypass_rows_, batch.size());
         return splitter_.add(batch, owner_.grouping_.input());
       }
+      const std::size_t before = table_.size();
       table_.add(batch, owner_.grouping_.input());
       table_rows_ += batch.size();
       const std::size_t bytes = table_.bytes();
-      if (bytes <= owner_.own_table_bytes_ && table_memory_.try_resize(bytes)) return;
+      // The share of rows that found their group is about the share of all groups that it has.
+      const std::size_t found = batch.size() - (table_.size() - before);
+      const bool may_hold_all = !owner_.aggregate_.keeps_values() &&
+                                bytes * batch.size() < owner_.largest_own_table_ * found;
+      if ((bytes <= usual_bytes_ || may_hold_all) && table_memory_.try_resize(bytes)) return;
 
       if (table_rows_ < kPayingRows * table_.size()) bypass_rows_ = kBypassFactor * table_rows_;
       splitter_.add(table_);
@@ -438,6 +444,7 @@ class HashAggregate final : public HashAggregateOperator {
     const Worker& worker_;
     bool is_prepared_;
     Numbering numbering_;
+    std::size_t usual_bytes_;
     GroupTable table_;
     Reservation table_memory_;
     std::size_t table_rows_ = 0;
@@ -449,7 +456,7 @@ class HashAggregate final : public HashAggregateOperator {
   const Aggregate& aggregate_;
   bool has_free_sequence_;
   Grouping grouping_;
-  std::size_t own_table_bytes_;
+  std::size_t largest_own_table_;
   GroupPartitions partitions_;
   RisingRows rising_;
 };

@@ -58,6 +58,15 @@ class BagFold : public Fold {
     });
   }
 
+  void prefetch(States states, Rows groups) const {
+    constexpr std::size_t kFewBags = 256;
+    if (bags_.size() <= kFewBags) return;
+    for (const Row group : groups) {
+      if (const State state = states.at<State>(group); state != 0)
+        __builtin_prefetch(bags_[state].next(), 1);
+    }
+  }
+
   std::size_t heap_bytes() const { return bags_.bytes(); }
   std::size_t weight(State state) const { return state == 0 ? 0 : bags_[state].heap_bytes(); }
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): a fold's type is static.
