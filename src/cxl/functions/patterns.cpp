@@ -236,25 +236,39 @@ std::unexpected<std::string> no_such_group(std::int64_t group, int groups) {
                  counted(groups, "group"));
 }
 
-class Capture {
+/// The base of the functions that give one group of a match.
+class GroupFinder {
  public:
-  explicit Capture(Prepared<Pattern> patterns) : patterns_(std::move(patterns)) {}
+  explicit GroupFinder(Prepared<Pattern> patterns) : patterns_(std::move(patterns)) {}
 
-  Checked<std::optional<Text>> operator()(Text text, Text source, std::int64_t group) {
+ protected:
+  /// Checks the arguments of one row, and makes the wanted group the last of `groups_`.
+  Checked<const PerThreadRegex*> start(Text text, Text source, std::int64_t group) {
     const Checked<Pattern>& pattern = patterns_.of(source);
     if (!pattern) return std::unexpected(pattern.error());
-    const RE2& compiled = (*pattern)->of_this_thread();
     if (!(*pattern)->takes(text)) return unknown_boundaries(text);
-    const int groups = compiled.NumberOfCapturingGroups();
+    const int groups = (*pattern)->of_this_thread().NumberOfCapturingGroups();
     if (group < 0 || group > groups) return no_such_group(group, groups);
     groups_.resize(group + 1);
-    if (!(*pattern)->search(text, groups_) || groups_.back().data() == nullptr) return std::nullopt;
-    return Text(groups_.back());
+    return pattern->get();
   }
+
+  std::vector<absl::string_view> groups_;
 
  private:
   Prepared<Pattern> patterns_;
-  std::vector<absl::string_view> groups_;
+};
+
+class Capture : public GroupFinder {
+ public:
+  using GroupFinder::GroupFinder;
+
+  Checked<std::optional<Text>> operator()(Text text, Text source, std::int64_t group) {
+    const Checked<const PerThreadRegex*> pattern = start(text, source, group);
+    if (!pattern) return std::unexpected(pattern.error());
+    if (!(*pattern)->search(text, groups_) || groups_.back().data() == nullptr) return std::nullopt;
+    return Text(groups_.back());
+  }
 };
 
 /// Raises if the pattern and the group are written out, and do not go together.
@@ -283,20 +297,16 @@ BoundFunction bind_capture(const CallSite& call) {
 
 /// Finds the matches that `replace_matches` does: none overlap, and none that is empty comes
 /// directly after another.
-class EveryMatch {
+class EveryMatch : public GroupFinder {
  public:
-  explicit EveryMatch(Prepared<Pattern> patterns) : patterns_(std::move(patterns)) {}
+  using GroupFinder::GroupFinder;
 
   /// Calls `on_match` with that group of each, which has no data if it took no part.
   template <class OnMatch>
   Checked<void> find(Text text, Text source, std::int64_t group, OnMatch on_match) {
-    const Checked<Pattern>& pattern = patterns_.of(source);
+    const Checked<const PerThreadRegex*> pattern = start(text, source, group);
     if (!pattern) return std::unexpected(pattern.error());
     const RE2& compiled = (*pattern)->of_this_thread();
-    if (!(*pattern)->takes(text)) return unknown_boundaries(text);
-    const int groups = compiled.NumberOfCapturingGroups();
-    if (group < 0 || group > groups) return no_such_group(group, groups);
-    groups_.resize(group + 1);
     std::size_t last_end = Text::npos;
     for (std::size_t from = 0; compiled.Match(text, from, text.size(), RE2::UNANCHORED,
                                               groups_.data(), static_cast<int>(groups_.size()));) {
@@ -309,10 +319,6 @@ class EveryMatch {
     }
     return {};
   }
-
- private:
-  Prepared<Pattern> patterns_;
-  std::vector<absl::string_view> groups_;
 };
 
 BoundFunction bind_count_matches(const CallSite& call) {
