@@ -102,6 +102,14 @@ ExprPtr quantile(std::string_view function, Site site) {
   return operation(cxl::Op::If, {negated(is_null(each[0])), list_of_values(each, site.span)});
 }
 
+/// Of two intervals in the middle, DuckDB takes the lower.
+ExprPtr median(std::string_view function, Site site) {
+  if (site.args.size() != 1 || site.args[0]->type.kind != Kind::Duration)
+    return of_points(function, std::move(site));
+  site.args.push_back(cxl::literal(Value(0.5)));
+  return quantile<true>("quantile", std::move(site));
+}
+
 /// The default takes the type of the value.
 ExprPtr lag(std::string_view function, Site site) {
   if (site.args.size() == 3) {
@@ -150,7 +158,7 @@ constexpr auto kSpanningNames = std::to_array<SpanningName>({
     {"covar_samp", "covariance"},
     {"covar_pop", "covariance_pop"},
     {"corr", "correlation"},
-    {"median", "median", of_points},
+    {"median", "median", median},
     {"quantile_cont", "quantile", quantile<false>},
     {"percentile_cont", "quantile", quantile<false>},
     {"quantile", "quantile", quantile<true>},
