@@ -1,8 +1,9 @@
-"""The code on the pages about Python and C++ runs, and the reference names all that is public."""
+"""The docs' Python, SQL and C++ runs, and the reference names all that is public."""
 
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -19,6 +20,7 @@ FILES = {
     "sales/1.csv": "dept,day,amount\nart,2024-03-01,5\nart,2024-03-02,-1\ntoys,2024-03-01,0\n",
     "sales/2.csv": "dept,day,amount\nart,2024-04-01,2.5\nbooks,2024-04-01,8\n",
     "budgets.csv": "dept,budget\nart,7\n",
+    "users.csv": "id,email\n1, Mara@Example.com\n",
 }
 
 
@@ -44,6 +46,34 @@ def test_the_python_guide(tmp_path):
     write_files(tmp_path, {**FILES, "guide.py": "\n".join(blocks("python.md", "python"))})
     assert "Aggregate agg: streaming" in run(sys.executable, "guide.py", cwd=tmp_path)
     assert (tmp_path / "totals.csv").read_text() == "dept,total,n\nart,7.5,2\nbooks,8,1\n"
+
+
+def test_the_sql_page(tmp_path):
+    write_files(tmp_path, {**FILES, "page.py": "\n".join(blocks("sql.md", "python"))})
+    run(sys.executable, "page.py", cwd=tmp_path)
+    assert (tmp_path / "large.csv").read_text() == "dept,amount\nart,5\nbooks,8\n"
+
+    call, _, output = blocks("sql.md", "console")[0].partition("\n")
+    assert headrace(*shlex.split(call)[2:], cwd=tmp_path).stdout == output
+    [query] = blocks("sql.md", "sql")
+    done = headrace("sql", query, "-o", "-", cwd=tmp_path)
+    assert done.stdout == "dept,total\nart,6.5\nbooks,8\ntoys,0\n"
+
+
+def test_each_recipe_gives_the_same_rows_in_sql_and_python(tmp_path, monkeypatch):
+    write_files(tmp_path, FILES)
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    recipes = zip(blocks("operations.md", "sql"), blocks("operations.md", "python"), strict=True)
+    for query, code in recipes:
+        exec(code, names)
+        frame = names[re.findall(r"(?m)^(\w+) = ", code)[-1]]
+        # An empty cell of a pivot is null in SQL, and 0 in Python.
+        rows = [
+            sorted([value or 0 for value in row.values()] for row in each.collect().to_pylist())
+            for each in (frame, hr.sql(query))
+        ]
+        assert rows[0] == rows[1] != [], query
 
 
 def test_the_reference_names_all_that_is_public():
