@@ -274,7 +274,8 @@ auto GroupPartitions::split(GroupTable& table, std::span<const StoredBatch> part
 }
 
 /// A worker's own table grows past this only if it is likely to hold all groups.
-constexpr std::size_t kUsualOwnTable = std::size_t{16} << 20;
+constexpr std::size_t kUsualOwnTable = 16 * kMegabyte;
+constexpr std::size_t kLargestOwnTable = 48 * kMegabyte;
 /// A worker's own table is worth its cost if its groups have this many rows each.
 constexpr std::size_t kPayingRows = 4;
 /// If it was not, this many times as many rows bypass it before it is tried again.
@@ -339,7 +340,8 @@ class HashAggregate final : public HashAggregateOperator {
       : aggregate_(*step.as<Aggregate>()),
         has_free_sequence_(has_free_sequence(step)),
         grouping_(run, step, needs_first_positions(step)),
-        largest_own_table_(grouping_.account().limit() / 4 / run.threads()),
+        largest_own_table_(
+            std::min(grouping_.account().limit() / 4 / run.threads(), kLargestOwnTable)),
         partitions_(grouping_),
         rising_(grouping_) {}
 
