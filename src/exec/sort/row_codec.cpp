@@ -35,14 +35,6 @@ void write_column(const Segment& segment, const Column& column, std::size_t firs
   const auto* values = column.values<typename F::Type>().data() + first;
   const std::uint64_t flip = segment.flip;
   if (column.null_mask() == nullptr) {
-    // Some processors let no load pass a store whose address is not yet known.
-    constexpr std::size_t kAtOnce = 4;
-    for (; cursors.size() >= kAtOnce; cursors = cursors.subspan(kAtOnce), values += kAtOnce) {
-      const std::array outs = {cursors[0], cursors[1], cursors[2], cursors[3]};
-      const std::array some = {values[0], values[1], values[2], values[3]};
-#pragma GCC unroll 4
-      for (std::size_t i = 0; i < kAtOnce; ++i) cursors[i] = F::write(outs[i], some[i], flip);
-    }
     for (char*& out : cursors) out = F::write(out, *values++, flip);
     return;
   }
