@@ -72,6 +72,18 @@ constexpr Op mirrored(Op op) {
   }
 }
 
+/// The comparison that is true where `op` is false, NaN aside.
+constexpr Op opposite(Op op) {
+  switch (op) {
+    case Op::Less: return Op::GreaterOrEqual;
+    case Op::LessOrEqual: return Op::Greater;
+    case Op::Greater: return Op::LessOrEqual;
+    case Op::GreaterOrEqual: return Op::Less;
+    case Op::Equal: return Op::NotEqual;
+    default: return Op::Equal;
+  }
+}
+
 /// Whether the expression gives `column` a meaning of its own, in its arguments.
 constexpr bool binds_column(Op op) {
   return op == Op::Closure || op == Op::Match || op == Op::Comprehension;

@@ -12,18 +12,6 @@ namespace {
 using cxl::Expr;
 using cxl::Op;
 
-/// True where `op` is false, NaN aside.
-Op opposite(Op op) {
-  switch (op) {
-    case Op::Less: return Op::GreaterOrEqual;
-    case Op::LessOrEqual: return Op::Greater;
-    case Op::Greater: return Op::LessOrEqual;
-    case Op::GreaterOrEqual: return Op::Less;
-    case Op::Equal: return Op::NotEqual;
-    default: return Op::Equal;
-  }
-}
-
 bool some_value_may_be(Op op, const Value& constant, const ColumnRange& range) {
   if (!range.may_have_values) return false;
   if (constant.is_null()) return op != Op::Equal;
@@ -105,7 +93,7 @@ class RangeTest {
     // Statistics leave out NaN, which passes only `!=`.
     const bool may_have_nan = column.type.kind == Kind::Float && range.may_have_values;
     if (may_have_nan && (op == Op::NotEqual) == truth) return true;
-    if (!truth) op = opposite(op);
+    if (!truth) op = cxl::opposite(op);
     return op == Op::Equal ? some_value_may_equal(constant, column.type.kind, range)
                            : some_value_may_be(op, constant, range);
   }

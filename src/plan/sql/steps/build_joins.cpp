@@ -147,7 +147,7 @@ void add_join_test(const ExprPtr& test, const ColumnSet& left, const ColumnSet& 
   }
   if (test->op == Op::Not && is_ordering(*test->args[0]) && ties(*test->args[0], left, right))
     return tests.push_back(
-        as_range_test(opposite_order(test->args[0]->op), test->args[0]->args, test->span));
+        as_range_test(cxl::opposite(test->args[0]->op), test->args[0]->args, test->span));
   const bool orders_floats = is_ordering(*test) && is_call_of(*test->args[0], "compare") &&
                              test->args[0]->args[0]->type.kind == Kind::Float &&
                              ties(*test->args[0], left, right);

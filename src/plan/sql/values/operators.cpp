@@ -123,16 +123,10 @@ ExprPtr ordering(Op op, const ExprPtr& a, const ExprPtr& b, const Span& span) {
   if (has_order && !may_be_nan(is_less ? *b : *a)) return operation(op, {a, b}, span);
   if (!has_order || may_be_nan(is_less ? *a : *b))
     return operation(op, {function("compare", {a, b}, span), integer(0)}, span);
-  return negated(operation(opposite_order(op), {a, b}, span));
+  return negated(operation(cxl::opposite(op), {a, b}, span));
 }
 
 }  // namespace
-
-Op opposite_order(Op op) {
-  if (op == Op::Less || op == Op::LessOrEqual)
-    return op == Op::Less ? Op::GreaterOrEqual : Op::Greater;
-  return op == Op::Greater ? Op::LessOrEqual : Op::Less;
-}
 
 const Value* written(const ExprPtr& expr, Kind kind) {
   return expr->op == Op::Literal && expr->literal.kind() == kind ? &expr->literal : nullptr;

@@ -38,8 +38,6 @@ void unify(std::span<ExprPtr> values, const Span& span, bool may_print = false);
 Type make_alike(std::span<ExprPtr> values, const Span& span, bool may_print = false);
 
 ExprPtr is_null(const ExprPtr& value);
-/// Of `<`, `<=`, `>` or `>=`: the one that holds where it does not.
-cxl::Op opposite_order(cxl::Op op);
 ExprPtr negated(const ExprPtr& condition);
 /// `sign` is `=`, `<>`, `<`, `<=`, `>` or `>=`.
 ExprPtr compare(std::string_view sign, ExprPtr a, ExprPtr b, const Span& span);
