@@ -68,6 +68,19 @@ Column take_nested(const Column& column, Rows rows) {
   return taken;
 }
 
+/// `is_kept` gives 0 or 1.
+std::vector<Row> rows_that(std::size_t size, auto is_kept) {
+  std::vector<Row> rows(size);
+  std::size_t kept = 0;
+  // Always store, advance on a match: no branch to mispredict.
+  for (Row row = 0; row < static_cast<Row>(size); ++row) {
+    rows[kept] = row;
+    kept += is_kept(row);
+  }
+  rows.resize(kept);
+  return rows;
+}
+
 }  // namespace
 
 std::size_t value_width(Kind kind) {
@@ -304,23 +317,14 @@ Column concat(std::span<const Column> parts) {
 std::vector<Row> true_rows(const Column& condition) {
   const auto* const values = reinterpret_cast<const std::uint8_t*>(condition.values<bool>().data());
   const std::uint8_t* const nulls = condition.null_mask();
-  const auto size = static_cast<Row>(condition.size());
-  std::vector<Row> rows(size);
-  std::size_t kept = 0;
-  const auto compact = [&](auto is_true) {
-    // Always store, advance on a match: no branch to mispredict.
-    for (Row row = 0; row < size; ++row) {
-      rows[kept] = row;
-      kept += is_true(row);
-    }
-  };
-  if (nulls == nullptr) {
-    compact([&](Row row) { return values[row]; });
-  } else {
-    compact([&](Row row) { return values[row] & (nulls[row] ^ 1U); });
-  }
-  rows.resize(kept);
-  return rows;
+  if (nulls == nullptr)
+    return rows_that(condition.size(), [values](Row row) { return values[row]; });
+  return rows_that(condition.size(), [=](Row row) { return values[row] & (nulls[row] ^ 1U); });
+}
+
+std::vector<Row> rows_with_values(const Column& column) {
+  return rows_that(column.size(),
+                   [nulls = column.null_mask()](Row row) { return nulls[row] == 0; });
 }
 
 }  // namespace headrace

@@ -165,5 +165,7 @@ Column concat(std::span<const Column> parts);
 
 /// The rows in which a Bool or Null column is true. Null counts as false.
 std::vector<Row> true_rows(const Column& condition);
+/// The column has a null mask.
+std::vector<Row> rows_with_values(const Column& column);
 
 }  // namespace headrace

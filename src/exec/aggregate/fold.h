@@ -46,20 +46,6 @@ struct Input {
   const std::uint8_t* nulls;
 };
 
-/// Of a column with a null mask. Where a filter has made the nulls, a branch could not foresee
-/// them.
-inline std::vector<Row> rows_with_values(const Column& column) {
-  std::vector<Row> rows(column.size());
-  const std::uint8_t* const nulls = column.null_mask();
-  std::size_t count = 0;
-  for (Row row = 0; row < rows.size(); ++row) {
-    rows[count] = row;
-    count += nulls[row] == 0 ? 1 : 0;
-  }
-  rows.resize(count);
-  return rows;
-}
-
 /// Writes a scalar result. The column has the value's kind, or is Any.
 template <class T>
 Fault put(Column& results, Row row, const T& value) {
@@ -125,6 +111,7 @@ class FoldAccumulator final : public Accumulator {
     }
     if constexpr (requires { fold_.prefetch(states, groups); }) fold_.prefetch(states, groups);
     const auto add_row = fold_.adder(rows);
+    // Where a filter has made the nulls, a branch could not foresee them.
     if (F::kSkipsNulls && !rows.columns.empty() && rows.columns[0].null_mask() != nullptr) {
       for (const Row row : rows_with_values(rows.columns[0]))
         add_row(states.at<State>(groups[row]), row);
