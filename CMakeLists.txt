@@ -47,8 +47,11 @@ add_layer(format PUBLIC headrace_config headrace_storage
   simdjson::simdjson simdutf::simdutf utf8proc::utf8proc isal::isal z::z zstd::zstd
   brotlidec::brotlidec flatbuffers::headers lz4::lz4 snappy::snappy xxhash::xxhash)
 add_layer(database PUBLIC headrace_format PRIVATE adbc::headers)
+add_layer(delta PUBLIC headrace_format PRIVATE headrace_cxl re2::re2 xxhash::xxhash)
+target_compile_definitions(headrace_delta PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
 add_layer(sql PUBLIC headrace_column)
-add_layer(plan PUBLIC headrace_sql headrace_cxl headrace_database PRIVATE nlohmann_json::nlohmann_json)
+add_layer(plan PUBLIC headrace_sql headrace_cxl headrace_database headrace_delta
+  PRIVATE nlohmann_json::nlohmann_json)
 add_layer(exec PUBLIC headrace_plan PRIVATE lz4::lz4 xxhash::xxhash)
 # GCC would keep the two halves of a float sum in one vector, and each term would wait for both.
 set_source_files_properties(src/exec/aggregate/sum_functions.cpp PROPERTIES

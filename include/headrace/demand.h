@@ -52,6 +52,8 @@ struct DemandOptions {
   std::string report;
   /// Any warning stops the run before it publishes.
   bool strict = false;
+  /// A scan with `new_files_only` reads all its files again, and the table's rows are replaced.
+  bool full_refresh = false;
 };
 
 struct ExplainRequest {

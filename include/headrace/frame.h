@@ -198,6 +198,8 @@ class HEADRACE_API Frame {
   /// The same for a table of a database. The settings include `mode`, `key` and `driver`.
   Pipeline sink_database(std::string uri, std::string table, Map settings = {},
                          const Place& at = Here::current()) const;
+  /// The same for a Delta table. The settings include `mode`, `key` and `partition_by`.
+  Pipeline sink_delta(std::string path, Map settings = {}, const Place& at = Here::current()) const;
 
   // Demanding calls.
 
@@ -223,6 +225,9 @@ class HEADRACE_API Frame {
   Result<Summary> write_database(std::string uri, std::string table, Map settings = {},
                                  const DemandOptions& options = {},
                                  const Place& at = Here::current()) const;
+  Result<Summary> write_delta(std::string path, Map settings = {},
+                              const DemandOptions& options = {},
+                              const Place& at = Here::current()) const;
 
   /// The plan of `collect`.
   Result<std::string> explain(const ExplainRequest& request = {},
@@ -275,6 +280,9 @@ HEADRACE_API Frame scan_ipc(const Value& source, Map settings = {},
                             const Place& at = Here::current());
 /// The settings name a `table` or hold a `query`. The database is asked for the columns at once.
 HEADRACE_API Frame scan_database(std::string uri, Map settings, const Place& at = Here::current());
+/// The latest version of a Delta table at each demand, or the setting `version`.
+HEADRACE_API Frame scan_delta(std::string path, Map settings = {},
+                              const Place& at = Here::current());
 
 /// Takes over an Arrow C stream, which only one demand can read.
 HEADRACE_API Frame from_arrow(ArrowArrayStream* stream, Map settings = {},

@@ -176,6 +176,12 @@ Frame scan_database(nb::handle uri, nb::handle settings) {
   return described([&](const Place& at) { return api::scan_database(address, given, at); });
 }
 
+Frame scan_delta(nb::handle path, nb::handle settings) {
+  const std::string folder = text_from(path);
+  const Map given = settings_from(settings);
+  return described([&](const Place& at) { return api::scan_delta(folder, given, at); });
+}
+
 Frame concat(nb::handle frames, bool fill) {
   const std::vector<Frame> inputs = list_from(frames, cast<Frame>);
   return described([&](const Place& at) { return api::concat(inputs, fill, at); });
@@ -290,6 +296,7 @@ void bind_frames(nb::module_& module) {
   module.def("scan_parquet", scan<api::scan_parquet>, nb::arg().none(), nb::arg());
   module.def("scan_ipc", scan<api::scan_ipc>, nb::arg().none(), nb::arg());
   module.def("scan_database", scan_database);
+  module.def("scan_delta", scan_delta);
   module.def("concat", concat);
   module.def("sql", sql);
   module.def("combine", combine);

@@ -49,7 +49,8 @@ api::DemandOptions options_from(nb::handle given) {
                              .on_trace = trace,
                              .batch_id = text_from(given["batch_id"]),
                              .report = text_from(given["report"]),
-                             .strict = nb::cast<bool>(given["strict"])};
+                             .strict = nb::cast<bool>(given["strict"]),
+                             .full_refresh = nb::cast<bool>(given["full_refresh"])};
   const api::Value now = value_from(given["now"]);
   if (const auto* time = now.get<api::DateTime>()) options.now = *time;
   if (const nb::object cluster = given["cluster"]; !cluster.is_none()) {

@@ -41,6 +41,7 @@ class DemandOptions(TypedDict, total=False):
     report: Path | None
     """Where to write the outcome as JSON, also if the run fails."""
     strict: bool
+    full_refresh: bool
     """Any warning stops the run before it publishes."""
 
 
@@ -107,6 +108,7 @@ def engine_options(options: Mapping[str, Any]) -> dict[str, object]:
         "batch_id": str(given.get("batch_id", "")),
         "report": os.fsdecode(given.get("report", "")),
         "strict": bool(given.get("strict", False)),
+        "full_refresh": bool(given.get("full_refresh", False)),
     }
 
 

@@ -533,6 +533,16 @@ class Frame(Job[_engine.Frame]):
         """
         return self._sink(partial(self._native.sink_database, uri, table), lazy, settings)
 
+    @overload
+    def write_delta(
+        self, path: Path, *, lazy: Literal[False] = ..., **settings: Any
+    ) -> Summary: ...
+    @overload
+    def write_delta(self, path: Path, *, lazy: Literal[True], **settings: Any) -> Pipeline: ...
+    def write_delta(self, path: Path, *, lazy: bool = False, **settings: Any) -> Summary | Pipeline:
+        """As `write_database`, for a Delta table, which the run changes by one commit."""
+        return self._write(path, "delta", lazy, settings)
+
     def _write(
         self, path: Path, format: str, lazy: bool, settings: dict[str, Any]
     ) -> Summary | Pipeline:

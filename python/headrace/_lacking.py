@@ -17,7 +17,8 @@ ADVICE: Final[dict[str, dict[str, str]]] = {
         ),
         "from_pandas from_dataframe": "use `hr.from_arrow`, which takes a table of pandas",
         "read_database read_database_uri": "use `hr.scan_database`, and `collect` for the rows",
-        "read_excel read_delta scan_delta scan_iceberg": (
+        "read_delta": "use `hr.scan_delta`, and `collect` for the rows",
+        "read_excel scan_iceberg": (
             "read it with another library, and give the table to `hr.from_arrow`"
         ),
         "SQLContext sql_expr": "use `hr.sql`",

@@ -80,6 +80,18 @@ def scan_database(
     return Frame(_engine.scan_database(uri, given))
 
 
+def scan_delta(
+    path: str | os.PathLike[str],
+    *,
+    version: int | None = None,
+    schema: Schema | None = None,
+    **settings: Any,
+) -> Frame:
+    """The rows of a Delta table: of that `version`, or of the latest at each demand."""
+    given = _settings(schema, {"version": version, **settings})
+    return Frame(_engine.scan_delta(os.fsdecode(path), given))
+
+
 def concat(frames: Iterable[Frame], *, how: Literal["vertical", "diagonal"] = "vertical") -> Frame:
     """The rows of one frame after another.
 

@@ -119,6 +119,11 @@ Result<Summary> Frame::write_database(std::string uri, std::string table, Map se
   return sink_database(std::move(uri), std::move(table), std::move(settings), at).run(options);
 }
 
+Result<Summary> Frame::write_delta(std::string path, Map settings, const DemandOptions& options,
+                                   const Place& at) const {
+  return sink_delta(std::move(path), std::move(settings), at).run(options);
+}
+
 Result<std::string> Frame::explain(const ExplainRequest& request,
                                    const DemandOptions& options) const {
   return attempt([&] {

@@ -11,6 +11,7 @@
 #include "column/zone.h"
 #include "cxl/syntax/printer.h"
 #include "dialect/document.h"
+#include "dialect/fingerprint.h"
 #include "storage/file_system.h"
 
 namespace headrace::api {
@@ -357,6 +358,16 @@ const std::string& Job::name_of(const FrameNode& node) const {
 
 Graph Job::graph(std::optional<headrace::DateTime> now, std::vector<Diagnostic>& warnings) const {
   Graph graph = make_graph(settings_, nodes_, {.base_dir = base_dir_, .now = now}, warnings);
+  const auto reads_new_files = [](const Node& node) {
+    const auto* const source = std::get_if<SourceSpec>(&node.spec);
+    return source != nullptr && source->new_files_only;
+  };
+  const bool is_incremental = std::ranges::any_of(graph.nodes, reads_new_files);
+  for (std::size_t i = 0; is_incremental && i < nodes_.size(); ++i) {
+    if (nodes_[i].node->spec)
+      graph.nodes[i].fingerprint =
+          dialect::fingerprint_of(written_node(nodes_[i], base_dir_), {warnings});
+  }
   if (!settings_["pipeline"]["name"] && !settings_["error_handling"]["dlq"]["path"])
     avoid_existing_dead_letters(graph.settings);
   attach_named_bodies(graph);

@@ -196,6 +196,10 @@ Pipeline Frame::sink_database(std::string uri, std::string table, Map settings,
   });
 }
 
+Pipeline Frame::sink_delta(std::string path, Map settings, const Place& at) const {
+  return sink(std::move(path), "delta", std::move(settings), at);
+}
+
 Pipeline::Pipeline(std::shared_ptr<const PipelineState> state) : state_(std::move(state)) {}
 
 Pipeline::Pipeline(const std::vector<Pipeline>& parts)

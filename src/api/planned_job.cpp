@@ -34,7 +34,9 @@ NodePtr placeholder_sink(const NodeOutput& rows, std::string name, std::string p
 }
 
 PlanOptions plan_options(const DemandOptions& options) {
-  PlanOptions planning{.rewrite = options.rewrite, .batch_id = options.batch_id};
+  PlanOptions planning{.rewrite = options.rewrite,
+                       .batch_id = options.batch_id,
+                       .full_refresh = options.full_refresh};
   if (options.now) {
     const auto now = to_engine(*options.now).as<headrace::DateTime>();
     planning.now = headrace::DateTime(now.seconds, now.nanos);

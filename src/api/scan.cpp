@@ -72,14 +72,20 @@ Frame scan(std::string name, const std::string& format, const Value& source, Map
   });
 }
 
-NodeOutput add_source(const Description& call, std::shared_ptr<const MemoryTable> table,
-                      Map settings) {
+/// `first` are the keys that say which table it is. Rows in memory come with their `table`.
+NodeOutput add_table_source(const Description& call, const Map& first, Map settings,
+                            std::shared_ptr<const MemoryTable> table = nullptr) {
   expose_unknown_keys("source", settings);
   expand_settings(settings, [](std::string_view /*key*/) { return false; });
-  settings.insert(settings.begin(), {"type", "memory"});
+  settings.insert(settings.begin(), first.begin(), first.end());
   FrameNode node = call.draft(NodeKind::Source, std::move(settings), {});
   node.table = std::move(table);
   return checked(std::move(node));
+}
+
+NodeOutput add_source(const Description& call, std::shared_ptr<const MemoryTable> table,
+                      Map settings) {
+  return add_table_source(call, {{"type", "memory"}}, std::move(settings), std::move(table));
 }
 
 Map order_settings(std::span<const SortField> order) {
@@ -115,10 +121,13 @@ Frame scan_ipc(const Value& source, Map settings, const Place& at) {
 
 Frame scan_database(std::string uri, Map settings, const Place& at) {
   return describe("scan_database", at, [&](const Description& call) {
-    expose_unknown_keys("source", settings);
-    expand_settings(settings, [](std::string_view /*key*/) { return false; });
-    settings.insert(settings.begin(), {{"type", "database"}, {"uri", uri}});
-    return checked(call.draft(NodeKind::Source, std::move(settings), {}));
+    return add_table_source(call, {{"type", "database"}, {"uri", uri}}, std::move(settings));
+  });
+}
+
+Frame scan_delta(std::string path, Map settings, const Place& at) {
+  return describe("scan_delta", at, [&](const Description& call) {
+    return add_table_source(call, {{"type", "delta"}, {"path", path}}, std::move(settings));
   });
 }
 

@@ -62,6 +62,13 @@ constexpr const char* kDiffExamples = R"(Examples:
   headrace diff old.csv new.parquet --key id
   headrace diff old.csv new.ndjson --equal ordered --tolerance 1e-9)";
 
+constexpr const char* kCompactExamples = R"(Example:
+  headrace compact lake/orders --target-size 128M)";
+
+constexpr const char* kVacuumExamples = R"(Examples:
+  headrace vacuum lake/orders --dry-run
+  headrace vacuum s3://lake/orders --retain 30d)";
+
 constexpr const char* kEvalExamples = R"(Examples:
   headrace eval -e 'emit greeting = name.upper()' --field name=ada
   headrace eval -e 'let tax = 0.2' -e 'emit net = price * (1 - tax)' --record '{"price": 100}')";
@@ -143,6 +150,8 @@ void add_planning_options(CLI::App& command, JobArguments& job) {
   add_option(command, "--batch-id", "TEXT", "The value of `$pipeline.batch_id`",
              [&](Word word) { job.batch_id = word; });
   add_flag(command, "--no-rewrite", "Keep the plan as it was written", job.no_rewrite);
+  add_flag(command, "--full-refresh", "Read all files in spite of `new_files_only`",
+           job.full_refresh);
   // Absolute paths are always allowed.
   command.add_flag_callback("--allow-absolute-paths", [] {})->group("");
 }
@@ -221,6 +230,7 @@ class Parser {
     add_peek();
     add_explore();
     add_diff();
+    add_upkeep();
     add_eval();
     add_set_up();
   }
@@ -382,6 +392,35 @@ class Parser {
     add_tuning_options(diff, job_);
   }
 
+  void add_upkeep() {
+    CLI::App& compact =
+        add_command("compact", "Join a Delta table's small files", kCompactExamples);
+    add_file(compact, "TABLE", "The table's folder", table_);
+    add_option(compact, "--target-size", "SIZE", "The most bytes to join into one (default: 64M)",
+               [this](Word word) { target_bytes_ = to_size("--target-size", word); });
+    add_flag(compact, "-q,--quiet", "Print no summary", job_.quiet);
+    add_tuning_options(compact, job_);
+
+    CLI::App& vacuum = add_command("vacuum", "Remove the files that a Delta table no longer needs",
+                                   kVacuumExamples);
+    add_file(vacuum, "TABLE", "The table's folder", table_);
+    add_option(vacuum, "--retain", "AGE",
+               "Keep the versions of so long (default: the table's, or 7d)",
+               [this](Word word) { retained_seconds_ = to_seconds("--retain", word); });
+    add_flag(vacuum, "--dry-run", "Only list the files", dry_run_);
+    add_flag(vacuum, "-q,--quiet", "Print no summary", job_.quiet);
+  }
+
+  Command upkeep_command(Word name) const {
+    if (table_.empty()) {
+      Diagnostic::error("E450", formatted("`{}` needs a Delta table", name))
+          .help(formatted("as in `headrace {} lake/orders`", name))
+          .raise();
+    }
+    if (name == "compact") return CompactArguments{table_, target_bytes_, job_};
+    return VacuumArguments{table_, retained_seconds_, dry_run_, job_.quiet};
+  }
+
   PeekArguments peek_arguments() {
     if (peek_.at.empty() && lower_case(job_.pipeline).ends_with(".sql")) peek_.at = "query";
     if (peek_.at.empty()) {
@@ -505,6 +544,7 @@ class Parser {
     if (name == "explore") return explore_;
     if (name == "sql") return sql_command();
     if (name == "diff") return diff_arguments();
+    if (name == "compact" || name == "vacuum") return upkeep_command(name);
     if (code_) return CodeArguments{*code_};
     if (name == "init" && init_.file.empty()) {
       Diagnostic::error("E450", "`init` needs a data file")
@@ -536,6 +576,9 @@ class Parser {
   PeekArguments peek_;
   ExploreArguments explore_;
   DiffRequest diff_;
+  std::string table_;
+  std::uint64_t target_bytes_ = 0;
+  std::optional<std::int64_t> retained_seconds_;
   std::string profile_;
   std::string report_;
   bool strict_ = false;

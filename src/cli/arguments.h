@@ -33,6 +33,7 @@ struct JobArguments {
   std::optional<DateTime> now;
   std::string batch_id;
   bool no_rewrite = false;
+  bool full_refresh = false;
 
   unsigned threads = 0;
   std::size_t batch_size = 0;
@@ -96,6 +97,20 @@ struct DiffArguments {
   JobArguments tuning;
 };
 
+struct CompactArguments {
+  std::string table;
+  std::uint64_t target_bytes = 0;
+  JobArguments tuning;
+};
+
+struct VacuumArguments {
+  std::string table;
+  /// By default, the table's own.
+  std::optional<std::int64_t> retained_seconds;
+  bool dry_run = false;
+  bool quiet = false;
+};
+
 struct EvalArguments {
   std::vector<std::string> lines;
   std::string file;
@@ -116,9 +131,10 @@ struct PrintArguments {
   std::string text;
 };
 
-using Command = std::variant<PrintArguments, InitArguments, RunArguments, CheckArguments,
-                             ExplainArguments, CodeArguments, PeekArguments, SqlArguments,
-                             ExploreArguments, DiffArguments, EvalArguments>;
+using Command =
+    std::variant<PrintArguments, InitArguments, RunArguments, CheckArguments, ExplainArguments,
+                 CodeArguments, PeekArguments, SqlArguments, ExploreArguments, DiffArguments,
+                 CompactArguments, VacuumArguments, EvalArguments>;
 
 /// Raises if the command line is wrong.
 Command parse_command_line(int count, const char* const* words);
@@ -133,6 +149,8 @@ ExitCode perform(const PeekArguments& arguments);
 ExitCode perform(const SqlArguments& arguments);
 ExitCode perform(const ExploreArguments& arguments);
 ExitCode perform(const DiffArguments& arguments);
+ExitCode perform(const CompactArguments& arguments);
+ExitCode perform(const VacuumArguments& arguments);
 ExitCode perform(const EvalArguments& arguments);
 
 }  // namespace headrace::cli

@@ -85,7 +85,8 @@ PlanOptions plan_options(const JobArguments& job, std::optional<std::uint64_t> s
   return {.rewrite = !job.no_rewrite,
           .now = job.now,
           .batch_id = job.batch_id,
-          .sample_rows = sample_rows};
+          .sample_rows = sample_rows,
+          .full_refresh = job.full_refresh};
 }
 
 Plan plan_job(const Graph& graph, const PlanOptions& options, const Warn& warn) {

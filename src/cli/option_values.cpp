@@ -6,6 +6,7 @@
 #include "base/diagnostic.h"
 #include "column/calendar.h"
 #include "column/parse.h"
+#include "dialect/readers.h"
 
 namespace headrace::cli {
 namespace {
@@ -30,6 +31,13 @@ std::uint64_t to_size(std::string_view flag, std::string_view word) {
   const std::uint64_t size = parse_byte_size(word).value_or(0);
   if (size == 0) raise_bad_value(flag, word, "a size such as `256M` or `2G`");
   return size;
+}
+
+std::int64_t to_seconds(std::string_view flag, std::string_view word) {
+  constexpr std::int64_t kBeyondAnyAge = std::int64_t{1} << 40;
+  if (const auto seconds = word == "0" ? 0 : dialect::parse_age(word))
+    return std::min(*seconds, kBeyondAnyAge);
+  raise_bad_value(flag, word, "an age such as `12h` or `7d`");
 }
 
 DateTime to_time(std::string_view flag, std::string_view word) {

@@ -17,6 +17,8 @@ std::uint64_t to_count(std::string_view flag, std::string_view word,
                        std::uint64_t most = std::numeric_limits<std::uint64_t>::max());
 /// 0 for a blank word, which is what a script passes for an unset variable.
 std::uint64_t to_size(std::string_view flag, std::string_view word);
+/// An age, as for `modified_after`.
+std::int64_t to_seconds(std::string_view flag, std::string_view word);
 DateTime to_time(std::string_view flag, std::string_view word);
 std::pair<std::string, std::string> to_assignment(std::string_view flag, std::string_view word);
 LogLevel to_log_level(std::string_view word);

@@ -13,6 +13,7 @@
 #include "exec/run_options.h"
 #include "inspect/analyze.h"
 #include "plan/bind/output_paths.h"
+#include "plan/increment/increment.h"
 #include "storage/file_system.h"
 #include "storage/stores.h"
 
@@ -76,11 +77,18 @@ std::string describe_outputs(const Outputs& outputs) {
                    counted(outputs.size() - 1, "other file"));
 }
 
-std::string summarise(const RunResult& result) {
+std::string summarise(const Plan& plan, const RunResult& result) {
+  if (plan.increment && !plan.increment->has_new_files())
+    return formatted("no new files, so {} is as it was", plan.increment->table->shown());
   std::string line =
       formatted("read {} ({}) and wrote {} in {:.2f} s", counted(result.rows_read, "row"),
                 byte_size(result.bytes_read), describe_outputs(result.outputs), result.seconds);
   if (result.bytes_spilled > 0) line += formatted(", spilling {}", byte_size(result.bytes_spilled));
+  for (const RunResult::Table& table : result.tables) {
+    line += table.is_committed
+                ? formatted("; committed version {} of {}", table.version, printable(table.path))
+                : formatted("; {} needed no commit", printable(table.path));
+  }
   return line;
 }
 
@@ -165,7 +173,7 @@ RunResult plan_and_run(const RunArguments& arguments, RunReport& report, Plan& p
     result.outputs.clear();
     result.dead_letter_files.clear();
   } else if (!job.quiet) {
-    print_line(summarise(result));
+    print_line(summarise(plan, result));
   }
   if (result.dead_letters > 0) warn(letters_warning(result, arguments));
   return result;

@@ -20,7 +20,7 @@ namespace headrace::cluster {
 namespace {
 
 /// The number rises with each change to the messages, the spill format or the cutting of plans.
-constexpr std::string_view kVersion = HEADRACE_VERSION " (protocol 4)";
+constexpr std::string_view kVersion = HEADRACE_VERSION " (protocol 5)";
 
 /// What must be the same in all processes of a job, for them to give the same rows.
 std::string own_version() {
@@ -51,7 +51,7 @@ std::vector<std::string> output_folders(const Plan& plan) {
   std::vector<std::string> folders;
   for (const StepId id : plan.schedule) {
     const Write* const write = plan.steps[id].as<Write>();
-    if (write == nullptr || write->database || write->destinations.empty() ||
+    if (write == nullptr || write->stages_rows() || write->destinations.empty() ||
         is_address(write->destinations.front().path) || is_stream(write->destinations.front().path))
       continue;
     std::string folder(folder_of(real_path(write->destinations.front().path)));
@@ -75,7 +75,7 @@ void check_storage(const Job& job) {
     if (const std::error_code error = permission_error(folder, Permission::Write))
       complain(formatted("it cannot write to {}: {}", printable(folder, 1000), error.message()));
   }
-  for (const auto& [file, source] : job.files) {
+  for (const auto& [file, source, is_model] : job.files) {
     // One object shows that the worker can reach its bucket.
     if (is_in_memory(file) || (is_address(file.path) && !buckets.insert(root_of(file.path)).second))
       continue;
@@ -134,6 +134,7 @@ Job describe_job(const Plan& plan, const RunOptions& options, const ClusterOptio
           .files = plan.files,
           .survey = plan.survey,
           .tables = table_shapes(plan),
+          .snapshots = plan.tables,
           .output_folders = crosses_bucket ? std::vector<std::string>() : output_folders(plan),
           .fingerprint = fingerprint_of(plan),
           .sizing = {std::max(cluster.workers, 1U), cluster.piece_bytes, settled.memory_limit},
@@ -145,7 +146,7 @@ Job describe_job(const Plan& plan, const RunOptions& options, const ClusterOptio
   for (const Step& step : plan.steps) {
     if (const Read* read = step.as<Read>()) job.sample_rows = read->sample_rows;
   }
-  for (auto& [file, source] : job.files) {
+  for (auto& [file, source, is_model] : job.files) {
     if (is_in_memory(file) || !root_of(file.path).empty()) continue;
     file.found_as = std::exchange(file.path, path_in(here, file.path));
   }
@@ -176,7 +177,8 @@ PlannedJob plan_job(std::string_view encoded, const ClusterWorker::Loader& load,
                             .sample_rows = job.sample_rows,
                             .run_id = job.run_id,
                             .files = &job.files,
-                            .survey = &job.survey};
+                            .survey = &job.survey,
+                            .tables = &job.snapshots};
   Plan plan = planner ? planner(graph, options) : make_plan(graph, options);
   if (fingerprint_of(plan) != job.fingerprint) {
     complain(

@@ -12,6 +12,7 @@
 #include "cluster/exchange/exchange_file.h"
 #include "cluster/plan/distributed_plan.h"
 #include "cluster/renumbering.h"
+#include "delta/snapshot.h"
 #include "exec/failure/failure.h"
 #include "exec/failure/letters.h"
 #include "exec/sink/publisher.h"
@@ -34,6 +35,7 @@ struct Job {
   std::vector<PlannedFile> files;
   Survey survey;
   TableShapes tables;
+  PlannedTables snapshots;
   /// For each Sink, the nearest folder above its path that exists.
   std::vector<std::string> output_folders;
   std::uint64_t fingerprint = 0;

@@ -24,7 +24,7 @@ inline constexpr bool kStaysInProcess<std::shared_ptr<const MemoryTable>> = true
 /// Only the caller connects to a database.
 template <>
 inline constexpr bool kStaysInProcess<std::shared_ptr<const database::Login>> = true;
-/// No file of a plan has the copy of a pipe.
+/// No file of a job has a `copy`.
 template <>
 inline constexpr bool kStaysInProcess<std::shared_ptr<const ReadFile>> = true;
 /// A task's output names its Sink by StepId as well.

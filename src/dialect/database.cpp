@@ -39,32 +39,37 @@ database::Origin read_database_origin(const Yaml& config, const Context& context
   return origin;
 }
 
-database::Target read_database_target(const Yaml& config, const Context& context) {
+std::pair<database::Mode, std::vector<Name>> read_mode_and_key(const Yaml& config) {
   using enum database::Mode;
-  const database::Address address = read_address(config, context);
-  const database::Target target{
-      address, database::parse_table_name(needed_key(config, "table").name(), address.system),
-      read_word<database::Mode>(
-          config["mode"],
-          {{"create", Create}, {"append", Append}, {"replace", Replace}, {"merge", Merge}}),
-      read_names(config["key"])};
-  if (target.mode != Merge) {
-    refuse_key(config, "key", "is only for `mode: merge`", "remove it, or set `mode: merge`");
-    return target;
+  const auto mode = read_word<database::Mode>(
+      config["mode"],
+      {{"create", Create}, {"append", Append}, {"replace", Replace}, {"merge", Merge}});
+  if (mode != Merge) {
+    for (const std::string_view key : {"key", "delete_when", "on_duplicate", "sequence_by"})
+      refuse_key(config, key, "is only for `mode: merge`", "remove it, or set `mode: merge`");
   }
-  if (target.key.empty()) {
+  std::vector<Name> key = read_names(config["key"]);
+  if (mode == Merge && key.empty()) {
     Diagnostic::error("E442", "`mode: merge` needs `key`")
         .at(config["mode"].span)
         .help("list the columns that tell which of the table's rows a new row replaces")
         .raise();
   }
-  if (address.system == database::System::Other) {
+  check_distinct(key, "`key`");
+  return {mode, std::move(key)};
+}
+
+database::Target read_database_target(const Yaml& config, const Context& context) {
+  const database::Address address = read_address(config, context);
+  database::Target target{
+      address, database::parse_table_name(needed_key(config, "table").name(), address.system)};
+  std::tie(target.mode, target.key) = read_mode_and_key(config);
+  if (target.mode == database::Mode::Merge && address.system == database::System::Other) {
     Diagnostic::error("E444", "`mode: merge` is only for PostgreSQL and SQLite")
         .at(config["mode"].span)
         .help("write the rows to a table of their own, and merge that with the database's SQL")
         .raise();
   }
-  check_distinct(target.key, "`key`");
   return target;
 }
 

@@ -37,7 +37,7 @@ std::optional<DateTime> read_time(const Yaml& value, DateTime now) {
   if (!value) return {};
   if (const auto time = parse_date_time(value.text)) return time;
   if (const auto date = parse_date(value.text)) return midnight(*date);
-  if (const auto age = parse_quantity(value.text, kSecondsIn)) {
+  if (const auto age = parse_age(value.text)) {
     return DateTime{now.seconds - *age, now.nanos};
   }
   Diagnostic::error("E443", formatted("`{}` is neither a time nor an age", printable(value.text)))
@@ -96,6 +96,10 @@ void read_listing(const Yaml& files, FileSelection& selection) {
 }
 
 }  // namespace
+
+std::optional<std::int64_t> parse_age(std::string_view text) {
+  return parse_quantity(text, kSecondsIn);
+}
 
 void check_path(const Name& path) {
   check_address(path.text, path.span);

@@ -3,6 +3,7 @@
 #include <cctype>
 
 #include "base/paths.h"
+#include "dialect/fingerprint.h"
 #include "dialect/readers.h"
 
 namespace headrace::dialect {
@@ -396,11 +397,12 @@ std::vector<Node> read_nodes(const Yaml& list, Context& context) {
     }
     if (node["type"].text == "sql") {
       nodes.append_range(read_sql(node, context));
-      continue;
+    } else if (node["type"].text == "composition") {
+      nodes.push_back(read_composition_call(node, context));
+    } else {
+      nodes.push_back({node["name"].name(), read_inputs(node), read_spec(node, context)});
     }
-    nodes.push_back(node["type"].text == "composition"
-                        ? read_composition_call(node, context)
-                        : Node{node["name"].name(), read_inputs(node), read_spec(node, context)});
+    nodes.back().fingerprint = fingerprint_of(node, context);
   }
   return nodes;
 }

@@ -71,9 +71,10 @@ Yaml as_column_list(const Yaml& schema) {
   return columns;
 }
 
-/// The format that a function such as `read_csv` names by one of its endings.
+/// The `type` that a function such as `read_csv` names by one of its endings.
 std::string_view format_read_by(const Expr& call) {
-  std::vector<std::string> names;
+  std::vector<std::string> names = {"delta_scan"};
+  if (call.name.text == names.front()) return "delta";
   for (const FileFormat* format : all_formats()) {
     for (const Extension& each : format->extensions) {
       const std::string& name = names.emplace_back(formatted("read_{}", each.ending.substr(1)));
@@ -157,7 +158,8 @@ Yaml written_config(const Expr& source, const SqlSpec& spec, const Context& cont
   }
   Yaml config{.span = source.span};
   const Yaml files = setting_of(is_call ? *source.args.front() : source, spec);
-  const char* const key = is_glob(files.text, context.base_dir) ? "glob" : "path";
+  const bool is_table = is_call && format_named(format) == nullptr;
+  const char* const key = !is_table && is_glob(files.text, context.base_dir) ? "glob" : "path";
   put(config, files.form == Yaml::Form::List ? "paths" : key, files);
   if (!is_call) {
     infer_format(config, context);
@@ -167,7 +169,7 @@ Yaml written_config(const Expr& source, const SqlSpec& spec, const Context& cont
   const auto is_ending = [&](const Extension& each) {
     return !each.key.empty() && extension_of(files.text).starts_with(each.ending);
   };
-  if (std::ranges::none_of(format_named(format)->extensions, is_ending))
+  if (is_table || std::ranges::none_of(format_named(format)->extensions, is_ending))
     put(config, "type", yaml_of(Value(format), source.span));
   for (std::size_t i = 0; i < source.labels.size(); ++i)
     add_setting(config, source.labels[i], setting_of(*source.args[i + 1], spec));

@@ -40,6 +40,10 @@ SourceSpec read_source(const Yaml& config, const Name& node, const Context& cont
 SinkSpec read_sink(const Yaml& config, const Context& context);
 database::Origin read_database_origin(const Yaml& config, const Context& context);
 database::Target read_database_target(const Yaml& config, const Context& context);
+/// `mode`, and for a merge its `key`.
+std::pair<database::Mode, std::vector<Name>> read_mode_and_key(const Yaml& config);
+DeltaTarget read_delta_target(const Yaml& config);
+std::optional<NewFilesOnly> read_new_files_only(const Yaml& config);
 /// A Source for each file that the query reads, and then its own node.
 std::vector<Node> read_sql(const Yaml& node, const Context& context);
 /// CXL or SQL, with places that point into the file.
@@ -51,6 +55,8 @@ std::vector<SortField> read_sort_fields(const Yaml& list);
 /// Refuses what only looks like a path: a URL, or a text with a CXL variable in it.
 void check_path(const Name& path);
 void check_output_path(const Name& path);
+/// The seconds in "90m" or "3d".
+std::optional<std::int64_t> parse_age(std::string_view text);
 FileSelection read_file_selection(const Yaml& config, const Name& node, DateTime now);
 /// A list of columns, or the path of a file that holds one. For a Sink, `written` is its format,
 /// and the keys that mean nothing for that are refused.

@@ -111,9 +111,20 @@ void check_keeps_nulls(const Yaml& sort_order) {
 
 bool is_database(const Yaml& config) { return config["type"].text == "database"; }
 
-void refuse_database_keys(const Yaml& config) {
-  for (const std::string_view key : {"uri", "driver", "table", "query", "mode", "key"})
-    refuse_key(config, key, "is only for `type: database`", "remove it, or change the `type`");
+bool is_delta(const Yaml& config) { return config["type"].text == "delta"; }
+
+/// Those that only the other types of table have.
+void refuse_table_keys(const Yaml& config) {
+  const auto refuse = [&](std::initializer_list<std::string_view> keys, std::string_view types) {
+    for (const std::string_view key : keys)
+      refuse_key(config, key, formatted("is only for {}", types),
+                 "remove it, or change the `type`");
+  };
+  if (!is_database(config)) refuse({"uri", "driver", "table", "query"}, "`type: database`");
+  if (is_delta(config)) return;
+  refuse({"version", "delete_when", "on_duplicate", "sequence_by", "on_schema_change"},
+         "`type: delta`");
+  if (!is_database(config)) refuse({"mode", "key"}, "`type: database` and `type: delta`");
 }
 
 /// Refuses those keys, and all that any format has.
@@ -136,13 +147,30 @@ void refuse_file_keys(const Yaml& config, std::vector<std::string_view> keys,
 
 /// A program or a database gives its rows, so nothing may be said of files.
 SourceSpec read_table(const Yaml& config, const Context& context) {
-  refuse_file_keys(config,
-                   {"path", "paths", "glob", "regex", "exclude", "modified_after",
-                    "modified_before", "min_size", "max_size", "files", "partitioned", "transport"},
-                   &FormatTraits::source_keys, "Source");
+  refuse_file_keys(
+      config,
+      {"path", "paths", "glob", "regex", "exclude", "modified_after", "modified_before", "min_size",
+       "max_size", "files", "partitioned", "transport", "new_files_only"},
+      &FormatTraits::source_keys, "Source");
   SourceSpec source{.in_memory = true, .read = read_reading(config, {&table_format()}, context)};
   if (is_database(config)) source.database = read_database_origin(config, context);
   return source;
+}
+
+/// Its log lists its files.
+SourceSpec read_delta_table(const Yaml& config, const Name& node, const Context& context) {
+  refuse_file_keys(config,
+                   {"paths", "glob", "regex", "exclude", "modified_after", "modified_before",
+                    "min_size", "max_size", "partitioned", "new_files_only"},
+                   &FormatTraits::source_keys, "Source");
+  for (const std::string& key : config["files"].keys()) {
+    if (key != "on_no_match")
+      refuse_key(config["files"], key, "has no meaning for a Delta table", "remove it");
+  }
+  const FileSelection files = read_file_selection(config, node, context.now);
+  return {.files = files,
+          .read = read_reading(config, {&lake_format()}, context),
+          .delta = DeltaOrigin{files.patterns.front(), read_count(config["version"])}};
 }
 
 SourceSpec read_files(const Yaml& config, const Name& node, const Context& context) {
@@ -153,7 +181,8 @@ SourceSpec read_files(const Yaml& config, const Name& node, const Context& conte
   const ReadOptions read = read_reading(config, read_format(config, shown), context);
   return {.files = files,
           .read = read,
-          .partition_root = read_partition_root(config, is_folder, *read.format)};
+          .partition_root = read_partition_root(config, is_folder, *read.format),
+          .new_files_only = read_new_files_only(config)};
 }
 
 [[noreturn]] void raise_bad_mapping(const Span& span, std::string message, std::string help) {
@@ -216,6 +245,7 @@ IfExists read_if_exists(const Yaml& config) {
 
 /// The keys that say where a Sink writes.
 SinkSpec read_destination(const Yaml& config, const Context& context) {
+  refuse_table_keys(config);
   if (is_database(config)) {
     refuse_file_keys(config, {"path", "if_exists", "unique_suffix_width", "partition_by", "split"},
                      &FormatTraits::sink_keys, "Sink");
@@ -224,11 +254,19 @@ SinkSpec read_destination(const Yaml& config, const Context& context) {
             .write = {table_format()},
             .database = target};
   }
-  refuse_database_keys(config);
   const Yaml& path = config["path"];
   if (!path) Diagnostic::error("E442", "a Sink's `config` needs `path`").at(config.span).raise();
   if (path.text.empty()) Diagnostic::error("E443", "`path` is empty").at(path.span).raise();
   check_output_path(path.name());
+  if (is_delta(config)) {
+    for (const std::string_view key : {"if_exists", "unique_suffix_width"})
+      refuse_key(config, key, "has no meaning for a Delta table", "remove it, and set `mode`");
+    SinkSpec sink{.path = path.name(),
+                  .write = read_sink_options(config, {&lake_format()}),
+                  .delta = read_delta_target(config)};
+    if (config["delete_when"]) sink.delete_when = read_code(config["delete_when"]);
+    return sink;
+  }
   return {.path = path.name(),
           .write = read_sink_options(config, read_format(config, path.name()))};
 }
@@ -259,6 +297,7 @@ FormatChoice read_format(const Yaml& config, const Name& path) {
   std::vector<std::string> types;
   for (const FileFormat* format : all_formats())
     types.push_back(formatted("`type: {}`", format->name));
+  types.emplace_back("`type: delta`");
   Diagnostic::error("E448", formatted("the name `{}` does not show a format", printable(path.text)))
       .at(path.span)
       .help(formatted("add {} beside it", listed(types, "or")))
@@ -289,10 +328,11 @@ void refuse_for_format(const Yaml& block, std::string_view key, const FileFormat
 
 SourceSpec read_source(const Yaml& config, const Name& node, const Context& context) {
   check_keeps_nulls(config["sort_order"]);
-  if (!is_database(config)) refuse_database_keys(config);
+  refuse_table_keys(config);
   SourceSpec source = config["type"].text == "memory" || is_database(config)
                           ? read_table(config, context)
-                          : read_files(config, node, context);
+                      : is_delta(config) ? read_delta_table(config, node, context)
+                                         : read_files(config, node, context);
   source.sort_order = read_sort_fields(config["sort_order"]);
   source.repair_unsorted = config["on_unsorted"].text != "error";
   source.min_rows = read_count(config["min_rows"]).value_or(0);
@@ -318,7 +358,9 @@ SinkSpec read_sink(const Yaml& config, const Context& context) {
               static_cast<int>(read_count(config["unique_suffix_width"]).value_or(0)),
           .split = read_split(config["split"]),
           .partition_by = read_names(config["partition_by"]),
-          .database = destination.database};
+          .database = destination.database,
+          .delta = destination.delta,
+          .delete_when = destination.delete_when};
 }
 
 }  // namespace headrace::dialect

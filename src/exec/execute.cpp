@@ -93,6 +93,7 @@ RunOptions with_defaults(RunOptions options, const JobSettings& job) {
 
 RunResult execute(const Plan& plan, const RunOptions& options) {
   if (!plan.missing_inputs.empty()) plan.missing_inputs.front().raise();
+  if (std::optional<RunResult> idle = result_without_work(plan, options)) return *std::move(idle);
   const Stopwatch stopwatch;
   check_tables(plan, options);
   Progress progress;

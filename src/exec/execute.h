@@ -16,6 +16,15 @@ struct RunResult {
     std::string path;
     std::uint64_t rows = 0;
   };
+  /// What became of a Delta table.
+  struct Table {
+    std::string path;
+    /// Its latest, as far as the run knows. It is -1 if there is still no table.
+    std::int64_t version = -1;
+    bool is_committed = false;
+    std::uint64_t files_added = 0;
+    std::uint64_t files_removed = 0;
+  };
 
   std::uint64_t rows_read = 0;
   std::uint64_t bytes_read = 0;
@@ -23,6 +32,7 @@ struct RunResult {
   std::uint64_t dead_letters = 0;
   std::vector<Output> outputs;
   std::vector<Output> dead_letter_files;
+  std::vector<Table> tables;
   /// The rows that left each step, by StepId.
   std::vector<std::uint64_t> rows_out;
   /// The rows read, by `Plan::files`.

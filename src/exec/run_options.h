@@ -6,12 +6,14 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/diagnostic.h"
 
 namespace headrace {
 
 class Profiler;
+struct NewDataFile;
 struct RunResult;
 
 /// Counters that another thread may read while a run goes on.
@@ -48,6 +50,9 @@ struct RunOptions {
   bool discard_outputs = false;
   /// Standard output gets no row until the run has succeeded, as `before_publishing` may refuse it.
   bool holds_streams = false;
+
+  /// For a plan that writes data files but commits nothing: gets each before it is in place.
+  std::vector<NewDataFile>* data_files = nullptr;
 
   Progress* progress = nullptr;
   /// Measures the run. Without one, no clock is read for a piece or a batch.

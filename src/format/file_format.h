@@ -70,6 +70,21 @@ struct Extension {
   std::string_view value = {};
 };
 
+/// What a file with a schema says of itself.
+struct FileStatistics {
+  struct OfColumn {
+    StoredColumn column;
+    /// Only for a column that is not nested.
+    std::optional<std::uint64_t> nulls = {};
+    /// As in `ColumnRange`.
+    Value least = {};
+    Value most = {};
+  };
+
+  std::uint64_t rows = 0;
+  std::vector<OfColumn> columns;
+};
+
 /// The memory that a format's library takes outside the engine's accounts.
 struct FormatMemory {
   std::uint64_t library = 0;          ///< Once in a process.
@@ -138,6 +153,8 @@ class FileFormat : public FormatTraits {
                                                   std::span<const std::uint64_t> near) const = 0;
   /// The columns that a file declares, if the format `has_schema`.
   virtual std::vector<StoredColumn> read_schema(const InputFile& /*file*/) const { return {}; }
+  /// Only the `lake_format` has them.
+  virtual FileStatistics read_statistics(const InputFile& /*file*/) const { return {}; }
 
   /// Whether a declared column is found by its position, as the file has no names.
   virtual bool reads_by_position(const ReadOptions& /*options*/) const { return false; }
@@ -198,6 +215,8 @@ std::span<const FileFormat* const> all_formats();
 const FileFormat* format_named(std::string_view name);
 /// Stands in for the format of a table in memory, which has a schema too.
 const FileFormat& table_format();
+/// That of the data files and checkpoints of a Delta table.
+const FileFormat& lake_format();
 
 /// "Parquet and Arrow", for the formats that `is_meant` picks.
 std::string format_titles(const std::function<bool(const FileFormat&)>& is_meant,

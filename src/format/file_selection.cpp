@@ -332,7 +332,9 @@ void refuse_tables(std::span<const Candidate> found, const Span& pattern) {
                                         printable(table->folder, 1000), table->kind))
         .at(pattern)
         .note("only its log tells which files are live, and which were replaced or not committed")
-        .help("list its live files in `paths`, or export it with a tool that reads its log")
+        .help(table->kind == kLogs[0].kind
+                  ? "read it with `type: delta`, `scan_delta` or `delta_scan`"
+                  : "list its live files in `paths`, or export it with a tool that reads its log")
         .raise();
   }
 }

@@ -16,6 +16,7 @@ std::span<const FileFormat* const> all_formats() {
 
 const FileFormat& default_format() { return csv::format(); }
 const FileFormat& table_format() { return ipc::format(); }
+const FileFormat& lake_format() { return parquet::format(); }
 
 const FileFormat* format_named(std::string_view name) {
   const auto found = std::ranges::find(all_formats(), name, &FileFormat::name);

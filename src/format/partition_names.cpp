@@ -37,20 +37,6 @@ std::string escaped(std::string_view text, bool first_too) {
   return name;
 }
 
-std::string unescaped(std::string_view name) {
-  constexpr std::size_t kEscapeBytes = 3;
-  std::string text;
-  while (!name.empty()) {
-    unsigned char code = 0;
-    const char* const end = name.data() + std::min(kEscapeBytes, name.size());
-    const bool is_escape = name.starts_with('%') && name.size() >= kEscapeBytes &&
-                           std::from_chars(name.data() + 1, end, code, 16).ptr == end;
-    text += is_escape ? static_cast<char>(code) : name.front();
-    name.remove_prefix(is_escape ? kEscapeBytes : 1);
-  }
-  return text;
-}
-
 std::vector<std::string_view> parts_of(std::string_view path) {
   std::vector<std::string_view> parts;
   for (const auto letters : std::views::split(path, '/')) {
@@ -94,6 +80,20 @@ std::optional<std::string_view> format_of(const std::string& ending) {
 
 }  // namespace
 
+std::string percent_decoded(std::string_view name) {
+  constexpr std::size_t kEscapeBytes = 3;
+  std::string text;
+  while (!name.empty()) {
+    unsigned char code = 0;
+    const char* const end = name.data() + std::min(kEscapeBytes, name.size());
+    const bool is_escape = name.starts_with('%') && name.size() >= kEscapeBytes &&
+                           std::from_chars(name.data() + 1, end, code, 16).ptr == end;
+    text += is_escape ? static_cast<char>(code) : name.front();
+    name.remove_prefix(is_escape ? kEscapeBytes : 1);
+  }
+  return text;
+}
+
 std::string partition_folder(std::string_view key, const Value& value) {
   // Readers pass over hidden folders.
   const std::string start = escaped(key, is_hidden_name(key)) + '=';
@@ -111,8 +111,9 @@ std::vector<FolderKey> folder_keys(std::string_view file, std::string_view root)
     if (sign == 0 || sign == std::string_view::npos) continue;
     const std::string_view value = folders[i].substr(sign + 1);
     const bool is_null = value == kNull || value == kBareNull;
-    keys.push_back({unescaped(folders[i].substr(0, sign)),
-                    is_null ? std::nullopt : std::optional(unescaped(value)), value == kBareNull});
+    keys.push_back({percent_decoded(folders[i].substr(0, sign)),
+                    is_null ? std::nullopt : std::optional(percent_decoded(value)),
+                    value == kBareNull});
   }
   return keys;
 }

@@ -13,6 +13,9 @@ namespace headrace {
 /// One folder's name. It holds no slash and is never `.` or `..`, whatever the key and the value.
 std::string partition_folder(std::string_view key, const Value& value);
 
+/// Undoes each `%XX`, and leaves any other `%`.
+std::string percent_decoded(std::string_view name);
+
 struct FolderKey {
   std::string key;
   std::optional<std::string> value;  ///< Absent for null.

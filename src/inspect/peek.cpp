@@ -154,8 +154,11 @@ void read_as_in(const Plan& whole, std::string_view at, Plan& plan, Target& targ
       return tested.contains(id) ? cxl::column(own_field(id)) : nullptr;
     }));
   }
-  for (const std::size_t file : model.skipped_files)
-    read.skipped_files.push_back(read.first_file + file - model.first_file);
+  // A run may read only the new ones.
+  if (!whole.increment) {
+    for (const std::size_t file : model.skipped_files)
+      read.skipped_files.push_back(read.first_file + file - model.first_file);
+  }
   ColumnSet built;
   for (const ColumnId id : model.built) built.insert(own_field(id).id);
   std::erase_if(target.fields, [&](const Field& field) { return !built.contains(field.id); });

@@ -11,6 +11,7 @@
 #include "exec/sink/publisher.h"
 #include "plan/bind/output_paths.h"
 #include "plan/explain/codes.h"
+#include "plan/increment/increment.h"
 #include "plan/plan.h"
 #include "storage/file_system.h"
 
@@ -58,11 +59,35 @@ Json json_of(const std::vector<RunResult::Output>& files) {
 Json inputs_of(const Plan& plan, const RunResult* result) {
   Json list = Json::array();
   for (std::size_t i = 0; i < plan.files.size(); ++i) {
-    const auto& [input, source] = plan.files[i];
+    const auto& [input, source, is_model] = plan.files[i];
+    if (is_model) continue;
     list.push_back({{"source", plan.nodes[source].name},
                     {"path", input.path.empty() ? input.name : shown_address(input.path)},
                     {"bytes", input.size},
                     {"rows", result != nullptr ? Json(result->file_rows[i]) : Json()}});
+  }
+  return list;
+}
+
+Json new_files_of(const Plan& plan) {
+  Json list = Json::array();
+  if (!plan.increment) return list;
+  for (const Increment::Feed& feed : plan.increment->feeds) {
+    for (const Increment::NewFile& file : feed.files)
+      list.push_back(
+          {{"source", plan.nodes[feed.node].name}, {"path", shown_address(file.input.path)}});
+  }
+  return list;
+}
+
+Json json_of(const std::vector<RunResult::Table>& tables) {
+  Json list = Json::array();
+  for (const RunResult::Table& table : tables) {
+    list.push_back({{"path", table.path},
+                    {"version", table.version >= 0 ? Json(table.version) : Json()},
+                    {"committed", table.is_committed},
+                    {"files_added", table.files_added},
+                    {"files_removed", table.files_removed}});
   }
   return list;
 }
@@ -170,7 +195,9 @@ void RunReport::write(const RunResult* result, const Diagnostic* error) const {
   }
   for (const Diagnostic& warning : warnings_) report["warnings"].push_back(json_of(warning));
   report["inputs"] = plan_ != nullptr ? inputs_of(*plan_, result) : Json::array();
+  report["new_files"] = plan_ != nullptr ? new_files_of(*plan_) : Json::array();
   report["outputs"] = result != nullptr ? json_of(result->outputs) : Json::array();
+  report["tables"] = result != nullptr ? json_of(result->tables) : Json::array();
   report["dead_letter_files"] =
       result != nullptr ? json_of(result->dead_letter_files) : Json::array();
   report["rows_read"] = total(&RunResult::rows_read);

@@ -22,6 +22,7 @@
 #include "format/options.h"
 #include "plan/kinds.h"
 #include "plan/settings.h"
+#include "plan/table_settings.h"
 
 namespace headrace {
 
@@ -53,6 +54,9 @@ struct SourceSpec {
   std::optional<std::string> partition_root;
   /// With this it is `in_memory`, and binding asks the database for the table.
   std::optional<database::Origin> database = {};
+  /// With this the table's log gives the files, and of `files` only `on_no_match` counts.
+  std::optional<DeltaOrigin> delta = {};
+  std::optional<NewFilesOnly> new_files_only = {};
 };
 
 struct TransformSpec {
@@ -262,6 +266,10 @@ struct SinkSpec {
   std::vector<Name> partition_by;
   /// With this, `path` only names the table in messages.
   std::optional<database::Target> database = {};
+  /// With this, `path` is the table's folder.
+  std::optional<DeltaTarget> delta = {};
+  /// Only for a merge into that.
+  std::optional<Code> delete_when = {};
 };
 
 struct Node;
@@ -286,6 +294,8 @@ struct Node {
                ReshapeSpec, CullSpec, SortSpec, LimitSpec, FunctionSpec, SqlSpec, CompositionSpec,
                SinkSpec>
       spec;
+  /// Stands for what the node does to rows. It is stored in tables: see `dialect/fingerprint.h`.
+  std::uint64_t fingerprint = 0;
 
   NodeKind kind() const { return static_cast<NodeKind>(spec.index()); }
 };

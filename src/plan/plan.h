@@ -1,6 +1,8 @@
 // A checked job, ready to be explained or run.
 #pragma once
 
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +17,11 @@
 #include "plan/step.h"
 
 namespace headrace {
+
+struct Increment;
+namespace delta {
+struct Snapshot;
+}
 
 /// What the planner knows about one of the author's nodes, however its steps were fused or moved.
 struct PlannedNode {
@@ -40,12 +47,19 @@ struct PlannedNode {
   std::optional<Grouping> aggregate;
   /// How many of `FailureSite::phase` its steps have taken.
   int phases = 0;
+  /// Of its own `Node::fingerprint`, and those of all that leads to it.
+  std::uint64_t fingerprint = 0;
 };
 
 struct PlannedFile {
   InputFile input;
   NodeId source = 0;
+  /// It is no new file, and is skipped. It gives its columns to a Source that has no other.
+  bool is_model = false;
 };
+
+/// The Delta table of each Source and Sink that has one, by the node's name.
+using PlannedTables = std::map<std::string, std::shared_ptr<const delta::Snapshot>>;
 
 /// A rewrite that was applied or declined.
 struct RewriteNote {
@@ -77,6 +91,9 @@ struct Plan {
   std::vector<Diagnostic> warnings;
   std::vector<RewriteNote> rewrites;
   Survey survey;
+  PlannedTables tables;
+  /// Set if a Source reads only its new files.
+  std::shared_ptr<Increment> increment;
 };
 
 }  // namespace headrace

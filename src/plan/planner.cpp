@@ -17,7 +17,7 @@
 namespace headrace {
 
 Plan make_plan(const Graph& graph, const PlanOptions& options) {
-  Plan plan = bind_graph(graph, options);
+  Plan plan = bind_graph(graph, options, /*will_write=*/true);
   finish_plan(plan, options.rewrite);
   return plan;
 }

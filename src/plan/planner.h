@@ -27,6 +27,10 @@ struct PlanOptions {
   const std::vector<PlannedFile>* files = nullptr;
   /// `Plan::survey` of that same plan. With it, no file is sampled.
   const Survey* survey = nullptr;
+  /// `Plan::tables` of that same plan. With them, no log is read.
+  const PlannedTables* tables = nullptr;
+  /// A Source with `new_files_only` reads all its files, and the run replaces the table's rows.
+  bool full_refresh = false;
 };
 
 /// Reads no rows, but for small samples of the inputs of joins. Raises the first fault of the

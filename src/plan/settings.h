@@ -32,6 +32,8 @@ struct DeadLetterSettings {
   bool include_source_row = true;
   RateLimit limit;
   std::vector<ForSource> per_source;
+  /// Set by binding, for `new_files_only`: the files of earlier runs are never replaced or removed.
+  bool keeps_earlier = false;
 };
 
 struct ErrorSettings {

@@ -28,7 +28,10 @@ InputNeed Operation::need(std::size_t input) const {
         return InputNeed{
             AnyRows, {}, read.repair_unsorted && !read.declared_order.empty() ? Holds : None};
       },
-      [&](const Write& write) { return runs_if_any(write.partition_keys); },
+      [&](const Write& write) {
+        return write.is_grouped_by_files ? InputNeed{AnyRows, column_ids(write.partition_keys)}
+                                         : runs_if_any(write.partition_keys);
+      },
       [&](const Gate& gate) { return runs_if_any(gate.key); },
       [](const Demand& demand) {
         return InputNeed{InCaller, {}, demand.takes_memory ? Blocks : None};

@@ -88,7 +88,7 @@ void Parser::argument(ast::Expr& called) {
         from));
     return;
   }
-  if (in_.is_any({":=", "=>"}, 1) || (in_.is("=", 1) && called.name.text.starts_with("read_"))) {
+  if (in_.is_any({":=", "=>"}, 1) || (in_.is("=", 1) && reads_files(called.name.text))) {
     called.labels.push_back(in_.take_name("a name", true));
     in_.take();
   } else if (!called.labels.empty()) {

@@ -99,7 +99,7 @@ ast::From Parser::plain_table() {
     return file(primary());
   if (in_.is_name() && in_.is("(", 1)) {
     const ast::ExprPtr called = function_call();
-    if (called->name.text.starts_with("read_")) return file(called);
+    if (reads_files(called->name.text)) return file(called);
     if (in_.is("with") && in_.is("ordinality", 1))
       refuse(in_.span_of(in_.peek(1)), "WITH ORDINALITY",
              "number the rows with `row_number() OVER ()`");

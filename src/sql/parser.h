@@ -6,6 +6,11 @@
 
 namespace headrace::sql {
 
+/// Whether a table function of that name stands for a Source.
+inline bool reads_files(std::string_view name) {
+  return name.starts_with("read_") || name == "delta_scan";
+}
+
 class Parser {
  public:
   explicit Parser(const Span& text) : in_(text) {}

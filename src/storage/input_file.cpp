@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/diagnostic.h"
 #include "storage/local/posix.h"
+#include "storage/remote/listings.h"
 #include "storage/remote/remote_files.h"
 
 namespace headrace {
@@ -17,6 +18,12 @@ InputFile select_input(std::string path, std::string_view name, const FileStatus
   check_access(Access::Data, path, named_at);
   InputFile input{std::move(path), shown_address(name), status.size};
   if (status.kind == FileStatus::Kind::Regular) input.version = status.version;
+  return input;
+}
+
+InputFile select_unchanging(std::string path, std::string_view name, std::uint64_t size) {
+  InputFile input{std::move(path), shown_address(name), size};
+  if (is_address(input.path)) input.version = version_from(remote::Evidence::Promised, size);
   return input;
 }
 

@@ -16,13 +16,15 @@ struct InputFile {
   std::string found_as = {};
   /// Its `FileStatus::version` when it was selected. Only a regular file has one.
   std::optional<std::uint64_t> version = {};
-  /// All that a pipe gave, which is read in its place. No file of a plan has this.
+  /// Read in its place: all that a pipe gave, or a scratch file. It never reaches a cluster.
   std::shared_ptr<const ReadFile> copy = {};
 };
 
 /// Takes a file as a job's input, if the guard allows that.
 InputFile select_input(std::string path, std::string_view name, const FileStatus& status,
                        const Span& named_at);
+/// The same for a file that never changes, and whose size is known. Nothing is examined.
+InputFile select_unchanging(std::string path, std::string_view name, std::uint64_t size);
 /// It has a size if it is the whole of a regular file, and can then be read as any other.
 FileStatus standard_input_status();
 /// Whether reading it uses it up.

@@ -8,6 +8,7 @@
 #include "cluster/worker/run_task.h"
 #include "exec/body/body_operators.h"
 #include "exec/format_memory.h"
+#include "exec/sink/tables.h"
 #include "plan/steps/read.h"
 
 namespace headrace::cluster {
@@ -364,6 +365,8 @@ namespace headrace {
 
 RunResult execute_on_cluster(const Plan& plan, const RunOptions& options,
                              const ClusterOptions& cluster, TaskRunner& runner) {
+  if (!plan.missing_inputs.empty()) plan.missing_inputs.front().raise();
+  if (std::optional<RunResult> idle = result_without_work(plan, options)) return *std::move(idle);
   return cluster::Coordinator(plan, options, cluster, runner, /*measures=*/false).run();
 }
 

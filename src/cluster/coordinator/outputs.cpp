@@ -36,7 +36,8 @@ void check_outputs(const Plan& plan, const RunOptions& options) {
   Publisher publisher(options);
   for (const StepId id : plan.schedule) {
     const Write* const write = plan.steps[id].as<Write>();
-    if (write == nullptr || write->database || write->file || !write->partition_keys.empty())
+    if (write == nullptr || write->database || write->table || write->file ||
+        !write->partition_keys.empty())
       continue;
     const std::string& path = write->destinations.front().path;
     publisher.stage(

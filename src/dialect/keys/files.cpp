@@ -75,6 +75,14 @@ constexpr Key kOnUnmapped[] = {
     must("mode", kChoice<"auto_widen drop reject">, "carry them along, drop them, or fail"),
 };
 
+constexpr Key kNewFilesOnly[] = {
+    may("job", kText, "the name under which the files are recorded"),
+    may("per_run", kEither<kFlag, kList<kText, 1>>,
+        "nodes that are meant to see only one run's rows"),
+    may("on_changed_file", kChoice<"error read skip">, "if a file has changed since it was read"),
+    may("on_changed_job", kChoice<"error continue">, "if the job has changed since its last run"),
+};
+
 constexpr Key kSource[] = {
     may("transport", kEither<kTransportName, kBlock<"`transport`", kTransport>>, "always `file`"),
     refused("watermark", lacks::kTimeWindows),
@@ -93,6 +101,9 @@ constexpr Key kSource[] = {
     may("min_size", kText, "leave out smaller files, such as `1KB`"),
     may("max_size", kText, "leave out larger files, such as `2GB`"),
     may("files", kBlock<"`files`", kFiles>, "the sequence and number of the files"),
+    may("new_files_only", kEither<kFlag, kBlock<"`new_files_only`", kNewFilesOnly>>,
+        "read only the files that the job has not yet committed to its Delta table"),
+    may("version", kCount, "delta: the version to read, by default the latest"),
     may("uri", kText, "database: where it is, as `postgresql://host/name` or `sqlite:///file`"),
     may("driver", kText, "database: an ADBC driver's name or path, if `uri` does not show it"),
     may("table", kText, "database: the table or view to read"),
@@ -133,8 +144,16 @@ constexpr Key kSink[] = {
     may("uri", kText, "database: where it is, as `postgresql://host/name` or `sqlite:///file`"),
     may("driver", kText, "database: an ADBC driver's name or path, if `uri` does not show it"),
     may("table", kText, "database: the table to write"),
-    may("mode", kChoice<"create append replace merge">, "database: what to do if the table exists"),
-    may("key", kEither<kText, kList<kText, 1>>, "database: the columns by which rows are merged"),
+    may("mode", kChoice<"create append replace merge">,
+        "database and delta: what to do if the table exists"),
+    may("key", kEither<kText, kList<kText, 1>>,
+        "database and delta: the columns by which rows are merged"),
+    may("delete_when", kText, "delta: a CXL condition for the rows that remove their key"),
+    may("on_duplicate", kChoice<"error first last">,
+        "delta: which new row wins if several share a key"),
+    may("sequence_by", kText, "delta: of the rows with one key, the greatest in this column wins"),
+    may("on_schema_change", kChoice<"error add_columns replace">,
+        "delta: if the job's columns are not the table's"),
     may("include_unmapped", kFlag, "also write the columns that were not emitted or mapped"),
     may("include_correlation_keys", kFlag, "also write the hidden correlation columns"),
     // A map is read only to show how to write it as a list.
@@ -212,9 +231,9 @@ class FileNodeKeys {
   Shape options_shape_;
 };
 
-const FileNodeKeys kSourceKeys({"a Source", kSource, {}, "memory database"},
+const FileNodeKeys kSourceKeys({"a Source", kSource, {}, "memory database delta"},
                                &FormatTraits::source_keys);
-const FileNodeKeys kSinkKeys({"a Sink", kSink, kRefusedSinkOptions, "database"},
+const FileNodeKeys kSinkKeys({"a Sink", kSink, kRefusedSinkOptions, "database delta"},
                              &FormatTraits::sink_keys);
 
 }  // namespace

@@ -164,8 +164,16 @@ class LetterWriter final : public OrderedOperator<LetterPiece> {
 
   void open(Destination& destination) {
     lay_out(plan_, destination);
-    if (destination.letters == 0) return run_.publisher().retire(destination.path);
-    destination.staged = run_.publisher().stage({.path = destination.path, .dead_letters = true});
+    // No later run reads those rows again, so none may replace their letters.
+    const bool keeps_earlier = plan_.settings.errors.dead_letters.keeps_earlier;
+    if (destination.letters == 0) {
+      if (!keeps_earlier) run_.publisher().retire(destination.path);
+      return;
+    }
+    destination.staged = run_.publisher().stage(
+        {.path = destination.path,
+         .if_exists = keeps_earlier ? IfExists::UniqueSuffix : IfExists::Overwrite,
+         .dead_letters = true});
     if (const Compression kind = compression_of(destination.path); kind != Compression::None) {
       destination.archive = std::make_unique<ArchiveWriter>(kind, *destination.staged);
     }

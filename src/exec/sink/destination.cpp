@@ -124,7 +124,8 @@ OutputFile& Destination::current() {
                       .timing = run_.options().holds_streams ? StreamTiming::OnSuccess
                                                              : stream_timing(run_.plan(), write_),
                       .sink = &write_,
-                      .is_table = write_.database.has_value()};
+                      .is_table = write_.stages_rows(),
+                      .is_data_file = write_.writes_data_files};
   const bool with_header = files_.empty() || write_.split->repeat_header;
   files_.emplace_back(run_.publisher(), std::move(target), *writer_, with_header);
   has_current_ = true;
@@ -182,8 +183,9 @@ void Destination::set_aside() {
 
 std::deque<OutputFile>& Destination::end() {
   ending_.end(current());
-  // A partition is replaced as a whole.
-  if (part_names_ && write_.if_exists != IfExists::UniqueSuffix && write_.partition_keys.empty()) {
+  // A partition is replaced as a whole, and a data file never.
+  if (part_names_ && write_.if_exists != IfExists::UniqueSuffix && write_.partition_keys.empty() &&
+      !write_.writes_data_files) {
     run_.publisher().retire_parts({*part_names_, files_.size(), write_.if_exists});
   }
   if (auto warning = groups_ ? groups_->warning() : std::nullopt) run_.warn(*std::move(warning));

@@ -12,6 +12,7 @@
 #include "exec/sink/data_set.h"
 #include "exec/sink/tables.h"
 #include "exec/spill/spill_file.h"
+#include "exec/table/table_commit.h"
 #include "format/byte_source.h"
 #include "format/partition_names.h"
 #include "plan/bind/output_paths.h"
@@ -32,6 +33,8 @@ enum class Delivery : std::uint8_t {
   CopyIntoStream,
   /// The same for a database.
   LoadIntoTable,
+  /// It is put in place before all outputs, as only a table's commit shows it.
+  DataFile,
 };
 
 /// A file on its way to its target.
@@ -159,7 +162,9 @@ struct Publisher::State {
     return refuses && options.force ? IfExists::Overwrite : if_exists;
   }
   std::unique_ptr<StagedFile> open(Entry& entry);
-  void replace_outputs(const Plan* plan);
+  void place_data_files();
+  void commit_delta_tables(bool with_ledger, RunResult& result);
+  void replace_outputs(const Plan* plan, RunResult& result);
   void fit_partitions(const Write& write, const FilesRead& inputs);
   void check_spared(const FilesRead& inputs) const;
 
@@ -167,6 +172,10 @@ struct Publisher::State {
   PartStaging parts;
   std::unique_ptr<OutputTransaction> transaction =
       begin_transaction(options.spill_dir, options.interrupted);
+  /// No run needs to lock a table's folder, so data files have a transaction of their own.
+  std::unique_ptr<OutputTransaction> data_files =
+      begin_transaction(options.spill_dir, options.interrupted);
+  std::list<TableCommit> delta_tables;
   std::mutex mutex;
   std::shared_ptr<const WriteFile> null_device;
   std::list<Entry> entries;
@@ -194,6 +203,10 @@ std::unique_ptr<StagedFile> Publisher::State::open(Entry& entry) {
     if (!null_device) null_device = create_file(std::string(kNullDevice), WriteMode::Existing);
     return stage_in(null_device);
   }
+  if (target.is_data_file) {
+    entry.delivery = Delivery::DataFile;
+    return data_files->stage(folder_for_staging(entry), target.path, {});
+  }
   if (target.timing != StreamTiming::OnSuccess)
     return stage_standard_output(target.timing == StreamTiming::AtOnceAndAlone,
                                  options.interrupted);
@@ -208,13 +221,44 @@ std::unique_ptr<StagedFile> Publisher::State::open(Entry& entry) {
                             std::string(target.is_part ? name_of(entry.real_path) : ""));
 }
 
+void Publisher::State::place_data_files() {
+  std::vector<OutputTransaction::Placement> placements;
+  for (const Entry& entry : entries) {
+    if (entry.delivery != Delivery::DataFile || entry.rows.value_or(0) == 0) continue;
+    check_interrupted(options.interrupted);
+    const OutputTarget& target = entry.target;
+    const auto table = std::ranges::find(delta_tables, target.root,
+                                         [](const TableCommit& each) { return each.write().root; });
+    const InputFile staged{entry.staged_path, target.path,
+                           open_file(entry.staged_path, Access::Unchecked)->size()};
+    (table != delta_tables.end() ? table->data_files() : *options.data_files)
+        .push_back({target.path.substr(target.root.size()), entry.real_path, staged.size,
+                    lake_format().read_statistics(staged)});
+    placements.push_back({entry.staged_path, entry.real_path, target.path});
+  }
+  if (placements.empty()) return;
+  data_files->finish_syncing();
+  data_files->commit(placements, {}, {});
+}
+
+void Publisher::State::commit_delta_tables(bool with_ledger, RunResult& result) {
+  for (TableCommit& table : delta_tables) {
+    if (table.has_ledger() != with_ledger) continue;
+    const RunResult::Table& outcome = result.tables.emplace_back(table.publish());
+    if (table.write().stages_rows()) continue;
+    std::uint64_t rows = 0;
+    for (const NewDataFile& file : table.data_files()) rows += file.statistics.rows;
+    result.outputs.push_back({outcome.path, rows});
+  }
+}
+
 /// All that can refuse comes before the commit, under the lock that other runs take too.
-void Publisher::State::replace_outputs(const Plan* plan) {
-  const RememberedListings remembering;
+void Publisher::State::replace_outputs(const Plan* plan, RunResult& result) {
+  std::optional<RememberedListings> remembering(std::in_place);
   std::vector<const Write*> partitioned;
   for (const StepId id : plan != nullptr ? plan->schedule : std::vector<StepId>()) {
     const Write* const write = plan->steps[id].as<Write>();
-    if (write == nullptr || write->partition_keys.empty()) continue;
+    if (write == nullptr || write->partition_keys.empty() || write->writes_data_files) continue;
     const std::string root = path_in(real_path(write->root), "");
     if (is_folder(root)) transaction->include_folder(root, write->root);
     partitioned.push_back(write);
@@ -241,16 +285,29 @@ void Publisher::State::replace_outputs(const Plan* plan) {
     check_replaceable(entry);
     placements.push_back(placement_of(entry));
   }
-  // A database is likelier to refuse than a rename is.
+  // A table is likelier to refuse than a rename is.
+  const auto commit_tables = [&] {
+    remembering.reset();
+    commit_delta_tables(/*with_ledger=*/false, result);
+    tables.commit();
+  };
+  std::vector<std::string> changed;
   try {
     const bool has_tables =
+        !delta_tables.empty() ||
         std::ranges::contains(entries, Delivery::LoadIntoTable, &Entry::delivery);
-    transaction->commit(placements, removals,
-                        has_tables ? [this] { tables.commit(); } : std::function<void()>());
+    transaction->commit(placements, removals, has_tables ? commit_tables : std::function<void()>());
+    for (const auto& placement : placements) changed.push_back(placement.name);
+    // Once files are recorded no run reads them again, so all else must be in place by then.
+    commit_delta_tables(/*with_ledger=*/true, result);
   } catch (const Error& error) {
-    if (tables.committed().empty()) throw;
+    changed.append_range(tables.committed());
+    for (const RunResult::Table& table : result.tables) {
+      if (table.is_committed) changed.push_back(table.path);
+    }
+    if (changed.empty()) throw;
     Diagnostic(error.diagnostic())
-        .note("the new rows are already in " + printable(listed(tables.committed(), "and"), 4000))
+        .note("the new rows are already in " + printable(listed(changed, "and"), 4000))
         .raise();
   }
   for (auto placed = placements.begin(); Entry& entry : entries) {
@@ -368,15 +425,23 @@ void Publisher::publish(RunResult& result, const Plan* plan) {
     };
     return std::ranges::find_if(state.entries, is_its)->for_stream->file();
   };
-  if (plan != nullptr && !state.options.discard_outputs)
+  if (plan != nullptr && !state.options.discard_outputs) {
+    for (const Step* step : delta_sinks(*plan))
+      state.delta_tables.emplace_back(*plan, *step, state.options);
+    state.place_data_files();
+    for (TableCommit& table : state.delta_tables) {
+      const Write& write = table.write();
+      table.prepare(write.stages_rows() ? &staged_rows(write.destinations.front().path) : nullptr);
+    }
     load_tables(*plan, staged_rows, state.tables);
+  }
   for (const Entry& entry : state.entries) {
     if (entry.for_stream && !entry.target.is_table)
       copy_into_stream(entry.for_stream->file(), entry.target.path, state.options.interrupted);
   }
-  if (!state.options.discard_outputs) state.replace_outputs(plan);
+  if (!state.options.discard_outputs) state.replace_outputs(plan, result);
   for (const Entry& entry : state.entries) {
-    if (entry.rows && !entry.target.dead_letters)
+    if (entry.rows && !entry.target.dead_letters && !entry.target.is_data_file)
       result.outputs.push_back({entry.target.path, *entry.rows});
   }
 }

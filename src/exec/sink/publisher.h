@@ -36,8 +36,10 @@ struct OutputTarget {
   bool is_part = false;
   StreamTiming timing = StreamTiming::OnSuccess;
   const Write* sink = nullptr;
-  /// `path` is the name of a database's table, and the file holds the rows to load into it.
+  /// `path` is the name of a table, and the file holds the rows to load or merge into it.
   bool is_table = false;
+  /// It is a data file of the Delta table at `root`.
+  bool is_data_file = false;
 };
 
 /// Where a task leaves what it writes.

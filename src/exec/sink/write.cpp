@@ -15,6 +15,7 @@
 #include "exec/run.h"
 #include "exec/sink/destination.h"
 #include "exec/sink/idle_workers.h"
+#include "exec/sink/null_rules.h"
 #include "exec/sink/output_columns.h"
 #include "exec/task.h"
 #include "format/file_format.h"
@@ -182,6 +183,7 @@ class WriteOperator final : public OrderedOperator<WritePiece> {
             {row, "it comes from no input file, and `path` is made from that file's name"});
       }
     }
+    check_null_rules(write_, rows, failures);
     if (!destinations_.empty()) destinations_.front().writer().check(rows, failures);
   }
 

@@ -35,6 +35,9 @@ class ParquetFormat final : public FileFormat {
   std::vector<StoredColumn> read_schema(const InputFile& file) const override {
     return read_columns(file);
   }
+  FileStatistics read_statistics(const InputFile& file) const override {
+    return read_file_statistics(file);
+  }
   bool recognises(std::string_view start, std::string_view /*name*/) const override {
     return start.starts_with("PAR1\x15");
   }

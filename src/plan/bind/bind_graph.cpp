@@ -10,6 +10,7 @@
 #include "plan/bind/binder.h"
 #include "plan/bind/output_paths.h"
 #include "plan/graph.h"
+#include "plan/increment/increment.h"
 #include "plan/lineage.h"
 #include "plan/steps/pass_through.h"
 
@@ -121,6 +122,12 @@ class BodyBinder {
     std::vector<bool> read;
   };
 
+  std::string_view port_of(NodeId from, const Stream& stream) const {
+    const auto& ports = plan_.nodes[from].ports;
+    const auto port = std::ranges::find(ports, stream.step, &PlannedNode::Port::step);
+    return port != ports.end() ? std::string_view(port->name) : "";
+  }
+
   void bind(const Node& node) {
     if (plan_.nodes.size() == kMaxNodes) {
       Diagnostic::error("E446",
@@ -134,11 +141,15 @@ class BodyBinder {
         .name = call_ ? plan_.nodes[*call_].name + "." + node.name.text : node.name.text,
         .kind = node.kind(),
         .span = node.name.span,
-        .inside = call_};
+        .inside = call_,
+        .fingerprint = node.fingerprint};
     std::vector<Stream> inputs;
     for (const Name& reference : node.inputs) {
       auto [from, stream] = read(reference, planned.kind == NodeKind::Sink ? node.name.text : "");
       planned.inputs.push_back(from);
+      planned.fingerprint =
+          mixed_fingerprint(mixed_fingerprint(planned.fingerprint, plan_.nodes[from].fingerprint),
+                            delta::stable_hash(port_of(from, stream)));
       inputs.push_back(std::move(stream));
     }
     const NodeId id = plan_.nodes.size();
@@ -188,7 +199,10 @@ class BodyBinder {
     body.bind(spec.body);
     Outputs outputs;
     for (const auto& [port, reference] : spec.outputs) {
-      outputs.emplace_back(port.text, body.read(reference).second).second.emitted.clear();
+      auto [from, stream] = body.read(reference);
+      std::uint64_t& fingerprint = call.node().fingerprint;
+      fingerprint = mixed_fingerprint(fingerprint, plan_.nodes[from].fingerprint);
+      outputs.emplace_back(port.text, std::move(stream)).second.emitted.clear();
     }
     body.warn_of_unread_rows();
     return outputs;
@@ -314,8 +328,9 @@ cxl::Scope scope_alone(const Graph& graph, const RowShape& rows, ColumnCatalog& 
   return {.columns = columns, .row = rows.schema, .constants = run_constants(graph, {})};
 }
 
-Plan bind_graph(const Graph& graph, const PlanOptions& options) {
+Plan bind_graph(const Graph& graph, const PlanOptions& options, bool will_write) {
   Plan plan = empty_plan(graph, options);
+  if (will_write) begin_increment(graph, options, plan);
   BodyBinder pipeline(plan, options, run_constants(graph, plan), std::nullopt);
   pipeline.bind(graph.nodes);
   if (!std::ranges::contains(plan.nodes, NodeKind::Sink, &PlannedNode::kind)) {
@@ -327,6 +342,7 @@ Plan bind_graph(const Graph& graph, const PlanOptions& options) {
   pipeline.warn_of_unread_rows();
   check_error_handling(graph);
   if (options.files == nullptr) check_output_paths(plan);
+  if (plan.increment) finish_increment(graph, plan);
   return plan;
 }
 

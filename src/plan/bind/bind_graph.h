@@ -7,7 +7,8 @@
 namespace headrace {
 
 /// Binds every node, with compositions inlined. The plan has its steps as written, unscheduled.
-Plan bind_graph(const Graph& graph, const PlanOptions& options);
+/// Only if it `will_write` do `new_files_only` and its rules apply.
+Plan bind_graph(const Graph& graph, const PlanOptions& options, bool will_write = false);
 
 /// What a node needs to know of the rows that it reads. A copy shares most of it.
 struct RowShape {

@@ -53,7 +53,7 @@ Stream bind_node(const Binder& binder, const ReshapeSpec& spec, Stream input);
 Stream bind_node(const Binder& binder, const SortSpec& spec, Stream rows);
 Stream bind_node(const Binder& binder, const LimitSpec& spec, Stream rows);
 Stream bind_node(const Binder& binder, const FunctionSpec& spec, Stream rows);
-Stream bind_node(const Binder& binder, const SinkSpec& spec, Stream input);
+Stream bind_node(const Binder& binder, const SinkSpec& written, Stream input);
 Stream bind_node(const Binder& binder, const MergeSpec& spec, std::vector<Relation> inputs);
 Stream bind_node(const Binder& binder, const CombineSpec& spec, std::vector<Relation> inputs);
 Stream bind_node(const Binder& binder, const SqlSpec& spec, std::vector<Relation> inputs);

@@ -5,6 +5,7 @@
 
 #include "base/address.h"
 #include "database/query_table.h"
+#include "delta/snapshot.h"
 #include "format/file_selection.h"
 #include "format/partition_names.h"
 #include "plan/output_path.h"
@@ -60,7 +61,7 @@ void refuse_table(const Use& use, const std::string& real_root) {
                                       printable(table->folder, 1000), table->kind, use.user))
       .at(use.span)
       .note("its log would not list the new files, and would still list those that they replace")
-      .help("write to another folder")
+      .help("write to another folder, or to a Delta table with `type: delta`")
       .raise();
 }
 
@@ -80,6 +81,12 @@ class OutputPaths {
     if (!is_new) raise_shared(known->second, use, use.path);
     if (!address.file.empty() && !existing_real_path(address.file))
       add_file({"a database Sink", address.file, use.span});
+  }
+
+  /// One commit cannot hold the rows of two Sinks.
+  void add_delta_table(const Use& use) {
+    const auto [known, is_new] = tables_.emplace(real_path(use.path), use);
+    if (!is_new) raise_shared(known->second, use, use.path);
   }
 
   void add_series(const Use& use, PartNames names) {
@@ -192,6 +199,10 @@ void check_outputs(const Plan& plan, OutputPaths outputs, const FilesRead& input
   for (const Step& step : plan.steps) {
     const Write* write = step.as<Write>();
     if (write == nullptr) continue;
+    if (write->table) {
+      outputs.add_delta_table({user(step.node), write->table->snapshot->root, write->path.span});
+      continue;
+    }
     for (const Write::Destination& destination : write->destinations) {
       const Use use{user(step.node), destination.path, write->path.span};
       if (!write->partition_keys.empty()) outputs.add_partitions(use, *write);
@@ -209,7 +220,7 @@ void check_outputs(const Plan& plan, OutputPaths outputs, const FilesRead& input
   outputs.check_partitions();
   for (const Step& step : plan.steps) {
     const Read* read = step.as<Read>();
-    if (read != nullptr && !read->in_memory)
+    if (read != nullptr && !read->in_memory && !read->snapshot)
       outputs.check_pattern(user(step.node), read->selection, plan.settings.base_dir);
   }
   outputs.check_inputs(inputs);

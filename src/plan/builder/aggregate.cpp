@@ -55,6 +55,7 @@ Aggregate choose_method(const PlanBuilder& builder, const Relation& input,
   std::optional<PlannedNode::Grouping>& shown = builder.node().aggregate;
   if (!shown || shown->streaming) shown = std::move(noted);
 
+  step.keeps_files_apart = options.per_file && input.order.per_file;
   if (builder.separate_files(input).empty()) return step;
   if (options.per_file) {
     group_per_file(builder, input, step);

@@ -75,7 +75,7 @@ bool retry_may_help(const Diagnostic& error) {
   // An export may be late or still growing, and a disk, a machine or a cluster may recover.
   constexpr auto kPassing =
       std::to_array<std::string_view>({"E216", "E422", "E403", "E402", "E404", "E410", "E412",
-                                       "E391", "E573", "E574", "E576", "E590"});
+                                       "E391", "E573", "E574", "E576", "E590", "E652"});
   return std::ranges::contains(kPassing, error.code);
 }
 

@@ -10,6 +10,7 @@
 #include "plan/estimate/estimator.h"
 #include "plan/explain/placement.h"
 #include "plan/explain/wording.h"
+#include "plan/increment/increment.h"
 #include "plan/steps/aggregate.h"
 #include "plan/steps/read.h"
 #include "plan/steps/write.h"
@@ -76,7 +77,7 @@ std::vector<bool> needed_nodes(const Plan& plan, const std::vector<bool>& runs) 
 
 }  // namespace
 
-ReadFacts facts_of(const Read& read, const Plan& plan) {
+ReadFacts facts_of(const Read& read, NodeId source, const Plan& plan) {
   ReadFacts facts{.file_count = read.file_count};
   for (const Field& field : read.fields) {
     (read.built.contains(field.id) ? facts.built : facts.only_checked).push_back(field.name);
@@ -86,7 +87,16 @@ ReadFacts facts_of(const Read& read, const Plan& plan) {
         .push_back(key.field.name);
   }
   for (const std::size_t file : read.skipped_files) {
-    facts.skipped_files.push_back(plan.files[file].input.name);
+    if (plan.files[file].is_model) {
+      --facts.file_count;
+    } else {
+      facts.skipped_files.push_back(plan.files[file].input.name);
+    }
+  }
+  if (read.snapshot && read.snapshot->exists()) facts.version = read.snapshot->version;
+  if (const auto* const feed = plan.increment ? plan.increment->feed_of(source) : nullptr) {
+    facts.new_files.emplace();
+    for (const Increment::NewFile& file : feed->files) facts.new_files->push_back(file.input.name);
   }
   for (const cxl::ExprPtr& filter : read.filters)
     facts.filters.push_back(cxl::to_text(*filter, plan.columns));
@@ -112,12 +122,14 @@ PlanFacts::PlanFacts(const Plan& plan, const ExplainOptions& options)
     if (const Read* read = step.as<Read>()) {
       const auto [source, is_first] = sources.try_emplace(step.node, *read);
       if (!is_first) source->second = either_of(*read, source->second);
-      reads[step.node] = facts_of(source->second, plan);
+      reads[step.node] = facts_of(source->second, step.node, plan);
     }
     const Write* const write = step.as<Write>();
     if (write == nullptr || !write->request.options.format->has_schema) continue;
-    for (const auto& [name, type] : std::views::zip(write->request.names, write->request.types))
-      stored_types[step.node].emplace_back(name, describe(type));
+    for (const auto& [name, type] : std::views::zip(write->request.names, write->request.types)) {
+      if (name != TableWrite::kDeletes || !write->table)
+        stored_types[step.node].emplace_back(name, describe(type));
+    }
   }
   is_needed_ = needed_nodes(plan, runs);
 
@@ -174,6 +186,7 @@ std::vector<Field> shown_fields(const Plan& plan, const PlannedNode::Port& port)
   if (write == nullptr) return port.schema.fields;
   std::vector<Field> fields;
   for (std::size_t i = 0; i < write->sources.size(); ++i) {
+    if (write->table && write->request.names[i] == TableWrite::kDeletes) continue;
     Type type = write->sources[i].type;
     const std::optional<int> scale = write->sources[i].scale;
     if (scale && type.kind == Kind::Decimal) type.scale = static_cast<std::int8_t>(*scale);

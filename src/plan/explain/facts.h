@@ -26,9 +26,13 @@ struct ReadFacts {
   /// What it sends, if it reads a database.
   std::string query = {};
   bool requests_order = false;
+  /// Of its Delta table.
+  std::optional<std::int64_t> version = {};
+  /// Set if it has `new_files_only`.
+  std::optional<std::vector<std::string>> new_files = {};
 };
 
-ReadFacts facts_of(const Read& read, const Plan& plan);
+ReadFacts facts_of(const Read& read, NodeId source, const Plan& plan);
 
 struct StageFacts {
   /// The author's nodes that have a step or their output in the stage, each after its inputs.

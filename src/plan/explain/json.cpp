@@ -56,6 +56,8 @@ Json node_json(const PlanFacts& facts, NodeId id) {
     json["filters"] = read->filters;
     json["files"] = read->file_count - read->skipped_files.size();
     json["skipped_files"] = read->skipped_files;
+    if (read->version) json["version"] = *read->version;
+    if (read->new_files) json["new_files"] = *read->new_files;
     if (!read->query.empty()) {
       json["query"] = read->query;
       json["row_sequence"] = read->requests_order ? "requested" : "database";

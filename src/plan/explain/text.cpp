@@ -134,7 +134,7 @@ class Listing {
       }
       const Step& step = plan_.steps[member];
       for (const std::string& action : actions_of(plan_, step)) detail(action);
-      if (const Read* read = step.as<Read>()) write_read(facts_of(*read, plan_));
+      if (const Read* read = step.as<Read>()) write_read(facts_of(*read, step.node, plan_));
     }
     if (facts_.home_of(id) != stage) return;
     write_stored_types(id);
@@ -159,9 +159,21 @@ class Listing {
                    "database's"
                  : "row sequence: the database's, which may differ from run to run");
     }
+    if (read.version) detail(formatted("version: {} of the Delta table", *read.version));
+    if (read.new_files) write_new_files(*read.new_files);
     if (read.skipped_files.empty()) return;
     detail(formatted("files: {} of {}, as the filters skip the others",
                      read.file_count - read.skipped_files.size(), read.file_count));
+  }
+
+  void write_new_files(std::span<const std::string> names) {
+    constexpr std::size_t kMostNamed = 20;
+    std::vector<std::string> shown;
+    for (const std::string& name : names.first(std::min(names.size(), kMostNamed)))
+      shown.push_back(printable(name, 1000));
+    if (names.size() > kMostNamed)
+      shown.push_back(formatted("and {} more", names.size() - kMostNamed));
+    detail("new files: " + (shown.empty() ? "none" : join(shown)));
   }
 
   void write_stored_types(NodeId id) {

@@ -90,6 +90,7 @@ std::vector<std::string> actions_of(const Plan& plan, const Step& step, const Co
 }
 
 std::vector<std::string> actions_of(const Plan& plan, const Read& read) {
+  if (read.file_count == 1 && plan.files[read.first_file].is_model) return {"from no file"};
   std::uint64_t bytes = 0;
   for (std::size_t i = 0; i < read.file_count; ++i)
     bytes += plan.files[read.first_file + i].input.size;

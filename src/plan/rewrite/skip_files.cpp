@@ -1,7 +1,11 @@
-// Fills `Read::skipped_files` with the files whose folders show that no row can pass the filters.
+// Fills `Read::skipped_files` with the files whose folders or statistics show that no row can pass
+// the filters.
 #include <algorithm>
 
 #include "cxl/evaluate.h"
+#include "delta/statistics.h"
+#include "format/typed/conform.h"
+#include "plan/estimate/range_test.h"
 #include "plan/rewrite/rules.h"
 #include "plan/steps/aggregate.h"
 #include "plan/steps/read.h"
@@ -11,7 +15,21 @@ namespace {
 
 constexpr std::string_view kSkipFiles = "skip_files";
 
-/// The files whose keys fail a filter that reads nothing else.
+bool statistics_allow_rows(const Read& read, std::span<const Field> fields, std::size_t file) {
+  const delta::FileRanges logged(*read.snapshot, *read.data_files[file]);
+  return may_pass_filters(fields, read.filters, [&](std::size_t i) {
+    if (i >= read.fields.size()) {
+      const Value& key = read.partition_keys[i - read.fields.size()].values[file];
+      return ColumnRange{key.is_null(), !key.is_null(), key, key};
+    }
+    const ColumnSpec& spec = read.options.columns[i];
+    const delta::TableColumn* const column = read.snapshot->schema.find(spec.name_in_file());
+    return column != nullptr && keeps_values(column->type, spec) ? logged.of(*column)
+                                                                 : ColumnRange();
+  });
+}
+
+/// The files whose keys fail a filter that reads nothing else, or whose statistics fail any.
 std::vector<std::size_t> unwanted_files(const Read& read) {
   Batch files(read.file_count);
   for (const Read::PartitionKey& key : read.partition_keys) {
@@ -25,6 +43,13 @@ std::vector<std::size_t> unwanted_files(const Read& read) {
     const std::vector<Row> passing = cxl::select(*filter, files, none);
     for (Row file = 0; file < read.file_count; ++file) {
       if (!std::ranges::binary_search(passing, file)) unwanted.push_back(read.first_file + file);
+    }
+  }
+  if (read.snapshot) {
+    std::vector<Field> fields = read.fields;
+    for (const Read::PartitionKey& key : read.partition_keys) fields.push_back(key.field);
+    for (std::size_t file = 0; file < read.file_count; ++file) {
+      if (!statistics_allow_rows(read, fields, file)) unwanted.push_back(read.first_file + file);
     }
   }
   std::ranges::sort(unwanted);
@@ -50,7 +75,8 @@ std::string_view why_all_rows_are_read(const Plan& plan, const Read& read) {
 void skip_files(Plan& plan) {
   for (const Step& step : plan.steps) {
     Read* const read = step.as<Read>();
-    if (read == nullptr || read->partition_keys.empty()) continue;
+    if (read == nullptr || read->filters.empty() || read->file_count == 0) continue;
+    if (read->partition_keys.empty() && !read->snapshot) continue;
     std::vector<std::size_t> unwanted = unwanted_files(*read);
     if (unwanted.empty()) continue;
     const std::string files =
@@ -62,7 +88,8 @@ void skip_files(Plan& plan) {
     }
     read->skipped_files = std::move(unwanted);
     plan.rewrites.push_back({kSkipFiles, step.node, true,
-                             formatted("skips {}, whose folders fail the filters", files)});
+                             formatted("skips {}, whose {} fail the filters", files,
+                                       read->snapshot ? "partitions or statistics" : "folders")});
   }
 }
 

@@ -74,6 +74,8 @@ struct Aggregate {
   std::vector<Field> keys;
   /// Each file has groups of its own: the first key is the hidden `$file` column.
   bool per_file = false;
+  /// It would be `per_file` if its Source had several files.
+  bool keeps_files_apart = false;
   std::vector<Total> totals;
   /// The sequence of the groups. If empty, they come by first appearance.
   std::vector<SortKey> group_order;

@@ -66,7 +66,8 @@ std::string body_processes(const BodyStep& call) {
   return formatted(", in {} {}", call.processes, call.processes == 1 ? "process" : "processes");
 }
 
-std::string describe_mode(const database::Target& target) {
+/// For the target of a database or of a Delta table.
+std::string describe_mode(const auto& target) {
   switch (target.mode) {
     case database::Mode::Create: return ", which must be new";
     case database::Mode::Append: return ", appending";
@@ -107,11 +108,12 @@ struct Describer {
     std::string text = formatted("write {} to {}", counted(write.sources.size(), "column"),
                                  printable(write.path.text));
     if (write.database) text += describe_mode(*write.database);
+    if (write.table) text += ", a Delta table" + describe_mode(write.table->target);
     if (write.extras) text += ", with any undeclared ones";
     if (write.file) text += ", one output for each input file";
     if (!write.partition_keys.empty())
       text += ", in a folder for each " + join_each(write.partition_keys, &Field::name);
-    if (write.split) text += ", in parts";
+    if (write.split && !write.table) text += ", in parts";
     if (write.any_row_order) text += ", in any row order";
     return text;
   }

@@ -13,6 +13,10 @@ class MemoryTable;
 namespace database {
 class QueryTable;
 }
+namespace delta {
+struct DataFile;
+struct Snapshot;
+}  // namespace delta
 
 /// The hidden columns that CXL reads to learn where a row came from.
 namespace source_column {
@@ -34,6 +38,9 @@ struct Read {
   /// Its range of `Plan::files`.
   std::size_t first_file = 0;
   std::size_t file_count = 0;
+  /// If it reads a Delta table: that, and its entry for each of those files.
+  std::shared_ptr<const delta::Snapshot> snapshot;
+  std::vector<const delta::DataFile*> data_files;
 
   /// A column whose value is in the name of a `key=value` folder. It is made as `hidden` ones are.
   struct PartitionKey {
@@ -42,7 +49,8 @@ struct Read {
     ColumnSpec spec;            ///< For a file that has the column too.
   };
   std::vector<PartitionKey> partition_keys;
-  /// Indexes of `Plan::files`, ascending: by their keys, no row of these can pass the filters.
+  /// Indexes of `Plan::files`, ascending: by their keys or statistics, no row of these can pass
+  /// the filters. A file that `is_model` is here too.
   std::vector<std::size_t> skipped_files;
 
   std::vector<SortKey> declared_order;

@@ -8,14 +8,46 @@
 #include <vector>
 
 #include "database/settings.h"
+#include "delta/evolution.h"
 #include "format/writer.h"
 #include "plan/settings.h"
 #include "plan/step.h"
+#include "plan/table_settings.h"
 
 namespace headrace {
 
 class Operator;
 class Run;
+
+/// What a Sink commits to a Delta table.
+struct TableWrite {
+  /// A merge's working file has this Bool column if it can delete.
+  static constexpr std::string_view kDeletes = "$deletes";
+
+  /// It has the version -1 if there is no table.
+  std::shared_ptr<const delta::Snapshot> snapshot;
+  /// Its names are spelt as in `columns`.
+  DeltaTarget target;
+  /// The declared ones, named and typed as the table has them, with the partition columns.
+  std::vector<Member> columns = {};
+  std::vector<std::string> partition_columns = {};
+  // For its data files.
+  WriteOptions options = {};
+  SplitSettings split = {};
+
+  bool merges() const { return target.mode == DeltaTarget::Mode::Merge; }
+  /// Whether the table gets the job's columns, whatever it had.
+  bool replaces_schema() const {
+    return target.mode == DeltaTarget::Mode::Create ||
+           target.on_schema_change == DeltaTarget::OnSchemaChange::Replace;
+  }
+  /// As far as the plan knows it: undeclared columns may follow.
+  delta::Evolution evolution() const {
+    return {columns, partition_columns,
+            target.on_schema_change != DeltaTarget::OnSchemaChange::Error, replaces_schema(),
+            /*may_lack_columns=*/true};
+  }
+};
 
 /// Writes rows to a Sink's files, and passes on those that it wrote.
 struct Write {
@@ -29,6 +61,8 @@ struct Write {
     bool is_mapped = true;  ///< Otherwise only the Sink's `schema` names the undeclared column.
     /// As the plan has it. In a file with a schema it becomes the request's.
     Type type = {};
+    /// What a Delta table or a merge asks of it.
+    delta::NullRule nulls = {};
   };
   /// One file, or with `split`, one series of parts.
   struct Destination {
@@ -74,6 +108,15 @@ struct Write {
   /// working file, and loaded when the run publishes.
   std::optional<database::Target> database;
 
+  /// With this, its rows are committed to a Delta table. A merge stages them as for a database.
+  std::optional<TableWrite> table;
+  /// Its files are new data files of the table at `root`, which only a commit makes visible.
+  bool writes_data_files = false;
+  /// The rows of each partition are neighbours, though no order shows that.
+  bool is_grouped_by_files = false;
+
+  /// Whether its rows go to a working file, from which the Publisher takes them.
+  bool stages_rows() const { return database || (table && table->merges()); }
   bool can_fail() const;
 };
 

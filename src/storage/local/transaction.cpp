@@ -161,7 +161,10 @@ bool try_rename(const OutputTransaction::Placement& file) {
   if (file.if_taken) {
     if (::renameat2(AT_FDCWD, from, AT_FDCWD, file.path.c_str(), RENAME_NOREPLACE) == 0)
       return true;
-    // Where that flag is unknown, the folder's lock keeps at least other runs away.
+    // That flag is unknown to NFS, where a link is as exclusive. The staged name goes with its
+    // folder.
+    if (errno != EEXIST && ::link(from, file.path.c_str()) == 0) return true;
+    // With neither, the folder's lock keeps at least other runs away.
     if (errno == EEXIST || local::exists(file.path)) return false;
   }
   if (::rename(from, file.path.c_str()) != 0) raise_io_error("replace", file.name, errno);

@@ -314,7 +314,7 @@ void check_objects_unchanged(std::span<const InputFile* const> inputs) {
   for (const InputFile* input : inputs) {
     if (!is_address(input->path) || !input->version) continue;
     const Evidence evidence = evidence_of(*input->version);
-    if (evidence == Evidence::Copied) continue;
+    if (evidence == Evidence::Copied || evidence == Evidence::Promised) continue;
     objects.push_back(input);
     if (evidence == Evidence::Listed) folders.emplace(folder_of(input->path));
     if (evidence == Evidence::Examined) examined.push_back(normal_address(input->path));

@@ -8,7 +8,7 @@
 namespace headrace::remote {
 
 /// How a version was found. Each way knows other facts, so only the same way can check it.
-enum class Evidence : std::uint8_t { Examined, Listed, Copied };
+enum class Evidence : std::uint8_t { Examined, Listed, Copied, Promised };
 inline Evidence evidence_of(std::uint64_t version) { return static_cast<Evidence>(version % 4); }
 inline std::uint64_t version_from(Evidence evidence, std::uint64_t hash) {
   return (hash * 4) + std::to_underlying(evidence);

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/strings.h"
 #include "format/parquet/read/row_group.h"
+#include "format/parquet/read/statistics.h"
 #include "format/typed/conform.h"
 #include "format/typed/stored_block.h"
 
@@ -307,6 +308,14 @@ std::vector<std::uint64_t> find_split_points(const InputFile& file,
 
 std::vector<StoredColumn> read_columns(const InputFile& file) {
   return stored_columns(footer_of(file).schema);
+}
+
+FileStatistics read_file_statistics(const InputFile& file) {
+  return in_file(file.name, [&] {
+    const VersionedFile opened = open_typed_file(file, "Parquet");
+    FileWindow window(opened);
+    return statistics_of_file(read_footer(opened), window);
+  });
 }
 
 }  // namespace headrace::parquet

@@ -71,7 +71,7 @@ std::optional<std::size_t> RowGroup::tested_chunk(std::size_t column) const {
 }
 
 ColumnRange RowGroup::range_of(std::size_t chunk) const {
-  return range_of_chunk(source_->footer, source_->leaves[chunk], *chunks_[chunk]);
+  return range_of_chunk(source_->footer, source_->leaves[chunk], chunks_[chunk]->entry);
 }
 
 bool RowGroup::may_be_wanted() const {

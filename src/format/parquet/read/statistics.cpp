@@ -102,14 +102,42 @@ bool bloom_block_has(const char* block, std::uint32_t key) {
 
 }  // namespace
 
-ColumnRange range_of_chunk(const Footer& footer, std::size_t leaf, const ColumnChunk& chunk) {
-  const ChunkEntry& entry = chunk.entry;
-  ColumnRange range = range_of_nulls(chunk.leaf, entry.nulls, entry.values);
-  if (has_only_page_bounds(footer, chunk.leaf)) return range;
-  if (can_trust_bounds(footer, leaf)) set_bounds(chunk.leaf, entry.bounds, range);
-  if (range.least.is_null() && has_signed_order(chunk.leaf))
-    set_bounds(chunk.leaf, entry.signed_bounds, range);
+ColumnRange range_of_chunk(const Footer& footer, std::size_t place, const ChunkEntry& entry) {
+  const Leaf& leaf = footer.schema.leaves[place];
+  ColumnRange range = range_of_nulls(leaf, entry.nulls, entry.values);
+  if (has_only_page_bounds(footer, leaf)) return range;
+  if (can_trust_bounds(footer, place)) set_bounds(leaf, entry.bounds, range);
+  if (range.least.is_null() && has_signed_order(leaf)) set_bounds(leaf, entry.signed_bounds, range);
   return range;
+}
+
+FileStatistics statistics_of_file(const Footer& footer, FileWindow& window) {
+  FileStatistics file;
+  std::vector<std::size_t> plain_columns;
+  std::vector<std::size_t> leaves;
+  for (const Node& node : footer.schema.columns) {
+    file.columns.push_back({{node.name, node.type, node.lacking}});
+    if (!node.children.empty() || !node.lacking.empty()) continue;
+    file.columns.back().nulls = 0;
+    plain_columns.push_back(file.columns.size() - 1);
+    leaves.push_back(node.first_leaf);
+  }
+  std::vector<bool> is_unbounded(leaves.size());
+  for (std::size_t group = 0; group < footer.groups.size(); ++group) {
+    file.rows += footer.groups[group].rows;
+    const std::vector<ChunkEntry> entries = read_chunk_entries(window, footer, group, leaves);
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      auto& [column, nulls, least, most] = file.columns[plain_columns[i]];
+      nulls = nulls && entries[i].nulls ? std::optional(*nulls + *entries[i].nulls) : std::nullopt;
+      const ColumnRange range = range_of_chunk(footer, leaves[i], entries[i]);
+      if (!range.may_have_values || is_unbounded[i]) continue;
+      is_unbounded[i] = range.least.is_null();
+      const bool restarts = is_unbounded[i] || least.is_null();
+      if (restarts || std::is_lt(compare(range.least, least))) least = range.least;
+      if (restarts || std::is_gt(compare(range.most, most))) most = range.most;
+    }
+  }
+  return file;
 }
 
 std::vector<ColumnRange> ranges_of_pages(const Footer& footer, std::size_t leaf,

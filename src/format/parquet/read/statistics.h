@@ -4,13 +4,16 @@
 
 #include <vector>
 
+#include "format/file_format.h"
 #include "format/parquet/read/column_chunk.h"
-#include "format/reader.h"
 
 namespace headrace::parquet {
 
-/// `leaf` is the chunk's place among the file's leaves.
-ColumnRange range_of_chunk(const Footer& footer, std::size_t leaf, const ColumnChunk& chunk);
+/// `place` is that of the chunk's leaf among the file's.
+ColumnRange range_of_chunk(const Footer& footer, std::size_t place, const ChunkEntry& entry);
+
+/// Those of all row groups together.
+FileStatistics statistics_of_file(const Footer& footer, FileWindow& window);
 
 // These need the chunk's pages to be listed.
 

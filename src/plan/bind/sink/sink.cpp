@@ -26,6 +26,7 @@ bool may_refuse_values(const Write& write) {
   const WriteRequest& request = write.request;
   for (std::size_t i = 0; i < write.sources.size(); ++i) {
     const Type type = write.sources[i].type;
+    if (!write.sources[i].nulls.is_lax()) return true;
     if (is_boxed(type.kind) || type.or_null() != request.types[i].or_null()) return true;
   }
   return request.options.format->may_refuse_scalars(request);
@@ -123,7 +124,7 @@ void take_partition_keys(const Binder& binder, std::span<const Name> keys, const
   for (const Name& name : keys) {
     Field key = binder.field(names, name, "partition_by");
     const auto place = std::ranges::find(request.names, name.text) - request.names.begin();
-    if (key.type.kind == Kind::Float || is_boxed(key.type.kind)) {
+    if ((key.type.kind == Kind::Float && !write.table) || is_boxed(key.type.kind)) {
       Diagnostic::error("E461", formatted("`{}` cannot name folders by `{}`, which is {}",
                                           binder.name(), printable(name.text), type_name(key.type)))
           .at(name.span)
@@ -200,9 +201,11 @@ Schema with_mapped_names(Schema schema, const Write& write, const ColumnCatalog&
 
 }  // namespace
 
-Stream bind_node(const Binder& binder, const SinkSpec& spec, Stream input) {
-  const std::vector<SortField> order = order_to_write(spec);
+Stream bind_node(const Binder& binder, const SinkSpec& written, Stream input) {
   Write write;
+  const SinkSpec spec =
+      written.delta ? begin_table_sink(binder, written, input.schema, write) : written;
+  const std::vector<SortField> order = order_to_write(spec);
   write.path = spec.path;
   write.split = spec.split;
   write.any_row_order = spec.any_row_order && order.empty();
@@ -222,6 +225,7 @@ Stream bind_node(const Binder& binder, const SinkSpec& spec, Stream input) {
                             });
   choose_columns(binder, spec, input, write);
   const Schema names = with_mapped_names(input.schema, write, binder.plan().columns);
+  const std::vector<std::string> chosen = request.names;
   take_partition_keys(binder, spec.partition_by, names, write);
   apply_sink_schema(binder, spec, write);
   for (std::size_t i = 0; i < write.sources.size(); ++i) write.sources[i].type = request.types[i];
@@ -230,10 +234,11 @@ Stream bind_node(const Binder& binder, const SinkSpec& spec, Stream input) {
     record_order(binder, spec, names, write);
   }
   name_written_columns(binder, spec, reads, write);
+  if (write.table) fit_to_table(binder, spec, chosen, input, write);
   check_format(request);
   if (write.database) check_merge_key(binder, write);
-  choose_destinations(binder, input, reads, write);
-  if (!spec.partition_by.empty()) choose_partition_paths(binder, write);
+  if (!write.table) choose_destinations(binder, input, reads, write);
+  if (!write.table && !spec.partition_by.empty()) choose_partition_paths(binder, write);
 
   if (spec.split) PartNames::of(spec.path.text, spec.split->naming);
   if (spec.split && spec.split->group_key) {

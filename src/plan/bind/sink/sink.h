@@ -31,4 +31,17 @@ bool is_literal_name(std::span<const Read* const> reads, std::string_view name);
 /// else what the plan knows, else a default for its kind.
 void choose_stored_types(const SinkSpec& spec, Write& write);
 
+// For a Delta table.
+
+/// Sets `Write::table`, and returns the Sink as one of files: data files, or a merge's working
+/// file.
+SinkSpec begin_table_sink(const Binder& binder, const SinkSpec& spec, const Schema& input,
+                          Write& write);
+/// Gives the columns the table's names and types, and adds what a merge needs. `names` are those
+/// that were chosen, with the partition keys among them.
+void fit_to_table(const Binder& binder, const SinkSpec& spec, std::span<const std::string> names,
+                  Stream& input, Write& write);
+/// Has a Write, whose partition keys are set, make a series of data files in `root`.
+void send_to_table(const std::string& root, std::string naming, SplitSettings split, Write& write);
+
 }  // namespace headrace

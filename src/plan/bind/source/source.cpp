@@ -8,7 +8,10 @@
 #include "format/memory_table.h"
 #include "format/typed/stored_form.h"
 #include "plan/bind/source/source.h"
+#include "plan/bind/tables.h"
+#include "plan/increment/increment.h"
 #include "plan/steps/pass_through.h"
+#include "storage/stores.h"
 
 namespace headrace {
 namespace {
@@ -26,33 +29,63 @@ void report_missing(const Binder& binder, const FileSelection& selection, Diagno
   binder.plan().missing_inputs.push_back(std::move(diagnostic));
 }
 
-void add_files(const Binder& binder, const FileSelection& selection, Read& read) {
-  Plan& plan = binder.plan();
-  if (const std::vector<PlannedFile>* pinned = binder.options().files) {
-    read.first_file = plan.files.size();
-    for (const PlannedFile& file : *pinned) {
-      if (file.source == binder.node_id()) plan.files.push_back(file);
-    }
-    read.file_count = plan.files.size() - read.first_file;
-    return;
+std::vector<PlannedFile> find_files(const Binder& binder, const SourceSpec& spec) {
+  const RememberedListings remembering;
+  const FileSelection& selection = spec.files;
+  SelectedFiles selected = select_files(selection, binder.plan().settings.base_dir);
+  const bool finds_none = selected.files.empty() && selected.missing.empty();
+  std::vector<PlannedFile> files;
+  for (InputFile& file : selected.files) files.push_back({std::move(file), binder.node_id()});
+  if (spec.new_files_only && binder.plan().increment) {
+    // Files that were read may all have been moved away.
+    if (keep_new_files(binder, spec, files) && finds_none) return files;
   }
-  SelectedFiles selected = select_files(selection, plan.settings.base_dir);
   for (const Name& path : selected.missing) {
     report_missing(binder, selection,
                    Diagnostic::error("E216", formatted("`{}` reads {}, which does not exist",
                                                        binder.name(), printable(path.text)))
                        .at(path.span));
   }
-  if (selected.files.empty() && selected.missing.empty()) {
+  if (finds_none) {
     const Name pattern = selection.patterns.empty() ? Name{} : selection.patterns.front();
     report_missing(binder, selection,
                    Diagnostic::error("E216", formatted("`{}` selects no file with {}",
                                                        binder.name(), printable(pattern.text)))
                        .at(pattern.span));
   }
+  return files;
+}
+
+void add_files(const Binder& binder, const SourceSpec& spec, Read& read) {
+  Plan& plan = binder.plan();
+  const std::vector<PlannedFile>* const pinned = binder.options().files;
+  std::vector<PlannedFile> found;
+  if (pinned == nullptr) found = find_files(binder, spec);
   read.first_file = plan.files.size();
-  read.file_count = selected.files.size();
-  for (InputFile& file : selected.files) plan.files.push_back({std::move(file), binder.node_id()});
+  for (const PlannedFile& file : pinned != nullptr ? *pinned : found) {
+    if (file.source != binder.node_id()) continue;
+    if (file.is_model) read.skipped_files.push_back(plan.files.size());
+    plan.files.push_back(file);
+  }
+  read.file_count = plan.files.size() - read.first_file;
+}
+
+void add_delta_table(const Binder& binder, const SourceSpec& spec, Read& read) {
+  auto table = table_to_read(binder.plan(), binder.options(), binder.name(), *spec.delta);
+  if (!table->exists()) {
+    Diagnostic missing = delta::missing_table(table->root).at(spec.delta->path.span);
+    if (spec.read.columns.empty()) {
+      missing
+          .help(
+              "if the job may run without it, give it a `schema` and `files: {on_no_match: skip}`")
+          .raise();
+    }
+    report_missing(binder, spec.files, std::move(missing));
+  }
+  std::vector<const delta::DataFile*> files;
+  files.reserve(table->files.size());
+  for (const delta::DataFile& file : table->files) files.push_back(&file);
+  add_data_files(binder, std::move(table), std::move(files), read);
 }
 
 void add_table(const Binder& binder, const SourceSpec& spec, Read& read) {
@@ -131,6 +164,8 @@ Schema add_columns(const Binder& binder, const SourceSpec& spec, Read& read) {
   const SourcePartitions partitions(files, spec.partition_root);
   if (read.table) {
     add_table_columns(binder, *read.table, read.options);
+  } else if (read.snapshot && read.snapshot->exists()) {
+    add_logged_columns(binder, *read.snapshot, read.options);
   } else if (read.options.format->has_schema) {
     add_stored_columns(binder, files, partitions.names(), read.options);
   }
@@ -140,6 +175,7 @@ Schema add_columns(const Binder& binder, const SourceSpec& spec, Read& read) {
   read.fields = schema.fields;
   read.hidden = schema.hidden;
   partitions.take_keys(read);
+  if (read.snapshot) take_partition_columns(read);
   return schema;
 }
 
@@ -209,13 +245,19 @@ void add_gate(const Binder& binder, const SourceSpec& spec, Relation& rows) {
 
 Stream bind_node(const Binder& binder, const SourceSpec& spec) {
   Read read;
-  read.selection = spec.files;
   read.options = spec.read;
   if (spec.in_memory) {
     add_table(binder, spec, read);
+  } else if (spec.delta) {
+    add_delta_table(binder, spec, read);
   } else {
-    add_files(binder, spec.files, read);
+    add_files(binder, spec, read);
   }
+  return bind_read(binder, spec, std::move(read));
+}
+
+Stream bind_read(const Binder& binder, const SourceSpec& spec, Read read) {
+  read.selection = spec.files;
   Stream rows{{.schema = add_columns(binder, spec, read)}};
   read.declared_order = binder.sort_keys(rows.schema, spec.sort_order, "sort_order");
   read.repair_unsorted = spec.repair_unsorted;
@@ -224,8 +266,9 @@ Stream bind_node(const Binder& binder, const SourceSpec& spec) {
   read.sample_rows = binder.options().sample_rows;
 
   rows.order = {.keys = read.declared_order,
-                .per_file = spec.in_memory ? read.file_count > 1
-                                           : spec.files.matcher != FileSelection::Matcher::Path};
+                .per_file = spec.in_memory || read.snapshot
+                                ? read.file_count > 1
+                                : spec.files.matcher != FileSelection::Matcher::Path};
   rows.source = binder.node_id();
 
   std::vector<SortKey> key = correlation_order(binder, spec, rows.schema);

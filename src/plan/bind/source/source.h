@@ -21,6 +21,20 @@ void add_stored_columns(const Binder& binder, std::span<const PlannedFile> files
 /// The same for a table in memory.
 void add_table_columns(const Binder& binder, const MemoryTable& table, ReadOptions& options);
 
+/// The same for a Delta table, whose log has the schema.
+void add_logged_columns(const Binder& binder, const delta::Snapshot& table, ReadOptions& options);
+
+/// Has the Read take these files of the table, and adds them to the plan.
+void add_data_files(const Binder& binder, std::shared_ptr<const delta::Snapshot> table,
+                    std::vector<const delta::DataFile*> files, Read& read);
+/// Moves its table's partition columns from the Read's fields to its `partition_keys`.
+void take_partition_columns(Read& read);
+/// Moves one of the Read's fields there. It has a value for each file.
+void make_partition_key(Read& read, std::size_t field, std::vector<Value> values);
+
+/// All that binding a Source does once `read` has its files.
+Stream bind_read(const Binder& binder, const SourceSpec& spec, Read read);
+
 /// Once the plan is narrowed: raises if it reads a column of a type that Headrace lacks.
 void refuse_lacking_types(const Plan& plan);
 

@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "column/widening.h"
+#include "delta/snapshot.h"
 #include "format/adaptation.h"
 #include "format/file_format.h"
 #include "format/key_paths.h"
@@ -265,6 +266,24 @@ void add_table_columns(const Binder& binder, const MemoryTable& table, ReadOptio
     spec.date_formats = implied->date_formats;
     spec.precision = implied->precision;
     spec.inferred = implied->inferred;
+  }
+}
+
+void add_logged_columns(const Binder& binder, const delta::Snapshot& table, ReadOptions& options) {
+  if (options.columns.empty()) options.on_unmapped = OnUnmapped::Carry;
+  std::vector<StoredColumn> columns;
+  for (const delta::TableColumn& column : table.schema.columns)
+    columns.push_back({column.name, column.type, column.lacking});
+  for (ColumnSpec& spec : options.columns) {
+    if (const delta::TableColumn* const meant = table.schema.find(spec.name_in_file()))
+      spec.source_name = meant->name;
+  }
+  ColumnGatherer gatherer(binder, {}, options);
+  gatherer.add({table.shown(), columns});
+  gatherer.finish();
+  for (ColumnSpec& spec : options.columns) {
+    // A file lacks the columns that came after it, and may store a type in another way.
+    spec.optional |= std::exchange(spec.stored, {}).has_value();
   }
 }
 

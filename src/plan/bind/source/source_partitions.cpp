@@ -130,11 +130,16 @@ void SourcePartitions::take_keys(Read& read) const {
       ++i;
       continue;
     }
-    read.partition_keys.push_back({read.fields[i], parse(*key, columns[i]), columns[i]});
-    read.hidden.push_back(read.fields[i]);
-    read.fields.erase(read.fields.begin() + static_cast<std::ptrdiff_t>(i));
-    columns.erase(columns.begin() + static_cast<std::ptrdiff_t>(i));
+    make_partition_key(read, i, parse(*key, columns[i]));
   }
+}
+
+void make_partition_key(Read& read, std::size_t field, std::vector<Value> values) {
+  std::vector<ColumnSpec>& columns = read.options.columns;
+  read.partition_keys.push_back({read.fields[field], std::move(values), columns[field]});
+  read.hidden.push_back(read.fields[field]);
+  read.fields.erase(read.fields.begin() + static_cast<std::ptrdiff_t>(field));
+  columns.erase(columns.begin() + static_cast<std::ptrdiff_t>(field));
 }
 
 void require_folders(const Plan& plan, const Read& read, const Read::PartitionKey& key) {

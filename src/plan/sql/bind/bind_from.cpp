@@ -98,8 +98,9 @@ ExprPtr in_stretches(const Tables& tables, const ExprPtr& list, TablePtr& rows) 
 /// Gives each of `rows` the elements of a list. The result has only their column.
 BoundRows bind_elements(Context& context, const ast::From& from, TablePtr rows,
                         ExpressionBinder* outer, bool is_outer) {
-  const std::vector<std::string> known = {
-      "unnest", "range", "generate_series", "read_csv", "read_json", "read_parquet", "read_arrow"};
+  const std::vector<std::string> known = {"unnest",     "range",     "generate_series",
+                                          "read_csv",   "read_json", "read_parquet",
+                                          "read_arrow", "delta_scan"};
   const ast::Expr& call = *from.call;
   if (!std::ranges::contains(known, call.name.text))
     Diagnostic::error("E203", formatted("unknown table function `{}`", printable(call.name.text)))
