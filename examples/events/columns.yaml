@@ -1,0 +1,4 @@
+- { name: id, type: int }
+- { name: day, type: date }
+- { name: changed_at, type: date_time }
+- { name: amount, type: decimal, precision: 12, scale: 2 }
