@@ -8,6 +8,7 @@ from pathlib import Path
 from bench.api import api
 from bench.cluster import cluster
 from bench.database import database
+from bench.delta import delta
 from bench.jobs import Settings
 from bench.joins import joins
 from bench.limits import memory, scaling, stress
@@ -32,6 +33,7 @@ SUITES = {
     "cluster": cluster,
     "database": database,
     "stores": stores,
+    "delta": delta,
 }
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "headrace" / "bench"
