@@ -10,6 +10,7 @@ import signal
 import threading
 import time
 from datetime import date, timedelta
+from urllib.parse import unquote
 
 import pytest
 from databases import columns, write_job
@@ -90,15 +91,20 @@ class Nightly:
     def look(self):
         """A reader sees whole nights. It reads each version once, as soon as it finds it."""
         for version in self.lake.versions()[self.seen :]:
-            assert rows_of(self.local().they_read(version)) == self.states[version], version
+            assert rows_of(self.local(version).they_read(version)) == self.states[version], version
             self.seen += 1
 
-    def local(self):
-        """The table, or a copy of what the bucket holds now, which deltalake reads much faster."""
+    def local(self, version):
+        """The table, or else a copy up to that version, which deltalake reads much faster."""
         bucket, here = self.lake.bucket, Lake(self.lake.folder, self.lake.name)
-        for key in bucket.keys(f"{here.name}/") if bucket else []:
-            if key.endswith((".json", ".parquet")) and not (here.folder / key).exists():
-                write_files(here.folder, {key: bucket.store.get(bucket.name, key)})
+
+        def fetch(name):
+            write_files(here.path, {name: bucket.store.get(bucket.name, f"{here.name}/{name}")})
+
+        if bucket:
+            fetch(here.commit_path(version).relative_to(here.path))
+            for add in here.all("add", version):
+                fetch(unquote(add["path"]))
         return here
 
     def start(self):

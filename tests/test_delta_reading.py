@@ -225,7 +225,7 @@ def test_older_files_have_nulls_in_added_columns(lake):
 def test_older_files_have_nulls_in_a_structs_added_fields(lake):
     lake.they_write({"id": [1], "at": [{"x": 1}]})
     lake.they_write({"id": [2], "at": [{"x": 2, "y": "b"}]}, mode="append", schema_mode="merge")
-    assert lake.read()["at"].to_pylist() == [{"x": 1, "y": None}, {"x": 2, "y": "b"}]
+    assert lake.rows() == [(1, {"x": 1, "y": None}), (2, {"x": 2, "y": "b"})]
 
 
 def test_rows_come_oldest_file_first_in_every_way(lake):

@@ -108,16 +108,15 @@ def test_a_run_that_fails_records_nothing(lake):
     assert load(lake) == ["b", "c"] and lake.rows() == [A, B, C]
 
 
-def test_a_file_that_changes_during_the_run_is_never_recorded_with_other_rows(lake):
+def test_a_file_that_changes_during_the_run_is_not_recorded(lake):
     arrive(lake, a=[A])
-    with lake.held(new(per_run=["gate"]), lake.sink(**APPEND)) as report:
-        arrive(lake, a=[A, B])
-    if report["error"]:
-        assert report["error"]["code"] == "E403" and lake.versions() == []
-    else:
-        # The run had read all of the file before it changed.
-        assert lake.rows() == [A]
-        lake.refuses("E654", new(), lake.sink(**APPEND))
+    with (
+        lake.held(new(per_run=["gate"]), lake.sink(**APPEND)) as report,
+        (lake.folder / "in/a.csv").open("a") as file,
+    ):
+        file.write("2,b\n")
+    assert report["error"]["code"] == "E403" and lake.versions() == []
+    assert load(lake) == ["a"] and lake.rows() == [A, B]
 
 
 def test_peek_reads_every_file_and_a_trial_records_none(lake):

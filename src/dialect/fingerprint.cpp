@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "delta/ledger.h"
 #include "dialect/text.h"
 #include "plan/increment/increment.h"
 

@@ -108,7 +108,7 @@ constexpr CodeEntry kAmbiguityCodes[] = {
      "Such a table keeps replaced files on disk, and only its log tells which are live. Reading them all "
      "would count rows twice, and writing among them would damage the table.",
      "- {type: source, name: orders, config: {path: lake/orders}}   # it has a _delta_log",
-     "List the live files in `paths`, or export the table. Write to another folder."},
+     "For a Delta table, set `type: delta`. Otherwise list the live files in `paths`, or write to another folder."},
     {"E563", "a partition already has data",
      "A few late rows could replace a whole day's. So with no `if_exists`, a partition may only get the "
      "bytes that it has.",
@@ -205,7 +205,7 @@ constexpr CodeEntry kAmbiguityCodes[] = {
      "config: {type: database, uri: sqlite:///shop.db, query: SELECT nme FROM customers}",
      "Mend the name or the query. In the other cases, run the job again."},
     {"E575", "a table does not fit its Sink",
-     "It exists and `mode` is `create`, it lacks a column, a column would change a value, or another Sink writes it too. No output has changed.",
+     "It exists and `mode` is `create`, its columns, types or partitions are not the job's, or another Sink writes it too. No output has changed.",
      "config: {type: database, uri: sqlite:///shop.db, table: totals}   # on a second run",
      "Set `mode` to `append`, `replace` or `merge`. Match the columns with `mapping`, `exclude` or a Transform."},
     {"E576", "a database cannot be written",
