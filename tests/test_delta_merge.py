@@ -102,6 +102,23 @@ def test_keys_of_every_type_are_found_whatever_their_bounds(lake, write, keys):
     assert lake.rows() == rows_of(pa.table({"id": keys, "word": ["old", "new"]}))
 
 
+def test_the_last_moment_of_all_is_found(lake):
+    for word in ("old", "new"):
+        lake.write({"id": [datetime.max], "word": [word]}, **BY_ID)
+    assert lake.rows() == [(datetime.max, "new")]
+    assert '{"id":"9999-12-31T23:59:59.999999"' in lake.all("add")[0]["stats"]
+
+
+def test_the_winners_keep_their_sequence(lake):
+    lake.write(
+        words(1, 3, 2, 3),
+        **BY_ID,
+        on_duplicate="first",
+        sort_order=[{"field": "id", "order": "desc"}],
+    )
+    assert lake.read()["id"].to_pylist() == [3, 2, 1]
+
+
 def test_keys_are_compared_in_the_tables_types(lake):
     lake.they_write({"Id": pa.array([Decimal("1.50")], pa.decimal128(9, 2)), "word": ["old"]})
     lake.write({"id": [Decimal("1.5")], "WORD": ["new"]}, **BY_ID)
@@ -157,6 +174,9 @@ def test_a_row_replaces_all_those_with_its_key_and_no_null_matches(lake):
 def test_a_replaced_row_keeps_the_columns_that_the_job_lacks(lake, partition_by, flags):
     rows = words(1, 2).append_column("part", [["a", "b"]]).append_column("tags", [[[1], [2, 3]]])
     lake.they_write(rows, partition_by=partition_by)
+    if partition_by == ["part"]:
+        assert "`part`" in lake.refuses_write("E575", words(3, 2), flags, **BY_ID)
+        return
     lake.write(words(3, 2, word="new"), flags, **BY_ID)
     assert lake.rows() == [(1, "old", "a", [1]), (2, "new", "b", [2, 3]), (3, "new", None, None)]
 

@@ -287,6 +287,13 @@ def test_their_checkpoint_stands_for_the_commits_before_it(lake, pointer):
     lake.refuses_read("E650", version=2)
 
 
+def test_they_merge_into_our_partitions_whatever_their_text(lake):
+    rows = with_ids(part=PARTITIONS["string"])
+    lake.write(rows, partition_by=["part"])
+    lake.they_merge(rows)
+    assert lake.rows() == rows_of(rows)
+
+
 def test_their_checkpoint_with_a_removed_null_partition(lake):
     lake.they_write(words(1, word=None), partition_by=["word"])
     lake.they_write(words(2), mode="overwrite")
@@ -450,6 +457,7 @@ HARD_BOUNDS = {
         pa.string(),
         [[LONG + "a"], [LONG + "😀", LONG], ["a" + "é" * 70], ["\U0010ffff" * 70], ["", None]],
     ),
+    "boolean": (pa.bool_(), [[True], [False, None], [True, False]]),
     "date": (pa.date32(), [[day] for day in DAYS]),
     "timestamp": (INSTANT, MOMENTS),
     "timestamp_ntz": (pa.timestamp("us"), MOMENTS),
@@ -477,7 +485,7 @@ def literal(value):
         return f"#{value.isoformat()}#"
     if isinstance(value, Decimal):
         return f'"{value}".to_decimal()'
-    return f'"{value}"' if isinstance(value, str) else str(value)
+    return f'"{value}"' if isinstance(value, str) else str(value).lower()
 
 
 @from_either_writer

@@ -186,6 +186,22 @@ def test_vacuum_removes_nothing_else(lake):
     assert read_files(lake.folder) == before
 
 
+def test_vacuum_spares_a_table_inside_the_table(lake):
+    inner = Lake(lake.folder, "t/region=eu")
+    inner.write(words(2))
+    assert "region=eu" in lake.refuses_write("E575", words(1))
+    lake.they_write(words(1))
+    age_files(lake.path, 30 * DAY)
+    assert vacuum(lake, "--retain", "0s") == [] and inner.rows() == [(2, "old")]
+
+
+def test_compact_refuses_binary_partitions(lake):
+    for id in (1, 2):
+        lake.they_write({"id": [id], "tag": [b"ab"]}, mode="append", partition_by=["tag"])
+    done = headrace("compact", lake.path)
+    assert done.returncode == 4 and "`tag` is binary" in done.stderr and lake.versions() == [0, 1]
+
+
 def test_vacuum_knows_a_live_file_under_another_spelling(lake):
     lake.write(words(1))
     [(name, add)] = lake.live().items()

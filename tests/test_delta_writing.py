@@ -108,7 +108,7 @@ def test_a_table_keeps_its_partitions(lake):
     assert {tuple(pq.read_schema(lake.path / name).names) for name in lake.live()} == {("id",)}
     for mode in MODES.values():
         assert "word" in lake.refuses_write("E575", words(4), partition_by=["id"], **mode)
-    assert "word" in lake.refuses_write("E408", words(4, word=""), mode="append")
+    assert "word" in lake.refuses_write("E575", words(4, word=""), mode="append")
     assert lake.rows() == sorted(OLD + NEW)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from databases import SQLITE, Sqlite, columns, plan, transform
-from harness import ROOT, SANITIZED, headrace, read_files, ways_but, write_files
+from harness import IN_PIECES, ROOT, SANITIZED, headrace, read_files, ways_but, write_files
 from lake import Lake, needs_python, node, rows_of, source, words
 from stores.proxy import Fault
 
@@ -129,7 +129,7 @@ def test_peek_reads_every_file_and_a_trial_records_none(lake):
     assert load(lake) == ["b"]
 
 
-def test_files_are_told_by_their_path_below_the_search(lake):
+def test_files_are_told_by_their_path(lake):
     write_files(lake.folder, {"in/x/a.csv": text_of(A)})
     assert load(lake, glob="in/**/*.csv") == ["a"]
     write_files(lake.folder, {"in/y é%/a.csv": text_of(A)})
@@ -147,11 +147,140 @@ def test_a_file_may_be_touched_renamed_or_removed_and_its_folder_may_move(lake):
     assert load(lake) == []
     arrive(lake, e=[(5, "e")])
     assert load(lake) == ["e"]
-    shutil.copytree(folder, lake.folder / "moved", copy_function=shutil.copy)
+    shutil.copytree(folder, lake.folder / "moved")
     write_files(lake.folder, {"moved/d.csv": text_of((4, "d"))})
     assert load(lake, glob="moved/*.csv") == ["d"]
     assert load(lake, glob="moved/*.csv") == []
     assert lake.rows() == [A, B, C, (4, "d"), (5, "e")]
+
+
+def test_each_night_may_have_a_folder_of_its_own(lake):
+    for day, row in enumerate([A, B]):
+        write_files(lake.folder, {f"{day}/data.csv": text_of(row)})
+        assert load(lake, glob=f"{day}/*.csv") == ["data"]
+    assert load(lake, glob="*/*.csv") == [] and lake.rows() == [A, B]
+
+
+def test_a_rotated_file_is_not_read_again(lake):
+    arrive(lake, log=[A])
+    load(lake)
+    (lake.folder / "in/log.csv").rename(lake.folder / "in/log1.csv")
+    arrive(lake, log=[B])
+    assert (load(lake), load(lake)) == (["log"], []) and lake.rows() == [A, B]
+
+
+@pytest.mark.parametrize(("choice", "rows"), [("skip", [A]), ("read", [A, A])])
+def test_the_bytes_of_a_file_that_is_gone_stop_the_run_if_they_are_younger(lake, choice, rows):
+    arrive(lake, a=[A], idle=[])
+    load(lake)
+    for old, name in {"idle": "idle2", "a": "b"}.items():
+        os.utime((lake.folder / f"in/{old}.csv").rename(lake.folder / f"in/{name}.csv"), (1, 1))
+        if old == "idle":
+            assert load(lake) == ["idle2"]
+    text = lake.refuses("E654", new(), lake.sink(**APPEND))
+    assert "in/a.csv" in text and "in/b.csv" in text
+    load(lake, on_changed_file=choice)
+    assert lake.rows() == rows
+
+
+def test_a_renamed_key_folder_is_a_change(lake):
+    write_files(lake.folder, {"in/day=1/a.csv": text_of(A), "names/v=1/n.csv": FILES["names.csv"]})
+    rows = source(path="in", type="csv", schema=SCHEMA, new_files_only=True)
+    nodes = [rows, lookup("names"), joined(), lake.sink("step", **APPEND)]
+    lake.run(*nodes)
+    (lake.folder / "names/v=1").rename(lake.folder / "names/v=2")
+    lake.refuses("E655", *nodes)
+    (lake.folder / "in/day=1").rename(lake.folder / "in/day=2")
+    lake.refuses("E654", *nodes)
+
+
+def test_sources_that_change_names_do_not_load_each_others_files(lake):
+    write_files(lake.folder, {"in/a.csv": text_of(A), "other/b.csv": text_of(B)})
+    rest = [node("merge", "both", ["x", "y"]), lake.sink("both", **APPEND)]
+    lake.run(new("x"), new("y", "other/*.csv"), *rest)
+    assert "job.x" in lake.refuses("E655", new("y"), new("x", "other/*.csv"), *rest)
+
+
+def test_typed_files_may_all_be_moved_away(lake):
+    (lake.folder / "in").mkdir()
+    lake.given(words(1), "in/a")
+    nodes = [source(glob="in/*.parquet", new_files_only=True), lake.sink(**APPEND)]
+    lake.run(*nodes)
+    (lake.folder / "in/a.parquet").unlink()
+    for flags in ([], IN_PIECES):
+        assert not lake.run(*nodes, flags=flags)["tables"][0]["committed"]
+    for words_ in (["explain"], ["explain", "--format", "json"], ["check"], ["run", "-n", "1"]):
+        assert headrace(*words_, "job.yaml", cwd=lake.folder).returncode == 0
+
+
+def test_min_rows_counts_the_new_files_if_there_are_any(lake):
+    rows = new()
+    rows["config"]["min_rows"] = 1
+    nodes = [new("x", "x/*.csv"), node("merge", "both", ["rows", "x"]), lake.sink("both", **APPEND)]
+    arrive(lake, a=[A])
+    for name in "bc":
+        write_files(lake.folder, {f"x/{name}.csv": text_of(B)})
+        lake.run(rows, *nodes)
+    arrive(lake, d=[])
+    lake.refuses("E422", rows, *nodes)
+
+
+@pytest.mark.parametrize("key", ["take_first", "take_last"])
+def test_a_choice_among_the_files_is_refused(lake, key):
+    arrive(lake, a=[A])
+    rows = new()
+    rows["config"]["files"] = {key: 1}
+    assert key in lake.refuses("E653", rows, lake.sink(**APPEND))
+
+
+def test_the_sequence_of_the_files_is_part_of_the_job(lake):
+    arrive(lake, a=[A])
+    load(lake, LAST)
+    rows = new()
+    rows["config"]["files"] = {"on_no_match": "skip"}
+    lake.run(rows, lake.sink(**LAST))
+    rows["config"]["files"] = {"sort_order": "desc"}
+    lake.refuses("E655", rows, lake.sink(**LAST))
+
+
+def test_a_line_in_a_text_is_no_comment(lake):
+    def query(line, comment=""):
+        text = f"SELECT id, '\n-- {line}\n' AS word FROM t {comment}"
+        return [new(), step("sql", {"t": "rows"}, query=text), lake.sink("step", **APPEND)]
+
+    arrive(lake, a=[A])
+    lake.run(*query("one"))
+    lake.run(*query("one", "/* all */ -- of them"))
+    lake.refuses("E655", *query("two"))
+
+
+@pytest.mark.parametrize(("least", "port"), [(3, "by.large"), (2, "by.small")])
+def test_a_compositions_defaults_and_ports_are_part_of_the_job(lake, least, port):
+    def compose(least, port):
+        signature = {"name": "part", "inputs": {"rows": {}}, "outputs": {"out": port}}
+        signature["config_schema"] = {"least": {"type": "int", "default": least}}
+        by = node(
+            "route", "by", "rows", conditions={"large": "id >= $config.least"}, default="small"
+        )
+        write_files(
+            lake.folder, {"part.comp.yaml": json.dumps({"_compose": signature, "nodes": [by]})}
+        )
+        call = {"type": "composition", "name": "step", "use": "part.comp.yaml", "input": "rows"}
+        return [new(), call, lake.sink("step", **APPEND)]
+
+    arrive(lake, a=[A, B])
+    lake.run(*compose(2, "by.large"))
+    lake.refuses("E655", *compose(least, port))
+
+
+def test_a_column_that_a_later_file_lacks_is_null_and_another_writers_stays(lake):
+    lake.they_write({"id": [1], "word": ["old"], "theirs": ["kept"]})
+    nodes = [new(), lake.sink(**LAST, on_schema_change="add_columns")]
+    write_files(lake.folder, {"in/a.csv": "id,word,note\n1,a,stale\n"})
+    lake.run(*nodes)
+    arrive(lake, b=[(1, "b")])
+    lake.run(*nodes)
+    assert lake.rows() == [(1, "b", "kept", None)]
 
 
 def test_a_new_file_with_the_bytes_of_one_that_is_still_there_is_read(lake):
@@ -319,6 +448,9 @@ FIRST_WORD = {"group_by": ["id"], "cxl": "emit word = first(word)"}
 # Each ends in the node `step`, which is the one at fault.
 NEEDS_ALL_ROWS = {
     "aggregate": [step("aggregate", **FIRST_WORD)],
+    "one total for each file": [
+        step("aggregate", across_files=False, group_by=[], cxl="emit n = count(*)")
+    ],
     "distinct": [step("transform", cxl="distinct by id")],
     "window": [
         step("transform", analytic_window={"group_by": []}, cxl="emit id = $window.row_number()")
@@ -501,13 +633,41 @@ def test_under_sequence_by_a_late_file_is_no_trouble(lake):
     assert load(lake, mode) == ["a"] and lake.rows() == [(1, "m"), (2, "z")]
 
 
+def test_a_late_file_does_not_bring_back_a_deleted_row(lake):
+    mode = {**LAST, "delete_when": 'word == "gone"'}
+    arrive(lake, m=[(1, "gone"), B])
+    load(lake, mode)
+    arrive(lake, a=[A])
+    assert "a.csv" in lake.refuses("E653", new(), lake.sink(**mode))
+
+
+@pytest.mark.parametrize("name", ["a", "z"], ids=["late", "sorted"])
+def test_a_tie_that_comes_out_of_sequence_stops_the_run(lake, name):
+    steps = [transform("emit seq = 1\nemit parts = [id]\nemit rare = if id > 5 then id else null")]
+    steps.append(
+        step("sort", "kept", by=["word"])
+        if name == "z"
+        else transform("emit id = id", "step", "kept")
+    )
+    nodes = [*steps, lake.sink("step", **MERGE, sequence_by="seq")]
+    for files in ({"m": [A]}, {f"{name}1": [A]}):
+        arrive(lake, **files)
+        lake.run(new(), *nodes)
+    arrive(lake, **{f"{name}2": [(1, "other")]})
+    assert "`seq`" in lake.refuses("E653", new(), *nodes)
+    lake.run(new(per_run=["out"]), *nodes)
+    assert [row[:2] for row in lake.rows()] == [(1, "other")]
+
+
 def test_each_run_has_a_file_of_dead_letters(lake):
     handling = {"strategy": "continue", "dlq": {"path": "dead/letters.csv", "max_rate": 1}}
     nights = {"a": [A, ("bad1", "a")], "b": [B], "c": [C, ("bad2", "c")]}
     for name, rows in nights.items():
         arrive(lake, **{name: rows})
         code = 2 if len(rows) > 1 else 0
-        lake.run(new(), lake.sink(**APPEND), error_handling=handling, exit_code=code)
+        report = lake.run(new(), lake.sink(**APPEND), error_handling=handling, exit_code=code)
+    [named] = report["dead_letter_files"]
+    assert "bad2" in (lake.folder / named["path"]).read_text()
     letters = read_files(lake.folder / "dead").values()
     assert sorted((b"bad1" in text, b"bad2" in text) for text in letters) == [
         (False, True),
@@ -547,15 +707,9 @@ def test_a_full_refresh_that_could_lose_rows(lake, mode, loss):
     # A later night must not make the job forget it.
     arrive(lake, c=[C])
     load(lake, mode)
-    before = lake.rows()
     arrive(lake, a=[(1, "x")])
     nodes = [new(), lake.sink(**mode)]
-    if mode == APPEND:
-        assert "--force" in lake.refuses("E656", *nodes, flags=REFRESH)
-    else:
-        for _ in range(2):
-            assert codes(lake.run(*nodes, flags=REFRESH)) == ["W650"]
-            assert lake.rows() == [(1, "x"), *before[1:]]
+    assert "--force" in lake.refuses("E656", *nodes, flags=REFRESH)
     lake.run(*nodes, flags=[*REFRESH, "--force"])
     expected = [(1, "x"), C] if loss == "a file is gone" else [(1, "x"), B, C]
     assert lake.rows() == expected
@@ -584,6 +738,15 @@ def test_the_same_job_is_first(lake, mode, exists, other):
     assert lake.versions() == versions
     load(lake, mode)
     assert lake.rows() == [A, B, C, (4, "d")]
+
+
+def test_after_a_forced_refresh_other_jobs_read_their_files_again(lake):
+    write_files(lake.folder, {"in/a.csv": text_of(A), "other/b.csv": text_of(B)})
+    other = [new("other", "other/*.csv"), lake.sink("other", **APPEND)]
+    lake.run(*other)
+    load(lake, flags=[*REFRESH, "--force"])
+    assert lake.rows() == [A]
+    assert loaded(lake.run(*other)) == ["b"] and lake.rows() == [A, B]
 
 
 def test_another_job_is_first(lake):
@@ -635,8 +798,10 @@ def test_a_table_that_would_forget_the_record_is_refused(lake):
 
 # Tables hold these values for good. A release that gives others must still read them.
 FORMAT_1 = {
-    "headrace/1/night%2F1%20%C3%A9/file/12-9cf48e23442c24af/2024/a%20b.csv": None,
-    "headrace/1/night%2F1%20%C3%A9/definition": 4066866609365823694,
+    "headrace/1/night%2F1%20%C3%A9/file/12-9cf48e23442c24af/in/2024/a%20b.csv": None,
+    "headrace/1/night%2F1%20%C3%A9/column/id": 1,
+    "headrace/1/night%2F1%20%C3%A9/column/word": 1,
+    "headrace/1/night%2F1%20%C3%A9/definition": 1212239029767294080,
     "headrace/1/night%2F1%20%C3%A9/lookups": 7745032724515848614,
     "headrace/1/night%2F1%20%C3%A9/rows": 1,
 }

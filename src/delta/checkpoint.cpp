@@ -20,32 +20,28 @@ std::vector<Member> checkpoint_columns() {
   const Type flag{Kind::Bool, true};
   const Type texts = list_of(text);
   const Type pairs = map_of(text, text);
-  return {{"txn", struct_of({{"appId", text}, {"version", whole}, {"lastUpdated", whole}})},
-          {"add", struct_of({{"path", text},
-                             {"partitionValues", pairs},
-                             {"size", whole},
-                             {"modificationTime", whole},
-                             {"dataChange", flag},
-                             {"stats", text},
-                             {"tags", pairs}})},
-          {"remove", struct_of({{"path", text},
-                                {"deletionTimestamp", whole},
-                                {"dataChange", flag},
-                                {"extendedFileMetadata", flag},
-                                {"partitionValues", pairs},
-                                {"size", whole}})},
-          {"metaData", struct_of({{"id", text},
-                                  {"name", text},
-                                  {"description", text},
-                                  {"format", struct_of({{"provider", text}, {"options", pairs}})},
-                                  {"schemaString", text},
-                                  {"partitionColumns", texts},
-                                  {"createdTime", whole},
-                                  {"configuration", pairs}})},
-          {"protocol", struct_of({{"minReaderVersion", small},
-                                  {"minWriterVersion", small},
-                                  {"readerFeatures", texts},
-                                  {"writerFeatures", texts}})}};
+  return {
+      {"txn", struct_of({{"appId", text}, {"version", whole}, {"lastUpdated", whole}})},
+      {"add", struct_of({{"path", text},
+                         {"partitionValues", pairs},
+                         {"size", whole},
+                         {"modificationTime", whole},
+                         {"dataChange", flag},
+                         {"stats", text},
+                         {"tags", pairs}})},
+      {"remove", struct_of({{"path", text}, {"deletionTimestamp", whole}, {"dataChange", flag}})},
+      {"metaData", struct_of({{"id", text},
+                              {"name", text},
+                              {"description", text},
+                              {"format", struct_of({{"provider", text}, {"options", pairs}})},
+                              {"schemaString", text},
+                              {"partitionColumns", texts},
+                              {"createdTime", whole},
+                              {"configuration", pairs}})},
+      {"protocol", struct_of({{"minReaderVersion", small},
+                              {"minWriterVersion", small},
+                              {"readerFeatures", texts},
+                              {"writerFeatures", texts}})}};
 }
 
 /// Without the fields that the type lacks.
@@ -114,37 +110,51 @@ class CheckpointWriter {
   std::uint64_t actions_ = 0;
 };
 
-}  // namespace
+[[noreturn]] void refuse(const std::string& root, const InputFile& part, std::string_view why) {
+  unreadable_table(root, formatted("its checkpoint {} {}", name_of(part.name), why)).raise();
+}
 
-void read_checkpoint(const std::string& root, const InputFile& part, const OnAction& on_action) {
-  const auto refuse = [&](std::string_view why) {
-    unreadable_table(root, formatted("its checkpoint {} {}", name_of(part.name), why)).raise();
-  };
-  if (part.size == 0) refuse("is empty");
-  const std::vector<Member> kept = checkpoint_columns();
-  ReadOptions options{.format = lake_format()};
-  for (const auto& [name, type, lacking] : lake_format().read_schema(part)) {
-    if (!std::ranges::contains(kept, name, &Member::name)) continue;
-    if (!lacking.empty()) refuse("has a type that Headrace lacks: " + printable(lacking));
-    options.columns.push_back({.name = {name}, .type = type.or_null()});
-  }
+void read_actions(const std::string& root, const InputFile& part, const ReadOptions& options,
+                  const OnAction& on_action) {
+  if (options.columns.empty()) return;
   const ReadRequest request{options, std::vector(options.columns.size(), true), false,
                             kActionsInBatch};
   const std::unique_ptr<FileReader> reader = open_reader(part, request);
   while (const std::unique_ptr<FilePiece> piece = reader->next_piece()) {
     piece->load([&](RowBlock& block) {
-      RowFailures failures;
-      std::vector<Column> columns;
-      for (std::size_t i = 0; i < options.columns.size(); ++i)
-        columns.push_back(block.read(i, failures));
-      if (!failures.empty()) refuse("is malformed: " + failures.all().front().message);
-      for (std::size_t i = 0; i < columns.size(); ++i) {
+      for (std::size_t i = 0; i < options.columns.size(); ++i) {
+        RowFailures failures;
+        const Column actions = block.read(i, failures);
+        if (!failures.empty())
+          refuse(root, part, "is malformed: " + failures.all().front().message);
         for (std::size_t row = 0; row < block.size(); ++row) {
-          if (!columns[i].is_null(row))
-            on_action(options.columns[i].name.text, columns[i].value(row));
+          if (!actions.is_null(row)) on_action(options.columns[i].name.text, actions.value(row));
         }
       }
     });
+  }
+}
+
+}  // namespace
+
+void read_checkpoint(const std::string& root, const InputFile& part, const OnAction& on_action) {
+  if (part.size == 0) refuse(root, part, "is empty");
+  const std::vector<Member> kept = checkpoint_columns();
+  ReadOptions state{.format = lake_format()};
+  ReadOptions tombstones = state;
+  for (const auto& [name, type, lacking] : lake_format().read_schema(part)) {
+    if (!std::ranges::contains(kept, name, &Member::name)) continue;
+    if (!lacking.empty())
+      refuse(root, part, "has a type that Headrace lacks: " + printable(lacking));
+    (name == "remove" ? tombstones : state)
+        .columns.push_back({.name = {name}, .type = type.or_null()});
+  }
+  read_actions(root, part, state, on_action);
+  try {
+    read_actions(root, part, tombstones, on_action);
+  } catch (const Error& error) {
+    // `deltalake` garbles these once a null partition is removed. No row depends on them.
+    if (error.diagnostic().code != "E406") throw;
   }
 }
 

@@ -10,6 +10,7 @@
 #include "delta/checkpoint.h"
 #include "delta/features.h"
 #include "delta/json.h"
+#include "delta/ledger.h"
 #include "format/file_format.h"
 #include "storage/output_transaction.h"
 
@@ -43,7 +44,6 @@ Commit::Commit(const Snapshot& base, std::string_view operation, std::string_vie
   append("commitInfo", object({{"timestamp", Value(millis_)},
                                {"operation", Value(operation)},
                                {"operationParameters", object(std::move(parameters))},
-                               {"isBlindAppend", Value(mode == "Append")},
                                {"engineInfo", Value("Headrace/" HEADRACE_VERSION)}}));
 }
 
@@ -75,13 +75,17 @@ void Commit::add(std::string_view path, std::uint64_t size, Value partition_valu
 }
 
 void Commit::remove(const DataFile& file) {
-  append("remove",
-         object({{"path", member(file.action, "path")},
-                 {"deletionTimestamp", Value(millis_)},
-                 {"dataChange", Value(changes_rows_)},
-                 {"extendedFileMetadata", Value(true)},
-                 {"partitionValues", object(entries_of(member(file.action, "partitionValues")))},
-                 {"size", number(file.size)}}));
+  // Both mean null, but `deltalake` cannot put a null here into a checkpoint.
+  Value::Map partition = entries_of(member(file.action, "partitionValues"));
+  for (auto& [name, value] : partition) {
+    if (value.is_null()) value = Value("");
+  }
+  append("remove", object({{"path", member(file.action, "path")},
+                           {"deletionTimestamp", Value(millis_)},
+                           {"dataChange", Value(changes_rows_)},
+                           {"extendedFileMetadata", Value(true)},
+                           {"partitionValues", object(std::move(partition))},
+                           {"size", number(file.size)}}));
 }
 
 void Commit::set_transaction(std::string application, std::int64_t version) {
@@ -103,6 +107,23 @@ bool Commit::try_publish(const Staging& staging) const {
   } catch (const VersionTaken&) {
     return false;
   }
+}
+
+std::string plain_path(std::string_view path) {
+  const auto needs_escape = [](char byte) { return percent_encoded({&byte, 1}).size() > 1; };
+  std::string plain;
+  for (std::size_t end = 0; (end = path.find('/')) != std::string_view::npos;
+       path.remove_prefix(end + 1)) {
+    constexpr std::size_t kMostKept = 200;
+    const std::string_view given = path.substr(0, end);
+    std::string folder(given);
+    std::ranges::replace_if(folder, needs_escape, '-');
+    plain += folder == given
+                 ? folder
+                 : formatted("{}-{:016x}", folder.substr(0, kMostKept), stable_hash(given));
+    plain += '/';
+  }
+  return plain + std::string(path);
 }
 
 void checkpoint_if_due(const Snapshot& base, const Staging& staging) {

@@ -41,6 +41,10 @@ class Commit {
   std::string lines_;
 };
 
+/// A data file's path with folders that need no escape. Writers differ in how they escape a path,
+/// and `deltalake` then misses that a file was removed.
+std::string plain_path(std::string_view path);
+
 /// Call it after the commit that follows `base`.
 void checkpoint_if_due(const Snapshot& base, const Staging& staging);
 

@@ -9,7 +9,8 @@ namespace headrace::delta {
 namespace {
 
 constexpr const char* kReplaceSchema =
-    "to give the table the job's schema, set `mode: replace` and `on_schema_change: replace`";
+    "to get the job's schema, write to a new folder, or set `mode: replace` and `on_schema_change: "
+    "replace`";
 
 void check_names(const Snapshot& table, std::span<const Member> columns, const Span& span) {
   std::set<std::string> seen;

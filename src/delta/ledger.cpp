@@ -72,8 +72,11 @@ std::map<std::string, Ledger> ledgers_of(const Snapshot& table) {
     for (const auto& [name, fact] : kFacts) {
       if (kind == name) ledger.*fact = version;
     }
-    if (kind != "file" || version == 0) continue;
-    const LoadedFile file{take_number(rest, '-', 10), take_number(rest, '/', 16), version};
+    if (version == 0) continue;
+    if (kind == "column") ledger.columns.insert(percent_decoded(rest));
+    if (kind != "file" && kind != "empty") continue;
+    const LoadedFile file{take_number(rest, '-', 10), take_number(rest, '/', 16), version,
+                          kind == "empty"};
     ledger.files[percent_decoded(rest)] = file;
   }
   return ledgers;
@@ -83,19 +86,25 @@ void record_ledger(const std::string& job, const Ledger& before, const Ledger& a
                    Commit& commit) {
   const std::string start = formatted("{}/{}/{}/", kOwner, kLedgerFormat, percent_encoded(job, ""));
   const auto record = [&](const std::string& name, const LoadedFile& file, std::int64_t version) {
-    commit.set_transaction(
-        formatted("{}file/{}-{:016x}/{}", start, file.size, file.hash, percent_encoded(name)),
-        version);
+    commit.set_transaction(formatted("{}{}/{}-{:016x}/{}", start, file.is_empty ? "empty" : "file",
+                                     file.size, file.hash, percent_encoded(name)),
+                           version);
   };
   for (const auto& [name, file] : before.files) {
     const auto kept = after.files.find(name);
     if (kept == after.files.end() || kept->second.size != file.size ||
-        kept->second.hash != file.hash)
+        kept->second.hash != file.hash || kept->second.is_empty != file.is_empty)
       record(name, file, 0);
   }
   for (const auto& [name, file] : after.files) {
     const auto known = before.files.find(name);
     if (known == before.files.end() || known->second != file) record(name, file, file.stamp);
+  }
+  std::vector<std::string> columns;
+  std::ranges::set_symmetric_difference(before.columns, after.columns, std::back_inserter(columns));
+  for (const std::string& name : columns) {
+    commit.set_transaction(formatted("{}column/{}", start, percent_encoded(name)),
+                           after.columns.contains(name) ? 1 : 0);
   }
   // Other writers see a conflict if two commits name one application, so one is always named.
   for (const auto& [name, fact] : kFacts) {

@@ -2,6 +2,8 @@
 // the format that docs/new-files.md gives. Tables store these hashes, so they must never change.
 #pragma once
 
+#include <set>
+
 #include "delta/commit.h"
 
 namespace headrace::delta {
@@ -12,17 +14,21 @@ struct LoadedFile {
   std::uint64_t hash = 0;
   /// As `stamp_of`.
   std::int64_t stamp = 0;
+  /// It gave no row.
+  bool is_empty = false;
 
   bool operator==(const LoadedFile&) const = default;
 };
 
 struct Ledger {
   /// By name.
-  std::map<std::string, LoadedFile> files;
-  std::optional<std::int64_t> definition;
-  std::optional<std::int64_t> lookups;
+  std::map<std::string, LoadedFile> files = {};
+  /// Those that its merges have written, in lower case.
+  std::set<std::string> columns = {};
+  std::optional<std::int64_t> definition = {};
+  std::optional<std::int64_t> lookups = {};
   /// The table's rows after the job's last commit, or -1 if some are another writer's.
-  std::optional<std::int64_t> rows;
+  std::optional<std::int64_t> rows = {};
 
   bool operator==(const Ledger&) const = default;
 };

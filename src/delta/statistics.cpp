@@ -23,6 +23,7 @@ DateTime later_by(DateTime time, std::int64_t nanos) {
 /// Null if other readers could not take it as a bound.
 Value written_bound(const Value& value, bool is_upper) {
   switch (value.kind()) {
+    case Kind::Bool:
     case Kind::Int:
     case Kind::String: return value;
     case Kind::Float: return std::isfinite(value.as<double>()) ? value : Value();
@@ -30,11 +31,19 @@ Value written_bound(const Value& value, bool is_upper) {
     case Kind::Date: return parse_date(to_text(value)) ? Value(to_text(value)) : Value();
     case Kind::DateTime: {
       // The log has milliseconds, and not every reader allows for that.
-      const DateTime time = later_by(value.as<DateTime>(), is_upper ? kNanosPerMilli - 1 : 0);
-      const std::string clock = to_text(Value(DateTime(time.seconds, 0)));
-      if (!parse_iso_date_time(clock)) return {};
-      return Value(formatted("{}.{:03}{}", clock, time.nanos / kNanosPerMilli,
-                             time.zone == Zone::None ? "" : "Z"));
+      const auto exact = value.as<DateTime>();
+      const DateTime time = later_by(exact, is_upper ? kNanosPerMilli - 1 : 0);
+      const std::string_view zone = time.zone == Zone::None ? "" : "Z";
+      const auto clock = [](DateTime at) {
+        const std::string text = to_text(Value(DateTime(at.seconds, 0)));
+        const auto parsed = parse_iso_date_time(text);
+        return parsed && parsed->seconds == at.seconds ? std::optional(text) : std::nullopt;
+      };
+      if (const auto text = clock(time))
+        return Value(formatted("{}.{:03}{}", *text, time.nanos / kNanosPerMilli, zone));
+      // No millisecond follows the end of 9999.
+      const auto text = clock(exact);
+      return text ? Value(formatted("{}.{:06}{}", *text, exact.nanos / 1000, zone)) : Value();
     }
     default: return {};
   }
@@ -92,16 +101,24 @@ std::string statistics_text(const Snapshot& table, const FileStatistics& file,
   Value::Map lower;
   Value::Map upper;
   Value::Map counts;
+  bool lacks_bounds = false;
   for (const auto& [column, nulls, least, most] : file.columns) {
     const bool has_room = most_columns < 0 || std::ssize(counts) < most_columns;
     if (!nulls || (!has_room && !std::ranges::contains(also, column.name, &Name::text))) continue;
     counts.emplace_back(column.name, number(*nulls));
     Value low = written_bound(least, false);
     Value high = written_bound(most, true);
-    if (low.is_null() || high.is_null()) continue;
+    if (low.is_null() || high.is_null()) {
+      lacks_bounds |= *nulls < file.rows && column.type.kind != Kind::Binary;
+      continue;
+    }
     lower.emplace_back(column.name, std::move(low));
     upper.emplace_back(column.name, std::move(high));
   }
+  // If only some columns have bounds, as beside a NaN, `deltalake` finds no match in the others.
+  if (lacks_bounds)
+    return to_json(
+        object({{"numRecords", number(file.rows)}, {"nullCount", object(std::move(counts))}}));
   return to_json(object({{"numRecords", number(file.rows)},
                          {"minValues", object(std::move(lower))},
                          {"maxValues", object(std::move(upper))},

@@ -15,15 +15,18 @@ namespace {
 
 using OnFile = std::function<void(const std::string& path, const FileStatus&)>;
 
-/// Shows all that is not hidden, and goes into the folders of partitions. It follows no link.
+/// Shows all that is not hidden, and goes into the folders of partitions. It follows no link, and
+/// shows another table only as a folder.
 void walk_partitions(const std::string& root, const std::string& below, const OnFile& on_file) {
   for (const std::string& name : list_folder(root + below)) {
-    const StatusOrError status = file_status(root + below + name, Access::Data, {}, Links::Keep);
+    const std::string path = below + name;
+    const StatusOrError status = file_status(root + path, Access::Data, {}, Links::Keep);
     if (!status || is_hidden_name(name)) continue;
-    if (status->kind == FileStatus::Kind::Folder && name.contains('=')) {
-      walk_partitions(root, below + name + '/', on_file);
+    if (status->kind == FileStatus::Kind::Folder && name.contains('=') &&
+        !std::ranges::contains(list_folder(root + path + '/'), "_delta_log")) {
+      walk_partitions(root, path + '/', on_file);
     } else {
-      on_file(below + name, *status);
+      on_file(path, *status);
     }
   }
 }

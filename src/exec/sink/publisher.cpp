@@ -231,10 +231,12 @@ void Publisher::State::place_data_files() {
                                          [](const TableCommit& each) { return each.write().root; });
     const InputFile staged{entry.staged_path, target.path,
                            open_file(entry.staged_path, Access::Unchecked)->size()};
+    const std::string keyed = target.path.substr(target.root.size());
+    const std::string below = delta::plain_path(keyed);
+    const std::string real = below == keyed ? entry.real_path : real_path(target.root + below);
     (table != delta_tables.end() ? table->data_files() : *options.data_files)
-        .push_back({target.path.substr(target.root.size()), entry.real_path, staged.size,
-                    lake_format().read_statistics(staged)});
-    placements.push_back({entry.staged_path, entry.real_path, target.path});
+        .push_back({below, keyed, real, staged.size, lake_format().read_statistics(staged)});
+    placements.push_back({entry.staged_path, real, target.root + below});
   }
   if (placements.empty()) return;
   data_files->finish_syncing();
@@ -414,10 +416,6 @@ void Publisher::publish(RunResult& result, const Plan* plan) {
   const std::scoped_lock lock(state.mutex);
   state.transaction->finish_syncing();
   state.entries.sort([](const Entry& a, const Entry& b) { return a.target.path < b.target.path; });
-  for (const Entry& entry : state.entries) {
-    if (entry.rows && entry.target.dead_letters)
-      result.dead_letter_files.push_back({entry.target.path, *entry.rows});
-  }
   if (state.options.before_publishing) state.options.before_publishing(result);
   const auto staged_rows = [&](const std::string& table) -> const ReadFile& {
     const auto is_its = [&](const Entry& each) {
@@ -431,7 +429,8 @@ void Publisher::publish(RunResult& result, const Plan* plan) {
     state.place_data_files();
     for (TableCommit& table : state.delta_tables) {
       const Write& write = table.write();
-      table.prepare(write.stages_rows() ? &staged_rows(write.destinations.front().path) : nullptr);
+      table.prepare(write.stages_rows() ? &staged_rows(write.destinations.front().path) : nullptr,
+                    result.file_rows);
     }
     load_tables(*plan, staged_rows, state.tables);
   }
@@ -441,8 +440,9 @@ void Publisher::publish(RunResult& result, const Plan* plan) {
   }
   if (!state.options.discard_outputs) state.replace_outputs(plan, result);
   for (const Entry& entry : state.entries) {
-    if (entry.rows && !entry.target.dead_letters && !entry.target.is_data_file)
-      result.outputs.push_back({entry.target.path, *entry.rows});
+    if (!entry.rows || entry.target.is_data_file) continue;
+    (entry.target.dead_letters ? result.dead_letter_files : result.outputs)
+        .push_back({entry.target.path, *entry.rows});
   }
 }
 

@@ -54,6 +54,12 @@ RunResult::Table compact_table(const std::string& root, std::uint64_t target_byt
   const auto first = std::make_shared<const delta::Snapshot>(delta::load_snapshot(root));
   if (!first->exists()) delta::missing_table(root).raise();
   delta::check_writable(*first, delta::Change::Upkeep);
+  for (const std::string& name : first->schema.partition_columns) {
+    if (first->schema.find(name)->type.kind != Kind::Binary) continue;
+    // Writers disagree on how the log spells such a value.
+    delta::misfit(*first, formatted("its partition column `{}` is binary", printable(name)))
+        .raise();
+  }
   const Bins bins = fill_bins(*first, target_bytes);
   if (bins.files.empty()) return unchanged_table(*first);
 

@@ -16,7 +16,7 @@ namespace {
 Value partition_values(const NewDataFile& file, const delta::Snapshot& table,
                        const delta::TableSchema& schema) {
   Value::Map values;
-  for (const FolderKey& folder : folder_keys(file.path, "")) {
+  for (const FolderKey& folder : folder_keys(file.keyed_path, "")) {
     const delta::TableColumn& column = *schema.find(schema.partition_columns.at(values.size()));
     const auto refuse = [&](std::string_view why) {
       return delta::misfit(table,
@@ -82,7 +82,7 @@ bool NewDataFiles::try_publish(const delta::Commit& commit, const delta::Snapsho
     delta::checkpoint_if_due(table, staging);
   } catch (const Error& error) {
     options.warn(
-        Diagnostic::warning("W651", formatted("{} has the commit, but no checkpoint of it: {}",
+        Diagnostic::warning("W650", formatted("{} has the commit, but no checkpoint of it: {}",
                                               table.shown(), error.diagnostic().message)));
   }
   return true;

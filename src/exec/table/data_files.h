@@ -13,6 +13,8 @@ namespace headrace {
 struct NewDataFile {
   /// Below the table's folder.
   std::string path;
+  /// As a partitioned Sink would have it, with the values in the names of the folders.
+  std::string keyed_path;
   std::string real_path;
   std::uint64_t size = 0;
   FileStatistics statistics;

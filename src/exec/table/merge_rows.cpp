@@ -26,6 +26,13 @@ TableFiles files_among(const TableFiles& files, const std::vector<bool>& are_mea
   return meant;
 }
 
+/// Its depth grows slowly, as a table may have thousands of columns.
+cxl::ExprPtr any_of(std::span<const cxl::ExprPtr> conditions) {
+  const std::size_t half = conditions.size() / 2;
+  if (half == 0) return conditions.front();
+  return cxl::apply(Op::Or, {any_of(conditions.first(half)), any_of(conditions.subspan(half))});
+}
+
 /// A join of two inputs by the merge's key.
 class KeyJoin {
  public:
@@ -57,11 +64,11 @@ class Merger {
   Merger(const MergeRequest& request, TableWork& work)
       : request_(request), target_(request.sink.target), table_(*request.table), work_(work) {}
 
-  TableFiles merge() {
+  Merged merge() {
     if (const TableFiles candidates = look_at_keys(); !candidates.empty()) find_matches(candidates);
     write_new_rows();
     if (!touched_.empty()) write_other_rows();
-    return touched_;
+    return {touched_, has_ties_};
   }
 
  private:
@@ -133,7 +140,7 @@ class Merger {
   }
 
   /// One for each key, but for those that the table has a later row for.
-  Relation winners(TablePlan& plan) const {
+  Relation winners(TablePlan& plan, bool keeps_sequence = false) const {
     Relation rows = plan.read(request_.changes);
     if (has_repeats_) {
       const std::vector<ColumnId> key = column_ids(key_of(rows));
@@ -142,15 +149,26 @@ class Merger {
       if (const auto& by = target_.sequence_by;
           by && !std::ranges::contains(target_.key, by->text, &Name::text))
         order.push_back({rows.schema.find(by->text)->id, /*descending=*/true});
-      if (target_.on_duplicate == OnDuplicate::Last)
-        order.push_back({rows.schema.find_hidden(source_column::kRow)->id, /*descending=*/true});
+      const ColumnId row = rows.schema.find_hidden(source_column::kRow)->id;
+      if (target_.on_duplicate == OnDuplicate::Last) order.push_back({row, /*descending=*/true});
       const Binder& steps = plan.next();
       steps.sort(rows, std::move(order));
       steps.distinct(rows, key);
+      if (keeps_sequence) steps.sort(rows, {{row}});
     }
     if (with_later_rows_.empty()) return rows;
     KeyJoin join(plan, rows, plan.read(request_.table, with_later_rows_), {JoinKind::Anti});
     return join.on(target_.key, join.compared(Op::Less, *target_.sequence_by));
+  }
+
+  cxl::ExprPtr tie(const KeyJoin& join, const Relation& old, const Relation& changes) const {
+    std::vector<cxl::ExprPtr> differences;
+    for (const Field& field : changes.schema.fields) {
+      if (old.schema.find(field.name) != nullptr)
+        differences.push_back(join.compared(Op::NotEqual, {field.name}));
+    }
+    return cxl::apply(Op::And,
+                      {join.compared(Op::Equal, *target_.sequence_by), any_of(differences)});
   }
 
   void find_matches(const TableFiles& candidates) {
@@ -163,19 +181,25 @@ class Merger {
     Relation matches = join.on(target_.key);
     const Binder& steps = plan.next();
     const Field& is_later = steps.new_column("$is_later", {Kind::Bool, true});
+    const Field& is_tie = steps.new_column("$is_tie", {Kind::Bool, true});
+    const cxl::ExprPtr no = cxl::literal(Value(false));
     steps.compute(
         matches,
-        {assignment(is_later, may_be_later ? join.compared(Op::Greater, *target_.sequence_by)
-                                           : cxl::literal(Value(false)))});
+        {assignment(is_later, may_be_later ? join.compared(Op::Greater, *target_.sequence_by) : no),
+         assignment(is_tie,
+                    may_be_later && request_.looks_for_ties ? tie(join, old, changes) : no)});
     const ColumnId place = old.schema.find_hidden(TablePlan::kBin)->id;
     std::vector<bool> has_later(candidates.size());
     std::vector<bool> has_replaced(candidates.size());
-    plan.show(matches, {place, is_later.id}, [&](const Batch& batch) {
+    plan.show(matches, {place, is_later.id, is_tie.id}, [&](const Batch& batch) {
       const std::span<const std::int64_t> files = batch[place].values<std::int64_t>();
-      const Column& flags = batch[is_later.id];
-      for (std::size_t row = 0; row < files.size(); ++row)
-        (!flags.is_null(row) && flags.values<bool>()[row] ? has_later : has_replaced)[files[row]] =
-            true;
+      const auto holds = [&](const Field& flag, std::size_t row) {
+        return !batch[flag.id].is_null(row) && batch[flag.id].values<bool>()[row];
+      };
+      for (std::size_t row = 0; row < files.size(); ++row) {
+        (holds(is_later, row) ? has_later : has_replaced)[files[row]] = true;
+        has_ties_ |= holds(is_tie, row);
+      }
     });
     with_later_rows_ = files_among(candidates, has_later);
     touched_ = files_among(candidates, has_replaced);
@@ -184,34 +208,40 @@ class Merger {
 
   void write_new_rows() {
     TablePlan plan(work_);
-    Relation rows = winners(plan);
+    Relation rows = winners(plan, /*keeps_sequence=*/true);
     if (const Field* const deletes = rows.schema.find(TableWrite::kDeletes))
       plan.next().filter(
           rows, cxl::apply(Op::NotEqual, {cxl::column(*deletes), cxl::literal(Value(true))}));
-    std::vector<std::string> kept = request_.schema.names();
-    std::erase_if(kept, [&](const std::string& name) { return rows.schema.find(name) != nullptr; });
+    std::vector<std::string> kept;
+    std::vector<std::string> cleared;
+    for (const std::string& name : request_.schema.names()) {
+      if (rows.schema.find(name) != nullptr) continue;
+      (touched_.empty() || request_.own_columns.contains(lower_case(name)) ? cleared : kept)
+          .push_back(name);
+    }
     if (!kept.empty()) keep_old_values(plan, kept, rows);
+    if (!cleared.empty()) add_nulls(plan.next(), cleared, rows);
     plan.write(std::move(rows), table_.root, request_.schema, request_.sink.split);
   }
 
-  /// For the columns that the job does not write.
   void keep_old_values(TablePlan& plan, std::span<const std::string> names, Relation& rows) const {
     Schema schema = rows.schema;
-    if (touched_.empty()) {
-      const Binder& steps = plan.next();
-      cxl::Statements nulls;
-      for (const std::string& name : names) {
-        const Field& field = steps.new_column(name, {Kind::Null, true});
-        nulls.push_back(assignment(field, cxl::literal({})));
-        schema.put(field);
-      }
-      steps.compute(rows, std::move(nulls));
-    } else {
-      KeyJoin join(plan, rows, plan.read(request_.table, touched_),
-                   {.kind = JoinKind::Left, .rules = {.match = MatchRules::Match::First}});
-      for (const std::string& name : names) schema.put(join.of_build(name));
-      rows = join.on(target_.key);
+    KeyJoin join(plan, rows, plan.read(request_.table, touched_),
+                 {.kind = JoinKind::Left, .rules = {.match = MatchRules::Match::First}});
+    for (const std::string& name : names) schema.put(join.of_build(name));
+    rows = join.on(target_.key);
+    rows.schema = std::move(schema);
+  }
+
+  static void add_nulls(const Binder& steps, std::span<const std::string> names, Relation& rows) {
+    Schema schema = rows.schema;
+    cxl::Statements nulls;
+    for (const std::string& name : names) {
+      const Field& field = steps.new_column(name, {Kind::Null, true});
+      nulls.push_back(assignment(field, cxl::literal({})));
+      schema.put(field);
     }
+    steps.compute(rows, std::move(nulls));
     rows.schema = std::move(schema);
   }
 
@@ -228,6 +258,7 @@ class Merger {
   const delta::Snapshot& table_;
   TableWork& work_;
   bool has_repeats_ = false;
+  bool has_ties_ = false;
   /// The files with a row that wins over a new one, and those with a row that loses.
   TableFiles with_later_rows_;
   TableFiles touched_;
@@ -235,7 +266,7 @@ class Merger {
 
 }  // namespace
 
-TableFiles merge_rows(const MergeRequest& request, TableWork& work) {
+Merged merge_rows(const MergeRequest& request, TableWork& work) {
   return Merger(request, work).merge();
 }
 

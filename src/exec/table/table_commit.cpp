@@ -56,11 +56,6 @@ std::string why_rows_would_be_lost(const Increment& increment) {
   return own_rows(increment, *increment.table) < 0 ? "another writer has changed its rows" : "";
 }
 
-bool refreshes_all(const Increment* increment, const RunOptions& options) {
-  return increment != nullptr && increment->is_full_refresh &&
-         (options.force || why_rows_would_be_lost(*increment).empty());
-}
-
 void check_is_new(const delta::Snapshot& table, const Write& write) {
   if (!table.exists() || write.table->target.mode != Mode::Create) return;
   delta::misfit(table, "it exists, and its Sink's `mode` is `create`")
@@ -100,18 +95,15 @@ void check_delta_table(const Plan& plan, const Step& step, const RunOptions& opt
   if (!table.exists()) check_folder_is_free(table, write.path.span);
   const Increment* const increment = increment_of(plan, step);
   if (increment == nullptr || !increment->is_full_refresh) return;
-  if (refreshes_all(increment, options))
-    return delta::check_writable(table, delta::Change::Replace);
-  if (write.table->target.mode == Mode::Replace) return;
-  const bool merges = write.table->merges();
-  const std::string message =
-      formatted("a full refresh {} {}, as {}", merges ? "only merges into" : "would lose rows of",
-                table.shown(), why_rows_would_be_lost(*increment));
-  Diagnostic fault =
-      merges ? Diagnostic::warning("W650", message) : Diagnostic::error("E656", message);
-  fault.at(write.path.span).help("to replace the table's rows even so, add `--force`");
-  if (!merges) fault.raise();
-  if (options.warn) options.warn(fault);
+  delta::check_writable(table, delta::Change::Replace);
+  const std::string why = why_rows_would_be_lost(*increment);
+  if (why.empty() || options.force || write.table->target.mode == Mode::Replace) return;
+  Diagnostic::error("E656",
+                    formatted("a full refresh would lose rows of {}, as {}", table.shown(), why))
+      .at(write.path.span)
+      .help("to replace the table's rows even so, add `--force`")
+      .help("to keep them, and load all files on top, give `new_files_only` a new `job`")
+      .raise();
 }
 
 RunResult::Table unchanged_table(const delta::Snapshot& table) {
@@ -124,17 +116,18 @@ TableCommit::TableCommit(const Plan& plan, const Step& step, const RunOptions& o
       write_(*step.as<Write>()),
       sink_(*write_.table),
       increment_(increment_of(plan, step)),
-      replaces_rows_(sink_.target.mode == Mode::Replace || refreshes_all(increment_, options)),
+      replaces_rows_(sink_.target.mode == Mode::Replace ||
+                     (increment_ != nullptr && increment_->is_full_refresh)),
       work_{write_.request.sink, plan.run_id, options, sink_.options, files_},
       table_(sink_.snapshot) {}
 
-void TableCommit::prepare(const ReadFile* changes) {
+void TableCommit::prepare(const ReadFile* changes, std::span<const std::uint64_t> file_rows) {
   if (changes != nullptr) {
     changes_ = {.name = formatted("the rows for `{}`", work_.name.text),
                 .size = changes->size(),
                 .copy = {std::shared_ptr<void>(), changes}};
   }
-  if (increment_ != nullptr) hash_new_files();
+  if (increment_ != nullptr) hash_new_files(file_rows);
   // This also finds a table that has been removed, whose log would take any version.
   if (delta::LogListing(table_->root).latest() != table_->version && !move_to_latest()) return;
   make_commit();
@@ -150,10 +143,15 @@ RunResult::Table TableCommit::publish() {
   return {outcome.path, outcome.version + 1, true, files_.all().size(), removed_.size()};
 }
 
-void TableCommit::hash_new_files() {
+void TableCommit::hash_new_files(std::span<const std::uint64_t> file_rows) {
   for (const Increment::Feed& feed : increment_->feeds) {
     delta::Ledger& ledger = ledgers_.emplace_back(feed.after);
-    if (replaces_rows_ && increment_->is_full_refresh) ledger.files.clear();
+    if (increment_->is_full_refresh)
+      ledger = {.definition = ledger.definition, .lookups = ledger.lookups};
+    for (const StoredColumn& column :
+         sink_.merges() ? lake_format().read_schema(changes_) : std::vector<StoredColumn>()) {
+      if (column.name != TableWrite::kDeletes) ledger.columns.insert(lower_case(column.name));
+    }
     std::vector<std::uint64_t> hashes(feed.files.size());
     ask_at_once(feed.files.empty() ? "" : feed.files.front().input.path, hashes.size(),
                 [&](std::size_t i) {
@@ -164,7 +162,8 @@ void TableCommit::hash_new_files() {
                 });
     std::vector<const InputFile*> inputs;
     for (const Increment::NewFile& file : feed.files) {
-      ledger.files[file.name] = {file.input.size, hashes[inputs.size()], file.stamp};
+      ledger.files[file.name] = {file.input.size, hashes[inputs.size()], file.stamp,
+                                 file_rows[feed.first_file + inputs.size()] == 0};
       inputs.push_back(&file.input);
     }
     check_objects_unchanged(inputs);
@@ -235,25 +234,37 @@ delta::TableSchema TableCommit::evolved_schema() const {
   return evolution.applied_to(*table_, work_.name.span);
 }
 
+void TableCommit::merge(const delta::TableSchema& schema) {
+  files_.discard();
+  const bool is_in_doubt = increment_ != nullptr && increment_->out_of_sequence && !replaces_rows_;
+  MergeRequest request{sink_, table_, schema, changes_, replaces_rows_, is_in_doubt};
+  for (const delta::Ledger& ledger : ledgers_) request.own_columns.insert_range(ledger.columns);
+  Merged merged = merge_rows(request, work_);
+  removed_ = std::move(merged.removed);
+  // A key that the table lacks may have been deleted by a row that comes later.
+  const bool may_revive =
+      std::ranges::contains(write_.request.names, TableWrite::kDeletes) && !files_.all().empty();
+  const std::optional<Name>& by = sink_.target.sequence_by;
+  if (!is_in_doubt || !(by ? merged.has_ties : !removed_.empty() || may_revive)) return;
+  Diagnostic error =
+      Diagnostic::error("E653", formatted("{}, so a full run could keep other rows than `{}` would",
+                                          *increment_->out_of_sequence, work_.name.text));
+  if (by)
+    error.note(formatted("a new row has the key and the `{}` of one in the table, but other values",
+                         printable(by->text)));
+  error.at(work_.name.span)
+      .help(
+          "choose the winner by a column that has no ties, with `sequence_by`, or run with "
+          "`--full-refresh`")
+      .help(formatted("to let the latest run win, set `new_files_only: {{per_run: [{}]}}`",
+                      work_.name.text))
+      .raise();
+}
+
 void TableCommit::make_commit() {
   const delta::TableSchema schema = evolved_schema();
   removed_.clear();
-  if (sink_.merges()) {
-    files_.discard();
-    removed_ = merge_rows({sink_, table_, schema, changes_, replaces_rows_}, work_);
-  }
-  if (increment_ != nullptr && increment_->late_file && !removed_.empty()) {
-    Diagnostic::error("E653",
-                      formatted("{} comes before a file that was read, so a full run could keep "
-                                "other rows than `{}` would",
-                                printable(*increment_->late_file, 1000), work_.name.text))
-        .at(work_.name.span)
-        .help("choose the winner by a column, with `sequence_by`, or run with `--full-refresh`")
-        .help(formatted(
-            "to let the file that comes last win, set `new_files_only: {{per_run: [{}]}}`",
-            work_.name.text))
-        .raise();
-  }
+  if (sink_.merges()) merge(schema);
   if (replaces_rows_) removed_ = all_files(*table_);
   const bool keeps_schema = schema == table_->schema;
   if (increment_ == nullptr && keeps_schema && removed_.empty() && files_.all().empty()) return;
@@ -281,6 +292,12 @@ void TableCommit::record_files(delta::Commit& commit) const {
     delta::Ledger ledger = ledgers_[i];
     ledger.rows = rows;
     delta::record_ledger(increment_->feeds[i].job, increment_->feeds[i].before, ledger, commit);
+  }
+  if (!increment_->is_full_refresh) return;
+  // The rows of other jobs are gone, so those must read their files again.
+  for (const auto& [job, ledger] : delta::ledgers_of(*table_)) {
+    if (!std::ranges::contains(increment_->feeds, job, &Increment::Feed::job))
+      delta::record_ledger(job, ledger, {.rows = -1}, commit);
   }
 }
 

@@ -24,17 +24,19 @@ class TableCommit {
   /// Whether it records which files were read.
   bool has_ledger() const { return increment_ != nullptr; }
 
-  /// Does all that can fail, but for the commit itself. A merge gets its working file.
-  void prepare(const ReadFile* changes);
+  /// Does all that can fail, but for the commit itself. A merge gets its working file. `file_rows`
+  /// goes by `Plan::files`.
+  void prepare(const ReadFile* changes, std::span<const std::uint64_t> file_rows);
   /// If another writer was first, it prepares again or raises.
   RunResult::Table publish();
 
  private:
-  void hash_new_files();
+  void hash_new_files(std::span<const std::uint64_t> file_rows);
   /// Returns false if the other writer has done this run's work.
   bool move_to_latest();
   bool is_loaded_by_twin(const delta::Snapshot& latest) const;
   delta::TableSchema evolved_schema() const;
+  void merge(const delta::TableSchema& schema);
   void make_commit();
   void record_files(delta::Commit& commit) const;
 

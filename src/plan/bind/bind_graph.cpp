@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/uuid.h"
 #include "column/calendar.h"
+#include "column/print.h"
 #include "plan/bind/binder.h"
 #include "plan/bind/output_paths.h"
 #include "plan/graph.h"
@@ -122,10 +123,12 @@ class BodyBinder {
     std::vector<bool> read;
   };
 
-  std::string_view port_of(NodeId from, const Stream& stream) const {
+  /// Of the rows that leave a node by one of its ports.
+  std::uint64_t fingerprint_at(NodeId from, const Stream& stream) const {
     const auto& ports = plan_.nodes[from].ports;
     const auto port = std::ranges::find(ports, stream.step, &PlannedNode::Port::step);
-    return port != ports.end() ? std::string_view(port->name) : "";
+    return mixed_fingerprint(plan_.nodes[from].fingerprint,
+                             delta::stable_hash(port != ports.end() ? port->name : ""));
   }
 
   void bind(const Node& node) {
@@ -147,9 +150,7 @@ class BodyBinder {
     for (const Name& reference : node.inputs) {
       auto [from, stream] = read(reference, planned.kind == NodeKind::Sink ? node.name.text : "");
       planned.inputs.push_back(from);
-      planned.fingerprint =
-          mixed_fingerprint(mixed_fingerprint(planned.fingerprint, plan_.nodes[from].fingerprint),
-                            delta::stable_hash(port_of(from, stream)));
+      planned.fingerprint = mixed_fingerprint(planned.fingerprint, fingerprint_at(from, stream));
       inputs.push_back(std::move(stream));
     }
     const NodeId id = plan_.nodes.size();
@@ -189,7 +190,11 @@ class BodyBinder {
                     std::vector<Stream> inputs) {
     Binder::Constants constants = constants_;
     std::erase_if(constants, [](const auto& each) { return each.first.starts_with("$config."); });
-    for (const auto& [name, value] : spec.config) constants.emplace_back("$config." + name, value);
+    const auto note = [&](std::uint64_t part) { call.node().fingerprint += part; };
+    for (const auto& [name, value] : spec.config) {
+      constants.emplace_back("$config." + name, value);
+      note(delta::stable_hash(name + '=' + to_json(value)));
+    }
 
     BodyBinder body(plan_, options_, std::move(constants), call.node_id());
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -200,8 +205,7 @@ class BodyBinder {
     Outputs outputs;
     for (const auto& [port, reference] : spec.outputs) {
       auto [from, stream] = body.read(reference);
-      std::uint64_t& fingerprint = call.node().fingerprint;
-      fingerprint = mixed_fingerprint(fingerprint, plan_.nodes[from].fingerprint);
+      note(mixed_fingerprint(delta::stable_hash(port.text), fingerprint_at(from, stream)));
       outputs.emplace_back(port.text, std::move(stream)).second.emitted.clear();
     }
     body.warn_of_unread_rows();
@@ -332,7 +336,16 @@ Plan bind_graph(const Graph& graph, const PlanOptions& options, bool will_write)
   Plan plan = empty_plan(graph, options);
   if (will_write) begin_increment(graph, options, plan);
   BodyBinder pipeline(plan, options, run_constants(graph, plan), std::nullopt);
-  pipeline.bind(graph.nodes);
+  try {
+    pipeline.bind(graph.nodes);
+  } catch (const Error&) {
+    if (!plan.increment || !plan.increment->lacks_columns || !plan.increment->is_idle()) throw;
+    plan.nodes.clear();
+    plan.steps.clear();
+    plan.files.clear();
+    plan.missing_inputs.clear();
+    return plan;
+  }
   if (!std::ranges::contains(plan.nodes, NodeKind::Sink, &PlannedNode::kind)) {
     Diagnostic::error("E449", "the pipeline has no Sink, so it would write nothing")
         .help("add a node of `type: sink`")

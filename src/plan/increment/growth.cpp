@@ -84,7 +84,11 @@ class GrowthCheck {
            "do this in a second job, which reads the table");
   }
 
-  void visit(const AnyOf<Read, Demand, Compute, Call, Number, Synthesize, Hold, RowCap,
+  void visit(const Read& read) {
+    if (read.selection.take_first || read.selection.take_last)
+      refuse("would choose among other files in each run", "remove `take_first` and `take_last`");
+  }
+  void visit(const AnyOf<Demand, Compute, Call, Number, Synthesize, Hold, RowCap,
                          Exchange> auto& /*step*/) {}
   void visit(const AnyOf<Sort, SortWithinGroups> auto& /*sort*/) { flow_->is_reordered = true; }
   void visit(const AnyOf<Window, GroupCall> auto& /*groups*/) {
@@ -97,6 +101,8 @@ class GrowthCheck {
   }
   void visit(const Aggregate& total) {
     if (!total.keeps_files_apart) refuse_tonight("total");
+    if (total.is_global())
+      refuse("would give a row also in a run without rows", "give it a `group_by`");
   }
   void visit(const Gate& gate) {
     if (!gate.key.empty())
@@ -161,7 +167,8 @@ class GrowthCheck {
           "forgets the `sequence_by` of a deleted row, so an older row that came late would return",
           "keep such rows, with a column that marks them as deleted");
     }
-    growth_.follows_file_sequence = takes_last && !is_per_run();
+    growth_.follows_file_sequence = (takes_last || target.sequence_by) && !is_per_run();
+    growth_.is_reordered = flow_->is_reordered;
   }
 
   /// Files whose rows go elsewhere must not be recorded as being in the table.

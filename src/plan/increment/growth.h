@@ -12,6 +12,8 @@ struct Growth {
   std::vector<const Read*> lookups;
   /// Which of two rows with one key wins depends on the sequence of their files.
   bool follows_file_sequence = false;
+  /// In a full run, the Sink's rows would not come night after night.
+  bool is_reordered = false;
 };
 
 /// Raises for a node that would give another result, unless a `per_run` names it.

@@ -1,12 +1,13 @@
 #include "plan/increment/increment.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "column/print.h"
+#include "cxl/syntax/lexer.h"
 #include "plan/bind/tables.h"
 #include "plan/increment/growth.h"
 #include "plan/steps/read.h"
+#include "sql/lexer.h"
 
 namespace headrace {
 namespace {
@@ -40,7 +41,7 @@ std::uint64_t definition_of(const Graph& graph, const Plan& plan) {
   // Binding has added the modules.
   for (const std::string& path :
        std::span(plan.settings.definition_files).subspan(graph.settings.definition_files.size()))
-    parts.push_back(code_without_layout(read_file(path, std::string::npos, Access::Definition)));
+    parts.push_back(cxl_without_layout(read_file(path, std::string::npos, Access::Definition)));
   std::ranges::sort(parts);
   parts.erase(std::ranges::unique(parts).begin(), parts.end());
   const auto sink = std::ranges::find(plan.nodes, plan.increment->sink, &PlannedNode::name);
@@ -58,6 +59,8 @@ std::uint64_t fingerprint_of_lookups(const Plan& plan, std::span<const Read* con
                                           : delta::content_hash(file);
       if (hash == 0) hash = delta::stamp_of(file, file_status(file.path).value_or(FileStatus()));
       own = mixed_fingerprint(own, hash);
+      for (const Read::PartitionKey& key : read->partition_keys)
+        own = mixed_fingerprint(own, delta::stable_hash(key.field.name + to_json(key.values[i])));
     }
     sum += own;
   }
@@ -114,7 +117,7 @@ void begin_increment(const Graph& graph, const PlanOptions& options, Plan& plan)
   }
   auto table = table_to_write(plan, options, sink->name.text, std::get<SinkSpec>(sink->spec).path);
   plan.increment = std::make_shared<Increment>(sink->name.text, table, delta::ledgers_of(*table),
-                                               options.full_refresh);
+                                               options.full_refresh, feeds.size());
 }
 
 void finish_increment(const Graph& graph, Plan& plan) {
@@ -126,24 +129,34 @@ void finish_increment(const Graph& graph, Plan& plan) {
     feed.after.definition = definition;
     feed.after.lookups = lookups;
     if (plan.missing_inputs.empty()) check_unchanged(plan, feed, growth);
-    if (growth.follows_file_sequence && feed.late) plan.increment->late_file = feed.late;
+    if (growth.follows_file_sequence && feed.late)
+      plan.increment->out_of_sequence =
+          formatted("{} comes before a file that was read", printable(*feed.late, 1000));
   }
+  if (growth.follows_file_sequence && growth.is_reordered)
+    plan.increment->out_of_sequence = "the job's rows come in another sequence than its runs";
 }
 
 std::uint64_t mixed_fingerprint(std::uint64_t first, std::uint64_t second) {
   return delta::stable_hash(formatted("{} {}", first, second));
 }
 
-std::string code_without_layout(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r";
+std::string cxl_without_layout(const std::string& text) try {
   std::string kept;
-  for (const auto letters : std::views::split(text, '\n')) {
-    std::string_view line(letters);
-    line.remove_prefix(std::min(line.find_first_not_of(kSpace), line.size()));
-    line = line.substr(0, line.find_last_not_of(kSpace) + 1);
-    if (!line.empty() && !line.starts_with('#') && !line.starts_with("--")) (kept += line) += '\n';
-  }
+  for (const cxl::Token& token : cxl::tokenize(Span::of_file("", text)))
+    (kept += token.span.text()) += ' ';
   return kept;
+} catch (const Error&) {
+  return text;
+}
+
+std::string sql_without_layout(const std::string& text) try {
+  const sql::Tokens tokens(Span::of_file("", text));
+  std::string kept;
+  for (const sql::Token& token : tokens.all()) (kept += tokens.span_of(token).text()) += ' ';
+  return kept;
+} catch (const Error&) {
+  return text;
 }
 
 }  // namespace headrace

@@ -25,6 +25,8 @@ struct Increment {
     delta::Ledger before;
     /// As it will be, but for `files` and the table's rows.
     delta::Ledger after;
+    /// Where its new files start in `Plan::files`.
+    std::size_t first_file = 0;
     std::vector<NewFile> files = {};
     /// The first recorded file that is no longer there.
     std::optional<std::string> gone = {};
@@ -36,11 +38,17 @@ struct Increment {
   std::shared_ptr<const delta::Snapshot> table;
   std::map<std::string, delta::Ledger> ledgers;
   bool is_full_refresh = false;
+  std::size_t feed_count = 0;
+  /// Those that are bound.
   std::vector<Feed> feeds = {};
-  /// Set if a late file could take a key from a row that a full run would keep.
-  std::optional<std::string> late_file = {};
+  /// Says why, if a new row could come before one of the table in a full run, and that matters.
+  std::optional<std::string> out_of_sequence = {};
+  /// A Source has no file left from which to take its columns.
+  bool lacks_columns = false;
 
   bool has_new_files() const;
+  /// Whether the job has nothing to do, and so need not be bound.
+  bool is_idle() const { return feeds.size() == feed_count && !has_new_files(); }
   /// Null unless that Source has `new_files_only`.
   const Feed* feed_of(NodeId source) const;
 };
@@ -57,7 +65,8 @@ void finish_increment(const Graph& graph, Plan& plan);
 
 std::uint64_t mixed_fingerprint(std::uint64_t first, std::uint64_t second);
 
-/// CXL or SQL without its layout, and without the lines that are only comments.
-std::string code_without_layout(std::string_view text);
+// Code without its layout and its comments. What cannot be cut into tokens stays as it is.
+std::string cxl_without_layout(const std::string& text);
+std::string sql_without_layout(const std::string& text);
 
 }  // namespace headrace

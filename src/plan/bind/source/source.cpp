@@ -38,7 +38,11 @@ std::vector<PlannedFile> find_files(const Binder& binder, const SourceSpec& spec
   for (InputFile& file : selected.files) files.push_back({std::move(file), binder.node_id()});
   if (spec.new_files_only && binder.plan().increment) {
     // Files that were read may all have been moved away.
-    if (keep_new_files(binder, spec, files) && finds_none) return files;
+    if (keep_new_files(binder, spec, files) && finds_none) {
+      binder.plan().increment->lacks_columns =
+          spec.read.format->has_schema && spec.read.columns.empty();
+      return files;
+    }
   }
   for (const Name& path : selected.missing) {
     report_missing(binder, selection,
@@ -262,7 +266,10 @@ Stream bind_read(const Binder& binder, const SourceSpec& spec, Read read) {
   read.declared_order = binder.sort_keys(rows.schema, spec.sort_order, "sort_order");
   read.repair_unsorted = spec.repair_unsorted;
   read.rejects_whole_file = spec.rejects_whole_file;
-  read.min_rows = spec.min_rows;
+  const auto own_files = std::span(binder.plan().files).subspan(read.first_file, read.file_count);
+  const bool is_idle =
+      spec.new_files_only && std::ranges::all_of(own_files, &PlannedFile::is_model);
+  read.min_rows = is_idle ? 0 : spec.min_rows;
   read.sample_rows = binder.options().sample_rows;
 
   rows.order = {.keys = read.declared_order,
