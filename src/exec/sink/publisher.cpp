@@ -416,6 +416,10 @@ void Publisher::publish(RunResult& result, const Plan* plan) {
   const std::scoped_lock lock(state.mutex);
   state.transaction->finish_syncing();
   state.entries.sort([](const Entry& a, const Entry& b) { return a.target.path < b.target.path; });
+  for (const Entry& entry : state.entries) {
+    if (entry.rows && entry.target.dead_letters)
+      result.dead_letter_files.push_back({entry.target.path, *entry.rows});
+  }
   if (state.options.before_publishing) state.options.before_publishing(result);
   const auto staged_rows = [&](const std::string& table) -> const ReadFile& {
     const auto is_its = [&](const Entry& each) {
@@ -439,6 +443,8 @@ void Publisher::publish(RunResult& result, const Plan* plan) {
       copy_into_stream(entry.for_stream->file(), entry.target.path, state.options.interrupted);
   }
   if (!state.options.discard_outputs) state.replace_outputs(plan, result);
+  // A file may have got a number after its name.
+  result.dead_letter_files.clear();
   for (const Entry& entry : state.entries) {
     if (!entry.rows || entry.target.is_data_file) continue;
     (entry.target.dead_letters ? result.dead_letter_files : result.outputs)
