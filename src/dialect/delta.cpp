@@ -38,7 +38,7 @@ std::optional<NewFilesOnly> read_new_files_only(const Yaml& config) {
   const Yaml& block = config["new_files_only"];
   if (block.form != Yaml::Form::Map && !read_flag(block, false)) return std::nullopt;
   const Yaml& per_run = block["per_run"];
-  const NewFilesOnly settings{
+  NewFilesOnly settings{
       .span = config.find("new_files_only")->key.span,
       .job = read_name(block["job"]),
       .per_run = per_run.is_scalar() ? std::vector<Name>() : read_names(per_run),

@@ -27,7 +27,8 @@ Bins fill_bins(const delta::Snapshot& table, std::uint64_t target_bytes) {
   for (std::size_t first = 0, end = 0; first < small.size(); first = end) {
     std::uint64_t bytes = small[first]->size;
     for (end = first + 1; end < small.size() && !starts_partition[end]; ++end) {
-      if ((bytes += small[end]->size) > target_bytes) break;
+      bytes += small[end]->size;
+      if (bytes > target_bytes) break;
     }
     if (end - first < 2) continue;
     bins.files.append_range(std::span(small).subspan(first, end - first));

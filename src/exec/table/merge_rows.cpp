@@ -74,6 +74,7 @@ class Merger {
  private:
   std::vector<Field> key_of(const Relation& rows) const {
     std::vector<Field> fields;
+    fields.reserve(target_.key.size());
     for (const Name& name : target_.key) fields.push_back(*rows.schema.find(name.text));
     return fields;
   }
@@ -96,6 +97,7 @@ class Merger {
     const Relation rows = plan.read(request_.changes);
     const std::vector<Field> key = key_of(rows);
     std::vector<KeyRanges> found;
+    found.reserve(key.size());
     for (const Field& field : key)
       found.emplace_back(field.type.kind, std::move(ranges[found.size()]));
 
@@ -145,6 +147,7 @@ class Merger {
     if (has_repeats_) {
       const std::vector<ColumnId> key = column_ids(key_of(rows));
       std::vector<SortKey> order;
+      order.reserve(key.size() + 2);
       for (const ColumnId id : key) order.push_back({id});
       if (const auto& by = target_.sequence_by;
           by && !std::ranges::contains(target_.key, by->text, &Name::text))

@@ -76,6 +76,7 @@ void TablePlan::write(Relation rows, const std::string& root, const delta::Table
   for (std::size_t i = 0; i < write.sources.size(); ++i)
     write.sources[i].nulls = schema.find(write.request.names[i])->nulls;
   std::vector<SortKey> keys;
+  keys.reserve(write.partition_keys.size());
   for (const Field& key : write.partition_keys) keys.push_back({key.id});
   const Binder& sink = next(NodeKind::Sink);
   if (!keys.empty()) sink.sort(rows, std::move(keys));

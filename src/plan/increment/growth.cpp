@@ -42,6 +42,7 @@ class GrowthCheck {
  private:
   void check_names() const {
     std::vector<std::string> names;
+    names.reserve(plan_.nodes.size());
     for (const PlannedNode& node : plan_.nodes) names.push_back(node.name);
     for (const Increment::Feed& feed : increment_.feeds) {
       for (const Name& name : feed.settings.per_run) {

@@ -37,6 +37,7 @@ const Node* recording_sink(const Graph& graph, std::span<const NewFilesOnly* con
 
 std::uint64_t definition_of(const Graph& graph, const Plan& plan) {
   std::vector<std::string> parts;
+  parts.reserve(graph.variables.size());
   for (const auto& [name, value] : graph.variables) parts.push_back(name + '=' + to_json(value));
   // Binding has added the modules.
   for (const std::string& path :

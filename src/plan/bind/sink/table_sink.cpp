@@ -31,10 +31,12 @@ std::vector<Name> partition_names(const SinkSpec& spec, const Schema& input,
                                   const TableWrite& table) {
   if (!keeps_schema(table)) return spec.partition_by;
   std::vector<std::string> given;
+  given.reserve(spec.partition_by.size());
   for (const Name& name : spec.partition_by) given.push_back(name.text);
   if (!given.empty())
     delta::check_partitions(*table.snapshot, given, spec.partition_by.front().span);
   std::vector<std::string> offered;
+  offered.reserve(spec.mapping.size());
   for (const SinkSpec::Mapping& item : spec.mapping) offered.push_back(item.output.text);
   offered.append_range(input.names());
   std::vector<Name> names;

@@ -35,6 +35,7 @@ std::vector<PlannedFile> find_files(const Binder& binder, const SourceSpec& spec
   SelectedFiles selected = select_files(selection, binder.plan().settings.base_dir);
   const bool finds_none = selected.files.empty() && selected.missing.empty();
   std::vector<PlannedFile> files;
+  files.reserve(selected.files.size());
   for (InputFile& file : selected.files) files.push_back({std::move(file), binder.node_id()});
   if (spec.new_files_only && binder.plan().increment) {
     // Files that were read may all have been moved away.

@@ -272,6 +272,7 @@ void add_table_columns(const Binder& binder, const MemoryTable& table, ReadOptio
 void add_logged_columns(const Binder& binder, const delta::Snapshot& table, ReadOptions& options) {
   if (options.columns.empty()) options.on_unmapped = OnUnmapped::Carry;
   std::vector<StoredColumn> columns;
+  columns.reserve(table.schema.columns.size());
   for (const delta::TableColumn& column : table.schema.columns)
     columns.push_back({column.name, column.type, column.lacking});
   for (ColumnSpec& spec : options.columns) {
