@@ -2,7 +2,6 @@
 // every value but a blob is read as text, and is parsed by the type that its column declares: one
 // that does not fit fails its row, as in a CSV file.
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <cstdio>
 #include <limits>
@@ -12,6 +11,7 @@
 #include "column/fit.h"
 #include "column/print.h"
 #include "database/vendor.h"
+#include "format/partition_names.h"
 #include "storage/file_system.h"
 
 namespace headrace::database {
@@ -174,13 +174,8 @@ class Sqlite final : public Vendor {
           .exits(ExitCode::Io)
           .raise();
     }
-    std::string uri = "file:";
-    for (const char letter : real_path(address.file)) {
-      const auto byte = static_cast<unsigned char>(letter);
-      uri += std::isalnum(byte) != 0 || letter == '/' ? std::string(1, letter)
-                                                      : formatted("%{:02X}", byte);
-    }
-    return uri + (reads ? "?mode=ro" : "?mode=rwc");
+    return formatted("file:{}?mode={}", percent_encoded(real_path(address.file), "/"),
+                     reads ? "ro" : "rwc");
   }
 
   void start_session(Connection& connection) const override {

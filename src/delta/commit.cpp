@@ -12,6 +12,7 @@
 #include "delta/json.h"
 #include "delta/ledger.h"
 #include "format/file_format.h"
+#include "format/partition_names.h"
 #include "storage/output_transaction.h"
 
 namespace headrace::delta {

@@ -1,7 +1,6 @@
 #include "delta/snapshot.h"
 
 #include <algorithm>
-#include <cctype>
 #include <ranges>
 
 #include "base/address.h"
@@ -184,17 +183,6 @@ Diagnostic unreadable_table(std::string_view root, std::string_view why) {
 
 Diagnostic missing_table(std::string_view root) {
   return unreadable_table(root, "there is none, as no `_delta_log` there has a commit");
-}
-
-std::string percent_encoded(std::string_view text, std::string_view kept) {
-  std::string uri;
-  for (const char byte : text) {
-    const auto code = static_cast<unsigned char>(byte);
-    const bool is_plain = (code < 0x80 && std::isalnum(code) != 0) ||
-                          std::string_view("-._~").contains(byte) || kept.contains(byte);
-    uri += is_plain ? std::string(1, byte) : formatted("%{:02X}", code);
-  }
-  return uri;
 }
 
 std::string decoded_path(std::string_view uri) {

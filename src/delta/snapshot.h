@@ -63,8 +63,7 @@ Snapshot load_snapshot(const std::string& root, std::optional<std::int64_t> vers
 Diagnostic unreadable_table(std::string_view root, std::string_view why);
 Diagnostic missing_table(std::string_view root);
 
-/// A file's path as the log has it, and back.
-std::string percent_encoded(std::string_view text, std::string_view kept = "/=");
+/// The path that the log's text stands for.
 std::string decoded_path(std::string_view uri);
 
 }  // namespace headrace::delta

@@ -80,6 +80,17 @@ std::optional<std::string_view> format_of(const std::string& ending) {
 
 }  // namespace
 
+std::string percent_encoded(std::string_view text, std::string_view kept) {
+  std::string uri;
+  for (const char byte : text) {
+    const auto code = static_cast<unsigned char>(byte);
+    const bool is_plain = (code < 0x80 && std::isalnum(code) != 0) ||
+                          std::string_view("-._~").contains(byte) || kept.contains(byte);
+    uri += is_plain ? std::string(1, byte) : formatted("%{:02X}", code);
+  }
+  return uri;
+}
+
 std::string percent_decoded(std::string_view name) {
   constexpr std::size_t kEscapeBytes = 3;
   std::string text;

@@ -13,6 +13,8 @@ namespace headrace {
 /// One folder's name. It holds no slash and is never `.` or `..`, whatever the key and the value.
 std::string partition_folder(std::string_view key, const Value& value);
 
+/// Escapes all but `kept` and what a URI leaves unreserved.
+std::string percent_encoded(std::string_view text, std::string_view kept = "/=");
 /// Undoes each `%XX`, and leaves any other `%`.
 std::string percent_decoded(std::string_view name);
 

@@ -9,6 +9,7 @@
 #include "column/print.h"
 #include "delta/statistics.h"
 #include "exec/table/key_ranges.h"
+#include "plan/sql/values/values.h"
 #include "plan/steps/compute.h"
 #include "plan/steps/read.h"
 
@@ -24,13 +25,6 @@ TableFiles files_among(const TableFiles& files, const std::vector<bool>& are_mea
     if (are_meant[i]) meant.push_back(files[i]);
   }
   return meant;
-}
-
-/// Its depth grows slowly, as a table may have thousands of columns.
-cxl::ExprPtr any_of(std::span<const cxl::ExprPtr> conditions) {
-  const std::size_t half = conditions.size() / 2;
-  if (half == 0) return conditions.front();
-  return cxl::apply(Op::Or, {any_of(conditions.first(half)), any_of(conditions.subspan(half))});
 }
 
 /// A join of two inputs by the merge's key.
@@ -170,8 +164,8 @@ class Merger {
       if (old.schema.find(field.name) != nullptr)
         differences.push_back(join.compared(Op::NotEqual, {field.name}));
     }
-    return cxl::apply(Op::And,
-                      {join.compared(Op::Equal, *target_.sequence_by), any_of(differences)});
+    return cxl::apply(
+        Op::And, {join.compared(Op::Equal, *target_.sequence_by), sql::chain(Op::Or, differences)});
   }
 
   void find_matches(const TableFiles& candidates) {
