@@ -35,15 +35,14 @@ endfunction()
 add_layer(base PUBLIC fmt::fmt Threads::Threads PRIVATE utf8proc::utf8proc)
 # fmt/format.h must come before any use of fmt/base.h, which is all that the other files include.
 set_source_files_properties(src/base/strings.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-add_layer(storage PUBLIC headrace_base PRIVATE ${CMAKE_DL_LIBS})
+add_layer(storage PUBLIC headrace_base PRIVATE zip::headers ${CMAKE_DL_LIBS})
 add_layer(column PUBLIC headrace_base Boost::headers PRIVATE FastFloat::fast_float)
 add_layer(cxl PUBLIC headrace_column
-  PRIVATE headrace_storage openssl::headers re2::re2 simdutf::simdutf utf8proc::utf8proc xxhash::xxhash
-  ${CMAKE_DL_LIBS})
+  PRIVATE headrace_storage openssl::headers re2::re2 simdutf::simdutf utf8proc::utf8proc xxhash::xxhash)
 add_layer(config PUBLIC headrace_column)
 add_layer(format PUBLIC headrace_config headrace_storage
   PRIVATE FastFloat::fast_float hwy::hwy re2::re2
-  iconv::iconv uchardet::uchardet
+  iconv::iconv uchardet::uchardet expat::expat bz2::bz2 lzma::lzma
   simdjson::simdjson simdutf::simdutf utf8proc::utf8proc isal::isal z::z zstd::zstd
   brotlidec::brotlidec flatbuffers::headers lz4::lz4 snappy::snappy xxhash::xxhash)
 add_layer(database PUBLIC headrace_format PRIVATE adbc::headers)

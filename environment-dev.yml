@@ -22,6 +22,8 @@ dependencies:
   - duckdb-cli >=1.2
   - python-duckdb >=1.2
   - pandas >=2.2
+  - openpyxl >=3.1
+  - lxml >=5
   - nanobind >=2.4,<3
   - scikit-build-core >=0.10
   - pip

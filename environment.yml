@@ -31,6 +31,10 @@ dependencies:
   - flatbuffers >=24
   - isa-l >=2.30,<3
   - zlib >=1.3,<2
+  - bzip2 >=1.0.8,<2
+  - liblzma-devel >=5.6,<6
+  - libzip >=1.10,<2
+  - expat >=2.7,<3
   - libarrow >=23,<26
   - libcurl >=8,<9
   - libadbc-driver-manager >=1,<2

@@ -27,6 +27,11 @@ find_path(OpenSSL_INCLUDE_DIR openssl/evp.h REQUIRED)
 add_library(openssl::headers INTERFACE IMPORTED)
 target_include_directories(openssl::headers INTERFACE ${OpenSSL_INCLUDE_DIR})
 
+# The same for libzip, which would load libcrypto.
+find_path(Zip_INCLUDE_DIR zip.h REQUIRED)
+add_library(zip::headers INTERFACE IMPORTED)
+target_include_directories(zip::headers INTERFACE ${Zip_INCLUDE_DIR})
+
 # For a library that ships no CMake package.
 function(import_library name header)
   find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
@@ -41,6 +46,9 @@ import_library(isal isa-l/igzip_lib.h)
 import_library(iconv iconv.h)
 import_library(uchardet uchardet/uchardet.h)
 import_library(z zlib.h)
+import_library(bz2 bzlib.h)
+import_library(lzma lzma.h)
+import_library(expat expat.h)
 import_library(zstd zstd.h)
 import_library(lz4 lz4.h)
 import_library(snappy snappy.h)

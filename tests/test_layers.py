@@ -158,7 +158,7 @@ FORMAT_NAME = re.compile(
 )
 # Such a function of the public interface has the format in its own name.
 PUBLIC_FUNCTION = re.compile(
-    rf"(?ms)^\w[^\n]*\b(?:scan|write)_(?:{FORMAT_FOLDERS})\([^;]*?{{.*?^}}"
+    rf"(?ms)^\w[^\n]*\b(?:scan|write)_(?:{FORMAT_FOLDERS}|excel)\([^;]*?{{.*?^}}"
 )
 
 

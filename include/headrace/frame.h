@@ -222,6 +222,14 @@ class HEADRACE_API Frame {
   Result<Summary> write_parquet(std::string path, Map settings = {},
                                 const DemandOptions& options = {},
                                 const Place& at = Here::current()) const;
+  Result<Summary> write_excel(std::string path, Map settings = {},
+                              const DemandOptions& options = {},
+                              const Place& at = Here::current()) const;
+  Result<Summary> write_xml(std::string path, Map settings = {}, const DemandOptions& options = {},
+                            const Place& at = Here::current()) const;
+  Result<Summary> write_fixed_width(std::string path, Map settings = {},
+                                    const DemandOptions& options = {},
+                                    const Place& at = Here::current()) const;
   Result<Summary> write_database(std::string uri, std::string table, Map settings = {},
                                  const DemandOptions& options = {},
                                  const Place& at = Here::current()) const;
@@ -278,6 +286,13 @@ HEADRACE_API Frame scan_parquet(const Value& source, Map settings = {},
                                 const Place& at = Here::current());
 HEADRACE_API Frame scan_ipc(const Value& source, Map settings = {},
                             const Place& at = Here::current());
+HEADRACE_API Frame scan_excel(const Value& source, Map settings = {},
+                              const Place& at = Here::current());
+HEADRACE_API Frame scan_xml(const Value& source, Map settings = {},
+                            const Place& at = Here::current());
+/// It needs a `schema`, with each column's `width`.
+HEADRACE_API Frame scan_fixed_width(const Value& source, Map settings = {},
+                                    const Place& at = Here::current());
 /// The settings name a `table` or hold a `query`. The database is asked for the columns at once.
 HEADRACE_API Frame scan_database(std::string uri, Map settings, const Place& at = Here::current());
 /// The latest version of a Delta table at each demand, or the setting `version`.

@@ -295,6 +295,9 @@ void bind_frames(nb::module_& module) {
   module.def("scan_json", scan<api::scan_json>, nb::arg().none(), nb::arg());
   module.def("scan_parquet", scan<api::scan_parquet>, nb::arg().none(), nb::arg());
   module.def("scan_ipc", scan<api::scan_ipc>, nb::arg().none(), nb::arg());
+  module.def("scan_excel", scan<api::scan_excel>, nb::arg().none(), nb::arg());
+  module.def("scan_xml", scan<api::scan_xml>, nb::arg().none(), nb::arg());
+  module.def("scan_fixed_width", scan<api::scan_fixed_width>, nb::arg().none(), nb::arg());
   module.def("scan_database", scan_database);
   module.def("scan_delta", scan_delta);
   module.def("concat", concat);

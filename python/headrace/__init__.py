@@ -62,10 +62,13 @@ from headrace._sources import (
     scan_csv,
     scan_database,
     scan_delta,
+    scan_excel,
+    scan_fixed_width,
     scan_ipc,
     scan_json,
     scan_ndjson,
     scan_parquet,
+    scan_xml,
 )
 from headrace._sql import sql
 from headrace._tables import from_arrow
@@ -163,10 +166,13 @@ __all__ = [
     "scan_csv",
     "scan_database",
     "scan_delta",
+    "scan_excel",
+    "scan_fixed_width",
     "scan_ipc",
     "scan_json",
     "scan_ndjson",
     "scan_parquet",
+    "scan_xml",
     "struct",
     "sum",
     "sum_horizontal",

@@ -516,6 +516,38 @@ class Frame(Job[_engine.Frame]):
         return self._write(path, "arrow", lazy, settings)
 
     @overload
+    def write_excel(
+        self, path: Path, *, lazy: Literal[False] = ..., **settings: Any
+    ) -> Summary: ...
+    @overload
+    def write_excel(self, path: Path, *, lazy: Literal[True], **settings: Any) -> Pipeline: ...
+    def write_excel(self, path: Path, *, lazy: bool = False, **settings: Any) -> Summary | Pipeline:
+        """As `write_csv`, for a workbook. Lazy writes to one path, each with a `sheet`, share it."""
+        return self._write(path, "xlsx", lazy, settings)
+
+    @overload
+    def write_xml(self, path: Path, *, lazy: Literal[False] = ..., **settings: Any) -> Summary: ...
+    @overload
+    def write_xml(self, path: Path, *, lazy: Literal[True], **settings: Any) -> Pipeline: ...
+    def write_xml(self, path: Path, *, lazy: bool = False, **settings: Any) -> Summary | Pipeline:
+        """As `write_csv`, for one element a row."""
+        return self._write(path, "xml", lazy, settings)
+
+    @overload
+    def write_fixed_width(
+        self, path: Path, *, lazy: Literal[False] = ..., **settings: Any
+    ) -> Summary: ...
+    @overload
+    def write_fixed_width(
+        self, path: Path, *, lazy: Literal[True], **settings: Any
+    ) -> Pipeline: ...
+    def write_fixed_width(
+        self, path: Path, *, lazy: bool = False, **settings: Any
+    ) -> Summary | Pipeline:
+        """As `write_csv`, for fixed-width text. `schema` gives each column's `width`."""
+        return self._write(path, "fixed_width", lazy, settings)
+
+    @overload
     def write_database(
         self, uri: str, table: str, *, lazy: Literal[False] = ..., **settings: Any
     ) -> Summary: ...

@@ -18,9 +18,8 @@ ADVICE: Final[dict[str, dict[str, str]]] = {
         "from_pandas from_dataframe": "use `hr.from_arrow`, which takes a table of pandas",
         "read_database read_database_uri": "use `hr.scan_database`, and `collect` for the rows",
         "read_delta": "use `hr.scan_delta`, and `collect` for the rows",
-        "read_excel scan_iceberg": (
-            "read it with another library, and give the table to `hr.from_arrow`"
-        ),
+        "read_excel": "use `hr.scan_excel`, and `collect` for the rows",
+        "scan_iceberg": ("read it with another library, and give the table to `hr.from_arrow`"),
         "SQLContext sql_expr": "use `hr.sql`",
         "collect_all": "give the pipelines of `write_csv(..., lazy=True)` and its kin to `hr.run`",
         "count": "use `hr.len()`, or `hr.col(name).count()`",

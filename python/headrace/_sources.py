@@ -63,6 +63,21 @@ def scan_ipc(source: Source = None, *, schema: Schema | None = None, **settings:
     return Frame(_engine.scan_ipc(_files(source), _settings(schema, settings)))
 
 
+def scan_excel(source: Source = None, *, schema: Schema | None = None, **settings: Any) -> Frame:
+    """As `scan_csv`, for one `sheet` of a workbook, by its name or its position from 1."""
+    return Frame(_engine.scan_excel(_files(source), _settings(schema, settings)))
+
+
+def scan_xml(source: Source = None, *, schema: Schema | None = None, **settings: Any) -> Frame:
+    """As `scan_csv`, for the elements at `record_path`, such as "catalog/product"."""
+    return Frame(_engine.scan_xml(_files(source), _settings(schema, settings)))
+
+
+def scan_fixed_width(source: Source = None, *, schema: Schema, **settings: Any) -> Frame:
+    """As `scan_csv`. Each column has its field, as in {"id": {"type": "int", "width": 6}}."""
+    return Frame(_engine.scan_fixed_width(_files(source), _settings(schema, settings)))
+
+
 def scan_database(
     uri: str,
     table: str | None = None,

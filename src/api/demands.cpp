@@ -114,6 +114,21 @@ Result<Summary> Frame::write_parquet(std::string path, Map settings, const Deman
   return sink(std::move(path), "parquet", std::move(settings), at).run(options);
 }
 
+Result<Summary> Frame::write_excel(std::string path, Map settings, const DemandOptions& options,
+                                   const Place& at) const {
+  return sink(std::move(path), "xlsx", std::move(settings), at).run(options);
+}
+
+Result<Summary> Frame::write_xml(std::string path, Map settings, const DemandOptions& options,
+                                 const Place& at) const {
+  return sink(std::move(path), "xml", std::move(settings), at).run(options);
+}
+
+Result<Summary> Frame::write_fixed_width(std::string path, Map settings,
+                                         const DemandOptions& options, const Place& at) const {
+  return sink(std::move(path), "fixed_width", std::move(settings), at).run(options);
+}
+
 Result<Summary> Frame::write_database(std::string uri, std::string table, Map settings,
                                       const DemandOptions& options, const Place& at) const {
   return sink_database(std::move(uri), std::move(table), std::move(settings), at).run(options);

@@ -119,6 +119,18 @@ Frame scan_ipc(const Value& source, Map settings, const Place& at) {
   return scan("scan_ipc", "arrow", source, std::move(settings), at);
 }
 
+Frame scan_excel(const Value& source, Map settings, const Place& at) {
+  return scan("scan_excel", "xlsx", source, std::move(settings), at);
+}
+
+Frame scan_xml(const Value& source, Map settings, const Place& at) {
+  return scan("scan_xml", "xml", source, std::move(settings), at);
+}
+
+Frame scan_fixed_width(const Value& source, Map settings, const Place& at) {
+  return scan("scan_fixed_width", "fixed_width", source, std::move(settings), at);
+}
+
 Frame scan_database(std::string uri, Map settings, const Place& at) {
   return describe("scan_database", at, [&](const Description& call) {
     return add_table_source(call, {{"type", "database"}, {"uri", uri}}, std::move(settings));

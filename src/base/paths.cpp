@@ -31,7 +31,7 @@ std::string_view compression_ending(std::string_view path) {
   if (dot == 0 || dot == std::string_view::npos) return {};
   const std::string_view ending = name_of(path).substr(dot);
   const auto fold = [](char letter) { return static_cast<char>(letter | 0x20); };
-  for (const std::string_view known : {".gz", ".gzip", ".zst", ".zstd"}) {
+  for (const std::string_view known : {".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz"}) {
     if (std::ranges::equal(ending, known, {}, fold)) return ending;
   }
   return {};

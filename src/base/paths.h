@@ -13,7 +13,7 @@ std::string path_in(std::string_view folder, std::string_view path);
 /// address is no part of its folder or its name.
 std::string_view folder_of(std::string_view path);
 std::string_view name_of(std::string_view path);
-/// The `.gz` or `.zst` at the end of a name, as it is spelt there, or nothing.
+/// The `.gz`, `.zst`, `.bz2` or `.xz` at the end of a name, as it is spelt there, or nothing.
 std::string_view compression_ending(std::string_view path);
 /// The name without its extension, and the extension with its dot, such as `.csv` or `.csv.gz`.
 std::string_view stem_of(std::string_view path);

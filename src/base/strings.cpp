@@ -68,6 +68,14 @@ std::string vformatted(fmt::string_view pattern, fmt::format_args args) {
   return fmt::vformat(pattern, args);
 }
 
+std::string listed_names(std::span<const std::string> names) {
+  constexpr std::size_t kMostShown = 20;
+  std::vector<std::string> shown(std::min(names.size(), kMostShown));
+  for (std::size_t i = 0; i < shown.size(); ++i) shown[i] = formatted("`{}`", printable(names[i]));
+  if (names.size() > kMostShown) shown.push_back(formatted("{} more", names.size() - kMostShown));
+  return listed(shown, "and");
+}
+
 std::string lower_case(std::string_view text) {
   std::string result(text);
   for (char& letter : result) {

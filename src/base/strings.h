@@ -24,6 +24,9 @@ std::string join(std::span<const std::string> parts, std::string_view separator 
 /// "a, b or c".
 std::string listed(std::span<const std::string> parts, std::string_view conjunction);
 
+/// "`a`, `b` and 3 more", for names that come from data. It is safe to print.
+std::string listed_names(std::span<const std::string> names);
+
 /// Changes only ASCII letters.
 std::string lower_case(std::string_view text);
 

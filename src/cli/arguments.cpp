@@ -467,7 +467,12 @@ class Parser {
 
   void add_set_up() {
     CLI::App& init = add_command("init", "Print a pipeline that reads a file", kInitExamples);
-    add_file(init, "FILE", "A CSV, JSON, NDJSON, Parquet or Arrow file", init_.file);
+    add_file(init, "FILE", "A file in any format that a Source reads, or a zip archive",
+             init_.file);
+    add_option(init, "--sheet", "NAME", "The sheet of a workbook (default: the first)",
+               [this](Word word) { init_.sheet = word; });
+    add_option(init, "--member", "PATH", "The file in a zip archive (default: the first)",
+               [this](Word word) { init_.member = word; });
     add_option(init, "--sample", "N", "Look at only the first N rows",
                [this](Word word) { init_.sample_rows = to_count("--sample", word); });
     add_command("schema", "Print a JSON Schema of the pipeline file, for editors", kSchemaExamples);

@@ -124,6 +124,8 @@ struct EvalArguments {
 struct InitArguments {
   std::string file;
   std::optional<std::uint64_t> sample_rows;
+  std::optional<std::string> sheet;
+  std::optional<std::string> member;
 };
 
 /// A text that the command line alone decides, as for `--help`.

@@ -6,18 +6,21 @@
 #include <vector>
 
 #include "base/address.h"
+#include "base/paths.h"
 #include "base/strings.h"
 #include "cli/arguments.h"
 #include "cli/console.h"
 #include "column/print.h"
 #include "dialect/document.h"
-#include "exec/default_resources.h"
+#include "dialect/readers.h"
 #include "exec/spill/spill_file.h"
 #include "format/encoding.h"
 #include "format/file_format.h"
 #include "format/infer/infer.h"
+#include "format/zip_members.h"
 #include "storage/file_system.h"
 #include "storage/input_file.h"
+#include "storage/scratch.h"
 
 namespace headrace::cli {
 namespace {
@@ -73,6 +76,11 @@ std::string column_line(const ColumnSpec& column, bool read_all) {
   if (!column.date_formats.empty())
     line += ", format: " + scalar_text(column.date_formats.front().text());
   if (!column.source_name.empty()) line += ", source_name: " + scalar_text(column.source_name);
+  if (column.field)
+    line += formatted(", start: {}, width: {}", column.field->start, column.field->width);
+  if (column.field && is_numeric(type.kind) && !column.field->is_right_justified)
+    line += ", justify: left";
+  if (column.multiple) line += ", multiple: true";
   if (column.inferred) line += ", inferred: true";
   if (column.literal_name) line += ", literal_name: true";
   if (column.required) line += ", required: true";
@@ -181,11 +189,12 @@ std::string path_lines(std::string_view path) {
 }
 
 /// Reads `path` as `found` says, and writes every row to a file that is not the input.
-std::string starter_pipeline(std::string_view path, const Inference& found,
+std::string starter_pipeline(std::string_view path, std::string_view member, const Inference& found,
                              std::span<const StoredColumn> stored) {
   std::string text = heading(found);
   text += "nodes:\n  - type: source\n    name: rows\n    config:\n";
   text += path_lines(path);
+  text += member;
   text += formatted("{}type: {}\n", kConfig, found.options.format->name);
   for (const std::string& note : found.notes) text += comment(kConfig, note);
   text += option_lines(found.written_options) + schema_lines(found) + order_lines(found);
@@ -212,6 +221,46 @@ FileStatus status_of_file(const std::string& path) {
   return *status;
 }
 
+/// Makes `input` the member that is asked for, or else the first whose name shows a format. Returns
+/// the lines that select it.
+std::string choose_member(InputFile& input, const std::optional<std::string>& wanted) {
+  const std::vector<InputFile> members = members_of(input);
+  auto chosen = std::ranges::find_if(members, [&](const InputFile& each) {
+    return wanted ? path_in_archive(each) == *wanted
+                  : dialect::format_shown(each.name, false).has_value();
+  });
+  if (chosen == members.end() && !wanted) chosen = members.begin();
+  if (chosen == members.end()) {
+    Diagnostic::error("E661", formatted("{} holds no such file", printable(input.name)))
+        .note(members.empty() ? "it is empty" : "it holds " + listed_members(members))
+        .raise();
+  }
+  input = *chosen;
+  const std::string note = formatted(
+      "The archive holds {}. A pattern such as \"*{}\" reads several. For the columns of another, "
+      "use `headrace init --member`.",
+      listed_members(members), printable(extension_of(input.name)));
+  // With a slash, it cannot also match a file of that name in a folder.
+  const std::string path = with_backslashes(path_in_archive(input), "*?[\\");
+  const bool has_twin = !path.contains('/') &&
+                        std::ranges::count(members, name_of(input.name), [](const InputFile& each) {
+                          return name_of(each.name);
+                        }) > 1;
+  return comment(kConfig, members.size() > 1 ? note : "") +
+         formatted("{}member: {}\n", kConfig, scalar_text(has_twin ? "./" + path : path));
+}
+
+ReadOptions options_for(const FileFormat& format, const InitArguments& arguments) {
+  if (!arguments.sheet) return {.format = format};
+  if (!std::ranges::contains(format.source_keys, "sheet", &SourceKey::name))
+    Diagnostic::error("E450", formatted("`--sheet` has no meaning for {}", format.a_file)).raise();
+  return dialect::read_source_options(
+      config::yaml_of(
+          Value(Value::Map{{"options", Value(Value::Map{{"sheet", Value(*arguments.sheet)}})}}),
+          {}),
+      {&format}, {});
+}
+
 }  // namespace
 
 ExitCode perform(const InitArguments& arguments) {
@@ -223,9 +272,14 @@ ExitCode perform(const InitArguments& arguments) {
     input.size = input.copy->size();
   }
 
-  const infer::Inference found =
-      infer::infer_reading(input, arguments.sample_rows.value_or(infer::kAllRows));
-  print_data(starter_pipeline(arguments.file, found, found.options.format->read_schema(input)));
+  const std::string member =
+      arguments.member || is_zip_name(input.name) ? choose_member(input, arguments.member) : "";
+
+  const infer::Inference found = infer::infer_reading(
+      input, arguments.sample_rows.value_or(infer::kAllRows),
+      [&](const FileFormat& format) { return options_for(format, arguments); });
+  print_data(
+      starter_pipeline(arguments.file, member, found, found.options.format->read_schema(input)));
   if (!found.options.encoding.empty()) {
     print_diagnostic(Diagnostic::warning(
                          "W520", formatted("{} is not UTF-8, and its encoding is guessed to be {}",

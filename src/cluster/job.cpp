@@ -15,6 +15,7 @@
 #include "plan/steps/read.h"
 #include "plan/steps/write.h"
 #include "storage/file_system.h"
+#include "storage/scratch.h"
 
 namespace headrace::cluster {
 namespace {
@@ -75,7 +76,8 @@ void check_storage(const Job& job) {
     if (const std::error_code error = permission_error(folder, Permission::Write))
       complain(formatted("it cannot write to {}: {}", printable(folder, 1000), error.message()));
   }
-  for (const auto& [file, source, is_model] : job.files) {
+  for (const PlannedFile& planned : job.files) {
+    const InputFile file = archive_of(planned.input);
     // One object shows that the worker can reach its bucket.
     if (is_in_memory(file) || (is_address(file.path) && !buckets.insert(root_of(file.path)).second))
       continue;

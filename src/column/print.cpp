@@ -327,7 +327,10 @@ void append_csv_cell(std::string_view text, char delimiter, ByteWriter& out) {
   const bool plain = std::ranges::none_of(text, [delimiter](char byte) {
     return byte == delimiter || byte == '"' || byte == '\n' || byte == '\r';
   });
-  if (plain) return out.append(text);
+  plain ? out.append(text) : append_quoted_cell(text, out);
+}
+
+void append_quoted_cell(std::string_view text, ByteWriter& out) {
   out.append('"');
   for (std::size_t quote = 0; (quote = text.find('"')) != std::string_view::npos;) {
     out.append(text.substr(0, quote + 1));

@@ -39,6 +39,8 @@ std::string to_text(const Value& value);
 /// Appends one CSV cell, in quotes if it holds the delimiter, a quote, CR or LF. `text` needs no
 /// padding.
 void append_csv_cell(std::string_view text, char delimiter, ByteWriter& out);
+/// The same, in quotes whatever it holds.
+void append_quoted_cell(std::string_view text, ByteWriter& out);
 
 /// Removes the first such cell and its delimiter from `line`, and returns its text.
 std::string take_csv_cell(std::string_view& line, char delimiter);

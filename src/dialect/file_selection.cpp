@@ -128,7 +128,9 @@ FileSelection read_file_selection(const Yaml& config, const Name& node, DateTime
       .modified_after = read_time(config["modified_after"], now),
       .modified_before = read_time(config["modified_before"], now),
       .min_size = read_file_size(config["min_size"]),
-      .max_size = read_file_size(config["max_size"])};
+      .max_size = read_file_size(config["max_size"]),
+      .member = read_name(config["member"]),
+      .max_expansion = read_count(config["max_expansion"]).value_or(kUsualMaxExpansion)};
   for (const Name& pattern : selection.patterns) {
     if (selection.matcher != Regex) check_path(pattern);
     if (!pattern.text.empty()) continue;

@@ -55,6 +55,7 @@ Yaml columns_found(const ReadOptions& given, const ReadOptions& found, const Spa
     };
     add("name", Value(column.name.text));
     add("type", Value(spelling_of(column.type)));
+    if (column.multiple) add("multiple", Value(true));
     if (column.inferred) add("inferred", Value(true));
     if (!column.date_formats.empty()) add("format", Value(column.date_formats.front().text()));
     add_naming_keys(column, entry);
@@ -100,7 +101,7 @@ void infer_format(Yaml& config, const Context& context) {
   const InputFile first = files_to_sample(wanted, context.base_dir).front();
   const std::optional<FormatChoice> shown = format_shown(first.name, false);
   // A Source finds that of a folder by itself, and with it the option that an ending stands for.
-  if (shown && wanted.is_folder) return;
+  if (shown && (wanted.is_folder || first.member)) return;
   const std::string_view name =
       shown ? shown->format->name
             : infer::infer_reading(first, kRowsToRecognise).options.format->name;

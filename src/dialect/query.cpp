@@ -76,6 +76,7 @@ std::string_view format_read_by(const Expr& call) {
   std::vector<std::string> names = {"delta_scan"};
   if (call.name.text == names.front()) return "delta";
   for (const FileFormat* format : all_formats()) {
+    if (call.name.text == formatted("read_{}", format->name)) return format->name;
     for (const Extension& each : format->extensions) {
       const std::string& name = names.emplace_back(formatted("read_{}", each.ending.substr(1)));
       if (call.name.text == name || call.name.text == name + "_auto") return format->name;

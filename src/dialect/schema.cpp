@@ -5,6 +5,7 @@
 #include "dialect/readers.h"
 #include "dialect/text.h"
 #include "format/adaptation.h"
+#include "format/option_member.h"
 
 namespace headrace::dialect {
 namespace {
@@ -130,6 +131,44 @@ ColumnSpec read_column(const Yaml& column, const Context& context) {
   return spec;
 }
 
+constexpr std::string_view kFieldKeys[] = {"start", "width", "end",       "justify",
+                                           "pad",   "trim",  "truncation"};
+
+/// `next` is where the field before it ends.
+std::optional<FixedField> read_field(const Yaml& column, Kind kind, std::size_t& next) {
+  using Truncation = FixedField::Truncation;
+  if (std::ranges::none_of(kFieldKeys,
+                           [&](std::string_view key) { return static_cast<bool>(column[key]); }))
+    return std::nullopt;
+  const auto refuse = [&](std::string_view fault) {
+    Diagnostic::error("E663", formatted("`{}` {}", printable(column["name"].text), fault))
+        .at(column["name"].span)
+        .raise();
+  };
+  const std::size_t start = read_count(column["start"]).value_or(next);
+  const std::optional<std::uint64_t> width = read_count(column["width"]);
+  next = read_count(column["end"]).value_or(start + width.value_or(0));
+  if (next <= start) refuse("needs a `width`, or an `end` after its `start`");
+  if (width && start + *width != next) refuse("has a `width` and an `end` that disagree");
+  if (next > kMaxRecordLength)
+    refuse(formatted("ends past {}, the limit for a record", kMaxRecordLength));
+  const FixedField field{
+      .start = start,
+      .width = next - start,
+      .is_right_justified =
+          column["justify"] ? column["justify"].text == "right" : is_numeric(kind),
+      .pad =
+          column["pad"] && !column["pad"].text.empty() ? read_character(*column.find("pad")) : ' ',
+      .trims = read_flag(column["trim"], true),
+      .truncation = read_word<Truncation>(column["truncation"], {{"error", Truncation::Error},
+                                                                 {"warn", Truncation::Warn},
+                                                                 {"silent", Truncation::Silent}})};
+  const bool pads_with_digit = field.pad >= '0' && field.pad <= '9';
+  if (is_numeric(kind) && pads_with_digit && (field.pad != '0' || !field.is_right_justified))
+    refuse("has a `pad` that could not be told from its digits");
+  return field;
+}
+
 void fit_to_sink(const Yaml& column, const FileFormat& format, ColumnSpec& spec) {
   const auto refuse = [&](std::string_view key) { refuse_for_format(column, key, format, "E541"); };
   if (format.has_schema) {
@@ -198,8 +237,9 @@ std::vector<ColumnSpec> read_schema(const Yaml& schema, const Context& context,
   }
   std::vector<ColumnSpec> columns;
   std::vector<Name> names;
-  for (const Yaml& column : schema.items) {
+  for (std::size_t next = 0; const Yaml& column : schema.items) {
     columns.push_back(read_column(column, context));
+    columns.back().field = read_field(column, columns.back().type.kind, next);
     if (written != nullptr) fit_to_sink(column, *written, columns.back());
     names.push_back(columns.back().name);
   }

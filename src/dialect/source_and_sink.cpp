@@ -6,6 +6,7 @@
 #include "base/address.h"
 #include "base/paths.h"
 #include "dialect/readers.h"
+#include "format/zip_members.h"
 #include "storage/file_system.h"
 #include "storage/stores.h"
 
@@ -40,18 +41,31 @@ void read_format_keys(const Yaml& config, const FormatChoice& choice,
 void check_null_values(std::span<const ColumnSpec> columns, const FileFormat& format) {
   for (const ColumnSpec& column : columns) {
     if (!column.null_values || format.has_untyped_cells) continue;
-    Diagnostic::error("E504", formatted("`{}` has `null_values`, which are only for a {} file",
-                                        printable(column.name.text),
-                                        format_titles(&FileFormat::has_untyped_cells, "or")))
+    Diagnostic::error("E504", formatted("`{}` has `null_values`, which have no meaning for {}",
+                                        printable(column.name.text), format.a_file))
         .at(column.name.span)
         .help("remove them, and turn such values into null in a Transform")
         .raise();
   }
 }
 
+std::vector<ColumnSpec> with_fitting_fields(std::vector<ColumnSpec> columns,
+                                            const FileFormat& format) {
+  for (const ColumnSpec& column : columns) {
+    if (!column.field || format.has_fixed_fields) continue;
+    Diagnostic::error("E444", formatted("`{}` has a `width`, which has no meaning for {}",
+                                        printable(column.name.text), format.a_file))
+        .at(column.name.span)
+        .help("remove the keys of its field, or change the `type`")
+        .raise();
+  }
+  return columns;
+}
+
 ReadOptions read_reading(const Yaml& config, const FormatChoice& choice, const Context& context) {
   using enum OnUnmapped;
-  std::vector<ColumnSpec> columns = read_schema(config["schema"], context);
+  std::vector<ColumnSpec> columns =
+      with_fitting_fields(read_schema(config["schema"], context), *choice.format);
   check_null_values(columns, *choice.format);
   if (!config["schema"] && !choice.format->has_schema) {
     Diagnostic::error("E442", "a Source's `config` needs `schema`")
@@ -84,6 +98,14 @@ Name select_folder(FileSelection& files, const Context& context) {
   const std::vector<InputFile> found = select_files(files, context.base_dir).files;
   if (!found.empty() && !extension_of(found.front().name).empty()) shown.text = found.front().name;
   return shown;
+}
+
+/// A name that may show the format of the files in zip archives.
+Name name_of_members(const FileSelection& files, Name archive, const Context& context) {
+  if (files.member && format_shown(files.member->text, false)) return *files.member;
+  const std::vector<InputFile> found = select_files(files, context.base_dir).files;
+  archive.text = found.empty() ? stem_of(archive.text) : found.front().name;
+  return archive;
 }
 
 /// Without `partitioned`, keys come from the folders below a `path`. For a format that has a
@@ -147,11 +169,11 @@ void refuse_file_keys(const Yaml& config, std::vector<std::string_view> keys,
 
 /// A program or a database gives its rows, so nothing may be said of files.
 SourceSpec read_table(const Yaml& config, const Context& context) {
-  refuse_file_keys(
-      config,
-      {"path", "paths", "glob", "regex", "exclude", "modified_after", "modified_before", "min_size",
-       "max_size", "files", "partitioned", "transport", "new_files_only"},
-      &FormatTraits::source_keys, "Source");
+  refuse_file_keys(config,
+                   {"path", "paths", "glob", "regex", "exclude", "modified_after",
+                    "modified_before", "min_size", "max_size", "files", "partitioned", "transport",
+                    "new_files_only", "member", "max_expansion"},
+                   &FormatTraits::source_keys, "Source");
   SourceSpec source{.in_memory = true, .read = read_reading(config, {&table_format()}, context)};
   if (is_database(config)) source.database = read_database_origin(config, context);
   return source;
@@ -159,10 +181,11 @@ SourceSpec read_table(const Yaml& config, const Context& context) {
 
 /// Its log lists its files.
 SourceSpec read_delta_table(const Yaml& config, const Name& node, const Context& context) {
-  refuse_file_keys(config,
-                   {"paths", "glob", "regex", "exclude", "modified_after", "modified_before",
-                    "min_size", "max_size", "partitioned", "new_files_only"},
-                   &FormatTraits::source_keys, "Source");
+  refuse_file_keys(
+      config,
+      {"paths", "glob", "regex", "exclude", "modified_after", "modified_before", "min_size",
+       "max_size", "partitioned", "new_files_only", "member", "max_expansion"},
+      &FormatTraits::source_keys, "Source");
   for (const std::string& key : config["files"].keys()) {
     if (key != "on_no_match")
       refuse_key(config["files"], key, "has no meaning for a Delta table", "remove it");
@@ -177,7 +200,9 @@ SourceSpec read_files(const Yaml& config, const Name& node, const Context& conte
   const RememberedListings remembering;
   FileSelection files = read_file_selection(config, node, context.now);
   const bool is_folder = names_folder(files, context);
-  const Name shown = is_folder ? select_folder(files, context) : files.patterns.front();
+  Name shown = is_folder ? select_folder(files, context) : files.patterns.front();
+  if (!config["type"] && (files.member || is_zip_name(shown.text)))
+    shown = name_of_members(files, shown, context);
   const ReadOptions read = read_reading(config, read_format(config, shown), context);
   return {.files = files,
           .read = read,
@@ -267,6 +292,12 @@ SinkSpec read_destination(const Yaml& config, const Context& context) {
     if (config["delete_when"]) sink.delete_when = read_code(config["delete_when"]);
     return sink;
   }
+  if (is_zip_name(path.text) && !config["partition_by"]) {
+    Diagnostic::error("E443", "a Sink does not write zip archives")
+        .at(path.span)
+        .help("to compress the file, end its name in `.gz`, `.zst`, `.bz2` or `.xz`")
+        .raise();
+  }
   return {.path = path.name(),
           .write = read_sink_options(config, read_format(config, path.name()))};
 }
@@ -350,7 +381,9 @@ SinkSpec read_sink(const Yaml& config, const Context& context) {
           .include_correlation_keys = read_flag(config["include_correlation_keys"], false),
           .mapping = read_mapping(config["mapping"]),
           .exclude = read_names(config["exclude"]),
-          .schema = without_reading_keys(read_schema(config["schema"], context, &*write.format)),
+          .schema = with_fitting_fields(
+              without_reading_keys(read_schema(config["schema"], context, &*write.format)),
+              *write.format),
           .sort_order = read_sort_fields(config["sort_order"]),
           .any_row_order = config["row_order"].text == "any",
           .if_exists = read_if_exists(config),

@@ -19,6 +19,7 @@
 #include "exec/task.h"
 #include "exec/thread_pool.h"
 #include "storage/resources.h"
+#include "storage/scratch.h"
 
 namespace headrace {
 namespace {

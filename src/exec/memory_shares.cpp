@@ -131,7 +131,7 @@ std::uint64_t leave_room_for_windows(const Plan& plan, std::span<const Split> sp
   std::vector<const InputFile*> files;
   for (const Split& split : splits) {
     const InputFile& file = plan.files[split.file].input;
-    if (file.size > 0 && compression_of(file.name) == Compression::Zstd) files.push_back(&file);
+    if (file.size > 0 && has_window(compression_of(file.name))) files.push_back(&file);
   }
   FilesAhead ahead(files.size(), [&](std::size_t i) { return first_look(*files[i], false); });
   for (std::size_t i = 0; i < files.size(); ++i) {

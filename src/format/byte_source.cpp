@@ -159,15 +159,6 @@ struct Conversion {
   std::size_t peeked = 0;  // What is left of the last peek.
 };
 
-std::unique_ptr<ByteSource> open_raw_bytes(const InputFile& input, Checkpoint while_waiting) {
-  std::shared_ptr<const ReadFile> file = open_input(input);
-  if (has_ranges(input, *file)) return std::make_unique<SeekableBytes>(VersionedFile(file, input));
-  return sequential_bytes(
-      [file, waiting = std::move(while_waiting)](char* into, std::size_t bytes) {
-        return file->read(into, bytes, waiting);
-      });
-}
-
 }  // namespace
 
 void Chunk::prepend(std::string_view front) {
@@ -191,10 +182,18 @@ std::unique_ptr<ByteSource> converted(std::unique_ptr<ByteSource> input,
                                            stored);
 }
 
+std::unique_ptr<ByteSource> open_raw_bytes(const InputFile& input, Checkpoint while_waiting) {
+  std::shared_ptr<const ReadFile> file = open_input(input);
+  if (has_ranges(input, *file)) return std::make_unique<SeekableBytes>(VersionedFile(file, input));
+  return sequential_bytes(
+      [file, waiting = std::move(while_waiting)](char* into, std::size_t bytes) {
+        return file->read(into, bytes, waiting);
+      });
+}
+
 std::unique_ptr<ByteSource> open_bytes(const InputFile& input, Checkpoint while_waiting,
                                        std::optional<std::uint64_t> max_window_bytes) {
-  return decompressed(open_raw_bytes(input, std::move(while_waiting)), input.name,
-                      max_window_bytes);
+  return decompressed(open_raw_bytes(input, std::move(while_waiting)), input, max_window_bytes);
 }
 
 std::uint64_t window_bytes(const InputFile& input) {

@@ -85,6 +85,8 @@ std::unique_ptr<ByteSource> converted(std::unique_ptr<ByteSource> input,
 /// has changed since it was selected, or changes while it is read, raises an Error.
 std::unique_ptr<ByteSource> open_bytes(const InputFile& input, Checkpoint while_waiting = {},
                                        std::optional<std::uint64_t> max_window_bytes = {});
+/// The same as they are stored.
+std::unique_ptr<ByteSource> open_raw_bytes(const InputFile& input, Checkpoint while_waiting = {});
 /// As `first_window_bytes`, of a regular file.
 std::uint64_t window_bytes(const InputFile& input);
 

@@ -29,8 +29,6 @@ constexpr std::array<char16_t, 32> kWindowsBlock = {
     0x2039, 0x0152, 0x008D, 0x017D, 0x008F, 0x0090, 0x2018, 0x2019, 0x201C, 0x201D, 0x2022,
     0x2013, 0x2014, 0x02DC, 0x2122, 0x0161, 0x203A, 0x0153, 0x009D, 0x017E, 0x0178};
 
-bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
-
 /// Writes at most three bytes for each, and returns their end.
 char* widen(std::string_view bytes, Encoding encoding, char* out) {
   const auto differs = [](char byte) { return (byte & 0xE0) == 0x80; };
@@ -122,24 +120,17 @@ class Iconv {
     const int fault = done == static_cast<std::size_t>(-1) ? errno : 0;
     input.remove_prefix(input.size() - in_left);
     output.commit(out);
+    has_replaced_ |= fault == 0 && done > 0;
     return fault;
   }
 
+  /// Whether a character has been given as a similar one since the last call.
+  bool has_replaced() { return std::exchange(has_replaced_, false); }
+
  private:
   iconv_t state_;
+  bool has_replaced_ = false;
 };
-
-/// The size of the encoding's code unit, by which reading goes on after a bad one.
-std::size_t unit_bytes(const std::string& encoding) {
-  Iconv encoder(encoding.c_str(), "UTF-8");
-  ByteWriter bytes;
-  // Only the first letter may come with a mark or a shift.
-  for (std::string_view letter : {"a", "a"}) {
-    bytes.clear();
-    if (encoder.is_open()) encoder.convert(letter, bytes);
-  }
-  return std::max<std::size_t>(bytes.size(), 1);
-}
 
 class ToUtf8 final : public Converter {
  public:
@@ -174,7 +165,7 @@ class ToUtf8 final : public Converter {
   }
 
   Iconv iconv_;
-  std::size_t unit_;
+  std::size_t unit_;  // Reading goes on by this much after a bad unit.
   std::string unfinished_;
   ByteWriter text_;
   std::string_view ready_;
@@ -241,6 +232,18 @@ std::string ask_uchardet(std::string_view text) {
 
 bool is_utf8(std::string_view bytes) { return simdutf::validate_utf8(bytes.data(), bytes.size()); }
 
+bool is_ascii(std::string_view bytes) {
+  return simdutf::validate_ascii(bytes.data(), bytes.size());
+}
+
+std::string_view without_partial_character(std::string_view text) {
+  return text.substr(0, simdutf::trim_partial_utf8(text.data(), text.size()));
+}
+
+std::size_t count_characters(std::string_view text) {
+  return simdutf::count_utf8(text.data(), text.size());
+}
+
 std::string with_bad_bytes_escaped(std::string_view bytes) {
   std::string text;
   while (true) {
@@ -258,6 +261,50 @@ bool is_known_encoding(const std::string& name) {
   // These depend on the locale, and a suffix such as `//IGNORE` would drop characters.
   if (bare.empty() || bare == "char" || bare == "wchart" || name.contains('/')) return false;
   return Iconv("UTF-8", name.c_str()).is_open();
+}
+
+std::string iconv_name(const std::string& encoding) {
+  const std::string bare = bare_name(encoding);
+  if (bare.empty() || bare == "utf8") return {};
+  if (const std::optional<Encoding> single = single_byte_encoding(bare))
+    return *single == Encoding::Latin1 ? "ISO-8859-1" : "windows-1252";
+  return needs_mark(bare.substr(0, bare.size() - 2)) && bare.ends_with("le")
+             ? formatted("{}-{}LE", bare.starts_with("utf") ? "UTF" : "UCS",
+                         bare.substr(3, bare.size() - 5))
+             : encoding;
+}
+
+bool leaves_byte_order_open(const std::string& encoding) { return needs_mark(bare_name(encoding)); }
+
+std::size_t unit_bytes(const std::string& encoding) {
+  Iconv encoder(encoding.c_str(), "UTF-8");
+  ByteWriter bytes;
+  // Only the first letter may come with a mark or a shift.
+  for (std::string_view letter : {"a", "a"}) {
+    bytes.clear();
+    if (encoder.is_open()) encoder.convert(letter, bytes);
+  }
+  return std::max<std::size_t>(bytes.size(), 1);
+}
+
+struct Transcoder::State : Iconv {
+  using Iconv::Iconv;
+};
+
+Transcoder::Transcoder(const std::string& to, const std::string& from)
+    : state_(std::make_unique<State>(to.c_str(), from.c_str())) {
+  HEADRACE_CHECK(state_->is_open());
+}
+Transcoder::Transcoder(Transcoder&& other) noexcept = default;
+Transcoder::~Transcoder() = default;
+
+bool Transcoder::convert(std::string_view text, ByteWriter& out) {
+  int fault = 0;
+  while (!text.empty() && (fault == 0 || fault == E2BIG)) fault = state_->convert(text, out);
+  // This also returns to the first shift state.
+  std::string_view end;
+  state_->convert(end, out);
+  return !state_->has_replaced() && fault == 0;
 }
 
 std::string_view marked_encoding(std::string_view start) {
@@ -293,6 +340,12 @@ std::unique_ptr<ByteSource> decoded(std::unique_ptr<ByteSource> bytes, const std
   return bytes;
 }
 
+std::unique_ptr<ByteSource> in_utf8(std::unique_ptr<ByteSource> bytes,
+                                    const std::string& encoding) {
+  if (encoding.empty()) return bytes;
+  return converted(std::move(bytes), std::make_unique<ToUtf8>(encoding));
+}
+
 std::string decoded_text(std::string_view bytes, const std::string& encoding,
                          std::string_view file_name) {
   const auto stream = [&bytes](char* into, std::size_t most) {
@@ -314,9 +367,7 @@ EncodingGuess guess_encoding(const InputFile& file, std::uint64_t max_bytes) {
   if (!marked_encoding(bytes->peek(kFirstLook)).empty()) return {};
   const std::string_view text = first_beyond_ascii(*bytes, max_bytes);
   std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-  if (line.size() == kGuessBytes) {
-    line = line.substr(0, simdutf::trim_partial_utf8(line.data(), line.size()));
-  }
+  if (line.size() == kGuessBytes) line = without_partial_character(line);
   if (is_utf8(line)) return {};
   const std::string name = ask_uchardet(text);
   if (!is_known_encoding(name) || name == "UTF-8" || name == "ASCII") return {};

@@ -14,12 +14,43 @@ inline constexpr std::string_view kEncodingHelp =
     "`headrace init` suggests one";
 
 bool is_utf8(std::string_view bytes);
+bool is_ascii(std::string_view bytes);
+/// Of UTF-8 that may end within one.
+std::string_view without_partial_character(std::string_view text);
+/// Of UTF-8.
+std::size_t count_characters(std::string_view text);
+constexpr bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
 
 /// Spells each byte that is not part of a UTF-8 character as `\xNN`.
 std::string with_bad_bytes_escaped(std::string_view bytes);
 
 /// Whether iconv knows the name, and it means the same on every machine.
 bool is_known_encoding(const std::string& name);
+
+/// The name under which iconv knows a known encoding. Empty for UTF-8.
+std::string iconv_name(const std::string& encoding);
+/// Whether it needs a byte order mark, as `utf-16` does.
+bool leaves_byte_order_open(const std::string& encoding);
+/// The size of the encoding's code unit: 2 for UTF-16.
+std::size_t unit_bytes(const std::string& encoding);
+
+/// Converts whole texts between UTF-8 and an encoding that has an `iconv_name`. For one thread.
+class Transcoder {
+ public:
+  static Transcoder to(const std::string& encoding) { return {encoding, "UTF-8"}; }
+  static Transcoder from(const std::string& encoding) { return {"UTF-8", encoding}; }
+  Transcoder(Transcoder&& other) noexcept;
+  ~Transcoder();
+
+  /// Appends the text. Returns false if a character has no exact counterpart.
+  bool convert(std::string_view text, ByteWriter& out);
+
+ private:
+  Transcoder(const std::string& to, const std::string& from);
+
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 /// The encoding that a byte order mark at the front of `start` names, or nothing.
 std::string_view marked_encoding(std::string_view start);
@@ -29,7 +60,9 @@ std::string_view marked_encoding(std::string_view start);
 /// its row fails.
 std::unique_ptr<ByteSource> decoded(std::unique_ptr<ByteSource> bytes, const std::string& encoding,
                                     std::string_view file_name);
-/// The same for a text in memory.
+/// For bytes whose `iconv_name` is known. Nothing is taken for a mark.
+std::unique_ptr<ByteSource> in_utf8(std::unique_ptr<ByteSource> bytes, const std::string& encoding);
+/// As `decoded`, for a text in memory.
 std::string decoded_text(std::string_view bytes, const std::string& encoding,
                          std::string_view file_name);
 

@@ -105,7 +105,7 @@ struct FormatTraits {
   std::span<const SinkKey> sink_keys = {};
   FormatMemory memory = {};
 
-  // A file names its columns in one of these three ways.
+  // A file names its columns in one of these four ways.
 
   /// It declares their names and types, which planning reads. A Sink stores both.
   bool has_schema = false;
@@ -113,10 +113,12 @@ struct FormatTraits {
   bool has_header = false;
   /// Each row names its own values. It may leave out a null, and a dotted name is a nested key.
   bool has_keyed_rows = false;
+  /// It does not, and the schema gives each its `field`.
+  bool has_fixed_fields = false;
 
   /// It is read in sequence, so it may be a pipe or an archive, and in any encoding.
   bool is_text = false;
-  /// Every value is bare text, which cannot nest and does not show its type.
+  /// Every value is read as bare text, which cannot nest.
   bool has_untyped_cells = false;
   /// A file is smaller than its values, and is never put in an archive.
   bool compresses_itself = false;
@@ -158,8 +160,6 @@ class FileFormat : public FormatTraits {
 
   /// Whether a declared column is found by its position, as the file has no names.
   virtual bool reads_by_position(const ReadOptions& /*options*/) const { return false; }
-  /// Whether one record may give several rows, which then share its number.
-  virtual bool splits_records(const ReadOptions& /*options*/) const { return false; }
   /// Whether the author has left it open what the point in `1.234` means. Given the `start` of a
   /// file, it answers for that file.
   virtual bool may_doubt_point(const ReadOptions& /*options*/,
@@ -201,6 +201,14 @@ class FileFormat : public FormatTraits {
   virtual bool may_refuse_scalars(const WriteRequest& /*request*/) const { return false; }
   /// Whether it can fail a row with `kJoinCollision`.
   virtual bool can_reject_rows(const WriteRequest& /*request*/) const { return false; }
+
+  // Several Sinks may share a file that has sections, as a workbook has sheets.
+
+  /// That of the Sink with these options. It is empty if the format has none.
+  virtual std::string_view section_name(const WriteOptions& /*options*/) const { return {}; }
+  /// Passes to `write` one file with all the sections.
+  virtual void combine_sections(std::span<const Section> /*sections*/,
+                                const ByteSink& /*write*/) const {}
 };
 
 /// As `FileFormat::open`, by the request's format.

@@ -13,6 +13,7 @@
 #include "base/address.h"
 #include "base/diagnostic.h"
 #include "format/partition_names.h"
+#include "format/zip_members.h"
 #include "storage/file_system.h"
 #include "storage/stores.h"
 
@@ -271,15 +272,19 @@ std::vector<Candidate> find_by_regex(const FileSelection& selection, Finder& fin
   return found;
 }
 
-bool is_excluded(const Candidate& each, const FileSelection& selection) {
-  return std::ranges::any_of(selection.exclude, [&](const std::string& pattern) {
-    return pattern.contains('/') ? matches_path(split_path(pattern), each.parts)
-                                 : matches_part(pattern, each.parts.back());
-  });
+/// A pattern without a slash is for the last part alone.
+bool matches_name(const std::string& pattern, Parts path) {
+  return pattern.contains('/') ? matches_path(split_path(pattern), path)
+                               : matches_part(pattern, path.back());
+}
+
+bool is_excluded(Parts path, const FileSelection& selection) {
+  return std::ranges::any_of(
+      selection.exclude, [&](const std::string& pattern) { return matches_name(pattern, path); });
 }
 
 bool is_wanted(const Candidate& each, const FileSelection& selection) {
-  return !is_excluded(each, selection) &&
+  return !is_excluded(each.parts, selection) &&
          (!selection.modified_after || each.modified() > *selection.modified_after) &&
          (!selection.modified_before || each.modified() < *selection.modified_before) &&
          each.status.size >= selection.min_size.value_or(0) &&
@@ -288,7 +293,7 @@ bool is_wanted(const Candidate& each, const FileSelection& selection) {
 
 void refuse_broken_links(std::span<const Candidate> found, const FileSelection& selection) {
   for (const Candidate& each : found) {
-    if (!each.is_link() || is_excluded(each, selection)) continue;
+    if (!each.is_link() || is_excluded(each.parts, selection)) continue;
     Diagnostic::error("E570", formatted("{} is a link that leads nowhere, so rows may be missing",
                                         printable(each.name, 1000)))
         .at(selection.patterns.front().span)
@@ -359,6 +364,37 @@ void put_in_sequence(std::vector<Candidate>& files, const FileSelection& selecti
   if (selection.descending) std::ranges::reverse(files);
 }
 
+/// Without a pattern, the archive must hold just one file.
+void add_members(const InputFile& archive, const FileSelection& selection,
+                 SelectedFiles& selected) {
+  const std::optional<Name>& pattern = selection.member;
+  std::vector<InputFile> members = members_of(archive, [&](const std::string& path) {
+    const std::vector<std::string> parts = split_path(path);
+    return !is_excluded(parts, selection) &&
+           (!pattern || path == pattern->text || matches_name(pattern->text, parts));
+  });
+  if (!pattern && members.size() > 1) {
+    Diagnostic::error("E661", formatted("{} holds several files: {}", printable(archive.name, 1000),
+                                        listed_members(members)))
+        .at(selection.patterns.front().span)
+        .help("name those to read in the Source's `member`, by a pattern such as `\"*.csv\"`")
+        .raise();
+  }
+  if (members.empty() && selection.on_no_match == FileSelection::OnNoMatch::Error) {
+    const std::vector<InputFile> all = members_of(archive);
+    Diagnostic::error("E661", formatted("{} holds no file to read", printable(archive.name, 1000)))
+        .at(pattern.value_or(selection.patterns.front()).span)
+        .note(all.empty() ? "it is empty" : "it holds " + listed_members(all))
+        .help("correct `member`; if the job may run without it, set `files: {on_no_match: skip}`")
+        .raise();
+  }
+  if (members.empty()) {
+    selected.missing.push_back({formatted("{}/{}", archive.name, pattern ? pattern->text : "*"),
+                                selection.patterns.front().span});
+  }
+  selected.files.append_range(members | std::views::as_rvalue);
+}
+
 /// Such as `v1.metadata.json` or `00001-UUID.metadata.json`.
 bool is_iceberg_version(std::string_view name) {
   if (name.starts_with('v')) name.remove_prefix(1);
@@ -413,7 +449,13 @@ SelectedFiles select_files(const FileSelection& selection, const std::string& ba
   }
   settle_versions(objects);
   for (Candidate& each : taken) {
-    selected.files.push_back(select_input(std::move(each.path), each.name, each.status, pattern));
+    InputFile file = select_input(std::move(each.path), each.name, each.status, pattern);
+    file.max_expansion = selection.max_expansion;
+    if (selection.member || is_zip_name(file.name)) {
+      add_members(file, selection, selected);
+    } else {
+      selected.files.push_back(std::move(file));
+    }
   }
   return selected;
 }
@@ -440,7 +482,7 @@ std::vector<std::string> paths_in_reach(const FileSelection& selection, const st
     const Candidate each{.name = start + below, .parts = split_path(start + below)};
     const std::vector<std::string> parts = split_path(below);
     if (selection.is_folder && std::ranges::any_of(parts, is_hidden_name)) return true;
-    return !matches_path(pattern, parts) || is_excluded(each, selection) ||
+    return !matches_path(pattern, parts) || is_excluded(each.parts, selection) ||
            (regex && !matches_regex(each, *regex));
   });
   return paths;

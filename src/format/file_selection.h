@@ -35,6 +35,9 @@ struct FileSelection {
   OnNoMatch on_no_match = OnNoMatch::Error;
   /// The glob stands for a folder, so its wildcards also pass over names that start with `_`.
   bool is_folder = false;
+  /// With this, each file is a zip archive, and stands for the members that match.
+  std::optional<Name> member = {};
+  std::uint64_t max_expansion = kUsualMaxExpansion;
 };
 
 /// For a name that may be a path or a glob. One that a file has is no glob, whatever signs it
@@ -50,8 +53,8 @@ struct SelectedFiles {
   std::vector<Name> missing;
 };
 
-/// Lists the files and opens none. Relative patterns start at `base_dir`. A file that several names
-/// lead to is listed once.
+/// Lists the files, and opens only zip archives. Relative patterns start at `base_dir`. A file that
+/// several names lead to is listed once.
 SelectedFiles select_files(const FileSelection& selection, const std::string& base_dir);
 
 /// Those of the real paths at which a `glob` or `regex` would find a file, whatever its size and

@@ -2,15 +2,19 @@
 #include <algorithm>
 
 #include "format/csv/format.h"
+#include "format/fixed_width/format.h"
 #include "format/ipc/format.h"
 #include "format/json/format.h"
 #include "format/parquet/format.h"
+#include "format/xlsx/format.h"
+#include "format/xml/format.h"
 
 namespace headrace {
 
 std::span<const FileFormat* const> all_formats() {
-  static const FileFormat* const kFormats[] = {&csv::format(), &json::format(), &parquet::format(),
-                                               &ipc::format()};
+  static const FileFormat* const kFormats[] = {
+      &csv::format(),  &json::format(), &parquet::format(),    &ipc::format(),
+      &xlsx::format(), &xml::format(),  &fixed_width::format()};
   return kFormats;
 }
 

@@ -48,6 +48,23 @@ class FormatOptions {
   std::any own_;
 };
 
+inline constexpr int kMaxRecordLength = 1'000'000;
+
+/// A column's place in a fixed-width record.
+struct FixedField {
+  enum class Truncation : std::uint8_t { Error, Warn, Silent };
+
+  std::size_t start = 0;
+  std::size_t width = 0;
+  /// Whether the padding is on the left.
+  bool is_right_justified = false;
+  char pad = ' ';
+  bool trims = true;
+  Truncation truncation = Truncation::Error;
+
+  std::size_t end() const { return start + width; }
+};
+
 struct ColumnSpec {
   Name name;
   /// Of each element, if the column is `multiple`. A decimal's declared scale is the type's.
@@ -77,6 +94,7 @@ struct ColumnSpec {
   bool literal_name = false;
   /// If inference kept dates or times as text, the type that would read them.
   std::optional<Type> time_type = {};
+  std::optional<FixedField> field = {};
 
   const std::string& name_in_file() const { return source_name.empty() ? name.text : source_name; }
   /// As CXL sees it.
@@ -91,6 +109,17 @@ struct SplitValues {
   bool json = false;
 };
 
+/// One row for each element of an array.
+struct SplitToRows {
+  Name field;
+  bool keep_empty = true;
+  /// Lifts an element's keys to the top, instead of keeping them under `field`.
+  bool extract = true;
+  std::string position_column;
+};
+
+enum class LineSeparator : std::uint8_t { Lf, CrLf, None };
+
 enum class OnUnmapped : std::uint8_t { Carry, Drop, Reject };
 
 struct ReadOptions {
@@ -98,10 +127,19 @@ struct ReadOptions {
   std::vector<ColumnSpec> columns;
   OnUnmapped on_unmapped = OnUnmapped::Carry;
 
-  // The rest is applied by the code that all text formats share. Each offers those that it wants.
+  // The rest is applied by the code that formats share. Each offers those that it wants.
 
   /// A name that iconv knows, or empty.
   std::string encoding;
+  bool has_header = true;
+  /// Lines to pass over at the start, as an editor counts them: blank ones too, whatever quotes
+  /// they hold.
+  std::optional<std::uint64_t> skip_rows;
+  /// The same at the end, from the last that is not blank.
+  std::uint64_t skip_footer = 0;
+  /// The keys or elements that lead to the records.
+  std::vector<std::string> record_path;
+  std::vector<SplitToRows> split_to_rows;
   std::vector<SplitValues> split_values;
   /// Unquoted cells that stand for a missing value in a nullable column.
   std::vector<std::string> null_values;
@@ -113,6 +151,18 @@ struct ReadOptions {
 
 struct WriteOptions {
   FormatOptions format;
+
+  // As for reading, each text format offers those that it wants.
+
+  /// A name that iconv takes as it is. Empty for UTF-8.
+  std::string encoding = {};
+  bool include_bom = false;
+  LineSeparator line_separator = LineSeparator::Lf;
+
+  std::string_view line_end() const {
+    if (line_separator == LineSeparator::None) return {};
+    return line_separator == LineSeparator::Lf ? "\n" : "\r\n";
+  }
 };
 
 }  // namespace headrace

@@ -64,6 +64,8 @@ class RowBlock {
   virtual Column read_raw(std::size_t column, Rows rows) = 0;
   /// The file's own column of one of `ReadRequest::folder_keys`, unchecked, if it has one.
   virtual std::optional<Column> read_key(std::size_t /*key*/) { return std::nullopt; }
+  /// Whether the file says that the cell is text, whatever it looks like.
+  virtual bool is_marked_as_text(std::size_t /*column*/, Row /*row*/) const { return false; }
   /// Whether the row has nothing but delimiters and spaces. If it fails, it is passed over.
   virtual bool is_empty(Row /*row*/) const { return false; }
 };

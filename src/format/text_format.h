@@ -1,11 +1,11 @@
-// What the text formats share: archives, encodings, two keys, and reading a file on all threads.
+// What the text formats share: archives, encodings, and reading a file on all threads.
 #pragma once
 
 #include <future>
 #include <utility>
 
 #include "format/file_format.h"
-#include "format/option_member.h"
+#include "format/shared_keys.h"
 
 namespace headrace {
 
@@ -16,9 +16,14 @@ class TextFormat : public FileFormat {
   std::unique_ptr<FileReader> open(const InputFile& file, const ReadRequest& request,
                                    const SplitRequest& part, ByteStream stream) const final;
   std::vector<std::uint64_t> split_points(const InputFile& file, const ReadOptions& options,
-                                          std::span<const std::uint64_t> near) const final;
+                                          std::span<const std::uint64_t> near) const override;
 
-  /// Reads what precedes the rows of UTF-8 `text` at once, and the rows in pieces of about
+  /// What `read_text` is given of a file's bytes. Unless it is overridden, that is UTF-8.
+  virtual std::unique_ptr<ByteSource> text_of(std::unique_ptr<ByteSource> bytes,
+                                              const ReadOptions& options,
+                                              const InputFile& file) const;
+
+  /// Reads what precedes the rows of `text` at once, and the rows in pieces of about
   /// `piece_size` bytes.
   virtual std::unique_ptr<FileReader> read_text(std::unique_ptr<ByteSource> text,
                                                 const InputFile& file, const ReadRequest& request,
@@ -30,32 +35,6 @@ class TextFormat : public FileFormat {
     return nullptr;
   }
 };
-
-std::string read_encoding(const config::Yaml::Entry& entry);
-inline constexpr SourceKey kEncodingKey = {
-    "encoding", config::kText, "a name that iconv knows, for a file with no byte order mark",
-    Into<&ReadOptions::encoding, read_encoding>()};
-
-inline constexpr config::Key kSplitValuesItem[] = {
-    must("field", config::kText, "a `multiple` column, by its name in the file"),
-    may("delimiter", config::kText, "the text between values, by default `;`"),
-    may("escape", config::kText, "the character that protects a delimiter"),
-    may("json", config::kFlag, "the cell holds a JSON array"),
-};
-std::vector<SplitValues> read_split_values(const config::Yaml::Entry& entry);
-inline constexpr SourceKey kSplitValuesKey = {
-    "split_values",
-    config::kFieldList<"`split_values`", kSplitValuesItem>,
-    "cells that hold several values",
-    Into<&ReadOptions::split_values, read_split_values>(),
-    KeyLevel::Config,
-    "E358"};
-
-/// Checks `split_values` against the columns. A `list` that it names becomes `multiple`.
-void settle_split_values(ReadOptions& options);
-/// Whether the column that the file calls `field` is declared `multiple`.
-bool is_multiple(const ReadOptions& options, const Name& field);
-[[noreturn]] void raise_bad_split(const Name& field, std::string_view fault, std::string help);
 
 /// What follows a chunk.
 enum class ChunkEnd : std::uint8_t { NextChunk, NextSplit, EndOfFile };

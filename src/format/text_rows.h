@@ -122,6 +122,10 @@ class CellGrid {
     });
   }
 
+  /// As `fill`, with each value as `to_text` gives it. The cell of a null has no data.
+  std::size_t fill_plain(std::size_t column, const Column& values, Type type, std::size_t first,
+                         std::size_t count);
+
   /// As `fill`, with `cell_of(row)` for the rows of `values` from `first` on that are not null.
   template <class CellOf>
   std::size_t fill_rows(std::size_t column, const Column& values, std::size_t first,
@@ -144,6 +148,15 @@ class CellGrid {
     for (std::size_t i = 0; i < count; ++i) {
       Text& cell = row(i)[column];
       cell = nulls[first + i] != 0 ? null : cell;
+    }
+  }
+
+  /// In the first cells of a column that `fill_scalars` has filled, replaces one byte by another.
+  void respell(std::size_t column, std::size_t count, char from, char to) const {
+    for (std::size_t i = 0; i < count; ++i) {
+      const Text cell = row(i)[column];
+      // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the grid has printed it.
+      std::ranges::replace(std::span(const_cast<char*>(cell.data()), cell.size()), from, to);
     }
   }
 
@@ -207,11 +220,30 @@ class TextRows : public RowBuffer {
   }
 
  protected:
+  /// Converts the rows from `first` on, whose characters the encoding has, from UTF-8.
+  void encode_from(std::size_t first, const std::string& encoding);
+
   ByteWriter text_;
   std::vector<std::size_t> ends_;  // Where each row ends in the text.
 
  private:
   std::size_t start_of(std::size_t row) const { return row == 0 ? 0 : ends_[row - 1]; }
 };
+
+/// Calls `visit` with each value that a check should look at, undeclared ones too: what is not a
+/// plain scalar, and each text or binary that `is_unusual`.
+void for_each_unusual_value(
+    const WriteRequest& request, const OutputRows& rows, bool (*is_unusual)(Text),
+    const std::function<void(Row, std::string_view name, const Value&)>& visit);
+
+/// "`sink` cannot write `what`: `why`".
+[[noreturn]] void raise_unwritable(const WriteRequest& request, std::string_view what,
+                                   std::string_view why);
+/// For a text that the Sink's `encoding` cannot hold.
+std::string why_unencodable(const WriteOptions& options);
+/// For what is no row, such as a header. Raises if that cannot be done.
+std::string in_encoding(std::string_view text, const WriteRequest& request);
+/// Empty unless the Sink has one.
+std::string byte_order_mark(const WriteRequest& request);
 
 }  // namespace headrace

@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/diagnostic.h"
 #include "base/span.h"
 #include "column/column.h"
 #include "column/row_failures.h"
@@ -42,6 +43,9 @@ struct WriteRequest {
   Name sink;
   /// Those of `names` that are no paths, whatever dots they hold.
   std::vector<std::string> literal_names = {};
+
+  /// For a format that `has_fixed_fields`: that of each name, if the Sink's `schema` gives one.
+  std::vector<std::optional<FixedField>> fields = {};
 
   /// Whether the files are for the format's `PartJoiner`.
   bool writes_parts = false;
@@ -118,6 +122,8 @@ class Writer {
   /// Fails the rows that the format cannot hold. Only the others may be added to a buffer.
   virtual void check(const OutputRows& rows, RowFailures& failures) const = 0;
   virtual std::unique_ptr<RowBuffer> new_buffer() const = 0;
+  /// About all the rows that were checked.
+  virtual std::vector<Diagnostic> warnings() const { return {}; }
 
   /// Gives it a place for what its files hold from turn to turn. Called before any file begins.
   virtual void use(const std::shared_ptr<Stash>& /*stash*/) {}
@@ -126,6 +132,12 @@ class Writer {
   /// Brings a buffer up to the columns that earlier rows have added since it was filled.
   virtual void settle(RowBuffer& /*rows*/) {}
   virtual std::unique_ptr<FileWriter> new_file(bool with_header) = 0;
+};
+
+/// A whole file that one Sink wrote, to become a section of a file that several share.
+struct Section {
+  std::string name;
+  std::shared_ptr<const ReadFile> file;
 };
 
 /// Makes one file of parts, each a file that another writer made for the same request. A part is a

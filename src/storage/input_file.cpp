@@ -10,8 +10,17 @@
 #include "storage/local/posix.h"
 #include "storage/remote/listings.h"
 #include "storage/remote/remote_files.h"
+#include "storage/zip_archive.h"
 
 namespace headrace {
+
+InputFile archive_of(InputFile input) {
+  if (const std::optional<ZipMember> member = std::exchange(input.member, {})) {
+    input.name.resize(member->archive_name_size);
+    input.size = member->archive_size;
+  }
+  return input;
+}
 
 InputFile select_input(std::string path, std::string_view name, const FileStatus& status,
                        const Span& named_at) {
@@ -43,6 +52,7 @@ bool is_pipe(const InputFile& input) {
 }
 
 std::shared_ptr<const ReadFile> open_input(const InputFile& input) {
+  if (input.member) return open_member(input);
   if (input.copy) return input.copy;
   if (input.version && is_address(input.path)) return remote::open_selected(input);
   if (input.path != kStandardInput) return open_file(input.path);
@@ -54,6 +64,7 @@ std::shared_ptr<const ReadFile> open_input(const InputFile& input) {
 }
 
 bool has_ranges(const InputFile& input, const ReadFile& file) {
+  if (input.member) return false;
   const FileStatus status = file.status();
   // Files that the kernel makes up as they are read have no size, nor has standard input if a part
   // of it is gone.

@@ -8,6 +8,18 @@ namespace headrace {
 /// What `path: "-"` stands for in a Source.
 inline constexpr std::string_view kStandardInput = "/dev/stdin";
 
+/// Where a file is in a zip archive.
+struct ZipMember {
+  std::uint64_t index = 0;
+  /// The file's name starts with the archive's.
+  std::size_t archive_name_size = 0;
+  std::uint64_t archive_size = 0;
+  /// For its copy, if it needs one. Empty stands for the default.
+  std::string scratch_folder = {};
+};
+
+inline constexpr std::uint64_t kUsualMaxExpansion = 200;
+
 struct InputFile {
   std::string path;  ///< To open.
   std::string name;  ///< As the pipeline spells it, for messages and `$source.file`.
@@ -18,7 +30,14 @@ struct InputFile {
   std::optional<std::uint64_t> version = {};
   /// Read in its place: all that a pipe gave, or a scratch file. It never reaches a cluster.
   std::shared_ptr<const ReadFile> copy = {};
+  /// With this, `path` and `version` are those of the archive, and `size` is the unpacked one.
+  std::optional<ZipMember> member = {};
+  /// How many times its size it may unpack to, as a zip, bzip2 or xz archive.
+  std::uint64_t max_expansion = kUsualMaxExpansion;
 };
+
+/// The file at its `path`: itself, unless it is a member.
+InputFile archive_of(InputFile input);
 
 /// Takes a file as a job's input, if the guard allows that.
 InputFile select_input(std::string path, std::string_view name, const FileStatus& status,

@@ -15,6 +15,11 @@ std::expected<LocalFile, std::error_code> create_scratch_file(const std::string&
                                                               std::string name);
 /// Whether the folder's files are held in memory.
 bool is_memory_backed(const std::string& folder);
+/// The first of `$TMPDIR`, `/tmp` and `/var/tmp` that `first_on_disk` chooses.
+std::string default_spill_dir();
+/// The first folder, unless its files would be held in memory and a later one that can be written
+/// to is on a disk.
+std::string first_on_disk(std::span<const std::string> folders);
 /// Whether the file has been removed, even if another machine did so a moment ago.
 bool is_gone(const std::string& path);
 

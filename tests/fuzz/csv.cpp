@@ -9,7 +9,7 @@ void try_input(std::string_view input) {
   if (input.size() < 2) return;
   const auto chosen = [&](int bit) { return (input[0] >> bit & 1) != 0; };
   ReadOptions options = options_with_every_kind(csv::format());
-  csv::own(options).has_header = !chosen(0);
+  options.has_header = !chosen(0);
   if (chosen(1)) options.encoding = "latin1";
   if (chosen(2)) csv::own(options).delimiter = '\t';
   if (chosen(5)) csv::own(options).escape = '\\';

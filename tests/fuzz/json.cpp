@@ -11,8 +11,8 @@ void try_input(std::string_view input) {
   ReadOptions options = options_with_every_kind(json::format());
   options.columns.push_back({{"o.x", {}}, {Kind::Int, true}});
   if (chosen(0)) json::own(options).shape = json::JsonShape::Lines;
-  if (chosen(1) && !chosen(0)) json::own(options).record_path = {"r"};
-  if (chosen(2)) json::own(options).split_to_rows.push_back({.field = {"e", {}}});
+  if (chosen(1) && !chosen(0)) options.record_path = {"r"};
+  if (chosen(2)) options.split_to_rows.push_back({.field = {"e", {}}});
   options.columns[1].multiple = chosen(3);
   read_both_ways(json::format(), options, input.substr(2),
                  1 + static_cast<unsigned char>(input[1]));

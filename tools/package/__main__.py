@@ -21,8 +21,8 @@ BUILD = ROOT / "build" / "release"
 ENVIRONMENT = Path(sys.prefix).resolve()
 # Libraries that are only headers, or are linked statically.
 COMPILED_IN = ("cli11", "cpp-httplib", "fast_float", "flatbuffers", "nlohmann_json")
-# No file names it, as the engine loads it on demand: in a wheel, under the private name.
-CRYPTO, PRIVATE_CRYPTO = "libcrypto.so.3", "libcrypto-headrace-3.so"
+# No file names these, as the engine loads them on demand: in a wheel, under their private names.
+ON_DEMAND = {"libcrypto.so.3": "libcrypto-headrace-3.so", "libzip.so.5": "libzip-headrace-5.so"}
 # The same for these. It looks for them beside the driver manager.
 DRIVERS = ("libadbc_driver_postgresql", "libadbc_driver_sqlite")
 ZONE_RULES = Path("share", "zoneinfo", "tzdata.zi")
@@ -48,8 +48,9 @@ def add_zone_rules(folder: Path) -> None:
     shutil.copyfile(ENVIRONMENT / ZONE_RULES, folder / ZONE_RULES)
 
 
-def with_crypto(libraries: dict[str, Path]) -> dict[str, Path]:
-    return libraries | {CRYPTO: (ENVIRONMENT / "lib" / CRYPTO).resolve(strict=True)}
+def with_on_demand(libraries: dict[str, Path]) -> dict[str, Path]:
+    found = {name: (ENVIRONMENT / "lib" / name).resolve(strict=True) for name in ON_DEMAND}
+    return libraries | found | elf.libraries_of(found.values(), ENVIRONMENT)
 
 
 def add_drivers(folder: Path, ending: str) -> list[Path]:
@@ -64,9 +65,9 @@ def add_drivers(folder: Path, ending: str) -> list[Path]:
 def main_wheel(order: Order, folder: Path) -> Path:
     install(folder, "python", "python311")
     extensions = sorted((folder / "headrace").glob("*.so"))
-    libraries = with_crypto(elf.libraries_of(extensions, ENVIRONMENT))
+    libraries = with_on_demand(elf.libraries_of(extensions, ENVIRONMENT))
     lib = folder / "headrace" / "lib"
-    elf.bundle(extensions, libraries, lib, private=True, fixed_names={CRYPTO: PRIVATE_CRYPTO})
+    elf.bundle(extensions, libraries, lib, private=True, fixed_names=ON_DEMAND)
     add_zone_rules(folder / "headrace")
     info = Path(shutil.copytree(order.metadata, folder / order.metadata.name))
     (info / "licenses" / "THIRD-PARTY.txt").write_text(
@@ -107,7 +108,7 @@ def main_archive(order: Order, folder: Path) -> Path:
     program = (folder / "bin" / "headrace").rename(folder / "lib" / "headrace")
     (folder / "bin" / "headrace").symlink_to("../lib/headrace")
     own = [program, (folder / "lib" / "libheadrace.so").resolve(strict=True)]
-    libraries = with_crypto(elf.libraries_of(own, ENVIRONMENT))
+    libraries = with_on_demand(elf.libraries_of(own, ENVIRONMENT))
     elf.bundle(own, libraries, folder / "lib", private=False)
     add_zone_rules(folder)
     shutil.copy(ROOT / "LICENSE", folder)
@@ -123,7 +124,7 @@ def arrow_archive(order: Order, folder: Path) -> Path:
     install(folder, "arrow")
     drivers = add_drivers(folder / "lib", ".so")
     modules = list((folder / "lib").iterdir())
-    present = with_crypto(elf.libraries_of([BUILD / "headrace"], ENVIRONMENT))
+    present = with_on_demand(elf.libraries_of([BUILD / "headrace"], ENVIRONMENT))
     needed = elf.libraries_of(modules, ENVIRONMENT)
     libraries = {name: path for name, path in needed.items() if name not in present}
     elf.bundle(modules, libraries, folder / "lib", private=False)

@@ -1,6 +1,5 @@
 #include "cxl/functions/crypto.h"
 
-#include <dlfcn.h>
 #include <openssl/core_names.h>
 #include <openssl/evp.h>
 
@@ -8,64 +7,44 @@
 #include <utility>
 
 #include "base/diagnostic.h"
+#include "storage/library.h"
 
 namespace headrace::cxl::crypto {
 namespace {
 
-[[noreturn]] void raise_unusable(std::string cause) {
-  Diagnostic::error("E413", "this hash needs OpenSSL's libcrypto, which did not load")
-      .note(std::move(cause))
-      .help("install OpenSSL 3, or use `xxhash64`, which needs no library")
-      .exits(ExitCode::Io)
-      .raise();
-}
-
-/// The loader searches the RPATH of the file that holds the engine. A wheel's copy has a name of
-/// its own. It is never closed.
-void* open_libcrypto() {
-  for (const char* name : {"libcrypto-headrace-3.so", "libcrypto.so.3"}) {
-    if (void* const handle = ::dlopen(name, RTLD_LAZY | RTLD_LOCAL)) return handle;
-  }
-  raise_unusable(printable(::dlerror(), 1000));
-}
-
-template <class T>
-T* required(T* found, std::string_view name) {
-  if (found == nullptr) raise_unusable(formatted("it has no {}", name));
-  return found;
-}
-
-#define HEADRACE_LOADED(name) \
-  reinterpret_cast<decltype(&(name))>(required(::dlsym(handle, #name), #name))
-
-struct Library {
-  void* handle = open_libcrypto();
-  decltype(&EVP_MD_CTX_new) new_digest = HEADRACE_LOADED(EVP_MD_CTX_new);
-  decltype(&EVP_MD_CTX_free) free_digest = HEADRACE_LOADED(EVP_MD_CTX_free);
-  decltype(&EVP_DigestInit_ex2) start_digest = HEADRACE_LOADED(EVP_DigestInit_ex2);
-  decltype(&EVP_DigestUpdate) add_to_digest = HEADRACE_LOADED(EVP_DigestUpdate);
-  decltype(&EVP_DigestFinal_ex) finish_digest = HEADRACE_LOADED(EVP_DigestFinal_ex);
-  decltype(&EVP_MAC_CTX_new) new_mac = HEADRACE_LOADED(EVP_MAC_CTX_new);
-  decltype(&EVP_MAC_CTX_free) free_mac = HEADRACE_LOADED(EVP_MAC_CTX_free);
-  decltype(&EVP_MAC_init) start_mac = HEADRACE_LOADED(EVP_MAC_init);
-  decltype(&EVP_MAC_update) add_to_mac = HEADRACE_LOADED(EVP_MAC_update);
-  decltype(&EVP_MAC_final) finish_mac = HEADRACE_LOADED(EVP_MAC_final);
+struct Libcrypto {
+  Library library{{"crypto", 3, "this hash needs OpenSSL's libcrypto",
+                   "install OpenSSL 3, or use `xxhash64`, which needs no library"}};
+  decltype(&EVP_MD_CTX_new) new_digest = HEADRACE_LOADED(library, EVP_MD_CTX_new);
+  decltype(&EVP_MD_CTX_free) free_digest = HEADRACE_LOADED(library, EVP_MD_CTX_free);
+  decltype(&EVP_DigestInit_ex2) start_digest = HEADRACE_LOADED(library, EVP_DigestInit_ex2);
+  decltype(&EVP_DigestUpdate) add_to_digest = HEADRACE_LOADED(library, EVP_DigestUpdate);
+  decltype(&EVP_DigestFinal_ex) finish_digest = HEADRACE_LOADED(library, EVP_DigestFinal_ex);
+  decltype(&EVP_MAC_CTX_new) new_mac = HEADRACE_LOADED(library, EVP_MAC_CTX_new);
+  decltype(&EVP_MAC_CTX_free) free_mac = HEADRACE_LOADED(library, EVP_MAC_CTX_free);
+  decltype(&EVP_MAC_init) start_mac = HEADRACE_LOADED(library, EVP_MAC_init);
+  decltype(&EVP_MAC_update) add_to_mac = HEADRACE_LOADED(library, EVP_MAC_update);
+  decltype(&EVP_MAC_final) finish_mac = HEADRACE_LOADED(library, EVP_MAC_final);
 
   /// Apart from the default one, which a host program may have configured.
-  OSSL_LIB_CTX* context = required(HEADRACE_LOADED(OSSL_LIB_CTX_new)(), "context");
+  OSSL_LIB_CTX* context = required(HEADRACE_LOADED(library, OSSL_LIB_CTX_new)(), "context");
   /// By `Algorithm`.
   std::array<EVP_MD*, 3> digests = {fetch("MD5"), fetch("SHA1"), fetch("SHA256")};
-  EVP_MAC* hmac = required(HEADRACE_LOADED(EVP_MAC_fetch)(context, "HMAC", nullptr), "HMAC");
+  EVP_MAC* hmac =
+      required(HEADRACE_LOADED(library, EVP_MAC_fetch)(context, "HMAC", nullptr), "HMAC");
 
   EVP_MD* fetch(const char* name) const {
-    return required(HEADRACE_LOADED(EVP_MD_fetch)(context, name, nullptr), name);
+    return required(HEADRACE_LOADED(library, EVP_MD_fetch)(context, name, nullptr), name);
+  }
+  template <class T>
+  T* required(T* found, std::string_view name) const {
+    if (found == nullptr) library.raise_unusable(formatted("it has no {}", name));
+    return found;
   }
 };
 
-#undef HEADRACE_LOADED
-
-const Library& library() {
-  static const Library loaded;
+const Libcrypto& libcrypto() {
+  static const Libcrypto loaded;
   return loaded;
 }
 
@@ -80,10 +59,10 @@ const unsigned char* unsigned_bytes(std::string_view text) {
 
 }  // namespace
 
-void load() { library(); }
+void load() { libcrypto(); }
 
 std::string_view Digest::of(std::string_view bytes) {
-  const Library& ssl = library();
+  const Libcrypto& ssl = libcrypto();
   if (!context_) context_.reset(ssl.new_digest(), ssl.free_digest);
   EVP_MD_CTX* const context = context_.get();
   unsigned size = 0;
@@ -96,7 +75,7 @@ std::string_view Digest::of(std::string_view bytes) {
 }
 
 std::string_view HmacSha256::of(std::string_view bytes, std::string_view key) {
-  const Library& ssl = library();
+  const Libcrypto& ssl = libcrypto();
   const bool is_new = !context_;
   if (is_new) context_.reset(ssl.new_mac(ssl.hmac), ssl.free_mac);
   EVP_MAC_CTX* const context = context_.get();

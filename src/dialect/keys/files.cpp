@@ -31,19 +31,24 @@ constexpr Key kColumn[] = {
     may("multiple", kFlag, "the column holds an array of values of its type"),
     may("required", kFlag, "a null or empty value fails the row"),
     may("optional", kFlag, "a file may lack the column, which is then null"),
-    may("null_values", kList<kText>, "CSV: in place of the Source's `null_values`"),
+    may("null_values", kList<kText>, "in place of the Source's `null_values`"),
     may("default", kText, "read in place of a missing or empty value"),
     may("enum", kList<kText, 1>, "the only values allowed"),
     may("coerce", kFlag, "only `true`: every value is read as its declared type"),
     may("long_unique", kFlag, "a storage hint, with no effect"),
-    refused("path", lacks::kXml, "for a column with another name in the file, use `source_name`"),
-    refused("start", lacks::kFixedWidth),
-    refused("width", lacks::kFixedWidth),
-    refused("end", lacks::kFixedWidth),
-    refused("justify", lacks::kFixedWidth),
-    refused("pad", lacks::kFixedWidth),
-    refused("trim", lacks::kFixedWidth, "to trim text, use `.trim()` in a Transform"),
-    refused("truncation", lacks::kFixedWidth),
+    may("start", kInteger<0, kMaxRecordLength>,
+        "fixed-width: the field's offset, by default the end of the one before"),
+    may("width", kInteger<1, kMaxRecordLength>, "fixed-width: the field's size"),
+    may("end", kInteger<1, kMaxRecordLength>,
+        "fixed-width: the offset after the field, in place of `width`"),
+    may("justify", kChoice<"left right">,
+        "fixed-width: where the value stands, by default on the right for a number"),
+    may("pad", kText, "fixed-width: the character that fills the field, by default a space"),
+    may("trim", kFlag, "fixed-width: whether the padding is removed on reading"),
+    may("truncation", kChoice<"error warn silent">,
+        "fixed-width: what writing a value that is too long does"),
+    refused("path", "a column is found by its name",
+            "for a column with another name in the file, use `source_name`"),
 };
 
 constexpr Key kSortKeys[] = {
@@ -53,9 +58,10 @@ constexpr Key kSortKeys[] = {
 };
 
 constexpr Key kRefusedFormats[] = {
-    refused("xml", lacks::kXml),     refused("fixed_width", lacks::kFixedWidth),
-    refused("edifact", lacks::kEdi), refused("x12", lacks::kEdi),
-    refused("hl7", lacks::kEdi),     refused("swift", lacks::kEdi),
+    refused("edifact", lacks::kEdi),
+    refused("x12", lacks::kEdi),
+    refused("hl7", lacks::kEdi),
+    refused("swift", lacks::kEdi),
 };
 
 constexpr Key kRefusedTransports[] = {refused("rest", lacks::kRest)};
@@ -95,6 +101,9 @@ constexpr Key kSource[] = {
     may("paths", kList<kText, 1>, "several files"),
     may("glob", kText, "the files that match a pattern with `*`, `?`, `[a-z]` and `**`"),
     may("regex", kText, "the files whose paths match a regular expression"),
+    may("member", kText, "a pattern for the files to read in a zip archive"),
+    may("max_expansion", kPositive,
+        "how many times its size an archive or a workbook may unpack to"),
     may("exclude", kList<kText>, "patterns of files to leave out"),
     may("modified_after", kText, "a time, or an age such as `3d`"),
     may("modified_before", kText, "a time, or an age such as `3d`"),

@@ -20,8 +20,6 @@ extern const Shape kVariableType;
 /// Why a key is refused, where several are for one reason.
 namespace lacks {
 inline constexpr std::string_view kTimeWindows = "Headrace has no time windows or watermarks";
-inline constexpr std::string_view kXml = "Headrace does not read or write XML";
-inline constexpr std::string_view kFixedWidth = "Headrace does not read or write fixed-width files";
 inline constexpr std::string_view kMultiRecord = "Headrace does not read multi-record files";
 inline constexpr std::string_view kEdi = "Headrace does not read or write EDI";
 inline constexpr std::string_view kRest = "Headrace has no REST sources";

@@ -153,11 +153,10 @@ std::vector<std::uint64_t> repeated_letters(Run& run, const LetterPile& letters)
       if (std::exchange(last, id) != id) --repeats[source_of(id)];
     }
   });
-  // The rows of one JSON record share its number.
+  // The rows of one record share its number.
   for (const Step& step : plan.steps) {
     const Read* const read = step.as<Read>();
-    if (read != nullptr && read->options.format->splits_records(read->options))
-      repeats[step.node] = 0;
+    if (read != nullptr && !read->options.split_to_rows.empty()) repeats[step.node] = 0;
   }
   return repeats;
 }

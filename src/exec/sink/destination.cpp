@@ -125,7 +125,8 @@ OutputFile& Destination::current() {
                                                              : stream_timing(run_.plan(), write_),
                       .sink = &write_,
                       .is_table = write_.stages_rows(),
-                      .is_data_file = write_.writes_data_files};
+                      .is_data_file = write_.writes_data_files,
+                      .section = write_.section};
   const bool with_header = files_.empty() || write_.split->repeat_header;
   files_.emplace_back(run_.publisher(), std::move(target), *writer_, with_header);
   has_current_ = true;

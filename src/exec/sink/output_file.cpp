@@ -102,7 +102,7 @@ std::unique_ptr<StagedFile> OutputFile::unpack(const StagedFile& packed,
       sequential_bytes([&, offset = std::uint64_t{0}](char* into, std::size_t wanted) mutable {
         return packed.file().read_at(std::exchange(offset, offset + wanted), into, wanted);
       }),
-      "a staged output");
+      {.name = "a staged output", .max_expansion = ~std::uint64_t{0}});
   for (bool last = false; !last;) {
     worker.check_cancelled();
     PendingChunk chunk = bytes->next_chunk(ArchiveFrame::kBlockBytes, /*headroom=*/0);

@@ -14,6 +14,7 @@
 #include "exec/spill/spill_file.h"
 #include "exec/table/table_commit.h"
 #include "format/byte_source.h"
+#include "format/file_format.h"
 #include "format/partition_names.h"
 #include "plan/bind/output_paths.h"
 #include "plan/plan.h"
@@ -162,6 +163,7 @@ struct Publisher::State {
     return refuses && options.force ? IfExists::Overwrite : if_exists;
   }
   std::unique_ptr<StagedFile> open(Entry& entry);
+  void combine_sections(const Plan& plan);
   void place_data_files();
   void commit_delta_tables(bool with_ledger, RunResult& result);
   void replace_outputs(const Plan* plan, RunResult& result);
@@ -219,6 +221,43 @@ std::unique_ptr<StagedFile> Publisher::State::open(Entry& entry) {
   if (!is_address(target.path) || looked_for.insert(target.sink).second) check_replaceable(entry);
   return transaction->stage(folder_for_staging(entry), target.path,
                             std::string(target.is_part ? name_of(entry.real_path) : ""));
+}
+
+/// Puts one entry in the place of those that are sections of one file.
+void Publisher::State::combine_sections(const Plan& plan) {
+  std::map<std::string, std::map<std::size_t, Entry*>> files;
+  for (Entry& entry : entries) {
+    if (entry.target.section && entry.rows && entry.delivery != Delivery::None)
+      files[entry.real_path][*entry.target.section] = &entry;
+  }
+  std::erase_if(files, [](const auto& file) { return file.second.size() == 1; });
+  for (const auto& [path, parts] : files) {
+    std::vector<Section> sections;
+    Entry whole{.target = parts.begin()->second->target, .rows = 0};
+    const FileFormat* format = nullptr;
+    for (const auto& [node, part] : parts) {
+      const auto is_its_write = [&](const Step& step) {
+        return step.node == node && step.as<Write>() != nullptr;
+      };
+      const WriteOptions& written =
+          std::ranges::find_if(plan.steps, is_its_write)->as<Write>()->request.options;
+      format = &*written.format;
+      const std::shared_ptr<const StagedFile> held = std::move(part->for_stream);
+      sections.push_back({std::string(format->section_name(written)),
+                          held ? std::shared_ptr<const ReadFile>(held, &held->file())
+                               : open_file(part->staged_path, Access::Unchecked)});
+      *whole.rows += *std::exchange(part->rows, {});
+    }
+    std::unique_ptr<StagedFile> staged = open(whole);
+    whole.staged_path = staged->shared_path();
+    format->combine_sections(sections, [&](std::string_view bytes) {
+      check_interrupted(options.interrupted);
+      staged->file().write(bytes);
+    });
+    staged->close();
+    if (whole.delivery == Delivery::CopyIntoStream) whole.for_stream = std::move(staged);
+    entries.push_back(std::move(whole));
+  }
 }
 
 void Publisher::State::place_data_files() {
@@ -414,6 +453,7 @@ HandOver Publisher::hand_over() {
 void Publisher::publish(RunResult& result, const Plan* plan) {
   State& state = *state_;
   const std::scoped_lock lock(state.mutex);
+  if (plan != nullptr) state.combine_sections(*plan);
   state.transaction->finish_syncing();
   state.entries.sort([](const Entry& a, const Entry& b) { return a.target.path < b.target.path; });
   for (const Entry& entry : state.entries) {

@@ -40,6 +40,8 @@ struct OutputTarget {
   bool is_table = false;
   /// It is a data file of the Delta table at `root`.
   bool is_data_file = false;
+  /// As in `Write`.
+  std::optional<std::size_t> section = {};
 };
 
 /// Where a task leaves what it writes.

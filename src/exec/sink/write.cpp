@@ -107,6 +107,9 @@ class WriteOperator final : public OrderedOperator<WritePiece> {
       for (std::size_t i = first; i < files.size(); i += closers) files[i]->close(worker);
     });
     for (Diagnostic& warning : columns_.findings()) run_.warn(std::move(warning));
+    if (destinations_.empty()) return;
+    for (Diagnostic& warning : destinations_.front().writer().warnings())
+      run_.warn(std::move(warning));
   }
 
  private:

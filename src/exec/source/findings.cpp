@@ -101,6 +101,11 @@ void SourceFindings::note_cut(std::size_t source) {
 
 InputFile SourceFindings::input(Run& run, std::size_t file) {
   const InputFile& planned = plan_.files[file].input;
+  if (planned.member) {
+    InputFile member = planned;
+    member.member->scratch_folder = run.spill().folder();
+    return member;
+  }
   if (!is_pipe(planned)) return planned;
   const auto first = std::ranges::find_if(
       plan_.files, [&](const PlannedFile& each) { return each.input.path == planned.path; });

@@ -118,9 +118,9 @@ void check_rows_fit(const Run& run, std::size_t file, const RowBlock& block, std
       .raise();
 }
 
-/// Opening a pipe takes bytes from it, and the memory limit has room for only one zstd window.
+/// Opening a pipe takes bytes from it, and the memory limit has room for only one window.
 bool may_open_early(const InputFile& file) {
-  return file.size > 0 && !file.path.empty() && compression_of(file.name) != Compression::Zstd;
+  return file.size > 0 && !file.path.empty() && !has_window(compression_of(file.name));
 }
 
 FilesAhead::Start start_of(const Split& split, const Plan& plan, const Read& read) {

@@ -17,6 +17,8 @@ class SpillSpace {
  public:
   explicit SpillSpace(std::string folder) : folder_(std::move(folder)) {}
 
+  const std::string& folder() const { return folder_; }
+
   /// A file with no name, private to the user, that vanishes when it is closed.
   LocalFile create_file() const;
   /// Such a file with `head`, and then all that is left of `pipe`.

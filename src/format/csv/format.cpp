@@ -11,11 +11,26 @@ char read_quote(const Yaml::Entry& entry) {
   return entry.value.text == "none" ? kNoQuote : read_character(entry);
 }
 
+char read_delimiter(const Yaml::Entry& entry) {
+  const std::string& text = entry.value.text;
+  // `read_character` says how to write a tab.
+  const bool is_long = text.size() > 1 && text != "\\t" && text != "tab" &&
+                       text.find_first_of("\r\n") == std::string::npos;
+  return is_long ? kStandIn : read_character(entry);
+}
+
 std::vector<JoinValues> read_join_values(const Yaml::Entry& entry) {
   using OnConflict = JoinValues::OnConflict;
   std::vector<JoinValues> joins;
   joins.reserve(entry.value.items.size());
   for (const Yaml& item : entry.value.items) {
+    for (const std::string_view key : {"repeat_as", "wrap_in"}) {
+      if (!item[key]) continue;
+      Diagnostic::error("E362", formatted("`{}` has no meaning for a CSV file", key))
+          .at(item.find(key)->key.span)
+          .help("remove it, or write XML")
+          .raise();
+    }
     joins.emplace_back(
         field_of(item).name(), read_text_or(item["delimiter"], ";"),
         read_word<OnConflict>(item["on_conflict"], {{"error", OnConflict::Error},
@@ -29,36 +44,24 @@ std::vector<JoinValues> read_join_values(const Yaml::Entry& entry) {
 constexpr Extension kExtensions[] = {{".csv"}, {".tsv"}};
 
 constexpr SourceKey kSourceKeys[] = {
-    {"delimiter", kText, "the character between cells", Into<&SourceOptions::delimiter>()},
+    {"delimiter", kText, "the text between cells",
+     Into<&SourceOptions::delimiter, read_delimiter>()},
     {"quote_char", kText, "the character around a quoted cell, or `none`",
      Into<&SourceOptions::quote, read_quote>()},
     {"escape_char", kText, "the character that makes plain text of a quote or a delimiter",
      Into<&SourceOptions::escape>()},
     {"short_rows", kChoice<"error pad">, "fail a row with too few cells, or add empty ones",
      Into<&SourceOptions::pads_short_rows>()},
-    {"skip_rows", kCount, "the lines to pass over at the start of a file",
-     Into<&SourceOptions::skip_rows>()},
-    {"has_header", kFlag, "the first line names the columns", Into<&SourceOptions::has_header>()},
+    kSkipRowsKey,
+    kSkipFooterKey,
+    kHasHeaderKey,
     {"comment", kText, "what a line to pass over starts with, such as `#`",
      Into<&SourceOptions::comment>()},
-    {"null_values", kList<kText>, "unquoted cells that are null in a nullable column",
-     Into<&ReadOptions::null_values>()},
-    {"decimal_separator", kChoice<". ,">, "the mark before a number's fraction",
-     Into<&ReadOptions::decimal_separator>()},
-    {"thousands_separator", kText, "the mark between groups of digits",
-     Into<&ReadOptions::thousands_separator>()},
+    kNullValuesKey,
+    kDecimalSeparatorKey,
+    kThousandsSeparatorKey,
     kEncodingKey,
     kSplitValuesKey,
-};
-
-constexpr std::string_view kLacksXml = "Headrace does not read or write XML";
-constexpr config::Key kJoinValuesItem[] = {
-    must("field", kText, "a column that holds arrays"),
-    may("delimiter", kText, "the text between values, by default `;`"),
-    may("on_conflict", kChoice<"error escape encode_json">, "if a value holds the delimiter"),
-    may("escape", kText, "the character that protects a delimiter, by default `\\`"),
-    refused("repeat_as", kLacksXml, {}, "E362"),
-    refused("wrap_in", kLacksXml, {}, "E362"),
 };
 
 constexpr SinkKey kSinkKeys[] = {
@@ -67,13 +70,27 @@ constexpr SinkKey kSinkKeys[] = {
      KeyLevel::Config},
     {"escape_formulas", kFlag, "keep a spreadsheet from reading text as a formula",
      Into<&SinkOptions::escape_formulas>(), KeyLevel::Config},
-    {"join_values", kFieldList<"`join_values`", kJoinValuesItem>, "how a cell holds an array",
+    {"join_values", kJoinValues, "how an array is written",
      Into<&SinkOptions::join_values, read_join_values>(), KeyLevel::Config, "E362"},
-    {"preserve_nulls", kFlag, "", {}, KeyLevel::Config},
+    kUnusedPreserveNullsKey,
+    kSinkEncodingKey,
+    {"include_bom", kFlag, "start with a byte order mark", Into<&WriteOptions::include_bom>()},
+    kLineSeparatorKey,
+    {"quote_style", kChoice<"necessary always non_numeric never">, "which cells are quoted",
+     Into<&SinkOptions::quote_style>()},
+    {"null_value", kText, "what a null is written as, by default nothing",
+     Into<&SinkOptions::null_value>()},
+    {"decimal_separator", kDecimalSeparator, "the mark before a number's fraction",
+     Into<&SinkOptions::decimal_separator>()},
+    {"preset", kChoice<"none excel">, "`excel` sets what makes the file open well there",
+     Into<&SinkOptions::is_for_excel>()},
 };
 
 void check_marks(const Yaml& written, const SourceOptions& options) {
-  if (options.escape == options.likely_delimiter()) {
+  const auto is_in_delimiter = [&](char mark) {
+    return mark == options.likely_delimiter() || options.long_delimiter.contains(mark);
+  };
+  if (options.escape && is_in_delimiter(*options.escape)) {
     Diagnostic::error("E505", "the delimiter and the escape character must differ")
         .at(written["escape_char"].span)
         .raise();
@@ -83,41 +100,25 @@ void check_marks(const Yaml& written, const SourceOptions& options) {
         .at(written["comment"].span)
         .raise();
   }
-  if (options.quote != kNoQuote && options.quote == options.likely_delimiter()) {
+  if (options.quote != kNoQuote && is_in_delimiter(options.quote)) {
     Diagnostic::error("E444", "the delimiter and the quote character must differ")
         .at(written[written["quote_char"] ? "quote_char" : "delimiter"].span)
         .raise();
   }
 }
 
-void check_thousands_separator(const Yaml& mark, char point) {
-  if (!mark) return;
-  if (mark.text.empty() || mark.text.find_first_of("0123456789+-eE") != std::string::npos) {
-    Diagnostic::error("E443",
-                      "`thousands_separator` must be a mark that is no other part of a number")
-        .at(mark.span)
-        .help(R"(for example ",", ".", "'" or " ")")
-        .raise();
-  }
-  if (mark.text.contains(point)) {
-    Diagnostic::error("E444", "the thousands separator and the decimal separator must differ")
-        .at(mark.span)
-        .help(R"(for numbers such as 1.234,5, set `decimal_separator: ","` as well)")
-        .raise();
-  }
-}
-
-void check_cells_are_split(const ReadOptions& read) {
-  for (const ColumnSpec& column : read.columns) {
-    const auto splits = [&](const SplitValues& s) { return s.field.text == column.name_in_file(); };
-    if (!column.multiple || std::ranges::any_of(read.split_values, splits)) continue;
-    Diagnostic::error("E361", formatted("`{}` is `multiple`, but a CSV cell holds one text",
-                                        printable(column.name.text)))
-        .at(column.name.span)
-        .help(formatted("add `split_values: [{}]` to split it at `;`",
-                        printable(column.name_in_file())))
-        .raise();
-  }
+void check_sink_marks(const Yaml& written, const WriteOptions& options) {
+  const SinkOptions& csv = own(options);
+  const auto refuse = [&](std::string_view key, std::string message) {
+    Diagnostic::error("E444", std::move(message)).at(written[key].span).raise();
+  };
+  if (options.line_separator == LineSeparator::None)
+    refuse("line_separator", "the rows of a CSV file end in `lf` or `crlf`");
+  if (csv.null_value.find_first_of(std::string{csv.delimiter, '"', '\r', '\n'}) !=
+      std::string::npos)
+    refuse("null_value", "`null_value` cannot hold the delimiter, a quote or a line end");
+  if (csv.quote_style == QuoteStyle::Never && scalars_can_hold_delimiter(csv))
+    refuse("quote_style", "numbers or dates can hold this `delimiter`, so cells may need quotes");
 }
 
 }  // namespace
@@ -137,6 +138,7 @@ void CsvFormat::finish_source(const Yaml& config, std::string_view ending,
                               ReadOptions& options) const {
   SourceOptions& csv = own(options);
   if (ending == ".tsv") csv.usual_delimiter = '\t';
+  if (csv.delimiter == kStandIn) csv.long_delimiter = config["options"]["delimiter"].text;
   // A quote always escapes a quote.
   if (csv.escape == csv.quote) csv.escape.reset();
   settle_split_values(options);
@@ -147,8 +149,17 @@ void CsvFormat::finish_source(const Yaml& config, std::string_view ending,
 
 void CsvFormat::finish_sink(const Yaml& config, std::string_view ending,
                             WriteOptions& options) const {
-  if (ending == ".tsv" && !config["options"]["delimiter"])
-    options.format.edit<SinkOptions>().delimiter = '\t';
+  const Yaml& written = config["options"];
+  auto& csv = options.format.edit<SinkOptions>();
+  if (ending == ".tsv" && !written["delimiter"]) csv.delimiter = '\t';
+  if (csv.is_for_excel) {
+    if (!written["include_bom"]) options.include_bom = true;
+    if (!written["line_separator"]) options.line_separator = LineSeparator::CrLf;
+    if (!config["escape_formulas"]) csv.escape_formulas = true;
+    if (!written["delimiter"] && csv.delimiter == csv.decimal_separator) csv.delimiter = ';';
+  }
+  settle_encoding(written, options);
+  check_sink_marks(written, options);
 }
 
 bool CsvFormat::may_doubt_point(const ReadOptions& options,

@@ -19,9 +19,7 @@ class CsvFormat final : public TextFormat {
                                         const SplitRequest& part) const override;
   RowFinder find_rows(std::unique_ptr<ByteSource>& text, const InputFile& file,
                       const ReadRequest& request) const override;
-  bool reads_by_position(const ReadOptions& options) const override {
-    return !own(options).has_header;
-  }
+  bool reads_by_position(const ReadOptions& options) const override { return !options.has_header; }
   bool may_doubt_point(const ReadOptions& options,
                        std::optional<std::string_view> start) const override;
 
@@ -37,7 +35,7 @@ class CsvFormat final : public TextFormat {
   }
   std::vector<Name*> column_names(WriteOptions& options) const override;
   bool may_refuse_scalars(const WriteRequest& request) const override {
-    return request.extras_can_nest;
+    return request.extras_can_nest || checks_each_text(request.options);
   }
   bool can_reject_rows(const WriteRequest& request) const override;
 };

@@ -12,9 +12,14 @@ namespace headrace::csv {
 /// As the quote character, it says that no cell is quoted.
 inline constexpr char kNoQuote = '\0';
 
+/// The scanner's delimiter in the place of one of several bytes. UTF-8 never holds it.
+inline constexpr char kStandIn = '\xFE';
+
 /// An option that is absent was not written.
 struct SourceOptions {
   std::optional<char> delimiter;
+  /// Empty unless the delimiter is `kStandIn`.
+  std::string long_delimiter;
   /// The delimiter that is tried first if none was written.
   char usual_delimiter = ',';
   char quote = '"';
@@ -22,10 +27,6 @@ struct SourceOptions {
   std::optional<char> escape;
   /// The cells that a row lacks at its end are empty.
   bool pads_short_rows = false;
-  bool has_header = true;
-  /// Lines to pass over at the start, as an editor counts them: blank ones too, whatever quotes
-  /// they hold.
-  std::optional<std::uint64_t> skip_rows;
   /// What a line to pass over starts with, if anything.
   std::string comment;
 
@@ -42,15 +43,30 @@ struct JoinValues {
   std::string escape = "\\";
 };
 
+enum class QuoteStyle : std::uint8_t { Necessary, Always, NonNumeric, Never };
+
 struct SinkOptions {
   char delimiter = ',';
+  QuoteStyle quote_style = QuoteStyle::Necessary;
+  std::string null_value;
+  char decimal_separator = '.';
+  bool is_for_excel = false;
   bool include_header = true;
   bool escape_formulas = false;
   std::vector<JoinValues> join_values;
+
+  bool quotes_text() const {
+    return quote_style == QuoteStyle::Always || quote_style == QuoteStyle::NonNumeric;
+  }
 };
 
 inline const SourceOptions& own(const ReadOptions& all) { return all.format.get<SourceOptions>(); }
 inline SourceOptions& own(ReadOptions& all) { return all.format.edit<SourceOptions>(); }
 inline const SinkOptions& own(const WriteOptions& all) { return all.format.get<SinkOptions>(); }
+
+/// Whether there is text that such a file cannot hold.
+inline bool checks_each_text(const WriteOptions& all) {
+  return !all.encoding.empty() || own(all).quote_style == QuoteStyle::Never;
+}
 
 }  // namespace headrace::csv

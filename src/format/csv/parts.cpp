@@ -4,6 +4,8 @@
 
 #include "base/diagnostic.h"
 #include "format/csv/format.h"
+#include "format/encoding.h"
+#include "format/text_rows.h"
 
 namespace headrace::csv {
 namespace {
@@ -13,13 +15,16 @@ constexpr std::string_view kLoneEmptyCell = "\"\"";
 
 /// Cuts the first line of written CSV into its cells, quotes and all. Returns its size, or 0 if it
 /// does not end in `text`.
-std::size_t cut_line(std::string_view text, char delimiter, std::vector<std::string_view>& cells) {
+std::size_t cut_line(std::string_view text, const SinkOptions& options,
+                     std::vector<std::string_view>& cells) {
+  const bool has_quotes = options.quote_style != QuoteStyle::Never;
   cells.clear();
   bool quoted = false;
   for (std::size_t start = 0, i = 0; i < text.size(); ++i) {
-    quoted ^= text[i] == '"';
-    if (quoted || (text[i] != delimiter && text[i] != '\n')) continue;
-    if (i > 0 || text[i] != '\n') cells.emplace_back(&text[start], i - start);
+    quoted ^= has_quotes && text[i] == '"';
+    if (quoted || (text[i] != options.delimiter && text[i] != '\n')) continue;
+    const std::size_t end = text[i] == '\n' && i > start && text[i - 1] == '\r' ? i - 1 : i;
+    if (end > 0 || text[i] != '\n') cells.emplace_back(&text[start], end - start);
     start = i + 1;
     if (text[i] == '\n') return start;
   }
@@ -27,13 +32,15 @@ std::size_t cut_line(std::string_view text, char delimiter, std::vector<std::str
 }
 
 /// The cells are quoted already.
-void append_line(std::span<const std::string_view> cells, char delimiter, ByteWriter& out) {
+void append_line(std::span<const std::string_view> cells, const WriteOptions& options,
+                 ByteWriter& out) {
   for (const std::string_view& cell : cells) {
-    if (&cell != cells.data()) out.append(delimiter);
+    if (&cell != cells.data()) out.append(own(options).delimiter);
     out.append(cell);
   }
-  if (cells.size() == 1 && cells.front().empty()) out.append(kLoneEmptyCell);
-  out.append('\n');
+  if (cells.size() == 1 && cells.front().empty() && own(options).quote_style != QuoteStyle::Never)
+    out.append(kLoneEmptyCell);
+  out.append(options.line_end());
 }
 
 void unquote_lone_cell(std::span<std::string_view> cells) {
@@ -48,6 +55,8 @@ class CsvJoiner final : public PartJoiner {
   std::string_view obstacle(bool may_widen) const override {
     if (writes_blank_lines(request_))
       return "writes one column of nullable text, and so must know which row is last";
+    if (!request_.options.encoding.empty() || request_.options.include_bom)
+      return "has an `encoding` or a byte order mark";
     // Parts tell their columns by their headers.
     return may_widen && !options_.include_header ? "writes undeclared columns without a header"
                                                  : "";
@@ -58,7 +67,7 @@ class CsvJoiner final : public PartJoiner {
     std::vector<std::string_view> cells;
     for (std::string text(4096, '\0');; text.resize(2 * text.size())) {
       const std::size_t bytes = part.read_at(0, text.data(), text.size());
-      const std::size_t size = cut_line({text.data(), bytes}, '\n', cells);
+      const std::size_t size = cut_line({text.data(), bytes}, options_, cells);
       if (size > 0 || bytes < text.size()) return text.substr(0, size);
     }
   }
@@ -73,7 +82,7 @@ class CsvJoiner final : public PartJoiner {
       }
     }
     ByteWriter line;
-    append_line(names, options_.delimiter, line);
+    append_line(names, request_.options, line);
     return std::string(line.view());
   }
 
@@ -93,7 +102,7 @@ class CsvJoiner final : public PartJoiner {
  private:
   std::vector<std::string_view> names_in(std::string_view head) const {
     std::vector<std::string_view> names;
-    cut_line(head, options_.delimiter, names);
+    cut_line(head, options_, names);
     unquote_lone_cell(names);
     return names;
   }
@@ -106,38 +115,46 @@ class CsvJoiner final : public PartJoiner {
 
 LineWidener::LineWidener(const WriteRequest& request, std::size_t columns,
                          std::vector<std::size_t> places)
-    : delimiter_(own(request.options).delimiter),
-      keeps_lone_quotes_(writes_blank_lines(request)),
+    : request_(request),
+      keeps_lone_quotes_(writes_blank_lines(request) ||
+                         own(request.options).quote_style == QuoteStyle::Never ||
+                         (request.names.empty() && own(request.options).quotes_text())),
       places_(std::move(places)),
       wide_(columns) {}
 
 std::size_t LineWidener::widen_line(std::string_view text, ByteWriter& out) {
-  const std::size_t size = cut_line(text, delimiter_, narrow_);
+  const std::size_t size = cut_line(text, own(request_.options), narrow_);
   if (size == 0) return 0;
   if (!keeps_lone_quotes_) unquote_lone_cell(narrow_);
-  std::ranges::fill(wide_, std::string_view());
+  std::ranges::fill(wide_, null_cell(request_));
   for (std::size_t i = 0; i < narrow_.size(); ++i)
     wide_[places_.empty() ? i : places_[i]] = narrow_[i];
-  append_line(wide_, delimiter_, out);
+  append_line(wide_, request_.options, out);
   return size;
 }
 
 void LineWidener::widen_file(const ReadFile& file, std::uint64_t from, std::uint64_t to,
                              const ByteSink& write) {
-  Buffer block(std::size_t{256} << 10);
+  std::unique_ptr<ByteSource> text = sequential_bytes([&](char* into, std::size_t bytes) {
+    bytes = std::min<std::uint64_t>(bytes, to - from);
+    if (file.read_at(from, into, bytes) != bytes) raise_io_error("read", file.name(), EIO);
+    from += bytes;
+    return bytes;
+  });
+  text = in_utf8(std::move(text), request_.options.encoding);
   ByteWriter out;
-  while (from < to) {
-    const std::size_t bytes =
-        file.read_at(from, block.data(), std::min<std::uint64_t>(block.size(), to - from));
-    std::string_view rest(block.data(), bytes);
+  for (std::size_t wanted = std::size_t{256} << 10;;) {
+    const std::string_view block = text->peek(wanted);
+    if (block.empty()) return;
+    std::string_view rest = block;
     while (const std::size_t size = widen_line(rest, out)) rest.remove_prefix(size);
-    write(out.view());
+    write(in_encoding(out.view(), request_));
     out.clear();
-    from += bytes - rest.size();
-    if (rest.size() < bytes) continue;
+    text->skip(block.size() - rest.size());
+    if (rest.size() < block.size()) continue;
     // A line may be longer than the block.
-    if (bytes < block.size()) raise_io_error("read", file.name(), EIO);
-    block = Buffer(2 * block.size());
+    if (block.size() < wanted) raise_io_error("read", file.name(), EIO);
+    wanted *= 2;
   }
 }
 

@@ -1,12 +1,11 @@
 #include "format/csv/preamble.h"
 
 #include <algorithm>
-#include <unordered_set>
 #include <utility>
 
 #include "format/adaptation.h"
-#include "format/column_parser.h"
 #include "format/csv/options.h"
+#include "format/header_search.h"
 
 namespace headrace::csv {
 namespace {
@@ -54,146 +53,50 @@ std::optional<char> announced_delimiter(std::string_view text, char quote) {
                                                                 : std::nullopt;
 }
 
-/// One way to read a file's start.
-struct Candidate {
-  std::size_t lines_before = 0;  ///< Without blank ones and comments.
+struct HeaderLine {
+  FoundHeader header;
   std::size_t offset = 0;
   char delimiter = ',';
-  std::size_t found = 0;  ///< Declared columns.
-  bool complete = true;   ///< It has all that may not be missing.
-  std::size_t filled_cells = 0;
-  std::vector<std::string> cells = {};
-  /// A line above it that could be data.
-  std::optional<std::string> data_above = {};
+  std::string data_above = {};
 };
 
-class HeaderSearch {
- public:
-  HeaderSearch(const ReadOptions& options, std::string_view text, bool whole_file)
-      : options_(options) {
-    buffer_.append(text);
-    if (whole_file) buffer_.append('\n');
-    for (const ColumnSpec& column : options.columns) {
-      names_.push_back(loose_name(column.name_in_file()));
-    }
+/// `text` is padded.
+HeaderLine header_in(std::string_view text, std::string_view delimiters, std::size_t max_lines,
+                     const ReadOptions& options) {
+  const std::string& comment = own(options).comment;
+  std::vector<std::string_view> rests;
+  for (std::string_view rest = text; rests.size() < max_lines && !rest.empty();
+       rest.remove_prefix(line_size(rest))) {
+    if (!is_line_end(rest.front()) && (comment.empty() || !rest.starts_with(comment)))
+      rests.push_back(rest);
   }
-
-  Candidate find(std::string_view delimiters, std::size_t max_lines) const {
-    std::vector<std::size_t> lines;
-    Candidate header = best(delimiters, max_lines, lines);
-    Candidate above;
-    for (const std::size_t offset : std::span(lines).first(header.lines_before)) {
-      Candidate line = read({.offset = offset, .delimiter = header.delimiter});
-      // An earlier table has a header of its own, which may have other columns.
-      const bool is_in_table = above.found > 0 && line.cells.size() == above.cells.size() &&
-                               line.filled_cells >= std::min<std::size_t>(line.cells.size(), 2);
-      if (is_in_table || could_be_row(line, header)) {
-        const std::string_view rest = buffer_.view().substr(offset);
-        header.data_above = rest.substr(0, rest.find_first_of(kLineEnds));
-        break;
-      }
-      above = std::move(line);
-    }
-    return header;
-  }
-
- private:
-  /// Takes the first line, unless another reading is plainly better. `lines` gets the offset of
-  /// each that it has tried.
-  Candidate best(std::string_view delimiters, std::size_t max_lines,
-                 std::vector<std::size_t>& lines) const {
-    std::optional<Candidate> best;
-    std::vector<std::size_t> widest_above(delimiters.size());
-    std::size_t offset = 0;
-    for (std::size_t line = 0; line < max_lines && offset < buffer_.size();) {
-      const std::string_view rest = buffer_.view().substr(offset);
-      const bool is_comment =
-          !own(options_).comment.empty() && rest.starts_with(own(options_).comment);
-      if (!is_line_end(rest.front()) && !is_comment) {
-        lines.push_back(offset);
-        for (std::size_t i = 0; i < delimiters.size(); ++i) {
-          const Candidate each = read({line, offset, delimiters[i]});
-          if (!best || is_better(each, *best, widest_above[i])) best = each;
-          if (best->found == names_.size()) return *best;
-          widest_above[i] = std::max(widest_above[i], each.filled_cells);
-        }
-        ++line;
-      }
-      offset += line_size(rest);
-    }
-    return best.value_or(Candidate{.delimiter = delimiters.front()});
-  }
-
-  /// A line of the header's width could be a row if it is as full, or if the schema allows it. Text
-  /// in a single cell is a title.
-  bool could_be_row(const Candidate& line, const Candidate& header) const {
-    const std::size_t width = header.cells.size();
-    const bool has_width = line.cells.size() == width ||
-                           (line.cells.size() == width + 1 && line.cells.back().empty()) ||
-                           (line.cells.size() < width && own(options_).pads_short_rows);
-    if (!has_width || line.filled_cells == 0) return false;
-    if (line.filled_cells >= header.filled_cells) return true;
-    bool has_typed_value = false;
-    for (std::size_t column = 0; column < names_.size(); ++column) {
-      const auto cell = static_cast<std::size_t>(
-          std::ranges::find(header.cells, names_[column], loose_name) - header.cells.begin());
-      if (cell >= std::min(width, line.cells.size())) continue;
-      const ColumnParser parser(options_, column);
-      const std::string& text = line.cells[cell];
-      Column cells = Column::nulls(Kind::String, 1);
-      if (!parser.is_null_value(text)) cells.set(0, Value(text));
-      RowFailures failures;
-      const Value value = parser.parse(std::move(cells), failures).value(0);
-      if (!failures.empty()) return false;
-      has_typed_value |= !text.empty() && !value.is_null() && value.kind() != Kind::String;
-    }
-    return line.filled_cells > 1 || has_typed_value;
-  }
-
-  /// A row of data may hold a column's name by chance, so a later line needs more than one match or
-  /// only narrower lines above it.
-  static bool is_better(const Candidate& each, const Candidate& best, std::size_t widest_above) {
-    if (each.found <= best.found) return false;
-    if (each.offset == best.offset || widest_above == 0) return true;
-    const bool best_will_do = best.found > 0 && best.complete;
-    const bool below_title = widest_above < each.filled_cells;
-    return best_will_do ? below_title && each.complete : below_title || each.found > 1;
-  }
-
-  Candidate read(Candidate candidate) const {
-    const Syntax syntax = syntax_of(own(options_), candidate.delimiter);
-    const std::string_view rest = buffer_.view().substr(candidate.offset);
+  const auto cells = [&](std::size_t line, std::size_t reading) {
+    const Syntax syntax = syntax_of(own(options), delimiters[reading]);
+    const std::string_view rest = rests[line];
     ScanState state;
     std::optional<FirstRow> row = first_row_in(rest.substr(0, line_size(rest)), syntax, state);
     if (!row) row = first_row_in(rest, syntax, state);
-    if (row) candidate.cells = std::move(row->cells);
-    candidate.filled_cells = count_filled(candidate.cells);
-    std::unordered_set<std::string> cells;
-    for (const std::string& cell : candidate.cells) cells.insert(loose_name(cell));
-    for (std::size_t column = 0; column < names_.size(); ++column) {
-      if (cells.contains(names_[column])) {
-        ++candidate.found;
-      } else if (!may_be_missing(options_.columns[column])) {
-        candidate.complete = false;
-      }
-    }
-    return candidate;
-  }
+    return std::move(row).value_or(FirstRow()).cells;
+  };
+  HeaderLine found{search_header(
+      {rests.size(), delimiters.size(), cells, own(options).pads_short_rows}, options)};
+  found.delimiter = delimiters[found.header.reading];
+  if (!rests.empty()) found.offset = text.size() - rests[found.header.line].size();
+  if (const std::optional<std::size_t> above = found.header.data_above)
+    found.data_above = rests[*above].substr(0, rests[*above].find_first_of(kLineEnds));
+  return found;
+}
 
-  const ReadOptions& options_;
-  ByteWriter buffer_;
-  std::vector<std::string> names_;
-};
-
-Candidate find_header(ByteSource& bytes, const ReadOptions& options, std::optional<char> known) {
+HeaderLine find_header(ByteSource& bytes, const ReadOptions& options, std::optional<char> known) {
   constexpr std::size_t kSearchedBytes = std::size_t{64} << 10;
-  constexpr std::size_t kSearchedLines = 30;
   std::string delimiters(1, known.value_or(own(options).usual_delimiter));
   const auto search = [&](std::size_t wanted, std::size_t lines) {
-    const std::string_view text = bytes.peek(wanted);
-    return HeaderSearch(options, text, text.size() < wanted).find(delimiters, lines);
+    ByteWriter text;
+    text.append(bytes.peek(wanted));
+    if (text.size() < wanted) text.append('\n');
+    return header_in(text.view(), delimiters, lines, options);
   };
-  if (Candidate plain = search(kFirstLook, 1); plain.found == options.columns.size()) {
+  if (HeaderLine plain = search(kFirstLook, 1); plain.header.found == options.columns.size()) {
     return plain;
   }
   for (const char other : std::string_view(known ? "" : ",;\t|")) {
@@ -202,7 +105,7 @@ Candidate find_header(ByteSource& bytes, const ReadOptions& options, std::option
       delimiters += other;
     }
   }
-  return search(kSearchedBytes, own(options).skip_rows ? 1 : kSearchedLines);
+  return search(kSearchedBytes, options.skip_rows ? 1 : kSearchedLines);
 }
 
 /// Whether each delimiter outside quotes has a space after it, and no space starts the line.
@@ -228,11 +131,6 @@ std::string describe(char delimiter) {
 
 }  // namespace
 
-std::size_t count_filled(std::span<const std::string> cells) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(cells, [](const std::string& cell) { return !trimmed(cell).empty(); }));
-}
-
 std::optional<FirstRow> first_row_in(std::string_view text, Syntax syntax, ScanState& state) {
   const Buffer index((text.size() + kScanSlack) * sizeof(CellEnd));
   const ScanResult found = scan_rows(text.data(), 0, text.size(), syntax, index.as<CellEnd>());
@@ -252,12 +150,13 @@ std::optional<FirstRow> first_row_in(std::string_view text, Syntax syntax, ScanS
   }
 }
 
-Syntax skip_preamble(ByteSource& bytes, const InputFile& file, const ReadRequest& request) {
+Syntax skip_preamble(std::unique_ptr<ByteSource>& bytes, const InputFile& file,
+                     const ReadRequest& request) {
   const SourceOptions& options = own(request.options);
   std::optional<char> delimiter = options.delimiter;
-  std::uint64_t lines = options.skip_rows.value_or(0);
-  if (const auto announced = announced_delimiter(bytes.peek(kFirstLook), options.quote)) {
-    if (!options.skip_rows) lines = 1;
+  std::uint64_t lines = request.options.skip_rows.value_or(0);
+  if (const auto announced = announced_delimiter(bytes->peek(kFirstLook), options.quote)) {
+    if (!request.options.skip_rows) lines = 1;
     if (!delimiter && lines > 0) {
       delimiter = announced;
       request.warn(adapted(
@@ -265,29 +164,20 @@ Syntax skip_preamble(ByteSource& bytes, const InputFile& file, const ReadRequest
           file.name));
     }
   }
-  while (lines > 0 && skip_line(bytes, lines == 1)) --lines;
-  if (!options.has_header) return syntax_of(options, delimiter.value_or(options.usual_delimiter));
+  while (lines > 0 && skip_line(*bytes, lines == 1)) --lines;
+  bytes = with_short_delimiter(std::move(bytes), options, options.comment);
+  if (!request.options.has_header)
+    return syntax_of(options, delimiter.value_or(options.usual_delimiter));
 
-  const Candidate header = find_header(bytes, request.options, delimiter);
-  if (header.data_above) {
-    file_error(file.name,
-               "has a line above its header that could be data: " + printable(*header.data_above),
-               "E503")
-        .note(formatted("the declared columns are in the line: {}", printable(join(header.cells))))
-        .help("set `skip_rows` in the Source's `options` to the number of lines above the header")
-        .raise();
-  }
+  const HeaderLine header = find_header(*bytes, request.options, delimiter);
   if (header.delimiter != delimiter.value_or(options.usual_delimiter)) {
     request.warn(adapted(formatted("took {} as the delimiter, which shows the declared columns",
                                    describe(header.delimiter)),
                          file.name)
                      .help("to choose it yourself, set `delimiter` in the Source's `options`"));
   }
-  if (header.lines_before > 0) {
-    request.warn(adapted("passed over the lines above the header", file.name)
-                     .help("to choose how many, set `skip_rows` in the Source's `options`"));
-  }
-  bytes.skip(header.offset);
+  report_lines_above(header.header, header.data_above, file, request);
+  bytes->skip(header.offset);
   return syntax_of(options, header.delimiter);
 }
 
@@ -299,7 +189,7 @@ Prefilter choose_prefilter(ByteSource& bytes, Syntax syntax, const InputFile& fi
   };
   const std::string_view text = bytes.peek(kFirstLook);
   const std::string_view rest = text.substr(line_size(text));
-  const bool spaced = own(options).has_header && syntax.delimiter != ' ' &&
+  const bool spaced = options.has_header && syntax.delimiter != ' ' &&
                       is_spaced(text.substr(0, line_size(text)), syntax) &&
                       is_spaced(rest.substr(0, line_size(rest)), syntax) &&
                       std::ranges::none_of(options.columns, declares_space);

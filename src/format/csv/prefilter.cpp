@@ -5,11 +5,15 @@
 namespace headrace::csv {
 namespace {
 
+/// Takes the place of a `kStandIn` that the file has, and fails its row as that would.
+constexpr char kOtherBadByte = '\xFF';
+
 class PrefilterConverter final : public Converter {
  public:
   PrefilterConverter(Syntax syntax, Prefilter prefilter)
       : syntax_(syntax),
         mark_(std::move(prefilter.comment)),
+        long_delimiter_(std::move(prefilter.long_delimiter)),
         drops_space_(prefilter.space_after_delimiter) {}
 
   void convert(std::string_view& input, std::span<char>& output) override {
@@ -33,8 +37,26 @@ class PrefilterConverter final : public Converter {
 
   void filter(std::string_view input) {
     kept_.clear();
+    const bool is_end = input.empty();
+    const std::string joined =
+        undecided_.empty() ? "" : std::exchange(undecided_, {}).append(input);
+    if (!joined.empty()) input = joined;
     char* out = kept_.reserve(input.size() + mark_.size() + 1);
-    for (const char byte : input) {
+    for (std::size_t at = 0; at < input.size(); ++at) {
+      char byte = input[at];
+      if (!long_delimiter_.empty()) {
+        if (byte == kStandIn) byte = kOtherBadByte;
+        if (byte == long_delimiter_.front() && may_delimit(byte)) {
+          const std::string_view rest = input.substr(at);
+          if (rest.starts_with(long_delimiter_)) {
+            byte = kStandIn;
+            at += long_delimiter_.size() - 1;
+          } else if (!is_end && long_delimiter_.starts_with(rest)) {
+            undecided_ = rest;
+            break;
+          }
+        }
+      }
       if (comments_crs_ > 0) [[unlikely]] {
         const int crs = std::exchange(comments_crs_, 0);
         if (byte == '\n') continue;
@@ -60,8 +82,15 @@ class PrefilterConverter final : public Converter {
       comments_crs_ = state_ == State::Comment && byte == '\r' ? 1 : 0;
       state_ = after(state_, byte);
     }
-    kept_.commit(input.empty() ? give_back(out) : out);
+    kept_.commit(is_end ? give_back(out) : out);
     ready_ = kept_.view();
+  }
+
+  bool may_delimit(char byte) const {
+    const bool goes_on_as_comment =
+        state_ == State::LineStart && !mark_.empty() && byte == mark_[matched_];
+    return state_ != State::Quoted && state_ != State::Escaped &&
+           state_ != State::EscapedInQuotes && !goes_on_as_comment;
   }
 
   /// The line started as the mark does, but is no comment.
@@ -89,6 +118,8 @@ class PrefilterConverter final : public Converter {
 
   Syntax syntax_;
   std::string mark_;
+  std::string long_delimiter_;
+  std::string undecided_;  // The end of the last input, with which that may start.
   bool drops_space_;
   State state_ = State::LineStart;
   std::size_t matched_ = 0;  // Bytes of the mark, held back.
@@ -104,6 +135,14 @@ std::unique_ptr<ByteSource> prefiltered(Prefilter prefilter, std::unique_ptr<Byt
   if (prefilter.empty()) return bytes;
   return converted(std::move(bytes),
                    std::make_unique<PrefilterConverter>(syntax, std::move(prefilter)));
+}
+
+std::unique_ptr<ByteSource> with_short_delimiter(std::unique_ptr<ByteSource> bytes,
+                                                 const SourceOptions& options,
+                                                 std::string comment) {
+  if (options.long_delimiter.empty()) return bytes;
+  return prefiltered({.comment = std::move(comment), .long_delimiter = options.long_delimiter},
+                     std::move(bytes), {kStandIn, options.quote, options.escape});
 }
 
 }  // namespace headrace::csv

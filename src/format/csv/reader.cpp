@@ -13,6 +13,7 @@
 #include "format/csv/layout.h"
 #include "format/csv/preamble.h"
 #include "format/csv/scanner.h"
+#include "format/footer.h"
 
 namespace headrace::csv {
 namespace {
@@ -194,8 +195,7 @@ class RowFramer {
 struct Reader final : ChunkedReader<RowFramer> {
   using ChunkedReader::ChunkedReader;
   std::vector<std::string> undeclared_names() const override {
-    return std::ranges::to<std::vector>(
-        std::views::transform(framer().layout().undeclared, &Layout::Undeclared::name));
+    return framer().layout().undeclared_names();
   }
 };
 
@@ -205,13 +205,16 @@ Layout find_table(std::unique_ptr<ByteSource>& bytes, const InputFile& file,
   const std::string_view start = bytes->peek(kFirstLook);
   if (file.size < request.largest_file && start.size() < kFirstLook &&
       std::ranges::all_of(start, is_line_end)) {
-    return {.file_name = file.name};
+    return {{file, request}};
   }
-  const Syntax syntax = skip_preamble(*bytes, file, request);
+  if (const std::uint64_t lines = request.options.skip_footer; lines > 0)
+    bytes = without_footer(std::move(bytes), last_lines(lines), file.name);
+  const Syntax syntax = skip_preamble(bytes, file, request);
   const Prefilter prefilter = choose_prefilter(*bytes, syntax, file, request);
   bytes = prefiltered(prefilter, std::move(bytes), syntax);
   Layout layout = read_layout(*bytes, syntax, file, request);
-  layout.is_prefiltered = !prefilter.empty();
+  layout.long_delimiter = own(request.options).long_delimiter;
+  layout.is_prefiltered = !prefilter.empty() || !layout.long_delimiter.empty();
   return layout;
 }
 

@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "column/extras.h"
 #include "column/row_failures.h"
 #include "format/adaptation.h"
+#include "format/cell_block.h"
 #include "format/csv/layout.h"
 #include "format/csv/scanner.h"
 #include "format/csv/short_column.h"
@@ -33,6 +33,15 @@ inline std::string_view written_cell(const char* text, const CellEnd* end) {
   const char* first = std::min(text + offset_of(end[-1]) + 1, last);
   while (first != last && is_line_end(*first)) ++first;
   return {first, last};
+}
+
+std::string as_in_file(std::string_view text, const Layout& layout) {
+  if (layout.long_delimiter.empty()) return std::string(text);
+  std::string restored;
+  for (const auto part : std::views::split(text, kStandIn))
+    restored.append(std::string_view(part)).append(layout.long_delimiter);
+  if (!text.empty()) restored.resize(restored.size() - layout.long_delimiter.size());
+  return restored;
 }
 
 /// The ends of one row's cells.
@@ -132,28 +141,11 @@ struct PieceText {
   TextArena unquoted;
 };
 
-/// Stands for every row where a list of rows may stand.
-struct AllRows {
-  std::size_t count;
-  std::size_t size() const { return count; }
-  std::size_t operator[](std::size_t row) const { return row; }
-};
-
-/// Puts each of `from`'s scalars in its row of `to`.
-void scatter(const Column& from, Rows rows, Column& to) {
-  const auto place = [rows](const auto* values, auto* out) {
-    for (const Row row : rows) out[row] = *values++;
-  };
-  visit_kind(to.kind(), [&]<class T>(std::type_identity<T>) {
-    place(from.values<T>().data(), to.mutable_values<T>().data());
-  });
-  if (from.null_mask() != nullptr) place(from.null_mask(), to.mutable_null_mask());
-}
-
-class Block final : public RowBlock {
+class Block final : public CellBlock {
  public:
   Block(const Layout& layout, std::shared_ptr<PieceText> text, Grid grid, std::uint64_t rows_before)
-      : layout_(layout),
+      : CellBlock(layout),
+        layout_(layout),
         text_(std::move(text)),
         grid_(std::move(grid)),
         rows_before_(rows_before) {}
@@ -166,80 +158,10 @@ class Block final : public RowBlock {
 
   void check_rows(RowFailures& failures) override {
     for (const RowFailure& fault : grid_.faults) failures.add(fault);
-    if (is_utf8(written(0, size()))) return;
+    if (is_valid(written(0, size()))) return;
     for (Row row = 0; row < size(); ++row) {
-      if (!is_utf8(written(row, 1))) failures.add(encoding_failure(row));
+      if (!is_valid(written(row, 1))) failures.add(encoding_failure(row));
     }
-  }
-
-  Column read(std::size_t column, RowFailures& failures) override {
-    const Layout::Declared& declared = layout_.declared[column];
-    if (!declared.cell) return read_missing(declared, failures);
-    const std::optional<Kind> kind = short_kind(declared);
-    if (!kind) return declared.parser.parse(cells(declared, AllRows{size()}), failures);
-    Column values = Column::allocate(*kind, size());
-    const std::vector<Row> missed =
-        read_short_column(*kind, strided(*declared.cell, declared.parser),
-                          declared.parser.empty_is_plain_null(), &values);
-    if (missed.empty()) return values;
-    RowFailures of_missed;
-    scatter(declared.parser.parse(cells(declared, Rows(missed)), of_missed), missed, values);
-    failures.add_selected(std::move(of_missed), missed);
-    return values;
-  }
-
-  Column read_some(std::size_t column, Rows rows, RowFailures& failures) override {
-    const Layout::Declared& declared = layout_.declared[column];
-    if (!declared.cell) return take(read(column, failures), rows);
-    if (!declared.parser.accepts_any_text()) {
-      // Parsing many rows a second time costs more than building all.
-      if (rows.size() > size() / 8) return take(read(column, failures), rows);
-      check(declared, failures);
-    }
-    RowFailures known;
-    return declared.parser.parse(cells(declared, rows), known);
-  }
-
-  std::optional<Column> read_key(std::size_t key) override {
-    const std::optional<std::size_t> cell = layout_.key_cells[key];
-    return cell ? std::optional(cells(*cell, AllRows{size()})) : std::nullopt;
-  }
-
-  Column read_extras(Rows rows) override {
-    Column packed = Column::allocate(Kind::String, rows.size());
-    const std::span<Text> out = packed.mutable_values<Text>();
-    std::ranges::fill(out, kEmptyText);
-    if (layout_.undeclared.empty() || rows.empty()) return packed;
-
-    std::vector<Column> columns;
-    columns.reserve(layout_.undeclared.size());
-    for (const Layout::Undeclared& column : layout_.undeclared) {
-      columns.push_back(cells(column.cell, rows));
-    }
-    ByteWriter bytes;
-    std::vector<std::size_t> starts(rows.size() + 1);
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      for (std::size_t i = 0; i < columns.size(); ++i) {
-        append_extra(layout_.undeclared[i].name, columns[i].values<Text>()[row], bytes);
-      }
-      starts[row + 1] = bytes.size();
-    }
-    const auto owner = std::make_shared<const Buffer>(bytes.release());
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      out[row] = {owner->data() + starts[row], owner->data() + starts[row + 1]};
-    }
-    packed.keep_alive(owner);
-    return packed;
-  }
-
-  Column read_raw(std::size_t column, Rows rows) override {
-    const std::optional<std::size_t> cell = layout_.declared[column].cell;
-    if (!cell) return Column::nulls(Kind::String, rows.size());
-    Column raw = cells(*cell, rows);
-    for (Text& text : raw.mutable_values<Text>()) {
-      if (!is_utf8(text)) text = raw.arena().copy(with_bad_bytes_escaped(text));
-    }
-    return raw;
   }
 
   bool is_empty(Row row) const override {
@@ -255,7 +177,11 @@ class Block final : public RowBlock {
   }
 
  private:
-  std::optional<Kind> short_kind(const Layout::Declared& declared) const {
+  bool is_valid(std::string_view lines) const {
+    return layout_.long_delimiter.empty() ? is_utf8(lines) : is_utf8(as_in_file(lines, layout_));
+  }
+
+  std::optional<Kind> short_kind(const Declared& declared) const override {
     // A quote or an escape that can be part of a number would go unnoticed.
     constexpr std::string_view kInNumbers = "0123456789-.";
     const Syntax syntax = layout_.syntax;
@@ -265,21 +191,25 @@ class Block final : public RowBlock {
     return declared.parser.short_kind();
   }
 
-  StridedCells strided(std::size_t cell, const ColumnParser& parser) const {
-    return {text_->written.data(), grid_.ends + cell,       layout_.width, size(), cell == 0,
-            layout_.syntax,        parser.refuses_padding()};
+  std::vector<Row> read_short(const Declared& declared, Kind kind, Column* values) const override {
+    const std::size_t cell = *declared.cell;
+    const StridedCells strided{
+        text_->written.data(), grid_.ends + cell, layout_.width, size(), cell == 0, layout_.syntax};
+    return read_short_column(kind, declared.parser, size(), gather_strided(kind, strided), values);
   }
 
-  void check(const Layout::Declared& declared, RowFailures& failures) const {
-    const std::optional<Kind> kind = short_kind(declared);
-    if (!kind) return declared.parser.check(cells(declared, AllRows{size()}), failures);
-    const std::vector<Row> missed =
-        read_short_column(*kind, strided(*declared.cell, declared.parser),
-                          declared.parser.empty_is_plain_null(), nullptr);
-    if (missed.empty()) return;
-    RowFailures of_missed;
-    declared.parser.check(cells(declared, Rows(missed)), of_missed);
-    failures.add_selected(std::move(of_missed), missed);
+  Column texts(std::size_t cell, const Rows* rows) const override {
+    Column column = rows != nullptr ? cells(cell, *rows) : cells(cell, AllRows{size()});
+    if (layout_.long_delimiter.empty() || grid_.faults.empty()) return column;
+    for (Text& text : column.mutable_values<Text>()) {
+      if (text.contains(kStandIn)) text = column.arena().copy(as_in_file(text, layout_));
+    }
+    return column;
+  }
+
+  Column cells(const Declared& declared, const Rows* rows) const override {
+    return rows != nullptr ? cells_or_nulls(declared, *rows)
+                           : cells_or_nulls(declared, AllRows{size()});
   }
 
   std::string_view written(std::size_t first_row, std::size_t rows) const {
@@ -305,7 +235,7 @@ class Block final : public RowBlock {
 
   /// With nulls where an unquoted cell stands for one.
   template <class RowList>
-  Column cells(const Layout::Declared& declared, RowList rows) const {
+  Column cells_or_nulls(const Declared& declared, RowList rows) const {
     Column column = cells(*declared.cell, rows);
     const bool has_null_values = !declared.parser.null_values().empty();
     if (!declared.is_nullable_text && !has_null_values) return column;
@@ -361,15 +291,6 @@ class Block final : public RowBlock {
     return {out, unquote(cell, layout_.syntax, out)};
   }
 
-  Column read_missing(const Layout::Declared& declared, RowFailures& failures) const {
-    RowFailures lacking;
-    const Column one = declared.parser.parse(Column::nulls(Kind::String, 1), lacking);
-    for (Row row = 0; !lacking.empty() && row < size(); ++row) {
-      failures.add(declared.parser.failure(row, declared.why_missing, {}));
-    }
-    return Column::constant(one.kind(), one.value(0), size());
-  }
-
   RowFailure encoding_failure(Row row) const {
     const auto why = [](std::string_view text) {
       return formatted("\"{}\" is not UTF-8; {}", printable(text), kEncodingHelp);
@@ -381,7 +302,8 @@ class Block final : public RowBlock {
       return declared.parser.failure(row, why(text), text);
     }
     const std::string_view line = written(row, 1);
-    return {.row = row, .message = why(line.substr(line.find_first_not_of("\r\n")))};
+    return {.row = row,
+            .message = why(as_in_file(line.substr(line.find_first_not_of("\r\n")), layout_))};
   }
 
   const Layout& layout_;

@@ -1,11 +1,10 @@
-// A typed column straight from the cell ends, without making a view of each cell.
+// Finds a column's short cells straight from the cell ends.
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
-#include "column/column.h"
 #include "format/csv/scanner.h"
+#include "format/short_column.h"
 
 namespace headrace::csv {
 
@@ -18,13 +17,9 @@ struct StridedCells {
   std::size_t rows;
   bool starts_row;
   Syntax syntax;
-  /// Whether a number such as `007` must be left to the parser.
-  bool misses_padded = false;
 };
 
-/// Reads what `read_short_cells` can into `values`, or only checks it if that is null. Returns the
-/// other rows: all that remain, once most turn out to be missed.
-std::vector<Row> read_short_column(Kind kind, const StridedCells& cells, bool empty_is_null,
-                                   Column* values);
+/// The cells outlive it.
+GatherCells gather_strided(Kind kind, const StridedCells& cells);
 
 }  // namespace headrace::csv

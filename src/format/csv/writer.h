@@ -12,15 +12,10 @@
 #include "column/value.h"
 #include "format/column_printer.h"
 #include "format/csv/options.h"
+#include "format/table_layout.h"
 #include "format/writer.h"
 
 namespace headrace::csv {
-
-/// Whether CSV tells null from the empty string in such a column, by a bare cell and by `""`.
-constexpr bool is_nullable_text(Type type) {
-  return type.kind == Kind::Any ||
-         ((type.kind == Kind::String || type.kind == Kind::Binary) && type.nullable);
-}
 
 /// The `join_values` entry for a column, or the default one.
 const JoinValues& join_rule(const SinkOptions& options, std::string_view column);
@@ -48,6 +43,14 @@ constexpr bool starts_formula(char first) {
          first == '\r';
 }
 
+bool scalars_can_hold_delimiter(const SinkOptions& options);
+/// The byte of a printed scalar that the options replace, and its replacement.
+std::optional<std::pair<char, char>> respelling(Kind kind, const SinkOptions& options);
+/// The cell of a null, and of a column that a row lacks.
+std::string_view null_cell(const WriteRequest& request);
+
+/// Quotes a cell of that kind as `quote_style` says, and also if it would be read as null.
+void append_cell(std::string_view text, Kind kind, const SinkOptions& options, ByteWriter& out);
 /// All quote the cell where needed, and guard text as `escape_formulas` says.
 void append_csv_text(std::string_view text, const SinkOptions& options, ByteWriter& out);
 void append_csv_value(const Value& value, std::string_view column, const SinkOptions& options,
@@ -70,12 +73,12 @@ class LineWidener {
 
   /// Copies the first line of `text`, and returns its size, or 0 if it does not end there.
   std::size_t widen_line(std::string_view text, ByteWriter& out);
-  /// Passes on the lines between two offsets of a file, a block at a time.
+  /// Passes on the lines between two offsets of a file, a block at a time and in its encoding.
   void widen_file(const ReadFile& file, std::uint64_t from, std::uint64_t to,
                   const ByteSink& write);
 
  private:
-  char delimiter_;
+  const WriteRequest& request_;
   bool keeps_lone_quotes_;
   std::vector<std::size_t> places_;
   std::vector<std::string_view> narrow_;

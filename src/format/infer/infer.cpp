@@ -189,28 +189,30 @@ ReadOptions infer_columns(std::span<const InputFile> files, const ReadOptions& g
   return found;
 }
 
-Inference infer_reading(const InputFile& file, std::uint64_t max_rows) {
-  std::unique_ptr<ByteSource> bytes = open_bytes(file);
-  if (const FileFormat* format = recognise(*bytes, file, /*is_text=*/false)) {
-    return format->infer_reading(file, {.format = *format}, max_rows);
+Inference infer_reading(const InputFile& file, std::uint64_t max_rows,
+                        const OptionsOf& options_of) {
+  const FileFormat* format = recognise(*open_raw_bytes(file), file, /*is_text=*/false);
+  EncodingGuess guess;
+  if (format == nullptr) {
+    std::unique_ptr<ByteSource> bytes = open_bytes(file);
+    const std::string_view raw = bytes->peek(kFirstLook);
+    if (marked_encoding(raw).empty() && std::ranges::count(raw, '\0') * 100 > std::ssize(raw))
+      raise_no_table(file, "is not text, or is UTF-16 without a byte order mark");
+    guess = guess_encoding(file, bytes_for(max_rows));
+    format = recognise(*decoded(std::move(bytes), guess.name, file.name), file, /*is_text=*/true);
+    if (format == nullptr) format = &default_format();
   }
-  const std::string_view raw = bytes->peek(kFirstLook);
-  const bool is_marked = !marked_encoding(raw).empty();
-  if (!is_marked && std::ranges::count(raw, '\0') * 100 > std::ssize(raw))
-    raise_no_table(file, "is not text, or is UTF-16 without a byte order mark");
-  const auto [encoding, example] = guess_encoding(file, bytes_for(max_rows));
-  bytes = decoded(std::move(bytes), encoding, file.name);
-
-  const FileFormat* const known = recognise(*bytes, file, /*is_text=*/true);
-  const FileFormat& format = known != nullptr ? *known : default_format();
-  Inference found = format.infer_reading(file, {.format = format, .encoding = encoding}, max_rows);
+  ReadOptions given = options_of ? options_of(*format) : ReadOptions{.format = *format};
+  given.encoding = guess.name;
+  Inference found = format->infer_reading(file, given, max_rows);
+  if (format->has_schema) return found;
   if (found.options.columns.empty()) raise_no_table(file, "holds no rows to find columns in");
   mark_as_inferred(found.options);
-  if (!encoding.empty()) {
-    found.encoding_example = example;
+  if (!found.options.encoding.empty()) {
+    found.encoding_example = guess.example;
     found.notes.push_back(
         formatted("The text is not UTF-8, and {} is a guess. Check that this reads right: {}",
-                  encoding, example));
+                  guess.name, guess.example));
   }
   OrderFinder finder(found.options.columns);
   found.trial = read_rows(

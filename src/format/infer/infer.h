@@ -56,15 +56,19 @@ struct Inference {
 Value::Map changed_options(const ReadOptions& given, const ReadOptions& found);
 
 /// For a program that has said how its files are laid out, and wants only their columns. `given`
-/// is for a text format, and has no columns. The first `max_rows` rows count, through as many of
-/// the files as that takes, and as many of each CSV file whose header adds a column. Every column
-/// may hold nulls, and a fraction is a float if it fits one.
+/// is for a format without a schema, and has no columns. The first `max_rows` rows count, through
+/// as many of the files as that takes, and as many of each CSV file whose header adds a column.
+/// Every column may hold nulls, and a fraction is a float if it fits one.
 ReadOptions infer_columns(std::span<const InputFile> files, const ReadOptions& given,
                           std::uint64_t max_rows);
 
+/// What the author has said of a file, once its format is known.
+using OptionsOf = std::function<ReadOptions(const FileFormat&)>;
+
 /// Looks at the first `max_rows` rows, in bounded memory. The file is read more than once, so it
 /// must not be a pipe. Raises if it holds no table.
-Inference infer_reading(const InputFile& file, std::uint64_t max_rows = kAllRows);
+Inference infer_reading(const InputFile& file, std::uint64_t max_rows = kAllRows,
+                        const OptionsOf& options_of = {});
 
 /// Takes a block's columns, and the rows in them that did not fail.
 using OnRows = std::function<void(RowBlock&, std::span<const Column>, Rows)>;

@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "column/decimal.h"
 #include "column/inferred_type.h"
+#include "format/file_format.h"
 #include "format/narrowing.h"
 
 namespace headrace::json {
@@ -23,9 +24,13 @@ unsigned tags_of_own_type(Kind kind) {
 }
 
 /// The values whose text a column of this type parses as it stands.
-unsigned plain_tags(const ColumnSpec& spec) {
+unsigned plain_tags(const ColumnParser& parser) {
+  const ColumnSpec& spec = parser.spec();
   const Kind kind = spec.type.kind;
-  if (spec.inferred) return tags_of_own_type(kind);
+  // All values of XML come as strings.
+  const FileFormat& format = *parser.options().format;
+  if (spec.inferred && !(format.has_keyed_rows && format.has_untyped_cells))
+    return tags_of_own_type(kind);
   if (kind == Kind::Bool || is_numeric(kind)) return bit(Tag::String) | tags_of_own_type(kind);
   if (kind == Kind::String)
     return bit(Tag::String) | bit(Tag::Bool) | bit(Tag::Integer) | bit(Tag::Fraction);
@@ -86,7 +91,7 @@ Column ColumnReader::read(const TokenColumn& tokens, RowFailures& failures) cons
 void ColumnReader::check(const TokenColumn& tokens, RowFailures& failures) const {
   if (parser_.accepts_any_text()) {
     const bool takes_null = spec_.type.nullable || spec_.default_text;
-    const unsigned fine = plain_tags(spec_) | (takes_null ? bit(Tag::Null) : 0);
+    const unsigned fine = plain_tags(parser_) | (takes_null ? bit(Tag::Null) : 0);
     unsigned seen = 0;
     for (std::size_t row = 0; row < tokens.size; ++row) seen |= bit(tokens[row].tag);
     if (spec_.type.kind == Kind::Any || (seen & ~fine) == 0) return;
@@ -107,7 +112,7 @@ Column ColumnReader::texts(const TokenColumn& tokens, RowFailures& failures) con
   Column cells = Column::allocate(Kind::String, tokens.size);
   cells.keep_alive(tokens.owner);
   const std::span<Text> out = cells.mutable_values<Text>();
-  const unsigned plain = plain_tags(spec_);
+  const unsigned plain = plain_tags(parser_);
   const Token* token = tokens.first;
   for (Row row = 0; row < out.size(); ++row, token += tokens.stride) {
     out[row] = token->text();
@@ -135,7 +140,7 @@ ColumnReader::Result<Text> ColumnReader::text_for_parser(Token token, TextArena&
   if (spec_.type.kind == Kind::Int && token.tag == Tag::Fraction) {
     if (const auto whole = exact_int(token.text())) return arena.copy(std::to_string(*whole));
   }
-  if ((bit(token.tag) & plain_tags(spec_)) != 0) return token.text();
+  if ((bit(token.tag) & plain_tags(parser_)) != 0) return token.text();
   return mismatch(token);
 }
 

@@ -12,20 +12,9 @@ namespace headrace::json {
 
 enum class JsonShape : std::uint8_t { Array, Lines, Object };
 
-/// One row for each element of an array.
-struct SplitToRows {
-  Name field;
-  bool keep_empty = true;
-  /// Lifts an element's keys to the top, instead of keeping them under `field`.
-  bool extract = true;
-  std::string position_column;
-};
-
 struct SourceOptions {
   /// Detected if it is absent. A `record_path` outranks it.
   std::optional<JsonShape> shape;
-  std::vector<std::string> record_path;
-  std::vector<SplitToRows> split_to_rows;
   /// Without these two, a row fails if a value that is used has such a fault.
   bool takes_last_of_repeated_keys = false;
   bool replaces_lone_surrogates = false;
@@ -57,9 +46,6 @@ class JsonFormat final : public TextFormat {
                                         const SplitRequest& part) const override;
   RowFinder find_rows(std::unique_ptr<ByteSource>& text, const InputFile& file,
                       const ReadRequest& request) const override;
-  bool splits_records(const ReadOptions& options) const override {
-    return !own(options).split_to_rows.empty();
-  }
 
   bool recognises(std::string_view start, std::string_view file) const override;
   infer::Inference infer_reading(const InputFile& file, const ReadOptions& given,

@@ -107,7 +107,7 @@ class PathWalker {
 };
 
 void follow_path(PathWalker& walker, const Layout& layout) {
-  const std::span<const std::string> path = layout.options.record_path;
+  const std::span<const std::string> path = layout.request.options.record_path;
   const auto lacks = [&](std::string_view why) {
     return layout.error(
         formatted("has no records at `record_path: {}`: {}", printable(join(path, ".")), why));
@@ -141,12 +141,12 @@ JsonShape detect_shape(std::string_view start) {
 }  // namespace
 
 Framing find_records(ByteSource& bytes, const Layout& layout) {
-  const SourceOptions& options = layout.options;
+  const ReadOptions& options = layout.request.options;
   PathWalker walker(bytes, layout);
   const std::string_view start = walker.look();
   if (start.empty()) return {};
   if (options.record_path.empty()) {
-    JsonShape shape = options.shape.value_or(detect_shape(start));
+    JsonShape shape = own(options).shape.value_or(detect_shape(start));
     if (shape == JsonShape::Lines && opens_array_of_objects(start)) shape = JsonShape::Array;
     if (shape != JsonShape::Array) return {shape};
     if (!walker.accept('[')) {
@@ -163,7 +163,7 @@ Framing find_records(ByteSource& bytes, const Layout& layout) {
 }
 
 std::optional<Diagnostic> RepeatedPathFinder::look(std::string_view text, const Layout& layout) {
-  const std::span<const std::string> path = layout.options.record_path;
+  const std::span<const std::string> path = layout.request.options.record_path;
   for (const char byte : text) {
     if (closed_ == path.size()) break;
     if (in_string_ && (escaped_ || byte != '"')) {

@@ -318,7 +318,7 @@ Inference read_json_start(std::string_view start, bool may_wrap) {
   const Outline outline(start);
   const std::string_view rest = start.substr(outline.end());
   if (may_wrap && is_blank(rest) && !outline.longest_array().empty()) {
-    options.record_path = outline.longest_array();
+    found.options.record_path = outline.longest_array();
     found.notes.push_back(
         formatted("The rows are taken from the array `{}`. What stands beside it is not read.",
                   printable(join(outline.longest_array(), "."))));

@@ -18,7 +18,6 @@ std::size_t most_fields(Type type) {
 Layout::Layout(const InputFile& file, const ReadRequest& read_request)
     : file_name(file.name),
       request(read_request),
-      options(own(request.options)),
       carries(request.options.on_unmapped == OnUnmapped::Carry &&
               (request.extras || request.checks_all)) {
   const auto rule_for = [this](std::string_view declared) -> NameRule& {
@@ -46,12 +45,27 @@ Layout::Layout(const InputFile& file, const ReadRequest& read_request)
     if (!rule.cell) rule.cell = width++;
     cell_of_column.push_back(*rule.cell);
   }
-  for (const SplitToRows& split : options.split_to_rows) {
+  for (const SplitToRows& split : request.options.split_to_rows) {
     rule_for(split.field.text).split_to_rows = true;
   }
   for (const auto& [name, rule] : rules) {
     const auto [entry, is_new] = by_loose_name.emplace(loose_name(name), name);
     if (!is_new) entry->second.clear();
+  }
+}
+
+Diagnostic Layout::undeclared(const FlatName& name, std::string_view what, std::int64_t row) const {
+  return error(formatted("has {} `{}` in row {} that the schema does not declare", what,
+                         printable(name.text), Diagnostic::kRow))
+      .on_row(row)
+      .help("declare it, or set `on_unmapped: {mode: drop}` in place of `reject`");
+}
+
+void Keys::report_declared() const {
+  const ReadRequest& request = layout_.request;
+  for (std::size_t i = 0; request.on_key_found && i < request.options.columns.size(); ++i) {
+    if (names_.contains(flattened_name(request.options.columns[i].name_in_file())))
+      request.on_key_found(i);
   }
 }
 

@@ -28,14 +28,17 @@ struct NameRule {
   bool is_prefix = false;
 };
 
+struct FlatName;
+
 struct Layout {
   Layout(const InputFile& file, const ReadRequest& read_request);
 
   Diagnostic error(std::string_view problem) const { return file_error(file_name, problem); }
+  /// For `on_unmapped: reject`. `what` is such as "a key".
+  Diagnostic undeclared(const FlatName& name, std::string_view what, std::int64_t row) const;
 
   std::string file_name;
   const ReadRequest& request;
-  const SourceOptions& options;
   /// Whether undeclared values count as used. Dead letters must not depend on what is built.
   bool carries;
   std::map<std::string, NameRule, std::less<>> rules;
@@ -99,8 +102,28 @@ class Keys {
   /// `text` must outlive this.
   Key& member(Key& parent, std::string_view text);
   FlatName& named(std::string text);
-  bool has_met(const std::string& name) const { return names_.contains(name); }
+  /// Tells the request of each declared column that has been met.
+  void report_declared() const;
   bool has_loose_keys() const { return has_loose_keys_; }
+  /// A key stands for a declared name that it has only loosely, unless the row has that very name
+  /// too. Returns whether the leaves keep their keys. `attempt` is as in FlatName.
+  template <class Leaf>
+  bool settle_loose(std::span<Leaf> leaves, std::uint64_t attempt) {
+    for (const Leaf& leaf : leaves) {
+      if (leaf.key->as_written == nullptr) leaf.key->name->seen_in = attempt;
+    }
+    bool same = true;
+    for (Leaf& leaf : leaves) {
+      if (leaf.key->as_written == nullptr) continue;
+      if (leaf.key->name->seen_in == attempt || !leaf.key->name->rule.cell) {
+        leaf.key = leaf.key->as_written;
+        same = false;
+      } else if (!std::exchange(told_of_names_, true)) {
+        layout_.request.warn(adapted_names(layout_.file_name));
+      }
+    }
+    return same;
+  }
   /// All that was charged.
   std::uint64_t bytes() const { return bytes_; }
 
@@ -111,6 +134,7 @@ class Keys {
   std::deque<Key> keys_;
   std::unordered_map<std::string, FlatName> names_;
   bool has_loose_keys_ = false;
+  bool told_of_names_ = false;
 };
 
 }  // namespace headrace::json

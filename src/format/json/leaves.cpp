@@ -7,7 +7,7 @@ namespace headrace::json {
 
 Flattener::Flattener(const Layout& layout, Keys& keys, TextArena& arena, RowBudget& budget)
     : carries_(layout.carries), keys_(keys), arena_(arena) {
-  for (const SplitToRows& split : layout.options.split_to_rows) {
+  for (const SplitToRows& split : layout.request.options.split_to_rows) {
     const std::string& position = split.position_column;
     splits_.push_back({split, keys.named(flattened_name(split.field.text)),
                        position.empty() ? nullptr : &keys.member(keys.top(), position),

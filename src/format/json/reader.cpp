@@ -33,7 +33,7 @@ Text without_white_space(Text text) {
 std::size_t block_rows(const PieceRecords& piece, const ReadRequest& request) {
   constexpr std::size_t kSplitRows = 4096;
   const std::size_t records = piece.records.size();
-  if (!own(request.options).split_to_rows.empty()) return std::min(request.batch_rows, kSplitRows);
+  if (!request.options.split_to_rows.empty()) return std::min(request.batch_rows, kSplitRows);
   const std::size_t blocks = (records + request.batch_rows - 1) / request.batch_rows;
   return (records + blocks - 1) / blocks;
 }
@@ -82,7 +82,7 @@ class RowReader {
         number_(piece.records_before + static_cast<std::int64_t>(done)) {
     // All but the first record lie in one buffer, so that one call can check them.
     const std::span<const Text> later = std::span(piece.records).subspan(1);
-    learns_ = layout.options.split_to_rows.empty() && !later.empty() &&
+    learns_ = layout.request.options.split_to_rows.empty() && !later.empty() &&
               is_utf8({later.front().data(), later.back().data() + later.back().size()});
   }
 
@@ -108,13 +108,7 @@ class RowReader {
     return keys_.bytes() > std::min(kMostKept, budget_.most() / 4);
   }
 
-  void report_keys() const {
-    const ReadRequest& request = layout_.request;
-    for (std::size_t i = 0; request.on_key_found && i < request.options.columns.size(); ++i) {
-      if (keys_.has_met(flattened_name(request.options.columns[i].name_in_file())))
-        request.on_key_found(i);
-    }
-  }
+  void report_keys() const { keys_.report_declared(); }
 
  private:
   /// All the values that a row has for one name.
@@ -141,26 +135,11 @@ class RowReader {
     });
   }
 
-  /// A key stands for a declared name that it has only loosely, unless the row has that very name
-  /// too. Returns whether `leaves` stay as they were.
+  /// Returns whether `leaves` stay as they were.
   bool settle_loose_keys(std::span<const Leaf>& leaves) {
-    ++attempt_;
-    for (const Leaf& leaf : leaves) {
-      if (leaf.key->as_written == nullptr) leaf.key->name->seen_in = attempt_;
-    }
     settled_.assign(leaves.begin(), leaves.end());
-    bool same = true;
-    for (Leaf& leaf : settled_) {
-      if (leaf.key->as_written == nullptr) continue;
-      if (leaf.key->name->seen_in == attempt_ || !leaf.key->name->rule.cell) {
-        leaf.key = leaf.key->as_written;
-        same = false;
-      } else if (!std::exchange(told_of_names_, true)) {
-        layout_.request.warn(adapted_names(layout_.file_name));
-      }
-    }
     leaves = settled_;
-    return same;
+    return keys_.settle_loose(std::span(settled_), ++attempt_);
   }
 
   void reject(Text record, std::string_view problem, bool malformed) {
@@ -199,7 +178,7 @@ class RowReader {
       const Token token =
           collected.empty() ? leaf.node->token : Token(Tag::Array, arena_.copy(collected + ']'));
       if (!name.rule.cell && layout_.request.options.on_unmapped == OnUnmapped::Reject) {
-        if (Block::is_undeclared(name, token)) stop(undeclared(name));
+        if (Block::is_undeclared(name, token)) stop(layout_.undeclared(name, "a key", number_));
         plain = false;
       }
       if (is_used(name) && !check_value(leaf)) plain = false;
@@ -233,7 +212,7 @@ class RowReader {
 
   /// Parsers differ in which value they take, so the job has to say.
   void fail_repeat(const Leaf& leaf, Text key) {
-    if (layout_.options.takes_last_of_repeated_keys) return;
+    if (own(layout_.request.options).takes_last_of_repeated_keys) return;
     fail(leaf, formatted("the key `{}` is written twice, with different values; to take the last, "
                          "set `repeated_keys: last` in the Source's `options`",
                          printable(key)));
@@ -245,7 +224,7 @@ class RowReader {
     const Node& value = *leaf.node;
     if (const std::optional<std::string> key = find_repeated_key(value.token))
       fail_repeat(leaf, *key);
-    if (layout_.options.replaces_lone_surrogates ||
+    if (own(layout_.request.options).replaces_lone_surrogates ||
         std::ranges::none_of(std::span(&value, value.extent), &Node::has_lone_surrogate)) {
       return true;
     }
@@ -283,14 +262,6 @@ class RowReader {
     array += items;
   }
 
-  Diagnostic undeclared(const FlatName& name) const {
-    return layout_
-        .error(formatted("has a key `{}` in row {} that the schema does not declare",
-                         printable(name.text), Diagnostic::kRow))
-        .on_row(number_)
-        .help("declare it, or set `on_unmapped: {mode: drop}` in place of `reject`");
-  }
-
   void end_row() {
     block_.end_row(number_);
     if (block_.full()) flush();
@@ -317,7 +288,6 @@ class RowReader {
   std::uint64_t attempt_ = 0;
   bool learns_ = false;
   bool is_large_ = false;  // Whether the record in hand could exceed the budget.
-  bool told_of_names_ = false;
 };
 
 /// A malformed line fails its row. In the other shapes the records' ends are then in doubt, so it

@@ -6,6 +6,8 @@
 #include "base/address.h"
 #include "database/query_table.h"
 #include "delta/snapshot.h"
+#include "format/adaptation.h"
+#include "format/file_format.h"
 #include "format/file_selection.h"
 #include "format/partition_names.h"
 #include "plan/output_path.h"
@@ -73,6 +75,30 @@ class OutputPaths {
     const auto [known, is_new] = files_.emplace(real_path(use.path), use);
     // Letters for one file are written together, whichever settings name it.
     if (!is_new && known->second.user != use.user) raise_shared(known->second, use, use.path);
+  }
+
+  /// Sinks may share a file if each writes a section of its own.
+  void add_section(const Use& use, const Write& write) {
+    const auto name_of_section = [](const Write& each) {
+      return each.request.options.format->section_name(each.request.options);
+    };
+    std::vector<std::pair<Use, const Write*>>& sharers = sections_[real_path(use.path)];
+    if (sharers.empty()) add_file(use);
+    for (const auto& [other_use, other] : sharers) {
+      const bool is_twin =
+          loose_name(name_of_section(*other)) == loose_name(name_of_section(write));
+      if (!is_twin && other->if_exists == write.if_exists) continue;
+      Diagnostic::error("E322", formatted("{} and {} share {}, but have {}", other_use.user,
+                                          use.user, printable(use.path, 1000),
+                                          is_twin ? formatted("the same sheet `{}`",
+                                                              printable(name_of_section(write)))
+                                                  : "another `if_exists` each"))
+          .at(use.span)
+          .note("the other one is here", other_use.span)
+          .help(is_twin ? "give each its own `sheet` under `options`" : "give both the same")
+          .raise();
+    }
+    sharers.emplace_back(use, &write);
   }
 
   /// Any number of tables may share a database's file. If that exists, it counts as read.
@@ -172,6 +198,7 @@ class OutputPaths {
   std::multimap<std::string, Series, std::less<>> series_;  // By real prefix.
   std::vector<PartitionedFolder> partitioned_;
   std::map<std::string, Use> tables_;
+  std::map<std::string, std::vector<std::pair<Use, const Write*>>> sections_;
 };
 
 void add_dead_letters(const JobSettings& settings, OutputPaths& outputs) {
@@ -210,6 +237,8 @@ void check_outputs(const Plan& plan, OutputPaths outputs, const FilesRead& input
         outputs.add_table(use, write->database->address);
       } else if (write->split) {
         outputs.add_series(use, PartNames::of(use.path, write->split->naming));
+      } else if (write->section) {
+        outputs.add_section(use, *write);
       } else {
         outputs.add_file(use);
       }

@@ -35,7 +35,7 @@ Read either_of(Read read, const Read& other) {
 std::string why_narrow(const Plan& plan, const Step& step) {
   if (const Read* read = step.as<Read>(); read != nullptr && read->file_count == 1) {
     const InputFile& file = plan.files[read->first_file].input;
-    if (compression_of(file.path) == Compression::None) return {};
+    if (compression_of(file.path) == Compression::None && !file.member) return {};
     return formatted("{} is one compressed stream, so all rows wait for the worker that unpacks it",
                      file.name);
   }

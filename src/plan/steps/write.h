@@ -103,6 +103,8 @@ struct Write {
   bool any_row_order = false;
   IfExists if_exists = IfExists::Overwrite;
   int unique_suffix_width = 0;
+  /// Set if other Sinks may write sections of the same files. It is its node, by which those stand.
+  std::optional<std::size_t> section;
 
   /// With this, the one destination is no path but the table's name. Its rows are staged in a
   /// working file, and loaded when the run publishes.

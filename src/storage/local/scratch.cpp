@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
@@ -103,6 +104,22 @@ bool is_memory_backed(const std::string& folder) {
   struct statfs status{};
   return ::statfs(folder.c_str(), &status) == 0 &&
          (status.f_type == TMPFS_MAGIC || status.f_type == RAMFS_MAGIC);
+}
+
+std::string default_spill_dir() {
+  std::vector<std::string> folders;
+  const char* const chosen = std::getenv("TMPDIR");
+  if (chosen != nullptr && *chosen != '\0') folders.emplace_back(chosen);
+  folders.insert(folders.end(), {"/tmp", "/var/tmp"});
+  return first_on_disk(folders);
+}
+
+std::string first_on_disk(std::span<const std::string> folders) {
+  if (!is_memory_backed(folders.front())) return folders.front();
+  const auto found = std::ranges::find_if(folders, [](const std::string& folder) {
+    return !is_memory_backed(folder) && !permission_error(folder, Permission::MakeFiles);
+  });
+  return found != folders.end() ? *found : folders.front();
 }
 
 bool is_gone(const std::string& path) {

@@ -1,4 +1,5 @@
 #include "exec/default_resources.h"
+#include "storage/scratch.h"
 
 #include <gtest/gtest.h>
 

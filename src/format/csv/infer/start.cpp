@@ -1,4 +1,4 @@
-#include "format/csv/infer/steps.h"
+#include "format/csv/infer/start.h"
 
 #include <algorithm>
 #include <map>
@@ -13,6 +13,7 @@
 #include "format/csv/preamble.h"
 #include "format/csv/scanner.h"
 #include "format/encoding.h"
+#include "format/header_search.h"
 
 namespace headrace::csv {
 namespace {
@@ -297,20 +298,21 @@ void find_comments(Lines rows, std::size_t width, Inference& found) {
   found.notes.emplace_back("Lines that start with `#` are taken for comments.");
 }
 
-void find_columns(std::string_view text, Lines rows, std::size_t width, Inference& found) {
+void find_columns(std::string_view text, Lines rows, std::size_t width, bool has_comments,
+                  Inference& found) {
   ReadOptions& options = found.options;
   const Line& first = rows.front();
   const Role role = role_of_first(rows);
   if (role != Role::Data && !differs_by_empty_cells(rows, width)) width = first.cells.size();
   options.columns.resize(width);
-  own(options).has_header =
+  options.has_header =
       name_columns(role == Role::Data ? std::vector<std::string>() : first.cells, options.columns);
   if (role == Role::Data) {
     found.notes.emplace_back(
         "The first row looks like data, so columns are read by position and can be renamed freely. "
         "If it is a header, add 1 to `skip_rows`.");
-  } else if (!own(options).has_header) {
-    own(options).skip_rows = count_line_ends(text.substr(0, first.end)) + 1;
+  } else if (!options.has_header) {
+    options.skip_rows = count_line_ends(text.substr(0, first.end)) + 1;
     found.notes.emplace_back(
         "The header lacks a name or repeats one, so it is skipped and columns are read by "
         "position.");
@@ -319,7 +321,7 @@ void find_columns(std::string_view text, Lines rows, std::size_t width, Inferenc
         "The first row is taken for the header. If it is data, set the option `has_header: "
         "false`.");
   }
-  find_comments(rows, width, found);
+  if (has_comments) find_comments(rows, width, found);
 }
 
 std::string_view after_lines(std::string_view text, std::uint64_t count) {
@@ -331,7 +333,8 @@ std::string_view after_lines(std::string_view text, std::uint64_t count) {
 }
 
 /// The usual delimiter if it divides the first line, and otherwise the likeliest.
-Table given_table(std::string_view text, const SourceOptions& given) {
+Table given_table(std::string_view text, const ReadOptions& options) {
+  const SourceOptions& given = own(options);
   const auto cut = [&](char delimiter) {
     Table table = cut_table(text, delimiter, given.quote, given.escape);
     std::erase_if(table.lines, [&](const Line& line) {
@@ -345,7 +348,7 @@ Table given_table(std::string_view text, const SourceOptions& given) {
   if (likeliest.width == 1) return usual;
   Table guessed = cut(likeliest.delimiter);
   // If no title can be above it, a first line of one cell shows a file of one column.
-  const bool starts_here = given.skip_rows || !given.has_header;
+  const bool starts_here = options.skip_rows || !options.has_header;
   if (guessed.lines.empty() || (starts_here && guessed.lines.front().cells.size() == 1))
     return usual;
   return guessed;
@@ -354,28 +357,28 @@ Table given_table(std::string_view text, const SourceOptions& given) {
 }  // namespace
 
 CsvHeader read_csv_header(std::string_view start, bool is_all, ReadOptions options) {
-  const SourceOptions given = own(options);
+  const ReadOptions given = options;
   ByteWriter padded;
   padded.append(after_lines(start, given.skip_rows.value_or(0)));
   if (is_all) padded.append('\n');
   const std::string_view text = padded.view();
   const Table table = given_table(text, given);
   if (table.lines.empty()) return {options};
-  if (table.delimiter != given.usual_delimiter) own(options).delimiter = table.delimiter;
+  if (table.delimiter != own(given).usual_delimiter) own(options).delimiter = table.delimiter;
 
   const auto skip_to = [&](std::size_t offset) {
-    own(options).skip_rows = given.skip_rows.value_or(0) + count_line_ends(text.substr(0, offset));
+    options.skip_rows = given.skip_rows.value_or(0) + count_line_ends(text.substr(0, offset));
   };
-  const bool is_guessed = !given.delimiter && table.delimiter != given.usual_delimiter;
+  const bool is_guessed = !own(given).delimiter && table.delimiter != own(given).usual_delimiter;
   const auto [row, doubtful_lines] =
       given.has_header && !given.skip_rows ? find_start(table, text, is_guessed) : TableStart{};
   const Line& first = table.lines[row];
   if (row > 0) skip_to(first.begin);
   options.columns.resize(first.cells.size());
-  own(options).has_header =
+  options.has_header =
       name_columns(given.has_header ? first.cells : std::vector<std::string>(), options.columns);
   // A header that lacks or repeats a name is passed over, and columns are read by position.
-  if (given.has_header && !own(options).has_header) {
+  if (given.has_header && !options.has_header) {
     skip_to(first.end + 1);
     // The first row then gives the width, with the empty cell after a last delimiter.
     const Lines rows = Lines(table.lines).subspan(row);
@@ -388,12 +391,12 @@ CsvHeader read_csv_header(std::string_view start, bool is_all, ReadOptions optio
   return {options, doubtful_lines};
 }
 
-Inference read_csv_start(std::string_view start, bool is_all) {
+Inference read_csv_start(std::string_view start, bool is_all, std::optional<char> delimiter) {
   ByteWriter padded;
   padded.append(start);
   if (is_all) padded.append('\n');
   const std::string_view text = padded.view();
-  Table table = choose_table(text);
+  Table table = delimiter ? cut_table(text, *delimiter) : choose_table(text);
   Inference found{.options = {.format = format()}};
   if (table.lines.empty()) return found;
 
@@ -415,7 +418,7 @@ Inference read_csv_start(std::string_view start, bool is_all) {
   own(found.options).delimiter = table.delimiter;
   const std::string_view above = text.substr(0, table.lines[first].begin);
   if (above.find_first_not_of("\r\n") != std::string_view::npos) {
-    own(found.options).skip_rows = count_line_ends(above);
+    found.options.skip_rows = count_line_ends(above);
   }
   if (first > 0) {
     const Line& title = table.lines.front();
@@ -423,7 +426,8 @@ Inference read_csv_start(std::string_view start, bool is_all) {
         formatted("`skip_rows` passes over what looks like a title: {}",
                   printable(text.substr(title.begin, title.end - title.begin), 60)));
   }
-  find_columns(text, Lines(table.lines).subspan(first), table.width, found);
+  find_columns(text, Lines(table.lines).subspan(first), table.width, /*has_comments=*/!delimiter,
+               found);
   return found;
 }
 

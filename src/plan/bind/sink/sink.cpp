@@ -80,7 +80,7 @@ void choose_destinations(const Binder& binder, const Stream& input, std::vector<
       const InputFile& source = plan.files[file].input;
       const auto [first, is_new] = first_files.emplace(path_for(source.name), file);
       const InputFile& other = plan.files[first->second].input;
-      if (other.path != source.path) {
+      if (other.path != source.path || (other.member && other.name != source.name)) {
         Diagnostic::error("E322", formatted("`{}` would write {} for both {} and {}", binder.name(),
                                             printable(first->first), printable(other.name),
                                             printable(source.name)))
@@ -220,7 +220,8 @@ Stream bind_node(const Binder& binder, const SinkSpec& written, Stream input) {
   request.extras_can_nest = spec.include_unmapped &&
                             input.schema.find_hidden(hidden_name::kExtras) != nullptr &&
                             std::ranges::any_of(reads, [](const Read* read) {
-                              return !read->options.format->has_untyped_cells &&
+                              const FileFormat& format = *read->options.format;
+                              return (!format.has_untyped_cells || format.has_keyed_rows) &&
                                      read->options.on_unmapped == OnUnmapped::Carry;
                             });
   choose_columns(binder, spec, input, write);
@@ -240,6 +241,9 @@ Stream bind_node(const Binder& binder, const SinkSpec& written, Stream input) {
   if (!write.table) choose_destinations(binder, input, reads, write);
   if (!write.table && !spec.partition_by.empty()) choose_partition_paths(binder, write);
 
+  if (!write.split && write.partition_keys.empty() &&
+      !request.options.format->section_name(request.options).empty())
+    write.section = binder.node_id();
   if (spec.split) PartNames::of(spec.path.text, spec.split->naming);
   if (spec.split && spec.split->group_key) {
     write.group_key = binder.field(names, *spec.split->group_key, "group_key").id;

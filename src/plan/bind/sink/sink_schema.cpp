@@ -156,6 +156,8 @@ void name_written_columns(const Binder& binder, const SinkSpec& spec,
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const ColumnSpec* const column = entries[i];
     const std::string& name = write.request.names[i];
+    if (write.request.options.format->has_fixed_fields)
+      write.request.fields.push_back(column != nullptr ? column->field : std::nullopt);
     if (name.find_first_of(".\\") == std::string::npos) continue;
     if ((column != nullptr && column->literal_name) || is_literal_name(reads, name)) {
       write.request.literal_names.push_back(name);

@@ -163,6 +163,17 @@ Schema make_schema(const Binder& binder, const ReadOptions& options, bool was_co
   return schema;
 }
 
+/// Called once the keys of folders, which need none, are out of the options.
+void check_fields(const ReadOptions& options) {
+  for (const ColumnSpec& column : options.columns) {
+    if (column.field || !options.format->has_fixed_fields) continue;
+    Diagnostic::error("E663",
+                      formatted("`{}` needs a `width`, or an `end`", printable(column.name.text)))
+        .at(column.name.span)
+        .raise();
+  }
+}
+
 /// Those that are declared, then those of typed files, then the keys of folders.
 Schema add_columns(const Binder& binder, const SourceSpec& spec, Read& read) {
   const auto files = std::span(binder.plan().files).subspan(read.first_file);
@@ -181,6 +192,7 @@ Schema add_columns(const Binder& binder, const SourceSpec& spec, Read& read) {
   read.hidden = schema.hidden;
   partitions.take_keys(read);
   if (read.snapshot) take_partition_columns(read);
+  check_fields(read.options);
   return schema;
 }
 
@@ -273,10 +285,11 @@ Stream bind_read(const Binder& binder, const SourceSpec& spec, Read read) {
   read.min_rows = is_idle ? 0 : spec.min_rows;
   read.sample_rows = binder.options().sample_rows;
 
-  rows.order = {.keys = read.declared_order,
-                .per_file = spec.in_memory || read.snapshot
-                                ? read.file_count > 1
-                                : spec.files.matcher != FileSelection::Matcher::Path};
+  rows.order = {
+      .keys = read.declared_order,
+      .per_file = spec.in_memory || read.snapshot
+                      ? read.file_count > 1
+                      : spec.files.matcher != FileSelection::Matcher::Path || spec.files.member};
   rows.source = binder.node_id();
 
   std::vector<SortKey> key = correlation_order(binder, spec, rows.schema);

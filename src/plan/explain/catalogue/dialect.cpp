@@ -239,6 +239,10 @@ constexpr CodeEntry kDialectCodes[] = {
      "`split_to_rows` is for JSON.",
      "config: {path: orders.csv, split_to_rows: [lines]}",
      "For CSV, use `split_values` on a column with `multiple: true`, then `emit each` in a Transform."},
+    {"E359", "an array would be an XML attribute",
+     "A name that starts with the attribute prefix is written as an attribute, which holds one value.",
+     "mapping: [{\"@tags\": tags}]",
+     "Give the column a name without the prefix, so that it is written as repeated elements."},
     {"E360", "`array_paths` is retired",
      "What it did is now three separate settings.",
      "config: {path: orders.json, array_paths: [lines]}",
@@ -248,12 +252,13 @@ constexpr CodeEntry kDialectCodes[] = {
      "schema: [{name: tags, type: string, multiple: true}]",
      "Add `split_values: [{field: tags, delimiter: \";\"}]` to the Source."},
     {"E362", "`join_values` is wrong",
-     "It says how a CSV Sink writes an array in one cell. A field is listed twice, the delimiter or the "
-     "escape would not let the cell be split again, or the Sink is not CSV.",
+     "It says how a CSV or XML Sink writes an array. A field is listed twice, the delimiter or the "
+     "escape would not let the cell be split again, or the Sink has no such key.",
      "join_values: [{field: tags, delimiter: \"\"}]",
      "List each field once, with a delimiter of one character, or use `on_conflict: encode_json`."},
     {"E363", "`record_path` is not a path of keys",
-     "It is the keys that lead to the array of records, with dots between them. It is not JSONPath.",
+     "It is the keys that lead to the array of records, with dots between them. For XML it is elements, with slashes. "
+     "It is neither JSONPath nor XPath.",
      "options: {record_path: \"$.data.rows[*]\"}",
      "Write only the keys: `record_path: data.rows`."},
 

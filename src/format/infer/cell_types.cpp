@@ -1,13 +1,12 @@
-#include "format/csv/infer/steps.h"
+#include "format/infer/cell_types.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "base/strings.h"
 #include "format/adaptation.h"
-#include "format/csv/options.h"
 
-namespace headrace::csv {
+namespace headrace::infer {
 namespace {
 
 constexpr std::string_view kNullWords[] = {"NA",   "N/A",  "n/a", "#N/A", "NULL",
@@ -92,6 +91,7 @@ std::string declare_number(const CellEvidence& column, Separators& separators, C
 
 std::string declare_column(const CellEvidence& column, Separators& separators, ColumnSpec& spec) {
   if (!column.has_values) return {};
+  if (column.has_text) return nearly_figures(column);
   if (column.all_bools) {
     spec.type.kind = Kind::Bool;
     return {};
@@ -149,8 +149,10 @@ void CellEvidence::add(std::string_view cell, bool is_quoted) {
   } else if (others++ == 0) {
     first_other = printable(text);
   }
-  // Any other spelling would not be written back as it was.
-  all_bools = all_bools && (cell == "true" || cell == "false");
+  // Any other spelling may be a code.
+  const bool is_capitals = cell == "TRUE" || cell == "FALSE";
+  has_capitals |= is_capitals;
+  all_bools = all_bools && (cell == "true" || cell == "false" || is_capitals);
   if (dates.fits()) dates.add(text);
   if (!with_point.may_fit() && !with_comma.may_fit()) return;
   with_point.add(text);
@@ -159,9 +161,28 @@ void CellEvidence::add(std::string_view cell, bool is_quoted) {
   if (example.empty() && std::ranges::any_of(text, is_separator)) example = text;
 }
 
-void declare_columns(std::span<const CellEvidence> evidence, Inference& found) {
+void CellEvidence::add_text(std::string_view cell) {
+  has_empty |= trimmed(cell).empty();
+  if (trimmed(cell).empty()) return;
+  has_values = has_text = true;
+  if (others++ == 0) first_other = printable(cell);
+}
+
+void declare_unseen(std::span<CellEvidence> evidence, ReadOptions& options, char delimiter) {
+  for (CellEvidence& column : evidence) column.all_bools &= !column.has_capitals;
+  Inference found{.options = std::move(options)};
+  declare_columns(evidence, found, delimiter);
+  options = std::move(found.options);
+  for (std::size_t i = 0; i < evidence.size(); ++i) {
+    const NumberEvidence& numbers =
+        options.point() == '.' ? evidence[i].with_point : evidence[i].with_comma;
+    Kind& kind = options.columns[i].type.kind;
+    if (kind == Kind::Decimal && numbers.has_fraction() && numbers.fits_float()) kind = Kind::Float;
+  }
+}
+
+void declare_columns(std::span<const CellEvidence> evidence, Inference& found, char delimiter) {
   ReadOptions& options = found.options;
-  const char delimiter = own(options).likely_delimiter();
   const bool is_given = options.decimal_separator || !options.thousands_separator.empty();
   const std::string grouping = options.thousands_separator;
   Separators separators = is_given ? Separators{options.point(), true, true, grouping}
@@ -187,4 +208,4 @@ void declare_columns(std::span<const CellEvidence> evidence, Inference& found) {
   }
 }
 
-}  // namespace headrace::csv
+}  // namespace headrace::infer

@@ -1,0 +1,187 @@
+// Reading one fixed-width file on all threads. A piece finds its own lines, and waits for the piece
+// before only for the start of its first.
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "format/adaptation.h"
+#include "format/encoding.h"
+#include "format/fixed_width/format.h"
+#include "format/fixed_width/layout.h"
+
+namespace headrace::fixed_width {
+namespace {
+
+/// See `ChunkedReader`.
+class RecordFramer {
+ public:
+  struct Seam {
+    std::uint64_t rows_before = 0;
+    std::string unfinished;
+  };
+
+  struct Cut {
+    Records records;
+    Seam seam = {};
+  };
+
+  RecordFramer(Layout layout, std::size_t batch_rows)
+      : layout_(std::move(layout)), batch_rows_(batch_rows) {}
+
+  Cut cut(Chunk chunk, ChunkEnd end, std::future<Seam>& previous) const {
+    if (end == ChunkEnd::EndOfFile) {
+      --chunk.end;
+      if (layout_.line_end) chunk.append(*layout_.line_end);
+    }
+    Cut cut;
+    const std::size_t whole =
+        layout_.line_end ? cut_lines(chunk, end, previous, cut) : cut_records(chunk, previous, cut);
+    cut.seam.unfinished += std::string_view(chunk.buffer.data(), chunk.end).substr(whole);
+    cut.records.bytes = std::move(chunk.buffer);
+    cut.records.rows_before =
+        std::exchange(cut.seam.rows_before, cut.seam.rows_before + cut.records.all.size());
+    if (cut.seam.unfinished.size() > kMaxRowBytes) {
+      file_error(layout_.file_name,
+                 formatted("has more than {} in row {}, the limit for one row",
+                           byte_size(kMaxRowBytes), Diagnostic::kRow),
+                 "E502")
+          .on_row(cut.seam.rows_before + 1)
+          .raise();
+    }
+    return cut;
+  }
+
+  static std::optional<bool> ends_with_row(const Cut& cut) { return cut.seam.unfinished.empty(); }
+
+  void for_each_block(Cut cut, ChunkEnd end, const std::function<void(RowBlock&)>& on_block) const {
+    if (!cut.records.all.empty())
+      fixed_width::for_each_block(std::move(cut.records), layout_, batch_rows_, on_block);
+    const std::string& rest = cut.seam.unfinished;
+    if (end != ChunkEnd::EndOfFile ||
+        std::ranges::all_of(rest, [&](char byte) { return is_no_data(byte); }))
+      return;
+    file_error(layout_.file_name,
+               formatted("ends in row {} after {}, and its records are {} long", Diagnostic::kRow,
+                         counted(rest.size(), "byte"), *layout_.record_length),
+               "E664")
+        .on_row(cut.seam.rows_before + 1)
+        .help("if the file is not cut short, correct `record_length` in the Source's `options`")
+        .raise();
+  }
+
+ private:
+  /// DOS ended its files with Ctrl-Z.
+  bool is_no_data(char byte) const {
+    return std::string_view("\r\n\x1A").contains(layout_.ascii_of(byte));
+  }
+
+  /// An empty line is none.
+  std::optional<Record> record_between(const char* bytes, std::size_t begin,
+                                       std::size_t end) const {
+    const auto is_after_data = [&](char byte) { return byte == '\r' || byte == '\x1A'; };
+    while (end > begin && is_after_data(layout_.ascii_of(bytes[end - 1]))) --end;
+    // Where CR ends the first lines, a later one may have a line feed too.
+    if (begin < end && layout_.ascii_of(bytes[begin]) == '\n') ++begin;
+    if (begin == end) return std::nullopt;
+    return Record{static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(end - begin)};
+  }
+
+  /// Both return the offset of what is left for the next piece.
+  std::size_t cut_lines(Chunk& chunk, ChunkEnd end, std::future<Seam>& previous, Cut& cut) const {
+    const std::string_view bytes(chunk.buffer.data(), chunk.end);
+    const std::size_t first_end = bytes.find(*layout_.line_end, chunk.begin);
+    std::vector<Record>& all = cut.records.all;
+    std::size_t begin = first_end + 1;
+    if (first_end != std::string_view::npos) {
+      all.reserve((bytes.size() / (layout_.usual_length + 1)) + 2);
+      for (std::size_t next = 0;
+           (next = bytes.find(*layout_.line_end, begin)) != std::string_view::npos;
+           begin = next + 1) {
+        if (const std::optional<Record> record = record_between(bytes.data(), begin, next))
+          all.push_back(*record);
+      }
+    }
+    cut.seam = previous.get();
+    if (first_end == std::string_view::npos) return chunk.begin;
+
+    const std::size_t old_end = chunk.end;
+    chunk.prepend(std::exchange(cut.seam.unfinished, {}));
+    // It wraps round if the bytes have moved towards the front.
+    const std::size_t moved = chunk.end - old_end;
+    if (moved != 0) {
+      for (Record& record : all) record.begin += static_cast<std::uint32_t>(moved);
+    }
+    if (const auto first = record_between(chunk.buffer.data(), chunk.begin, first_end + moved))
+      all.insert(all.begin(), *first);
+    cut.records.is_unterminated = end == ChunkEnd::EndOfFile && !all.empty() &&
+                                  all.back().begin + all.back().size + 1 == chunk.end;
+    return begin + moved;
+  }
+
+  std::size_t cut_records(Chunk& chunk, std::future<Seam>& previous, Cut& cut) const {
+    cut.seam = previous.get();
+    chunk.prepend(std::exchange(cut.seam.unfinished, {}));
+    const std::size_t length = *layout_.record_length;
+    std::string_view rest = chunk.text();
+    // The last character may go on in the next chunk.
+    const std::string_view whole =
+        layout_.counts_characters ? without_partial_character(rest) : rest;
+    std::size_t begin = chunk.begin;
+    rest = whole;
+    for (std::size_t left =
+             (layout_.counts_characters ? count_characters(rest) : rest.size()) / length;
+         left > 0; --left) {
+      const std::size_t size = layout_.counts_characters ? after_characters(rest, length) : length;
+      cut.records.all.push_back(
+          {static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(size)});
+      begin += size;
+      rest.remove_prefix(size);
+    }
+    return begin;
+  }
+
+  Layout layout_;
+  std::size_t batch_rows_;
+};
+
+}  // namespace
+
+std::unique_ptr<FileReader> FixedWidthFormat::read_text(std::unique_ptr<ByteSource> bytes,
+                                                        const InputFile& file,
+                                                        const ReadRequest& request,
+                                                        std::size_t piece_size,
+                                                        const SplitRequest& part) const {
+  Layout layout = read_layout(bytes, file, request);
+  piece_size = piece_bytes_for_lines(piece_size, request.batch_rows,
+                                     std::string(layout.usual_length, ' ') + '\n');
+  const std::size_t headroom = std::min(2 * layout.usual_length, piece_size) + 1;
+  return std::make_unique<ChunkedReader<RecordFramer>>(
+      std::move(bytes), RecordFramer(std::move(layout), request.batch_rows), RecordFramer::Seam(),
+      piece_size, headroom, part);
+}
+
+std::vector<std::uint64_t> FixedWidthFormat::split_points(
+    const InputFile& file, const ReadOptions& options, std::span<const std::uint64_t> near) const {
+  std::unique_ptr<ByteSource> bytes = open_bytes(file);
+  if (!bytes->can_seek()) return {};
+  const ReadRequest request{.options = options};
+  const Layout layout = read_layout(bytes, file, request);
+  if (!bytes->can_seek()) return {};
+  if (layout.line_end) {
+    return find_row_starts(*bytes, near, [end = *layout.line_end](std::string_view text) {
+      return text.contains(end) ? std::optional(text.find(end) + 1) : std::nullopt;
+    });
+  }
+  std::vector<std::uint64_t> starts;
+  const std::uint64_t first = bytes->position();
+  const std::uint64_t length = *layout.record_length;
+  for (const std::uint64_t offset : layout.counts_characters ? near.first(0) : near) {
+    const std::uint64_t start =
+        first + ((std::max(offset, first + 1) - first + length - 1) / length * length);
+    if (start + length <= file.size && (starts.empty() || starts.back() < start))
+      starts.push_back(start);
+  }
+  return starts;
+}
+
+}  // namespace headrace::fixed_width
