@@ -9,6 +9,7 @@ from bench.api import api
 from bench.cluster import cluster
 from bench.database import database
 from bench.delta import delta
+from bench.formats import formats
 from bench.jobs import Settings
 from bench.joins import joins
 from bench.limits import memory, scaling, stress
@@ -34,6 +35,7 @@ SUITES = {
     "database": database,
     "stores": stores,
     "delta": delta,
+    "formats": formats,
 }
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "headrace" / "bench"

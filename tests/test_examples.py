@@ -4,8 +4,10 @@ import csv
 import io
 import json
 import shutil
+from datetime import datetime
 
 from harness import ROOT, headrace, run_every_way
+from workbooks import opened, values
 
 
 def run_example(name, folder, exit_code=0):
@@ -53,6 +55,23 @@ def test_rates(tmp_path):
         "C-6,2023-12-28,USD,60.00\n"
         "C-7,2024-02-11,CHF,210.00\n",
     }
+
+
+def test_month_end(tmp_path):
+    shutil.copytree(
+        ROOT / "examples" / "month-end",
+        tmp_path,
+        ignore=shutil.ignore_patterns("out"),
+        dirs_exist_ok=True,
+    )
+    book = opened(run_every_way(tmp_path)["out/march.xlsx"])
+    assert values(book["Mismatches"]) == [
+        ["invoice", "customer", "booked", "last_paid", "received", "difference"],
+        ["00103", "Moor & Dale", 416.5, datetime(2024, 3, 19), 409.45, -7.05],
+        ["00104", "Café Süd", 154.58, None, None, -154.58],
+        ["00230", None, None, datetime(2024, 3, 27), 75, 75],
+    ]
+    assert values(book["Payments"])[2] == [datetime(2024, 3, 9), "00102", 500, "USD", 0.914, 457]
 
 
 def test_clean_feed(tmp_path):

@@ -73,6 +73,7 @@ Column CellBlock::packed_extras(std::size_t count,
     append(row, bytes);
     starts[row + 1] = bytes.size();
   }
+  if (bytes.size() == 0) return packed;
   const auto owner = std::make_shared<const Buffer>(bytes.release());
   for (std::size_t row = 0; row < count; ++row)
     out[row] = {owner->data() + starts[row], owner->data() + starts[row + 1]};

@@ -115,7 +115,8 @@ void measure_lines(std::string_view start, Layout& layout) {
   for (const auto letters :
        std::views::split(start.substr(0, start.rfind(*layout.line_end) + 1), *layout.line_end)) {
     const std::string_view line = without_last_ends(std::string_view(letters), layout);
-    if (!line.empty() && (!layout.doubts_unit || is_ascii(line))) ++counts[length_of(line, layout)];
+    if (!line.empty() && !line.contains('\r') && (!layout.doubts_unit || is_ascii(line)))
+      ++counts[length_of(line, layout)];
   }
   const auto most =
       std::ranges::max_element(counts, {}, [](const auto& each) { return each.second; });

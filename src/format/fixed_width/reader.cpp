@@ -8,9 +8,29 @@
 #include "format/encoding.h"
 #include "format/fixed_width/format.h"
 #include "format/fixed_width/layout.h"
+#include "format/text_rows.h"
 
 namespace headrace::fixed_width {
 namespace {
+
+/// `std::count` widens each byte, and is several times slower.
+std::size_t count_byte(std::string_view text, char wanted) {
+  constexpr std::size_t kStep = 4 * sizeof(SixteenBytes);
+  // No lane can overflow in this many bytes.
+  constexpr std::size_t kRun = 63 * kStep;
+  std::size_t count = 0;
+  for (; text.size() >= kRun; text.remove_prefix(kRun)) {
+    SixteenBytes lanes{};
+#pragma GCC unroll 4
+    for (std::size_t at = 0; at < kRun; at += sizeof lanes) {
+      SixteenBytes bytes{};
+      std::memcpy(&bytes, text.data() + at, sizeof bytes);
+      lanes -= std::bit_cast<SixteenBytes>(bytes == static_cast<unsigned char>(wanted));
+    }
+    for (std::size_t lane = 0; lane < sizeof lanes; ++lane) count += lanes[lane];
+  }
+  return count + std::ranges::count(text, wanted);
+}
 
 /// See `ChunkedReader`.
 class RecordFramer {
@@ -75,15 +95,40 @@ class RecordFramer {
     return std::string_view("\r\n\x1A").contains(layout_.ascii_of(byte));
   }
 
-  /// An empty line is none.
-  std::optional<Record> record_between(const char* bytes, std::size_t begin,
-                                       std::size_t end) const {
-    const auto is_after_data = [&](char byte) { return byte == '\r' || byte == '\x1A'; };
-    while (end > begin && is_after_data(layout_.ascii_of(bytes[end - 1]))) --end;
+  /// An empty line has no size. CR is the same byte in EBCDIC.
+  static Record record_between(const char* bytes, std::size_t begin, std::size_t end) {
+    while (end > begin && (bytes[end - 1] == '\r' || bytes[end - 1] == '\x1A')) --end;
     // Where CR ends the first lines, a later one may have a line feed too.
-    if (begin < end && layout_.ascii_of(bytes[begin]) == '\n') ++begin;
-    if (begin == end) return std::nullopt;
-    return Record{static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(end - begin)};
+    if (begin < end && bytes[begin] == '\n') ++begin;
+    return {static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(end - begin)};
+  }
+
+  /// Takes the lines from `begin` on without searching, if all have the first one's length. Returns
+  /// where those end.
+  std::size_t take_even_lines(std::string_view bytes, std::size_t begin,
+                              std::vector<Record>& all) const {
+    const char line_end = *layout_.line_end;
+    const std::size_t first_end = bytes.find(line_end, begin);
+    if (first_end == std::string_view::npos) return begin;
+    const std::size_t stride = first_end + 1 - begin;
+    const std::size_t count = (bytes.size() - begin) / stride;
+    const Record first = record_between(bytes.data(), begin, first_end);
+    const bool has_cr = first.size + 2 == stride;
+    if (first.size == 0 || first.begin != begin || (!has_cr && first.size + 1 != stride) ||
+        line_end == '\r' || count_byte(bytes.substr(begin, count * stride), line_end) != count) {
+      return begin;
+    }
+    all.resize(count + 1);
+    Record next = first;
+    bool is_even = true;
+    for (Record& record : std::span(all).subspan(1)) {
+      record = next;
+      next.begin += static_cast<std::uint32_t>(stride);
+      is_even &= bytes[next.begin - 1] == line_end;
+      is_even &= (bytes[next.begin - 2] == '\r') == has_cr;
+    }
+    all.resize(is_even ? all.size() : 1);
+    return is_even ? next.begin : begin;
   }
 
   /// Both return the offset of what is left for the next piece.
@@ -93,12 +138,14 @@ class RecordFramer {
     std::vector<Record>& all = cut.records.all;
     std::size_t begin = first_end + 1;
     if (first_end != std::string_view::npos) {
-      all.reserve((bytes.size() / (layout_.usual_length + 1)) + 2);
+      // The first is for the line that an earlier piece began.
+      all.resize(1);
+      begin = take_even_lines(bytes, begin, all);
       for (std::size_t next = 0;
            (next = bytes.find(*layout_.line_end, begin)) != std::string_view::npos;
            begin = next + 1) {
-        if (const std::optional<Record> record = record_between(bytes.data(), begin, next))
-          all.push_back(*record);
+        if (const Record record = record_between(bytes.data(), begin, next); record.size > 0)
+          all.push_back(record);
       }
     }
     cut.seam = previous.get();
@@ -111,8 +158,8 @@ class RecordFramer {
     if (moved != 0) {
       for (Record& record : all) record.begin += static_cast<std::uint32_t>(moved);
     }
-    if (const auto first = record_between(chunk.buffer.data(), chunk.begin, first_end + moved))
-      all.insert(all.begin(), *first);
+    all.front() = record_between(chunk.buffer.data(), chunk.begin, first_end + moved);
+    if (all.front().size == 0) all.erase(all.begin());
     cut.records.is_unterminated = end == ChunkEnd::EndOfFile && !all.empty() &&
                                   all.back().begin + all.back().size + 1 == chunk.end;
     return begin + moved;

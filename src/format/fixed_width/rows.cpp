@@ -20,6 +20,9 @@ using short_form::Word;
 constexpr Word repeated(char byte) {
   return Word{0x0101'0101'0101'0101} * static_cast<unsigned char>(byte);
 }
+constexpr Word low_bytes(std::size_t count) {
+  return count == 0 ? 0 : ~Word{0} >> (64 - (8 * count));
+}
 constexpr Word kSpaces = repeated(' ');
 
 /// Both take padded text, and look at eight bytes at a time.
@@ -39,9 +42,44 @@ inline Text without_trailing(Text text, Word pads) {
     const Word others = load(text.data() + size - sizeof(Word)) ^ pads;
     if (others != 0) return {text.data(), size - (std::countl_zero(others) / 8)};
   }
-  const Word others = size == 0 ? 0 : (load(text.data()) ^ pads) & (~Word{0} >> (64 - (8 * size)));
+  const Word others = (load(text.data()) ^ pads) & low_bytes(size);
   return {text.data(), sizeof(Word) - (std::countl_zero(others) / 8)};
 }
+
+/// Trims the spaces of a field of at most 16 bytes, with no branch on how many there are.
+class NarrowTrimmer {
+ public:
+  static constexpr std::size_t kMostWidth = 2 * sizeof(Word);
+
+  explicit NarrowTrimmer(std::size_t width)
+      : width_(width),
+        low_(low_bytes(std::min(width, sizeof(Word)))),
+        high_(low_bytes(width - std::min(width, sizeof(Word)))) {}
+
+  /// Mostly a value has spaces on only one side.
+  template <bool kIsRightJustified>
+  Text trim(const char* field) const {
+    const Word low = (load(field) ^ kSpaces) & low_;
+    const Word high = (load(field + sizeof(Word)) ^ kSpaces) & high_;
+    if (field[kIsRightJustified ? width_ - 1 : 0] == ' ') [[unlikely]]
+      return without_leading(without_trailing({field, width_}, kSpaces), kSpaces);
+    if constexpr (kIsRightJustified) {
+      const Word lacks_low = -Word{low == 0};
+      const std::size_t begin =
+          (lacks_low & sizeof(Word)) +
+          (static_cast<unsigned>(__builtin_ctzll(low | (high & lacks_low))) / 8);
+      return {field + begin, width_ - begin};
+    }
+    const Word has_high = -Word{high != 0};
+    return {field, (has_high & sizeof(Word)) +
+                       ((63U ^ __builtin_clzll(high | (low & ~has_high))) / 8) + 1};
+  }
+
+ private:
+  std::size_t width_;
+  Word low_;
+  Word high_;
+};
 
 /// Zeros before a number are a part of it, unless they stand before its sign or may be all of it.
 Text without_padding(Text text, const FixedField& field, bool is_number) {
@@ -55,6 +93,14 @@ Text without_padding(Text text, const FixedField& field, bool is_number) {
   const bool needs_zero =
       bare.size() < text.size() && (bare.empty() || bare.front() < '0' || bare.front() > '9');
   return text.substr(text.size() - bare.size() - (needs_zero ? 1 : 0));
+}
+
+/// `others` has a zero byte for each space.
+inline void put_last_bytes(Word others, std::size_t cell, ShortCells& run) {
+  const std::size_t spaces =
+      others == 0 ? sizeof(Word) : static_cast<unsigned>(__builtin_ctzll(others)) / 8;
+  run.first_bytes[cell] = (others ^ kSpaces) >> ((8 * spaces) % 64);
+  run.sizes[cell] = sizeof(Word) - spaces;
 }
 
 /// What a piece's String columns point into.
@@ -79,15 +125,13 @@ class Block final : public CellBlock {
         is_unterminated_(is_unterminated) {
     is_ascii_ = is_ascii(
         {text_ + records.front().begin, text_ + records.back().begin + records.back().size});
-    std::uint32_t shortest = ~std::uint32_t{0};
-    std::uint32_t longest = 0;
-    for (const Record record : records) {
-      shortest = std::min(shortest, record.size);
-      longest = std::max(longest, record.size);
-    }
+    std::uint32_t shortest = records.front().size;
+    std::uint32_t differing = 0;
+    for (const Record& record : records) differing |= record.size ^ shortest;
+    if (differing != 0) shortest = std::ranges::min(records, {}, &Record::size).size;
     is_whole_ = shortest >= layout.extent;
-    is_usual_ = is_whole_ && shortest == longest &&
-                longest == layout.record_length.value_or(layout.usual_length);
+    is_usual_ = is_whole_ && differing == 0 &&
+                shortest == layout.record_length.value_or(layout.usual_length);
   }
 
   std::size_t size() const override { return records_.size(); }
@@ -197,6 +241,17 @@ class Block final : public CellBlock {
         (is_ascii_ || !layout_.counts_characters)) {
       const char* const start = text_ + field.start;
       const Record* const records = records_.data();
+      if (field.width <= NarrowTrimmer::kMostWidth) {
+        const NarrowTrimmer narrow(field.width);
+        const auto trim_all = [&]<bool kIsRightJustified> {
+#pragma GCC unroll 4
+          for (std::size_t i = 0; i < rows.size(); ++i)
+            out[i] = narrow.trim<kIsRightJustified>(start + records[rows[i]].begin);
+        };
+        field.is_right_justified ? trim_all.template operator()<true>()
+                                 : trim_all.template operator()<false>();
+        return;
+      }
       for (std::size_t i = 0; i < rows.size(); ++i) {
         const Text text = without_trailing({start + records[rows[i]].begin, field.width}, kSpaces);
         out[i] = *text.data() == ' ' ? without_leading(text, kSpaces) : text;
@@ -260,15 +315,18 @@ class Block final : public CellBlock {
                       ShortCells& run) const {
     const std::size_t before = field.width - std::min(field.width, sizeof(Word));
     const std::size_t lacking = sizeof(Word) - (field.width - before);
-    const Word front_mask = before == 0 ? 0 : ~Word{0} >> (64 - (8 * before));
+    const Word front_mask = low_bytes(before);
     const char* const start = text_ + field.start;
+    if (before == 0) {
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < records.size(); ++i)
+        put_last_bytes((load(start + records[i].begin) ^ kSpaces) << (8 * lacking), i, run);
+      return;
+    }
     for (std::size_t i = 0; i < records.size(); ++i) {
       const char* const at = start + records[i].begin;
-      const Word others = (load(at + before) ^ kSpaces) << (8 * lacking);
-      const auto spaces = static_cast<std::size_t>(std::countr_zero(others)) / 8;
       const Word front = load(at);
-      run.first_bytes[i] = (others ^ kSpaces) >> ((8 * spaces) % 64);
-      run.sizes[i] = sizeof(Word) - spaces;
+      put_last_bytes(load(at + before) ^ kSpaces, i, run);
       if (((front ^ kSpaces) & front_mask) == 0) [[likely]]
         continue;
       const bool is_zeros =
@@ -280,9 +338,11 @@ class Block final : public CellBlock {
   void gather_trimmed(const FixedField& field, std::span<const Record> records,
                       ShortCells& run) const {
     const char* const start = text_ + field.start;
+    const std::size_t width = field.width;
+#pragma GCC unroll 4
     for (std::size_t i = 0; i < records.size(); ++i) {
-      Text text(start + records[i].begin, field.width);
-      if (text.back() == ' ' || text.front() == ' ')
+      Text text(start + records[i].begin, width);
+      if (text.back() == ' ' || text.front() == ' ') [[unlikely]]
         text = without_leading(without_trailing(text, kSpaces), kSpaces);
       run.sizes[i] = text.size();
       run.first_bytes[i] = load(text.data());

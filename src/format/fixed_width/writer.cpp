@@ -65,6 +65,9 @@ struct RecordPlan {
     FixedField field;
     std::size_t gap = 0;  ///< The spaces before it.
     bool is_number = false;
+    /// Whether a minus sign stands before the padding, as it does before zeros.
+    bool signs_first = false;
+    SixteenBytes pads = {};
   };
 
   std::vector<Place> places;
@@ -92,7 +95,9 @@ RecordPlan plan_record(const WriteRequest& request) {
       raise_bad_layout(request,
                        formatted("cannot put `{}`, which is {}, in a field", name, kind_name(kind)),
                        "make text of it in a Transform");
-    plan.places.push_back({i, *request.fields[i], 0, is_numeric(kind)});
+    const FixedField& field = *request.fields[i];
+    plan.places.push_back({i, field, 0, is_numeric(kind), is_numeric(kind) && field.pad == '0',
+                           SixteenBytes{} + static_cast<unsigned char>(field.pad)});
   }
   std::ranges::stable_sort(plan.places, {},
                            [](const RecordPlan::Place& place) { return place.field.start; });
@@ -119,13 +124,20 @@ RecordPlan plan_record(const WriteRequest& request) {
   return plan;
 }
 
-/// To padded room.
-inline char* fill(char* out, char byte, std::size_t count) {
-  constexpr std::size_t kShort = 32;
-  std::memset(out, byte, kShort);
+constexpr std::size_t kShort = sizeof(SixteenBytes);
+constexpr SixteenBytes kBlanks = SixteenBytes{} + ' ';
+
+/// Both write to padded room, and return the end.
+inline char* fill(char* out, SixteenBytes pads, std::size_t count) {
+  std::memcpy(out, &pads, kShort);
   if (count > kShort) [[unlikely]]
-    std::memset(out, byte, count);
+    std::memset(out, pads[0], count);
   return out + count;
+}
+
+inline char* put(char* out, Text text) {
+  std::memcpy(out, text.data(), kShort);
+  return text.size() > kShort ? copy_text(out, text) : out + text.size();
 }
 
 class FixedRows final : public TextRows {
@@ -156,6 +168,8 @@ class FixedRows final : public TextRows {
     const std::string_view line_end = request_.options.line_end();
     const std::span<const RecordPlan::Place> places = plan_.places;
     const std::size_t last_gap = plan_.last_gap;
+    std::array<char, 2> ending{};
+    line_end.copy(ending.data(), ending.size());
     char* out = text_.reserve(bytes + (count * (plan_.length + line_end.size())));
     const char* const start = out - text_.size();
     ends_.resize(ends_.size() + count);
@@ -163,11 +177,12 @@ class FixedRows final : public TextRows {
     for (std::size_t row = 0; row < count; ++row) {
       const Text* const cells = grid.row(row);
       for (const RecordPlan::Place& place : places) {
-        if (place.gap > 0) out = fill(out, ' ', place.gap);
+        if (place.gap > 0) out = fill(out, kBlanks, place.gap);
         out = write_cell<kIsTrivial>(cells[place.column], place, out);
       }
-      out = fill(out, ' ', last_gap);
-      for (const char byte : line_end) *out++ = byte;
+      if (last_gap > 0) out = fill(out, kBlanks, last_gap);
+      std::memcpy(out, &ending, sizeof ending);
+      out += line_end.size();
       ends[row] = static_cast<std::size_t>(out - start);
     }
     text_.commit(out);
@@ -176,20 +191,19 @@ class FixedRows final : public TextRows {
   template <bool kIsTrivial>
   [[gnu::always_inline]] char* write_cell(Text cell, const RecordPlan::Place& place, char* out) {
     const std::size_t width = place.field.width;
-    const char pad = place.field.pad;
     // With its pad, a null might be read as a value.
-    if (cell.data() == nullptr) return fill(out, ' ', width);
+    if (cell.data() == nullptr) return fill(out, kBlanks, width);
     std::size_t length = kIsTrivial ? cell.size() : ruler_.length_of(cell);
     if (length > width) [[unlikely]] {
       cell = ruler_.cut(cell, width);
       length = ruler_.length_of(cell);
     }
-    if (!place.field.is_right_justified) return fill(copy_text(out, cell), pad, width - length);
-    if (pad == '0' && place.is_number && cell.starts_with('-')) [[unlikely]] {
+    if (!place.field.is_right_justified) return fill(put(out, cell), place.pads, width - length);
+    if (place.signs_first && cell.starts_with('-')) [[unlikely]] {
       *out++ = '-';
       cell.remove_prefix(1);
     }
-    return copy_text(fill(out, pad, width - length), cell);
+    return put(fill(out, place.pads, width - length), cell);
   }
 
   const WriteRequest& request_;
@@ -259,7 +273,9 @@ class Doubts {
   template <class T>
   void add_unless(const Column& column, const auto& fits) {
     const std::span<const T> values = column.values<T>();
-    if (std::ranges::all_of(values, fits)) return;
+    unsigned misfits = 0;
+    for (const T& value : values) misfits |= fits(value) ? 0U : 1U;
+    if (misfits == 0) return;
     for (Row row = 0; row < values.size(); ++row) {
       if (!fits(values[row])) rows.push_back(row);
     }

@@ -28,8 +28,13 @@ class RowReader {
         parsers_(layout.width),
         number_(static_cast<std::int64_t>(records_before)) {
     const ReadOptions& options = layout.request.options;
-    for (std::size_t i = 0; i < options.columns.size(); ++i)
+    for (std::size_t i = 0; i < options.columns.size(); ++i) {
+      const ColumnSpec& column = options.columns[i];
       parsers_[layout.cell_of_column[i]].emplace(options, i);
+      if (is_list(column) && !may_be_missing(column) && !column.required)
+        needed_lists_.push_back(
+            &keys_.member(keys_.top(), arena_.copy(json::flattened_name(column.name_in_file()))));
+    }
   }
 
   void read(const Records::Start& record) {
@@ -69,6 +74,7 @@ class RowReader {
       }
       add_value(entries_[name.seen_at], leaf);
     }
+    for (const json::Key* list : needed_lists_) block_.put(*list, Token(Tag::Array, empty_list_));
     for (Entry& entry : entries_) {
       const json::Key& key = *entry.leaf->key;
       const Token token = token_of(entry);
@@ -160,6 +166,10 @@ class RowReader {
   Flattener flattener_;
   json::Block block_;
   std::vector<std::optional<ColumnParser>> parsers_;  // By cell.
+  /// The lists that cannot be null. XML has no other way to write an empty one than to leave it
+  /// out.
+  std::vector<const json::Key*> needed_lists_;
+  Text empty_list_ = arena_.copy("[]");
   std::vector<Entry> entries_;
   std::int64_t number_;
   std::uint64_t attempt_ = 0;

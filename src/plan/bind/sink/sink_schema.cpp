@@ -39,7 +39,10 @@ bool needs_each_value(const ColumnSpec& column, Type type, bool has_schema) {
   const bool may_round = column.type.has_members() || column.type.kind == Kind::Float;
   if (narrows(column, type) && (!has_schema || may_round)) return true;
   const bool differs = kind != wanted && wanted != Kind::Any && kind != Kind::Null;
-  if (!has_schema) return differs || column.multiple || column.precision;
+  const bool has_room = kind == Kind::Decimal && has_scale(column) &&
+                        type.scale == column.type.scale && type.precision > 0 &&
+                        type.precision < Decimal::kMaxDigits && type.precision <= column.precision;
+  if (!has_schema) return differs || column.multiple || (column.precision && !has_room);
   if (column.precision && !has_scale(column)) return true;
   return differs && kind != Kind::Any && (kind != Kind::Int || wanted != Kind::Decimal);
 }
