@@ -38,15 +38,15 @@ set_source_files_properties(src/base/strings.cpp PROPERTIES SKIP_UNITY_BUILD_INC
 add_layer(storage PUBLIC headrace_base PRIVATE zip::headers ${CMAKE_DL_LIBS})
 add_layer(column PUBLIC headrace_base Boost::headers PRIVATE FastFloat::fast_float)
 add_layer(cxl PUBLIC headrace_column
-  PRIVATE headrace_storage openssl::headers re2::re2 simdutf::simdutf utf8proc::utf8proc xxhash::xxhash)
+  PRIVATE headrace_storage openssl::headers simdutf::simdutf utf8proc::utf8proc xxhash::xxhash)
 add_layer(config PUBLIC headrace_column)
 add_layer(format PUBLIC headrace_config headrace_storage
-  PRIVATE FastFloat::fast_float hwy::hwy re2::re2
+  PRIVATE FastFloat::fast_float hwy::hwy
   iconv::iconv uchardet::uchardet expat::expat bz2::bz2 lzma::lzma
   simdjson::simdjson simdutf::simdutf utf8proc::utf8proc isal::isal z::z zstd::zstd
   brotlidec::brotlidec flatbuffers::headers lz4::lz4 snappy::snappy xxhash::xxhash)
 add_layer(database PUBLIC headrace_format PRIVATE adbc::headers)
-add_layer(delta PUBLIC headrace_format PRIVATE headrace_cxl re2::re2 xxhash::xxhash)
+add_layer(delta PUBLIC headrace_format PRIVATE headrace_cxl xxhash::xxhash)
 target_compile_definitions(headrace_delta PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
 add_layer(sql PUBLIC headrace_column)
 add_layer(plan PUBLIC headrace_sql headrace_cxl headrace_database headrace_delta
@@ -111,6 +111,13 @@ target_link_libraries(headrace_database_module PRIVATE
   adbc_driver_manager::adbc_driver_manager ${CMAKE_DL_LIBS})
 set_target_properties(headrace_database_module PROPERTIES
   OUTPUT_NAME headrace_database LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+
+# The same for RE2. This one is in the main package.
+add_library(headrace_regex MODULE src/regex_module/module.cpp)
+target_include_directories(headrace_regex PRIVATE src)
+target_link_libraries(headrace_regex PRIVATE re2::re2)
+set_target_properties(headrace_regex PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+add_dependencies(headrace_storage headrace_regex)
 
 set(modules headrace_arrow headrace_stores headrace_database_module)
 add_dependencies(headrace ${modules})

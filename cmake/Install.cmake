@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 write_basic_package_version_file(headraceConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 
 install(TARGETS headrace DESTINATION bin COMPONENT program)
-install(TARGETS headrace_library DESTINATION lib COMPONENT program)
+install(TARGETS headrace_library headrace_regex DESTINATION lib COMPONENT program)
 install(DIRECTORY include/headrace DESTINATION include COMPONENT program)
 install(FILES cmake/headraceConfig.cmake ${CMAKE_BINARY_DIR}/headraceConfigVersion.cmake
   DESTINATION lib/cmake/headrace COMPONENT program)

@@ -32,14 +32,14 @@ foreach(file ${python_files})
   file(MAKE_DIRECTORY ${package}/${folder})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/headrace/${file} ${package}/${file} SYMBOLIC)
 endforeach()
-foreach(module arrow stores database)
+foreach(module arrow stores database regex)
   set(file libheadrace_${module}.so)
   file(CREATE_LINK ${CMAKE_BINARY_DIR}/${file} ${package}/${file} SYMBOLIC)
 endforeach()
 
 add_custom_target(python_package DEPENDS _engine ${modules})
 
-install(TARGETS _engine DESTINATION headrace COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS _engine headrace_regex DESTINATION headrace COMPONENT python EXCLUDE_FROM_ALL)
 install(DIRECTORY headrace DESTINATION . COMPONENT python EXCLUDE_FROM_ALL
   PATTERN __pycache__ EXCLUDE)
 

@@ -229,12 +229,16 @@ def test_xxhash64_has_the_published_values():
     assert unsigned == [0xEF46DB3751D8E999, 0xAC75FDA2929B17EF, 0xB559B98D844E0635]
 
 
-def test_only_a_hash_loads_libcrypto():
+@pytest.mark.parametrize(
+    ("library", "needs_it", "does_not"),
+    [("libcrypto", '"a".md5()', '"a".xxhash64()'), ("libre2", '"a".matches("a+")', '"a".upper()')],
+)
+def test_only_a_job_that_needs_a_large_library_loads_it(library, needs_it, does_not):
     def loads(expression):
         command = ["env", "LD_DEBUG=files", "headrace", "eval", "-e", f"emit x = {expression}"]
-        return "libcrypto" in subprocess.run(command, capture_output=True, text=True).stderr
+        return library in subprocess.run(command, capture_output=True, text=True).stderr
 
-    assert loads('"a".md5()') and not loads('"a".xxhash64()')
+    assert loads(needs_it) and not loads(does_not)
 
 
 def test_json_is_what_python_takes():

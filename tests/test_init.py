@@ -78,7 +78,7 @@ KEPT = [
     (["1E5", "2E3"], "string"),
     (["0041", "1E00"], "string"),
     (["yes", "no"], "string"),
-    (["TRUE", "FALSE"], "string"),
+    (["TRUE", "yes"], "string"),
     (["DE", "NA", ""], "string"),
     (["555 123 456", "555 987 654"], "string"),
     (["192.168.100.200", "10.100.200.250"], "string"),

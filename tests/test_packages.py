@@ -144,6 +144,8 @@ def check_time_zones(*command, folder):
         for year in range(last - 3, last + 1)
         for month in ("06", "12")
     )
+    # This loads the module for regular expressions.
+    cxl += 'emit first = zones[0].capture("[A-Z][a-z]+")'
     words = ["eval", "-e", cxl, "--record", zones]
     built = headrace(*words).stdout
     assert f"{last}-06-15T14:00:00" in built

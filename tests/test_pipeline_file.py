@@ -48,8 +48,6 @@ def test_encodings_and_line_ends_move_no_place(tmp_path, encoding, line_end):
 REFUSED = {
     "`watermark` is not supported": with_source("watermark: {column: n}"),
     "`time_window` is not supported": with_node("aggregate", "time_window: {}"),
-    "`type: xml` is not supported": with_source("options: {attribute_prefix: x}, type: xml"),
-    "`type: fixed_width` is not supported": with_sink("type: fixed_width"),
     "`type: x12` is not supported": with_source("type: x12"),
     "`kind: rest` is not supported": with_source("transport: {kind: rest}"),
     "multi-record": PIPELINE.replace("[{name: n, type: int}]", "{records: []}"),
@@ -71,7 +69,7 @@ REFUSED = {
     "E363": with_source("type: json, options: {record_path: $.rows}"),
     "E364": with_sink("mapping: {m: n}"),
     "E376": PIPELINE.replace("type: sink", "type: output"),
-    "`delimiter` must be one ASCII character": with_source("options: {delimiter: '||'}"),
+    "`delimiter` must be one ASCII character": with_sink("options: {delimiter: '||'}"),
     "`pretty` has no meaning for a CSV file": with_sink("options: {pretty: true}"),
     "does not show a format": PIPELINE.replace("out.csv", "out.dat"),
     "`regex` is not valid": PIPELINE.replace("path: in.csv", "regex: '*.csv'"),

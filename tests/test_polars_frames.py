@@ -81,7 +81,7 @@ def test_infer_schema_length_none_reads_all_rows(tmp_path):
         ("pl.scan_csv(path, quotechar=None)", "unknown key `quotechar`"),
         ("pl.scan_csv(path, separator=';', delimiter=',')", "give only one"),
         ("pl.scan_csv(path, schema={'a': int}, infer_schema_length=5)", "without `schema`"),
-        ("rows.write_csv(path, null_value=None, lazy=True)", "unknown key `null_value`"),
+        ("rows.write_csv(path, null_text=None, lazy=True)", "unknown key `null_text`"),
         ("rows.transform('emit a = 1', window=None)", "unknown key `window`"),
         ("rows.join(rows, left_on=-i, right_on='j', coalesce=True)", "a plain column"),
         ("rows.sort('i').group_by('i', strategy='streaming').map_groups(list, {})", "are for agg"),

@@ -16,7 +16,16 @@ from parquet_examples import parquet_examples
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 SEEDS = ROOT / "tests" / "fuzz" / "seeds"
-LONGEST_INPUT = {"csv": 600, "json": 600, "parquet": 3000, "cxl": 400, "sql": 500, "pipeline": 2000}
+LONGEST_INPUT = {
+    "csv": 600,
+    "json": 600,
+    "xml": 600,
+    "fixed_width": 300,
+    "parquet": 3000,
+    "cxl": 400,
+    "sql": 500,
+    "pipeline": 2000,
+}
 
 
 def examples(target: str) -> list[bytes]:

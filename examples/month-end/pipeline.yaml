@@ -20,7 +20,7 @@ nodes:
       path: data/bank.csv
       options: { delimiter: ";", decimal_separator: ",", thousands_separator: ".", skip_footer: 1 }
       schema:
-        - { name: day, type: date, source_name: Buchungstag }
+        - { name: day, type: date, format: "%d.%m.%Y", source_name: Buchungstag }
         - { name: invoice, type: string, source_name: Verwendungszweck }
         - { name: amount, type: decimal, scale: 2, source_name: Betrag }
         - { name: currency, type: string, source_name: Währung }

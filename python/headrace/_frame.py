@@ -522,7 +522,7 @@ class Frame(Job[_engine.Frame]):
     @overload
     def write_excel(self, path: Path, *, lazy: Literal[True], **settings: Any) -> Pipeline: ...
     def write_excel(self, path: Path, *, lazy: bool = False, **settings: Any) -> Summary | Pipeline:
-        """As `write_csv`, for a workbook. Lazy writes to one path, each with a `sheet`, share it."""
+        """As `write_csv`, for a workbook. Lazy writes, each with a `sheet`, may share a path."""
         return self._write(path, "xlsx", lazy, settings)
 
     @overload

@@ -1,7 +1,5 @@
 #include "delta/commit.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 
 #include "base/clock.h"
@@ -14,6 +12,7 @@
 #include "format/file_format.h"
 #include "format/partition_names.h"
 #include "storage/output_transaction.h"
+#include "storage/regex.h"
 
 namespace headrace::delta {
 namespace {
@@ -151,9 +150,9 @@ std::string data_file_naming(std::string_view run_id, unsigned series) {
 }
 
 bool is_own_data_name(std::string_view name) {
-  static const RE2 kStem(R"(part-headrace-[0-9a-f-]{36}-\d{3,}-\d{6,})");
+  static const auto kStem = compile_regex(R"(part-headrace-[0-9a-f-]{36}-\d{3,}-\d{6,})");
   return extension_of(name) == lake_format().extensions.front().ending &&
-         RE2::FullMatch(stem_of(name), kStem);
+         kStem->is_all_of(stem_of(name));
 }
 
 }  // namespace headrace::delta

@@ -1,7 +1,6 @@
 #include "format/file_selection.h"
 
 #include <fnmatch.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <cctype>
@@ -15,6 +14,7 @@
 #include "format/partition_names.h"
 #include "format/zip_members.h"
 #include "storage/file_system.h"
+#include "storage/regex.h"
 #include "storage/stores.h"
 
 namespace headrace {
@@ -253,22 +253,21 @@ std::vector<Candidate> find_by_glob(const FileSelection& selection, Finder& find
   return finder.glob(text.starts_with("./") ? "./" : root_of(text), pattern);
 }
 
-bool matches_regex(const Candidate& each, const RE2& regex) {
-  return RE2::PartialMatch(each.name, regex) || RE2::PartialMatch("./" + each.name, regex) ||
-         RE2::PartialMatch(each.parts.back(), regex);
+bool matches_regex(const Candidate& each, const Regex& regex) {
+  return regex.is_in(each.name) || regex.is_in("./" + each.name) || regex.is_in(each.parts.back());
 }
 
 std::vector<Candidate> find_by_regex(const FileSelection& selection, Finder& finder) {
   const Name& pattern = selection.patterns.front();
-  const RE2 regex(pattern.text, RE2::Quiet);
-  if (!regex.ok()) {
-    Diagnostic::error("E443", formatted("`regex` is not valid: {}", printable(regex.error())))
+  const auto regex = compile_regex(pattern.text);
+  if (!regex->error().empty()) {
+    Diagnostic::error("E443", formatted("`regex` is not valid: {}", printable(regex->error())))
         .at(pattern.span)
         .help("for a pattern such as `*.csv`, use `glob`")
         .raise();
   }
   std::vector<Candidate> found = finder.glob("", search_pattern(selection));
-  std::erase_if(found, [&](const Candidate& each) { return !matches_regex(each, regex); });
+  std::erase_if(found, [&](const Candidate& each) { return !matches_regex(each, *regex); });
   return found;
 }
 
@@ -473,8 +472,7 @@ std::vector<std::string> paths_in_reach(const FileSelection& selection, const st
     start += pattern[0] + '/';
   }
   const std::string real_start = path_in(real_path(path_in(base_dir, start)), "");
-  std::optional<RE2> regex;
-  if (is_regex) regex.emplace(text, RE2::Quiet);
+  const auto regex = is_regex ? compile_regex(text) : nullptr;
 
   std::erase_if(paths, [&](const std::string& path) {
     if (!path.starts_with(real_start)) return true;

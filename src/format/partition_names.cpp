@@ -1,7 +1,5 @@
 #include "format/partition_names.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -15,6 +13,7 @@
 #include "column/print.h"
 #include "format/file_format.h"
 #include "format/narrowing.h"
+#include "storage/regex.h"
 
 namespace headrace {
 namespace {
@@ -134,10 +133,10 @@ std::string respelt(const FolderKey& folder, Type type) {
 }
 
 bool has_writers_name(std::string_view name) {
-  static const RE2 kHadoop(R"(part-([mr]-)?\d+([-.].*)?|\d{6}_\d+(_copy_\d+)?(\.gz|\.zst)?)");
-  static const RE2 kOthers(R"((data(_\d+)?(-\d+)?|\d+|[0-9a-f-]{32,})\..*)");
-  return RE2::FullMatch(name, kHadoop) ||
-         (RE2::FullMatch(name, kOthers) && format_of(ending_of(name)));
+  static const auto kHadoop =
+      compile_regex(R"(part-([mr]-)?\d+([-.].*)?|\d{6}_\d+(_copy_\d+)?(\.gz|\.zst)?)");
+  static const auto kOthers = compile_regex(R"((data(_\d+)?(-\d+)?|\d+|[0-9a-f-]{32,})\..*)");
+  return kHadoop->is_all_of(name) || (kOthers->is_all_of(name) && format_of(ending_of(name)));
 }
 
 bool is_data_name(std::string_view name, std::string_view own_name) {

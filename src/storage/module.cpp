@@ -14,12 +14,14 @@ namespace headrace {
 namespace {
 
 [[noreturn]] void raise_unusable(const Module& module, std::string cause) {
-  Diagnostic::error(
-      "E413", formatted("{} need Headrace's Arrow module, which did not load", module.needed_by))
+  Diagnostic::error("E413",
+                    formatted("{} need Headrace's {} module, which did not load", module.needed_by,
+                              module.is_in_main_package ? module.name : "Arrow"))
       .note(std::move(cause))
-      .help(
-          "install the package `headrace-arrow` of the same version: its wheel with pip, or its "
-          "archive over Headrace's")
+      .help(module.is_in_main_package ? "install Headrace again, and keep its files together"
+                                      : "install the package `headrace-arrow` of the same version: "
+                                        "its wheel with pip, or its "
+                                        "archive over Headrace's")
       .exits(ExitCode::Io)
       .raise();
 }

@@ -15,6 +15,8 @@ struct Module {
   int version;
   /// For messages: "Arrow files".
   std::string_view needed_by;
+  /// Otherwise it comes with `headrace-arrow`.
+  bool is_in_main_package = false;
 };
 
 /// The module's table. Raises if the module cannot be loaded. It is never unloaded.

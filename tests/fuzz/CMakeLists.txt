@@ -11,6 +11,8 @@ endfunction()
 
 add_fuzzer(csv csv.cpp reading.cpp)
 add_fuzzer(json json.cpp reading.cpp)
+add_fuzzer(xml xml.cpp reading.cpp)
+add_fuzzer(fixed_width fixed_width.cpp reading.cpp)
 add_fuzzer(parquet parquet.cpp)
 add_fuzzer(cxl cxl.cpp confinement.cpp)
 add_fuzzer(sql sql.cpp confinement.cpp)

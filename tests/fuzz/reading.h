@@ -1,4 +1,4 @@
-// The check that the CSV and JSON targets share.
+// The check that the targets of the text formats share.
 #pragma once
 
 #include <string_view>

@@ -107,7 +107,7 @@ def main_archive(order: Order, folder: Path) -> Path:
     # The program lies with its libraries, so that `$ORIGIN` is all the RPATH that it needs.
     program = (folder / "bin" / "headrace").rename(folder / "lib" / "headrace")
     (folder / "bin" / "headrace").symlink_to("../lib/headrace")
-    own = [program, (folder / "lib" / "libheadrace.so").resolve(strict=True)]
+    own = [program, *sorted((folder / "lib").glob("libheadrace*.so"))]
     libraries = with_on_demand(elf.libraries_of(own, ENVIRONMENT))
     elf.bundle(own, libraries, folder / "lib", private=False)
     add_zone_rules(folder)
@@ -124,7 +124,9 @@ def arrow_archive(order: Order, folder: Path) -> Path:
     install(folder, "arrow")
     drivers = add_drivers(folder / "lib", ".so")
     modules = list((folder / "lib").iterdir())
-    present = with_on_demand(elf.libraries_of([BUILD / "headrace"], ENVIRONMENT))
+    present = with_on_demand(
+        elf.libraries_of([BUILD / "headrace", BUILD / "libheadrace_regex.so"], ENVIRONMENT)
+    )
     needed = elf.libraries_of(modules, ENVIRONMENT)
     libraries = {name: path for name, path in needed.items() if name not in present}
     elf.bundle(modules, libraries, folder / "lib", private=False)

@@ -1,6 +1,5 @@
-// Regular expressions. RE2 runs in time linear in the text, whatever the pattern.
+// The functions that take a regular expression.
 
-#include <re2/re2.h>
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -16,6 +15,7 @@
 #include "cxl/functions/unicode_patterns.h"
 #include "cxl/functions/utf8.h"
 #include "cxl/limits.h"
+#include "storage/regex.h"
 
 namespace headrace::cxl {
 namespace {
@@ -151,32 +151,31 @@ class PerThreadRegex {
   bool takes(Text text) const { return takes_any_text() || !has_wide_word_character(text); }
 
   /// A plain search rules out most texts in a tenth of the time that RE2 takes to start.
-  bool test(Text text, RE2::Anchor anchor) const {
+  bool test(Text text, Regex::Anchor anchor) const {
     const auto holds = [text](std::string_view part) { return holds_part(text, part); };
-    if (!choices_.empty() && anchor == RE2::UNANCHORED) return std::ranges::any_of(choices_, holds);
-    return std::ranges::all_of(pieces_, holds) &&
-           of_this_thread().Match(text, 0, text.size(), anchor, nullptr, 0);
+    if (!choices_.empty() && anchor == Regex::Anchor::None)
+      return std::ranges::any_of(choices_, holds);
+    return std::ranges::all_of(pieces_, holds) && of_this_thread().match(text, 0, anchor, {});
   }
 
   /// Finds the first match. RE2 needs three passes for that, but only one if told where it starts.
-  bool search(Text text, std::span<absl::string_view> groups) const {
-    const auto match = [&](std::size_t from, RE2::Anchor anchor) {
-      return of_this_thread().Match(text, from, text.size(), anchor, groups.data(),
-                                    static_cast<int>(groups.size()));
+  bool search(Text text, std::span<std::string_view> groups) const {
+    const auto match = [&](std::size_t from, Regex::Anchor anchor) {
+      return of_this_thread().match(text, from, anchor, groups);
     };
-    if (start_.empty()) return match(0, RE2::UNANCHORED);
+    if (start_.empty()) return match(0, Regex::Anchor::None);
     const std::size_t first = text.find(start_);
     return first != Text::npos &&
-           (match(first, RE2::ANCHOR_START) || match(first + 1, RE2::UNANCHORED));
+           (match(first, Regex::Anchor::Start) || match(first + 1, Regex::Anchor::None));
   }
 
-  const RE2& of_this_thread() const {
+  const Regex& of_this_thread() const {
     static std::atomic<std::size_t> threads = 0;
     thread_local const std::size_t index = threads++ % kCopies;
     Copy& copy = copies_[index];
-    if (const RE2* const made = copy.made.load(std::memory_order_acquire)) return *made;
+    if (const Regex* const made = copy.made.load(std::memory_order_acquire)) return *made;
     const std::scoped_lock lock(making_);
-    if (!copy.owner) copy.owner = std::make_unique<const RE2>(source_, RE2::Quiet);
+    if (!copy.owner) copy.owner = compile_regex(source_);
     copy.made = copy.owner.get();
     return *copy.owner;
   }
@@ -184,8 +183,8 @@ class PerThreadRegex {
  private:
   static constexpr std::size_t kCopies = 32;
   struct Copy {
-    std::atomic<const RE2*> made = nullptr;
-    std::unique_ptr<const RE2> owner;
+    std::atomic<const Regex*> made = nullptr;
+    std::unique_ptr<const Regex> owner;
   };
 
   std::string source_;
@@ -203,8 +202,8 @@ Checked<Pattern> compile(std::string_view text) {
   Checked<Re2Pattern> source = in_re2_syntax(text);
   if (!source) return failure("in the pattern `{}`, {}", printable(text), source.error());
   Pattern pattern = std::make_unique<const PerThreadRegex>(*std::move(source));
-  const RE2& compiled = pattern->of_this_thread();
-  if (compiled.ok()) return pattern;
+  const Regex& compiled = pattern->of_this_thread();
+  if (compiled.error().empty()) return pattern;
   return failure("`{}` is not a regular expression: {}", printable(text),
                  printable(compiled.error()));
 }
@@ -220,7 +219,7 @@ std::unexpected<std::string> unknown_boundaries(Text text) {
       printable(text));
 }
 
-BoundFunction bind_test(const CallSite& call, RE2::Anchor anchor) {
+BoundFunction bind_test(const CallSite& call, Regex::Anchor anchor) {
   Prepared<Pattern> patterns(call, 1, compile);
   const auto test = [patterns, anchor](Text text, Text source) mutable -> Checked<bool> {
     const Checked<Pattern>& pattern = patterns.of(source);
@@ -247,13 +246,13 @@ class GroupFinder {
     const Checked<Pattern>& pattern = patterns_.of(source);
     if (!pattern) return std::unexpected(pattern.error());
     if (!(*pattern)->takes(text)) return unknown_boundaries(text);
-    const int groups = (*pattern)->of_this_thread().NumberOfCapturingGroups();
+    const int groups = (*pattern)->of_this_thread().group_count();
     if (group < 0 || group > groups) return no_such_group(group, groups);
     groups_.resize(group + 1);
     return pattern->get();
   }
 
-  std::vector<absl::string_view> groups_;
+  std::vector<std::string_view> groups_;
 
  private:
   Prepared<Pattern> patterns_;
@@ -275,7 +274,7 @@ class Capture : public GroupFinder {
 void check_group(const CallSite& call, const Pattern* pattern) {
   const Value* const group = literal_argument(call, 2, Kind::Int);
   if (pattern == nullptr || group == nullptr) return;
-  const int groups = (*pattern)->of_this_thread().NumberOfCapturingGroups();
+  const int groups = (*pattern)->of_this_thread().group_count();
   if (const std::int64_t wanted = group->as<std::int64_t>(); wanted < 0 || wanted > groups) {
     reject_useless(call, 2, no_such_group(wanted, groups).error(),
                    "put the part that is wanted in parentheses; group 0 is the whole match");
@@ -306,10 +305,9 @@ class EveryMatch : public GroupFinder {
   Checked<void> find(Text text, Text source, std::int64_t group, OnMatch on_match) {
     const Checked<const PerThreadRegex*> pattern = start(text, source, group);
     if (!pattern) return std::unexpected(pattern.error());
-    const RE2& compiled = (*pattern)->of_this_thread();
+    const Regex& compiled = (*pattern)->of_this_thread();
     std::size_t last_end = Text::npos;
-    for (std::size_t from = 0; compiled.Match(text, from, text.size(), RE2::UNANCHORED,
-                                              groups_.data(), static_cast<int>(groups_.size()));) {
+    for (std::size_t from = 0; compiled.match(text, from, Regex::Anchor::None, groups_);) {
       const Text whole(groups_.front());
       const auto end = static_cast<std::size_t>(whole.data() - text.data()) + whole.size();
       if (!whole.empty() || end != last_end) on_match(Text(groups_.back()));
@@ -387,16 +385,15 @@ BoundFunction bind_replace(const CallSite& call) {
                            Text replacement) mutable -> Checked<Text> {
     const Checked<Pattern>& pattern = patterns.of(source);
     if (!pattern) return std::unexpected(pattern.error());
-    const RE2& compiled = (*pattern)->of_this_thread();
-    if (std::string fault; !compiled.CheckRewriteString(replacement, &fault)) {
+    const Regex& compiled = (*pattern)->of_this_thread();
+    if (const std::string fault = compiled.rewrite_error(replacement); !fault.empty()) {
       return failure("`{}` cannot replace a match: {}", printable(replacement), printable(fault));
     }
     if (!(*pattern)->takes(text)) return unknown_boundaries(text);
     // The result is under the product of the two sizes, which bounds what trying may take.
     if (text.size() * replacement.size() > kMaxTried) return too_large();
     std::string result(text);
-    const bool changed = kEveryMatch ? RE2::GlobalReplace(&result, compiled, replacement) > 0
-                                     : RE2::Replace(&result, compiled, replacement);
+    const bool changed = compiled.replace(result, replacement, kEveryMatch);
     if (result.size() > std::max(text.size(), kMaxBuiltBytes)) return too_large();
     return changed ? arena.copy(result) : text;
   };
@@ -409,7 +406,7 @@ constexpr auto kPatternFunctions = std::to_array<Function>({
     {"matches", kPatternTopic, "string.matches(pattern: string) -> bool",
      "Whether the pattern matches the whole string. `find` looks for a match anywhere in it.",
      R"("AB-204".matches("[A-Z]+-[0-9]+"))", "true",
-     [](const CallSite& call) { return bind_test(call, RE2::ANCHOR_BOTH); }},
+     [](const CallSite& call) { return bind_test(call, Regex::Anchor::Both); }},
     {"capture", kPatternTopic, "string.capture(pattern: string, group?: int) -> string",
      "The first match, or one group of it. Null if there is none.",
      R"x("lot 58, bin 3".capture("bin ([0-9]+)", 1))x", R"("3")", bind_capture},
@@ -475,14 +472,14 @@ bool has_wide_word_character(std::string_view text) {
 std::vector<std::string> group_names(std::string_view pattern) {
   const std::expected<Re2Pattern, std::string> source = in_re2_syntax(pattern);
   if (!source) return {};
-  const RE2 compiled(source->text, RE2::Quiet);
-  if (!compiled.ok()) return {};
-  std::vector<std::string> names(compiled.NumberOfCapturingGroups() + 1);
-  for (const auto& [group, name] : compiled.CapturingGroupNames()) names[group] = name;
-  return names;
+  const auto compiled = compile_regex(source->text);
+  if (!compiled->error().empty()) return {};
+  return compiled->group_names();
 }
 
-BoundFunction bind_find_pattern(const CallSite& call) { return bind_test(call, RE2::UNANCHORED); }
+BoundFunction bind_find_pattern(const CallSite& call) {
+  return bind_test(call, Regex::Anchor::None);
+}
 
 std::span<const Function> pattern_functions() { return kPatternFunctions; }
 

@@ -92,7 +92,7 @@ std::vector<std::string> declare_from_sample(const InputFile& file, std::uint64_
   std::vector<CellEvidence> evidence(found.options.columns.size());
   bool has_empty_rows = false;
   std::vector<Row> filled;
-  std::vector<std::string> last_row(evidence.size());
+  std::vector<std::string> last_row;
   const auto add = [&](RowBlock& block, std::span<const Column> columns, Rows rows) {
     filled.assign(rows.begin(), rows.end());
     const auto is_empty = [&](Row row) {
@@ -103,7 +103,9 @@ std::vector<std::string> declare_from_sample(const InputFile& file, std::uint64_
     };
     if (columns.size() > 1 && std::erase_if(filled, is_empty) > 0) has_empty_rows = true;
     add_cells(block, columns, filled, found.options, evidence);
+    if (block.size() == 0) return;
     const auto last = static_cast<Row>(block.size() - 1);
+    last_row.resize(evidence.size());
     for (std::size_t i = 0; i < last_row.size(); ++i)
       last_row[i] = to_text(block.read_raw(i, {&last, 1}).value(0));
   };
