@@ -317,7 +317,7 @@ def test_every_library_is_bundled_and_found_by_origin(dist, kind, tmp_path):
     assert any("libstdc++" in path.name for path in binaries)
     for path in binaries:
         entries = re.findall(r"\((\w+)\) .*\[(.*)\]", call("readelf", "--dynamic", path))
-        below = "lib" if path.name.startswith("_engine.") else ""
+        below = "lib" if path.parent.name == "headrace" else ""
         search = [entry for entry in entries if "PATH" in entry[0]]
         assert search == [("RPATH", str(Path("$ORIGIN", below)))], path
         for key, name in entries:

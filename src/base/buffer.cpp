@@ -32,6 +32,14 @@ void make_room_for(std::size_t bytes) {
   if (resident_bytes != nullptr && resident_bytes() + bytes > trim_above) ::malloc_trim(0);
 }
 
+/// Small blocks add up too, but measuring is a system call, so each thread does it now and then.
+void count_small_block(std::size_t bytes) {
+  thread_local std::uint64_t unmeasured = 0;
+  unmeasured += bytes;
+  if (unmeasured > trim_above.load(std::memory_order_relaxed) / 64)
+    make_room_for(std::exchange(unmeasured, 0));
+}
+
 char* checked(void* memory) {
   if (memory == nullptr || memory == MAP_FAILED) throw std::bad_alloc();
   return static_cast<char*>(memory);
@@ -41,6 +49,7 @@ char* checked(void* memory) {
 
 Buffer::Buffer(std::size_t size) : size_(size) {
   if (size < kMappedSize) {
+    count_small_block(size);
     data_ = checked(std::malloc(size + kPadding));
     return;
   }

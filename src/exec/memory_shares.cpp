@@ -18,7 +18,7 @@ namespace headrace {
 namespace {
 
 /// Code, libraries and a plan of the usual size.
-constexpr std::uint64_t kProgramMemory = 14 * kMegabyte;
+constexpr std::uint64_t kProgramMemory = 16 * kMegabyte;
 /// An input's names, and what is known of its order.
 constexpr std::uint64_t kFileMemory = 1024;
 /// A piece's read buffer, columns and output: this much, or more for large batches.

@@ -13,7 +13,7 @@ void try_input(std::string_view input) {
   options.columns.resize(5);
   for (std::size_t i = 0; i < options.columns.size(); ++i)
     options.columns[i].field = FixedField{.start = 4 * i, .width = 4, .is_right_justified = i == 1};
-  auto& own = options.format.get<fixed_width::SourceOptions>();
+  auto& own = options.format.edit<fixed_width::SourceOptions>();
   if (chosen(0)) own.line_separator = LineSeparator::None;
   if (chosen(1)) own.width_unit = fixed_width::WidthUnit::Characters;
   if (chosen(2) && !chosen(1)) options.encoding = "cp1252";

@@ -54,8 +54,8 @@ class RecordFramer {
       if (layout_.line_end) chunk.append(*layout_.line_end);
     }
     Cut cut;
-    const std::size_t whole =
-        layout_.line_end ? cut_lines(chunk, end, previous, cut) : cut_records(chunk, previous, cut);
+    const std::size_t whole = layout_.line_end ? cut_lines(chunk, end, previous, cut)
+                                               : cut_records(chunk, end, previous, cut);
     cut.seam.unfinished += std::string_view(chunk.buffer.data(), chunk.end).substr(whole);
     cut.records.bytes = std::move(chunk.buffer);
     cut.records.rows_before =
@@ -165,19 +165,19 @@ class RecordFramer {
     return begin + moved;
   }
 
-  std::size_t cut_records(Chunk& chunk, std::future<Seam>& previous, Cut& cut) const {
+  std::size_t cut_records(Chunk& chunk, ChunkEnd end, std::future<Seam>& previous, Cut& cut) const {
     cut.seam = previous.get();
     chunk.prepend(std::exchange(cut.seam.unfinished, {}));
     const std::size_t length = *layout_.record_length;
     std::string_view rest = chunk.text();
-    // The last character may go on in the next chunk.
-    const std::string_view whole =
-        layout_.counts_characters ? without_partial_character(rest) : rest;
+    std::size_t units = rest.size();
+    if (layout_.counts_characters) {
+      units = count_characters(end == ChunkEnd::EndOfFile ? without_partial_character(rest) : rest);
+      // The last character may go on in the next chunk.
+      if (end != ChunkEnd::EndOfFile && units > 0) --units;
+    }
     std::size_t begin = chunk.begin;
-    rest = whole;
-    for (std::size_t left =
-             (layout_.counts_characters ? count_characters(rest) : rest.size()) / length;
-         left > 0; --left) {
+    for (std::size_t left = units / length; left > 0; --left) {
       const std::size_t size = layout_.counts_characters ? after_characters(rest, length) : length;
       cut.records.all.push_back(
           {static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(size)});
