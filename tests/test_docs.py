@@ -5,15 +5,18 @@ leaves out is filled in, and each file that it reads is made up from the Source'
 """
 
 import csv
+import functools
 import gzip
 import io
 import json
 import re
+from xml.etree import ElementTree
 
 import pytest
 import yaml
 from databases import Sqlite
 from harness import ROOT, SANITIZED, headrace, write_files
+from workbooks import workbook, zipped
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The fields of any input that a block names and does not define.
@@ -102,7 +105,31 @@ def cell(column, row):
     return "true" if "bool" in kind else f"text {row}" if "string" in kind else row + 1
 
 
+def as_xml(rows, record_path):
+    top, name = record_path.split("/")
+    root = ElementTree.Element(top)
+    for row in rows:
+        record = ElementTree.SubElement(root, name)
+        for field, value in row.items():
+            if field.startswith("@"):
+                record.set(field[1:], value)
+            else:
+                functools.reduce(ElementTree.SubElement, field.split("."), record).text = str(value)
+    return ElementTree.tostring(root)
+
+
+def as_fixed_width(rows, schema, options):
+    text = ""
+    for row in rows:
+        record = ""
+        for column, value in zip(schema, row.values(), strict=True):
+            record = record.ljust(column.get("start", 0)) + str(value).ljust(column["width"])
+        text += record.ljust(options["record_length"])
+    return text.encode(options["encoding"])
+
+
 def made_up_file(config):
+    options = config.get("options", {})
     path = config.get("path") or config["glob"].replace("**/", "").replace("*", "1")
     rows = [
         {c.get("source_name", c["name"]): cell(c, row) for c in config["schema"]}
@@ -110,13 +137,19 @@ def made_up_file(config):
     ]
     if "json" in path:
         return path, "".join(json.dumps(row) + "\n" for row in rows)
+    if path.endswith(".xlsx"):
+        return path, workbook(**{options["sheet"]: [rows[0], *(row.values() for row in rows)]})
+    if path.endswith(".xml"):
+        return path, as_xml(rows, options["record_path"])
+    if config.get("type") == "fixed_width":
+        return path, as_fixed_width(rows, config["schema"], options)
     text = io.StringIO()
-    writer = csv.DictWriter(
-        text, rows[0], delimiter=config.get("options", {}).get("delimiter", ",")
-    )
+    writer = csv.DictWriter(text, rows[0], delimiter=options.get("delimiter", ","))
     writer.writeheader()
     writer.writerows(rows)
     data = text.getvalue().encode()
+    if path.endswith(".zip"):
+        return path, zipped({"rows.csv": data})
     return path, gzip.compress(data) if path.endswith(".gz") else data
 
 

@@ -291,7 +291,7 @@ class Block final : public CellBlock {
     const FixedField& field = layout_.fields[*declared.cell];
     const bool is_plain = is_whole_ && (is_ascii_ || !layout_.counts_characters) && field.trims &&
                           (field.pad == ' ' || field.pad == '0');
-    return is_plain && !(field.pad == '0' && declared.parser.refuses_padding())
+    return is_plain && (field.pad != '0' || !declared.parser.refuses_padding())
                ? declared.parser.short_kind()
                : std::nullopt;
   }

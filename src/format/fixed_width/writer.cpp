@@ -297,7 +297,8 @@ class Doubts {
     }
     constexpr int kExactDigits = 15;
     int whole = 1;
-    for (double bound = 10; bound <= most && whole <= kExactDigits; bound *= 10) ++whole;
+    while (whole <= kExactDigits && static_cast<double>(decimal::power_of_ten(whole)) <= most)
+      ++whole;
     const int room = static_cast<int>(width) - whole - (has_sign ? 1 : 0);
     if (room < 0 || whole > kExactDigits) return add_all(column);
     const auto scale =

@@ -166,8 +166,8 @@ Text CellPrinter::for_column(const Cell& cell, const ColumnSpec& column) const {
                                           : with_places(cell.text, 0, NumberFormat::kAllPlaces);
   // A scale with more places than the cell shows keeps them.
   const int most = format.most_places == NumberFormat::kAllPlaces
-                       ? format.most_places
-                       : std::max(format.most_places, column.type.scale);
+                       ? NumberFormat::kAllPlaces
+                       : std::max<int>(format.most_places, column.type.scale);
   return with_places(cell.text, format.least_places, most);
 }
 

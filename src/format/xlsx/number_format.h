@@ -9,7 +9,7 @@ namespace headrace::xlsx {
 
 struct NumberFormat {
   enum class Shows : std::uint8_t { Number, Date, DateTime, Time, Duration };
-  static constexpr std::int8_t kAllPlaces = -1;
+  static constexpr int kAllPlaces = -1;
 
   Shows shows = Shows::Number;
   /// The places to which a number is rounded, and those to which it is filled with zeros.

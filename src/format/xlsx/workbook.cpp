@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view kSaveAsHelp = "open it in a spreadsheet program, and save it as `.xlsx`";
 
 /// Raises for what people have under that name, and is something else.
-const InputFile& checked_as_zip(const InputFile& file) {
+InputFile checked_as_zip(const InputFile& file) {
   if (file.path == kStandardInput ? file.size == 0 : is_pipe(file))
     file_error(file.name, "is a pipe, and a workbook must be a file").raise();
   const std::unique_ptr<ByteSource> bytes = open_raw_bytes(file);
