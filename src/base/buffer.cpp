@@ -109,7 +109,9 @@ void fit_allocator_to(std::uint64_t memory_limit, unsigned threads, ResidentByte
   set(M_MMAP_THRESHOLD, memory_limit / 32);
   // For the heap of each thread.
   set(M_TRIM_THRESHOLD, memory_limit / 4 / threads);
-  trim_above = memory_limit / 8 * 7;
+  // Under a small limit, a few blocks that nobody counts are more than an eighth.
+  trim_above =
+      memory_limit - std::min(std::max(memory_limit / 8, 10 * kMegabyte), memory_limit / 4);
 }
 
 }  // namespace headrace
