@@ -9,13 +9,13 @@
 #include <utility>
 
 #include "base/secrets.h"
+#include "base/utf8.h"
 
 namespace headrace {
 namespace {
 
 std::size_t width_of(std::string_view text) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
+  return text.size() - std::ranges::count_if(text, continues_character);
 }
 
 struct Painter {
@@ -94,7 +94,7 @@ std::string excerpt(const Span& place, std::string_view label, std::string_view 
   std::string_view before = start;
   const bool cut = before.size() > kContext;
   if (cut) before.remove_prefix(before.size() - kContext);
-  while (cut && !before.empty() && (before[0] & 0xC0) == 0x80) before.remove_prefix(1);
+  while (cut && !before.empty() && continues_character(before[0])) before.remove_prefix(1);
   const std::string left = (cut ? "…" : "") + escaped(before);
   const std::string marked =
       printable(part_without_secrets(found.text, found.begin, found.end), kContext);

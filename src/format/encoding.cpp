@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "base/strings.h"
+#include "base/utf8.h"
 #include "format/adaptation.h"
 
 namespace headrace {

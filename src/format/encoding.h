@@ -19,7 +19,6 @@ bool is_ascii(std::string_view bytes);
 std::string_view without_partial_character(std::string_view text);
 /// Of UTF-8.
 std::size_t count_characters(std::string_view text);
-constexpr bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
 
 /// Spells each byte that is not part of a UTF-8 character as `\xNN`.
 std::string with_bad_bytes_escaped(std::string_view bytes);

@@ -20,8 +20,7 @@ namespace {
       .note(std::move(cause))
       .help(module.is_in_main_package ? "install Headrace again, and keep its files together"
                                       : "install the package `headrace-arrow` of the same version: "
-                                        "its wheel with pip, or its "
-                                        "archive over Headrace's")
+                                        "its wheel with pip, or its archive over Headrace's")
       .exits(ExitCode::Io)
       .raise();
 }

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/utf8.h"
 #include "column/decimal.h"
 #include "column/parse.h"
 #include "cxl/functions/dates.h"
@@ -83,7 +84,7 @@ std::optional<std::string> bare_text(const Value& value, const Specifier& specif
 std::string padded(std::string text, const Specifier& specifier) {
   if (specifier.flags.contains('+') && !text.starts_with('-')) text.insert(0, "+");
   // Not `utf8::length`, which reads past the end of its text.
-  const auto length = std::ssize(text) - std::ranges::count_if(text, utf8::is_continuation);
+  const auto length = std::ssize(text) - std::ranges::count_if(text, continues_character);
   const std::int64_t room = std::max<std::int64_t>(specifier.width - length, 0);
   if (specifier.flags.contains('-')) return text.append(room, ' ');
   const std::size_t first_digit = text.find_first_of("0123456789");

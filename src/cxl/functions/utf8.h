@@ -7,11 +7,10 @@
 #include <cstring>
 #include <string>
 
+#include "base/utf8.h"
 #include "column/type.h"
 
 namespace headrace::cxl::utf8 {
-
-constexpr bool is_continuation(char byte) { return (byte & 0xC0) == 0x80; }
 
 inline bool is_ascii(Text text) {
   constexpr std::uint64_t kHighBits = 0x8080'8080'8080'8080;
@@ -26,18 +25,18 @@ inline bool is_ascii(Text text) {
 
 inline std::int64_t length(Text text) {
   const auto bytes = static_cast<std::int64_t>(text.size());
-  return is_ascii(text) ? bytes : bytes - std::ranges::count_if(text, is_continuation);
+  return is_ascii(text) ? bytes : bytes - std::ranges::count_if(text, continues_character);
 }
 
 /// Each takes text that is not empty.
 inline Text first(Text text) {
   std::size_t end = 1;
-  while (end < text.size() && is_continuation(text[end])) ++end;
+  while (end < text.size() && continues_character(text[end])) ++end;
   return text.substr(0, end);
 }
 inline Text last(Text text) {
   std::size_t begin = text.size() - 1;
-  while (begin > 0 && is_continuation(text[begin])) --begin;
+  while (begin > 0 && continues_character(text[begin])) --begin;
   return text.substr(begin);
 }
 

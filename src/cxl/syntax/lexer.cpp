@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/diagnostic.h"
+#include "base/utf8.h"
 
 namespace headrace::cxl {
 namespace {
@@ -163,7 +164,7 @@ class Lexer {
     }
     ++at_;
     if (std::string_view("+-*/%<>=()[]{},.:").contains(rest.front())) return {rest.front()};
-    while ((peek() & 0xC0) == 0x80) ++at_;
+    while (continues_character(peek())) ++at_;
     fail(formatted("unexpected character `{}`", printable(scanned().text())), advice_for(rest));
   }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/diagnostic.h"
+#include "base/utf8.h"
 #include "column/calendar.h"
 #include "column/decimal.h"
 #include "column/narrow_floats.h"
@@ -310,7 +311,7 @@ class Importer {
     for (std::size_t row = 0, from = 0; row < out.size(); ++row) {
       const std::size_t to = static_cast<std::size_t>(at<Offset>(row + 1)) - base;
       out[row] = {all.data() + from, to - from};
-      splits_character |= from < size && (all[from] & 0xC0) == 0x80;
+      splits_character |= from < size && continues_character(all[from]);
       from = to;
     }
     return type_.kind == Kind::String && !splits_character && is_utf8(all);

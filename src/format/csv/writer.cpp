@@ -426,9 +426,7 @@ std::unique_ptr<FileWriter> CsvWriter::new_file(bool with_header) {
   return std::make_unique<CsvFile>(*this, with_header);
 }
 
-bool is_one_character(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }) == 1;
-}
+bool is_one_character(std::string_view text) { return count_characters(text) == 1; }
 
 void check_join_values(const Name& sink, const SinkOptions& options) {
   std::vector<std::string> seen;

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "base/utf8.h"
 #include "column/decimal.h"
 #include "column/extras.h"
 #include "column/nested.h"

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/utf8.h"
 #include "column/calendar.h"
 #include "column/decimal.h"
 #include "column/nested.h"

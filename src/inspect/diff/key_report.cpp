@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/strings.h"
+#include "base/utf8.h"
 #include "column/print.h"
 #include "inspect/table.h"
 
@@ -26,8 +27,7 @@ void set_apart(Value& before, Value& after) {
   const auto same = static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
   if (same < kLongStart || is_numeric(before.kind()) || is_numeric(after.kind())) return;
   std::size_t begin = same - kContext;
-  const auto continues_letter = [](unsigned char byte) { return (byte & 0xC0) == 0x80; };
-  while (begin > 0 && continues_letter(a[begin])) --begin;
+  while (begin > 0 && continues_character(a[begin])) --begin;
   before = Value("…" + a.substr(begin));
   after = Value("…" + b.substr(begin));
 }

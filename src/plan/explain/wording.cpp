@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/strings.h"
+#include "base/utf8.h"
 #include "plan/steps/call.h"
 #include "plan/steps/compute.h"
 #include "plan/steps/read.h"
@@ -166,7 +167,7 @@ void Page::wrap(std::size_t indent, std::size_t hang, std::string_view raw) {
     if (end < rest.size()) {
       const std::size_t space = rest.rfind(' ', end);
       if (space != std::string_view::npos && space > 0) end = space;
-      while ((rest[end] & 0xC0) == 0x80) --end;
+      while (continues_character(rest[end])) --end;
     }
     text_.append(margin, ' ').append(rest.substr(0, end)) += '\n';
     rest.remove_prefix(std::min(rest.size(), rest.find_first_not_of(' ', end)));

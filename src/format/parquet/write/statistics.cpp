@@ -1,4 +1,5 @@
 #include "format/parquet/write/statistics.h"
+#include "base/utf8.h"
 
 #include <algorithm>
 #include <bit>
@@ -92,8 +93,6 @@ bool is_less(const Leaf& leaf, std::string_view a, std::string_view b) {
     return static_cast<std::int8_t>(a[0]) < static_cast<std::int8_t>(b[0]);
   return a < b;
 }
-
-bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
 
 /// The longest start of a long text that is a value of its kind.
 Text cut_short(Text text, bool is_utf8) {
