@@ -19,6 +19,7 @@ from harness import ROOT, SANITIZED, headrace, write_files
 from workbooks import workbook, zipped
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+LINKING = [*PAGES, ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("examples/*/README.md"))]
 # The fields of any input that a block names and does not define.
 FIELDS = {
     **dict.fromkeys(["account", "dept", "region", "status"], "string"),
@@ -37,6 +38,7 @@ def shown(language):
     return [
         pytest.param(page, block, id=f"{page.name}-{number}")
         for page in PAGES
+        if page.name != "recipes.md"  # test_recipes.py runs those on the page's own files.
         for number, block in enumerate(blocks(page, language), 1)
     ]
 
@@ -187,8 +189,23 @@ def test_cxl(page, text):
     assert json.loads(done.stdout.splitlines()[0])
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", re.sub(r"(?s)```.*?```", "", page.read_text()))
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", LINKING, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_to_files_and_headings(page):
     prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text())
-    for target in re.findall(r"\]\((?!https:|#)([^)#]+)", prose):
-        assert (page.parent / target).exists(), target
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [
+        page for page in (ROOT / "docs").glob("*.md") if f"docs/{page.name})" not in readme
+    ] == []
