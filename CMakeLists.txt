@@ -32,7 +32,7 @@ function(add_layer name)
   group_by_folder(headrace_${name})
 endfunction()
 
-add_layer(base PUBLIC fmt::fmt Threads::Threads PRIVATE utf8proc::utf8proc)
+add_layer(base PUBLIC fmt::fmt Threads::Threads PRIVATE simdutf::simdutf utf8proc::utf8proc)
 # fmt/format.h must come before any use of fmt/base.h, which is all that the other files include.
 set_source_files_properties(src/base/strings.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_layer(storage PUBLIC headrace_base PRIVATE zip::headers ${CMAKE_DL_LIBS})

@@ -81,6 +81,16 @@ std::vector<Column> Batch::columns(std::span<const ColumnId> ids) const {
   return columns;
 }
 
+void Batch::note_changes(ColumnId id, Changes changes) {
+  HEADRACE_CHECK(has(id) && (!changes || changes->size() == size_));
+  slots_[lower_bound(id)].changes = std::move(changes);
+}
+
+const Batch::Changes& Batch::changes(ColumnId id) const {
+  HEADRACE_CHECK(has(id));
+  return slots_[lower_bound(id)].changes;
+}
+
 void Batch::put(Slot slot) {
   const std::size_t place = lower_bound(slot.id);
   if (place < slots_.size() && slots_[place].id == slot.id) {
@@ -123,7 +133,10 @@ Batch Batch::select(std::vector<Row> rows) const {
     std::ranges::transform(*chosen, both.begin(), [&](Row row) { return earlier[row]; });
     return both;
   });
-  for (Slot& slot : selected.slots_) slot.pending = slot.pending ? narrowed(slot.pending) : chosen;
+  for (Slot& slot : selected.slots_) {
+    slot.pending = slot.pending ? narrowed(slot.pending) : chosen;
+    slot.changes = nullptr;
+  }
   selected.source_ = source_ ? narrowed(source_) : chosen;
   return selected;
 }
@@ -136,6 +149,7 @@ Batch Batch::slice(std::size_t first, std::size_t count) const {
     return std::vector<Row>(earlier.begin() + first, earlier.begin() + first + count);
   });
   for (Slot& slot : part.slots_) {
+    slot.changes = nullptr;
     if (slot.pending) {
       slot.pending = narrowed(slot.pending);
     } else {

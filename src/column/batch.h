@@ -33,6 +33,13 @@ class Batch {
   Encoded encoded(ColumnId id) const;
   std::vector<Column> columns(std::span<const ColumnId> ids) const;
 
+  /// For each row, 1 if it is the first or the column's value differs from the one before, else 0.
+  using Changes = std::shared_ptr<const std::vector<std::uint8_t>>;
+  /// Spares later steps the comparisons. It is forgotten when the column or the rows change.
+  void note_changes(ColumnId id, Changes changes);
+  /// Null unless they were noted.
+  const Changes& changes(ColumnId id) const;
+
   /// Adds or replaces a column, which has `size()` rows.
   void set(ColumnId id, Column column);
   void set(ColumnId id, Encoded column);
@@ -66,6 +73,7 @@ class Batch {
     ColumnId id;
     Column column;
     Selection pending;
+    Changes changes = nullptr;
   };
 
   std::size_t lower_bound(ColumnId id) const;

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "base/buffer.h"
+#include "base/sixteen_bytes.h"
 #include "column/calendar.h"
 #include "column/decimal.h"
 #include "column/json_text.h"
@@ -324,21 +325,41 @@ std::string to_text(const Value& value) {
 }
 
 void append_csv_cell(std::string_view text, char delimiter, ByteWriter& out) {
-  const bool plain = std::ranges::none_of(text, [delimiter](char byte) {
-    return byte == delimiter || byte == '"' || byte == '\n' || byte == '\r';
-  });
-  plain ? out.append(text) : append_quoted_cell(text, out);
+  constexpr std::size_t kWidth = sizeof(SixteenBytes);
+  // It is copied first, as the copy is padded.
+  char* const copy = out.reserve(text.size());
+  std::ranges::copy(text, copy);
+  for (std::size_t at = 0; at < text.size(); at += kWidth) {
+    const SixteenBytes bytes = load_sixteen(copy + at);
+    const unsigned special = bits_of((bytes == static_cast<unsigned char>(delimiter)) |
+                                     (bytes == '"') | (bytes == '\n') | (bytes == '\r'));
+    if ((special & ((1U << std::min(text.size() - at, kWidth)) - 1)) != 0)
+      return append_quoted_cell(text, out);
+  }
+  out.commit(copy + text.size());
 }
 
 void append_quoted_cell(std::string_view text, ByteWriter& out) {
+  constexpr std::size_t kWidth = sizeof(SixteenBytes);
   out.append('"');
-  for (std::size_t quote = 0; (quote = text.find('"')) != std::string_view::npos;) {
-    out.append(text.substr(0, quote + 1));
-    out.append('"');
-    text.remove_prefix(quote + 1);
+  // Each quote is doubled by copying the bytes from it on again, one place further.
+  for (; text.size() >= 2 * kWidth; text.remove_prefix(kWidth)) {
+    char* next = out.reserve(2 * kWidth);
+    std::memcpy(next, text.data(), kWidth);
+    for (unsigned quotes = bits_of(load_sixteen(text.data()) == '"'); quotes != 0;
+         quotes &= quotes - 1) {
+      const int at = std::countr_zero(quotes);
+      std::memcpy(++next + at, text.data() + at, kWidth);
+    }
+    out.commit(next + kWidth);
   }
-  out.append(text);
-  out.append('"');
+  char* next = out.reserve((2 * text.size()) + 1);
+  for (const char byte : text) {
+    next[0] = next[1] = byte;
+    next += byte == '"' ? 2 : 1;
+  }
+  *next++ = '"';
+  out.commit(next);
 }
 
 std::string take_csv_cell(std::string_view& line, char delimiter) {

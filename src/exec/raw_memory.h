@@ -1,6 +1,7 @@
 // Reading and writing memory that has no type or alignment.
 #pragma once
 
+#include <cstddef>
 #include <cstring>
 
 namespace headrace {
@@ -22,6 +23,12 @@ char* store_bytes(char* out, const T& value) {
 /// them. It is a real load, since a processor may drop prefetch hints that come in a burst.
 inline void touch(const void* place) {
   static_cast<void>(*static_cast<const volatile char*>(place));
+}
+
+/// Brings all of a range into the cache. In sequence that is several times as fast as at random.
+inline void sweep(const char* first, std::size_t bytes) {
+  constexpr std::size_t kLine = 64;
+  for (std::size_t at = 0; at < bytes; at += kLine) touch(first + at);
 }
 
 }  // namespace headrace

@@ -241,10 +241,6 @@ std::string_view without_partial_character(std::string_view text) {
   return text.substr(0, simdutf::trim_partial_utf8(text.data(), text.size()));
 }
 
-std::size_t count_characters(std::string_view text) {
-  return simdutf::count_utf8(text.data(), text.size());
-}
-
 std::string with_bad_bytes_escaped(std::string_view bytes) {
   std::string text;
   while (true) {

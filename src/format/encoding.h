@@ -17,8 +17,6 @@ bool is_utf8(std::string_view bytes);
 bool is_ascii(std::string_view bytes);
 /// Of UTF-8 that may end within one.
 std::string_view without_partial_character(std::string_view text);
-/// Of UTF-8.
-std::size_t count_characters(std::string_view text);
 
 /// Spells each byte that is not part of a UTF-8 character as `\xNN`.
 std::string with_bad_bytes_escaped(std::string_view bytes);

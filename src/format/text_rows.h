@@ -3,53 +3,32 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <bit>
-#include <cstring>
 #include <vector>
 
 #include "base/buffer.h"
+#include "base/sixteen_bytes.h"
 #include "column/narrow_floats.h"
 #include "column/print.h"
 #include "format/writer.h"
 
 namespace headrace {
 
-/// A vector in the compiler's own terms, so that it is SSE2 or NEON as the machine has it.
-using SixteenBytes = unsigned char __attribute__((vector_size(16)));
-
 /// Whether `test`, a comparison of SixteenBytes, holds for any byte of padded text.
 template <class Test>
 [[gnu::always_inline]] inline bool has_byte(Text text, Test test) {
   constexpr std::size_t kWidth = sizeof(SixteenBytes);
-  static constexpr auto kOnesThenZeros = [] {
-    std::array<char, 2 * kWidth> bytes{};
-    std::fill_n(bytes.begin(), kWidth, '\xFF');
-    return bytes;
-  }();
-  const auto load = [](const char* from) {
-    SixteenBytes bytes{};
-    std::memcpy(&bytes, from, kWidth);
-    return bytes;
-  };
-  const auto hits = [&](const char* from) { return std::bit_cast<SixteenBytes>(test(load(from))); };
-
-  SixteenBytes found{};
+  unsigned found = 0;
   const char* next = text.data();
   std::size_t left = text.size();
-  for (; left > kWidth; left -= kWidth, next += kWidth) found |= hits(next);
-  found |= hits(next) & load(kOnesThenZeros.data() + kWidth - left);
-  using TwoWords = std::uint64_t __attribute__((vector_size(16)));
-  const auto halves = std::bit_cast<TwoWords>(found);
-  return (halves[0] | halves[1]) != 0;
+  for (; left > kWidth; left -= kWidth, next += kWidth) found |= bits_of(test(load_sixteen(next)));
+  return (found | (bits_of(test(load_sixteen(next))) & ((1U << left) - 1))) != 0;
 }
 
 /// Compares padded text, without a call if it is short.
 inline bool same_text(Text a, Text b) {
   if (a.size() != b.size() || a.size() > sizeof(SixteenBytes)) return a == b;
-  SixteenBytes other{};
-  std::memcpy(&other, b.data(), sizeof other);
-  return !has_byte(a, [other](SixteenBytes bytes) { return bytes != other; });
+  return !has_byte(a,
+                   [other = load_sixteen(b.data())](SixteenBytes bytes) { return bytes != other; });
 }
 
 /// The cells of as many rows as stay in the first-level cache. Every cell is padded text.

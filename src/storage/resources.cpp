@@ -149,6 +149,14 @@ const CgroupLimits& cgroup_limits() {
   return kLimits;
 }
 
+bool host_takes_free_memory() {
+  // Until a driver takes the reports, the size of the reported blocks is an impossible one.
+  constexpr std::uint64_t kLargestOrder = 9;
+  static const Limit kOrder =
+      limit_in("/sys/module/page_reporting/parameters/page_reporting_order");
+  return kOrder && *kOrder <= kLargestOrder;
+}
+
 std::uint64_t resident_bytes() {
   // It counts pages: first all that are mapped, then those that are resident.
   return limit_in("/proc/self/statm", 1).value_or(0) * static_cast<std::uint64_t>(::getpagesize());

@@ -20,6 +20,9 @@ CgroupLimits read_cgroup_limits(const std::string& root);
 /// The same for the real files, which are read on the first call only.
 const CgroupLimits& cgroup_limits();
 
+/// Whether this is a virtual machine that hands its free memory back ("free page reporting").
+bool host_takes_free_memory();
+
 /// Both are 0 if the system does not say.
 std::uint64_t resident_bytes();
 std::uint64_t peak_resident_bytes();

@@ -6,15 +6,14 @@
 #include <cstring>
 #include <string_view>
 
+#include "base/sixteen_bytes.h"
 #include "column/type.h"
 
 namespace headrace::cxl {
 
-/// As `text.find(part)`, for padded text. It tests sixteen places at once for the part's first
-/// and last byte, where `memchr` would stop at each common letter.
+/// As `text.find(part)`, for padded text. It tests sixteen places at once for the part's first,
+/// middle and last byte, where `memchr` would stop at each common letter.
 inline std::size_t find_part(Text text, std::string_view part) {
-  using Bytes = char __attribute__((vector_size(16)));
-  using Words = std::uint64_t __attribute__((vector_size(16)));
   constexpr std::size_t kLongestCompared = 64;
   if (part.size() > text.size()) return Text::npos;
   if (part.size() < 2) return text.find(part);
@@ -26,19 +25,18 @@ inline std::size_t find_part(Text text, std::string_view part) {
     return found != nullptr ? static_cast<const char*>(found) - text.data() : Text::npos;
   }
   const std::size_t places = text.size() - part.size() + 1;
-  for (std::size_t first = 0; first < places; first += sizeof(Bytes)) {
-    Bytes starts{};
-    Bytes ends{};
-    std::memcpy(&starts, text.data() + first, sizeof starts);
-    std::memcpy(&ends, text.data() + first + part.size() - 1, sizeof ends);
-    const auto hits = std::bit_cast<Words>((starts == part.front()) & (ends == part.back()));
-    if ((hits[0] | hits[1]) == 0) continue;
-    for (std::size_t half = 0; half < 2; ++half) {
-      for (std::uint64_t rest = hits[half] & 0x0101'0101'0101'0101; rest != 0; rest &= rest - 1) {
-        const std::size_t place = first + (8 * half) + (std::countr_zero(rest) / 8);
-        if (place >= places) return Text::npos;
-        if (text.substr(place, part.size()) == part) return place;
-      }
+  const SixteenBytes front = SixteenBytes{} + static_cast<unsigned char>(part.front());
+  const SixteenBytes middle = SixteenBytes{} + static_cast<unsigned char>(part[part.size() / 2]);
+  const SixteenBytes back = SixteenBytes{} + static_cast<unsigned char>(part.back());
+  for (std::size_t first = 0; first < places; first += sizeof(SixteenBytes)) {
+    const char* const start = text.data() + first;
+    for (unsigned hits = bits_of((load_sixteen(start) == front) &
+                                 (load_sixteen(start + (part.size() / 2)) == middle) &
+                                 (load_sixteen(start + part.size() - 1) == back));
+         hits != 0; hits &= hits - 1) {
+      const std::size_t place = first + std::countr_zero(hits);
+      if (place >= places) return Text::npos;
+      if (std::memcmp(text.data() + place, part.data(), part.size()) == 0) return place;
     }
   }
   return Text::npos;

@@ -24,8 +24,9 @@ inline bool is_ascii(Text text) {
 }
 
 inline std::int64_t length(Text text) {
-  const auto bytes = static_cast<std::int64_t>(text.size());
-  return is_ascii(text) ? bytes : bytes - std::ranges::count_if(text, continues_character);
+  constexpr std::size_t kShort = 32;
+  const bool is_short_ascii = text.size() <= kShort && is_ascii(text);
+  return static_cast<std::int64_t>(is_short_ascii ? text.size() : count_characters(text));
 }
 
 /// Each takes text that is not empty.

@@ -1,7 +1,8 @@
 // Exact sums of the terms of one batch, in plain additions that need no check.
 //
 // A look at all the terms first shows whether that is safe. `add` then takes terms in any sequence
-// and grouping, and `terms` gives numbers whose sum is a partial's exact total.
+// and grouping, and `terms` gives numbers whose sum is a partial's exact total. A partial less an
+// earlier state of itself is exact too.
 #pragma once
 
 #include <algorithm>
@@ -22,6 +23,8 @@ class FloatBatchSum {
   struct Partial {
     double high = 0;
     double low = 0;
+
+    Partial operator-(Partial other) const { return {high - other.high, low - other.low}; }
   };
 
   static std::optional<FloatBatchSum> of(const Column& column) {

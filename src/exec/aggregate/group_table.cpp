@@ -57,6 +57,14 @@ void GroupTable::add(const Batch& batch, Content content) {
   totals_.add(batch, groups, coded && positions_rise ? Rows(coded->first_rows()) : Rows());
 }
 
+void GroupTable::warm_for(std::size_t rows) {
+  constexpr std::size_t kMaxGroupsForEachRow = 4;
+  constexpr std::size_t kMaxBytes = 4 * kMegabyte;
+  if (size() > kMaxGroupsForEachRow * rows || bytes() > kMaxBytes) return;
+  totals_.warm();
+  keys_.warm();
+}
+
 void GroupTable::find_groups(const Batch& batch, std::span<Row> groups) {
   const std::vector<Column> keys = batch.columns(key_ids_);
   const auto insert_some = [&](Rows rows) {
@@ -77,6 +85,11 @@ void GroupTable::find_groups(const Batch& batch, std::span<Row> groups) {
     const std::vector<Row> found = insert_some(Rows(bounds).first(bounds.size() - 1));
     for (std::size_t run = 0; run < found.size(); ++run)
       std::fill(groups.begin() + bounds[run], groups.begin() + bounds[run + 1], found[run]);
+  } else if (few_texts_.takes(keys, size())) {
+    const std::vector<Row> missing = few_texts_.find(keys[0], groups);
+    const std::vector<Row> found = insert_some(missing);
+    for (std::size_t i = 0; i < missing.size(); ++i)
+      few_texts_.remember(keys[0].values<Text>()[missing[i]], groups[missing[i]] = found[i]);
   } else {
     insert(keys, groups);
   }
@@ -104,6 +117,7 @@ void GroupTable::empty_into(const std::function<void(Batch, std::size_t)>& take)
   }
   keys_.reset();
   dense_.clear();
+  few_texts_.clear();
   totals_.reset();
 }
 
@@ -133,10 +147,28 @@ GroupSplitter::GroupSplitter(const Aggregate& aggregate, HashPartitioning partit
       rows_(partitioning, bytes, delivering(deliver, Content::Rows)),
       states_(partitioning, bytes, delivering(deliver, Content::States)) {}
 
-void GroupSplitter::add(const Batch& batch, Content content) {
+PartitionedRows GroupSplitter::scatter(const Batch& batch) {
   hashes_.resize(batch.size());
   hash_keys(batch.columns(key_ids_), hashes_);
-  (content == Content::Rows ? rows_ : states_).add(batch, hashes_);
+  return rows_.scatter(hashes_);
+}
+
+void GroupSplitter::add(const Batch& batch, Content content) {
+  partitioner(content).add(batch, scatter(batch));
+}
+
+std::vector<Row> GroupSplitter::add_unless_crowded(const Batch& batch, Content content) {
+  constexpr std::size_t kShares = 8;
+  constexpr std::size_t kLeastRows = 128;
+  PartitionedRows scattered = scatter(batch);
+  const std::size_t partitions = scattered.bounds.size() - 1;
+  const std::size_t most = std::max(kShares * batch.size() / partitions, kLeastRows);
+  std::vector<Row> crowded;
+  for (std::size_t partition = 0; partition < partitions && crowded.empty(); ++partition) {
+    if (scattered.rows_of(partition).size() > most) crowded = scattered.extract(partition);
+  }
+  partitioner(content).add(batch, scattered);
+  return crowded;
 }
 
 void GroupSplitter::add(GroupTable& table) {

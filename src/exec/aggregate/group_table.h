@@ -7,6 +7,7 @@
 
 #include "exec/aggregate/grouping.h"
 #include "exec/hash/dense_keys.h"
+#include "exec/hash/few_texts.h"
 #include "exec/hash/key_table.h"
 #include "exec/hash/partitioner.h"
 
@@ -19,8 +20,12 @@ class GroupTable {
   explicit GroupTable(const Grouping& grouping, std::size_t dense_bytes = 0);
 
   void add(const Batch& batch, Content content);
+  /// For a table that has left the cache: brings it back, if that pays for so many rows.
+  void warm_for(std::size_t rows);
   std::size_t size() const { return keys_.size(); }
-  std::size_t bytes() const { return keys_.bytes() + dense_.bytes() + totals_.bytes(); }
+  std::size_t bytes() const {
+    return keys_.bytes() + dense_.bytes() + few_texts_.bytes() + totals_.bytes();
+  }
 
   // These two give all groups, and leave the table empty, with room for as many.
 
@@ -43,6 +48,7 @@ class GroupTable {
   std::vector<ColumnId> key_ids_;
   KeyTable keys_;
   DenseKeys dense_;
+  FewTexts few_texts_;
   Totals totals_;
 };
 
@@ -56,11 +62,17 @@ class GroupSplitter {
                 const Deliver& deliver);
 
   void add(const Batch& batch, Content content);
+  /// The same, but it leaves out and returns the rows of a partition that has far more than its
+  /// share. They mostly have one key, for whose partition all threads would wait.
+  std::vector<Row> add_unless_crowded(const Batch& batch, Content content);
   /// Empties and shrinks the table, and delivers all its states.
   void add(GroupTable& table);
   void flush();
 
  private:
+  PartitionedRows scatter(const Batch& batch);
+  Partitioner& partitioner(Content content) { return content == Content::Rows ? rows_ : states_; }
+
   std::vector<ColumnId> key_ids_;
   std::vector<std::uint64_t> hashes_;
   Partitioner rows_;

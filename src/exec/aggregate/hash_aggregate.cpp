@@ -47,6 +47,7 @@ class GroupPartitions {
   struct Partition;
 
   void receive(Partition& partition, const Batch& batch, Content content);
+  void keep(Partition& partition, const Batch& batch, Content content);
   void total(Partition& partition, const Batch& batch, Content content);
   void stop_waiting(Partition& partition);
   bool try_hold(Partition& partition, std::size_t bytes);
@@ -124,7 +125,7 @@ GroupPartitions::GroupPartitions(Grouping& grouping)
     : grouping_(grouping),
       store_(std::in_place, grouping.run().spill(), grouping.account()),
       splitter_bytes_(
-          std::min(grouping.account().limit() / 8 / grouping.run().threads(), 16 * kMegabyte)),
+          std::min(grouping.account().limit() / 8 / grouping.run().threads(), 32 * kMegabyte)),
       first_split_(first_split_within(splitter_bytes_, grouping.aggregate())),
       split_fan_out_(std::min(first_split_.count(), kMaxSplitFanOut)),
       max_held_(grouping.account().limit() / 2),
@@ -146,6 +147,16 @@ GroupSplitter GroupPartitions::splitter() {
 
 void GroupPartitions::receive(Partition& partition, const Batch& batch, Content content) {
   const std::scoped_lock lock(partition.mutex);
+  if (partition.phase != Phase::Waiting) partition.table.warm_for(batch.size());
+  // A trial takes no more rows than it needs, as each may start a group.
+  std::size_t done = 0;
+  for (; partition.phase == Phase::OnTrial && batch.size() - done > 2 * kTrialRows;
+       done += kTrialRows)
+    keep(partition, batch.slice(done, kTrialRows), content);
+  keep(partition, done == 0 ? batch : batch.slice(done, batch.size() - done), content);
+}
+
+void GroupPartitions::keep(Partition& partition, const Batch& batch, Content content) {
   if (partition.phase == Phase::Waiting) {
     const std::size_t share = std::min(max_held_ / first_split_.count(), kMaxWaitingBytes);
     const std::size_t bytes = batch.bytes();
@@ -422,10 +433,15 @@ class HashAggregate final : public HashAggregateOperator {
 
    private:
     void total(const Batch& batch) {
-      if (bypass_rows_ > 0 || !owner_.aggregate_.partial_totals) {
-        bypass_rows_ -= std::min(bypass_rows_, batch.size());
-        return splitter_.add(batch, owner_.grouping_.input());
-      }
+      const Content content = owner_.grouping_.input();
+      if (!owner_.aggregate_.partial_totals) return splitter_.add(batch, content);
+      if (bypass_rows_ == 0) return total_in_own_table(batch);
+      bypass_rows_ -= std::min(bypass_rows_, batch.size());
+      std::vector<Row> crowded = splitter_.add_unless_crowded(batch, content);
+      if (!crowded.empty()) total_in_own_table(batch.select(std::move(crowded)));
+    }
+
+    void total_in_own_table(const Batch& batch) {
       const std::size_t before = table_.size();
       table_.add(batch, owner_.grouping_.input());
       table_rows_ += batch.size();

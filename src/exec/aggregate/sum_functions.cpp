@@ -114,10 +114,17 @@ class SumFold : public SumsFold {
   bool add_whole_runs(States states, const Arguments& rows, Rows ends)
     requires kHasBatchSum
   {
-    if (ends.size() * kRowsForBatchSum > rows.columns[0].size()) return false;
-    const std::optional<BatchSum> sum = BatchSum::of(rows.columns[0]);
+    constexpr std::size_t kRowsForRunningSum = 3;
+    const Column& column = rows.columns[0];
+    const std::size_t least = column.null_mask() == nullptr ? kRowsForRunningSum : kRowsForBatchSum;
+    if (ends.size() * least > column.size()) return false;
+    const std::optional<BatchSum> sum = BatchSum::of(column);
     if (!sum) return false;
-    const Input<T> input(rows.columns[0]);
+    if (ends.size() * kRowsForBatchSum > column.size()) {
+      add_short_runs(states, *sum, column.values<T>(), ends);
+      return true;
+    }
+    const Input<T> input(column);
     std::size_t row = 0;
     for (std::size_t group = 0; group < ends.size(); ++group) {
       Part part;
@@ -160,6 +167,23 @@ class SumFold : public SumsFold {
       ++count;
     }
   };
+
+  /// A run's total is the difference of two running totals, so no branch must foresee its end.
+  void add_short_runs(States states, const BatchSum sum, std::span<const T> terms, Rows ends) {
+    using Partial = BatchSum::Partial;
+    const Buffer room((terms.size() + 1) * sizeof(Partial));
+    auto* const before = room.as<Partial>();
+    Partial running = before[0] = {};
+    for (std::size_t row = 0; row < terms.size(); ++row) {
+      sum.add(running, terms[row]);
+      before[row + 1] = running;
+    }
+    Row start = 0;
+    for (std::size_t group = 0; group < ends.size(); start = ends[group++]) {
+      add_part(states.at<State>(group), sum,
+               {before[ends[group]] - before[start], ends[group] - start});
+    }
+  }
 
   void add_part(State& state, const BatchSum& sum, Part part) {
     if (part.count == 0) return;

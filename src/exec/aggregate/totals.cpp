@@ -4,6 +4,7 @@
 #include <cstring>
 #include <ranges>
 #include <unordered_map>
+#include <utility>
 
 #include "base/strings.h"
 #include "exec/raw_memory.h"
@@ -97,6 +98,11 @@ std::size_t Totals::bytes() const {
   return bytes;
 }
 
+void Totals::warm() {
+  sweep(states_.data(), size_ * stride_);
+  is_warm_ = true;
+}
+
 void Totals::grow(std::size_t size) {
   if (size <= size_) return;
   if (size * stride_ > states_.size()) {
@@ -116,8 +122,8 @@ void Totals::clear() {
   if (states_.size() > kCachedBytes) states_ = Buffer(0);
 }
 
-void Totals::prefetch(Rows groups) const {
-  if (states_.size() <= kCachedBytes) return;
+void Totals::prefetch(Rows groups) {
+  if (std::exchange(is_warm_, false) || states_.size() <= kCachedBytes) return;
   for (const Row group : groups) {
     const char* const state = states_.data() + (group * stride_);
     touch(state);

@@ -26,6 +26,8 @@ class Totals {
 
   std::size_t size() const { return size_; }
   std::size_t bytes() const;
+  /// Brings the states into the cache, for the next `add` or `merge`.
+  void warm();
   /// Adds empty groups, to make `size` in all.
   void grow(std::size_t size);
   /// Drops all groups, and keeps the room for as many.
@@ -68,13 +70,14 @@ class Totals {
   States states(const Slot& slot, std::size_t first = 0) const {
     return {states_.data() + (first * stride_) + slot.offset, stride_, size_ - first};
   }
-  void prefetch(Rows groups) const;
+  void prefetch(Rows groups);
 
   std::vector<Slot> slots_;
   ColumnId position_{};
   Buffer states_{0};
   std::size_t stride_ = 0;
   std::size_t size_ = 0;
+  bool is_warm_ = false;
 };
 
 RowFailure failure_of(const Total& total, Fault fault, Row row);

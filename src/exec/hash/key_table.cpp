@@ -44,6 +44,7 @@ struct KeyTable::State {
   std::size_t mask = 0;
   std::size_t size = 0;
   Buffer keys;
+  bool is_warm = false;
   std::shared_ptr<KeyHeap> heap = std::make_shared<KeyHeap>();
 
   std::size_t key_bytes() const { return layout.words() * sizeof(Word); }
@@ -124,7 +125,7 @@ struct KeyTable::State {
   }
 
   void probe(const KeyChunk& chunk, auto on_miss) const {
-    if (!is_cached()) prefetch(chunk);
+    if (!is_cached() && !is_warm) prefetch(chunk);
     switch (layout.words()) {
       case 2: return probe_words<2>(chunk, on_miss);
       case 3: return probe_words<3>(chunk, on_miss);
@@ -164,6 +165,7 @@ void KeyTable::insert(std::span<const Column> keys, std::span<const std::uint64_
     state.reserve(state.size + chunk.size);
     state.probe(chunk, add);
   });
+  state.is_warm = false;
 }
 
 void KeyTable::find(std::span<const Column> keys, std::span<const std::uint64_t> hashes,
@@ -171,6 +173,13 @@ void KeyTable::find(std::span<const Column> keys, std::span<const std::uint64_t>
   state_->for_each_chunk(keys, hashes, groups, [&](const KeyChunk& chunk) {
     state_->probe(chunk, [](Slot&, std::uint32_t, std::span<const Word>) { return kNoRow; });
   });
+}
+
+void KeyTable::warm() {
+  // Long text is still fetched row by row.
+  state_->is_warm = state_->heap->text.bytes() == 0;
+  sweep(state_->slots.data(), state_->slots.size());
+  sweep(state_->keys.data(), state_->size * state_->key_bytes());
 }
 
 std::size_t KeyTable::size() const { return state_->size; }

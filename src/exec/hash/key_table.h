@@ -35,6 +35,9 @@ class KeyTable {
   void find(std::span<const Column> keys, std::span<const std::uint64_t> hashes,
             std::span<Row> groups) const;
 
+  /// Brings the table into the cache, ahead of an `insert` that will reach much of it.
+  void warm();
+
   std::size_t size() const;
   std::size_t bytes() const;
   /// The keys of the given groups, each as it first appeared. They may outlast the table.

@@ -46,6 +46,15 @@ std::size_t copy_rows(const Column& source, Rows rows, Column& target, std::size
 
 }  // namespace
 
+std::vector<Row> PartitionedRows::extract(std::size_t partition) {
+  const auto first = rows.begin() + bounds[partition];
+  const auto last = rows.begin() + bounds[partition + 1];
+  std::vector<Row> extracted(first, last);
+  rows.erase(first, last);
+  for (Row& bound : std::span(bounds).subspan(partition + 1)) bound -= extracted.size();
+  return extracted;
+}
+
 HashPartitioning::HashPartitioning(std::size_t count, unsigned seed) : count_(count), seed_(seed) {
   // An odd multiplier mixes all bits into the high ones. Its powers do so in unrelated ways.
   for (unsigned power = 0; power <= seed; ++power) multiplier_ *= 0x9E3779B97F4A7C15;

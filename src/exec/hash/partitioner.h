@@ -22,6 +22,8 @@ struct PartitionedRows {
   Rows rows_of(std::size_t partition) const {
     return Rows(rows).subspan(bounds[partition], bounds[partition + 1] - bounds[partition]);
   }
+  /// Returns the partition's rows, and leaves it none.
+  std::vector<Row> extract(std::size_t partition);
 };
 
 /// Maps hashes to `count` partitions. Different seeds divide independently of each other and of

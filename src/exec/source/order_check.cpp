@@ -1,9 +1,10 @@
 #include "exec/source/order_check.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <utility>
+
+#include "base/sixteen_bytes.h"
 
 namespace headrace {
 namespace {
@@ -21,18 +22,6 @@ int sign(const T& before, const T& after) {
   }
 }
 
-/// The first 16 bytes, filled with zeros, as a number that orders as the text does.
-UInt128 text_prefix(Text text) {
-  static constexpr std::uint64_t kOnes = ~std::uint64_t{0};
-  static constexpr std::uint64_t kWindow[] = {kOnes, kOnes, 0, 0};
-  std::uint64_t words[2];
-  std::uint64_t masks[2];
-  std::memcpy(words, text.data(), sizeof words);
-  const std::size_t unused = sizeof words - std::min(text.size(), sizeof words);
-  std::memcpy(masks, reinterpret_cast<const char*>(kWindow) + unused, sizeof masks);
-  return (UInt128{std::byteswap(words[0] & masks[0])} << 64) | std::byteswap(words[1] & masks[1]);
-}
-
 /// `steps[i]` is for rows i and i + 1.
 template <class T>
 void compare_neighbours(std::span<const T> values, std::int8_t* steps) {
@@ -44,22 +33,27 @@ void compare_neighbours(std::span<const T> values, std::int8_t* steps) {
 }
 
 void compare_neighbours(std::span<const Text> values, std::int8_t* steps) {
-  Text before = values.front();
-  UInt128 before_prefix = text_prefix(before);
-  for (const Text after : values.subspan(1)) {
-    const UInt128 prefix = text_prefix(after);
-    int step = int{before_prefix < prefix} - int{prefix < before_prefix};
-    if ((before.size() != after.size() || after.size() > sizeof prefix) && step == Level) {
+  constexpr std::size_t kWidth = sizeof(SixteenBytes);
+  const Text* const texts = values.data();
+  const std::size_t count = values.size() - 1;
+  for (std::size_t i = 0; i < count; ++i) {
+    const Text before = texts[i];
+    const Text after = texts[i + 1];
+    const SixteenBytes a = load_sixteen(before.data());
+    const SixteenBytes b = load_sixteen(after.data());
+    const std::size_t shorter = before.size() < after.size() ? before.size() : after.size();
+    const std::size_t shared = shorter < kWidth ? shorter : kWidth;
+    const unsigned differing = ~bits_of(a == b) & ((1U << shared) - 1);
+    const unsigned first = differing & -differing;
+    int step = int{first != 0} - (2 * int{(first & bits_of(a >= b)) != 0});
+    if ((before.size() != after.size() || after.size() > kWidth) && step == Level)
       step = std::clamp(after.compare(before), -1, 1);
-    }
-    *steps++ = static_cast<std::int8_t>(step);
-    before = after;
-    before_prefix = prefix;
+    steps[i] = static_cast<std::int8_t>(step);
   }
 }
 
 /// Lets `key` decide between the neighbours that earlier keys left level.
-void refine(const Column& column, const SortKey& key, std::span<std::int8_t> steps) {
+Batch::Changes refine(const Column& column, const SortKey& key, std::span<std::int8_t> steps) {
   const Buffer scratch(steps.size());
   std::int8_t* const own = scratch.as<std::int8_t>();
   visit_kind(column.kind(),
@@ -76,13 +70,18 @@ void refine(const Column& column, const SortKey& key, std::span<std::int8_t> ste
     const auto directed = static_cast<std::int8_t>(own[i] * direction);
     steps[i] = steps[i] == Level ? directed : steps[i];
   }
+  std::vector<std::uint8_t> changes(steps.size() + 1, 1);
+  std::ranges::transform(std::span(own, steps.size()), changes.begin() + 1,
+                         [](std::int8_t step) { return step != Level; });
+  return std::make_shared<const std::vector<std::uint8_t>>(std::move(changes));
 }
 
 /// The first row that should come before its predecessor.
-std::optional<Row> first_fall(const Batch& batch, std::span<const SortKey> keys) {
+std::optional<Row> first_fall(Batch& batch, std::span<const SortKey> keys) {
   std::vector<std::int8_t> steps(batch.size() - 1, Level);
   if (steps.empty()) return std::nullopt;
-  for (const SortKey& key : keys) refine(batch[key.column], key, steps);
+  for (const SortKey& key : keys)
+    batch.note_changes(key.column, refine(batch[key.column], key, steps));
   const void* const fall = std::memchr(steps.data(), Falls, steps.size());
   if (fall == nullptr) return std::nullopt;
   return static_cast<Row>(static_cast<const std::int8_t*>(fall) - steps.data() + 1);
@@ -101,7 +100,7 @@ bool falls(const KeyedRow& before, const KeyedRow& after, std::span<const SortKe
 
 }  // namespace
 
-OrderSummary OrderSummary::of(const Batch& batch, ColumnId numbers, std::span<const SortKey> keys) {
+OrderSummary OrderSummary::of(Batch& batch, ColumnId numbers, std::span<const SortKey> keys) {
   if (batch.empty()) return {};
   const auto keyed = [&](std::size_t row) {
     KeyedRow found{.number =

@@ -27,8 +27,9 @@ struct Inversion {
 
 /// What is known of a run of consecutive rows.
 struct OrderSummary {
-  /// `batch` holds the key columns, and the rows' numbers as the Int column `numbers`.
-  static OrderSummary of(const Batch& batch, ColumnId numbers, std::span<const SortKey> keys);
+  /// `batch` holds the key columns, and the rows' numbers as the Int column `numbers`. It is told
+  /// where each key changes.
+  static OrderSummary of(Batch& batch, ColumnId numbers, std::span<const SortKey> keys);
   /// Adds the rows that follow.
   void append(OrderSummary next, std::span<const SortKey> keys);
 

@@ -131,6 +131,16 @@ FilesAhead::Start start_of(const Split& split, const Plan& plan, const Read& rea
   return {&file, {0, split.range.to}};
 }
 
+/// The check of the order has found where the keys change, which is where groups start.
+void pass_on_key_changes(DecodedBlock& block, std::span<const SortKey> keys) {
+  // The rows that passed are among those that were checked.
+  if (block.passed.size() != block.ordered.size()) return;
+  for (const SortKey& key : keys) {
+    if (block.passed.has(key.column))
+      block.passed.note_changes(key.column, block.ordered.changes(key.column));
+  }
+}
+
 }  // namespace
 
 /// A split may be opened before its turn, or in vain, so what that gives rise to waits here.
@@ -342,6 +352,7 @@ void Scan::read_blocks(FilePiece& piece, std::size_t file, OrderSummary& order, 
     if (verifies(file)) {
       order.append(OrderSummary::of(block.ordered, decoder_.row_numbers(), read_.declared_order),
                    read_.declared_order);
+      pass_on_key_changes(block, read_.declared_order);
     }
     if (purpose_ == Purpose::Verify) return;
     run_.progress().rows_read += count - block.empty_rows;

@@ -97,8 +97,12 @@ bool is_regular(const ScannedRows& rows, const Layout& layout) {
   if (rows.ends.size() - 1 != rows.count * width) return false;
   // There are only as many line ends as rows, so if each is in its place no row is short or long.
   const char* const text = rows.text.data();
-  for (std::size_t at = width; at < rows.ends.size(); at += width) {
-    if (!is_line_end(text[offset_of(rows.ends[at])])) return false;
+  const CellEnd* const ends = rows.ends.data();
+  // A delimiter is the only other byte that ends a cell.
+  const char delimiter = layout.syntax.delimiter;
+#pragma GCC unroll 4
+  for (std::size_t row = 1; row <= rows.count; ++row) {
+    if (text[offset_of(ends[row * width])] == delimiter) return false;
   }
   return true;
 }
@@ -288,7 +292,13 @@ class Block final : public CellBlock {
     if (cell.empty()) return kEmptyText;
     if (!grid_.faults.empty() && has_stray_quote(cell, layout_.syntax)) return cell;
     char* const out = text_->unquoted.allocate(cell.size());
-    return {out, unquote(cell, layout_.syntax, out)};
+    const Syntax syntax = layout_.syntax;
+    if (!syntax.escape && cell.size() > 1 && syntax.is_quote(cell.front()) &&
+        syntax.is_quote(cell.back())) {
+      if (char* const end = halve_quotes(cell.substr(1, cell.size() - 2), syntax.quote, out))
+        return {out, end};
+    }
+    return {out, unquote(cell, syntax, out)};
   }
 
   RowFailure encoding_failure(Row row) const {

@@ -232,6 +232,35 @@ ScanResult scan_blocks(const char* text, std::size_t from, std::size_t to, Synta
           carry.strays != 0};
 }
 
+/// Copies the bytes of a block that `kept` names.
+HWY_INLINE char* copy_kept(const char* from, const Bits& kept, char* out) {
+  const hn::CappedTag<std::uint8_t, kBlock> d;
+  for (std::size_t i = 0; i < kBlock; i += hn::Lanes(d)) {
+    out += hn::CompressBitsStore(hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(from + i)),
+                                 reinterpret_cast<const std::uint8_t*>(&kept) + (i / 8), d,
+                                 reinterpret_cast<std::uint8_t*>(out));
+  }
+  return out;
+}
+
+char* halve_quotes_in_blocks(std::string_view text, char quote, char* out) {
+  const hn::CappedTag<std::uint8_t, kBlock> d;
+  Bits after_first = 0;
+  for (std::size_t at = 0; at < text.size(); at += kBlock) {
+    const auto* const bytes = reinterpret_cast<const std::uint8_t*>(text.data() + at);
+    const Bits valid = ~Bits{0} >> (kBlock - std::min(text.size() - at, kBlock));
+    Bits quotes = 0;
+    for (std::size_t i = 0; i < kBlock; i += hn::Lanes(d))
+      quotes |= hn::BitsFromMask(d, hn::Eq(hn::LoadU(d, bytes + i), hn::Set(d, quote))) << i;
+    quotes &= valid;
+    const Bits firsts = quotes & (running_parity(quotes) ^ (0 - after_first));
+    if (((firsts << 1) | after_first) != (quotes ^ firsts)) return nullptr;
+    after_first = firsts >> (kBlock - 1);
+    out = copy_kept(text.data() + at, valid & ~firsts, out);
+  }
+  return after_first == 0 ? out : nullptr;
+}
+
 }  // namespace
 }  // namespace headrace::csv::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -241,6 +270,7 @@ namespace headrace::csv {
 namespace {
 
 HWY_EXPORT(scan_blocks);
+HWY_EXPORT(halve_quotes_in_blocks);
 
 /// Looks for a quote that has a separator on one side and plain text on the other: it very likely
 /// opens or closes a cell.
@@ -267,6 +297,10 @@ bool guess_starts_in_quotes(std::string_view text, Syntax syntax) {
 ScanResult scan(const char* text, std::size_t from, std::size_t to, Syntax syntax, ScanState state,
                 CellEnd* ends) {
   return HWY_DYNAMIC_DISPATCH(scan_blocks)(text, from, to, syntax, state, ends);
+}
+
+char* halve_quotes(std::string_view text, char quote, char* out) {
+  return HWY_DYNAMIC_DISPATCH(halve_quotes_in_blocks)(text, quote, out);
 }
 
 std::optional<std::size_t> guess_row_start(std::string_view text, Syntax syntax) {

@@ -74,6 +74,9 @@ inline constexpr std::string_view kQuoteHelp =
 
 /// Writes a cell's text, which is no longer than the cell as written, and returns its end.
 char* unquote(std::string_view written, Syntax syntax, char* out);
+/// Copies padded text to padded room, with one quote for each pair. Returns the end, or null if a
+/// quote stands alone.
+char* halve_quotes(std::string_view text, char quote, char* out);
 
 /// The offset of the quote that closes the one at `open`, or else the text's size.
 std::size_t closing_quote(std::string_view text, std::size_t open, Syntax syntax);

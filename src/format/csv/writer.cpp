@@ -4,6 +4,7 @@
 #include "format/csv/format.h"
 
 #include "base/diagnostic.h"
+#include "base/utf8.h"
 #include "column/extras.h"
 #include "column/print.h"
 #include "format/csv/writer.h"
@@ -64,19 +65,23 @@ class LineEncoder {
  private:
   /// A function from text to its cell, which is nearly always the text itself.
   auto text_cells() {
-    const SinkOptions& options = options_;
-    return [this, &options, guards = options.escape_formulas,
-            is_plain = !options.quotes_text() && options.null_value.empty(),
-            delimiter = static_cast<unsigned char>(options.delimiter)](Text text) {
-      const bool needs_quotes = has_byte(text, [delimiter](SixteenBytes bytes) {
-        return (bytes == delimiter) | (bytes == '"') | (bytes == '\n') | (bytes == '\r');
+    const bool is_plain =
+        !options_.quotes_text() && options_.null_value.empty() && !options_.escape_formulas;
+    const SixteenBytes delimiters = SixteenBytes{} + static_cast<unsigned char>(options_.delimiter);
+    return [this, is_plain, delimiters] [[gnu::always_inline]] (Text text) {
+      const bool needs_quotes = has_byte(text, [&](SixteenBytes bytes) {
+        return (bytes == delimiters) | (bytes == '"') | (bytes == '\n') | (bytes == '\r');
       });
-      const bool may_stay = is_plain || (!options.quotes_text() && text != options.null_value);
-      if (!needs_quotes && may_stay && (!guards || text.empty() || !starts_formula(text[0])))
+      if (!needs_quotes && (is_plain || options_allow_bare(text))) [[likely]]
         return text;
-      return grid_.build(
-          [text, &options](ByteWriter& out) { append_csv_text(text, options, out); });
+      return grid_.build([this, text](ByteWriter& out) { append_csv_text(text, options_, out); });
     };
+  }
+
+  bool options_allow_bare(Text text) const {
+    return !options_.quotes_text() &&
+           (options_.null_value.empty() || text != options_.null_value) &&
+           (!options_.escape_formulas || text.empty() || !starts_formula(text[0]));
   }
 
   Text value_cell(const auto& value, std::string_view name) {
@@ -87,7 +92,7 @@ class LineEncoder {
     if (column.kind() == Kind::String) {
       const std::span<const Text> values = column.values<Text>().subspan(first, count);
       const auto text_cell = text_cells();
-      const auto or_quotes = [&](Text text) {
+      const auto or_quotes = [&] [[gnu::always_inline]] (Text text) {
         return text.empty() ? kEmptyQuotes : text_cell(text);
       };
       bytes_ += quotes_empty_text(request_, index) ? grid_.fill(index, values, or_quotes)

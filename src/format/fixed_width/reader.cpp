@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/utf8.h"
 #include "format/adaptation.h"
 #include "format/encoding.h"
 #include "format/fixed_width/format.h"

@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "base/utf8.h"
 #include "format/adaptation.h"
 #include "format/cell_block.h"
 #include "format/encoding.h"

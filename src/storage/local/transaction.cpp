@@ -19,6 +19,7 @@
 #include "storage/local/posix.h"
 #include "storage/local_file.h"
 #include "storage/output_transaction.h"
+#include "storage/resources.h"
 #include "storage/scratch.h"
 
 namespace headrace {
@@ -37,6 +38,17 @@ void sign(const LocalFile& file, std::string_view name) {
   if (::fsetxattr(file.descriptor(), kSignatureAttribute, text.data(), text.size(), 0) == 0) return;
   if (errno == ENOSPC || errno == EDQUOT || errno == EIO)
     raise_io_error("write", file.name(), errno);
+}
+
+/// Where free memory goes back to a host, each new page of cache must be fetched from there, at
+/// several times the cost of filling it. So a large file gives up its synced pages for its next.
+void recycle_cache(const LocalFile& file, std::uint64_t synced) {
+  constexpr std::uint64_t kCachedWhole = std::uint64_t{32} << 20;
+  // The last pages may be written to again.
+  constexpr std::uint64_t kOpenEnd = std::uint64_t{2} << 20;
+  if (synced > kCachedWhole && host_takes_free_memory())
+    ::posix_fadvise(file.descriptor(), 0, static_cast<off_t>(synced - kOpenEnd),
+                    POSIX_FADV_DONTNEED);
 }
 
 /// Syncs growing files while the run computes, so that their last sync has little left to do.
@@ -69,7 +81,9 @@ class BackgroundSync {
         if (stop.stop_requested()) return;
         const LocalFile file = std::exchange(next_, {});
         lock.unlock();
+        const std::uint64_t written = file.size();
         file.sync();
+        recycle_cache(file, written);
       }
     } catch (...) {
       failure_ = std::current_exception();
