@@ -17,6 +17,7 @@ from bench.operations import operations
 from bench.parquet import parquet
 from bench.peers import peers
 from bench.questions import questions
+from bench.serial import serial
 from bench.shapes import shapes
 from bench.stores import stores
 
@@ -27,6 +28,7 @@ SUITES = {
     "operations": operations,
     "shapes": shapes,
     "questions": questions,
+    "serial": serial,
     "api": api,
     "memory": memory,
     "scaling": scaling,

@@ -39,29 +39,51 @@ def copy(table: Table, column: str, left_out: str) -> Contest:
     )
 
 
-def parquet(settings: Settings) -> Iterator[Report]:
-    """From and to Parquet, beside DuckDB and Polars: the same answers, and the files' sizes."""
-    parcels = data.parcels(settings.rows, "parquet")
+def running_total(parcels: Table) -> Contest:
+    order = ["sent", "customer", "units"]
+    window = {"group_by": ["item"], "sort_by": [{"field": key} for key in order]}
+    cxl = "emit so_far = $window.cumulative_sum(units)"
+    kept = ["item", *order]
+    config = {"analytic_window": window, "cxl": cxl, "select": [*kept, "so_far"]}
+    over = f"PARTITION BY item ORDER BY {', '.join(order)} ROWS UNBOUNDED PRECEDING"
+    return Contest(
+        Job([parcels], [node("transform", "summed", "parcels", **config)]),
+        f"SELECT {', '.join(kept)}, sum(units) OVER ({over}) so_far FROM parcels",
+        f"parcels.select(*{kept}, so_far=col('units').cum_sum().over('item', order_by={order}))",
+    )
+
+
+def reading(rows: int) -> dict[str, Contest]:
+    parcels = data.parcels(rows, "parquet")
     distinct = {"group_by": ["depot"], "cxl": "emit customers = count_distinct(customer)"}
-    customer = f"C{settings.rows // 30:09}"
+    customer = f"C{rows // 30:09}"
     one_customer = node("transform", "found", "parcels", cxl=f'filter customer == "{customer}"')
-    reading = {
+    return {
         "count_distinct": Contest(
             Job([parcels], [node("aggregate", "counts", "parcels", **distinct)]),
             "SELECT depot, count(DISTINCT customer) customers FROM parcels GROUP BY ALL",
             "parcels.group_by('depot').agg(customers=col('customer').n_unique())",
         ),
+        "window": running_total(parcels),
         "look_up": Contest(
             Job([parcels], [one_customer]),
             f"FROM parcels WHERE customer = '{customer}'",
             f"parcels.filter(col('customer') == '{customer}')",
         ),
     }
-    yield against_peers(reading, settings)
+
+
+def writing(rows: int) -> dict[str, Contest]:
+    parcels = data.parcels(rows, "parquet")
     from_csv = Job([replace(parcels, format="csv")], [sink("parcels", path="out/out.parquet")])
-    writing = {
+    return {
         "from_csv": Contest(from_csv, "FROM parcels", "parcels", ordered=True, writes="parquet"),
         "copy": copy(parcels, "state", "returned"),
-        "nested": copy(tours(settings.rows), "depot", "Cork"),
+        "nested": copy(tours(rows), "depot", "Cork"),
     }
-    yield against_peers(writing, settings)
+
+
+def parquet(settings: Settings) -> Iterator[Report]:
+    """From and to Parquet, beside DuckDB and Polars: the same answers, and the files' sizes."""
+    yield against_peers(reading(settings.rows), settings)
+    yield against_peers(writing(settings.rows), settings)

@@ -223,3 +223,44 @@ def test_roots_and_quotients_are_rounded_once(tmp_path):
         assert of_decimals == statistics.stdev(map(Fraction, decimals))
         if values in huge:
             assert mean == float(sum(map(Fraction, values)) / 3)
+
+
+def test_short_sorted_runs_have_exact_sums(tmp_path):
+    chance = random.Random(5)
+    keys = sorted(
+        ("k" * chance.choice([1, 13, 30]) + str(chance.randrange(10, 999)), chance.randrange(2))
+        for _ in range(30_000)
+    )
+    cents = [chance.randrange(-(10**9), 10**9) for _ in keys]
+    rows = [(*key, n / 100, n, Decimal(n).scaleb(-2)) for key, n in zip(keys, cents, strict=True)]
+    schema = {"k": "string", "j": "int", "f": "float", "i": "int", "d": "decimal"}
+    calls = ["sum(f)", "sum(i)", "sum(d)"]
+    job = pipeline(schema, calls, {"sort_order": ["k", "j"]}, group_by=["k", "j"])
+    write_files(tmp_path, {"pipeline.yaml": job, "in/a.csv": csv_text(schema, rows)})
+    expected = []
+    for key, values in grouped(((k, j), *rest) for k, j, *rest in rows).items():
+        floats, ints, decimals = zip(*values, strict=True)
+        expected.append([*key, math.fsum(floats), sum(ints), str(sum(decimals))])
+    assert results(tmp_path, {"usual": [], "odd batches": ["--batch-size", "700"]}) == expected
+
+
+@pytest.mark.parametrize("texts", [3, 100, 2000])
+def test_text_keys_that_differ_only_at_their_ends(tmp_path, texts):
+    chance = random.Random(texts)
+    names = ["x" * (n % 20) + str(n // 20) * (n >= 20) for n in range(1, texts + 1)]
+    rows = [(chance.choice(names), n) for n in range(40_000)]
+    job = pipeline({"k": "string", "i": "int"}, ["sum(i)"], group_by=["k"])
+    write_files(tmp_path, {"pipeline.yaml": job, "in/a.csv": csv_text("ki", rows)})
+    expected = [[key, sum(n for (n,) in values)] for key, values in grouped(rows).items()]
+    assert results(tmp_path, TIGHT) == expected
+
+
+@pytest.mark.large
+def test_one_key_with_half_of_the_rows_among_unique_ones(tmp_path):
+    # The crowded key changes on the way, and first appears after others.
+    rows = [(-1 - n // 400_000 if n % 2 else n * 7919 % 1_000_003, n) for n in range(1_000_000)]
+    job = pipeline({"k": "int", "i": "int"}, ["sum(i)", "last(i)"], group_by=["k"])
+    write_files(tmp_path, {"pipeline.yaml": job, "in/a.csv": csv_text("ki", rows)})
+    groups = grouped(rows).items()
+    expected = [[key, sum(n for (n,) in values), values[-1][0]] for key, values in groups]
+    assert results(tmp_path, {"usual": [], "tight": ["--memory-limit", "128M"]}) == expected

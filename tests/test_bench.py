@@ -13,6 +13,7 @@ SUITES = [
     "operations",
     "shapes",
     "questions",
+    "serial",
     "api",
     "memory",
     "scaling",
@@ -36,5 +37,12 @@ def test_suite_at_a_tiny_size(suite, tmp_path):
     verdicts = {row[0]: set(row[-1].split(", ")) for row in rows if row[0] not in ("Job", "---")}
     assert len(verdicts) >= {"database": 2, "stores": 4, "formats": 3}.get(suite, 5)
     # Sanitizers add to both time and memory, and a tiny Parquet file is mostly its footer.
-    measured = {"ok", "too slow", "over the limit", "grows by over 8 MB", "fetches too much"}
+    measured = {
+        "ok",
+        "too slow",
+        "too serial",
+        "over the limit",
+        "grows by over 8 MB",
+        "fetches too much",
+    }
     assert {job: found for job, found in verdicts.items() if found - measured} == {}

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -61,23 +59,5 @@ SelectedFiles select_files(const FileSelection& selection, const std::string& ba
 /// age.
 std::vector<std::string> paths_in_reach(const FileSelection& selection, const std::string& base_dir,
                                         std::vector<std::string> paths);
-
-// Delta, Iceberg and Hudi tables. Their folders also hold files that were replaced or never
-// committed, and only their logs tell which files are the table.
-
-struct LakeTable {
-  std::string_view kind;  ///< "a Delta", to go before "table".
-  std::string folder;
-};
-
-/// Looks at each folder only once.
-class LakeTables {
- public:
-  /// The table whose data a folder is part of. Its path is real, and need not exist.
-  std::optional<LakeTable> around(std::string_view folder);
-
- private:
-  std::map<std::string, std::optional<LakeTable>, std::less<>> known_;
-};
 
 }  // namespace headrace

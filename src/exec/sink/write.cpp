@@ -24,19 +24,21 @@
 namespace headrace {
 namespace {
 
-/// A buffer of this size is still in cache, and is written if that needs no waiting.
-constexpr std::size_t kCachedBytes = std::size_t{256} << 10;
+/// A buffer of this size is leaving the cache, and is written if that needs no waiting. It is more
+/// than most pieces give, as one that writes early keeps its turn until it ends.
+constexpr std::size_t kCachedBytes = std::size_t{1} << 20;
 
 /// How much a worker encodes before it waits for its turn.
 std::size_t max_buffered_bytes(const Run& run) {
   constexpr std::uint64_t kPartOfLimit = 16;
+  constexpr std::uint64_t kMin = std::uint64_t{256} << 10;
   constexpr std::uint64_t kMax = std::uint64_t{16} << 20;
   constexpr std::uint64_t kPartForAllSinks = 4;
   const Plan& plan = run.plan();
   const std::uint64_t sinks = std::ranges::count_if(
       plan.schedule, [&](StepId id) { return plan.steps[id].as<Write>() != nullptr; });
   const std::uint64_t for_worker = run.options().memory_limit / run.threads();
-  return std::min(std::clamp<std::uint64_t>(for_worker / kPartOfLimit, kCachedBytes, kMax),
+  return std::min(std::clamp<std::uint64_t>(for_worker / kPartOfLimit, kMin, kMax),
                   for_worker / kPartForAllSinks / std::max<std::uint64_t>(sinks, 1));
 }
 

@@ -9,6 +9,7 @@
 #include "format/adaptation.h"
 #include "format/file_format.h"
 #include "format/file_selection.h"
+#include "format/lake_tables.h"
 #include "format/partition_names.h"
 #include "plan/output_path.h"
 #include "plan/plan.h"

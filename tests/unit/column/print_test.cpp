@@ -80,6 +80,22 @@ TEST(Print, DatesAndFractionsOfSeconds) {
   EXPECT_EQ(printed(DateTime{0, 10}), "1970-01-01T00:00:00.000000010");
 }
 
+TEST(Print, CsvCellsOfEveryLength) {
+  std::mt19937 random(1);
+  for (std::size_t size = 0; size < 2000; ++size) {
+    const std::size_t one_in = std::size_t{1} << (size % 9);
+    std::string text;
+    std::string quoted = "\"";
+    for (std::size_t i = 0; i < size / 10; ++i) {
+      text += random() % one_in == 0 ? "\"\";\n\r"[random() % 5] : 'x';
+      quoted.append(text.back() == '"' ? 2 : 1, text.back());
+    }
+    ByteWriter out;
+    append_csv_cell(text, ';', out);
+    ASSERT_EQ(out.view(), text.find_first_not_of('x') == std::string::npos ? text : quoted + '"');
+  }
+}
+
 TEST(Print, Json) {
   const Value items(Value::Array{Value(3.0), Value(1e20), Value(-1.5e-7), Value(std::nan("")),
                                  Value(Decimal(150, 2)), Value()});

@@ -9,6 +9,7 @@
 
 #include "every_target.h"
 #include "format/csv/format.h"
+#include "format/csv/scanner.h"
 
 namespace headrace {
 namespace {
@@ -136,6 +137,26 @@ TEST(CsvReader, AgreesWithAPlainParserWhereverTheSeamsFall) {
         ASSERT_TRUE(read_in_pieces(text, piece_size) == expected)
             << "pieces of " << piece_size << ": " << printable(text, text.size() * 4);
       }
+    }
+  });
+}
+
+TEST(CsvReader, HalvesPairsOfQuotesWhereverTheyFall) {
+  std::mt19937 random(2);
+  on_every_simd_target([&] {
+    for (std::size_t size = 0; size < 300; ++size) {
+      const std::string plain = noise(size % 2 == 0 ? "x\"" : "abcdefgh\"", size, random);
+      std::string doubled;
+      for (const char byte : plain) doubled.append(byte == '"' ? 2 : 1, byte);
+      const auto halved = [](const std::string& text) -> std::optional<std::string> {
+        const std::string padded = text + std::string(kPadding, '"');
+        const Buffer room(text.size());
+        char* const end = csv::halve_quotes({padded.data(), text.size()}, '"', room.data());
+        return end == nullptr ? std::nullopt : std::optional(std::string(room.data(), end));
+      };
+      ASSERT_EQ(halved(doubled), plain);
+      ASSERT_EQ(halved(doubled + '"'), std::nullopt);
+      ASSERT_EQ(halved(doubled + "\"x\""), std::nullopt);
     }
   });
 }
