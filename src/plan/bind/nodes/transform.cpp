@@ -272,7 +272,9 @@ Stream bind_node(const Binder& binder, const TransformSpec& spec, Stream rows) {
   binder.compute(rows, logs(When::EachRow));
   add_windows(binder, spec, program, rows, site);
   for (cxl::RowProgram::Part& part : program.parts) {
-    part.statements.insert_range(part.statements.begin(), logs(When::FailedRow));
+    // Before GCC 15.3, `insert_range` of an empty range moves each later element onto itself.
+    const cxl::Statements on_failure = logs(When::FailedRow);
+    part.statements.insert(part.statements.begin(), on_failure.begin(), on_failure.end());
     binder.compute(rows, std::move(part.statements), site);
     if (part.distinct) binder.distinct(rows, std::move(part.distinct_keys));
   }

@@ -138,7 +138,9 @@ Built StepBuilder::add(const Table& table, const op::Group& group, const Built* 
   }
   std::vector<Field> keys = columns_for(
       built, std::ranges::to<std::vector>(std::views::transform(group.keys, &Assigned::value)));
-  keys.insert_range(keys.begin(), domain_fields(built, domain));
+  // Before GCC 15.3, `insert_range` of an empty range moves each later element onto itself.
+  const std::vector<Field> outer_keys = domain_fields(built, domain);
+  keys.insert(keys.begin(), outer_keys.begin(), outer_keys.end());
   if (!group.sets.empty()) {
     given.push_back(group.set);
     built = with_fields(
