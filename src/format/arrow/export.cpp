@@ -1,6 +1,7 @@
 #include "format/arrow/export.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <limits>
 #include <memory>
@@ -128,9 +129,14 @@ class Exporter {
     }
   }
 
+  /// All NaNs become one, as a computed NaN has a minus sign on x86 and none on Arm.
   void floats() {
-    if (type_.bits == 16) return values<double, std::uint16_t>(to_half);
-    type_.bits == 32 ? values<double, float>() : values<double, double>();
+    const auto plain = [](double value) {
+      return std::isnan(value) ? std::numeric_limits<double>::quiet_NaN() : value;
+    };
+    if (type_.bits == 16)
+      return values<double, std::uint16_t>([&](double value) { return to_half(plain(value)); });
+    type_.bits == 32 ? values<double, float>(plain) : values<double, double>(plain);
   }
 
   void ticks() {
