@@ -16,6 +16,10 @@ endif()
 
 # Fused multiply-add would make float results differ from one CPU to another.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers)
+# `char` has a sign on x86, but by default none on Arm.
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_compile_options(-fsigned-char)
+endif()
 # Each shared library adds to every start.
 add_link_options(-Wl,--as-needed)
 
@@ -105,12 +109,16 @@ set_target_properties(headrace_stores PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR} UNITY_BUILD OFF)
 
 # The same for the ADBC driver manager, which in turn loads a database's driver.
-add_library(headrace_database_module MODULE src/database_module/module.cpp)
-target_include_directories(headrace_database_module PRIVATE src)
-target_link_libraries(headrace_database_module PRIVATE
-  adbc_driver_manager::adbc_driver_manager ${CMAKE_DL_LIBS})
-set_target_properties(headrace_database_module PROPERTIES
-  OUTPUT_NAME headrace_database LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+set(modules headrace_arrow headrace_stores)
+if(HEADRACE_DATABASES)
+  add_library(headrace_database_module MODULE src/database_module/module.cpp)
+  target_include_directories(headrace_database_module PRIVATE src)
+  target_link_libraries(headrace_database_module PRIVATE
+    adbc_driver_manager::adbc_driver_manager ${CMAKE_DL_LIBS})
+  set_target_properties(headrace_database_module PROPERTIES
+    OUTPUT_NAME headrace_database LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+  list(APPEND modules headrace_database_module)
+endif()
 
 # The same for RE2. This one is in the main package.
 add_library(headrace_regex MODULE src/regex_module/module.cpp)
@@ -119,7 +127,6 @@ target_link_libraries(headrace_regex PRIVATE re2::re2)
 set_target_properties(headrace_regex PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
 add_dependencies(headrace_storage headrace_regex)
 
-set(modules headrace_arrow headrace_stores headrace_database_module)
 add_dependencies(headrace ${modules})
 
 include(cmake/Install.cmake)

@@ -62,6 +62,11 @@ import_library(curl curl/curl.h)
 set(store_clients aws-cpp-sdk-s3 Azure::azure-storage-blobs curl::curl)
 
 # Only the database module links the driver manager. The engine needs just its types.
-import_library(adbc_driver_manager arrow-adbc/adbc.h)
+option(HEADRACE_DATABASES "Build the module that reaches databases" ON)
+if(HEADRACE_DATABASES)
+  import_library(adbc_driver_manager arrow-adbc/adbc.h)
+else()
+  find_path(adbc_driver_manager_INCLUDE_DIR arrow-adbc/adbc.h REQUIRED)
+endif()
 add_library(adbc::headers INTERFACE IMPORTED)
 target_include_directories(adbc::headers INTERFACE ${adbc_driver_manager_INCLUDE_DIR})

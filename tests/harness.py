@@ -12,6 +12,7 @@ BUILD = Path(os.environ.get("HEADRACE_BUILD", ROOT / "build" / "release"))
 HEADRACE = BUILD / "headrace"
 # Such a build is slow and large, so tests of time and memory skip it.
 SANITIZED = BUILD.name in ("sanitize", "thread")
+EMULATED = BUILD.name == "qemu"
 
 # Every plan that a test makes, here or in a child, is checked after each rewrite.
 os.environ.setdefault("HEADRACE_VERIFY_PLANS", "1")
@@ -36,8 +37,8 @@ WAYS = {
 
 
 def ways_but(*left_out):
-    """Under a sanitizer each start is slow, and three ways reach nearly all that the others do."""
-    ways = ("tiny batches", "spilling", "cluster") if SANITIZED else WAYS
+    """Under a sanitizer or QEMU each start is slow, and three ways reach nearly all the code."""
+    ways = ("tiny batches", "spilling", "cluster") if SANITIZED or EMULATED else WAYS
     return {way: WAYS[way] for way in ways if way not in left_out}
 
 
