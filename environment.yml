@@ -4,6 +4,8 @@ channels:
   - conda-forge
 dependencies:
   - gxx >=15,<16
+  # Older ones give wrong offsets for some past years of some time zones.
+  - libstdcxx >=16.2
   - sysroot_linux-64 =2.28
   - cmake >=3.28,<5
   - ninja >=1.11
@@ -34,7 +36,8 @@ dependencies:
   - bzip2 >=1.0.8,<2
   - liblzma-devel >=5.6,<6
   - libzip >=1.10,<2
-  - expat >=2.7,<3
+  # 2.9 deprecates calls that the XML reader makes.
+  - expat >=2.7,<2.9
   - libarrow >=23,<26
   - libcurl >=8,<9
   - libadbc-driver-manager >=1,<2

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import threading
 import traceback
 
 import pytest
@@ -423,3 +424,20 @@ def test_two_pipelines_each_get_their_own_module(tmp_path):
         files = {"p.yaml": pipeline, "twin.py": f"def body(row): return {{'n': {n}}}"}
         write_files(tmp_path / str(n), files)
         assert hr.load(tmp_path / str(n) / "p.yaml").frame().collect().to_pydict() == {"n": [n]}
+
+
+def test_a_thread_keeps_its_locals_from_call_to_call():
+    own, made = threading.local(), []
+
+    def double(batch):
+        if not hasattr(own, "model"):
+            own.model = 2
+            made.append(threading.get_ident())
+        return {"twice": batch["n"].to_numpy() * own.model}
+
+    rows = hr.from_arrow(pa.table({"n": np.arange(200_000)}))
+    doubled = rows.map_batches(
+        double, reads=["n"], writes={"twice": "int"}, pure=True, batch_size=500
+    )
+    assert doubled.collect(threads=3)["twice"].to_pylist() == list(range(0, 400_000, 2))
+    assert len(made) == len(set(made))

@@ -57,6 +57,22 @@ nb::object setting_object(const BodySetting& setting) {
                        "now"_a = to_object(Value(setting.now)), "continues"_a = setting.continues);
 }
 
+/// Keeps Python's state for this thread, which each call would otherwise make and free. It holds
+/// the GIL only as it begins and ends.
+class KeptThreadState {
+ public:
+  KeptThreadState() : before_(PyGILState_Ensure()), state_(PyEval_SaveThread()) {}
+  KeptThreadState(const KeptThreadState&) = delete;
+  ~KeptThreadState() {
+    PyEval_RestoreThread(state_);
+    PyGILState_Release(before_);
+  }
+
+ private:
+  PyGILState_STATE before_;
+  PyThreadState* state_;
+};
+
 class RunningPython final : public RunningBody {
  public:
   RunningPython(const BodySetting& setting, Held runner)
@@ -96,6 +112,10 @@ class RunningPython final : public RunningBody {
     result.time.crossing_seconds += waiting;
     result.time.conversion_seconds += whole.seconds() - in_runner - waiting;
     return result;
+  }
+
+  std::shared_ptr<void> prepare_thread() const override {
+    return std::make_shared<KeptThreadState>();
   }
 
  private:

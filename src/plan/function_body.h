@@ -96,6 +96,8 @@ class RunningBody {
   /// The input has rows. Calls overlap only if the body is pure or has processes. An exception ends
   /// the run under either strategy.
   virtual BodyResult call(const BodyInput& input) = 0;
+  /// What makes a thread's calls cheaper. The thread that asks also drops it, and may call without.
+  virtual std::shared_ptr<void> prepare_thread() const { return nullptr; }
 };
 
 class FunctionBody {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <numeric>
 
 #include "exec/groups/open_group.h"
@@ -28,6 +29,21 @@ bool has_runs_of_keys(std::span<const Column> keys) {
   return std::ranges::count(starts, 1) < std::ssize(starts) / 2;
 }
 
+/// The first row of each of `count` groups, if all of them come early. Otherwise none.
+std::vector<Row> first_rows_of_few(Rows groups, std::size_t count) {
+  constexpr std::size_t kMaxGroups = 64;
+  if (count > kMaxGroups) return {};
+  std::bitset<kMaxGroups> is_seen;
+  std::vector<Row> firsts;
+  for (Row row = 0; row < groups.size() / 8; ++row) {
+    if (is_seen[groups[row]]) continue;
+    is_seen[groups[row]] = true;
+    firsts.push_back(row);
+    if (firsts.size() == count) return firsts;
+  }
+  return {};
+}
+
 Partitioner::Deliver delivering(const GroupSplitter::Deliver& deliver, Content content) {
   return [=](std::size_t partition, const Batch& batch) { deliver(partition, batch, content); };
 }
@@ -41,7 +57,7 @@ GroupTable::GroupTable(const Grouping& grouping, std::size_t dense_bytes)
       dense_(dense_bytes),
       totals_(grouping.make_totals()) {}
 
-void GroupTable::add(const Batch& batch, Content content) {
+void GroupTable::add(const Batch& batch, Content content, bool in_sequence) {
   const Buffer scratch(batch.size() * sizeof(Row));
   const std::span groups(scratch.as<Row>(), batch.size());
   const std::optional<CodedKeys> coded = CodedKeys::of(batch, key_ids_);
@@ -53,8 +69,9 @@ void GroupTable::add(const Batch& batch, Content content) {
     find_groups(batch, groups);
   }
   if (content == Content::States) return totals_.merge(batch, groups);
-  const bool positions_rise = grouping_.aggregate().takes == Aggregate::Takes::Rows;
-  totals_.add(batch, groups, coded && positions_rise ? Rows(coded->first_rows()) : Rows());
+  if (!in_sequence || grouping_.aggregate().takes != Aggregate::Takes::Rows)
+    return totals_.add(batch, groups);
+  totals_.add(batch, groups, coded ? coded->first_rows() : first_rows_of_few(groups, size()));
 }
 
 void GroupTable::warm_for(std::size_t rows) {

@@ -19,7 +19,9 @@ class GroupTable {
   /// `dense_bytes` may go to finding the groups of an int key directly.
   explicit GroupTable(const Grouping& grouping, std::size_t dense_bytes = 0);
 
-  void add(const Batch& batch, Content content);
+  /// `in_sequence` says that the rows are as the step was given them, and not gathered from several
+  /// workers.
+  void add(const Batch& batch, Content content, bool in_sequence = false);
   /// For a table that has left the cache: brings it back, if that pays for so many rows.
   void warm_for(std::size_t rows);
   std::size_t size() const { return keys_.size(); }

@@ -183,7 +183,7 @@ class HashAggregate final : public HashAggregateOperator {
 
     void total_in_own_table(const Batch& batch) {
       const std::size_t before = table_.size();
-      table_.add(batch, owner_.grouping_.input());
+      table_.add(batch, owner_.grouping_.input(), /*in_sequence=*/true);
       table_rows_ += batch.size();
       const std::size_t bytes = table_.bytes();
       // The share of rows that found their group is about the share of all groups that it has.

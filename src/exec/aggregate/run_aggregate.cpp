@@ -104,7 +104,7 @@ class RunAggregate final : public OrderedOperator<RunPiece> {
       for (std::size_t run = continues ? 1 : 0; run + 1 < bounds.size(); ++run)
         piece.ordinals.push_back(rows.ordinal(bounds[run]));
       piece.last_key = open_.key().of_last_row(rows);
-      piece.table->add(rows, Content::Rows);
+      piece.table->add(rows, Content::Rows, /*in_sequence=*/true);
       if (piece.table->bytes() <= kMaxTableBytes) return;
       take_turn(piece);
       piece.table->shrink();

@@ -72,9 +72,9 @@ bool has_impure_body(const Plan& plan) {
 }
 
 RunOptions with_batches_for_bodies(RunOptions options, const Plan& plan) {
-  // A call into Python and numpy costs about as much as a thousand rows do. With many more than
-  // this, each piece of a text file would need a buffer of fresh pages.
-  constexpr std::size_t kRowsWorthACall = 12'288;
+  // numpy hands the GIL over at each operation, which costs as much as thousands of rows do. With
+  // many more than this, its arrays would leave the cache.
+  constexpr std::size_t kRowsWorthACall = 32'768;
   if (options.batch_rows != 0 || plan.settings.batch_rows) return options;
   for (const StepId id : plan.schedule) {
     if (body_step(plan.steps[id]) == nullptr) continue;

@@ -27,6 +27,9 @@ class BodyCaller {
   /// ascend. If the body cannot go on, this raises.
   BodyResult call(std::span<const Batch> parts, std::vector<Row> group_ends, Worker& worker);
 
+  /// As in `RunningBody`.
+  std::shared_ptr<void> prepare_thread() const { return running_->prepare_thread(); }
+
   /// Rejects rows of `batch`. If that ends the run, its error has `cause` nested in it.
   void reject(const Batch& batch, RowFailures failures, const std::exception_ptr& cause,
               Worker& worker) const;

@@ -16,6 +16,7 @@ namespace headrace {
 namespace {
 
 struct CallPiece : PieceState {
+  std::shared_ptr<void> thread;
   /// After a failure that ends the run, this worker calls the body no more.
   bool has_failed = false;
 };
@@ -31,6 +32,7 @@ class CallOperator final : public OrderedOperator<CallPiece> {
 
  private:
   void start(CallPiece& piece) override {
+    piece.thread = caller_.prepare_thread();
     piece.takes_turns = call_.calls_in_sequence();
     // A body that takes turns is given most pieces in one turn, so that later steps stay parallel.
     piece.max_held_rows =
@@ -103,6 +105,7 @@ class CallOperator final : public OrderedOperator<CallPiece> {
 // together, and it calls the author's code once for each.
 
 struct GroupCallPiece : PieceState {
+  std::shared_ptr<void> thread;
   GroupCutter::Cut cut;
   std::vector<Batch> results;
   /// After a failure that ends the run, this worker calls the body no more.
@@ -133,6 +136,8 @@ class GroupCallOperator final : public OrderedOperator<GroupCallPiece> {
  private:
   /// A group is stored, joined into one batch, converted for the body, and answered.
   static constexpr std::size_t kCopies = 4;
+
+  void start(GroupCallPiece& piece) override { piece.thread = caller_.prepare_thread(); }
 
   void prepare(GroupCallPiece& piece) override {
     if (!piece.has_failed) piece.cut = cutter_.prepare(find_groups(piece.batches, keys_));

@@ -3,9 +3,12 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <span>
 #include <utility>
 
+#include "base/sixteen_bytes.h"
 #include "format/json/tree.h"
 
 namespace headrace::json {
@@ -35,6 +38,14 @@ Classes classify(const char* block) {
     found.quotes |= hn::BitsFromMask(d, hn::Eq(bytes, hn::Set(d, '"'))) << i;
     found.backslashes |= hn::BitsFromMask(d, hn::Eq(bytes, hn::Set(d, '\\'))) << i;
   }
+  return found;
+}
+
+Bits line_ends(const char* block) {
+  Bits found = 0;
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < kBlock; i += sizeof(SixteenBytes))
+    found |= Bits{bits_of(load_sixteen(block + i) == '\n')} << i;
   return found;
 }
 
@@ -70,8 +81,23 @@ Cutter::Cutter(std::string_view text, Framing framing) : text_(text), framing_(f
 }
 
 void Cutter::cut_lines() {
-  for (std::size_t at = text_.find('\n'); at != Text::npos; at = text_.find('\n', at + 1)) {
-    end_record(at, at + 1);
+  constexpr std::size_t kBlocksInTurn = 64;
+  // First the places of the line ends, without a branch that depends on them.
+  std::array<std::uint32_t, (kBlocksInTurn * kBlock) + 1> places;
+  for (std::size_t first = 0; first < text_.size(); first += kBlocksInTurn * kBlock) {
+    const Text part = text_.substr(first, kBlocksInTurn * kBlock);
+    std::size_t count = 0;
+    for (std::size_t at = 0; at < part.size(); at += kBlock) {
+      Bits ends = line_ends(part.data() + at);
+      if (part.size() - at < kBlock) ends &= (Bits{1} << (part.size() - at)) - 1;
+      do {
+        places[count] = static_cast<std::uint32_t>(at + std::countr_zero(ends | (Bits{1} << 63)));
+        count += ends != 0 ? 1 : 0;
+        ends &= ends - 1;
+      } while (ends != 0);
+    }
+    for (const std::size_t at : std::span(places).first(count))
+      end_record(first + at, first + at + 1);
   }
 }
 

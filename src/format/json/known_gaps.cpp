@@ -3,7 +3,10 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
+
+#include "base/sixteen_bytes.h"
 
 namespace headrace::json {
 namespace {
@@ -25,10 +28,10 @@ void remember(Key& after, Text text, Key* next, std::span<const Leaf> objects) {
 }
 
 bool starts_with(const char* at, const char* end, const Gap& gap) {
-  const std::uint64_t differences =
-      ((short_form::load(at) & gap.first_bytes_mask[0]) ^ gap.first_bytes[0]) |
-      ((short_form::load(at + 8) & gap.first_bytes_mask[1]) ^ gap.first_bytes[1]);
-  if (differences != 0 || end - at < std::ssize(gap.text)) return false;
+  const auto start = load_sixteen(at) & std::bit_cast<SixteenBytes>(gap.first_bytes_mask);
+  if (bits_of(start == std::bit_cast<SixteenBytes>(gap.first_bytes)) != 0xFFFF ||
+      end - at < std::ssize(gap.text))
+    return false;
   return gap.text.size() <= sizeof gap.first_bytes || Text(at, gap.text.size()) == gap.text;
 }
 
