@@ -80,7 +80,15 @@ def test_a_fault_at_each_request(store, tmp_path, fault, outputs):
             done = headrace("run", "job.yaml", cwd=folder, env=env)
         spoilt = [request for request in proxy.requests if request.fault]
         left, story = bucket.read("out/"), f"{spoilt}\n{done.stderr}"
-        assert bucket.open_uploads() == [], story
+        # libcurl repeats a request unseen if a reused connection closes without an answer.
+        begun_twice = [
+            request.target.split("/", 2)[2].removesuffix("?uploads")
+            for request in spoilt
+            if fault is Fault.CUT_AFTER
+            and request.reuses_connection
+            and request.target.endswith("?uploads")
+        ]
+        assert bucket.open_uploads() in ([], begun_twice), story
         if fault is Fault.DENIED and spoilt and "headrace-staging" in spoilt[0].target:
             # GCS may refuse to remove the hidden copy.
             left = {name: data for name, data in left.items() if "/." not in name}

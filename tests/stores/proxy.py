@@ -39,6 +39,7 @@ class Request:
     fetched: int = 0
     status: int = 0
     fault: Fault | None = None
+    reuses_connection: bool = False
 
 
 type Rule = Callable[[Request], Fault | None]
@@ -168,6 +169,7 @@ class _Connection(socketserver.BaseRequestHandler):
         body = client.body(head)
         self.request.settimeout(None)
         request = self.server.admit(head, body)
+        request.reuses_connection = self.upstream is not None
         time.sleep(self.server.latency)
         if request.fault is Fault.CUT_BEFORE:
             return False
