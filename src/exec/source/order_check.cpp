@@ -41,6 +41,7 @@ void compare_neighbours(std::span<const Text> values, std::int8_t* steps) {
     const Text after = texts[i + 1];
     const SixteenBytes a = load_sixteen(before.data());
     const SixteenBytes b = load_sixteen(after.data());
+    // With `std::min` over a list, GCC passes the sizes through memory.
     const std::size_t shorter = before.size() < after.size() ? before.size() : after.size();
     const std::size_t shared = shorter < kWidth ? shorter : kWidth;
     const unsigned differing = ~bits_of(a == b) & ((1U << shared) - 1);

@@ -1,13 +1,13 @@
 #include "format/arrow/export.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 #include <limits>
 #include <memory>
 
 #include "base/diagnostic.h"
 #include "column/calendar.h"
+#include "column/exact_sum.h"
 #include "column/narrow_floats.h"
 #include "column/nested.h"
 
@@ -131,9 +131,7 @@ class Exporter {
 
   /// All NaNs become one, as a computed NaN has a minus sign on x86 and none on Arm.
   void floats() {
-    const auto plain = [](double value) {
-      return std::isnan(value) ? std::numeric_limits<double>::quiet_NaN() : value;
-    };
+    const auto plain = [](double value) { return with_one_nan(value); };
     if (type_.bits == 16)
       return values<double, std::uint16_t>([&](double value) { return to_half(plain(value)); });
     type_.bits == 32 ? values<double, float>(plain) : values<double, double>(plain);
